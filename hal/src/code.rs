@@ -1,0 +1,92 @@
+//! Return codes and the error that carries them.
+
+use core::fmt;
+
+use crate::table;
+
+/// A return code of the vendor's runtime (`aclError`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AclCode(pub i32);
+
+macro_rules! codes {
+    ($($name:ident)*) => {
+        $(
+            #[doc = concat!("`ACL_ERROR_", stringify!($name), "`")]
+            pub const $name: Self = Self(table::known(concat!("ACL_ERROR_", stringify!($name))) as i32);
+        )*
+    };
+}
+
+impl AclCode {
+    /// `ACL_SUCCESS`
+    pub const SUCCESS: Self = Self(0);
+
+    codes! {
+        INVALID_PARAM REPEAT_INITIALIZE INVALID_FILE PARSE_FILE REPEAT_FINALIZE FEATURE_UNSUPPORTED FAILURE
+        RT_PARAM_INVALID RT_INVALID_DEVICEID RT_CONTEXT_NULL RT_STREAM_CONTEXT RT_EVENT_TIMESTAMP_INVALID
+        RT_STREAM_SUBSCRIBE RT_THREAD_SUBSCRIBE RT_STREAM_NO_CB_REG RT_INVALID_HANDLE RT_STREAM_ABORT
+        RT_FEATURE_NOT_SUPPORT RT_MEMORY_ALLOCATION RT_NO_EVENT_RESOURCE RT_NO_STREAM_RESOURCE
+        RT_NO_NOTIFY_RESOURCE RT_INTERNAL_ERROR RT_CONTEXT_RELEASE_ERROR RT_MODEL_EXECUTE RT_REPORT_TIMEOUT
+        RT_SYS_DMA RT_AICORE_EXCEPTION RT_AICPU_EXCEPTION RT_VECTOR_CORE_EXCEPTION RT_STREAM_SYNC_TIMEOUT
+        RT_EVENT_SYNC_TIMEOUT RT_DRV_INTERNAL_ERROR HOST_MEMORY_ALREADY_REGISTERED HOST_MEMORY_NOT_REGISTERED
+    }
+
+    /// The code's name in the vendor's headers, if it has one.
+    pub fn name(self) -> Option<&'static str> {
+        table::CODES.iter().find(|(value, _)| *value == self.0).map(|(_, name)| *name)
+    }
+
+    /// `Ok` for 0, and [`HalError::Code`] for anything else.
+    pub const fn into_result(self) -> HalResult<()> {
+        if self.0 == 0 { Ok(()) } else { Err(HalError::Code(self)) }
+    }
+}
+
+impl fmt::Display for AclCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => write!(f, "{} ({name})", self.0),
+            None => write!(f, "{}", self.0),
+        }
+    }
+}
+
+/// Why a backend call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HalError {
+    /// The runtime returned this code.
+    Code(AclCode),
+    /// The backend lacks the vendor function of this name.
+    Unsupported(&'static str),
+}
+
+impl HalError {
+    /// The code that a C caller would see.
+    pub const fn code(self) -> AclCode {
+        match self {
+            Self::Code(code) => code,
+            Self::Unsupported(_) => AclCode::FEATURE_UNSUPPORTED,
+        }
+    }
+}
+
+impl From<AclCode> for HalError {
+    fn from(code: AclCode) -> Self {
+        Self::Code(code)
+    }
+}
+
+impl fmt::Display for HalError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "the runtime returned {code}"),
+            Self::Unsupported(function) => write!(f, "this backend has no {function}"),
+        }
+    }
+}
+
+impl core::error::Error for HalError {}
+
+/// The result of a backend call.
+pub type HalResult<T> = Result<T, HalError>;

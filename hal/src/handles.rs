@@ -1,0 +1,59 @@
+//! The vendor's opaque handles.
+
+use core::ffi::c_void;
+use core::num::NonZeroUsize;
+
+macro_rules! raw_handle {
+    ($name:ident, $c_type:literal) => {
+        #[doc = concat!("A non-null `", $c_type, "`. It is a key, and is never dereferenced.")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub NonZeroUsize);
+
+        impl $name {
+            /// Wraps the C value; `None` for NULL.
+            pub fn from_ptr(pointer: *mut c_void) -> Option<Self> {
+                NonZeroUsize::new(pointer.expose_provenance()).map(Self)
+            }
+
+            /// The C value.
+            pub fn as_ptr(self) -> *mut c_void {
+                core::ptr::with_exposed_provenance_mut(self.0.get())
+            }
+        }
+    };
+}
+
+raw_handle!(RawContext, "aclrtContext");
+raw_handle!(RawStream, "aclrtStream");
+raw_handle!(RawEvent, "aclrtEvent");
+raw_handle!(RawNotify, "aclrtNotify");
+
+/// A set of the vendor's flag bits that keeps bits it has no name for.
+macro_rules! flags {
+    ($(#[$doc:meta])* $name:ident, $prefix:literal: $($flag:ident)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            $(
+                #[doc = concat!("`", $prefix, stringify!($flag), "`")]
+                pub const $flag: Self = Self($crate::table::known(concat!($prefix, stringify!($flag))) as u32);
+            )*
+
+            /// Whether any bit of `other` is set.
+            pub const fn intersects(self, other: Self) -> bool {
+                self.0 & other.0 != 0
+            }
+        }
+
+        impl core::ops::BitOr for $name {
+            type Output = Self;
+
+            fn bitor(self, other: Self) -> Self {
+                Self(self.0 | other.0)
+            }
+        }
+    };
+}
+pub(crate) use flags;

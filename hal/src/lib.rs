@@ -1,0 +1,58 @@
+//! The interface between aclguard and an Ascend NPU, real or simulated.
+//!
+//! [`Hal`] joins one trait per area of AscendCL. Each method stands for one vendor function and
+//! does no checking of its own: the rules live in `aclguard-core`.
+//!
+//! # For callers
+//!
+//! - Methods that take a handle or an address are `unsafe`. A handle must come from the same
+//!   backend and be live; an address must lie in a live allocation that is large enough.
+//! - Queued work uses its memory after the call has returned. Keep that memory alive, and leave it
+//!   alone, until a wait has shown the work to be complete.
+//! - The current context belongs to the calling thread, and a new thread has none. `None` as a
+//!   stream means the default stream of that context.
+//! - Methods may block. Hold no lock that the thread which would unblock them needs.
+//!
+//! # For implementers
+//!
+//! - Every method defaults to [`HalError::Unsupported`], so a backend implements what it has, and
+//!   keeps compiling when methods are added.
+//! - Return the vendor's code for a failure, and do not panic. A failed call queues nothing and
+//!   creates nothing.
+//! - The `# Safety` section of each trait lists what safe code above it relies on.
+#![no_std]
+
+mod callbacks;
+mod code;
+mod devices;
+mod events;
+mod handles;
+mod memory;
+mod streams;
+#[doc(hidden)]
+pub mod table;
+
+pub use callbacks::{CallbackFn, Callbacks};
+pub use code::{AclCode, HalError, HalResult};
+pub use devices::{Devices, Lifecycle, RunMode};
+pub use events::{EventFlags, EventKind, Events};
+pub use handles::{RawContext, RawEvent, RawNotify, RawStream};
+pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
+pub use streams::{FailureMode, StreamFlags, Streams, Timeout};
+
+/// A whole backend. The [crate documentation](crate) states the contract for both sides.
+///
+/// # Safety
+///
+/// All areas must drive the same devices, so that a handle or address from one is valid in the
+/// others, and a wait in one covers the work queued through the others.
+pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callbacks {}
+
+/// The default body of every method.
+macro_rules! unsupported {
+    ($function:ident $(, $unused:expr)*) => {{
+        $(let _ = $unused;)*
+        Err($crate::HalError::Unsupported(const { $crate::table::Function::$function.name() }))
+    }};
+}
+pub(crate) use unsupported;

@@ -1,0 +1,112 @@
+//! Streams.
+
+use crate::handles::flags;
+use crate::{HalResult, RawStream, table, unsupported};
+
+flags! {
+    /// The flags of `aclrtCreateStreamWithConfig`.
+    StreamFlags, "ACL_STREAM_": FAST_LAUNCH FAST_SYNC PERSISTENT HUGE CPU_SCHEDULE DEVICE_USE_ONLY
+}
+
+/// How long the host waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timeout {
+    /// Until the work has ended.
+    Never,
+    /// At most this many milliseconds. The runtime refuses 0.
+    Millis(i32),
+}
+
+/// What a stream does after one of its tasks has failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+#[non_exhaustive]
+pub enum FailureMode {
+    /// Later tasks run; the next wait returns the task's code once.
+    Continue = table::known("ACL_CONTINUE_ON_FAILURE") as u64,
+    /// Later tasks are dropped, and the whole context keeps returning the code.
+    Stop = table::known("ACL_STOP_ON_FAILURE") as u64,
+}
+
+/// Queues of tasks that run in order.
+///
+/// # Safety
+///
+/// Two live streams never share a handle, and a stream runs its tasks one after another. When
+/// [`synchronize_stream`](Self::synchronize_stream) or [`destroy_stream`](Self::destroy_stream)
+/// succeeds, or [`query_stream`](Self::query_stream) says `true`, all work queued on the stream
+/// before the call has ended and its writes are visible to the caller. The same holds when the wait
+/// returns the code of a failed task.
+pub unsafe trait Streams {
+    /// `aclrtCreateStream`, or `aclrtCreateStreamWithConfig` unless both arguments are 0.
+    fn create_stream(&self, priority: u32, flags: StreamFlags) -> HalResult<RawStream> {
+        unsupported!(aclrtCreateStream, priority, flags)
+    }
+
+    /// `aclrtDestroyStream`: waits for the stream first.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be live, not a default stream, and unused afterwards.
+    unsafe fn destroy_stream(&self, stream: RawStream) -> HalResult<()> {
+        unsupported!(aclrtDestroyStream, stream)
+    }
+
+    /// `aclrtDestroyStreamForce`: does not wait, and may drop tasks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`destroy_stream`](Self::destroy_stream).
+    unsafe fn destroy_stream_force(&self, stream: RawStream) -> HalResult<()> {
+        unsupported!(aclrtDestroyStreamForce, stream)
+    }
+
+    /// `aclrtCtxGetCurrentDefaultStream`
+    fn default_stream(&self) -> HalResult<RawStream> {
+        unsupported!(aclrtCtxGetCurrentDefaultStream)
+    }
+
+    /// `aclrtSynchronizeStream`, or `aclrtSynchronizeStreamWithTimeout`.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be live.
+    unsafe fn synchronize_stream(
+        &self,
+        stream: Option<RawStream>,
+        timeout: Timeout,
+    ) -> HalResult<()> {
+        unsupported!(aclrtSynchronizeStream, stream, timeout)
+    }
+
+    /// `aclrtStreamQuery`: whether all queued work has ended.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be live.
+    unsafe fn query_stream(&self, stream: Option<RawStream>) -> HalResult<bool> {
+        unsupported!(aclrtStreamQuery, stream)
+    }
+
+    /// `aclrtStreamAbort`: drops the queued tasks. The stream stays usable.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be live.
+    unsafe fn abort_stream(&self, stream: Option<RawStream>) -> HalResult<()> {
+        unsupported!(aclrtStreamAbort, stream)
+    }
+
+    /// `aclrtSetStreamFailureMode`
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be live.
+    unsafe fn set_failure_mode(
+        &self,
+        stream: Option<RawStream>,
+        mode: FailureMode,
+    ) -> HalResult<()> {
+        unsupported!(aclrtSetStreamFailureMode, stream, mode)
+    }
+}
