@@ -1,0 +1,163 @@
+//! Events and notifies.
+
+use std::time::Duration;
+
+use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawNotify, RawStream};
+
+use super::task::Signal;
+use super::{End, Mark, State, Task, unknown_handle};
+use crate::failure::{Outcome, fail};
+
+pub(crate) struct Event {
+    pub(super) device: i32,
+    behaviour: Behaviour,
+    /// Made by `aclrtCreateEventExWithFlag`: it counts as complete until its first record.
+    pub starts_complete: bool,
+    pub latest_record: Option<Mark>,
+}
+
+/// What a stream's wait for an event means.
+#[derive(Clone)]
+enum Behaviour {
+    /// It refers to the latest record, and there must be one.
+    Plain,
+    /// It refers to the latest record, if there is one.
+    Ex,
+    Latch(Signal),
+    /// The event is for the host only.
+    Marker,
+}
+
+impl Behaviour {
+    fn of(kind: EventKind) -> Outcome<Self> {
+        let waitable = EventFlags::SYNC | EventFlags::EXTERNAL | EventFlags::IPC;
+        let waitable = waitable | EventFlags::DEVICE_USE_ONLY;
+        let marking = EventFlags::TIME_LINE | EventFlags::CAPTURE_STREAM_PROGRESS;
+        match kind {
+            EventKind::Plain => Ok(Self::Plain),
+            EventKind::Ex(flags) if flags.intersects(waitable) => Ok(Self::Ex),
+            EventKind::WithFlag(flags) if flags.intersects(waitable) => {
+                Ok(Self::Latch(Signal::default()))
+            }
+            EventKind::Ex(flags) | EventKind::WithFlag(flags) if flags.intersects(marking) => {
+                Ok(Self::Marker)
+            }
+            _ => fail(AclCode::RT_PARAM_INVALID, format!("{kind:?} is no kind of event")),
+        }
+    }
+}
+
+pub(crate) struct Notify {
+    pub(super) device: i32,
+    signal: Signal,
+}
+
+impl State {
+    pub fn create_event(&mut self, kind: EventKind) -> Outcome<RawEvent> {
+        let event = Event {
+            behaviour: Behaviour::of(kind)?,
+            device: self.current_device()?,
+            starts_complete: matches!(kind, EventKind::Ex(_)),
+            latest_record: None,
+        };
+        let handle = RawEvent(self.new_handle()?);
+        self.events.insert(handle, event);
+        Ok(handle)
+    }
+
+    pub fn destroy_event(&mut self, event: RawEvent) -> Outcome {
+        match self.events.remove(&event) {
+            Some(_) => Ok(()),
+            None => self.invalid_release(unknown_handle("event", event.0)),
+        }
+    }
+
+    pub fn event(&self, event: RawEvent) -> Outcome<&Event> {
+        self.events.get(&event).ok_or_else(|| unknown_handle("event", event.0))
+    }
+
+    pub fn record_event(&mut self, event: RawEvent, stream: Option<RawStream>) -> Outcome {
+        let task = match &self.event(event)?.behaviour {
+            Behaviour::Latch(signal) => Task::Raise(signal.clone()),
+            Behaviour::Plain | Behaviour::Ex | Behaviour::Marker => Task::Record,
+        };
+        let mark = self.enqueue(self.launch_stream(stream)?, task)?;
+        self.events.entry(event).and_modify(|event| event.latest_record = Some(mark));
+        Ok(())
+    }
+
+    pub fn reset_event(&mut self, event: RawEvent, stream: Option<RawStream>) -> Outcome {
+        match self.event(event)?.behaviour.clone() {
+            Behaviour::Latch(signal) => {
+                self.enqueue(self.launch_stream(stream)?, Task::Clear(signal)).map(drop)
+            }
+            // Its waits hold on to their record, so there is nothing to clear.
+            Behaviour::Plain => self.launch_stream(stream).map(drop),
+            Behaviour::Ex | Behaviour::Marker => {
+                fail(AclCode::RT_FEATURE_NOT_SUPPORT, "an Ex or marker event cannot be reset")
+            }
+        }
+    }
+
+    pub fn wait_event(&mut self, stream: Option<RawStream>, event: RawEvent) -> Outcome {
+        let event = self.event(event)?;
+        let task = match (&event.behaviour, &event.latest_record) {
+            (Behaviour::Marker, _) => {
+                let reason = "a stream cannot wait for an event that lacks ACL_EVENT_SYNC";
+                return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
+            }
+            (Behaviour::Latch(signal), _) => Task::WaitForLatch(signal.clone()),
+            (Behaviour::Plain | Behaviour::Ex, Some(record)) => Task::WaitFor(record.clone()),
+            (Behaviour::Ex, None) => return self.launch_stream(stream).map(drop),
+            (Behaviour::Plain, None) => {
+                self.launch_stream(stream)?;
+                return fail(AclCode::RT_PARAM_INVALID, "the event has never been recorded");
+            }
+        };
+        self.enqueue(self.launch_stream(stream)?, task).map(drop)
+    }
+
+    /// The virtual time at which the event's latest record ran.
+    pub fn timestamp(&self, event: RawEvent) -> Outcome<Duration> {
+        let Some(record) = &self.event(event)?.latest_record else {
+            let reason = format!("event {:#x} has never been recorded", event.0);
+            return fail(AclCode::RT_INTERNAL_ERROR, reason);
+        };
+        match record.end() {
+            Some(End::Ran(time)) => Ok(*time),
+            Some(End::Dropped(_)) | None => {
+                let reason = format!("the latest record of event {:#x} has not run", event.0);
+                fail(AclCode::RT_EVENT_TIMESTAMP_INVALID, reason)
+            }
+        }
+    }
+
+    pub fn create_notify(&mut self) -> Outcome<RawNotify> {
+        let notify = Notify { device: self.current_device()?, signal: Signal::default() };
+        let handle = RawNotify(self.new_handle()?);
+        self.notifies.insert(handle, notify);
+        Ok(handle)
+    }
+
+    pub fn destroy_notify(&mut self, notify: RawNotify) -> Outcome {
+        match self.notifies.remove(&notify) {
+            Some(_) => Ok(()),
+            None => self.invalid_release(unknown_handle("notify", notify.0)),
+        }
+    }
+
+    pub fn record_notify(&mut self, notify: RawNotify, stream: Option<RawStream>) -> Outcome {
+        let task = Task::Raise(self.signal_of(notify)?);
+        self.enqueue(self.launch_stream(stream)?, task).map(drop)
+    }
+
+    pub fn wait_notify(&mut self, notify: RawNotify, stream: Option<RawStream>) -> Outcome {
+        let task = Task::WaitForNotify(self.signal_of(notify)?);
+        self.enqueue(self.launch_stream(stream)?, task).map(drop)
+    }
+
+    fn signal_of(&self, notify: RawNotify) -> Outcome<Signal> {
+        let signal = self.notifies.get(&notify).map(|notify| notify.signal.clone());
+        signal.ok_or_else(|| unknown_handle("notify", notify.0))
+    }
+}

@@ -1,0 +1,232 @@
+//! The real memory behind device and pinned allocations.
+//!
+//! The caller holds raw pointers into it, so nothing here ever makes a reference to its bytes.
+
+use std::alloc::{self, Layout};
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::ptr::NonNull;
+
+use aclguard_hal::{AclCode, MemoryInfo};
+
+use crate::failure::{Outcome, fail};
+
+const ALIGNMENT: usize = 64;
+const FRESH_BYTE: u8 = 0xA5;
+
+/// Reserved behind each allocation, so that an address just past it is not taken for the caller's.
+const GUARD_BYTES: usize = 256;
+/// Nothing of the caller's lies below this address, but an offset from a null pointer does.
+const NULL_PAGE_END: usize = 4096;
+
+/// Freed blocks stay allocated up to these limits. Until then the system cannot reuse their
+/// addresses, which is how a stale pointer is told from pageable memory or a newer allocation.
+const QUARANTINE_BYTES: usize = 64 << 20;
+const QUARANTINE_BLOCKS: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pool {
+    Device(i32),
+    Pinned,
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Device(device) => write!(f, "the memory of device {device}"),
+            Self::Pinned => f.write_str("pinned host memory"),
+        }
+    }
+}
+
+/// Names one allocation for good, even if its address comes round again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct BlockId {
+    start: usize,
+    serial: u64,
+}
+
+struct Block {
+    id: BlockId,
+    base: NonNull<u8>,
+    layout: Layout,
+    size: usize,
+    pool: Pool,
+    freed: bool,
+}
+
+// SAFETY: a block owns its memory, which is plain bytes.
+unsafe impl Send for Block {}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: `base` was allocated with `layout`, and only this block releases it.
+        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+    }
+}
+
+/// A range that lies within one live allocation.
+pub(super) struct Found {
+    pub block: BlockId,
+    pub pool: Pool,
+    /// Derived from the allocation's own pointer, so it is valid wherever the address came from.
+    pub pointer: *mut u8,
+}
+
+pub(crate) struct Heap {
+    device_capacity: usize,
+    pinned_capacity: usize,
+    used: BTreeMap<Pool, usize>,
+    /// Live and quarantined blocks, by address.
+    blocks: BTreeMap<usize, Block>,
+    quarantine: VecDeque<usize>,
+    quarantined_bytes: usize,
+    allocations_made: u64,
+}
+
+impl Heap {
+    pub(super) fn new(device_capacity: usize, pinned_capacity: usize) -> Self {
+        Self {
+            device_capacity,
+            pinned_capacity,
+            used: BTreeMap::new(),
+            blocks: BTreeMap::new(),
+            quarantine: VecDeque::new(),
+            quarantined_bytes: 0,
+            allocations_made: 0,
+        }
+    }
+
+    pub fn live_allocations(&self) -> usize {
+        self.blocks.len() - self.quarantine.len()
+    }
+
+    pub fn info(&self, pool: Pool) -> MemoryInfo {
+        let total = if pool == Pool::Pinned { self.pinned_capacity } else { self.device_capacity };
+        MemoryInfo { free: total - self.used.get(&pool).unwrap_or(&0), total }
+    }
+
+    pub fn allocate(&mut self, pool: Pool, size: usize) -> Outcome<NonNull<u8>> {
+        let free = self.info(pool).free;
+        if size > free {
+            let reason = format!("{size} bytes do not fit in {pool}, where {free} are free");
+            return fail(AclCode::RT_MEMORY_ALLOCATION, reason);
+        }
+        let Some((base, layout)) = allocate_fresh(size) else {
+            return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
+        };
+        self.allocations_made += 1;
+        let id = BlockId { start: base.addr().get(), serial: self.allocations_made };
+        self.blocks.insert(id.start, Block { id, base, layout, size, pool, freed: false });
+        *self.used.entry(pool).or_default() += size;
+        Ok(base)
+    }
+
+    /// The pool of the live allocation that starts at `address`.
+    pub(super) fn pool_at(&self, address: usize) -> Option<Pool> {
+        self.blocks.get(&address).filter(|block| !block.freed).map(|block| block.pool)
+    }
+
+    pub(super) fn free(&mut self, address: usize) {
+        let Some(block) = self.blocks.get_mut(&address).filter(|block| !block.freed) else {
+            return;
+        };
+        block.freed = true;
+        *self.used.entry(block.pool).or_default() -= block.size;
+        self.quarantined_bytes += block.size;
+        self.quarantine.push_back(address);
+        // The latest block stays, however large: it is the likeliest to be used by mistake.
+        while self.quarantine.len() > QUARANTINE_BLOCKS
+            || (self.quarantine.len() > 1 && self.quarantined_bytes > QUARANTINE_BYTES)
+        {
+            let oldest = self.quarantine.pop_front().and_then(|start| self.blocks.remove(&start));
+            self.quarantined_bytes -= oldest.map_or(0, |block| block.size);
+        }
+    }
+
+    /// Returns how many allocations the pool had.
+    pub(super) fn free_all(&mut self, pool: Pool) -> usize {
+        let live = self.blocks.values().filter(|block| block.pool == pool && !block.freed);
+        let mut ids: Vec<BlockId> = live.map(|block| block.id).collect();
+        // What stays in quarantine must not depend on the system's choice of addresses.
+        ids.sort_by_key(|id| id.serial);
+        ids.iter().for_each(|id| self.free(id.start));
+        ids.len()
+    }
+
+    pub(super) fn is_live(&self, id: BlockId) -> bool {
+        self.blocks.get(&id.start).is_some_and(|block| block.id == id && !block.freed)
+    }
+
+    /// Looks up `size` bytes, at least one. `None` if they have nothing to do with any allocation,
+    /// and a reason if nobody may touch them.
+    pub(super) fn find(&self, address: usize, size: usize) -> Result<Option<Found>, String> {
+        let bad = |why: &str| Err(format!("the {size} bytes at {address:#x} {why}"));
+        let end = address.checked_add(size).filter(|_| isize::try_from(size).is_ok());
+        let Some(end) = end.filter(|_| address >= NULL_PAGE_END) else {
+            return bad("are outside the address space");
+        };
+        let holder = self.blocks.range(..=address).next_back();
+        let holder = holder.filter(|(start, block)| address - **start < block.layout.size());
+        let Some((start, block)) = holder else {
+            let overlaps = self.blocks.range(address..end).next().is_some();
+            return if overlaps { bad("begin outside an allocation") } else { Ok(None) };
+        };
+        if block.freed {
+            return bad("were freed");
+        }
+        if end - start > block.size {
+            return bad(&format!("leave the allocation of {} bytes at {start:#x}", block.size));
+        }
+        let pointer = block.base.as_ptr().with_addr(address);
+        Ok(Some(Found { block: block.id, pool: block.pool, pointer }))
+    }
+}
+
+fn allocate_fresh(size: usize) -> Option<(NonNull<u8>, Layout)> {
+    let layout = Layout::from_size_align(size.checked_add(GUARD_BYTES)?, ALIGNMENT).ok()?;
+    // SAFETY: the guard makes the layout's size non-zero.
+    let base = NonNull::new(unsafe { alloc::alloc(layout) })?;
+    // SAFETY: these are the bytes just allocated.
+    unsafe { base.write_bytes(FRESH_BYTE, layout.size()) };
+    Some((base, layout))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allocate_and_free(heap: &mut Heap, size: usize) -> usize {
+        let address = heap.allocate(Pool::Pinned, size).unwrap().addr().get();
+        heap.free(address);
+        address
+    }
+
+    #[test]
+    #[cfg_attr(miri, ignore = "thousands of allocations")]
+    fn the_quarantine_holds_a_bounded_number_of_blocks() {
+        let mut heap = Heap::new(0, 1);
+        for _ in 0..QUARANTINE_BLOCKS + 10 {
+            allocate_and_free(&mut heap, 1);
+        }
+        assert_eq!((heap.blocks.len(), heap.live_allocations()), (QUARANTINE_BLOCKS, 0));
+    }
+
+    #[test]
+    fn an_oversized_block_stays_in_quarantine_only_until_the_next_free() {
+        let mut heap = Heap::new(0, usize::MAX);
+        let large = allocate_and_free(&mut heap, QUARANTINE_BYTES + 1);
+        assert!(heap.find(large, 1).is_err());
+        allocate_and_free(&mut heap, 1);
+        assert_eq!((heap.blocks.len(), heap.quarantined_bytes), (1, 1));
+    }
+
+    #[test]
+    fn a_newer_allocation_at_the_same_address_is_another_block() {
+        let mut heap = Heap::new(0, 1);
+        let address = heap.allocate(Pool::Pinned, 1).unwrap().addr().get();
+        let current = heap.find(address, 1).unwrap().unwrap().block;
+        assert!(heap.is_live(current));
+        assert!(!heap.is_live(BlockId { serial: current.serial - 1, ..current }));
+    }
+}

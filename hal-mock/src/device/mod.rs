@@ -1,0 +1,140 @@
+//! The simulated device: everything behind the lock. Nothing here blocks or runs the caller's code.
+
+mod contexts;
+pub(crate) mod cost;
+mod events;
+mod heap;
+mod messages;
+mod reports;
+mod scheduler;
+mod stall;
+mod streams;
+mod task;
+mod transfers;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use aclguard_hal::{AclCode, RawContext, RawEvent, RawNotify, RawStream, RunMode};
+
+use self::contexts::{Binding, Context, Device};
+use self::events::{Event, Notify};
+use self::heap::Heap;
+pub(crate) use self::heap::Pool;
+pub(crate) use self::scheduler::{Job, Order, Started};
+use self::streams::Stream;
+pub(crate) use self::task::{Callback, End, Mark, Task};
+pub(crate) use self::transfers::{CopyRequest, Queueing};
+use crate::failure::{Failure, Outcome, fail};
+use crate::inject::Injector;
+use crate::kernel::Kernel;
+use crate::thread::ThreadKey;
+use crate::{Builder, Objects};
+
+/// Handles look like aligned pointers, and unlike the small numbers that a mistake would pass.
+const FIRST_HANDLE: usize = 0x1000;
+const HANDLE_STRIDE: usize = 0x10;
+
+/// The SoC names of Atlas A3, which copies between devices without peer access.
+const ATLAS_A3: &str = "Ascend910_93";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Fresh,
+    Initialized,
+    Finalized,
+}
+
+/// All maps are ordered, because the order of a walk must not differ between runs of one seed.
+pub(crate) struct State {
+    pub phase: Phase,
+    device_count: u32,
+    run_mode: RunMode,
+    copies_need_peer_access: bool,
+
+    next_handle: usize,
+    devices: BTreeMap<i32, Device>,
+    pub contexts: BTreeMap<RawContext, Context>,
+    pub streams: BTreeMap<RawStream, Stream>,
+    pub events: BTreeMap<RawEvent, Event>,
+    pub notifies: BTreeMap<RawNotify, Notify>,
+    pub heap: Heap,
+    bindings: BTreeMap<ThreadKey, Binding>,
+    messages: BTreeMap<ThreadKey, VecDeque<String>>,
+
+    /// The streams with a queued task, so that idle ones cost the scheduler nothing.
+    busy: BTreeSet<RawStream>,
+    random: fastrand::Rng,
+    /// The host's virtual time.
+    pub now: Duration,
+    tasks_queued: u64,
+    pub tasks_started: u64,
+    /// Grows with every change that could end a wait.
+    pub progress: u64,
+    pub sleepers: usize,
+    /// Closures to drop once the lock is released, since their destructors may call the mock.
+    pub discarded: Vec<Kernel>,
+
+    pub injector: Injector,
+    pub reclaimed: Objects,
+    pub invalid_releases: u64,
+}
+
+impl State {
+    pub fn new(settings: &Builder) -> Self {
+        Self {
+            phase: Phase::Fresh,
+            device_count: settings.device_count,
+            run_mode: settings.run_mode,
+            copies_need_peer_access: !settings.soc_name.starts_with(ATLAS_A3),
+            next_handle: FIRST_HANDLE,
+            devices: BTreeMap::new(),
+            contexts: BTreeMap::new(),
+            streams: BTreeMap::new(),
+            events: BTreeMap::new(),
+            notifies: BTreeMap::new(),
+            heap: Heap::new(settings.device_memory, settings.pinned_memory),
+            bindings: BTreeMap::new(),
+            messages: BTreeMap::new(),
+            busy: BTreeSet::new(),
+            random: fastrand::Rng::with_seed(settings.seed),
+            now: Duration::ZERO,
+            tasks_queued: 0,
+            tasks_started: 0,
+            progress: 0,
+            sleepers: 0,
+            discarded: Vec::new(),
+            injector: Injector::default(),
+            reclaimed: Objects::default(),
+            invalid_releases: 0,
+        }
+    }
+
+    pub fn note_progress(&mut self) {
+        self.progress += 1;
+    }
+
+    pub fn advance_to(&mut self, time: Duration) {
+        self.now = self.now.max(time);
+    }
+
+    /// One sequence serves all kinds of object, so a handle of the wrong kind is unknown.
+    fn new_handle(&mut self) -> Outcome<NonZeroUsize> {
+        let Some(handle) = NonZeroUsize::new(self.next_handle) else {
+            return fail(AclCode::RT_INTERNAL_ERROR, "every handle value has been used");
+        };
+        self.next_handle = self.next_handle.checked_add(HANDLE_STRIDE).unwrap_or(0);
+        Ok(handle)
+    }
+
+    /// Counts a release of something that is not live.
+    fn invalid_release<T>(&mut self, failure: Failure) -> Outcome<T> {
+        self.invalid_releases += 1;
+        Err(failure)
+    }
+}
+
+fn unknown_handle(kind: &str, handle: NonZeroUsize) -> Failure {
+    Failure::new(AclCode::RT_INVALID_HANDLE, format!("{handle:#x} is not a live {kind}"))
+}

@@ -1,0 +1,134 @@
+//! Picks the next task, and runs what of it can run under the lock.
+
+use std::time::Duration;
+
+use aclguard_hal::RawStream;
+use fastrand::Rng;
+
+use super::reports::Report;
+use super::streams::{Queued, Running, Stream};
+use super::{Callback, End, State, Task, cost};
+use crate::failure::Outcome;
+use crate::kernel::Kernel;
+
+/// A ranking lapses after this many tasks, so that a stream that refills itself starves no other.
+const TASKS_PER_DRAW: u32 = 4096;
+
+/// How one wait chooses among the streams that can run.
+///
+/// A fresh draw for each task interleaves streams finely, but almost never lets a long stream finish
+/// before a short one starts. So half of all waits rank the streams instead, and always take the best.
+#[derive(Default)]
+pub(crate) struct Order {
+    ranking: Option<u64>,
+    tasks_left: u32,
+}
+
+impl Order {
+    /// The seed of the ranking for the next task.
+    fn next_ranking(&mut self, random: &mut Rng) -> u64 {
+        if self.tasks_left == 0 {
+            self.ranking = random.bool().then(|| random.u64(..));
+            self.tasks_left = TASKS_PER_DRAW;
+        }
+        self.tasks_left -= 1;
+        self.ranking.unwrap_or_else(|| random.u64(..))
+    }
+}
+
+/// A task that has left its queue. If it has a job, it holds its stream until that is done.
+#[must_use]
+pub(crate) struct Started {
+    pub stream: RawStream,
+    pub job: Option<Job>,
+}
+
+/// The caller's code, to run with the lock released.
+pub(crate) enum Job {
+    Kernel(Kernel),
+    HostFunction(Callback),
+}
+
+impl Stream {
+    /// The virtual time at which its next task would start; `None` if none can.
+    fn next_start(&self) -> Option<Duration> {
+        let next = self.queue.front().filter(|_| self.running.is_none())?;
+        Some(next.task.released_at()?.max(next.queued_at).max(self.clock))
+    }
+}
+
+impl State {
+    #[cfg(not(target_family = "wasm"))]
+    pub fn has_queued_tasks(&self) -> bool {
+        !self.busy.is_empty()
+    }
+
+    /// Starts a task if any can start.
+    pub fn start_task(&mut self, order: &mut Order) -> Option<Started> {
+        let (handle, start) = self.pick_stream(order)?;
+        let stream = self.streams.get_mut(&handle)?;
+        let Queued { task, mark, .. } = stream.queue.pop_front()?;
+        if stream.queue.is_empty() {
+            self.busy.remove(&handle);
+        }
+        stream.clock = start;
+        stream.running = Some(Running::new(mark));
+        self.tasks_started += 1;
+        self.note_progress();
+        Some(Started { stream: handle, job: self.execute(handle, task, start) })
+    }
+
+    fn pick_stream(&mut self, order: &mut Order) -> Option<(RawStream, Duration)> {
+        let mut runnable = (self.busy.iter())
+            .filter_map(|handle| Some((*handle, self.streams.get(handle)?.next_start()?)))
+            .peekable();
+        // Drawing only for a real choice keeps idle polls from changing the order of later work.
+        runnable.peek()?;
+        let ranking = order.next_ranking(&mut self.random);
+        runnable.max_by_key(|(handle, _)| rank(ranking, *handle))
+    }
+
+    /// Runs the task and ends it, unless it needs the caller's code or a thread of the caller's.
+    fn execute(&mut self, stream: RawStream, task: Task, start: Duration) -> Option<Job> {
+        let (mut duration, mut outcome) = (Duration::ZERO, Ok(()));
+        match task {
+            Task::Kernel(kernel) => return Some(Job::Kernel(kernel)),
+            Task::HostFunction(callback) => return Some(Job::HostFunction(callback)),
+            Task::Report { callback, blocking } => {
+                let report = Report { callback, blocking, due_at: start };
+                self.streams.get_mut(&stream)?.reports.push_back(report);
+                if blocking {
+                    return None;
+                }
+            }
+            Task::Transfer(transfer) => {
+                (duration, outcome) = (transfer.cost(), self.run_transfer(&transfer));
+            }
+            Task::Fault(failure) => (duration, outcome) = (cost::TASK, Err(failure)),
+            Task::Raise(signal) => signal.raise(start),
+            Task::Clear(signal) | Task::WaitForNotify(signal) => signal.clear(),
+            Task::Record | Task::WaitFor(_) | Task::WaitForLatch(_) => {}
+        }
+        self.end_task(stream, duration, outcome);
+        None
+    }
+
+    /// Ends the stream's running task, unless the stream was destroyed meanwhile.
+    pub fn end_task(&mut self, handle: RawStream, duration: Duration, outcome: Outcome) {
+        let Some(stream) = self.streams.get_mut(&handle) else { return };
+        let Some(running) = stream.running.take() else { return };
+        stream.clock = stream.clock.saturating_add(duration);
+        let end = End::Ran(stream.clock);
+        if let Err(failure) = outcome {
+            self.record_fault(&running.mark, failure);
+        }
+        running.end(end);
+        self.note_progress();
+    }
+}
+
+/// Uses the generator as a hash, in 64 bits so that WebAssembly draws the same order.
+fn rank(ranking: u64, stream: RawStream) -> u64 {
+    let scattered = Rng::with_seed(stream.0.get() as u64).u64(..);
+    Rng::with_seed(ranking ^ scattered).u64(..)
+}

@@ -1,0 +1,300 @@
+//! Streams: their queues, and what becomes of tasks that fail or are dropped.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use aclguard_hal::{AclCode, FailureMode, RawContext, RawStream};
+
+use super::contexts::Health;
+use super::reports::Report;
+use super::{End, Mark, State, Task, unknown_handle};
+use crate::failure::{Failure, Outcome, fail};
+
+pub(crate) struct Stream {
+    pub(super) context: RawContext,
+    pub(super) device: i32,
+    /// The virtual time at which its latest task ended, or at which the running one began.
+    pub(super) clock: Duration,
+    pub(super) queue: VecDeque<Queued>,
+    pub(super) running: Option<Running>,
+    pub(super) subscriber: Option<u64>,
+    /// Callbacks that the stream has reached, and that its subscriber has yet to serve.
+    pub(super) reports: VecDeque<Report>,
+    stops_on_failure: bool,
+    /// The first fault that no wait has returned yet, with the serial of its task.
+    fault: Option<(u64, Failure)>,
+}
+
+pub(super) struct Queued {
+    pub task: Task,
+    pub mark: Mark,
+    /// The host's time at the launch, before which the task cannot start.
+    pub queued_at: Duration,
+}
+
+/// A task that has left the queue, and holds the stream until it ends.
+pub(super) struct Running {
+    pub mark: Mark,
+    /// Later tasks that were dropped. They end with this one, or a wait for them would end too soon.
+    dropped: Vec<(Mark, Failure)>,
+}
+
+impl Running {
+    pub fn new(mark: Mark) -> Self {
+        Self { mark, dropped: Vec::new() }
+    }
+
+    pub fn end(self, end: End) {
+        self.mark.set_end(end);
+        for (mark, failure) in self.dropped {
+            mark.set_end(End::Dropped(failure));
+        }
+    }
+}
+
+impl Stream {
+    pub(super) fn new(context: RawContext, device: i32) -> Self {
+        Self {
+            context,
+            device,
+            clock: Duration::ZERO,
+            queue: VecDeque::new(),
+            running: None,
+            subscriber: None,
+            reports: VecDeque::new(),
+            stops_on_failure: false,
+            fault: None,
+        }
+    }
+
+    pub fn pending_tasks(&self) -> usize {
+        // A blocking callback is the running task.
+        let unserved = self.reports.iter().filter(|report| !report.blocking).count();
+        self.queue.len() + usize::from(self.running.is_some()) + unserved
+    }
+
+    /// The mark that ends when all that is queued now has ended.
+    fn tail(&self, handle: RawStream) -> Mark {
+        let queued = self.queue.back().map(|queued| &queued.mark);
+        let last = queued.or(self.running.as_ref().map(|running| &running.mark));
+        last.cloned().unwrap_or_else(|| {
+            let idle = Mark::new(self.context, handle, u64::MAX);
+            idle.set_end(End::Ran(self.clock));
+            idle
+        })
+    }
+}
+
+/// Finding the stream that a call names.
+impl State {
+    pub(super) fn stream(&self, handle: RawStream) -> Outcome<&Stream> {
+        self.streams.get(&handle).ok_or_else(|| unknown_handle("stream", handle.0))
+    }
+
+    pub(super) fn stream_mut(&mut self, handle: RawStream) -> Outcome<&mut Stream> {
+        self.streams.get_mut(&handle).ok_or_else(|| unknown_handle("stream", handle.0))
+    }
+
+    /// A live stream of any context. Only the default stream needs a current one.
+    pub(super) fn live_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
+        match stream {
+            Some(handle) => self.stream(handle).map(|_| handle),
+            None => self.current_context().map(|(_, context)| context.default_stream),
+        }
+    }
+
+    /// A stream of the current context.
+    fn own_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
+        let handle = self.live_stream(stream)?;
+        if self.stream(handle)?.context != self.current_context()?.0 {
+            let reason = format!("stream {:#x} belongs to another context", handle.0);
+            return fail(AclCode::RT_STREAM_CONTEXT, reason);
+        }
+        Ok(handle)
+    }
+
+    /// A stream that can take a task.
+    pub fn launch_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
+        let handle = self.own_stream(stream)?;
+        self.check_not_stopped(self.stream(handle)?.context).map(|()| handle)
+    }
+
+    /// Checks that the stream is one that the caller may destroy.
+    pub fn check_destroyable(&mut self, handle: RawStream) -> Outcome {
+        if let Err(failure) = self.stream(handle) {
+            return self.invalid_release(failure);
+        }
+        if self.own_stream(Some(handle))? == self.live_stream(None)? {
+            return fail(AclCode::RT_PARAM_INVALID, "a default stream goes with its context");
+        }
+        Ok(())
+    }
+
+    pub(super) fn streams_of(&self, context: RawContext) -> Vec<RawStream> {
+        let owned = self.streams.iter().filter(|(_, stream)| stream.context == context);
+        owned.map(|(handle, _)| *handle).collect()
+    }
+}
+
+/// What the host waits for.
+impl State {
+    /// The end of a stream of any context, though some context must be current.
+    pub fn tail_of(&self, stream: Option<RawStream>) -> Outcome<Mark> {
+        let handle = self.live_stream(stream)?;
+        self.current_context()?;
+        Ok(self.stream(handle)?.tail(handle))
+    }
+
+    pub fn tails_of_current_context(&self) -> Outcome<Vec<Mark>> {
+        let streams = self.streams_of(self.current_context()?.0);
+        streams.into_iter().map(|stream| self.tail_of(Some(stream))).collect()
+    }
+
+    pub fn clock_of(&self, stream: RawStream) -> Duration {
+        self.streams.get(&stream).map_or(Duration::ZERO, |stream| stream.clock)
+    }
+
+    pub fn catch_up_with(&mut self, stream: RawStream) {
+        self.advance_to(self.clock_of(stream));
+    }
+
+    /// The result of a wait whose marks have all ended. It uses up every fault that it covers.
+    pub fn collect_faults(&mut self, marks: &[Mark]) -> Outcome {
+        let mut result = Ok(());
+        for mark in marks {
+            let stream = self.streams.get_mut(&mark.stream);
+            let fault = stream.and_then(|it| it.fault.take_if(|(task, _)| *task <= mark.serial));
+            result = result
+                .and(self.check_not_stopped(mark.context))
+                .and(fault.map_or(Ok(()), |(_, failure)| Err(failure)))
+                .and(mark.end().cloned().map_or(Ok(()), |end| end.into_time().map(drop)));
+        }
+        result
+    }
+}
+
+/// Changing streams.
+impl State {
+    pub fn create_stream(&mut self) -> Outcome<RawStream> {
+        let (context, _) = self.current_context()?;
+        let stream = Stream::new(context, self.current_device()?);
+        let handle = RawStream(self.new_handle()?);
+        self.streams.insert(handle, stream);
+        Ok(handle)
+    }
+
+    /// Queues `task` on a stream from [`launch_stream`](Self::launch_stream).
+    pub fn enqueue(&mut self, handle: RawStream, task: Task) -> Outcome<Mark> {
+        let mark = Mark::new(self.stream(handle)?.context, handle, self.tasks_queued);
+        let is_work = matches!(task, Task::Kernel(_) | Task::Transfer(_) | Task::Fault(_));
+        let task = match is_work.then(|| self.injector.task_fault()).flatten() {
+            Some(failure) => {
+                self.discard(task);
+                Task::Fault(failure)
+            }
+            None => task,
+        };
+        let queued = Queued { task, mark: mark.clone(), queued_at: self.now };
+        self.stream_mut(handle)?.queue.push_back(queued);
+        self.tasks_queued += 1;
+        self.busy.insert(handle);
+        self.note_progress();
+        Ok(mark)
+    }
+
+    pub fn set_failure_mode(&mut self, stream: Option<RawStream>, mode: FailureMode) -> Outcome {
+        let handle = self.own_stream(stream)?;
+        let stream = self.stream_mut(handle)?;
+        match mode {
+            FailureMode::Continue if !stream.stops_on_failure => Ok(()),
+            FailureMode::Stop => {
+                stream.stops_on_failure = true;
+                let context = stream.context;
+                let health = self.contexts.get_mut(&context).map(|context| &mut context.health);
+                if let Some(health @ Health::ContinueOnFailure) = health {
+                    *health = Health::StopOnFailure;
+                }
+                Ok(())
+            }
+            _ => fail(AclCode::RT_FEATURE_NOT_SUPPORT, format!("cannot change to {mode:?} mode")),
+        }
+    }
+
+    pub fn abort_stream(&mut self, stream: Option<RawStream>) -> Outcome {
+        let handle = self.own_stream(stream)?;
+        self.drop_tasks(handle, &aborted(handle, "aborted"));
+        Ok(())
+    }
+
+    /// Another thread may have got there first, while this one waited for the stream.
+    pub fn destroy_stream(&mut self, handle: RawStream) -> Outcome {
+        if let Err(failure) = self.stream(handle) {
+            return self.invalid_release(failure);
+        }
+        self.remove_stream(handle);
+        Ok(())
+    }
+
+    /// Destroys the stream, whatever it holds.
+    pub(super) fn remove_stream(&mut self, handle: RawStream) {
+        let failure = aborted(handle, "destroyed");
+        self.drop_tasks(handle, &failure);
+        if let Some(running) = self.streams.remove(&handle).and_then(|stream| stream.running) {
+            running.end(End::Dropped(failure));
+        }
+    }
+
+    /// Keeps a task's fault for the next wait, or stops the whole context with it.
+    pub(super) fn record_fault(&mut self, task: &Mark, fault: Failure) {
+        let reason = format!("a task on stream {:#x} failed: {}", task.stream.0, fault.reason);
+        let failure = Failure::new(fault.code, reason);
+        let Some(context) = self.contexts.get_mut(&task.context) else { return };
+        match context.health {
+            Health::ContinueOnFailure => {
+                if let Some(stream) = self.streams.get_mut(&task.stream) {
+                    stream.fault.get_or_insert((task.serial, failure));
+                }
+            }
+            Health::StopOnFailure => {
+                context.health = Health::Stopped(failure.clone());
+                // A wait that returns the code promises that nothing before it will still run.
+                for stream in self.streams_of(task.context) {
+                    self.drop_tasks(stream, &failure);
+                }
+            }
+            Health::Stopped(_) => {}
+        }
+    }
+
+    /// Drops the tasks that have not begun. Waits for them return `failure`.
+    fn drop_tasks(&mut self, handle: RawStream, failure: &Failure) {
+        let Some(stream) = self.streams.get_mut(&handle) else { return };
+        if stream.reports.pop_back_if(|report| report.blocking).is_some()
+            && let Some(unserved) = stream.running.take()
+        {
+            unserved.end(End::Dropped(failure.clone()));
+        }
+        let mut tasks = Vec::new();
+        for Queued { task, mark, .. } in stream.queue.drain(..) {
+            match &mut stream.running {
+                Some(running) => running.dropped.push((mark, failure.clone())),
+                None => mark.set_end(End::Dropped(failure.clone())),
+            }
+            tasks.push(task);
+        }
+        tasks.into_iter().for_each(|task| self.discard(task));
+        self.busy.remove(&handle);
+        self.note_progress();
+    }
+
+    fn discard(&mut self, task: Task) {
+        if let Task::Kernel(kernel) = task {
+            self.discarded.push(kernel);
+        }
+    }
+}
+
+fn aborted(stream: RawStream, how: &str) -> Failure {
+    let reason = format!("stream {:#x} was {how} before the work had run", stream.0);
+    Failure::new(AclCode::RT_STREAM_ABORT, reason)
+}

@@ -1,0 +1,138 @@
+//! Tasks as data, and the marks by which others wait for them.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use aclguard_hal::{CallbackFn, RawContext, RawStream};
+
+use super::transfers::Transfer;
+use crate::failure::{Failure, Outcome};
+use crate::kernel::Kernel;
+
+/// What a stream is to do. It says nothing of when or where, so it can be kept and queued again.
+#[derive(Clone)]
+pub(crate) enum Task {
+    Kernel(Kernel),
+    Transfer(Transfer),
+    /// Stands in for a task that is known to fault.
+    Fault(Failure),
+    /// Does nothing: its mark is what an event keeps.
+    Record,
+    /// Holds the stream until another task has run.
+    WaitFor(Mark),
+    Raise(Signal),
+    Clear(Signal),
+    WaitForLatch(Signal),
+    /// Holds the stream until the signal is raised, and clears it.
+    WaitForNotify(Signal),
+    /// For the stream's subscribed thread.
+    Report {
+        callback: Callback,
+        blocking: bool,
+    },
+    HostFunction(Callback),
+}
+
+impl Task {
+    /// The virtual time from which the task may start; `None` while it is held.
+    pub(super) fn released_at(&self) -> Option<Duration> {
+        match self {
+            Self::WaitFor(mark) => match mark.end()? {
+                End::Ran(time) => Some(*time),
+                End::Dropped(_) => None,
+            },
+            Self::WaitForLatch(signal) | Self::WaitForNotify(signal) => signal.raised_at(),
+            Self::Kernel(_)
+            | Self::Transfer(_)
+            | Self::Fault(_)
+            | Self::Record
+            | Self::Raise(_)
+            | Self::Clear(_)
+            | Self::Report { .. }
+            | Self::HostFunction(_) => Some(Duration::ZERO),
+        }
+    }
+}
+
+/// The place of one queued task. Once it has an end, the stream's earlier tasks have ended too.
+#[derive(Clone)]
+pub(crate) struct Mark {
+    pub context: RawContext,
+    pub stream: RawStream,
+    /// The task's position among all tasks ever queued.
+    pub(super) serial: u64,
+    end: Arc<OnceLock<End>>,
+}
+
+impl Mark {
+    pub(super) fn new(context: RawContext, stream: RawStream, serial: u64) -> Self {
+        Self { context, stream, serial, end: Arc::default() }
+    }
+
+    pub fn end(&self) -> Option<&End> {
+        self.end.get()
+    }
+
+    pub(super) fn set_end(&self, end: End) {
+        self.end.get_or_init(|| end);
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum End {
+    Ran(Duration),
+    Dropped(Failure),
+}
+
+impl End {
+    pub fn into_time(self) -> Outcome<Duration> {
+        match self {
+            Self::Ran(time) => Ok(time),
+            Self::Dropped(failure) => Err(failure),
+        }
+    }
+}
+
+/// The device bit of a latch or notify. Tasks share it, so it outlives the handle.
+#[derive(Clone, Default)]
+pub(crate) struct Signal(Arc<Mutex<Option<Duration>>>);
+
+impl Signal {
+    fn raised_at(&self) -> Option<Duration> {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn raise(&self, time: Duration) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(time);
+    }
+
+    pub(super) fn clear(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+/// A function of the caller's with its argument.
+#[derive(Clone, Copy)]
+pub(crate) struct Callback {
+    function: CallbackFn,
+    data: *mut c_void,
+}
+
+// SAFETY: the pointer is only ever handed back to the function, on a thread that `new` allows.
+unsafe impl Send for Callback {}
+
+impl Callback {
+    /// # Safety
+    ///
+    /// Calling `function(data)` must be sound on the thread that comes to serve the task.
+    pub unsafe fn new(function: CallbackFn, data: *mut c_void) -> Self {
+        Self { function, data }
+    }
+
+    /// Call this with the lock released.
+    pub fn call(self) {
+        // SAFETY: promised by the caller of `new`.
+        unsafe { (self.function)(self.data) }
+    }
+}

@@ -1,0 +1,94 @@
+use aclguard_hal::table::Function::*;
+use aclguard_hal::{
+    AclCode, EventKind, Events, HalResult, RawEvent, RawNotify, RawStream, Timeout,
+};
+
+use super::wait_function;
+use crate::MockNpu;
+use crate::wait::Limit;
+
+// SAFETY: handles come from a counter. A record is a task, so it runs only after the earlier tasks of
+// its stream, and every wait is held until it has.
+unsafe impl Events for MockNpu {
+    fn create_event(&self, kind: EventKind) -> HalResult<RawEvent> {
+        let function = match kind {
+            EventKind::WithFlag(_) => aclrtCreateEventWithFlag,
+            EventKind::Ex(_) => aclrtCreateEventExWithFlag,
+            _ => aclrtCreateEvent,
+        };
+        self.locked_call(function, |state| state.create_event(kind))
+    }
+
+    unsafe fn destroy_event(&self, event: RawEvent) -> HalResult<()> {
+        self.locked_call(aclrtDestroyEvent, |state| state.destroy_event(event))
+    }
+
+    unsafe fn record_event(&self, event: RawEvent, stream: Option<RawStream>) -> HalResult<()> {
+        self.locked_call(aclrtRecordEvent, |state| state.record_event(event, stream))
+    }
+
+    unsafe fn reset_event(&self, event: RawEvent, stream: Option<RawStream>) -> HalResult<()> {
+        self.locked_call(aclrtResetEvent, |state| state.reset_event(event, stream))
+    }
+
+    unsafe fn stream_wait_event(
+        &self,
+        stream: Option<RawStream>,
+        event: RawEvent,
+    ) -> HalResult<()> {
+        self.locked_call(aclrtStreamWaitEvent, |state| state.wait_event(stream, event))
+    }
+
+    unsafe fn synchronize_event(&self, event: RawEvent, timeout: Timeout) -> HalResult<()> {
+        let function =
+            wait_function(timeout, aclrtSynchronizeEvent, aclrtSynchronizeEventWithTimeout);
+        self.call(function, |shared| {
+            let record =
+                shared.with(|state| state.event(event).map(|it| it.latest_record.clone()))?;
+            let limit = Limit::new(timeout, AclCode::RT_EVENT_SYNC_TIMEOUT)?;
+            shared.synchronize(record.as_slice(), limit)
+        })
+    }
+
+    unsafe fn query_event(&self, event: RawEvent) -> HalResult<bool> {
+        self.call(aclrtQueryEventStatus, |shared| {
+            let (record, starts_complete) = shared.with(|state| {
+                state.event(event).map(|event| (event.latest_record.clone(), event.starts_complete))
+            })?;
+            match record {
+                Some(record) => shared.poll(&record),
+                None if starts_complete => Ok(true),
+                None => {
+                    // Queued work may be what leads to the record.
+                    shared.run_one_task();
+                    Ok(false)
+                }
+            }
+        })
+    }
+
+    unsafe fn elapsed_time(&self, start: RawEvent, end: RawEvent) -> HalResult<f32> {
+        self.locked_call(aclrtEventElapsedTime, |state| {
+            state.event(start).and(state.event(end))?;
+            let (start, end) = (state.timestamp(start)?, state.timestamp(end)?);
+            let millis = (end.abs_diff(start).as_nanos() as f64 / 1e6) as f32;
+            Ok(if end < start { -millis } else { millis })
+        })
+    }
+
+    fn create_notify(&self) -> HalResult<RawNotify> {
+        self.locked_call(aclrtCreateNotify, |state| state.create_notify())
+    }
+
+    unsafe fn destroy_notify(&self, notify: RawNotify) -> HalResult<()> {
+        self.locked_call(aclrtDestroyNotify, |state| state.destroy_notify(notify))
+    }
+
+    unsafe fn record_notify(&self, notify: RawNotify, stream: Option<RawStream>) -> HalResult<()> {
+        self.locked_call(aclrtRecordNotify, |state| state.record_notify(notify, stream))
+    }
+
+    unsafe fn wait_notify(&self, notify: RawNotify, stream: Option<RawStream>) -> HalResult<()> {
+        self.locked_call(aclrtWaitAndResetNotify, |state| state.wait_notify(notify, stream))
+    }
+}

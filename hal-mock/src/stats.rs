@@ -1,0 +1,59 @@
+//! What a test can see of the NPU.
+
+use crate::MockNpu;
+
+/// A snapshot of the NPU's counters, from [`MockNpu::stats`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The `Hal` calls and [launches](MockNpu::launch) made so far, failed ones included.
+    pub calls: u64,
+    /// What exists now.
+    pub live: Objects,
+    /// What a device reset or a context's destruction has had to release, because the program did
+    /// not. A leak moves here from [`live`](Self::live), and so stays visible after teardown.
+    pub reclaimed: Objects,
+    /// Tasks that are queued or running, and callbacks that no thread has served yet.
+    pub pending_tasks: usize,
+    /// Attempts to free, destroy or reset something that was not live.
+    pub invalid_releases: u64,
+    /// Injected faults whose call has not been made, or whose task has not been queued, yet.
+    pub armed_faults: usize,
+}
+
+/// A count of each kind of object. The default is none of any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Objects {
+    /// Explicit contexts, and the default context of each device that is set.
+    pub contexts: usize,
+    /// Streams, other than default streams.
+    pub streams: usize,
+    /// Events of every kind.
+    pub events: usize,
+    /// Notifies.
+    pub notifies: usize,
+    /// Device and pinned allocations.
+    pub allocations: usize,
+}
+
+impl MockNpu {
+    /// The counters as they stand. This runs no work, and is not counted as a call.
+    pub fn stats(&self) -> Stats {
+        self.shared.with(|state| Stats {
+            calls: state.injector.calls(),
+            live: Objects {
+                contexts: state.contexts.len(),
+                // Each context has exactly one default stream.
+                streams: state.streams.len() - state.contexts.len(),
+                events: state.events.len(),
+                notifies: state.notifies.len(),
+                allocations: state.heap.live_allocations(),
+            },
+            reclaimed: state.reclaimed,
+            pending_tasks: state.streams.values().map(|stream| stream.pending_tasks()).sum(),
+            invalid_releases: state.invalid_releases,
+            armed_faults: state.injector.armed(),
+        })
+    }
+}

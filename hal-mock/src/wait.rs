@@ -1,0 +1,169 @@
+//! Host waits and polls, which are what drives the device.
+
+use std::time::Duration;
+
+use aclguard_hal::{AclCode, RawStream, Timeout};
+
+use crate::device::{End, Mark, Order, Started, State};
+use crate::failure::{Outcome, fail};
+use crate::shared::Shared;
+
+/// What a wait is waiting for.
+pub(crate) trait Goal {
+    fn status(&mut self, state: &State) -> Status;
+
+    /// Why no work is left that would reach the goal.
+    fn obstacle(&self, state: &State) -> String;
+}
+
+/// Where a goal stands in virtual time.
+pub(crate) enum Status {
+    ReachedAt(Duration),
+    NotBefore(Duration),
+}
+
+/// How long a wait may take, and what it returns after that.
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    time: Duration,
+    code: AclCode,
+}
+
+impl Limit {
+    pub const STREAM_UNTIMED: Self =
+        Self { time: Duration::MAX, code: AclCode::RT_STREAM_SYNC_TIMEOUT };
+
+    pub fn new(timeout: Timeout, code: AclCode) -> Outcome<Self> {
+        let time = match timeout {
+            Timeout::Never | Timeout::Millis(-1) => Duration::MAX,
+            Timeout::Millis(millis @ 1..) => Duration::from_millis(millis.unsigned_abs().into()),
+            Timeout::Millis(millis) => {
+                return fail(AclCode::RT_PARAM_INVALID, format!("{millis} ms is no timeout"));
+            }
+        };
+        Ok(Self { time, code })
+    }
+}
+
+enum Turn {
+    Reached,
+    Late,
+    Run(Started),
+    Stuck { progress: u64 },
+}
+
+impl Shared {
+    /// Runs work until `goal` is reached, and blocks whenever only another thread can help.
+    ///
+    /// The limit holds twice: for the virtual time that the work takes, and for the real time spent
+    /// blocked.
+    pub fn wait(&self, goal: &mut impl Goal, limit: Limit) -> Outcome {
+        let deadline = self.with(|state| state.now.saturating_add(limit.time));
+        let mut order = Order::default();
+        let mut time_left = limit.time;
+        loop {
+            match self.with(|state| take_turn(state, goal, deadline, &mut order)) {
+                Turn::Reached => return Ok(()),
+                Turn::Late => {
+                    let reason = format!("the work takes over {:?} of virtual time", limit.time);
+                    return fail(limit.code, reason);
+                }
+                Turn::Run(started) => self.complete(started),
+                Turn::Stuck { progress } => {
+                    let longest = time_left.min(self.settings.patience);
+                    match self.sleep(progress, longest) {
+                        Some(slept) if !time_left.is_zero() => {
+                            time_left = time_left.saturating_sub(slept);
+                        }
+                        _ => {
+                            let obstacle = self.with(|state| goal.obstacle(state));
+                            return fail(limit.code, format!("gave up waiting: {obstacle}"));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Waits for the tasks up to each mark, and returns the fault of any of them.
+    pub fn synchronize(&self, marks: &[Mark], limit: Limit) -> Outcome {
+        self.wait(&mut Ended::new(marks), limit)?;
+        self.with(|state| state.collect_faults(marks))
+    }
+
+    /// Waits for all that is queued on the stream, as `aclrtSynchronizeStream` does.
+    pub fn drain(&self, stream: Option<RawStream>, limit: Limit) -> Outcome {
+        let mark = self.with(|state| state.tail_of(stream))?;
+        self.synchronize(&[mark], limit)
+    }
+
+    /// Whether the tasks up to `mark` have ended, after running one task so that polling loops end.
+    pub fn poll(&self, mark: &Mark) -> Outcome<bool> {
+        if mark.end().is_none() {
+            self.run_one_task();
+        }
+        let Some(end) = mark.end() else { return Ok(false) };
+        self.with(|state| {
+            state.check_not_stopped(mark.context)?;
+            state.advance_to(end.clone().into_time()?);
+            Ok(true)
+        })
+    }
+}
+
+fn take_turn(
+    state: &mut State,
+    goal: &mut impl Goal,
+    deadline: Duration,
+    order: &mut Order,
+) -> Turn {
+    match goal.status(state) {
+        Status::ReachedAt(time) | Status::NotBefore(time) if time > deadline => {
+            state.advance_to(deadline);
+            Turn::Late
+        }
+        Status::ReachedAt(time) => {
+            state.advance_to(time);
+            Turn::Reached
+        }
+        Status::NotBefore(_) => match state.start_task(order) {
+            Some(started) => Turn::Run(started),
+            None => Turn::Stuck { progress: state.progress },
+        },
+    }
+}
+
+/// The goal that some tasks have ended, by running or by being dropped.
+pub(crate) struct Ended {
+    outstanding: Vec<Mark>,
+    latest: Duration,
+}
+
+impl Ended {
+    pub fn new(marks: &[Mark]) -> Self {
+        Self { outstanding: marks.to_vec(), latest: Duration::ZERO }
+    }
+}
+
+impl Goal for Ended {
+    fn status(&mut self, state: &State) -> Status {
+        self.outstanding.retain(|mark| {
+            let time = match mark.end() {
+                Some(End::Ran(time)) => *time,
+                Some(End::Dropped(_)) => Duration::ZERO,
+                None => state.clock_of(mark.stream),
+            };
+            self.latest = self.latest.max(time);
+            mark.end().is_none()
+        });
+        if self.outstanding.is_empty() {
+            Status::ReachedAt(self.latest)
+        } else {
+            Status::NotBefore(self.latest)
+        }
+    }
+
+    fn obstacle(&self, state: &State) -> String {
+        state.explain_stall(self.outstanding.first().map(|mark| mark.stream))
+    }
+}
