@@ -36,7 +36,8 @@ pub enum FailureMode {
 /// [`synchronize_stream`](Self::synchronize_stream) or [`destroy_stream`](Self::destroy_stream)
 /// succeeds, or [`query_stream`](Self::query_stream) says `true`, all work queued on the stream
 /// before the call has ended and its writes are visible to the caller. The same holds when the wait
-/// returns the code of a failed task.
+/// returns the code of a failed task. It does not hold for streams created as `PERSISTENT`,
+/// `CPU_SCHEDULE` or `DEVICE_USE_ONLY`, for which the runtime does not wait.
 pub unsafe trait Streams {
     /// `aclrtCreateStream`, or `aclrtCreateStreamWithConfig` unless both arguments are 0.
     fn create_stream(&self, priority: u32, flags: StreamFlags) -> HalResult<RawStream> {
