@@ -1,0 +1,150 @@
+//! The chips, and the limits and features that differ between them.
+
+use core::fmt;
+
+/// An Ascend chip, known by its SoC name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chip {
+    name: &'static str,
+    product: Product,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Product {
+    AtlasA2,
+    AtlasA3,
+    Atlas200I,
+    Inference,
+    Training,
+    Ascend950Pr,
+    Ascend950Dt,
+}
+
+/// Something that only some chips can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Feature {
+    HugeStreams,
+    DeviceUseOnly,
+    PeerAccess,
+    StreamAbort,
+    HostRegister,
+    EventCallFlags,
+    IpcEvents,
+    WaitAcrossDevices,
+    DefaultStreamFailureMode,
+}
+
+/// What one device can hold.
+pub(crate) struct Limits {
+    pub streams: u32,
+    pub events: u32,
+    pub notifies: u32,
+    pub streams_per_context: u32,
+    /// The bytes that `aclrtMalloc` adds after rounding up.
+    pub padding: u64,
+}
+
+macro_rules! chips {
+    ($($product:ident $prefix:literal: $($suffix:literal)*;)*) => {
+        &[$($(Chip { name: concat!("Ascend", $prefix, $suffix), product: Product::$product },)*)*]
+    };
+}
+
+const CHIPS: &[Chip] = chips! {
+    AtlasA2 "910B": "1" "2" "2C" "3" "4" "4-1";
+    AtlasA3 "910_": "9362" "9363" "9372" "9381" "9382" "9391" "9392";
+    Atlas200I "310B": "1" "2" "3" "4";
+    Inference "310P": "1" "3" "5" "7";
+    Training "910": "A" "B" "ProA" "ProB" "PremiumA";
+    Ascend950Pr "950PR_": "950z" "9579" "957b" "957bx" "957c" "957d" "9589" "958b" "9599";
+    Ascend950Dt "950DT_": "950x" "950y" "9571" "9572" "9573" "9574" "9575" "9576" "9577" "9578" "9581" "9581x" "9582"
+        "9582x" "9583" "9584" "9585" "9586" "9587" "9588" "9591" "9592" "9595" "9596" "95A1" "95A2";
+};
+
+impl Chip {
+    /// The chip that `aclrtGetSocName` calls `name`, such as `Ascend310P3`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|chip| chip.name == name)
+    }
+
+    /// Every chip whose limits are known.
+    pub fn all() -> impl Iterator<Item = Self> {
+        CHIPS.iter().copied()
+    }
+
+    /// The SoC name.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn limits(self) -> Limits {
+        let (streams, events, notifies) = match self.product {
+            Product::AtlasA2 | Product::AtlasA3 => (1984, 65536, 8192),
+            Product::Atlas200I => (512, 65536, 2048),
+            Product::Inference => (1024, 1023, 1024),
+            Product::Training => (2048, 65535, 1024),
+            Product::Ascend950Pr | Product::Ascend950Dt => (1984, 65536, 65535),
+        };
+        let streams_per_context = if self.product == Product::Inference { 2 } else { 1 };
+        Limits {
+            streams,
+            events,
+            notifies,
+            streams_per_context,
+            padding: if self.is_950() { 0 } else { 32 },
+        }
+    }
+
+    pub(crate) fn has(self, feature: Feature) -> bool {
+        let is_recent =
+            !matches!(self.product, Product::Atlas200I | Product::Inference | Product::Training);
+        match feature {
+            Feature::HugeStreams => self.product != Product::Inference,
+            Feature::DeviceUseOnly => is_recent || self.product == Product::Inference,
+            Feature::PeerAccess => self.product != Product::Atlas200I,
+            Feature::IpcEvents => is_recent && self.product != Product::Ascend950Dt,
+            Feature::StreamAbort
+            | Feature::HostRegister
+            | Feature::EventCallFlags
+            | Feature::WaitAcrossDevices
+            | Feature::DefaultStreamFailureMode => is_recent,
+        }
+    }
+
+    pub(crate) fn copies_between_devices_freely(self) -> bool {
+        self.product == Product::AtlasA3
+    }
+
+    pub(crate) fn is_950(self) -> bool {
+        matches!(self.product, Product::Ascend950Pr | Product::Ascend950Dt)
+    }
+}
+
+/// `Ascend910B1`
+impl Default for Chip {
+    fn default() -> Self {
+        CHIPS[0]
+    }
+}
+
+impl fmt::Display for Chip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::HugeStreams => "`ACL_STREAM_HUGE`",
+            Self::DeviceUseOnly => "streams and events for device use only",
+            Self::PeerAccess => "peer access",
+            Self::StreamAbort => "`aclrtStreamAbort`",
+            Self::HostRegister => "registering host memory",
+            Self::EventCallFlags => "records and waits with a flag",
+            Self::IpcEvents => "`ACL_EVENT_IPC`",
+            Self::WaitAcrossDevices => "waits across devices",
+            Self::DefaultStreamFailureMode => "a failure mode for the default stream",
+        })
+    }
+}

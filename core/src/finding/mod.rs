@@ -1,0 +1,212 @@
+//! Findings: plain data from the validator, and the text that is made from it afterwards.
+
+pub(crate) mod callbacks;
+pub(crate) mod devices;
+pub(crate) mod events;
+pub(crate) mod lifecycle;
+pub(crate) mod memory;
+pub(crate) mod streams;
+mod text;
+
+use core::fmt;
+use core::panic::Location;
+
+use aclguard_hal::AclCode;
+use text::{Describe, Part};
+pub use text::{Names, SiteNames, Text};
+
+use crate::{Rule, Severity};
+
+/// Where a call was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Site {
+    /// A place in a Rust program.
+    Source(&'static Location<'static>),
+    /// A number that means something to the caller, such as a line or a return address.
+    Token(usize),
+}
+
+impl Site {
+    /// The caller's place in the source.
+    #[track_caller]
+    pub const fn caller() -> Self {
+        Self::Source(Location::caller())
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Source(location) => location.fmt(f),
+            Self::Token(token) => write!(f, "call {token}"),
+        }
+    }
+}
+
+/// Something that a finding names, known by the call that created it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub kind: ObjectKind,
+    pub created: Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Context,
+    DefaultContext,
+    Stream,
+    DefaultStream,
+    UnknownStream,
+    Event,
+    Notify,
+    DeviceMemory,
+    PinnedMemory,
+    PageableMemory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verb {
+    Reads,
+    Writes,
+}
+
+impl Verb {
+    pub fn of(write: bool) -> Self {
+        if write { Self::Writes } else { Self::Reads }
+    }
+}
+
+/// What one task does to one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TaskUse {
+    pub stream: Object,
+    pub buffer: Object,
+    pub site: Site,
+    pub start: u64,
+    pub end: u64,
+    pub verb: Verb,
+}
+
+/// What the vendor's runtime makes of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Returns(AclCode),
+    Undetected,
+    /// Returns 0, and goes wrong only under some timings.
+    Unreliable,
+    Driver,
+    Timing,
+    Hangs,
+    Crashes,
+    /// The finding stands on an earlier call, which was right when it was made.
+    Leak,
+}
+
+macro_rules! areas {
+    ($($area:ident $module:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum AnyProblem {
+            $($area($module::Problem),)*
+        }
+
+        $(impl From<$module::Problem> for AnyProblem {
+            fn from(problem: $module::Problem) -> Self {
+                Self::$area(problem)
+            }
+        })*
+
+        impl AnyProblem {
+            // Matches, not `dyn`, so that firmware which never formats a finding links no text.
+            pub fn rule(&self) -> Rule {
+                match self { $(Self::$area(problem) => problem.rule(),)* }
+            }
+
+            pub fn answer(&self) -> Answer {
+                match self { $(Self::$area(problem) => problem.answer(),)* }
+            }
+
+            fn related(&self) -> [Option<Site>; 2] {
+                match self { $(Self::$area(problem) => problem.related(),)* }
+            }
+
+            fn write(&self, part: Part, names: &dyn Names, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self { $(Self::$area(problem) => problem.write(part, names, f),)* }
+            }
+        }
+    };
+}
+
+areas! {
+    Lifecycle lifecycle,
+    Devices devices,
+    Streams streams,
+    Events events,
+    Memory memory,
+    Callbacks callbacks,
+}
+
+/// One misuse: the rule, the call that breaks it, and the earlier calls involved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Finding {
+    problem: AnyProblem,
+    site: Site,
+    pub(crate) answer: Answer,
+}
+
+/// Receives findings as they are made.
+pub type Sink<'a> = dyn FnMut(Finding) + 'a;
+
+impl Finding {
+    pub(crate) fn new(problem: impl Into<AnyProblem>, site: Site) -> Self {
+        let problem = problem.into();
+        Self { problem, site, answer: problem.answer() }
+    }
+
+    /// The rule that is broken.
+    pub fn rule(&self) -> Rule {
+        self.problem.rule()
+    }
+
+    /// The rule's severity.
+    pub fn severity(&self) -> Severity {
+        self.rule().severity()
+    }
+
+    /// The call on which the finding stands.
+    pub fn site(&self) -> Site {
+        self.site
+    }
+
+    /// What the vendor's runtime returns for the call. `None` if it returns 0, hangs or crashes, or
+    /// if timing or the driver decides.
+    pub fn code(&self) -> Option<AclCode> {
+        if let Answer::Returns(code) = self.answer { Some(code) } else { None }
+    }
+
+    /// The earlier calls involved.
+    pub fn related(&self) -> impl Iterator<Item = Site> + use<> {
+        self.problem.related().into_iter().flatten()
+    }
+
+    /// The finding's words, with objects and sites called what `names` calls them.
+    #[doc(hidden)]
+    pub fn text<'a>(&'a self, names: &'a dyn Names) -> Text<'a> {
+        Text { finding: self, names }
+    }
+}
+
+/// The first line says what is wrong. The alternate form, `{:#}`, adds the related calls, what the
+/// runtime does, and the fix.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.text(&SiteNames);
+        write!(f, "{}[{}] at {}: {}", self.severity(), self.rule(), self.site, text.message())?;
+        if f.alternate() {
+            text.related().try_for_each(|(site, note)| write!(f, "\n  {site}: {note}"))?;
+            text.note().into_iter().try_for_each(|note| write!(f, "\n  note: {note}"))?;
+            write!(f, "\n  help: {}", text.help())?;
+        }
+        Ok(())
+    }
+}

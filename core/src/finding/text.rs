@@ -1,0 +1,277 @@
+//! Turns a finding into words.
+
+use core::fmt::{self, Display, Formatter};
+
+use aclguard_hal::AclCode;
+
+use super::{Answer, Finding, Object, ObjectKind, Site, TaskUse, Verb};
+use crate::chip::Feature;
+use crate::{Chip, Rule};
+
+/// What a reader of findings calls objects and sites.
+pub trait Names {
+    /// A noun phrase, such as "`upload`".
+    fn object(&self, object: Object, f: &mut Formatter<'_>) -> fmt::Result;
+
+    /// A noun phrase, such as "line 12".
+    fn site(&self, site: Site, f: &mut Formatter<'_>) -> fmt::Result;
+}
+
+/// Calls an object by its kind and the place where it was created.
+pub struct SiteNames;
+
+impl Names for SiteNames {
+    fn object(&self, Object { kind, created }: Object, f: &mut Formatter<'_>) -> fmt::Result {
+        if kind.is_implicit() {
+            write!(f, "the {}", kind.noun())
+        } else {
+            write!(f, "the {} from {created}", kind.noun())
+        }
+    }
+
+    fn site(&self, site: Site, f: &mut Formatter<'_>) -> fmt::Result {
+        site.fmt(f)
+    }
+}
+
+impl ObjectKind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Context => "context",
+            Self::DefaultContext => "default context",
+            Self::Stream => "stream",
+            Self::DefaultStream => "default stream",
+            Self::UnknownStream => "unknown stream",
+            Self::Event => "event",
+            Self::Notify => "notify",
+            Self::DeviceMemory => "device memory",
+            Self::PinnedMemory => "pinned host memory",
+            Self::PageableMemory => "pageable memory",
+        }
+    }
+
+    /// Whether the program got it without asking, and so has no name of its own for it.
+    pub fn is_implicit(self) -> bool {
+        matches!(self, Self::DefaultContext | Self::DefaultStream | Self::UnknownStream)
+    }
+
+    /// The call that releases it.
+    pub(crate) fn release_call(self) -> &'static str {
+        match self {
+            Self::Context | Self::DefaultContext => "aclrtDestroyContext",
+            Self::Stream | Self::DefaultStream | Self::UnknownStream => "aclrtDestroyStream",
+            Self::Event => "aclrtDestroyEvent",
+            Self::Notify => "aclrtDestroyNotify",
+            Self::DeviceMemory => "aclrtFree",
+            Self::PinnedMemory => "aclrtFreeHost",
+            Self::PageableMemory => "free",
+        }
+    }
+}
+
+/// The parts of a finding's text.
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    pub(super) finding: &'a Finding,
+    pub(super) names: &'a dyn Names,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Message,
+    Label,
+    Help,
+    Related(usize),
+}
+
+impl<'a> Text<'a> {
+    fn part(self, part: Part) -> impl Display + use<'a> {
+        fmt::from_fn(move |f| self.finding.problem.write(part, self.names, f))
+    }
+
+    pub fn message(self) -> impl Display + use<'a> {
+        self.part(Part::Message)
+    }
+
+    /// What to print under the call itself. Often empty.
+    pub fn label(self) -> impl Display + use<'a> {
+        self.part(Part::Label)
+    }
+
+    pub fn help(self) -> impl Display + use<'a> {
+        self.part(Part::Help)
+    }
+
+    pub fn related(self) -> impl Iterator<Item = (Site, impl Display + use<'a>)> + use<'a> {
+        let sites = self.finding.problem.related().into_iter().enumerate();
+        sites.filter_map(move |(index, site)| Some((site?, self.part(Part::Related(index)))))
+    }
+
+    /// What the vendor's runtime does with the call.
+    pub fn note(self) -> Option<impl Display + use<>> {
+        let answer = self.finding.answer;
+        let words = match answer {
+            Answer::Returns(_) => "the runtime returns",
+            Answer::Undetected => "the runtime returns 0 here",
+            Answer::Unreliable => "the runtime returns 0 here; the result is wrong only sometimes",
+            Answer::Driver => {
+                "the runtime does not check this; the driver may refuse it, or the device may fault later"
+            }
+            Answer::Timing => "what the runtime returns depends on how far the device has got",
+            Answer::Hangs => "the runtime hangs here",
+            Answer::Crashes => "the runtime does not check this, and is likely to crash",
+            Answer::Leak => return None,
+        };
+        Some(fmt::from_fn(move |f| match answer {
+            Answer::Returns(code) => write!(f, "{words} {code}"),
+            _ => f.write_str(words),
+        }))
+    }
+}
+
+pub(super) trait Describe {
+    fn rule(&self) -> Rule;
+    fn answer(&self) -> Answer;
+    fn related(&self) -> [Option<Site>; 2];
+    fn write(&self, part: Part, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result;
+}
+
+/// A field of a problem, as it appears in a sentence.
+pub(super) trait Show {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result;
+}
+
+pub(super) fn shown<'a>(value: &'a dyn Show, names: &'a dyn Names) -> impl Display + use<'a> {
+    fmt::from_fn(move |f| value.show(names, f))
+}
+
+macro_rules! show_as_displayed {
+    ($($type:ty)*) => {$(
+        impl Show for $type {
+            fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+                Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
+show_as_displayed!(i32 u32 i64 u64 bool &str AclCode Chip Feature);
+
+impl Show for Object {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        names.object(*self, f)
+    }
+}
+
+impl Show for ObjectKind {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        let article = match self {
+            Self::DeviceMemory | Self::PinnedMemory | Self::PageableMemory => "",
+            Self::Event | Self::UnknownStream => "an ",
+            _ => "a ",
+        };
+        write!(f, "{article}{}", self.noun())
+    }
+}
+
+impl Show for Site {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        names.site(*self, f)
+    }
+}
+
+impl<T: Show> Show for Option<T> {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        self.as_ref().map_or(Ok(()), |value| value.show(names, f))
+    }
+}
+
+impl Show for Verb {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Writes { "writes" } else { "reads" })
+    }
+}
+
+impl Verb {
+    pub(super) fn ing(self) -> &'static str {
+        if self == Self::Writes { "writing" } else { "reading" }
+    }
+}
+
+impl Show for TaskUse {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} bytes {}..{} on {}",
+            shown(&self.verb, names),
+            self.start,
+            self.end,
+            shown(&self.stream, names)
+        )
+    }
+}
+
+/// Declares the situations of one area: their data, their rule, the runtime's answer and their words.
+///
+/// The strings are format strings over the fields, and over the names that `with` adds.
+macro_rules! problems {
+    ($(
+        $name:ident { $($field:ident: $type:ty),* } => $rule:ident, $answer:expr,
+        $(with $($extra:ident = $value:expr),+;)?
+        $message:literal,
+        $(label $label:literal,)?
+        $(at $site:expr => $note:literal,)*
+        help $help:literal;
+    )*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Problem {
+            $($name { $($field: $type),* },)*
+        }
+
+        #[allow(unused_variables, unused_mut, unused_assignments, reason = "each part uses only some fields")]
+        impl super::text::Describe for Problem {
+            fn rule(&self) -> crate::Rule {
+                match self { $(Self::$name { .. } => crate::Rule::$rule,)* }
+            }
+
+            fn answer(&self) -> super::Answer {
+                use super::Answer::*;
+                match *self { $(Self::$name { $($field),* } => $answer,)* }
+            }
+
+            fn related(&self) -> [Option<super::Site>; 2] {
+                match *self {
+                    $(Self::$name { $($field),* } => {
+                        let sites: &[Option<super::Site>] = &[$($site.into()),*];
+                        [0, 1].map(|index| sites.get(index).copied().flatten())
+                    })*
+                }
+            }
+
+            fn write(&self, part: super::text::Part, names: &dyn super::Names, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                use super::text::{Part, shown};
+                match *self {
+                    $(Self::$name { $($field),* } => {
+                        $($(let $extra = $value;)+)?
+                        $($(let $extra = shown(&$extra, names);)+)?
+                        $(let $field = shown(&$field, names);)*
+                        let mut index = 0;
+                        $(
+                            if part == Part::Related(index) {
+                                return write!(f, $note);
+                            }
+                            index += 1;
+                        )*
+                        match part {
+                            Part::Message => write!(f, $message),
+                            Part::Help => write!(f, $help),
+                            $(Part::Label => write!(f, $label),)?
+                            _ => Ok(()),
+                        }
+                    })*
+                }
+            }
+        }
+    };
+}
+pub(super) use problems;

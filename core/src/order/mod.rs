@@ -1,0 +1,98 @@
+//! Happens-before between streams and the host.
+//!
+//! Each stream is a *lane*. One counter stamps all tasks, so a stamp (lane, tick) stays meaningful
+//! after its lane is reused. A lane's clock holds what its next task comes after; what the host has
+//! seen complete is each lane's `done`, and is dropped from clocks and access trees as it is met.
+//! The cost of a call therefore follows the work in flight.
+//!
+//! A lane is *blind* after a call whose ordering we cannot see. Until the host has waited for it,
+//! its tasks are not judged, and whatever waits for it is taken to come after everything.
+
+mod accesses;
+mod clock;
+mod extent;
+mod held;
+mod lanes;
+mod marks;
+mod signals;
+mod waits;
+
+pub(crate) use accesses::{Access, Region, Task, Use, View};
+pub(crate) use clock::ClockEntry;
+pub(crate) use extent::Extent;
+pub(crate) use held::{Held, Op};
+pub(crate) use lanes::{Cover, Lane, LaneId, Stamp, Unserved};
+pub(crate) use marks::{Mark, MarkId};
+pub(crate) use signals::{Signal, SignalId};
+pub(crate) use waits::{HostWait, OpenWait, Scope};
+
+use crate::finding::Site;
+use crate::storage::{Backing, Link, Pool, Slot, Span, Spans, Table};
+
+pub(crate) struct Order<'s> {
+    /// The last tick given out.
+    now: u64,
+    lanes: Pool<'s, Lane>,
+    /// The lanes with work that the host has not seen complete.
+    busy: Option<LaneId>,
+    /// Stands for every stream that was created out of sight.
+    unknown_lane: Option<LaneId>,
+    abandoned_lanes: u32,
+    unserved_lanes: u32,
+    clocks: clock::Clocks<'s>,
+    marks: Pool<'s, Mark>,
+    signals: Pool<'s, Signal>,
+    regions: Table<'s, Region>,
+    accesses: Spans<'s, Access>,
+    /// The number of accesses at which finished ones are next swept away.
+    sweep_at: usize,
+    held: Pool<'s, Held>,
+    waits: Pool<'s, OpenWait>,
+    open_waits: Option<Link<OpenWait>>,
+    /// Judge the tasks of a held lane when they are queued, because they cannot be refused later.
+    judge_when_queued: bool,
+}
+
+pub(crate) struct OrderSlots<'s> {
+    pub lanes: Backing<'s, Lane>,
+    pub clocks: Backing<'s, ClockEntry>,
+    pub marks: Backing<'s, Mark>,
+    pub signals: Backing<'s, Signal>,
+    pub regions: Backing<'s, Slot<Region>>,
+    pub accesses: Backing<'s, Span<Access>>,
+    pub held: Backing<'s, Held>,
+    pub waits: Backing<'s, OpenWait>,
+}
+
+impl<'s> Order<'s> {
+    pub fn new(slots: OrderSlots<'s>, judge_when_queued: bool) -> Self {
+        Self {
+            now: 0,
+            lanes: Pool::new(slots.lanes),
+            busy: None,
+            unknown_lane: None,
+            abandoned_lanes: 0,
+            unserved_lanes: 0,
+            clocks: clock::Clocks::new(slots.clocks),
+            marks: Pool::new(slots.marks),
+            signals: Pool::new(slots.signals),
+            regions: Table::new(slots.regions),
+            accesses: Spans::new(slots.accesses),
+            sweep_at: 0,
+            held: Pool::new(slots.held),
+            waits: Pool::new(slots.waits),
+            open_waits: None,
+            judge_when_queued,
+        }
+    }
+
+    /// Shows `visit` every site that a later finding could name, and perhaps a few more.
+    pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        self.lanes.slots().for_each(|lane| self.lanes[lane].visit_sites(visit));
+        self.signals.slots().for_each(|signal| self.signals[signal].visit_sites(visit));
+        self.marks.slots().for_each(|mark| visit(self.marks[mark].site));
+        self.held.slots().for_each(|held| visit(self.held[held].site));
+        self.accesses.pool.slots().for_each(|access| visit(self.accesses[access].value.site));
+        self.regions.values().for_each(|region| visit(region.object.created));
+    }
+}

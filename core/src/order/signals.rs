@@ -1,0 +1,213 @@
+//! The device bit behind a latch event or a notify. A wait for it may precede its record.
+
+use super::{Extent, LaneId, MarkId, Op, Order, Region, Stamp, Use, View};
+use crate::finding::{Finding, Object, ObjectKind, Sink, Site, events::Problem};
+use crate::storage::{Full, Id, Link, Pooled, TableKind};
+
+pub(crate) type SignalId = Link<Signal>;
+
+#[derive(Clone, Copy)]
+enum Bit {
+    Clear,
+    /// `again` is a later record that found the bit still set, and so gave no new order.
+    Set {
+        by: MarkId,
+        again: Option<Site>,
+    },
+    /// Something out of sight may record or reset it.
+    Unknown,
+}
+
+pub(crate) struct Signal {
+    pub(super) object: Object,
+    bit: Bit,
+    /// The reset that cleared the previous record.
+    last_reset: Option<(Stamp, Site)>,
+    /// A latch's waits, kept as reads so that a reset can be judged like a write.
+    waits: Id<Region>,
+    users: u32,
+    next_free: Option<SignalId>,
+}
+
+impl Signal {
+    pub(super) fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        let again = if let Bit::Set { again, .. } = self.bit { again } else { None };
+        again.into_iter().chain(self.last_reset.map(|(_, site)| site)).for_each(visit);
+    }
+
+    fn clears_itself(&self) -> bool {
+        self.object.kind == ObjectKind::Notify
+    }
+
+    fn as_use(&self, write: bool) -> Use {
+        Use { region: self.waits, extent: Extent::bytes(0, 1), write }
+    }
+}
+
+impl Pooled for Signal {
+    fn spare_link(&mut self) -> &mut Option<SignalId> {
+        &mut self.next_free
+    }
+}
+
+impl Order<'_> {
+    pub fn open_signal(&mut self, object: Object) -> Option<SignalId> {
+        let waits = self.signals.has_room(1).then(|| self.open_region(object))??;
+        self.signals.insert(Signal {
+            object,
+            bit: Bit::Clear,
+            last_reset: None,
+            waits,
+            users: 1,
+            next_free: None,
+        })
+    }
+
+    pub fn share_signal(&mut self, signal: SignalId) -> SignalId {
+        self.signals[signal].users += 1;
+        signal
+    }
+
+    pub fn release_signal(&mut self, signal: SignalId) {
+        self.signals[signal].users -= 1;
+        if self.signals[signal].users == 0 {
+            self.set_bit(signal, Bit::Clear);
+            self.close_region(self.signals[signal].waits);
+            self.signals.remove(signal);
+        }
+    }
+
+    /// Stops judging a signal that another process or an unseen call may drive.
+    pub fn lose_sight_of(&mut self, signal: SignalId, site: Site, sink: &mut Sink<'_>) {
+        self.set_bit(signal, Bit::Unknown);
+        self.release_lanes(site, sink);
+    }
+
+    /// Queues a record that sets the bit, and judges the tasks that it releases.
+    pub fn record_signal(
+        &mut self,
+        lane: LaneId,
+        signal: SignalId,
+        site: Site,
+        sink: &mut Sink<'_>,
+    ) -> Result<MarkId, Full> {
+        self.ensure_held_room(lane, 2)?;
+        let mark = self.record(lane, site)?;
+        let stamp = self.marks[mark].stamp;
+        if self.is_held(lane) {
+            let op = Op::Set(self.share_signal(signal), self.share(mark));
+            self.hold(stamp, site, op);
+        } else {
+            self.set(signal, mark, sink);
+            self.release_lanes(site, sink);
+        }
+        Ok(mark)
+    }
+
+    /// Takes back a record that the driver refused. Tasks that it released stay released.
+    pub fn revoke_record(&mut self, signal: SignalId, mark: MarkId) {
+        self.cancel_held(self.marks[mark].stamp, |op| matches!(op, Op::Set(..)));
+        if matches!(self.signals[signal].bit, Bit::Set { by, .. } if by == mark) {
+            self.set_bit(signal, Bit::Clear);
+        }
+    }
+
+    /// Keeps room for a wait or a reset, which is queued once the driver has accepted it.
+    pub fn reserve_signal_op(&mut self, signal: SignalId, wait: bool) -> Result<Op, Full> {
+        if !self.held.has_room(1) {
+            return Err(Full(TableKind::Held));
+        }
+        if wait {
+            self.ensure_access_room(1)?;
+            self.accesses.pool.reserve();
+        }
+        self.held.reserve();
+        let signal = self.share_signal(signal);
+        Ok(if wait { Op::AwaitSignal(signal) } else { Op::Clear(signal) })
+    }
+
+    pub(super) fn set(&mut self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
+        let bit = match self.signals[signal].bit {
+            // A captured record runs again at every replay.
+            _ if self.marks[mark].blind => Bit::Unknown,
+            Bit::Unknown => return,
+            Bit::Clear => Bit::Set { by: self.share(mark), again: None },
+            Bit::Set { by, .. } => {
+                Bit::Set { by: self.share(by), again: Some(self.marks[mark].site) }
+            }
+        };
+        self.set_bit(signal, bit);
+        // Every lane that stands at the bit passes it before any of them can go on to a reset.
+        while let Some(lane) = self.first_lane_at(signal) {
+            if !self.step_held(lane, self.marks[mark].site, sink) {
+                break;
+            }
+        }
+    }
+
+    /// Lets a wait pass if the bit is set.
+    pub(super) fn pass(
+        &mut self,
+        at: Stamp,
+        site: Site,
+        id: SignalId,
+        sink: &mut Sink<'_>,
+    ) -> bool {
+        let Signal { object: event, bit, last_reset, .. } = self.signals[id];
+        let blind = self.lanes[at.lane].blind;
+        let Bit::Set { by, again } = bit else {
+            if matches!(bit, Bit::Clear) && !blind {
+                return false;
+            }
+            self.lanes[at.lane].blind = true;
+            return true;
+        };
+        if self.signals[id].clears_itself() {
+            self.join(at, site, by);
+            self.set_bit(id, Bit::Clear);
+            return true;
+        }
+        let stream = self.lanes[at.lane].object;
+        let overtaken_reset = last_reset.filter(|(stamp, _)| !self.precedes(*stamp, at.lane));
+        let problem = match (again, overtaken_reset) {
+            (Some(again), _) => {
+                Some(Problem::LatchNotReset { event, stream, first: self.marks[by].site, again })
+            }
+            (None, Some((_, reset))) => Some(Problem::LatchResetUnordered { event, stream, reset }),
+            (None, None) => None,
+        };
+        if let Some(problem) = problem.filter(|_| !blind) {
+            sink(Finding::new(problem, site));
+        }
+        self.join(at, site, by);
+        // The slot that was reserved for this wait is given back when its `Op` is dropped.
+        self.accesses.pool.unreserve();
+        self.add_access(at, site, self.signals[id].as_use(false));
+        self.accesses.pool.reserve();
+        true
+    }
+
+    pub(super) fn clear(&mut self, at: Stamp, site: Site, id: SignalId, sink: &mut Sink<'_>) {
+        let Signal { object: event, bit, .. } = self.signals[id];
+        if matches!(bit, Bit::Unknown) || self.lanes[at.lane].blind {
+            return self.set_bit(id, Bit::Unknown);
+        }
+        let passed = self
+            .conflict(View::Lane(at.lane), self.signals[id].as_use(true))
+            .map(|wait| (wait.stream, wait.site));
+        let Bit::Set { .. } = bit else { return };
+        if let Some((waiter, wait)) = passed.or_else(|| self.held_wait_before(at, id)) {
+            let stream = self.lanes[at.lane].object;
+            sink(Finding::new(Problem::ResetRacesWait { event, stream, waiter, wait }, site));
+        }
+        self.forget_accesses(self.signals[id].waits);
+        self.signals[id].last_reset = Some((at, site));
+        self.set_bit(id, Bit::Clear);
+    }
+
+    fn set_bit(&mut self, signal: SignalId, bit: Bit) {
+        if let Bit::Set { by, .. } = core::mem::replace(&mut self.signals[signal].bit, bit) {
+            self.release(by);
+        }
+    }
+}

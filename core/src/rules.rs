@@ -1,0 +1,187 @@
+//! The registry: every rule's name, severity, codes and page.
+//!
+//! A rule's page, `rules/NAME.md` in this crate, has a one-sentence summary, an explanation, a wrong
+//! program and its right twin. The tests run both programs.
+
+use core::fmt;
+
+use aclguard_hal::AclCode;
+
+/// How bad a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// A leak, a call with no effect, or a hazard that only a later call makes real.
+    Warning,
+    /// A call that the runtime refuses, or that races, hangs, uses something dead or breaks a
+    /// documented rule.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Error { "error" } else { "warning" })
+    }
+}
+
+macro_rules! rules {
+    ($($area:literal { $($rule:ident = $name:literal, $severity:ident, [$($code:literal),*];)* })*) => {
+        /// A way to misuse AscendCL.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Rule {
+            $($(
+                #[doc = include_str!(concat!("../rules/", $name, ".md"))]
+                $rule,
+            )*)*
+        }
+
+        impl Rule {
+            /// Every rule, area by area.
+            pub const ALL: &[Self] = &[$($(Self::$rule,)*)*];
+
+            /// The name that findings and `--allow` use, such as `race-streams`.
+            pub const fn name(self) -> &'static str {
+                match self { $($(Self::$rule => $name,)*)* }
+            }
+
+            /// The severity of every finding of this rule.
+            pub const fn severity(self) -> Severity {
+                match self { $($(Self::$rule => Severity::$severity,)*)* }
+            }
+
+            /// The codes with which the vendor's runtime may answer this misuse.
+            pub const fn codes(self) -> &'static [AclCode] {
+                match self { $($(Self::$rule => &[$(AclCode($code)),*],)*)* }
+            }
+
+            /// The heading under which the rule is listed.
+            pub const fn area(self) -> &'static str {
+                match self { $($(Self::$rule => $area,)*)* }
+            }
+
+            /// The rule's explanation and examples, in Markdown.
+            pub const fn page(self) -> &'static str {
+                match self { $($(Self::$rule => include_str!(concat!("../rules/", $name, ".md")),)*)* }
+            }
+        }
+    };
+}
+
+rules! {
+    "Initialization and arguments" {
+        InitMissing = "init-missing", Error, [];
+        InitAfterFinalize = "init-after-finalize", Error, [];
+        InitRepeat = "init-repeat", Warning, [100002];
+        InitConfigFile = "init-config-file", Error, [100003];
+        InitConfigSyntax = "init-config-syntax", Error, [100000, 100006, 500001];
+        InitConfigChanged = "init-config-changed", Error, [100000];
+        FinalizeRepeat = "finalize-repeat", Error, [100037];
+        FinalizeWithoutInit = "finalize-without-init", Error, [];
+        FinalizeRefUnderflow = "finalize-ref-underflow", Error, [100037];
+        FinalizeDeviceLive = "finalize-device-live", Warning, [];
+        NullArgument = "null-argument", Error, [100000, 107000];
+        HandleStale = "handle-stale", Error, [107017];
+        HandleWrongType = "handle-wrong-type", Error, [107000, 107002, 107017];
+        TimeoutValue = "timeout-value", Error, [107000];
+        ProductUnsupported = "product-unsupported", Error, [207000];
+    }
+    "Devices and contexts" {
+        DeviceIdRange = "device-id-range", Error, [107001];
+        DeviceResetUnbalanced = "device-reset-unbalanced", Error, [507007];
+        DeviceResetLiveObjects = "device-reset-live-objects", Warning, [];
+        DeviceResetLiveContext = "device-reset-live-context", Warning, [];
+        DeviceResetContextUse = "device-reset-context-use", Error, [];
+        PeerArgument = "peer-argument", Error, [100000, 200006];
+        PeerNotEnabled = "peer-not-enabled", Error, [];
+        ContextMissing = "context-missing", Error, [107000, 107002];
+        ContextDestroyDefault = "context-destroy-default", Error, [107002];
+        ContextStale = "context-stale", Error, [107000, 107002, 507007];
+        ContextDestroyLiveStream = "context-destroy-live-stream", Warning, [];
+    }
+    "Streams" {
+        StreamWrongContext = "stream-wrong-context", Error, [107003];
+        StreamLimit = "stream-limit", Error, [207008];
+        StreamFlagsExclusive = "stream-flags-exclusive", Error, [107000, 207000];
+        StreamDestroyDefault = "stream-destroy-default", Error, [];
+        StreamDestroyForcePending = "stream-destroy-force-pending", Warning, [];
+        StreamSyncNoEffect = "stream-sync-no-effect", Warning, [];
+        StreamAbortStrandsWaiter = "stream-abort-strands-waiter", Warning, [];
+        FailureModeRevert = "failure-mode-revert", Error, [207000];
+        FailureModeNullStream = "failure-mode-null-stream", Error, [107000];
+        AsyncErrorOnce = "async-error-once", Warning, [507011, 507015, 507018, 507035];
+        AsyncErrorSticky = "async-error-sticky", Error, [507011, 507015, 507018, 507035];
+    }
+    "Events and notifies" {
+        EventFlags = "event-flags", Error, [100000, 107000];
+        EventLimit = "event-limit", Error, [207007];
+        NotifyLimit = "notify-limit", Error, [207009];
+        EventNotWaitable = "event-not-waitable", Error, [207000];
+        EventExUnsupported = "event-ex-unsupported", Error, [207000];
+        EventExternalHostUse = "event-external-host-use", Error, [207000];
+        EventDeviceOnly = "event-device-only", Error, [107000];
+        EventWaitUnrecorded = "event-wait-unrecorded", Error, [107000];
+        EventWaitNoEffect = "event-wait-no-effect", Warning, [];
+        EventLatchNotReset = "event-latch-not-reset", Warning, [];
+        EventResetRacesWait = "event-reset-races-wait", Warning, [];
+        EventResetPlain = "event-reset-plain", Warning, [];
+        EventRecordOtherDevice = "event-record-other-device", Error, [];
+        EventWaitOtherDevice = "event-wait-other-device", Error, [];
+        ElapsedUnrecorded = "elapsed-unrecorded", Error, [507000];
+        ElapsedPending = "elapsed-pending", Error, [107006];
+        ElapsedNoTimeline = "elapsed-no-timeline", Error, [];
+        ElapsedOrder = "elapsed-order", Warning, [];
+    }
+    "Memory" {
+        AllocSize = "alloc-size", Error, [100000];
+        AllocExhausted = "alloc-exhausted", Error, [207001];
+        FreeInvalid = "free-invalid", Error, [];
+        FreeWrongFamily = "free-wrong-family", Error, [107000];
+        MemoryStale = "memory-stale", Error, [];
+        MemoryOtherDevice = "memory-other-device", Error, [];
+        CopyExceedsDestMax = "copy-exceeds-dest-max", Error, [107000];
+        CopyOutOfBounds = "copy-out-of-bounds", Error, [];
+        DestMaxOverstated = "dest-max-overstated", Warning, [];
+        CopyKindInvalid = "copy-kind-invalid", Error, [100000];
+        CopyKindMismatch = "copy-kind-mismatch", Warning, [];
+        CopyKindPageable = "copy-kind-pageable", Error, [107000];
+        CopyAsyncHostToHost = "copy-async-host-to-host", Error, [207000];
+        Copy2dShape = "copy-2d-shape", Error, [100000, 107000, 207000];
+        MemsetPageable = "memset-pageable", Error, [];
+        HostRegisterState = "host-register-state", Error, [107000, 507910, 507911];
+    }
+    "Ordering" {
+        RaceStreams = "race-streams", Error, [];
+        RaceHost = "race-host", Error, [];
+        FreeInFlight = "free-in-flight", Error, [];
+        WaitDeadlock = "wait-deadlock", Error, [507046, 507047];
+    }
+    "Callbacks" {
+        CallbackNotSubscribed = "callback-not-subscribed", Error, [107015];
+        ReportNotSubscribed = "report-not-subscribed", Error, [107012];
+        SubscribeTwice = "subscribe-twice", Error, [107011];
+        SubscribeTwoDevices = "subscribe-two-devices", Error, [107012, 507000];
+        UnsubscribeMismatch = "unsubscribe-mismatch", Error, [107011, 107012];
+        CallbackMixed = "callback-mixed", Error, [107011];
+        CallbackArgument = "callback-argument", Error, [100000, 107000];
+        CallbackDeadlock = "callback-deadlock", Error, [507046, 507047];
+        CallbackReentry = "callback-reentry", Error, [];
+    }
+}
+
+impl Rule {
+    /// The rule with this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|rule| rule.name() == name)
+    }
+
+    /// One sentence on what the rule finds.
+    pub fn summary(self) -> &'static str {
+        self.page().lines().next().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

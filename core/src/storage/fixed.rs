@@ -1,0 +1,157 @@
+//! Storage of a fixed size, declared with [`storage!`](crate::storage!).
+
+use super::{Backing, Id, Slot, Span};
+use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Region, Signal};
+use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, Stream, Thread};
+
+/// Declares storage for a [`Runtime`](crate::Runtime) that never allocates.
+///
+/// Name the sizes that you want to change; [`TableKind`](crate::TableKind) says what each table
+/// holds. `remembered` is how many destroyed handles are still recognised as stale.
+///
+/// | Size | Default | Size | Default |
+/// |---|---|---|---|
+/// | `devices` | 1 | `threads` | 2 |
+/// | `contexts` | 2 | `accesses` | 96 |
+/// | `streams` | 8 | `records` | `events` + `notifies` + 4 |
+/// | `events` | 16 | `held` | 8 |
+/// | `notifies` | 2 | `remembered` | 16 |
+/// | `buffers` | 64 | | |
+///
+/// ```
+/// let mut storage = aclguard_core::storage! { streams: 16, events: 64 };
+/// ```
+#[macro_export]
+macro_rules! storage {
+    ($($table:ident: $size:expr),* $(,)?) => {{
+        const SIZES: $crate::internal::Capacities = $crate::internal::Capacities::DEFAULT$(.$table($size))*;
+        $crate::internal::FixedStorage::<
+            { SIZES.devices }, { SIZES.contexts }, { SIZES.streams }, { SIZES.events }, { SIZES.notifies },
+            { SIZES.buffers }, { SIZES.threads }, { SIZES.accesses }, { SIZES.held }, { SIZES.remembered },
+            { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() },
+        >::new()
+    }};
+}
+
+macro_rules! capacities {
+    ($($table:ident = $default:expr,)*) => {
+        /// The sizes given to `storage!`.
+        #[derive(Clone, Copy)]
+        pub struct Capacities {
+            $(pub $table: usize,)*
+            records: Option<usize>,
+        }
+
+        impl Capacities {
+            pub const DEFAULT: Self = Self { $($table: $default,)* records: None };
+
+            $(pub const fn $table(self, $table: usize) -> Self {
+                Self { $table, ..self }
+            })*
+        }
+    };
+}
+
+capacities! {
+    devices = 1,
+    contexts = 2,
+    streams = 8,
+    events = 16,
+    notifies = 2,
+    buffers = 64,
+    threads = 2,
+    accesses = 96,
+    held = 8,
+    remembered = 16,
+}
+
+impl Capacities {
+    pub const fn records(self, records: usize) -> Self {
+        Self { records: Some(records), ..self }
+    }
+
+    pub const fn marks(&self) -> usize {
+        match self.records {
+            Some(records) => records,
+            None => self.events + self.notifies + 4,
+        }
+    }
+
+    /// One more than `streams`, for all the streams that were created out of sight.
+    pub const fn lanes(&self) -> usize {
+        self.streams + 1
+    }
+
+    pub const fn regions(&self) -> usize {
+        self.buffers + self.signals()
+    }
+
+    pub const fn signals(&self) -> usize {
+        self.events + self.notifies
+    }
+
+    /// Enough for every clock to name every lane, so that releasing held tasks cannot run out.
+    pub const fn clock_entries(&self) -> usize {
+        self.lanes() * (self.lanes() + self.marks() + self.threads)
+    }
+}
+
+/// Slots that [`storage!`](crate::storage!) declares and a [`Runtime`](crate::Runtime) borrows.
+pub trait Storage {
+    #[doc(hidden)]
+    fn lend(&mut self) -> Lent<'_>;
+}
+
+macro_rules! tables {
+    ([$($size:ident)*] $($table:ident: $node:ty = $length:ident,)*) => {
+        pub struct FixedStorage<$(const $size: usize),*> {
+            $($table: heapless::Vec<$node, $length>,)*
+        }
+
+        impl<$(const $size: usize),*> FixedStorage<$($size),*> {
+            #[expect(clippy::new_without_default, reason = "only `storage!` names this type")]
+            pub const fn new() -> Self {
+                Self { $($table: heapless::Vec::new(),)* }
+            }
+        }
+
+        impl<$(const $size: usize),*> Storage for FixedStorage<$($size),*> {
+            fn lend(&mut self) -> Lent<'_> {
+                Lent { $($table: Backing::fixed(&mut self.$table),)* }
+            }
+        }
+
+        /// Every table's slots, with the sizes erased.
+        pub struct Lent<'s> {
+            $(pub(crate) $table: Backing<'s, $node>,)*
+        }
+
+        #[cfg(feature = "alloc")]
+        impl Lent<'static> {
+            pub fn growing() -> Self {
+                Self { $($table: Backing::growing(),)* }
+            }
+        }
+    };
+}
+
+tables! {
+    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS]
+    devices: Slot<Device> = DEVICES,
+    contexts: Slot<Context> = CONTEXTS,
+    streams: Slot<Stream> = STREAMS,
+    events: Slot<Event> = EVENTS,
+    notifies: Slot<Notify> = NOTIFIES,
+    buffers: Slot<Buffer> = BUFFERS,
+    extents: Span<Id<Buffer>> = BUFFERS,
+    threads: Slot<Thread> = THREADS,
+    graves: Slot<Grave> = REMEMBERED,
+    lanes: Lane = LANES,
+    clocks: ClockEntry = CLOCKS,
+    marks: Mark = MARKS,
+    signals: Signal = SIGNALS,
+    regions: Slot<Region> = REGIONS,
+    accesses: Span<Access> = ACCESSES,
+    held: Held = HELD,
+    waits: OpenWait = THREADS,
+}

@@ -1,0 +1,75 @@
+//! Where the validator keeps its state: slots that the caller lends, or tables that grow.
+
+mod backing;
+mod fixed;
+mod pool;
+mod spans;
+mod table;
+
+use core::fmt;
+
+pub(crate) use backing::Backing;
+pub use fixed::{Capacities, FixedStorage, Lent, Storage};
+pub(crate) use pool::{Link, Pool, Pooled};
+pub(crate) use spans::{Fate, Span, Spans, Tree};
+pub(crate) use table::{Id, Slot, Table};
+
+/// A table of the validator, named as in [`storage!`](crate::storage!).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TableKind {
+    /// Devices that were ever opened.
+    Devices,
+    /// Contexts, each device's default one included.
+    Contexts,
+    /// Streams, each context's default one included.
+    Streams,
+    /// Events.
+    Events,
+    /// Notifies.
+    Notifies,
+    /// Allocations and registered ranges.
+    Buffers,
+    /// Threads that have a context or serve callbacks.
+    Threads,
+    /// Byte ranges that unfinished tasks read or write.
+    Accesses,
+    /// The latest record of each event, and callbacks that have not run.
+    Records,
+    /// Tasks behind a latch or notify wait that no record has released yet.
+    Held,
+}
+
+impl TableKind {
+    /// The name under which [`storage!`](crate::storage!) takes this table's size.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Devices => "devices",
+            Self::Contexts => "contexts",
+            Self::Streams => "streams",
+            Self::Events => "events",
+            Self::Notifies => "notifies",
+            Self::Buffers => "buffers",
+            Self::Threads => "threads",
+            Self::Accesses => "accesses",
+            Self::Records => "records",
+            Self::Held => "held",
+        }
+    }
+}
+
+/// A table had no room. The call was not made, and checking goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Full(pub TableKind);
+
+impl fmt::Display for Full {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.0.name();
+        write!(
+            f,
+            "the `{name}` table is full, so the call was not made; raise `{name}` in `storage!`"
+        )
+    }
+}
+
+impl core::error::Error for Full {}

@@ -1,0 +1,122 @@
+//! Nodes for lists and trees, whose owners know when they are live.
+
+use core::fmt;
+use core::marker::PhantomData;
+use core::num::NonZeroU32;
+use core::ops::{Index, IndexMut};
+
+use super::Backing;
+
+/// A node of a [`Pool`]. `Option<Link<T>>` takes four bytes.
+pub(crate) struct Link<T>(NonZeroU32, PhantomData<fn() -> T>);
+
+impl<T> Link<T> {
+    fn new(index: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index), PhantomData)
+    }
+
+    pub fn index(self) -> u32 {
+        self.0.get() - 1
+    }
+}
+
+impl<T> Clone for Link<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Link<T> {}
+
+impl<T> PartialEq for Link<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Link<T> {}
+
+impl<T> fmt::Debug for Link<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{}", self.index())
+    }
+}
+
+pub(crate) trait Pooled: Sized {
+    /// A link that the pool may use while the node is free.
+    fn spare_link(&mut self) -> &mut Option<Link<Self>>;
+}
+
+pub(crate) struct Pool<'s, T> {
+    nodes: Backing<'s, T>,
+    free: Option<Link<T>>,
+    live: usize,
+    reserved: usize,
+}
+
+impl<'s, T: Pooled> Pool<'s, T> {
+    pub fn new(nodes: Backing<'s, T>) -> Self {
+        Self { nodes, free: None, live: 0, reserved: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.live
+    }
+
+    pub fn has_room(&self, count: usize) -> bool {
+        self.nodes.limit() - self.live - self.reserved >= count
+    }
+
+    /// Keeps room for a later insertion that must not fail. Ask [`has_room`](Self::has_room) first.
+    pub fn reserve(&mut self) {
+        self.reserved += 1;
+    }
+
+    pub fn unreserve(&mut self) {
+        self.reserved -= 1;
+    }
+
+    pub fn insert(&mut self, node: T) -> Option<Link<T>> {
+        if !self.has_room(1) {
+            return None;
+        }
+        let link = match self.free {
+            Some(link) => {
+                self.free = *self[link].spare_link();
+                self[link] = node;
+                link
+            }
+            None => Link::new(self.nodes.push(node)?),
+        };
+        self.live += 1;
+        Some(link)
+    }
+
+    /// The node stays readable until its slot is used again.
+    pub fn remove(&mut self, link: Link<T>) {
+        *self[link].spare_link() = self.free;
+        self.free = Some(link);
+        self.live -= 1;
+    }
+
+    /// Every slot that was ever used, free ones too.
+    pub fn slots(&self) -> impl ExactSizeIterator<Item = Link<T>> + use<T> {
+        (0..self.nodes.len() as u32).map(Link::new)
+    }
+}
+
+impl<T> Index<Link<T>> for Pool<'_, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, link: Link<T>) -> &T {
+        &self.nodes[link.index() as usize]
+    }
+}
+
+impl<T> IndexMut<Link<T>> for Pool<'_, T> {
+    #[inline]
+    fn index_mut(&mut self, link: Link<T>) -> &mut T {
+        &mut self.nodes[link.index() as usize]
+    }
+}

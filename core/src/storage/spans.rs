@@ -1,0 +1,247 @@
+//! Interval trees that share one pool of nodes.
+//!
+//! Each is a treap ordered by start, with the largest end of every subtree, so a search costs by
+//! what it finds and not by what the tree holds.
+
+use core::ops::{Index, IndexMut, Range};
+
+use super::{Backing, Link, Pool, Pooled};
+
+pub(crate) struct Span<T> {
+    start: u64,
+    end: u64,
+    /// The largest end in this subtree; 0 while the node is in no tree.
+    reach: u64,
+    left: Tree<T>,
+    right: Tree<T>,
+    pub value: T,
+}
+
+impl<T> Span<T> {
+    pub fn range(&self) -> Range<u64> {
+        self.start..self.end
+    }
+
+    pub fn is_in_tree(&self) -> bool {
+        self.reach != 0
+    }
+}
+
+impl<T> Pooled for Span<T> {
+    fn spare_link(&mut self) -> &mut Option<Link<Self>> {
+        &mut self.left
+    }
+}
+
+/// The root of a tree.
+pub(crate) type Tree<T> = Option<Link<Span<T>>>;
+
+/// What [`Spans::visit`] does with a node.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Keep,
+    Remove,
+    /// Take it out of the tree, and leave the node to whoever else holds its link.
+    Detach,
+}
+
+pub(crate) struct Spans<'s, T> {
+    pub pool: Pool<'s, Span<T>>,
+}
+
+impl<'s, T> Spans<'s, T> {
+    pub fn new(nodes: Backing<'s, Span<T>>) -> Self {
+        Self { pool: Pool::new(nodes) }
+    }
+
+    /// Adds a range that is not empty.
+    pub fn insert(
+        &mut self,
+        tree: &mut Tree<T>,
+        range: Range<u64>,
+        value: T,
+    ) -> Option<Link<Span<T>>> {
+        let Range { start, end } = range;
+        let node =
+            self.pool.insert(Span { start, end, reach: end, left: None, right: None, value })?;
+        *tree = Some(self.place(*tree, node));
+        Some(node)
+    }
+
+    /// Shows `decide` every node that overlaps `range`, in the order of their starts.
+    #[inline]
+    pub fn visit(
+        &mut self,
+        tree: &mut Tree<T>,
+        range: Range<u64>,
+        mut decide: impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
+    ) {
+        if let Some(root) = *tree {
+            *tree = self.visit_below(root, &range, &mut decide);
+        }
+    }
+
+    /// The first node that overlaps `range`.
+    pub fn first_overlap(&self, tree: Tree<T>, range: Range<u64>) -> Option<&Span<T>> {
+        let mut node = &self.pool[tree?];
+        loop {
+            node = match node.left {
+                Some(left) if self.pool[left].reach > range.start => &self.pool[left],
+                _ if node.start >= range.end => return None,
+                _ if node.end > range.start => return Some(node),
+                _ => &self.pool[node.right?],
+            };
+        }
+    }
+
+    fn visit_below(
+        &mut self,
+        node: Link<Span<T>>,
+        range: &Range<u64>,
+        decide: &mut impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
+    ) -> Tree<T> {
+        let Span { start, end, reach, mut left, mut right, .. } = self.pool[node];
+        if reach <= range.start {
+            return Some(node);
+        }
+        left = left.and_then(|child| self.visit_below(child, range, decide));
+        let mut fate = Fate::Keep;
+        if start < range.end {
+            if end > range.start {
+                fate = decide(node, &self.pool[node]);
+            }
+            right = right.and_then(|child| self.visit_below(child, range, decide));
+        }
+        if fate == Fate::Keep {
+            return Some(self.adopt(node, left, right));
+        }
+        self.pool[node].reach = 0;
+        if fate == Fate::Remove {
+            self.pool.remove(node);
+        }
+        self.join(left, right)
+    }
+
+    fn place(&mut self, tree: Tree<T>, node: Link<Span<T>>) -> Link<Span<T>> {
+        let Some(root) = tree else { return node };
+        if priority(node) > priority(root) {
+            let (left, right) = self.split(tree, self.order(node));
+            return self.adopt(node, left, right);
+        }
+        let Span { mut left, mut right, .. } = self.pool[root];
+        if self.order(node) < self.order(root) {
+            left = Some(self.place(left, node));
+        } else {
+            right = Some(self.place(right, node));
+        }
+        self.adopt(root, left, right)
+    }
+
+    fn split(&mut self, tree: Tree<T>, at: (u64, u32)) -> (Tree<T>, Tree<T>) {
+        let Some(root) = tree else { return (None, None) };
+        let Span { left, right, .. } = self.pool[root];
+        if self.order(root) < at {
+            let (below, above) = self.split(right, at);
+            (Some(self.adopt(root, left, below)), above)
+        } else {
+            let (below, above) = self.split(left, at);
+            (below, Some(self.adopt(root, above, right)))
+        }
+    }
+
+    fn join(&mut self, below: Tree<T>, above: Tree<T>) -> Tree<T> {
+        let (Some(low), Some(high)) = (below, above) else { return below.or(above) };
+        Some(if priority(low) > priority(high) {
+            let right = self.join(self.pool[low].right, above);
+            self.adopt(low, self.pool[low].left, right)
+        } else {
+            let left = self.join(below, self.pool[high].left);
+            self.adopt(high, left, self.pool[high].right)
+        })
+    }
+
+    #[inline]
+    fn adopt(&mut self, node: Link<Span<T>>, left: Tree<T>, right: Tree<T>) -> Link<Span<T>> {
+        let reach_of = |tree: Tree<T>| tree.map_or(0, |child| self.pool[child].reach);
+        let below = reach_of(left).max(reach_of(right));
+        let span = &mut self.pool[node];
+        (span.left, span.right, span.reach) = (left, right, span.end.max(below));
+        node
+    }
+
+    fn order(&self, node: Link<Span<T>>) -> (u64, u32) {
+        (self.pool[node].start, node.index())
+    }
+}
+
+/// A fixed shuffle of the slot numbers stands in for random priorities.
+fn priority<T>(node: Link<T>) -> u32 {
+    let mixed = node.index().wrapping_mul(0x9E37_79B9);
+    (mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B)
+}
+
+impl<T> Index<Link<Span<T>>> for Spans<'_, T> {
+    type Output = Span<T>;
+
+    fn index(&self, link: Link<Span<T>>) -> &Span<T> {
+        &self.pool[link]
+    }
+}
+
+impl<T> IndexMut<Link<Span<T>>> for Spans<'_, T> {
+    fn index_mut(&mut self, link: Link<Span<T>>) -> &mut Span<T> {
+        &mut self.pool[link]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::vec::Vec;
+
+    use super::*;
+
+    #[test]
+    fn finds_the_same_overlaps_as_a_list() {
+        let mut nodes = heapless::Vec::<_, 256>::new();
+        let mut spans = Spans::new(Backing::fixed(&mut nodes));
+        let (mut tree, mut list) = (None, Vec::new());
+        let mut random = fastrand::Rng::with_seed(2);
+        for step in 0..10_000_u32 {
+            let start = random.u64(..1000);
+            let range = start..start + random.u64(1..40);
+            if random.bool() && spans.insert(&mut tree, range.clone(), step).is_some() {
+                list.push((range, step));
+                continue;
+            }
+            let overlaps = |other: &Range<u64>| other.start < range.end && range.start < other.end;
+            let expected: Vec<_> =
+                list.iter().filter(|(other, _)| overlaps(other)).map(|(_, value)| *value).collect();
+            assert_eq!(spans.first_overlap(tree, range.clone()).is_some(), !expected.is_empty());
+            let doomed = |value: u32| (value + step).is_multiple_of(5);
+            let mut found = Vec::new();
+            spans.visit(&mut tree, range.clone(), |_, span| {
+                found.push(span.value);
+                if doomed(span.value) { Fate::Remove } else { Fate::Keep }
+            });
+            found.sort_unstable();
+            assert_eq!(found, expected);
+            list.retain(|(other, value)| !(overlaps(other) && doomed(*value)));
+        }
+    }
+
+    #[test]
+    fn stays_shallow_when_filled_in_order() {
+        fn depth(spans: &Spans<()>, tree: Tree<()>) -> u32 {
+            tree.map_or(0, |node| {
+                1 + depth(spans, spans[node].left).max(depth(spans, spans[node].right))
+            })
+        }
+        let mut nodes = heapless::Vec::<_, 4096>::new();
+        let mut spans = Spans::new(Backing::fixed(&mut nodes));
+        let mut tree = None;
+        for start in 0..4096 {
+            spans.insert(&mut tree, start..start + 1, ());
+        }
+        assert!(depth(&spans, tree) < 40);
+    }
+}

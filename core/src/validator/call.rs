@@ -1,0 +1,251 @@
+//! A call, as the validator sees it. `None` stands for a number that we could not see.
+
+use aclguard_hal::AclCode;
+use aclguard_hal::table::Function;
+
+use crate::config::ConfigFile;
+
+/// A context, stream, event or notify argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handle {
+    Null,
+    /// The vendor's value. One that the validator has never seen is unknown.
+    Raw(u64),
+    /// Certainly no handle.
+    Wild,
+}
+
+/// A memory argument that is not NULL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pointer {
+    /// `offset` bytes past the address `base`. A reader of text keeps the two apart, so that a
+    /// pointer past the end still belongs to its buffer.
+    At {
+        base: u64,
+        offset: u64,
+    },
+    /// Some ordinary variable of the program.
+    Local,
+    /// A number that no allocation returned.
+    Wild,
+    Unknown,
+}
+
+impl Pointer {
+    pub const fn at(address: u64) -> Self {
+        Self::At { base: address, offset: 0 }
+    }
+}
+
+/// The allocator that a call belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Device,
+    Pinned,
+    /// `malloc` and `free`
+    Pageable,
+}
+
+/// Bytes that a kernel uses.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub pointer: Pointer,
+    pub size: Option<u64>,
+    pub write: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    Linear { dest_max: Option<u64>, count: Option<u64> },
+    Rows { dst_pitch: Option<u64>, src_pitch: Option<u64>, width: Option<u64>, height: Option<u64> },
+}
+
+/// A copy of at least one byte. Without a stream it blocks.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyCall {
+    pub dst: Pointer,
+    pub src: Pointer,
+    pub shape: Shape,
+    pub kind: Option<i64>,
+    pub stream: Option<Handle>,
+}
+
+/// A fill of at least one byte. Without a stream it blocks.
+#[derive(Clone, Copy, Debug)]
+pub struct FillCall {
+    pub dst: Pointer,
+    pub dest_max: Option<u64>,
+    pub count: Option<u64>,
+    pub stream: Option<Handle>,
+}
+
+/// A host wait's time limit in milliseconds; -1 for none.
+pub type Millis = Option<i64>;
+pub const FOREVER: Millis = Some(-1);
+
+#[derive(Clone, Copy, Debug)]
+pub enum EventCreation {
+    Plain,
+    WithFlag(Option<i64>),
+    Ex(Option<i64>),
+}
+
+/// The ways in which the host asks about an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventQuery {
+    /// `aclrtQueryEventStatus`
+    Status,
+    /// `aclrtQueryEvent` and `aclrtQueryEventWaitStatus`
+    Legacy,
+}
+
+/// The variant of a record or a stream wait.
+#[derive(Clone, Copy, Debug)]
+pub enum EventCallForm {
+    Basic,
+    WithFlag(Option<i64>),
+    WithSeconds(Option<i64>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Call<'a> {
+    /// Returns 0 before any check, or has no state.
+    Harmless,
+    /// The vendor's wrapper refuses it before any other check.
+    NullArgument {
+        parameter: &'static str,
+        code: AclCode,
+        uses_device: bool,
+    },
+    /// A real function whose meaning we do not know, with its first stream and event or notify.
+    Unmodelled {
+        function: Function,
+        stream: Option<Handle>,
+        signal: Option<Handle>,
+    },
+
+    Init(ConfigFile),
+    Finalize,
+    FinalizeReference,
+
+    SetDevice(Option<i64>),
+    ResetDevice {
+        device: Option<i64>,
+        force: bool,
+    },
+    GetDevice,
+    /// Needs a context and changes nothing, like `aclrtGetMemInfo`.
+    QueryDevice,
+    SynchronizeDevice(Millis),
+    CanAccessPeer {
+        device: Option<i64>,
+        peer: Option<i64>,
+    },
+    SetPeerAccess {
+        peer: Option<i64>,
+        flags: Option<i64>,
+        enable: bool,
+    },
+    CreateContext(Option<i64>),
+    DestroyContext(Handle),
+    SetCurrentContext(Handle),
+    GetCurrentContext,
+
+    CreateStream {
+        flags: Option<i64>,
+    },
+    DestroyStream {
+        stream: Handle,
+        force: bool,
+    },
+    GetDefaultStream,
+    SynchronizeStream(Handle, Millis),
+    QueryStream(Handle),
+    AbortStream(Handle),
+    SetFailureMode {
+        stream: Handle,
+        mode: Option<i64>,
+    },
+
+    CreateEvent(EventCreation),
+    DestroyEvent(Handle),
+    RecordEvent {
+        event: Handle,
+        stream: Handle,
+        form: EventCallForm,
+    },
+    WaitEvent {
+        event: Handle,
+        stream: Handle,
+        form: EventCallForm,
+    },
+    ResetEvent {
+        event: Handle,
+        stream: Handle,
+    },
+    SynchronizeEvent(Handle, Millis),
+    QueryEvent(Handle, EventQuery),
+    /// `aclrtEventElapsedTime`, or with no `end` `aclrtEventGetTimestamp`.
+    EventTime {
+        start: Handle,
+        end: Option<Handle>,
+    },
+    CreateNotify {
+        flags: Option<i64>,
+    },
+    DestroyNotify(Handle),
+    RecordNotify {
+        notify: Handle,
+        stream: Handle,
+    },
+    WaitNotify {
+        notify: Handle,
+        stream: Handle,
+    },
+
+    Allocate {
+        family: Family,
+        size: Option<u64>,
+        padded: bool,
+    },
+    Free {
+        family: Family,
+        pointer: Pointer,
+        synchronize: bool,
+    },
+    /// `flags` is `None` for the first version of the call, which has none.
+    Register {
+        pointer: Pointer,
+        size: Option<u64>,
+        flags: Option<i64>,
+    },
+    Unregister(Pointer),
+    Copy(CopyCall),
+    Fill(FillCall),
+    Launch {
+        stream: Handle,
+        operands: &'a [Operand],
+    },
+
+    Subscribe {
+        thread: Option<u64>,
+        stream: Handle,
+    },
+    Unsubscribe {
+        thread: Option<u64>,
+        stream: Handle,
+    },
+    LaunchCallback {
+        stream: Handle,
+        is_null: bool,
+        block_type: Option<i64>,
+    },
+    LaunchHostFunc {
+        stream: Handle,
+        is_null: bool,
+    },
+    ProcessReport(Millis),
+    /// The calling thread starts to run the stream's next callback.
+    EnterCallback(Handle),
+    ExitCallback,
+}

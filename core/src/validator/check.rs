@@ -1,0 +1,134 @@
+//! The findings of the call that is being judged.
+
+use super::{Origin, Policy};
+use crate::finding::{Answer, AnyProblem, Sink};
+use crate::{Finding, Full, Severity, Site, TableKind};
+
+/// No call breaks more rules than this at once.
+const MOST_PROBLEMS: usize = 8;
+
+pub(super) enum Stop {
+    /// The runtime refuses the call, for the last problem.
+    Rejected,
+    /// The call has no effect: the policy refuses it, it is known to have failed, or we cannot
+    /// tell what the driver makes of it.
+    NoEffect,
+    Full(Full),
+}
+
+impl From<Full> for Stop {
+    fn from(full: Full) -> Self {
+        Self::Full(full)
+    }
+}
+
+impl From<TableKind> for Stop {
+    fn from(table: TableKind) -> Self {
+        Self::Full(Full(table))
+    }
+}
+
+pub(super) type Step<T> = Result<T, Stop>;
+
+pub(super) struct Check<'a, 'b> {
+    pub thread: u64,
+    pub site: Site,
+    has_failed: bool,
+    policy: Policy,
+    problems: heapless::Vec<AnyProblem, MOST_PROBLEMS>,
+    /// For findings on other calls, which this one brings to light.
+    pub sink: &'a mut Sink<'b>,
+}
+
+impl<'a, 'b> Check<'a, 'b> {
+    #[inline]
+    pub fn new(
+        Origin { thread, site, has_failed }: Origin,
+        policy: Policy,
+        sink: &'a mut Sink<'b>,
+    ) -> Self {
+        Self { thread, site, has_failed, policy, problems: heapless::Vec::new(), sink }
+    }
+
+    /// Notes a problem that the runtime lets pass. A call draws each rule once.
+    #[cold]
+    pub fn flag(&mut self, problem: impl Into<AnyProblem>) {
+        self.add(problem.into());
+    }
+
+    /// Notes the problem for which the runtime refuses the call.
+    #[cold]
+    pub fn reject(&mut self, problem: impl Into<AnyProblem>) -> Stop {
+        let problem = problem.into();
+        self.problems.retain(|other| other.rule() != problem.rule());
+        self.problems.truncate(MOST_PROBLEMS - 1);
+        self.add(problem);
+        Stop::Rejected
+    }
+
+    /// Rejects the call unless `holds`.
+    #[inline]
+    pub fn require(&mut self, holds: bool, problem: impl Into<AnyProblem>) -> Step<()> {
+        if holds { Ok(()) } else { Err(self.reject(problem)) }
+    }
+
+    fn add(&mut self, problem: AnyProblem) {
+        if self.problems.iter().all(|other| other.rule() != problem.rule()) {
+            _ = self.problems.push(problem);
+        }
+    }
+
+    /// The checks are over: may the call change state?
+    #[inline]
+    pub fn proceed(&self) -> Step<()> {
+        if self.has_failed { Err(Stop::NoEffect) } else { self.proceed_even_if_failed() }
+    }
+
+    /// As [`proceed`](Self::proceed), for calls whose failure tells something too.
+    #[inline]
+    pub fn proceed_even_if_failed(&self) -> Step<()> {
+        let is_error = |problem: &AnyProblem| problem.rule().severity() == Severity::Error;
+        if self.refuses() && self.problems.iter().any(is_error) {
+            Err(Stop::NoEffect)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether a call with an error never reaches the runtime.
+    pub fn refuses(&self) -> bool {
+        self.policy == Policy::Refuse
+    }
+
+    /// Hands out the findings, and returns the one that stops the call.
+    #[inline]
+    pub fn report(&mut self, stop: Option<&Stop>) -> Option<Finding> {
+        if self.problems.is_empty() { None } else { self.report_problems(stop) }
+    }
+
+    #[cold]
+    fn report_problems(&mut self, stop: Option<&Stop>) -> Option<Finding> {
+        let rejection =
+            self.problems.last().filter(|_| matches!(stop, Some(Stop::Rejected))).copied();
+        let finding = |problem: AnyProblem| {
+            let mut finding = Finding::new(problem, self.site);
+            match rejection {
+                // A call has one answer, whatever else is wrong with it.
+                Some(rejection) => finding.answer = rejection.answer(),
+                None if self.has_failed
+                    && matches!(finding.answer, Answer::Undetected | Answer::Unreliable) =>
+                {
+                    finding.answer = Answer::Driver;
+                }
+                None => {}
+            }
+            finding
+        };
+        let mut findings = self.problems.iter().copied().map(finding);
+        if stop.is_some() && self.policy == Policy::Refuse {
+            return findings.find(|finding| finding.severity() == Severity::Error);
+        }
+        findings.for_each(&mut *self.sink);
+        rejection.map(finding)
+    }
+}

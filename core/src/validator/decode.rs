@@ -1,0 +1,362 @@
+//! What each C function means: its arguments, turned into a [`Call`].
+
+use aclguard_hal::AclCode;
+use aclguard_hal::table::{self, Function, Role};
+
+use super::call::{
+    Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
+    Operand, Pointer, Shape,
+};
+use crate::config::ConfigFile;
+
+/// An argument, as far as a reader can tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arg {
+    /// NULL is 0.
+    Int(i64),
+    /// `offset` bytes past a handle or an address. The offset is `None` if it is unknown.
+    Address {
+        base: u64,
+        offset: Option<u64>,
+    },
+    /// The address of a variable, a string or an array.
+    Local,
+    Unknown,
+}
+
+impl Arg {
+    pub fn handle(self) -> Handle {
+        match self {
+            Self::Int(0) => Handle::Null,
+            Self::Address { base, offset: Some(0) } => Handle::Raw(base),
+            // No object has the key 0.
+            Self::Unknown | Self::Address { offset: None, .. } => Handle::Raw(0),
+            Self::Int(_) | Self::Local | Self::Address { .. } => Handle::Wild,
+        }
+    }
+
+    /// `None` for NULL.
+    pub fn pointer(self) -> Option<Pointer> {
+        Some(match self {
+            Self::Int(0) => return None,
+            Self::Int(_) => Pointer::Wild,
+            Self::Address { base, offset: Some(offset) } => Pointer::At { base, offset },
+            Self::Local => Pointer::Local,
+            Self::Unknown | Self::Address { offset: None, .. } => Pointer::Unknown,
+        })
+    }
+
+    pub fn size(self) -> Option<u64> {
+        if let Self::Int(value) = self { Some(value as u64) } else { None }
+    }
+
+    /// The workspace of an `aclnnXxx` call, which its kernel writes.
+    pub fn workspace(self, size: Self) -> Option<Operand> {
+        Some(Operand { pointer: self.pointer()?, size: size.size(), write: true })
+    }
+}
+
+/// One call of a function of the table. Arguments that are missing count as unknown.
+pub struct Decoder<'a> {
+    pub function: Function,
+    pub args: &'a [Arg],
+    /// The file that the first argument of `aclInit` names.
+    pub config: ConfigFile,
+}
+
+/// The index of a NULL argument that the vendor's wrapper refuses.
+struct Null(usize);
+
+/// Whether the validator knows what the function does, with ordinary arguments.
+pub fn is_modelled(function: Function) -> bool {
+    !matches!(
+        Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
+        Call::Unmodelled { .. }
+    )
+}
+
+impl Decoder<'_> {
+    pub fn call(&self) -> Call<'static> {
+        self.meaning().unwrap_or_else(|Null(index)| {
+            let parameter = self
+                .function
+                .signature()
+                .parameters
+                .get(index)
+                .map_or("", |parameter| parameter.name);
+            let code = if self.function == Function::aclrtDeviceCanAccessPeer {
+                AclCode::RT_PARAM_INVALID
+            } else {
+                AclCode::INVALID_PARAM
+            };
+            let uses_device = !matches!(
+                self.function,
+                Function::aclrtGetDeviceCount
+                    | Function::aclrtGetRunMode
+                    | Function::aclrtGetVersion
+            );
+            Call::NullArgument { parameter, code, uses_device }
+        })
+    }
+
+    fn arg(&self, index: usize) -> Arg {
+        self.args.get(index).copied().unwrap_or(Arg::Unknown)
+    }
+
+    fn int(&self, index: usize) -> Option<i64> {
+        let Arg::Int(value) = self.arg(index) else { return None };
+        Some(self.function.signature().parameters.get(index)?.convert(value))
+    }
+
+    fn size(&self, index: usize) -> Option<u64> {
+        self.arg(index).size()
+    }
+
+    /// A handle that may be NULL.
+    fn any(&self, index: usize) -> Handle {
+        self.arg(index).handle()
+    }
+
+    fn handle(&self, index: usize) -> Result<Handle, Null> {
+        self.present(&[index]).map(|()| self.any(index))
+    }
+
+    fn pointer(&self, index: usize) -> Result<Pointer, Null> {
+        self.arg(index).pointer().ok_or(Null(index))
+    }
+
+    fn present(&self, indexes: &[usize]) -> Result<(), Null> {
+        indexes
+            .iter()
+            .find(|&&index| self.arg(index) == Arg::Int(0))
+            .map_or(Ok(()), |&index| Err(Null(index)))
+    }
+
+    /// `call`, unless one of the outputs is NULL.
+    fn giving(&self, outputs: &[usize], call: Call<'static>) -> Result<Call<'static>, Null> {
+        self.present(outputs).map(|()| call)
+    }
+
+    fn meaning(&self) -> Result<Call<'static>, Null> {
+        use Function::*;
+        let function = self.function;
+        Ok(match function {
+            aclInit => Call::Init(self.config),
+            aclFinalize => Call::Finalize,
+            aclFinalizeReference => Call::FinalizeReference,
+            aclrtGetSocName | aclGetRecentErrMsg => Call::Harmless,
+            aclrtGetDeviceCount | aclrtGetRunMode => self.giving(&[0], Call::Harmless)?,
+            aclrtGetVersion => self.giving(&[0, 1, 2], Call::Harmless)?,
+
+            aclrtSetDevice => Call::SetDevice(self.int(0)),
+            aclrtResetDevice | aclrtResetDeviceForce => {
+                Call::ResetDevice { device: self.int(0), force: function == aclrtResetDeviceForce }
+            }
+            aclrtGetDevice => self.giving(&[0], Call::GetDevice)?,
+            aclrtGetMemInfo => self.giving(&[1, 2], Call::QueryDevice)?,
+            aclrtSynchronizeDevice => Call::SynchronizeDevice(FOREVER),
+            aclrtSynchronizeDeviceWithTimeout => Call::SynchronizeDevice(self.int(0)),
+            aclrtDeviceCanAccessPeer => {
+                self.giving(&[0], Call::CanAccessPeer { device: self.int(1), peer: self.int(2) })?
+            }
+            aclrtDeviceEnablePeerAccess => {
+                Call::SetPeerAccess { peer: self.int(0), flags: self.int(1), enable: true }
+            }
+            aclrtDeviceDisablePeerAccess => {
+                Call::SetPeerAccess { peer: self.int(0), flags: None, enable: false }
+            }
+            aclrtCreateContext => self.giving(&[0], Call::CreateContext(self.int(1)))?,
+            aclrtDestroyContext => Call::DestroyContext(self.handle(0)?),
+            aclrtSetCurrentContext => Call::SetCurrentContext(self.handle(0)?),
+            aclrtGetCurrentContext => self.giving(&[0], Call::GetCurrentContext)?,
+
+            aclrtCreateStream => self.giving(&[0], Call::CreateStream { flags: Some(0) })?,
+            aclrtCreateStreamWithConfig => {
+                self.giving(&[0], Call::CreateStream { flags: self.int(2) })?
+            }
+            aclrtDestroyStream | aclrtDestroyStreamForce => Call::DestroyStream {
+                stream: self.handle(0)?,
+                force: function == aclrtDestroyStreamForce,
+            },
+            aclrtCtxGetCurrentDefaultStream => self.giving(&[0], Call::GetDefaultStream)?,
+            aclrtSynchronizeStream => Call::SynchronizeStream(self.any(0), FOREVER),
+            aclrtSynchronizeStreamWithTimeout => Call::SynchronizeStream(self.any(0), self.int(1)),
+            aclrtStreamQuery => self.giving(&[1], Call::QueryStream(self.any(0)))?,
+            aclrtStreamAbort => Call::AbortStream(self.any(0)),
+            aclrtSetStreamFailureMode => {
+                Call::SetFailureMode { stream: self.any(0), mode: self.int(1) }
+            }
+
+            aclrtCreateEvent => self.giving(&[0], Call::CreateEvent(EventCreation::Plain))?,
+            aclrtCreateEventWithFlag => {
+                self.giving(&[0], Call::CreateEvent(EventCreation::WithFlag(self.int(1))))?
+            }
+            aclrtCreateEventExWithFlag => {
+                self.giving(&[0], Call::CreateEvent(EventCreation::Ex(self.int(1))))?
+            }
+            aclrtDestroyEvent => Call::DestroyEvent(self.handle(0)?),
+            aclrtRecordEvent => Call::RecordEvent {
+                event: self.handle(0)?,
+                stream: self.any(1),
+                form: EventCallForm::Basic,
+            },
+            aclrtRecordEventWithFlag if !self.is_external(2) => Call::RecordEvent {
+                event: self.handle(0)?,
+                stream: self.any(1),
+                form: EventCallForm::WithFlag(self.int(2)),
+            },
+            aclrtStreamWaitEvent => Call::WaitEvent {
+                event: self.handle(1)?,
+                stream: self.any(0),
+                form: EventCallForm::Basic,
+            },
+            aclrtStreamWaitEventWithFlag if !self.is_external(3) => Call::WaitEvent {
+                event: self.handle(1)?,
+                stream: self.any(0),
+                form: EventCallForm::WithFlag(self.int(3)),
+            },
+            aclrtStreamWaitEventWithTimeout => Call::WaitEvent {
+                event: self.any(1),
+                stream: self.any(0),
+                form: EventCallForm::WithSeconds(self.int(2)),
+            },
+            aclrtResetEvent => Call::ResetEvent { event: self.handle(0)?, stream: self.any(1) },
+            aclrtSynchronizeEvent => Call::SynchronizeEvent(self.any(0), FOREVER),
+            aclrtSynchronizeEventWithTimeout => Call::SynchronizeEvent(self.any(0), self.int(1)),
+            aclrtQueryEventStatus => {
+                self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Status))?
+            }
+            aclrtQueryEvent | aclrtQueryEventWaitStatus => {
+                self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Legacy))?
+            }
+            aclrtEventElapsedTime => self.giving(
+                &[0, 1, 2],
+                Call::EventTime { start: self.any(1), end: Some(self.any(2)) },
+            )?,
+            aclrtEventGetTimestamp => {
+                self.giving(&[0, 1], Call::EventTime { start: self.any(0), end: None })?
+            }
+            aclrtCreateNotify => self.giving(&[0], Call::CreateNotify { flags: self.int(1) })?,
+            aclrtDestroyNotify => Call::DestroyNotify(self.handle(0)?),
+            aclrtRecordNotify => {
+                Call::RecordNotify { notify: self.handle(0)?, stream: self.any(1) }
+            }
+            aclrtWaitAndResetNotify => {
+                Call::WaitNotify { notify: self.handle(0)?, stream: self.any(1) }
+            }
+
+            aclrtMalloc | aclrtMallocCached | aclrtMallocAlign32 | aclrtMallocWithCfg => {
+                let padded = matches!(function, aclrtMalloc | aclrtMallocCached)
+                    && !self.has_gigabyte_pages();
+                self.giving(
+                    &[0],
+                    Call::Allocate { family: Family::Device, size: self.size(1), padded },
+                )?
+            }
+            aclrtMallocHost | aclrtMallocHostWithCfg => self.giving(
+                &[0],
+                Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false },
+            )?,
+            aclrtFree | aclrtFreeWithDevSync => Call::Free {
+                family: Family::Device,
+                pointer: self.pointer(0)?,
+                synchronize: function != aclrtFree,
+            },
+            aclrtFreeHost | aclrtFreeHostWithDevSync => Call::Free {
+                family: Family::Pinned,
+                pointer: self.pointer(0)?,
+                synchronize: function != aclrtFreeHost,
+            },
+            aclrtHostRegister => self.giving(
+                &[0, 3],
+                Call::Register { pointer: self.pointer(0)?, size: self.size(1), flags: None },
+            )?,
+            aclrtHostRegisterV2 => {
+                Call::Register { pointer: self.pointer(0)?, size: self.size(1), flags: self.int(2) }
+            }
+            aclrtHostUnregister => Call::Unregister(self.pointer(0)?),
+            aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync
+                if self.size(3) == Some(0) =>
+            {
+                Call::Harmless
+            }
+            aclrtMemcpy2d | aclrtMemcpy2dAsync
+                if self.size(4) == Some(0) || self.size(5) == Some(0) =>
+            {
+                Call::Harmless
+            }
+            aclrtMemcpy | aclrtMemcpyAsync => {
+                self.copy(Shape::Linear { dest_max: self.size(1), count: self.size(3) }, 4)?
+            }
+            aclrtMemcpy2d | aclrtMemcpy2dAsync => self.copy(
+                Shape::Rows {
+                    dst_pitch: self.size(1),
+                    src_pitch: self.size(3),
+                    width: self.size(4),
+                    height: self.size(5),
+                },
+                6,
+            )?,
+            aclrtMemset | aclrtMemsetAsync => Call::Fill(FillCall {
+                dst: self.pointer(0)?,
+                dest_max: self.size(1),
+                count: self.size(3),
+                stream: self.first(&[Role::Stream]),
+            }),
+
+            aclrtSubscribeReport => Call::Subscribe { thread: self.size(0), stream: self.any(1) },
+            aclrtUnSubscribeReport => {
+                Call::Unsubscribe { thread: self.size(0), stream: self.any(1) }
+            }
+            aclrtLaunchCallback => Call::LaunchCallback {
+                stream: self.any(3),
+                is_null: self.any(0) == Handle::Null,
+                block_type: self.int(2),
+            },
+            aclrtLaunchHostFunc => {
+                Call::LaunchHostFunc { stream: self.any(0), is_null: self.any(1) == Handle::Null }
+            }
+            aclrtProcessReport => Call::ProcessReport(self.int(0)),
+
+            _ => Call::Unmodelled {
+                function,
+                stream: self.first(&[Role::Stream]),
+                signal: self.first(&[Role::Event, Role::Notify]),
+            },
+        })
+    }
+
+    fn copy(&self, shape: Shape, kind: usize) -> Result<Call<'static>, Null> {
+        let (dst, src) = (self.pointer(0)?, self.pointer(2)?);
+        Ok(Call::Copy(CopyCall {
+            dst,
+            src,
+            shape,
+            kind: self.int(kind),
+            stream: self.first(&[Role::Stream]),
+        }))
+    }
+
+    /// The first argument that has one of these roles.
+    fn first(&self, roles: &[Role]) -> Option<Handle> {
+        self.function
+            .signature()
+            .parameters
+            .iter()
+            .position(|parameter| roles.contains(&parameter.role))
+            .map(|index| self.any(index))
+    }
+
+    /// The external flag belongs to graph capture.
+    fn is_external(&self, flag: usize) -> bool {
+        self.int(flag) == Some(const { table::known("ACL_EVENT_RECORD_EXTERNAL") })
+    }
+
+    fn has_gigabyte_pages(&self) -> bool {
+        const POLICIES: [i64; 2] = [
+            table::known("ACL_MEM_MALLOC_HUGE1G_ONLY"),
+            table::known("ACL_MEM_MALLOC_HUGE1G_ONLY_P2P"),
+        ];
+        self.int(2).is_some_and(|policy| POLICIES.contains(&policy))
+    }
+}

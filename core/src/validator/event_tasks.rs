@@ -1,0 +1,226 @@
+//! Records, waits and resets: the tasks that order one stream after another.
+
+use aclguard_hal::{AclCode, EventFlags};
+
+use super::call::{EventCallForm, Handle};
+use super::check::{Check, Step, Stop};
+use super::records::{Event, EventKind, Stream};
+use super::{Origin, Outcome, Validator, dispatch};
+use crate::chip::Feature;
+use crate::finding::{Sink, events::Problem, lifecycle};
+use crate::order::{MarkId, Op, SignalId};
+use crate::storage::Id;
+
+pub(super) enum Effect {
+    /// Holds a reference to the mark, and to the signal.
+    Record { event: Option<Id<Event>>, mark: MarkId, signal: Option<SignalId> },
+    /// A wait or a reset. It is queued only once accepted, since it cannot be taken back.
+    Queue { stream: Option<Id<Stream>>, op: Op },
+    /// A wait for something that we cannot see.
+    LoseSight(Option<Id<Stream>>),
+}
+
+impl Validator<'_> {
+    fn check_form(&self, check: &mut Check, form: EventCallForm) -> Step<()> {
+        match form {
+            EventCallForm::Basic | EventCallForm::WithSeconds(None) => {}
+            EventCallForm::WithSeconds(Some(timeout)) => {
+                let allowed = "a number of seconds, or 0 to wait for ever";
+                check.require(timeout >= 0, lifecycle::Problem::Timeout { timeout, allowed })?;
+            }
+            EventCallForm::WithFlag(flags) => {
+                let why = "pass the default flag, 0, or the external flag, 1";
+                let flags = flags.unwrap_or(0);
+                check.require(
+                    flags == 0,
+                    Problem::Flags { flags, why, code: AclCode::INVALID_PARAM },
+                )?;
+                if let Some(chip) = self.chip_without(Feature::EventCallFlags) {
+                    check.flag(lifecycle::Problem::Undocumented {
+                        feature: Feature::EventCallFlags,
+                        chip,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses the kinds of event that no stream can wait for or reset.
+    fn check_waitable(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
+        match self.events[event] {
+            Event { kind: EventKind::DeviceOnly, object, .. } => {
+                Err(check.reject(Problem::DeviceOnly { event: object }))
+            }
+            Event { kind: EventKind::Marker, object, .. } => {
+                Err(check.reject(Problem::NotWaitable { event: object }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn record_event(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        stream: Handle,
+        form: EventCallForm,
+    ) -> Step<dispatch::Effect> {
+        self.check_form(check, form)?;
+        let event = self.name_event(check, event)?;
+        let named = self.name_stream(check, stream)?;
+        let Some(id) = event else {
+            self.target(check, named)?;
+            return Err(Stop::NoEffect);
+        };
+        let Event { object: event, kind, tenancy, .. } = self.events[id];
+        check.require(!matches!(kind, EventKind::DeviceOnly), Problem::DeviceOnly { event })?;
+        let target = self.target(check, named)?;
+        if let EventKind::Plain | EventKind::Ex = kind {
+            self.check_event_limit(check, tenancy.device)?;
+        }
+        if let (Some(stream), Some((owner, device))) =
+            (target.stream, self.different_devices(tenancy.device, target.device))
+        {
+            check.flag(Problem::RecordOtherDevice {
+                event,
+                owner,
+                stream: self.stream_object(stream),
+                device,
+            });
+        }
+        let signal = if let EventKind::Latch(signal) = kind { Some(signal) } else { None };
+        self.queue_record(check, target.stream, Some(id), signal)
+    }
+
+    /// A record takes effect at once, because the wait that it releases may return before it does.
+    pub(super) fn queue_record(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        event: Option<Id<Event>>,
+        signal: Option<SignalId>,
+    ) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        let lane = self.lane_of(stream, check.site)?;
+        let mark = match signal {
+            Some(signal) => self.order.record_signal(lane, signal, check.site, check.sink)?,
+            None => self.order.record(lane, check.site)?,
+        };
+        Ok(Effect::Record {
+            event,
+            mark,
+            signal: signal.map(|signal| self.order.share_signal(signal)),
+        }
+        .into())
+    }
+
+    pub(super) fn wait_event(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        stream: Handle,
+        form: EventCallForm,
+    ) -> Step<dispatch::Effect> {
+        self.check_form(check, form)?;
+        let named = self.name_stream(check, stream)?;
+        // This form alone leaves a NULL event to the runtime.
+        let null_event = lifecycle::Problem::NullArgument {
+            parameter: "event",
+            code: AclCode::RT_PARAM_INVALID,
+        };
+        check.require(
+            event != Handle::Null || !matches!(form, EventCallForm::WithSeconds(_)),
+            null_event,
+        )?;
+        let event = self.name_event(check, event)?;
+        event.map_or(Ok(()), |event| self.check_waitable(check, event))?;
+        let target = self.target(check, named)?;
+        let stream = target.stream;
+        let Some(&Event { object: event, kind, latest, tenancy, .. }) =
+            event.map(|event| &self.events[event])
+        else {
+            return check.proceed().map(|()| Effect::LoseSight(stream).into());
+        };
+        match (kind, latest) {
+            (EventKind::Plain, None) => return Err(check.reject(Problem::WaitUnrecorded { event })),
+            (EventKind::Ex, None) => {
+                check.flag(Problem::WaitNoEffect { event });
+                return check.proceed().map(|()| dispatch::Effect::None);
+            }
+            _ => {}
+        }
+        if let (Some((owner, _)), Some(chip)) = (
+            self.different_devices(tenancy.device, target.device),
+            self.chip_without(Feature::WaitAcrossDevices),
+        ) {
+            check.flag(Problem::WaitOtherDevice { event, owner, chip });
+            return Err(Stop::NoEffect);
+        }
+        check.proceed()?;
+        let op = match (kind, latest) {
+            (EventKind::Latch(signal), _) => self.order.reserve_signal_op(signal, true)?,
+            (EventKind::Plain | EventKind::Ex, Some(mark)) => self.order.reserve_await(mark)?,
+            _ => return Ok(Effect::LoseSight(stream).into()),
+        };
+        Ok(Effect::Queue { stream, op }.into())
+    }
+
+    pub(super) fn reset_event(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        stream: Handle,
+    ) -> Step<dispatch::Effect> {
+        let event = self.name_event(check, event)?;
+        let named = self.name_stream(check, stream)?;
+        let Some(id) = event else {
+            self.target(check, named)?;
+            return Err(Stop::NoEffect);
+        };
+        let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
+        check.require(flags != EventFlags::IPC, Problem::ExReset { event })?;
+        self.check_waitable(check, id)?;
+        let current = self.current(check)?;
+        check.require(!is_ex, Problem::ExReset { event })?;
+        let stream = self.target_in(check, named, current)?.stream;
+        if let EventKind::Plain = kind {
+            check.flag(Problem::ResetPlain { event });
+        }
+        check.proceed()?;
+        let EventKind::Latch(signal) = kind else { return Ok(dispatch::Effect::None) };
+        Ok(Effect::Queue { stream, op: self.order.reserve_signal_op(signal, false)? }.into())
+    }
+
+    pub(super) fn settle_event_task(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let accepted = outcome.output().is_some();
+        match effect {
+            Effect::Record { event, mark, signal } => {
+                let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
+                let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
+                if let Some(signal) = signal {
+                    if !accepted {
+                        self.order.revoke_record(signal, mark);
+                    }
+                    self.order.release_signal(signal);
+                }
+                self.order.release(unused?);
+            }
+            Effect::Queue { stream, op } => {
+                let lane = accepted.then(|| self.surviving_lane(stream, origin.site)).flatten();
+                self.order.queue_reserved(lane, op, origin.site, sink);
+            }
+            Effect::LoseSight(stream) => {
+                let lane = accepted.then(|| self.surviving_lane(stream, origin.site))??;
+                self.order.lose_sight(lane, origin.site, sink);
+            }
+        }
+        None
+    }
+}

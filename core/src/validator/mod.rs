@@ -1,0 +1,193 @@
+//! The state machines, one per file. Pure: no clock, thread id, file or environment is read here.
+//!
+//! A call passes through [`Validator::begin`], which judges it and reserves what it needs, and
+//! [`Validator::finish`], which confirms or undoes that with the driver's answer. Each handler makes
+//! its checks in the order of the vendor's runtime, then calls [`Check::proceed`], and only then
+//! changes state.
+#![forbid(unsafe_code)]
+
+pub(crate) mod call;
+mod callbacks;
+mod check;
+mod contexts;
+mod copies;
+pub(crate) mod decode;
+mod devices;
+mod dispatch;
+mod event_tasks;
+mod events;
+mod graves;
+mod lifecycle;
+mod memory;
+mod notifies;
+pub(crate) mod records;
+mod sites;
+mod streams;
+mod tasks;
+mod teardown;
+mod unmodelled;
+mod waits;
+
+use aclguard_hal::{AclCode, RunMode};
+
+use self::call::Call;
+use self::check::{Check, Stop};
+use self::dispatch::Effect;
+use self::records::{Buffer, Context, Device, Event, Notify, Stream, Thread};
+use crate::finding::Sink;
+use crate::order::{Order, OrderSlots};
+use crate::storage::{Id, Lent, Spans, Table, Tree};
+use crate::{Chip, Finding, Full, Site};
+
+/// What becomes of a call that draws a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    /// An error stops the call, which then has no effect.
+    Refuse,
+    /// The call returns and does what it would in the vendor's runtime.
+    Imitate,
+    /// The call is always forwarded, and its real result is followed.
+    Observe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// With `None`, nothing that depends on the chip is reported.
+    pub chip: Option<Chip>,
+    pub devices: u32,
+    pub run_mode: RunMode,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub thread: u64,
+    pub site: Site,
+    /// The call is already known to have failed, as in a recorded trace.
+    pub has_failed: bool,
+}
+
+/// Why a call is not to be forwarded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// Under [`Policy::Refuse`] the first error, which the sink does not get. Otherwise the finding
+    /// that made the runtime refuse the call, which the sink got too.
+    Misuse(Finding),
+    Full(Full),
+}
+
+/// The driver's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// With the handle or address that the call gave out, if it gives one.
+    Succeeded(u64),
+    /// A query found unfinished work.
+    NotReady,
+    Failed(AclCode),
+}
+
+impl Outcome {
+    pub const DONE: Self = Self::Succeeded(0);
+
+    fn output(self) -> Option<u64> {
+        if let Self::Succeeded(output) = self { Some(output) } else { None }
+    }
+}
+
+/// A call between its check and its result. It holds reserved slots until it is finished.
+#[must_use]
+pub struct Ticket {
+    origin: Origin,
+    effect: Effect,
+}
+
+impl Ticket {
+    /// The failure that the rules foresee for a call that changes state all the same.
+    pub fn foreseen_failure(&self) -> Option<AclCode> {
+        matches!(self.effect, Effect::Lifecycle(lifecycle::Effect::InitAgain))
+            .then_some(AclCode::REPEAT_INITIALIZE)
+    }
+}
+
+pub struct Validator<'s> {
+    settings: Settings,
+    lifecycle: lifecycle::Lifecycle,
+    devices: Table<'s, Device>,
+    /// A device was set or reset by an id that we could not see, so no device's count is certain.
+    device_counts_unknown: bool,
+    peers_unknown: bool,
+    contexts: Table<'s, Context>,
+    threads: Table<'s, Thread>,
+    serving_threads: u32,
+    running_callbacks: u32,
+    /// A subscription named a thread or a stream that we could not see.
+    servers_unknown: bool,
+    streams: Table<'s, Stream>,
+    events: Table<'s, Event>,
+    notifies: Table<'s, Notify>,
+    buffers: Table<'s, Buffer>,
+    extents: Spans<'s, Id<Buffer>>,
+    allocations: Tree<Id<Buffer>>,
+    registrations: Tree<Id<Buffer>>,
+    graves: graves::Graves<'s>,
+    order: Order<'s>,
+}
+
+impl<'s> Validator<'s> {
+    pub fn new(settings: Settings, slots: Lent<'s>) -> Self {
+        let Lent { lanes, clocks, marks, signals, regions, accesses, held, waits, .. } = slots;
+        let order = OrderSlots { lanes, clocks, marks, signals, regions, accesses, held, waits };
+        Self {
+            settings,
+            lifecycle: lifecycle::Lifecycle::default(),
+            devices: Table::new(slots.devices),
+            device_counts_unknown: false,
+            peers_unknown: false,
+            contexts: Table::new(slots.contexts),
+            threads: Table::new(slots.threads),
+            serving_threads: 0,
+            running_callbacks: 0,
+            servers_unknown: false,
+            streams: Table::new(slots.streams),
+            events: Table::new(slots.events),
+            notifies: Table::new(slots.notifies),
+            buffers: Table::new(slots.buffers),
+            extents: Spans::new(slots.extents),
+            allocations: None,
+            registrations: None,
+            graves: graves::Graves::new(slots.graves),
+            order: Order::new(order, settings.policy == Policy::Refuse),
+        }
+    }
+
+    /// Describes the machine, if that was not known at first. No device may be in use yet.
+    pub fn configure(&mut self, chip: Option<Chip>, devices: u32, run_mode: RunMode) {
+        self.settings = Settings { chip, devices, run_mode, ..self.settings };
+    }
+
+    /// Judges a call. With a ticket, make the call and pass its result to [`finish`](Self::finish).
+    pub fn begin(
+        &mut self,
+        call: &Call<'_>,
+        origin: Origin,
+        sink: &mut Sink<'_>,
+    ) -> Result<Ticket, Halt> {
+        let mut check = Check::new(origin, self.settings.policy, sink);
+        let step = self.dispatch(call, &mut check);
+        let halt = check.report(step.as_ref().err());
+        match (step, halt) {
+            (Ok(effect), _) => Ok(Ticket { origin, effect }),
+            (Err(Stop::Full(full)), _) => Err(Halt::Full(full)),
+            (Err(_), Some(finding)) if self.settings.policy != Policy::Observe => {
+                Err(Halt::Misuse(finding))
+            }
+            (Err(_), _) => Ok(Ticket { origin, effect: Effect::None }),
+        }
+    }
+
+    /// Confirms or undoes a call. Returns the value by which its output is known: the one given, or
+    /// for an object that already had one, that.
+    pub fn finish(&mut self, ticket: Ticket, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64> {
+        self.settle(ticket.effect, ticket.origin, outcome, sink).or(outcome.output())
+    }
+}
