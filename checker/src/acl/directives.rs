@@ -1,0 +1,110 @@
+//! The `//@` lines.
+
+use aclguard_core::Chip;
+use aclguard_hal::RunMode;
+
+use super::syntax::{self, Expression};
+use super::tokens::{Cursor, Mistake, Parsed};
+use crate::options::BadName;
+use crate::suggest::{did_you_mean, quoted};
+use crate::{parse_chip, parse_run_mode};
+
+const FORMAT_VERSION: i64 = 1;
+const MOST_DEVICES: i64 = 64;
+const MOST_REPEATS: i64 = 100_000;
+const NAMES: [&str; 10] = [
+    "aclguard",
+    "soc",
+    "devices",
+    "run-mode",
+    "thread",
+    "model",
+    "absent",
+    "repeat",
+    "callback-enter",
+    "callback-exit",
+];
+
+pub enum Directive<'a> {
+    Version,
+    /// A version that this release cannot read, so that nothing after it means anything.
+    NewerVersion(i64),
+    Chip(Chip),
+    Devices(u32),
+    RunMode(RunMode),
+    Thread(u64),
+    /// Describes a model file. Model calls are not modelled, so only its syntax is checked.
+    Model,
+    Absent(String),
+    Repeat(u32),
+    EnterCallback(Expression<'a>),
+    ExitCallback,
+}
+
+pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
+    let (name, span) = cursor.word("a directive")?;
+    Ok(match name {
+        "aclguard" => match cursor.integer("the format version", 1..=i64::MAX)? {
+            FORMAT_VERSION => Directive::Version,
+            newer => {
+                while cursor.skip_to_comment() && cursor.eat("//") {}
+                Directive::NewerVersion(newer)
+            }
+        },
+        "soc" => Directive::Chip(named(cursor, "a chip's name", parse_chip)?),
+        "devices" => {
+            Directive::Devices(cursor.integer("the device count", 0..=MOST_DEVICES)? as u32)
+        }
+        "run-mode" => Directive::RunMode(named(cursor, "`host` or `device`", parse_run_mode)?),
+        "thread" => Directive::Thread(cursor.integer("a thread's number", 0..=i64::MAX)? as u64),
+        "model" => model(cursor)?,
+        "absent" => Directive::Absent(cursor.string()?),
+        "repeat" => {
+            Directive::Repeat(cursor.integer("the number of repeats", 1..=MOST_REPEATS)? as u32)
+        }
+        "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, 0)?),
+        "callback-exit" => Directive::ExitCallback,
+        _ => {
+            let help = did_you_mean(name, NAMES)
+                .unwrap_or_else(|| format!("the directives are {}", NAMES.join(", ")));
+            return Err(
+                Mistake::new(span, format!("unknown directive {}", quoted(name))).with_help(help)
+            );
+        }
+    })
+}
+
+pub fn newer_version(span: std::ops::Range<usize>, version: i64) -> Mistake {
+    Mistake::new(span, format!("the file is in format version {version}, and this aclguard reads version {FORMAT_VERSION}"))
+        .with_help("upgrade aclguard".to_owned())
+}
+
+fn named<T>(
+    cursor: &mut Cursor<'_>,
+    expected: &str,
+    parse: fn(&str) -> Result<T, BadName>,
+) -> Parsed<T> {
+    let (name, span) = cursor.word(expected)?;
+    parse(name).map_err(|BadName { message, help }| Mistake::new(span, message).with_help(help))
+}
+
+fn model<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
+    let size = |cursor: &mut Cursor<'_>| cursor.integer("a size in bytes", 0..=i64::MAX);
+    cursor.string()?;
+    for list in ["inputs", "outputs"] {
+        cursor.expect(list, &format!("`{list}`"))?;
+        cursor.expect("{", "`{`")?;
+        let mut is_first = true;
+        while !cursor.eat("}") {
+            if !std::mem::take(&mut is_first) {
+                cursor.expect(",", "`,` or `}`")?;
+            }
+            size(cursor)?;
+        }
+    }
+    for field in ["work", "weights"] {
+        cursor.expect(field, &format!("`{field}`"))?;
+        size(cursor)?;
+    }
+    Ok(Directive::Model)
+}

@@ -1,0 +1,218 @@
+//! The reader of `.acl` files. It holds one line at a time.
+
+mod callees;
+mod calls;
+mod directives;
+mod syntax;
+mod tokens;
+mod values;
+
+use std::io::Read;
+use std::ops::Range;
+
+use aclguard_core::internal::{Call, Lent, Policy, Settings, Validator};
+
+use self::calls::{Prepared, Surroundings};
+use self::directives::Directive;
+use self::syntax::{Action, Line, Statement};
+use self::tokens::{Cursor, Mistake, Parsed};
+use self::values::{Value, Variables};
+use crate::lines::Lines;
+use crate::program::{Program, Recorded};
+use crate::{Diagnostic, Files, InputError, Options, Place, Report};
+
+const DEFAULT_DEVICES: u32 = 2;
+const MOST_INPUT_ERRORS: usize = 10;
+
+/// Checks one program, and hands `emit` each finding as it is made.
+pub fn check(
+    input: impl Read,
+    options: &Options,
+    files: &dyn Files,
+    emit: &mut dyn FnMut(Diagnostic),
+) -> Report {
+    check_on(Lent::growing(), input, options, files, emit)
+}
+
+/// As [`check`], on the given storage.
+pub fn check_on<'a>(
+    slots: Lent<'a>,
+    input: impl Read,
+    options: &'a Options,
+    files: &'a dyn Files,
+    emit: &'a mut dyn FnMut(Diagnostic),
+) -> Report {
+    let chip = Some(options.chip.unwrap_or_default());
+    let settings = Settings {
+        chip,
+        devices: DEFAULT_DEVICES,
+        run_mode: options.run_mode.unwrap_or_default(),
+        policy: Policy::Imitate,
+    };
+    let mut reader = Reader {
+        program: Program::new(Validator::new(settings, slots), options, emit),
+        surroundings: Surroundings {
+            variables: Variables::default(),
+            files,
+            absent: Default::default(),
+            settings,
+            thread: 1,
+        },
+        options,
+        has_begun: false,
+        repeat: None,
+        errors: Vec::new(),
+    };
+    if let Err(error) = reader.read(input) {
+        reader.errors.push(error);
+    }
+    if reader.errors.is_empty() {
+        reader.program.end();
+    }
+    Report { summary: reader.program.summary, input_errors: reader.errors }
+}
+
+struct Reader<'a> {
+    program: Program<'a>,
+    surroundings: Surroundings<'a>,
+    options: &'a Options,
+    /// A call has been made, so the machine can no longer change.
+    has_begun: bool,
+    /// A `//@ repeat` that waits for its call.
+    repeat: Option<u32>,
+    /// After the first, lines are still parsed but no longer played.
+    errors: Vec<InputError>,
+}
+
+fn input_error(line: usize, text: &str, Mistake { span, message, help }: Mistake) -> InputError {
+    InputError { place: Some(Place { line, text: text.to_owned(), span }), message, help }
+}
+
+impl Reader<'_> {
+    /// Fails where reading on makes no sense.
+    fn read(&mut self, input: impl Read) -> Result<(), InputError> {
+        let mut lines = Lines::new(input)?;
+        let mut comment_since = None;
+        while let Some((number, text)) = lines.next()? {
+            let mut cursor = Cursor::new(text, comment_since.is_some());
+            let result = match syntax::line(&mut cursor) {
+                Ok(Line::Empty) => Ok(()),
+                Ok(Line::Directive(Directive::NewerVersion(version), span)) => {
+                    return Err(input_error(
+                        number,
+                        text,
+                        directives::newer_version(span, version),
+                    ));
+                }
+                Ok(Line::Directive(directive, span)) => {
+                    self.directive(directive, number, text, span)
+                }
+                Ok(Line::Statement(statement)) => self.statement(&statement, number, text),
+                Err(mistake) => Err(mistake),
+            };
+            comment_since = cursor
+                .in_comment
+                .then(|| comment_since.filter(|_| !text.contains("*/")).unwrap_or(number));
+            if let Err(mistake) = result {
+                self.errors.push(input_error(number, text, mistake));
+                if self.errors.len() == MOST_INPUT_ERRORS {
+                    return Ok(());
+                }
+            }
+        }
+        comment_since.map_or(Ok(()), |line| {
+            Err(input_error(
+                line,
+                "",
+                Mistake::new(
+                    0..0,
+                    "the comment that starts with `/*` on this line is never closed",
+                ),
+            ))
+        })
+    }
+
+    fn directive(
+        &mut self,
+        directive: Directive<'_>,
+        line: usize,
+        text: &str,
+        span: Range<usize>,
+    ) -> Parsed<()> {
+        let mut settings = self.surroundings.settings;
+        match directive {
+            Directive::Version | Directive::NewerVersion(_) | Directive::Model => {}
+            Directive::Chip(chip) => settings.chip = self.options.chip.or(Some(chip)),
+            Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
+            Directive::Devices(count) => settings.devices = count,
+            Directive::Thread(thread) => self.surroundings.thread = thread,
+            Directive::Absent(name) => _ = self.surroundings.absent.insert(name),
+            Directive::Repeat(count) => self.repeat = Some(count),
+            Directive::EnterCallback(stream) => {
+                let stream = self.surroundings.variables.evaluate(&stream)?.arg().handle();
+                return self.play_directive(&Call::EnterCallback(stream), line, text, span);
+            }
+            Directive::ExitCallback => {
+                return self.play_directive(&Call::ExitCallback, line, text, span);
+            }
+        }
+        if settings != self.surroundings.settings {
+            if self.has_begun {
+                let help = "move it to the top of the file".to_owned();
+                return Err(Mistake::new(
+                    span,
+                    "this directive describes the machine, so it must come before the first call",
+                )
+                .with_help(help));
+            }
+            self.surroundings.settings = settings;
+            self.program.configure(settings);
+        }
+        Ok(())
+    }
+
+    fn play_directive(
+        &mut self,
+        call: &Call<'_>,
+        line: usize,
+        text: &str,
+        span: Range<usize>,
+    ) -> Parsed<()> {
+        if self.errors.is_empty() {
+            self.program
+                .enter_line(Place { line, text: text.to_owned(), span: span.clone() }, None);
+            self.program
+                .play(self.surroundings.thread, call, Recorded::default())
+                .map_err(|full| Mistake::new(span, full.to_string()))?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &Statement<'_>, line: usize, text: &str) -> Parsed<()> {
+        let target = statement.target.as_ref().map(|(name, _)| *name);
+        let mut value = Value::UNKNOWN;
+        match &statement.action {
+            Action::Assign(expression) => {
+                value = self.surroundings.variables.evaluate(expression)?
+            }
+            Action::Call(syntax) => {
+                let count = self.repeat.take().unwrap_or(1);
+                let call = Prepared::new(syntax, &self.surroundings.variables)?;
+                self.has_begun = true;
+                if self.errors.is_empty() {
+                    let place = Place {
+                        line,
+                        text: text[..statement.end].to_owned(),
+                        span: syntax.name_span.clone(),
+                    };
+                    self.program.enter_line(place, call.created_name(target));
+                    for _ in 0..count {
+                        value = call.make(&mut self.program, &mut self.surroundings)?;
+                    }
+                }
+            }
+        }
+        target.into_iter().for_each(|name| self.surroundings.variables.set(name, value.clone()));
+        Ok(())
+    }
+}

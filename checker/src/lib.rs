@@ -1,0 +1,20 @@
+//! Text in, findings out: the reader of `.acl` files and the renderers behind `aclguard check`.
+//!
+//! The crate does no I/O of its own, so it also builds for WASM. It serves the `aclguard` command,
+//! and its Rust interface is not part of the public API.
+#![forbid(unsafe_code)]
+#![doc(hidden)]
+
+mod acl;
+mod diagnostic;
+pub mod explain;
+mod lines;
+mod options;
+mod program;
+pub mod render;
+mod sources;
+mod suggest;
+
+pub use acl::{check, check_on};
+pub use diagnostic::{Diagnostic, InputError, Place, Report, Summary};
+pub use options::{FileContents, Files, NoFiles, Options, parse_chip, parse_rule, parse_run_mode};

@@ -1,0 +1,228 @@
+//! Plays calls through the validator as the vendor's runtime would answer them, with made-up handles.
+
+use std::collections::BTreeMap;
+
+use aclguard_core::internal::{Call, Halt, Origin, Outcome, Settings, Ticket, Validator};
+use aclguard_core::{Finding, Full, Rule, Severity, Site};
+use aclguard_hal::AclCode;
+
+use crate::sources::Sources;
+use crate::{Diagnostic, Options, Place, Summary};
+
+const FIRST_ADDRESS: u64 = 1 << 44;
+/// Keeps made-up allocations apart, and leaves room behind one of unknown size.
+const GAP: u64 = 1 << 20;
+
+/// What a trace says that a call really did.
+#[derive(Clone, Copy, Default)]
+pub struct Recorded {
+    pub code: Option<AclCode>,
+    pub not_ready: bool,
+}
+
+impl Recorded {
+    fn failure(self) -> Option<AclCode> {
+        self.code.filter(|&code| code != AclCode::SUCCESS)
+    }
+}
+
+pub enum Returned {
+    /// With a handle or address made up for the call's output.
+    New(u64),
+    /// With an output that the validator knows: an existing handle, or a number.
+    Known(u64),
+    /// It succeeded, or is still waiting, and nothing is known of its outputs.
+    Opaque,
+    Failed(Option<AclCode>),
+}
+
+/// A call that waits for another thread.
+struct OpenCall {
+    ticket: Ticket,
+    line: usize,
+    recorded: Recorded,
+}
+
+pub struct Program<'a> {
+    validator: Validator<'a>,
+    options: &'a Options,
+    emit: &'a mut dyn FnMut(Diagnostic),
+    sources: Sources,
+    open: BTreeMap<u64, OpenCall>,
+    next_address: u64,
+    findings: Vec<Finding>,
+    /// What the current line has drawn, so that a repeated call draws each finding once.
+    drawn: Vec<Rule>,
+    line: usize,
+    pub summary: Summary,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(
+        validator: Validator<'a>,
+        options: &'a Options,
+        emit: &'a mut dyn FnMut(Diagnostic),
+    ) -> Self {
+        let (sources, open, summary) = Default::default();
+        Self {
+            validator,
+            options,
+            emit,
+            sources,
+            open,
+            next_address: FIRST_ADDRESS,
+            findings: Vec::new(),
+            drawn: Vec::new(),
+            line: 0,
+            summary,
+        }
+    }
+
+    pub fn configure(&mut self, Settings { chip, devices, run_mode, .. }: Settings) {
+        self.validator.configure(chip, devices, run_mode);
+    }
+
+    /// Starts a line. `name` is the variable that receives what its call creates.
+    pub fn enter_line(&mut self, place: Place, name: Option<&str>) {
+        self.sources.forget_unused(
+            &self.validator,
+            self.open.values().map(|call| call.line),
+            self.options.forget_eagerly,
+        );
+        self.line = place.line;
+        self.drawn.clear();
+        self.sources.remember(place, name);
+    }
+
+    pub fn play(
+        &mut self,
+        thread: u64,
+        call: &Call<'_>,
+        recorded: Recorded,
+    ) -> Result<Returned, Full> {
+        if let Some(open) = self.open.remove(&thread) {
+            self.abandon(open);
+        }
+        let returned = self.begin_and_finish(thread, call, recorded);
+        while let Some(released) = self
+            .open
+            .iter()
+            .find(|(_, call)| !self.validator.is_blocked(&call.ticket))
+            .map(|(thread, _)| *thread)
+        {
+            let Some(OpenCall { ticket, recorded, .. }) = self.open.remove(&released) else {
+                break;
+            };
+            self.finish(ticket, recorded, 0);
+        }
+        self.flush();
+        returned
+    }
+
+    /// The end of the file: whoever still waits, waits for ever.
+    pub fn end(&mut self) {
+        let mut open: Vec<_> = std::mem::take(&mut self.open).into_values().collect();
+        open.sort_by_key(|call| call.line);
+        // Ending one wait releases its streams, so all are judged before any is ended.
+        open.iter()
+            .filter(|call| call.recorded.code.is_none())
+            .for_each(|call| self.findings.extend(self.validator.deadlock(&call.ticket)));
+        open.into_iter()
+            .filter(|call| call.recorded.code.is_some())
+            .for_each(|call| self.abandon(call));
+        self.flush();
+    }
+
+    fn begin_and_finish(
+        &mut self,
+        thread: u64,
+        call: &Call<'_>,
+        recorded: Recorded,
+    ) -> Result<Returned, Full> {
+        let origin = Origin {
+            thread,
+            site: Site::Token(self.line),
+            has_failed: recorded.failure().is_some(),
+        };
+        let ticket =
+            match self.validator.begin(call, origin, &mut |finding| self.findings.push(finding)) {
+                Ok(ticket) => ticket,
+                Err(Halt::Misuse(finding)) => return Ok(Returned::Failed(finding.code())),
+                Err(Halt::Full(full)) => return Err(full),
+            };
+        if self.validator.is_blocked(&ticket) {
+            self.open.insert(thread, OpenCall { ticket, line: self.line, recorded });
+            return Ok(Returned::Opaque);
+        }
+        let address = self.make_up_address(call);
+        Ok(self.finish(ticket, recorded, address))
+    }
+
+    fn finish(&mut self, ticket: Ticket, recorded: Recorded, address: u64) -> Returned {
+        let failure = ticket.foreseen_failure().or(recorded.failure());
+        let success =
+            if recorded.not_ready { Outcome::NotReady } else { Outcome::Succeeded(address) };
+        let output = self.validator.finish(
+            ticket,
+            failure.map_or(success, Outcome::Failed),
+            &mut |finding| self.findings.push(finding),
+        );
+        match output {
+            _ if failure.is_some() => Returned::Failed(failure),
+            Some(output) if output == address => Returned::New(address),
+            Some(output) => Returned::Known(output),
+            None => Returned::Opaque,
+        }
+    }
+
+    /// Ends a call that nothing released. A trace may show that it returned all the same.
+    fn abandon(&mut self, OpenCall { ticket, recorded, .. }: OpenCall) {
+        match recorded.code {
+            None | Some(AclCode::RT_STREAM_SYNC_TIMEOUT | AclCode::RT_EVENT_SYNC_TIMEOUT) => {
+                self.validator.give_up(ticket, &mut |finding| self.findings.push(finding));
+            }
+            Some(_) => _ = self.finish(ticket, recorded, 0),
+        }
+    }
+
+    fn make_up_address(&mut self, call: &Call<'_>) -> u64 {
+        let room = if let Call::Allocate { size, .. } = call {
+            size.unwrap_or(1 << 32).saturating_add(GAP)
+        } else {
+            64
+        };
+        let address = if self.next_address.checked_add(room).is_some() {
+            self.next_address
+        } else {
+            FIRST_ADDRESS
+        };
+        self.next_address = address.saturating_add(room);
+        address
+    }
+
+    fn flush(&mut self) {
+        let mut findings = std::mem::take(&mut self.findings);
+        findings
+            .sort_by_key(|finding| if let Site::Token(line) = finding.site() { line } else { 0 });
+        for finding in findings.drain(..) {
+            let rule = finding.rule();
+            if finding.site() == Site::Token(self.line) {
+                if self.drawn.contains(&rule) {
+                    continue;
+                }
+                self.drawn.push(rule);
+            }
+            if self.options.allowed.contains(&rule) {
+                self.summary.allowed += 1;
+                continue;
+            }
+            *(if rule.severity() == Severity::Error {
+                &mut self.summary.errors
+            } else {
+                &mut self.summary.warnings
+            }) += 1;
+            (self.emit)(self.sources.describe(&finding));
+        }
+        self.findings = findings;
+    }
+}

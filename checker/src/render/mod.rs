@@ -1,0 +1,25 @@
+//! The output formats of `aclguard check`. Each writes a finding as soon as it has it.
+
+mod excerpt;
+mod human;
+mod json;
+mod sarif;
+mod summary;
+
+use std::io;
+
+pub use human::{Human, input_error};
+pub use json::Json;
+pub use sarif::Sarif;
+pub use summary::{summary, unchecked};
+
+use crate::{Diagnostic, Report};
+
+pub trait Renderer {
+    fn finding(&mut self, file: &str, diagnostic: &Diagnostic) -> io::Result<()>;
+
+    fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()>;
+
+    /// After the last file.
+    fn end(&mut self) -> io::Result<()>;
+}

@@ -1,0 +1,51 @@
+//! The lines that close a file's report.
+
+use crate::suggest::printable;
+use crate::{Report, Summary};
+
+const MOST_NAMES: usize = 5;
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn summary(file: &str, Report { summary, input_errors }: &Report) -> String {
+    let Summary { calls, errors, warnings, allowed, .. } = *summary;
+    let mut counts = vec![counted(errors, "error"), counted(warnings, "warning")];
+    counts.extend((allowed > 0).then(|| format!("{allowed} allowed")));
+    let outcome = match (input_errors.is_empty(), calls) {
+        (true, 0) if errors == 0 => "no AscendCL call found, so nothing was checked".to_owned(),
+        (false, 0) => "not checked".to_owned(),
+        (true, _) => format!("{} in {}", counts.join(", "), counted(calls, "call")),
+        (false, _) => format!(
+            "checking stopped early; {} in the first {}",
+            counts.join(", "),
+            counted(calls, "call")
+        ),
+    };
+    format!("{}: {outcome}", printable(file))
+}
+
+/// What the absence of findings does not cover.
+pub fn unchecked(summary: &Summary) -> Vec<String> {
+    let mut notes = Vec::new();
+    if !summary.unmodelled.is_empty() {
+        let mut names: Vec<_> = summary.unmodelled.keys().take(MOST_NAMES).cloned().collect();
+        names.extend(
+            (summary.unmodelled.len() > MOST_NAMES)
+                .then(|| format!("and {} more", summary.unmodelled.len() - MOST_NAMES)),
+        );
+        notes.push(format!(
+            "{} not modelled: {}",
+            counted(summary.unmodelled.values().sum(), "call"),
+            names.join(", ")
+        ));
+    }
+    if summary.with_unknowns > 0 {
+        notes.push(format!(
+            "{} with an unknown value or file, on which nothing is reported",
+            counted(summary.with_unknowns, "call")
+        ));
+    }
+    notes
+}

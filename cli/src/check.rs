@@ -1,0 +1,119 @@
+//! `aclguard check`
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use aclguard_checker::render::{self, Human, Json, Renderer, Sarif};
+use aclguard_checker::{
+    Diagnostic, InputError, Options, Report, check, parse_chip, parse_rule, parse_run_mode,
+};
+use aclguard_core::{Chip, Rule};
+use aclguard_hal::RunMode;
+use anstream::{AutoStream, ColorChoice};
+use clap::{Args, ValueEnum};
+
+use crate::BAD_INPUT;
+use crate::files::Beside;
+
+const FOUND: u8 = 1;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// How findings are printed
+    #[arg(long, value_enum, default_value_t = Format::Human)]
+    format: Format,
+    /// The chip, in place of the file's `//@ soc` (Ascend910B1 if neither is given)
+    #[arg(long, value_name = "NAME", value_parser = parse_chip)]
+    soc: Option<Chip>,
+    /// `host` or `device`, in place of the file's `//@ run-mode`
+    #[arg(long, value_name = "MODE", value_parser = parse_run_mode)]
+    run_mode: Option<RunMode>,
+    /// Do not report this rule; may be repeated
+    #[arg(long, value_name = "RULE", value_parser = parse_rule, value_delimiter = ',')]
+    allow: Vec<Rule>,
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// `.acl` files, each a program of its own; `-` is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Sarif,
+}
+
+/// A reader that has seen enough, such as `head`, is no failure, and does not change the status.
+pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}
+
+pub fn run(arguments: Arguments) -> io::Result<u8> {
+    let Arguments { format, soc: chip, run_mode, allow: allowed, deny_warnings, files } = arguments;
+    let options = Options { chip, run_mode, allowed, ..Options::default() };
+    let out = BufWriter::new(io::stdout().lock());
+    let mut renderer: Box<dyn Renderer> = match format {
+        Format::Human => {
+            Box::new(Human::new(out, AutoStream::choice(&io::stdout()) != ColorChoice::Never))
+        }
+        Format::Json => Box::new(Json(out)),
+        Format::Sarif => Box::new(Sarif::new(out)?),
+    };
+    let (mut status, mut written) = (0, Ok(()));
+    for path in &files {
+        let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
+        let report = check_file(path, &options, &mut |diagnostic| {
+            if written.is_ok() {
+                written = renderer.finding(&name, &diagnostic);
+            }
+        });
+        written = written.and_then(|()| renderer.end_file(&name, &report));
+        ignore_closed_pipe(tell_on_stderr(&name, &report, format))?;
+        let found = report.summary.errors > 0 || (deny_warnings && report.summary.warnings > 0);
+        status = status.max(if report.input_errors.is_empty() {
+            u8::from(found) * FOUND
+        } else {
+            BAD_INPUT
+        });
+    }
+    ignore_closed_pipe(written.and_then(|()| renderer.end())).map(|()| status)
+}
+
+fn check_file(path: &Path, options: &Options, emit: &mut dyn FnMut(Diagnostic)) -> Report {
+    let unreadable = |message, help: Option<&str>| Report {
+        input_errors: vec![InputError { place: None, message, help: help.map(str::to_owned) }],
+        ..Report::default()
+    };
+    let beside = Beside(path.parent().unwrap_or(Path::new("")));
+    if path == Path::new("-") {
+        return check(io::stdin().lock(), options, &beside, emit);
+    }
+    if path.is_dir() {
+        return unreadable("it is a folder".to_owned(), Some("name the `.acl` files in it"));
+    }
+    match File::open(path) {
+        Ok(file) => check(file, options, &beside, emit),
+        Err(error) => unreadable(format!("cannot read it: {error}"), None),
+    }
+}
+
+/// Standard output holds findings alone when a program reads it.
+fn tell_on_stderr(name: &str, report: &Report, format: Format) -> io::Result<()> {
+    let mut stderr = AutoStream::auto(io::stderr().lock());
+    report
+        .input_errors
+        .iter()
+        .try_for_each(|error| writeln!(stderr, "{}\n", render::input_error(name, error, true)))?;
+    let notes = render::unchecked(&report.summary);
+    if format == Format::Json && (!notes.is_empty() || report.summary.calls == 0) {
+        writeln!(stderr, "{}", render::summary(name, report))?;
+        notes.iter().try_for_each(|note| writeln!(stderr, "  {note}"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The `aclguard` command.
+#![forbid(unsafe_code)]
+
+mod check;
+mod files;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use aclguard_checker::explain;
+use clap::{Parser, Subcommand};
+
+/// The exit status for input that could not be read or understood, as for a bad option.
+const BAD_INPUT: u8 = 2;
+
+/// Finds misuse of AscendCL, the interface to Huawei Ascend NPUs, without an NPU.
+#[derive(Parser)]
+#[command(name = "aclguard", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Checks sequences of AscendCL calls
+    #[command(
+        after_help = "Exit status: 0 no error found, 1 an error found, 2 a file could not be read or parsed."
+    )]
+    Check(check::Arguments),
+    /// Explains a rule, a return code or a function
+    Explain {
+        /// Such as race-streams, 107002, ACL_ERROR_RT_CONTEXT_NULL or aclrtMemcpyAsync
+        #[arg(value_name = "RULE|CODE|NAME", allow_negative_numbers = true)]
+        topic: String,
+    },
+    /// Lists the rules
+    Rules,
+}
+
+fn run(command: Command) -> io::Result<u8> {
+    let text = match command {
+        Command::Check(arguments) => return check::run(arguments),
+        Command::Explain { topic } => explain::explain(&topic),
+        Command::Rules => Ok(explain::rules()),
+    };
+    match text {
+        Ok(text) => check::ignore_closed_pipe(io::stdout().write_all(text.as_bytes())).map(|()| 0),
+        Err(message) => writeln!(io::stderr(), "error: {message}").map(|()| BAD_INPUT),
+    }
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(run(Cli::parse().command).unwrap_or_else(|error| {
+        _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
+        BAD_INPUT
+    }))
+}
