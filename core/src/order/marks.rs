@@ -29,9 +29,13 @@ impl Pooled for Mark {
 }
 
 impl Order<'_> {
+    pub fn has_room_for_record(&self) -> bool {
+        self.marks.has_room(1)
+    }
+
     /// Queues a record. The caller holds one reference to it.
     pub fn record(&mut self, lane: LaneId, site: Site) -> Result<MarkId, Full> {
-        if !self.marks.has_room(1) {
+        if !self.has_room_for_record() {
             return Err(Full(TableKind::Records));
         }
         self.ensure_held_room(lane, 1)?;

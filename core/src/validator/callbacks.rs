@@ -252,10 +252,8 @@ impl<'s> Validator<'s> {
         check.proceed()?;
         self.drop_callbacks(id, Order::is_complete);
         let lane = self.streams[id].lane;
-        let mark = self.order.record(lane, check.site).or_else(|_| {
-            self.drop_all_due_callbacks();
-            self.order.record(lane, check.site)
-        })?;
+        self.reclaim_records();
+        let mark = self.order.record(lane, check.site)?;
         let queue = &mut self.streams[id].callbacks;
         let entry = self.order.mark_mut(mark);
         (entry.blocking, entry.number) = (blocking, queue.launched);
@@ -267,8 +265,11 @@ impl<'s> Validator<'s> {
         Ok(self.order.share(mark))
     }
 
-    /// Frees the records that only finished callbacks still hold.
-    pub(super) fn drop_all_due_callbacks(&mut self) {
+    /// If no record is free, frees those that only finished callbacks still hold.
+    pub(super) fn reclaim_records(&mut self) {
+        if self.order.has_room_for_record() {
+            return;
+        }
         for slot in self.streams.slots() {
             self.streams
                 .id_at(slot)

@@ -103,6 +103,7 @@ impl Validator<'_> {
     ) -> Step<dispatch::Effect> {
         check.proceed()?;
         let lane = self.lane_of(stream, check.site)?;
+        self.reclaim_records();
         let mark = match signal {
             Some(signal) => self.order.record_signal(lane, signal, check.site, check.sink)?,
             None => self.order.record(lane, check.site)?,

@@ -1,0 +1,179 @@
+//! The command, run as a user would.
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+const RACE: &str = include_str!("../../examples/pipeline.acl");
+const CLEAN: &str = "aclInit(NULL);\naclFinalize();\n";
+const WARNS: &str = "aclInit(NULL);\n  aclInit(NULL);\n";
+
+struct Output {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+/// Runs `aclguard` in a new folder that holds `files`, with the first of them as standard input.
+fn run(arguments: &[&str], files: &[(&str, &str)]) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aclguard"));
+    command.args(arguments).current_dir(&folder).env_remove("CLICOLOR_FORCE");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    _ = child.stdin.take().unwrap().write_all(files.first().map_or("", |file| file.1).as_bytes());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Output {
+        status: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+#[test]
+fn the_readme_shows_what_its_example_prints() {
+    let output = run(&["check", "examples/pipeline.acl"], &[("examples/pipeline.acl", RACE)]);
+    assert_eq!((output.status, output.stderr.as_str()), (1, ""));
+    assert!(output.stdout.starts_with("error[race-streams]"));
+    assert!(include_str!("../../README.md").contains(&output.stdout), "{}", output.stdout);
+}
+
+#[test]
+fn the_exit_status_is_the_worst_of_all_files() {
+    let files = [("clean", CLEAN), ("warns", WARNS), ("race", RACE), ("broken", "oops")];
+    let cases: [(&[&str], i32); 9] = [
+        (&["clean", "warns"], 0),
+        (&["--deny-warnings", "clean"], 0),
+        (&["--deny-warnings", "warns"], 1),
+        (&["--deny-warnings", "--allow", "init-repeat", "warns"], 0),
+        (&["race", "clean"], 1),
+        (&["--allow", "race-host", "--allow", "race-streams", "race"], 0),
+        (&["broken", "race"], 2),
+        (&["missing", "clean"], 2),
+        (&["."], 2),
+    ];
+    for (arguments, status) in cases {
+        assert_eq!(run(&[&["check"], arguments].concat(), &files).status, status, "{arguments:?}");
+    }
+}
+
+#[test]
+fn json_is_one_finding_per_line_and_nothing_else() {
+    let output = run(
+        &["check", "--format", "json", "broken", "-"],
+        &[("warns", WARNS), ("broken", "\n\noops")],
+    );
+    let lines: Vec<Value> =
+        output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let expected = json!({
+        "file": "<stdin>", "line": 2, "column": 3, "severity": "warning", "rule": "init-repeat", "code": 100002,
+        "message": "the runtime is already initialized, so this configuration is not read",
+        "help": "initialize once, or ignore this code and pair every `aclInit` with `aclFinalizeReference`",
+        "related": [{ "line": 1, "message": "initialized here" }],
+    });
+    assert_eq!(lines, [expected]);
+    assert!(output.stderr.contains("--> broken:3:5"), "{}", output.stderr);
+}
+
+#[test]
+fn sarif_is_one_log_for_all_files() {
+    let output = run(
+        &["check", "--format", "sarif", "my race.acl", "warns", "broken"],
+        &[("my race.acl", RACE), ("warns", WARNS), ("broken", "{")],
+    );
+    let log: Value = serde_json::from_str(&output.stdout).unwrap();
+    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
+    assert_eq!(
+        (&log["version"], &result["ruleId"], &result["level"]),
+        (&json!("2.1.0"), &json!("race-streams"), &json!("error"))
+    );
+    assert_eq!(
+        run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
+        "race-streams"
+    );
+    let location = json!({ "artifactLocation": { "uri": "my%20race.acl" }, "region": { "startLine": 10, "startColumn": 1, "endColumn": 10 } });
+    assert_eq!(result["locations"][0]["physicalLocation"], location);
+    assert_eq!(result["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 9);
+    assert_eq!(run["results"][1]["properties"]["code"], 100002);
+    assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+    assert_eq!(
+        run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"],
+        "expected a call, found `{{`"
+    );
+}
+
+#[test]
+fn flags_override_the_files_machine() {
+    let huge = "//@ soc Ascend910B1\naclInit(NULL);\naclrtSetDevice(0);\naclrtCreateStreamWithConfig(&s, 0, ACL_STREAM_HUGE);";
+    assert_eq!(run(&["check", "-"], &[("f", huge)]).status, 0);
+    assert!(
+        run(&["check", "--soc", "Ascend310P3", "-"], &[("f", huge)])
+            .stdout
+            .contains("product-unsupported")
+    );
+    let board = "aclInit(NULL);\naclrtSetDevice(0);\np = malloc(8);\naclrtMalloc(&d, 8, 0);\naclrtMemcpy(d, 8, p, 8, ACL_MEMCPY_DEVICE_TO_DEVICE);";
+    assert_eq!(run(&["check", "--deny-warnings", "-"], &[("f", board)]).status, 1);
+    assert_eq!(
+        run(&["check", "--deny-warnings", "--run-mode", "device", "-"], &[("f", board)]).status,
+        0
+    );
+}
+
+#[test]
+fn a_configuration_is_read_from_beside_its_program() {
+    let files =
+        [("app/a.acl", "aclInit(\"acl.json\");"), ("app/acl.json", "{"), ("acl.json", "{}")];
+    assert!(run(&["check", "app/a.acl"], &files).stdout.contains("100006"));
+}
+
+#[test]
+fn a_near_miss_gets_a_suggestion() {
+    let cases: [(&[&str], &str); 4] = [
+        (&["check", "--allow", "race-stream", "-"], "did you mean `race-streams`?"),
+        (&["check", "--soc", "Ascend310P", "-"], "did you mean `Ascend310P1`?"),
+        (&["explain", "context-mising"], "did you mean `context-missing`?"),
+        (&["explain", "123"], "123 is not a return code"),
+    ];
+    for (arguments, expected) in cases {
+        let output = run(arguments, &[]);
+        assert!(output.status == 2 && output.stderr.contains(expected), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn explain_takes_a_rule_a_code_or_a_name() {
+    let explain = |topic| run(&["explain", topic], &[]).stdout;
+    assert!(explain("race-host").starts_with("error[race-host]"));
+    assert!(
+        explain("107002").starts_with("107002 (ACL_ERROR_RT_CONTEXT_NULL)")
+            && explain("107002").contains("context-missing")
+    );
+    assert_eq!(explain("ACL_ERROR_RT_CONTEXT_NULL"), explain("107002"));
+    assert!(explain("aclrtFree").starts_with("aclError aclrtFree(void *devPtr);"));
+}
+
+#[test]
+fn rules_lists_every_rule() {
+    let listed = run(&["rules"], &[]).stdout;
+    for rule in aclguard_core::Rule::ALL {
+        assert!(
+            listed.lines().any(|line| line
+                .split_whitespace()
+                .take(2)
+                .eq([rule.name(), &rule.severity().to_string()])),
+            "{rule}"
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! Calls of several threads that overlap, and calls that the driver refuses after they were checked.
+
+use aclguard_core::internal::*;
+use aclguard_core::{Rule, Site};
+use aclguard_hal::{AclCode, RunMode};
+
+const FIRST: Handle = Handle::Raw(0x10);
+const SECOND: Handle = Handle::Raw(0x20);
+const EVENT: Handle = Handle::Raw(0x30);
+const BUFFER: u64 = 0x1000;
+const ALLOCATE: Call = Call::Allocate { family: Family::Device, size: Some(64), padded: true };
+const FREE: Call =
+    Call::Free { family: Family::Device, pointer: Pointer::at(BUFFER), synchronize: false };
+const REFUSED: Outcome = Outcome::Failed(AclCode::RT_INTERNAL_ERROR);
+
+const fn fill(stream: Handle) -> Call<'static> {
+    Call::Fill(FillCall {
+        dst: Pointer::at(BUFFER),
+        dest_max: Some(64),
+        count: Some(64),
+        stream: Some(stream),
+    })
+}
+
+const fn record(stream: Handle) -> Call<'static> {
+    Call::RecordEvent { event: EVENT, stream, form: EventCallForm::Basic }
+}
+
+const fn wait(stream: Handle) -> Call<'static> {
+    Call::WaitEvent { event: EVENT, stream, form: EventCallForm::Basic }
+}
+
+const fn sync(stream: Handle) -> Call<'static> {
+    Call::SynchronizeStream(stream, FOREVER)
+}
+
+struct Fixture(Validator<'static>);
+
+impl Fixture {
+    /// Two threads, two streams, an event and a buffer, with errors refused.
+    fn new() -> Self {
+        let settings =
+            Settings { chip: None, devices: 1, run_mode: RunMode::Host, policy: Policy::Refuse };
+        let mut fixture = Self(Validator::new(settings, Lent::growing()));
+        fixture.make(&[Call::Init(ConfigFile::None), Call::SetDevice(Some(0))]);
+        let creations = [
+            (Call::SetDevice(Some(0)), 0),
+            (Call::CreateStream { flags: None }, 0x10),
+            (Call::CreateStream { flags: None }, 0x20),
+        ];
+        for (call, raw) in creations
+            .into_iter()
+            .chain([(Call::CreateEvent(EventCreation::Plain), 0x30), (ALLOCATE, BUFFER)])
+        {
+            let ticket = fixture.begin(2, call).unwrap();
+            fixture.finish(ticket, Outcome::Succeeded(raw));
+        }
+        fixture
+    }
+
+    fn begin(&mut self, thread: u64, call: Call<'_>) -> Result<Ticket, Rule> {
+        let origin = Origin { thread, site: Site::Token(0), has_failed: false };
+        self.0.begin(&call, origin, &mut |finding| panic!("{finding}")).map_err(|halt| match halt {
+            Halt::Misuse(finding) => finding.rule(),
+            Halt::Full(full) => panic!("{full}"),
+        })
+    }
+
+    fn finish(&mut self, ticket: Ticket, outcome: Outcome) {
+        self.0.finish(ticket, outcome, &mut |finding| panic!("{finding}"));
+    }
+
+    /// Whole calls on thread 1, which must all pass.
+    #[track_caller]
+    fn make(&mut self, calls: &[Call<'_>]) {
+        for &call in calls {
+            let ticket = self.begin(1, call).unwrap();
+            self.finish(ticket, Outcome::DONE);
+        }
+    }
+
+    fn fail(&mut self, call: Call<'_>) {
+        let ticket = self.begin(1, call).unwrap();
+        self.finish(ticket, REFUSED);
+    }
+
+    fn refusal(&mut self, call: Call<'_>) -> Option<Rule> {
+        self.begin(1, call).err()
+    }
+}
+
+#[test]
+fn of_two_racing_calls_in_progress_the_second_is_refused() {
+    let mut fixture = Fixture::new();
+    let _in_progress = fixture.begin(2, fill(FIRST)).unwrap();
+    assert_eq!(fixture.refusal(fill(SECOND)), Some(Rule::RaceStreams));
+    assert_eq!(fixture.refusal(FREE), Some(Rule::FreeInFlight));
+}
+
+#[test]
+fn a_wait_does_not_prove_a_task_that_the_driver_had_not_accepted() {
+    let mut fixture = Fixture::new();
+    let task = fixture.begin(2, fill(FIRST)).unwrap();
+    fixture.make(&[sync(FIRST)]);
+    fixture.finish(task, Outcome::DONE);
+    assert_eq!(fixture.refusal(FREE), Some(Rule::FreeInFlight));
+}
+
+#[test]
+fn a_wait_does_not_prove_what_its_stream_waited_for_later() {
+    let mut fixture = Fixture::new();
+    let host_wait = fixture.begin(2, sync(SECOND)).unwrap();
+    fixture.make(&[fill(FIRST), record(FIRST), wait(SECOND)]);
+    fixture.finish(host_wait, Outcome::DONE);
+    assert_eq!(fixture.refusal(FREE), Some(Rule::FreeInFlight));
+}
+
+#[test]
+fn a_wait_still_proves_what_its_stream_waited_for_earlier() {
+    let mut fixture = Fixture::new();
+    fixture.make(&[fill(FIRST), record(FIRST), wait(SECOND)]);
+    let host_wait = fixture.begin(2, sync(SECOND)).unwrap();
+    fixture.make(&[record(Handle::Null), wait(SECOND)]);
+    fixture.finish(host_wait, Outcome::DONE);
+    assert_eq!(fixture.refusal(FREE), None);
+}
+
+#[test]
+fn an_address_may_be_given_out_again_before_its_free_returns() {
+    let mut fixture = Fixture::new();
+    let free = fixture.begin(2, FREE).unwrap();
+    let allocation = fixture.begin(1, ALLOCATE).unwrap();
+    fixture.finish(allocation, Outcome::Succeeded(BUFFER));
+    fixture.finish(free, Outcome::DONE);
+    fixture.make(&[fill(FIRST)]);
+    assert_eq!(fixture.refusal(FREE), Some(Rule::FreeInFlight));
+}
+
+#[test]
+fn a_task_that_the_driver_refuses_leaves_no_trace_and_hides_nothing() {
+    let mut fixture = Fixture::new();
+    fixture.make(&[fill(FIRST), record(FIRST), wait(SECOND)]);
+    fixture.fail(fill(SECOND));
+    assert_eq!(fixture.refusal(FREE), Some(Rule::FreeInFlight));
+    fixture.make(&[sync(FIRST), FREE]);
+}
+
+#[test]
+fn a_record_or_wait_that_the_driver_refuses_orders_nothing() {
+    let mut fixture = Fixture::new();
+    fixture.make(&[record(FIRST), fill(FIRST)]);
+    fixture.fail(record(FIRST));
+    fixture.make(&[wait(SECOND), record(FIRST)]);
+    fixture.fail(wait(SECOND));
+    assert_eq!(fixture.refusal(fill(SECOND)), Some(Rule::RaceStreams));
+}
+
+#[test]
+fn a_release_that_the_driver_refuses_is_undone() {
+    let mut fixture = Fixture::new();
+    let releases =
+        [FREE, Call::DestroyEvent(EVENT), Call::DestroyStream { stream: FIRST, force: false }];
+    releases.into_iter().for_each(|release| fixture.fail(release));
+    fixture.make(&[fill(FIRST), record(FIRST), sync(FIRST)]);
+    fixture.make(&releases);
+    assert_eq!(
+        releases.map(|release| fixture.refusal(release)),
+        [Rule::FreeInvalid, Rule::HandleStale, Rule::HandleStale].map(Some)
+    );
+}
