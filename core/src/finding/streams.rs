@@ -68,6 +68,11 @@ problems! {
     at wait => "{stream} stops here",
     help "record {signal} on another stream before the host waits; a notify needs one record for each wait";
 
+    WaitExpires { stream: Object, signal: Object, wait: Site } => WaitDeadlock, Timing,
+    "this wait ends only by a timeout: {stream} waits for {signal}, and no record can release it",
+    at wait => "{stream} stops here until its time is up",
+    help "record {signal} on another stream before the host waits";
+
     RecordIsHeld { stream: Object, signal: Object, wait: Site, record: Site, timeout: Option<AclCode> } => WaitDeadlock, timeout.map_or(Hangs, Returns),
     "this wait cannot end: {stream} waits for {signal}, whose record is itself stuck behind a wait",
     at wait => "{stream} stops here",

@@ -40,6 +40,7 @@ pub(crate) struct Blocker {
     pub stream: Object,
     pub signal: Object,
     pub site: Site,
+    pub expires: bool,
     /// A record of the signal that is itself held.
     pub held_record: Option<Site>,
 }
@@ -283,12 +284,14 @@ impl Order<'_> {
                     let record = self
                         .all_held_steps()
                         .find(|(_, held)| matches!(held.op, Op::Set(set, _) if set == signal));
+                    let expires = self.signals[signal].wait_expires;
                     let (stream, signal) = (self.lanes[lane].object, self.signals[signal].object);
                     return Some(Blocker {
                         lane,
                         stream,
                         signal,
                         site: held.site,
+                        expires,
                         held_record: record.map(|(_, held)| held.site),
                     });
                 }

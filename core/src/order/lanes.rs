@@ -155,6 +155,11 @@ impl Order<'_> {
         self.lanes[lane].object
     }
 
+    /// Whether the lane may be part of a capture that is still open.
+    pub fn may_be_recording(&self, lane: LaneId) -> bool {
+        self.open_recordings > 0 && self.lanes[lane].blind
+    }
+
     /// The last task of a lane that is known to have unfinished work.
     pub fn unfinished(&self, lane: LaneId) -> Option<Site> {
         let lane = &self.lanes[lane];
@@ -185,7 +190,8 @@ impl Order<'_> {
         if !lane.is_busy || lane.issued > lane.done || lane.first_held.is_some() {
             return;
         }
-        (lane.is_busy, lane.blind) = (false, false);
+        lane.is_busy = false;
+        lane.blind &= self.open_recordings > 0;
         self.clocks.clear(&mut lane.clock);
         let Lane { previous_busy, next_busy, abandoned, .. } = *lane;
         match previous_busy {

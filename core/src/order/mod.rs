@@ -38,6 +38,8 @@ pub(crate) struct Order<'s> {
     /// Stands for every stream that was created out of sight.
     unknown_lane: Option<LaneId>,
     abandoned_lanes: u32,
+    /// While there is an open capture or a stream bound to a model, blind lanes stay blind.
+    pub open_recordings: u32,
     unserved_lanes: u32,
     clocks: clock::Clocks<'s>,
     marks: Pool<'s, Mark>,
@@ -72,6 +74,7 @@ impl<'s> Order<'s> {
             busy: None,
             unknown_lane: None,
             abandoned_lanes: 0,
+            open_recordings: 0,
             unserved_lanes: 0,
             clocks: clock::Clocks::new(slots.clocks),
             marks: Pool::new(slots.marks),

@@ -21,6 +21,8 @@ enum Bit {
 pub(crate) struct Signal {
     pub(super) object: Object,
     bit: Bit,
+    /// Its latest wait has a time limit.
+    pub(super) wait_expires: bool,
     /// The reset that cleared the previous record.
     last_reset: Option<(Stamp, Site)>,
     /// A latch's waits, kept as reads so that a reset can be judged like a write.
@@ -56,11 +58,16 @@ impl Order<'_> {
         self.signals.insert(Signal {
             object,
             bit: Bit::Clear,
+            wait_expires: false,
             last_reset: None,
             waits,
             users: 1,
             next_free: None,
         })
+    }
+
+    pub fn set_wait_expires(&mut self, signal: SignalId, expires: bool) {
+        self.signals[signal].wait_expires = expires;
     }
 
     pub fn share_signal(&mut self, signal: SignalId) -> SignalId {

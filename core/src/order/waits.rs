@@ -155,6 +155,11 @@ impl Order<'_> {
         }
     }
 
+    pub fn assume_all_complete(&mut self, site: Site, sink: &mut Sink<'_>) {
+        let wait = self.begin_wait(Scope::Everything);
+        self.end_wait(wait, true, site, sink);
+    }
+
     /// Entering a callback shows that the tasks before it are complete.
     pub fn prove_before(&mut self, mark: MarkId, site: Site, sink: &mut Sink<'_>) {
         while let Some(blocker) = self.blocker_of(Scope::Mark(mark), self.now) {

@@ -95,8 +95,10 @@ pub enum EventCreation {
 pub enum EventQuery {
     /// `aclrtQueryEventStatus`
     Status,
-    /// `aclrtQueryEvent` and `aclrtQueryEventWaitStatus`
+    /// `aclrtQueryEvent`
     Legacy,
+    /// `aclrtQueryEventWaitStatus`, which asks about the waits and not the record.
+    Waits,
 }
 
 /// The variant of a record or a stream wait.
@@ -201,6 +203,7 @@ pub enum Call<'a> {
     WaitNotify {
         notify: Handle,
         stream: Handle,
+        expires: bool,
     },
 
     Allocate {

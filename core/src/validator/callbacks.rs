@@ -210,7 +210,8 @@ impl<'s> Validator<'s> {
         check.require(!is_null, Problem::NullFunction {})?;
         self.refuse_after_host_func(check, named)?;
         let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
-        let is_served = !matches!(self.streams[stream].server, Server::Nobody);
+        let is_served =
+            self.servers_unknown || !matches!(self.streams[stream].server, Server::Nobody);
         check.require(is_served, Problem::NotSubscribed { stream: self.stream_object(stream) })?;
         let mark = self.queue_callback(check, stream, block_type != Some(NO_BLOCK))?;
         if let (Some(BLOCK), Server::Subscriber { thread: Some(thread), .. }) =

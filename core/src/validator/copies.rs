@@ -286,8 +286,9 @@ impl Validator<'_> {
             source: Place::Live { buffer: source, family: Family::Device, .. },
             target: Place::Live { buffer: target, family: Family::Device, .. },
         } = ends
-            && let Some((from, to)) = self
-                .strangers(self.buffers[source].tenancy.device, self.buffers[target].tenancy.device)
+            && let [one, other] = [source, target].map(|buffer| self.buffers[buffer].tenancy.device)
+ // Either device may be the one that copies.
+ && let Some((from, to)) = self.unreachable_peer(other, one).and(self.unreachable_peer(one, other))
             && self.settings.chip.is_some_and(|chip| !chip.copies_between_devices_freely())
         {
             check.flag(devices::Problem::PeerNotEnabled {

@@ -226,7 +226,10 @@ impl Decoder<'_> {
             aclrtQueryEventStatus => {
                 self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Status))?
             }
-            aclrtQueryEvent | aclrtQueryEventWaitStatus => {
+            aclrtQueryEventWaitStatus => {
+                self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Waits))?
+            }
+            aclrtQueryEvent => {
                 self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Legacy))?
             }
             aclrtEventElapsedTime => self.giving(
@@ -241,9 +244,11 @@ impl Decoder<'_> {
             aclrtRecordNotify => {
                 Call::RecordNotify { notify: self.handle(0)?, stream: self.any(1) }
             }
-            aclrtWaitAndResetNotify => {
-                Call::WaitNotify { notify: self.handle(0)?, stream: self.any(1) }
-            }
+            aclrtWaitAndResetNotify => Call::WaitNotify {
+                notify: self.handle(0)?,
+                stream: self.any(1),
+                expires: self.int(2) > Some(0),
+            },
 
             aclrtMalloc | aclrtMallocCached | aclrtMallocAlign32 | aclrtMallocWithCfg => {
                 let padded = matches!(function, aclrtMalloc | aclrtMallocCached)

@@ -65,16 +65,15 @@ impl Validator<'_> {
         (first != second).then(|| (self.devices[first].number, self.devices[second].number))
     }
 
-    /// As [`different_devices`](Self::different_devices), if neither has peer access to the other.
+    /// As [`different_devices`](Self::different_devices), if the first has no peer access to the second.
     #[inline]
-    pub(super) fn strangers(
+    pub(super) fn unreachable_peer(
         &self,
         first: Option<Id<Device>>,
         second: Option<Id<Device>>,
     ) -> Option<(i32, i32)> {
         let (one, other) = self.different_devices(first, second)?;
-        let reaches = |from: Id<Device>, to| self.devices[from].peers & peer_bit(to) != 0;
-        (!self.peers_unknown && !reaches(first?, other) && !reaches(second?, one))
+        (!self.peers_unknown && self.devices[first?].peers & peer_bit(other) == 0)
             .then_some((one, other))
     }
 
@@ -222,7 +221,10 @@ impl Validator<'_> {
         match effect {
             Effect::Set(device) => self.confirm_set(device, origin.thread, origin.site),
             Effect::Get(number) => return number.map(|number| number as u64),
-            Effect::Reset { device: None, .. } => self.device_counts_unknown = true,
+            Effect::Reset { device: None, .. } => {
+                self.device_counts_unknown = true;
+                self.order.assume_all_complete(origin.site, sink);
+            }
             Effect::Reset { device: Some(device), force } => match self.devices[device].state {
                 DeviceState::Set { count: count @ 2.., first } if !force => {
                     self.devices[device].state = DeviceState::Set { count: count - 1, first };
@@ -230,7 +232,10 @@ impl Validator<'_> {
                 DeviceState::Set { .. } if force || !self.device_counts_unknown => {
                     self.last_reset(device, origin, sink)
                 }
-                DeviceState::Set { .. } | DeviceState::Unset { .. } => {}
+                // It may have been the last one.
+                DeviceState::Set { .. } | DeviceState::Unset { .. } => {
+                    self.order.assume_all_complete(origin.site, sink)
+                }
             },
             Effect::PeerAccess { device: Some(device), peer: Some(peer), enable } => {
                 let peers = &mut self.devices[device].peers;

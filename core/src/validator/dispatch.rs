@@ -106,7 +106,9 @@ impl Validator<'_> {
             Call::CreateNotify { flags } => self.create_notify(check, flags),
             Call::DestroyNotify(notify) => self.destroy_notify(check, notify),
             Call::RecordNotify { notify, stream } => self.record_notify(check, notify, stream),
-            Call::WaitNotify { notify, stream } => self.wait_notify(check, notify, stream),
+            Call::WaitNotify { notify, stream, expires } => {
+                self.wait_notify(check, notify, stream, expires)
+            }
 
             Call::Allocate { family, size, padded } => self.allocate(check, family, size, padded),
             Call::Free { family, pointer, synchronize } => {

@@ -138,6 +138,7 @@ impl Validator<'_> {
         event.map_or(Ok(()), |event| self.check_waitable(check, event))?;
         let target = self.target(check, named)?;
         let stream = target.stream;
+        event.into_iter().for_each(|event| self.events[event].was_awaited = true);
         let Some(&Event { object: event, kind, latest, tenancy, .. }) =
             event.map(|event| &self.events[event])
         else {
@@ -160,7 +161,13 @@ impl Validator<'_> {
         }
         check.proceed()?;
         let op = match (kind, latest) {
-            (EventKind::Latch(signal), _) => self.order.reserve_signal_op(signal, true)?,
+            (EventKind::Latch(signal), _) => {
+                self.order.set_wait_expires(
+                    signal,
+                    matches!(form, EventCallForm::WithSeconds(Some(1..))),
+                );
+                self.order.reserve_signal_op(signal, true)?
+            }
             (EventKind::Plain | EventKind::Ex, Some(mark)) => self.order.reserve_await(mark)?,
             _ => return Ok(Effect::LoseSight(stream).into()),
         };

@@ -3,7 +3,7 @@
 use aclguard_hal::{AclCode, EventFlags};
 
 use super::call::{EventCreation, EventQuery, Handle, Millis};
-use super::check::{Check, Step};
+use super::check::{Check, Step, Stop};
 use super::records::{Device, Event, EventKind, Tenancy};
 use super::waits::{Then, check_millis};
 use super::{Origin, Outcome, Validator, dispatch};
@@ -138,6 +138,7 @@ impl Validator<'_> {
             kind,
             flags,
             is_ex,
+            was_awaited: false,
             latest: None,
         };
         Ok(Effect::Create(self.events.insert(event).ok_or(TableKind::Events)?).into())
@@ -208,12 +209,20 @@ impl Validator<'_> {
     ) -> Step<dispatch::Effect> {
         let event = self.name_event(check, handle)?;
         if let Some(event) = event {
-            let Event { object, is_ex, .. } = self.events[event];
+            let Event { object, is_ex, was_awaited, .. } = self.events[event];
             check.require(
                 query == EventQuery::Status || !is_ex,
                 Problem::ExQuery { event: object },
             )?;
             self.check_host_use(check, event, true)?;
+            if query == EventQuery::Waits {
+                // We do not keep which streams waited.
+                return if was_awaited {
+                    self.assume_all_work_over(check)
+                } else {
+                    Err(Stop::NoEffect)
+                };
+            }
         }
         self.wait_for_event(check, event, None)
     }

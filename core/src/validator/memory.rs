@@ -99,8 +99,9 @@ impl Validator<'_> {
             }
             _ => match (allocation, self.buffer_in(true, Extent::bytes(address, 1).range())) {
                 (Some(buffer), None) => (buffer, Family::Pageable),
+                (None, _) if let Some(grave) = self.grave_of(base) => return Place::Freed(grave),
                 (Some(buffer), Some(_)) | (None, Some(buffer)) => (buffer, Family::Pinned),
-                (None, None) => return self.grave_of(base).map_or(Place::Unknown, Place::Freed),
+                (None, None) => return Place::Unknown,
             },
         };
         Place::Live { buffer, offset: address.wrapping_sub(self.buffers[buffer].base), family }

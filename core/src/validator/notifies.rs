@@ -105,12 +105,14 @@ impl Validator<'_> {
         check: &mut Check,
         notify: Handle,
         stream: Handle,
+        expires: bool,
     ) -> Step<dispatch::Effect> {
         let notify = self.name_notify(check, notify)?;
         let named = self.name_stream(check, stream)?;
         let stream = self.target(check, named)?.stream;
         check.proceed()?;
         let Some(notify) = notify else { return Ok(event_tasks::Effect::LoseSight(stream).into()) };
+        self.order.set_wait_expires(self.notifies[notify].signal, expires);
         let op = self.order.reserve_signal_op(self.notifies[notify].signal, true)?;
         Ok(event_tasks::Effect::Queue { stream, op }.into())
     }

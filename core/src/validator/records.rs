@@ -116,6 +116,8 @@ pub(crate) struct Stream {
     pub is_default: bool,
     pub host_can_wait: bool,
     pub device_only: bool,
+    /// It began a capture or a task update, or is bound to a model.
+    pub is_recording: bool,
     pub stops_since: Option<Site>,
     pub server: Server,
     pub callbacks: CallbackQueue,
@@ -156,6 +158,7 @@ pub(crate) struct Event {
     pub kind: EventKind,
     pub flags: EventFlags,
     pub is_ex: bool,
+    pub was_awaited: bool,
     pub latest: Option<MarkId>,
 }
 

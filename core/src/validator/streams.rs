@@ -189,6 +189,7 @@ impl Validator<'_> {
             is_default,
             host_can_wait,
             device_only,
+            is_recording: false,
             stops_since: None,
             server,
             callbacks,
@@ -215,6 +216,7 @@ impl Validator<'_> {
         self.end_service(id);
         self.drop_callbacks(id, |_, _| true);
         let stream = self.streams.remove(id)?;
+        self.order.open_recordings -= u32::from(stream.is_recording);
         if let Some(device) = stream.device {
             self.devices[device].streams -= self.stream_weight(stream.is_default);
         }
@@ -273,6 +275,13 @@ impl Validator<'_> {
         let object = self.stream_object(stream);
         if is_default {
             check.flag(Problem::DestroyDefault {});
+        }
+        if self.order.may_be_recording(lane) {
+            // The runtime refuses this for a member of a capture, so its handle is now unknown.
+            check.proceed()?;
+            self.streams.clear_key(stream);
+            self.streams[stream].leak_reported = true;
+            return Err(Stop::NoEffect);
         }
         if !force {
             return self.begin_host_wait(
@@ -339,7 +348,7 @@ impl Validator<'_> {
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
         self.require_feature(check, Feature::StreamAbort)?;
         let Some(stream) = stream else {
-            return self.begin_host_wait(check, Scope::Everything, None, None, Then::Nothing);
+            return self.assume_all_work_over(check);
         };
         if let Some((waiter, wait)) = self.order.waiter_on(self.streams[stream].lane) {
             check.flag(Problem::StrandsWaiter { stream: self.stream_object(stream), waiter, wait });

@@ -135,8 +135,8 @@ impl Validator<'_> {
         for operand in operands() {
             let place = self.place(operand.pointer);
             if let Place::Live { buffer, family: Family::Device, .. } = place
-                && let Some((owner, device)) =
-                    self.strangers(self.buffers[buffer].tenancy.device, device)
+                && let Some((device, owner)) =
+                    self.unreachable_peer(device, self.buffers[buffer].tenancy.device)
             {
                 check.flag(Problem::OtherDevice {
                     buffer: self.buffer_object(buffer),

@@ -55,7 +55,14 @@ impl Validator<'_> {
             && !self.device_counts_unknown
         {
             self.report_left_on(device, destroyed, sink);
-            self.close_device(device, destroyed);
+            // The husk of a context that another thread is bound to keeps the device open.
+            if !self
+                .threads
+                .values()
+                .any(|thread| matches!(thread.binding, Binding::Dangling { .. }))
+            {
+                self.close_device(device, destroyed);
+            }
         }
     }
 

@@ -50,6 +50,16 @@ fn hides_order(function: Function) -> bool {
     )
 }
 
+/// `Some(true)` if the stream's tasks are recorded from now on, and `Some(false)` if that ends.
+fn starts_recording(function: Function) -> Option<bool> {
+    use Function::*;
+    match function {
+        aclmdlRICaptureBegin | aclmdlRIBindStream | aclmdlRICaptureTaskUpdateBegin => Some(true),
+        aclmdlRICaptureEnd | aclmdlRIUnbindStream | aclmdlRICaptureTaskUpdateEnd => Some(false),
+        _ => None,
+    }
+}
+
 /// Whether something out of sight may record the event or notify from now on.
 fn shares_signal(function: Function) -> bool {
     use Function::*;
@@ -94,6 +104,25 @@ impl Validator<'_> {
             if let Some(signal) = latch.or(notify.map(|notify| self.notifies[notify].signal)) {
                 self.order.lose_sight_of(signal, check.site, check.sink);
             }
+        }
+        if let (Some(Named::Known(stream)), Some(starts)) = (named, starts_recording(function)) {
+            check.proceed()?;
+            let was_recording = core::mem::replace(&mut self.streams[stream].is_recording, starts);
+            self.order.open_recordings =
+                self.order.open_recordings + u32::from(starts) - u32::from(was_recording);
+        }
+        match function {
+            // A video channel subscribes its thread by itself.
+            Function::aclvdecCreateChannel | Function::aclvencCreateChannel => {
+                self.servers_unknown = true
+            }
+            Function::aclrtDeviceTaskAbort => return self.assume_all_work_over(check),
+            Function::aclrtNotifyBatchReset => {
+                for notify in self.notifies.values() {
+                    self.order.lose_sight_of(notify.signal, check.site, check.sink);
+                }
+            }
+            _ => {}
         }
         match named {
             Some(named) if hides_order(function) => {

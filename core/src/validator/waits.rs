@@ -123,6 +123,11 @@ impl Validator<'_> {
         Ok(effect)
     }
 
+    /// For a call that may end work that we cannot name.
+    pub(super) fn assume_all_work_over(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+        self.begin_host_wait(check, Scope::Everything, None, None, Then::Nothing)
+    }
+
     /// Judges and starts a wait, or with no `timeout` a query.
     pub(super) fn begin_host_wait(
         &mut self,
@@ -260,6 +265,7 @@ impl Validator<'_> {
         let timeout = if let Kind::Timed(code) = *kind { Some(code) } else { None };
         let (stream, signal, wait) = (blocker.stream, blocker.signal, blocker.site);
         let problem = match blocker.held_record {
+            _ if blocker.expires => Problem::WaitExpires { stream, signal, wait },
             None => Problem::NeverRecorded { stream, signal, wait, timeout },
             Some(record) => Problem::RecordIsHeld { stream, signal, wait, record, timeout },
         };

@@ -207,7 +207,11 @@ unsafe fn play_step(player: &Player, objects: &Objects, index: usize, step: Step
                 let notify = objects.notifies[signal];
                 player.call(
                     index,
-                    Call::WaitNotify { notify: handle(notify.0), stream: named(stream) },
+                    Call::WaitNotify {
+                        notify: handle(notify.0),
+                        stream: named(stream),
+                        expires: false,
+                    },
                     |npu| npu.wait_notify(notify, raw(stream)),
                 )
             }
