@@ -143,6 +143,7 @@ impl<'a> Program<'a> {
             thread,
             site: Site::Token(self.line),
             has_failed: recorded.failure().is_some(),
+            context: None,
         };
         let ticket =
             match self.validator.begin(call, origin, &mut |finding| self.findings.push(finding)) {

@@ -1,12 +1,33 @@
-//! Knows the rules of AscendCL, the interface to Huawei's Ascend NPUs, and says which call breaks
-//! one, which earlier call made it so, and how to fix it.
+//! A safe interface to Huawei's Ascend NPUs that knows the rules of AscendCL. A call that would
+//! break one is refused, with the rule, both places in your source, and the fix.
 //!
-//! The crate is `no_std` and needs no allocator. Its features:
+//! [`Runtime`] works over any [`Hal`]: the vendor's libraries, or a simulated NPU for tests.
+//!
+//! ```
+//! use aclguard_core::{Error, Rule, Runtime};
+//!
+//! let runtime = Runtime::new(aclguard_hal_mock::MockNpu::new())?;
+//! let device = runtime.device(0)?;
+//! let stream = device.stream()?;
+//! let mut pixels = device.buffer::<u8>(4)?;
+//! let mut result = device.pinned::<u8>(4)?;
+//!
+//! stream.fill(&mut pixels, 7)?;
+//! stream.copy(&pixels, &mut result)?;
+//! assert!(matches!(result.as_slice(), Err(Error::Misuse(misuse)) if misuse.rule() == Rule::RaceHost));
+//!
+//! stream.synchronize()?;
+//! assert_eq!(result.as_slice()?, [7; 4]);
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! The crate is `no_std` and needs no allocator.
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `alloc` | Tables that grow, in place of [`storage!`] |
-//! | `std` (default) | `alloc`, a lock for many threads, and reading of `aclInit`'s configuration |
+//! | `alloc` | `Runtime::new`, whose tables grow and whose handles are `'static` |
+//! | `std` (default) | `alloc`, `log`, closures as callbacks, and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
+//! | `log`, `defmt` | Warnings go to that logger |
 #![no_std]
 #![expect(
     clippy::result_large_err,
@@ -18,8 +39,11 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+mod api;
+#[allow(missing_docs, reason = "internal")]
+mod checked;
 mod chip;
-#[allow(missing_docs, reason = "mostly internal")]
+#[allow(missing_docs, reason = "internal")]
 mod config;
 #[allow(missing_docs, reason = "mostly internal")]
 mod finding;
@@ -27,12 +51,17 @@ mod order;
 mod platform;
 mod rules;
 #[allow(missing_docs, reason = "mostly internal")]
-mod runtime;
-#[allow(missing_docs, reason = "mostly internal")]
 mod storage;
-#[allow(missing_docs, reason = "mostly internal")]
+#[allow(missing_docs, reason = "internal")]
 mod validator;
 
+pub use aclguard_hal::{self as hal, Hal};
+pub use api::{
+    Buffer, Builder, Context, Device, DeviceBuffer, DeviceError, Error, Event, Invalid, Memory,
+    Misuse, OnDevice, Operand, Pinned, PinnedBuffer, QueuedCopyTo, Result, Runtime, Slice,
+    SliceMut, Source, Stream, Target,
+};
+pub use bytemuck::Pod;
 pub use chip::Chip;
 pub use finding::{Finding, Site};
 pub use rules::{Rule, Severity};
@@ -41,10 +70,9 @@ pub use storage::{Full, Storage, TableKind};
 /// What the other crates of the workspace build on. Not part of the public API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
     pub use crate::finding::{Names, Object, ObjectKind, Sink, SiteNames, Text};
-    pub use crate::platform::*;
-    pub use crate::runtime::{CallError, Checked, Output};
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
     pub use crate::validator::decode::{Arg, Decoder, is_modelled};

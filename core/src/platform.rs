@@ -1,53 +1,62 @@
-//! The two things that checking needs from its surroundings: a lock and a thread id.
+//! What checking needs from its surroundings: a lock and a thread id.
+//!
+//! Without `std` the lock is the program's `critical-section`, and there is one thread as far as the
+//! rules can tell.
 
-use core::marker::PhantomData;
-
-/// Supplies the lock and the thread id.
-///
-/// # Safety
-///
-/// If the type is `Sync`, no two threads may be inside [`locked`](Self::locked) at once, and each
-/// must see the writes of the one before.
-pub unsafe trait Platform {
-    /// Runs `work`, which is short and calls no driver, under the lock.
-    fn locked<R>(&self, work: impl FnOnce() -> R) -> R;
-
-    /// A number that tells the calling thread from all others.
-    fn thread(&self) -> u64;
-}
-
-/// For a program with one thread: no lock at all.
-#[derive(Debug, Default)]
-pub struct SingleThread(PhantomData<*const ()>);
-
-// SAFETY: the type is not `Sync`.
-unsafe impl Platform for SingleThread {
-    fn locked<R>(&self, work: impl FnOnce() -> R) -> R {
-        work()
-    }
-
-    fn thread(&self) -> u64 {
-        1
-    }
-}
-
-/// For the threads of the standard library.
 #[cfg(feature = "std")]
-#[derive(Debug, Default)]
-pub struct Threads(std::sync::Mutex<()>);
+mod imp {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::sync::{Mutex, PoisonError};
 
-// SAFETY: the mutex excludes other threads and orders their writes.
-#[cfg(feature = "std")]
-unsafe impl Platform for Threads {
-    fn locked<R>(&self, work: impl FnOnce() -> R) -> R {
-        let _guard = self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        work()
+    pub struct Lock<T>(Mutex<T>);
+
+    impl<T> Lock<T> {
+        pub const fn new(value: T) -> Self {
+            Self(Mutex::new(value))
+        }
+
+        #[inline]
+        pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+            work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        }
     }
 
-    fn thread(&self) -> u64 {
-        use core::sync::atomic::{AtomicUsize, Ordering};
+    #[inline]
+    pub fn thread() -> u64 {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
         std::thread_local!(static ID: u64 = NEXT.fetch_add(1, Ordering::Relaxed) as u64);
         ID.with(|id| *id)
     }
+
+    pub fn let_others_run() {
+        std::thread::sleep(core::time::Duration::from_micros(200));
+    }
 }
+
+#[cfg(not(feature = "std"))]
+mod imp {
+    use core::cell::RefCell;
+
+    pub struct Lock<T>(critical_section::Mutex<RefCell<T>>);
+
+    impl<T> Lock<T> {
+        pub const fn new(value: T) -> Self {
+            Self(critical_section::Mutex::new(RefCell::new(value)))
+        }
+
+        #[inline]
+        pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+            critical_section::with(|section| work(&mut self.0.borrow_ref_mut(section)))
+        }
+    }
+
+    pub fn thread() -> u64 {
+        1
+    }
+
+    pub fn let_others_run() {
+        core::hint::spin_loop();
+    }
+}
+
+pub(crate) use imp::{Lock, let_others_run, thread};

@@ -68,7 +68,7 @@ struct Load {
 }
 
 struct Process {
-    checked: Checked<'static, Idle, Threads>,
+    checked: Checked<'static, Idle>,
     is_checked: bool,
     streams: Vec<RawStream>,
     buffers: Vec<NonNull<u8>>,
@@ -92,11 +92,7 @@ impl Process {
             run_mode: RunMode::Host,
             policy: Policy::Refuse,
         };
-        let checked = Checked::new(
-            Idle::default(),
-            Threads::default(),
-            Validator::new(settings, Lent::growing()),
-        );
+        let checked = Checked::new(Idle::default(), Validator::new(settings, Lent::growing()));
         let mut process = Self {
             checked,
             is_checked,

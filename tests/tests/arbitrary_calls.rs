@@ -1,7 +1,7 @@
 //! No sequence of calls, results and interleavings makes the validator panic or hang.
 
 use aclguard_core::internal::*;
-use aclguard_core::{Chip, Finding, Site, Storage, storage};
+use aclguard_core::{Chip, Finding, Site, storage};
 use aclguard_hal::table::{Function, Role};
 use aclguard_hal::{AclCode, RunMode};
 use fastrand::Rng;
@@ -155,7 +155,12 @@ fn exercise(seed: u64, slots: Lent<'_>) -> usize {
             1..8 => Call::SetDevice(Some(0)),
             _ => caller.call(),
         };
-        let origin = Origin { thread: thread as u64, site: Site::Token(step), has_failed: false };
+        let origin = Origin {
+            thread: thread as u64,
+            site: Site::Token(step),
+            has_failed: false,
+            context: None,
+        };
         if let Ok(ticket) = validator.begin(&call, origin, &mut sink) {
             tickets += 1;
             match caller.outcome(&call) {

@@ -2,7 +2,7 @@
 
 use aclguard_checker::Options;
 use aclguard_core::internal::Lent;
-use aclguard_core::{Rule, Storage, storage};
+use aclguard_core::{Rule, storage};
 use aclguard_tests::{assert_none, check, check_with, programs, without};
 
 fn all_programs() -> impl Iterator<Item = (String, String)> {

@@ -2,7 +2,7 @@
 
 use aclguard_checker::Options;
 use aclguard_core::internal::*;
-use aclguard_core::{Full, Site, Storage, TableKind, storage};
+use aclguard_core::{Full, Site, TableKind, storage};
 use aclguard_hal::{Devices, Lifecycle, RunMode, StreamFlags, Streams};
 use aclguard_hal_mock::MockNpu;
 use aclguard_tests::{Checked as Outcome, check_with};
@@ -95,11 +95,7 @@ fn a_full_table_stops_the_call_before_the_backend_sees_it() {
     let mut storage = storage! { streams: 1 };
     let settings =
         Settings { chip: None, devices: 1, run_mode: RunMode::Host, policy: Policy::Refuse };
-    let checked = Checked::new(
-        MockNpu::new(),
-        SingleThread::default(),
-        Validator::new(settings, storage.lend()),
-    );
+    let checked = Checked::new(MockNpu::new(), Validator::new(settings, storage.lend()));
     let (site, sink) = (Site::caller(), &mut |finding| panic!("{finding}"));
     checked.call(&Call::Init(ConfigFile::None), site, sink, |npu| npu.init(None)).unwrap();
     checked.call(&Call::SetDevice(Some(0)), site, sink, |npu| npu.set_device(0)).unwrap();

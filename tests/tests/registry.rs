@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use aclguard_checker::Options;
-use aclguard_core::{Rule, Storage, storage};
+use aclguard_core::{Rule, storage};
 use aclguard_tests::{assert_none, check, check_with, examples, path, programs, without};
 
 fn file_stems(folder: &str) -> BTreeSet<String> {

@@ -59,7 +59,7 @@ impl Fixture {
     }
 
     fn begin(&mut self, thread: u64, call: Call<'_>) -> Result<Ticket, Rule> {
-        let origin = Origin { thread, site: Site::Token(0), has_failed: false };
+        let origin = Origin { thread, site: Site::Token(0), has_failed: false, context: None };
         self.0.begin(&call, origin, &mut |finding| panic!("{finding}")).map_err(|halt| match halt {
             Halt::Misuse(finding) => finding.rule(),
             Halt::Full(full) => panic!("{full}"),

@@ -1,6 +1,9 @@
 //! Storage of a fixed size, declared with [`storage!`](crate::storage!).
 
+use core::mem::ManuallyDrop;
+
 use super::{Backing, Id, Slot, Span};
+use crate::api::{Entry, Shared};
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Region, Signal};
 use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, Stream, Thread};
 
@@ -19,7 +22,10 @@ use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, S
 /// | `buffers` | 64 | | |
 ///
 /// ```
+/// # let hal = aclguard_hal_mock::MockNpu::new();
 /// let mut storage = aclguard_core::storage! { streams: 16, events: 64 };
+/// let runtime = aclguard_core::Runtime::with_storage(&hal, &mut storage)?;
+/// # Ok::<(), aclguard_core::Error>(())
 /// ```
 #[macro_export]
 macro_rules! storage {
@@ -28,7 +34,7 @@ macro_rules! storage {
         $crate::internal::FixedStorage::<
             { SIZES.devices }, { SIZES.contexts }, { SIZES.streams }, { SIZES.events }, { SIZES.notifies },
             { SIZES.buffers }, { SIZES.threads }, { SIZES.accesses }, { SIZES.held }, { SIZES.remembered },
-            { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() },
+            { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() }, { SIZES.owned() },
         >::new()
     }};
 }
@@ -90,34 +96,47 @@ impl Capacities {
         self.events + self.notifies
     }
 
+    /// Everything that a handle can own, and the runtime itself.
+    pub const fn owned(&self) -> usize {
+        1 + self.devices + self.contexts + self.streams + self.events + self.buffers
+    }
+
     /// Enough for every clock to name every lane, so that releasing held tasks cannot run out.
     pub const fn clock_entries(&self) -> usize {
         self.lanes() * (self.lanes() + self.marks() + self.threads)
     }
 }
 
-/// Slots that [`storage!`](crate::storage!) declares and a [`Runtime`](crate::Runtime) borrows.
-pub trait Storage {
+/// What [`storage!`](crate::storage!) declares. One [`Runtime`](crate::Runtime) borrows it for good.
+pub trait Storage<'s> {
     #[doc(hidden)]
-    fn lend(&mut self) -> Lent<'_>;
+    fn parts(&'s mut self) -> (Lent<'s>, &'s mut Option<Shared<'s>>);
 }
 
 macro_rules! tables {
     ([$($size:ident)*] $($table:ident: $node:ty = $length:ident,)*) => {
-        pub struct FixedStorage<$(const $size: usize),*> {
+        pub struct FixedStorage<'s, $(const $size: usize),*> {
             $($table: heapless::Vec<$node, $length>,)*
+            /// It borrows the tables beside it, so it must not be dropped; nor does it own anything.
+            shared: ManuallyDrop<Option<Shared<'s>>>,
         }
 
-        impl<$(const $size: usize),*> FixedStorage<$($size),*> {
+        impl<$(const $size: usize),*> FixedStorage<'_, $($size),*> {
             #[expect(clippy::new_without_default, reason = "only `storage!` names this type")]
             pub const fn new() -> Self {
-                Self { $($table: heapless::Vec::new(),)* }
+                Self { $($table: heapless::Vec::new(),)* shared: ManuallyDrop::new(None) }
+            }
+
+            /// The tables alone, for a validator.
+            #[doc(hidden)]
+            pub fn lend(&mut self) -> Lent<'_> {
+                Lent { $($table: Backing::fixed(&mut self.$table),)* }
             }
         }
 
-        impl<$(const $size: usize),*> Storage for FixedStorage<$($size),*> {
-            fn lend(&mut self) -> Lent<'_> {
-                Lent { $($table: Backing::fixed(&mut self.$table),)* }
+        impl<'s, $(const $size: usize),*> Storage<'s> for FixedStorage<'s, $($size),*> {
+            fn parts(&'s mut self) -> (Lent<'s>, &'s mut Option<Shared<'s>>) {
+                (Lent { $($table: Backing::fixed(&mut self.$table),)* }, &mut self.shared)
             }
         }
 
@@ -136,7 +155,7 @@ macro_rules! tables {
 }
 
 tables! {
-    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS]
+    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED]
     devices: Slot<Device> = DEVICES,
     contexts: Slot<Context> = CONTEXTS,
     streams: Slot<Stream> = STREAMS,
@@ -154,4 +173,5 @@ tables! {
     accesses: Span<Access> = ACCESSES,
     held: Held = HELD,
     waits: OpenWait = THREADS,
+    owned: Entry = OWNED,
 }

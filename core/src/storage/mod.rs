@@ -30,13 +30,13 @@ pub enum TableKind {
     Notifies,
     /// Allocations and registered ranges.
     Buffers,
-    /// Threads that have a context or serve callbacks.
+    /// Threads that serve callbacks.
     Threads,
     /// Byte ranges that unfinished tasks read or write.
     Accesses,
     /// The latest record of each event, and callbacks that have not run.
     Records,
-    /// Tasks behind a latch or notify wait that no record has released yet.
+    /// Stream waits that are being queued, and tasks behind one that no record has released yet.
     Held,
 }
 

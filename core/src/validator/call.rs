@@ -152,6 +152,8 @@ pub enum Call<'a> {
     DestroyContext(Handle),
     SetCurrentContext(Handle),
     GetCurrentContext,
+    /// `aclrtGetCurrentContext` just after setting this device.
+    GetDefaultContext(i32),
 
     CreateStream {
         flags: Option<i64>,
@@ -225,6 +227,8 @@ pub enum Call<'a> {
     Unregister(Pointer),
     Copy(CopyCall),
     Fill(FillCall),
+    /// The host takes a reference to these bytes, which may outlast a callback that it is in.
+    Borrow(Operand),
     Launch {
         stream: Handle,
         operands: &'a [Operand],

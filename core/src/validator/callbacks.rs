@@ -4,7 +4,7 @@ use aclguard_hal::table;
 
 use super::call::{Call, Family, Handle, Millis};
 use super::check::{Check, Step, Stop};
-use super::records::{RunningCallback, Server, Service, Stream};
+use super::records::{Binding, RunningCallback, Server, Service, Stream, Thread};
 use super::streams::Named;
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::finding::{Sink, callbacks::Problem};
@@ -76,6 +76,11 @@ impl<'s> Validator<'s> {
         {
             check.flag(Problem::Reentry { does, launched: callback.launched });
         }
+    }
+
+    pub(crate) fn is_in_callback(&self, thread: u64) -> bool {
+        self.running_callbacks > 0
+            && self.thread(thread).is_some_and(|thread| thread.callback.is_some())
     }
 
     /// The runtime makes this check on the handle as given, and so skips it for NULL.
@@ -192,6 +197,11 @@ impl<'s> Validator<'s> {
             if service.streams == 0 {
                 self.threads[thread].serves = None;
                 self.serving_threads -= 1;
+                if let Thread { binding: Binding::None { lost: None }, callback: None, .. } =
+                    self.threads[thread]
+                {
+                    self.threads.remove(thread);
+                }
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The findings of the call that is being judged.
 
+use super::call::Handle;
 use super::{Origin, Policy};
 use crate::finding::{Answer, AnyProblem, Sink};
 use crate::{Finding, Full, Severity, Site, TableKind};
@@ -33,6 +34,7 @@ pub(super) type Step<T> = Result<T, Stop>;
 pub(super) struct Check<'a, 'b> {
     pub thread: u64,
     pub site: Site,
+    pub context: Option<Handle>,
     has_failed: bool,
     policy: Policy,
     problems: heapless::Vec<AnyProblem, MOST_PROBLEMS>,
@@ -43,11 +45,11 @@ pub(super) struct Check<'a, 'b> {
 impl<'a, 'b> Check<'a, 'b> {
     #[inline]
     pub fn new(
-        Origin { thread, site, has_failed }: Origin,
+        Origin { thread, site, has_failed, context }: Origin,
         policy: Policy,
         sink: &'a mut Sink<'b>,
     ) -> Self {
-        Self { thread, site, has_failed, policy, problems: heapless::Vec::new(), sink }
+        Self { thread, site, context, has_failed, policy, problems: heapless::Vec::new(), sink }
     }
 
     /// Notes a problem that the runtime lets pass. A call draws each rule once.

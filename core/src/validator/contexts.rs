@@ -39,6 +39,10 @@ impl Validator<'_> {
         Ok(entry)
     }
 
+    pub(super) fn reserve_binding(&mut self, check: &Check) -> Step<()> {
+        if check.context.is_some() { Ok(()) } else { self.thread_entry(check.thread).map(drop) }
+    }
+
     #[inline]
     pub(super) fn thread(&self, thread: u64) -> Option<&Thread> {
         self.threads.get(self.threads.find(thread)?)
@@ -71,6 +75,16 @@ impl Validator<'_> {
         check: &mut Check,
         may_set_default: bool,
     ) -> Step<Result<Current, Problem>> {
+        if let Some(handle) = check.context {
+            let context =
+                if let Handle::Raw(raw) = handle { self.contexts.find(raw) } else { None };
+            let current = |context| Current {
+                context: Some(context),
+                device: self.contexts[context].device,
+                since: check.site,
+            };
+            return Ok(context.map(current).ok_or(Problem::NoContext {}));
+        }
         let thread = self.thread(check.thread);
         let lost = match thread.map_or(Binding::None { lost: None }, |thread| thread.binding) {
             Binding::ByDevice { context, since } | Binding::Explicit { context, since } => {
@@ -144,7 +158,7 @@ impl Validator<'_> {
         let device = device.map(|device| self.device_entry(check, device)).transpose()?;
         self.check_stream_limit(check, device, true)?;
         check.proceed()?;
-        self.thread_entry(check.thread)?;
+        self.reserve_binding(check)?;
         let context = self.add_context(
             Object { kind: ObjectKind::Context, created: check.site },
             device,
@@ -244,7 +258,7 @@ impl Validator<'_> {
             check.flag(Problem::ContextAfterReset { context: object, reset });
         }
         check.proceed()?;
-        self.thread_entry(check.thread)?;
+        self.reserve_binding(check)?;
         Ok(Effect::MakeCurrent(context).into())
     }
 
@@ -252,6 +266,14 @@ impl Validator<'_> {
         let current = self.current_as_it_is(check)?;
         check.proceed()?;
         Ok(current.context.map_or(dispatch::Effect::None, |context| Effect::Get(context).into()))
+    }
+
+    pub(super) fn get_default_context(&self, device: i32) -> dispatch::Effect {
+        let context = self
+            .devices
+            .find(device as u64)
+            .and_then(|device| self.devices[device].default_context);
+        context.map_or(dispatch::Effect::None, |context| Effect::Get(context).into())
     }
 
     pub(super) fn settle_context(
@@ -282,7 +304,7 @@ impl Validator<'_> {
                 );
             }
             (Effect::Get(context), raw @ Some(_)) => {
-                let known = self.contexts.key(context);
+                let known = self.contexts.key(context).filter(|_| self.makes_up_handles());
                 self.graves.revive(&mut self.contexts, context, known.or(raw));
                 return known;
             }

@@ -84,7 +84,7 @@ impl Validator<'_> {
     ) -> Step<dispatch::Effect> {
         let device = device.map(|device| self.prepare_device(check, device)).transpose()?;
         check.proceed()?;
-        self.thread_entry(check.thread)?;
+        self.reserve_binding(check)?;
         Ok(Effect::Set(device).into())
     }
 
@@ -112,7 +112,7 @@ impl Validator<'_> {
             DefaultDevice::Unknown => None,
             DefaultDevice::Is(_) | DefaultDevice::None => return Ok(false),
         };
-        self.thread_entry(check.thread)?;
+        self.reserve_binding(check)?;
         self.confirm_set(device, check.thread, check.site);
         Ok(true)
     }

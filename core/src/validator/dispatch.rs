@@ -81,6 +81,7 @@ impl Validator<'_> {
             Call::CreateContext(device) => self.create_context(check, device),
             Call::DestroyContext(context) => self.destroy_context(check, context),
             Call::SetCurrentContext(context) => self.set_current_context(check, context),
+            Call::GetDefaultContext(device) => Ok(self.get_default_context(device)),
             Call::GetCurrentContext => self.get_current_context(check),
 
             Call::CreateStream { flags } => self.create_stream(check, flags),
@@ -118,6 +119,7 @@ impl Validator<'_> {
             Call::Unregister(pointer) => self.unregister(check, pointer),
             Call::Copy(ref copy) => self.copy(check, copy),
             Call::Fill(ref fill) => self.fill(check, fill),
+            Call::Borrow(operand) => self.borrow(check, operand),
             Call::Launch { stream, operands } => self.launch(check, stream, operands),
 
             Call::Subscribe { thread, stream } => self.subscribe(check, thread, stream),

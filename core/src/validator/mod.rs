@@ -30,13 +30,13 @@ mod waits;
 
 use aclguard_hal::{AclCode, RunMode};
 
-use self::call::Call;
+use self::call::{Call, Handle};
 use self::check::{Check, Stop};
 use self::dispatch::Effect;
 use self::records::{Buffer, Context, Device, Event, Notify, Stream, Thread};
 use crate::finding::Sink;
 use crate::order::{Order, OrderSlots};
-use crate::storage::{Id, Lent, Spans, Table, Tree};
+use crate::storage::{Backing, Id, Lent, Spans, Table, Tree};
 use crate::{Chip, Finding, Full, Site};
 
 /// What becomes of a call that draws a finding.
@@ -65,6 +65,9 @@ pub struct Origin {
     pub site: Site,
     /// The call is already known to have failed, as in a recorded trace.
     pub has_failed: bool,
+    /// The context that the caller makes current for this call, in place of the thread's own. Such
+    /// a caller takes no room in the table of threads.
+    pub context: Option<Handle>,
 }
 
 /// Why a call is not to be forwarded.
@@ -135,9 +138,17 @@ pub struct Validator<'s> {
 
 impl<'s> Validator<'s> {
     pub fn new(settings: Settings, slots: Lent<'s>) -> Self {
+        Self::split(settings, slots).0
+    }
+
+    /// Also returns the one table that is not the validator's.
+    pub(crate) fn split(
+        settings: Settings,
+        slots: Lent<'s>,
+    ) -> (Self, Backing<'s, crate::api::Entry>) {
         let Lent { lanes, clocks, marks, signals, regions, accesses, held, waits, .. } = slots;
         let order = OrderSlots { lanes, clocks, marks, signals, regions, accesses, held, waits };
-        Self {
+        let validator = Self {
             settings,
             lifecycle: lifecycle::Lifecycle::default(),
             devices: Table::new(slots.devices),
@@ -157,12 +168,18 @@ impl<'s> Validator<'s> {
             registrations: None,
             graves: graves::Graves::new(slots.graves),
             order: Order::new(order, settings.policy == Policy::Refuse),
-        }
+        };
+        (validator, slots.owned)
     }
 
     /// Describes the machine, if that was not known at first. No device may be in use yet.
     pub fn configure(&mut self, chip: Option<Chip>, devices: u32, run_mode: RunMode) {
         self.settings = Settings { chip, devices, run_mode, ..self.settings };
+    }
+
+    /// Otherwise a driver gives them out, and its word counts.
+    fn makes_up_handles(&self) -> bool {
+        self.settings.policy == Policy::Imitate
     }
 
     /// Judges a call. With a ticket, make the call and pass its result to [`finish`](Self::finish).

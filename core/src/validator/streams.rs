@@ -412,7 +412,7 @@ impl Validator<'_> {
                 self.order.release_lanes(site, sink);
             }
             (Effect::GetDefault(stream), raw @ Some(_)) => {
-                let known = self.streams.key(stream);
+                let known = self.streams.key(stream).filter(|_| self.makes_up_handles());
                 self.graves.revive(&mut self.streams, stream, known.or(raw));
                 return known;
             }

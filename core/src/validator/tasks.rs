@@ -79,6 +79,19 @@ impl Validator<'_> {
         }
     }
 
+    pub(super) fn borrow(
+        &mut self,
+        check: &mut Check,
+        Operand { pointer, size, write }: Operand,
+    ) -> Step<dispatch::Effect> {
+        let place = self.place(pointer);
+        let access = self.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), write);
+        if let Some(problem) = access.and_then(|access| self.host_race(View::Host, access)) {
+            check.flag(problem);
+        }
+        check.proceed().map(|()| dispatch::Effect::None)
+    }
+
     #[inline]
     fn check_task_use(&mut self, check: &mut Check, stream: Option<Id<Stream>>, access: Use) {
         let Some(lane) = stream

@@ -6,7 +6,7 @@ use super::call::{FOREVER, Handle, Millis};
 use super::check::{Check, Step};
 use super::records::{Binding, Buffer, Context, Health, Stream};
 use super::streams::Named;
-use super::{Origin, Outcome, Ticket, Validator, dispatch};
+use super::{Origin, Outcome, Policy, Ticket, Validator, dispatch};
 use crate::finding::{Finding, Sink, Site, callbacks, lifecycle, memory, streams::Problem};
 use crate::order::{Extent, HostWait, Scope, Use};
 use crate::storage::Id;
@@ -203,7 +203,9 @@ impl Validator<'_> {
         } else {
             None
         };
-        self.order.end_wait(wait, succeeded || fault.is_some(), site, sink);
+        // A sick device may report a fault without waiting, and memory safety must not rest on that.
+        let drained = fault.is_some() && self.settings.policy != Policy::Refuse;
+        self.order.end_wait(wait, succeeded || drained, site, sink);
         if let Some(code) = fault {
             self.note_fault(context, code, site, sink);
         }

@@ -21,7 +21,7 @@ pub struct Run {
 }
 
 struct Player {
-    checked: Checked<'static, MockNpu, SingleThread>,
+    checked: Checked<'static, MockNpu>,
     findings: RefCell<Vec<Finding>>,
 }
 
@@ -248,7 +248,6 @@ pub fn play(program: &[Step], seed: u64, policy: Policy) -> Run {
         Settings { chip: Some(Default::default()), devices: 2, run_mode: RunMode::Host, policy };
     let checked = Checked::new(
         MockNpu::builder().seed(seed).build(),
-        SingleThread::default(),
         Validator::new(settings, Lent::growing()),
     );
     let player = Player { checked, findings: RefCell::default() };

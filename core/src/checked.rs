@@ -1,25 +1,20 @@
 //! The validator in front of a backend: reserve, call, confirm.
 
-use core::cell::RefCell;
 use core::ptr::NonNull;
 
 use aclguard_hal::{HalError, HalResult, RawContext, RawEvent, RawNotify, RawStream};
 
 use crate::Site;
 use crate::finding::Sink;
-use crate::platform::Platform;
+use crate::platform::{self, Lock};
 use crate::validator::call::Call;
 use crate::validator::{Halt, Origin, Outcome, Validator};
 
-/// A backend whose calls are checked.
-pub struct Checked<'s, H, P> {
+/// A backend whose raw calls are checked, with each thread's context followed as in C.
+pub struct Checked<'s, H> {
     hal: H,
-    platform: P,
-    validator: RefCell<Validator<'s>>,
+    validator: Lock<Validator<'s>>,
 }
-
-// SAFETY: `validator` is touched only inside `Platform::locked`, which a `Sync` platform makes exclusive.
-unsafe impl<H: Sync, P: Platform + Sync> Sync for Checked<'_, H, P> {}
 
 /// Why a checked call did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,17 +52,16 @@ outputs! {
     RawNotify: |RawNotify(raw)| Outcome::Succeeded(raw.get() as u64);
 }
 
-impl<'s, H, P: Platform> Checked<'s, H, P> {
-    pub fn new(hal: H, platform: P, validator: Validator<'s>) -> Self {
-        Self { hal, platform, validator: RefCell::new(validator) }
+impl<'s, H> Checked<'s, H> {
+    pub fn new(hal: H, validator: Validator<'s>) -> Self {
+        Self { hal, validator: Lock::new(validator) }
     }
 
     pub fn hal(&self) -> &H {
         &self.hal
     }
 
-    /// Checks `call`, and makes it through `forward` if the policy allows. The lock is not held
-    /// meanwhile, since another thread may be the one that unblocks it. `sink` runs under the lock.
+    /// Checks `call`, and makes it through `forward` if the policy allows. `sink` runs under the lock.
     #[inline]
     pub fn call<T: Output>(
         &self,
@@ -76,19 +70,19 @@ impl<'s, H, P: Platform> Checked<'s, H, P> {
         sink: &mut Sink<'_>,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T, CallError> {
-        let origin = Origin { thread: self.platform.thread(), site, has_failed: false };
+        let origin = Origin { thread: platform::thread(), site, has_failed: false, context: None };
         let ticket = self
-            .with_validator(|validator| validator.begin(call, origin, sink))
+            .validator
+            .with(|validator| validator.begin(call, origin, sink))
             .map_err(CallError::Halted)?;
+        // No lock is held here, since another thread may be the one that unblocks this call.
         let result = forward(&self.hal);
-        let outcome =
-            result.as_ref().map_or_else(|error| Outcome::Failed(error.code()), T::outcome);
-        self.with_validator(|validator| validator.finish(ticket, outcome, sink));
+        self.validator.with(|validator| validator.finish(ticket, outcome_of(&result), sink));
         result.map_err(CallError::Hal)
     }
+}
 
-    #[inline]
-    pub(crate) fn with_validator<R>(&self, work: impl FnOnce(&mut Validator<'s>) -> R) -> R {
-        self.platform.locked(|| work(&mut self.validator.borrow_mut()))
-    }
+#[inline]
+pub(crate) fn outcome_of<T: Output>(result: &HalResult<T>) -> Outcome {
+    result.as_ref().map_or_else(|error| Outcome::Failed(error.code()), T::outcome)
 }

@@ -1,0 +1,144 @@
+//! Typed memory that the runtime owns.
+
+use core::marker::PhantomData;
+use core::ptr::NonNull;
+
+use aclguard_hal::{AllocPolicy, Hal, HalResult};
+use bytemuck::Pod;
+
+use super::ledger::{Address, Object};
+use super::link::Owner;
+use super::span::Span;
+use super::{Invalid, Result};
+use crate::validator::call::{Call, Family};
+use crate::{Site, TableKind};
+
+/// What every backend aligns allocations to.
+const ALIGNMENT: usize = 64;
+
+pub(super) mod sealed {
+    pub trait Memory {
+        const IS_DEVICE: bool;
+    }
+}
+
+/// Where a buffer lies: [`OnDevice`] or [`Pinned`].
+pub trait Memory: sealed::Memory {}
+
+/// Device memory.
+#[derive(Debug)]
+pub enum OnDevice {}
+
+/// Pinned host memory.
+#[derive(Debug)]
+pub enum Pinned {}
+
+impl sealed::Memory for OnDevice {
+    const IS_DEVICE: bool = true;
+}
+
+impl sealed::Memory for Pinned {
+    const IS_DEVICE: bool = false;
+}
+
+impl Memory for OnDevice {}
+impl Memory for Pinned {}
+
+/// The directions in which a stream can copy: all but host to host.
+#[diagnostic::on_unimplemented(
+    message = "a stream cannot copy from host memory to host memory",
+    note = "use `copy_from`, which blocks"
+)]
+pub trait QueuedCopyTo<To>: Memory {}
+
+impl QueuedCopyTo<OnDevice> for Pinned {}
+impl QueuedCopyTo<OnDevice> for OnDevice {}
+impl QueuedCopyTo<Pinned> for OnDevice {}
+
+/// Elements of plain data in device or pinned memory.
+///
+/// It may be dropped while queued work still uses it: the memory is then freed after a wait has
+/// shown that work complete.
+pub struct Buffer<'s, T, H: Hal, M> {
+    owner: Owner<'s, H>,
+    start: Address,
+    len: usize,
+    kind: PhantomData<(T, M)>,
+}
+
+/// Device memory, from [`Context::buffer`](super::Context::buffer).
+pub type DeviceBuffer<'s, T, H> = Buffer<'s, T, H, OnDevice>;
+
+/// Pinned host memory, from [`Context::pinned`](super::Context::pinned).
+pub type PinnedBuffer<'s, T, H> = Buffer<'s, T, H, Pinned>;
+
+impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
+    const FAMILY: Family = if M::IS_DEVICE { Family::Device } else { Family::Pinned };
+
+    pub(super) fn allocate(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
+        let buffer = Self::uninitialized(context, len, site)?;
+        // SAFETY: nobody else has the buffer yet.
+        unsafe { buffer.whole().fill(0, buffer.owner.caller(), None, site) }?;
+        Ok(buffer)
+    }
+
+    pub(super) fn allocate_from(context: &Owner<'s, H>, data: &[T], site: Site) -> Result<Self> {
+        let buffer = Self::uninitialized(context, data.len(), site)?;
+        // SAFETY: nobody else has the buffer yet.
+        unsafe { buffer.whole().copy_from_slice(data, site) }?;
+        Ok(buffer)
+    }
+
+    pub(super) fn import(
+        context: &Owner<'s, H>,
+        address: NonNull<T>,
+        len: usize,
+        site: Site,
+    ) -> Result<Self> {
+        Self::add(context, len, true, site, |_, _| Ok(address.cast()))
+    }
+
+    fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
+        Self::add(context, len, false, site, |hal, size| {
+            if M::IS_DEVICE {
+                hal.malloc(size, AllocPolicy::default())
+            } else {
+                hal.malloc_host(size)
+            }
+        })
+    }
+
+    fn add(
+        context: &Owner<'s, H>,
+        len: usize,
+        is_borrowed: bool,
+        site: Site,
+        allocate: impl FnOnce(&H, usize) -> HalResult<NonNull<u8>>,
+    ) -> Result<Self> {
+        const {
+            assert!(
+                size_of::<T>() > 0 && align_of::<T>() <= ALIGNMENT,
+                "an element must have a size, and need at most 64-byte alignment"
+            )
+        };
+        let size = len
+            .checked_mul(size_of::<T>())
+            .filter(|&size| isize::try_from(size).is_ok())
+            .ok_or(Invalid::TooLarge)?;
+        let owner = context.child(TableKind::Buffers, site)?;
+        let call = Call::Allocate { family: Self::FAMILY, size: Some(size as u64), padded: true };
+        let start = Address(owner.caller().call(&call, site, |hal| allocate(hal, size))?);
+        owner.own(Object::Memory(start, Self::FAMILY), is_borrowed);
+        Ok(Self { owner, start, len, kind: PhantomData })
+    }
+
+    pub(super) fn whole(&self) -> Span<'_, 's, H> {
+        Span {
+            owner: &self.owner,
+            start: self.start,
+            len: self.len,
+            stride: size_of::<T>(),
+            family: Self::FAMILY,
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Closures as callbacks, and the thread that serves each stream's.
+
+use core::ffi::c_void;
+use core::panic::AssertUnwindSafe;
+use core::sync::atomic::{AtomicBool, Ordering};
+use std::boxed::Box;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::thread::{self, JoinHandle};
+
+use aclguard_hal::{AclCode, Hal, HalError, RawContext, RawStream, Timeout, table};
+
+use super::link::{Caller, Link, handle_of};
+use super::{Error, Invalid, Result, Stream, release};
+use crate::validator::call::Call;
+use crate::{Site, platform};
+
+/// How soon an idle report thread notices a deferred release, or a stop that could not be queued.
+const POLL: Timeout = Timeout::Millis(100);
+
+/// A stream's report thread.
+#[derive(Default)]
+pub(crate) struct Reporter {
+    /// Its ids for the validator and for the backend, once it is subscribed.
+    ids: OnceLock<(u64, u64)>,
+    /// Locked while the thread starts, so that only one does.
+    thread: Mutex<Option<JoinHandle<()>>>,
+    stop: AtomicBool,
+    panicked: AtomicBool,
+}
+
+/// Returns whether `work` ended normally. The panic hook has already printed the message.
+pub(super) fn contain_panic(work: impl FnOnce()) -> bool {
+    let mut outcome = std::panic::catch_unwind(AssertUnwindSafe(work));
+    let ended_normally = outcome.is_ok();
+    // Dropping a payload may panic in turn.
+    while let Err(payload) = outcome {
+        outcome = std::panic::catch_unwind(AssertUnwindSafe(|| drop(payload)));
+    }
+    ended_normally
+}
+
+unsafe extern "C" fn call_boxed<F: FnOnce()>(data: *mut c_void) {
+    // SAFETY: `data` is the box that `launch_boxed` gave up, and a callback is called at most once.
+    let work = unsafe { Box::from_raw(data.cast::<F>()) };
+    contain_panic(work);
+}
+
+/// # Safety
+///
+/// `stream` must be live.
+unsafe fn launch_boxed<F: FnOnce() + Send + 'static>(
+    hal: &impl Hal,
+    stream: RawStream,
+    work: &mut Option<F>,
+) -> Result<(), HalError> {
+    let Some(boxed) = work.take().map(Box::new) else { return Ok(()) };
+    let data = Box::into_raw(boxed);
+    // SAFETY: the closure is `Send + 'static`. If the launch fails it is never called, so the box is ours again.
+    unsafe {
+        hal.launch_callback(call_boxed::<F>, data.cast(), true, Some(stream))
+            .inspect_err(|_| *work = Some(*Box::from_raw(data)))
+    }
+}
+
+impl<H: Hal + Send + Sync + 'static> Stream<'static, H> {
+    /// Queues a closure, to run after the earlier tasks and before the later ones on a thread that
+    /// the runtime keeps for this stream.
+    ///
+    /// It may read and write buffers that the earlier tasks have finished with, and drop handles.
+    /// Allocating, queuing and waiting are refused there, as they can deadlock. If it panics, the
+    /// stream goes on, and its next [`synchronize`](Self::synchronize) says so.
+    #[track_caller]
+    pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        let site = Site::caller();
+        let reporter = self.reporter(site)?;
+        let (link, handle) = (self.owner.link.clone(), self.handle());
+        let mut work = Some(move || {
+            let caller = link.caller(None);
+            let tell = |call| caller.call_unbound(&call, site, |_| Ok(()));
+            _ = tell(Call::EnterCallback(handle));
+            if !contain_panic(callback) {
+                reporter.panicked.store(true, Ordering::Release);
+            }
+            _ = tell(Call::ExitCallback);
+        });
+        let call = Call::LaunchCallback {
+            stream: handle,
+            is_null: false,
+            block_type: Some(const { table::known("ACL_CALLBACK_BLOCK") }),
+        };
+        // SAFETY: `self` keeps the stream alive.
+        self.owner
+            .caller()
+            .call(&call, site, |hal| unsafe { launch_boxed(hal, self.raw, &mut work) })
+    }
+
+    fn reporter(&self, site: Site) -> Result<Arc<Reporter>> {
+        let reporter = self.owner.caller().shared.0.with(|state| {
+            state.ledger.entries[self.owner.key].reporter.get_or_insert_default().clone()
+        });
+        if reporter.ids.get().is_some() {
+            return Ok(reporter);
+        }
+        let mut slot = reporter.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        if slot.is_none() {
+            let (link, context, stream, theirs) =
+                (self.owner.link.clone(), self.owner.context, self.raw, reporter.clone());
+            let (started, start) = mpsc::channel();
+            let serve = move || theirs.run(&link, context, stream, site, &started);
+            let thread = thread::Builder::new()
+                .name("aclguard-report".into())
+                .spawn(serve)
+                .map_err(|_| Invalid::NoThread)?;
+            if let Err(error) = start.recv().unwrap_or(Err(Invalid::NoThread.into())) {
+                _ = thread.join();
+                return Err(error);
+            }
+            *slot = Some(thread);
+        }
+        drop(slot);
+        Ok(reporter)
+    }
+}
+
+impl<H: Hal> Stream<'_, H> {
+    pub(super) fn take_callback_panic(&self) -> Result<()> {
+        let take = |reporter: &Arc<Reporter>| reporter.panicked.swap(false, Ordering::Acquire);
+        let panicked =
+            self.owner.caller().shared.0.with(|state| {
+                state.ledger.entries[self.owner.key].reporter.as_ref().is_some_and(take)
+            });
+        if panicked { Err(Error::CallbackPanicked) } else { Ok(()) }
+    }
+}
+
+impl Reporter {
+    fn run<H: Hal>(
+        &self,
+        link: &Link<'static, H>,
+        context: Option<RawContext>,
+        stream: RawStream,
+        site: Site,
+        started: &mpsc::Sender<Result<()>>,
+    ) {
+        let caller = link.caller(context);
+        let subscribed = caller.query(site, H::thread_id).and_then(|id| {
+            let call =
+                Call::Subscribe { thread: Some(platform::thread()), stream: handle_of(stream.0) };
+            // SAFETY: the thread that started this one holds the stream until it has our answer.
+            caller.call_unbound(&call, site, |hal| unsafe {
+                hal.subscribe_report(id, Some(stream))
+            })?;
+            _ = self.ids.set((platform::thread(), id));
+            Ok(())
+        });
+        _ = started.send(subscribed);
+        while self.ids.get().is_some() && !self.stop.load(Ordering::Acquire) {
+            if caller
+                .hal
+                .process_report(POLL)
+                .is_err_and(|error| error.code() != AclCode::RT_REPORT_TIMEOUT)
+            {
+                platform::let_others_run();
+            }
+            // Once the stop has run, another thread is releasing the stream and waits for this one.
+            if !self.stop.load(Ordering::Acquire) {
+                release::collect(caller);
+            }
+        }
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.ids.get().is_some()
+    }
+
+    pub(super) fn is_this_thread(&self) -> bool {
+        self.ids.get().is_some_and(|(thread, _)| *thread == platform::thread())
+    }
+
+    /// Wakes the thread with a last callback, which spares the wait for its next poll.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be live, and be the one that this serves.
+    pub(super) unsafe fn queue_stop(self: &Arc<Self>, hal: &impl Hal, stream: RawStream) {
+        let reporter = self.clone();
+        if !self.is_this_thread() {
+            // SAFETY: the caller's promise.
+            _ = unsafe {
+                launch_boxed(
+                    hal,
+                    stream,
+                    &mut Some(move || reporter.stop.store(true, Ordering::Release)),
+                )
+            };
+        }
+    }
+
+    /// Ends the thread, and then its subscription.
+    ///
+    /// # Safety
+    ///
+    /// As for [`queue_stop`](Self::queue_stop).
+    pub(super) unsafe fn finish<H: Hal>(
+        &self,
+        caller: Caller<'_, '_, H>,
+        stream: RawStream,
+        site: Site,
+    ) -> Result<()> {
+        self.stop.store(true, Ordering::Release);
+        let thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(thread) = thread.filter(|_| !self.is_this_thread()) {
+            _ = thread.join();
+        }
+        let Some(&(thread, id)) = self.ids.get() else { return Ok(()) };
+        let call = Call::Unsubscribe { thread: Some(thread), stream: handle_of(stream.0) };
+        // SAFETY: the caller's promise.
+        caller.call_unbound(&call, site, |hal| unsafe { hal.unsubscribe_report(id, Some(stream)) })
+    }
+}

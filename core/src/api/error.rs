@@ -1,0 +1,189 @@
+//! Why a call of the safe API failed.
+
+use core::fmt;
+use core::ops::Deref;
+
+use aclguard_hal::{AclCode, Hal, HalError};
+
+use crate::validator::Halt;
+use crate::{Finding, Full, Site};
+
+/// The result of a call of the safe API.
+pub type Result<T, E = Error> = core::result::Result<T, E>;
+
+/// Why a call failed. Unless the device failed, it had no effect.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The call breaks a rule.
+    Misuse(Misuse),
+    /// The backend was called, and failed.
+    Device(DeviceError),
+    /// A table of the fixed storage has no room.
+    Full(Full),
+    /// The arguments do not fit together.
+    Invalid(Invalid),
+    /// A callback of this stream panicked before the wait that returns this. The wait itself is over.
+    CallbackPanicked,
+}
+
+/// A broken rule. It dereferences to the [`Finding`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Misuse(
+    #[cfg(feature = "alloc")] alloc::boxed::Box<Finding>,
+    #[cfg(not(feature = "alloc"))] Finding,
+);
+
+impl Deref for Misuse {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        &self.0
+    }
+}
+
+#[cfg(feature = "alloc")]
+type Message = alloc::string::String;
+#[cfg(not(feature = "alloc"))]
+type Message = heapless::String<96>;
+
+/// A failure of the backend.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceError {
+    cause: HalError,
+    site: Site,
+    message: Message,
+}
+
+impl DeviceError {
+    /// Takes the backend's text for the failure, which it keeps per thread.
+    #[cold]
+    pub(super) fn new(hal: &dyn Hal, cause: HalError, site: Site) -> Self {
+        use fmt::Write;
+
+        let mut message = Message::new();
+        if let HalError::Code(_) = cause {
+            _ = hal.take_error_message(&mut |text| {
+                let chars = text
+                    .to_bytes()
+                    .trim_ascii()
+                    .utf8_chunks()
+                    .flat_map(|chunk| chunk.valid().chars());
+                _ = chars.into_iter().try_for_each(|c| message.write_char(c));
+            });
+        }
+        Self { cause, site, message }
+    }
+
+    /// The vendor's code, or the function that the backend lacks.
+    pub fn cause(&self) -> HalError {
+        self.cause
+    }
+
+    /// The vendor's code. [`AclCode::name`] gives its name.
+    pub fn code(&self) -> AclCode {
+        self.cause.code()
+    }
+
+    /// The call that failed. After a wait, the cause may be any task queued before it.
+    pub fn site(&self) -> Site {
+        self.site
+    }
+
+    /// The vendor's own text, if it gave any. Without `alloc` it is cut to 96 bytes.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+/// Arguments that do not fit together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Invalid {
+    /// The two sides of a copy differ in length.
+    LengthMismatch {
+        /// Elements in the source.
+        source: usize,
+        /// Elements in the target.
+        target: usize,
+    },
+    /// A range is reversed, or passes the end.
+    OutOfRange {
+        /// The elements that there are.
+        len: usize,
+    },
+    /// The size of the buffer does not fit an `isize`.
+    TooLarge,
+    /// A handle belongs to another [`Runtime`](crate::Runtime).
+    OtherRuntime,
+    /// The CPU can address device memory only in [`RunMode::Device`](aclguard_hal::RunMode::Device).
+    NotHostVisible,
+    /// The system would not start a thread to serve callbacks.
+    NoThread,
+}
+
+impl From<Halt> for Error {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            #[cfg_attr(
+                not(feature = "alloc"),
+                expect(clippy::useless_conversion, reason = "with `alloc` it boxes")
+            )]
+            Halt::Misuse(finding) => Self::Misuse(Misuse(finding.into())),
+            Halt::Full(full) => Self::Full(full),
+        }
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::Invalid(invalid)
+    }
+}
+
+impl fmt::Display for DeviceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the call at {} failed: {}", self.site, self.cause)?;
+        if self.message.is_empty() { Ok(()) } else { write!(f, ": {}", self.message) }
+    }
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LengthMismatch { source, target } => {
+                write!(f, "cannot copy {source} elements to {target}; slice the longer side")
+            }
+            Self::OutOfRange { len } => {
+                write!(f, "the range does not lie within the {len} elements that there are")
+            }
+            Self::TooLarge => f.write_str("the buffer is too large to address"),
+            Self::OtherRuntime => f.write_str("the handles belong to different runtimes"),
+            Self::NotHostVisible => f.write_str(
+                "this host cannot address device memory; use `read_with`, `write_with` or a copy",
+            ),
+            Self::NoThread => f.write_str("cannot start a thread to serve the stream's callbacks"),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Misuse(misuse) => write!(f, "{:#}", **misuse),
+            Self::Device(error) => error.fmt(f),
+            Self::Full(full) => full.fmt(f),
+            Self::Invalid(invalid) => invalid.fmt(f),
+            Self::CallbackPanicked => f.write_str("a callback of this stream panicked"),
+        }
+    }
+}
+
+/// The same text as `Display`, since that is what `unwrap` and a failing `main` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl core::error::Error for Error {}

@@ -1,0 +1,106 @@
+//! Events.
+
+use core::fmt;
+use core::time::Duration;
+
+use aclguard_hal::{EventFlags, EventKind, Hal, HalError, HalResult, RawEvent, Timeout};
+
+use super::ledger::Object;
+use super::link::{Owner, handle_of};
+use super::{Error, Result, release};
+use crate::validator::call::{Call, EventCreation, EventQuery, FOREVER};
+use crate::{Site, TableKind};
+
+const FLAGS: EventFlags = EventFlags(EventFlags::SYNC.0 | EventFlags::TIME_LINE.0);
+const CREATION: EventCreation = EventCreation::Ex(Some(FLAGS.0 as i64));
+
+/// A point in a stream that other streams, and the host, can wait for.
+///
+/// [`Stream::record`](super::Stream::record) sets the point, and may do so again and again. A wait
+/// refers to the latest record; one before any record does nothing, and logs a warning.
+pub struct Event<'s, H: Hal> {
+    pub(super) owner: Owner<'s, H>,
+    pub(super) raw: RawEvent,
+}
+
+impl<'s, H: Hal> Event<'s, H> {
+    pub(super) fn create(context: &Owner<'s, H>, site: Site) -> Result<Self> {
+        match Self::add(context, CREATION, false, site, |hal| {
+            hal.create_event(EventKind::Ex(FLAGS))
+        }) {
+            // Releases before CANN 8 have only the plain kind, which differs in refusing an early wait.
+            Err(Error::Device(error)) if matches!(error.cause(), HalError::Unsupported(_)) => {
+                Self::add(context, EventCreation::Plain, false, site, |hal| {
+                    hal.create_event(EventKind::Plain)
+                })
+            }
+            result => result,
+        }
+    }
+
+    pub(super) fn import(context: &Owner<'s, H>, raw: RawEvent, site: Site) -> Result<Self> {
+        Self::add(context, CREATION, true, site, |_| Ok(raw))
+    }
+
+    fn add(
+        context: &Owner<'s, H>,
+        creation: EventCreation,
+        is_borrowed: bool,
+        site: Site,
+        create: impl FnOnce(&H) -> HalResult<RawEvent>,
+    ) -> Result<Self> {
+        let owner = context.child(TableKind::Events, site)?;
+        let raw = owner.caller().call(&Call::CreateEvent(creation), site, create)?;
+        owner.own(Object::Event(raw), is_borrowed);
+        Ok(Self { owner, raw })
+    }
+
+    /// Waits for the latest record, and so for all that was queued before it.
+    #[track_caller]
+    pub fn synchronize(&self) -> Result<()> {
+        let (caller, call) =
+            (self.owner.caller(), Call::SynchronizeEvent(handle_of(self.raw.0), FOREVER));
+        // SAFETY: `self` keeps the event alive.
+        let result = caller.call(&call, Site::caller(), |hal| unsafe {
+            hal.synchronize_event(self.raw, Timeout::Never)
+        });
+        release::collect(caller);
+        result
+    }
+
+    /// Whether the latest record has been reached. `true` counts as a wait.
+    #[track_caller]
+    pub fn is_complete(&self) -> Result<bool> {
+        let (caller, call) =
+            (self.owner.caller(), Call::QueryEvent(handle_of(self.raw.0), EventQuery::Status));
+        // SAFETY: `self` keeps the event alive.
+        let result = caller.call(&call, Site::caller(), |hal| unsafe { hal.query_event(self.raw) });
+        release::collect(caller);
+        result
+    }
+
+    /// The device's time from the record of `start` to this one's, or zero if this one came first.
+    /// The host must have waited for both.
+    #[track_caller]
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        let caller = self.owner.caller();
+        caller.require_same_runtime(start.owner.caller().shared)?;
+        let call =
+            Call::EventTime { start: handle_of(start.raw.0), end: Some(handle_of(self.raw.0)) };
+        // SAFETY: the two references keep both events alive.
+        let millis = caller
+            .call(&call, Site::caller(), |hal| unsafe { hal.elapsed_time(start.raw, self.raw) })?;
+        Ok(Duration::try_from_secs_f32(millis / 1000.0).unwrap_or_default())
+    }
+
+    /// The vendor's handle. It stays ours: other code may wait for it, but must not record it.
+    pub fn as_raw(&self) -> RawEvent {
+        self.raw
+    }
+}
+
+impl<H: Hal> fmt::Debug for Event<'_, H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Event").field(&self.raw.as_ptr()).finish()
+    }
+}

@@ -1,0 +1,254 @@
+//! What every handle holds: the way to the backend and the validator, and its entry in the ledger.
+
+use aclguard_hal::{Hal, HalError, HalResult, RawContext, RunMode};
+
+use super::ledger::{Key, Ledger, Object};
+use super::{DeviceError, Error, Invalid, Result, release, report};
+use crate::checked::{Output, outcome_of};
+use crate::platform::{self, Lock};
+use crate::storage::Lent;
+use crate::validator::call::{Call, Handle};
+use crate::validator::{Origin, Outcome, Policy, Settings, Ticket, Validator};
+use crate::{Finding, Full, Rule, Site, TableKind};
+
+/// One call draws no more warnings than this.
+const MOST_WARNINGS: usize = 3;
+
+pub(super) struct State<'s> {
+    pub validator: Validator<'s>,
+    pub ledger: Ledger<'s>,
+    pub run_mode: RunMode,
+    pub allowed: [bool; Rule::ALL.len()],
+    /// A thread is setting or resetting a device.
+    pub is_switching_device: bool,
+}
+
+/// The state of one runtime.
+pub struct Shared<'s>(pub(super) Lock<State<'s>>);
+
+impl<'s> Shared<'s> {
+    pub(super) fn new(slots: Lent<'s>) -> Self {
+        let run_mode = RunMode::default();
+        let (validator, entries) = Validator::split(
+            Settings { chip: None, devices: 0, run_mode, policy: Policy::Refuse },
+            slots,
+        );
+        Self(Lock::new(State {
+            validator,
+            ledger: Ledger::new(entries),
+            run_mode,
+            allowed: [false; _],
+            is_switching_device: false,
+        }))
+    }
+}
+
+pub(super) enum Link<'s, H> {
+    Lent(&'s H, &'s Shared<'s>),
+    #[cfg(feature = "alloc")]
+    Counted(alloc::sync::Arc<(H, Shared<'s>)>),
+}
+
+impl<H> Clone for Link<'_, H> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Lent(hal, shared) => Self::Lent(hal, shared),
+            #[cfg(feature = "alloc")]
+            Self::Counted(both) => Self::Counted(both.clone()),
+        }
+    }
+}
+
+impl<'s, H: Hal> Link<'s, H> {
+    #[inline]
+    pub fn parts(&self) -> (&H, &Shared<'s>) {
+        match self {
+            Self::Lent(hal, shared) => (hal, shared),
+            #[cfg(feature = "alloc")]
+            Self::Counted(both) => (&both.0, &both.1),
+        }
+    }
+
+    #[inline]
+    pub fn caller(&self, context: Option<RawContext>) -> Caller<'_, 's, H> {
+        let (hal, shared) = self.parts();
+        Caller { hal, shared, context }
+    }
+}
+
+/// Makes checked calls with one context current.
+pub(super) struct Caller<'a, 's, H> {
+    pub hal: &'a H,
+    pub shared: &'a Shared<'s>,
+    pub context: Option<RawContext>,
+}
+
+impl<H> Clone for Caller<'_, '_, H> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<H> Copy for Caller<'_, '_, H> {}
+
+pub(super) fn handle_of(raw: core::num::NonZeroUsize) -> Handle {
+    Handle::Raw(raw.get() as u64)
+}
+
+impl Shared<'_> {
+    /// Runs `step` under the lock, and logs its warnings after it: a logger may call us.
+    fn step<R>(&self, step: impl FnOnce(&mut Validator<'_>, &mut dyn FnMut(Finding)) -> R) -> R {
+        let mut warnings = heapless::Vec::<Finding, MOST_WARNINGS>::new();
+        let result = self.0.with(|State { validator, allowed, .. }| {
+            step(validator, &mut |finding| {
+                if !allowed[finding.rule() as usize] {
+                    _ = warnings.push(finding);
+                }
+            })
+        });
+        warnings.iter().for_each(report::warn);
+        result
+    }
+
+    pub(super) fn begin(
+        &self,
+        call: &Call<'_>,
+        site: Site,
+        context: Option<RawContext>,
+    ) -> Result<Ticket> {
+        let context = Some(context.map_or(Handle::Null, |context| handle_of(context.0)));
+        let origin = Origin { thread: platform::thread(), site, has_failed: false, context };
+        Ok(self.step(|validator, sink| validator.begin(call, origin, sink))?)
+    }
+
+    pub(super) fn finish(&self, ticket: Ticket, outcome: Outcome) {
+        self.step(|validator, sink| validator.finish(ticket, outcome, sink));
+    }
+}
+
+impl<H: Hal> Caller<'_, '_, H> {
+    /// Makes the context current. It is done for every call, since foreign code on this thread may
+    /// have changed it where the validator cannot see.
+    pub fn bind(&self) -> HalResult<()> {
+        // SAFETY: the caller's ledger entry keeps the context alive.
+        self.context.map_or(Ok(()), |context| unsafe { self.hal.set_current_context(context) })
+    }
+
+    pub fn failure(&self, cause: HalError, site: Site) -> Error {
+        Error::Device(DeviceError::new(self.hal, cause, site))
+    }
+
+    #[inline]
+    pub fn call<T: Output>(
+        &self,
+        call: &Call<'_>,
+        site: Site,
+        forward: impl FnOnce(&H) -> HalResult<T>,
+    ) -> Result<T> {
+        self.bind().map_err(|cause| self.failure(cause, site))?;
+        self.call_unbound(call, site, forward)
+    }
+
+    /// For a call that needs no current context, or whose context is bound already.
+    #[inline]
+    pub fn call_unbound<T: Output>(
+        &self,
+        call: &Call<'_>,
+        site: Site,
+        forward: impl FnOnce(&H) -> HalResult<T>,
+    ) -> Result<T> {
+        let ticket = self.shared.begin(call, site, self.context)?;
+        // No lock is held here, since another thread may be the one that unblocks this call.
+        let result = forward(self.hal);
+        self.shared.finish(ticket, outcome_of(&result));
+        result.map_err(|cause| self.failure(cause, site))
+    }
+
+    /// A call that reads something and that no rule concerns.
+    pub fn query<T>(&self, site: Site, forward: impl FnOnce(&H) -> HalResult<T>) -> Result<T> {
+        self.bind().and_then(|()| forward(self.hal)).map_err(|cause| self.failure(cause, site))
+    }
+
+    pub fn run_mode(&self) -> RunMode {
+        self.shared.0.with(|state| state.run_mode)
+    }
+
+    pub fn require_same_runtime(&self, other: &Shared<'_>) -> Result<()> {
+        if core::ptr::addr_eq(self.shared, other) {
+            Ok(())
+        } else {
+            Err(Invalid::OtherRuntime.into())
+        }
+    }
+
+    /// Sets and resets count, so the validator must see them in the order in which they happen.
+    pub fn switch_device<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Turn<'a, 's>(&'a Shared<'s>);
+        impl Drop for Turn<'_, '_> {
+            fn drop(&mut self) {
+                self.0.0.with(|state| state.is_switching_device = false);
+            }
+        }
+        while self.shared.0.with(|state| core::mem::replace(&mut state.is_switching_device, true)) {
+            platform::let_others_run();
+        }
+        let _turn = Turn(self.shared);
+        work()
+    }
+}
+
+/// One handle's share in an entry of the ledger.
+pub(super) struct Owner<'s, H: Hal> {
+    pub link: Link<'s, H>,
+    pub key: Key,
+    pub context: Option<RawContext>,
+}
+
+impl<'s, H: Hal> Owner<'s, H> {
+    /// An entry for an object that is about to be created, so that its release never needs a slot.
+    pub fn open(
+        link: Link<'s, H>,
+        parent: Option<&Self>,
+        table: TableKind,
+        site: Site,
+    ) -> Result<Self> {
+        let context = parent.and_then(|parent| parent.context);
+        let key = link
+            .parts()
+            .1
+            .0
+            .with(|state| state.ledger.open(parent.map(|parent| parent.key), context, site));
+        Ok(Self { key: key.ok_or(Error::Full(Full(table)))?, link, context })
+    }
+
+    pub fn child(&self, table: TableKind, site: Site) -> Result<Self> {
+        release::collect(self.caller());
+        Self::open(self.link.clone(), Some(self), table, site)
+    }
+
+    /// Says what was created.
+    pub fn own(&self, object: Object, is_borrowed: bool) {
+        self.caller().shared.0.with(|state| {
+            let entry = &mut state.ledger.entries[self.key];
+            (entry.object, entry.is_borrowed, entry.context) = (object, is_borrowed, self.context);
+        });
+    }
+
+    #[inline]
+    pub fn caller(&self) -> Caller<'_, 's, H> {
+        self.link.caller(self.context)
+    }
+}
+
+impl<H: Hal> Clone for Owner<'_, H> {
+    fn clone(&self) -> Self {
+        self.caller().shared.0.with(|state| state.ledger.add_handle(self.key));
+        Self { link: self.link.clone(), key: self.key, context: self.context }
+    }
+}
+
+impl<H: Hal> Drop for Owner<'_, H> {
+    fn drop(&mut self) {
+        release::drop_handle(self.caller(), self.key);
+    }
+}

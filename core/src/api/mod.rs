@@ -1,0 +1,31 @@
+//! The safe API.
+//!
+//! Its soundness rests on three things. Queued work uses only buffers that the runtime owns, so a
+//! forgotten handle can only leak. Queuing a write takes `&mut`, and a host reference is given out
+//! only after the validator has found no conflicting task, so the two exclude each other. And every
+//! release goes through the ledger, which holds it back until the validator agrees.
+
+mod buffer;
+#[cfg(feature = "std")]
+mod callbacks;
+mod context;
+mod error;
+mod event;
+mod ledger;
+mod link;
+mod release;
+mod report;
+mod runtime;
+mod span;
+mod stream;
+mod views;
+
+pub use buffer::{Buffer, DeviceBuffer, Memory, OnDevice, Pinned, PinnedBuffer, QueuedCopyTo};
+pub use context::{Context, Device};
+pub use error::{DeviceError, Error, Invalid, Misuse, Result};
+pub use event::Event;
+pub(crate) use ledger::Entry;
+pub(crate) use link::Shared;
+pub use runtime::{Builder, Runtime};
+pub use stream::{Operand, Stream};
+pub use views::{Slice, SliceMut, Source, Target};

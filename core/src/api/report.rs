@@ -1,0 +1,87 @@
+//! Sends warnings to `log` and `defmt`. The second gets names and numbers, so that firmware links no sentences.
+
+use super::Error;
+use crate::Finding;
+
+pub(super) fn warn(finding: &Finding) {
+    #[cfg(feature = "log")]
+    log::warn!(target: "aclguard", "{finding:#}");
+    #[cfg(feature = "defmt")]
+    defmt::warn!("{}", finding);
+    _ = finding;
+}
+
+/// For a failure in a `Drop`, which has nobody to return it to.
+pub(super) fn release_failed(error: &Error) {
+    #[cfg(feature = "log")]
+    log::error!(target: "aclguard", "while releasing: {error}");
+    #[cfg(feature = "defmt")]
+    defmt::error!("while releasing: {}", error);
+    _ = error;
+}
+
+#[cfg(feature = "defmt")]
+mod formats {
+    use aclguard_hal::HalError;
+    use defmt::{Format, Formatter, write};
+
+    use crate::{Error, Finding, Invalid, Severity, Site};
+
+    impl Format for Site {
+        fn format(&self, f: Formatter<'_>) {
+            match self {
+                Self::Source(location) => {
+                    write!(f, "{=str}:{=u32}", location.file(), location.line())
+                }
+                Self::Token(token) => write!(f, "call {=usize}", token),
+            }
+        }
+    }
+
+    impl Format for Finding {
+        fn format(&self, f: Formatter<'_>) {
+            let severity = if self.severity() == Severity::Error { "error" } else { "warning" };
+            write!(f, "{=str}[{=str}] at {}", severity, self.rule().name(), self.site());
+            self.related().for_each(|site| write!(f, ", after {}", site));
+            if let Some(code) = self.code() {
+                write!(f, " (the runtime returns {=i32})", code.0);
+            }
+        }
+    }
+
+    impl Format for Error {
+        fn format(&self, f: Formatter<'_>) {
+            match self {
+                Self::Misuse(misuse) => misuse.format(f),
+                Self::Device(error) => match error.cause() {
+                    HalError::Unsupported(function) => {
+                        write!(f, "the call at {} needs {=str}", error.site(), function)
+                    }
+                    _ => write!(
+                        f,
+                        "the call at {} returned {=i32} {=str}",
+                        error.site(),
+                        error.code().0,
+                        error.message()
+                    ),
+                },
+                Self::Full(full) => write!(f, "the {=str} table is full", full.0.name()),
+                Self::Invalid(Invalid::LengthMismatch { source, target }) => {
+                    write!(f, "cannot copy {=usize} elements to {=usize}", source, target)
+                }
+                Self::Invalid(Invalid::OutOfRange { len }) => {
+                    write!(f, "the range is not within {=usize} elements", len)
+                }
+                Self::Invalid(Invalid::TooLarge) => write!(f, "the buffer is too large"),
+                Self::Invalid(Invalid::OtherRuntime) => {
+                    write!(f, "the handles belong to different runtimes")
+                }
+                Self::Invalid(Invalid::NotHostVisible) => {
+                    write!(f, "this host cannot address device memory")
+                }
+                Self::Invalid(Invalid::NoThread) => write!(f, "cannot start a thread"),
+                Self::CallbackPanicked => write!(f, "a callback panicked"),
+            }
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Streams, and the work that can be queued on them.
+
+use core::ffi::c_void;
+use core::fmt;
+use core::time::Duration;
+
+use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
+use bytemuck::Pod;
+
+use super::ledger::Object;
+use super::link::{Owner, Shared, handle_of};
+use super::{Event, OnDevice, QueuedCopyTo, Result, Source, Target, release};
+use crate::validator::call::{self, Call, EventCallForm, Handle};
+use crate::validator::{Outcome, Ticket};
+use crate::{Site, TableKind};
+
+/// A queue of tasks that run in order, alongside other streams and the host.
+///
+/// Queuing borrows a buffer only for the call. From then on the runtime refuses whatever would race
+/// with the task, until a wait has ordered the two. Dropping the last clone waits for the stream.
+pub struct Stream<'s, H: Hal> {
+    pub(super) owner: Owner<'s, H>,
+    pub(super) raw: RawStream,
+}
+
+/// Memory that a foreign kernel uses, from [`reads`](super::Buffer::reads) or
+/// [`writes`](super::Buffer::writes).
+pub struct Operand<'a, 's> {
+    pub(super) shared: &'a Shared<'s>,
+    pub(super) bytes: call::Operand,
+}
+
+impl<'s, H: Hal> Stream<'s, H> {
+    pub(super) fn create(
+        context: &Owner<'s, H>,
+        is_borrowed: bool,
+        site: Site,
+        create: impl FnOnce(&H) -> HalResult<RawStream>,
+    ) -> Result<Self> {
+        let owner = context.child(TableKind::Streams, site)?;
+        let raw = owner.caller().call(&Call::CreateStream { flags: Some(0) }, site, create)?;
+        owner.own(Object::Stream(raw), is_borrowed);
+        Ok(Self { owner, raw })
+    }
+
+    pub(super) fn default_of(context: &Owner<'s, H>, site: Site) -> Result<Self> {
+        let owner = context.child(TableKind::Streams, site)?;
+        let raw = owner.caller().call(&Call::GetDefaultStream, site, H::default_stream)?;
+        owner.own(Object::DefaultStream(raw), false);
+        Ok(Self { owner, raw })
+    }
+
+    pub(super) fn handle(&self) -> Handle {
+        handle_of(self.raw.0)
+    }
+
+    /// Queues a copy between buffers or slices of equal length. At least one is device memory.
+    #[track_caller]
+    pub fn copy<T: Pod, S: Source<'s, T, H>, D: Target<'s, T, H>>(
+        &self,
+        source: &S,
+        target: &mut D,
+    ) -> Result<()>
+    where
+        S::Memory: QueuedCopyTo<D::Memory>,
+    {
+        // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
+        unsafe {
+            target.span().copy_from(
+                source.span(),
+                self.owner.caller(),
+                Some(self.raw),
+                Site::caller(),
+            )
+        }
+    }
+
+    /// Queues a task that sets every byte of device memory to `byte`.
+    #[track_caller]
+    pub fn fill<T: Pod>(
+        &self,
+        target: &mut impl Target<'s, T, H, Memory = OnDevice>,
+        byte: u8,
+    ) -> Result<()> {
+        // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
+        unsafe { target.span().fill(byte, self.owner.caller(), Some(self.raw), Site::caller()) }
+    }
+
+    /// Queues foreign work, such as an `aclnn` operator. `launch` gets the backend and the stream,
+    /// with the stream's context current. Take the operands' addresses with `as_ptr` beforehand.
+    ///
+    /// The work counts as queued even if `launch` fails or panics, since some of it may be.
+    ///
+    /// # Safety
+    ///
+    /// `launch` must queue work on this stream only. Of this runtime's memory, the work may read only
+    /// `operands`, and write only those declared with `writes`. Whatever else it uses must outlive it.
+    #[track_caller]
+    pub unsafe fn launch<const N: usize>(
+        &self,
+        operands: [Operand<'_, 's>; N],
+        launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
+    ) -> Result<()> {
+        struct Queued<'a, 's>(&'a Shared<'s>, Option<Ticket>);
+        impl Drop for Queued<'_, '_> {
+            fn drop(&mut self) {
+                self.1.take().into_iter().for_each(|ticket| self.0.finish(ticket, Outcome::DONE));
+            }
+        }
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.shared))?;
+        caller.query(site, |_| Ok(()))?;
+        let call = Call::Launch {
+            stream: self.handle(),
+            operands: &operands.each_ref().map(|operand| operand.bytes),
+        };
+        let _queued =
+            Queued(caller.shared, Some(caller.shared.begin(&call, site, caller.context)?));
+        launch(caller.hal, self.raw).map_err(|cause| caller.failure(cause, site))
+    }
+
+    /// Moves `event` to this point of the stream.
+    ///
+    /// It takes `&mut` because a wait on another thread could not tell which record it gets.
+    #[track_caller]
+    pub fn record(&self, event: &mut Event<'s, H>) -> Result<()> {
+        let caller = self.owner.caller();
+        caller.require_same_runtime(event.owner.caller().shared)?;
+        let call = Call::RecordEvent {
+            event: handle_of(event.raw.0),
+            stream: self.handle(),
+            form: EventCallForm::Basic,
+        };
+        // SAFETY: the two references keep both objects alive.
+        caller.call(&call, Site::caller(), |hal| unsafe {
+            hal.record_event(event.raw, Some(self.raw))
+        })
+    }
+
+    /// Holds back this stream's later tasks until the latest record of `event` is reached. The host goes on.
+    #[track_caller]
+    pub fn wait(&self, event: &Event<'s, H>) -> Result<()> {
+        let caller = self.owner.caller();
+        caller.require_same_runtime(event.owner.caller().shared)?;
+        let call = Call::WaitEvent {
+            event: handle_of(event.raw.0),
+            stream: self.handle(),
+            form: EventCallForm::Basic,
+        };
+        // SAFETY: the two references keep both objects alive.
+        caller.call(&call, Site::caller(), |hal| unsafe {
+            hal.stream_wait_event(Some(self.raw), event.raw)
+        })
+    }
+
+    /// Queues a plain function, which a thread of the vendor's runtime calls after the earlier tasks
+    /// and before the later ones. It must not call this API. A stream takes either these or closures.
+    #[track_caller]
+    pub fn callback_fn(&self, function: fn()) -> Result<()> {
+        unsafe extern "C" fn trampoline(data: *mut c_void) {
+            // SAFETY: `data` is the `fn()` that was cast below.
+            let function = unsafe { core::mem::transmute::<*mut c_void, fn()>(data) };
+            #[cfg(feature = "std")]
+            super::callbacks::contain_panic(function);
+            #[cfg(not(feature = "std"))]
+            function();
+        }
+        let call = Call::LaunchHostFunc { stream: self.handle(), is_null: false };
+        // SAFETY: `self` keeps the stream alive, and a plain function may run on any thread at any time.
+        self.owner.caller().call(&call, Site::caller(), |hal| unsafe {
+            hal.launch_host_func(trampoline, function as *mut c_void, Some(self.raw))
+        })
+    }
+
+    /// Waits for all that has been queued. A task that failed shows here, once, as a device error;
+    /// wait again before touching the buffers.
+    #[track_caller]
+    pub fn synchronize(&self) -> Result<()> {
+        self.wait_on_host(Timeout::Never)
+    }
+
+    /// As [`synchronize`](Self::synchronize), but fails with 507046 after `timeout`.
+    #[track_caller]
+    pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
+        self.wait_on_host(Timeout::Millis(
+            i32::try_from(timeout.as_nanos().div_ceil(1_000_000)).unwrap_or(i32::MAX).max(1),
+        ))
+    }
+
+    #[track_caller]
+    fn wait_on_host(&self, timeout: Timeout) -> Result<()> {
+        let caller = self.owner.caller();
+        let millis =
+            if let Timeout::Millis(millis) = timeout { Some(millis.into()) } else { call::FOREVER };
+        // SAFETY: `self` keeps the stream alive.
+        let result = caller.call(
+            &Call::SynchronizeStream(self.handle(), millis),
+            Site::caller(),
+            |hal| unsafe { hal.synchronize_stream(Some(self.raw), timeout) },
+        );
+        release::collect(caller);
+        #[cfg(feature = "std")]
+        let result = result.and_then(|()| self.take_callback_panic());
+        result
+    }
+
+    /// Whether all that has been queued is complete. `true` counts as a wait.
+    #[track_caller]
+    pub fn is_complete(&self) -> Result<bool> {
+        let caller = self.owner.caller();
+        // SAFETY: `self` keeps the stream alive.
+        let result = caller.call(&Call::QueryStream(self.handle()), Site::caller(), |hal| unsafe {
+            hal.query_stream(Some(self.raw))
+        });
+        release::collect(caller);
+        result
+    }
+
+    /// The vendor's handle. It stays ours; queue foreign work with [`launch`](Self::launch).
+    pub fn as_raw(&self) -> RawStream {
+        self.raw
+    }
+}
+
+impl<H: Hal> Clone for Stream<'_, H> {
+    fn clone(&self) -> Self {
+        Self { owner: self.owner.clone(), raw: self.raw }
+    }
+}
+
+impl<H: Hal> fmt::Debug for Stream<'_, H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Stream").field(&self.raw.as_ptr()).finish()
+    }
+}
+
+impl fmt::Debug for Operand<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.bytes.fmt(f)
+    }
+}

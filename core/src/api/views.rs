@@ -1,0 +1,213 @@
+//! Slices of buffers, and the methods that they share with whole ones.
+
+use core::fmt;
+use core::marker::PhantomData;
+use core::ops::RangeBounds;
+
+use aclguard_hal::Hal;
+use bytemuck::Pod;
+
+use super::span::Span;
+use super::{Buffer, Memory, Operand, PinnedBuffer, Result};
+use crate::Site;
+
+/// Some elements of a [`Buffer`], to read.
+pub struct Slice<'a, 's, T, H: Hal, M>(Span<'a, 's, H>, PhantomData<(&'a T, M)>);
+
+/// Some elements of a [`Buffer`], to read and write.
+pub struct SliceMut<'a, 's, T, H: Hal, M>(Span<'a, 's, H>, PhantomData<(&'a mut T, M)>);
+
+/// Keeps other crates from calling a slice writable, or giving it another element type.
+mod sealed {
+    use super::{Hal, Span};
+
+    pub trait Elements<'s, H: Hal> {
+        fn span(&self) -> Span<'_, 's, H>;
+    }
+
+    pub trait Of<T> {}
+    pub trait Exclusive {}
+}
+
+use sealed::Elements;
+
+/// A [`Buffer`], [`Slice`] or [`SliceMut`].
+pub trait Source<'s, T, H: Hal>: Elements<'s, H> + sealed::Of<T> {
+    /// Where the elements lie.
+    type Memory: Memory;
+}
+
+/// A [`Buffer`] or [`SliceMut`].
+pub trait Target<'s, T, H: Hal>: Source<'s, T, H> + sealed::Exclusive {}
+
+impl<'s, T: Pod, H: Hal, M: Memory> Elements<'s, H> for Buffer<'s, T, H, M> {
+    fn span(&self) -> Span<'_, 's, H> {
+        self.whole()
+    }
+}
+
+impl<'s, T, H: Hal, M> Elements<'s, H> for Slice<'_, 's, T, H, M> {
+    fn span(&self) -> Span<'_, 's, H> {
+        self.0
+    }
+}
+
+impl<'s, T, H: Hal, M> Elements<'s, H> for SliceMut<'_, 's, T, H, M> {
+    fn span(&self) -> Span<'_, 's, H> {
+        self.0
+    }
+}
+
+macro_rules! readable {
+    ($($type:ident $(<$elided:lifetime>)?),*) => {$(
+        impl<'s, T, H: Hal, M> sealed::Of<T> for $type<$($elided,)? 's, T, H, M> {}
+
+        impl<'s, T: Pod, H: Hal, M: Memory> Source<'s, T, H> for $type<$($elided,)? 's, T, H, M> {
+            type Memory = M;
+        }
+
+        impl<'s, T: Pod, H: Hal, M: Memory> $type<$($elided,)? 's, T, H, M> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.span().len
+            }
+
+            /// Whether there are none.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// Some of the elements. Tasks on ranges that do not overlap need no order.
+            pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, 's, T, H, M>> {
+                Ok(Slice(self.span().part(range)?, PhantomData))
+            }
+
+            /// The elements in place: of pinned memory, or of device memory on a board. It is
+            /// refused while a queued task may write them.
+            #[track_caller]
+            pub fn as_slice(&self) -> Result<&[T]> {
+                // SAFETY: they are initialized plain data that the CPU can address and that no queued
+                // task writes. Queuing one that does takes `&mut`, which this borrow rules out.
+                Ok(unsafe { self.span().borrow(false, Site::caller())?.as_ref() })
+            }
+
+            /// Shows `read` the elements: in place where the CPU can address them, and else a copy.
+            #[track_caller]
+            pub fn read_with<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
+                if self.is_empty() {
+                    return Ok(read(&[]));
+                }
+                if self.span().is_host_visible() {
+                    return self.as_slice().map(read);
+                }
+                let mut staging = PinnedBuffer::allocate(self.span().owner, self.len(), Site::caller())?;
+                staging.copy_from(self)?;
+                staging.as_slice().map(read)
+            }
+
+            /// Copies the elements out. It blocks for the copy, and waits for no stream.
+            #[track_caller]
+            pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
+                self.span().copy_to_slice(target, Site::caller())
+            }
+
+            /// As [`copy_to_slice`](Self::copy_to_slice), into a new vector.
+            #[cfg(feature = "alloc")]
+            #[track_caller]
+            pub fn to_vec(&self) -> Result<alloc::vec::Vec<T>> {
+                let mut elements = alloc::vec![T::zeroed(); self.len()];
+                self.copy_to_slice(&mut elements).map(|()| elements)
+            }
+
+            /// Declares that a [launch](super::Stream::launch) reads the elements.
+            pub fn reads(&self) -> Operand<'_, 's> {
+                self.span().operand(false)
+            }
+
+            /// The address of the first element, for a [launch](super::Stream::launch).
+            pub fn as_ptr(&self) -> *mut T {
+                self.span().start.0.as_ptr().cast()
+            }
+        }
+
+        impl<'s, T: Pod, H: Hal, M: Memory> fmt::Debug for $type<$($elided,)? 's, T, H, M> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($type)).field("address", &self.as_ptr()).field("len", &self.len()).finish()
+            }
+        }
+    )*};
+}
+
+macro_rules! writable {
+    ($($type:ident $(<$elided:lifetime>)?),*) => {$(
+        impl<'s, T, H: Hal, M> sealed::Exclusive for $type<$($elided,)? 's, T, H, M> {}
+
+        impl<'s, T: Pod, H: Hal, M: Memory> Target<'s, T, H> for $type<$($elided,)? 's, T, H, M> {}
+
+        impl<'s, T: Pod, H: Hal, M: Memory> $type<$($elided,)? 's, T, H, M> {
+            /// Some of the elements, to write.
+            pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, 's, T, H, M>> {
+                Ok(SliceMut(self.span().part(range)?, PhantomData))
+            }
+
+            /// The elements before `middle`, and the rest.
+            pub fn split_at_mut(&mut self, middle: usize) -> Result<[SliceMut<'_, 's, T, H, M>; 2]> {
+                Ok([self.span().part(..middle)?, self.span().part(middle..)?].map(|span| SliceMut(span, PhantomData)))
+            }
+
+            /// As [`as_slice`](Self::as_slice), to write. It is refused while a queued task may use them.
+            #[track_caller]
+            pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+                // SAFETY: they are initialized plain data that the CPU can address and that no queued
+                // task uses. Queuing one takes a reference, which this borrow rules out.
+                Ok(unsafe { self.span().borrow(true, Site::caller())?.as_mut() })
+            }
+
+            /// Lets `write` set every element: in place where the CPU can address them, and else
+            /// through a copy. What it finds in them is unspecified.
+            #[track_caller]
+            pub fn write_with<R>(&mut self, write: impl FnOnce(&mut [T]) -> R) -> Result<R> {
+                if self.is_empty() {
+                    return Ok(write(&mut []));
+                }
+                if self.span().is_host_visible() {
+                    return self.as_mut_slice().map(write);
+                }
+                let mut staging = PinnedBuffer::allocate(self.span().owner, self.len(), Site::caller())?;
+                let result = write(staging.as_mut_slice()?);
+                self.copy_from(&staging).map(|()| result)
+            }
+
+            /// Copies elements in. It blocks for the copy, and waits for no stream.
+            #[track_caller]
+            pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
+                // SAFETY: `self` is borrowed exclusively.
+                unsafe { self.span().copy_from_slice(source, Site::caller()) }
+            }
+
+            /// As [`copy_from_slice`](Self::copy_from_slice), from another buffer or slice.
+            #[track_caller]
+            pub fn copy_from(&mut self, source: &impl Source<'s, T, H>) -> Result<()> {
+                let span = self.span();
+                // SAFETY: `self` is borrowed exclusively.
+                unsafe { span.copy_from(source.span(), span.owner.caller(), None, Site::caller()) }
+            }
+
+            /// Sets every byte. It blocks for that, and waits for no stream.
+            #[track_caller]
+            pub fn fill(&mut self, byte: u8) -> Result<()> {
+                let span = self.span();
+                // SAFETY: `self` is borrowed exclusively.
+                unsafe { span.fill(byte, span.owner.caller(), None, Site::caller()) }
+            }
+
+            /// Declares that a [launch](super::Stream::launch) writes the elements, and may read them.
+            pub fn writes(&mut self) -> Operand<'_, 's> {
+                self.span().operand(true)
+            }
+        }
+    )*};
+}
+
+readable!(Buffer, Slice<'_>, SliceMut<'_>);
+writable!(Buffer, SliceMut<'_>);
