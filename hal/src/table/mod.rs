@@ -6,11 +6,13 @@ mod codes;
 mod constants;
 mod functions;
 mod signature;
+mod types;
 
 pub use codes::CODES;
 pub use constants::CONSTANTS;
 pub use functions::Function;
 pub use signature::{Header, Parameter, Role, Signature};
+pub use types::{Shape, TYPES};
 
 /// The value of the constant or return code called `name`.
 pub const fn constant(name: &str) -> Option<i64> {

@@ -1,0 +1,74 @@
+//! The table against lists that were extracted from the vendor's headers, in `../shared/abi` beside the
+//! repository. The lists are optional.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+use std::{fs, io};
+
+use aclguard_hal::table::{CODES, CONSTANTS, Function, Header, Role, Shape, Signature, TYPES};
+
+/// The first columns of each row, or `None` if there are no lists.
+fn reference(file: &str, columns: usize) -> Option<BTreeSet<String>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/abi");
+    if !folder.is_dir() {
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        _ = writeln!(io::stderr(), "skipped: no ../shared/abi to take {file} from");
+        return None;
+    }
+    let text = fs::read_to_string(folder.join(file)).unwrap();
+    let first_columns = |row: &str| row.split('\t').take(columns).collect::<Vec<_>>().join("\t");
+    Some(text.lines().skip(1).map(first_columns).collect())
+}
+
+#[track_caller]
+fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
+    let only_ours: Vec<_> = ours.difference(&theirs).collect();
+    let only_theirs: Vec<_> = theirs.difference(&ours).collect();
+    assert_eq!(only_ours, only_theirs, "only in the table (left), only in the list (right)");
+}
+
+fn row(signature: &Signature) -> String {
+    let header = match signature.header {
+        Header::BaseRt => "acl_base_rt.h",
+        Header::Rt => "acl_rt.h",
+        Header::BaseMdl => "acl_base_mdl.h",
+        Header::Mdl => "acl_mdl.h",
+        Header::Prof => "acl_prof.h",
+        Header::Dvpp => "ops/acl_dvpp.h",
+    };
+    let parameters = signature.parameters.iter().map(|parameter| match parameter.c_type {
+        c_type if parameter.role == Role::Variadic => c_type.to_owned(),
+        c_type if c_type.ends_with('*') => format!("{c_type}{}", parameter.name),
+        c_type => format!("{c_type} {}", parameter.name),
+    });
+    let parameters = parameters.collect::<Vec<_>>().join("; ");
+    format!("{}\t{header}\t{}\t{parameters}", signature.name, signature.returns)
+}
+
+#[test]
+fn the_functions_are_the_same() {
+    let Some(theirs) = reference("functions.tsv", 4) else { return };
+    assert_same(Function::ALL.iter().map(|function| row(function.signature())).collect(), theirs);
+}
+
+#[test]
+fn the_constants_are_the_same() {
+    let Some(theirs) = reference("constants.tsv", 2) else { return };
+    let codes = CODES.iter().map(|(value, name)| format!("{name}\t{value}"));
+    let constants = CONSTANTS.iter().map(|(name, value)| format!("{name}\t{value}"));
+    assert_same(codes.chain(constants).collect(), theirs);
+}
+
+#[test]
+fn the_types_are_listed() {
+    let Some(theirs) = reference("types.tsv", 2) else { return };
+    for (name, shape) in TYPES {
+        let row = match shape {
+            Shape::Alias(target) => format!("{name}\t{target}"),
+            Shape::Enum => format!("{name}\tenum {name}"),
+            Shape::Struct(..) => format!("{name}\tstruct {name}"),
+        };
+        assert!(theirs.contains(&row), "{row}");
+    }
+}
