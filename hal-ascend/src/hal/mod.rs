@@ -1,0 +1,46 @@
+//! The `Hal` traits, a file for each. `build.rs` declares each vendor function that they call.
+
+mod callbacks;
+mod devices;
+mod events;
+mod lifecycle;
+mod memory;
+mod streams;
+
+use core::ffi::c_void;
+use core::ptr;
+
+use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawStream};
+
+use crate::Ascend;
+
+// SAFETY: every area calls the same runtime.
+unsafe impl Hal for Ascend {}
+
+/// The library reported success, and handed back something unusable.
+const BAD_ANSWER: HalError = HalError::Code(AclCode::RT_INTERNAL_ERROR);
+
+/// The value of one of the vendor's enumerators.
+macro_rules! enumerator {
+    ($name:ident) => {
+        const { aclguard_hal::table::known(stringify!($name)) as core::ffi::c_int }
+    };
+}
+use enumerator;
+
+/// What `call` writes to its output parameter, or `initial` if it writes nothing.
+fn output<T>(mut initial: T, call: impl FnOnce(*mut T) -> HalResult<()>) -> HalResult<T> {
+    call(&raw mut initial).map(|()| initial)
+}
+
+/// The handle or address that `call` writes to its output parameter.
+fn non_null<T>(
+    wrap: impl FnOnce(*mut c_void) -> Option<T>,
+    call: impl FnOnce(*mut *mut c_void) -> HalResult<()>,
+) -> HalResult<T> {
+    wrap(output(ptr::null_mut(), call)?).ok_or(BAD_ANSWER)
+}
+
+fn stream_or_default(stream: Option<RawStream>) -> *mut c_void {
+    stream.map_or(ptr::null_mut(), RawStream::as_ptr)
+}

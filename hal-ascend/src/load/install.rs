@@ -1,0 +1,81 @@
+//! The libraries of one CANN install, and which of them holds a function.
+
+use core::ffi::c_void;
+use core::ptr::NonNull;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::vec::Vec;
+
+use aclguard_hal::table::{Function, Header};
+
+use super::error::{LoadError, Problem};
+use super::library::{Library, file_of};
+use super::search::{Candidate, SPLIT_RUNTIME, WHOLE_RUNTIME};
+
+/// The libraries beside the runtime, each with the headers that it implements. `None` stands for
+/// functions outside the table, which are the operators'.
+const COMPANIONS: [(&str, &[Option<Header>]); 6] = [
+    (SPLIT_RUNTIME, &[Some(Header::BaseRt), Some(Header::Rt)]),
+    ("libacl_mdl.so", &[Some(Header::BaseMdl), Some(Header::Mdl)]),
+    ("libmsprofiler.so", &[Some(Header::Prof)]),
+    ("libacl_dvpp.so", &[Some(Header::Dvpp)]),
+    ("libnnopbase.so", &[None]),
+    ("libopapi.so", &[None]),
+];
+
+pub(crate) struct Install {
+    runtime: Library,
+    /// Loaded on first use: the operator library alone takes hundreds of megabytes.
+    companions: [OnceLock<Result<Library, Problem>>; COMPANIONS.len()],
+}
+
+impl Install {
+    pub(super) fn open_first(candidates: Vec<Candidate>) -> Result<Self, LoadError> {
+        let mut attempts = Vec::new();
+        for Candidate { path, problem } in candidates {
+            match problem.map_or_else(|| Self::open(&path), Err) {
+                Ok(install) => return Ok(install),
+                Err(problem) => attempts.push((path, problem)),
+            }
+        }
+        Err(LoadError::runtime(attempts))
+    }
+
+    fn open(path: &Path) -> Result<Self, Problem> {
+        if path.is_absolute() && path.ends_with(WHOLE_RUNTIME) && path.exists() {
+            // Newer releases forward to this library. Once it is loaded, the system's loader does not
+            // look for it along `LD_LIBRARY_PATH`, where a stub or another release may come first.
+            _ = Library::open(&path.with_file_name(SPLIT_RUNTIME));
+        }
+        let mut runtime = Library::open(path)?;
+        let init = runtime.symbol(Function::aclInit.name())?;
+        if path.is_relative() {
+            runtime.path = file_of(init).unwrap_or(runtime.path);
+        }
+        Ok(Self { runtime, companions: Default::default() })
+    }
+
+    pub(super) fn symbol(&self, name: &str) -> Result<NonNull<c_void>, LoadError> {
+        let mut attempts = match self.runtime.symbol(name) {
+            Ok(address) => return Ok(address),
+            Err(problem) => Vec::from([(self.runtime.path.clone(), problem)]),
+        };
+        let header = Function::named(name).map(|function| function.signature().header);
+        for ((file, headers), slot) in COMPANIONS.iter().zip(&self.companions) {
+            let path = self.runtime.path.with_file_name(file);
+            if headers.contains(&header) && path != self.runtime.path {
+                let library = slot.get_or_init(|| Library::open(&path)).as_ref();
+                match library.map_err(Problem::clone).and_then(|library| library.symbol(name)) {
+                    Ok(address) => return Ok(address),
+                    Err(problem) => attempts.push((path, problem)),
+                }
+            }
+        }
+        Err(LoadError::symbol(name, attempts))
+    }
+
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        let companions = self.companions.iter().filter_map(|slot| slot.get()?.as_ref().ok());
+        [&self.runtime].into_iter().chain(companions).map(|library| library.path.clone()).collect()
+    }
+}

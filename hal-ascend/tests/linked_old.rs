@@ -1,0 +1,9 @@
+//! The backend linked to a library that lacks the recent functions.
+
+#[macro_use]
+mod common;
+
+#[test]
+fn a_missing_function_fails_only_the_calls_that_need_it() {
+    linked_rig!("fake_old").check_arguments(true);
+}

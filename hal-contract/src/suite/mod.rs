@@ -1,0 +1,41 @@
+//! The tests, a file for each trait.
+
+mod callbacks;
+mod devices;
+mod events;
+mod lifecycle;
+mod memory;
+mod streams;
+
+use aclguard_hal::Timeout;
+
+use crate::Test;
+
+pub const AREAS: &[&[Test]] = &[
+    lifecycle::TESTS,
+    devices::TESTS,
+    streams::TESTS,
+    events::TESTS,
+    memory::TESTS,
+    callbacks::TESTS,
+];
+
+/// For a wait that cannot end.
+const BRIEF: Timeout = Timeout::Millis(20);
+/// For a wait that must end.
+const AMPLE: Timeout = Timeout::Millis(20_000);
+
+/// Lists a file's tests, each with its `Start`, and `+ threads` if it starts one.
+macro_rules! tests {
+    (@threads) => { false };
+    (@threads threads) => { true };
+    ($area:ident: $($start:ident $name:ident $(+ $threads:ident)?,)*) => {
+        pub const TESTS: &[crate::Test] = &[$(crate::Test {
+            name: concat!(stringify!($area), "::", stringify!($name)),
+            needs_threads: tests!(@threads $($threads)?),
+            start: crate::rig::Start::$start,
+            body: $name,
+        },)*];
+    };
+}
+use tests;

@@ -1,0 +1,142 @@
+//! Every test of the contract fails on some broken backend.
+
+mod wrapper;
+
+use aclguard_hal::RunMode;
+use aclguard_hal_contract::{Outcome, Test, Unmet, tests};
+use aclguard_hal_mock::MockNpu;
+use wrapper::Broken;
+use wrapper::Flaw::{self, *};
+
+/// Each test, and a flaw that it must catch.
+#[rustfmt::skip]
+const CAUGHT: &[(&str, Flaw)] = &[
+    ("lifecycle::a_second_init_is_refused", Idle("init")),
+    ("lifecycle::a_second_finalize_is_refused", Idle("finalize")),
+    ("lifecycle::the_runtime_describes_itself", Idle("soc_name")),
+    ("lifecycle::the_runtime_describes_itself", Idle("version")),
+    ("lifecycle::the_runtime_describes_itself", Idle("device_count")),
+    ("lifecycle::in_device_mode_the_cpu_reaches_device_memory", Idle("memset")),
+    ("lifecycle::a_failure_leaves_a_message_once", Idle("take_error_message")),
+    ("devices::an_id_out_of_range_is_refused", WrongCode("set_device")),
+    ("devices::an_id_out_of_range_is_refused", WrongCode("create_context")),
+    ("devices::calls_without_a_context_are_refused", Idle("current_device")),
+    ("devices::a_reset_too_many_is_refused", Idle("reset_device")),
+    ("devices::only_the_last_reset_closes_a_device", Twice("reset_device")),
+    ("devices::contexts_are_distinct_and_can_be_switched", Idle("create_context")),
+    ("devices::contexts_are_distinct_and_can_be_switched", Idle("set_current_context")),
+    ("devices::destroying_the_current_context_leaves_none", Idle("destroy_context")),
+    ("devices::the_default_context_cannot_be_destroyed", Idle("destroy_context")),
+    ("devices::memory_outlives_its_context", Idle("memset")),
+    ("devices::an_explicit_context_keeps_the_device_open", Idle("memset")),
+    ("devices::a_wait_covers_every_stream", Idle("synchronize_device")),
+    ("devices::a_timed_wait_covers_every_stream", Idle("synchronize_device")),
+    ("devices::the_current_context_belongs_to_the_thread", Idle("current_context")),
+    ("devices::a_device_is_not_its_own_peer", Idle("can_access_peer")),
+    ("devices::peers_copy_between_them", Idle("enable_peer_access")),
+    ("streams::handles_are_distinct", Idle("create_stream")),
+    ("streams::a_wait_covers_earlier_work", Idle("synchronize_stream")),
+    ("streams::a_timed_wait_covers_earlier_work", Idle("synchronize_stream")),
+    ("streams::a_query_proves_earlier_work", Idle("query_stream")),
+    ("streams::destroying_waits", Idle("destroy_stream")),
+    ("streams::a_configured_stream_runs_work", Idle("synchronize_stream")),
+    ("streams::the_default_stream_has_a_handle", Idle("default_stream")),
+    ("streams::a_held_stream_is_not_complete", Idle("query_stream")),
+    ("streams::a_wait_for_a_held_stream_expires", Idle("synchronize_stream")),
+    ("streams::a_timeout_of_zero_is_refused", WrongCode("synchronize_stream")),
+    ("streams::a_launch_from_another_context_queues_nothing", Idle("memset_async")),
+    ("streams::an_aborted_stream_stays_usable", Idle("memset_async")),
+    ("streams::stop_mode_cannot_be_undone", Idle("set_failure_mode")),
+    ("events::handles_are_distinct", Idle("create_event")),
+    ("events::a_plain_event_orders_two_streams", Idle("stream_wait_event")),
+    ("events::an_ex_event_orders_two_streams", Idle("record_event")),
+    ("events::a_latch_can_be_awaited_first_and_reset", Idle("stream_wait_event")),
+    ("events::a_latch_can_be_awaited_first_and_reset", Idle("reset_event")),
+    ("events::a_notify_can_be_awaited_first_and_resets_itself", Idle("wait_notify")),
+    ("events::a_wait_keeps_its_record", Idle("stream_wait_event")),
+    ("events::a_queued_wait_outlives_its_event", Idle("stream_wait_event")),
+    ("events::a_host_wait_covers_the_latest_record", Idle("synchronize_event")),
+    ("events::a_timed_host_wait_covers_the_latest_record", Idle("synchronize_event")),
+    ("events::a_query_proves_the_latest_record", Idle("query_event")),
+    ("events::a_wait_for_a_held_record_expires", Idle("query_event")),
+    ("events::a_wait_for_a_held_record_expires", WrongCode("synchronize_event")),
+    ("events::an_unrecorded_plain_event_cannot_be_awaited", Idle("stream_wait_event")),
+    ("events::an_unrecorded_ex_event_holds_nothing_back", Idle("memcpy_async")),
+    ("events::a_marker_cannot_be_awaited_or_reset", Idle("reset_event")),
+    ("events::flags_of_zero_are_refused", WrongCode("create_event")),
+    ("events::time_is_measured_between_records", Idle("elapsed_time")),
+    ("memory::allocations_are_aligned_and_apart", Misaligned),
+    ("memory::allocations_are_aligned_and_apart", Overlapping),
+    ("memory::a_size_of_zero_is_refused", WrongCode("malloc_host")),
+    ("memory::the_device_reports_its_memory", Idle("memory_info")),
+    ("memory::bytes_survive_a_round_trip", Idle("memcpy")),
+    ("memory::a_blocking_fill_touches_only_its_range", Overrun),
+    ("memory::a_queued_fill_touches_only_its_range", Overrun),
+    ("memory::a_blocking_copy_touches_only_its_range", Overrun),
+    ("memory::a_queued_copy_touches_only_its_range", Overrun),
+    ("memory::a_queued_copy_to_pageable_memory_waits", Idle("memcpy_async")),
+    ("callbacks::a_host_function_runs_once_in_stream_order", Twice("launch_host_func")),
+    ("callbacks::a_host_function_runs_once_in_stream_order", Idle("launch_host_func")),
+    ("callbacks::a_blocking_callback_runs_once_in_stream_order", NeverBlocks),
+    ("callbacks::a_non_blocking_callback_follows_earlier_work", CallsAtOnce),
+    ("callbacks::another_thread_serves_a_stream", CallsAtOnce),
+    ("callbacks::another_thread_serves_a_stream", Twice("subscribe_report")),
+    ("callbacks::a_refused_callback_is_never_called", CallsAtOnce),
+    ("callbacks::an_unsubscribed_thread_cannot_serve", Idle("process_report")),
+    ("callbacks::an_idle_server_times_out", Idle("process_report")),
+    ("callbacks::a_stream_has_one_server", Idle("subscribe_report")),
+    ("callbacks::threads_have_their_own_ids", Idle("thread_id")),
+];
+
+fn named(name: &str) -> &'static Test {
+    tests().find(|test| test.name == name).unwrap_or_else(|| panic!("no test {name}"))
+}
+
+fn run(test: &Test, flaw: Flaw) -> Outcome {
+    let mode = if test.name.contains("device_mode") { RunMode::Device } else { RunMode::Host };
+    let npu = MockNpu::builder().run_mode(mode).build();
+    test.run(&Broken { npu, flaw, first_pinned: Default::default() })
+}
+
+#[test]
+fn the_wrapper_passes_when_it_has_no_flaw() {
+    for test in tests() {
+        assert_eq!(run(test, Sound), Ok(()), "{}", test.name);
+    }
+}
+
+#[test]
+fn each_flaw_is_caught() {
+    for &(name, flaw) in CAUGHT {
+        let outcome = run(named(name), flaw);
+        assert!(matches!(outcome, Err(Unmet::Failed(_))), "{name} with {flaw:?}: {outcome:?}");
+    }
+}
+
+#[test]
+fn each_test_has_a_flaw_to_catch() {
+    for test in tests() {
+        assert!(CAUGHT.iter().any(|(name, _)| *name == test.name), "{}", test.name);
+    }
+}
+
+#[test]
+fn a_failure_says_where_and_what() {
+    let Err(Unmet::Failed(text)) = run(named("devices::peers_copy_between_them"), Twice("free"))
+    else {
+        panic!("the test did not fail");
+    };
+    assert!(text.contains("devices.rs:") && text.contains("the runtime returned"), "{text}");
+}
+
+#[test]
+fn a_missing_function_skips_the_test_by_name() {
+    let skipped = |method| Err(Unmet::Skipped(format!("this backend has no {method}")));
+    for (name, method) in [
+        ("streams::an_aborted_stream_stays_usable", "abort_stream"),
+        ("streams::a_held_stream_is_not_complete", "query_stream"),
+        ("memory::a_size_of_zero_is_refused", "malloc_host"),
+    ] {
+        assert_eq!(run(named(name), Missing(method)), skipped(method));
+    }
+}
