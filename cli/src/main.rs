@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod doctor;
 mod files;
 
 use std::io::{self, Write};
@@ -28,6 +29,9 @@ enum Command {
         after_help = "Exit status: 0 no error found, 1 an error found, 2 a file could not be read or parsed."
     )]
     Check(check::Arguments),
+    /// Reports what the installed CANN offers, without opening a device
+    #[command(after_help = "Exit status: 0 CANN and a device were found, 1 either was not.")]
+    Doctor(doctor::Arguments),
     /// Explains a rule, a return code or a function
     Explain {
         /// Such as race-streams, 107002, ACL_ERROR_RT_CONTEXT_NULL or aclrtMemcpyAsync
@@ -41,6 +45,7 @@ enum Command {
 fn run(command: Command) -> io::Result<u8> {
     let text = match command {
         Command::Check(arguments) => return check::run(arguments),
+        Command::Doctor(arguments) => return doctor::run(arguments),
         Command::Explain { topic } => explain::explain(&topic),
         Command::Rules => Ok(explain::rules()),
     };
