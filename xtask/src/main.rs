@@ -1,8 +1,12 @@
 //! `cargo xtask`: every developer task.
 
+mod abi;
 mod codegen;
+mod hardware;
 mod shell;
 mod suites;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
@@ -17,6 +21,9 @@ enum Task {
         /// Also runs the suites that need more, and installs what they need
         #[arg(long)]
         all: bool,
+        /// Runs the contract suite on the installed CANN and its device 0 instead
+        #[arg(long, conflicts_with = "all")]
+        hardware: bool,
     },
     /// Runs rustfmt, clippy and the doc build, with warnings denied
     Lint,
@@ -26,15 +33,23 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Checks the table of functions, constants and types against a CANN install's headers
+    Abi {
+        /// The CANN root, or its include folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Measures what checking costs
     Bench,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Test { all } => suites::test(all),
+        Task::Test { hardware: true, .. } => hardware::test(),
+        Task::Test { all, .. } => suites::test(all),
         Task::Lint => suites::lint(),
         Task::Codegen { check } => codegen::run(check),
+        Task::Abi { folder } => abi::run(&folder),
         Task::Bench => shell::run(&mut cargo("bench --package aclguard-tests --bench overhead")),
     }
 }
