@@ -72,7 +72,7 @@ pub use storage::{Full, Storage, TableKind};
 pub mod internal {
     pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
-    pub use crate::finding::{Names, Object, ObjectKind, Sink, SiteNames, Text};
+    pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
     pub use crate::validator::decode::{Arg, Decoder, is_modelled};

@@ -16,7 +16,8 @@
 //! # For implementers
 //!
 //! - Every method defaults to [`HalError::Unsupported`], so a backend implements what it has, and
-//!   keeps compiling when methods are added.
+//!   keeps compiling when methods are added. A new area will come as a defaulted method of [`Hal`],
+//!   never as another supertrait.
 //! - Return the vendor's code for a failure, and do not panic. A failed call queues nothing and
 //!   creates nothing.
 //! - The `# Safety` section of each trait lists what safe code above it relies on.

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::ledger::{Address, Object};
 use super::link::Owner;
 use super::span::Span;
-use super::{Invalid, Result};
+use super::{Invalid, Result, transfer};
 use crate::validator::call::{Call, Family};
 use crate::{Site, TableKind};
 
@@ -45,10 +45,6 @@ impl Memory for OnDevice {}
 impl Memory for Pinned {}
 
 /// The directions in which a stream can copy: all but host to host.
-#[diagnostic::on_unimplemented(
-    message = "a stream cannot copy from host memory to host memory",
-    note = "use `copy_from`, which blocks"
-)]
 pub trait QueuedCopyTo<To>: Memory {}
 
 impl QueuedCopyTo<OnDevice> for Pinned {}
@@ -78,14 +74,14 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
     pub(super) fn allocate(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
         let buffer = Self::uninitialized(context, len, site)?;
         // SAFETY: nobody else has the buffer yet.
-        unsafe { buffer.whole().fill(0, buffer.owner.caller(), None, site) }?;
+        unsafe { transfer::fill(buffer.owner.caller(), buffer.span().end(), 0, None, site) }?;
         Ok(buffer)
     }
 
     pub(super) fn allocate_from(context: &Owner<'s, H>, data: &[T], site: Site) -> Result<Self> {
         let buffer = Self::uninitialized(context, data.len(), site)?;
         // SAFETY: nobody else has the buffer yet.
-        unsafe { buffer.whole().copy_from_slice(data, site) }?;
+        unsafe { buffer.span().copy_from_slice(data, site) }?;
         Ok(buffer)
     }
 
@@ -126,13 +122,22 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
             .filter(|&size| isize::try_from(size).is_ok())
             .ok_or(Invalid::TooLarge)?;
         let owner = context.child(TableKind::Buffers, site)?;
+        // AscendCL refuses to allocate nothing, which an operator with no workspace asks for.
+        if size == 0 {
+            return Ok(Self {
+                owner,
+                start: Address(NonNull::<T>::dangling().cast()),
+                len,
+                kind: PhantomData,
+            });
+        }
         let call = Call::Allocate { family: Self::FAMILY, size: Some(size as u64), padded: true };
         let start = Address(owner.caller().call(&call, site, |hal| allocate(hal, size))?);
         owner.own(Object::Memory(start, Self::FAMILY), is_borrowed);
         Ok(Self { owner, start, len, kind: PhantomData })
     }
 
-    pub(super) fn whole(&self) -> Span<'_, 's, H> {
+    pub(super) fn span(&self) -> Span<'_, 's, H> {
         Span {
             owner: &self.owner,
             start: self.start,

@@ -10,6 +10,7 @@ use std::thread::{self, JoinHandle};
 use aclguard_hal::{AclCode, Hal, HalError, RawContext, RawStream, Timeout, table};
 
 use super::link::{Caller, Link, handle_of};
+use super::release::Patience;
 use super::{Error, Invalid, Result, Stream, release};
 use crate::validator::call::Call;
 use crate::{Site, platform};
@@ -25,6 +26,7 @@ pub(crate) struct Reporter {
     /// Locked while the thread starts, so that only one does.
     thread: Mutex<Option<JoinHandle<()>>>,
     stop: AtomicBool,
+    is_alone: AtomicBool,
     panicked: AtomicBool,
 }
 
@@ -164,8 +166,12 @@ impl Reporter {
             }
             // Once the stop has run, another thread is releasing the stream and waits for this one.
             if !self.stop.load(Ordering::Acquire) {
-                release::collect(caller);
+                release::after_wait(caller, Patience::None);
             }
+        }
+        // Nobody waits for a thread that released its own stream, so what is left falls to it.
+        if self.is_alone.load(Ordering::Relaxed) {
+            release::after_wait(caller, Patience::IfLast);
         }
     }
 
@@ -184,16 +190,14 @@ impl Reporter {
     /// `stream` must be live, and be the one that this serves.
     pub(super) unsafe fn queue_stop(self: &Arc<Self>, hal: &impl Hal, stream: RawStream) {
         let reporter = self.clone();
-        if !self.is_this_thread() {
-            // SAFETY: the caller's promise.
-            _ = unsafe {
-                launch_boxed(
-                    hal,
-                    stream,
-                    &mut Some(move || reporter.stop.store(true, Ordering::Release)),
-                )
-            };
-        }
+        // SAFETY: the caller's promise.
+        _ = unsafe {
+            launch_boxed(
+                hal,
+                stream,
+                &mut Some(move || reporter.stop.store(true, Ordering::Release)),
+            )
+        };
     }
 
     /// Ends the thread, and then its subscription.
@@ -208,6 +212,7 @@ impl Reporter {
         site: Site,
     ) -> Result<()> {
         self.stop.store(true, Ordering::Release);
+        self.is_alone.store(self.is_this_thread(), Ordering::Relaxed);
         let thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(thread) = thread.filter(|_| !self.is_this_thread()) {
             _ = thread.join();

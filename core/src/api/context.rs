@@ -11,6 +11,7 @@ use bytemuck::Pod;
 
 use super::ledger::Object;
 use super::link::Owner;
+use super::release::Patience;
 use super::{Buffer, DeviceBuffer, Event, Memory, PinnedBuffer, Result, Stream, release};
 use crate::validator::call::{Call, FOREVER};
 use crate::{Site, TableKind};
@@ -86,9 +87,9 @@ impl<'s, H: Hal> Device<'s, H> {
 
     /// Lets this device's copies and kernels use the memory of `peer`. It works one way.
     #[track_caller]
-    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+    pub fn enable_peer_access(&self, peer: &Device<'_, H>) -> Result<()> {
         let caller = self.owner.caller();
-        caller.require_same_runtime(peer.owner.caller().shared)?;
+        caller.require_same_runtime(peer.owner.caller().runtime())?;
         let call = Call::SetPeerAccess { peer: Some(peer.id.into()), flags: Some(0), enable: true };
         caller.call(&call, Site::caller(), |hal| hal.enable_peer_access(peer.id))
     }
@@ -146,7 +147,7 @@ impl<'s, H: Hal> Context<'s, H> {
         let result = caller.call(&Call::SynchronizeDevice(FOREVER), Site::caller(), |hal| {
             hal.synchronize_device(Timeout::Never)
         });
-        release::collect(caller);
+        release::after_wait(caller, Patience::None);
         result
     }
 

@@ -118,6 +118,8 @@ pub enum Invalid {
     OtherRuntime,
     /// The CPU can address device memory only in [`RunMode::Device`](aclguard_hal::RunMode::Device).
     NotHostVisible,
+    /// Without `alloc`, a launch takes at most 16 operands.
+    TooManyOperands,
     /// The system would not start a thread to serve callbacks.
     NoThread,
 }
@@ -162,6 +164,9 @@ impl fmt::Display for Invalid {
             Self::NotHostVisible => f.write_str(
                 "this host cannot address device memory; use `read_with`, `write_with` or a copy",
             ),
+            Self::TooManyOperands => {
+                f.write_str("without an allocator, a launch takes at most 16 operands")
+            }
             Self::NoThread => f.write_str("cannot start a thread to serve the stream's callbacks"),
         }
     }

@@ -7,6 +7,7 @@ use aclguard_hal::{EventFlags, EventKind, Hal, HalError, HalResult, RawEvent, Ti
 
 use super::ledger::Object;
 use super::link::{Owner, handle_of};
+use super::release::Patience;
 use super::{Error, Result, release};
 use crate::validator::call::{Call, EventCreation, EventQuery, FOREVER};
 use crate::{Site, TableKind};
@@ -64,7 +65,7 @@ impl<'s, H: Hal> Event<'s, H> {
         let result = caller.call(&call, Site::caller(), |hal| unsafe {
             hal.synchronize_event(self.raw, Timeout::Never)
         });
-        release::collect(caller);
+        release::after_wait(caller, Patience::None);
         result
     }
 
@@ -75,16 +76,16 @@ impl<'s, H: Hal> Event<'s, H> {
             (self.owner.caller(), Call::QueryEvent(handle_of(self.raw.0), EventQuery::Status));
         // SAFETY: `self` keeps the event alive.
         let result = caller.call(&call, Site::caller(), |hal| unsafe { hal.query_event(self.raw) });
-        release::collect(caller);
+        release::after_wait(caller, Patience::None);
         result
     }
 
     /// The device's time from the record of `start` to this one's, or zero if this one came first.
     /// The host must have waited for both.
     #[track_caller]
-    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+    pub fn elapsed_since(&self, start: &Event<'_, H>) -> Result<Duration> {
         let caller = self.owner.caller();
-        caller.require_same_runtime(start.owner.caller().shared)?;
+        caller.require_same_runtime(start.owner.caller().runtime())?;
         let call =
             Call::EventTime { start: handle_of(start.raw.0), end: Some(handle_of(self.raw.0)) };
         // SAFETY: the two references keep both events alive.

@@ -42,6 +42,8 @@ pub(crate) struct Entry {
     pub(super) created: Site,
     #[cfg(feature = "std")]
     pub(super) reporter: Option<std::sync::Arc<super::callbacks::Reporter>>,
+    /// Of a context: the entry that all handles of its default stream share.
+    pub(super) default_stream: Option<Key>,
     parent: Option<Key>,
     users: usize,
     next: Option<Key>,
@@ -57,13 +59,22 @@ pub(super) struct Ledger<'s> {
     pub entries: Pool<'s, Entry>,
     /// The entries with no user whose release has to wait.
     deferred: Option<Key>,
+    /// Counts the events after which a deferred release may succeed.
+    pub progress: usize,
+    is_worth_retrying: bool,
     /// The handles that the program holds.
     pub handles: usize,
 }
 
 impl<'s> Ledger<'s> {
     pub fn new(entries: Backing<'s, Entry>) -> Self {
-        Self { entries: Pool::new(entries), deferred: None, handles: 0 }
+        Self {
+            entries: Pool::new(entries),
+            deferred: None,
+            progress: 0,
+            is_worth_retrying: false,
+            handles: 0,
+        }
     }
 
     /// An entry with one handle.
@@ -80,6 +91,7 @@ impl<'s> Ledger<'s> {
             created,
             #[cfg(feature = "std")]
             reporter: None,
+            default_stream: None,
             parent,
             users: 0,
             next: None,
@@ -87,6 +99,15 @@ impl<'s> Ledger<'s> {
         parent.into_iter().for_each(|parent| self.entries[parent].users += 1);
         self.add_handle(key);
         Some(key)
+    }
+
+    /// Another handle of the context's default stream, if the program still holds one.
+    pub fn share_default_stream(&mut self, context: Key) -> Option<(Key, RawStream)> {
+        let key =
+            self.entries[context].default_stream.filter(|&key| self.entries[key].users > 0)?;
+        let Object::DefaultStream(raw) = self.entries[key].object else { return None };
+        self.add_handle(key);
+        Some((key, raw))
     }
 
     pub fn add_handle(&mut self, key: Key) {
@@ -98,6 +119,9 @@ impl<'s> Ledger<'s> {
     /// Returns the entry if it is now due for release.
     pub fn drop_handle(&mut self, key: Key) -> Option<Key> {
         self.handles -= 1;
+        if self.handles == 0 {
+            self.note_progress();
+        }
         self.drop_user(key)
     }
 
@@ -111,18 +135,32 @@ impl<'s> Ledger<'s> {
     pub fn close(&mut self, key: Key) -> Option<Key> {
         #[cfg(feature = "std")]
         drop(self.entries[key].reporter.take());
-        let parent = self.entries[key].parent;
+        let Entry { parent, object, .. } = self.entries[key];
+        if let Object::Stream(_) | Object::DefaultStream(_) = object {
+            self.note_progress();
+        }
         self.entries.remove(key);
+        self.entries[parent?].default_stream.take_if(|stream| *stream == key);
         self.drop_user(parent?)
     }
 
-    pub fn defer(&mut self, key: Key) {
-        self.entries[key].next = self.deferred.replace(key);
+    /// Returns whether any release is deferred.
+    pub fn note_progress(&mut self) -> bool {
+        self.progress = self.progress.wrapping_add(1);
+        self.is_worth_retrying = self.deferred.is_some();
+        self.is_worth_retrying
     }
 
-    /// Hands the whole list to the caller, who walks it with [`after`](Self::after).
+    /// `progress` is the count from before the attempt, since another thread may have made some meanwhile.
+    pub fn defer(&mut self, key: Key, progress: usize) {
+        self.entries[key].next = self.deferred.replace(key);
+        self.is_worth_retrying |= progress != self.progress;
+    }
+
+    /// Hands the whole list to the caller, who walks it with [`after`](Self::after), unless nothing has
+    /// happened since it was last tried.
     pub fn take_deferred(&mut self) -> Option<Key> {
-        self.deferred.take()
+        core::mem::take(&mut self.is_worth_retrying).then(|| self.deferred.take())?
     }
 
     pub fn after(&self, key: Key) -> Option<Key> {

@@ -76,6 +76,10 @@ impl<'s, H: Hal> Link<'s, H> {
     }
 }
 
+/// Tells runtimes apart for as long as a handle of each is borrowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct RuntimeId(usize);
+
 /// Makes checked calls with one context current.
 pub(super) struct Caller<'a, 's, H> {
     pub hal: &'a H,
@@ -173,12 +177,12 @@ impl<H: Hal> Caller<'_, '_, H> {
         self.shared.0.with(|state| state.run_mode)
     }
 
-    pub fn require_same_runtime(&self, other: &Shared<'_>) -> Result<()> {
-        if core::ptr::addr_eq(self.shared, other) {
-            Ok(())
-        } else {
-            Err(Invalid::OtherRuntime.into())
-        }
+    pub fn runtime(&self) -> RuntimeId {
+        RuntimeId(core::ptr::from_ref(self.shared).addr())
+    }
+
+    pub fn require_same_runtime(&self, other: RuntimeId) -> Result<()> {
+        if self.runtime() == other { Ok(()) } else { Err(Invalid::OtherRuntime.into()) }
     }
 
     /// Sets and resets count, so the validator must see them in the order in which they happen.
@@ -222,7 +226,6 @@ impl<'s, H: Hal> Owner<'s, H> {
     }
 
     pub fn child(&self, table: TableKind, site: Site) -> Result<Self> {
-        release::collect(self.caller());
         Self::open(self.link.clone(), Some(self), table, site)
     }
 

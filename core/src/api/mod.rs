@@ -18,6 +18,7 @@ mod report;
 mod runtime;
 mod span;
 mod stream;
+mod transfer;
 mod views;
 
 pub use buffer::{Buffer, DeviceBuffer, Memory, OnDevice, Pinned, PinnedBuffer, QueuedCopyTo};

@@ -1,4 +1,7 @@
 //! Releases: at once if the rules allow, and otherwise after a later wait.
+//!
+//! Nothing goes before it is known to be idle. If a stream can never be shown to be, it leaks, and so
+//! do its context and the buffers of its tasks.
 
 use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
 
@@ -9,84 +12,84 @@ use crate::platform;
 use crate::validator::call::{Call, FOREVER, Family, Pointer};
 use crate::{Rule, Site};
 
+/// Whether a release may wait for a stream.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Patience {
-    /// On behalf of an earlier drop, which must not make this thread wait.
+pub(super) enum Patience {
+    /// It is on behalf of an earlier drop, or this thread has callbacks to serve.
     None,
-    /// The drop itself: a stream is waited for.
-    Streams,
-    /// No handle is left, so no later wait will come.
-    Everything,
+    /// Only if the program has no handle left, so that no later wait will come.
+    IfLast,
+    /// It is the drop itself.
+    Full,
 }
 
 pub(super) fn drop_handle<H: Hal>(caller: Caller<'_, '_, H>, key: Key) {
     let due = caller.shared.0.with(|state| state.ledger.drop_handle(key));
-    release_with_parents(caller, due, Patience::Streams);
-    collect(caller);
+    release_with_parents(caller, due, Patience::Full);
+    collect(caller, Patience::IfLast);
 }
 
-/// Tries the deferred releases again.
-pub(super) fn collect<H: Hal>(caller: Caller<'_, '_, H>) {
-    loop {
-        let (mut next, is_last) =
-            caller.shared.0.with(|state| (state.ledger.take_deferred(), state.ledger.handles == 0));
-        let mut released_any = false;
+/// Call it when the host may have learnt that some work is complete.
+pub(super) fn after_wait<H: Hal>(caller: Caller<'_, '_, H>, patience: Patience) {
+    if caller.shared.0.with(|state| state.ledger.note_progress()) {
+        collect(caller, patience);
+    }
+}
+
+/// Tries the deferred releases again, if anything has happened since they were last tried.
+fn collect<H: Hal>(caller: Caller<'_, '_, H>, patience: Patience) {
+    while let Some(first) = caller.shared.0.with(|state| state.ledger.take_deferred()) {
+        let mut next = Some(first);
         while let Some(key) = next {
             next = caller.shared.0.with(|state| state.ledger.after(key));
-            released_any |= release_with_parents(
-                caller,
-                Some(key),
-                if is_last { Patience::Everything } else { Patience::None },
-            );
-        }
-        // The last handle may have gone while this thread held the list.
-        if !released_any && (is_last || caller.shared.0.with(|state| state.ledger.handles > 0)) {
-            return;
+            release_with_parents(caller, Some(key), patience);
         }
     }
 }
 
-/// Returns whether the entry itself went.
 fn release_with_parents<H: Hal>(
     caller: Caller<'_, '_, H>,
     mut due: Option<Key>,
     patience: Patience,
-) -> bool {
-    let mut released = false;
+) {
     while let Some(key) = due {
-        let (object, is_borrowed, context, site, is_in_callback) = caller.shared.0.with(|state| {
+        let (release, object, progress, is_in_callback) = caller.shared.0.with(|state| {
             let entry = &state.ledger.entries[key];
+            let release = Release {
+                caller: Caller { context: entry.context, ..caller },
+                is_borrowed: entry.is_borrowed,
+                site: entry.created,
+                may_wait: patience == Patience::Full
+                    || (patience == Patience::IfLast && state.ledger.handles == 0),
+                #[cfg(feature = "std")]
+                reporter: entry.reporter.clone().filter(|reporter| reporter.is_running()),
+                #[cfg(feature = "std")]
+                is_retry: patience != Patience::Full,
+            };
             (
+                release,
                 entry.object,
-                entry.is_borrowed,
-                entry.context,
-                entry.created,
+                state.ledger.progress,
                 state.validator.is_in_callback(platform::thread()),
             )
         });
-        let release =
-            Release { caller: Caller { context, ..caller }, key, is_borrowed, site, patience };
         if !matches!(object, Object::Pending) && (is_in_callback || !release.attempt(object)) {
-            caller.shared.0.with(|state| state.ledger.defer(key));
-            break;
+            return caller.shared.0.with(|state| state.ledger.defer(key, progress));
         }
-        released = true;
         due = caller.shared.0.with(|state| state.ledger.close(key));
     }
-    released
 }
 
 struct Release<'a, 's, H> {
     caller: Caller<'a, 's, H>,
-    #[cfg_attr(
-        not(feature = "std"),
-        expect(dead_code, reason = "only a report thread is looked up by it")
-    )]
-    key: Key,
     is_borrowed: bool,
     /// A drop has no caller's location, so its failures name the object's creation.
     site: Site,
-    patience: Patience,
+    may_wait: bool,
+    #[cfg(feature = "std")]
+    reporter: Option<std::sync::Arc<super::callbacks::Reporter>>,
+    #[cfg(feature = "std")]
+    is_retry: bool,
 }
 
 fn logged<T>(result: Result<T>) -> Option<T> {
@@ -97,13 +100,6 @@ impl<H: Hal> Release<'_, '_, H> {
     /// Returns false to be tried again. A release that the backend refused is not repeated, as it
     /// may have taken effect.
     fn attempt(&self, object: Object) -> bool {
-        let needs_context = matches!(
-            object,
-            Object::Stream(_) | Object::DefaultStream(_) | Object::Event(_) | Object::Memory(..)
-        );
-        if needs_context && !self.bind() {
-            return self.patience == Patience::Everything;
-        }
         // SAFETY: the entry has no handle and no child left, so nothing can use the object again. For
         // memory, the validator lets the call through only once no queued task uses it.
         let result = unsafe {
@@ -123,115 +119,89 @@ impl<H: Hal> Release<'_, '_, H> {
                     .destroy(&Call::DestroyEvent(handle_of(event.0)), |hal| {
                         hal.destroy_event(event)
                     }),
-                Object::Stream(stream) => return self.stream(stream, true),
-                Object::DefaultStream(stream) => return self.stream(stream, false),
+                Object::Stream(stream) | Object::DefaultStream(stream) if !self.drain(stream) => {
+                    return false;
+                }
+                Object::Stream(stream) => self.destroy(
+                    &Call::DestroyStream { stream: handle_of(stream.0), force: false },
+                    |hal| hal.destroy_stream(stream),
+                ),
+                Object::DefaultStream(_) => Ok(()),
                 Object::Memory(address, family) => {
                     let call = Call::Free {
                         family,
                         pointer: Pointer::at(address.0.addr().get() as u64),
                         synchronize: false,
                     };
-                    let free = || {
-                        self.destroy(&call, |hal| {
-                            if family == Family::Device {
-                                hal.free(address.0)
-                            } else {
-                                hal.free_host(address.0)
-                            }
-                        })
-                    };
-                    match free() {
-                        Err(Error::Misuse(misuse)) if misuse.rule() == Rule::FreeInFlight => {
-                            if self.patience != Patience::Everything {
-                                return false;
-                            }
-                            // Only a stream whose own wait failed can have left work behind.
-                            let wait = Call::SynchronizeDevice(FOREVER);
-                            logged(self.caller.call_unbound(&wait, self.site, |hal| {
-                                hal.synchronize_device(Timeout::Never)
-                            }));
-                            free()
+                    self.destroy(&call, |hal| {
+                        if family == Family::Device {
+                            hal.free(address.0)
+                        } else {
+                            hal.free_host(address.0)
                         }
-                        result => result,
-                    }
+                    })
                 }
             }
         };
+        if matches!(&result, Err(Error::Misuse(misuse)) if misuse.rule() == Rule::FreeInFlight) {
+            return false;
+        }
         logged(result);
         true
     }
 
-    /// Binding changes nothing else, so a failure is worth a second try.
-    fn bind(&self) -> bool {
-        logged(
-            self.caller
-                .bind()
-                .or_else(|_| self.caller.bind())
-                .map_err(|cause| self.caller.failure(cause, self.site)),
-        )
-        .is_some()
-    }
-
+    /// Of the releases, only a stream's needs a current context, and `drain` has bound that.
     fn destroy(&self, call: &Call<'_>, forward: impl FnOnce(&H) -> HalResult<()>) -> Result<()> {
         self.caller.call_unbound(call, self.site, |hal| {
             if self.is_borrowed { Ok(()) } else { forward(hal) }
         })
     }
 
+    /// Returns whether the stream is idle, and then ends its report thread.
+    ///
     /// # Safety
     ///
-    /// Nothing may use the stream afterwards.
-    unsafe fn stream(&self, stream: RawStream, destroy: bool) -> bool {
+    /// The stream must be live, and the entry's.
+    unsafe fn drain(&self, stream: RawStream) -> bool {
         let (caller, handle) = (self.caller, handle_of(stream.0));
+        // A stream that was dropped inside a callback is left to its own report thread. Two such
+        // threads would otherwise end up waiting for each other.
         #[cfg(feature = "std")]
-        let reporter = caller
-            .shared
-            .0
-            .with(|state| state.ledger.entries[self.key].reporter.clone())
-            .filter(|reporter| reporter.is_running());
-        // A stream that was dropped inside a callback is left to its own report thread, which must
-        // not wait for it: there may be more callbacks to serve.
-        #[cfg(feature = "std")]
-        let may_wait = match &reporter {
-            Some(reporter) if reporter.is_this_thread() => false,
-            Some(_) if self.patience != Patience::Streams => return false,
-            _ => self.patience != Patience::None,
-        };
-        #[cfg(not(feature = "std"))]
-        let may_wait = self.patience != Patience::None;
-        // SAFETY: the stream is live until the last of these calls, and the caller vouches for the rest.
+        if self.is_retry
+            && self.reporter.as_ref().is_some_and(|reporter| !reporter.is_this_thread())
+        {
+            return false;
+        }
+        // Each step gets a second try: a wait may fail only to report an earlier task's fault.
+        let twice =
+            |step: &dyn Fn() -> Result<()>| logged(step()).or_else(|| logged(step())).is_some();
+        // SAFETY: the caller's promise.
         unsafe {
-            if !may_wait
-                && matches!(
-                    caller.call_unbound(&Call::QueryStream(handle), self.site, |hal| hal
-                        .query_stream(Some(stream))),
-                    Ok(false)
-                )
-            {
-                return false;
-            }
-            #[cfg(feature = "std")]
-            reporter.iter().for_each(|reporter| reporter.queue_stop(caller.hal, stream));
             let wait = || {
                 caller.call_unbound(&Call::SynchronizeStream(handle, FOREVER), self.site, |hal| {
                     hal.synchronize_stream(Some(stream), Timeout::Never)
                 })
             };
-            // The first wait may only report an earlier task's fault.
-            let is_idle = logged(wait()).or_else(|| logged(wait())).is_some();
-            #[cfg(feature = "std")]
-            reporter
-                .iter()
-                .for_each(|reporter| _ = logged(reporter.finish(caller, stream, self.site)));
-            // Pretending to destroy a borrowed stream would pass for a wait.
-            if destroy && (is_idle || !self.is_borrowed) {
-                logged(
-                    self.destroy(&Call::DestroyStream { stream: handle, force: false }, |hal| {
-                        hal.destroy_stream(stream)
-                    }),
-                );
+            if !twice(&|| caller.query(self.site, |_| Ok(()))) {
+                return false;
             }
+            let is_idle = if self.may_wait {
+                #[cfg(feature = "std")]
+                self.reporter.iter().for_each(|reporter| reporter.queue_stop(caller.hal, stream));
+                twice(&wait)
+            } else {
+                matches!(
+                    caller.call_unbound(&Call::QueryStream(handle), self.site, |hal| hal
+                        .query_stream(Some(stream))),
+                    Ok(true)
+                )
+            };
+            #[cfg(feature = "std")]
+            self.reporter
+                .iter()
+                .filter(|_| is_idle)
+                .for_each(|reporter| _ = logged(reporter.finish(caller, stream, self.site)));
+            is_idle
         }
-        true
     }
 }

@@ -79,6 +79,9 @@ mod formats {
                 Self::Invalid(Invalid::NotHostVisible) => {
                     write!(f, "this host cannot address device memory")
                 }
+                Self::Invalid(Invalid::TooManyOperands) => {
+                    write!(f, "a launch takes at most 16 operands")
+                }
                 Self::Invalid(Invalid::NoThread) => write!(f, "cannot start a thread"),
                 Self::CallbackPanicked => write!(f, "a callback panicked"),
             }

@@ -18,8 +18,8 @@ const UNCOUNTED_DEVICES: u32 = 64;
 /// AscendCL, initialized. It is finalized once this and everything made from it have been dropped.
 ///
 /// `'s` is the life of the [`storage!`](crate::storage!), and is `'static` for growing tables. All
-/// handles are `Send` and `Sync` if the backend is, and work on any thread: each call makes its own
-/// context current, and leaves it so.
+/// handles are `Send` and `Sync` if the backend is, and work on any thread: each call makes the
+/// context that it needs current. Before foreign calls, use [`make_current`](super::Context::make_current).
 pub struct Runtime<'s, H: Hal> {
     owner: Owner<'s, H>,
 }
@@ -144,7 +144,7 @@ impl<'s, H: Hal> Runtime<'s, H> {
         Builder::new().build_with_storage(hal, storage)
     }
 
-    /// Opens a device. Ids count from 0.
+    /// Opens a device. Ids count from 0. Clone the result to share it.
     #[track_caller]
     pub fn device(&self, id: u32) -> Result<Device<'s, H>> {
         Device::open(&self.owner, id, Site::caller())

@@ -2,17 +2,21 @@
 
 use core::ffi::c_void;
 use core::fmt;
+use core::marker::PhantomData;
 use core::time::Duration;
 
 use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
 use bytemuck::Pod;
 
 use super::ledger::Object;
-use super::link::{Owner, Shared, handle_of};
-use super::{Event, OnDevice, QueuedCopyTo, Result, Source, Target, release};
+use super::link::{Owner, RuntimeId, Shared, handle_of};
+use super::release::Patience;
+use super::{Event, OnDevice, QueuedCopyTo, Result, Source, Target, release, transfer};
 use crate::validator::call::{self, Call, EventCallForm, Handle};
 use crate::validator::{Outcome, Ticket};
 use crate::{Site, TableKind};
+
+const OPERANDS_ON_STACK: usize = 16;
 
 /// A queue of tasks that run in order, alongside other streams and the host.
 ///
@@ -25,8 +29,9 @@ pub struct Stream<'s, H: Hal> {
 
 /// Memory that a foreign kernel uses, from [`reads`](super::Buffer::reads) or
 /// [`writes`](super::Buffer::writes).
-pub struct Operand<'a, 's> {
-    pub(super) shared: &'a Shared<'s>,
+pub struct Operand<'a> {
+    pub(super) runtime: RuntimeId,
+    pub(super) borrow: PhantomData<&'a ()>,
     pub(super) bytes: call::Operand,
 }
 
@@ -44,9 +49,18 @@ impl<'s, H: Hal> Stream<'s, H> {
     }
 
     pub(super) fn default_of(context: &Owner<'s, H>, site: Site) -> Result<Self> {
+        let state = &context.caller().shared.0;
+        if let Some((key, raw)) = state.with(|state| state.ledger.share_default_stream(context.key))
+        {
+            return Ok(Self {
+                owner: Owner { link: context.link.clone(), key, context: context.context },
+                raw,
+            });
+        }
         let owner = context.child(TableKind::Streams, site)?;
         let raw = owner.caller().call(&Call::GetDefaultStream, site, H::default_stream)?;
         owner.own(Object::DefaultStream(raw), false);
+        state.with(|state| state.ledger.entries[context.key].default_stream = Some(owner.key));
         Ok(Self { owner, raw })
     }
 
@@ -56,19 +70,16 @@ impl<'s, H: Hal> Stream<'s, H> {
 
     /// Queues a copy between buffers or slices of equal length. At least one is device memory.
     #[track_caller]
-    pub fn copy<T: Pod, S: Source<'s, T, H>, D: Target<'s, T, H>>(
-        &self,
-        source: &S,
-        target: &mut D,
-    ) -> Result<()>
+    pub fn copy<T: Pod, S: Source<T>, D: Target<T>>(&self, source: &S, target: &mut D) -> Result<()>
     where
         S::Memory: QueuedCopyTo<D::Memory>,
     {
         // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
         unsafe {
-            target.span().copy_from(
-                source.span(),
+            transfer::copy(
                 self.owner.caller(),
+                source.end(),
+                target.end(),
                 Some(self.raw),
                 Site::caller(),
             )
@@ -79,11 +90,13 @@ impl<'s, H: Hal> Stream<'s, H> {
     #[track_caller]
     pub fn fill<T: Pod>(
         &self,
-        target: &mut impl Target<'s, T, H, Memory = OnDevice>,
+        target: &mut impl Target<T, Memory = OnDevice>,
         byte: u8,
     ) -> Result<()> {
         // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
-        unsafe { target.span().fill(byte, self.owner.caller(), Some(self.raw), Site::caller()) }
+        unsafe {
+            transfer::fill(self.owner.caller(), target.end(), byte, Some(self.raw), Site::caller())
+        }
     }
 
     /// Queues foreign work, such as an `aclnn` operator. `launch` gets the backend and the stream,
@@ -96,9 +109,9 @@ impl<'s, H: Hal> Stream<'s, H> {
     /// `launch` must queue work on this stream only. Of this runtime's memory, the work may read only
     /// `operands`, and write only those declared with `writes`. Whatever else it uses must outlive it.
     #[track_caller]
-    pub unsafe fn launch<const N: usize>(
+    pub unsafe fn launch(
         &self,
-        operands: [Operand<'_, 's>; N],
+        operands: &[Operand<'_>],
         launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
     ) -> Result<()> {
         struct Queued<'a, 's>(&'a Shared<'s>, Option<Ticket>);
@@ -108,14 +121,24 @@ impl<'s, H: Hal> Stream<'s, H> {
             }
         }
         let (caller, site) = (self.owner.caller(), Site::caller());
-        operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.shared))?;
+        operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.runtime))?;
         caller.query(site, |_| Ok(()))?;
-        let call = Call::Launch {
-            stream: self.handle(),
-            operands: &operands.each_ref().map(|operand| operand.bytes),
+        let begin = |operands: &[call::Operand]| {
+            caller.shared.begin(
+                &Call::Launch { stream: self.handle(), operands },
+                site,
+                caller.context,
+            )
         };
-        let _queued =
-            Queued(caller.shared, Some(caller.shared.begin(&call, site, caller.context)?));
+        let bytes = operands.iter().map(|operand| operand.bytes);
+        let ticket = match operands.len() {
+            ..=OPERANDS_ON_STACK => begin(&bytes.collect::<heapless::Vec<_, OPERANDS_ON_STACK>>()),
+            #[cfg(feature = "alloc")]
+            _ => begin(&bytes.collect::<alloc::vec::Vec<_>>()),
+            #[cfg(not(feature = "alloc"))]
+            _ => Err(super::Invalid::TooManyOperands.into()),
+        };
+        let _queued = Queued(caller.shared, Some(ticket?));
         launch(caller.hal, self.raw).map_err(|cause| caller.failure(cause, site))
     }
 
@@ -123,9 +146,9 @@ impl<'s, H: Hal> Stream<'s, H> {
     ///
     /// It takes `&mut` because a wait on another thread could not tell which record it gets.
     #[track_caller]
-    pub fn record(&self, event: &mut Event<'s, H>) -> Result<()> {
+    pub fn record(&self, event: &mut Event<'_, H>) -> Result<()> {
         let caller = self.owner.caller();
-        caller.require_same_runtime(event.owner.caller().shared)?;
+        caller.require_same_runtime(event.owner.caller().runtime())?;
         let call = Call::RecordEvent {
             event: handle_of(event.raw.0),
             stream: self.handle(),
@@ -139,9 +162,9 @@ impl<'s, H: Hal> Stream<'s, H> {
 
     /// Holds back this stream's later tasks until the latest record of `event` is reached. The host goes on.
     #[track_caller]
-    pub fn wait(&self, event: &Event<'s, H>) -> Result<()> {
+    pub fn wait(&self, event: &Event<'_, H>) -> Result<()> {
         let caller = self.owner.caller();
-        caller.require_same_runtime(event.owner.caller().shared)?;
+        caller.require_same_runtime(event.owner.caller().runtime())?;
         let call = Call::WaitEvent {
             event: handle_of(event.raw.0),
             stream: self.handle(),
@@ -198,7 +221,7 @@ impl<'s, H: Hal> Stream<'s, H> {
             Site::caller(),
             |hal| unsafe { hal.synchronize_stream(Some(self.raw), timeout) },
         );
-        release::collect(caller);
+        release::after_wait(caller, Patience::None);
         #[cfg(feature = "std")]
         let result = result.and_then(|()| self.take_callback_panic());
         result
@@ -212,7 +235,7 @@ impl<'s, H: Hal> Stream<'s, H> {
         let result = caller.call(&Call::QueryStream(self.handle()), Site::caller(), |hal| unsafe {
             hal.query_stream(Some(self.raw))
         });
-        release::collect(caller);
+        release::after_wait(caller, Patience::None);
         result
     }
 
@@ -234,7 +257,7 @@ impl<H: Hal> fmt::Debug for Stream<'_, H> {
     }
 }
 
-impl fmt::Debug for Operand<'_, '_> {
+impl fmt::Debug for Operand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.bytes.fmt(f)
     }

@@ -8,7 +8,8 @@ use aclguard_hal::Hal;
 use bytemuck::Pod;
 
 use super::span::Span;
-use super::{Buffer, Memory, Operand, PinnedBuffer, Result};
+use super::transfer::{self, End};
+use super::{Buffer, Memory, Operand, Result};
 use crate::Site;
 
 /// Some elements of a [`Buffer`], to read.
@@ -19,50 +20,58 @@ pub struct SliceMut<'a, 's, T, H: Hal, M>(Span<'a, 's, H>, PhantomData<(&'a mut 
 
 /// Keeps other crates from calling a slice writable, or giving it another element type.
 mod sealed {
-    use super::{Hal, Span};
-
-    pub trait Elements<'s, H: Hal> {
-        fn span(&self) -> Span<'_, 's, H>;
+    pub trait Elements<T> {
+        fn end(&self) -> super::End;
     }
 
-    pub trait Of<T> {}
     pub trait Exclusive {}
 }
 
-use sealed::Elements;
-
 /// A [`Buffer`], [`Slice`] or [`SliceMut`].
-pub trait Source<'s, T, H: Hal>: Elements<'s, H> + sealed::Of<T> {
+pub trait Source<T>: sealed::Elements<T> {
     /// Where the elements lie.
     type Memory: Memory;
 }
 
 /// A [`Buffer`] or [`SliceMut`].
-pub trait Target<'s, T, H: Hal>: Source<'s, T, H> + sealed::Exclusive {}
+pub trait Target<T>: Source<T> + sealed::Exclusive {}
 
-impl<'s, T: Pod, H: Hal, M: Memory> Elements<'s, H> for Buffer<'s, T, H, M> {
-    fn span(&self) -> Span<'_, 's, H> {
-        self.whole()
-    }
-}
-
-impl<'s, T, H: Hal, M> Elements<'s, H> for Slice<'_, 's, T, H, M> {
+impl<'s, T, H: Hal, M> Slice<'_, 's, T, H, M> {
     fn span(&self) -> Span<'_, 's, H> {
         self.0
     }
 }
 
-impl<'s, T, H: Hal, M> Elements<'s, H> for SliceMut<'_, 's, T, H, M> {
+impl<'s, T, H: Hal, M> SliceMut<'_, 's, T, H, M> {
     fn span(&self) -> Span<'_, 's, H> {
         self.0
     }
+}
+
+/// Host memory for a span's elements. A vector is cheaper than pinned memory, and may be had in a callback.
+fn with_scratch<T: Pod, R>(
+    span: Span<'_, '_, impl Hal>,
+    site: Site,
+    work: impl FnOnce(&mut [T]) -> Result<R>,
+) -> Result<R> {
+    #[cfg(feature = "alloc")]
+    let (scratch, _) = (&mut alloc::vec![T::zeroed(); span.len], site);
+    #[cfg(not(feature = "alloc"))]
+    let mut pinned = super::PinnedBuffer::allocate(span.owner, span.len, site)?;
+    #[cfg(not(feature = "alloc"))]
+    let scratch = pinned.as_mut_slice()?;
+    work(scratch)
 }
 
 macro_rules! readable {
     ($($type:ident $(<$elided:lifetime>)?),*) => {$(
-        impl<'s, T, H: Hal, M> sealed::Of<T> for $type<$($elided,)? 's, T, H, M> {}
+        impl<'s, T: Pod, H: Hal, M: Memory> sealed::Elements<T> for $type<$($elided,)? 's, T, H, M> {
+            fn end(&self) -> End {
+                self.span().end()
+            }
+        }
 
-        impl<'s, T: Pod, H: Hal, M: Memory> Source<'s, T, H> for $type<$($elided,)? 's, T, H, M> {
+        impl<'s, T: Pod, H: Hal, M: Memory> Source<T> for $type<$($elided,)? 's, T, H, M> {
             type Memory = M;
         }
 
@@ -94,15 +103,13 @@ macro_rules! readable {
             /// Shows `read` the elements: in place where the CPU can address them, and else a copy.
             #[track_caller]
             pub fn read_with<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
-                if self.is_empty() {
-                    return Ok(read(&[]));
-                }
                 if self.span().is_host_visible() {
                     return self.as_slice().map(read);
                 }
-                let mut staging = PinnedBuffer::allocate(self.span().owner, self.len(), Site::caller())?;
-                staging.copy_from(self)?;
-                staging.as_slice().map(read)
+                let site = Site::caller();
+                with_scratch(self.span(), site, |scratch| {
+                    self.span().copy_to_slice(scratch, site).map(|()| read(scratch))
+                })
             }
 
             /// Copies the elements out. It blocks for the copy, and waits for no stream.
@@ -120,7 +127,7 @@ macro_rules! readable {
             }
 
             /// Declares that a [launch](super::Stream::launch) reads the elements.
-            pub fn reads(&self) -> Operand<'_, 's> {
+            pub fn reads(&self) -> Operand<'_> {
                 self.span().operand(false)
             }
 
@@ -142,7 +149,7 @@ macro_rules! writable {
     ($($type:ident $(<$elided:lifetime>)?),*) => {$(
         impl<'s, T, H: Hal, M> sealed::Exclusive for $type<$($elided,)? 's, T, H, M> {}
 
-        impl<'s, T: Pod, H: Hal, M: Memory> Target<'s, T, H> for $type<$($elided,)? 's, T, H, M> {}
+        impl<'s, T: Pod, H: Hal, M: Memory> Target<T> for $type<$($elided,)? 's, T, H, M> {}
 
         impl<'s, T: Pod, H: Hal, M: Memory> $type<$($elided,)? 's, T, H, M> {
             /// Some of the elements, to write.
@@ -167,15 +174,15 @@ macro_rules! writable {
             /// through a copy. What it finds in them is unspecified.
             #[track_caller]
             pub fn write_with<R>(&mut self, write: impl FnOnce(&mut [T]) -> R) -> Result<R> {
-                if self.is_empty() {
-                    return Ok(write(&mut []));
-                }
                 if self.span().is_host_visible() {
                     return self.as_mut_slice().map(write);
                 }
-                let mut staging = PinnedBuffer::allocate(self.span().owner, self.len(), Site::caller())?;
-                let result = write(staging.as_mut_slice()?);
-                self.copy_from(&staging).map(|()| result)
+                let site = Site::caller();
+                with_scratch(self.span(), site, |scratch| {
+                    let result = write(scratch);
+                    // SAFETY: `self` is borrowed exclusively.
+                    unsafe { self.span().copy_from_slice(scratch, site) }.map(|()| result)
+                })
             }
 
             /// Copies elements in. It blocks for the copy, and waits for no stream.
@@ -187,10 +194,10 @@ macro_rules! writable {
 
             /// As [`copy_from_slice`](Self::copy_from_slice), from another buffer or slice.
             #[track_caller]
-            pub fn copy_from(&mut self, source: &impl Source<'s, T, H>) -> Result<()> {
+            pub fn copy_from(&mut self, source: &impl Source<T>) -> Result<()> {
                 let span = self.span();
                 // SAFETY: `self` is borrowed exclusively.
-                unsafe { span.copy_from(source.span(), span.owner.caller(), None, Site::caller()) }
+                unsafe { transfer::copy(span.owner.caller(), source.end(), span.end(), None, Site::caller()) }
             }
 
             /// Sets every byte. It blocks for that, and waits for no stream.
@@ -198,11 +205,11 @@ macro_rules! writable {
             pub fn fill(&mut self, byte: u8) -> Result<()> {
                 let span = self.span();
                 // SAFETY: `self` is borrowed exclusively.
-                unsafe { span.fill(byte, span.owner.caller(), None, Site::caller()) }
+                unsafe { transfer::fill(span.owner.caller(), span.end(), byte, None, Site::caller()) }
             }
 
             /// Declares that a [launch](super::Stream::launch) writes the elements, and may read them.
-            pub fn writes(&mut self) -> Operand<'_, 's> {
+            pub fn writes(&mut self) -> Operand<'_> {
                 self.span().operand(true)
             }
         }

@@ -12,8 +12,8 @@ use core::fmt;
 use core::panic::Location;
 
 use aclguard_hal::AclCode;
-use text::{Describe, Part};
-pub use text::{Names, SiteNames, Text};
+use text::{Describe, Part, SiteNames};
+pub use text::{Names, Text};
 
 use crate::{Rule, Severity};
 
@@ -200,7 +200,8 @@ impl Finding {
 /// runtime does, and the fix.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = self.text(&SiteNames);
+        let names = SiteNames(self.site);
+        let text = self.text(&names);
         write!(f, "{}[{}] at {}: {}", self.severity(), self.rule(), self.site, text.message())?;
         if f.alternate() {
             text.related().try_for_each(|(site, note)| write!(f, "\n  {site}: {note}"))?;

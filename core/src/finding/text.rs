@@ -17,20 +17,26 @@ pub trait Names {
     fn site(&self, site: Site, f: &mut Formatter<'_>) -> fmt::Result;
 }
 
-/// Calls an object by its kind and the place where it was created.
-pub struct SiteNames;
+/// Calls an object by its kind and the place where it was created. Places in the same file as this
+/// one go without the file's name.
+pub(super) struct SiteNames(pub Site);
 
 impl Names for SiteNames {
     fn object(&self, Object { kind, created }: Object, f: &mut Formatter<'_>) -> fmt::Result {
         if kind.is_implicit() {
             write!(f, "the {}", kind.noun())
         } else {
-            write!(f, "the {} from {created}", kind.noun())
+            write!(f, "the {} from {}", kind.noun(), shown(&created, self))
         }
     }
 
     fn site(&self, site: Site, f: &mut Formatter<'_>) -> fmt::Result {
-        site.fmt(f)
+        match (site, self.0) {
+            (Site::Source(there), Site::Source(here)) if there.file() == here.file() => {
+                write!(f, "line {}:{}", there.line(), there.column())
+            }
+            _ => site.fmt(f),
+        }
     }
 }
 

@@ -114,7 +114,9 @@ impl Order<'_> {
     /// The latest access that conflicts with `new` and is not ordered before it.
     #[inline]
     pub fn conflict(&mut self, view: View, new: Use) -> Option<Conflict> {
-        let Self { regions, accesses, lanes, clocks, busy, .. } = self;
+        let Self {
+            regions, accesses, lanes, clocks, busy, judge_when_queued: must_be_sure, ..
+        } = self;
         let region = regions.get_mut(new.region)?;
         let sees = |lane: LaneId, stamp: Stamp| {
             stamp.lane == lane || lanes[lane].blind || clocks.includes(lanes[lane].clock, stamp)
@@ -124,7 +126,14 @@ impl Order<'_> {
             View::Lane(lane) => sees(lane, stamp),
             View::After(scope) => core::iter::successors(*busy, |&lane| lanes[lane].next_busy)
                 .any(|lane| scope.includes(lane, lanes[lane].cover) && sees(lane, stamp)),
-            View::Callback(callback) => stamp.tick > callback.tick && sees(stamp.lane, callback),
+            View::Callback(callback) => {
+                // A lane's clock holds for a task only if no wait has added to it since.
+                let is_sure = stamp.lane == callback.lane
+                    || (stamp.tick != OPEN && lanes[stamp.lane].last_join < stamp.tick);
+                stamp.tick > callback.tick
+                    && sees(stamp.lane, callback)
+                    && (is_sure || !*must_be_sure)
+            }
         };
         let mut latest: Option<(u64, Link<Span<Access>>)> = None;
         let mut judge = |link, span: &Span<Access>| {

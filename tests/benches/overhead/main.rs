@@ -2,16 +2,19 @@
 //!
 //! All figures come from interleaved rounds of one run. Each is the median of its rounds.
 
+mod idle;
+
 use std::cell::Cell;
 use std::hint::black_box;
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::ptr::NonNull;
 use std::time::Instant;
 
 use aclguard_core::internal::*;
-use aclguard_core::{Chip, Site};
+use aclguard_core::{Chip, Runtime, Site};
 use aclguard_hal::*;
+
+use crate::idle::Idle;
 
 const STREAMS: usize = 8;
 const BUFFERS_IN_USE: usize = 16;
@@ -19,36 +22,6 @@ const SIZE: usize = 4096;
 const ROUNDS: usize = 41;
 const CALLS_PER_ROUND: usize = 20_000;
 const MOST_GROWTH: f64 = 1.5;
-
-/// A backend that gives out addresses and does nothing else.
-#[derive(Default)]
-struct Idle(Cell<usize>);
-
-impl Idle {
-    fn next(&self) -> NonZeroUsize {
-        self.0.set(self.0.get() + 2 * SIZE);
-        NonZeroUsize::MIN.saturating_add(0x12C0_0000 + self.0.get() - 1)
-    }
-}
-
-// SAFETY: no memory stands behind its addresses, but only this file sees them, and it never uses one.
-unsafe impl Memory for Idle {
-    fn malloc(&self, _: usize, _: AllocPolicy) -> HalResult<NonNull<u8>> {
-        Ok(NonNull::without_provenance(self.next()))
-    }
-
-    unsafe fn memcpy_async(
-        &self,
-        dst: *mut u8,
-        src: *const u8,
-        _: usize,
-        _: CopyKind,
-        stream: Option<RawStream>,
-    ) -> HalResult<()> {
-        black_box((dst, src, stream));
-        Ok(())
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -238,6 +211,25 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
+/// What the safe API adds to a copy: the check, and also binding the context and its own locking.
+fn safe_api_copy() -> aclguard_core::Result<f64> {
+    let device = Runtime::new(Idle::default())?.device(0)?;
+    let set = |_| Ok((device.stream()?, device.buffer::<u8>(SIZE)?, device.buffer::<u8>(SIZE)?));
+    let mut sets = (0..STREAMS).map(set).collect::<aclguard_core::Result<Vec<_>>>()?;
+    let unchecked = Process::new(Load { idle_streams: 0, idle_buffers: 0, past_calls: 0 }, false);
+    let mut random = fastrand::Rng::with_seed(1);
+    let round = |_| {
+        let start = Instant::now();
+        for _ in 0..CALLS_PER_ROUND {
+            let (stream, from, to) = &mut sets[random.usize(..STREAMS)];
+            stream.copy(from, to)?;
+        }
+        Ok(start.elapsed().as_nanos() as f64 / CALLS_PER_ROUND as f64
+            - unchecked.time(Work::Copy, CALLS_PER_ROUND))
+    };
+    (0..ROUNDS).map(round).collect::<Result<_, _>>().map(median)
+}
+
 fn main() -> ExitCode {
     let base = Load { idle_streams: 190, idle_buffers: 10_000, past_calls: 1_000_000 };
     let loads = [
@@ -278,6 +270,10 @@ fn main() -> ExitCode {
         );
         worst = growth.into_iter().fold(worst, f64::max);
     }
-    println!("\nThe largest growth is {worst:.2} times; the limit is {MOST_GROWTH}.");
+    println!(
+        "\nThrough the safe API, an asynchronous copy adds {:.0} ns.",
+        safe_api_copy().unwrap()
+    );
+    println!("The largest growth is {worst:.2} times; the limit is {MOST_GROWTH}.");
     if worst <= MOST_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

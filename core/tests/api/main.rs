@@ -1,0 +1,63 @@
+//! The safe API over the simulated NPU. These tests also run under Miri.
+
+mod buffers;
+mod callbacks;
+mod failures;
+mod releases;
+mod streams;
+mod threads;
+mod warnings;
+
+use aclguard_core::hal::RunMode;
+use aclguard_core::{Device, Error, Result, Rule, Runtime, Site};
+use aclguard_hal_mock::{MockNpu, Objects};
+
+/// How many schedules a test tries.
+const SEEDS: u64 = if cfg!(miri) { 2 } else { 24 };
+
+fn npu(seed: u64) -> MockNpu {
+    let run_mode = if seed.is_multiple_of(2) { RunMode::Host } else { RunMode::Device };
+    MockNpu::builder()
+        .seed(seed)
+        .run_mode(run_mode)
+        .patience(std::time::Duration::from_secs(120))
+        .build()
+}
+
+fn open(npu: &MockNpu) -> Device<'static, MockNpu> {
+    Runtime::new(npu.clone()).unwrap().device(0).unwrap()
+}
+
+/// Runs `test` in both run modes and under many seeds, and checks that it leaves nothing behind.
+fn on_every_npu(test: impl Fn(&MockNpu, Device<'static, MockNpu>) -> Result<()>) {
+    for seed in 0..SEEDS {
+        let npu = npu(seed);
+        test(&npu, open(&npu)).unwrap();
+        assert_clean(&npu);
+    }
+}
+
+/// Everything was released once, by its own call, and the runtime was finalized.
+#[track_caller]
+fn assert_clean(npu: &MockNpu) {
+    let stats = npu.stats();
+    assert_eq!(
+        (stats.live, stats.reclaimed, stats.invalid_releases, stats.pending_tasks),
+        (Objects::default(), Objects::default(), 0, 0)
+    );
+    Runtime::new(npu.clone()).expect("the runtime was not finalized");
+}
+
+#[track_caller]
+fn broken_rule<T>(result: Result<T>) -> Rule {
+    match result.map(drop) {
+        Err(Error::Misuse(misuse)) => misuse.rule(),
+        other => panic!("expected a misuse, got {other:?}"),
+    }
+}
+
+fn line_of(site: Site) -> u32 {
+    let Site::Source(location) = site else { panic!("{site} is not in the source") };
+    assert!(location.file().contains("tests"), "{location} is not the user's call");
+    location.line()
+}

@@ -1,0 +1,32 @@
+//! The examples print the right results on the simulated NPU.
+
+use std::process::Command;
+
+fn output(program: &str) -> String {
+    let output = Command::new(program).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn one_stream() {
+    assert_eq!(output(env!("CARGO_BIN_EXE_one-stream")), "masked row: [1, 2, 0, 0, 5, 6]\n");
+}
+
+#[test]
+fn several_streams() {
+    let text = output(env!("CARGO_BIN_EXE_several-streams"));
+    assert!(
+        text.starts_with("without the wait:\nerror[race-streams] at ")
+            && text.ends_with("with it: [10, 11, 20, 21, 30, 31]\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn stream_per_thread() {
+    assert_eq!(
+        output(env!("CARGO_BIN_EXE_stream-per-thread")),
+        "picture: [1, 1, 1, 1, 2, 2, 2, 2]\n"
+    );
+}

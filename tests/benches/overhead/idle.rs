@@ -1,0 +1,59 @@
+//! A backend that gives out addresses and does nothing else.
+
+use std::cell::Cell;
+use std::ffi::CStr;
+use std::hint::black_box;
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
+
+use aclguard_hal::*;
+
+const FIRST_ADDRESS: NonZeroUsize = NonZeroUsize::new(0x12C0_0000).unwrap();
+
+#[derive(Default)]
+pub struct Idle(Cell<usize>);
+
+impl Idle {
+    pub fn next(&self) -> NonZeroUsize {
+        self.0.set(self.0.get() + 2 * crate::SIZE);
+        FIRST_ADDRESS.saturating_add(self.0.get())
+    }
+}
+
+/// Implements an area with methods that ignore their arguments and succeed.
+macro_rules! succeed {
+    ($area:ident { $([$($unsafe:tt)?] $name:ident($($parameter:ty),*) -> $output:ty = $value:expr;)* }) => {
+        // SAFETY: no work is ever queued, and the benchmark's host never touches device memory.
+        unsafe impl $area for Idle {
+            $($($unsafe)? fn $name(&self $(, _: $parameter)*) -> HalResult<$output> {
+                let value: fn(&Self) -> $output = $value;
+                black_box(Ok(value(self)))
+            })*
+        }
+    };
+}
+
+succeed!(Hal {});
+succeed!(Events {});
+succeed!(Callbacks {});
+succeed!(Lifecycle {
+    [] init(Option<&CStr>) -> () = |_| ();
+    [unsafe] finalize() -> () = |_| ();
+});
+succeed!(Devices {
+    [] set_device(i32) -> () = |_| ();
+    [unsafe] reset_device(i32) -> () = |_| ();
+    [] current_context() -> RawContext = |_| RawContext(FIRST_ADDRESS);
+    [unsafe] set_current_context(RawContext) -> () = |_| ();
+});
+succeed!(Streams {
+    [] create_stream(u32, StreamFlags) -> RawStream = |hal| RawStream(hal.next());
+    [unsafe] destroy_stream(RawStream) -> () = |_| ();
+    [unsafe] synchronize_stream(Option<RawStream>, Timeout) -> () = |_| ();
+});
+succeed!(Memory {
+    [] malloc(usize, AllocPolicy) -> NonNull<u8> = |hal| NonNull::without_provenance(hal.next());
+    [unsafe] free(NonNull<u8>) -> () = |_| ();
+    [unsafe] memset(*mut u8, u8, usize) -> () = |_| ();
+    [unsafe] memcpy_async(*mut u8, *const u8, usize, CopyKind, Option<RawStream>) -> () = |_| ();
+});
