@@ -117,6 +117,11 @@ fn a_mistake_gets_its_line_its_cause_and_a_suggestion() {
             "expected the end of the line, found `aclFinalize`",
             Some("write one call per line"),
         ),
+        (
+            "\x1B[1maclFinalize();",
+            "expected a call, found `\u{FFFD}`",
+            Some("this is a terminal's colour code; save the text without colours"),
+        ),
         ("aclrtMalloc(&d,", "expected a value, but the line ends", None),
         (
             "aclrtMalloc((void **)&d, 8, 0);",

@@ -212,7 +212,8 @@ impl<'a> Cursor<'a> {
             '\u{FF01}'..='\u{FF5E}' => char::from_u32(u32::from(first) - 0xFEE0).map(|ascii| format!("this is a full-width character; write `{ascii}`")),
             '\u{201C}' | '\u{201D}' | '\'' => Some("write strings in straight double quotes".to_owned()),
             '*' | '/' | '<' | '>' => Some("write the result as one number; only `|` and `+` are computed".to_owned()),
-            '#' => Some("an `.acl` file lists calls only, with no preprocessor lines; comments start with `//`".to_owned()),
+            '\u{1B}' => Some("this is a terminal's colour code; save the text without colours".to_owned()),
+ '#' => Some("an `.acl` file lists calls only, with no preprocessor lines; comments start with `//`".to_owned()),
             _ => None,
         };
         Mistake::new(
