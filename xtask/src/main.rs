@@ -3,6 +3,7 @@
 mod abi;
 mod codegen;
 mod hardware;
+mod install;
 mod shell;
 mod suites;
 

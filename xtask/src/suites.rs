@@ -1,14 +1,28 @@
 //! The test suites and the linters.
 
+use std::path::Path;
+
 use anyhow::Result;
 
-use crate::codegen;
-use crate::shell::{cargo, command, run};
+use crate::shell::{cargo, command, root, run};
+use crate::{codegen, install};
 
 /// A suite that needs more than Rust and a C compiler, and installs it.
 type Suite = (&'static str, fn() -> Result<()>);
 
-const FURTHER_SUITES: &[Suite] = &[("bare-metal and WASM builds", cross_builds)];
+const FURTHER_SUITES: &[Suite] = &[
+    ("bare-metal and WASM builds", cross_builds),
+    ("aarch64 under QEMU", aarch64),
+    ("the safe API under Miri", miri),
+    ("the firmware under QEMU", firmware),
+];
+
+const BARE_METAL: &str = "thumbv7em-none-eabihf";
+const WASM: &str = "wasm32-unknown-unknown";
+const AARCH64: &str = "aarch64-unknown-linux-gnu";
+
+/// The features of aclguard-core that must each work without `std`.
+const NO_STD_FEATURES: &[&str] = &["", "--features alloc", "--features defmt", "--features log"];
 
 pub fn test(all: bool) -> Result<()> {
     run(&mut cargo("test --workspace --locked"))?;
@@ -27,7 +41,7 @@ pub fn test(all: bool) -> Result<()> {
 pub fn lint() -> Result<()> {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
-    for features in ["", "--features alloc"] {
+    for features in NO_STD_FEATURES {
         run(&mut cargo(&format!(
             "clippy --package aclguard-core --no-default-features {features} -- -D warnings"
         )))?;
@@ -36,13 +50,59 @@ pub fn lint() -> Result<()> {
 }
 
 fn cross_builds() -> Result<()> {
-    for target in ["thumbv7em-none-eabihf", "wasm32-unknown-unknown"] {
-        run(&mut command("rustup", &format!("target add {target}")))?;
-        run(&mut cargo(&format!(
-            "build --package aclguard-hal --package aclguard-core --no-default-features --target {target}"
-        )))?;
+    for target in [BARE_METAL, WASM] {
+        install::rust_target(target)?;
+        for features in NO_STD_FEATURES {
+            run(&mut cargo(&format!(
+                "build --package aclguard-hal --package aclguard-core --no-default-features {features} --target {target}"
+            )))?;
+        }
     }
-    run(&mut cargo(
-        "build --package aclguard-checker --package aclguard-hal-mock --target wasm32-unknown-unknown",
-    ))
+    run(&mut cargo(&format!(
+        "build --package aclguard-checker --package aclguard-hal-mock --target {WASM}"
+    )))
+}
+
+/// Most Ascend hosts are Arm machines, where `c_char` is unsigned.
+fn aarch64() -> Result<()> {
+    const SYSROOT: &str = "/usr/aarch64-linux-gnu";
+
+    install::rust_target(AARCH64)?;
+    install::debian_packages(&[
+        ("gcc-aarch64-linux-gnu", install::has_program("aarch64-linux-gnu-gcc")),
+        ("libc6-dev-arm64-cross", Path::new(SYSROOT).join("include/stdio.h").exists()),
+        ("qemu-user", install::has_program("qemu-aarch64")),
+    ])?;
+    let packages =
+        "--package aclguard-core --package aclguard-hal-mock --package aclguard-hal-ascend";
+    run(cargo(&format!("test --locked {packages} --target {AARCH64}"))
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64")
+        .env("QEMU_LD_PREFIX", SYSROOT))
+}
+
+fn miri() -> Result<()> {
+    install::nightly_with(&["miri", "rust-src"])?;
+    // `forgotten` leaks on purpose.
+    for (test, flags) in [("api", ""), ("forgotten", "-Zmiri-ignore-leaks")] {
+        // `$CARGO` is the stable toolchain's; rustup also overrides `$RUSTUP_TOOLCHAIN`.
+        let arguments =
+            format!("run nightly cargo miri test --locked --package aclguard-core --test {test}");
+        run(command("rustup", &arguments).env_remove("CARGO").env("MIRIFLAGS", flags))?;
+    }
+    Ok(())
+}
+
+fn firmware() -> Result<()> {
+    install::rust_target(BARE_METAL)?;
+    install::debian_packages(&[("qemu-system-arm", install::has_program("qemu-system-arm"))])?;
+    for arguments in [
+        "fmt --check --package aclguard-firmware --package aclguard-firmware-runner",
+        &format!("clippy --locked --target {BARE_METAL} -- -D warnings"),
+        "clippy --locked --package aclguard-firmware-runner -- -D warnings",
+        "emulate",
+    ] {
+        run(cargo(arguments).current_dir(root().join("firmware")))?;
+    }
+    Ok(())
 }

@@ -1,0 +1,87 @@
+//! The tasks of all streams, in the order in which they were queued.
+
+use core::ffi::c_void;
+
+use aclguard_core::hal::{CallbackFn, RawStream};
+use heapless::Vec;
+
+const MOST_TASKS: usize = 16;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct TaskId(u64);
+
+#[derive(Clone, Copy)]
+pub enum Task {
+    Copy { target: *mut u8, source: *const u8, count: usize },
+    Fill { target: *mut u8, value: u8, count: usize },
+    Call { function: CallbackFn, data: *mut c_void },
+    Record,
+    Wait { record: TaskId },
+}
+
+impl Task {
+    /// # Safety
+    ///
+    /// Its ranges must be valid, apart and otherwise unused, and its call must be sound.
+    pub unsafe fn run(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Copy { target, source, count } => {
+                    target.copy_from_nonoverlapping(source, count)
+                }
+                Self::Fill { target, value, count } => target.write_bytes(value, count),
+                Self::Call { function, data } => function(data),
+                Self::Record | Self::Wait { .. } => {}
+            }
+        }
+    }
+}
+
+struct Entry {
+    id: TaskId,
+    stream: Option<RawStream>,
+    task: Task,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    entries: Vec<Entry, MOST_TASKS>,
+    last_id: TaskId,
+}
+
+impl Queue {
+    /// `None` if it is full.
+    pub fn push(&mut self, stream: Option<RawStream>, task: Task) -> Option<TaskId> {
+        let id = TaskId(self.last_id.0 + 1);
+        self.entries.push(Entry { id, stream, task }).ok()?;
+        self.last_id = id;
+        Some(id)
+    }
+
+    pub fn oldest(&self) -> Option<TaskId> {
+        self.entries.first().map(|entry| entry.id)
+    }
+
+    pub fn newest_on(&self, stream: Option<RawStream>) -> Option<TaskId> {
+        self.entries.iter().rfind(|entry| entry.stream == stream).map(|entry| entry.id)
+    }
+
+    /// Removes a task that can run now and that `goal` needs, and at last `goal` itself.
+    pub fn pop_towards(&mut self, goal: TaskId) -> Option<Task> {
+        let mut head = self.head_of_stream_with(goal)?;
+        // A record is older than the waits for it, so this ends.
+        while let Task::Wait { record } = self.entries[head].task
+            && let Some(earlier) = self.head_of_stream_with(record)
+        {
+            head = earlier;
+        }
+        Some(self.entries.remove(head).task)
+    }
+
+    /// `None` if that task has run.
+    fn head_of_stream_with(&self, id: TaskId) -> Option<usize> {
+        let stream = self.entries.iter().find(|entry| entry.id == id)?.stream;
+        self.entries.iter().position(|entry| entry.stream == stream)
+    }
+}
