@@ -182,7 +182,7 @@ fn on_growing_tables() {
 
 #[test]
 fn on_tables_that_keep_filling_up() {
-    let mut storage = storage! { devices: 2, contexts: 3, streams: 5, events: 3, notifies: 2, buffers: 4, accesses: 3, records: 4, held: 4, remembered: 2 };
+    let mut storage = storage! { devices: 2, contexts: 3, streams: 5, events: 3, latches: 2, notifies: 2, buffers: 4, accesses: 3, records: 4, held: 4, remembered: 2 };
     let tickets: usize = (6000..12_000).map(|seed| exercise(seed, storage.lend())).sum();
     assert!(tickets > 6000 * 80, "too few calls get past the checks: {tickets}");
 }

@@ -11,7 +11,7 @@ const START: &str =
     "aclInit(NULL);\naclrtSetDevice(0);\naclrtCreateStream(&s);\naclrtMalloc(&d, 64, 0);\n";
 
 fn run(calls: &str) -> Outcome {
-    let mut storage = storage! { devices: 1, contexts: 2, streams: 3, events: 3, notifies: 1, buffers: 2, threads: 1, accesses: 3, records: 2, held: 3 };
+    let mut storage = storage! { devices: 1, contexts: 2, streams: 3, events: 3, latches: 1, notifies: 1, buffers: 2, threads: 1, accesses: 3, records: 2, held: 3 };
     check_with(
         storage.lend(),
         format!("{START}{}", calls.replace("; ", ";\n")).as_bytes(),
@@ -37,6 +37,11 @@ fn each_table_takes_its_size_and_names_itself_for_one_more() {
         (TableKind::Streams, "aclrtCreateStream(&s); ".to_owned(), "aclrtCreateStream(&s);"),
         (TableKind::Streams, "aclrtCreateStream(&s); ".to_owned(), "aclrtCreateContext(&c, 0);"),
         (TableKind::Events, "aclrtCreateEvent(&e); ".repeat(3), "aclrtCreateEvent(&e);"),
+        (
+            TableKind::Latches,
+            latch.to_owned() + "aclrtCreateNotify(&n, 0); ",
+            "aclrtCreateEventWithFlag(&e, ACL_EVENT_SYNC);",
+        ),
         (TableKind::Notifies, "aclrtCreateNotify(&n, 0); ".to_owned(), "aclrtCreateNotify(&n, 0);"),
         (TableKind::Buffers, "aclrtMallocHost(&h, 8); ".to_owned(), "p = malloc(8);"),
         (TableKind::Threads, "//@ thread 2\n".to_owned(), "aclrtSetDevice(0);"),

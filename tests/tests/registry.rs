@@ -40,7 +40,7 @@ fn the_right_program_draws_nothing() {
 fn both_programs_give_the_same_on_fixed_storage() {
     // The limit rules need tables as large as a chip's, and so more stack than a test thread has.
     let run = || {
-        let mut storage = storage! { devices: 2, contexts: 4, streams: 513, events: 1024, notifies: 1025, records: 16, threads: 4 };
+        let mut storage = storage! { devices: 2, contexts: 4, streams: 513, events: 1024, latches: 1024, remembered: 8, held: 8, notifies: 1025, records: 16, threads: 4 };
         for program in Rule::ALL.iter().flat_map(|&rule| examples(rule)) {
             assert_eq!(
                 check_with(storage.lend(), program.as_bytes(), &Options::default()),

@@ -9,17 +9,18 @@ use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, S
 
 /// Declares storage for a [`Runtime`](crate::Runtime) that never allocates.
 ///
-/// Name the sizes that you want to change; [`TableKind`](crate::TableKind) says what each table
-/// holds. `remembered` is how many destroyed handles are still recognised as stale.
+/// Name the sizes that you want to change; [`TableKind`](crate::TableKind) says what each table holds.
 ///
 /// | Size | Default | Size | Default |
 /// |---|---|---|---|
 /// | `devices` | 1 | `threads` | 2 |
-/// | `contexts` | 2 | `accesses` | 96 |
+/// | `contexts` | 2 | `accesses` | 64 |
 /// | `streams` | 8 | `records` | `events` + `notifies` + 4 |
-/// | `events` | 16 | `held` | 8 |
-/// | `notifies` | 2 | `remembered` | 16 |
-/// | `buffers` | 64 | | |
+/// | `events` | 16 | `held` | 4 |
+/// | `buffers` | 64 | `latches`, `notifies`, `remembered` | 0 |
+///
+/// The safe API has no use for the last three. `remembered` is how many destroyed handles are still
+/// recognised as stale.
 ///
 /// ```
 /// # let hal = aclguard_hal_mock::MockNpu::new();
@@ -63,12 +64,13 @@ capacities! {
     contexts = 2,
     streams = 8,
     events = 16,
-    notifies = 2,
+    latches = 0,
+    notifies = 0,
     buffers = 64,
     threads = 2,
-    accesses = 96,
-    held = 8,
-    remembered = 16,
+    accesses = 64,
+    held = 4,
+    remembered = 0,
 }
 
 impl Capacities {
@@ -93,7 +95,7 @@ impl Capacities {
     }
 
     pub const fn signals(&self) -> usize {
-        self.events + self.notifies
+        self.latches + self.notifies
     }
 
     /// Everything that a handle can own, and the runtime itself.
@@ -101,9 +103,9 @@ impl Capacities {
         1 + self.devices + self.contexts + self.streams + self.events + self.buffers
     }
 
-    /// Enough for every clock to name every lane, so that releasing held tasks cannot run out.
+    /// Enough for every clock to name every other lane, so that releasing held tasks cannot run out.
     pub const fn clock_entries(&self) -> usize {
-        self.lanes() * (self.lanes() + self.marks() + self.threads)
+        self.streams * (self.lanes() + self.marks()) + self.lanes() * self.threads
     }
 }
 

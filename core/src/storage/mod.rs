@@ -26,6 +26,9 @@ pub enum TableKind {
     Streams,
     /// Events.
     Events,
+    /// Those events that a stream may wait for before they are recorded. They share their
+    /// slots with notifies.
+    Latches,
     /// Notifies.
     Notifies,
     /// Allocations and registered ranges.
@@ -48,6 +51,7 @@ impl TableKind {
             Self::Contexts => "contexts",
             Self::Streams => "streams",
             Self::Events => "events",
+            Self::Latches => "latches",
             Self::Notifies => "notifies",
             Self::Buffers => "buffers",
             Self::Threads => "threads",

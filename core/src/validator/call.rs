@@ -1,8 +1,8 @@
 //! A call, as the validator sees it. `None` stands for a number that we could not see.
 
 use aclguard_hal::AclCode;
-use aclguard_hal::table::Function;
 
+use super::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
 /// A context, stream, event or notify argument.
@@ -119,12 +119,8 @@ pub enum Call<'a> {
         code: AclCode,
         uses_device: bool,
     },
-    /// A real function whose meaning we do not know, with its first stream and event or notify.
-    Unmodelled {
-        function: Function,
-        stream: Option<Handle>,
-        signal: Option<Handle>,
-    },
+    /// A real function whose meaning we do not know.
+    Unmodelled(Unmodelled),
 
     Init(ConfigFile),
     Finalize,

@@ -7,6 +7,7 @@ use super::call::{
     Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
     Operand, Pointer, Shape,
 };
+use super::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
 /// An argument, as far as a reader can tell.
@@ -306,7 +307,7 @@ impl Decoder<'_> {
                 dst: self.pointer(0)?,
                 dest_max: self.size(1),
                 count: self.size(3),
-                stream: self.first(&[Role::Stream]),
+                stream: self.first(Role::Stream),
             }),
 
             aclrtSubscribeReport => Call::Subscribe { thread: self.size(0), stream: self.any(1) },
@@ -323,11 +324,7 @@ impl Decoder<'_> {
             }
             aclrtProcessReport => Call::ProcessReport(self.int(0)),
 
-            _ => Call::Unmodelled {
-                function,
-                stream: self.first(&[Role::Stream]),
-                signal: self.first(&[Role::Event, Role::Notify]),
-            },
+            _ => Call::Unmodelled(Unmodelled::new(function, |role| self.first(role))),
         })
     }
 
@@ -338,17 +335,17 @@ impl Decoder<'_> {
             src,
             shape,
             kind: self.int(kind),
-            stream: self.first(&[Role::Stream]),
+            stream: self.first(Role::Stream),
         }))
     }
 
-    /// The first argument that has one of these roles.
-    fn first(&self, roles: &[Role]) -> Option<Handle> {
+    /// The first argument with this role.
+    fn first(&self, role: Role) -> Option<Handle> {
         self.function
             .signature()
             .parameters
             .iter()
-            .position(|parameter| roles.contains(&parameter.role))
+            .position(|parameter| parameter.role == role)
             .map(|index| self.any(index))
     }
 

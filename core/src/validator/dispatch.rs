@@ -59,9 +59,7 @@ impl Validator<'_> {
             Call::NullArgument { parameter, code, .. } => {
                 Err(check.reject(Problem::NullArgument { parameter, code }))
             }
-            Call::Unmodelled { function, stream, signal } => {
-                self.unmodelled(check, function, stream, signal)
-            }
+            Call::Unmodelled(ref call) => self.unmodelled(check, call),
 
             Call::Init(config) => self.init(check, config),
             Call::Finalize => self.finalize(check),

@@ -117,7 +117,7 @@ impl Validator<'_> {
         let object = Object { kind: ObjectKind::Event, created: check.site };
         let kind = match flags {
             _ if is_latch => {
-                EventKind::Latch(self.order.open_signal(object).ok_or(TableKind::Events)?)
+                EventKind::Latch(self.order.open_signal(object).ok_or(TableKind::Latches)?)
             }
             None | Some(EventFlags::IPC) => EventKind::Unknown,
             Some(EventFlags::DEVICE_USE_ONLY) => EventKind::DeviceOnly,

@@ -4,7 +4,7 @@ use aclguard_hal::AclCode;
 
 use super::call::{Call, Family};
 use super::check::{Check, Step};
-use super::{Origin, Outcome, Validator, dispatch, unmodelled};
+use super::{Origin, Outcome, Validator, dispatch};
 use crate::chip::Feature;
 use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES};
 use crate::finding::{Sink, Site, lifecycle::Problem};
@@ -67,7 +67,7 @@ fn uses_device(call: &Call<'_>) -> bool {
         | Call::ExitCallback => false,
         Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
         Call::NullArgument { uses_device, .. } => uses_device,
-        Call::Unmodelled { function, .. } => unmodelled::uses_device(function),
+        Call::Unmodelled(call) => call.uses_device,
         _ => true,
     }
 }

@@ -9,135 +9,150 @@ use super::records::EventKind;
 use super::streams::Named;
 use super::{Validator, dispatch, event_tasks};
 
-/// Whether a function of the runtime takes or gives a handle.
-pub(super) fn uses_device(function: Function) -> bool {
-    let signature = function.signature();
-    let is_handle = |role| {
-        matches!(role, Role::Context | Role::Stream | Role::Event | Role::Notify | Role::Handle)
-    };
-    let gives_handle = |c_type: &str| c_type.ends_with("Handle *");
-    signature.header == Header::Rt
-        && signature
-            .parameters
-            .iter()
-            .any(|parameter| is_handle(parameter.role) || gives_handle(parameter.c_type))
+/// All that we know of such a call. It does not name the function, so that a program which decodes
+/// no C calls does not link the table of them.
+#[derive(Clone, Copy, Debug)]
+pub struct Unmodelled {
+    stream: Option<Handle>,
+    event: Option<Handle>,
+    notify: Option<Handle>,
+    /// It is a function of the runtime that takes or gives a handle.
+    pub(super) uses_device: bool,
+    may: May,
 }
 
-fn queues_task(function: Function) -> bool {
-    let name = function.name();
-    function.signature().header == Header::Rt
-        && (name.starts_with("aclrtLaunch") || name.contains("Async"))
+/// What the call may do behind our back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum May {
+    Nothing,
+    /// A task of the runtime's, whose checks of the stream we know.
+    QueueTask,
+    /// A task of another library's.
+    QueueForeignTask,
+    /// The stream's later tasks wait for something that we cannot see.
+    Wait,
+    /// The stream's later tasks are recorded, not run.
+    StartRecording,
+    EndRecording,
+    /// Kernels or other processes drive the latch or notify from now on.
+    ShareSignal,
+    /// A graph records the event from now on, whatever its kind.
+    RecordInGraph,
+    WaitInGraph,
+    ResetNotifies,
+    SubscribeThread,
+    EndAllWork,
 }
 
-/// Whether the stream's later tasks may wait for something, or not run where they are queued.
-fn hides_order(function: Function) -> bool {
-    use Function::*;
-    matches!(
-        function,
-        aclrtValueWait
+impl Unmodelled {
+    /// `first` gives the first argument with a role.
+    pub(super) fn new(function: Function, first: impl Fn(Role) -> Option<Handle>) -> Self {
+        use Function::*;
+        let (signature, name) = (function.signature(), function.name());
+        let of_runtime = signature.header == Header::Rt;
+        let may = match function {
+            aclrtValueWait
             | aclrtCntNotifyWaitWithTimeout
             | aclrtCmoWaitBarrier
-            | aclrtStreamWaitEventWithFlag
             | aclrtActiveStream
             | aclrtSwitchStream
             | aclrtSwitchLabelByIndex
             | aclrtStreamStop
             | aclrtPersistentTaskClean
-            | aclmdlRIBindStream
-            | aclmdlRICaptureBegin
-            | aclmdlRICaptureTaskUpdateBegin
-            | aclmdlRIExecuteAsync
-    )
-}
-
-/// `Some(true)` if the stream's tasks are recorded from now on, and `Some(false)` if that ends.
-fn starts_recording(function: Function) -> Option<bool> {
-    use Function::*;
-    match function {
-        aclmdlRICaptureBegin | aclmdlRIBindStream | aclmdlRICaptureTaskUpdateBegin => Some(true),
-        aclmdlRICaptureEnd | aclmdlRIUnbindStream | aclmdlRICaptureTaskUpdateEnd => Some(false),
-        _ => None,
+            | aclmdlRIExecuteAsync => May::Wait,
+            aclmdlRICaptureBegin | aclmdlRIBindStream | aclmdlRICaptureTaskUpdateBegin => {
+                May::StartRecording
+            }
+            aclmdlRICaptureEnd | aclmdlRIUnbindStream | aclmdlRICaptureTaskUpdateEnd => {
+                May::EndRecording
+            }
+            aclrtNotifyGetExportKey | aclrtGetNotifyId | aclrtGetEventId => May::ShareSignal,
+            aclrtRecordEventWithFlag => May::RecordInGraph,
+            aclrtStreamWaitEventWithFlag => May::WaitInGraph,
+            aclrtNotifyBatchReset => May::ResetNotifies,
+            aclvdecCreateChannel | aclvencCreateChannel => May::SubscribeThread,
+            aclrtDeviceTaskAbort => May::EndAllWork,
+            _ if of_runtime && (name.starts_with("aclrtLaunch") || name.contains("Async")) => {
+                May::QueueTask
+            }
+            _ if name.ends_with("Async") => May::QueueForeignTask,
+            _ => May::Nothing,
+        };
+        let is_handle = |role| {
+            matches!(role, Role::Context | Role::Stream | Role::Event | Role::Notify | Role::Handle)
+        };
+        let has_handle = signature
+            .parameters
+            .iter()
+            .any(|parameter| is_handle(parameter.role) || parameter.c_type.ends_with("Handle *"));
+        let [event, notify] = [Role::Event, Role::Notify]
+            .map(|role| first(role).filter(|&handle| handle != Handle::Null));
+        Self {
+            stream: first(Role::Stream),
+            event,
+            notify,
+            uses_device: of_runtime && has_handle,
+            may,
+        }
     }
-}
-
-/// Whether something out of sight may record the event or notify from now on.
-fn shares_signal(function: Function) -> bool {
-    use Function::*;
-    matches!(
-        function,
-        aclrtNotifyGetExportKey
-            | aclrtGetNotifyId
-            | aclrtGetEventId
-            | aclrtRecordEventWithFlag
-            | aclrtStreamWaitEventWithFlag
-    )
 }
 
 impl Validator<'_> {
     pub(super) fn unmodelled(
         &mut self,
         check: &mut Check,
-        function: Function,
-        stream: Option<Handle>,
-        signal: Option<Handle>,
+        call: &Unmodelled,
     ) -> Step<dispatch::Effect> {
-        let takes_notify =
-            function.signature().parameters.iter().any(|parameter| parameter.role == Role::Notify);
-        let (event, notify) = match signal {
-            None | Some(Handle::Null) => (None, None),
-            Some(handle) if takes_notify => (None, self.name_notify(check, handle)?),
-            Some(handle) => (self.name_event(check, handle)?, None),
-        };
-        let named = stream.map(|stream| self.name_stream(check, stream)).transpose()?;
-        if shares_signal(function) {
-            check.proceed()?;
-            let latch = event.and_then(|event| match &mut self.events[event].kind {
-                EventKind::Latch(signal) => Some(*signal),
-                kind @ (EventKind::Plain | EventKind::Ex)
-                    if function != Function::aclrtGetEventId =>
-                {
-                    *kind = EventKind::Unknown;
-                    None
+        let event = call.event.map(|event| self.name_event(check, event)).transpose()?.flatten();
+        let notify =
+            call.notify.map(|notify| self.name_notify(check, notify)).transpose()?.flatten();
+        let named = call.stream.map(|stream| self.name_stream(check, stream)).transpose()?;
+        check.proceed()?;
+        match (call.may, named) {
+            (May::ShareSignal | May::RecordInGraph | May::WaitInGraph, _) => {
+                let mut signal = notify.map(|notify| self.notifies[notify].signal);
+                match event.map(|event| &mut self.events[event].kind) {
+                    Some(EventKind::Latch(latch)) => signal = Some(*latch),
+                    Some(kind @ (EventKind::Plain | EventKind::Ex))
+                        if call.may != May::ShareSignal =>
+                    {
+                        *kind = EventKind::Unknown
+                    }
+                    _ => {}
                 }
-                _ => None,
-            });
-            if let Some(signal) = latch.or(notify.map(|notify| self.notifies[notify].signal)) {
-                self.order.lose_sight_of(signal, check.site, check.sink);
+                signal
+                    .into_iter()
+                    .for_each(|signal| self.order.lose_sight_of(signal, check.site, check.sink));
             }
-        }
-        if let (Some(Named::Known(stream)), Some(starts)) = (named, starts_recording(function)) {
-            check.proceed()?;
-            let was_recording = core::mem::replace(&mut self.streams[stream].is_recording, starts);
-            self.order.open_recordings =
-                self.order.open_recordings + u32::from(starts) - u32::from(was_recording);
-        }
-        match function {
-            // A video channel subscribes its thread by itself.
-            Function::aclvdecCreateChannel | Function::aclvencCreateChannel => {
-                self.servers_unknown = true
+            (May::StartRecording | May::EndRecording, Some(Named::Known(stream))) => {
+                let starts = call.may == May::StartRecording;
+                let was_recording =
+                    core::mem::replace(&mut self.streams[stream].is_recording, starts);
+                self.order.open_recordings =
+                    self.order.open_recordings + u32::from(starts) - u32::from(was_recording);
             }
-            Function::aclrtDeviceTaskAbort => return self.assume_all_work_over(check),
-            Function::aclrtNotifyBatchReset => {
+            (May::ResetNotifies, _) => {
                 for notify in self.notifies.values() {
                     self.order.lose_sight_of(notify.signal, check.site, check.sink);
                 }
             }
+            (May::SubscribeThread, _) => self.servers_unknown = true,
             _ => {}
         }
-        match named {
-            Some(named) if hides_order(function) => {
+        match (call.may, named) {
+            (May::Wait | May::StartRecording | May::WaitInGraph, Some(named)) => {
                 let current = self.current(check)?;
-                let stream = self.stream_in(check, named, current)?;
-                check.proceed().map(|()| event_tasks::Effect::LoseSight(stream).into())
+                Ok(event_tasks::Effect::LoseSight(self.stream_in(check, named, current)?).into())
             }
-            Some(named) if queues_task(function) => {
+            (May::QueueTask, Some(named)) => {
                 let stream = self.target(check, named)?.stream;
                 self.queue_task(check, stream, &[])
             }
-            Some(Named::Known(stream)) if function.name().ends_with("Async") => {
+            (May::QueueForeignTask, Some(Named::Known(stream))) => {
                 self.queue_task(check, Some(stream), &[])
             }
-            _ => check.proceed().map(|()| dispatch::Effect::None),
+            (May::EndAllWork, _) => self.assume_all_work_over(check),
+            _ => Ok(dispatch::Effect::None),
         }
     }
 }
