@@ -26,6 +26,7 @@ const NO_STD_FEATURES: &[&str] = &["", "--features alloc", "--features defmt", "
 
 pub fn test(all: bool) -> Result<()> {
     run(&mut cargo("test --workspace --locked"))?;
+    run(&mut cargo("test --locked --package aclguard-hal-ascend --no-default-features"))?;
     codegen::run(true)?;
     for (name, suite) in FURTHER_SUITES {
         if all {
@@ -46,6 +47,9 @@ pub fn lint() -> Result<()> {
             "clippy --package aclguard-core --no-default-features {features} -- -D warnings"
         )))?;
     }
+    run(&mut cargo(
+        "clippy --package aclguard-hal-ascend --no-default-features --all-targets -- -D warnings",
+    ))?;
     run(cargo("doc --workspace --no-deps --locked").env("RUSTDOCFLAGS", "-D warnings"))
 }
 
@@ -59,7 +63,10 @@ fn cross_builds() -> Result<()> {
         }
     }
     run(&mut cargo(&format!(
-        "build --package aclguard-checker --package aclguard-hal-mock --target {WASM}"
+        "build --package aclguard-hal-ascend --no-default-features --target {BARE_METAL}"
+    )))?;
+    run(&mut cargo(&format!(
+        "build --package aclguard-checker --package aclguard-hal-mock --package aclguard-hal-contract --target {WASM}"
     )))
 }
 

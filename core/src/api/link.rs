@@ -8,7 +8,7 @@ use crate::checked::{Output, outcome_of};
 use crate::platform::{self, Lock};
 use crate::storage::Lent;
 use crate::validator::call::{Call, Handle};
-use crate::validator::{Origin, Outcome, Policy, Settings, Ticket, Validator};
+use crate::validator::{Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
 use crate::{Finding, Full, Rule, Site, TableKind};
 
 /// One call draws no more warnings than this.
@@ -114,15 +114,26 @@ impl Shared<'_> {
         result
     }
 
+    #[inline(always)]
     pub(super) fn begin(
         &self,
         call: &Call<'_>,
         site: Site,
         context: Option<RawContext>,
     ) -> Result<Ticket> {
+        self.begin_routed(Route::of(call), call, site, context)
+    }
+
+    fn begin_routed(
+        &self,
+        route: Route,
+        call: &Call<'_>,
+        site: Site,
+        context: Option<RawContext>,
+    ) -> Result<Ticket> {
         let context = Some(context.map_or(Handle::Null, |context| handle_of(context.0)));
         let origin = Origin { thread: platform::thread(), site, has_failed: false, context };
-        Ok(self.step(|validator, sink| validator.begin(call, origin, sink))?)
+        Ok(self.step(|validator, sink| validator.begin_routed(route, call, origin, sink))?)
     }
 
     pub(super) fn finish(&self, ticket: Ticket, outcome: Outcome) {
@@ -142,7 +153,7 @@ impl<H: Hal> Caller<'_, '_, H> {
         Error::Device(DeviceError::new(self.hal, cause, site))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn call<T: Output>(
         &self,
         call: &Call<'_>,
@@ -154,7 +165,7 @@ impl<H: Hal> Caller<'_, '_, H> {
     }
 
     /// For a call that needs no current context, or whose context is bound already.
-    #[inline]
+    #[inline(always)]
     pub fn call_unbound<T: Output>(
         &self,
         call: &Call<'_>,

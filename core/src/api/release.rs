@@ -151,6 +151,7 @@ impl<H: Hal> Release<'_, '_, H> {
     }
 
     /// Of the releases, only a stream's needs a current context, and `drain` has bound that.
+    #[inline(always)]
     fn destroy(&self, call: &Call<'_>, forward: impl FnOnce(&H) -> HalResult<()>) -> Result<()> {
         self.caller.call_unbound(call, self.site, |hal| {
             if self.is_borrowed { Ok(()) } else { forward(hal) }

@@ -248,8 +248,8 @@ macro_rules! problems {
             fn related(&self) -> [Option<super::Site>; 2] {
                 match *self {
                     $(Self::$name { $($field),* } => {
-                        let sites: &[Option<super::Site>] = &[$($site.into()),*];
-                        [0, 1].map(|index| sites.get(index).copied().flatten())
+                        let [first, second, ..] = [$($site.into(),)* None, None];
+                        [first, second]
                     })*
                 }
             }

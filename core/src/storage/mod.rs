@@ -39,7 +39,7 @@ pub enum TableKind {
     Accesses,
     /// The latest record of each event, and callbacks that have not run.
     Records,
-    /// Stream waits that are being queued, and tasks behind one that no record has released yet.
+    /// One for each stream wait while it is being queued, and tasks behind one that no record has released yet.
     Held,
 }
 

@@ -62,7 +62,9 @@ impl<'a, 'b> Check<'a, 'b> {
     #[cold]
     pub fn reject(&mut self, problem: impl Into<AnyProblem>) -> Stop {
         let problem = problem.into();
-        self.problems.retain(|other| other.rule() != problem.rule());
+        if let Some(same) = self.problems.iter().position(|other| other.rule() == problem.rule()) {
+            self.problems.swap_remove(same);
+        }
         self.problems.truncate(MOST_PROBLEMS - 1);
         self.add(problem);
         Stop::Rejected

@@ -33,6 +33,7 @@ use aclguard_hal::{AclCode, RunMode};
 use self::call::{Call, Handle};
 use self::check::{Check, Stop};
 use self::dispatch::Effect;
+pub(crate) use self::dispatch::Route;
 use self::records::{Buffer, Context, Device, Event, Notify, Stream, Thread};
 use crate::finding::Sink;
 use crate::order::{Order, OrderSlots};
@@ -189,8 +190,21 @@ impl<'s> Validator<'s> {
         origin: Origin,
         sink: &mut Sink<'_>,
     ) -> Result<Ticket, Halt> {
+        self.begin_routed(Route::of(call), call, origin, sink)
+    }
+
+    /// `route` must be that of `call`.
+    pub(crate) fn begin_routed(
+        &mut self,
+        route: Route,
+        call: &Call<'_>,
+        origin: Origin,
+        sink: &mut Sink<'_>,
+    ) -> Result<Ticket, Halt> {
         let mut check = Check::new(origin, self.settings.policy, sink);
-        let step = self.dispatch(call, &mut check);
+        self.check_initialized(call, &mut check);
+        self.check_reentry(call, &mut check);
+        let step = route.0(self, call, &mut check);
         let halt = check.report(step.as_ref().err());
         match (step, halt) {
             (Ok(effect), _) => Ok(Ticket { origin, effect }),

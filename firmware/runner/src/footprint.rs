@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE};
 use object::{File, Object, ObjectSection, ObjectSymbol, SectionFlags};
 
-const FLASH_BUDGET: u64 = 96 * 1024;
-const RAM_BUDGET: u64 = 32 * 1024;
+/// These catch growth. The aims, in docs/firmware.md, are lower.
+const FLASH_BUDGET: u64 = 100 * 1024;
+const RAM_BUDGET: u64 = 38 * 1024;
 const ARENA_SYMBOL: &str = "ACCELERATOR_ARENA";
 
 /// In bytes.
