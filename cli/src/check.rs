@@ -73,8 +73,10 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
                 written = renderer.finding(&name, &diagnostic);
             }
         });
-        written = written.and_then(|()| renderer.end_file(&name, &report));
+        // On a terminal: the findings, then what stopped the check, then the summary.
+        written = written.and_then(|()| renderer.flush());
         ignore_closed_pipe(tell_on_stderr(&name, &report, format))?;
+        written = written.and_then(|()| renderer.end_file(&name, &report));
         let found = report.summary.errors > 0 || (deny_warnings && report.summary.warnings > 0);
         status = status.max(if report.input_errors.is_empty() {
             u8::from(found) * FOUND

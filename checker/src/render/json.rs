@@ -53,7 +53,7 @@ impl<W: Write> Renderer for Json<W> {
         self.0.flush()
     }
 
-    fn end(&mut self) -> io::Result<()> {
+    fn flush(&mut self) -> io::Result<()> {
         self.0.flush()
     }
 }

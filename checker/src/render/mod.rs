@@ -20,6 +20,10 @@ pub trait Renderer {
 
     fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()>;
 
+    fn flush(&mut self) -> io::Result<()>;
+
     /// After the last file.
-    fn end(&mut self) -> io::Result<()>;
+    fn end(&mut self) -> io::Result<()> {
+        self.flush()
+    }
 }

@@ -97,6 +97,10 @@ impl<W: Write> Renderer for Sarif<W> {
         Ok(())
     }
 
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
     fn end(&mut self) -> io::Result<()> {
         let rules: Vec<_> = Rule::ALL.iter().copied().map(descriptor).collect();
         let tool = json!({ "driver": { "name": "aclguard", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });

@@ -17,11 +17,9 @@ pub fn summary(file: &str, Report { summary, input_errors }: &Report) -> String 
         (true, 0) if errors == 0 => "no AscendCL call found, so nothing was checked".to_owned(),
         (false, 0) => "not checked".to_owned(),
         (true, _) => format!("{} in {}", counts.join(", "), counted(calls, "call")),
-        (false, _) => format!(
-            "checking stopped early; {} in the first {}",
-            counts.join(", "),
-            counted(calls, "call")
-        ),
+        (false, _) => {
+            format!("checking stopped early; {} in {}", counts.join(", "), counted(calls, "call"))
+        }
     };
     format!("{}: {outcome}", printable(file))
 }
