@@ -27,6 +27,8 @@ raw_handle!(RawContext, "aclrtContext");
 raw_handle!(RawStream, "aclrtStream");
 raw_handle!(RawEvent, "aclrtEvent");
 raw_handle!(RawNotify, "aclrtNotify");
+raw_handle!(RawGraph, "aclmdlRI");
+raw_handle!(RawTaskGroup, "aclrtTaskGrp");
 
 /// A set of the vendor's flag bits that keeps bits it has no name for.
 macro_rules! flags {

@@ -16,8 +16,8 @@
 //! # For implementers
 //!
 //! - Every method defaults to [`HalError::Unsupported`], so a backend implements what it has, and
-//!   keeps compiling when methods are added. A new area will come as a defaulted method of [`Hal`],
-//!   never as another supertrait.
+//!   keeps compiling when methods are added. An area that a backend may lack as a whole is a
+//!   defaulted method of [`Hal`], such as [`Hal::graphs`]; there will be no further supertrait.
 //! - Return the vendor's code for a failure, and do not panic. A failed call queues nothing and
 //!   creates nothing.
 //! - The `# Safety` section of each trait lists what safe code above it relies on.
@@ -27,6 +27,7 @@ mod callbacks;
 mod code;
 mod devices;
 mod events;
+mod graphs;
 mod handles;
 mod memory;
 mod streams;
@@ -37,7 +38,8 @@ pub use callbacks::{CallbackFn, Callbacks};
 pub use code::{AclCode, HalError, HalResult};
 pub use devices::{Devices, Lifecycle, RunMode};
 pub use events::{EventFlags, EventKind, Events};
-pub use handles::{RawContext, RawEvent, RawNotify, RawStream};
+pub use graphs::{CaptureMode, CaptureStatus, Graphs};
+pub use handles::{RawContext, RawEvent, RawGraph, RawNotify, RawStream, RawTaskGroup};
 pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
 pub use streams::{FailureMode, StreamFlags, Streams, Timeout};
 
@@ -47,7 +49,15 @@ pub use streams::{FailureMode, StreamFlags, Streams, Timeout};
 ///
 /// All areas must drive the same devices, so that a handle or address from one is valid in the
 /// others, and a wait in one covers the work queued through the others.
-pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callbacks {}
+pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callbacks {
+    /// Capture and replay.
+    fn graphs(&self) -> &dyn Graphs {
+        &Absent
+    }
+}
+
+/// Stands for an area that a backend lacks.
+struct Absent;
 
 /// The default body of every method.
 macro_rules! unsupported {
