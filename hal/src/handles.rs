@@ -29,18 +29,33 @@ raw_handle!(RawEvent, "aclrtEvent");
 raw_handle!(RawNotify, "aclrtNotify");
 raw_handle!(RawGraph, "aclmdlRI");
 raw_handle!(RawTaskGroup, "aclrtTaskGrp");
+raw_handle!(RawModelDesc, "aclmdlDesc *");
+raw_handle!(RawDataset, "aclmdlDataset *");
+raw_handle!(RawDataBuffer, "aclDataBuffer *");
+raw_handle!(RawTensorDesc, "aclTensorDesc *");
+raw_handle!(RawProfilingConfig, "aclprofConfig *");
+raw_handle!(RawSubscriptionConfig, "aclprofSubscribeConfig *");
+raw_handle!(RawStepInfo, "aclprofStepInfo *");
+raw_handle!(RawStamp, "void *");
+
+/// The id of a loaded model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RawModel(pub u32);
 
 /// A set of the vendor's flag bits that keeps bits it has no name for.
 macro_rules! flags {
     ($(#[$doc:meta])* $name:ident, $prefix:literal: $($flag:ident)*) => {
+        flags!($(#[$doc])* $name(u32), $prefix: $($flag)*);
+    };
+    ($(#[$doc:meta])* $name:ident($bits:ty), $prefix:literal: $($flag:ident)*) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub struct $name(pub u32);
+        pub struct $name(pub $bits);
 
         impl $name {
             $(
                 #[doc = concat!("`", $prefix, stringify!($flag), "`")]
-                pub const $flag: Self = Self($crate::table::known(concat!($prefix, stringify!($flag))) as u32);
+                pub const $flag: Self = Self($crate::table::known(concat!($prefix, stringify!($flag))) as $bits);
             )*
 
             /// Whether any bit of `other` is set.
@@ -59,3 +74,29 @@ macro_rules! flags {
     };
 }
 pub(crate) use flags;
+
+/// One of the vendor's enumerations, which keeps values that it has no name for.
+macro_rules! enumeration {
+    ($(#[$doc:meta])* $name:ident, $prefix:literal: $($value:ident)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        pub struct $name(pub i32);
+
+        impl $name {
+            $(
+                #[doc = concat!("`", $prefix, stringify!($value), "`")]
+                pub const $value: Self = Self($crate::table::known(concat!($prefix, stringify!($value))) as i32);
+            )*
+        }
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                match *self {
+                    $(Self::$value => f.write_str(stringify!($value)),)*
+                    Self(other) => write!(f, concat!(stringify!($name), "({})"), other),
+                }
+            }
+        }
+    };
+}
+pub(crate) use enumeration;

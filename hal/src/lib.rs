@@ -19,7 +19,8 @@
 //!   keeps compiling when methods are added. An area that a backend may lack as a whole is a
 //!   defaulted method of [`Hal`], such as [`Hal::graphs`]; there will be no further supertrait.
 //! - Return the vendor's code for a failure, and do not panic. A failed call queues nothing and
-//!   creates nothing.
+//!   creates nothing. Where a C function fails by returning NULL in place of a new object, its
+//!   method fails with [`AclCode::FAILURE`].
 //! - The `# Safety` section of each trait lists what safe code above it relies on.
 #![no_std]
 
@@ -30,6 +31,8 @@ mod events;
 mod graphs;
 mod handles;
 mod memory;
+mod models;
+mod profiling;
 mod streams;
 #[doc(hidden)]
 pub mod table;
@@ -39,8 +42,19 @@ pub use code::{AclCode, HalError, HalResult};
 pub use devices::{Devices, Lifecycle, RunMode};
 pub use events::{EventFlags, EventKind, Events};
 pub use graphs::{CaptureMode, CaptureStatus, Graphs};
-pub use handles::{RawContext, RawEvent, RawGraph, RawNotify, RawStream, RawTaskGroup};
+pub use handles::{
+    RawContext, RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify,
+    RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup,
+    RawTensorDesc,
+};
 pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
+pub use models::{
+    DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, Side, TensorFormat,
+};
+pub use profiling::{
+    CoreMetric, OperatorText, OperatorTime, ProfileData, Profiling, ProfilingOption, RecordKind,
+    StepTag,
+};
 pub use streams::{FailureMode, StreamFlags, Streams, Timeout};
 
 /// A whole backend. The [crate documentation](crate) states the contract for both sides.
@@ -52,6 +66,16 @@ pub use streams::{FailureMode, StreamFlags, Streams, Timeout};
 pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callbacks {
     /// Capture and replay.
     fn graphs(&self) -> &dyn Graphs {
+        &Absent
+    }
+
+    /// Loading and running models.
+    fn models(&self) -> &dyn Models {
+        &Absent
+    }
+
+    /// Collecting profiles, and subscribing to the times of a model's operators.
+    fn profiling(&self) -> &dyn Profiling {
         &Absent
     }
 }
