@@ -12,6 +12,18 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const CALLERS: &str = "src/hal";
 
+/// The structures that the headers declare and never define.
+const OPAQUE: [&str; 8] = [
+    "aclDataBuffer",
+    "aclTensorDesc",
+    "aclmdlDataset",
+    "aclmdlDesc",
+    "aclprofAicoreEvents",
+    "aclprofConfig",
+    "aclprofStepInfo",
+    "aclprofSubscribeConfig",
+];
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed={CALLERS}");
     let mut text = "functions! {\n".to_owned();
@@ -50,16 +62,25 @@ fn declaration(function: Function) -> Result<String> {
     }
     let returns = match signature.returns {
         "aclError" => "Status".to_owned(),
+        "void" => "()".to_owned(),
         other => rust_type(other)?,
     };
     Ok(format!("{}({}) -> {returns};", signature.name, parameters.join(", ")))
+}
+
+/// Whether the callers pass this type's address as a plain pointer.
+fn is_untyped(c_type: &str) -> bool {
+    let name = c_type.trim_start_matches("const ");
+    OPAQUE.contains(&name)
+        || TYPES.iter().any(|(known, shape)| *known == name && matches!(shape, Shape::Struct(..)))
 }
 
 fn rust_type(c_type: &str) -> Result<String> {
     if let Some(pointee) = c_type.strip_suffix('*').map(str::trim_end) {
         let is_const = pointee.starts_with("const ") && !pointee.ends_with('*');
         let mutability = if is_const { "const" } else { "mut" };
-        return Ok(format!("*{mutability} {}", rust_type(pointee)?));
+        let pointee = if is_untyped(pointee) { "c_void".to_owned() } else { rust_type(pointee)? };
+        return Ok(format!("*{mutability} {pointee}"));
     }
     let rust = match c_type.trim_start_matches("const ") {
         "void" => "c_void",

@@ -7,7 +7,10 @@ use std::env;
 const LIBRARIES: &[(&str, &str, &[&str])] = &[
     ("fake_recent", "runtime.c", &[]),
     ("fake_old", "runtime.c", &["-DOLD"]),
-    ("fake_split", "runtime.c", &["-Wl,-soname,libacl_rt.so"]),
+    ("fake_whole", "whole.c", &[]),
+    ("fake_split", "whole.c", &["-DSPLIT", "-Wl,-soname,libacl_rt.so"]),
+    ("fake_models", "models.c", &[]),
+    ("fake_profiler", "profiler.c", &[]),
     ("fake_forwarder", "companion.c", &["-Wl,--no-as-needed", "-lfake_split"]),
     ("fake_companion", "companion.c", &["-DCOMPANION"]),
 ];

@@ -24,13 +24,19 @@ impl Returned for Status {
     }
 }
 
-impl<T> Returned for *const T {
-    type Value = Self;
+macro_rules! returned_as_they_are {
+    ($($type:ty),*) => {$(
+        impl Returned for $type {
+            type Value = Self;
 
-    fn into_result(self) -> HalResult<Self> {
-        Ok(self)
-    }
+            fn into_result(self) -> HalResult<Self> {
+                Ok(self)
+            }
+        }
+    )*};
 }
+
+returned_as_they_are!((), c_int, u64, usize, *const c_char, *mut c_void);
 
 /// The symbol of the link-time table, distinct for each release that can share a program.
 #[cfg(any(target_os = "linux", target_os = "none"))]

@@ -31,6 +31,7 @@ pub use load::LoadError;
 /// libraries drive the same devices.
 #[derive(Clone)]
 pub struct Ascend {
+    /// If they were loaded, only the runtime's: `install` has the others.
     functions: ffi::Functions,
     #[cfg(feature = "std")]
     install: Option<std::sync::Arc<load::Install>>,

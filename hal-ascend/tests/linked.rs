@@ -1,22 +1,22 @@
-//! The backend linked to a recent library.
+//! The backend linked to a library that has every function.
 
 #[macro_use]
 mod common;
 
 #[test]
 fn every_argument_arrives() {
-    linked_rig!("fake_recent").check_arguments(false);
+    linked_rig!("fake_whole").check_arguments(false);
 }
 
 #[test]
 fn codes_statuses_nulls_and_messages_come_back() {
-    linked_rig!("fake_recent").check_answers();
+    linked_rig!("fake_whole").check_answers();
 }
 
 #[cfg(feature = "std")]
 #[test]
 fn there_is_no_folder_to_look_in() {
-    let npu = linked_rig!("fake_recent").npu;
+    let npu = linked_rig!("fake_whole").npu;
     assert!(npu.libraries().is_empty());
     assert_eq!(
         npu.symbol("aclnnAdd").unwrap_err().to_string(),

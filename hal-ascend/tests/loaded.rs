@@ -7,9 +7,10 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{env, fs, mem};
 
-use aclguard_hal::{Devices, Hal};
+use aclguard_hal::table::Header;
+use aclguard_hal::{Devices, Hal, HalError};
 use aclguard_hal_ascend::Ascend;
-use common::Rig;
+use common::{Rig, every_call, function_in};
 use fake_cann::Fake;
 use tempfile::tempdir;
 
@@ -42,12 +43,12 @@ fn failure(path: &Path) -> String {
 
 #[test]
 fn every_argument_arrives() {
-    with_rig(Fake::Recent, |rig| rig.check_arguments(false));
+    with_rig(Fake::Whole, |rig| rig.check_arguments(false));
 }
 
 #[test]
 fn codes_statuses_nulls_and_messages_come_back() {
-    with_rig(Fake::Recent, |rig| rig.check_answers());
+    with_rig(Fake::Whole, |rig| rig.check_answers());
 }
 
 #[test]
@@ -158,6 +159,28 @@ fn each_companion_is_loaded_when_first_needed() {
     assert!(text.contains("libnnopbase.so: does not exist"), "{text}");
     assert!(text.contains("libopapi.so: has no aclnnAbsent"), "{text}");
     assert!(npu.symbol("acl\0Init").is_err());
+}
+
+#[test]
+fn a_missing_library_fails_only_the_calls_that_need_it() {
+    for (fake, file, lacking) in [
+        (Fake::Models, "libacl_mdl.so", &[Header::Prof][..]),
+        (Fake::Profiler, "libmsprofiler.so", &[Header::BaseMdl, Header::Mdl]),
+    ] {
+        let root = tempdir().unwrap();
+        let runtime = Fake::Split.install(root.path(), "libacl_rt.so");
+        let companion = fake.install(root.path(), file);
+        let npu = Ascend::load_from(root.path()).unwrap();
+        assert!(!npu.libraries().contains(&companion));
+        for (call, arrives, returns) in every_call() {
+            let function = function_in(arrives).signature();
+            let is_missing = lacking.contains(&function.header);
+            let expected =
+                if is_missing { Err(HalError::Unsupported(function.name)) } else { Ok(returns) };
+            assert_eq!(call(&npu), expected, "{arrives}");
+        }
+        assert_eq!(npu.libraries(), [runtime, companion]);
+    }
 }
 
 #[test]

@@ -3,15 +3,21 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// One of the libraries. Tests can also link to `fake_recent` and `fake_old`.
+/// One of the libraries. Tests can also link to `fake_whole` and `fake_old`.
 #[derive(Clone, Copy, Debug)]
 pub enum Fake {
     /// Every function that the backend calls.
+    Whole,
+    /// Those for devices, streams, events, memory and callbacks.
     Recent,
     /// Only those of the oldest releases.
     Old,
-    /// As `Recent`, known to the loader as `libacl_rt.so`.
+    /// All but those of the next two, and known to the loader as `libacl_rt.so`.
     Split,
+    /// Those of `libacl_mdl.so`.
+    Models,
+    /// Those of `libmsprofiler.so`.
+    Profiler,
     /// Defines no function, and depends on `libacl_rt.so`.
     Forwarder,
     /// One function each for models, profiling, media and operators.

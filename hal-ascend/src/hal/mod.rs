@@ -3,19 +3,55 @@
 mod callbacks;
 mod devices;
 mod events;
+mod graphs;
 mod lifecycle;
 mod memory;
+mod models;
+mod profiling;
 mod streams;
 
 use core::ffi::c_void;
 use core::ptr;
 
-use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawStream};
+use aclguard_hal::{AclCode, Graphs, Hal, HalError, HalResult, Models, Profiling, RawStream};
 
 use crate::Ascend;
+use crate::ffi::Functions;
 
 // SAFETY: every area calls the same runtime.
-unsafe impl Hal for Ascend {}
+unsafe impl Hal for Ascend {
+    fn graphs(&self) -> &dyn Graphs {
+        self
+    }
+
+    fn models(&self) -> &dyn Models {
+        self
+    }
+
+    fn profiling(&self) -> &dyn Profiling {
+        self
+    }
+}
+
+impl Ascend {
+    /// The functions of the headers for models.
+    fn mdl(&self) -> &Functions {
+        #[cfg(feature = "std")]
+        if let Some(install) = &self.install {
+            return install.model_functions();
+        }
+        &self.functions
+    }
+
+    /// The profiler's functions.
+    fn prof(&self) -> &Functions {
+        #[cfg(feature = "std")]
+        if let Some(install) = &self.install {
+            return install.profiler_functions();
+        }
+        &self.functions
+    }
+}
 
 /// The library reported success, and handed back something unusable.
 const BAD_ANSWER: HalError = HalError::Code(AclCode::RT_INTERNAL_ERROR);
@@ -39,6 +75,14 @@ fn non_null<T>(
     call: impl FnOnce(*mut *mut c_void) -> HalResult<()>,
 ) -> HalResult<T> {
     wrap(output(ptr::null_mut(), call)?).ok_or(BAD_ANSWER)
+}
+
+/// The object that a function returned, which fails with NULL.
+fn created<T>(
+    wrap: impl FnOnce(*mut c_void) -> Option<T>,
+    returned: HalResult<*mut c_void>,
+) -> HalResult<T> {
+    wrap(returned?).ok_or(AclCode::FAILURE.into())
 }
 
 fn stream_or_default(stream: Option<RawStream>) -> *mut c_void {

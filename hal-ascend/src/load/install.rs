@@ -11,13 +11,18 @@ use aclguard_hal::table::{Function, Header};
 use super::error::{LoadError, Problem};
 use super::library::{Library, file_of};
 use super::search::{Candidate, SPLIT_RUNTIME, WHOLE_RUNTIME};
+use crate::ffi::Functions;
+
+const RUNTIME: &[Option<Header>] = &[Some(Header::BaseRt), Some(Header::Rt)];
+const MODELS: &[Option<Header>] = &[Some(Header::BaseMdl), Some(Header::Mdl)];
+const PROFILER: &[Option<Header>] = &[Some(Header::Prof)];
 
 /// The libraries beside the runtime, each with the headers that it implements. `None` stands for
 /// functions outside the table, which are the operators'.
 const COMPANIONS: [(&str, &[Option<Header>]); 6] = [
-    (SPLIT_RUNTIME, &[Some(Header::BaseRt), Some(Header::Rt)]),
-    ("libacl_mdl.so", &[Some(Header::BaseMdl), Some(Header::Mdl)]),
-    ("libmsprofiler.so", &[Some(Header::Prof)]),
+    (SPLIT_RUNTIME, RUNTIME),
+    ("libacl_mdl.so", MODELS),
+    ("libmsprofiler.so", PROFILER),
     ("libacl_dvpp.so", &[Some(Header::Dvpp)]),
     ("libnnopbase.so", &[None]),
     ("libopapi.so", &[None]),
@@ -27,6 +32,8 @@ pub(crate) struct Install {
     runtime: Library,
     /// Loaded on first use: the operator library alone takes hundreds of megabytes.
     companions: [OnceLock<Result<Library, Problem>>; COMPANIONS.len()],
+    models: OnceLock<Functions>,
+    profiler: OnceLock<Functions>,
 }
 
 impl Install {
@@ -52,7 +59,32 @@ impl Install {
         if path.is_relative() {
             runtime.path = file_of(init).unwrap_or(runtime.path);
         }
-        Ok(Self { runtime, companions: Default::default() })
+        Ok(Self {
+            runtime,
+            companions: Default::default(),
+            models: OnceLock::new(),
+            profiler: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn runtime_functions(&self) -> Functions {
+        self.functions_of(RUNTIME)
+    }
+
+    pub fn model_functions(&self) -> &Functions {
+        self.models.get_or_init(|| self.functions_of(MODELS))
+    }
+
+    pub fn profiler_functions(&self) -> &Functions {
+        self.profiler.get_or_init(|| self.functions_of(PROFILER))
+    }
+
+    /// Leaves out the functions of other headers, so that their libraries stay unloaded.
+    fn functions_of(&self, headers: &[Option<Header>]) -> Functions {
+        let find =
+            |name: &str| headers.contains(&header_of(name)).then(|| self.symbol(name).ok())?;
+        // SAFETY: these are the vendor's libraries, and stay loaded.
+        unsafe { Functions::resolve(find) }
     }
 
     pub(super) fn symbol(&self, name: &str) -> Result<NonNull<c_void>, LoadError> {
@@ -60,7 +92,7 @@ impl Install {
             Ok(address) => return Ok(address),
             Err(problem) => Vec::from([(self.runtime.path.clone(), problem)]),
         };
-        let header = Function::named(name).map(|function| function.signature().header);
+        let header = header_of(name);
         for ((file, headers), slot) in COMPANIONS.iter().zip(&self.companions) {
             let path = self.runtime.path.with_file_name(file);
             if headers.contains(&header) && path != self.runtime.path {
@@ -78,4 +110,8 @@ impl Install {
         let companions = self.companions.iter().filter_map(|slot| slot.get()?.as_ref().ok());
         [&self.runtime].into_iter().chain(companions).map(|library| library.path.clone()).collect()
     }
+}
+
+fn header_of(name: &str) -> Option<Header> {
+    Function::named(name).map(|function| function.signature().header)
 }

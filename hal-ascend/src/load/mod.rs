@@ -18,7 +18,6 @@ pub(crate) use install::Install;
 use search::Candidate;
 
 use crate::Ascend;
-use crate::ffi::Functions;
 
 /// Loading runs a library's code, so the environment and any path given are trusted as a dynamic
 /// linker would trust them. A library is never unloaded.
@@ -50,9 +49,7 @@ impl Ascend {
 
     fn load_first(candidates: Vec<Candidate>) -> Result<Self, LoadError> {
         let install = Install::open_first(candidates)?;
-        // SAFETY: these are the vendor's libraries, and stay loaded.
-        let functions = unsafe { Functions::resolve(|name| install.symbol(name).ok()) };
-        Ok(Self { functions, install: Some(Arc::new(install)) })
+        Ok(Self { functions: install.runtime_functions(), install: Some(Arc::new(install)) })
     }
 
     /// The address of any function of this CANN, such as `aclnnAdd`, valid until the process ends.

@@ -1,4 +1,4 @@
-//! Every method of `Hal`, with what the C library must see and what must come back.
+//! Every method of `Hal`'s supertraits, with what the C library must see and what must come back.
 //!
 //! Handles, addresses and sizes exceed 32 bits, so that a narrowed type shows.
 
@@ -10,19 +10,19 @@ use aclguard_hal::Timeout::{Millis, Never};
 use aclguard_hal::*;
 use aclguard_hal_ascend::Ascend;
 
-const fn raw(value: usize) -> NonZeroUsize {
+pub const fn raw(value: usize) -> NonZeroUsize {
     NonZeroUsize::new(value).unwrap()
 }
 
 const CONTEXT: RawContext = RawContext(raw(0xc000000001));
 pub const STREAM: RawStream = RawStream(raw(0x5000000001));
-const ON: Option<RawStream> = Some(STREAM);
+pub const ON: Option<RawStream> = Some(STREAM);
 pub const EVENT: RawEvent = RawEvent(raw(0xe000000001));
 const LATER_EVENT: RawEvent = RawEvent(raw(0xe000000002));
 const NOTIFY: RawNotify = RawNotify(raw(0xf000000001));
-const DEVICE: *mut u8 = without_provenance_mut(0xd000000040);
+pub const DEVICE: *mut u8 = without_provenance_mut(0xd000000040);
 const PINNED: *mut u8 = without_provenance_mut(0xa000000040);
-const SIZE: usize = 0x100000005;
+pub const SIZE: usize = 0x100000005;
 
 /// How often a callback was called with its data.
 fn times_called(launch: impl FnOnce(CallbackFn, *mut c_void) -> HalResult<()>) -> HalResult<u32> {
@@ -35,7 +35,7 @@ fn times_called(launch: impl FnOnce(CallbackFn, *mut c_void) -> HalResult<()>) -
 }
 
 /// The call, what arrives, and its result in `Debug` form.
-type Call = (fn(&Ascend) -> HalResult<String>, &'static str, String);
+pub type Call = (fn(&Ascend) -> HalResult<String>, &'static str, String);
 
 macro_rules! calls {
     ($npu:ident: $($call:expr => $arrives:literal $(= $returns:expr)?;)*) => {
@@ -47,9 +47,10 @@ macro_rules! calls {
         )),*]
     };
 }
+pub(crate) use calls;
 
 #[allow(unused_unsafe, unused_parens)]
-pub fn every_call() -> Vec<Call> {
+pub fn runtime_calls() -> Vec<Call> {
     calls! { npu:
         npu.init(None) => "aclInit(NULL)";
         npu.init(Some(c"acl.json")) => "aclInit(acl.json)";

@@ -1,12 +1,24 @@
 //! What must hold however the C library was reached.
 
+mod areas;
 mod calls;
 
 use std::ffi::{CStr, CString, c_char, c_int};
 
+use aclguard_hal::table::Function;
 use aclguard_hal::*;
 use aclguard_hal_ascend::Ascend;
-use calls::{EVENT, STREAM, every_call};
+use areas::{DESC, FILE, GRAPH, graph_calls, listed, model_calls, profiling_calls};
+use calls::{Call, EVENT, STREAM, runtime_calls};
+
+pub fn every_call() -> Vec<Call> {
+    [runtime_calls(), graph_calls(), model_calls(), profiling_calls()].concat()
+}
+
+/// The function in a call as it arrives.
+pub fn function_in(arrives: &str) -> Function {
+    Function::named(arrives.split('(').next().unwrap()).unwrap()
+}
 
 /// The backend, and the controls of the C library under it.
 pub struct Rig {
@@ -17,7 +29,7 @@ pub struct Rig {
     pub thread: extern "C" fn() -> u64,
 }
 
-/// The functions that the old library lacks.
+/// What the old library lacks, besides graphs, models and profiling.
 const RECENT: &str = "aclrtSynchronizeDeviceWithTimeout aclrtCreateStreamWithConfig
     aclrtDestroyStreamForce aclrtCtxGetCurrentDefaultStream aclrtSynchronizeStreamWithTimeout
     aclrtStreamQuery aclrtStreamAbort aclrtSetStreamFailureMode aclrtCreateEventExWithFlag
@@ -33,11 +45,12 @@ impl Rig {
     }
 
     pub fn check_arguments(&self, is_old: bool) {
-        for (call, arrives, returns) in every_call() {
+        let basics = runtime_calls().len();
+        for (index, (call, arrives, returns)) in every_call().into_iter().enumerate() {
             (self.answer)(0, 1, 0);
             let result = call(&self.npu);
-            let function = arrives.split('(').next().unwrap();
-            if is_old && RECENT.split_whitespace().any(|recent| recent == function) {
+            let function = function_in(arrives).name();
+            if is_old && (index >= basics || RECENT.split_whitespace().any(|it| it == function)) {
                 assert_eq!(result, Err(HalError::Unsupported(function)));
                 assert_eq!(self.arrived(), "");
             } else {
@@ -52,6 +65,7 @@ impl Rig {
     pub fn check_answers(&self) {
         self.check_codes();
         self.check_statuses();
+        self.check_captures_and_gears();
         self.check_unwritten_outputs();
         self.check_messages();
     }
@@ -60,9 +74,13 @@ impl Rig {
         for code in [507899, -1] {
             (self.answer)(code, 1, 0);
             for (call, arrives, _) in every_call() {
-                let returns_no_code = arrives == "aclrtGetSocName()";
-                let expected =
-                    if returns_no_code { BAD_ANSWER } else { Some(AclCode(code).into()) };
+                let function = function_in(arrives).signature();
+                let expected = match function.name {
+                    _ if function.returns == "aclError" => Some(AclCode(code).into()),
+                    "aclrtGetSocName" => BAD_ANSWER,
+                    name if name.contains("Create") => Some(AclCode::FAILURE.into()),
+                    _ => None,
+                };
                 assert_eq!(call(&self.npu).err(), expected, "{arrives}");
             }
         }
@@ -85,6 +103,26 @@ impl Rig {
         assert_eq!(queries(), (Ok(false), Ok(false)));
     }
 
+    fn check_captures_and_gears(&self) {
+        let npu = &self.npu;
+        // SAFETY: the library dereferences no handle.
+        unsafe {
+            (self.answer)(0, 0, 0);
+            assert_eq!(npu.capture_status(STREAM), Ok(CaptureStatus::None));
+            (self.answer)(0, 2, 0);
+            assert_eq!(npu.capture_status(STREAM), Ok(CaptureStatus::Invalidated(GRAPH)));
+
+            (self.answer)(0, 0xFFFF, 0);
+            let errors = [
+                npu.capture_status(STREAM).err(),
+                npu.exchange_capture_mode(CaptureMode::Global).err(),
+                listed(|gears| npu.batch_gears(DESC, gears)).err(),
+                listed(|gears| npu.resolution_gears(DESC, gears)).err(),
+            ];
+            assert_eq!(errors, [BAD_ANSWER; 4]);
+        }
+    }
+
     fn check_unwritten_outputs(&self) {
         let npu = &self.npu;
         (self.answer)(0, 0, 1);
@@ -102,6 +140,18 @@ impl Rig {
             npu.malloc_host(1).err(),
         ];
         assert_eq!(errors, [BAD_ANSWER; 11]);
+        // SAFETY: the library dereferences no handle.
+        let errors = unsafe {
+            [
+                npu.end_capture(STREAM).err(),
+                npu.capture_status(STREAM).err(),
+                npu.end_group(STREAM).err(),
+                npu.load_model(FILE).err(),
+                npu.io_name(DESC, Side::Input, 0).err(),
+                npu.record_size().err(),
+            ]
+        };
+        assert_eq!(errors, [BAD_ANSWER; 6]);
     }
 
     fn check_messages(&self) {

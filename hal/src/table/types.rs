@@ -13,8 +13,10 @@ pub enum Shape {
 
 /// Each type's C name and shape.
 pub const TYPES: &[(&str, Shape)] = &[
+    ("aclDataType", Shape::Enum),
     ("aclError", Shape::Alias("int")),
     ("aclFloat16", Shape::Alias("uint16_t")),
+    ("aclFormat", Shape::Enum),
     (
         "aclmdlBatch",
         Shape::Struct(1032, &[("batchCount", "size_t", 0), ("batch", "uint64_t[128]", 8)]),
@@ -27,6 +29,10 @@ pub const TYPES: &[(&str, Shape)] = &[
             &[("name", "char[128]", 0), ("dimCount", "size_t", 128), ("dims", "int64_t[128]", 136)],
         ),
     ),
+    ("aclmdlRI", Shape::Alias("void *")),
+    ("aclmdlRICaptureMode", Shape::Enum),
+    ("aclmdlRICaptureStatus", Shape::Enum),
+    ("aclprofSubscribeOpFlag", Shape::Enum),
     ("aclrtCallback", Shape::Alias("void (*)(void *)")),
     ("aclrtContext", Shape::Alias("void *")),
     ("aclrtEvent", Shape::Alias("void *")),
@@ -36,4 +42,5 @@ pub const TYPES: &[(&str, Shape)] = &[
     ("aclrtRunMode", Shape::Enum),
     ("aclrtStream", Shape::Alias("void *")),
     ("aclrtStreamStatus", Shape::Enum),
+    ("aclrtTaskGrp", Shape::Alias("void *")),
 ];

@@ -1,0 +1,10 @@
+/* Every function in one library. With SPLIT, only those that CANN 8.5 keeps in libacl_rt.so. */
+
+#include "buffers.c"
+#include "graphs.c"
+#include "runtime.c"
+
+#ifndef SPLIT
+#include "models.c"
+#include "profiler.c"
+#endif

@@ -1,0 +1,457 @@
+use core::ffi::{CStr, c_char, c_int};
+use core::ptr::{self, NonNull};
+
+use aclguard_hal::{
+    AclCode, DataType, HalResult, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models,
+    RawDataBuffer, RawDataset, RawModel, RawModelDesc, RawStream, RawTensorDesc, Side,
+    TensorFormat,
+};
+
+use super::{BAD_ANSWER, created, output, stream_or_default};
+use crate::Ascend;
+
+/// The input index that the calls for gears want.
+const ALL_INPUTS: usize = usize::MAX;
+
+/// `aclmdlBatch` and `aclmdlHW`.
+#[repr(C)]
+struct Gears<T> {
+    count: usize,
+    values: [T; MAX_GEARS],
+}
+
+/// Copies the gears that `call` lists, and returns their count.
+fn listed<T: Copy>(
+    gears: &mut [T; MAX_GEARS],
+    call: impl FnOnce(*mut Gears<T>) -> HalResult<()>,
+) -> HalResult<usize> {
+    let Gears { count, values } = output(Gears { count: 0, values: *gears }, call)?;
+    *gears = values;
+    if count <= MAX_GEARS { Ok(count) } else { Err(BAD_ANSWER) }
+}
+
+/// The id that `call` writes to its output parameter.
+fn loaded(call: impl FnOnce(*mut u32) -> HalResult<()>) -> HalResult<RawModel> {
+    const INVALID: u32 = u32::MAX;
+    match output(INVALID, call)? {
+        INVALID => Err(BAD_ANSWER),
+        id => Ok(RawModel(id)),
+    }
+}
+
+// SAFETY: the trait's promises are the runtime's, and `aclguard-hal-contract` tests them.
+unsafe impl Models for Ascend {
+    fn model_sizes(&self, source: ModelSource<'_>) -> HalResult<ModelSizes> {
+        let mut sizes = ModelSizes::default();
+        let ModelSizes { work, weights } = &mut sizes;
+        // SAFETY: the source is a C string or a slice, and the outputs are live variables.
+        unsafe {
+            match source {
+                ModelSource::File(path) => self.mdl().aclmdlQuerySize(path.as_ptr(), work, weights),
+                ModelSource::Memory(image) => self.mdl().aclmdlQuerySizeFromMem(
+                    image.as_ptr().cast(),
+                    image.len(),
+                    work,
+                    weights,
+                ),
+            }
+        }?;
+        Ok(sizes)
+    }
+
+    unsafe fn load_model(&self, source: ModelSource<'_>) -> HalResult<RawModel> {
+        // SAFETY: the caller vouches for the model, and the output is a live variable.
+        loaded(|id| unsafe {
+            match source {
+                ModelSource::File(path) => self.mdl().aclmdlLoadFromFile(path.as_ptr(), id),
+                ModelSource::Memory(image) => {
+                    self.mdl().aclmdlLoadFromMem(image.as_ptr().cast(), image.len(), id)
+                }
+            }
+        })
+    }
+
+    unsafe fn load_model_into(
+        &self,
+        source: ModelSource<'_>,
+        memory: ModelMemory,
+    ) -> HalResult<RawModel> {
+        let (work, weights, sizes) = (memory.work.cast(), memory.weights.cast(), memory.sizes);
+        // SAFETY: the caller vouches for the model and the memory, and the output is a live variable.
+        loaded(|id| unsafe {
+            match source {
+                ModelSource::File(path) => self.mdl().aclmdlLoadFromFileWithMem(
+                    path.as_ptr(),
+                    id,
+                    work,
+                    sizes.work,
+                    weights,
+                    sizes.weights,
+                ),
+                ModelSource::Memory(image) => self.mdl().aclmdlLoadFromMemWithMem(
+                    image.as_ptr().cast(),
+                    image.len(),
+                    id,
+                    work,
+                    sizes.work,
+                    weights,
+                    sizes.weights,
+                ),
+            }
+        })
+    }
+
+    unsafe fn unload_model(&self, model: RawModel) -> HalResult<()> {
+        // SAFETY: the caller gives up an idle model.
+        unsafe { self.mdl().aclmdlUnload(model.0) }
+    }
+
+    unsafe fn execute(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        outputs: RawDataset,
+    ) -> HalResult<()> {
+        // SAFETY: the caller vouches for the datasets and their memory.
+        unsafe { self.mdl().aclmdlExecute(model.0, inputs.as_ptr(), outputs.as_ptr()) }
+    }
+
+    unsafe fn execute_async(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        outputs: RawDataset,
+        stream: Option<RawStream>,
+    ) -> HalResult<()> {
+        let stream = stream_or_default(stream);
+        // SAFETY: the caller vouches for the datasets and their memory, and the stream is live.
+        unsafe { self.mdl().aclmdlExecuteAsync(model.0, inputs.as_ptr(), outputs.as_ptr(), stream) }
+    }
+
+    unsafe fn set_batch_size(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        index: usize,
+        size: u64,
+    ) -> HalResult<()> {
+        // SAFETY: the caller's dataset and its buffer are live.
+        unsafe { self.mdl().aclmdlSetDynamicBatchSize(model.0, inputs.as_ptr(), index, size) }
+    }
+
+    unsafe fn set_resolution(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        index: usize,
+        height: u64,
+        width: u64,
+    ) -> HalResult<()> {
+        // SAFETY: the caller's dataset and its buffer are live.
+        unsafe { self.mdl().aclmdlSetDynamicHWSize(model.0, inputs.as_ptr(), index, height, width) }
+    }
+
+    unsafe fn set_input_dims(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        index: usize,
+        dims: &IoDims,
+    ) -> HalResult<()> {
+        let dims = ptr::from_ref(dims).cast();
+        // SAFETY: the caller's dataset and its buffer are live, and `IoDims` has C's layout.
+        unsafe { self.mdl().aclmdlSetInputDynamicDims(model.0, inputs.as_ptr(), index, dims) }
+    }
+
+    fn create_model_desc(&self) -> HalResult<RawModelDesc> {
+        // SAFETY: the call has no conditions.
+        created(RawModelDesc::from_ptr, unsafe { self.mdl().aclmdlCreateDesc() })
+    }
+
+    unsafe fn destroy_model_desc(&self, desc: RawModelDesc) -> HalResult<()> {
+        // SAFETY: the caller gives up a live description.
+        unsafe { self.mdl().aclmdlDestroyDesc(desc.as_ptr()) }
+    }
+
+    unsafe fn describe_model(&self, desc: RawModelDesc, model: RawModel) -> HalResult<()> {
+        // SAFETY: the caller's description is live.
+        unsafe { self.mdl().aclmdlGetDesc(desc.as_ptr(), model.0) }
+    }
+
+    unsafe fn describe_source(&self, desc: RawModelDesc, source: ModelSource<'_>) -> HalResult<()> {
+        // SAFETY: the caller's description is live, and the source is a C string or a slice.
+        unsafe {
+            match source {
+                ModelSource::File(path) => {
+                    self.mdl().aclmdlGetDescFromFile(desc.as_ptr(), path.as_ptr())
+                }
+                ModelSource::Memory(image) => self.mdl().aclmdlGetDescFromMem(
+                    desc.as_ptr(),
+                    image.as_ptr().cast(),
+                    image.len(),
+                ),
+            }
+        }
+    }
+
+    unsafe fn io_count(&self, desc: RawModelDesc, side: Side) -> HalResult<usize> {
+        // SAFETY: the caller's description is live.
+        unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetNumInputs(desc.as_ptr()),
+                Side::Output => self.mdl().aclmdlGetNumOutputs(desc.as_ptr()),
+            }
+        }
+    }
+
+    unsafe fn io_size(&self, desc: RawModelDesc, side: Side, index: usize) -> HalResult<usize> {
+        // SAFETY: the caller's description is live.
+        unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetInputSizeByIndex(desc.as_ptr(), index),
+                Side::Output => self.mdl().aclmdlGetOutputSizeByIndex(desc.as_ptr(), index),
+            }
+        }
+    }
+
+    unsafe fn io_name(
+        &self,
+        desc: RawModelDesc,
+        side: Side,
+        index: usize,
+    ) -> HalResult<NonNull<c_char>> {
+        // SAFETY: the caller's description is live.
+        let name = unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetInputNameByIndex(desc.as_ptr(), index),
+                Side::Output => self.mdl().aclmdlGetOutputNameByIndex(desc.as_ptr(), index),
+            }
+        }?;
+        NonNull::new(name.cast_mut()).ok_or(BAD_ANSWER)
+    }
+
+    unsafe fn io_index(&self, desc: RawModelDesc, side: Side, name: &CStr) -> HalResult<usize> {
+        let (desc, name) = (desc.as_ptr(), name.as_ptr());
+        // SAFETY: the caller's description is live, and the output is a live variable.
+        output(0, |index| unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetInputIndexByName(desc, name, index),
+                Side::Output => self.mdl().aclmdlGetOutputIndexByName(desc, name, index),
+            }
+        })
+    }
+
+    unsafe fn io_dims(&self, desc: RawModelDesc, side: Side, index: usize) -> HalResult<IoDims> {
+        // SAFETY: the caller's description is live, and the output has C's layout.
+        output(IoDims::EMPTY, |dims| unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetInputDims(desc.as_ptr(), index, dims.cast()),
+                Side::Output => self.mdl().aclmdlGetOutputDims(desc.as_ptr(), index, dims.cast()),
+            }
+        })
+    }
+
+    unsafe fn io_data_type(
+        &self,
+        desc: RawModelDesc,
+        side: Side,
+        index: usize,
+    ) -> HalResult<DataType> {
+        // SAFETY: the caller's description is live.
+        let value = unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetInputDataType(desc.as_ptr(), index),
+                Side::Output => self.mdl().aclmdlGetOutputDataType(desc.as_ptr(), index),
+            }
+        };
+        value.map(DataType)
+    }
+
+    unsafe fn io_format(
+        &self,
+        desc: RawModelDesc,
+        side: Side,
+        index: usize,
+    ) -> HalResult<TensorFormat> {
+        // SAFETY: the caller's description is live.
+        let value = unsafe {
+            match side {
+                Side::Input => self.mdl().aclmdlGetInputFormat(desc.as_ptr(), index),
+                Side::Output => self.mdl().aclmdlGetOutputFormat(desc.as_ptr(), index),
+            }
+        };
+        value.map(TensorFormat)
+    }
+
+    unsafe fn current_output_dims(&self, desc: RawModelDesc, index: usize) -> HalResult<IoDims> {
+        // SAFETY: the caller's description is live, and the output has C's layout.
+        output(IoDims::EMPTY, |dims| unsafe {
+            self.mdl().aclmdlGetCurOutputDims(desc.as_ptr(), index, dims.cast())
+        })
+    }
+
+    unsafe fn batch_gears(
+        &self,
+        desc: RawModelDesc,
+        gears: &mut [u64; MAX_GEARS],
+    ) -> HalResult<usize> {
+        // SAFETY: the caller's description is live, and the output has C's layout.
+        listed(gears, |list| unsafe {
+            self.mdl().aclmdlGetDynamicBatch(desc.as_ptr(), list.cast())
+        })
+    }
+
+    unsafe fn resolution_gears(
+        &self,
+        desc: RawModelDesc,
+        gears: &mut [[u64; 2]; MAX_GEARS],
+    ) -> HalResult<usize> {
+        // SAFETY: the caller's description is live, and the output has C's layout.
+        listed(gears, |list| unsafe {
+            self.mdl().aclmdlGetDynamicHW(desc.as_ptr(), ALL_INPUTS, list.cast())
+        })
+    }
+
+    unsafe fn dims_gear_count(&self, desc: RawModelDesc) -> HalResult<usize> {
+        // SAFETY: the caller's description is live, and the output is a live variable.
+        output(0, |count| unsafe {
+            self.mdl().aclmdlGetInputDynamicGearCount(desc.as_ptr(), ALL_INPUTS, count)
+        })
+    }
+
+    unsafe fn dims_gears(&self, desc: RawModelDesc, gears: &mut [IoDims]) -> HalResult<()> {
+        let (first, count) = (gears.as_mut_ptr().cast(), gears.len());
+        // SAFETY: the caller's description is live, and the runtime is told how many gears fit.
+        unsafe { self.mdl().aclmdlGetInputDynamicDims(desc.as_ptr(), ALL_INPUTS, first, count) }
+    }
+
+    fn create_data_buffer(&self, data: *mut u8, size: usize) -> HalResult<RawDataBuffer> {
+        // SAFETY: the runtime only notes the address.
+        created(RawDataBuffer::from_ptr, unsafe {
+            self.functions.aclCreateDataBuffer(data.cast(), size)
+        })
+    }
+
+    unsafe fn destroy_data_buffer(&self, buffer: RawDataBuffer) -> HalResult<()> {
+        // SAFETY: the caller gives up a live buffer.
+        unsafe { self.functions.aclDestroyDataBuffer(buffer.as_ptr()) }
+    }
+
+    unsafe fn update_data_buffer(
+        &self,
+        buffer: RawDataBuffer,
+        data: *mut u8,
+        size: usize,
+    ) -> HalResult<()> {
+        // SAFETY: the caller's buffer is live.
+        unsafe { self.functions.aclUpdateDataBuffer(buffer.as_ptr(), data.cast(), size) }
+    }
+
+    unsafe fn data_buffer_address(&self, buffer: RawDataBuffer) -> HalResult<*mut u8> {
+        // SAFETY: the caller's buffer is live.
+        Ok(unsafe { self.functions.aclGetDataBufferAddr(buffer.as_ptr()) }?.cast())
+    }
+
+    unsafe fn data_buffer_size(&self, buffer: RawDataBuffer) -> HalResult<usize> {
+        // SAFETY: the caller's buffer is live.
+        unsafe { self.functions.aclGetDataBufferSizeV2(buffer.as_ptr()) }
+    }
+
+    fn create_dataset(&self) -> HalResult<RawDataset> {
+        // SAFETY: the call has no conditions.
+        created(RawDataset::from_ptr, unsafe { self.mdl().aclmdlCreateDataset() })
+    }
+
+    unsafe fn destroy_dataset(&self, dataset: RawDataset) -> HalResult<()> {
+        // SAFETY: the caller gives up a live dataset.
+        unsafe { self.mdl().aclmdlDestroyDataset(dataset.as_ptr()) }
+    }
+
+    unsafe fn add_dataset_buffer(
+        &self,
+        dataset: RawDataset,
+        buffer: RawDataBuffer,
+    ) -> HalResult<()> {
+        // SAFETY: the caller's handles are live.
+        unsafe { self.mdl().aclmdlAddDatasetBuffer(dataset.as_ptr(), buffer.as_ptr()) }
+    }
+
+    unsafe fn dataset_len(&self, dataset: RawDataset) -> HalResult<usize> {
+        // SAFETY: the caller's dataset is live.
+        unsafe { self.mdl().aclmdlGetDatasetNumBuffers(dataset.as_ptr()) }
+    }
+
+    unsafe fn dataset_buffer(
+        &self,
+        dataset: RawDataset,
+        index: usize,
+    ) -> HalResult<Option<RawDataBuffer>> {
+        // SAFETY: the caller's dataset is live.
+        unsafe { self.mdl().aclmdlGetDatasetBuffer(dataset.as_ptr(), index) }
+            .map(RawDataBuffer::from_ptr)
+    }
+
+    unsafe fn set_dataset_tensor(
+        &self,
+        dataset: RawDataset,
+        index: usize,
+        tensor: Option<RawTensorDesc>,
+    ) -> HalResult<()> {
+        let tensor = tensor.map_or(ptr::null_mut(), RawTensorDesc::as_ptr);
+        // SAFETY: the caller's handles are live.
+        unsafe { self.mdl().aclmdlSetDatasetTensorDesc(dataset.as_ptr(), tensor, index) }
+    }
+
+    unsafe fn dataset_tensor(
+        &self,
+        dataset: RawDataset,
+        index: usize,
+    ) -> HalResult<Option<RawTensorDesc>> {
+        // SAFETY: the caller's dataset is live.
+        unsafe { self.mdl().aclmdlGetDatasetTensorDesc(dataset.as_ptr(), index) }
+            .map(RawTensorDesc::from_ptr)
+    }
+
+    fn create_tensor_desc(
+        &self,
+        data_type: DataType,
+        dims: &[i64],
+        format: TensorFormat,
+    ) -> HalResult<RawTensorDesc> {
+        let rank = c_int::try_from(dims.len()).map_err(|_| AclCode::FAILURE)?;
+        // SAFETY: the runtime copies `rank` dimensions.
+        created(RawTensorDesc::from_ptr, unsafe {
+            self.mdl().aclCreateTensorDesc(data_type.0, rank, dims.as_ptr(), format.0)
+        })
+    }
+
+    unsafe fn destroy_tensor_desc(&self, tensor: RawTensorDesc) -> HalResult<()> {
+        // SAFETY: the caller gives up a live description.
+        unsafe { self.mdl().aclDestroyTensorDesc(tensor.as_ptr()) }
+    }
+
+    unsafe fn tensor_data_type(&self, tensor: RawTensorDesc) -> HalResult<DataType> {
+        // SAFETY: the caller's description is live.
+        unsafe { self.mdl().aclGetTensorDescType(tensor.as_ptr()) }.map(DataType)
+    }
+
+    unsafe fn tensor_format(&self, tensor: RawTensorDesc) -> HalResult<TensorFormat> {
+        // SAFETY: the caller's description is live.
+        unsafe { self.mdl().aclGetTensorDescFormat(tensor.as_ptr()) }.map(TensorFormat)
+    }
+
+    unsafe fn tensor_size(&self, tensor: RawTensorDesc) -> HalResult<usize> {
+        // SAFETY: the caller's description is live.
+        unsafe { self.mdl().aclGetTensorDescSize(tensor.as_ptr()) }
+    }
+
+    unsafe fn tensor_rank(&self, tensor: RawTensorDesc) -> HalResult<usize> {
+        // SAFETY: the caller's description is live.
+        unsafe { self.mdl().aclGetTensorDescNumDims(tensor.as_ptr()) }
+    }
+
+    unsafe fn tensor_dim(&self, tensor: RawTensorDesc, index: usize) -> HalResult<i64> {
+        // SAFETY: the caller's description is live, and the output is a live variable.
+        output(0, |dim| unsafe { self.mdl().aclGetTensorDescDimV2(tensor.as_ptr(), index, dim) })
+    }
+}
