@@ -27,6 +27,11 @@ const SIMULATED: &[Function] = &[
     aclrtMemcpyAsync, aclrtMemset, aclrtMemsetAsync,
     aclrtSubscribeReport, aclrtUnSubscribeReport, aclrtLaunchCallback, aclrtProcessReport,
     aclrtLaunchHostFunc, aclrtLaunchKernel,
+    aclmdlRICaptureBegin, aclmdlRICaptureEnd, aclmdlRICaptureGetInfo,
+    aclmdlRICaptureThreadExchangeMode, aclrtRecordEventWithFlag, aclrtStreamWaitEventWithFlag,
+    aclmdlRIExecuteAsync, aclmdlRIDestroy, aclmdlRIDebugPrint, aclmdlRIDebugJsonPrint,
+    aclmdlRICaptureTaskGrpBegin, aclmdlRICaptureTaskGrpEnd, aclmdlRICaptureTaskUpdateBegin,
+    aclmdlRICaptureTaskUpdateEnd,
 ];
 
 /// The plain form of a function that one `Hal` method shares with its variants.
@@ -150,6 +155,7 @@ impl MockNpu {
 
     /// Makes the `nth` kernel, copy or fill to be queued from now fault with `code` when its turn
     /// comes, instead of running. Counting in queue order picks the same task under every seed.
+    /// Captured tasks are queued by each launch of their graph, in the order of their capture.
     pub fn fail_task(&self, nth: u64, code: AclCode) -> Result<(), InjectError> {
         self.arm(Target::Task, nth, code)
     }

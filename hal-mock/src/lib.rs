@@ -36,6 +36,7 @@
 mod builder;
 mod device;
 mod failure;
+mod files;
 mod hal;
 mod inject;
 mod kernel;

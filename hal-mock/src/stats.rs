@@ -13,7 +13,8 @@ pub struct Stats {
     /// What a device reset or a context's destruction has had to release, because the program did
     /// not. A leak moves here from [`live`](Self::live), and so stays visible after teardown.
     pub reclaimed: Objects,
-    /// Tasks that are queued or running, and callbacks that no thread has served yet.
+    /// Tasks that are queued or running, and callbacks that no thread has served yet. A replay is
+    /// one task.
     pub pending_tasks: usize,
     /// Attempts to free, destroy or reset something that was not live.
     pub invalid_releases: u64,
@@ -35,6 +36,8 @@ pub struct Objects {
     pub notifies: usize,
     /// Device and pinned allocations.
     pub allocations: usize,
+    /// Graphs, from the beginning of their capture.
+    pub graphs: usize,
 }
 
 impl MockNpu {
@@ -45,10 +48,12 @@ impl MockNpu {
             live: Objects {
                 contexts: state.contexts.len(),
                 // Each context has exactly one default stream.
-                streams: state.streams.len() - state.contexts.len(),
+                streams: state.streams.values().filter(|it| !it.is_lane()).count()
+                    - state.contexts.len(),
                 events: state.events.len(),
                 notifies: state.notifies.len(),
                 allocations: state.heap.live_allocations(),
+                graphs: state.graphs.len(),
             },
             reclaimed: state.reclaimed,
             pending_tasks: state.streams.values().map(|stream| stream.pending_tasks()).sum(),

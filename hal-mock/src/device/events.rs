@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawNotify, RawStream};
 
+use super::graphs::EventUse;
 use super::task::Signal;
 use super::{End, Mark, State, Task, unknown_handle};
 use crate::failure::{Outcome, fail};
@@ -11,9 +12,25 @@ use crate::failure::{Outcome, fail};
 pub(crate) struct Event {
     pub(super) device: i32,
     behaviour: Behaviour,
-    /// Made by `aclrtCreateEventExWithFlag`: it counts as complete until its first record.
-    pub starts_complete: bool,
-    pub latest_record: Option<Mark>,
+    pub(super) kind: EventKind,
+    pub(super) latest_record: Option<Mark>,
+    pub(super) usage: EventUse,
+}
+
+impl Event {
+    /// Whether it counts as complete until its first record.
+    pub fn starts_complete(&self) -> bool {
+        matches!(self.kind, EventKind::Ex(_))
+    }
+
+    pub(super) fn is_marker(&self) -> bool {
+        matches!(self.behaviour, Behaviour::Marker)
+    }
+
+    /// Whether a capture takes its records, waits and resets as tasks like any other.
+    pub(super) fn is_external_latch(&self) -> bool {
+        self.kind == EventKind::WithFlag(EventFlags::EXTERNAL)
+    }
 }
 
 /// What a stream's wait for an event means.
@@ -57,8 +74,9 @@ impl State {
         let event = Event {
             behaviour: Behaviour::of(kind)?,
             device: self.current_device()?,
-            starts_complete: matches!(kind, EventKind::Ex(_)),
+            kind,
             latest_record: None,
+            usage: EventUse::default(),
         };
         let handle = RawEvent(self.new_handle()?);
         self.events.insert(handle, event);
@@ -76,45 +94,70 @@ impl State {
         self.events.get(&event).ok_or_else(|| unknown_handle("event", event.0))
     }
 
+    pub(super) fn event_mut(&mut self, event: RawEvent) -> Outcome<&mut Event> {
+        self.events.get_mut(&event).ok_or_else(|| unknown_handle("event", event.0))
+    }
+
+    /// The record that a host wait or query refers to.
+    pub fn record_for_host(&self, event: RawEvent) -> Outcome<Option<Mark>> {
+        self.check_host_can_follow(event)?;
+        Ok(self.event(event)?.latest_record.clone())
+    }
+
     pub fn record_event(&mut self, event: RawEvent, stream: Option<RawStream>) -> Outcome {
+        self.event_mut(event)?.usage.note_record(false)?;
+        let stream = self.launch_stream(stream)?;
+        if self.capture_of(stream).is_some() && !self.event(event)?.is_external_latch() {
+            return self.capture_record(event, stream);
+        }
         let task = match &self.event(event)?.behaviour {
             Behaviour::Latch(signal) => Task::Raise(signal.clone()),
             Behaviour::Plain | Behaviour::Ex | Behaviour::Marker => Task::Record,
         };
-        let mark = self.enqueue(self.launch_stream(stream)?, task)?;
-        self.events.entry(event).and_modify(|event| event.latest_record = Some(mark));
+        if let Some(mark) = self.enqueue(stream, task)? {
+            self.event_mut(event)?.latest_record = Some(mark);
+        }
         Ok(())
     }
 
     pub fn reset_event(&mut self, event: RawEvent, stream: Option<RawStream>) -> Outcome {
-        match self.event(event)?.behaviour.clone() {
-            Behaviour::Latch(signal) => {
-                self.enqueue(self.launch_stream(stream)?, Task::Clear(signal)).map(drop)
-            }
+        let task = match self.event(event)?.behaviour.clone() {
+            Behaviour::Latch(signal) => Some(Task::Clear(signal)),
             // Its waits hold on to their record, so there is nothing to clear.
-            Behaviour::Plain => self.launch_stream(stream).map(drop),
+            Behaviour::Plain => None,
             Behaviour::Ex | Behaviour::Marker => {
-                fail(AclCode::RT_FEATURE_NOT_SUPPORT, "an Ex or marker event cannot be reset")
-            }
-        }
-    }
-
-    pub fn wait_event(&mut self, stream: Option<RawStream>, event: RawEvent) -> Outcome {
-        let event = self.event(event)?;
-        let task = match (&event.behaviour, &event.latest_record) {
-            (Behaviour::Marker, _) => {
-                let reason = "a stream cannot wait for an event that lacks ACL_EVENT_SYNC";
+                let reason = "an Ex or marker event cannot be reset";
                 return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
             }
+        };
+        let stream = self.launch_stream(stream)?;
+        if self.capture_of(stream).is_some() && !self.event(event)?.is_external_latch() {
+            self.check_capturable_event(event)?;
+        }
+        task.map_or(Ok(()), |task| self.enqueue(stream, task).map(drop))
+    }
+
+    pub fn wait_event(&mut self, stream: Option<RawStream>, handle: RawEvent) -> Outcome {
+        let event = self.event_mut(handle)?;
+        if event.is_marker() {
+            let reason = "a stream cannot wait for an event that lacks ACL_EVENT_SYNC";
+            return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
+        }
+        event.usage.note_wait(false)?;
+        let stream = self.launch_stream(stream)?;
+        if self.capture_wait(stream, handle)? {
+            return Ok(());
+        }
+        let event = self.event(handle)?;
+        let task = match (&event.behaviour, &event.latest_record) {
             (Behaviour::Latch(signal), _) => Task::WaitForLatch(signal.clone()),
-            (Behaviour::Plain | Behaviour::Ex, Some(record)) => Task::WaitFor(record.clone()),
-            (Behaviour::Ex, None) => return self.launch_stream(stream).map(drop),
+            (_, Some(record)) => Task::WaitFor(record.clone()),
+            (Behaviour::Ex | Behaviour::Marker, None) => return Ok(()),
             (Behaviour::Plain, None) => {
-                self.launch_stream(stream)?;
                 return fail(AclCode::RT_PARAM_INVALID, "the event has never been recorded");
             }
         };
-        self.enqueue(self.launch_stream(stream)?, task).map(drop)
+        self.enqueue(stream, task).map(drop)
     }
 
     /// The virtual time at which the event's latest record ran.

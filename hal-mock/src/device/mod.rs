@@ -3,6 +3,7 @@
 mod contexts;
 pub(crate) mod cost;
 mod events;
+mod graphs;
 mod heap;
 mod messages;
 mod reports;
@@ -16,10 +17,15 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, RawContext, RawEvent, RawNotify, RawStream, RunMode};
+use aclguard_hal::{
+    AclCode, CaptureMode, RawContext, RawEvent, RawGraph, RawNotify, RawStream, RawTaskGroup,
+    RunMode,
+};
 
 use self::contexts::{Binding, Context, Device};
 use self::events::{Event, Notify};
+pub(crate) use self::graphs::Listed;
+use self::graphs::{Graph, Group};
 use self::heap::Heap;
 pub(crate) use self::heap::Pool;
 pub(crate) use self::scheduler::{Job, Order, Started};
@@ -28,7 +34,6 @@ pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
 use crate::failure::{Failure, Outcome, fail};
 use crate::inject::Injector;
-use crate::kernel::Kernel;
 use crate::thread::ThreadKey;
 use crate::{Builder, Objects};
 
@@ -59,6 +64,10 @@ pub(crate) struct State {
     pub streams: BTreeMap<RawStream, Stream>,
     pub events: BTreeMap<RawEvent, Event>,
     pub notifies: BTreeMap<RawNotify, Notify>,
+    pub graphs: BTreeMap<RawGraph, Graph>,
+    groups: BTreeMap<RawTaskGroup, Group>,
+    open_captures: BTreeSet<RawGraph>,
+    thread_modes: BTreeMap<ThreadKey, CaptureMode>,
     pub heap: Heap,
     bindings: BTreeMap<ThreadKey, Binding>,
     messages: BTreeMap<ThreadKey, VecDeque<String>>,
@@ -73,8 +82,8 @@ pub(crate) struct State {
     /// Grows with every change that could end a wait.
     pub progress: u64,
     pub sleepers: usize,
-    /// Closures to drop once the lock is released, since their destructors may call the mock.
-    pub discarded: Vec<Kernel>,
+    /// Tasks to drop once the lock is released, since a closure's destructor may call the mock.
+    pub discarded: Vec<Task>,
 
     pub injector: Injector,
     pub reclaimed: Objects,
@@ -94,6 +103,10 @@ impl State {
             streams: BTreeMap::new(),
             events: BTreeMap::new(),
             notifies: BTreeMap::new(),
+            graphs: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            open_captures: BTreeSet::new(),
+            thread_modes: BTreeMap::new(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
             bindings: BTreeMap::new(),
             messages: BTreeMap::new(),

@@ -55,7 +55,8 @@ impl State {
         if self.stream(handle)?.subscriber.is_none() {
             return fail(AclCode::RT_STREAM_NO_CB_REG, unserved(handle));
         }
-        self.enqueue(handle, Task::Report { callback, blocking }).map(drop)
+        self.enqueue(handle, Task::Report { callback, blocking })?;
+        self.subscribe_lane(handle)
     }
 
     pub fn is_subscribed(&self, thread: u64) -> bool {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use aclguard_hal::RawStream;
 use fastrand::Rng;
 
+use super::graphs::Role;
 use super::reports::Report;
 use super::streams::{Queued, Running, Stream};
 use super::{Callback, End, State, Task, cost};
@@ -94,6 +95,16 @@ impl State {
         match task {
             Task::Kernel(kernel) => return Some(Job::Kernel(kernel)),
             Task::HostFunction(callback) => return Some(Job::HostFunction(callback)),
+            Task::Grouped { group, slot } => {
+                return self.execute(stream, self.grouped_kernel(group, slot), start);
+            }
+            Task::Replay(replay) => {
+                self.start_replay(stream, *replay, start);
+                return None;
+            }
+            Task::Update { group, slot, kernel } => {
+                (duration, outcome) = (cost::TASK, self.run_update(group, slot, kernel));
+            }
             Task::Report { callback, blocking } => {
                 let report = Report { callback, blocking, due_at: start };
                 self.streams.get_mut(&stream)?.reports.push_back(report);
@@ -118,11 +129,14 @@ impl State {
         let Some(stream) = self.streams.get_mut(&handle) else { return };
         let Some(running) = stream.running.take() else { return };
         stream.clock = stream.clock.saturating_add(duration);
-        let end = End::Ran(stream.clock);
+        let (end, role, drained) = (End::Ran(stream.clock), stream.role, stream.queue.is_empty());
         if let Err(failure) = outcome {
             self.record_fault(&running.mark, failure);
         }
         running.end(end);
+        if let (Role::Lane(graph), true) = (role, drained) {
+            self.end_replay_if_done(graph);
+        }
         self.note_progress();
     }
 }

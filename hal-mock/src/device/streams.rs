@@ -1,11 +1,13 @@
 //! Streams: their queues, and what becomes of tasks that fail or are dropped.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, FailureMode, RawContext, RawStream};
+use aclguard_hal::{AclCode, FailureMode, RawContext, RawGraph, RawStream};
 
 use super::contexts::Health;
+use super::graphs::{Grouping, Role};
 use super::reports::Report;
 use super::{End, Mark, State, Task, unknown_handle};
 use crate::failure::{Failure, Outcome, fail};
@@ -20,11 +22,16 @@ pub(crate) struct Stream {
     pub(super) subscriber: Option<u64>,
     /// Callbacks that the stream has reached, and that its subscriber has yet to serve.
     pub(super) reports: VecDeque<Report>,
+    pub(super) role: Role,
+    pub(super) grouping: Grouping,
+    /// The graph whose replay is its running task.
+    pub(super) replaying: Option<RawGraph>,
     stops_on_failure: bool,
     /// The first fault that no wait has returned yet, with the serial of its task.
     fault: Option<(u64, Failure)>,
 }
 
+#[derive(Clone)]
 pub(super) struct Queued {
     pub task: Task,
     pub mark: Mark,
@@ -62,14 +69,24 @@ impl Stream {
             running: None,
             subscriber: None,
             reports: VecDeque::new(),
+            role: Role::Plain,
+            grouping: Grouping::None,
+            replaying: None,
             stops_on_failure: false,
             fault: None,
         }
     }
 
+    pub fn is_lane(&self) -> bool {
+        matches!(self.role, Role::Lane(_))
+    }
+
     pub fn pending_tasks(&self) -> usize {
         // A blocking callback is the running task.
         let unserved = self.reports.iter().filter(|report| !report.blocking).count();
+        if self.is_lane() {
+            return unserved;
+        }
         self.queue.len() + usize::from(self.running.is_some()) + unserved
     }
 
@@ -98,13 +115,16 @@ impl State {
     /// A live stream of any context. Only the default stream needs a current one.
     pub(super) fn live_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
         match stream {
-            Some(handle) => self.stream(handle).map(|_| handle),
+            Some(handle) if self.stream(handle)?.is_lane() => {
+                Err(unknown_handle("stream", handle.0))
+            }
+            Some(handle) => Ok(handle),
             None => self.current_context().map(|(_, context)| context.default_stream),
         }
     }
 
     /// A stream of the current context.
-    fn own_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
+    pub(super) fn own_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
         let handle = self.live_stream(stream)?;
         if self.stream(handle)?.context != self.current_context()?.0 {
             let reason = format!("stream {:#x} belongs to another context", handle.0);
@@ -124,14 +144,16 @@ impl State {
         if let Err(failure) = self.stream(handle) {
             return self.invalid_release(failure);
         }
+        self.check_not_captured(handle)?;
         if self.own_stream(Some(handle))? == self.live_stream(None)? {
             return fail(AclCode::RT_PARAM_INVALID, "a default stream goes with its context");
         }
         Ok(())
     }
 
+    /// The streams that the caller can name.
     pub(super) fn streams_of(&self, context: RawContext) -> Vec<RawStream> {
-        let owned = self.streams.iter().filter(|(_, stream)| stream.context == context);
+        let owned = self.streams.iter().filter(|(_, it)| it.context == context && !it.is_lane());
         owned.map(|(handle, _)| *handle).collect()
     }
 }
@@ -141,6 +163,7 @@ impl State {
     /// The end of a stream of any context, though some context must be current.
     pub fn tail_of(&self, stream: Option<RawStream>) -> Outcome<Mark> {
         let handle = self.live_stream(stream)?;
+        self.check_not_captured(handle)?;
         self.current_context()?;
         Ok(self.stream(handle)?.tail(handle))
     }
@@ -183,17 +206,27 @@ impl State {
         Ok(handle)
     }
 
-    /// Queues `task` on a stream from [`launch_stream`](Self::launch_stream).
-    pub fn enqueue(&mut self, handle: RawStream, task: Task) -> Outcome<Mark> {
-        let mark = Mark::new(self.stream(handle)?.context, handle, self.tasks_queued);
-        let is_work = matches!(task, Task::Kernel(_) | Task::Transfer(_) | Task::Fault(_));
-        let task = match is_work.then(|| self.injector.task_fault()).flatten() {
-            Some(failure) => {
-                self.discard(task);
-                Task::Fault(failure)
-            }
-            None => task,
-        };
+    /// Gives `task` to a stream from [`launch_stream`](Self::launch_stream). It has no mark if a
+    /// capture or an update takes it.
+    pub fn enqueue(&mut self, handle: RawStream, task: Task) -> Outcome<Option<Mark>> {
+        let Some(mut task) = self.divert(handle, task)? else { return Ok(None) };
+        self.inject_task_fault(&mut task);
+        self.push_task(handle, task).map(Some)
+    }
+
+    pub(super) fn inject_task_fault(&mut self, task: &mut Task) {
+        if let Some(failure) = task.is_work().then(|| self.injector.task_fault()).flatten() {
+            self.discarded.push(mem::replace(task, Task::Fault(failure)));
+        }
+    }
+
+    /// A mark with the place of the task that is queued next.
+    pub(super) fn next_mark(&self, handle: RawStream) -> Outcome<Mark> {
+        Ok(Mark::new(self.stream(handle)?.context, handle, self.tasks_queued))
+    }
+
+    pub(super) fn push_task(&mut self, handle: RawStream, task: Task) -> Outcome<Mark> {
+        let mark = self.next_mark(handle)?;
         let queued = Queued { task, mark: mark.clone(), queued_at: self.now };
         self.stream_mut(handle)?.queue.push_back(queued);
         self.tasks_queued += 1;
@@ -267,30 +300,28 @@ impl State {
     }
 
     /// Drops the tasks that have not begun. Waits for them return `failure`.
-    fn drop_tasks(&mut self, handle: RawStream, failure: &Failure) {
+    pub(super) fn drop_tasks(&mut self, handle: RawStream, failure: &Failure) {
         let Some(stream) = self.streams.get_mut(&handle) else { return };
         if stream.reports.pop_back_if(|report| report.blocking).is_some()
             && let Some(unserved) = stream.running.take()
         {
             unserved.end(End::Dropped(failure.clone()));
         }
-        let mut tasks = Vec::new();
         for Queued { task, mark, .. } in stream.queue.drain(..) {
-            match &mut stream.running {
-                Some(running) => running.dropped.push((mark, failure.clone())),
-                None => mark.set_end(End::Dropped(failure.clone())),
+            let replay = if let Task::Replay(replay) = &task { Some(replay) } else { None };
+            for mark in replay.into_iter().flat_map(|replay| replay.marks()).chain([&mark]) {
+                match &mut stream.running {
+                    Some(running) => running.dropped.push((mark.clone(), failure.clone())),
+                    None => mark.set_end(End::Dropped(failure.clone())),
+                }
             }
-            tasks.push(task);
+            self.discarded.push(task);
         }
-        tasks.into_iter().for_each(|task| self.discard(task));
+        if let Some(graph) = stream.replaying {
+            self.drop_replay(graph, failure);
+        }
         self.busy.remove(&handle);
         self.note_progress();
-    }
-
-    fn discard(&mut self, task: Task) {
-        if let Task::Kernel(kernel) = task {
-            self.discarded.push(kernel);
-        }
     }
 }
 

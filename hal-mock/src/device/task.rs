@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use aclguard_hal::{CallbackFn, RawContext, RawStream};
+use aclguard_hal::{CallbackFn, RawContext, RawStream, RawTaskGroup};
 
+use super::graphs::Replay;
 use super::transfers::Transfer;
 use crate::failure::{Failure, Outcome};
 use crate::kernel::Kernel;
@@ -32,9 +33,41 @@ pub(crate) enum Task {
         blocking: bool,
     },
     HostFunction(Callback),
+    Replay(Box<Replay>),
+    /// Whichever kernel the group holds at this place when the task starts.
+    Grouped {
+        group: RawTaskGroup,
+        slot: usize,
+    },
+    Update {
+        group: RawTaskGroup,
+        slot: usize,
+        kernel: Kernel,
+    },
 }
 
 impl Task {
+    /// A word for it in listings and traces.
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Kernel(_) | Self::Grouped { .. } => "kernel",
+            Self::Transfer(Transfer::Copy { .. }) => "copy",
+            Self::Transfer(Transfer::Fill { .. }) => "fill",
+            Self::Fault(_) => "fault",
+            Self::Record | Self::Raise(_) => "record",
+            Self::WaitFor(_) | Self::WaitForLatch(_) | Self::WaitForNotify(_) => "wait",
+            Self::Clear(_) => "reset",
+            Self::Report { .. } | Self::HostFunction(_) => "callback",
+            Self::Replay(_) => "replay",
+            Self::Update { .. } => "update",
+        }
+    }
+
+    /// Whether a test can have it fault.
+    pub(super) fn is_work(&self) -> bool {
+        matches!(self, Self::Kernel(_) | Self::Grouped { .. } | Self::Transfer(_) | Self::Fault(_))
+    }
+
     /// The virtual time from which the task may start; `None` while it is held.
     pub(super) fn released_at(&self) -> Option<Duration> {
         match self {
@@ -43,7 +76,10 @@ impl Task {
                 End::Dropped(_) => None,
             },
             Self::WaitForLatch(signal) | Self::WaitForNotify(signal) => signal.raised_at(),
+            Self::Replay(replay) => replay.graph_idle.raised_at(),
             Self::Kernel(_)
+            | Self::Grouped { .. }
+            | Self::Update { .. }
             | Self::Transfer(_)
             | Self::Fault(_)
             | Self::Record

@@ -91,7 +91,7 @@ impl State {
     ///
     /// As for `Memory::memcpy`.
     pub unsafe fn copy_now(&mut self, request: CopyRequest) -> Outcome {
-        self.current_context()?;
+        self.check_may_block()?;
         let transfer = self.sides(request).and_then(|[dst, src]| {
             // The vendor ignores the kind here, so a download labelled as an upload works.
             if !request.crosses_the_bus([dst, src]) {
@@ -122,6 +122,10 @@ impl State {
                     return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
                 }
                 Ok(()) if dst.owner.is_none() || src.owner.is_none() => {
+                    if self.capture_of(handle).is_some() {
+                        let reason = "a copy of pageable memory cannot be captured";
+                        return fail(AclCode::RT_PARAM_INVALID, reason);
+                    }
                     return Ok(Queueing::MustBlock);
                 }
                 Ok(()) => Task::Transfer(Transfer::Copy { dst, src, count: request.count }),
@@ -135,7 +139,7 @@ impl State {
     ///
     /// As for `Memory::memset`.
     pub unsafe fn fill_now(&mut self, dst: *mut u8, value: u8, count: usize) -> Outcome {
-        self.current_context()?;
+        self.check_may_block()?;
         let transfer = self.side(dst, count).and_then(|dst| {
             self.check_reachable(dst)?;
             Ok(Transfer::Fill { dst, value, count })
@@ -172,7 +176,7 @@ impl State {
         size: usize,
     ) -> Result<*mut u8, String> {
         // Whoever destroyed the stream takes its work to be over.
-        let device = self.stream(stream).map_err(|failure| failure.reason)?.device;
+        let device = self.stream(self.client_of(stream)).map_err(|failure| failure.reason)?.device;
         let found = self.heap.find(address, size)?.ok_or_else(|| not_on_device(address))?;
         let reachable = match found.pool {
             Pool::Device(owner) => self.reaches(device, owner),

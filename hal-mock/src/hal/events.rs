@@ -5,6 +5,7 @@ use aclguard_hal::{
 
 use super::wait_function;
 use crate::MockNpu;
+use crate::failure::Outcome;
 use crate::wait::Limit;
 
 // SAFETY: handles come from a counter. A record is a task, so it runs only after the earlier tasks of
@@ -43,8 +44,7 @@ unsafe impl Events for MockNpu {
         let function =
             wait_function(timeout, aclrtSynchronizeEvent, aclrtSynchronizeEventWithTimeout);
         self.call(function, |shared| {
-            let record =
-                shared.with(|state| state.event(event).map(|it| it.latest_record.clone()))?;
+            let record = shared.with(|state| state.record_for_host(event))?;
             let limit = Limit::new(timeout, AclCode::RT_EVENT_SYNC_TIMEOUT)?;
             shared.synchronize(record.as_slice(), limit)
         })
@@ -53,7 +53,7 @@ unsafe impl Events for MockNpu {
     unsafe fn query_event(&self, event: RawEvent) -> HalResult<bool> {
         self.call(aclrtQueryEventStatus, |shared| {
             let (record, starts_complete) = shared.with(|state| {
-                state.event(event).map(|event| (event.latest_record.clone(), event.starts_complete))
+                Outcome::Ok((state.record_for_host(event)?, state.event(event)?.starts_complete()))
             })?;
             match record {
                 Some(record) => shared.poll(&record),
@@ -70,6 +70,7 @@ unsafe impl Events for MockNpu {
     unsafe fn elapsed_time(&self, start: RawEvent, end: RawEvent) -> HalResult<f32> {
         self.locked_call(aclrtEventElapsedTime, |state| {
             state.event(start).and(state.event(end))?;
+            state.check_host_can_follow(start).and(state.check_host_can_follow(end))?;
             let (start, end) = (state.timestamp(start)?, state.timestamp(end)?);
             let millis = (end.abs_diff(start).as_nanos() as f64 / 1e6) as f32;
             Ok(if end < start { -millis } else { millis })

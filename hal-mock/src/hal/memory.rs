@@ -5,7 +5,7 @@ use aclguard_hal::{AclCode, AllocPolicy, CopyKind, HalResult, Memory, MemoryInfo
 
 use crate::MockNpu;
 use crate::device::{CopyRequest, Pool, Queueing};
-use crate::failure::{Outcome, fail};
+use crate::failure::{Failure, Outcome, fail};
 use crate::shared::Shared;
 use crate::wait::Limit;
 
@@ -70,7 +70,7 @@ unsafe impl Memory for MockNpu {
                 Queueing::MustBlock => {
                     shared.drain(stream, Limit::STREAM_UNTIMED)?;
                     // SAFETY: the caller's promise, which holds until this task has ended.
-                    shared.with(|state| unsafe { state.copy_now(request) })
+                    shared.with(|state| unsafe { state.copy_now(request) }).map_err(as_async)
                 }
             }
         })
@@ -113,6 +113,16 @@ impl MockNpu {
             }
             _ => body(shared),
         })
+    }
+}
+
+/// The vendor has a code of its own for an asynchronous copy that a capture keeps from blocking.
+fn as_async(failure: Failure) -> Failure {
+    match failure.code {
+        AclCode::RT_CAPTURE_MODE_NOT_SUPPORT => {
+            Failure { code: AclCode::RT_CAPTURE_MODE_BLOCK_ASYNC, ..failure }
+        }
+        _ => failure,
     }
 }
 

@@ -4,17 +4,22 @@
 mod callbacks;
 mod devices;
 mod events;
+mod graphs;
 mod lifecycle;
 mod memory;
 mod streams;
 
 use aclguard_hal::table::Function;
-use aclguard_hal::{Hal, Timeout};
+use aclguard_hal::{Graphs, Hal, Timeout};
 
 use crate::MockNpu;
 
 // SAFETY: every area works on the same state.
-unsafe impl Hal for MockNpu {}
+unsafe impl Hal for MockNpu {
+    fn graphs(&self) -> &dyn Graphs {
+        self
+    }
+}
 
 /// The vendor function that a wait with this timeout stands for.
 fn wait_function(timeout: Timeout, untimed: Function, timed: Function) -> Function {

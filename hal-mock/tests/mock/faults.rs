@@ -57,6 +57,7 @@ fn every_method_fails_under_its_vendor_name_and_no_other_name_is_accepted() {
     let one = 1.try_into().unwrap();
     let (context, stream, event, notify) =
         (RawContext(one), RawStream(one), RawEvent(one), RawNotify(one));
+    let (graph, group) = (RawGraph(one), RawTaskGroup(one));
     let (null, memory, kind) = (ptr::null_mut(), NonNull::dangling(), CopyKind::HostToHost);
     // SAFETY: each call fails before it looks at its arguments.
     let names = unsafe {
@@ -120,6 +121,20 @@ fn every_method_fails_under_its_vendor_name_and_no_other_name_is_accepted() {
             aclrtProcessReport: process_report(TIMED);
             aclrtLaunchHostFunc: launch_host_func(Counter::bump, null.cast(), None);
             aclrtLaunchKernel: launch(None, |_| Ok(()));
+            aclmdlRICaptureBegin: begin_capture(stream, CaptureMode::Global);
+            aclmdlRICaptureEnd: end_capture(stream);
+            aclmdlRICaptureGetInfo: capture_status(stream);
+            aclmdlRICaptureThreadExchangeMode: exchange_capture_mode(CaptureMode::Global);
+            aclrtRecordEventWithFlag: record_external(event, stream);
+            aclrtStreamWaitEventWithFlag: wait_external(stream, event);
+            aclmdlRIExecuteAsync: launch_graph(graph, stream);
+            aclmdlRIDestroy: destroy_graph(graph);
+            aclmdlRIDebugPrint: print_graph(graph);
+            aclmdlRIDebugJsonPrint: print_graph_json(graph, c"");
+            aclmdlRICaptureTaskGrpBegin: begin_group(stream);
+            aclmdlRICaptureTaskGrpEnd: end_group(stream);
+            aclmdlRICaptureTaskUpdateBegin: begin_update(stream, group);
+            aclmdlRICaptureTaskUpdateEnd: end_update(stream);
         }
     };
     assert_eq!(npu.stats().calls, names.len() as u64);

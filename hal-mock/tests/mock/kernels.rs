@@ -12,7 +12,7 @@ fn a_kernel_reads_and_writes_numbers_at_any_offset() {
     rig.run(None, move |kernel| kernel.write_slice(values, &[1.5_f32, 2.0, 4.0])).unwrap();
     rig.run(None, move |kernel| {
         assert_eq!(kernel.read_vec::<u8>(values, 4)?, 1.5_f32.to_ne_bytes());
-        assert_eq!(kernel.read_vec::<u8>(0, 0)?, []);
+        assert_eq!(kernel.read_vec::<u8>(0, 0)?, [0_u8; 0]);
         let total: f32 = kernel.read_vec::<f32>(values, 3)?.iter().sum();
         kernel.write(sum, total)
     })

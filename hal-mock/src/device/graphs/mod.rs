@@ -1,0 +1,161 @@
+//! Graphs: tasks that are kept instead of run, and queued again by each replay.
+//!
+//! As in the vendor's runtime, a graph has a stream of its own, here a *lane*, for each stream that
+//! took part in its capture. The scheduler runs lanes like any other stream.
+
+mod capture;
+mod events;
+mod groups;
+mod listing;
+mod modes;
+mod replay;
+
+use std::collections::BTreeMap;
+
+use aclguard_hal::{AclCode, CaptureMode, RawContext, RawEvent, RawGraph, RawStream, RawTaskGroup};
+
+pub(super) use self::events::EventUse;
+pub(crate) use self::groups::Group;
+pub(super) use self::groups::Grouping;
+pub(crate) use self::listing::Listed;
+pub(crate) use self::replay::Replay;
+use self::replay::Replaying;
+use super::task::Signal;
+use super::{Mark, State, Task, unknown_handle};
+use crate::failure::{Failure, Outcome, fail};
+use crate::thread::ThreadKey;
+
+pub(crate) struct Graph {
+    context: RawContext,
+    /// The origin's comes first.
+    lanes: Vec<Lane>,
+    /// In the order of their capture, so a wait comes after its record.
+    steps: Vec<Step>,
+    groups: Vec<RawTaskGroup>,
+    /// `None` once the graph can be launched.
+    capture: Option<Capture>,
+    /// Raised between replays. There is one set of lanes, so replays take turns.
+    idle: Signal,
+    replaying: Option<Replaying>,
+    /// The latest launch on each stream.
+    launches: BTreeMap<RawStream, Mark>,
+}
+
+#[derive(Clone, Copy)]
+struct Lane {
+    handle: RawStream,
+    /// The caller's stream whose tasks it holds.
+    captured: RawStream,
+}
+
+struct Step {
+    lane: RawStream,
+    action: Action,
+}
+
+enum Action {
+    Run(Task),
+    Record {
+        awaited: bool,
+    },
+    /// For the step with this index.
+    Wait(usize),
+    RecordExternal(RawEvent),
+    WaitExternal(RawEvent),
+}
+
+struct Capture {
+    mode: CaptureMode,
+    thread: ThreadKey,
+    /// The events that have been recorded in it.
+    events: Vec<RawEvent>,
+    open_group: Option<(RawStream, RawTaskGroup)>,
+    /// Why a task could not be part of a group. The group's end returns it.
+    group_failure: Option<Failure>,
+    /// Why the capture will give no graph.
+    invalidated: Option<String>,
+}
+
+/// What a stream has to do with graphs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Plain,
+    /// Its tasks go to a lane.
+    Captured {
+        graph: RawGraph,
+        lane: RawStream,
+    },
+    /// It is the graph's, and the caller cannot name it.
+    Lane(RawGraph),
+}
+
+impl State {
+    fn graph(&self, handle: RawGraph) -> Outcome<&Graph> {
+        self.graphs.get(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
+    }
+
+    fn graph_mut(&mut self, handle: RawGraph) -> Outcome<&mut Graph> {
+        self.graphs.get_mut(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
+    }
+
+    /// A graph of the current context.
+    fn own_graph(&self, handle: RawGraph) -> Outcome<&Graph> {
+        let graph = self.graph(handle)?;
+        if graph.context != self.current_context()?.0 {
+            let reason = format!("graph {:#x} belongs to another context", handle.0);
+            return fail(AclCode::RT_MODEL_CONTEXT, reason);
+        }
+        Ok(graph)
+    }
+
+    /// A graph of the current context whose capture has ended.
+    fn finished_graph(&self, handle: RawGraph) -> Outcome<&Graph> {
+        let graph = self.own_graph(handle)?;
+        if graph.capture.is_some() {
+            let reason = format!("the capture of graph {:#x} has not ended", handle.0);
+            return fail(AclCode::RT_MODEL_CAPTURED, reason);
+        }
+        Ok(graph)
+    }
+
+    /// The launches that have to end before the caller may destroy the graph.
+    pub fn launches_in_flight(&mut self, handle: RawGraph) -> Outcome<Vec<Mark>> {
+        if let Err(failure) = self.graph(handle) {
+            return self.invalid_release(failure);
+        }
+        let launches = self.finished_graph(handle)?.launches.values();
+        Ok(launches.filter(|launch| launch.end().is_none()).cloned().collect())
+    }
+
+    /// Another thread may have launched or destroyed the graph while this one waited for it.
+    pub fn destroy_graph(&mut self, handle: RawGraph) -> Outcome {
+        if !self.launches_in_flight(handle)?.is_empty() {
+            let reason = format!("graph {:#x} has been launched again", handle.0);
+            return fail(AclCode::RT_MODEL_RUNNING, reason);
+        }
+        self.remove_graph(handle);
+        Ok(())
+    }
+
+    /// Returns how many graphs the context had.
+    pub(super) fn remove_graphs_of(&mut self, context: RawContext) -> usize {
+        let owned = self.graphs.iter().filter(|(_, graph)| graph.context == context);
+        let handles: Vec<RawGraph> = owned.map(|(handle, _)| *handle).collect();
+        handles.iter().for_each(|handle| self.remove_graph(*handle));
+        handles.len()
+    }
+
+    fn remove_graph(&mut self, handle: RawGraph) {
+        self.close_capture(handle);
+        let Some(graph) = self.graphs.remove(&handle) else { return };
+        graph.lanes.iter().for_each(|lane| self.remove_stream(lane.handle));
+        for step in graph.steps {
+            if let Action::Run(task) = step.action {
+                self.discarded.push(task);
+            }
+        }
+        for group in graph.groups.iter().filter_map(|group| self.groups.remove(group)) {
+            self.discarded.extend(group.kernels);
+        }
+    }
+}

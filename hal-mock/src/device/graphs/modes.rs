@@ -1,0 +1,40 @@
+//! Whose blocking copies and fills an open capture bars.
+
+use aclguard_hal::{AclCode, CaptureMode};
+
+use crate::device::State;
+use crate::failure::{Outcome, fail};
+use crate::thread::ThreadKey;
+
+impl State {
+    pub fn exchange_capture_mode(&mut self, mode: CaptureMode) -> Outcome<CaptureMode> {
+        self.current_context()?;
+        Ok(self.thread_modes.insert(ThreadKey::current(), mode).unwrap_or(CaptureMode::Global))
+    }
+
+    /// Checks that the thread has a context, and may make a blocking copy or fill in it.
+    pub(in crate::device) fn check_may_block(&self) -> Outcome {
+        let (context, thread) = (self.current_context()?.0, ThreadKey::current());
+        let (mut any_here, mut global_here) = (false, false);
+        // A thread's own captures count in whichever context it began them.
+        let (mut own_global, mut own_local) = (false, false);
+        for graph in self.open_captures.iter().filter_map(|handle| self.graphs.get(handle)) {
+            let Some(capture) = &graph.capture else { continue };
+            let (here, own) = (graph.context == context, capture.thread == thread);
+            any_here |= here;
+            global_here |= here && capture.mode == CaptureMode::Global;
+            own_global |= own && capture.mode == CaptureMode::Global;
+            own_local |= own && capture.mode == CaptureMode::ThreadLocal;
+        }
+        let barred = match self.thread_modes.get(&thread) {
+            None | Some(CaptureMode::Global) => global_here || (own_local && !own_global),
+            Some(CaptureMode::ThreadLocal) => own_global || own_local,
+            Some(_) => false,
+        };
+        if any_here && barred {
+            let reason = "the mode of an open capture bars this thread's blocking copies and fills";
+            return fail(AclCode::RT_CAPTURE_MODE_NOT_SUPPORT, reason);
+        }
+        Ok(())
+    }
+}
