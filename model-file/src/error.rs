@@ -1,10 +1,10 @@
-//! Why a model file could not be read.
+//! Why a model file could not be read or run.
 
 use std::{fmt, io};
 
 use aclguard_hal::AclCode;
 
-/// Why a model file could not be read. It prints as a sentence that names the cause.
+/// Why a model file could not be read or run. It prints as a sentence that names the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
@@ -41,6 +41,8 @@ pub enum ErrorKind {
     Newer,
     /// It may be sound, but it uses something that this crate lacks.
     Unsupported,
+    /// A run of an ONNX twin was given the wrong inputs, or an operator failed on them.
+    Run,
 }
 
 impl Error {
@@ -51,7 +53,7 @@ impl Error {
             TooShort | PartitionPastEnd => Some(AclCode::GE_EXEC_MODEL_DATA_SIZE_INVALID),
             NotAModel | WrongLength | PartitionCount => Some(AclCode::GE_PARAM_INVALID),
             Corrupt | Bundle => Some(AclCode::GE_FAILURE),
-            Encrypted | Om2 | Newer | Unsupported => None,
+            Encrypted | Om2 | Newer | Unsupported | Run => None,
         };
         Self { kind, message: message.into(), file_code: code, memory_code: code }
     }

@@ -19,6 +19,8 @@
 //! # Ok::<(), aclguard_model_file::Error>(())
 //! ```
 //!
+//! With the feature `onnx`, the module of that name runs the same model from its ONNX file.
+//!
 //! The crate opens no file, so it also builds for WASM.
 #![forbid(unsafe_code)]
 
@@ -26,6 +28,8 @@ mod builder;
 mod description;
 mod error;
 mod om;
+#[cfg(feature = "onnx")]
+pub mod onnx;
 mod tensor;
 
 pub use aclguard_hal::{DataType, TensorFormat};

@@ -24,9 +24,16 @@ const AARCH64: &str = "aarch64-unknown-linux-gnu";
 /// The features of aclguard-core that must each work without `std`.
 const NO_STD_FEATURES: &[&str] = &["", "--features alloc", "--features defmt", "--features log"];
 
+/// The packages with the feature `onnx`. Other members may turn it on, so both ways are named.
+const ONNX_PACKAGES: &str = "--package aclguard-model-file";
+const ONNX_FEATURES: &[&str] = &["", "--features onnx"];
+
 pub fn test(all: bool) -> Result<()> {
     run(&mut cargo("test --workspace --locked"))?;
     run(&mut cargo("test --locked --package aclguard-hal-ascend --no-default-features"))?;
+    for features in ONNX_FEATURES {
+        run(&mut cargo(&format!("test --locked {ONNX_PACKAGES} {features}")))?;
+    }
     codegen::run(true)?;
     for (name, suite) in FURTHER_SUITES {
         if all {
@@ -50,7 +57,13 @@ pub fn lint() -> Result<()> {
     run(&mut cargo(
         "clippy --package aclguard-hal-ascend --no-default-features --all-targets -- -D warnings",
     ))?;
-    run(cargo("doc --workspace --no-deps --locked").env("RUSTDOCFLAGS", "-D warnings"))
+    for features in ONNX_FEATURES {
+        run(&mut cargo(&format!(
+            "clippy --locked {ONNX_PACKAGES} --all-targets {features} -- -D warnings"
+        )))?;
+    }
+    let doc = "doc --workspace --no-deps --locked --features aclguard-model-file/onnx";
+    run(cargo(doc).env("RUSTDOCFLAGS", "-D warnings"))
 }
 
 fn cross_builds() -> Result<()> {
@@ -65,6 +78,9 @@ fn cross_builds() -> Result<()> {
     run(&mut cargo(&format!(
         "build --package aclguard-hal-ascend --no-default-features --target {BARE_METAL}"
     )))?;
+    for features in ONNX_FEATURES {
+        run(&mut cargo(&format!("build {ONNX_PACKAGES} {features} --target {WASM}")))?;
+    }
     run(&mut cargo(&format!(
         "build --package aclguard-checker --package aclguard-hal-mock --package aclguard-hal-contract --target {WASM}"
     )))
