@@ -1,12 +1,16 @@
 //! The contract on the installed CANN. `cargo xtask test --hardware` runs this.
 
-use std::path::PathBuf;
+use std::error::Error;
+use std::ffi::{c_int, c_void};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
+use aclguard_hal::AclCode;
 use aclguard_hal_ascend::Ascend;
 use aclguard_hal_contract::runner::{self, Arguments, Job};
-use aclguard_hal_contract::tests;
+use aclguard_hal_contract::{FillKernel, Supplies, Unmet, tests};
 use clap::Parser;
 
 /// Runs the contract tests on device 0, each in a process of its own.
@@ -15,6 +19,10 @@ struct Options {
     /// A library file, or a CANN root or library folder, instead of the usual places
     #[arg(long, value_name = "PATH")]
     library: Option<PathBuf>,
+    /// A library with `int fill(void *address, uint8_t value, size_t count, aclrtStream stream)`,
+    /// which launches one AI Core kernel
+    #[arg(long, value_name = "PATH")]
+    kernel: Option<PathBuf>,
     /// How long one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u32,
@@ -25,27 +33,51 @@ struct Options {
     filter: Option<String>,
 }
 
+fn load_kernel(path: &Path) -> Result<FillKernel, Box<dyn Error>> {
+    type Fill = unsafe extern "C" fn(*mut u8, u8, usize, *mut c_void) -> c_int;
+    let explain = |error: libloading::Error| {
+        format!("cannot use {}: {}", path.display(), error.source().unwrap_or(&error))
+    };
+    // SAFETY: the user vouches for the library and its function's type. It is never unloaded.
+    let fill = unsafe {
+        let library = libloading::Library::new(std::path::absolute(path)?).map_err(explain)?;
+        *Box::leak(Box::new(library)).get::<Fill>("fill").map_err(explain)?
+    };
+    // SAFETY: the tests pass live device memory and a live stream.
+    Ok(Arc::new(move |address, value, count, stream| unsafe {
+        AclCode(fill(address, value, count, stream.as_ptr())).into_result()
+    }))
+}
+
 fn main() -> ExitCode {
-    let Options { library, time_limit, list, filter } = Options::parse();
-    let npu = match library.map_or_else(Ascend::load, Ascend::load_from) {
-        Ok(npu) => npu,
-        Err(error) => {
-            eprintln!("error: {error}");
-            return ExitCode::FAILURE;
-        }
+    run(Options::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(options: Options) -> Result<ExitCode, Box<dyn Error>> {
+    let Options { library, time_limit, list, filter, .. } = options;
+    let npu = library.map_or_else(Ascend::load, Ascend::load_from)?;
+    let supplies = Supplies {
+        kernel: options.kernel.as_deref().map(load_kernel).transpose()?,
+        ..Supplies::default()
     };
     let jobs = tests().map(|test| -> Job {
-        let npu = npu.clone();
-        (test.name.to_owned(), Box::new(move || test.run(&npu)))
+        let (npu, supplies) = (npu.clone(), supplies.clone());
+        let job = move || {
+            let folder = tempfile::tempdir().map_err(|error| Unmet::Failed(error.to_string()))?;
+            test.run(&npu, &Supplies { folder: Some(folder.path().into()), ..supplies.clone() })
+        };
+        (test.name.to_owned(), Box::new(job))
     });
     let jobs: Vec<_> = jobs.collect();
     runner::serve(&jobs);
     if filter.as_ref().is_some_and(|filter| !tests().any(|test| test.name.contains(filter))) {
-        eprintln!("error: the filter matches no test");
-        return ExitCode::FAILURE;
+        return Err("the filter matches no test".into());
     }
     npu.libraries().iter().for_each(|path| eprintln!("library: {}", path.display()));
     // One at a time, since they share the device.
     let arguments = Arguments { list, filter, test_threads: Some(1), ..Arguments::default() };
-    runner::run(&arguments, &jobs, Duration::from_secs(time_limit.into()))
+    Ok(runner::run(&arguments, &jobs, Duration::from_secs(time_limit.into())))
 }

@@ -5,11 +5,11 @@
 //! yet, and only one that passes cleans up, so a real runtime needs a process for each: see `runner`.
 //!
 //! ```
-//! use aclguard_hal_contract::{Unmet, tests};
+//! use aclguard_hal_contract::{Supplies, Unmet, tests};
 //! use aclguard_hal_mock::MockNpu;
 //!
 //! for test in tests().filter(|test| !test.needs_threads) {
-//!     let outcome = test.run(&MockNpu::builder().build());
+//!     let outcome = test.run(&MockNpu::builder().build(), &Supplies::default());
 //!     assert!(!matches!(outcome, Err(Unmet::Failed(_))), "{}: {outcome:?}", test.name);
 //! }
 //! ```
@@ -19,10 +19,12 @@ mod rig;
 #[cfg(not(target_family = "wasm"))]
 pub mod runner;
 mod suite;
+mod supplies;
 
 use aclguard_hal::Hal;
 pub use outcome::{Outcome, Unmet};
 use rig::{Rig, Start};
+pub use supplies::{FillKernel, Supplies};
 
 /// One test of the contract.
 #[derive(Clone, Copy, Debug)]
@@ -37,8 +39,8 @@ pub struct Test {
 
 impl Test {
     /// Runs the test on an unused backend, with device 0. It has no time limit of its own.
-    pub fn run<H: Hal + Sync>(&self, hal: &H) -> Outcome {
-        let rig = Rig::open(hal, self.start)?;
+    pub fn run<H: Hal + Sync>(&self, hal: &H, supplies: &Supplies) -> Outcome {
+        let rig = Rig::open(hal, supplies, self.start)?;
         // A test that ends early may leave a stream blocked, and releasing that would hang.
         (self.body)(&rig)?;
         rig.close()

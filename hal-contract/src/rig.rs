@@ -5,14 +5,15 @@ use std::ptr::NonNull;
 use std::thread;
 
 use aclguard_hal::{
-    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawContext, RawEvent, RawNotify,
-    RawStream, RunMode, StreamFlags, Timeout,
+    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawContext, RawEvent, RawGraph,
+    RawNotify, RawStream, RunMode, StreamFlags, Timeout,
 };
 
+use crate::Supplies;
 use crate::outcome::{Outcome, Unmet, ensure, failed, if_chip_has};
 
 pub type Backend<'a> = &'a (dyn Hal + Sync);
-type Made<T> = Result<T, Unmet>;
+pub type Made<T> = Result<T, Unmet>;
 
 /// The size of a buffer. With [`FILLS`] it keeps a real device busy for long enough that a missing
 /// wait is likely to show.
@@ -29,16 +30,18 @@ pub enum Start {
     OnDevice,
 }
 
-enum Object {
+pub enum Object {
     Stream(RawStream),
     Event(RawEvent),
     Notify(RawNotify),
     Device(NonNull<u8>),
     Pinned(NonNull<u8>),
+    Graph(RawGraph),
 }
 
 pub struct Rig<'a> {
     pub hal: Backend<'a>,
+    pub supplies: &'a Supplies,
     start: Start,
     default_context: Option<RawContext>,
     objects: RefCell<Vec<Object>>,
@@ -69,7 +72,7 @@ impl Work {
 
 /// The methods take only handles and memory that are live, which is what the backend asks for.
 impl<'a> Rig<'a> {
-    pub fn open(hal: Backend<'a>, start: Start) -> Made<Self> {
+    pub fn open(hal: Backend<'a>, supplies: &'a Supplies, start: Start) -> Made<Self> {
         if start >= Start::Initialized {
             hal.init(None)?;
         }
@@ -78,7 +81,7 @@ impl<'a> Rig<'a> {
             hal.set_device(0)?;
             default_context = Some(hal.current_context()?);
         }
-        Ok(Self { hal, start, default_context, objects: RefCell::default() })
+        Ok(Self { hal, supplies, start, default_context, objects: RefCell::default() })
     }
 
     pub fn close(self) -> Outcome {
@@ -95,6 +98,7 @@ impl<'a> Rig<'a> {
                         Object::Notify(notify) => hal.destroy_notify(notify)?,
                         Object::Device(memory) => hal.free(memory)?,
                         Object::Pinned(memory) => hal.free_host(memory)?,
+                        Object::Graph(graph) => hal.graphs().destroy_graph(graph)?,
                     }
                 }
                 hal.reset_device(0)?;
@@ -106,7 +110,8 @@ impl<'a> Rig<'a> {
         Ok(())
     }
 
-    fn keep<T: Copy>(&self, object: fn(T) -> Object, value: T) -> T {
+    /// Has the object released when the test has passed, before those that were kept earlier.
+    pub fn keep<T: Copy>(&self, object: fn(T) -> Object, value: T) -> T {
         self.objects.borrow_mut().push(object(value));
         value
     }

@@ -1,5 +1,7 @@
 //! The contract on the simulated NPU, under several seeds and in both run modes.
 
+mod common;
+
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,7 +19,8 @@ const OTHER_MODE_ONLY: [(RunMode, &str); 2] = [
 fn passes_and_leaks_nothing(test: &Test, mode: RunMode) -> Outcome {
     for seed in 0..6 {
         let npu = MockNpu::builder().seed(seed).run_mode(mode).patience(Duration::MAX).build();
-        let outcome = test.run(&npu);
+        let root = tempfile::tempdir().unwrap();
+        let outcome = test.run(&npu, &common::supplies(&npu, root.path()));
         if matches!(outcome, Err(Unmet::Skipped(_))) && OTHER_MODE_ONLY.contains(&(mode, test.name))
         {
             return outcome;

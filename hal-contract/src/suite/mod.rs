@@ -3,6 +3,7 @@
 mod callbacks;
 mod devices;
 mod events;
+mod graphs;
 mod lifecycle;
 mod memory;
 mod streams;
@@ -18,6 +19,7 @@ pub const AREAS: &[&[Test]] = &[
     events::TESTS,
     memory::TESTS,
     callbacks::TESTS,
+    graphs::TESTS,
 ];
 
 /// For a wait that cannot end.

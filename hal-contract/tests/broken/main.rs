@@ -1,9 +1,12 @@
 //! Every test of the contract fails on some broken backend.
 
+mod areas;
+#[path = "../common/mod.rs"]
+mod common;
 mod wrapper;
 
 use aclguard_hal::RunMode;
-use aclguard_hal_contract::{Outcome, Test, Unmet, tests};
+use aclguard_hal_contract::{Outcome, Supplies, Test, Unmet, tests};
 use aclguard_hal_mock::MockNpu;
 use wrapper::Broken;
 use wrapper::Flaw::{self, *};
@@ -86,6 +89,21 @@ const CAUGHT: &[(&str, Flaw)] = &[
     ("callbacks::an_idle_server_times_out", Idle("process_report")),
     ("callbacks::a_stream_has_one_server", Idle("subscribe_report")),
     ("callbacks::threads_have_their_own_ids", Idle("thread_id")),
+    ("graphs::handles_are_distinct", Idle("end_capture")),
+    ("graphs::captured_work_runs_only_in_a_replay", Idle("launch_graph")),
+    ("graphs::a_replay_follows_earlier_work_and_sees_its_bytes", Idle("launch_graph")),
+    ("graphs::the_status_follows_the_capture", Idle("capture_status")),
+    ("graphs::a_replay_keeps_the_order_of_joined_streams", Idle("stream_wait_event")),
+    ("graphs::an_unjoined_capture_fails_and_is_over", WrongCode("end_capture")),
+    ("graphs::unpaired_calls_are_refused", WrongCode("begin_capture")),
+    ("graphs::unpaired_calls_are_refused", Idle("begin_group")),
+    ("graphs::a_captured_stream_cannot_be_awaited", Idle("synchronize_stream")),
+    ("graphs::the_mode_decides_on_blocking_fills", Idle("exchange_capture_mode")),
+    ("graphs::a_launch_records_an_external_event", Idle("record_external")),
+    ("graphs::a_replay_waits_for_an_external_event", Idle("wait_external")),
+    ("graphs::a_graph_is_printed_to_a_file", Idle("print_graph_json")),
+    ("graphs::an_update_replaces_a_groups_kernel", Idle("begin_update")),
+    ("graphs::an_update_with_too_few_kernels_is_refused", Idle("end_update")),
 ];
 
 fn named(name: &str) -> &'static Test {
@@ -95,7 +113,9 @@ fn named(name: &str) -> &'static Test {
 fn run(test: &Test, flaw: Flaw) -> Outcome {
     let mode = if test.name.contains("device_mode") { RunMode::Device } else { RunMode::Host };
     let npu = MockNpu::builder().run_mode(mode).build();
-    test.run(&Broken { npu, flaw, first_pinned: Default::default() })
+    let root = tempfile::tempdir().unwrap();
+    let supplies = common::supplies(&npu, root.path());
+    test.run(&Broken { npu, flaw, first_pinned: Default::default() }, &supplies)
 }
 
 #[test]
@@ -138,5 +158,16 @@ fn a_missing_function_skips_the_test_by_name() {
         ("memory::a_size_of_zero_is_refused", "malloc_host"),
     ] {
         assert_eq!(run(named(name), Missing(method)), skipped(method));
+    }
+}
+
+#[test]
+fn a_missing_supply_skips_the_test_by_name() {
+    for (name, supply) in [
+        ("graphs::an_update_replaces_a_groups_kernel", "kernel"),
+        ("graphs::a_graph_is_printed_to_a_file", "folder"),
+    ] {
+        let outcome = named(name).run(&MockNpu::new(), &Supplies::default());
+        assert_eq!(outcome, Err(Unmet::Skipped(format!("no {supply} was supplied"))));
     }
 }

@@ -37,10 +37,10 @@ pub struct Broken {
     pub first_pinned: OnceLock<NonZeroUsize>,
 }
 
-const FIXED: NonZeroUsize = NonZeroUsize::MAX;
+pub const FIXED: NonZeroUsize = NonZeroUsize::MAX;
 
 impl Broken {
-    fn call<T>(
+    pub fn call<T>(
         &self,
         method: &'static str,
         bland: Option<T>,
@@ -70,12 +70,17 @@ macro_rules! forward {
         }
     )*};
 }
+pub(crate) use forward;
 
-type On = Option<RawStream>;
+pub type On = Option<RawStream>;
 
 // SAFETY: the flaws break the promises on purpose. The mock checks every handle and device address,
 // and runs nothing once a test has ended, so the tests see wrong answers and nothing worse.
-unsafe impl Hal for Broken {}
+unsafe impl Hal for Broken {
+    fn graphs(&self) -> &dyn Graphs {
+        self
+    }
+}
 
 // SAFETY: as for `Hal`.
 unsafe impl Lifecycle for Broken {
