@@ -13,7 +13,7 @@ const EVERY_GEAR: i64 = -1;
 #[derive(Default)]
 pub struct RawGears {
     pub values: Option<(GearKind, Vec<Vec<u64>>)>,
-    /// Each is `gear,output,dimension,...`.
+    /// Each is `gear,output,dimension,...`. A scalar's ends with the second comma.
     pub output_shapes: Vec<Vec<u8>>,
     /// Names of inputs.
     pub input_order: Vec<Vec<u8>>,
@@ -62,7 +62,8 @@ impl RawGears {
 }
 
 fn parse_shape(entry: &[u8]) -> Option<((i64, i64), Vec<i64>)> {
-    let mut numbers = str::from_utf8(entry).ok()?.split(',').map(|it| it.trim().parse().ok());
+    let mut numbers =
+        str::from_utf8(entry).ok()?.split_terminator(',').map(|it| it.trim().parse().ok());
     Some(((numbers.next()??, numbers.next()??), numbers.collect::<Option<_>>()?))
 }
 

@@ -9,7 +9,7 @@ use super::interface::Interface;
 use super::proto::{self, Descriptor, Model, Node, NodeHead};
 use super::{decode, text};
 use crate::tensor::{format_named, type_from_graph};
-use crate::{Error, GearKind, Operator, Tensor, TensorFormat};
+use crate::{Error, ErrorKind, GEAR_SELECTOR, GearKind, Operator, Tensor, TensorFormat};
 
 pub struct Graph<'a> {
     attributes: Attributes<'a>,
@@ -50,7 +50,8 @@ impl<'a> Graph<'a> {
             b"NetOutput" if is_root => self.outputs.push(whole()?),
             b"Data" | b"RefData" | b"AippData" | b"AnnData" | b"NetOutput" => {}
             b"Const" | b"Constant" | b"FileConstant" => {}
-            b"Case" if is_root && self.chooses_gear(&whole()?)? => {
+            // Older compilers branch within the root graph.
+            b"Case" | b"StreamSwitchN" if is_root && self.chooses_gear(&whole()?)? => {
                 self.gear_choice = Some(whole()?)
             }
             op_type => {
@@ -146,7 +147,13 @@ impl<'a> Graph<'a> {
     }
 
     fn gears(&self) -> Result<RawGears, Error> {
-        let Some(node) = &self.gear_choice else { return Ok(RawGears::default()) };
+        let Some(node) = &self.gear_choice else {
+            if self.inputs.iter().any(|input| input.name == GEAR_SELECTOR.as_bytes()) {
+                let message = "it has gears, in a form that is not read";
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+            return Ok(RawGears::default());
+        };
         let attributes = self.dictionary.resolve(&node.attributes)?;
         let values = (0..attributes.size(proto::GEAR_COUNT).unwrap_or(0)).map(|gear| {
             let values = attributes.ints(&format!("{}{gear}", proto::GEAR_VALUES));
