@@ -2,6 +2,7 @@
 
 mod abi;
 mod codegen;
+mod fuzz;
 mod hardware;
 mod install;
 mod shell;
@@ -42,6 +43,12 @@ enum Task {
     },
     /// Measures what checking costs
     Bench,
+    /// Fuzzes the reader of `.om` files, and installs what that needs
+    Fuzz {
+        /// How long to run
+        #[arg(long, default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+        seconds: u32,
+    },
 }
 
 fn main() -> Result<()> {
@@ -51,6 +58,7 @@ fn main() -> Result<()> {
         Task::Lint => suites::lint(),
         Task::Codegen { check } => codegen::run(check),
         Task::Abi { folder } => abi::run(&folder),
+        Task::Fuzz { seconds } => fuzz::start(seconds),
         Task::Bench => shell::run(&mut cargo("bench --package aclguard-tests --bench overhead")),
     }
 }

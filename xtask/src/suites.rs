@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::shell::{cargo, command, root, run};
-use crate::{codegen, install};
+use crate::{codegen, fuzz, install};
 
 /// A suite that needs more than Rust and a C compiler, and installs it.
 type Suite = (&'static str, fn() -> Result<()>);
@@ -62,6 +62,7 @@ pub fn lint() -> Result<()> {
             "clippy --locked {ONNX_PACKAGES} --all-targets {features} -- -D warnings"
         )))?;
     }
+    fuzz::lint()?;
     let doc = "doc --workspace --no-deps --locked --features aclguard-model-file/onnx";
     run(cargo(doc).env("RUSTDOCFLAGS", "-D warnings"))
 }
