@@ -4,6 +4,7 @@
 mod check;
 mod doctor;
 mod files;
+mod inspect;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -38,6 +39,9 @@ enum Command {
         #[arg(value_name = "RULE|CODE|NAME", allow_negative_numbers = true)]
         topic: String,
     },
+    /// Prints a compiled model's inputs, outputs, gears, operators and sizes
+    #[command(after_help = "Exit status: 0 every file was described, 2 a file could not be read.")]
+    Inspect(inspect::Arguments),
     /// Lists the rules
     Rules,
 }
@@ -47,6 +51,7 @@ fn run(command: Command) -> io::Result<u8> {
         Command::Check(arguments) => return check::run(arguments),
         Command::Doctor(arguments) => return doctor::run(arguments),
         Command::Explain { topic } => explain::explain(&topic),
+        Command::Inspect(arguments) => return inspect::run(arguments),
         Command::Rules => Ok(explain::rules()),
     };
     match text {
