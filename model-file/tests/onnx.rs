@@ -149,6 +149,7 @@ fn a_load_names_what_is_wrong_or_lacking() {
         (Vec::new(), NotAModel, "it lacks a version"),
         (aclguard_model_file::Builder::new("m").build(), NotAModel, "not a whole ONNX model"),
         (huge, NotAModel, "not a whole ONNX model"),
+        (floats("Resize").text_attribute("mode", "cubic").build(), Unsupported, "cubic Resize"),
         (floats("Frobnicate").build(), Unsupported, "Frobnicate operator not supported"),
         (unary("Abs", DataType::UINT16, DataType::FLOAT).build(), Unsupported, "\"x\" is uint16"),
         (unary("Abs", DataType::FLOAT, DataType::BF16).build(), Unsupported, "\"y\" is bfloat16"),

@@ -13,6 +13,7 @@ use crate::error::unreadable;
 pub const HEADER_SIZE: usize = 256;
 pub const MAGIC: &[u8] = b"IMOD";
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
 pub const VERSION: u64 = 0x2000_0000;
 
 /// Where the header's fields lie.
@@ -101,6 +102,7 @@ fn check_header(header: &[u8], length: u64) -> Result<(), Error> {
     if header.len() < HEADER_SIZE {
         let cause = match header {
             [] => "it is empty",
+            _ if header.starts_with(LFS_POINTER) => "it is a Git LFS pointer, not the model",
             _ if MAGIC.starts_with(header) || header.starts_with(MAGIC) => "it is truncated",
             _ => "it is not an .om file",
         };

@@ -73,6 +73,11 @@ impl Builder {
         self.attribute(Attribute::ints(name, values))
     }
 
+    /// Gives the last operator, if there is one, a string attribute.
+    pub fn text_attribute(self, name: &str, value: &str) -> Self {
+        self.attribute(Attribute::single_text(name, value))
+    }
+
     fn attribute(mut self, attribute: Attribute) -> Self {
         if let Some(node) = self.0.nodes.last_mut() {
             node.attributes.push(attribute);

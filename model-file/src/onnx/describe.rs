@@ -15,6 +15,7 @@ pub fn describe(graph: &Graph) -> Result<Description, Error> {
     let outputs = graph.outputs.iter().map(|output| tensor("output", output));
     let outputs = outputs.collect::<Result<_, _>>()?;
     check_order(graph)?;
+    refuse_cubic_resize(graph)?;
 
     let nodes = graph.nodes.iter().enumerate().filter(|(_, node)| node.op_type != "Constant");
     let operators = nodes.map(|(index, node)| Operator {
@@ -86,4 +87,17 @@ fn check_order(graph: &Graph) -> Result<(), Error> {
     }
     let missing = graph.outputs.iter().find(|output| !defined.contains(&output.name));
     missing.map_or(Ok(()), |output| Err(undefined(&output.name)))
+}
+
+/// The library would interpolate linearly, and not say so.
+fn refuse_cubic_resize(graph: &Graph) -> Result<(), Error> {
+    for node in &graph.nodes {
+        for attribute in &node.attributes {
+            if node.op_type == "Resize" && attribute.text.as_deref() == Some(b"cubic") {
+                return Err(unsupported("it has a cubic Resize, which a twin lacks".to_owned()));
+            }
+            attribute.graph.as_deref().map_or(Ok(()), refuse_cubic_resize)?;
+        }
+    }
+    Ok(())
 }

@@ -79,6 +79,10 @@ impl Attribute {
         Self { name: name.into(), kind: 2, int: Some(value), ..Self::default() }
     }
 
+    pub fn single_text(name: &str, value: &str) -> Self {
+        Self { name: name.into(), kind: 3, text: Some(value.into()), ..Self::default() }
+    }
+
     pub fn ints(name: &str, values: &[i64]) -> Self {
         Self { name: name.into(), kind: 7, ints: values.into(), ..Self::default() }
     }

@@ -23,6 +23,7 @@ fn good() -> Vec<u8> {
 fn a_short_image_has_another_code_in_memory() {
     check(b"", TooShort, Some(145006), "it is empty");
     check(b"hello\n", TooShort, Some(145006), "not an .om file");
+    check(b"version https://git-lfs.github.com/spec/v1\n", TooShort, Some(145006), "Git LFS");
     check(&good()[..255], TooShort, Some(145006), "truncated");
     let code = |length| read(&good()[..length]).unwrap_err().memory_load_code().unwrap().0;
     assert_eq!([0, 1, 3, 4, 255].map(code), [100000, 145006, 145006, 100000, 100000]);
