@@ -1,8 +1,12 @@
-//! The caller's files. On WebAssembly there are none, and each access fails with a reason.
+//! The caller's files. WebAssembly has none: reading and `write` fail there, and a collection goes
+//! nowhere.
 
 use std::ffi::CStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+
+const HAS_FILES: bool = cfg!(not(all(target_family = "wasm", target_os = "unknown")));
 
 #[cfg(unix)]
 pub(crate) fn path(text: &CStr) -> PathBuf {
@@ -15,6 +19,37 @@ pub(crate) fn path(text: &CStr) -> PathBuf {
     text.to_string_lossy().into_owned().into()
 }
 
+/// A path that stays right when the working directory changes.
+pub(crate) fn absolute(path: PathBuf) -> PathBuf {
+    std::path::absolute(&path).unwrap_or(path)
+}
+
 pub(crate) fn write(path: &Path, text: &str) -> Result<(), String> {
-    fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    fs::write(path, text).map_err(|error| unwritable(path, &error))
+}
+
+pub(crate) fn create_folder(path: &Path) -> Result<(), String> {
+    if !HAS_FILES {
+        return Ok(());
+    }
+    fs::create_dir_all(path).map_err(|error| format!("cannot create {}: {error}", path.display()))
+}
+
+/// Writes a file under the first name, counting from 1, that `folder` does not have yet.
+pub(crate) fn write_numbered(
+    folder: &Path,
+    name: impl Fn(u64) -> String,
+    text: &str,
+) -> Result<(), String> {
+    for path in (1..).take_while(|_| HAS_FILES).map(|number| folder.join(name(number))) {
+        match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            result => return result.map_err(|error| unwritable(&path, &error)),
+        }
+    }
+    Ok(())
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {error}", path.display())
 }

@@ -32,6 +32,30 @@ const SIMULATED: &[Function] = &[
     aclmdlRIExecuteAsync, aclmdlRIDestroy, aclmdlRIDebugPrint, aclmdlRIDebugJsonPrint,
     aclmdlRICaptureTaskGrpBegin, aclmdlRICaptureTaskGrpEnd, aclmdlRICaptureTaskUpdateBegin,
     aclmdlRICaptureTaskUpdateEnd,
+    aclmdlQuerySize, aclmdlQuerySizeFromMem, aclmdlLoadFromFile, aclmdlLoadFromMem,
+    aclmdlLoadFromFileWithMem, aclmdlLoadFromMemWithMem, aclmdlUnload, aclmdlExecute,
+    aclmdlExecuteAsync, aclmdlSetDynamicBatchSize, aclmdlSetDynamicHWSize,
+    aclmdlSetInputDynamicDims, aclmdlCreateDesc, aclmdlDestroyDesc, aclmdlGetDesc,
+    aclmdlGetDescFromFile, aclmdlGetDescFromMem, aclmdlGetNumInputs, aclmdlGetNumOutputs,
+    aclmdlGetInputSizeByIndex, aclmdlGetOutputSizeByIndex, aclmdlGetInputNameByIndex,
+    aclmdlGetOutputNameByIndex, aclmdlGetInputIndexByName, aclmdlGetOutputIndexByName,
+    aclmdlGetInputDims, aclmdlGetOutputDims, aclmdlGetInputDataType, aclmdlGetOutputDataType,
+    aclmdlGetInputFormat, aclmdlGetOutputFormat, aclmdlGetCurOutputDims, aclmdlGetDynamicBatch,
+    aclmdlGetDynamicHW, aclmdlGetInputDynamicGearCount, aclmdlGetInputDynamicDims,
+    aclCreateDataBuffer, aclDestroyDataBuffer, aclUpdateDataBuffer, aclGetDataBufferAddr,
+    aclGetDataBufferSizeV2, aclmdlCreateDataset, aclmdlDestroyDataset, aclmdlAddDatasetBuffer,
+    aclmdlGetDatasetNumBuffers, aclmdlGetDatasetBuffer, aclmdlSetDatasetTensorDesc,
+    aclmdlGetDatasetTensorDesc, aclCreateTensorDesc, aclDestroyTensorDesc, aclGetTensorDescType,
+    aclGetTensorDescFormat, aclGetTensorDescSize, aclGetTensorDescNumDims, aclGetTensorDescDimV2,
+    aclprofInit, aclprofFinalize, aclprofSetConfig, aclprofCreateConfig, aclprofDestroyConfig,
+    aclprofStart, aclprofStop, aclprofCreateStamp, aclprofDestroyStamp, aclprofSetStampTraceMessage,
+    aclprofMark, aclprofMarkEx, aclprofPush, aclprofPop, aclprofRangeStart, aclprofRangeStop,
+    aclprofCreateStepInfo, aclprofDestroyStepInfo, aclprofGetStepTimestamp,
+    aclprofCreateSubscribeConfig, aclprofDestroySubscribeConfig, aclprofModelSubscribe,
+    aclprofModelUnSubscribe, aclprofGetOpDescSize, aclprofGetOpNum, aclprofGetModelId,
+    aclprofGetOpFlag, aclprofGetOpAttriValue, aclprofGetOpStart, aclprofGetOpEnd,
+    aclprofGetOpDuration, aclprofGetOpNameLen, aclprofGetOpTypeLen, aclprofGetOpName,
+    aclprofGetOpType,
 ];
 
 /// The plain form of a function that one `Hal` method shares with its variants.
@@ -153,8 +177,9 @@ impl MockNpu {
         self.arm(Target::AnyCall, nth, code)
     }
 
-    /// Makes the `nth` kernel, copy or fill to be queued from now fault with `code` when its turn
-    /// comes, instead of running. Counting in queue order picks the same task under every seed.
+    /// Makes the `nth` kernel, copy, fill or model run to be queued from now fault with `code` when its
+    /// turn comes, instead of running. Counting in queue order picks the same task under every seed.
+    /// A blocking run of a model counts too.
     /// Captured tasks are queued by each launch of their graph, in the order of their capture.
     pub fn fail_task(&self, nth: u64, code: AclCode) -> Result<(), InjectError> {
         self.arm(Target::Task, nth, code)

@@ -58,7 +58,10 @@ impl Kernel {
                 let code = Some(error.code()).filter(|code| *code != AclCode::SUCCESS);
                 Err(Failure::new(code.unwrap_or(KERNEL_FAULT), "a kernel returned an error"))
             }
-            Err(payload) => Err(panic_fault(payload)),
+            Err(payload) => Err(Failure::new(
+                KERNEL_FAULT,
+                format!("a kernel panicked: {}", panic_text(payload)),
+            )),
         };
         drop_quietly(self);
         // A bad address is the cause of whatever the closure made of it.
@@ -66,12 +69,12 @@ impl Kernel {
     }
 }
 
-fn panic_fault(payload: Box<dyn Any + Send>) -> Failure {
+pub(crate) fn panic_text(payload: Box<dyn Any + Send>) -> String {
     let text = payload.downcast_ref::<&str>().copied();
     let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
-    let reason = format!("a kernel panicked: {}", text.unwrap_or("no message"));
+    let text = text.unwrap_or("no message").to_owned();
     drop_quietly(payload);
-    Failure::new(KERNEL_FAULT, reason)
+    text
 }
 
 /// A running kernel's view of its device.

@@ -5,6 +5,9 @@
 //! order drawn from a seed. A program that lacks a wait therefore computes wrong bytes under some
 //! seeds, and the same wrong bytes each time that one thread runs it with such a seed.
 //!
+//! It also replays graphs, runs models and profiles them. A model's outputs come from a closure given
+//! to [`MockNpu::register_model`] or, with the feature `onnx`, from an `.onnx` file beside its `.om`.
+//!
 //! The mock is a device and holds no rules: it fails a call that it cannot carry out, and leaves
 //! races and leaks to `aclguard-core`.
 //!
@@ -40,16 +43,20 @@ mod files;
 mod hal;
 mod inject;
 mod kernel;
+mod model;
 mod npu;
+mod pipe;
 #[cfg(not(target_family = "wasm"))]
 mod pump;
 mod shared;
 mod stats;
 mod thread;
+mod trace;
 mod wait;
 
 pub use builder::Builder;
 pub use inject::InjectError;
 pub use kernel::{KernelContext, Scalar};
+pub use model::ModelRun;
 pub use npu::MockNpu;
 pub use stats::{Objects, Stats};

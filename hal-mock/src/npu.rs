@@ -76,8 +76,14 @@ impl MockNpu {
         body: impl FnOnce(&Shared) -> Outcome<T>,
     ) -> HalResult<T> {
         let function = function.into();
-        let admitted = self.shared.with(|state| state.injector.admit_call(function));
-        admitted.and_then(|()| body(&self.shared)).map_err(|failure| {
+        let (admitted, start) = self.shared.with(|state| {
+            (state.injector.admit_call(function), state.is_collecting().then_some(state.now))
+        });
+        let outcome = admitted.and_then(|()| body(&self.shared));
+        if let Some((function, start)) = function.zip(start) {
+            self.shared.with(|state| state.trace_call(function.name(), start));
+        }
+        outcome.map_err(|failure| {
             let name = function.map_or("the call", Function::name);
             let message = format!("{name} returned {}: {}", failure.code, failure.reason);
             self.shared.with(|state| state.leave_message(message));

@@ -73,6 +73,10 @@ impl Shared {
         let (duration, outcome) = match started.job {
             None => return,
             Some(Job::Kernel(kernel)) => kernel.run(self, started.stream),
+            Some(Job::Model(run)) => match run.execute(self) {
+                Ok(duration) => (duration, Ok(())),
+                Err(failure) => (cost::TASK, Err(failure)),
+            },
             Some(Job::HostFunction(callback)) => {
                 callback.call();
                 (cost::TASK, Ok(()))

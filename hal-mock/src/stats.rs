@@ -38,6 +38,11 @@ pub struct Objects {
     pub allocations: usize,
     /// Graphs, from the beginning of their capture.
     pub graphs: usize,
+    /// Loaded models.
+    pub models: usize,
+    /// What belongs to no context, and so is never reclaimed: model and tensor descriptions, datasets,
+    /// data buffers, and the profiler's configs, stamps and steps.
+    pub host_objects: usize,
 }
 
 impl MockNpu {
@@ -54,6 +59,8 @@ impl MockNpu {
                 notifies: state.notifies.len(),
                 allocations: state.heap.live_allocations(),
                 graphs: state.graphs.len(),
+                models: state.models.loaded(),
+                host_objects: state.models.host_objects() + state.profiler.host_objects(),
             },
             reclaimed: state.reclaimed,
             pending_tasks: state.streams.values().map(|stream| stream.pending_tasks()).sum(),

@@ -163,6 +163,7 @@ impl State {
             self.remove_stream(stream);
             self.reclaimed.streams += usize::from(stream != context.default_stream);
         }
+        self.reclaimed.models += self.unload_models_of(handle);
         self.reclaimed.graphs += self.remove_graphs_of(handle);
         self.bindings.retain(|_, binding| binding.context != handle);
         if self.contexts.values().all(|other| other.device != context.device) {

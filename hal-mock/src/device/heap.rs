@@ -106,19 +106,30 @@ impl Heap {
         MemoryInfo { free: total - self.used.get(&pool).unwrap_or(&0), total }
     }
 
-    pub fn allocate(&mut self, pool: Pool, size: usize) -> Outcome<NonNull<u8>> {
+    /// Counts `size` bytes of the pool as used.
+    pub(super) fn reserve(&mut self, pool: Pool, size: usize) -> Outcome {
         let free = self.info(pool).free;
         if size > free {
             let reason = format!("{size} bytes do not fit in {pool}, where {free} are free");
             return fail(AclCode::RT_MEMORY_ALLOCATION, reason);
         }
+        *self.used.entry(pool).or_default() += size;
+        Ok(())
+    }
+
+    pub(super) fn release(&mut self, pool: Pool, size: usize) {
+        *self.used.entry(pool).or_default() -= size;
+    }
+
+    pub fn allocate(&mut self, pool: Pool, size: usize) -> Outcome<NonNull<u8>> {
+        self.reserve(pool, size)?;
         let Some((base, layout)) = allocate_fresh(size) else {
+            self.release(pool, size);
             return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
         };
         self.allocations_made += 1;
         let id = BlockId { start: base.addr().get(), serial: self.allocations_made };
         self.blocks.insert(id.start, Block { id, base, layout, size, pool, freed: false });
-        *self.used.entry(pool).or_default() += size;
         Ok(base)
     }
 

@@ -6,6 +6,8 @@ mod events;
 mod graphs;
 mod heap;
 mod messages;
+mod models;
+mod profiler;
 mod reports;
 mod scheduler;
 mod stall;
@@ -28,6 +30,10 @@ pub(crate) use self::graphs::Listed;
 use self::graphs::{Graph, Group};
 use self::heap::Heap;
 pub(crate) use self::heap::Pool;
+use self::models::Models;
+pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
+use self::profiler::Profiler;
+pub(crate) use self::profiler::{Collection, Entry, Record, Records, Shape, Track};
 pub(crate) use self::scheduler::{Job, Order, Started};
 use self::streams::Stream;
 pub(crate) use self::task::{Callback, End, Mark, Task};
@@ -56,6 +62,7 @@ pub(crate) struct State {
     pub phase: Phase,
     device_count: u32,
     run_mode: RunMode,
+    soc_name: String,
     copies_need_peer_access: bool,
 
     next_handle: usize,
@@ -68,6 +75,8 @@ pub(crate) struct State {
     groups: BTreeMap<RawTaskGroup, Group>,
     open_captures: BTreeSet<RawGraph>,
     thread_modes: BTreeMap<ThreadKey, CaptureMode>,
+    pub models: Models,
+    pub profiler: Profiler,
     pub heap: Heap,
     bindings: BTreeMap<ThreadKey, Binding>,
     messages: BTreeMap<ThreadKey, VecDeque<String>>,
@@ -96,6 +105,7 @@ impl State {
             phase: Phase::Fresh,
             device_count: settings.device_count,
             run_mode: settings.run_mode,
+            soc_name: settings.soc_name.clone(),
             copies_need_peer_access: !settings.soc_name.starts_with(ATLAS_A3),
             next_handle: FIRST_HANDLE,
             devices: BTreeMap::new(),
@@ -107,6 +117,8 @@ impl State {
             groups: BTreeMap::new(),
             open_captures: BTreeSet::new(),
             thread_modes: BTreeMap::new(),
+            models: Models::default(),
+            profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
             bindings: BTreeMap::new(),
             messages: BTreeMap::new(),

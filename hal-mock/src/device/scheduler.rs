@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::graphs::Role;
 use super::reports::Report;
 use super::streams::{Queued, Running, Stream};
-use super::{Callback, End, State, Task, cost};
+use super::{Callback, End, Run, State, Task, cost};
 use crate::failure::Outcome;
 use crate::kernel::Kernel;
 
@@ -47,6 +47,7 @@ pub(crate) struct Started {
 /// The caller's code, to run with the lock released.
 pub(crate) enum Job {
     Kernel(Kernel),
+    Model(Box<Run>),
     HostFunction(Callback),
 }
 
@@ -73,7 +74,7 @@ impl State {
             self.busy.remove(&handle);
         }
         stream.clock = start;
-        stream.running = Some(Running::new(mark));
+        stream.running = Some(Running::new(mark, &task));
         self.tasks_started += 1;
         self.note_progress();
         Some(Started { stream: handle, job: self.execute(handle, task, start) })
@@ -95,6 +96,8 @@ impl State {
         match task {
             Task::Kernel(kernel) => return Some(Job::Kernel(kernel)),
             Task::HostFunction(callback) => return Some(Job::HostFunction(callback)),
+            Task::Model(run) => return Some(Job::Model(run)),
+            Task::Stamp(text) => self.trace_stamp(stream, text),
             Task::Grouped { group, slot } => {
                 return self.execute(stream, self.grouped_kernel(group, slot), start);
             }
@@ -128,8 +131,12 @@ impl State {
     pub fn end_task(&mut self, handle: RawStream, duration: Duration, outcome: Outcome) {
         let Some(stream) = self.streams.get_mut(&handle) else { return };
         let Some(running) = stream.running.take() else { return };
-        stream.clock = stream.clock.saturating_add(duration);
+        let time = stream.clock..stream.clock.saturating_add(duration);
+        stream.clock = time.end;
         let (end, role, drained) = (End::Ran(stream.clock), stream.role, stream.queue.is_empty());
+        if let Some(kind) = running.traced_as.filter(|_| !time.is_empty()) {
+            self.trace_task(handle, kind, time);
+        }
         if let Err(failure) = outcome {
             self.record_fault(&running.mark, failure);
         }

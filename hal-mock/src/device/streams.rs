@@ -42,13 +42,16 @@ pub(super) struct Queued {
 /// A task that has left the queue, and holds the stream until it ends.
 pub(super) struct Running {
     pub mark: Mark,
+    /// `None` for a model's run, which traces itself and its operators.
+    pub traced_as: Option<&'static str>,
     /// Later tasks that were dropped. They end with this one, or a wait for them would end too soon.
     dropped: Vec<(Mark, Failure)>,
 }
 
 impl Running {
-    pub fn new(mark: Mark) -> Self {
-        Self { mark, dropped: Vec::new() }
+    pub fn new(mark: Mark, task: &Task) -> Self {
+        let traced_as = (!matches!(task, Task::Model(_))).then(|| task.kind());
+        Self { mark, traced_as, dropped: Vec::new() }
     }
 
     pub fn end(self, end: End) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use aclguard_hal::{CallbackFn, RawContext, RawStream, RawTaskGroup};
 
+use super::Run;
 use super::graphs::Replay;
 use super::transfers::Transfer;
 use crate::failure::{Failure, Outcome};
@@ -33,6 +34,9 @@ pub(crate) enum Task {
         blocking: bool,
     },
     HostFunction(Callback),
+    Model(Box<Run>),
+    /// A marker for the profiler, with its text.
+    Stamp(String),
     Replay(Box<Replay>),
     /// Whichever kernel the group holds at this place when the task starts.
     Grouped {
@@ -58,6 +62,8 @@ impl Task {
             Self::WaitFor(_) | Self::WaitForLatch(_) | Self::WaitForNotify(_) => "wait",
             Self::Clear(_) => "reset",
             Self::Report { .. } | Self::HostFunction(_) => "callback",
+            Self::Model(_) => "model",
+            Self::Stamp(_) => "marker",
             Self::Replay(_) => "replay",
             Self::Update { .. } => "update",
         }
@@ -65,7 +71,14 @@ impl Task {
 
     /// Whether a test can have it fault.
     pub(super) fn is_work(&self) -> bool {
-        matches!(self, Self::Kernel(_) | Self::Grouped { .. } | Self::Transfer(_) | Self::Fault(_))
+        matches!(
+            self,
+            Self::Kernel(_)
+                | Self::Grouped { .. }
+                | Self::Model(_)
+                | Self::Transfer(_)
+                | Self::Fault(_)
+        )
     }
 
     /// The virtual time from which the task may start; `None` while it is held.
@@ -80,6 +93,8 @@ impl Task {
             Self::Kernel(_)
             | Self::Grouped { .. }
             | Self::Update { .. }
+            | Self::Model(_)
+            | Self::Stamp(_)
             | Self::Transfer(_)
             | Self::Fault(_)
             | Self::Record

@@ -1,33 +1,44 @@
 use std::ffi::CStr;
-use std::mem;
+use std::path::PathBuf;
+use std::{fs, mem};
 
 use aclguard_hal::table::Function::*;
 use aclguard_hal::{AclCode, HalResult, Lifecycle, RunMode};
+use serde_json::Value;
 
-use crate::MockNpu;
 use crate::device::Phase;
 use crate::failure::fail;
+use crate::{MockNpu, files, trace};
 
 /// The interface version of CANN 9.1.
 const VERSION: [i32; 3] = [1, 17, 0];
 
 // SAFETY: device memory is ordinary heap memory, which the CPU can use in either run mode.
 unsafe impl Lifecycle for MockNpu {
-    fn init(&self, _config: Option<&CStr>) -> HalResult<()> {
-        self.locked_call(aclInit, |state| {
-            match mem::replace(&mut state.phase, Phase::Initialized) {
-                Phase::Fresh | Phase::Finalized => Ok(()),
-                Phase::Initialized => fail(AclCode::REPEAT_INITIALIZE, "already initialized"),
-            }
+    fn init(&self, config: Option<&CStr>) -> HalResult<()> {
+        self.call(aclInit, |shared| {
+            let collection = config.and_then(configured_collection);
+            shared.with(|state| {
+                if state.phase == Phase::Initialized {
+                    return fail(AclCode::REPEAT_INITIALIZE, "already initialized");
+                }
+                if let Some((folder, with_markers)) = collection {
+                    state.collect_until_finalize(folder, with_markers)?;
+                }
+                state.phase = Phase::Initialized;
+                Ok(())
+            })
         })
     }
 
     unsafe fn finalize(&self) -> HalResult<()> {
-        self.locked_call(aclFinalize, |state| {
-            match mem::replace(&mut state.phase, Phase::Finalized) {
-                Phase::Fresh | Phase::Initialized => Ok(()),
-                Phase::Finalized => fail(AclCode::REPEAT_FINALIZE, "already finalized"),
-            }
+        self.call(aclFinalize, |shared| {
+            trace::write(shared.with(|state| {
+                match mem::replace(&mut state.phase, Phase::Finalized) {
+                    Phase::Fresh | Phase::Initialized => Ok(state.finalize_with_runtime()),
+                    Phase::Finalized => fail(AclCode::REPEAT_FINALIZE, "already finalized"),
+                }
+            })?)
         })
     }
 
@@ -51,4 +62,13 @@ unsafe impl Lifecycle for MockNpu {
         }
         Ok(())
     }
+}
+
+/// The folder of the collection that the file of `aclInit` asks for, and whether it takes markers.
+fn configured_collection(config: &CStr) -> Option<(PathBuf, bool)> {
+    let path = Some(files::path(config)).filter(|path| path.is_file())?;
+    let config: Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    let profiler = &config["profiler"];
+    let folder = files::absolute(profiler["output"].as_str().unwrap_or(".").into());
+    (profiler["switch"] == "on").then(|| (folder, profiler["msproftx"] == "on"))
 }

@@ -7,16 +7,26 @@ mod events;
 mod graphs;
 mod lifecycle;
 mod memory;
+mod models;
+mod profiling;
 mod streams;
 
 use aclguard_hal::table::Function;
-use aclguard_hal::{Graphs, Hal, Timeout};
+use aclguard_hal::{Graphs, Hal, Models, Profiling, Timeout};
 
 use crate::MockNpu;
 
 // SAFETY: every area works on the same state.
 unsafe impl Hal for MockNpu {
     fn graphs(&self) -> &dyn Graphs {
+        self
+    }
+
+    fn models(&self) -> &dyn Models {
+        self
+    }
+
+    fn profiling(&self) -> &dyn Profiling {
         self
     }
 }

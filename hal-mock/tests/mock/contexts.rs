@@ -20,6 +20,7 @@ fn the_npu_describes_itself() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "uses files")]
 fn init_and_finalize_alternate() {
     let npu = MockNpu::new();
     assert_eq!([npu.init(None), npu.init(None)], [Ok(()), code(100002)]);

@@ -9,6 +9,8 @@ mod inspection;
 mod kernels;
 mod logs;
 mod memory;
+mod models;
+mod profiling;
 mod pump;
 mod rig;
 mod scheduling;

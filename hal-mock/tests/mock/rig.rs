@@ -2,8 +2,9 @@
 //!
 //! They are safe because the mock checks every handle, and every address of its own.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::ops::{Deref, Range};
+use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
@@ -17,6 +18,10 @@ pub const FRESH_WORD: u32 = 0xA5A5_A5A5;
 pub const LATCH: EventKind = EventKind::WithFlag(EventFlags::SYNC);
 pub const EX: EventKind = EventKind::Ex(EventFlags::SYNC);
 pub const MARKER: EventKind = EventKind::WithFlag(EventFlags::TIME_LINE);
+
+pub fn c_path(path: impl AsRef<Path>) -> CString {
+    CString::new(path.as_ref().to_str().unwrap()).unwrap()
+}
 
 pub fn code<T>(value: i32) -> HalResult<T> {
     Err(AclCode(value).into())
@@ -52,6 +57,12 @@ impl Rig {
         let npu = builder.build();
         npu.set_device(0).unwrap();
         Self(npu)
+    }
+
+    /// With `aclInit`, which models need.
+    pub fn initialized(self) -> Self {
+        self.init(None).unwrap();
+        self
     }
 
     pub fn stream(&self) -> Option<RawStream> {

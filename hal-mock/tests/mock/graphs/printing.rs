@@ -1,4 +1,3 @@
-use std::ffi::CString;
 use std::fs;
 
 use serde_json::Value;
@@ -41,7 +40,7 @@ fn the_trace_file_has_an_event_for_each_task() {
     let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
     let (graph, tasks) = sample(&rig);
     let print = |name| {
-        let path = CString::new(folder.path().join(name).to_str().unwrap()).unwrap();
+        let path = c_path(folder.path().join(name));
         // SAFETY: the graph is live.
         unsafe { rig.print_graph_json(graph, &path) }
     };

@@ -1,0 +1,154 @@
+//! Data buffers, datasets and tensor descriptions.
+
+use aclguard_hal::{AclCode, DataType, RawDataBuffer, RawDataset, RawTensorDesc, TensorFormat};
+use aclguard_model_file::tensor_size;
+
+use super::bytes;
+use crate::device::{State, unknown_handle};
+use crate::failure::{Outcome, fail};
+
+/// A range that the caller has named, and that nothing has checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Buffer {
+    pub data: *mut u8,
+    pub size: usize,
+}
+
+// SAFETY: the pointer is only handed back, or taken as an address to look up.
+unsafe impl Send for Buffer {}
+
+impl Buffer {
+    pub(super) fn address(self) -> usize {
+        self.data.addr()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct TensorDesc {
+    pub data_type: DataType,
+    pub dims: Vec<i64>,
+    pub format: TensorFormat,
+}
+
+impl TensorDesc {
+    pub fn size(&self) -> usize {
+        tensor_size(self.data_type, &self.dims).map_or(0, bytes)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub buffer: RawDataBuffer,
+    pub tensor: Option<RawTensorDesc>,
+}
+
+#[derive(Default)]
+pub(super) struct Dataset {
+    members: Vec<Member>,
+    /// Whether a gear has been set through it, after which the vendor checks no buffer's size.
+    pub has_gear: bool,
+}
+
+/// Data buffers.
+impl State {
+    pub fn create_data_buffer(&mut self, buffer: Buffer) -> Outcome<RawDataBuffer> {
+        let handle = RawDataBuffer(self.new_handle()?);
+        self.models.buffers.insert(handle, buffer);
+        Ok(handle)
+    }
+
+    pub fn destroy_data_buffer(&mut self, handle: RawDataBuffer) -> Outcome {
+        match self.models.buffers.remove(&handle) {
+            Some(_) => Ok(()),
+            None => self.invalid_release(unknown_handle("data buffer", handle.0)),
+        }
+    }
+
+    pub fn data_buffer(&self, handle: RawDataBuffer) -> Outcome<Buffer> {
+        let buffer = self.models.buffers.get(&handle).copied();
+        buffer.ok_or_else(|| unknown_handle("data buffer", handle.0))
+    }
+
+    pub fn update_data_buffer(&mut self, handle: RawDataBuffer, buffer: Buffer) -> Outcome {
+        self.data_buffer(handle)?;
+        self.models.buffers.insert(handle, buffer);
+        Ok(())
+    }
+}
+
+/// Datasets.
+impl State {
+    pub fn create_dataset(&mut self) -> Outcome<RawDataset> {
+        let handle = RawDataset(self.new_handle()?);
+        self.models.datasets.insert(handle, Dataset::default());
+        Ok(handle)
+    }
+
+    pub fn destroy_dataset(&mut self, handle: RawDataset) -> Outcome {
+        let Some(dataset) = self.models.datasets.remove(&handle) else {
+            return self.invalid_release(unknown_handle("dataset", handle.0));
+        };
+        for tensor in dataset.members.iter().filter_map(|member| member.tensor) {
+            self.models.dataset_tensors.remove(&tensor);
+        }
+        Ok(())
+    }
+
+    pub fn members(&self, handle: RawDataset) -> Outcome<&[Member]> {
+        let members = self.models.datasets.get(&handle).map(|dataset| &dataset.members[..]);
+        members.ok_or_else(|| unknown_handle("dataset", handle.0))
+    }
+
+    pub(super) fn dataset_mut(&mut self, handle: RawDataset) -> Outcome<&mut Dataset> {
+        self.models.datasets.get_mut(&handle).ok_or_else(|| unknown_handle("dataset", handle.0))
+    }
+
+    pub fn add_member(&mut self, dataset: RawDataset, buffer: RawDataBuffer) -> Outcome {
+        self.data_buffer(buffer)?;
+        self.dataset_mut(dataset)?.members.push(Member { buffer, tensor: None });
+        Ok(())
+    }
+
+    pub(super) fn member(&self, dataset: RawDataset, index: usize) -> Outcome<Member> {
+        match self.members(dataset)?.get(index) {
+            Some(member) => Ok(*member),
+            None => fail(AclCode::INVALID_PARAM, format!("the dataset has no buffer {index}")),
+        }
+    }
+
+    /// Returns the handle of the dataset's own copy.
+    pub fn set_member_tensor(
+        &mut self,
+        dataset: RawDataset,
+        index: usize,
+        tensor: Option<TensorDesc>,
+    ) -> Outcome<Option<RawTensorDesc>> {
+        let former = self.member(dataset, index)?.tensor;
+        let handle = tensor.as_ref().map(|_| self.new_handle().map(RawTensorDesc)).transpose()?;
+        former.and_then(|former| self.models.dataset_tensors.remove(&former));
+        self.models.dataset_tensors.extend(handle.zip(tensor));
+        self.dataset_mut(dataset)?.members[index].tensor = handle;
+        Ok(handle)
+    }
+}
+
+/// Tensor descriptions.
+impl State {
+    pub fn create_tensor_desc(&mut self, tensor: TensorDesc) -> Outcome<RawTensorDesc> {
+        let handle = RawTensorDesc(self.new_handle()?);
+        self.models.tensors.insert(handle, tensor);
+        Ok(handle)
+    }
+
+    pub fn destroy_tensor_desc(&mut self, handle: RawTensorDesc) -> Outcome {
+        match self.models.tensors.remove(&handle) {
+            Some(_) => Ok(()),
+            None => self.invalid_release(unknown_handle("tensor description of yours", handle.0)),
+        }
+    }
+
+    pub fn tensor_desc(&self, handle: RawTensorDesc) -> Outcome<&TensorDesc> {
+        let tensor = self.models.tensors.get(&handle).or(self.models.dataset_tensors.get(&handle));
+        tensor.ok_or_else(|| unknown_handle("tensor description", handle.0))
+    }
+}

@@ -1,0 +1,29 @@
+//! Stands for `twin.rs` without the feature `onnx`.
+
+use std::path::Path;
+
+use aclguard_hal::AclCode;
+use aclguard_model_file::Description;
+
+use super::ModelRun;
+use crate::failure::{Outcome, fail};
+
+pub(super) enum Twin {}
+
+impl Twin {
+    pub fn alone(path: &Path) -> Outcome<(Self, Description)> {
+        fail(AclCode::GE_EXEC_MODEL_PATH_INVALID, needs_feature(path))
+    }
+
+    pub fn beside(path: &Path, _model: &Description) -> Result<Self, String> {
+        Err(needs_feature(path))
+    }
+
+    pub fn compute(&self, _run: &mut ModelRun) -> Result<(), String> {
+        match *self {}
+    }
+}
+
+fn needs_feature(path: &Path) -> String {
+    format!("running {} needs the feature `onnx` of aclguard-hal-mock", path.display())
+}

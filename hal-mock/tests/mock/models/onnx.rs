@@ -1,0 +1,97 @@
+#![cfg(not(miri))]
+
+use std::fs;
+
+use aclguard_model_file::onnx;
+use tempfile::TempDir;
+
+use super::*;
+use crate::logs::logged_by;
+
+const WEIGHTS: [[f32; 2]; 3] = [[0.5, -1.0], [0.25, 2.0], [-0.75, 0.125]];
+const BIAS: [f32; 2] = [0.1, -0.2];
+const ROWS: [[f32; 3]; 3] = [[1.0, 2.0, 3.0], [4.0, -0.5, 0.25], [-2.0, 0.5, -1.5]];
+
+/// A folder with `net.onnx`: a dense layer, a ReLU and a softmax.
+fn folder_with_twin() -> TempDir {
+    let twin = onnx::Builder::new("net")
+        .input(floats("x", &[-1, 3]))
+        .output(floats("scores", &[-1, 2]))
+        .floats("weights", &[3, 2], WEIGHTS.as_flattened())
+        .floats("bias", &[2], &BIAS)
+        .node("dense", "Gemm", ["x", "weights", "bias"], ["sums"])
+        .node("relu", "Relu", ["sums"], ["active"])
+        .node("softmax", "Softmax", ["active"], ["scores"]);
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("net.onnx"), twin.build()).unwrap();
+    folder
+}
+
+/// Compares with the same network, worked out here in `f64`.
+#[track_caller]
+fn assert_scores(actual: &[f32], rows: &[[f32; 3]]) {
+    let expected = Vec::from_iter(rows.iter().flat_map(|row| {
+        let powers = [0, 1].map(|class| {
+            let products = (0..3).map(|at| f64::from(row[at]) * f64::from(WEIGHTS[at][class]));
+            (products.sum::<f64>() + f64::from(BIAS[class])).max(0.0).exp()
+        });
+        powers.map(|power| power / (powers[0] + powers[1]))
+    }));
+    assert_eq!(actual.len(), expected.len());
+    let close = actual.iter().zip(&expected).all(|(a, e)| (f64::from(*a) - e).abs() < 1e-5);
+    assert!(close, "{actual:?} is not {expected:?}");
+}
+
+fn load_beside(rig: &Rig, folder: &TempDir, input: Tensor) -> RawModel {
+    let model = Builder::new("net").input(input).output(floats("softmax:0:scores", &[-1, 2]));
+    fs::write(folder.path().join("net.om"), model.batch_gears([1, 2, 3]).build()).unwrap();
+    rig.load_file(folder.path().join("net.om")).unwrap()
+}
+
+#[test]
+fn a_twin_beside_the_model_computes_each_gear() {
+    let (rig, folder) = (Rig::for_models(0), folder_with_twin());
+    let model = load_beside(&rig, &folder, floats("x", &[-1, 3]));
+    for batch in 1..=3 {
+        let io = rig.io(&[ROWS.as_flattened(), &[0.0]], &[&[9.0; 6]]);
+        rig.batch(model, io, batch as u64).unwrap();
+        let lines = logged_by(|| rig.queue(model, io, None).and(rig.sync(None)).unwrap());
+        let output = rig.output(io, 0);
+        assert_scores(&output[..2 * batch], &ROWS[..batch]);
+        assert!(output[2 * batch..].iter().all(|rest| *rest == 9.0) && lines.is_empty());
+    }
+}
+
+#[test]
+fn a_twin_in_place_of_the_model_describes_itself() {
+    let (rig, folder) = (Rig::for_models(0), folder_with_twin());
+    for name in ["net.om", "net.onnx"] {
+        let model = rig.load_file(folder.path().join(name)).unwrap();
+        let io = rig.io(&[ROWS.as_flattened()], &[&[]]);
+        rig.shape_input(io, &[3, 3]);
+        rig.infer(model, io).unwrap();
+        assert_eq!(rig.output_dims(io), [3, 2]);
+        assert_scores(&rig.output(io, 0), &ROWS);
+    }
+    fs::write(folder.path().join("net.onnx"), "no model").unwrap();
+    assert_eq!(rig.load_file(folder.path().join("net.om")), code(145000));
+}
+
+#[test]
+fn a_closure_comes_before_the_twin() {
+    let (rig, folder) = (Rig::for_models(0), folder_with_twin());
+    let model = load_beside(&rig, &folder, floats("x", &[-1, 3]));
+    rig.register_model("net", |run| run.set_output(0, &[7_f32; 6]));
+    let io = rig.io(&[ROWS.as_flattened(), &[0.0]], &[&[0.0; 6]]);
+    assert_eq!((rig.infer(model, io), rig.output(io, 0)), (Ok(()), vec![7.0; 6]));
+}
+
+#[test]
+fn a_twin_that_does_not_fit_is_named_with_the_stand_ins() {
+    let (rig, folder) = (Rig::for_models(0), folder_with_twin());
+    let model = load_beside(&rig, &folder, Tensor::new("x", DataType::UINT8, [-1, 3]));
+    let io = rig.io(&[ROWS.as_flattened(), &[0.0]], &[&[0.0; 6]]);
+    let lines = logged_by(|| rig.infer(model, io).unwrap());
+    let reason = "net.onnx does not fit it: `x` is float32 in it, and uint8 in the model";
+    assert!(lines[0].ends_with(reason), "{lines:?}");
+}
