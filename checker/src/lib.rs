@@ -9,6 +9,7 @@ mod acl;
 mod diagnostic;
 pub mod explain;
 mod lines;
+mod model;
 mod options;
 mod program;
 pub mod render;

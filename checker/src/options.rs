@@ -2,6 +2,7 @@
 
 use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
+use aclguard_model_file::{self as om, Description};
 
 use crate::suggest::{did_you_mean, quoted};
 
@@ -21,6 +22,11 @@ pub struct Options {
 pub trait Files {
     /// At most `limit` bytes of the file that the program calls `name`.
     fn read(&self, name: &str, limit: u64) -> FileContents;
+
+    /// What the `.om` reader makes of the file that the program calls `name`, if it is at hand.
+    fn model(&self, _name: &str) -> Option<Result<Description, om::Error>> {
+        None
+    }
 }
 
 pub enum FileContents {

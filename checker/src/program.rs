@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use aclguard_core::internal::{Call, Halt, Origin, Outcome, Settings, Ticket, Validator};
+use aclguard_core::internal::{
+    Call, Halt, Origin, Outcome, Settings, Ticket, Validator, WrapperCall,
+};
 use aclguard_core::{Finding, Full, Rule, Severity, Site};
 use aclguard_hal::AclCode;
 
@@ -18,6 +20,8 @@ const GAP: u64 = 1 << 20;
 pub struct Recorded {
     pub code: Option<AclCode>,
     pub not_ready: bool,
+    /// That of the model or the range that it gave.
+    pub id: Option<u32>,
 }
 
 impl Recorded {
@@ -155,7 +159,7 @@ impl<'a> Program<'a> {
             self.open.insert(thread, OpenCall { ticket, line: self.line, recorded });
             return Ok(Returned::Opaque);
         }
-        let address = self.make_up_address(call);
+        let address = recorded.id.map_or_else(|| self.make_up_address(call), u64::from);
         Ok(self.finish(ticket, recorded, address))
     }
 
@@ -189,6 +193,9 @@ impl<'a> Program<'a> {
     fn make_up_address(&mut self, call: &Call<'_>) -> u64 {
         let room = if let Call::Allocate { size, .. } = call {
             size.unwrap_or(1 << 32).saturating_add(GAP)
+        } else if let Call::Wrapper(WrapperCall::GetAddress(_)) = call {
+            // It may be that of an output which a run allocated.
+            1 << 32
         } else {
             64
         };

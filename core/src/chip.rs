@@ -34,6 +34,21 @@ pub(crate) enum Feature {
     DefaultStreamFailureMode,
 }
 
+/// Something that the profiler collects on only some chips.
+#[derive(Clone, Copy)]
+pub(crate) enum Counters {
+    /// Those that came with Atlas A2.
+    Recent,
+    L2Cache,
+    PipeExecute,
+    MemoryAccess,
+    Network,
+    Interconnection,
+    LowPower,
+    /// Those of chips that are not listed here.
+    OfOtherChips,
+}
+
 /// What one device can hold.
 pub(crate) struct Limits {
     pub streams: u32,
@@ -109,6 +124,30 @@ impl Chip {
             | Feature::WaitAcrossDevices
             | Feature::DefaultStreamFailureMode => is_recent,
         }
+    }
+
+    pub(crate) fn counts(self, counters: Counters) -> bool {
+        let is_a2_or_a3 = matches!(self.product, Product::AtlasA2 | Product::AtlasA3);
+        match counters {
+            Counters::Recent => is_a2_or_a3 || self.is_950(),
+            Counters::L2Cache => !matches!(self.product, Product::Inference | Product::Training),
+            Counters::PipeExecute => self.product == Product::Atlas200I,
+            Counters::MemoryAccess => is_a2_or_a3,
+            Counters::Network => self.product != Product::Inference,
+            Counters::Interconnection => self.product != Product::Atlas200I,
+            Counters::LowPower => self.is_950(),
+            Counters::OfOtherChips => false,
+        }
+    }
+
+    /// The loader compares the architectures of the cores, which some products share.
+    pub(crate) fn runs_models_of(self, other: Self) -> bool {
+        let architecture = |chip: Self| match chip.product {
+            Product::AtlasA3 => Product::AtlasA2,
+            Product::Ascend950Dt => Product::Ascend950Pr,
+            product => product,
+        };
+        architecture(self) == architecture(other)
     }
 
     pub(crate) fn copies_between_devices_freely(self) -> bool {

@@ -25,6 +25,19 @@ pub struct Contents {
     pub(crate) bad_message_mode: bool,
     pub(crate) bad_default_device: bool,
     pub(crate) default_device: Option<i64>,
+    pub(crate) profiler: ProfilerSwitch,
+}
+
+/// Whether the file's `profiler` section runs a collection from `aclInit` to `aclFinalize`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ProfilerSwitch {
+    #[default]
+    Off,
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only `std` reads the file"))]
+    On {
+        has_markers: bool,
+    },
+    Unknown,
 }
 
 #[cfg(feature = "std")]
@@ -51,6 +64,11 @@ impl ConfigFile {
             Ok(json) => {
                 contents.bad_message_mode =
                     json.get("err_msg_mode").is_some_and(|mode| mode != "0" && mode != "1");
+                let is_on = |key| json.pointer(key).is_some_and(|switch| switch == "on");
+                if is_on("/profiler/switch") {
+                    contents.profiler =
+                        ProfilerSwitch::On { has_markers: is_on("/profiler/msproftx") };
+                }
                 if let Some(device) = json.pointer("/defaultDevice/default_device") {
                     let canonical = |id: &u32| *device == std::format!("{id}");
                     contents.default_device = device

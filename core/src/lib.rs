@@ -75,6 +75,6 @@ pub mod internal {
     pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
-    pub use crate::validator::decode::{Arg, Decoder, is_modelled};
+    pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};
     pub use crate::validator::{Halt, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

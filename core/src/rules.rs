@@ -80,7 +80,7 @@ rules! {
         FinalizeRefUnderflow = "finalize-ref-underflow", Error, [100037];
         FinalizeDeviceLive = "finalize-device-live", Warning, [];
         NullArgument = "null-argument", Error, [100000, 107000];
-        HandleStale = "handle-stale", Error, [107017];
+        HandleStale = "handle-stale", Error, [-1, 107017, 500002];
         HandleWrongType = "handle-wrong-type", Error, [107000, 107002, 107017];
         TimeoutValue = "timeout-value", Error, [107000];
         ProductUnsupported = "product-unsupported", Error, [207000];
@@ -165,6 +165,126 @@ rules! {
         CallbackArgument = "callback-argument", Error, [100000, 107000];
         CallbackDeadlock = "callback-deadlock", Error, [507046, 507047];
         CallbackReentry = "callback-reentry", Error, [];
+    }
+    "Loading models" {
+        LoadNullArgument = "load-null-argument", Error, [100000];
+        LoadPath = "load-path", Error, [145002];
+        LoadBeforeInit = "load-before-init", Error, [145001];
+        LoadNoContext = "load-no-context", Error, [107002];
+        LoadShortImage = "load-short-image", Error, [100000, 145006];
+        LoadCorrupt = "load-corrupt", Error, [145000, 500002];
+        LoadBadPartitions = "load-bad-partitions", Error, [145000, 145006];
+        LoadWrongSoc = "load-wrong-soc", Error, [500002];
+        LoadBundle = "load-bundle", Error, [100000, 500002];
+        LoadImageSide = "load-image-side", Error, [];
+        LoadConfigIncomplete = "load-config-incomplete", Error, [100000];
+        LoadOutOfMemory = "load-out-of-memory", Error, [245000];
+        WeightTooSmall = "weight-too-small", Error, [145000];
+        WorkTooSmall = "work-too-small", Error, [145000];
+        ModelMemoryInvalid = "model-memory-invalid", Error, [];
+        ModelMemoryFreed = "model-memory-freed", Error, [];
+        ModelMemoryFreedEarly = "model-memory-freed-early", Warning, [];
+        QueryDynamic = "query-dynamic", Warning, [];
+        ModelIdInvalid = "model-id-invalid", Error, [100000, 145003];
+        UnloadInFlight = "unload-in-flight", Error, [];
+        UnloadWrongContext = "unload-wrong-context", Warning, [];
+        ModelLeak = "model-leak", Warning, [];
+    }
+    "Descriptions and datasets" {
+        WrapperNull = "wrapper-null", Error, [100000];
+        WrapperStale = "wrapper-stale", Error, [];
+        WrapperLeak = "wrapper-leak", Warning, [];
+        DatasetIndex = "dataset-index", Error, [100000];
+        DatasetDanglingBuffer = "dataset-dangling-buffer", Error, [];
+        DescIndex = "desc-index", Error, [100000];
+        DescUnfilled = "desc-unfilled", Error, [100000];
+        DescNameUnknown = "desc-name-unknown", Error, [100000];
+        DescGearQuery = "desc-gear-query", Error, [100000];
+        CurDimsDynamic = "cur-dims-dynamic", Error, [200001];
+        SizeTruncated = "size-truncated", Warning, [];
+    }
+    "Running models" {
+        ExecuteNullDataset = "execute-null-dataset", Error, [100000];
+        ExecuteWrongContext = "execute-wrong-context", Error, [107002, 107004];
+        ExecuteForeignStream = "execute-foreign-stream", Error, [107003];
+        ExecuteInCapture = "execute-in-capture", Error, [107027];
+        ExecuteModeMixed = "execute-mode-mixed", Error, [500002];
+        ExecuteConcurrent = "execute-concurrent", Error, [];
+        ExecuteThreads = "execute-threads", Warning, [];
+        WorkMemoryRace = "work-memory-race", Error, [];
+        OutputReadEarly = "output-read-early", Error, [];
+        IoCount = "io-count", Error, [100000, 145000];
+        IoTooSmall = "io-too-small", Error, [500002];
+        IoSlightlySmall = "io-slightly-small", Warning, [];
+        IoSizeOverstated = "io-size-overstated", Error, [];
+        IoNotDeviceMemory = "io-not-device-memory", Error, [];
+        IoNullOutputAsync = "io-null-output-async", Error, [500002];
+        IoShapeRange = "io-shape-range", Error, [100000];
+        GearZero = "gear-zero", Error, [100000];
+        GearIndex = "gear-index", Error, [100000];
+        GearWrongIndex = "gear-wrong-index", Error, [];
+        GearBufferSmall = "gear-buffer-small", Error, [145012];
+        GearUnknown = "gear-unknown", Error, [145013];
+        GearDimsMismatch = "gear-dims-mismatch", Error, [145012];
+        GearNotSet = "gear-not-set", Warning, [];
+        GearSetInFlight = "gear-set-in-flight", Error, [];
+        GearKindsMixed = "gear-kinds-mixed", Error, [];
+    }
+    "Profiling" {
+        ProfInitPath = "prof-init-path", Error, [100000];
+        ProfInitPathChars = "prof-init-path-chars", Error, [100003];
+        ProfPathUnwritable = "prof-path-unwritable", Error, [100003];
+        ProfDynamicMode = "prof-dynamic-mode", Error, [200006];
+        ProfInitOrder = "prof-init-order", Error, [];
+        ProfInitTwice = "prof-init-twice", Error, [100002];
+        ProfConfigMode = "prof-config-mode", Error, [100042];
+        ProfModeConflict = "prof-mode-conflict", Error, [148047];
+        ProfStartWithoutInit = "prof-start-without-init", Warning, [];
+        ProfStartTwice = "prof-start-twice", Error, [100010];
+        ProfUnpaired = "prof-unpaired", Error, [];
+        ProfStopMismatch = "prof-stop-mismatch", Error, [100010];
+        ProfStopOtherDevices = "prof-stop-other-devices", Error, [];
+        ProfFinalizeWhileCollecting = "prof-finalize-while-collecting", Error, [];
+        ProfRetryAfterFailedStart = "prof-retry-after-failed-start", Error, [];
+        ProfDeviceList = "prof-device-list", Error, [];
+        ProfNoDevices = "prof-no-devices", Error, [100000];
+        ProfEventsReserved = "prof-events-reserved", Error, [];
+        ProfUnknownFlag = "prof-unknown-flag", Error, [200007];
+        ProfFlagUnsupported = "prof-flag-unsupported", Error, [500005];
+        ProfMetricUnsupported = "prof-metric-unsupported", Error, [100000];
+        ProfNoFlags = "prof-no-flags", Warning, [];
+        ProfSetconfigArgs = "prof-setconfig-args", Error, [100000, 100010];
+        ProfSetconfigLate = "prof-setconfig-late", Warning, [];
+        ProfDestroyNull = "prof-destroy-null", Error, [100000];
+        ProfConfigStale = "prof-config-stale", Error, [];
+        ProfConfigLeak = "prof-config-leak", Warning, [];
+    }
+    "Subscriptions" {
+        SubConfigArgs = "sub-config-args", Error, [];
+        SubUnknownModel = "sub-unknown-model", Error, [100011];
+        SubConfigEmpty = "sub-config-empty", Error, [100000];
+        SubRepeat = "sub-repeat", Error, [148046];
+        SubConfigMismatch = "sub-config-mismatch", Error, [100010];
+        SubNotSubscribed = "sub-not-subscribed", Error, [100011];
+        SubUnloadFirst = "sub-unload-first", Warning, [];
+        SubFdLifetime = "sub-fd-lifetime", Error, [];
+        SubFdClosed = "sub-fd-closed", Warning, [];
+        SubPipeNotDrained = "sub-pipe-not-drained", Warning, [];
+        SubBadRecords = "sub-bad-records", Error, [100000];
+        SubNameReadTwice = "sub-name-read-twice", Error, [100000];
+        SubNameBuffer = "sub-name-buffer", Error, [100000];
+    }
+    "Markers" {
+        TxNotEnabled = "tx-not-enabled", Error, [-1];
+        TxAfterStop = "tx-after-stop", Warning, [];
+        TxPoolExhausted = "tx-pool-exhausted", Error, [];
+        TxNull = "tx-null", Error, [-1, 100000];
+        TxMessageLength = "tx-message-length", Error, [-1];
+        TxPopEmpty = "tx-pop-empty", Error, [-1];
+        TxPopOtherThread = "tx-pop-other-thread", Error, [];
+        TxRangeUnknown = "tx-range-unknown", Error, [-1];
+        TxStampStale = "tx-stamp-stale", Error, [];
+        StepTagTwice = "step-tag-twice", Error, [100000];
     }
 }
 

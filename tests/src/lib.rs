@@ -1,5 +1,7 @@
 //! Runs `.acl` text through the checker, and compares the findings with its marks.
 
+mod models;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +9,7 @@ use aclguard_checker::render::{Human, Renderer};
 use aclguard_checker::{Diagnostic, FileContents, Files, Options, Report, check_on};
 use aclguard_core::internal::Lent;
 use aclguard_core::{Rule, Severity};
+use aclguard_model_file::{self as om, Description};
 
 /// A path below this crate.
 pub fn path(relative: &str) -> PathBuf {
@@ -47,6 +50,10 @@ impl Files for BesideCases {
     fn read(&self, name: &str, _: u64) -> FileContents {
         fs::read(path("cases/resources").join(name))
             .map_or(FileContents::Unknown, FileContents::Bytes)
+    }
+
+    fn model(&self, name: &str) -> Option<Result<Description, om::Error>> {
+        models::image(name).map(|image| om::read(&image))
     }
 }
 

@@ -5,39 +5,42 @@ use aclguard_core::internal::Lent;
 use aclguard_core::{Rule, storage};
 use aclguard_tests::{assert_none, check, check_with, programs, without};
 
+fn cases() -> impl Iterator<Item = (String, String)> {
+    ["cases/resources", "cases/models", "cases/profiling"].into_iter().flat_map(programs)
+}
+
+fn runs() -> impl Iterator<Item = (String, String)> {
+    ["runs/resources", "runs/profiling"].into_iter().flat_map(programs)
+}
+
 fn all_programs() -> impl Iterator<Item = (String, String)> {
-    ["cases/resources", "cases/edges", "runs/resources"].into_iter().flat_map(programs)
+    cases().chain(programs("cases/edges")).chain(runs())
 }
 
 #[test]
-fn resource_cases_agree_with_their_marks() {
+fn cases_agree_with_their_marks() {
     assert_none(
-        programs("cases/resources")
-            .into_iter()
+        cases()
             .map(|(name, text)| (name, check(without("//~", &text)).disagreements(&text, false))),
     );
 }
 
 #[test]
 fn a_bad_case_draws_the_rules_that_its_first_line_names() {
-    assert_none(
-        programs("cases/resources").into_iter().filter(|(name, _)| name.starts_with("bad-")).map(
-            |(name, text)| {
-                let heading = text.lines().next().unwrap().split(':').next().unwrap();
-                let findings = check(&text).findings;
-                let missing = heading
-                    .split([' ', ','])
-                    .filter_map(Rule::named)
-                    .filter(|rule| findings.iter().all(|finding| finding.rule != *rule));
-                (name, missing.map(|rule| format!("no {rule}")).collect())
-            },
-        ),
-    );
+    assert_none(cases().filter(|(name, _)| name.starts_with("bad-")).map(|(name, text)| {
+        let heading = text.lines().next().unwrap().split(':').next().unwrap();
+        let findings = check(&text).findings;
+        let missing = heading
+            .split([' ', ','])
+            .filter_map(Rule::named)
+            .filter(|rule| findings.iter().all(|finding| finding.rule != *rule));
+        (name, missing.map(|rule| format!("no {rule}")).collect())
+    }));
 }
 
 #[test]
 fn a_legal_case_draws_nothing_at_all() {
-    let legal = programs("cases/resources").into_iter().filter(|(name, _)| name.starts_with("ok-"));
+    let legal = cases().filter(|(name, _)| name.starts_with("ok-"));
     assert_none(legal.map(|(name, text)| (name, check(&text).disagreements(&text, true))));
 }
 
@@ -63,7 +66,7 @@ fn edge_cases_keep_their_words() {
 
 #[test]
 fn every_recorded_call_gets_the_vendors_code() {
-    assert_none(programs("runs/resources").into_iter().map(|(name, text)| {
+    assert_none(runs().map(|(name, text)| {
         let checked = check(without("//=", &text));
         assert_eq!(checked.report.input_errors, [], "{name}");
         let problems = text.lines().zip(1..).filter_map(|(call, line)| {
@@ -86,14 +89,14 @@ fn every_recorded_call_gets_the_vendors_code() {
 
 #[test]
 fn recorded_results_that_the_rules_foresee_change_nothing() {
-    for (name, text) in programs("runs/resources") {
+    for (name, text) in runs() {
         assert_eq!(check(&text), check(without("//=", &text)), "{name}");
     }
 }
 
 #[test]
 fn fixed_storage_gives_the_same_findings() {
-    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32 };
+    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 4, wrappers: 24 };
     for (name, text) in all_programs().filter(|(_, text)| !text.contains("//@ repeat")) {
         assert_eq!(
             check_with(storage.lend(), text.as_bytes(), &Options::default()),

@@ -11,7 +11,7 @@ const START: &str =
     "aclInit(NULL);\naclrtSetDevice(0);\naclrtCreateStream(&s);\naclrtMalloc(&d, 64, 0);\n";
 
 fn run(calls: &str) -> Outcome {
-    let mut storage = storage! { devices: 1, contexts: 2, streams: 3, events: 3, latches: 1, notifies: 1, buffers: 2, threads: 1, accesses: 3, records: 2, held: 3 };
+    let mut storage = storage! { devices: 1, contexts: 2, streams: 3, events: 3, latches: 1, notifies: 1, buffers: 2, threads: 1, accesses: 3, records: 2, held: 3, models: 1, wrappers: 2, details: 3 };
     check_with(
         storage.lend(),
         format!("{START}{}", calls.replace("; ", ";\n")).as_bytes(),
@@ -27,7 +27,21 @@ fn fill(offset: usize) -> String {
 fn each_table_takes_its_size_and_names_itself_for_one_more() {
     let latch = "aclrtCreateEventWithFlag(&e, ACL_EVENT_SYNC); aclrtStreamWaitEvent(s, e); ";
     let recorded = "aclrtCreateEvent(&e); aclrtRecordEvent(e, s); ";
+    let load = "aclmdlLoadFromFile(\"a.om\", &m); ";
+    let dataset = "b = aclCreateDataBuffer(d, 64); io = aclmdlCreateDataset(); ";
+    let add = "aclmdlAddDatasetBuffer(io, b); ";
     let cases = [
+        (TableKind::Models, load.to_owned(), load.trim_end()),
+        (TableKind::Wrappers, dataset.to_owned(), "desc = aclmdlCreateDesc();"),
+        (TableKind::Wrappers, dataset.to_owned(), "c = aclprofCreateConfig({0}, 1, 0, NULL, 1);"),
+        (TableKind::Details, dataset.to_owned() + &add.repeat(3), add.trim_end()),
+        (TableKind::Details, String::new(), "aclmdlLoadFromFile(\"batched.om\", &m);"),
+        (TableKind::Details, String::new(), "t = aclCreateTensorDesc(0, 4, {1, 3, 8, 8}, 0);"),
+        (
+            TableKind::Accesses,
+            format!("{load}{dataset}{add}{}", fill(0)),
+            "aclmdlExecuteAsync(m, io, io, s);",
+        ),
         (TableKind::Devices, String::new(), "aclrtSetDevice(1);"),
         (
             TableKind::Contexts,
@@ -83,6 +97,18 @@ fn slots_are_reused_without_end() {
     let round = "aclrtCreateStream(&t); aclrtMallocHost(&h, 8); aclrtCreateEventWithFlag(&e, ACL_EVENT_SYNC); aclrtStreamWaitEvent(t, e); \
         aclrtMemcpyAsync(h, 8, d, 8, ACL_MEMCPY_DEVICE_TO_HOST, t); aclrtRecordEvent(e, s); aclrtLaunchHostFunc(t, f, NULL); \
         aclrtDestroyEvent(e); aclrtDestroyStream(t); aclrtFreeHost(h); ";
+    let outcome = run(&round.repeat(500));
+    assert_eq!((outcome.report.input_errors, outcome.findings), (vec![], vec![]));
+}
+
+#[test]
+fn models_wrappers_and_their_details_are_reused_without_end() {
+    let round = "aclmdlLoadFromFile(\"classifier.om\", &m); aclmdlUnload(m); \
+        t = aclCreateTensorDesc(0, 1, {8}, 0); io = aclmdlCreateDataset(); aclmdlAddDatasetBuffer(io, theirs); \
+        aclmdlSetDatasetTensorDesc(io, t, 0); aclDestroyTensorDesc(t); aclmdlDestroyDataset(io); \
+        c = aclprofCreateConfig({0}, 1, 0, NULL, ACL_PROF_MSPROFTX); aclprofInit(\"p\", 1); aclprofStart(c); \
+        stamp = aclprofCreateStamp(); aclprofPush(stamp); aclprofPop(); aclprofDestroyStamp(stamp); \
+        aclprofStop(c); aclprofFinalize(); aclprofDestroyConfig(c); ";
     let outcome = run(&round.repeat(500));
     assert_eq!((outcome.report.input_errors, outcome.findings), (vec![], vec![]));
 }

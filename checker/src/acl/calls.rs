@@ -8,6 +8,7 @@ use aclguard_core::internal::{
 use aclguard_hal::table::{self, Function, Role};
 
 use super::callees::Callee;
+use super::inference::{self, Inference, Seen};
 use super::syntax::{CallSyntax, Expression, Form};
 use super::tokens::{Mistake, Parsed};
 use super::values::{Value, Variables};
@@ -24,19 +25,20 @@ pub struct Surroundings<'a> {
     pub variables: Variables,
     pub files: &'a dyn Files,
     pub absent: HashSet<String>,
+    pub inference: Inference,
     pub settings: Settings,
     pub thread: u64,
 }
 
 /// A call whose name and arguments have passed their checks.
 pub struct Prepared<'a> {
-    syntax: &'a CallSyntax<'a>,
-    callee: Callee,
-    args: Vec<Arg>,
-    first: Option<Value>,
+    pub(super) syntax: &'a CallSyntax<'a>,
+    pub(super) callee: Callee,
+    pub(super) args: Vec<Arg>,
+    pub(super) values: Vec<Value>,
 }
 
-fn receiver<'a>(argument: &Expression<'a>) -> Option<&'a str> {
+pub fn receiver<'a>(argument: &Expression<'a>) -> Option<&'a str> {
     if let Form::AddressOf(name) = argument.form { Some(name) } else { None }
 }
 
@@ -50,7 +52,7 @@ impl<'a> Prepared<'a> {
             .collect::<Parsed<Vec<_>>>()?;
         let args: Vec<_> = values.iter().map(Value::arg).collect();
         callee.check_arguments(syntax, &args)?;
-        Ok(Self { syntax, callee, args, first: values.into_iter().next() })
+        Ok(Self { syntax, callee, args, values })
     }
 
     /// The variable that names what the call creates.
@@ -62,6 +64,12 @@ impl<'a> Prepared<'a> {
                 Callee::Vendor(Function::aclrtHostRegister | Function::aclrtHostRegisterV2),
                 Some(Form::Name(name)),
             ) => Some(name),
+            (Callee::Vendor(function), _) if inference::returns_object(function) => target,
+            (Callee::Vendor(function), _)
+                if let Some(index) = inference::first_output(function) =>
+            {
+                receiver(self.syntax.arguments.get(index)?)
+            }
             _ => receiver(first?),
         }
     }
@@ -74,9 +82,15 @@ impl<'a> Prepared<'a> {
     ) -> Parsed<Value> {
         let arg = |index: usize| self.args.get(index).copied().unwrap_or(Arg::Unknown);
         let workspace = arg(0).workspace(arg(1));
+        let mut seen = Seen::default();
         let call = match self.callee {
             Callee::Vendor(function) => {
-                Decoder { function, args: &self.args, config: self.config(surroundings) }.call()
+                seen = self.look_behind_pointers(function, surroundings);
+                seen.decode(&Decoder {
+                    function,
+                    args: &self.args,
+                    config: self.config(surroundings),
+                })
             }
             Callee::Operator => {
                 Call::Launch { stream: arg(3).handle(), operands: workspace.as_slice() }
@@ -92,14 +106,18 @@ impl<'a> Prepared<'a> {
             Callee::Malloc | Callee::Other => Call::Harmless,
         };
         self.count(program, &call);
-        let returned = program.play(surroundings.thread, &call, self.recorded());
+        let recorded = Recorded { id: self.recorded_id(&call), ..self.recorded() };
+        let returned = program.play(surroundings.thread, &call, recorded);
         let returned = returned
             .map_err(|full| Mistake::new(self.syntax.name_span.clone(), full.to_string()))?;
+        if let (Callee::Vendor(function), true) = (self.callee, inference::concerns(&call)) {
+            return Ok(self.bind_inference(function, &call, &seen, &returned, surroundings));
+        }
         Ok(self.bind_outputs(&call, &returned, surroundings))
     }
 
     fn config(&self, surroundings: &Surroundings<'_>) -> ConfigFile {
-        match self.first.as_ref().filter(|_| self.callee == Callee::Vendor(Function::aclInit)) {
+        match self.values.first().filter(|_| self.callee == Callee::Vendor(Function::aclInit)) {
             Some(Value::Plain(Arg::Int(0))) => ConfigFile::None,
             Some(Value::Text(path)) if path.is_empty() => ConfigFile::None,
             Some(Value::Text(path)) if surroundings.absent.contains(&**path) => ConfigFile::Missing,
@@ -108,7 +126,7 @@ impl<'a> Prepared<'a> {
                 FileContents::NotRegular => ConfigFile::NotRegular,
                 FileContents::Unknown => ConfigFile::Unknown,
             },
-            Some(Value::Plain(_)) | None => ConfigFile::Unknown,
+            Some(Value::Plain(_) | Value::Integers(_)) | None => ConfigFile::Unknown,
         }
     }
 
@@ -128,17 +146,19 @@ impl<'a> Prepared<'a> {
         let matters = |role| {
             matches!(role, Role::Int | Role::Context | Role::Stream | Role::Event | Role::Notify)
                 || (role == Role::Memory && !is_callback)
+                || (matches!(role, Role::Data | Role::Text) && inference::concerns(call))
         };
         let is_unknown =
             |arg: &Arg| matches!(arg, Arg::Unknown | Arg::Address { offset: None, .. });
         let mut arguments = self.callee.parameters().into_iter().flatten().zip(&self.args);
         let has_unknown = arguments.any(|((_, role), arg)| matters(role) && is_unknown(arg));
-        summary.with_unknowns +=
-            u64::from(has_unknown || matches!(call, Call::Init(ConfigFile::Unknown)));
+        let has_unknown_file =
+            matches!(call, Call::Init(ConfigFile::Unknown)) || inference::loads_unknown(call);
+        summary.with_unknowns += u64::from(has_unknown || has_unknown_file);
     }
 
     /// The recorded value of the output that argument `index` receives, under either of its names.
-    fn recorded_output(&self, index: usize) -> Option<i64> {
+    pub(super) fn recorded_output(&self, index: usize) -> Option<i64> {
         let outputs = &self.syntax.result.as_ref()?.outputs;
         let parameter = self
             .callee
@@ -168,7 +188,11 @@ impl<'a> Prepared<'a> {
         let not_ready = complete.is_some_and(|complete| {
             self.recorded_output(1).is_some_and(|status| status != complete)
         });
-        Recorded { code: self.syntax.result.as_ref().map(|result| result.code), not_ready }
+        Recorded {
+            code: self.syntax.result.as_ref().map(|result| result.code),
+            not_ready,
+            id: None,
+        }
     }
 
     fn bind_outputs(

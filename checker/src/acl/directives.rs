@@ -5,6 +5,7 @@ use aclguard_hal::RunMode;
 
 use super::syntax::{self, Expression};
 use super::tokens::{Cursor, Mistake, Parsed};
+use crate::model::Model;
 use crate::options::BadName;
 use crate::suggest::{did_you_mean, quoted};
 use crate::{parse_chip, parse_run_mode};
@@ -33,8 +34,7 @@ pub enum Directive<'a> {
     Devices(u32),
     RunMode(RunMode),
     Thread(u64),
-    /// Describes a model file. Model calls are not modelled, so only its syntax is checked.
-    Model,
+    Model(String, Model),
     Absent(String),
     Repeat(u32),
     EnterCallback(Expression<'a>),
@@ -89,22 +89,24 @@ fn named<T>(
 }
 
 fn model<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
-    let size = |cursor: &mut Cursor<'_>| cursor.integer("a size in bytes", 0..=i64::MAX);
-    cursor.string()?;
-    for list in ["inputs", "outputs"] {
-        cursor.expect(list, &format!("`{list}`"))?;
+    let size =
+        |cursor: &mut Cursor<'_>| Ok(cursor.integer("a size in bytes", 0..=i64::MAX)? as u64);
+    let name = cursor.string()?;
+    let mut list = |name: &str| -> Parsed<Vec<u64>> {
+        cursor.expect(name, &format!("`{name}`"))?;
         cursor.expect("{", "`{`")?;
-        let mut is_first = true;
+        let mut sizes = Vec::new();
         while !cursor.eat("}") {
-            if !std::mem::take(&mut is_first) {
+            if !sizes.is_empty() {
                 cursor.expect(",", "`,` or `}`")?;
             }
-            size(cursor)?;
+            sizes.push(size(cursor)?);
         }
-    }
-    for field in ["work", "weights"] {
-        cursor.expect(field, &format!("`{field}`"))?;
-        size(cursor)?;
-    }
-    Ok(Directive::Model)
+        Ok(sizes)
+    };
+    let (inputs, outputs) = (list("inputs")?, list("outputs")?);
+    let mut field =
+        |name: &str| cursor.expect(name, &format!("`{name}`")).and_then(|()| size(cursor));
+    let (work, weights) = (field("work")?, field("weights")?);
+    Ok(Directive::Model(name, Model::sized(&inputs, &outputs, work, weights)))
 }

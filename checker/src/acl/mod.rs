@@ -3,6 +3,7 @@
 mod callees;
 mod calls;
 mod directives;
+mod inference;
 mod syntax;
 mod tokens;
 mod values;
@@ -55,6 +56,7 @@ pub fn check_on<'a>(
             variables: Variables::default(),
             files,
             absent: Default::default(),
+            inference: Default::default(),
             settings,
             thread: 1,
         },
@@ -141,7 +143,8 @@ impl Reader<'_> {
     ) -> Parsed<()> {
         let mut settings = self.surroundings.settings;
         match directive {
-            Directive::Version | Directive::NewerVersion(_) | Directive::Model => {}
+            Directive::Version | Directive::NewerVersion(_) => {}
+            Directive::Model(name, model) => self.surroundings.inference.describe(&name, model),
             Directive::Chip(chip) => settings.chip = self.options.chip.or(Some(chip)),
             Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
             Directive::Devices(count) => settings.devices = count,

@@ -24,6 +24,8 @@ fn constants() -> impl Iterator<Item = (&'static str, i64)> {
 pub enum Value {
     Plain(Arg),
     Text(Rc<str>),
+    /// An array whose elements are all known.
+    Integers(Rc<[i64]>),
 }
 
 impl Value {
@@ -40,7 +42,7 @@ impl Value {
     pub fn arg(&self) -> Arg {
         match self {
             Self::Plain(arg) => *arg,
-            Self::Text(_) => Arg::Local,
+            Self::Text(_) | Self::Integers(_) => Arg::Local,
         }
     }
 }
@@ -54,6 +56,10 @@ impl Variables {
             Some(slot) => *slot = value,
             None => _ = self.0.insert(name.to_owned(), value),
         }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Value> {
+        self.0.get(name).cloned()
     }
 
     pub fn evaluate(&self, expression: &Expression<'_>) -> Parsed<Value> {
@@ -70,7 +76,13 @@ impl Variables {
             Form::Fraction => Ok(Value::UNKNOWN),
             Form::Text(text) => Ok(Value::Text(text.as_str().into())),
             Form::AddressOf(_) => Ok(Value::Plain(Arg::Local)),
-            Form::Array(items) => fold(items, |_, _| Arg::Local).map(|_| Value::Plain(Arg::Local)),
+            Form::Array(items) => {
+                let integer =
+                    |item| Ok(self.evaluate(item)?.arg().size().map(|value| value as i64));
+                let items = items.iter().map(integer).collect::<Parsed<Vec<_>>>()?;
+                let integers: Option<_> = items.into_iter().collect();
+                Ok(integers.map_or(Value::Plain(Arg::Local), Value::Integers))
+            }
             Form::Or(operands) => fold(operands, or),
             Form::Sum(operands) => fold(operands, sum),
             Form::Name(name) => self.look_up(name).ok_or_else(|| {

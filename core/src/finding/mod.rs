@@ -4,9 +4,14 @@ pub(crate) mod callbacks;
 pub(crate) mod devices;
 pub(crate) mod events;
 pub(crate) mod lifecycle;
+pub(crate) mod markers;
 pub(crate) mod memory;
+pub(crate) mod models;
+pub(crate) mod profiling;
+pub(crate) mod runs;
 pub(crate) mod streams;
 mod text;
+pub(crate) mod wrappers;
 
 use core::fmt;
 use core::panic::Location;
@@ -63,6 +68,17 @@ pub enum ObjectKind {
     DeviceMemory,
     PinnedMemory,
     PageableMemory,
+    Model,
+    ModelDesc,
+    Dataset,
+    DataBuffer,
+    TensorDesc,
+    LoadConfig,
+    RunConfig,
+    ProfilerConfig,
+    SubscribeConfig,
+    Stamp,
+    StepInfo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +117,10 @@ pub(crate) enum Answer {
     Crashes,
     /// The finding stands on an earlier call, which was right when it was made.
     Leak,
+    /// A call that gives an object fails.
+    Null,
+    /// A call that gives a value has no way to say that it failed.
+    Empty,
 }
 
 macro_rules! areas {
@@ -144,6 +164,11 @@ areas! {
     Events events,
     Memory memory,
     Callbacks callbacks,
+    Models models,
+    Wrappers wrappers,
+    Runs runs,
+    Profiling profiling,
+    Markers markers,
 }
 
 /// One misuse: the rule, the call that breaks it, and the earlier calls involved.

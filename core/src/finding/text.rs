@@ -53,6 +53,17 @@ impl ObjectKind {
             Self::DeviceMemory => "device memory",
             Self::PinnedMemory => "pinned host memory",
             Self::PageableMemory => "pageable memory",
+            Self::Model => "model",
+            Self::ModelDesc => "model description",
+            Self::Dataset => "dataset",
+            Self::DataBuffer => "data buffer",
+            Self::TensorDesc => "tensor description",
+            Self::LoadConfig => "load configuration",
+            Self::RunConfig => "run configuration",
+            Self::ProfilerConfig => "profiler configuration",
+            Self::SubscribeConfig => "subscription configuration",
+            Self::Stamp => "stamp",
+            Self::StepInfo => "step record",
         }
     }
 
@@ -71,6 +82,17 @@ impl ObjectKind {
             Self::DeviceMemory => "aclrtFree",
             Self::PinnedMemory => "aclrtFreeHost",
             Self::PageableMemory => "free",
+            Self::Model => "aclmdlUnload",
+            Self::ModelDesc => "aclmdlDestroyDesc",
+            Self::Dataset => "aclmdlDestroyDataset",
+            Self::DataBuffer => "aclDestroyDataBuffer",
+            Self::TensorDesc => "aclDestroyTensorDesc",
+            Self::LoadConfig => "aclmdlDestroyConfigHandle",
+            Self::RunConfig => "aclmdlDestroyExecConfigHandle",
+            Self::ProfilerConfig => "aclprofDestroyConfig",
+            Self::SubscribeConfig => "aclprofDestroySubscribeConfig",
+            Self::Stamp => "aclprofDestroyStamp",
+            Self::StepInfo => "aclprofDestroyStepInfo",
         }
     }
 }
@@ -127,6 +149,8 @@ impl<'a> Text<'a> {
             Answer::Hangs => "the runtime hangs here",
             Answer::Crashes => "the runtime does not check this, and is likely to crash",
             Answer::Leak => return None,
+            Answer::Null => "the runtime returns NULL here",
+            Answer::Empty => "the runtime returns an empty or a wrong value here, and no code",
         };
         Some(fmt::from_fn(move |f| match answer {
             Answer::Returns(code) => write!(f, "{words} {code}"),
@@ -161,7 +185,24 @@ macro_rules! show_as_displayed {
     )*};
 }
 
-show_as_displayed!(i32 u32 i64 u64 bool &str AclCode Chip Feature);
+show_as_displayed!(u8 i32 u32 i64 u64 bool &str AclCode Chip Feature);
+
+pub(super) struct Hex(pub u64);
+
+impl Show for Hex {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+/// A byte of the program's text, escaped.
+pub(super) struct Character(pub u8);
+
+impl Show for Character {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", char::from(self.0))
+    }
+}
 
 impl Show for Object {
     fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {

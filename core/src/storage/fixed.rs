@@ -5,7 +5,10 @@ use core::mem::ManuallyDrop;
 use super::{Backing, Id, Slot, Span};
 use crate::api::{Entry, Shared};
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Region, Signal};
+use crate::validator::details::Node;
+use crate::validator::models::records::Model;
 use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, Stream, Thread};
+use crate::validator::wrappers::Wrapper;
 
 /// Declares storage for a [`Runtime`](crate::Runtime) that never allocates.
 ///
@@ -17,7 +20,8 @@ use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, S
 /// | `contexts` | 2 | `accesses` | 64 |
 /// | `streams` | 8 | `records` | `events` + `notifies` + 4 |
 /// | `events` | 16 | `held` | 4 |
-/// | `buffers` | 64 | `latches`, `notifies`, `remembered` | 0 |
+/// | `buffers` | 64 | `details` | 16 × `models` + 2 × `wrappers` |
+/// | `models`, `wrappers` | 0 | `latches`, `notifies`, `remembered` | 0 |
 ///
 /// The safe API has no use for the last three. `remembered` is how many destroyed handles are still
 /// recognised as stale.
@@ -36,6 +40,7 @@ macro_rules! storage {
             { SIZES.devices }, { SIZES.contexts }, { SIZES.streams }, { SIZES.events }, { SIZES.notifies },
             { SIZES.buffers }, { SIZES.threads }, { SIZES.accesses }, { SIZES.held }, { SIZES.remembered },
             { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() }, { SIZES.owned() },
+            { SIZES.models }, { SIZES.wrappers }, { SIZES.detail_nodes() },
         >::new()
     }};
 }
@@ -47,10 +52,11 @@ macro_rules! capacities {
         pub struct Capacities {
             $(pub $table: usize,)*
             records: Option<usize>,
+            details: Option<usize>,
         }
 
         impl Capacities {
-            pub const DEFAULT: Self = Self { $($table: $default,)* records: None };
+            pub const DEFAULT: Self = Self { $($table: $default,)* records: None, details: None };
 
             $(pub const fn $table(self, $table: usize) -> Self {
                 Self { $table, ..self }
@@ -71,6 +77,8 @@ capacities! {
     accesses = 64,
     held = 4,
     remembered = 0,
+    models = 0,
+    wrappers = 0,
 }
 
 impl Capacities {
@@ -85,13 +93,24 @@ impl Capacities {
         }
     }
 
+    pub const fn details(self, details: usize) -> Self {
+        Self { details: Some(details), ..self }
+    }
+
+    pub const fn detail_nodes(&self) -> usize {
+        match self.details {
+            Some(details) => details,
+            None => 16 * self.models + 2 * self.wrappers,
+        }
+    }
+
     /// One more than `streams`, for all the streams that were created out of sight.
     pub const fn lanes(&self) -> usize {
         self.streams + 1
     }
 
     pub const fn regions(&self) -> usize {
-        self.buffers + self.signals()
+        self.buffers + self.signals() + self.models
     }
 
     pub const fn signals(&self) -> usize {
@@ -100,7 +119,13 @@ impl Capacities {
 
     /// Everything that a handle can own, and the runtime itself.
     pub const fn owned(&self) -> usize {
-        1 + self.devices + self.contexts + self.streams + self.events + self.buffers
+        1 + self.devices
+            + self.contexts
+            + self.streams
+            + self.events
+            + self.buffers
+            + self.models
+            + self.wrappers
     }
 
     /// Enough for every clock to name every other lane, so that releasing held tasks cannot run out.
@@ -157,7 +182,7 @@ macro_rules! tables {
 }
 
 tables! {
-    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED]
+    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS WRAPPERS DETAILS]
     devices: Slot<Device> = DEVICES,
     contexts: Slot<Context> = CONTEXTS,
     streams: Slot<Stream> = STREAMS,
@@ -176,4 +201,7 @@ tables! {
     held: Held = HELD,
     waits: OpenWait = THREADS,
     owned: Entry = OWNED,
+    models: Slot<Model> = MODELS,
+    wrappers: Slot<Wrapper> = WRAPPERS,
+    details: Node = DETAILS,
 }

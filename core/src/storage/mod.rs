@@ -41,6 +41,14 @@ pub enum TableKind {
     Records,
     /// One for each stream wait while it is being queued, and tasks behind one that no record has released yet.
     Held,
+    /// Loaded models.
+    Models,
+    /// Model descriptions, datasets, data buffers, tensor descriptions, and the profiler's
+    /// configurations and stamps.
+    Wrappers,
+    /// The tensors and gears of each model and description, the buffers in each dataset, the
+    /// dimensions of tensor descriptions, and pushed stamps.
+    Details,
 }
 
 impl TableKind {
@@ -58,6 +66,9 @@ impl TableKind {
             Self::Accesses => "accesses",
             Self::Records => "records",
             Self::Held => "held",
+            Self::Models => "models",
+            Self::Wrappers => "wrappers",
+            Self::Details => "details",
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use aclguard_hal::AclCode;
 
+pub use super::models::call::*;
+pub use super::profiling::call::*;
 use super::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
@@ -251,4 +253,9 @@ pub enum Call<'a> {
     /// The calling thread starts to run the stream's next callback.
     EnterCallback(Handle),
     ExitCallback,
+
+    Model(ModelCall<'a>),
+    Wrapper(WrapperCall<'a>),
+    Profiler(ProfilerCall<'a>),
+    Marker(MarkerCall<'a>),
 }

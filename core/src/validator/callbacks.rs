@@ -2,7 +2,7 @@
 
 use aclguard_hal::table;
 
-use super::call::{Call, Family, Handle, Millis};
+use super::call::{Call, Family, Handle, Millis, ModelCall};
 use super::check::{Check, Step, Stop};
 use super::records::{Binding, RunningCallback, Server, Service, Stream, Thread};
 use super::streams::Named;
@@ -63,6 +63,9 @@ fn forbidden_in_callback(call: &Call<'_>) -> Option<&'static str> {
         | Call::ResetEvent { .. }
         | Call::RecordNotify { .. }
         | Call::WaitNotify { .. } => "queues a task",
+        Call::Model(ModelCall::Load(_) | ModelCall::LoadWithConfig { .. }) => "loads a model",
+        Call::Model(ModelCall::Unload(_)) => "unloads a model",
+        Call::Model(ModelCall::Execute(_)) => "runs a model",
         _ => return None,
     })
 }

@@ -82,6 +82,17 @@ impl<'a, 'b> Check<'a, 'b> {
         }
     }
 
+    /// Puts a more telling problem in the place of each for which `better` has one.
+    pub fn refine(&mut self, better: impl Fn(AnyProblem) -> Option<AnyProblem>) {
+        self.problems
+            .iter_mut()
+            .for_each(|problem| *problem = better(*problem).unwrap_or(*problem));
+    }
+
+    pub fn has(&self, rule: crate::Rule) -> bool {
+        self.problems.iter().any(|problem| problem.rule() == rule)
+    }
+
     /// The checks are over: may the call change state?
     #[inline]
     pub fn proceed(&self) -> Step<()> {

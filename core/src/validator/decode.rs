@@ -5,23 +5,21 @@ use aclguard_hal::table::{self, Function, Role};
 
 use super::call::{
     Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
-    Operand, Pointer, Shape,
+    ModelFile, Operand, Pointer, Shape,
 };
 use super::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
 /// An argument, as far as a reader can tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Arg {
     /// NULL is 0.
     Int(i64),
     /// `offset` bytes past a handle or an address. The offset is `None` if it is unknown.
-    Address {
-        base: u64,
-        offset: Option<u64>,
-    },
+    Address { base: u64, offset: Option<u64> },
     /// The address of a variable, a string or an array.
     Local,
+    #[default]
     Unknown,
 }
 
@@ -65,6 +63,20 @@ pub struct Decoder<'a> {
     pub config: ConfigFile,
 }
 
+/// What a call's pointer arguments point to, as far as the caller can tell. No function takes two
+/// arguments of one kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pointees<'a> {
+    /// A string, without its terminator.
+    pub text: Option<&'a [u8]>,
+    /// An array of device ids or of dimensions.
+    pub integers: Option<&'a [i64]>,
+    /// An option's value, or the descriptor that a subscription's configuration points to.
+    pub value: Arg,
+    /// The file that the call's path names, or the path in its load configuration.
+    pub model: ModelFile<'a>,
+}
+
 /// The index of a NULL argument that the vendor's wrapper refuses.
 struct Null(usize);
 
@@ -78,6 +90,15 @@ pub fn is_modelled(function: Function) -> bool {
 
 impl Decoder<'_> {
     pub fn call(&self) -> Call<'static> {
+        self.call_seeing(Pointees::default())
+    }
+
+    pub fn call_seeing<'p>(&self, seen: Pointees<'p>) -> Call<'p> {
+        let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));
+        call.unwrap_or_else(|| self.runtime_call())
+    }
+
+    fn runtime_call(&self) -> Call<'static> {
         self.meaning().unwrap_or_else(|Null(index)| {
             let parameter = self
                 .function
@@ -100,21 +121,21 @@ impl Decoder<'_> {
         })
     }
 
-    fn arg(&self, index: usize) -> Arg {
+    pub(super) fn arg(&self, index: usize) -> Arg {
         self.args.get(index).copied().unwrap_or(Arg::Unknown)
     }
 
-    fn int(&self, index: usize) -> Option<i64> {
+    pub(super) fn int(&self, index: usize) -> Option<i64> {
         let Arg::Int(value) = self.arg(index) else { return None };
         Some(self.function.signature().parameters.get(index)?.convert(value))
     }
 
-    fn size(&self, index: usize) -> Option<u64> {
+    pub(super) fn size(&self, index: usize) -> Option<u64> {
         self.arg(index).size()
     }
 
     /// A handle that may be NULL.
-    fn any(&self, index: usize) -> Handle {
+    pub(super) fn any(&self, index: usize) -> Handle {
         self.arg(index).handle()
     }
 

@@ -3,8 +3,8 @@
 use super::call::Call;
 use super::check::{Check, Step, Stop};
 use super::{
-    Origin, Outcome, Validator, callbacks, contexts, devices, event_tasks, events, lifecycle,
-    memory, notifies, streams, tasks, waits,
+    Origin, Outcome, Validator, callbacks, contexts, devices, event_tasks, events, hooks,
+    lifecycle, memory, notifies, streams, tasks, waits,
 };
 use crate::finding::{Sink, lifecycle::Problem};
 
@@ -47,6 +47,7 @@ effects! {
     Task tasks settle_task,
     Wait waits settle_wait,
     Callback callbacks settle_callback,
+    Hooked hooks settle_hooked,
 }
 
 /// The handler of one kind of call.
@@ -132,4 +133,9 @@ routes! {
     Call::ProcessReport(timeout) => validator.process_report(check, timeout),
     Call::EnterCallback(stream) => validator.enter_callback(check, stream),
     Call::ExitCallback => Ok(validator.exit_callback(check)),
+
+    Call::Model(ref call) => validator.model_call(check, call),
+    Call::Wrapper(ref call) => validator.wrapper_call(check, call),
+    Call::Profiler(ref call) => validator.profiler_call(check, call),
+    Call::Marker(ref call) => validator.marker_call(check, call),
 }

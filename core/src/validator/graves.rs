@@ -69,7 +69,8 @@ impl Validator<'_> {
         let notify = || self.notifies.find(raw).map(|notify| self.notifies[notify].object);
         let context = || self.contexts.find(raw).map(|context| self.contexts[context].object);
         let buffer = || self.buffers.find(raw).map(|buffer| self.buffer_object(buffer));
-        stream().or_else(event).or_else(notify).or_else(context).or_else(buffer)
+        let wrapper = || self.wrappers.find(raw).map(|wrapper| self.wrappers[wrapper].object);
+        stream().or_else(event).or_else(notify).or_else(context).or_else(buffer).or_else(wrapper)
     }
 
     /// Judges a handle that is not in the table of its type. It passes if it is unknown.

@@ -2,11 +2,11 @@
 
 use aclguard_hal::AclCode;
 
-use super::call::{Call, Family};
+use super::call::{Call, Family, ModelCall};
 use super::check::{Check, Step};
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::chip::Feature;
-use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES};
+use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES, ProfilerSwitch};
 use crate::finding::{Sink, Site, lifecycle::Problem};
 
 const MOST_CONFIG_DEPTH: u32 = 10;
@@ -17,6 +17,7 @@ pub(super) struct Lifecycle {
     /// The first configuration binds the process. Its hash is `None` if we could not read it.
     first_config: Option<(Option<u64>, Site)>,
     pub default_device: DefaultDevice,
+    pub profiler: ProfilerSwitch,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,13 +43,22 @@ pub(super) enum DefaultDevice {
 }
 
 pub(super) enum Effect {
-    Init { hash: Option<u64>, default_device: DefaultDevice },
+    Init { hash: Option<u64>, default_device: DefaultDevice, profiler: ProfilerSwitch },
     InitAgain,
     Finalize,
     Release,
 }
 
 impl Lifecycle {
+    /// The call since which the runtime is live, if it is.
+    pub fn initialized(&self) -> Option<Site> {
+        if let State::Live { since, .. } = self.state { Some(since) } else { None }
+    }
+
+    pub fn finalized(&self) -> Option<Site> {
+        if let State::Finalized { at } = self.state { Some(at) } else { None }
+    }
+
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         if let State::Live { since: site, .. } | State::Finalized { at: site } = self.state {
             visit(site);
@@ -68,6 +78,9 @@ fn uses_device(call: &Call<'_>) -> bool {
         Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
         Call::NullArgument { uses_device, .. } => uses_device,
         Call::Unmodelled(call) => call.uses_device,
+        // The other calls for models check this themselves.
+        Call::Model(call) => matches!(call, ModelCall::Unload(_)),
+        Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => false,
         _ => true,
     }
 }
@@ -102,9 +115,8 @@ impl Validator<'_> {
         let contents = match config {
             ConfigFile::None => Contents::default(),
             ConfigFile::Unknown => {
-                return Ok(
-                    Effect::Init { hash: None, default_device: DefaultDevice::Unknown }.into()
-                );
+                let (default_device, profiler) = (DefaultDevice::Unknown, ProfilerSwitch::Unknown);
+                return Ok(Effect::Init { hash: None, default_device, profiler }.into());
             }
             ConfigFile::Missing => {
                 return Err(check.reject(Problem::ConfigFile { why: "does not exist" }));
@@ -141,7 +153,8 @@ impl Validator<'_> {
         };
         check.require(!contents.bad_default_device, bad_device)?;
         let default_device = contents.default_device.map_or(DefaultDevice::None, DefaultDevice::Is);
-        Ok(Effect::Init { hash: Some(contents.hash), default_device }.into())
+        Ok(Effect::Init { hash: Some(contents.hash), default_device, profiler: contents.profiler }
+            .into())
     }
 
     pub(super) fn finalize(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
@@ -182,12 +195,14 @@ impl Validator<'_> {
             (Effect::Init { .. } | Effect::InitAgain, State::Live { count, since }) if counted => {
                 lifecycle.state = State::Live { count: count + 1, since };
             }
-            (Effect::Init { hash, default_device }, State::Fresh | State::Finalized { .. })
-                if succeeded =>
-            {
+            (
+                Effect::Init { hash, default_device, profiler },
+                State::Fresh | State::Finalized { .. },
+            ) if succeeded => {
                 lifecycle.state = State::Live { count: 1, since: site };
                 lifecycle.first_config.get_or_insert((hash, site));
                 lifecycle.default_device = default_device;
+                lifecycle.profiler = profiler;
             }
             // Somebody out of sight was first, with a configuration of their own.
             (Effect::Init { .. } | Effect::InitAgain, State::Fresh | State::Finalized { .. })
@@ -195,6 +210,7 @@ impl Validator<'_> {
             {
                 lifecycle.state = State::Live { count: 2, since: site };
                 lifecycle.default_device = DefaultDevice::Unknown;
+                lifecycle.profiler = ProfilerSwitch::Unknown;
             }
             (Effect::Release, State::Live { count: count @ 2.., since }) if succeeded => {
                 lifecycle.state = State::Live { count: count - 1, since };
@@ -202,6 +218,7 @@ impl Validator<'_> {
             (Effect::Finalize | Effect::Release, _) if succeeded => {
                 lifecycle.state = State::Finalized { at: site };
                 lifecycle.default_device = DefaultDevice::None;
+                lifecycle.profiler = ProfilerSwitch::Off;
                 self.report_leaks_at_finalize(site, sink);
             }
             _ => {}

@@ -16,7 +16,7 @@ use crate::order::{Extent, View};
 use crate::storage::{Fate, Id};
 
 /// No device has this much, so the failure of such a request can be foreseen.
-const IMPOSSIBLE_SIZE: u64 = 1 << 40;
+pub(super) const IMPOSSIBLE_SIZE: u64 = 1 << 40;
 const ALIGNMENT: u64 = 32;
 const REGISTER_FLAGS: i64 = table::known("ACL_HOST_REG_MAPPED")
     | table::known("ACL_HOST_REG_IOMEMORY")
@@ -130,7 +130,7 @@ impl Validator<'_> {
         Some(found).filter(|&buffer| !self.buffers[buffer].leaving)
     }
 
-    fn add_buffer(
+    pub(super) fn add_buffer(
         &mut self,
         kind: BufferKind,
         size: Option<u64>,

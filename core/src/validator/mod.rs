@@ -12,14 +12,18 @@ mod check;
 mod contexts;
 mod copies;
 pub(crate) mod decode;
+pub(crate) mod details;
 mod devices;
 mod dispatch;
 mod event_tasks;
 mod events;
 mod graves;
+mod hooks;
 mod lifecycle;
 mod memory;
+pub(crate) mod models;
 mod notifies;
+mod profiling;
 pub(crate) mod records;
 mod sites;
 mod streams;
@@ -27,6 +31,7 @@ mod tasks;
 mod teardown;
 mod unmodelled;
 mod waits;
+pub(crate) mod wrappers;
 
 use aclguard_hal::{AclCode, RunMode};
 
@@ -135,6 +140,11 @@ pub struct Validator<'s> {
     registrations: Tree<Id<Buffer>>,
     graves: graves::Graves<'s>,
     order: Order<'s>,
+    models: models::Models<'s>,
+    wrappers: Table<'s, wrappers::Wrapper>,
+    details: details::Details<'s>,
+    profiler: profiling::records::Profiler,
+    hooks: hooks::Hooks,
 }
 
 impl<'s> Validator<'s> {
@@ -169,6 +179,11 @@ impl<'s> Validator<'s> {
             registrations: None,
             graves: graves::Graves::new(slots.graves),
             order: Order::new(order, settings.policy == Policy::Refuse),
+            models: models::Models::new(slots.models),
+            wrappers: Table::new(slots.wrappers),
+            details: details::Details::new(slots.details),
+            profiler: profiling::records::Profiler::default(),
+            hooks: hooks::Hooks::default(),
         };
         (validator, slots.owned)
     }
@@ -205,6 +220,9 @@ impl<'s> Validator<'s> {
         self.check_initialized(call, &mut check);
         self.check_reentry(call, &mut check);
         let step = route.0(self, call, &mut check);
+        if let Some(after_check) = self.hooks.after_check {
+            after_check(self, call, &mut check);
+        }
         let halt = check.report(step.as_ref().err());
         match (step, halt) {
             (Ok(effect), _) => Ok(Ticket { origin, effect }),

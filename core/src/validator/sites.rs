@@ -9,6 +9,10 @@ impl Validator<'_> {
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         self.lifecycle.visit_sites(visit);
         self.order.visit_sites(visit);
+        self.models.table.values().for_each(|model| model.visit_sites(visit));
+        self.wrappers.values().for_each(|wrapper| wrapper.visit_sites(visit));
+        self.details.visit_sites(visit);
+        self.profiler.visit_sites(visit);
         let mut all = |sites: &[Option<Site>]| sites.iter().flatten().for_each(|&site| visit(site));
         for device in self.devices.values() {
             all(&[match device.state {

@@ -18,7 +18,7 @@ pub(super) struct Effect {
 impl Validator<'_> {
     /// The tracked bytes of `extent`, which counts from the pointer, cut to their buffer.
     #[inline]
-    fn use_of(&self, place: Place, extent: Extent, write: bool) -> Option<Use> {
+    pub(super) fn use_of(&self, place: Place, extent: Extent, write: bool) -> Option<Use> {
         let Place::Live { buffer, offset, .. } = place else { return None };
         let buffer = &self.buffers[buffer];
         let end = offset.saturating_add(extent.end).min(buffer.size.unwrap_or(u64::MAX));

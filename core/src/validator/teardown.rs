@@ -1,6 +1,7 @@
 //! What goes with a context or a device, and the leaks that come to light then.
 
 use super::call::Family;
+use super::hooks::Ended;
 use super::records::{
     Binding, BufferKind, Context, ContextState, DefaultStream, Device, DeviceState, Health, Tenancy,
 };
@@ -119,6 +120,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn report_leaks_at_finalize(&mut self, finalized: Site, sink: &mut Sink<'_>) {
+        self.announce_end(Ended::Runtime, finalized, sink);
         if self.device_counts_unknown {
             return;
         }
@@ -142,6 +144,7 @@ impl Validator<'_> {
 
     fn report_left_on(&mut self, id: Id<Device>, closed: Site, sink: &mut Sink<'_>) {
         let device = self.devices[id].number;
+        self.announce_end(Ended::Device(id), closed, sink);
         self.report_tenants(
             |owner| owner == Some(id),
             |object| Problem::LiveAtReset { object, device, closed }.into(),
@@ -184,6 +187,7 @@ impl Validator<'_> {
     }
 
     fn destroy_streams_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink<'_>) {
+        self.announce_end(Ended::Context(context), site, sink);
         for slot in self.streams.slots() {
             let Some(stream) = self
                 .streams

@@ -1,0 +1,82 @@
+//! How the machines that most programs do without join the others. They are reached through
+//! pointers that their own calls set, so a program that makes none of those calls links none of them.
+
+use super::call::Call;
+use super::check::Check;
+use super::records::{Context, Device};
+use super::{Origin, Outcome, Validator, dispatch, models, profiling, wrappers};
+use crate::finding::{Sink, Site};
+use crate::storage::Id;
+
+/// What has come to its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ended {
+    Context(Id<Context>),
+    Device(Id<Device>),
+    Runtime,
+}
+
+type AfterCheck = fn(&mut Validator<'_>, &Call<'_>, &mut Check);
+type Teardown = fn(&mut Validator<'_>, Ended, Site, &mut Sink<'_>);
+type Settle = fn(&mut Validator<'_>, Pending, Origin, Outcome, &mut Sink<'_>) -> Option<u64>;
+
+#[derive(Default)]
+pub(super) struct Hooks {
+    /// Sees every call once its own machine has judged it.
+    pub after_check: Option<AfterCheck>,
+    pub models: Option<Teardown>,
+    pub wrappers: Option<Teardown>,
+    pub profiler: Option<Teardown>,
+}
+
+pub(super) struct Effect {
+    pending: Pending,
+    settle: Settle,
+}
+
+macro_rules! pending {
+    ($($area:ident $effect:ty => $settle:ident,)*) => {
+        enum Pending {
+            $($area($effect),)*
+        }
+
+        $(impl From<$effect> for dispatch::Effect {
+            fn from(effect: $effect) -> Self {
+                let settle: Settle = |validator, pending, origin, outcome, sink| match pending {
+                    Pending::$area(effect) => validator.$settle(effect, origin, outcome, sink),
+                    _ => None,
+                };
+                Effect { pending: Pending::$area(effect), settle }.into()
+            }
+        })*
+    };
+}
+
+pending! {
+    Wrapper wrappers::Effect => settle_wrapper,
+    Load models::loading::Effect => settle_load,
+    Run models::runs::Effect => settle_run,
+    Gear models::gears::Effect => settle_gear,
+    Collection profiling::collection::Effect => settle_collection,
+    Subscription profiling::subscription::Effect => settle_subscription,
+    Marker profiling::markers::Effect => settle_marker,
+}
+
+impl Validator<'_> {
+    pub(super) fn settle_hooked(
+        &mut self,
+        Effect { pending, settle }: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        settle(self, pending, origin, outcome, sink)
+    }
+
+    pub(super) fn announce_end(&mut self, ended: Ended, site: Site, sink: &mut Sink<'_>) {
+        let Hooks { models, wrappers, profiler, .. } = self.hooks;
+        for teardown in [models, wrappers, profiler].into_iter().flatten() {
+            teardown(self, ended, site, sink);
+        }
+    }
+}

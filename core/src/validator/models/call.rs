@@ -1,0 +1,296 @@
+//! The calls for models, as the validator sees them. `None` stands for what we could not see.
+
+use core::num::NonZeroU64;
+
+use aclguard_hal::Side;
+
+use crate::Chip;
+use crate::finding::ObjectKind;
+use crate::validator::call::{Handle, Pointer};
+use crate::validator::decode::Arg;
+
+#[derive(Clone, Copy, Debug)]
+pub enum ModelCall<'a> {
+    /// Its output is the model's id. For one that does not fit 32 bits, the validator gives the id
+    /// that the vendor's library would.
+    Load(Load<'a>),
+    /// `file` is the one that the configuration's path names.
+    LoadWithConfig {
+        config: Handle,
+        file: ModelFile<'a>,
+        has_output: bool,
+    },
+    QuerySize {
+        image: Image<'a>,
+        null_output: Option<&'static str>,
+    },
+    /// No call of the vendor's: it adds to what is known of a loaded model. Once there has been
+    /// one, the model is taken to have the tensors and gears that were told, and no others.
+    Describe {
+        model: u32,
+        facts: &'a [Fact],
+    },
+    /// Gives the id of a model in a bundle.
+    GetBundleMember,
+    UnloadBundle,
+    Unload(Option<u32>),
+    SetGear(SetGear<'a>),
+    Execute(Run),
+}
+
+/// An address with the size that the program states for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Bytes {
+    /// `None` for NULL.
+    pub pointer: Option<Pointer>,
+    pub size: Option<u64>,
+}
+
+impl Bytes {
+    pub const NULL: Self = Self { pointer: None, size: Some(0) };
+    pub const UNKNOWN: Self = Self { pointer: Some(Pointer::Unknown), size: None };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Load<'a> {
+    pub image: Image<'a>,
+    /// The place for the id is not NULL.
+    pub has_output: bool,
+    pub work: Bytes,
+    pub weights: Bytes,
+}
+
+/// Where a model comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum Image<'a> {
+    NullPath,
+    File(ModelFile<'a>),
+    Memory(Bytes),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum ModelFile<'a> {
+    #[default]
+    Unknown,
+    Missing,
+    Damaged(Damage),
+    Bundle,
+    Read(ModelContents<'a>),
+}
+
+/// Why the vendor's loader refuses a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Damage {
+    /// It is shorter than a header.
+    Short,
+    Magic,
+    /// Its length is not the one that its header states.
+    Length,
+    PartitionCount,
+    PartitionPastEnd,
+    /// A partition is missing, or does not parse.
+    Contents,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ModelContents<'a> {
+    pub facts: &'a [Fact],
+    /// The least work memory that a load takes: that of `aclmdlQuerySize` without the part that
+    /// the inputs and outputs stand in for.
+    pub least_work: u64,
+    pub weights: u64,
+    pub chip: Option<Chip>,
+}
+
+/// One thing that is known of a model. Inputs, and outputs, are told in the order of their indexes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fact {
+    /// A size of 0 is that of an unbounded shape.
+    Tensor {
+        side: Side,
+        size: u64,
+        name: Option<Digest>,
+    },
+    /// The next dimension of the latest input of a dynamic model. A negative `most` is no limit.
+    Range {
+        least: i64,
+        most: i64,
+    },
+    /// Made with [`Fact::gear`].
+    Gear {
+        kind: GearKind,
+        values: Digest,
+    },
+    /// The next of the dimensions that `aclmdlSetInputDynamicDims` takes; negative if it varies.
+    /// With these, a gear lists only the dimensions that vary, and without them all.
+    GearDim(i64),
+    /// Its shapes are not fixed by gears, so the dynamic executor runs it.
+    Dynamic,
+    Operators(u64),
+}
+
+impl Fact {
+    pub fn tensor(side: Side, name: &[u8], size: u64) -> Self {
+        Self::Tensor { side, size, name: Some(Digest::of_name(name)) }
+    }
+
+    pub fn gear(kind: GearKind, values: impl IntoIterator<Item = u64>) -> Self {
+        Self::Gear { kind, values: Digest::of(values) }
+    }
+}
+
+/// Stands for a name or a list of numbers, of any length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Digest(NonZeroU64);
+
+impl Digest {
+    const EMPTY: Self = Self(NonZeroU64::MAX);
+
+    const fn with(self, value: u64) -> Self {
+        let mixed = (self.0.get() ^ value).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        Self(NonZeroU64::MIN.saturating_add(mixed.rotate_left(29)))
+    }
+
+    pub(super) fn of(values: impl IntoIterator<Item = u64>) -> Self {
+        values.into_iter().fold(Self::EMPTY, Self::with)
+    }
+
+    pub const fn of_name(mut name: &[u8]) -> Self {
+        let mut digest = Self::EMPTY;
+        while let [byte, rest @ ..] = name {
+            (digest, name) = (digest.with(*byte as u64), rest);
+        }
+        digest
+    }
+
+    /// The input through which a run learns its gear.
+    pub const SELECTOR: Self = Self::of_name(b"ascend_mbatch_shape_data");
+    /// The input that holds the settings of dynamic image preprocessing.
+    pub(super) const AIPP: Self = Self::of_name(b"ascend_dynamic_aipp_data");
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GearKind {
+    Batch,
+    Resolution,
+    Dims,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Gear<'a> {
+    Batch(Option<u64>),
+    Resolution { height: Option<u64>, width: Option<u64> },
+    Dims(Option<&'a [i64]>),
+    NullDims,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SetGear<'a> {
+    pub model: Option<u32>,
+    pub inputs: Handle,
+    pub index: Option<u64>,
+    pub gear: Gear<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub model: Option<u32>,
+    pub inputs: Handle,
+    pub outputs: Handle,
+    pub mode: RunKind,
+    /// The last argument of the `V2` calls.
+    pub config: Option<Handle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunKind {
+    /// On a stream of the model's own.
+    Blocking,
+    /// On this stream, which the call then waits for.
+    BlockingOn(Handle),
+    Queued(Handle),
+}
+
+/// A call on the host objects that go with models.
+#[derive(Clone, Copy, Debug)]
+pub enum WrapperCall<'a> {
+    /// A model description, a dataset, or a load or run configuration.
+    Create(ObjectKind),
+    Destroy(ObjectKind, Handle),
+    /// Any call that only needs the object to be alive.
+    Use(ObjectKind, Handle),
+
+    CreateDataBuffer(Bytes),
+    UpdateDataBuffer(Handle, Bytes),
+    /// Its output is the address, which is how memory that a run allocated becomes known.
+    GetAddress(Handle),
+    GetSize {
+        buffer: Handle,
+        is_narrow: bool,
+    },
+
+    AddBuffer {
+        dataset: Handle,
+        buffer: Handle,
+    },
+    CountBuffers(Handle),
+    GetBuffer {
+        dataset: Handle,
+        index: Option<u64>,
+    },
+    GetTensor {
+        dataset: Handle,
+        index: Option<u64>,
+    },
+    SetTensor {
+        dataset: Handle,
+        tensor: Handle,
+        index: Option<u64>,
+    },
+    CreateTensor(Option<&'a [i64]>),
+    Reshape(Handle, Option<&'a [i64]>),
+
+    /// `value` is what the argument points to, or `None` if it is NULL.
+    SetLoadOption {
+        config: Handle,
+        attribute: Option<i64>,
+        value: Option<Arg>,
+    },
+
+    GetDesc {
+        desc: Handle,
+        model: Option<u32>,
+    },
+    GetDescOfImage {
+        desc: Handle,
+        image: Image<'a>,
+    },
+    Ask(Question),
+}
+
+/// A getter of a model description.
+#[derive(Clone, Copy, Debug)]
+pub struct Question {
+    pub desc: Handle,
+    pub topic: Topic,
+    /// The getter returns a code, and not its answer.
+    pub returns_code: bool,
+    /// A parameter other than the description that is NULL.
+    pub null: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Topic {
+    Count(Side),
+    Size(Side, Option<u64>),
+    /// Anything else about the tensor with this index.
+    Tensor(Side, Option<u64>),
+    Index(Side, Option<Digest>),
+    CurrentOutputDims(Option<u64>),
+    Gears,
+    /// `room` is how many gears the caller has room for, if it asks for them.
+    DimsGears {
+        index: Option<u64>,
+        room: Option<u64>,
+    },
+}

@@ -1,0 +1,203 @@
+//! What each C function for models means.
+
+use aclguard_hal::Side;
+use aclguard_hal::table::{Function, Role};
+
+use super::call::{
+    Bytes, Digest, Gear, Image, Load, ModelCall, ModelFile, Question, Run, RunKind, SetGear, Topic,
+    WrapperCall,
+};
+use crate::finding::ObjectKind;
+use crate::validator::call::{Call, Handle};
+use crate::validator::decode::{Decoder, Pointees};
+
+impl Decoder<'_> {
+    pub(in crate::validator) fn inference_call<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {
+        let wrapper =
+            || self.wrapper_call(seen).or_else(|| self.question(seen).map(WrapperCall::Ask));
+        self.model_call(seen).map(Call::Model).or_else(|| wrapper().map(Call::Wrapper))
+    }
+
+    pub(in crate::validator) fn is_null(&self, index: usize) -> bool {
+        self.any(index) == Handle::Null
+    }
+
+    pub(in crate::validator) fn id(&self, index: usize) -> Option<u32> {
+        self.int(index).map(|id| id as u32)
+    }
+
+    /// A pointer and the size that follows it.
+    pub(in crate::validator) fn bytes(&self, index: usize) -> Bytes {
+        Bytes { pointer: self.arg(index).pointer(), size: self.size(index + 1) }
+    }
+
+    /// As many of the integers as argument `count` says, if they are all known.
+    pub(in crate::validator) fn counted<'p>(
+        &self,
+        seen: Pointees<'p>,
+        count: usize,
+    ) -> Option<&'p [i64]> {
+        seen.integers?.get(..usize::try_from(self.int(count)?).ok()?)
+    }
+
+    /// The name of the first NULL argument that is meant to be written or read as text or data.
+    fn first_null(&self, from: usize) -> Option<&'static str> {
+        let mut parameters = self.function.signature().parameters.iter().enumerate().skip(from);
+        let null = parameters.find(|(index, it)| it.role != Role::Int && self.is_null(*index));
+        null.map(|(_, parameter)| parameter.name)
+    }
+
+    fn file<'p>(&self, index: usize, seen: Pointees<'p>) -> Image<'p> {
+        if self.is_null(index) { Image::NullPath } else { Image::File(seen.model) }
+    }
+
+    fn model_call<'p>(&self, seen: Pointees<'p>) -> Option<ModelCall<'p>> {
+        use Function::*;
+        let load = |image, output: usize, has_memory: bool| {
+            let memory = |index| if has_memory { self.bytes(output + index) } else { Bytes::NULL };
+            let has_output = !self.is_null(output);
+            ModelCall::Load(Load { image, has_output, work: memory(1), weights: memory(3) })
+        };
+        let query = |image, outputs: usize| {
+            let nulls = [(outputs, "`workSize`"), (outputs + 1, "`weightSize`")];
+            let null = nulls.into_iter().find(|&(index, _)| self.is_null(index));
+            ModelCall::QuerySize { image, null_output: null.map(|(_, name)| name) }
+        };
+        let run = |mode, config| {
+            let (model, inputs, outputs) = (self.id(0), self.any(1), self.any(2));
+            ModelCall::Execute(Run { model, inputs, outputs, mode, config })
+        };
+        let gear = |gear| {
+            let (model, inputs, index) = (self.id(0), self.any(1), self.size(2));
+            ModelCall::SetGear(SetGear { model, inputs, index, gear })
+        };
+        let (file, memory) = (self.file(0, seen), Image::Memory(self.bytes(0)));
+        Some(match self.function {
+            aclmdlLoadFromFile | aclmdlLoadFromFileWithQ => load(file, 1, false),
+            aclmdlLoadFromFileWithMem => load(file, 1, true),
+            aclmdlLoadFromMem | aclmdlLoadFromMemWithQ => load(memory, 2, false),
+            aclmdlLoadFromMemWithMem => load(memory, 2, true),
+            aclmdlLoadFromModel => load(Image::File(ModelFile::Unknown), 2, false),
+            aclmdlLoadWithConfig => ModelCall::LoadWithConfig {
+                config: self.any(0),
+                file: seen.model,
+                has_output: !self.is_null(1),
+            },
+            aclmdlQuerySize => query(file, 1),
+            aclmdlQuerySizeFromMem => query(memory, 2),
+            aclmdlBundleGetModelId
+            | aclmdlBundleLoadModel
+            | aclmdlBundleLoadModelWithMem
+            | aclmdlBundleLoadModelWithConfig => ModelCall::GetBundleMember,
+            aclmdlBundleUnload | aclmdlBundleUnloadModel => ModelCall::UnloadBundle,
+            aclmdlUnload => ModelCall::Unload(self.id(0)),
+
+            aclmdlExecute => run(RunKind::Blocking, None),
+            aclmdlExecuteV2 if self.is_null(3) => run(RunKind::Blocking, Some(self.any(4))),
+            aclmdlExecuteV2 => run(RunKind::BlockingOn(self.any(3)), Some(self.any(4))),
+            aclmdlExecuteAsync => run(RunKind::Queued(self.any(3)), None),
+            aclmdlExecuteAsyncV2 => run(RunKind::Queued(self.any(3)), Some(self.any(4))),
+
+            aclmdlSetDynamicBatchSize => gear(Gear::Batch(self.size(3))),
+            aclmdlSetDynamicHWSize => {
+                gear(Gear::Resolution { height: self.size(3), width: self.size(4) })
+            }
+            aclmdlSetInputDynamicDims if self.is_null(3) => gear(Gear::NullDims),
+            aclmdlSetInputDynamicDims => gear(Gear::Dims(seen.integers)),
+            _ => return None,
+        })
+    }
+
+    fn wrapper_call<'p>(&self, seen: Pointees<'p>) -> Option<WrapperCall<'p>> {
+        use Function::*;
+        use ObjectKind as Kind;
+        let first = self.any(0);
+        Some(match self.function {
+            aclmdlCreateDesc => WrapperCall::Create(Kind::ModelDesc),
+            aclmdlCreateDataset => WrapperCall::Create(Kind::Dataset),
+            aclmdlCreateConfigHandle => WrapperCall::Create(Kind::LoadConfig),
+            aclmdlCreateExecConfigHandle => WrapperCall::Create(Kind::RunConfig),
+            aclmdlDestroyDesc => WrapperCall::Destroy(Kind::ModelDesc, first),
+            aclmdlDestroyDataset => WrapperCall::Destroy(Kind::Dataset, first),
+            aclmdlDestroyConfigHandle => WrapperCall::Destroy(Kind::LoadConfig, first),
+            aclmdlDestroyExecConfigHandle => WrapperCall::Destroy(Kind::RunConfig, first),
+            aclDestroyDataBuffer => WrapperCall::Destroy(Kind::DataBuffer, first),
+            aclDestroyTensorDesc => WrapperCall::Destroy(Kind::TensorDesc, first),
+            aclmdlSetExecConfigOpt => WrapperCall::Use(Kind::RunConfig, first),
+            aclGetTensorDescType
+            | aclGetTensorDescFormat
+            | aclGetTensorDescSize
+            | aclGetTensorDescElementCount
+            | aclGetTensorDescNumDims
+            | aclGetTensorDescDim
+            | aclGetTensorDescDimV2 => WrapperCall::Use(Kind::TensorDesc, first),
+
+            aclCreateDataBuffer => WrapperCall::CreateDataBuffer(self.bytes(0)),
+            aclUpdateDataBuffer => WrapperCall::UpdateDataBuffer(first, self.bytes(1)),
+            aclGetDataBufferAddr => WrapperCall::GetAddress(first),
+            aclGetDataBufferSize => WrapperCall::GetSize { buffer: first, is_narrow: true },
+            aclGetDataBufferSizeV2 => WrapperCall::GetSize { buffer: first, is_narrow: false },
+
+            aclmdlAddDatasetBuffer => {
+                WrapperCall::AddBuffer { dataset: first, buffer: self.any(1) }
+            }
+            aclmdlGetDatasetNumBuffers => WrapperCall::CountBuffers(first),
+            aclmdlGetDatasetBuffer => {
+                WrapperCall::GetBuffer { dataset: first, index: self.size(1) }
+            }
+            aclmdlGetDatasetTensorDesc => {
+                WrapperCall::GetTensor { dataset: first, index: self.size(1) }
+            }
+            aclmdlSetDatasetTensorDesc => {
+                WrapperCall::SetTensor { dataset: first, tensor: self.any(1), index: self.size(2) }
+            }
+            aclCreateTensorDesc => WrapperCall::CreateTensor(self.counted(seen, 1)),
+            aclSetTensorShape => WrapperCall::Reshape(first, self.counted(seen, 1)),
+
+            aclmdlSetConfigOpt => WrapperCall::SetLoadOption {
+                config: first,
+                attribute: self.int(1),
+                value: (!self.is_null(2)).then_some(seen.value),
+            },
+            aclmdlGetDesc => WrapperCall::GetDesc { desc: first, model: self.id(1) },
+            aclmdlGetDescFromFile => {
+                WrapperCall::GetDescOfImage { desc: first, image: self.file(1, seen) }
+            }
+            aclmdlGetDescFromMem => {
+                WrapperCall::GetDescOfImage { desc: first, image: Image::Memory(self.bytes(1)) }
+            }
+            _ => return None,
+        })
+    }
+
+    fn question(&self, seen: Pointees<'_>) -> Option<Question> {
+        use Function::*;
+        use Side::{Input, Output};
+        let (index, name) = (self.size(1), seen.text.map(Digest::of_name));
+        let topic = match self.function {
+            aclmdlGetNumInputs => Topic::Count(Input),
+            aclmdlGetNumOutputs => Topic::Count(Output),
+            aclmdlGetInputSizeByIndex => Topic::Size(Input, index),
+            aclmdlGetOutputSizeByIndex => Topic::Size(Output, index),
+            aclmdlGetInputDims
+            | aclmdlGetInputDimsV2
+            | aclmdlGetInputDimsRange
+            | aclmdlGetInputNameByIndex
+            | aclmdlGetInputFormat
+            | aclmdlGetInputDataType => Topic::Tensor(Input, index),
+            aclmdlGetOutputDims
+            | aclmdlGetOutputNameByIndex
+            | aclmdlGetOutputFormat
+            | aclmdlGetOutputDataType => Topic::Tensor(Output, index),
+            aclmdlGetInputIndexByName => Topic::Index(Input, name),
+            aclmdlGetOutputIndexByName => Topic::Index(Output, name),
+            aclmdlGetCurOutputDims => Topic::CurrentOutputDims(index),
+            aclmdlGetDynamicBatch | aclmdlGetDynamicHW => Topic::Gears,
+            aclmdlGetInputDynamicGearCount => Topic::DimsGears { index, room: None },
+            aclmdlGetInputDynamicDims => Topic::DimsGears { index, room: self.size(3) },
+            _ => return None,
+        };
+        let returns_code = self.function.signature().returns == "aclError";
+        Some(Question { desc: self.any(0), topic, returns_code, null: self.first_null(1) })
+    }
+}

@@ -1,0 +1,141 @@
+//! Model descriptions: copies of a model's facts, which outlive it.
+
+use aclguard_hal::{AclCode, Side};
+
+use super::call::{Digest, GearKind, Image, Question, Topic};
+use super::records::{Facts, Filling, noun};
+use super::require_present;
+use crate::finding::{Object, ObjectKind, wrappers::Problem};
+use crate::storage::Id;
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::details::List;
+use crate::validator::wrappers::{Contents, Effect, Replaces, Wrapper, give};
+use crate::validator::{Validator, dispatch};
+
+/// The index that the gear queries take: `(size_t)-1`.
+const ALL_INPUTS: u64 = u64::MAX;
+const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
+
+impl Validator<'_> {
+    pub(super) fn get_desc(
+        &mut self,
+        check: &mut Check,
+        desc: Handle,
+        id: Option<u32>,
+    ) -> Step<dispatch::Effect> {
+        let desc = self.require_wrapper(check, desc, ObjectKind::ModelDesc, CODE)?;
+        // The library clears it before it looks for the model.
+        if let Some(desc) = desc.filter(|_| !check.refuses()) {
+            let desc = &mut self.wrappers[desc];
+            desc.contents = Contents::Description { filling: Filling::Empty, model: None };
+            self.details.clear(core::mem::take(&mut desc.details));
+        }
+        self.require_executor(check)?;
+        let model = self.name_model(check, id)?;
+        check.proceed()?;
+        let desc = desc.ok_or(Stop::NoEffect)?;
+        let model = model.map(|model| &self.models.table[model]).filter(|model| model.is_described);
+        let facts = model.map(|model| self.details.copy(model.facts, |fact| fact)).transpose()?;
+        Ok(fill(desc, facts, id))
+    }
+
+    pub(super) fn get_desc_of(
+        &mut self,
+        check: &mut Check,
+        desc: Handle,
+        image: Image<'_>,
+    ) -> Step<dispatch::Effect> {
+        image.check_opens(check)?;
+        let desc = self.require_wrapper(check, desc, ObjectKind::ModelDesc, CODE)?;
+        image.check_parses(check)?;
+        self.check_image_memory(check, image);
+        check.proceed()?;
+        let desc = desc.ok_or(Stop::NoEffect)?;
+        let facts = image.contents().map(|contents| self.list_facts(contents.facts)).transpose()?;
+        Ok(fill(desc, facts, None))
+    }
+
+    pub(super) fn ask_desc(
+        &mut self,
+        check: &mut Check,
+        &Question { desc, topic, returns_code, null }: &Question,
+    ) -> Step<dispatch::Effect> {
+        let code = CODE.filter(|_| returns_code);
+        let id = self.require_wrapper(check, desc, ObjectKind::ModelDesc, code)?;
+        null.map_or(Ok(()), |parameter| require_present(check, false, parameter))?;
+        if let Topic::DimsGears { index: Some(index), .. } = topic {
+            check.require(index == ALL_INPUTS, Problem::GearQueryIndex { index })?;
+        }
+        let (Some(id), Contents::Description { filling, model }) = (id, self.contents_of(id))
+        else {
+            return Err(Stop::NoEffect);
+        };
+        let Wrapper { object: desc, details, .. } = self.wrappers[id];
+        let facts = Facts(&self.details, details);
+        if let (Topic::CurrentOutputDims(_), Ok(Some(model))) = (topic, self.find_model(model)) {
+            let model = &self.models.table[model];
+            check
+                .require(!model.is_dynamic, Problem::CurrentDimsDynamic { model: model.object })?;
+        }
+        let answer = match (filling, topic) {
+            (Filling::Unknown, _) => None,
+            (Filling::Known, _) => answer(check, desc, facts, topic, code)?,
+            (Filling::Empty, Topic::Count(_) | Topic::Gears | Topic::DimsGears { .. }) => {
+                check.flag(Problem::Unfilled { desc, code: None });
+                Some(0)
+            }
+            (Filling::Empty, _) => return Err(check.reject(Problem::Unfilled { desc, code })),
+        };
+        if let Topic::CurrentOutputDims(_) = topic {
+            self.require_executor(check)?;
+            self.name_model(check, model)?;
+        }
+        check.proceed().map(|()| give(answer))
+    }
+}
+
+fn fill(wrapper: Id<Wrapper>, facts: Option<List>, model: Option<u32>) -> dispatch::Effect {
+    let filling = if facts.is_some() { Filling::Known } else { Filling::Unknown };
+    let (contents, added) = (Contents::Description { filling, model }, facts.unwrap_or_default());
+    Effect::Change { wrapper, contents: Some(contents), replaces: Replaces::All, added }.into()
+}
+
+/// Judges a question to a description whose facts are known, and answers it if that is a number.
+fn answer(
+    check: &mut Check,
+    desc: Object,
+    facts: Facts<'_, '_>,
+    topic: Topic,
+    code: Option<AclCode>,
+) -> Step<Option<u64>> {
+    let mut size_of = |side: Side, index: Option<u64>| {
+        let (Some(index), count) = (index, facts.count(side)) else { return Ok(None) };
+        check.require(
+            index < count,
+            Problem::Index { desc, side: noun(side), index, count, code },
+        )?;
+        Ok(facts.tensors(side).nth(index as usize).map(|(size, _)| size))
+    };
+    match topic {
+        Topic::Count(side) => Ok(Some(facts.count(side))),
+        Topic::Size(side, index) => size_of(side, index),
+        Topic::Tensor(side, index) => size_of(side, index).and(Ok(None)),
+        Topic::CurrentOutputDims(index) => size_of(Side::Output, index).and(Ok(None)),
+        Topic::Index(side, Some(name)) => {
+            let index = facts.index_of(side, name);
+            // Asking for these two is how a program learns whether the model has them.
+            let is_probe = side == Side::Input && [Digest::SELECTOR, Digest::AIPP].contains(&name);
+            let may_exist = facts.tensors(side).any(|(_, name)| name.is_none());
+            let problem = Problem::NameUnknown { desc, side: noun(side) };
+            check.require(index.is_some() || is_probe || may_exist, problem).map(|()| index)
+        }
+        Topic::DimsGears { room, .. } => {
+            let count = facts.gears().filter(|(kind, _)| *kind == GearKind::Dims).count() as u64;
+            let room = room.unwrap_or(count);
+            check.require(room >= count, Problem::GearQueryRoom { desc, room, count })?;
+            Ok(Some(count))
+        }
+        Topic::Index(_, None) | Topic::Gears => Ok(None),
+    }
+}

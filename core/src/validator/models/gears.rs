@@ -1,0 +1,203 @@
+//! Choosing one of the batch sizes, resolutions or shapes that a model was compiled for.
+
+use aclguard_hal::{AclCode, Side};
+
+use super::call::{Bytes, Digest, Fact, Gear, GearKind, SetGear};
+use super::records::{Facts, Model, Shaping};
+use super::require_present;
+use crate::finding::{Object, ObjectKind, Sink, memory, runs::Problem};
+use crate::order::Extent;
+use crate::storage::Id;
+use crate::validator::check::{Check, Step};
+use crate::validator::wrappers::{Contents, Wrapper};
+use crate::validator::{Origin, Outcome, Validator, dispatch};
+
+/// Each value of a gear takes this much of the selector, or twice as much if there is room.
+const VALUE_BYTES: u64 = 4;
+
+pub(in crate::validator) struct Effect {
+    model: Option<Id<Model>>,
+    dataset: Option<Id<Wrapper>>,
+    kind: GearKind,
+}
+
+impl GearKind {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Batch => "batch size",
+            Self::Resolution => "resolution",
+            Self::Dims => "shape",
+        }
+    }
+}
+
+impl Gear<'_> {
+    fn kind(self) -> GearKind {
+        match self {
+            Self::Batch(_) => GearKind::Batch,
+            Self::Resolution { .. } => GearKind::Resolution,
+            Self::Dims(_) | Self::NullDims => GearKind::Dims,
+        }
+    }
+
+    fn zero(self) -> Option<&'static str> {
+        match self {
+            Self::Batch(Some(0)) => Some("batch size"),
+            Self::Resolution { height: Some(0), .. } => Some("height"),
+            Self::Resolution { width: Some(0), .. } => Some("width"),
+            Self::Dims(Some([])) => Some("number of dimensions"),
+            _ => None,
+        }
+    }
+}
+
+fn check_selector_size(check: &mut Check, selector: Bytes, values: u64) -> Step<()> {
+    let needed = values * VALUE_BYTES;
+    let size = selector.size.unwrap_or(needed);
+    check.require(size >= needed, Problem::SelectorSmall { size, needed })
+}
+
+/// Checks a gear against a model whose facts are known, and returns how many values it has.
+fn check_compiled(
+    check: &mut Check,
+    model: Object,
+    facts: Facts<'_, '_>,
+    gear: Gear<'_>,
+) -> Step<u64> {
+    let has_gears = facts.gears().next().is_some();
+    let (values, count) = match gear {
+        Gear::Batch(size) => (size.map(|size| Digest::of([size])), 1),
+        Gear::Resolution { height, width } => {
+            (height.zip(width).map(|(height, width)| Digest::of([height, width])), 2)
+        }
+        Gear::Dims(Some(dims)) => {
+            let pattern = facts
+                .all()
+                .filter_map(|fact| if let Fact::GearDim(size) = fact { Some(size) } else { None });
+            let (given, wanted) = (dims.len() as u64, pattern.clone().count() as u64);
+            if wanted == 0 && facts.gears().any(|(kind, _)| kind == GearKind::Dims) {
+                (Some(Digest::of(dims.iter().map(|&size| size as u64))), 1)
+            } else {
+                check.require(given == wanted, Problem::DimsCount { model, given, wanted })?;
+                let pairs = dims.iter().copied().zip(pattern);
+                for (index, (given, fixed)) in (0..).zip(pairs.clone()) {
+                    let problem = Problem::DimFixed { model, index, given, fixed };
+                    check.require(fixed < 0 || given == fixed, problem)?;
+                }
+                let varying = pairs.filter(|&(_, fixed)| fixed < 0).map(|(size, _)| size as u64);
+                (Some(Digest::of(varying.clone())), varying.count() as u64)
+            }
+        }
+        Gear::Dims(None) | Gear::NullDims => {
+            return check.require(has_gears, Problem::NoGearDims { model }).map(|()| 1);
+        }
+    };
+    let what = gear.kind().noun();
+    check.require(has_gears, Problem::NoGears { model, what })?;
+    // The library compares the values alone, whatever the kind.
+    let is_compiled = values.is_none_or(|values| facts.gears().any(|(_, gear)| gear == values));
+    check.require(is_compiled, Problem::GearUnknown { model, what }).map(|()| count)
+}
+
+impl Validator<'_> {
+    pub(super) fn set_gear(
+        &mut self,
+        check: &mut Check,
+        &SetGear { model, inputs, index, gear }: &SetGear<'_>,
+    ) -> Step<dispatch::Effect> {
+        let code = Some(AclCode::INVALID_PARAM);
+        let dataset = self.require_wrapper(check, inputs, ObjectKind::Dataset, code)?;
+        require_present(check, !matches!(gear, Gear::NullDims), "dims")?;
+        gear.zero().map_or(Ok(()), |what| Err(check.reject(Problem::GearZero { what })))?;
+        let selector = self.selector(check, dataset, index)?;
+        let kind = gear.kind();
+        let mut values = if kind == GearKind::Resolution { 2 } else { 1 };
+        if kind == GearKind::Dims {
+            self.require_executor(check)?;
+        } else {
+            check_selector_size(check, selector, values)?;
+        }
+        let model = self.name_model(check, model)?;
+        if let Some(model) = model {
+            values = self.check_gear(check, &self.models.table[model], gear, index)?.max(values);
+        }
+        check_selector_size(check, selector, values)?;
+        self.current(check)?;
+        if let Some(dataset) = dataset {
+            self.shape_dataset(check, dataset, Shaping::Gear);
+        }
+        self.check_selector_write(check, selector, values);
+        check.proceed().map(|()| Effect { model, dataset, kind }.into())
+    }
+
+    /// The memory of the input that is to carry the gear.
+    fn selector(
+        &self,
+        check: &mut Check,
+        dataset: Option<Id<Wrapper>>,
+        index: Option<u64>,
+    ) -> Step<Bytes> {
+        let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
+        let dataset = self.wrappers[id].object;
+        let raw = self
+            .member(id, index)
+            .map_err(|count| check.reject(Problem::SelectorMissing { dataset, index, count }))?;
+        self.check_member_alive(check, dataset, index, raw);
+        let bytes = self.member_bytes(raw);
+        check.require(bytes.pointer.is_some(), Problem::SelectorNull { dataset, index })?;
+        Ok(bytes)
+    }
+
+    /// Returns how many values the gear has, at the least.
+    fn check_gear(
+        &self,
+        check: &mut Check,
+        model: &Model,
+        gear: Gear<'_>,
+        index: Option<u64>,
+    ) -> Step<u64> {
+        let (object, facts) = (model.object, Facts(&self.details, model.facts));
+        let values =
+            if model.is_described { check_compiled(check, object, facts, gear)? } else { 1 };
+        let compiled = facts.gears().next().map(|(kind, _)| kind);
+        let (earlier_kind, earlier) = model.gear.unzip();
+        if let Some(other) = compiled.or(earlier_kind).filter(|&other| other != gear.kind()) {
+            let (what, other) = (gear.kind().noun(), other.noun());
+            check.flag(Problem::GearKinds { model: object, what, other, earlier });
+        }
+        if let Some((index, right)) = index.zip(facts.index_of(Side::Input, Digest::SELECTOR))
+            && index != right
+        {
+            check.flag(Problem::SelectorWrong { model: object, index, right });
+        }
+        Ok(values)
+    }
+
+    /// The library writes the selector with a blocking copy.
+    fn check_selector_write(&mut self, check: &mut Check, selector: Bytes, values: u64) {
+        let Some(pointer) = selector.pointer else { return };
+        let (place, extent) = (self.place(pointer), Extent::bytes(0, values * VALUE_BYTES));
+        let Some(written) = self.checked_use(check, place, extent, true) else { return };
+        if let Some(memory::Problem::RaceHost { task, .. }) =
+            self.host_race(self.host_view(check), written)
+        {
+            check.flag(Problem::GearInFlight { task });
+        }
+    }
+
+    pub(in crate::validator) fn settle_gear(
+        &mut self,
+        Effect { model, dataset, kind }: Effect,
+        Origin { site, .. }: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        outcome.output()?;
+        if let Some(model) = model.and_then(|model| self.models.table.get_mut(model)) {
+            model.gear = Some((kind, site));
+        }
+        let shaping = Some((Shaping::Gear, site));
+        self.wrappers.get_mut(dataset?)?.contents = Contents::Dataset { shaping };
+        None
+    }
+}

@@ -1,0 +1,280 @@
+//! The buffers of a run: their number, their sizes and their memory.
+
+use aclguard_hal::{AclCode, RunMode, Side};
+
+use super::call::{Bytes, Digest, Fact};
+use super::datasets::as_member;
+use super::records::{DataBuffer, Facts, Model, Shaping, noun};
+use crate::finding::{Object, ObjectKind, memory, models::Unfit, runs::Problem};
+use crate::order::{Extent, Use};
+use crate::storage::Id;
+use crate::validator::Validator;
+use crate::validator::call::{Family, Pointer};
+use crate::validator::check::{Check, Step};
+use crate::validator::details::{Cursor, Detail, List};
+use crate::validator::memory::Place;
+use crate::validator::records::{Device, Grave};
+use crate::validator::wrappers::{Contents, Wrapper};
+
+/// The library lets a buffer be short by this much.
+const SIZE_SLACK: u64 = 64;
+
+/// The model and the datasets of a run, as far as they are known.
+#[derive(Clone, Copy)]
+pub(super) struct Io {
+    pub model: Option<Id<Model>>,
+    pub inputs: Option<Id<Wrapper>>,
+    pub outputs: Option<Id<Wrapper>>,
+    pub is_queued: bool,
+}
+
+/// One buffer of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    dataset: Object,
+    side: Side,
+    index: u64,
+    raw: u64,
+    bytes: Bytes,
+    /// The size of the model's tensor, if it is known and bounded.
+    needed: Option<u64>,
+}
+
+impl Slot {
+    fn is_empty_output(&self) -> bool {
+        self.side == Side::Output && self.bytes.pointer.is_none()
+    }
+
+    /// What the run touches, counted from the pointer.
+    fn extent(&self) -> Extent {
+        let size = self.bytes.size.into_iter().chain(self.needed).min();
+        Extent::bytes(0, size.unwrap_or(1))
+    }
+}
+
+impl Validator<'_> {
+    /// Walks the inputs, then the outputs.
+    fn for_each_slot(
+        &mut self,
+        io: Io,
+        visit: &mut dyn FnMut(&mut Self, Slot) -> Step<()>,
+    ) -> Step<()> {
+        let model = io.model.map(|model| &self.models.table[model]);
+        let (facts, is_described) =
+            model.map_or((List::default(), false), |model| (model.facts, model.is_described));
+        for (side, dataset) in [(Side::Input, io.inputs), (Side::Output, io.outputs)] {
+            let Some(dataset) = dataset else { continue };
+            let Wrapper { object: dataset, details, .. } = self.wrappers[dataset];
+            let (mut members, mut tensors) = (details.cursor(), facts.cursor());
+            for index in 0.. {
+                let Some(raw) = members.find(&self.details, as_member) else { break };
+                let needed = self.next_tensor(&mut tensors, side);
+                // The dynamic executor ignores the buffers that it has no tensor for.
+                if is_described && needed.is_none() {
+                    break;
+                }
+                let (bytes, needed) = (self.member_bytes(raw), needed.filter(|&size| size > 0));
+                visit(self, Slot { dataset, side, index, raw, bytes, needed })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn next_tensor(&self, facts: &mut Cursor, wanted: Side) -> Option<u64> {
+        facts.find(&self.details, |detail| match detail {
+            Detail::Fact(Fact::Tensor { side, size, .. }) if side == wanted => Some(size),
+            _ => None,
+        })
+    }
+
+    pub(super) fn member_bytes(&self, raw: u64) -> Bytes {
+        match self.contents_of(self.wrappers.find(raw)) {
+            Contents::DataBuffer(buffer) => buffer.bytes,
+            _ => Bytes::UNKNOWN,
+        }
+    }
+
+    pub(super) fn check_member_alive(
+        &self,
+        check: &mut Check,
+        dataset: Object,
+        index: u64,
+        raw: u64,
+    ) {
+        if let Some(Grave { object: buffer, destroyed }) = self.graves.find(raw)
+            && buffer.kind == ObjectKind::DataBuffer
+        {
+            check.flag(Problem::Dangling { dataset, index, buffer, destroyed });
+        }
+    }
+
+    /// Whether a blocking run would have to allocate one of these outputs.
+    pub(super) fn has_empty_output(&self, outputs: Option<Id<Wrapper>>) -> bool {
+        let mut members = outputs.into_iter().flat_map(|outputs| self.members(outputs));
+        members.any(|raw| self.member_bytes(raw).pointer.is_none())
+    }
+
+    /// Why the device cannot use this memory, if that is certain.
+    pub(super) fn unfit_for_device(&self, place: Place) -> Option<Unfit> {
+        // A board that runs the program itself shares its memory with it.
+        let is_card = self.settings.run_mode == RunMode::Host;
+        match place {
+            Place::Freed(Grave { object, destroyed }) => Some(Unfit::Freed(object, destroyed)),
+            Place::Live { buffer, family, .. } if is_card && family != Family::Device => {
+                Some(Unfit::Host(self.buffer_object(buffer)))
+            }
+            Place::Local if is_card => Some(Unfit::Variable),
+            Place::Live { .. } | Place::Local | Place::Unknown => None,
+        }
+    }
+
+    /// Checks one side's count against a model. `code` is the answer for a wrong one.
+    pub(super) fn check_count(
+        &self,
+        check: &mut Check,
+        io: Io,
+        side: Side,
+        is_wrong: fn(&u64, &u64) -> bool,
+        code: AclCode,
+    ) -> Step<()> {
+        let dataset = if side == Side::Input { io.inputs } else { io.outputs };
+        let model = io.model.map(|model| &self.models.table[model]);
+        let (Some(dataset), Some(model)) = (dataset, model.filter(|model| model.is_described))
+        else {
+            return Ok(());
+        };
+        let count = self.members(dataset).count() as u64;
+        let wanted = Facts(&self.details, model.facts).count(side);
+        let (dataset, model, side) = (self.wrappers[dataset].object, model.object, noun(side));
+        let problem = Problem::Count { dataset, count, model, side, wanted, code };
+        check.require(!is_wrong(&count, &wanted), problem)
+    }
+
+    /// The static executor's checks of the sizes, which a gear or dynamic preprocessing turns off.
+    pub(super) fn check_sizes(&mut self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
+        let Model { object: model, facts, gear, .. } = self.models.table[id];
+        let facts = Facts(&self.details, facts);
+        let has_gears = facts.gears().next().is_some();
+        let has_gear = match self.contents_of(io.inputs) {
+            Contents::Dataset { shaping } => shaping.is_some_and(|(way, _)| way == Shaping::Gear),
+            _ => true,
+        };
+        if has_gears && !has_gear && gear.is_none() {
+            check.flag(Problem::GearNotSet { model });
+        }
+        let is_lenient =
+            (has_gears && has_gear) || facts.index_of(Side::Input, Digest::AIPP).is_some();
+        self.for_each_slot(io, &mut |_, slot| {
+            let (Some(size), Some(needed)) = (slot.bytes.size, slot.needed) else { return Ok(()) };
+            let Slot { dataset, index, .. } = slot;
+            let passes = is_lenient || size.saturating_add(SIZE_SLACK) >= needed;
+            if slot.is_empty_output() {
+                let problem =
+                    Problem::EmptyOutput { dataset, index, code: Some(AclCode::GE_FAILURE) };
+                return check.require(passes || !io.is_queued, problem);
+            }
+            let side = noun(slot.side);
+            check.require(passes, Problem::TooSmall { model, side, index, size, needed })?;
+            if size < needed {
+                check.flag(Problem::SlightlySmall { model, side, index, size, needed });
+            }
+            Ok(())
+        })
+    }
+
+    /// The dynamic executor's check of the shapes that the program gave its inputs.
+    pub(super) fn check_shapes(&self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
+        let Some(inputs) = io.inputs else { return Ok(()) };
+        let Model { object: model, facts, .. } = self.models.table[id];
+        let (mut rest, shapes) = (Facts(&self.details, facts).all(), self.wrappers[inputs].details);
+        for index in 0.. {
+            if !rest.any(|fact| matches!(fact, Fact::Tensor { side: Side::Input, .. })) {
+                break;
+            }
+            let ranges = rest.clone().map_while(|fact| match fact {
+                Fact::Range { least, most } => Some((least, most)),
+                _ => None,
+            });
+            let dims = self.details.iter(shapes).filter_map(move |detail| match detail {
+                Detail::Dim { member, size } if member == index => Some(size),
+                _ => None,
+            });
+            if dims.clone().count() != ranges.clone().count() {
+                continue;
+            }
+            for (dim, (size, (least, most))) in (0..).zip(dims.zip(ranges)) {
+                let fits = size < 0 || (size >= least && (most < 0 || size <= most));
+                let (limit, bound) = if size < least { (least, "least") } else { (most, "most") };
+                check
+                    .require(fits, Problem::ShapeRange { model, index, dim, size, bound, limit })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports what the library lets pass in the memory of a run on `device`.
+    pub(super) fn check_memory(
+        &mut self,
+        check: &mut Check,
+        io: Io,
+        device: Option<Id<Device>>,
+    ) -> Step<()> {
+        self.for_each_slot(io, &mut |this, slot| {
+            let Slot { dataset, index, raw, bytes: Bytes { pointer, size }, .. } = slot;
+            let side = noun(slot.side);
+            this.check_member_alive(check, dataset, index, raw);
+            // A tensor may have no elements.
+            let may_be_empty = slot.needed.is_none() && size.is_none_or(|size| size == 0);
+            let Some(pointer) = pointer else {
+                if slot.side == Side::Output && io.is_queued {
+                    check.flag(Problem::EmptyOutput { dataset, index, code: None });
+                } else if slot.side == Side::Input && !may_be_empty {
+                    check.flag(Problem::NotDeviceMemory { side, index, fault: Unfit::Null });
+                }
+                return Ok(());
+            };
+            let place = this.place(pointer);
+            if let Some(fault) = this.unfit_for_device(place) {
+                check.flag(Problem::NotDeviceMemory { side, index, fault });
+            } else if let Place::Live { buffer: id, offset, family } = place {
+                let (buffer, entry) = (this.buffer_object(id), &this.buffers[id]);
+                let room = entry.size.map(|limit| limit.saturating_sub(offset));
+                if let Some((size, room)) = size.zip(room).filter(|(size, room)| size > room) {
+                    check.flag(Problem::Overstated { side, index, buffer, size, room });
+                }
+                if let (Family::Device, Some((device, owner))) =
+                    (family, this.unreachable_peer(device, entry.tenancy.device))
+                {
+                    check.flag(memory::Problem::OtherDevice { buffer, owner, device });
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Walks the tracked bytes of the inputs and outputs.
+    pub(super) fn for_each_use(&mut self, io: Io, visit: &mut dyn FnMut(&mut Self, Use)) {
+        _ = self.for_each_slot(io, &mut |this, slot| {
+            let place = slot.bytes.pointer.map_or(Place::Unknown, |pointer| this.place(pointer));
+            if let Some(access) = this.use_of(place, slot.extent(), slot.side == Side::Output) {
+                visit(this, access);
+            }
+            Ok(())
+        });
+    }
+
+    /// A blocking run gives each empty output memory of its own, before anything can fail.
+    pub(super) fn allocate_outputs(&mut self, check: &Check, io: Io) {
+        let device = io.model.and_then(|model| self.models.table[model].device);
+        let is_static = io.model.is_some_and(|model| !self.models.table[model].is_dynamic);
+        _ = self.for_each_slot(Io { inputs: None, ..io }, &mut |this, slot| {
+            if let Some(wrapper) = this.wrappers.find(slot.raw).filter(|_| slot.is_empty_output()) {
+                let size = slot.needed.filter(|_| is_static);
+                let bytes = Bytes { pointer: Some(Pointer::Unknown), size };
+                let buffer = DataBuffer { bytes, allocated: Some((check.site, device)) };
+                this.wrappers[wrapper].contents = Contents::DataBuffer(buffer);
+            }
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,118 @@
+//! `aclmdlLoadWithConfig` and its options.
+
+use aclguard_hal::AclCode;
+use aclguard_hal::table::known;
+
+use super::call::{Bytes, Image, Load, ModelFile};
+use super::require_present;
+use crate::finding::{ObjectKind, models::Problem};
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step};
+use crate::validator::decode::Arg;
+use crate::validator::details::Detail;
+use crate::validator::wrappers::{Contents, Replaces};
+use crate::validator::{Validator, dispatch};
+
+/// An option's value and name.
+type Attribute = (i64, &'static str);
+
+macro_rules! attributes {
+    ($($name:ident)*) => {$(
+        const $name: Attribute = {
+            let name = concat!("ACL_MDL_", stringify!($name));
+            (known(name), name)
+        };
+    )*};
+}
+
+attributes! {
+    LOAD_TYPE_SIZET PATH_PTR MEM_ADDR_PTR MEM_SIZET WEIGHT_ADDR_PTR WEIGHT_SIZET WORKSPACE_ADDR_PTR
+    WORKSPACE_SIZET INPUTQ_ADDR_PTR INPUTQ_NUM_SIZET OUTPUTQ_ADDR_PTR
+    OUTPUTQ_NUM_SIZET
+}
+
+const FILE: i64 = known("ACL_MDL_LOAD_FROM_FILE");
+const FILE_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_FILE_WITH_MEM");
+const FILE_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_FILE_WITH_Q");
+const MEM_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_MEM");
+const MEM_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_Q");
+
+impl Validator<'_> {
+    pub(super) fn set_load_option(
+        &mut self,
+        check: &mut Check,
+        config: Handle,
+        attribute: Option<i64>,
+        value: Option<Arg>,
+    ) -> Step<dispatch::Effect> {
+        let code = Some(AclCode::INVALID_PARAM);
+        let config = self.require_wrapper(check, config, ObjectKind::LoadConfig, code)?;
+        require_present(check, value.is_some(), "attrValue")?;
+        let (Some(attribute), Some(value)) = (attribute, value) else {
+            return self.change_wrapper(check, config, Some(Contents::Unknown), Replaces::All, []);
+        };
+        if let (true, Arg::Int(kind)) = (attribute == LOAD_TYPE_SIZET.0, value) {
+            check.require((FILE..=MEM_WITH_Q).contains(&kind), Problem::LoadType { kind })?;
+        }
+        let setting = Detail::Setting { attribute, value };
+        self.change_wrapper(check, config, None, Replaces::Setting(attribute), [setting])
+    }
+
+    pub(super) fn load_with_config(
+        &mut self,
+        check: &mut Check,
+        config: Handle,
+        file: ModelFile<'_>,
+        has_output: bool,
+    ) -> Step<dispatch::Effect> {
+        check.require(config != Handle::Null, Problem::NullArgument { parameter: "`handle`" })?;
+        let config = self.name_wrapper(check, config, ObjectKind::LoadConfig);
+        let image = Image::File(ModelFile::Unknown);
+        let mut load = Load { image, has_output, work: Bytes::NULL, weights: Bytes::NULL };
+        let (Some(config), Contents::Plain) = (config, self.contents_of(config)) else {
+            return self.load(check, &load);
+        };
+        let (object, settings) = (self.wrappers[config].object, self.wrappers[config].details);
+        let get = |(wanted, _): Attribute| {
+            self.details.iter(settings).find_map(|detail| match detail {
+                Detail::Setting { attribute, value } if attribute == wanted => Some(value),
+                _ => None,
+            })
+        };
+        let bytes = |address, size| Bytes {
+            pointer: get(address).and_then(Arg::pointer),
+            size: get(size).map_or(Some(0), Arg::size),
+        };
+        if get(PATH_PTR).is_some() {
+            Image::File(file).check_opens(check)?;
+        }
+        let mut require = |attributes: &[Attribute]| {
+            attributes.iter().try_for_each(|&attribute| {
+                let problem = Problem::ConfigIncomplete { config: object, option: attribute.1 };
+                check.require(get(attribute).is_some(), problem)
+            })
+        };
+        require(&[LOAD_TYPE_SIZET])?;
+        let Some(Arg::Int(kind)) = get(LOAD_TYPE_SIZET) else {
+            if get(MEM_ADDR_PTR).is_none() {
+                require(&[PATH_PTR])?;
+            }
+            return self.load(check, &load);
+        };
+        if matches!(kind, FILE | FILE_WITH_MEM | FILE_WITH_Q) {
+            require(&[PATH_PTR])?;
+            load.image = Image::File(file);
+        } else {
+            require(&[MEM_ADDR_PTR, MEM_SIZET])?;
+            load.image = Image::Memory(bytes(MEM_ADDR_PTR, MEM_SIZET));
+        }
+        if matches!(kind, FILE_WITH_Q | MEM_WITH_Q) {
+            require(&[INPUTQ_ADDR_PTR, INPUTQ_NUM_SIZET, OUTPUTQ_ADDR_PTR, OUTPUTQ_NUM_SIZET])?;
+        }
+        if matches!(kind, FILE_WITH_MEM | MEM_WITH_MEM) {
+            load.weights = bytes(WEIGHT_ADDR_PTR, WEIGHT_SIZET);
+            load.work = bytes(WORKSPACE_ADDR_PTR, WORKSPACE_SIZET);
+        }
+        self.load(check, &load)
+    }
+}

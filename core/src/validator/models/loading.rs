@@ -1,0 +1,349 @@
+//! Loading and unloading, and the size query.
+
+use aclguard_hal::{AclCode, RunMode};
+
+use super::call::{Bytes, Damage, Fact, Image, Load, ModelContents, ModelFile};
+use super::records::{Model, OwnMemory};
+use super::{FIRST_DYNAMIC_ID, key_of};
+use crate::TableKind;
+use crate::finding::{Object, ObjectKind, Sink, models::Problem, profiling};
+use crate::order::{Extent, View};
+use crate::storage::Id;
+use crate::validator::call::{Family, Pointer};
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::contexts::Current;
+use crate::validator::details::{Detail, List};
+use crate::validator::memory::{IMPOSSIBLE_SIZE, Place};
+use crate::validator::{Origin, Outcome, Validator, dispatch};
+
+const HEADER_BYTES: u64 = 256;
+const MAGIC_BYTES: u64 = 4;
+const SIZE_INVALID: AclCode = AclCode::GE_EXEC_MODEL_DATA_SIZE_INVALID;
+
+pub(in crate::validator) enum Effect {
+    Load(Id<Model>),
+    Unload { model: Id<Model>, key: Option<u64> },
+}
+
+impl Image<'_> {
+    pub(super) fn contents(&self) -> Option<&ModelContents<'_>> {
+        if let Self::File(ModelFile::Read(contents)) = self { Some(contents) } else { None }
+    }
+
+    /// The checks that come before any other: the library looks at the first bytes to pick a loader.
+    pub(super) fn check_opens(self, check: &mut Check) -> Step<()> {
+        let problem = match self {
+            Self::NullPath => Problem::NullArgument { parameter: "the path" },
+            Self::Memory(Bytes { pointer: None, .. }) => {
+                Problem::NullArgument { parameter: "the model's address" }
+            }
+            Self::Memory(Bytes { size: Some(0), .. }) => Problem::EmptyImage {},
+            Self::Memory(Bytes { size: Some(..MAGIC_BYTES), .. }) => {
+                Problem::Short { code: SIZE_INVALID }
+            }
+            Self::File(ModelFile::Missing) => Problem::Path {},
+            Self::File(_) | Self::Memory(_) => return Ok(()),
+        };
+        Err(check.reject(problem))
+    }
+
+    /// `code` is the answer for too short an image in memory.
+    fn check_has_header(self, check: &mut Check, code: AclCode) -> Step<()> {
+        match self {
+            Self::Memory(Bytes { size: Some(..HEADER_BYTES), .. }) => {
+                Err(check.reject(Problem::Short { code }))
+            }
+            Self::File(ModelFile::Damaged(Damage::Short)) => {
+                Err(check.reject(Problem::Short { code: SIZE_INVALID }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_parses(self, check: &mut Check) -> Step<()> {
+        self.check_has_header(check, SIZE_INVALID)?;
+        let Self::File(ModelFile::Damaged(damage)) = self else { return Ok(()) };
+        let code = AclCode::GE_PARAM_INVALID;
+        Err(check.reject(match damage {
+            Damage::Short | Damage::Length => {
+                Problem::Corrupt { why: "is not as long as its header says", code }
+            }
+            Damage::Magic => Problem::Corrupt { why: "does not start as an `.om` file does", code },
+            Damage::Contents => Problem::Corrupt {
+                why: "has contents that do not parse",
+                code: AclCode::GE_FAILURE,
+            },
+            Damage::PartitionCount => {
+                Problem::Partitions { why: "lists no partition, or too many", code }
+            }
+            Damage::PartitionPastEnd => Problem::Partitions {
+                why: "has a partition that reaches past its end",
+                code: SIZE_INVALID,
+            },
+        }))
+    }
+}
+
+impl Validator<'_> {
+    /// The host reads an image in memory during the call.
+    pub(super) fn check_image_memory(&mut self, check: &mut Check, image: Image<'_>) {
+        let Image::Memory(Bytes { pointer: Some(pointer), size }) = image else { return };
+        let place = self.place(pointer);
+        if let Place::Live { buffer, family, .. } = place
+            && (family == Family::Device) != (self.settings.run_mode == RunMode::Device)
+        {
+            let side = if family == Family::Device { "host" } else { "device" };
+            check.flag(Problem::ImageSide { buffer: self.buffer_object(buffer), side });
+        }
+        let read = self.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
+        self.check_host_uses(check, [read]);
+    }
+
+    pub(super) fn query_size(
+        &mut self,
+        check: &mut Check,
+        image: Image<'_>,
+        null_output: Option<&'static str>,
+    ) -> Step<dispatch::Effect> {
+        image.check_opens(check)?;
+        if let Some(parameter) = null_output {
+            return Err(check.reject(Problem::NullArgument { parameter }));
+        }
+        self.require_executor(check)?;
+        image.check_parses(check)?;
+        self.check_image_memory(check, image);
+        if image.contents().is_some_and(|contents| contents.facts.contains(&Fact::Dynamic)) {
+            check.flag(Problem::QueryDynamic {});
+        }
+        check.proceed().map(|()| dispatch::Effect::None)
+    }
+
+    pub(super) fn load(&mut self, check: &mut Check, load: &Load<'_>) -> Step<dispatch::Effect> {
+        let image = load.image;
+        image.check_opens(check)?;
+        check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
+        image.check_has_header(check, AclCode::INVALID_PARAM)?;
+        self.require_executor(check)?;
+        image.check_parses(check)?;
+        check.require(!matches!(image, Image::File(ModelFile::Bundle)), Problem::Bundle {})?;
+        let contents = image.contents();
+        if let (Some(built_for), Some(chip)) =
+            (contents.and_then(|contents| contents.chip), self.settings.chip)
+        {
+            check
+                .require(chip.runs_models_of(built_for), Problem::WrongChip { built_for, chip })?;
+        }
+        let Ok(current) = self.find_current(check, true)? else {
+            return Err(check.reject(Problem::NoContext {}));
+        };
+        let facts = contents.map_or(&[][..], |contents| contents.facts);
+        let is_dynamic = facts.contains(&Fact::Dynamic);
+        // The dynamic executor allocates as it goes, and ignores the work memory.
+        let work = if is_dynamic { Bytes::NULL } else { load.work };
+        if let Some(&ModelContents { least_work, weights, .. }) = contents {
+            check_room(check, load.weights, weights, |size, needed| Problem::SmallWeights {
+                size,
+                needed,
+            })?;
+            check_room(check, work, least_work, |size, needed| Problem::SmallWork {
+                size,
+                needed,
+            })?;
+        }
+        self.check_image_memory(check, image);
+        let work = self.own_memory(check, work, "work memory");
+        let weights = self.own_memory(check, load.weights, "weight memory");
+        let id = self.add_model(check, current, facts)?;
+        let model = &mut self.models.table[id];
+        (model.is_described, model.is_dynamic) = (contents.is_some(), is_dynamic);
+        (model.work, model.weights) = (work, weights);
+        Ok(Effect::Load(id).into())
+    }
+
+    fn own_memory(
+        &mut self,
+        check: &mut Check,
+        Bytes { pointer, size }: Bytes,
+        what: &'static str,
+    ) -> Option<OwnMemory> {
+        let place = self.place(pointer?);
+        if let Some(fault) = self.unfit_for_device(place) {
+            check.flag(Problem::MemoryInvalid { what, fault });
+            return None;
+        }
+        let Place::Live { buffer, offset: start, .. } = place else { return None };
+        let (object, mut end) =
+            (self.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
+        if let Some(limit) = self.buffers[buffer].size.filter(|&limit| end > limit) {
+            let (size, room) = (end - start, limit.saturating_sub(start));
+            check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
+            end = limit;
+        }
+        Some(OwnMemory { buffer, object, start, end, freed: None })
+    }
+
+    fn add_model(
+        &mut self,
+        check: &mut Check,
+        current: Current,
+        facts: &[Fact],
+    ) -> Step<Id<Model>> {
+        check.proceed()?;
+        let object = Object { kind: ObjectKind::Model, created: check.site };
+        let has_room = self.models.table.has_room();
+        let region =
+            has_room.then(|| self.order.open_region(object)).flatten().ok_or(TableKind::Models)?;
+        let facts = self.list_facts(facts).inspect_err(|_| self.order.close_region(region))?;
+        self.watch_models();
+        let model = Model {
+            object,
+            context: current.context,
+            device: current.device,
+            region,
+            facts,
+            is_described: false,
+            is_dynamic: false,
+            is_in_bundle: false,
+            work: None,
+            weights: None,
+            first_run: None,
+            last_run: None,
+            run_sites: [None; _],
+            open_runs: 0,
+            gear: None,
+            subscription: None,
+            orphaned: None,
+            threads_reported: false,
+            leak_reported: false,
+        };
+        Ok(self.models.table.insert(model).ok_or(TableKind::Models)?)
+    }
+
+    pub(super) fn list_facts(&mut self, facts: &[Fact]) -> Step<List> {
+        Ok(self.details.list(facts.iter().copied().map(Detail::Fact))?)
+    }
+
+    pub(super) fn describe(
+        &mut self,
+        check: &mut Check,
+        model: u32,
+        facts: &[Fact],
+    ) -> Step<dispatch::Effect> {
+        let model = self.name_model(check, Some(model))?.ok_or(Stop::NoEffect)?;
+        let added = self.list_facts(facts)?;
+        let model = &mut self.models.table[model];
+        model.facts = self.details.join(model.facts, added);
+        model.is_described = true;
+        model.is_dynamic |= facts.contains(&Fact::Dynamic);
+        Ok(dispatch::Effect::None)
+    }
+
+    /// A bundle takes ids for itself, and its calls are not modelled: all that we know of a member
+    /// is that it is one.
+    pub(super) fn add_bundle_member(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+        let unknown = Current { context: None, device: None, since: check.site };
+        let model = self.add_model(check, unknown, &[])?;
+        self.models.table[model].is_in_bundle = true;
+        self.models.ids_unknown = true;
+        Ok(Effect::Load(model).into())
+    }
+
+    pub(super) fn forget_bundle_members(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        for slot in self.models.table.slots() {
+            if let Some(model) = self.models.table.id_at(slot)
+                && self.models.table[model].is_in_bundle
+            {
+                if self.models.table[model].subscription.is_some() {
+                    self.profiler.lose_sight();
+                }
+                self.remove_model(model);
+            }
+        }
+        Ok(dispatch::Effect::None)
+    }
+
+    pub(super) fn unload(&mut self, check: &mut Check, id: Option<u32>) -> Step<dispatch::Effect> {
+        let id = self.name_model(check, id)?.ok_or(Stop::NoEffect)?;
+        let current = self.find_current(check, false)?.ok();
+        let Model { object, context, region, .. } = self.models.table[id];
+        let queued = self.order.in_flight(View::Host, region, Extent::EVERYTHING);
+        let model = &self.models.table[id];
+        check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
+        let open = model.last_run.filter(|_| model.open_runs > 0).map(|(_, site)| site);
+        if let Some(run) = queued.map(|conflict| conflict.site).or(open) {
+            check.flag(Problem::UnloadInFlight { model: object, run });
+        }
+        let is_elsewhere = |current: Current| current.context.is_some_and(|it| Some(it) != context);
+        if context.is_some() && current.is_none_or(is_elsewhere) {
+            let current = if current.is_some() { "another context" } else { "no context" };
+            check.flag(Problem::UnloadElsewhere { model: object, current });
+        }
+        if let Some(subscription) = model.subscription {
+            let subscribed = subscription.since;
+            check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
+        }
+        check.proceed()?;
+        let key = self.graves.retire(&mut self.models.table, id, object, check.site);
+        Ok(Effect::Unload { model: id, key }.into())
+    }
+
+    fn remove_model(&mut self, model: Id<Model>) {
+        let Some(model) = self.models.table.remove(model) else { return };
+        self.order.close_region(model.region);
+        self.details.clear(model.facts);
+    }
+
+    pub(in crate::validator) fn settle_load(
+        &mut self,
+        effect: Effect,
+        _: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        match (effect, outcome.output()) {
+            (Effect::Load(model), Some(output)) => {
+                return self.number(model, output).map(u64::from);
+            }
+            (Effect::Load(model), None) | (Effect::Unload { model, .. }, Some(_)) => {
+                self.remove_model(model)
+            }
+            (Effect::Unload { model, key }, None) => {
+                self.graves.revive(&mut self.models.table, model, key)
+            }
+        }
+        None
+    }
+
+    /// Gives a new model its id: the driver's, or else the next one.
+    fn number(&mut self, model: Id<Model>, output: u64) -> Option<u32> {
+        let models = &mut self.models;
+        let is_dynamic = &mut models.table.get_mut(model)?.is_dynamic;
+        let given = u32::try_from(output).ok();
+        *is_dynamic |= given >= Some(FIRST_DYNAMIC_ID);
+        let last = if *is_dynamic { &mut models.last_dynamic } else { &mut models.last_static };
+        let id = given.unwrap_or(last.wrapping_add(1));
+        *last = id.max(*last);
+        // Whatever still has this id was unloaded out of sight.
+        if let Some(previous) = models.table.find(key_of(id)) {
+            self.remove_model(previous);
+        }
+        self.graves.revive(&mut self.models.table, model, Some(key_of(id)));
+        Some(id)
+    }
+}
+
+/// Checks the program's memory against what the model needs, or that the library can find as much.
+fn check_room(
+    check: &mut Check,
+    Bytes { pointer, size }: Bytes,
+    needed: u64,
+    too_small: fn(u64, u64) -> Problem,
+) -> Step<()> {
+    match (pointer, size) {
+        (None, _) => check.require(needed < IMPOSSIBLE_SIZE, Problem::OutOfMemory { needed }),
+        // An unknown pointer may be NULL, whose size is ignored.
+        (Some(Pointer::Unknown), _) | (_, None) => Ok(()),
+        (Some(_), Some(size)) => check.require(size >= needed, too_small(size, needed)),
+    }
+}

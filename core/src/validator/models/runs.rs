@@ -1,0 +1,285 @@
+//! Running a model, at once or on a stream.
+
+use aclguard_hal::{AclCode, Side};
+
+use super::call::{Run, RunKind};
+use super::io::Io;
+use super::records::{Model, OwnMemory};
+use crate::finding::{ObjectKind, Sink, Verb, lifecycle, memory, runs::Problem};
+use crate::order::{Extent, Task, Use, View};
+use crate::storage::Id;
+use crate::validator::call::{Handle, Pointer};
+use crate::validator::check::{Check, Step};
+use crate::validator::records::{Buffer, Stream};
+use crate::validator::streams::{Named, Target};
+use crate::validator::waits::Then;
+use crate::validator::wrappers::{Contents, Wrapper};
+use crate::validator::{Origin, Outcome, Validator, dispatch, memory as allocations};
+
+pub(in crate::validator) enum Effect {
+    Run {
+        model: Option<Id<Model>>,
+        queued: Option<(Option<Id<Stream>>, Task)>,
+    },
+    /// The program asks for the address of an output that a run allocated.
+    Locate {
+        wrapper: Id<Wrapper>,
+        buffer: Id<Buffer>,
+    },
+}
+
+impl Model {
+    /// What every run of it touches, so that two of them conflict.
+    fn state(&self) -> Use {
+        Use { region: self.region, extent: Extent::bytes(0, 1), write: true }
+    }
+}
+
+impl Validator<'_> {
+    pub(super) fn execute(&mut self, check: &mut Check, run: &Run) -> Step<dispatch::Effect> {
+        let io = self.name_io(check, run)?;
+        if let Some(model) = io.model {
+            self.check_against_model(check, io, model)?;
+        }
+        let named = match run.mode {
+            RunKind::Blocking => None,
+            RunKind::BlockingOn(stream) | RunKind::Queued(stream) => {
+                Some(self.name_stream(check, stream)?)
+            }
+        };
+        let Target { stream, device } = self.target_of_run(check, io.model, named)?;
+        self.check_memory(check, io, device)?;
+        let lane = stream.map(|stream| self.streams[stream].lane);
+        let view = match named {
+            None => Some(self.host_view(check)),
+            Some(_) => lane.filter(|&lane| self.order.judges_now(lane)).map(View::Lane),
+        };
+        if let Some(model) = io.model {
+            self.check_model_usable(check, model);
+        }
+        if let Some(view) = view {
+            self.check_races(check, io, view);
+        }
+        check.proceed()?;
+        if let (Some(named), false) = (named, io.is_queued) {
+            let wait = self.wait_for_named(check, named, Some(None), Then::Nothing)?;
+            self.note_run(check, io);
+            return Ok(wait);
+        }
+        let queued = io.is_queued.then(|| self.queue_run(check, io, stream)).transpose()?;
+        self.note_run(check, io);
+        if let Some(model) = io.model {
+            self.models.table[model].open_runs += 1;
+        }
+        Ok(Effect::Run { model: io.model, queued: queued.map(|task| (stream, task)) }.into())
+    }
+
+    /// The checks of the library's outer layer.
+    fn name_io(&mut self, check: &mut Check, run: &Run) -> Step<Io> {
+        let mut name = |handle, kind, parameter| {
+            check.require(handle != Handle::Null, Problem::NullDataset { parameter })?;
+            Step::Ok(self.name_wrapper(check, handle, kind))
+        };
+        run.config.map(|config| name(config, ObjectKind::RunConfig, "handle")).transpose()?;
+        let inputs = name(run.inputs, ObjectKind::Dataset, "input")?;
+        let outputs = name(run.outputs, ObjectKind::Dataset, "output")?;
+        let is_queued = matches!(run.mode, RunKind::Queued(_));
+        // To allocate an output it first asks the model for its sizes, and finds too few.
+        if !is_queued && self.has_empty_output(outputs) {
+            let code = AclCode::INVALID_PARAM;
+            let model =
+                self.find_model(run.model).map_err(|none| check.reject(none.problem(code)))?;
+            let model = model.filter(|&model| !self.models.table[model].is_dynamic);
+            let io = Io { model, inputs, outputs, is_queued };
+            self.check_count(check, io, Side::Output, u64::gt, code)?;
+        }
+        self.require_executor(check)?;
+        Ok(Io { model: self.name_model(check, run.model)?, inputs, outputs, is_queued })
+    }
+
+    /// The checks of the executor, which differ between the two.
+    fn check_against_model(&mut self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
+        let model = &mut self.models.table[id];
+        if model.is_dynamic {
+            self.check_count(check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
+            return self.check_shapes(check, io, id);
+        }
+        // A file that we could not read may hold a dynamic model, which takes both kinds of run.
+        if let Some((was_queued, first)) = model.first_run.filter(|_| model.is_described) {
+            let problem = Problem::ModeMixed { model: model.object, was_queued, first };
+            check.require(was_queued == io.is_queued, problem)?;
+        }
+        // The first call fixes the kind even if it then fails.
+        if !check.refuses() {
+            model.first_run.get_or_insert((io.is_queued, check.site));
+        }
+        for side in [Side::Input, Side::Output] {
+            self.check_count(check, io, side, u64::ne, AclCode::GE_PARAM_INVALID)?;
+        }
+        self.check_sizes(check, io, id)
+    }
+
+    /// The checks of the runtime, to which the executor hands the run.
+    fn target_of_run(
+        &mut self,
+        check: &mut Check,
+        model: Option<Id<Model>>,
+        named: Option<Named>,
+    ) -> Step<Target> {
+        if let Some(Named::Known(stream)) = named
+            && self.streams[stream].is_recording
+        {
+            return Err(check.reject(Problem::InCapture { stream: self.stream_object(stream) }));
+        }
+        let Ok(current) = self.find_current(check, true)? else {
+            return Err(check.reject(Problem::NoContext {}));
+        };
+        if let Some(model) = model.map(|model| &self.models.table[model])
+            && let Some((owner, context)) = model.context.zip(current.context)
+        {
+            let problem = Problem::WrongContext { model: model.object, bound: current.since };
+            check.require(owner == context, problem)?;
+        }
+        let Some(named) = named else {
+            self.check_health(check, current.context)?;
+            return Ok(Target { stream: None, device: current.device });
+        };
+        if let Named::Known(stream) = named
+            && let Some((owner, context)) = self.streams[stream].context.zip(current.context)
+        {
+            let problem = Problem::ForeignStream { stream: self.stream_object(stream) };
+            check.require(owner == context, problem)?;
+        }
+        self.target_in(check, named, current)
+    }
+
+    /// What nobody checks: that the model's context and memory still exist, and who else runs it.
+    fn check_model_usable(&mut self, check: &mut Check, id: Id<Model>) {
+        let model = &self.models.table[id];
+        if let Some(closed) = model.orphaned {
+            return check.flag(lifecycle::Problem::Orphaned { object: model.object, closed });
+        }
+        for (memory, what, _) in model.own_memory().into_iter().flatten() {
+            if self.live_buffer(memory).is_none() {
+                let OwnMemory { object: buffer, freed, .. } = memory;
+                check.flag(Problem::MemoryFreed { model: model.object, what, buffer, freed });
+            }
+        }
+        // A list of calls shows neither locks nor overlaps, so there any second thread is suspect.
+        let is_suspect =
+            model.open_runs > 0 || (self.makes_up_handles() && !model.threads_reported);
+        if let Some((thread, other)) = model.last_run
+            && thread != check.thread
+            && is_suspect
+        {
+            check.flag(Problem::Threads { model: model.object, other });
+            self.models.table[id].threads_reported = true;
+        }
+    }
+
+    fn live_buffer(&self, memory: OwnMemory) -> Option<&Buffer> {
+        self.buffers.get(memory.buffer).filter(|buffer| !buffer.leaving)
+    }
+
+    /// The bytes of the work memory and of the weights, if the program lent them.
+    fn own_uses(&self, model: Option<Id<Model>>) -> [Option<Use>; 2] {
+        let memory = model.map_or([None; 2], |model| self.models.table[model].own_memory());
+        memory.map(|memory| {
+            let (memory, _, write) = memory?;
+            let extent = Extent::bytes(memory.start, memory.end.saturating_sub(memory.start));
+            let access = Use { region: self.live_buffer(memory)?.region, extent, write };
+            (!extent.is_empty()).then_some(access)
+        })
+    }
+
+    /// From where the calling thread touches memory.
+    pub(super) fn host_view(&self, check: &Check) -> View {
+        let callback = self.thread(check.thread).and_then(|thread| thread.callback?.blocks);
+        callback.map_or(View::Host, View::Callback)
+    }
+
+    fn check_races(&mut self, check: &mut Check, io: Io, view: View) {
+        if let Some(model) = io.model.map(|model| &self.models.table[model])
+            && let (model, state) = (model.object, model.state())
+            && let Some(other) = self.order.conflict(view, state)
+        {
+            // Its other races follow from this one.
+            return check.flag(Problem::Concurrent {
+                model,
+                stream: other.stream,
+                run: other.site,
+            });
+        }
+        let mut judge = |this: &mut Self, access: Use, is_work: bool| {
+            let Some(conflict) = this.order.conflict(view, access) else { return };
+            let (verb, other) = (Verb::of(access.write), conflict.task);
+            match view {
+                _ if is_work && this.is_run(other.site) => check.flag(Problem::WorkRace { other }),
+                View::Lane(lane) => {
+                    let stream = this.order.lane_object(lane);
+                    check.flag(memory::Problem::RaceStreams { stream, verb, other });
+                }
+                _ => check.flag(memory::Problem::RaceHost { verb, task: other }),
+            }
+        };
+        for access in self.own_uses(io.model).into_iter().flatten() {
+            judge(self, access, access.write);
+        }
+        self.for_each_use(io, &mut |this, access| judge(this, access, false));
+    }
+
+    fn queue_run(&mut self, check: &Check, io: Io, stream: Option<Id<Stream>>) -> Step<Task> {
+        let [work, weights] = self.own_uses(io.model);
+        let own = [work, weights, io.model.map(|model| self.models.table[model].state())];
+        let mut count = own.iter().flatten().count();
+        self.for_each_use(io, &mut |_, _| count += 1);
+        let lane = self.lane_of(stream, check.site)?;
+        let mut task = self.order.begin_task(lane, check.site, count)?;
+        let mut add = |this: &mut Self, access| this.order.add_use(&mut task, check.site, access);
+        own.into_iter().flatten().for_each(|access| add(self, access));
+        self.for_each_use(io, &mut add);
+        Ok(task)
+    }
+
+    fn note_run(&mut self, check: &Check, io: Io) {
+        if !io.is_queued {
+            self.allocate_outputs(check, io);
+        }
+        self.count_records(io.model);
+        let Some(model) = io.model.map(|model| &mut self.models.table[model]) else { return };
+        model.first_run.get_or_insert((io.is_queued, check.site));
+        model.last_run = Some((check.thread, check.site));
+        if io.is_queued {
+            model.note_queued_run(check.site);
+        }
+    }
+
+    pub(in crate::validator) fn settle_run(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        match effect {
+            Effect::Run { model, queued } => {
+                if let Some((stream, task)) = queued {
+                    let accepted = outcome.output().is_some()
+                        && self.surviving_lane(stream, origin.site).is_some();
+                    self.order.end_task(task, origin.site, accepted);
+                }
+                self.models.table.get_mut(model?)?.open_runs -= 1;
+                None
+            }
+            Effect::Locate { wrapper, buffer } => {
+                let added = allocations::Effect::Add { buffer, base: None };
+                self.settle_memory(added, origin, outcome, sink);
+                let address = outcome.output()?;
+                if let Contents::DataBuffer(data) = &mut self.wrappers.get_mut(wrapper)?.contents {
+                    (data.bytes.pointer, data.allocated) = (Some(Pointer::at(address)), None);
+                }
+                Some(address)
+            }
+        }
+    }
+}

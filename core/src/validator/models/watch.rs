@@ -1,0 +1,107 @@
+//! What the calls of other machines mean for loaded models: frees, races with runs, and teardown.
+
+use super::records::Model;
+use crate::Rule;
+use crate::finding::{AnyProblem, Finding, Sink, Site, memory, models, profiling, runs::Problem};
+use crate::validator::Validator;
+use crate::validator::call::Call;
+use crate::validator::check::Check;
+use crate::validator::hooks::Ended;
+
+impl Validator<'_> {
+    pub(super) fn watch_models(&mut self) {
+        self.hooks.after_check = Some(|validator, call, check| {
+            let is_free = matches!(call, Call::Free { .. });
+            // A run's own races are those of a task.
+            if !matches!(call, Call::Model(_)) {
+                let refuses = check.refuses();
+                check.refine(|problem| validator.race_with_run(problem, refuses));
+            }
+            if is_free {
+                validator.notice_free(check);
+            }
+        });
+        self.hooks.models = Some(|validator, ended, site, sink| {
+            validator.report_models(ended, site, sink);
+        });
+    }
+
+    fn model_run_at(&self, site: Site) -> Option<&Model> {
+        self.models.table.values().find(|model| model.run_sites.contains(&Some(site)))
+    }
+
+    /// Whether the task that this call queued is a run.
+    pub(super) fn is_run(&self, site: Site) -> bool {
+        self.model_run_at(site).is_some()
+    }
+
+    /// The rule for models that says the same as a general one, if the task involved is a run.
+    fn race_with_run(&self, problem: AnyProblem, refuses: bool) -> Option<AnyProblem> {
+        match problem {
+            AnyProblem::Memory(memory::Problem::RaceHost { verb, task }) => {
+                let model = self.model_run_at(task.site)?.object;
+                Some(Problem::TouchedEarly { model, verb, task }.into())
+            }
+            // A caller that is refused a free tries it again later, and knows it by its rule.
+            AnyProblem::Memory(memory::Problem::FreeInFlight { task }) if !refuses => {
+                let run = self.model_run_at(task.site)?;
+                let mut own = run.own_memory().into_iter().flatten();
+                let model = run.object;
+                Some(match own.find(|(memory, ..)| memory.object == task.buffer) {
+                    Some((_, what, _)) => Problem::MemoryFreedInFlight { model, what, task }.into(),
+                    None => Problem::FreedEarly { model, task }.into(),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Looks for models and subscriptions that need the buffer whose release has just begun.
+    fn notice_free(&mut self, check: &mut Check) {
+        let is_leaving = |buffer| self.buffers.get(buffer).is_some_and(|buffer| buffer.leaving);
+        for model in self.models.table.values_mut() {
+            let object = model.object;
+            for (memory, what) in
+                [(&mut model.work, "work memory"), (&mut model.weights, "weight memory")]
+            {
+                let Some(memory) = memory.as_mut().filter(|it| is_leaving(it.buffer)) else {
+                    continue;
+                };
+                memory.freed = Some(check.site);
+                if !check.has(Rule::ModelMemoryFreed) {
+                    check.flag(Problem::MemoryFreedEarly {
+                        model: object,
+                        what,
+                        buffer: memory.object,
+                    });
+                }
+            }
+            if let Some(subscription) =
+                model.subscription.filter(|it| it.holder.is_some_and(is_leaving))
+            {
+                let subscribed = subscription.since;
+                check.flag(profiling::Problem::FdFreed { model: object, subscribed });
+            }
+        }
+    }
+
+    fn report_models(&mut self, ended: Ended, site: Site, sink: &mut Sink<'_>) {
+        for model in self.models.table.values_mut() {
+            let (is_affected, what) = match ended {
+                Ended::Context(context) => (model.context == Some(context), "its context ends"),
+                Ended::Device(device) => (model.device == Some(device), "its device is released"),
+                Ended::Runtime => (!model.is_in_bundle, "the runtime is finalized"),
+            };
+            if !is_affected {
+                continue;
+            }
+            if let Ended::Context(_) = ended {
+                model.orphaned.get_or_insert(site);
+            }
+            if !core::mem::replace(&mut model.leak_reported, true) {
+                let problem = models::Problem::Leak { model: model.object, what, ended: site };
+                sink(Finding::new(problem, model.object.created));
+            }
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Collection: `aclprofInit`, `aclprofStart`, `aclprofStop` and `aclprofFinalize`.
+
+use aclguard_hal::AclCode;
+
+use super::Api;
+use super::call::Counted;
+use super::configs::{DEFAULT_FLAGS, MSPROFTX};
+use super::records::{Latch, Markers, Mode, Selection, differ};
+use crate::finding::{Finding, ObjectKind, Sink, Site, profiling::Problem};
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::records::DeviceState;
+use crate::validator::wrappers::Contents;
+use crate::validator::{Origin, Outcome, Validator, dispatch};
+
+const MOST_PATH_BYTES: u64 = 4095;
+
+pub(in crate::validator) enum Effect {
+    Init,
+    Start(Selection),
+    Stop { clears_latch: bool },
+    Finalize,
+}
+
+/// The first character that the profiler does not allow in a path.
+pub(super) fn forbidden_in_path(path: &[u8]) -> Option<u8> {
+    path.iter().copied().find(|byte| b"\n\x0C\r\x08\t\x0B\x7F\"'\\%><|&$;`".contains(byte))
+}
+
+impl Validator<'_> {
+    pub(super) fn init_profiler(
+        &mut self,
+        check: &mut Check,
+        path: Counted<'_>,
+    ) -> Step<dispatch::Effect> {
+        if let Some(why) = path.fault(1..=MOST_PATH_BYTES) {
+            return Err(check.reject(Problem::InitPath { why }));
+        }
+        self.require_mode(check, Api::Collection)?;
+        if let Mode::Ready { since } | Mode::Collecting { since, .. } = self.profiler.mode {
+            return Err(check.reject(Problem::InitTwice { since }));
+        }
+        if let Some(byte) = path.text.and_then(forbidden_in_path) {
+            return Err(check.reject(Problem::PathCharacter { byte }));
+        }
+        if self.lifecycle.initialized().is_none() {
+            check.flag(Problem::InitBeforeRuntime {});
+        }
+        // Later sessions are a documented use, and models stay loaded between them.
+        if let Some(model) = self.models.table.values().next()
+            && !self.profiler.was_initialized
+        {
+            check.flag(Problem::InitAfterLoad { model: model.object });
+        }
+        check.proceed_even_if_failed().map(|()| Effect::Init.into())
+    }
+
+    fn selection_of(&self, check: &mut Check, config: Handle) -> Selection {
+        match self.contents_of(self.name_wrapper(check, config, ObjectKind::ProfilerConfig)) {
+            Contents::Collection(selection) => selection,
+            _ => Selection::default(),
+        }
+    }
+
+    /// What a start with no configuration collects, on the devices that are open.
+    fn default_selection(&self, check: &mut Check) -> Step<Selection> {
+        let open = self.devices.values().filter(|device| {
+            matches!(device.state, DeviceState::Set { .. }) || device.explicit_contexts > 0
+        });
+        let mask = open.fold(0, |mask, device| mask | 1 << (device.number as u32 % u64::BITS));
+        let devices = Some(mask).filter(|_| !self.device_counts_unknown);
+        check.require(devices != Some(0), Problem::NoOpenDevice {})?;
+        Ok(Selection { flags: Some(DEFAULT_FLAGS), metric: None, devices })
+    }
+
+    pub(super) fn start_collection(
+        &mut self,
+        check: &mut Check,
+        config: Handle,
+    ) -> Step<dispatch::Effect> {
+        let is_default = config == Handle::Null;
+        let selection = if is_default {
+            self.default_selection(check)?
+        } else {
+            self.selection_of(check, config)
+        };
+        selection.check_flags_exist(check)?;
+        self.require_mode(check, Api::Collection)?;
+        match self.profiler.mode {
+            Mode::Collecting { started, running, .. } => {
+                let running = running.unwrap_or_default();
+                // Any other configuration lists the host, and so meets the collection there.
+                let meets = !is_default
+                    || running
+                        .devices
+                        .zip(selection.devices)
+                        .is_some_and(|(it, new)| it & new != 0);
+                let is_same = !(meets && differ(running.flags, selection.flags));
+                let code = Some(AclCode::INVALID_PROFILING_CONFIG);
+                check.require(is_same, Problem::StartTwice { started, code })?;
+                check.flag(Problem::StartTwice { started, code: None });
+                return Err(Stop::NoEffect);
+            }
+            Mode::Off => check.flag(Problem::StartWithoutInit {}),
+            Mode::Ready { .. } | Mode::Subscribed { .. } | Mode::Unknown => {}
+        }
+        if selection.flags == Some(0) {
+            check.flag(Problem::NoFlags {});
+        }
+        match self.profiler.latch {
+            Latch::ByFailedStart(failed) => check.flag(Problem::RetryAfterFailure { failed }),
+            Latch::ByCollection => {}
+            Latch::Clear => self.check_chip_collects(check, selection).inspect_err(|_| {
+                if !check.refuses() {
+                    self.fail_start(check.site);
+                }
+            })?,
+        }
+        check.proceed_even_if_failed().map(|()| Effect::Start(selection).into())
+    }
+
+    /// A start initializes the profiler and sets the latch before it looks at the chip or the path.
+    fn fail_start(&mut self, site: Site) {
+        let profiler = &mut self.profiler;
+        if let Mode::Off = profiler.mode {
+            (profiler.mode, profiler.was_initialized) = (Mode::Ready { since: site }, true);
+        }
+        profiler.latch = Latch::ByFailedStart(site);
+    }
+
+    pub(super) fn stop_collection(
+        &mut self,
+        check: &mut Check,
+        config: Handle,
+    ) -> Step<dispatch::Effect> {
+        let selection = self.selection_of(check, config);
+        if let (Mode::Off, None) = (self.profiler.mode, self.configured_profiler()) {
+            check.flag(Problem::StopUnpaired {});
+            return Err(Stop::NoEffect);
+        }
+        selection.check_flags_exist(check)?;
+        self.require_mode(check, Api::Collection)?;
+        // With no configuration and nothing running, it returns before it gets to the latch.
+        let mut clears_latch = config != Handle::Null;
+        match (self.profiler.mode, self.profiler.latch) {
+            (Mode::Collecting { started, running: Some(running), .. }, _) => {
+                let is_same = !differ(running.flags, selection.flags);
+                check.require(is_same, Problem::StopMismatch { started })?;
+                if differ(running.devices, selection.devices) {
+                    check.flag(Problem::StopOther { what: "devices", started });
+                } else if differ(running.metric, selection.metric) {
+                    check.flag(Problem::StopOther { what: "metric", started });
+                }
+                clears_latch = true;
+            }
+            (Mode::Ready { .. }, Latch::Clear) => check.flag(Problem::StopUnpaired {}),
+            _ => {}
+        }
+        check.proceed().map(|()| Effect::Stop { clears_latch }.into())
+    }
+
+    pub(super) fn finalize_profiler(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+        self.require_mode(check, Api::Collection)?;
+        match self.profiler.mode {
+            Mode::Off => check.flag(Problem::FinalizeUnpaired {}),
+            Mode::Collecting { started, .. } => check.flag(Problem::FinalizeCollecting { started }),
+            Mode::Ready { .. } | Mode::Subscribed { .. } | Mode::Unknown => {}
+        }
+        check.proceed().map(|()| Effect::Finalize.into())
+    }
+
+    pub(in crate::validator) fn settle_collection(
+        &mut self,
+        effect: Effect,
+        Origin { site, .. }: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let profiler = &mut self.profiler;
+        let since = match profiler.mode {
+            Mode::Ready { since } | Mode::Collecting { since, .. } => since,
+            Mode::Off | Mode::Subscribed { .. } | Mode::Unknown => site,
+        };
+        match (effect, outcome) {
+            (Effect::Init, Outcome::Succeeded(_)) => {
+                (profiler.mode, profiler.was_initialized) = (Mode::Ready { since: site }, true);
+            }
+            (Effect::Start(selection), Outcome::Succeeded(_)) => {
+                let running = matches!(profiler.latch, Latch::Clear).then_some(selection);
+                profiler.mode = Mode::Collecting { since, started: site, running };
+                (profiler.latch, profiler.was_initialized) = (Latch::ByCollection, true);
+                if running.is_some() {
+                    self.enable_markers(selection.has(MSPROFTX));
+                }
+            }
+            (Effect::Stop { clears_latch }, Outcome::Succeeded(_)) => {
+                if let Mode::Collecting { .. } = profiler.mode {
+                    profiler.mode = Mode::Ready { since };
+                }
+                if clears_latch {
+                    profiler.latch = Latch::Clear;
+                }
+                if let Markers::On = profiler.markers {
+                    profiler.markers = Markers::Stopped(site);
+                }
+            }
+            (Effect::Finalize, Outcome::Succeeded(_)) => profiler.turn_off(),
+            // Only the result tells of the environment and of the file system.
+            (Effect::Init, Outcome::Failed(AclCode::FEATURE_UNSUPPORTED)) => {
+                sink(Finding::new(Problem::DynamicMode {}, site));
+            }
+            (Effect::Start(_), Outcome::Failed(AclCode::INVALID_FILE)) => {
+                sink(Finding::new(Problem::PathUnwritable {}, site));
+                self.fail_start(site);
+            }
+            (Effect::Start(_), Outcome::Failed(AclCode::PROFILING_FAILURE)) => {
+                self.fail_start(site)
+            }
+            _ => {}
+        }
+        None
+    }
+}

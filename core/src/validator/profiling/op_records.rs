@@ -1,0 +1,93 @@
+//! The getters that take a subscription's records apart.
+
+use super::INVALID;
+use super::call::{OpText, RecordField, RecordRead};
+use crate::finding::profiling::Problem;
+use crate::order::Extent;
+use crate::validator::call::{Bytes, Pointer};
+use crate::validator::check::{Check, Step};
+use crate::validator::details::Detail;
+use crate::validator::models::require_present;
+use crate::validator::wrappers::give;
+use crate::validator::{Validator, dispatch};
+
+const RECORD_BYTES: u64 = 80;
+/// How many fetched strings are remembered.
+const MOST_FETCHED: usize = 16;
+
+pub(super) fn record_size(check: &mut Check, has_output: bool) -> Step<dispatch::Effect> {
+    require_present(check, has_output, "opDescSize")?;
+    check.proceed().map(|()| give(Some(RECORD_BYTES)))
+}
+
+impl Validator<'_> {
+    pub(super) fn read_records(
+        &mut self,
+        check: &mut Check,
+        &RecordRead { records: Bytes { pointer, size }, index, field, has_output }: &RecordRead,
+    ) -> Step<dispatch::Effect> {
+        let code = Some(INVALID).filter(|_| field != RecordField::Value);
+        let pointer = pointer.ok_or_else(|| check.reject(Problem::RecordsNull { code }))?;
+        check.require(has_output, Problem::RecordOutputNull {})?;
+        let has_room = !matches!(field, RecordField::Text { room: Some(0), .. });
+        check.require(has_room, Problem::NoRoomForText {})?;
+        // The parser takes the length as 32 bits.
+        let size = size.map(|size| u64::from(size as u32));
+        let count = size.map(|size| size / RECORD_BYTES);
+        if let Some(size) = size {
+            check.require(size % RECORD_BYTES == 0, Problem::PartialRecord { size, code })?;
+        }
+        if let Some((index, count)) = index.zip(count) {
+            check.require(index < count, Problem::RecordIndex { index, count, code })?;
+        }
+        let place = self.place(pointer);
+        self.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
+        match (field, pointer, index) {
+            // The program counts what it has just read, so these are new records.
+            (RecordField::Count, ..) => self.forget_fetched(),
+            // A caller whose calls can be refused refills its buffer out of our sight.
+            _ if check.refuses() => {}
+            (
+                RecordField::Length(text) | RecordField::Text { text, .. },
+                Pointer::At { base, offset },
+                Some(index),
+            ) => {
+                let record =
+                    base.wrapping_add(offset).wrapping_add(index.wrapping_mul(RECORD_BYTES));
+                self.fetch(check, record, text, matches!(field, RecordField::Text { .. }))?;
+            }
+            _ => {}
+        }
+        for model in self.models.table.values_mut() {
+            model.subscription.iter_mut().for_each(|subscription| subscription.unread = 0);
+        }
+        check.proceed().map(|()| give(count.filter(|_| field == RecordField::Count)))
+    }
+
+    /// The profiler keeps each string only until it is fetched.
+    fn fetch(&mut self, check: &mut Check, record: u64, text: OpText, erases: bool) -> Step<()> {
+        for detail in self.details.iter(self.profiler.fetched) {
+            if let Detail::Fetched { record: known, text: known_text, site: fetched } = detail
+                && (known, known_text) == (record, text)
+            {
+                let what = if text == OpText::Name { "name" } else { "type" };
+                return Err(check.reject(Problem::FetchedTwice { what, fetched }));
+            }
+        }
+        if erases {
+            check.proceed()?;
+            let latest = self.details.list([Detail::Fetched { record, text, site: check.site }])?;
+            let (all, mut count) = (self.details.join(latest, self.profiler.fetched), 0);
+            self.profiler.fetched = self.details.retain(all, |_| {
+                count += 1;
+                count <= MOST_FETCHED
+            });
+        }
+        Ok(())
+    }
+
+    /// The program's buffer may hold other records from now on.
+    pub(super) fn forget_fetched(&mut self) {
+        self.details.clear(core::mem::take(&mut self.profiler.fetched));
+    }
+}

@@ -1,0 +1,142 @@
+//! Subscribing to a model's operators, and the pipe that their records go to.
+
+use super::Api;
+use super::call::CLOSES_PIPE;
+use super::configs::NO_METRIC;
+use super::records::{Mode, Request, Subscription, differ};
+use crate::finding::{ObjectKind, Sink, profiling::Problem};
+use crate::storage::Id;
+use crate::validator::call::{Handle, Pointer};
+use crate::validator::check::{Check, Step};
+use crate::validator::memory::Place;
+use crate::validator::models::NoModel;
+use crate::validator::models::records::{Facts, Model};
+use crate::validator::records::Grave;
+use crate::validator::wrappers::Contents;
+use crate::validator::{Origin, Outcome, Validator, dispatch};
+
+/// How many 80-byte records a Linux pipe of the default 64 KiB holds.
+const PIPE_RECORDS: u64 = 819;
+
+pub(in crate::validator) enum Effect {
+    Subscribe { model: Option<Id<Model>>, subscription: Subscription, request: Request },
+    Unsubscribe(Option<Id<Model>>),
+}
+
+impl Validator<'_> {
+    fn name_subscribed(&self, check: &mut Check, id: Option<u32>) -> Step<Option<Id<Model>>> {
+        self.find_model(id).map_err(|NoModel { id, unloaded, .. }| {
+            check.reject(Problem::UnknownModel { id, unloaded })
+        })
+    }
+
+    pub(super) fn subscribe_model(
+        &mut self,
+        check: &mut Check,
+        id: Option<u32>,
+        config: Handle,
+        descriptor: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        let model = self.name_subscribed(check, id)?;
+        check.require(config != Handle::Null, Problem::SubscribeNull {})?;
+        let config = self.name_wrapper(check, config, ObjectKind::SubscribeConfig);
+        let (request, fd) = match self.contents_of(config) {
+            Contents::Subscription { request, fd } => (request, fd),
+            _ => (Request::default(), Pointer::Unknown),
+        };
+        self.require_mode(check, Api::Subscription)?;
+        let is_empty = request.times == Some(false) && request.metric == Some(NO_METRIC);
+        check.require(!is_empty, Problem::RequestEmpty {})?;
+        if let Mode::Subscribed { since, request: shared, .. } = self.profiler.mode {
+            if let Some(model) = model.map(|model| &self.models.table[model])
+                && let Some(Subscription { since, .. }) = model.subscription
+            {
+                return Err(check.reject(Problem::SubscribeAgain { model: model.object, since }));
+            }
+            let differs =
+                differ(shared.times, request.times) || differ(shared.metric, request.metric);
+            check.require(!differs, Problem::RequestDiffers { since })?;
+        }
+        if let Some(descriptor @ ..0) = descriptor {
+            check.flag(Problem::PipeClosed { descriptor, closed: self.profiler.closed_pipe });
+        }
+        let holder = match self.place(fd) {
+            Place::Live { buffer, .. } => Some(buffer),
+            Place::Freed(Grave { object, destroyed }) => {
+                check.flag(Problem::FdStale { holder: object, freed: destroyed });
+                None
+            }
+            Place::Local | Place::Unknown => None,
+        };
+        let subscription = Subscription { since: check.site, descriptor, holder, unread: 0 };
+        check.proceed().map(|()| Effect::Subscribe { model, subscription, request }.into())
+    }
+
+    pub(super) fn unsubscribe_model(
+        &mut self,
+        check: &mut Check,
+        id: Option<u32>,
+    ) -> Step<dispatch::Effect> {
+        let id = self.name_subscribed(check, id)?;
+        self.require_mode(check, Api::Subscription)?;
+        let model = id.map(|model| &self.models.table[model]);
+        match (self.profiler.mode, model.map(|model| (model.object, model.subscription))) {
+            (Mode::Unknown, _) | (Mode::Subscribed { .. }, None) => {}
+            (_, None) => return Err(check.reject(Problem::NothingSubscribed {})),
+            (_, Some((model, None))) => return Err(check.reject(Problem::NotSubscribed { model })),
+            // A caller whose calls can be refused reads the pipe itself, out of our sight.
+            (_, Some((model, Some(Subscription { since, unread, .. })))) => {
+                if unread > PIPE_RECORDS && !check.refuses() {
+                    check.flag(Problem::PipeFull { model, records: unread, since });
+                }
+            }
+        }
+        check.proceed().map(|()| Effect::Unsubscribe(id).into())
+    }
+
+    /// A run of `model` has been accepted.
+    pub(in crate::validator) fn count_records(&mut self, model: Option<Id<Model>>) {
+        self.forget_fetched();
+        let Some(model) = model.map(|model| &mut self.models.table[model]) else { return };
+        if let Some(Subscription { unread, .. }) = &mut model.subscription {
+            *unread = unread.saturating_add(Facts(&self.details, model.facts).operators());
+        }
+    }
+
+    pub(in crate::validator) fn settle_subscription(
+        &mut self,
+        effect: Effect,
+        Origin { site, .. }: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        outcome.output()?;
+        let (Effect::Subscribe { model, .. } | Effect::Unsubscribe(model)) = effect;
+        let Some(model) = model.and_then(|model| self.models.table.get_mut(model)) else {
+            self.profiler.lose_sight();
+            return None;
+        };
+        let mode = &mut self.profiler.mode;
+        if let Effect::Subscribe { subscription, request, .. } = effect {
+            model.subscription = Some(subscription);
+            match mode {
+                Mode::Subscribed { models, .. } => *models += 1,
+                Mode::Unknown => {}
+                _ => *mode = Mode::Subscribed { since: site, models: 1, request },
+            }
+            return None;
+        }
+        let descriptor = model.subscription.take()?.descriptor;
+        match mode {
+            Mode::Subscribed { models: 1, .. } => *mode = Mode::Off,
+            Mode::Subscribed { models, .. } => *models -= 1,
+            // Another model that we have lost sight of may use the pipe.
+            _ => return None,
+        }
+        let mut others = self.models.table.values().filter_map(|model| model.subscription);
+        others.all(|other| differ(other.descriptor, descriptor)).then(|| {
+            self.profiler.closed_pipe = Some(site);
+            CLOSES_PIPE
+        })
+    }
+}
