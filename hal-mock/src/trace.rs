@@ -56,6 +56,8 @@ fn events(entry: &Entry, tid: usize, index: usize) -> Vec<Value> {
     };
     match &entry.shape {
         Shape::Instant(time) => vec![event("i", *time, ("s", "t".into()))],
+        // Perfetto would stack empty slices inside whichever begins at the same time.
+        Shape::Slice(time) if time.is_empty() => vec![event("i", time.start, ("s", "t".into()))],
         Shape::Slice(time) => {
             let duration = micros(time.end.saturating_sub(time.start));
             vec![event("X", time.start, ("dur", duration.into()))]
@@ -86,6 +88,22 @@ fn track_name(track: Track, id: usize) -> String {
     }
 }
 
+/// Perfetto multiplies by 1000 and truncates. A nanosecond lost there would make neighbours overlap.
 fn micros(time: Duration) -> f64 {
-    time.as_nanos() as f64 / 1e3
+    let nanos = time.as_nanos() as f64;
+    let micros = nanos / 1e3;
+    if micros * 1e3 < nanos { micros.next_up() } else { micros }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg_attr(miri, ignore = "thousands of values")]
+    fn a_time_survives_truncation_to_nanoseconds() {
+        for nanos in (0..50_000).chain(3_600_000_000_000..3_600_000_050_000) {
+            assert_eq!((micros(Duration::from_nanos(nanos)) * 1e3) as u64, nanos);
+        }
+    }
 }

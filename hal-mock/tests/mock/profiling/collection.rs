@@ -40,7 +40,8 @@ fn trace(folder: impl AsRef<Path>, number: u32) -> Value {
 /// The phase, name, start and duration of each event that is not the name of a track.
 fn events(trace: &Value) -> Value {
     let timed = trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] != "M");
-    timed.map(|it| json!([it["ph"], it["name"], it["ts"], it["dur"]])).collect()
+    let rounded = |micros: &Value| micros.as_f64().map(|micros| (micros * 1e3).round() / 1e3);
+    timed.map(|it| json!([it["ph"], it["name"], rounded(&it["ts"]), rounded(&it["dur"])])).collect()
 }
 
 #[test]
@@ -72,7 +73,7 @@ fn a_stop_writes_the_tasks_and_operators_of_its_window_and_devices() {
     // SAFETY: there is no config to be live.
     rig.sync(None).and(unsafe { rig.stop_profiling(None) }).unwrap();
     let expected = json!([
-        ["X", "aclrtLaunchKernel", 2012.04, 0.0],
+        ["i", "aclrtLaunchKernel", 2012.04, null],
         ["X", "aclrtSynchronizeStream", 2012.04, 1000.0],
     ]);
     assert_eq!((events(&trace(&folder, 2)), trace(&folder, 1)), (expected, first));
