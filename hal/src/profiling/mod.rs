@@ -97,7 +97,7 @@ pub unsafe trait Profiling {
         unsupported!(aclprofDestroyStamp, stamp)
     }
 
-    /// `aclprofSetStampTraceMessage`: copies up to 127 bytes, and fails for more.
+    /// `aclprofSetStampTraceMessage`: copies up to 126 bytes, and fails for more.
     ///
     /// # Safety
     ///
