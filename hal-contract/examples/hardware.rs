@@ -23,6 +23,18 @@ struct Options {
     /// which launches one AI Core kernel
     #[arg(long, value_name = "PATH")]
     kernel: Option<PathBuf>,
+    /// An `.om` model for this chip, with fixed shapes
+    #[arg(long, value_name = "PATH")]
+    model: Option<PathBuf>,
+    /// An `.om` model for this chip, with two or more batch sizes
+    #[arg(long, value_name = "PATH")]
+    batch_model: Option<PathBuf>,
+    /// An `.om` model for this chip, with two or more resolutions
+    #[arg(long, value_name = "PATH")]
+    resolution_model: Option<PathBuf>,
+    /// An `.om` model for this chip, with two or more gears of dynamic dimensions
+    #[arg(long, value_name = "PATH")]
+    dims_model: Option<PathBuf>,
     /// How long one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u32,
@@ -49,6 +61,14 @@ fn load_kernel(path: &Path) -> Result<FillKernel, Box<dyn Error>> {
     }))
 }
 
+/// A wrong path would look like a fault of the backend.
+fn existing(model: Option<PathBuf>) -> Result<Option<PathBuf>, String> {
+    match model {
+        Some(path) if !path.is_file() => Err(format!("{} is not a file", path.display())),
+        model => Ok(model),
+    }
+}
+
 fn main() -> ExitCode {
     run(Options::parse()).unwrap_or_else(|error| {
         eprintln!("error: {error}");
@@ -61,7 +81,11 @@ fn run(options: Options) -> Result<ExitCode, Box<dyn Error>> {
     let npu = library.map_or_else(Ascend::load, Ascend::load_from)?;
     let supplies = Supplies {
         kernel: options.kernel.as_deref().map(load_kernel).transpose()?,
-        ..Supplies::default()
+        model: existing(options.model)?,
+        batch_model: existing(options.batch_model)?,
+        resolution_model: existing(options.resolution_model)?,
+        dims_model: existing(options.dims_model)?,
+        folder: None,
     };
     let jobs = tests().map(|test| -> Job {
         let (npu, supplies) = (npu.clone(), supplies.clone());

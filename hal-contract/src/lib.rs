@@ -14,6 +14,7 @@
 //! }
 //! ```
 
+mod loaded;
 mod outcome;
 mod rig;
 #[cfg(not(target_family = "wasm"))]

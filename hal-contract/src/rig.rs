@@ -5,8 +5,9 @@ use std::ptr::NonNull;
 use std::thread;
 
 use aclguard_hal::{
-    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawContext, RawEvent, RawGraph,
-    RawNotify, RawStream, RunMode, StreamFlags, Timeout,
+    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawContext, RawDataBuffer,
+    RawDataset, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify, RawProfilingConfig,
+    RawStream, RawSubscriptionConfig, RunMode, StreamFlags, Timeout,
 };
 
 use crate::Supplies;
@@ -37,6 +38,12 @@ pub enum Object {
     Device(NonNull<u8>),
     Pinned(NonNull<u8>),
     Graph(RawGraph),
+    Model(RawModel),
+    ModelDesc(RawModelDesc),
+    Dataset(RawDataset),
+    DataBuffer(RawDataBuffer),
+    ProfilingConfig(RawProfilingConfig),
+    SubscriptionConfig(RawSubscriptionConfig),
 }
 
 pub struct Rig<'a> {
@@ -99,6 +106,16 @@ impl<'a> Rig<'a> {
                         Object::Device(memory) => hal.free(memory)?,
                         Object::Pinned(memory) => hal.free_host(memory)?,
                         Object::Graph(graph) => hal.graphs().destroy_graph(graph)?,
+                        Object::Model(raw) => hal.models().unload_model(raw)?,
+                        Object::ModelDesc(raw) => hal.models().destroy_model_desc(raw)?,
+                        Object::Dataset(raw) => hal.models().destroy_dataset(raw)?,
+                        Object::DataBuffer(raw) => hal.models().destroy_data_buffer(raw)?,
+                        Object::ProfilingConfig(raw) => {
+                            hal.profiling().destroy_profiling_config(raw)?
+                        }
+                        Object::SubscriptionConfig(raw) => {
+                            hal.profiling().destroy_subscription_config(raw)?
+                        }
                     }
                 }
                 hal.reset_device(0)?;

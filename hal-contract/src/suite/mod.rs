@@ -6,6 +6,8 @@ mod events;
 mod graphs;
 mod lifecycle;
 mod memory;
+mod models;
+mod profiling;
 mod streams;
 
 use aclguard_hal::Timeout;
@@ -20,6 +22,8 @@ pub const AREAS: &[&[Test]] = &[
     memory::TESTS,
     callbacks::TESTS,
     graphs::TESTS,
+    models::TESTS,
+    profiling::TESTS,
 ];
 
 /// For a wait that cannot end.

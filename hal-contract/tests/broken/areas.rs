@@ -1,10 +1,11 @@
 //! The areas that a backend may lack, with one flaw.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr::NonNull;
 
 use aclguard_hal::*;
 
-use crate::wrapper::{Broken, FIXED, forward};
+use crate::wrapper::{Broken, FIXED, Flaw, forward};
 
 // SAFETY: as for `Hal`.
 unsafe impl Graphs for Broken {
@@ -23,5 +24,112 @@ unsafe impl Graphs for Broken {
         [unsafe] end_group(stream: RawStream) -> RawTaskGroup = RawTaskGroup(FIXED);
         [unsafe] begin_update(stream: RawStream, group: RawTaskGroup) -> () = ();
         [unsafe] end_update(stream: RawStream) -> () = ();
+    }
+}
+
+// SAFETY: as for `Hal`.
+unsafe impl Models for Broken {
+    forward! {
+        [] model_sizes(source: ModelSource<'_>) -> ModelSizes = ModelSizes::default();
+        [unsafe] load_model(source: ModelSource<'_>) -> RawModel = RawModel(1);
+        [unsafe] load_model_into(source: ModelSource<'_>, memory: ModelMemory) -> RawModel = None;
+        [unsafe] unload_model(model: RawModel) -> () = ();
+        [unsafe] execute_async(model: RawModel, inputs: RawDataset, outputs: RawDataset, stream: Option<RawStream>) -> () = ();
+        [unsafe] set_batch_size(model: RawModel, inputs: RawDataset, index: usize, size: u64) -> () = ();
+        [unsafe] set_resolution(model: RawModel, inputs: RawDataset, index: usize, height: u64, width: u64) -> () = ();
+        [unsafe] set_input_dims(model: RawModel, inputs: RawDataset, index: usize, dims: &IoDims) -> () = ();
+        [] create_model_desc() -> RawModelDesc = None;
+        [unsafe] destroy_model_desc(desc: RawModelDesc) -> () = ();
+        [unsafe] describe_model(desc: RawModelDesc, model: RawModel) -> () = ();
+        [unsafe] describe_source(desc: RawModelDesc, source: ModelSource<'_>) -> () = ();
+        [unsafe] io_count(desc: RawModelDesc, side: Side) -> usize = 0;
+        [unsafe] io_size(desc: RawModelDesc, side: Side, index: usize) -> usize = 0;
+        [unsafe] io_name(desc: RawModelDesc, side: Side, index: usize) -> NonNull<c_char> = None;
+        [unsafe] io_index(desc: RawModelDesc, side: Side, name: &CStr) -> usize = 0;
+        [unsafe] io_dims(desc: RawModelDesc, side: Side, index: usize) -> IoDims = IoDims::EMPTY;
+        [unsafe] io_data_type(desc: RawModelDesc, side: Side, index: usize) -> DataType = DataType::DT_UNDEFINED;
+        [unsafe] io_format(desc: RawModelDesc, side: Side, index: usize) -> TensorFormat = None;
+        [unsafe] current_output_dims(desc: RawModelDesc, index: usize) -> IoDims = IoDims::EMPTY;
+        [unsafe] batch_gears(desc: RawModelDesc, gears: &mut [u64; MAX_GEARS]) -> usize = 0;
+        [unsafe] resolution_gears(desc: RawModelDesc, gears: &mut [[u64; 2]; MAX_GEARS]) -> usize = 0;
+        [unsafe] dims_gear_count(desc: RawModelDesc) -> usize = 0;
+        [unsafe] dims_gears(desc: RawModelDesc, gears: &mut [IoDims]) -> () = ();
+        [] create_data_buffer(data: *mut u8, size: usize) -> RawDataBuffer = None;
+        [unsafe] destroy_data_buffer(buffer: RawDataBuffer) -> () = ();
+        [unsafe] update_data_buffer(buffer: RawDataBuffer, data: *mut u8, size: usize) -> () = ();
+        [unsafe] data_buffer_address(buffer: RawDataBuffer) -> *mut u8 = None;
+        [unsafe] data_buffer_size(buffer: RawDataBuffer) -> usize = 0;
+        [] create_dataset() -> RawDataset = None;
+        [unsafe] destroy_dataset(dataset: RawDataset) -> () = ();
+        [unsafe] add_dataset_buffer(dataset: RawDataset, buffer: RawDataBuffer) -> () = ();
+        [unsafe] dataset_len(dataset: RawDataset) -> usize = 0;
+        [unsafe] dataset_buffer(dataset: RawDataset, index: usize) -> Option<RawDataBuffer> = Some(None);
+        [unsafe] set_dataset_tensor(dataset: RawDataset, index: usize, tensor: Option<RawTensorDesc>) -> () = ();
+        [unsafe] dataset_tensor(dataset: RawDataset, index: usize) -> Option<RawTensorDesc> = Some(None);
+        [] create_tensor_desc(data_type: DataType, dims: &[i64], format: TensorFormat) -> RawTensorDesc = None;
+        [unsafe] destroy_tensor_desc(tensor: RawTensorDesc) -> () = ();
+        [unsafe] tensor_data_type(tensor: RawTensorDesc) -> DataType = None;
+        [unsafe] tensor_format(tensor: RawTensorDesc) -> TensorFormat = None;
+        [unsafe] tensor_size(tensor: RawTensorDesc) -> usize = 0;
+        [unsafe] tensor_rank(tensor: RawTensorDesc) -> usize = 0;
+        [unsafe] tensor_dim(tensor: RawTensorDesc, index: usize) -> i64 = None;
+    }
+
+    unsafe fn execute(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        outputs: RawDataset,
+    ) -> HalResult<()> {
+        // SAFETY: the caller's conditions are the mock's, and the tests leave room after an output.
+        self.call("execute", Some(()), || unsafe {
+            self.npu.execute(model, inputs, outputs)?;
+            if let (Flaw::Overrun, Some(first)) = (self.flaw, self.npu.dataset_buffer(outputs, 0)?)
+            {
+                let end = self
+                    .npu
+                    .data_buffer_address(first)?
+                    .wrapping_add(self.npu.data_buffer_size(first)?);
+                self.npu.memset(end, 0, 65)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+// SAFETY: as for `Hal`.
+unsafe impl Profiling for Broken {
+    forward! {
+        [] init_profiling(folder: &CStr) -> () = ();
+        [unsafe] finalize_profiling() -> () = ();
+        [] set_profiling_option(option: ProfilingOption, value: &CStr) -> () = ();
+        [] create_profiling_config(devices: &[u32], metric: CoreMetric, data: ProfileData) -> RawProfilingConfig = RawProfilingConfig(FIXED);
+        [unsafe] destroy_profiling_config(config: RawProfilingConfig) -> () = ();
+        [unsafe] start_profiling(config: Option<RawProfilingConfig>) -> () = ();
+        [unsafe] stop_profiling(config: Option<RawProfilingConfig>) -> () = ();
+        [] create_stamp() -> RawStamp = RawStamp(FIXED);
+        [unsafe] destroy_stamp(stamp: RawStamp) -> () = ();
+        [unsafe] set_stamp_message(stamp: RawStamp, message: &CStr) -> () = ();
+        [unsafe] mark(stamp: RawStamp) -> () = ();
+        [unsafe] mark_stream(message: &CStr, stream: RawStream) -> () = ();
+        [unsafe] push_range(stamp: RawStamp) -> () = ();
+        [unsafe] pop_range() -> () = ();
+        [unsafe] start_range(stamp: RawStamp) -> u32 = 0;
+        [unsafe] stop_range(range: u32) -> () = ();
+        [] create_step_info() -> RawStepInfo = None;
+        [unsafe] destroy_step_info(step: RawStepInfo) -> () = ();
+        [unsafe] stamp_step(step: RawStepInfo, tag: StepTag, stream: Option<RawStream>) -> () = ();
+        [unsafe] create_subscription_config(with_times: bool, metric: CoreMetric, pipe: NonNull<c_int>) -> RawSubscriptionConfig = None;
+        [unsafe] destroy_subscription_config(config: RawSubscriptionConfig) -> () = ();
+        [unsafe] subscribe_model(model: RawModel, config: RawSubscriptionConfig) -> () = ();
+        [unsafe] unsubscribe_model(model: RawModel) -> () = ();
+        [] record_size() -> usize = 0;
+        [unsafe] record_count(records: &[u8]) -> u32 = 0;
+        [unsafe] record_model(records: &[u8], index: u32) -> RawModel = RawModel(0);
+        [unsafe] record_kind(records: &[u8], index: u32) -> RecordKind = None;
+        [unsafe] record_thread(records: &[u8], index: u32) -> Option<u32> = Some(None);
+        [unsafe] record_time(records: &[u8], index: u32, time: OperatorTime) -> u64 = 0;
+        [unsafe] record_text_len(records: &[u8], index: u32, text: OperatorText) -> usize = 0;
+        [unsafe] take_record_text(records: &[u8], index: u32, text: OperatorText, into: &mut [u8]) -> () = ();
     }
 }

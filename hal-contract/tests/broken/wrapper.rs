@@ -19,7 +19,7 @@ pub enum Flaw {
     Missing(&'static str),
     /// The method acts twice.
     Twice(&'static str),
-    /// Copies and fills touch one byte more, when their count is 13.
+    /// Copies and fills touch one byte more, when their count is 13. A blocking run passes its padding.
     Overrun,
     /// Pinned memory starts one byte late.
     Misaligned,
@@ -78,6 +78,14 @@ pub type On = Option<RawStream>;
 // and runs nothing once a test has ended, so the tests see wrong answers and nothing worse.
 unsafe impl Hal for Broken {
     fn graphs(&self) -> &dyn Graphs {
+        self
+    }
+
+    fn models(&self) -> &dyn Models {
+        self
+    }
+
+    fn profiling(&self) -> &dyn Profiling {
         self
     }
 }

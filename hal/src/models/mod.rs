@@ -24,7 +24,9 @@ use crate::{
 /// - Two loaded models never share an id, and two live objects of one type never share a handle.
 /// - A run reads only its inputs and the weights, and writes only its outputs and the work memory.
 ///   Of an input or output it touches no more than a nonzero [`io_size`](Self::io_size), or else
-///   than its buffer's size. Setting a gear writes only within the buffer that it names.
+///   than its buffer's size, after padding: that size rounded up to 32 bytes, and 32 more.
+///   [`malloc`](crate::Memory::malloc) leaves room for this after an allocation.
+/// - Setting a gear writes only within the buffer that it names.
 /// - A load keeps no reference to its source. It fails if lent memory is too small, and nothing uses
 ///   more of that than was lent.
 /// - A queued run is one task of its stream. It uses the addresses that the datasets held when it
@@ -84,8 +86,9 @@ pub unsafe trait Models {
     ///
     /// # Safety
     ///
-    /// Both datasets and their buffers must be live. Each buffer must name device memory that holds
-    /// its whole tensor. No other work may conflict with the run, or run the same model.
+    /// Both datasets and their buffers must be live. Each buffer must name device memory that
+    /// starts on a multiple of 64 bytes and holds its whole tensor, with padding. No other work may
+    /// conflict with the run, or run the same model.
     unsafe fn execute(
         &self,
         model: RawModel,
