@@ -14,7 +14,7 @@ use crate::failure::{Failure, Outcome, fail};
 const REFUSED: AclCode = AclCode::MARKER_FAILURE;
 
 const STAMP_SLOTS: u32 = 100;
-const STAMP_MESSAGE_BYTES: usize = 127;
+const STAMP_MESSAGE_BYTES: usize = 126;
 const STREAM_MESSAGE_BYTES: usize = 155;
 
 #[derive(Default)]

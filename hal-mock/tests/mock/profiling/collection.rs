@@ -122,7 +122,7 @@ fn markers_have_the_vendors_limits() {
     assert_eq!(stamps.len(), 100);
     // SAFETY: the mock checks the handles.
     unsafe {
-        let set = [127, 128].map(|length| rig.set_stamp_message(stamps[0], &text(length)));
+        let set = [126, 127].map(|length| rig.set_stamp_message(stamps[0], &text(length)));
         assert_eq!(set, [Ok(()), code(-1)]);
         let marked = [0, 155, 156].map(|length| rig.mark_stream(&text(length), stream));
         assert_eq!(marked, [code(-1), Ok(()), code(-1)]);
