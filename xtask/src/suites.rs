@@ -25,7 +25,7 @@ const AARCH64: &str = "aarch64-unknown-linux-gnu";
 const NO_STD_FEATURES: &[&str] = &["", "--features alloc", "--features defmt", "--features log"];
 
 /// The packages with the feature `onnx`. Other members may turn it on, so both ways are named.
-const ONNX_PACKAGES: &str = "--package aclguard-model-file";
+const ONNX_PACKAGES: &str = "--package aclguard-model-file --package aclguard-hal-mock";
 const ONNX_FEATURES: &[&str] = &["", "--features onnx"];
 
 pub fn test(all: bool) -> Result<()> {
@@ -63,7 +63,7 @@ pub fn lint() -> Result<()> {
         )))?;
     }
     fuzz::lint()?;
-    let doc = "doc --workspace --no-deps --locked --features aclguard-model-file/onnx";
+    let doc = "doc --workspace --no-deps --locked --features aclguard-hal-mock/onnx";
     run(cargo(doc).env("RUSTDOCFLAGS", "-D warnings"))
 }
 
