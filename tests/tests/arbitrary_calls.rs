@@ -1,10 +1,16 @@
 //! No sequence of calls, results and interleavings makes the validator panic or hang.
 
+#[path = "arbitrary_calls/inference.rs"]
+mod inference;
+
+use std::collections::HashSet;
+
 use aclguard_core::internal::*;
-use aclguard_core::{Chip, Finding, Site, storage};
+use aclguard_core::{Chip, Finding, Rule, Site, storage};
 use aclguard_hal::table::{Function, Role};
 use aclguard_hal::{AclCode, RunMode};
 use fastrand::Rng;
+use inference::Inference;
 
 const THREADS: usize = 3;
 
@@ -22,6 +28,7 @@ impl Caller {
         let mut random = Rng::with_seed(seed);
         let mut functions: Vec<_> =
             Function::ALL.iter().copied().filter(|&function| is_modelled(function)).collect();
+        functions.retain(|function| !inference::covers(*function));
         functions.extend([
             aclrtValueWait,
             aclrtNotifyGetExportKey,
@@ -131,14 +138,27 @@ impl Caller {
     }
 }
 
-/// Returns how many calls got a ticket.
 fn exercise(seed: u64, slots: Lent<'_>) -> usize {
+    exercise_with(None, seed, slots, &mut HashSet::new())
+}
+
+/// Returns how many calls got a ticket, and adds the rules that were broken to `drawn`.
+fn exercise_with(
+    mut inference: Option<Inference>,
+    seed: u64,
+    slots: Lent<'_>,
+    drawn: &mut HashSet<Rule>,
+) -> usize {
     let mut caller = Caller::new(seed);
+    let mut random = caller.random.fork();
     let policy = [Policy::Refuse, Policy::Imitate, Policy::Observe][seed as usize % 3];
     let run_mode = if seed.is_multiple_of(7) { RunMode::Device } else { RunMode::Host };
     let chip = Chip::all().nth(caller.random.usize(..30));
     let mut validator = Validator::new(Settings { chip, devices: 2, run_mode, policy }, slots);
-    let mut sink = |finding: Finding| assert!(!format!("{finding:#}").contains('{'));
+    let mut sink = |finding: Finding| {
+        assert!(!format!("{finding:#}").contains('{'));
+        drawn.insert(finding.rule());
+    };
     let mut open: [Option<(Ticket, Outcome)>; THREADS] = Default::default();
     let mut tickets = 0;
     for step in 0..400 {
@@ -153,7 +173,10 @@ fn exercise(seed: u64, slots: Lent<'_>) -> usize {
         let call = match step {
             0 => Call::Init(ConfigFile::None),
             1..8 => Call::SetDevice(Some(0)),
-            _ => caller.call(),
+            _ => match inference.as_mut().filter(|_| random.u32(..4) > 0) {
+                Some(inference) => inference.call(&mut random, |it| caller.arg(it.role, it.name)),
+                None => caller.call(),
+            },
         };
         let origin = Origin {
             thread: thread as u64,
@@ -163,7 +186,11 @@ fn exercise(seed: u64, slots: Lent<'_>) -> usize {
         };
         if let Ok(ticket) = validator.begin(&call, origin, &mut sink) {
             tickets += 1;
-            match caller.outcome(&call) {
+            let mut outcome = caller.outcome(&call);
+            if let (Outcome::Succeeded(value), Some(inference)) = (&mut outcome, &mut inference) {
+                *value = inference.output(&mut random, &call, *value);
+            }
+            match outcome {
                 _ if step < 8 => _ = validator.finish(ticket, Outcome::DONE, &mut sink),
                 outcome if caller.random.u32(..3) == 0 => open[thread] = Some((ticket, outcome)),
                 outcome => _ = validator.finish(ticket, outcome, &mut sink),
@@ -185,4 +212,29 @@ fn on_tables_that_keep_filling_up() {
     let mut storage = storage! { devices: 2, contexts: 3, streams: 5, events: 3, latches: 2, notifies: 2, buffers: 4, accesses: 3, records: 4, held: 4, remembered: 2 };
     let tickets: usize = (6000..12_000).map(|seed| exercise(seed, storage.lend())).sum();
     assert!(tickets > 6000 * 80, "too few calls get past the checks: {tickets}");
+}
+
+#[test]
+fn with_models_and_the_profiler() {
+    let mut storage = storage! { devices: 2, contexts: 3, streams: 5, events: 3, latches: 2, notifies: 2, buffers: 4, accesses: 6, held: 4, remembered: 2, models: 2, wrappers: 6, details: 14 };
+    let mut drawn = HashSet::new();
+    for seed in 12_000..18_000 {
+        let inference = Inference::new(&mut Rng::with_seed(seed));
+        let slots = if seed % 4 == 0 { storage.lend() } else { Lent::growing() };
+        exercise_with(Some(inference), seed, slots, &mut drawn);
+    }
+    // These come late in their calls, or need several calls to have gone right.
+    let deep = [
+        Rule::ExecuteConcurrent,
+        Rule::OutputReadEarly,
+        Rule::UnloadInFlight,
+        Rule::ModelMemoryFreed,
+        Rule::IoSizeOverstated,
+        Rule::GearWrongIndex,
+        Rule::ProfRetryAfterFailedStart,
+        Rule::SubRepeat,
+        Rule::TxPopOtherThread,
+    ];
+    let missed: Vec<_> = deep.into_iter().filter(|rule| !drawn.contains(rule)).collect();
+    assert_eq!(missed, [], "too few calls get past the checks");
 }

@@ -96,7 +96,7 @@ fn recorded_results_that_the_rules_foresee_change_nothing() {
 
 #[test]
 fn fixed_storage_gives_the_same_findings() {
-    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 4, wrappers: 24 };
+    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 6, wrappers: 24 };
     for (name, text) in all_programs().filter(|(_, text)| !text.contains("//@ repeat")) {
         assert_eq!(
             check_with(storage.lend(), text.as_bytes(), &Options::default()),

@@ -119,7 +119,8 @@ fn answer(
     };
     match topic {
         Topic::Count(side) => Ok(Some(facts.count(side))),
-        Topic::Size(side, index) => size_of(side, index),
+        // For an open shape the library works a size out from the ranges, if there are any.
+        Topic::Size(side, index) => Ok(size_of(side, index)?.filter(|&size| size > 0)),
         Topic::Tensor(side, index) => size_of(side, index).and(Ok(None)),
         Topic::CurrentOutputDims(index) => size_of(Side::Output, index).and(Ok(None)),
         Topic::Index(side, Some(name)) => {

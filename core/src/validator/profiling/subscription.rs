@@ -114,6 +114,9 @@ impl Validator<'_> {
         let (Effect::Subscribe { model, .. } | Effect::Unsubscribe(model)) = effect;
         let Some(model) = model.and_then(|model| self.models.table.get_mut(model)) else {
             self.profiler.lose_sight();
+            if let Effect::Unsubscribe(_) = effect {
+                self.models.table.values_mut().for_each(|model| model.subscription = None);
+            }
             return None;
         };
         let mode = &mut self.profiler.mode;
