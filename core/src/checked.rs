@@ -2,7 +2,10 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{HalError, HalResult, RawContext, RawEvent, RawNotify, RawStream};
+use aclguard_hal::{
+    CaptureMode, HalError, HalResult, RawContext, RawEvent, RawGraph, RawNotify, RawStream,
+    RawTaskGroup,
+};
 
 use crate::Site;
 use crate::finding::Sink;
@@ -49,6 +52,9 @@ outputs! {
     RawContext: |RawContext(raw)| Outcome::Succeeded(raw.get() as u64);
     RawStream: |RawStream(raw)| Outcome::Succeeded(raw.get() as u64);
     RawEvent: |RawEvent(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawGraph: |RawGraph(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawTaskGroup: |RawTaskGroup(raw)| Outcome::Succeeded(raw.get() as u64);
+    CaptureMode: |mode| Outcome::Succeeded(mode as u64);
     RawNotify: |RawNotify(raw)| Outcome::Succeeded(raw.get() as u64);
 }
 

@@ -32,6 +32,9 @@ pub(crate) enum Feature {
     IpcEvents,
     WaitAcrossDevices,
     DefaultStreamFailureMode,
+    Capture,
+    /// Queues for graphs that take no stream of the device. An older driver lacks them.
+    SoftwareQueues,
 }
 
 /// Something that the profiler collects on only some chips.
@@ -57,6 +60,14 @@ pub(crate) struct Limits {
     pub streams_per_context: u32,
     /// The bytes that `aclrtMalloc` adds after rounding up.
     pub padding: u64,
+}
+
+/// The queues of a graph's internal streams.
+pub(crate) struct Queues {
+    /// The entries after which another stream is chained on.
+    pub entries: u32,
+    /// The entries that the beginning of a task group takes.
+    pub group_padding: u32,
 }
 
 macro_rules! chips {
@@ -110,19 +121,29 @@ impl Chip {
         }
     }
 
+    pub(crate) fn queues(self) -> Queues {
+        match self.product {
+            Product::Inference => Queues { entries: 2016, group_padding: 10 },
+            _ => Queues { entries: if self.is_950() { 32728 } else { 32736 }, group_padding: 8 },
+        }
+    }
+
     pub(crate) fn has(self, feature: Feature) -> bool {
         let is_recent =
             !matches!(self.product, Product::Atlas200I | Product::Inference | Product::Training);
         match feature {
             Feature::HugeStreams => self.product != Product::Inference,
-            Feature::DeviceUseOnly => is_recent || self.product == Product::Inference,
+            Feature::DeviceUseOnly | Feature::Capture => {
+                is_recent || self.product == Product::Inference
+            }
             Feature::PeerAccess => self.product != Product::Atlas200I,
             Feature::IpcEvents => is_recent && self.product != Product::Ascend950Dt,
             Feature::StreamAbort
             | Feature::HostRegister
             | Feature::EventCallFlags
             | Feature::WaitAcrossDevices
-            | Feature::DefaultStreamFailureMode => is_recent,
+            | Feature::DefaultStreamFailureMode
+            | Feature::SoftwareQueues => is_recent,
         }
     }
 
@@ -184,6 +205,8 @@ impl fmt::Display for Feature {
             Self::IpcEvents => "`ACL_EVENT_IPC`",
             Self::WaitAcrossDevices => "waits across devices",
             Self::DefaultStreamFailureMode => "a failure mode for the default stream",
+            Self::Capture => "graph capture",
+            Self::SoftwareQueues => "software queues",
         })
     }
 }

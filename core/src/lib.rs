@@ -76,5 +76,6 @@ pub mod internal {
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
     pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};
+    pub use crate::validator::graphs::clears_graph_output;
     pub use crate::validator::{Halt, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

@@ -155,6 +155,84 @@ rules! {
         FreeInFlight = "free-in-flight", Error, [];
         WaitDeadlock = "wait-deadlock", Error, [507046, 507047];
     }
+    "Graph capture" {
+        CaptureUnsupported = "capture-unsupported", Error, [207000];
+        CaptureNullArg = "capture-null-arg", Error, [100000];
+        CaptureBadMode = "capture-bad-mode", Error, [107000];
+        CaptureStreamKind = "capture-stream-kind", Error, [507000];
+        CaptureWrongContext = "capture-wrong-context", Error, [107003];
+        CaptureBoundStream = "capture-bound-stream", Error, [107005];
+        CaptureDefaultStream = "capture-default-stream", Error, [207000];
+        CaptureAlreadyActive = "capture-already-active", Error, [107027];
+        CaptureEndNullOut = "capture-end-null-out", Error, [107000];
+        CaptureNotActive = "capture-not-active", Error, [107029];
+        CaptureEndNotOrigin = "capture-end-not-origin", Error, [107036];
+        CaptureEndWrongThread = "capture-end-wrong-thread", Error, [107038];
+        CaptureInvalidated = "capture-invalidated", Error, [507000, 507903];
+        CaptureEndOpenSubgraph = "capture-end-open-subgraph", Error, [107045];
+        CaptureEndOpenGroup = "capture-end-open-group", Error, [107033];
+        CaptureUnjoined = "capture-unjoined", Error, [107025];
+        CaptureNeverEnded = "capture-never-ended", Warning, [];
+        CaptureUnsafeCall = "capture-unsafe-call", Error, [107030];
+        CaptureUnsafeAsync = "capture-unsafe-async", Error, [107041];
+        CapturePageableCopy = "capture-pageable-copy", Error, [107000];
+        CaptureSyncStream = "capture-sync-stream", Error, [107027];
+        CaptureSyncDevice = "capture-sync-device", Error, [107027];
+        CaptureSyncEvent = "capture-sync-event", Error, [107028];
+        CaptureDestroyStream = "capture-destroy-stream", Error, [107027];
+        CaptureConfigCall = "capture-config-call", Error, [107027];
+        CaptureDefaultStreamWork = "capture-default-stream-work", Error, [];
+        CaptureOutOfResources = "capture-out-of-resources", Error, [207001, 207005, 207007, 207008];
+    }
+    "Events in a capture" {
+        CaptureLegacyEvent = "capture-legacy-event", Error, [207000];
+        CaptureEventDropped = "capture-event-dropped", Warning, [];
+        CaptureImplicitDefault = "capture-implicit-default", Error, [107031];
+        CaptureIsolation = "capture-isolation", Error, [107024];
+        CaptureWaitUnrecorded = "capture-wait-unrecorded", Warning, [];
+        CaptureMerge = "capture-merge", Error, [107032];
+        ExternalNotCapturing = "external-not-capturing", Error, [107029];
+        ExternalEventKind = "external-event-kind", Error, [207000];
+        ExternalTimeout = "external-timeout", Error, [100000];
+        ExternalOncePerGraph = "external-once-per-graph", Error, [107000];
+        ExternalAfterPlainRecord = "external-after-plain-record", Error, [107000];
+        ExternalFlagSticky = "external-flag-sticky", Error, [107000];
+    }
+    "Graphs" {
+        GraphExecuteSync = "graph-execute-sync", Error, [107000];
+        GraphExecuteNullStream = "graph-execute-null-stream", Error, [];
+        GraphStillCapturing = "graph-still-capturing", Error, [107026];
+        GraphExecuteInCapture = "graph-execute-in-capture", Error, [107027];
+        GraphExecuteStream = "graph-execute-stream", Error, [107000];
+        GraphWrongContext = "graph-wrong-context", Error, [107003, 107004];
+        GraphDestroyRunning = "graph-destroy-running", Warning, [107037];
+        GraphStaleHandle = "graph-stale-handle", Error, [107017];
+        GraphResourceFreed = "graph-resource-freed", Error, [];
+        GraphResourceFreedEarly = "graph-resource-freed-early", Warning, [];
+        GraphSignalLost = "graph-signal-lost", Warning, [];
+        GraphLeak = "graph-leak", Warning, [];
+        GraphStreamBudget = "graph-stream-budget", Warning, [];
+        GraphTooManyStreams = "graph-too-many-streams", Error, [207005];
+    }
+    "Task groups and updates" {
+        GroupOutsideCapture = "group-outside-capture", Error, [107029];
+        GroupUnpaired = "group-unpaired", Error, [107033, 507000];
+        GroupTaskKind = "group-task-kind", Error, [507009];
+        GroupInterrupted = "group-interrupted", Error, [107034];
+        GroupEndAfterError = "group-end-after-error", Error, [107034, 507009, 507903];
+        UpdateCapturingStream = "update-capturing-stream", Error, [107027];
+        UpdateUnpaired = "update-unpaired", Error, [107033];
+        UpdateGroupBusy = "update-group-busy", Error, [107033];
+        UpdateTaskKind = "update-task-kind", Error, [507009];
+        UpdateTooMany = "update-too-many", Error, [507000];
+        UpdateTooFew = "update-too-few", Error, [507000];
+        UpdateKernelType = "update-kernel-type", Error, [507000];
+        UpdateOldFirmware = "update-old-firmware", Error, [207019];
+        UpdateStaleGroup = "update-stale-group", Error, [];
+        UpdateRacesLaunch = "update-races-launch", Error, [];
+        UpdateOvertakesReplay = "update-overtakes-replay", Warning, [];
+        UpdateLimit = "update-limit", Error, [];
+    }
     "Callbacks" {
         CallbackNotSubscribed = "callback-not-subscribed", Error, [107015];
         ReportNotSubscribed = "report-not-subscribed", Error, [107012];

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Family, MOST_CONFIG_BYTES, Settings,
+    Arg, Call, ConfigFile, Decoder, Family, GraphCall, KernelKind, MOST_CONFIG_BYTES, Settings,
+    clears_graph_output,
 };
 use aclguard_hal::table::{self, Function, Role};
 
@@ -28,6 +29,8 @@ pub struct Surroundings<'a> {
     pub inference: Inference,
     pub settings: Settings,
     pub thread: u64,
+    /// From a `//@ kernel` that waits for its call.
+    pub kernel: Option<KernelKind>,
 }
 
 /// A call whose name and arguments have passed their checks.
@@ -55,9 +58,19 @@ impl<'a> Prepared<'a> {
         Ok(Self { syntax, callee, args, values })
     }
 
+    /// The argument that receives the handle or number which the call gives.
+    fn output_index(&self) -> usize {
+        use Function::*;
+        match self.callee {
+            Callee::Vendor(aclmdlRICaptureEnd | aclmdlRICaptureTaskGrpEnd) => 1,
+            Callee::Vendor(aclmdlRICaptureGetInfo) => 2,
+            _ => 0,
+        }
+    }
+
     /// The variable that names what the call creates.
     pub fn created_name(&self, target: Option<&'a str>) -> Option<&'a str> {
-        let first = self.syntax.arguments.first();
+        let first = self.syntax.arguments.get(self.output_index());
         match (self.callee, first.map(|first| &first.form)) {
             (Callee::Malloc, _) => target,
             (
@@ -66,7 +79,8 @@ impl<'a> Prepared<'a> {
             ) => Some(name),
             (Callee::Vendor(function), _) if inference::returns_object(function) => target,
             (Callee::Vendor(function), _)
-                if let Some(index) = inference::first_output(function) =>
+                if self.output_index() == 0
+                    && let Some(index) = inference::first_output(function) =>
             {
                 receiver(self.syntax.arguments.get(index)?)
             }
@@ -92,9 +106,11 @@ impl<'a> Prepared<'a> {
                     config: self.config(surroundings),
                 })
             }
-            Callee::Operator => {
-                Call::Launch { stream: arg(3).handle(), operands: workspace.as_slice() }
-            }
+            Callee::Operator => Call::Launch {
+                stream: arg(3).handle(),
+                operands: workspace.as_slice(),
+                kind: surroundings.kernel,
+            },
             Callee::Malloc if arg(0).size().is_none_or(|size| size < HOPELESS_MALLOC) => {
                 Call::Allocate { family: Family::Pageable, size: arg(0).size(), padded: false }
             }
@@ -147,6 +163,7 @@ impl<'a> Prepared<'a> {
             matches!(role, Role::Int | Role::Context | Role::Stream | Role::Event | Role::Notify)
                 || (role == Role::Memory && !is_callback)
                 || (matches!(role, Role::Data | Role::Text) && inference::concerns(call))
+                || (role == Role::Handle && matches!(call, Call::Graph(_)))
         };
         let is_unknown =
             |arg: &Arg| matches!(arg, Arg::Unknown | Arg::Address { offset: None, .. });
@@ -207,13 +224,26 @@ impl<'a> Prepared<'a> {
             Callee::Malloc | Callee::Free | Callee::Other => false,
         };
         if let Returned::Failed(code) = returned {
+            if matches!(call, Call::Graph(GraphCall::End { .. }))
+                && code.is_some_and(clears_graph_output)
+                && let Some(graph) = self.syntax.arguments.get(1).and_then(receiver)
+            {
+                surroundings.variables.set(graph, Value::int(0));
+            }
             return code
                 .filter(|_| returns_code)
                 .map_or(Value::UNKNOWN, |code| Value::int(code.0.into()));
         }
         let settings = surroundings.settings;
         let first = match (call, self.callee, returned) {
-            (Call::GetDevice, _, &Returned::Known(number)) => Some(Value::int(number as i64)),
+            (
+                Call::GetDevice | Call::Graph(GraphCall::ExchangeMode(_)),
+                _,
+                &Returned::Known(number),
+            )
+            | (Call::Graph(GraphCall::GetInfo(_)), _, &Returned::Known(number @ 0)) => {
+                Some(Value::int(number as i64))
+            }
             (_, Callee::Vendor(Function::aclrtGetDeviceCount), _) => {
                 Some(Value::int(settings.devices.into()))
             }
@@ -227,7 +257,7 @@ impl<'a> Prepared<'a> {
         };
         for (index, argument) in self.syntax.arguments.iter().enumerate() {
             let Some(name) = receiver(argument) else { continue };
-            let known = first.clone().filter(|_| index == 0);
+            let known = first.clone().filter(|_| index == self.output_index());
             let recorded =
                 self.recorded_output(index).filter(|_| !gives_handle(call)).map(Value::int);
             surroundings.variables.set(name, recorded.or(known).unwrap_or(Value::UNKNOWN));
@@ -250,5 +280,8 @@ fn gives_handle(call: &Call<'_>) -> bool {
             | Call::CreateEvent(_)
             | Call::CreateNotify { .. }
             | Call::Allocate { .. }
+            | Call::Graph(
+                GraphCall::End { .. } | GraphCall::GetInfo(_) | GraphCall::EndGroup { .. }
+            )
     )
 }

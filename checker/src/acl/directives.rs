@@ -1,6 +1,7 @@
 //! The `//@` lines.
 
 use aclguard_core::Chip;
+use aclguard_core::internal::KernelKind;
 use aclguard_hal::RunMode;
 
 use super::syntax::{self, Expression};
@@ -13,7 +14,7 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     "aclguard",
     "soc",
     "devices",
@@ -22,6 +23,7 @@ const NAMES: [&str; 10] = [
     "model",
     "absent",
     "repeat",
+    "kernel",
     "callback-enter",
     "callback-exit",
 ];
@@ -37,6 +39,7 @@ pub enum Directive<'a> {
     Model(String, Model),
     Absent(String),
     Repeat(u32),
+    Kernel(KernelKind),
     EnterCallback(Expression<'a>),
     ExitCallback,
 }
@@ -62,6 +65,7 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
         "repeat" => {
             Directive::Repeat(cursor.integer("the number of repeats", 1..=MOST_REPEATS)? as u32)
         }
+        "kernel" => Directive::Kernel(named(cursor, "a kind of kernel", parse_kernel_kind)?),
         "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, 0)?),
         "callback-exit" => Directive::ExitCallback,
         _ => {
@@ -77,6 +81,19 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
 pub fn newer_version(span: std::ops::Range<usize>, version: i64) -> Mistake {
     Mistake::new(span, format!("the file is in format version {version}, and this aclguard reads version {FORMAT_VERSION}"))
         .with_help("upgrade aclguard".to_owned())
+}
+
+fn parse_kernel_kind(name: &str) -> Result<KernelKind, BadName> {
+    match name {
+        "cube" => Ok(KernelKind::Cube),
+        "vector" => Ok(KernelKind::Vector),
+        "mixed" => Ok(KernelKind::Mixed),
+        "cpu" => Ok(KernelKind::Cpu),
+        _ => Err(BadName {
+            message: format!("unknown kind of kernel {}", quoted(name)),
+            help: "the kinds are cube, vector, mixed and cpu".to_owned(),
+        }),
+    }
 }
 
 fn named<T>(

@@ -79,7 +79,10 @@ impl Surroundings<'_> {
 fn input_of(function: Function) -> Option<usize> {
     use Function::*;
     match function {
-        aclprofCreateConfig | aclmdlLoadFromMem | aclmdlLoadFromMemWithMem => Some(0),
+        aclprofCreateConfig
+        | aclmdlRICaptureThreadExchangeMode
+        | aclmdlLoadFromMem
+        | aclmdlLoadFromMemWithMem => Some(0),
         aclCreateTensorDesc
         | aclSetTensorShape
         | aclmdlSetConfigOpt

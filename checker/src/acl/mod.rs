@@ -59,6 +59,7 @@ pub fn check_on<'a>(
             inference: Default::default(),
             settings,
             thread: 1,
+            kernel: None,
         },
         options,
         has_begun: false,
@@ -151,6 +152,7 @@ impl Reader<'_> {
             Directive::Thread(thread) => self.surroundings.thread = thread,
             Directive::Absent(name) => _ = self.surroundings.absent.insert(name),
             Directive::Repeat(count) => self.repeat = Some(count),
+            Directive::Kernel(kind) => self.surroundings.kernel = Some(kind),
             Directive::EnterCallback(stream) => {
                 let stream = self.surroundings.variables.evaluate(&stream)?.arg().handle();
                 return self.play_directive(&Call::EnterCallback(stream), line, text, span);
@@ -212,6 +214,7 @@ impl Reader<'_> {
                     for _ in 0..count {
                         value = call.make(&mut self.program, &mut self.surroundings)?;
                     }
+                    self.surroundings.kernel = None;
                 }
             }
         }

@@ -125,7 +125,7 @@ impl<'s, H: Hal> Stream<'s, H> {
         caller.query(site, |_| Ok(()))?;
         let begin = |operands: &[call::Operand]| {
             caller.shared.begin(
-                &Call::Launch { stream: self.handle(), operands },
+                &Call::Launch { stream: self.handle(), operands, kind: None },
                 site,
                 caller.context,
             )

@@ -1,8 +1,11 @@
 //! Findings: plain data from the validator, and the text that is made from it afterwards.
 
 pub(crate) mod callbacks;
+pub(crate) mod capture;
 pub(crate) mod devices;
 pub(crate) mod events;
+pub(crate) mod graphs;
+pub(crate) mod groups;
 pub(crate) mod lifecycle;
 pub(crate) mod markers;
 pub(crate) mod memory;
@@ -65,6 +68,9 @@ pub enum ObjectKind {
     UnknownStream,
     Event,
     Notify,
+    Graph,
+    TaskGroup,
+    Host,
     DeviceMemory,
     PinnedMemory,
     PageableMemory,
@@ -158,6 +164,9 @@ macro_rules! areas {
 }
 
 areas! {
+    Capture capture,
+    Graphs graphs,
+    Groups groups,
     Lifecycle lifecycle,
     Devices devices,
     Streams streams,

@@ -26,9 +26,9 @@ problems! {
     at stream.created => "created here",
     help "create the stream in the context that loaded the model";
 
-    InCapture { stream: Object } => ExecuteInCapture, Returns(AclCode::RT_STREAM_CAPTURED),
+    InCapture { stream: Object, since: Site } => ExecuteInCapture, Returns(AclCode::RT_STREAM_CAPTURED),
     "a model is run on {stream}, which is being captured",
-    at stream.created => "created here",
+    at since => "it entered a capture here",
     help "run it outside the capture; a loaded model is already one graph";
 
     ModeMixed { model: Object, was_queued: bool, first: Site } => ExecuteModeMixed, Returns(AclCode::GE_FAILURE),

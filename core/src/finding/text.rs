@@ -50,6 +50,9 @@ impl ObjectKind {
             Self::UnknownStream => "unknown stream",
             Self::Event => "event",
             Self::Notify => "notify",
+            Self::Graph => "graph",
+            Self::TaskGroup => "task group",
+            Self::Host => "host",
             Self::DeviceMemory => "device memory",
             Self::PinnedMemory => "pinned host memory",
             Self::PageableMemory => "pageable memory",
@@ -69,7 +72,10 @@ impl ObjectKind {
 
     /// Whether the program got it without asking, and so has no name of its own for it.
     pub fn is_implicit(self) -> bool {
-        matches!(self, Self::DefaultContext | Self::DefaultStream | Self::UnknownStream)
+        matches!(
+            self,
+            Self::DefaultContext | Self::DefaultStream | Self::UnknownStream | Self::Host
+        )
     }
 
     /// The call that releases it.
@@ -79,6 +85,8 @@ impl ObjectKind {
             Self::Stream | Self::DefaultStream | Self::UnknownStream => "aclrtDestroyStream",
             Self::Event => "aclrtDestroyEvent",
             Self::Notify => "aclrtDestroyNotify",
+            Self::Graph | Self::TaskGroup => "aclmdlRIDestroy",
+            Self::Host => "aclFinalize",
             Self::DeviceMemory => "aclrtFree",
             Self::PinnedMemory => "aclrtFreeHost",
             Self::PageableMemory => "free",
@@ -242,6 +250,21 @@ impl Show for Verb {
 impl Verb {
     pub(super) fn ing(self) -> &'static str {
         if self == Self::Writes { "writing" } else { "reading" }
+    }
+}
+
+impl Show for super::graphs::Holder {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} holds {}", shown(&self.graph, names), self.streams)
+    }
+}
+
+impl Show for super::graphs::Holders {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.graphs {
+            1 => write!(f, "one graph holds {}", self.streams),
+            graphs => write!(f, "{graphs} graphs hold {}", self.streams),
+        }
     }
 }
 

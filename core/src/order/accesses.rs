@@ -16,10 +16,12 @@ pub(crate) struct Region {
     writes: Tree<Access>,
     /// How many held steps will use it.
     pub(super) held: u32,
+    /// The first of the captured pieces that use it.
+    pub(super) pieces: super::Footprint,
 }
 
 impl Region {
-    fn tree(&mut self, write: bool) -> &mut Tree<Access> {
+    pub(super) fn tree(&mut self, write: bool) -> &mut Tree<Access> {
         if write { &mut self.writes } else { &mut self.reads }
     }
 }
@@ -36,7 +38,11 @@ pub(crate) struct Access {
 }
 
 impl Span<Access> {
-    fn stamp(&self) -> Stamp {
+    pub(super) fn is_open(&self) -> bool {
+        self.value.tick == OPEN
+    }
+
+    pub(super) fn stamp(&self) -> Stamp {
         Stamp { lane: self.value.lane, tick: self.value.tick }
     }
 
@@ -82,12 +88,16 @@ pub(crate) enum Task {
 
 impl Order<'_> {
     pub fn open_region(&mut self, object: Object) -> Option<Id<Region>> {
-        self.regions.insert(Region { object, reads: None, writes: None, held: 0 })
+        self.regions.insert(Region { object, reads: None, writes: None, held: 0, pieces: None })
     }
 
     pub fn close_region(&mut self, region: Id<Region>) {
         self.forget_accesses(region);
         self.regions.remove(region);
+    }
+
+    pub fn has_region(&self, region: Id<Region>) -> bool {
+        self.regions.get(region).is_some()
     }
 
     pub fn region_object(&self, region: Id<Region>) -> Object {

@@ -50,6 +50,12 @@ impl Extent {
         }
     }
 
+    /// Whether the two are plain ranges that make up one.
+    pub fn adjoins(&self, other: &Self) -> bool {
+        let is_plain = self.rows.pitch == 0 && other.rows.pitch == 0;
+        is_plain && self.start <= other.end && other.start <= self.end
+    }
+
     /// Whether any byte is in both.
     #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {

@@ -4,7 +4,7 @@
 //! run through the same steps as any other task once their lane is released.
 
 use super::{LaneId, MarkId, Order, Region, SignalId, Stamp, Use, View};
-use crate::finding::{Finding, Object, Sink, Site, memory::Problem};
+use crate::finding::{Finding, Object, ObjectKind, Sink, Site, groups, memory::Problem};
 use crate::storage::{Full, Id, Link, Pooled, TableKind};
 
 /// One step of a lane. It owns a reference to the mark or signal that it names.
@@ -17,15 +17,18 @@ pub(crate) enum Op {
     Set(SignalId, MarkId),
     /// Owns a reserved access slot.
     AwaitSignal(SignalId),
-    Clear(SignalId),
+    Clear {
+        signal: SignalId,
+        is_replayed: bool,
+    },
     Cancelled,
 }
 
 pub(crate) struct Held {
     pub(super) tick: u64,
     pub(super) site: Site,
-    op: Op,
-    next: Option<Link<Held>>,
+    pub(super) op: Op,
+    pub(super) next: Option<Link<Held>>,
 }
 
 impl Pooled for Held {
@@ -142,7 +145,7 @@ impl Order<'_> {
             Op::Await(_) => return self.lanes[at.lane].blind,
             Op::Set(signal, mark) => self.set(signal, mark, sink),
             Op::AwaitSignal(signal) => return self.pass(at, site, signal, sink),
-            Op::Clear(signal) => self.clear(at, site, signal, sink),
+            Op::Clear { signal, is_replayed } => self.clear(at, site, signal, is_replayed, sink),
             Op::Cancelled => {}
         }
         true
@@ -154,8 +157,11 @@ impl Order<'_> {
         }
         if let Some(other) = self.conflict(View::Lane(at.lane), access) {
             let held = self.describe(at.lane, site, access, other.task.buffer);
-            let problem = Problem::RaceOnRelease { held, other: other.task };
-            sink(Finding::new(problem, cause));
+            sink(if held.buffer.kind == ObjectKind::TaskGroup {
+                Finding::new(groups::Problem::race(held.stream, held.verb, other.task), cause)
+            } else {
+                Finding::new(Problem::RaceOnRelease { held, other: other.task }, cause)
+            });
         }
         // The reserved slot is given back when the `Op` is dropped.
         self.accesses.pool.unreserve();
@@ -174,7 +180,7 @@ impl Order<'_> {
         Some(op)
     }
 
-    fn drop_op(&mut self, op: Op) {
+    pub(super) fn drop_op(&mut self, op: Op) {
         match op {
             Op::Access(access) => {
                 self.accesses.pool.unreserve();
@@ -191,7 +197,7 @@ impl Order<'_> {
                 self.accesses.pool.unreserve();
                 self.release_signal(signal);
             }
-            Op::Clear(signal) => self.release_signal(signal),
+            Op::Clear { signal, .. } => self.release_signal(signal),
             Op::Cancelled => {}
         }
     }

@@ -79,9 +79,16 @@ impl Pooled for Lane {
 }
 
 impl Order<'_> {
-    pub fn open_lane(&mut self, object: Object, cover: Cover) -> Option<LaneId> {
+    pub fn has_room_for_lane(&mut self) -> bool {
         if !self.lanes.has_room(1) {
             self.end_abandoned_lanes(None);
+        }
+        self.lanes.has_room(1)
+    }
+
+    pub fn open_lane(&mut self, object: Object, cover: Cover) -> Option<LaneId> {
+        if !self.has_room_for_lane() {
+            return None;
         }
         self.lanes.insert(Lane {
             object,

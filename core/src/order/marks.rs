@@ -82,6 +82,10 @@ impl Order<'_> {
         self.marks[mark].blind || self.is_complete(mark)
     }
 
+    pub fn is_blind(&self, mark: MarkId) -> bool {
+        self.marks[mark].blind
+    }
+
     pub fn is_complete(&self, mark: MarkId) -> bool {
         self.marks[mark].stamp.is_done(&self.lanes)
     }

@@ -9,20 +9,24 @@
 //! its tasks are not judged, and whatever waits for it is taken to come after everything.
 
 mod accesses;
+mod captured;
 mod clock;
 mod extent;
 mod held;
 mod lanes;
 mod marks;
+mod replays;
 mod signals;
 mod waits;
 
-pub(crate) use accesses::{Access, Region, Task, Use, View};
+pub(crate) use accesses::{Access, Conflict, Region, Task, Use, View};
+pub(crate) use captured::{Footprint, Piece, Spot};
 pub(crate) use clock::ClockEntry;
 pub(crate) use extent::Extent;
 pub(crate) use held::{Held, Op};
 pub(crate) use lanes::{Cover, Lane, LaneId, Stamp, Unserved};
 pub(crate) use marks::{Mark, MarkId};
+pub(crate) use replays::Room;
 pub(crate) use signals::{Signal, SignalId};
 pub(crate) use waits::{HostWait, OpenWait, Scope};
 
@@ -38,7 +42,7 @@ pub(crate) struct Order<'s> {
     /// Stands for every stream that was created out of sight.
     unknown_lane: Option<LaneId>,
     abandoned_lanes: u32,
-    /// While there is an open capture or a stream bound to a model, blind lanes stay blind.
+    /// While a capture may have members that we cannot see, or a stream is bound to a model, blind lanes stay blind.
     pub open_recordings: u32,
     unserved_lanes: u32,
     clocks: clock::Clocks<'s>,
@@ -48,6 +52,7 @@ pub(crate) struct Order<'s> {
     accesses: Spans<'s, Access>,
     /// The number of accesses at which finished ones are next swept away.
     sweep_at: usize,
+    pieces: Spans<'s, Piece>,
     held: Pool<'s, Held>,
     waits: Pool<'s, OpenWait>,
     open_waits: Option<Link<OpenWait>>,
@@ -62,6 +67,7 @@ pub(crate) struct OrderSlots<'s> {
     pub signals: Backing<'s, Signal>,
     pub regions: Backing<'s, Slot<Region>>,
     pub accesses: Backing<'s, Span<Access>>,
+    pub pieces: Backing<'s, Span<Piece>>,
     pub held: Backing<'s, Held>,
     pub waits: Backing<'s, OpenWait>,
 }
@@ -82,6 +88,7 @@ impl<'s> Order<'s> {
             regions: Table::new(slots.regions),
             accesses: Spans::new(slots.accesses),
             sweep_at: 0,
+            pieces: Spans::new(slots.pieces),
             held: Pool::new(slots.held),
             waits: Pool::new(slots.waits),
             open_waits: None,
@@ -96,6 +103,10 @@ impl<'s> Order<'s> {
         self.marks.slots().for_each(|mark| visit(self.marks[mark].site));
         self.held.slots().for_each(|held| visit(self.held[held].site));
         self.accesses.pool.slots().for_each(|access| visit(self.accesses[access].value.site));
+        for piece in self.pieces.pool.slots().map(|piece| &self.pieces[piece].value) {
+            let freed = piece.freed.into_iter().flat_map(|(buffer, site)| [buffer.created, site]);
+            freed.chain([piece.site]).for_each(&mut *visit);
+        }
         self.regions.values().for_each(|region| visit(region.object.created));
     }
 }

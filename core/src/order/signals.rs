@@ -1,7 +1,7 @@
 //! The device bit behind a latch event or a notify. A wait for it may precede its record.
 
-use super::{Extent, LaneId, MarkId, Op, Order, Region, Stamp, Use, View};
-use crate::finding::{Finding, Object, ObjectKind, Sink, Site, events::Problem};
+use super::{Extent, LaneId, Mark, MarkId, Op, Order, Region, Stamp, Use, View};
+use crate::finding::{Finding, Object, ObjectKind, Sink, Site, events::Problem, graphs};
 use crate::storage::{Full, Id, Link, Pooled, TableKind};
 
 pub(crate) type SignalId = Link<Signal>;
@@ -25,6 +25,8 @@ pub(crate) struct Signal {
     pub(super) wait_expires: bool,
     /// The reset that cleared the previous record.
     last_reset: Option<(Stamp, Site)>,
+    /// A graph made that reset.
+    is_reset_by_replay: bool,
     /// A latch's waits, kept as reads so that a reset can be judged like a write.
     waits: Id<Region>,
     users: u32,
@@ -60,6 +62,7 @@ impl Order<'_> {
             bit: Bit::Clear,
             wait_expires: false,
             last_reset: None,
+            is_reset_by_replay: false,
             waits,
             users: 1,
             next_free: None,
@@ -130,7 +133,7 @@ impl Order<'_> {
         }
         self.held.reserve();
         let signal = self.share_signal(signal);
-        Ok(if wait { Op::AwaitSignal(signal) } else { Op::Clear(signal) })
+        Ok(if wait { Op::AwaitSignal(signal) } else { Op::Clear { signal, is_replayed: false } })
     }
 
     pub(super) fn set(&mut self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
@@ -138,7 +141,10 @@ impl Order<'_> {
             // A captured record runs again at every replay.
             _ if self.marks[mark].blind => Bit::Unknown,
             Bit::Unknown => return,
-            Bit::Clear => Bit::Set { by: self.share(mark), again: None },
+            Bit::Clear => {
+                self.check_not_overtaking(signal, mark, sink);
+                Bit::Set { by: self.share(mark), again: None }
+            }
             Bit::Set { by, .. } => {
                 Bit::Set { by: self.share(by), again: Some(self.marks[mark].site) }
             }
@@ -149,6 +155,27 @@ impl Order<'_> {
             if !self.step_held(lane, self.marks[mark].site, sink) {
                 break;
             }
+        }
+    }
+
+    /// A record that gets ahead of a replay's reset is wiped out by it.
+    fn check_not_overtaking(&self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
+        let Signal {
+            object: event,
+            last_reset: Some((reset, launch)),
+            is_reset_by_replay: true,
+            ..
+        } = self.signals[signal]
+        else {
+            return;
+        };
+        let Mark { stamp, clock, site, .. } = self.marks[mark];
+        if stamp.lane != reset.lane
+            && !reset.is_done(&self.lanes)
+            && !self.clocks.includes(clock, reset)
+        {
+            let stream = self.lanes[reset.lane].object;
+            sink(Finding::new(graphs::Problem::SignalLost { event, stream, launch }, site));
         }
     }
 
@@ -194,7 +221,14 @@ impl Order<'_> {
         true
     }
 
-    pub(super) fn clear(&mut self, at: Stamp, site: Site, id: SignalId, sink: &mut Sink<'_>) {
+    pub(super) fn clear(
+        &mut self,
+        at: Stamp,
+        site: Site,
+        id: SignalId,
+        is_replayed: bool,
+        sink: &mut Sink<'_>,
+    ) {
         let Signal { object: event, bit, .. } = self.signals[id];
         if matches!(bit, Bit::Unknown) || self.lanes[at.lane].blind {
             return self.set_bit(id, Bit::Unknown);
@@ -209,6 +243,7 @@ impl Order<'_> {
         }
         self.forget_accesses(self.signals[id].waits);
         self.signals[id].last_reset = Some((at, site));
+        self.signals[id].is_reset_by_replay = is_replayed;
         self.set_bit(id, Bit::Clear);
     }
 

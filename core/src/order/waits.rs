@@ -219,14 +219,14 @@ impl Order<'_> {
         self.for_each_busy(Self::settle);
     }
 
-    fn prove_clock(&mut self, mut clock: Clock) {
+    pub(super) fn prove_clock(&mut self, mut clock: Clock) {
         while let Some((stamp, rest)) = self.clocks.split_first(clock) {
             self.prove_stamp(stamp);
             clock = rest;
         }
     }
 
-    fn prove_stamp(&mut self, stamp: Stamp) {
+    pub(super) fn prove_stamp(&mut self, stamp: Stamp) {
         self.raise_done(stamp);
         self.settle(stamp.lane);
     }

@@ -4,8 +4,9 @@ use core::mem::ManuallyDrop;
 
 use super::{Backing, Id, Slot, Span};
 use crate::api::{Entry, Shared};
-use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Region, Signal};
-use crate::validator::details::Node;
+use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
+use crate::validator::details::Node as Detail;
+use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
 use crate::validator::models::records::Model;
 use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, Stream, Thread};
 use crate::validator::wrappers::Wrapper;
@@ -18,9 +19,10 @@ use crate::validator::wrappers::Wrapper;
 /// |---|---|---|---|
 /// | `devices` | 1 | `threads` | 2 |
 /// | `contexts` | 2 | `accesses` | 64 |
-/// | `streams` | 8 | `records` | `events` + `notifies` + 4 |
+/// | `streams` | 8 | `records` | `events` + `notifies` + `graphs` + 4 |
 /// | `events` | 16 | `held` | 4 |
 /// | `buffers` | 64 | `details` | 16 × `models` + 2 × `wrappers` |
+/// | `graphs`, `groups` | 0 | `captured` | 32 × `graphs` |
 /// | `models`, `wrappers` | 0 | `latches`, `notifies`, `remembered` | 0 |
 ///
 /// The safe API has no use for the last three. `remembered` is how many destroyed handles are still
@@ -41,6 +43,7 @@ macro_rules! storage {
             { SIZES.buffers }, { SIZES.threads }, { SIZES.accesses }, { SIZES.held }, { SIZES.remembered },
             { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() }, { SIZES.owned() },
             { SIZES.models }, { SIZES.wrappers }, { SIZES.detail_nodes() },
+            { SIZES.graphs }, { SIZES.groups }, { SIZES.tracks() }, { SIZES.pieces() },
         >::new()
     }};
 }
@@ -53,10 +56,11 @@ macro_rules! capacities {
             $(pub $table: usize,)*
             records: Option<usize>,
             details: Option<usize>,
+            captured: Option<usize>,
         }
 
         impl Capacities {
-            pub const DEFAULT: Self = Self { $($table: $default,)* records: None, details: None };
+            pub const DEFAULT: Self = Self { $($table: $default,)* records: None, details: None, captured: None };
 
             $(pub const fn $table(self, $table: usize) -> Self {
                 Self { $table, ..self }
@@ -79,6 +83,8 @@ capacities! {
     remembered = 0,
     models = 0,
     wrappers = 0,
+    graphs = 0,
+    groups = 0,
 }
 
 impl Capacities {
@@ -86,10 +92,14 @@ impl Capacities {
         Self { records: Some(records), ..self }
     }
 
-    pub const fn marks(&self) -> usize {
-        match self.records {
-            Some(records) => records,
-            None => self.events + self.notifies + 4,
+    pub const fn captured(self, captured: usize) -> Self {
+        Self { captured: Some(captured), ..self }
+    }
+
+    pub const fn pieces(&self) -> usize {
+        match self.captured {
+            Some(captured) => captured,
+            None => self.graphs * 32,
         }
     }
 
@@ -104,13 +114,25 @@ impl Capacities {
         }
     }
 
-    /// One more than `streams`, for all the streams that were created out of sight.
+    /// Every stream may be in a capture at once.
+    pub const fn tracks(&self) -> usize {
+        if self.graphs == 0 { 0 } else { self.streams }
+    }
+
+    pub const fn marks(&self) -> usize {
+        match self.records {
+            Some(records) => records,
+            None => self.events + self.notifies + self.graphs + 4,
+        }
+    }
+
+    /// One stands for all the streams that were created out of sight, and with graphs one for the host.
     pub const fn lanes(&self) -> usize {
-        self.streams + 1
+        self.streams + 1 + self.tracks() + (self.graphs > 0) as usize
     }
 
     pub const fn regions(&self) -> usize {
-        self.buffers + self.signals() + self.models
+        self.buffers + self.signals() + self.models + self.graphs + self.groups
     }
 
     pub const fn signals(&self) -> usize {
@@ -126,11 +148,12 @@ impl Capacities {
             + self.buffers
             + self.models
             + self.wrappers
+            + self.graphs
     }
 
     /// Enough for every clock to name every other lane, so that releasing held tasks cannot run out.
     pub const fn clock_entries(&self) -> usize {
-        self.streams * (self.lanes() + self.marks()) + self.lanes() * self.threads
+        (self.lanes() - 1) * (self.lanes() + self.marks()) + self.lanes() * self.threads
     }
 }
 
@@ -182,7 +205,7 @@ macro_rules! tables {
 }
 
 tables! {
-    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS WRAPPERS DETAILS]
+    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS WRAPPERS DETAILS GRAPHS GROUPS TRACKS CAPTURED]
     devices: Slot<Device> = DEVICES,
     contexts: Slot<Context> = CONTEXTS,
     streams: Slot<Stream> = STREAMS,
@@ -203,5 +226,11 @@ tables! {
     owned: Entry = OWNED,
     models: Slot<Model> = MODELS,
     wrappers: Slot<Wrapper> = WRAPPERS,
-    details: Node = DETAILS,
+    details: Detail = DETAILS,
+    graphs: Slot<Graph> = GRAPHS,
+    captures: Slot<Capture> = GRAPHS,
+    groups: Slot<Group> = GROUPS,
+    tracks: Track = TRACKS,
+    nodes: Node = CAPTURED,
+    pieces: Span<Piece> = CAPTURED,
 }

@@ -49,6 +49,13 @@ pub enum TableKind {
     /// The tensors and gears of each model and description, the buffers in each dataset, the
     /// dimensions of tensor descriptions, and pushed stamps.
     Details,
+    /// Graphs, and captures that are open.
+    Graphs,
+    /// Task groups.
+    Groups,
+    /// What graphs remember of their tasks: one slot for each separate range of bytes that a graph
+    /// uses. While a capture is open, each wait between its streams may take a slot too.
+    Captured,
 }
 
 impl TableKind {
@@ -69,6 +76,9 @@ impl TableKind {
             Self::Models => "models",
             Self::Wrappers => "wrappers",
             Self::Details => "details",
+            Self::Graphs => "graphs",
+            Self::Groups => "groups",
+            Self::Captured => "captured",
         }
     }
 }

@@ -99,6 +99,11 @@ impl<'s, T: Pooled> Pool<'s, T> {
         self.live -= 1;
     }
 
+    /// The node whose [`index`](Link::index) this is.
+    pub fn link_at(&self, index: u32) -> Link<T> {
+        Link::new(index)
+    }
+
     /// Every slot that was ever used, free ones too.
     pub fn slots(&self) -> impl ExactSizeIterator<Item = Link<T>> + use<T> {
         (0..self.nodes.len() as u32).map(Link::new)

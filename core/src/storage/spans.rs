@@ -94,6 +94,36 @@ impl<'s, T> Spans<'s, T> {
         }
     }
 
+    /// Takes out the first node that overlaps `range` and is `chosen`. The caller frees it.
+    pub fn detach_first(
+        &mut self,
+        tree: &mut Tree<T>,
+        range: Range<u64>,
+        chosen: impl Fn(&T) -> bool,
+    ) -> Option<Link<Span<T>>> {
+        let mut found = None;
+        self.visit(tree, range, |link, span| {
+            if found.is_some() || !chosen(&span.value) {
+                return Fate::Keep;
+            }
+            found = Some(link);
+            Fate::Detach
+        });
+        found
+    }
+
+    /// Takes out any one node. The caller frees it.
+    pub fn detach_root(&mut self, tree: &mut Tree<T>) -> Option<Link<Span<T>>> {
+        let root = (*tree)?;
+        self.pool[root].reach = 0;
+        *tree = self.join(self.pool[root].left, self.pool[root].right);
+        Some(root)
+    }
+
+    pub fn children(&self, node: Link<Span<T>>) -> (Tree<T>, Tree<T>) {
+        (self.pool[node].left, self.pool[node].right)
+    }
+
     fn visit_below(
         &mut self,
         node: Link<Span<T>>,

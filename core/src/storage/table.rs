@@ -185,6 +185,10 @@ impl<'s, T> Table<'s, T> {
         0..self.slots.len() as u32
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = Id<T>> {
+        self.slots().filter_map(|slot| self.id_at(slot))
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.slots.iter().filter_map(|slot| slot.value.as_ref())
     }

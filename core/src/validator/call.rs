@@ -2,6 +2,7 @@
 
 use aclguard_hal::AclCode;
 
+pub use super::graphs::GraphCall;
 pub use super::models::call::*;
 pub use super::profiling::call::*;
 use super::unmodelled::Unmodelled;
@@ -56,6 +57,15 @@ pub struct Operand {
     pub write: bool,
 }
 
+/// The cores that a kernel runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelKind {
+    Cube,
+    Vector,
+    Mixed,
+    Cpu,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Shape {
     Linear { dest_max: Option<u64>, count: Option<u64> },
@@ -108,6 +118,10 @@ pub enum EventQuery {
 pub enum EventCallForm {
     Basic,
     WithFlag(Option<i64>),
+    /// With the external flag. Only a wait has a time limit.
+    External {
+        timeout: Option<i64>,
+    },
     WithSeconds(Option<i64>),
 }
 
@@ -227,10 +241,14 @@ pub enum Call<'a> {
     Fill(FillCall),
     /// The host takes a reference to these bytes, which may outlast a callback that it is in.
     Borrow(Operand),
+    /// The host uses these bytes until the call is finished.
+    Visit(Operand),
     Launch {
         stream: Handle,
         operands: &'a [Operand],
+        kind: Option<KernelKind>,
     },
+    Graph(GraphCall),
 
     Subscribe {
         thread: Option<u64>,

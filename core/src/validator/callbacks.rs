@@ -2,9 +2,10 @@
 
 use aclguard_hal::table;
 
-use super::call::{Call, Family, Handle, Millis, ModelCall};
+use super::call::{Call, Family, GraphCall, Handle, Millis, ModelCall};
 use super::check::{Check, Step, Stop};
-use super::records::{Binding, RunningCallback, Server, Service, Stream, Thread};
+use super::graphs::Work;
+use super::records::{RunningCallback, Server, Service, Stream};
 use super::streams::Named;
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::finding::{Sink, callbacks::Problem};
@@ -45,6 +46,7 @@ fn forbidden_in_callback(call: &Call<'_>) -> Option<&'static str> {
         | Call::DestroyStream { .. }
         | Call::DestroyEvent(_)
         | Call::DestroyNotify(_)
+        | Call::Graph(GraphCall::Destroy(_))
         | Call::ResetDevice { .. }
         | Call::Finalize => "releases a resource",
         Call::SynchronizeDevice(_) | Call::SynchronizeStream(..) | Call::SynchronizeEvent(..) => {
@@ -56,6 +58,9 @@ fn forbidden_in_callback(call: &Call<'_>) -> Option<&'static str> {
         Call::Copy(_)
         | Call::Fill(_)
         | Call::Launch { .. }
+        | Call::Graph(
+            GraphCall::Launch { .. } | GraphCall::Begin { .. } | GraphCall::BeginUpdate { .. },
+        )
         | Call::LaunchCallback { .. }
         | Call::LaunchHostFunc { .. }
         | Call::RecordEvent { .. }
@@ -200,11 +205,7 @@ impl<'s> Validator<'s> {
             if service.streams == 0 {
                 self.threads[thread].serves = None;
                 self.serving_threads -= 1;
-                if let Thread { binding: Binding::None { lost: None }, callback: None, .. } =
-                    self.threads[thread]
-                {
-                    self.threads.remove(thread);
-                }
+                self.forget_idle_thread(thread);
             }
         }
     }
@@ -226,6 +227,9 @@ impl<'s> Validator<'s> {
         let is_served =
             self.servers_unknown || !matches!(self.streams[stream].server, Server::Nobody);
         check.require(is_served, Problem::NotSubscribed { stream: self.stream_object(stream) })?;
+        if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
+            return Ok(effect);
+        }
         let mark = self.queue_callback(check, stream, block_type != Some(NO_BLOCK))?;
         if let (Some(BLOCK), Server::Subscriber { thread: Some(thread), .. }) =
             (block_type, self.streams[stream].server)
@@ -252,6 +256,9 @@ impl<'s> Validator<'s> {
             }));
         }
         let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
+        if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
+            return Ok(effect);
+        }
         let mark = self.queue_callback(check, stream, true)?;
         Ok(Effect::Launch { stream, mark, is_host_func: true }.into())
     }

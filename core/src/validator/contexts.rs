@@ -4,6 +4,7 @@ use aclguard_hal::AclCode;
 
 use super::call::Handle;
 use super::check::{Check, Step, Stop};
+use super::graphs::records::ThreadModes;
 use super::lifecycle::DefaultDevice;
 use super::records::{
     Binding, Context, ContextState, DefaultStream, Device, Grave, Health, Thread,
@@ -28,15 +29,40 @@ pub(super) struct Current {
     pub since: Site,
 }
 
+impl Current {
+    /// Whether `owner` is surely another context.
+    pub fn excludes(self, owner: Option<Id<Context>>) -> bool {
+        matches!((owner, self.context), (Some(owner), Some(context)) if owner != context)
+    }
+}
+
 impl Validator<'_> {
     pub(super) fn thread_entry(&mut self, thread: u64) -> Step<Id<Thread>> {
         if let Some(entry) = self.threads.find(thread) {
             return Ok(entry);
         }
-        let entry = Thread { binding: Binding::None { lost: None }, serves: None, callback: None };
+        let entry = Thread {
+            binding: Binding::None { lost: None },
+            serves: None,
+            callback: None,
+            modes: ThreadModes::INITIAL,
+        };
         let entry = self.threads.insert(entry).ok_or(TableKind::Threads)?;
         self.threads.set_key(entry, thread);
         Ok(entry)
+    }
+
+    /// Frees the entry of a thread that has nothing left to remember.
+    pub(super) fn forget_idle_thread(&mut self, thread: Id<Thread>) {
+        if let Thread {
+            binding: Binding::None { lost: None },
+            serves: None,
+            callback: None,
+            modes: ThreadModes::INITIAL,
+        } = self.threads[thread]
+        {
+            self.threads.remove(thread);
+        }
     }
 
     pub(super) fn reserve_binding(&mut self, check: &Check) -> Step<()> {

@@ -4,12 +4,13 @@ use aclguard_hal::{AclCode, CopyKind, RunMode, table};
 
 use super::call::{CopyCall, FOREVER, Family, FillCall, Pointer, Shape};
 use super::check::{Check, Step, Stop};
+use super::contexts::Current;
 use super::memory::Place;
 use super::records::BufferKind;
 use super::streams::Named;
 use super::waits::Then;
 use super::{Validator, dispatch};
-use crate::finding::{devices, memory::Problem};
+use crate::finding::{capture, devices, memory::Problem};
 use crate::order::{Extent, Scope, Use};
 
 const MOST_WIDTH: u64 = 5_000_000;
@@ -193,10 +194,37 @@ impl Validator<'_> {
         } else if is_onto_itself(copy) {
             return Err(Stop::NoEffect);
         }
-        self.current(check)?;
+        self.check_blocking_call(check)?;
         let uses = self.copy_uses(check, copy, kind, ends);
-        self.check_host_uses(check, uses);
-        check.proceed().map(|()| dispatch::Effect::None)
+        self.use_on_host(check, uses)
+    }
+
+    /// A blocking copy or fill needs a context, and no capture there that forbids it.
+    fn check_blocking_call(&mut self, check: &mut Check) -> Step<()> {
+        let context = self.current(check)?.context;
+        self.forbidding_capture(check.thread, context)
+            .map_or(Ok(()), |began| Err(check.reject(capture::Problem::UnsafeCall { began })))
+    }
+
+    /// With pageable memory the runtime waits for the stream, and then makes a blocking copy.
+    fn check_pageable_copy(
+        &mut self,
+        check: &mut Check,
+        named: Named,
+        current: Current,
+    ) -> Step<()> {
+        self.refuse_in_capture(check, named, |stream, since| capture::Problem::PageableCopy {
+            stream,
+            since,
+        })?;
+        let Some(began) = self.forbidding_capture(check.thread, current.context) else {
+            return Ok(());
+        };
+        if let Some(stream) = self.stream_in(check, named, current)?.filter(|_| !check.refuses()) {
+            let wait = self.order.begin_wait(Scope::Lane(self.streams[stream].lane));
+            self.order.end_wait(wait, self.streams[stream].host_can_wait, check.site, check.sink);
+        }
+        Err(check.reject(capture::Problem::UnsafeAsync { began }))
     }
 
     #[inline]
@@ -233,10 +261,11 @@ impl Validator<'_> {
         let may_block =
             kind != Kind::Staged && direction.is_none_or(|Direction(from, to)| from != to);
         if may_block && ends.is_pageable() {
+            self.check_pageable_copy(check, named, current)?;
             let uses = self.copy_uses(check, copy, kind, ends);
             return self.wait_for_named(check, named, Some(FOREVER), Then::Copy(uses));
         }
-        if may_block && ends.may_be_pageable(direction) {
+        if may_block && ends.may_be_pageable(direction) && self.captured_since(named).is_none() {
             // It may be a task or a blocking copy. Only what is wrong with both is reported.
             let lane =
                 self.stream_in(check, named, current)?.map(|stream| self.streams[stream].lane);
@@ -336,7 +365,7 @@ impl Validator<'_> {
             check_size(check, Shape::Linear { dest_max: fill.dest_max, count: fill.count })?;
             stream = Some(self.target(check, named)?.stream);
         } else {
-            self.current(check)?;
+            self.check_blocking_call(check)?;
             if let Some(problem) = exceeded(fill.dest_max, fill.count, None) {
                 check.flag(problem);
                 return Err(Stop::NoEffect);
@@ -357,8 +386,7 @@ impl Validator<'_> {
             }
             // The calling thread fills host memory itself, even for the asynchronous call.
             (Some(_), Some(Family::Pinned | Family::Pageable)) | (None, _) => {
-                self.check_host_uses(check, [written]);
-                check.proceed().map(|()| dispatch::Effect::None)
+                self.use_on_host(check, [written, None])
             }
         }
     }

@@ -71,14 +71,14 @@ pub struct Pointees<'a> {
     pub text: Option<&'a [u8]>,
     /// An array of device ids or of dimensions.
     pub integers: Option<&'a [i64]>,
-    /// An option's value, or the descriptor that a subscription's configuration points to.
+    /// An option's value, a capture mode, or the descriptor that a subscription's configuration points to.
     pub value: Arg,
     /// The file that the call's path names, or the path in its load configuration.
     pub model: ModelFile<'a>,
 }
 
 /// The index of a NULL argument that the vendor's wrapper refuses.
-struct Null(usize);
+pub(super) struct Null(pub usize);
 
 /// Whether the validator knows what the function does, with ordinary arguments.
 pub fn is_modelled(function: Function) -> bool {
@@ -95,17 +95,12 @@ impl Decoder<'_> {
 
     pub fn call_seeing<'p>(&self, seen: Pointees<'p>) -> Call<'p> {
         let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));
-        call.unwrap_or_else(|| self.runtime_call())
+        call.or_else(|| self.graph_call(seen)).unwrap_or_else(|| self.runtime_call())
     }
 
     fn runtime_call(&self) -> Call<'static> {
         self.meaning().unwrap_or_else(|Null(index)| {
-            let parameter = self
-                .function
-                .signature()
-                .parameters
-                .get(index)
-                .map_or("", |parameter| parameter.name);
+            let parameter = self.parameter_name(index);
             let code = if self.function == Function::aclrtDeviceCanAccessPeer {
                 AclCode::RT_PARAM_INVALID
             } else {
@@ -119,6 +114,10 @@ impl Decoder<'_> {
             );
             Call::NullArgument { parameter, code, uses_device }
         })
+    }
+
+    pub(super) fn parameter_name(&self, index: usize) -> &'static str {
+        self.function.signature().parameters.get(index).map_or("", |parameter| parameter.name)
     }
 
     pub(super) fn arg(&self, index: usize) -> Arg {
@@ -147,7 +146,7 @@ impl Decoder<'_> {
         self.arg(index).pointer().ok_or(Null(index))
     }
 
-    fn present(&self, indexes: &[usize]) -> Result<(), Null> {
+    pub(super) fn present(&self, indexes: &[usize]) -> Result<(), Null> {
         indexes
             .iter()
             .find(|&&index| self.arg(index) == Arg::Int(0))
@@ -222,20 +221,20 @@ impl Decoder<'_> {
                 stream: self.any(1),
                 form: EventCallForm::Basic,
             },
-            aclrtRecordEventWithFlag if !self.is_external(2) => Call::RecordEvent {
+            aclrtRecordEventWithFlag => Call::RecordEvent {
                 event: self.handle(0)?,
                 stream: self.any(1),
-                form: EventCallForm::WithFlag(self.int(2)),
+                form: self.form_with_flag(2, Some(0)),
             },
             aclrtStreamWaitEvent => Call::WaitEvent {
                 event: self.handle(1)?,
                 stream: self.any(0),
                 form: EventCallForm::Basic,
             },
-            aclrtStreamWaitEventWithFlag if !self.is_external(3) => Call::WaitEvent {
+            aclrtStreamWaitEventWithFlag => Call::WaitEvent {
                 event: self.handle(1)?,
                 stream: self.any(0),
-                form: EventCallForm::WithFlag(self.int(3)),
+                form: self.form_with_flag(3, self.int(2)),
             },
             aclrtStreamWaitEventWithTimeout => Call::WaitEvent {
                 event: self.any(1),
@@ -370,9 +369,13 @@ impl Decoder<'_> {
             .map(|index| self.any(index))
     }
 
-    /// The external flag belongs to graph capture.
-    fn is_external(&self, flag: usize) -> bool {
-        self.int(flag) == Some(const { table::known("ACL_EVENT_RECORD_EXTERNAL") })
+    fn form_with_flag(&self, flag: usize, timeout: Option<i64>) -> EventCallForm {
+        match self.int(flag) {
+            Some(flag) if flag == const { table::known("ACL_EVENT_RECORD_EXTERNAL") } => {
+                EventCallForm::External { timeout }
+            }
+            flag => EventCallForm::WithFlag(flag),
+        }
     }
 
     fn has_gigabyte_pages(&self) -> bool {

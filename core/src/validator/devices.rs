@@ -45,6 +45,8 @@ impl Validator<'_> {
             default_context: None,
             explicit_contexts: 0,
             streams: 0,
+            graph_streams: 0,
+            budget_reported: false,
             hardware_events: 0,
             notifies: 0,
             peers: 0,

@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::check::{Check, Step, Stop};
 use super::{
-    Origin, Outcome, Validator, callbacks, contexts, devices, event_tasks, events, hooks,
+    Origin, Outcome, Validator, callbacks, contexts, devices, event_tasks, events, graphs, hooks,
     lifecycle, memory, notifies, streams, tasks, waits,
 };
 use crate::finding::{Sink, lifecycle::Problem};
@@ -45,6 +45,7 @@ effects! {
     Notify notifies settle_notify,
     Memory memory settle_memory,
     Task tasks settle_task,
+    Graph graphs settle_graph,
     Wait waits settle_wait,
     Callback callbacks settle_callback,
     Hooked hooks settle_hooked,
@@ -124,7 +125,9 @@ routes! {
     Call::Copy(ref copy) => validator.copy(check, copy),
     Call::Fill(ref fill) => validator.fill(check, fill),
     Call::Borrow(operand) => validator.borrow(check, operand),
-    Call::Launch { stream, operands } => validator.launch(check, stream, operands),
+    Call::Visit(operand) => validator.visit(check, operand),
+    Call::Launch { stream, operands, kind } => validator.launch(check, stream, operands, kind),
+    Call::Graph(call) => validator.graph_call(check, call),
 
     Call::Subscribe { thread, stream } => validator.subscribe(check, thread, stream),
     Call::Unsubscribe { thread, stream } => validator.unsubscribe(check, thread, stream),

@@ -4,10 +4,12 @@ use aclguard_hal::{AclCode, EventFlags};
 
 use super::call::{EventCallForm, Handle};
 use super::check::{Check, Step, Stop};
+use super::graphs::Work;
 use super::records::{Event, EventKind, Stream};
+use super::streams::Named;
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::chip::Feature;
-use crate::finding::{Sink, events::Problem, lifecycle};
+use crate::finding::{Sink, capture, events::Problem, lifecycle};
 use crate::order::{MarkId, Op, SignalId};
 use crate::storage::Id;
 
@@ -20,6 +22,12 @@ pub(super) enum Effect {
     LoseSight(Option<Id<Stream>>),
 }
 
+impl EventCallForm {
+    fn is_external(self) -> bool {
+        matches!(self, Self::External { .. })
+    }
+}
+
 impl Validator<'_> {
     fn check_form(&self, check: &mut Check, form: EventCallForm) -> Step<()> {
         match form {
@@ -27,6 +35,10 @@ impl Validator<'_> {
             EventCallForm::WithSeconds(Some(timeout)) => {
                 let allowed = "a number of seconds, or 0 to wait for ever";
                 check.require(timeout >= 0, lifecycle::Problem::Timeout { timeout, allowed })?;
+            }
+            EventCallForm::External { timeout } => {
+                let timeout = timeout.unwrap_or(0);
+                check.require(timeout == 0, capture::Problem::ExternalTimeout { timeout })?;
             }
             EventCallForm::WithFlag(flags) => {
                 let why = "pass the default flag, 0, or the external flag, 1";
@@ -59,6 +71,80 @@ impl Validator<'_> {
         }
     }
 
+    /// The checks of a record or a wait that come before those of its context.
+    fn check_event_call(
+        &mut self,
+        check: &mut Check,
+        id: Id<Event>,
+        named: Named,
+        form: EventCallForm,
+        is_record: bool,
+    ) -> Step<()> {
+        let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
+        if flags == EventFlags::IPC {
+            self.refuse_in_capture(check, named, |stream, since| capture::Problem::LegacyEvent {
+                event,
+                stream,
+                since,
+            })?;
+        }
+        let is_external = match form {
+            EventCallForm::WithFlag(None) => return Ok(()),
+            form => form.is_external(),
+        };
+        let is_unknown = matches!(kind, EventKind::Unknown) && flags != EventFlags::IPC;
+        let takes_flag = is_unknown || (is_ex && flags == EventFlags::SYNC);
+        check.require(!is_external || takes_flag, capture::Problem::ExternalKind { event })?;
+        let entry = &mut self.events[id];
+        let (first, calls) = if is_record {
+            (&mut entry.records_are_external, "records")
+        } else {
+            (&mut entry.waits_are_external, "waits")
+        };
+        // The runtime notes the flag even if the call goes on to fail. A refused call has no effect,
+        // so the plain flag, which the safe API alone uses, is then not noted at all.
+        let was_external = if check.refuses() && !is_external {
+            first.unwrap_or(false)
+        } else {
+            *first.get_or_insert(is_external)
+        };
+        let first = if was_external { "with" } else { "without" };
+        check.require(
+            was_external == is_external,
+            capture::Problem::FlagChanged { event, calls, first },
+        )
+    }
+
+    /// Gives an effect if the record or wait is not an ordinary task of its stream.
+    fn divert_event_call(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        (event, form): (Option<Id<Event>>, EventCallForm),
+        is_record: bool,
+    ) -> Step<Option<dispatch::Effect>> {
+        let is_external = form.is_external();
+        if is_external && stream.is_none_or(|stream| self.streams[stream].track.is_none()) {
+            if let Some(known) = stream.filter(|_| !self.may_be_captured_unseen(stream)) {
+                let stream = self.stream_object(known);
+                return Err(check.reject(capture::Problem::ExternalNotCapturing { stream }));
+            }
+            // A graph that we cannot see uses the event from now on.
+            check.proceed()?;
+            event.into_iter().for_each(|event| self.events[event].kind = EventKind::Unknown);
+            return Ok(Some(Effect::LoseSight(stream).into()));
+        }
+        let is_captured = stream.is_some_and(|stream| self.streams[stream].track.is_some());
+        let event =
+            event.filter(|_| !(is_captured && matches!(form, EventCallForm::WithFlag(None))));
+        let work = if is_record {
+            Work::Record { event, is_external }
+        } else {
+            Work::Wait { event, is_external }
+        };
+        self.divert(check, stream, work)
+    }
+
     pub(super) fn record_event(
         &mut self,
         check: &mut Check,
@@ -69,13 +155,17 @@ impl Validator<'_> {
         self.check_form(check, form)?;
         let event = self.name_event(check, event)?;
         let named = self.name_stream(check, stream)?;
-        let Some(id) = event else {
-            self.target(check, named)?;
-            return Err(Stop::NoEffect);
-        };
-        let Event { object: event, kind, tenancy, .. } = self.events[id];
-        check.require(!matches!(kind, EventKind::DeviceOnly), Problem::DeviceOnly { event })?;
+        if let Some(id) = event {
+            let Event { object: event, kind, .. } = self.events[id];
+            check.require(!matches!(kind, EventKind::DeviceOnly), Problem::DeviceOnly { event })?;
+            self.check_event_call(check, id, named, form, true)?;
+        }
         let target = self.target(check, named)?;
+        if let Some(effect) = self.divert_event_call(check, target.stream, (event, form), true)? {
+            return Ok(effect);
+        }
+        let id = event.ok_or(Stop::NoEffect)?;
+        let Event { object: event, kind, tenancy, .. } = self.events[id];
         if let EventKind::Plain | EventKind::Ex = kind {
             self.check_event_limit(check, tenancy.device)?;
         }
@@ -135,9 +225,15 @@ impl Validator<'_> {
             null_event,
         )?;
         let event = self.name_event(check, event)?;
-        event.map_or(Ok(()), |event| self.check_waitable(check, event))?;
+        if let Some(event) = event {
+            self.check_waitable(check, event)?;
+            self.check_event_call(check, event, named, form, false)?;
+        }
         let target = self.target(check, named)?;
         let stream = target.stream;
+        if let Some(effect) = self.divert_event_call(check, stream, (event, form), false)? {
+            return Ok(effect);
+        }
         event.into_iter().for_each(|event| self.events[event].was_awaited = true);
         let Some(&Event { object: event, kind, latest, tenancy, .. }) =
             event.map(|event| &self.events[event])
@@ -183,8 +279,8 @@ impl Validator<'_> {
         let event = self.name_event(check, event)?;
         let named = self.name_stream(check, stream)?;
         let Some(id) = event else {
-            self.target(check, named)?;
-            return Err(Stop::NoEffect);
+            let stream = self.target(check, named)?.stream;
+            return self.divert(check, stream, Work::Reset(None))?.ok_or(Stop::NoEffect);
         };
         let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
         check.require(flags != EventFlags::IPC, Problem::ExReset { event })?;
@@ -192,6 +288,9 @@ impl Validator<'_> {
         let current = self.current(check)?;
         check.require(!is_ex, Problem::ExReset { event })?;
         let stream = self.target_in(check, named, current)?.stream;
+        if let Some(effect) = self.divert(check, stream, Work::Reset(Some(id)))? {
+            return Ok(effect);
+        }
         if let EventKind::Plain = kind {
             check.flag(Problem::ResetPlain { event });
         }

@@ -140,6 +140,11 @@ impl Validator<'_> {
             is_ex,
             was_awaited: false,
             latest: None,
+            captured: None,
+            records_are_external: None,
+            waits_are_external: None,
+            is_external: false,
+            graph_uses: 0,
         };
         Ok(Effect::Create(self.events.insert(event).ok_or(TableKind::Events)?).into())
     }
@@ -150,6 +155,7 @@ impl Validator<'_> {
         handle: Handle,
     ) -> Step<dispatch::Effect> {
         let event = self.name_event(check, handle)?;
+        event.into_iter().for_each(|event| self.on_event_destroy(check, event));
         check.proceed()?;
         let Some(event) = event else { return Ok(dispatch::Effect::None) };
         let object = self.events[event].object;
@@ -170,14 +176,14 @@ impl Validator<'_> {
         }
     }
 
-    /// Refuses EXTERNAL events, and IPC events unless `ipc_too`.
+    /// Refuses EXTERNAL and captured events, and IPC events unless `ipc_too`.
     pub(super) fn check_host_use(
         &self,
         check: &mut Check,
-        event: Id<Event>,
+        id: Id<Event>,
         ipc_too: bool,
     ) -> Step<()> {
-        let Event { object: event, flags, .. } = self.events[event];
+        let Event { object: event, flags, .. } = self.events[id];
         check.require(
             flags != EventFlags::EXTERNAL,
             Problem::HostUse { event, flag: "ACL_EVENT_EXTERNAL" },
@@ -185,7 +191,8 @@ impl Validator<'_> {
         check.require(
             ipc_too || flags != EventFlags::IPC,
             Problem::HostUse { event, flag: "ACL_EVENT_IPC" },
-        )
+        )?;
+        self.refuse_captured_event(check, id)
     }
 
     pub(super) fn synchronize_event(
@@ -252,6 +259,7 @@ impl Validator<'_> {
         let start = self.name_event(check, start)?;
         let end = end.map(|end| self.name_event(check, end)).transpose()?.flatten();
         let both = || start.into_iter().chain(end);
+        both().try_for_each(|event| self.refuse_captured_event(check, event))?;
         both().try_for_each(|event| self.check_host_use(check, event, false))?;
         for &Event { object: event, kind, latest, .. } in both().map(|event| &self.events[event]) {
             check.require(

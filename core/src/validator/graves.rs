@@ -70,7 +70,8 @@ impl Validator<'_> {
         let context = || self.contexts.find(raw).map(|context| self.contexts[context].object);
         let buffer = || self.buffers.find(raw).map(|buffer| self.buffer_object(buffer));
         let wrapper = || self.wrappers.find(raw).map(|wrapper| self.wrappers[wrapper].object);
-        stream().or_else(event).or_else(notify).or_else(context).or_else(buffer).or_else(wrapper)
+        let of_runtime = stream().or_else(event).or_else(notify).or_else(context).or_else(buffer);
+        of_runtime.or_else(wrapper).or_else(|| self.graphs.live_object(raw))
     }
 
     /// Judges a handle that is not in the table of its type. It passes if it is unknown.

@@ -195,6 +195,7 @@ impl Validator<'_> {
             let (scope, context) = self.device_scope(check)?;
             let then = self
                 .buffer_to_free(check, family, pointer)?
+                .inspect(|&buffer| self.on_free(check, self.buffers[buffer].region))
                 .map_or(Then::Nothing, |buffer| Then::Free { buffer, raw: None });
             return self.begin_host_wait(check, scope, Some(FOREVER), context, then);
         }
@@ -208,6 +209,7 @@ impl Validator<'_> {
         {
             check.flag(Problem::FreeInFlight { task: conflict.task });
         }
+        self.on_free(check, self.buffers[buffer].region);
         check.proceed()?;
         Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
     }
@@ -257,6 +259,7 @@ impl Validator<'_> {
     /// Starts a release, and returns the key to restore if it fails.
     pub(super) fn retire_buffer(&mut self, buffer: Id<Buffer>, site: Site) -> Option<u64> {
         self.buffers[buffer].leaving = true;
+        self.order.set_freed(self.buffers[buffer].region, Some(site));
         let object = self.buffer_object(buffer);
         self.graves.retire(&mut self.buffers, buffer, object, site)
     }
@@ -266,6 +269,7 @@ impl Validator<'_> {
             self.remove_buffer(buffer);
         } else if let Some(entry) = self.buffers.get_mut(buffer) {
             entry.leaving = false;
+            self.order.set_freed(entry.region, None);
             self.graves.revive(&mut self.buffers, buffer, raw);
         }
     }

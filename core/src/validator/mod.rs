@@ -17,6 +17,7 @@ mod devices;
 mod dispatch;
 mod event_tasks;
 mod events;
+pub(crate) mod graphs;
 mod graves;
 mod hooks;
 mod lifecycle;
@@ -138,6 +139,7 @@ pub struct Validator<'s> {
     extents: Spans<'s, Id<Buffer>>,
     allocations: Tree<Id<Buffer>>,
     registrations: Tree<Id<Buffer>>,
+    graphs: graphs::Graphs<'s>,
     graves: graves::Graves<'s>,
     order: Order<'s>,
     models: models::Models<'s>,
@@ -158,7 +160,11 @@ impl<'s> Validator<'s> {
         slots: Lent<'s>,
     ) -> (Self, Backing<'s, crate::api::Entry>) {
         let Lent { lanes, clocks, marks, signals, regions, accesses, held, waits, .. } = slots;
-        let order = OrderSlots { lanes, clocks, marks, signals, regions, accesses, held, waits };
+        let pieces = slots.pieces;
+        let order =
+            OrderSlots { lanes, clocks, marks, signals, regions, accesses, pieces, held, waits };
+        let Lent { graphs, captures, groups, tracks, nodes, .. } = slots;
+        let graphs = graphs::GraphSlots { graphs, captures, groups, tracks, nodes };
         let validator = Self {
             settings,
             lifecycle: lifecycle::Lifecycle::default(),
@@ -177,6 +183,7 @@ impl<'s> Validator<'s> {
             extents: Spans::new(slots.extents),
             allocations: None,
             registrations: None,
+            graphs: graphs::Graphs::new(graphs),
             graves: graves::Graves::new(slots.graves),
             order: Order::new(order, settings.policy == Policy::Refuse),
             models: models::Models::new(slots.models),

@@ -4,6 +4,7 @@ use aclguard_hal::AclCode;
 
 use super::call::Handle;
 use super::check::{Check, Step, Stop};
+use super::graphs::{Work, records::SignalOp};
 use super::records::{Notify, Tenancy};
 use super::{Origin, Outcome, Validator, dispatch, event_tasks};
 use crate::TableKind;
@@ -96,8 +97,11 @@ impl Validator<'_> {
         let notify = self.name_notify(check, notify)?;
         let named = self.name_stream(check, stream)?;
         let stream = self.target(check, named)?.stream;
-        let signal = self.notifies[notify.ok_or(Stop::NoEffect)?].signal;
-        self.queue_record(check, stream, None, Some(signal))
+        let signal = notify.map(|notify| self.notifies[notify].signal);
+        if let Some(effect) = self.divert(check, stream, Work::Notify(signal, SignalOp::Record))? {
+            return Ok(effect);
+        }
+        self.queue_record(check, stream, None, Some(signal.ok_or(Stop::NoEffect)?))
     }
 
     pub(super) fn wait_notify(
@@ -110,6 +114,10 @@ impl Validator<'_> {
         let notify = self.name_notify(check, notify)?;
         let named = self.name_stream(check, stream)?;
         let stream = self.target(check, named)?.stream;
+        let signal = notify.map(|notify| self.notifies[notify].signal);
+        if let Some(effect) = self.divert(check, stream, Work::Notify(signal, SignalOp::Wait))? {
+            return Ok(effect);
+        }
         check.proceed()?;
         let Some(notify) = notify else { return Ok(event_tasks::Effect::LoseSight(stream).into()) };
         self.order.set_wait_expires(self.notifies[notify].signal, expires);

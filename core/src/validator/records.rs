@@ -3,6 +3,7 @@
 use aclguard_hal::{AclCode, EventFlags};
 
 use super::call::Family;
+use super::graphs::records::{Grouping, NodeId, ThreadModes, TrackId};
 use crate::finding::{Object, Site};
 use crate::order::{LaneId, MarkId, Region, SignalId, Stamp};
 use crate::storage::Id;
@@ -13,6 +14,10 @@ pub(crate) struct Device {
     pub default_context: Option<Id<Context>>,
     pub explicit_contexts: u32,
     pub streams: u32,
+    /// The internal streams that graphs hold.
+    pub graph_streams: u32,
+    /// The warning that they are running out has been given.
+    pub budget_reported: bool,
     pub hardware_events: u32,
     pub notifies: u32,
     /// A bit for each device whose memory this one may reach.
@@ -67,6 +72,7 @@ pub(crate) struct Thread {
     pub binding: Binding,
     pub serves: Option<Service>,
     pub callback: Option<RunningCallback>,
+    pub modes: ThreadModes,
 }
 
 /// A thread's current context.
@@ -116,12 +122,24 @@ pub(crate) struct Stream {
     pub is_default: bool,
     pub host_can_wait: bool,
     pub device_only: bool,
-    /// It began a capture or a task update, or is bound to a model.
-    pub is_recording: bool,
+    pub can_be_captured: bool,
+    /// To a model that is built by hand.
+    pub is_bound: bool,
+    /// Set while it is being captured.
+    pub track: Option<TrackId>,
+    pub grouping: Grouping,
     pub stops_since: Option<Site>,
     pub server: Server,
     pub callbacks: CallbackQueue,
     pub leak_reported: bool,
+}
+
+impl Stream {
+    /// Otherwise they go into a graph.
+    #[inline]
+    pub fn runs_kernels(&self) -> bool {
+        self.track.is_none() && !matches!(self.grouping, Grouping::Updating { .. })
+    }
 }
 
 /// Who runs a stream's callbacks.
@@ -160,6 +178,15 @@ pub(crate) struct Event {
     pub is_ex: bool,
     pub was_awaited: bool,
     pub latest: Option<MarkId>,
+    /// Its latest record in an open capture, which a wait refers to in place of `latest`.
+    pub captured: Option<NodeId>,
+    /// Whether its first record, and its first wait, had the external flag.
+    pub records_are_external: Option<bool>,
+    pub waits_are_external: Option<bool>,
+    /// A graph has used it with the external flag.
+    pub is_external: bool,
+    /// How many tasks of graphs need it to live.
+    pub graph_uses: u32,
 }
 
 #[derive(Clone, Copy)]

@@ -13,6 +13,7 @@ impl Validator<'_> {
         self.wrappers.values().for_each(|wrapper| wrapper.visit_sites(visit));
         self.details.visit_sites(visit);
         self.profiler.visit_sites(visit);
+        self.graphs.visit_sites(visit);
         let mut all = |sites: &[Option<Site>]| sites.iter().flatten().for_each(|&site| visit(site));
         for device in self.devices.values() {
             all(&[match device.state {
@@ -48,6 +49,7 @@ impl Validator<'_> {
             };
             all(&[
                 binding,
+                thread.modes.began,
                 thread.serves.map(|service| service.since),
                 thread.callback.and_then(|callback| callback.launched),
             ]);
@@ -57,7 +59,7 @@ impl Validator<'_> {
                 Server::Nobody => None,
                 Server::Subscriber { since, .. } | Server::Runtime { since } => Some(since),
             };
-            all(&[stream.stops_since, server]);
+            all(&[stream.stops_since, server, stream.grouping.scope().map(|(_, since)| since)]);
         }
         self.events.values().for_each(|event| all(&[Some(event.object.created), event.orphaned]));
         self.notifies

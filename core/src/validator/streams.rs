@@ -5,12 +5,15 @@ use aclguard_hal::{FailureMode, StreamFlags};
 use super::call::{FOREVER, Handle};
 use super::check::{Check, Step, Stop};
 use super::contexts::Current;
+use super::graphs::records::Grouping;
 use super::records::{CallbackQueue, Context, DefaultStream, Device, Health, Server, Stream};
 use super::waits::Then;
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::TableKind;
 use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink, Site, devices, lifecycle, streams::Problem};
+use crate::finding::{
+    Object, ObjectKind, Sink, Site, capture, devices, lifecycle, streams::Problem,
+};
 use crate::order::{Cover, LaneId, Scope};
 use crate::storage::Id;
 
@@ -78,15 +81,11 @@ impl Validator<'_> {
 
     #[inline]
     fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step<()> {
-        match (self.streams[stream].context, current.context) {
-            (Some(owner), Some(context)) if owner != context => {
-                Err(check.reject(Problem::WrongContext {
-                    stream: self.stream_object(stream),
-                    bound: current.since,
-                }))
-            }
-            _ => Ok(()),
+        if current.excludes(self.streams[stream].context) {
+            let stream = self.stream_object(stream);
+            return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
         }
+        Ok(())
     }
 
     /// The checks of every task: the stream's owner, then the context's health.
@@ -141,12 +140,13 @@ impl Validator<'_> {
     }
 
     pub(super) fn check_stream_limit(
-        &self,
+        &mut self,
         check: &mut Check,
         device: Option<Id<Device>>,
         is_default: bool,
     ) -> Step<()> {
         let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
+        self.on_new_streams(check, device, self.stream_weight(is_default))?;
         let (device, limit) = (&self.devices[device], chip.limits().streams);
         check.require(
             device.streams + self.stream_weight(is_default) <= limit,
@@ -189,7 +189,10 @@ impl Validator<'_> {
             is_default,
             host_can_wait,
             device_only,
-            is_recording: false,
+            can_be_captured: !device_only && !flags.intersects(StreamFlags::CPU_SCHEDULE),
+            is_bound: false,
+            track: None,
+            grouping: Grouping::None,
             stops_since: None,
             server,
             callbacks,
@@ -216,7 +219,7 @@ impl Validator<'_> {
         self.end_service(id);
         self.drop_callbacks(id, |_, _| true);
         let stream = self.streams.remove(id)?;
-        self.order.open_recordings -= u32::from(stream.is_recording);
+        self.order.open_recordings -= u32::from(stream.is_bound);
         if let Some(device) = stream.device {
             self.devices[device].streams -= self.stream_weight(stream.is_default);
         }
@@ -260,6 +263,10 @@ impl Validator<'_> {
         force: bool,
     ) -> Step<dispatch::Effect> {
         let named = self.name_stream(check, handle)?;
+        self.refuse_in_capture(check, named, |stream, since| capture::Problem::DestroyStream {
+            stream,
+            since,
+        })?;
         let current = self.current(check)?;
         let Named::Known(stream) = named else {
             return self.begin_host_wait(
@@ -277,7 +284,7 @@ impl Validator<'_> {
             check.flag(Problem::DestroyDefault {});
         }
         if self.order.may_be_recording(lane) {
-            // The runtime refuses this for a member of a capture, so its handle is now unknown.
+            // It may be in a capture that we cannot see, and survive, so its handle is now unknown.
             check.proceed()?;
             self.streams.clear_key(stream);
             self.streams[stream].leak_reported = true;

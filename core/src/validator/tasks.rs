@@ -1,7 +1,8 @@
 //! The bytes that a call touches: their bounds, their races, and kernel launches.
 
-use super::call::{Family, Handle, Operand};
+use super::call::{Family, Handle, KernelKind, Operand};
 use super::check::{Check, Step};
+use super::graphs::{TaskKind, Uses, Work};
 use super::memory::Place;
 use super::records::{BufferKind, Grave, Stream};
 use super::streams::Target;
@@ -11,8 +12,14 @@ use crate::order::{Extent, Task, Use, View};
 use crate::storage::Id;
 
 pub(super) struct Effect {
-    stream: Option<Id<Stream>>,
-    task: Task,
+    pub stream: Option<Id<Stream>>,
+    pub task: Task,
+}
+
+impl Operand {
+    fn extent(&self) -> Extent {
+        Extent::bytes(0, self.size.unwrap_or(1))
+    }
 }
 
 impl Validator<'_> {
@@ -24,6 +31,13 @@ impl Validator<'_> {
         let end = offset.saturating_add(extent.end).min(buffer.size.unwrap_or(u64::MAX));
         let extent = Extent { start: offset, end, ..extent };
         (!extent.is_empty()).then_some(Use { region: buffer.region, extent, write })
+    }
+
+    /// The tracked bytes of a kernel's operand.
+    #[inline]
+    pub(super) fn operand_use(&mut self, operand: &Operand) -> Option<Use> {
+        let place = self.place(operand.pointer);
+        self.use_of(place, operand.extent(), operand.write)
     }
 
     /// Checks that the memory is live and large enough, and returns the bytes to track.
@@ -79,17 +93,35 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn borrow(
+    /// Judges and starts a blocking copy or fill.
+    pub(super) fn use_on_host(
         &mut self,
         check: &mut Check,
-        Operand { pointer, size, write }: Operand,
+        uses: [Option<Use>; 2],
     ) -> Step<dispatch::Effect> {
-        let place = self.place(pointer);
-        let access = self.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), write);
-        if let Some(problem) = access.and_then(|access| self.host_race(View::Host, access)) {
-            check.flag(problem);
-        }
+        self.check_host_uses(check, uses);
+        check.proceed()?;
+        self.on_host_use(check, uses)
+    }
+
+    /// Judges bytes that the host may use for longer than a callback that it is in.
+    fn check_reference(&mut self, check: &mut Check, operand: Operand) -> Option<Use> {
+        let place = self.place(operand.pointer);
+        let access = self.checked_use(check, place, operand.extent(), operand.write)?;
+        self.host_race(View::Host, access).into_iter().for_each(|problem| check.flag(problem));
+        Some(access)
+    }
+
+    pub(super) fn borrow(&mut self, check: &mut Check, operand: Operand) -> Step<dispatch::Effect> {
+        let access = self.check_reference(check, operand);
+        access.into_iter().for_each(|access| self.on_borrow(check, access));
         check.proceed().map(|()| dispatch::Effect::None)
+    }
+
+    pub(super) fn visit(&mut self, check: &mut Check, operand: Operand) -> Step<dispatch::Effect> {
+        let access = self.check_reference(check, operand);
+        check.proceed()?;
+        self.on_host_use(check, [access, None])
     }
 
     #[inline]
@@ -129,6 +161,20 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         uses: &[Option<Use>],
     ) -> Step<dispatch::Effect> {
+        self.queue_task_of(check, stream, TaskKind::Other, uses)
+    }
+
+    #[inline]
+    pub(super) fn queue_task_of(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        kind: TaskKind,
+        uses: &[Option<Use>],
+    ) -> Step<dispatch::Effect> {
+        if let Some(effect) = self.divert(check, stream, Work::Task(kind, Uses::Resolved(uses)))? {
+            return Ok(effect);
+        }
         uses.iter().flatten().for_each(|&access| self.check_task_use(check, stream, access));
         let mut task = self.start_task(check, stream, uses.iter().flatten().count())?;
         uses.iter().flatten().for_each(|&access| self.order.add_use(&mut task, check.site, access));
@@ -139,12 +185,13 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         stream: Handle,
-        operands: &[Operand],
+        all: &[Operand],
+        kind: Option<KernelKind>,
     ) -> Step<dispatch::Effect> {
         let named = self.name_stream(check, stream)?;
         let Target { stream, device } = self.target(check, named)?;
-        let operands = || operands.iter().filter(|operand| operand.size != Some(0));
-        let extent = |operand: &Operand| Extent::bytes(0, operand.size.unwrap_or(1));
+        let runs_now = stream.is_none_or(|stream| self.streams[stream].runs_kernels());
+        let operands = || all.iter().filter(|operand| operand.size != Some(0));
         for operand in operands() {
             let place = self.place(operand.pointer);
             if let Place::Live { buffer, family: Family::Device, .. } = place
@@ -157,14 +204,18 @@ impl Validator<'_> {
                     device,
                 });
             }
-            if let Some(access) = self.checked_use(check, place, extent(operand), operand.write) {
+            let access = self.checked_use(check, place, operand.extent(), operand.write);
+            if let Some(access) = access.filter(|_| runs_now) {
                 self.check_task_use(check, stream, access);
             }
         }
+        let work = Work::Task(TaskKind::Kernel(kind), Uses::Operands(all));
+        if let Some(effect) = self.divert(check, stream, work)? {
+            return Ok(effect);
+        }
         let mut task = self.start_task(check, stream, operands().count())?;
         for operand in operands() {
-            let place = self.place(operand.pointer);
-            if let Some(access) = self.use_of(place, extent(operand), operand.write) {
+            if let Some(access) = self.operand_use(operand) {
                 self.order.add_use(&mut task, check.site, access);
             }
         }

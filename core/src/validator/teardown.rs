@@ -140,6 +140,7 @@ impl Validator<'_> {
         }
         self.report_streams(|owner| owner.is_some(), problem, sink);
         self.report_tenants(|device| device.is_some(), problem, sink);
+        self.report_graph_leaks(None, finalized, sink);
     }
 
     fn report_left_on(&mut self, id: Id<Device>, closed: Site, sink: &mut Sink<'_>) {
@@ -188,6 +189,7 @@ impl Validator<'_> {
 
     fn destroy_streams_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink<'_>) {
         self.announce_end(Ended::Context(context), site, sink);
+        self.on_context_end(context, site, sink);
         for slot in self.streams.slots() {
             let Some(stream) = self
                 .streams

@@ -5,9 +5,11 @@ use aclguard_hal::table::{Function, Header, Role};
 
 use super::call::Handle;
 use super::check::{Check, Step};
+use super::graphs::{TaskKind, Work};
 use super::records::EventKind;
 use super::streams::Named;
 use super::{Validator, dispatch, event_tasks};
+use crate::finding::capture;
 
 /// All that we know of such a call. It does not name the function, so that a program which decodes
 /// no C calls does not link the table of them.
@@ -26,19 +28,20 @@ pub struct Unmodelled {
 enum May {
     Nothing,
     /// A task of the runtime's, whose checks of the stream we know.
-    QueueTask,
+    QueueTask(TaskKind),
     /// A task of another library's.
     QueueForeignTask,
     /// The stream's later tasks wait for something that we cannot see.
     Wait,
     /// The stream's later tasks are recorded, not run.
-    StartRecording,
-    EndRecording,
+    Bind,
+    Unbind,
+    /// It changes or reads something of the stream that a capture cannot hold.
+    Configure,
+    /// It adds a conditional task to the stream's capture.
+    Branch,
     /// Kernels or other processes drive the latch or notify from now on.
     ShareSignal,
-    /// A graph records the event from now on, whatever its kind.
-    RecordInGraph,
-    WaitInGraph,
     ResetNotifies,
     SubscribeThread,
     EndAllWork,
@@ -58,22 +61,21 @@ impl Unmodelled {
             | aclrtSwitchStream
             | aclrtSwitchLabelByIndex
             | aclrtStreamStop
-            | aclrtPersistentTaskClean
-            | aclmdlRIExecuteAsync => May::Wait,
-            aclmdlRICaptureBegin | aclmdlRIBindStream | aclmdlRICaptureTaskUpdateBegin => {
-                May::StartRecording
-            }
-            aclmdlRICaptureEnd | aclmdlRIUnbindStream | aclmdlRICaptureTaskUpdateEnd => {
-                May::EndRecording
-            }
+            | aclrtPersistentTaskClean => May::Wait,
+            aclmdlRIBindStream => May::Bind,
+            aclmdlRIUnbindStream => May::Unbind,
+            aclmdlRIEndTask
+            | aclrtSetStreamOverflowSwitch
+            | aclrtGetOverflowStatus
+            | aclrtResetOverflowStatus => May::Configure,
+            aclmdlRIAddCondTask => May::Branch,
             aclrtNotifyGetExportKey | aclrtGetNotifyId | aclrtGetEventId => May::ShareSignal,
-            aclrtRecordEventWithFlag => May::RecordInGraph,
-            aclrtStreamWaitEventWithFlag => May::WaitInGraph,
             aclrtNotifyBatchReset => May::ResetNotifies,
             aclvdecCreateChannel | aclvencCreateChannel => May::SubscribeThread,
             aclrtDeviceTaskAbort => May::EndAllWork,
+            _ if name.starts_with("aclrtLaunchKernel") => May::QueueTask(TaskKind::Kernel(None)),
             _ if of_runtime && (name.starts_with("aclrtLaunch") || name.contains("Async")) => {
-                May::QueueTask
+                May::QueueTask(TaskKind::Unknown)
             }
             _ if name.ends_with("Async") => May::QueueForeignTask,
             _ => May::Nothing,
@@ -107,29 +109,28 @@ impl Validator<'_> {
         let notify =
             call.notify.map(|notify| self.name_notify(check, notify)).transpose()?.flatten();
         let named = call.stream.map(|stream| self.name_stream(check, stream)).transpose()?;
+        if let (May::Bind | May::Unbind | May::Configure, Some(named)) = (call.may, named) {
+            self.refuse_in_capture(check, named, |stream, since| capture::Problem::ConfigCall {
+                stream,
+                since,
+            })?;
+        }
         check.proceed()?;
         match (call.may, named) {
-            (May::ShareSignal | May::RecordInGraph | May::WaitInGraph, _) => {
-                let mut signal = notify.map(|notify| self.notifies[notify].signal);
-                match event.map(|event| &mut self.events[event].kind) {
-                    Some(EventKind::Latch(latch)) => signal = Some(*latch),
-                    Some(kind @ (EventKind::Plain | EventKind::Ex))
-                        if call.may != May::ShareSignal =>
-                    {
-                        *kind = EventKind::Unknown
-                    }
-                    _ => {}
-                }
+            (May::ShareSignal, _) => {
+                let signal = match event.map(|event| self.events[event].kind) {
+                    Some(EventKind::Latch(latch)) => Some(latch),
+                    _ => notify.map(|notify| self.notifies[notify].signal),
+                };
                 signal
                     .into_iter()
                     .for_each(|signal| self.order.lose_sight_of(signal, check.site, check.sink));
             }
-            (May::StartRecording | May::EndRecording, Some(Named::Known(stream))) => {
-                let starts = call.may == May::StartRecording;
-                let was_recording =
-                    core::mem::replace(&mut self.streams[stream].is_recording, starts);
+            (May::Bind | May::Unbind, Some(Named::Known(stream))) => {
+                let binds = call.may == May::Bind;
+                let was_bound = core::mem::replace(&mut self.streams[stream].is_bound, binds);
                 self.order.open_recordings =
-                    self.order.open_recordings + u32::from(starts) - u32::from(was_recording);
+                    self.order.open_recordings + u32::from(binds) - u32::from(was_bound);
             }
             (May::ResetNotifies, _) => {
                 for notify in self.notifies.values() {
@@ -140,16 +141,22 @@ impl Validator<'_> {
             _ => {}
         }
         match (call.may, named) {
-            (May::Wait | May::StartRecording | May::WaitInGraph, Some(named)) => {
+            (May::Wait | May::Bind | May::Branch, Some(named)) => {
                 let current = self.current(check)?;
-                Ok(event_tasks::Effect::LoseSight(self.stream_in(check, named, current)?).into())
+                let stream = self.stream_in(check, named, current)?;
+                let diverted = match call.may {
+                    May::Wait => self.divert(check, stream, Work::UnseenWait)?,
+                    May::Branch => self.divert(check, stream, Work::Conditional)?,
+                    _ => None,
+                };
+                Ok(diverted.unwrap_or(event_tasks::Effect::LoseSight(stream).into()))
             }
-            (May::QueueTask, Some(named)) => {
+            (May::QueueTask(kind), Some(named)) => {
                 let stream = self.target(check, named)?.stream;
-                self.queue_task(check, stream, &[])
+                self.queue_task_of(check, stream, kind, &[])
             }
             (May::QueueForeignTask, Some(Named::Known(stream))) => {
-                self.queue_task(check, Some(stream), &[])
+                self.queue_task_of(check, Some(stream), TaskKind::Unknown, &[])
             }
             (May::EndAllWork, _) => self.assume_all_work_over(check),
             _ => Ok(dispatch::Effect::None),

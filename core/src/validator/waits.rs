@@ -7,7 +7,9 @@ use super::check::{Check, Step};
 use super::records::{Binding, Buffer, Context, Health, Stream};
 use super::streams::Named;
 use super::{Origin, Outcome, Policy, Ticket, Validator, dispatch};
-use crate::finding::{Finding, Sink, Site, callbacks, lifecycle, memory, streams::Problem};
+use crate::finding::{
+    Finding, Sink, Site, callbacks, capture, lifecycle, memory, streams::Problem,
+};
 use crate::order::{Extent, HostWait, Scope, Use};
 use crate::storage::Id;
 
@@ -74,6 +76,7 @@ impl Validator<'_> {
     /// The checks of a device-wide wait, which covers the current context only.
     pub(super) fn device_scope(&mut self, check: &mut Check) -> Step<(Scope, Option<Id<Context>>)> {
         let context = self.current(check)?.context;
+        self.on_device_wait(check, context)?;
         self.check_health(check, context)?;
         Ok((context.map_or(Scope::Everything, |context| Scope::Context(context.index())), context))
     }
@@ -90,6 +93,10 @@ impl Validator<'_> {
         check_millis(check, timeout_or_none.filter(|&millis| millis != 0))?;
         let named = self.name_stream(check, handle)?;
         check_millis(check, timeout_or_none)?;
+        self.refuse_in_capture(check, named, |stream, since| capture::Problem::SyncStream {
+            stream,
+            since,
+        })?;
         self.wait_for_named(check, named, timeout, Then::Nothing)
     }
 

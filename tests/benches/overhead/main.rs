@@ -136,7 +136,9 @@ impl Process {
             size: Some(SIZE as u64),
             write: index == 2,
         });
-        self.call(Call::Launch { stream: handle(stream), operands: &operands }, |_| Ok(()));
+        self.call(Call::Launch { stream: handle(stream), operands: &operands, kind: None }, |_| {
+            Ok(())
+        });
     }
 
     fn step(&self, work: Work, index: usize) {

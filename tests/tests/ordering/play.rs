@@ -182,7 +182,7 @@ unsafe fn play_step(player: &Player, objects: &Objects, index: usize, step: Step
                     write,
                 });
                 let (input, output) = (address(from).addr(), address(to).addr());
-                let call = Call::Launch { stream: named(stream), operands: &operands };
+                let call = Call::Launch { stream: named(stream), operands: &operands, kind: None };
                 player.call(index, call, |npu| {
                     npu.launch(raw(stream), move |kernel| mix(kernel, input, output, to.count))
                 })

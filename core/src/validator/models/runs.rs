@@ -10,6 +10,7 @@ use crate::order::{Extent, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
 use crate::validator::check::{Check, Step};
+use crate::validator::graphs::{TaskKind, Uses, Work};
 use crate::validator::records::{Buffer, Stream};
 use crate::validator::streams::{Named, Target};
 use crate::validator::waits::Then;
@@ -48,6 +49,12 @@ impl Validator<'_> {
             }
         };
         let Target { stream, device } = self.target_of_run(check, io.model, named)?;
+        // The stream is not captured, but it may be inside an update, or be the default stream.
+        self.divert(
+            check,
+            stream.filter(|_| io.is_queued),
+            Work::Task(TaskKind::Other, Uses::Resolved(&[])),
+        )?;
         self.check_memory(check, io, device)?;
         let lane = stream.map(|stream| self.streams[stream].lane);
         let view = match named {
@@ -126,10 +133,11 @@ impl Validator<'_> {
         model: Option<Id<Model>>,
         named: Option<Named>,
     ) -> Step<Target> {
-        if let Some(Named::Known(stream)) = named
-            && self.streams[stream].is_recording
-        {
-            return Err(check.reject(Problem::InCapture { stream: self.stream_object(stream) }));
+        if let Some(named) = named {
+            self.refuse_in_capture(check, named, |stream, since| Problem::InCapture {
+                stream,
+                since,
+            })?;
         }
         let Ok(current) = self.find_current(check, true)? else {
             return Err(check.reject(Problem::NoContext {}));

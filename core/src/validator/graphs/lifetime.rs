@@ -1,0 +1,230 @@
+//! The end of a graph, and of the things that it uses.
+
+use aclguard_hal::AclCode;
+
+use super::Effect;
+use super::records::{Graph, Loss};
+use crate::finding::{Finding, ObjectKind, Sink, Site, Verb, capture, graphs::Problem};
+use crate::order::{Conflict, Extent, Piece, Region, Use, View};
+use crate::storage::Id;
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::contexts::Current;
+use crate::validator::records::{Context, Event, Grave};
+use crate::validator::{Origin, Validator, dispatch};
+
+impl Validator<'_> {
+    /// A live graph, or `None` for an unknown one.
+    pub(super) fn name_graph(&self, check: &mut Check, handle: Handle) -> Step<Option<Id<Graph>>> {
+        if let Handle::Raw(raw) = handle {
+            if let Some(graph) = self.graphs.table.find(raw) {
+                return Ok(Some(graph));
+            }
+            if let Some(Grave { object: graph, destroyed }) = self.graves.find(raw)
+                && graph.kind == ObjectKind::Graph
+                && self.live_object(raw).is_none()
+            {
+                return Err(check.reject(Problem::Stale { graph, destroyed }));
+            }
+        }
+        self.check_stray_handle(check, handle, ObjectKind::Graph).map(|()| None)
+    }
+
+    fn own_graph(&mut self, check: &mut Check, graph: Option<Id<Graph>>) -> Step<Current> {
+        let current = self.current(check)?;
+        if let Some(&Graph { object, context, .. }) = graph.map(|graph| &self.graphs.table[graph]) {
+            let (bound, code) = (current.since, AclCode::RT_MODEL_CONTEXT);
+            check.require(
+                !current.excludes(context),
+                Problem::WrongContext { object, bound, code },
+            )?;
+        }
+        Ok(current)
+    }
+
+    /// The checks of a launch or a destruction: the graph's context, then that its capture is over.
+    pub(super) fn ready_graph(
+        &mut self,
+        check: &mut Check,
+        graph: Option<Id<Graph>>,
+    ) -> Step<Current> {
+        let current = self.own_graph(check, graph)?;
+        let capture = graph.and_then(|graph| self.graphs.table[graph].capture);
+        capture.map_or(Ok(current), |capture| {
+            let began = self.graphs.captures[capture].began;
+            Err(check.reject(Problem::StillCapturing { began }))
+        })
+    }
+
+    pub(super) fn print_graph(
+        &mut self,
+        check: &mut Check,
+        graph: Handle,
+    ) -> Step<dispatch::Effect> {
+        let graph = self.name_graph(check, graph)?;
+        self.own_graph(check, graph)?;
+        check.proceed().map(|()| dispatch::Effect::None)
+    }
+
+    pub(super) fn destroy_graph(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Step<dispatch::Effect> {
+        let id = self.name_graph(check, handle)?;
+        self.ready_graph(check, id)?;
+        let id = id.ok_or(Stop::NoEffect)?;
+        let Graph { object: graph, replays, .. } = self.graphs.table[id];
+        let replay = self.order.in_flight(View::Host, replays, Extent::EVERYTHING);
+        if !check.refuses() {
+            if let Some(Conflict { stream, site: launch, .. }) = replay {
+                check.flag(Problem::DestroyRunning { graph, stream, launch });
+            }
+        } else if let Some(Conflict { stream, site: launch, .. }) =
+            replay.or_else(|| self.update_in_flight(id))
+        {
+            check.flag(Problem::ReleaseRunning { graph, stream, launch });
+        }
+        check.proceed()?;
+        let raw = self.graves.retire(&mut self.graphs.table, id, graph, check.site);
+        Ok(Effect::Destroy { graph: id, raw }.into())
+    }
+
+    fn update_in_flight(&mut self, graph: Id<Graph>) -> Option<Conflict> {
+        let groups = &self.graphs.groups;
+        core::iter::successors(self.graphs.table[graph].groups, |&group| groups[group].next)
+            .find_map(|id| self.order.in_flight(View::Host, groups[id].region, Extent::EVERYTHING))
+    }
+
+    pub(super) fn settle_destroy(
+        &mut self,
+        graph: Id<Graph>,
+        raw: Option<u64>,
+        origin: Origin,
+        output: Option<u64>,
+        sink: &mut Sink<'_>,
+    ) {
+        if output.is_none() {
+            return self.graves.revive(&mut self.graphs.table, graph, raw);
+        }
+        // With software queues the runtime waits for the replays.
+        if let Some(graph) = self.graphs.table.get(graph).filter(|_| self.has_software_queues()) {
+            self.order.prove_readers(graph.replays);
+        }
+        self.remove_graph(graph, origin.site, sink);
+    }
+
+    pub(super) fn remove_graph(&mut self, id: Id<Graph>, site: Site, sink: &mut Sink<'_>) {
+        let Some(&Graph { object, capture, .. }) = self.graphs.table.get(id) else { return };
+        capture.into_iter().for_each(|capture| self.close_capture(capture));
+        while let Some(group) = self.graphs.table[id].groups {
+            let object = self.graphs.groups[group].object;
+            self.graves.retire(&mut self.graphs.groups, group, object, site);
+            self.remove_last_group(group);
+        }
+        self.graves.retire(&mut self.graphs.table, id, object, site);
+        let Some(graph) = self.graphs.table.remove(id) else { return };
+        self.remove_chain(graph.nodes);
+        self.remove_tracks(graph.tracks, true);
+        self.order.close_region(graph.replays);
+        self.release_internal_streams(&graph);
+        self.order.release_lanes(site, sink);
+    }
+
+    pub(super) fn report_leaks(
+        &mut self,
+        context: Option<Id<Context>>,
+        closed: Site,
+        sink: &mut Sink<'_>,
+    ) {
+        for slot in self.graphs.table.slots() {
+            let Some(id) = self.graphs.table.id_at(slot) else { continue };
+            let Graph { object: graph, context: owner, capture, leak_reported, .. } =
+                self.graphs.table[id];
+            if leak_reported || owner.is_none() || context.is_some_and(|it| Some(it) != owner) {
+                continue;
+            }
+            self.graphs.table[id].leak_reported = true;
+            sink(match capture.map(|capture| self.origin_object(capture)) {
+                Some(stream) => {
+                    Finding::new(capture::Problem::NeverEnded { stream, closed }, graph.created)
+                }
+                None => Finding::new(Problem::Leak { graph, closed }, graph.created),
+            });
+        }
+    }
+
+    pub(super) fn remove_graphs_of(
+        &mut self,
+        context: Id<Context>,
+        site: Site,
+        sink: &mut Sink<'_>,
+    ) {
+        self.report_leaks(Some(context), site, sink);
+        for slot in self.graphs.table.slots() {
+            if let Some(graph) = self.graphs.table.id_at(slot)
+                && self.graphs.table[graph].context == Some(context)
+            {
+                self.remove_graph(graph, site, sink);
+            }
+        }
+    }
+
+    /// The graph and the task that conflict with a use of these bytes at every replay.
+    fn captured_conflict(&self, access: Use) -> Option<(crate::finding::Object, Piece)> {
+        let piece = *self.order.captured_use(access.region, access.extent, access.write)?;
+        Some((self.graphs.table[self.graphs.table.id_at(piece.spot.graph)?].object, piece))
+    }
+
+    pub(super) fn check_captured_free(&mut self, check: &mut Check, region: Id<Region>) {
+        let everything = Use { region, extent: Extent::EVERYTHING, write: true };
+        let Some((graph, Piece { site: task, .. })) = self.captured_conflict(everything) else {
+            return;
+        };
+        let object = self.order.region_object(region);
+        // A later launch could not be both refused and safe, so the memory has to stay.
+        check.flag(if check.refuses() {
+            Problem::KeptByGraph { buffer: object, graph, task }
+        } else {
+            Problem::ResourceInUse { object, graph, task }
+        });
+    }
+
+    pub(super) fn check_captured_event(&mut self, check: &mut Check, id: Id<Event>) {
+        let Event { object, graph_uses, .. } = self.events[id];
+        let happens = check.proceed().is_ok();
+        for slot in self.graphs.table.slots().take_while(|_| graph_uses > 0) {
+            let Some(graph) = self.graphs.table.id_at(slot) else { continue };
+            let Some(task) = self.graphs.first_use(graph, id) else { continue };
+            let graph = &mut self.graphs.table[graph];
+            check.flag(Problem::ResourceInUse { object, graph: graph.object, task });
+            if happens {
+                graph.lost_event.get_or_insert(Loss { object, task, released: check.site });
+            }
+        }
+    }
+
+    pub(super) fn check_borrow(&mut self, check: &mut Check, access: Use) {
+        if let Some((graph, piece)) = self.captured_conflict(access) {
+            let (buffer, verb) =
+                (self.order.region_object(access.region), Verb::of(piece.access.write));
+            check.flag(Problem::Borrowed { buffer, graph, verb, task: piece.site });
+        }
+    }
+
+    /// A launch borrows no buffer, so only this keeps one from starting while the host is at work.
+    pub(super) fn hold_launches_off(
+        &mut self,
+        check: &mut Check,
+        uses: [Option<Use>; 2],
+    ) -> Step<dispatch::Effect> {
+        let uses = uses.map(|access| access.filter(|it| self.order.is_captured(it.region)));
+        let count = uses.iter().flatten().count();
+        let Some(lane) = self.graphs.host_lane.filter(|_| count > 0) else {
+            return Ok(dispatch::Effect::None);
+        };
+        let mut task = self.order.begin_task(lane, check.site, count)?;
+        uses.into_iter().flatten().for_each(|it| self.order.add_use(&mut task, check.site, it));
+        Ok(Effect::HostUse(task).into())
+    }
+}

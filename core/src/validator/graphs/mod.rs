@@ -1,0 +1,349 @@
+//! Graph capture, task groups and replay.
+//!
+//! The other machines reach these only through `hooks`, which the first graph call installs, so that a
+//! program which captures nothing links none of them.
+
+mod budget;
+mod capture;
+mod decode;
+mod events;
+mod groups;
+mod lifetime;
+mod modes;
+pub(crate) mod records;
+mod replay;
+mod summary;
+mod tasks;
+mod updates;
+
+use aclguard_hal::AclCode;
+
+pub use self::decode::clears_graph_output;
+use self::records::{Capture, Graph, Group, Node, Track};
+pub(super) use self::tasks::{TaskKind, Uses, Work};
+use super::call::{Handle, Millis};
+use super::check::{Check, Step, Stop};
+use super::records::{Context, Device, Event, Stream};
+use super::streams::Named;
+use super::{Origin, Outcome, Validator, dispatch};
+use crate::finding::{Object, Sink, Site, capture::Problem};
+use crate::order::{LaneId, Region, Task, Use};
+use crate::storage::{Backing, Id, Pool, Slot, Table};
+
+/// With `force`, an end draws no finding: it closes a scope whose result is thrown away.
+#[derive(Clone, Copy, Debug)]
+pub enum GraphCall {
+    /// The vendor's wrapper refuses it before any other check.
+    NullArgument(&'static str),
+    /// `aclmdlRICaptureGetInfo` with both outputs NULL.
+    NoInfoAsked,
+    /// A branch is captured into a conditional task of another graph.
+    Begin {
+        stream: Handle,
+        mode: Option<i64>,
+        is_branch: bool,
+    },
+    End {
+        stream: Handle,
+        has_output: bool,
+        force: bool,
+    },
+    GetInfo(Handle),
+    ExchangeMode(Option<i64>),
+    BeginGroup(Handle),
+    EndGroup {
+        stream: Handle,
+        force: bool,
+    },
+    BeginUpdate {
+        stream: Handle,
+        group: Handle,
+    },
+    EndUpdate {
+        stream: Handle,
+        force: bool,
+    },
+    Launch {
+        graph: Handle,
+        stream: Handle,
+    },
+    /// `aclmdlRIExecute`
+    Run {
+        graph: Handle,
+        timeout: Millis,
+    },
+    Destroy(Handle),
+    Print(Handle),
+}
+
+pub(super) enum Effect {
+    Begin(Id<Graph>),
+    End(Id<Graph>),
+    /// With the value of the call's output.
+    Give(u64),
+    GetGraph(Id<Graph>),
+    Exchange {
+        thread: u64,
+        old: Option<aclguard_hal::CaptureMode>,
+    },
+    /// A task was added to this capture.
+    Captured(Id<Capture>),
+    BeginGroup(Id<Stream>),
+    EndGroup(Id<Group>),
+    BeginUpdate(Id<Stream>),
+    /// The task is absent if the call is known to have failed.
+    UpdateKernel(Option<super::tasks::Effect>),
+    /// The update was complete, so the kernels that it replaced can be forgotten.
+    EndUpdate(Id<Group>),
+    /// A replay that was queued step by step, and cannot be taken back.
+    Replay(Option<Id<Stream>>),
+    Destroy {
+        graph: Id<Graph>,
+        raw: Option<u64>,
+    },
+    HostUse(Task),
+}
+
+pub(super) struct Graphs<'s> {
+    table: Table<'s, Graph>,
+    captures: Table<'s, Capture>,
+    groups: Table<'s, Group>,
+    tracks: Pool<'s, Track>,
+    nodes: Pool<'s, Node>,
+    /// Captures that began on a stream that we cannot see.
+    unseen_captures: u32,
+    /// The kernels that open updates have replaced, on all devices.
+    updating_kernels: u32,
+    /// Holds the bytes that the host is using at this moment, which a launch must leave alone.
+    host_lane: Option<LaneId>,
+    hooks: Option<&'static Hooks>,
+}
+
+pub(super) struct GraphSlots<'s> {
+    pub graphs: Backing<'s, Slot<Graph>>,
+    pub captures: Backing<'s, Slot<Capture>>,
+    pub groups: Backing<'s, Slot<Group>>,
+    pub tracks: Backing<'s, Track>,
+    pub nodes: Backing<'s, Node>,
+}
+
+impl<'s> Graphs<'s> {
+    pub fn new(slots: GraphSlots<'s>) -> Self {
+        Self {
+            table: Table::new(slots.graphs),
+            captures: Table::new(slots.captures),
+            groups: Table::new(slots.groups),
+            tracks: Pool::new(slots.tracks),
+            nodes: Pool::new(slots.nodes),
+            unseen_captures: 0,
+            updating_kernels: 0,
+            host_lane: None,
+            hooks: None,
+        }
+    }
+
+    pub fn live_object(&self, raw: u64) -> Option<Object> {
+        let graph = self.table.find(raw).map(|graph| self.table[graph].object);
+        graph.or_else(|| self.groups.find(raw).map(|group| self.groups[group].object))
+    }
+}
+
+macro_rules! hooks {
+    ($($(#[$doc:meta])* $hook:ident($($argument:ident: $type:ty),*) -> $result:ty = $method:ident, else $default:expr;)*) => {
+        struct Hooks {
+            $($hook: fn(&mut Validator<'_>, $($type),*) -> $result,)*
+        }
+
+        static HOOKS: Hooks = Hooks {
+            $($hook: |validator, $($argument),*| validator.$method($($argument),*),)*
+        };
+
+        impl Validator<'_> {
+            $(
+                $(#[$doc])*
+                #[inline]
+                pub(super) fn $hook(&mut self, $($argument: $type),*) -> $result {
+                    match self.graphs.hooks {
+                        Some(hooks) => (hooks.$hook)(self, $($argument),*),
+                        None => $default,
+                    }
+                }
+            )*
+        }
+    };
+}
+
+hooks! {
+    /// Gives an effect if a capture or an update takes the work, which then does not run.
+    divert(check: &mut Check, stream: Option<Id<Stream>>, work: Work<'_>) -> Step<Option<dispatch::Effect>>
+        = capture_or_update, else Ok(None);
+    /// The capture, if any, whose mode forbids this thread a blocking copy or fill.
+    forbidding_capture(thread: u64, context: Option<Id<Context>>) -> Option<Site>
+        = find_forbidding_capture, else None;
+    on_device_wait(check: &mut Check, context: Option<Id<Context>>) -> Step<()>
+        = refuse_device_wait, else Ok(());
+    on_host_use(check: &mut Check, uses: [Option<Use>; 2]) -> Step<dispatch::Effect>
+        = hold_launches_off, else Ok(dispatch::Effect::None);
+    on_borrow(check: &mut Check, access: Use) -> () = check_borrow, else ();
+    on_free(check: &mut Check, region: Id<Region>) -> () = check_captured_free, else ();
+    on_event_destroy(check: &mut Check, event: Id<Event>) -> () = check_captured_event, else ();
+    /// Names the graphs, if they are why a device has no room for `count` more streams.
+    on_new_streams(check: &mut Check, device: Id<Device>, count: u32) -> Step<()>
+        = check_streams_left, else Ok(());
+    /// With no context, that is every one.
+    report_graph_leaks(context: Option<Id<Context>>, site: Site, sink: &mut Sink<'_>) -> ()
+        = report_leaks, else ();
+    on_context_end(context: Id<Context>, site: Site, sink: &mut Sink<'_>) -> ()
+        = remove_graphs_of, else ();
+    settle_graph(effect: Effect, origin: Origin, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64>
+        = settle_effect, else None;
+}
+
+impl Validator<'_> {
+    pub(super) fn graph_call(
+        &mut self,
+        check: &mut Check,
+        call: GraphCall,
+    ) -> Step<dispatch::Effect> {
+        self.graphs.hooks = Some(&HOOKS);
+        match call {
+            GraphCall::NullArgument(parameter) => {
+                Err(check.reject(Problem::NullArgument { parameter }))
+            }
+            GraphCall::NoInfoAsked => Err(check.reject(Problem::NoInfoAsked {})),
+            GraphCall::Begin { stream, mode, is_branch } => {
+                self.begin_capture(check, stream, mode, is_branch)
+            }
+            GraphCall::End { stream, has_output, force } => {
+                self.end_capture(check, stream, has_output, force)
+            }
+            GraphCall::GetInfo(stream) => self.capture_info(check, stream),
+            GraphCall::ExchangeMode(mode) => self.exchange_mode(check, mode),
+            GraphCall::BeginGroup(stream) => self.begin_group(check, stream),
+            GraphCall::EndGroup { stream, force } => self.end_group(check, stream, force),
+            GraphCall::BeginUpdate { stream, group } => self.begin_update(check, stream, group),
+            GraphCall::EndUpdate { stream, force } => self.end_update(check, stream, force),
+            GraphCall::Launch { graph, stream } => self.launch_graph(check, graph, stream),
+            GraphCall::Run { graph, timeout } => self.run_graph(check, graph, timeout),
+            GraphCall::Destroy(graph) => self.destroy_graph(check, graph),
+            GraphCall::Print(graph) => self.print_graph(check, graph),
+        }
+    }
+
+    /// If the stream is being captured, its name and the call that made it so.
+    #[inline]
+    pub(super) fn captured_since(&self, named: Named) -> Option<(Object, Site)> {
+        let Named::Known(stream) = named else { return None };
+        let since = self.graphs.tracks[self.streams[stream].track?].since;
+        Some((self.stream_object(stream), since))
+    }
+
+    /// Refuses the call if the stream is being captured.
+    #[inline]
+    pub(super) fn refuse_in_capture<P: Into<crate::finding::AnyProblem>>(
+        &self,
+        check: &mut Check,
+        named: Named,
+        problem: impl FnOnce(Object, Site) -> P,
+    ) -> Step<()> {
+        self.captured_since(named)
+            .map_or(Ok(()), |(stream, since)| Err(check.reject(problem(stream, since))))
+    }
+
+    /// Refuses a call of the host on an event whose latest record is in an open capture.
+    pub(super) fn refuse_captured_event(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
+        let Event { object: event, captured: Some(record), .. } = self.events[event] else {
+            return Ok(());
+        };
+        Err(check.reject(Problem::SyncEvent { event, record: self.graphs.nodes[record].site }))
+    }
+
+    /// Whether the stream may be in a capture that we cannot see.
+    pub(super) fn may_be_captured_unseen(&self, stream: Option<Id<Stream>>) -> bool {
+        stream.is_none_or(|stream| self.order.may_be_recording(self.streams[stream].lane))
+    }
+
+    /// The first checks of every `aclmdlRICapture*` call that names a stream.
+    fn name_capture_stream(&self, check: &mut Check, stream: Handle) -> Step<Named> {
+        self.require_capture(check)?;
+        self.name_stream(check, stream)
+    }
+
+    fn require_capture(&self, check: &mut Check) -> Step<()> {
+        self.chip_without(crate::chip::Feature::Capture)
+            .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { chip })))
+    }
+
+    /// The stream of such a call, which must be of the current context. `None` if it is unknown.
+    fn own_stream(&mut self, check: &mut Check, named: Named) -> Step<Option<Id<Stream>>> {
+        let current = self.current(check)?;
+        let Named::Known(id) = named else { return Ok(None) };
+        if current.excludes(self.streams[id].context) {
+            let stream = self.stream_object(id);
+            return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
+        }
+        Ok(Some(id))
+    }
+
+    fn refuse_bound(&self, check: &mut Check, stream: Id<Stream>) -> Step<()> {
+        let problem = Problem::BoundStream { stream: self.stream_object(stream) };
+        check.require(!self.streams[stream].is_bound, problem)
+    }
+
+    /// Rejects a call whose failure changes the runtime's state. A refused call never gets there.
+    fn reject_and(
+        &mut self,
+        check: &mut Check,
+        problem: impl Into<crate::finding::AnyProblem>,
+        change: impl FnOnce(&mut Self, &mut Check),
+    ) -> Stop {
+        if !check.refuses() {
+            change(self, check);
+        }
+        check.reject(problem)
+    }
+
+    fn settle_effect(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let (site, output) = (origin.site, outcome.output());
+        let failure = if let Outcome::Failed(code) = outcome { Some(code) } else { None };
+        match effect {
+            Effect::Begin(graph) if failure.is_some() => self.undo_begin(graph, origin, sink),
+            Effect::End(graph) if failure.is_some() => self.remove_graph(graph, site, sink),
+            Effect::End(graph) | Effect::GetGraph(graph) => return self.give_graph(graph, output?),
+            Effect::Give(value) => return output.map(|_| value),
+            Effect::Exchange { thread, old } => return self.settle_exchange(thread, old, failure),
+            Effect::Captured(capture) => self.settle_captured(capture, failure?, site, sink),
+            Effect::BeginGroup(stream) if failure.is_some() => self.undo_group(stream),
+            Effect::EndGroup(group) => self.graves.revive(&mut self.graphs.groups, group, output),
+            Effect::BeginUpdate(stream) if failure.is_some() => self.close_update(stream),
+            Effect::UpdateKernel(task) => {
+                if failure == Some(AclCode::RT_FEATURE_NOT_SUPPORT_UPDATE_OP) {
+                    sink(crate::Finding::new(
+                        crate::finding::groups::Problem::OldFirmware {},
+                        site,
+                    ));
+                }
+                self.settle_task(task?, origin, outcome, sink);
+            }
+            Effect::EndUpdate(group) if failure.is_none() => self.forget_replaced(group, None),
+            Effect::Replay(stream) if failure.is_some() => {
+                let lane = self.surviving_lane(stream, site)?;
+                self.order.lose_sight(lane, site, sink);
+            }
+            Effect::Destroy { graph, raw } => self.settle_destroy(graph, raw, origin, output, sink),
+            Effect::HostUse(task) => self.order.end_task(task, site, false),
+            Effect::Begin(_)
+            | Effect::BeginGroup(_)
+            | Effect::BeginUpdate(_)
+            | Effect::EndUpdate(_)
+            | Effect::Replay(_) => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,122 @@
+//! Capture modes, and the calls of the host that an open capture forbids.
+
+use aclguard_hal::{AclCode, CaptureMode};
+
+use super::Effect;
+use super::records::{Capture, ThreadModes};
+use crate::finding::{Site, capture::Problem};
+use crate::storage::Id;
+use crate::validator::check::{Check, Step};
+use crate::validator::records::Context;
+use crate::validator::{Validator, dispatch};
+
+/// `None` if it is unknown.
+pub(super) fn checked_mode(check: &mut Check, mode: Option<i64>) -> Step<Option<CaptureMode>> {
+    let Some(mode) = mode else { return Ok(None) };
+    let known = u32::try_from(mode).ok().and_then(CaptureMode::from_raw);
+    check.require(known.is_some(), Problem::BadMode { mode }).map(|()| known)
+}
+
+impl ThreadModes {
+    fn count(&mut self, mode: CaptureMode) -> Option<&mut u32> {
+        match mode {
+            CaptureMode::Global => Some(&mut self.global),
+            CaptureMode::ThreadLocal => Some(&mut self.thread_local),
+            _ => None,
+        }
+    }
+}
+
+impl Validator<'_> {
+    pub(super) fn enter_mode(&mut self, thread: u64, mode: CaptureMode, site: Site) -> Step<()> {
+        if mode != CaptureMode::Relaxed {
+            let thread = self.thread_entry(thread)?;
+            let modes = &mut self.threads[thread].modes;
+            modes.count(mode).into_iter().for_each(|count| *count += 1);
+            modes.began = Some(site);
+        }
+        Ok(())
+    }
+
+    pub(super) fn leave_mode(&mut self, thread: u64, mode: CaptureMode) {
+        let Some(thread) = self.threads.find(thread) else { return };
+        let modes = &mut self.threads[thread].modes;
+        modes.count(mode).into_iter().for_each(|count| *count = count.saturating_sub(1));
+        modes.began = modes.began.filter(|_| modes.global > 0 || modes.thread_local > 0);
+        self.forget_idle_thread(thread);
+    }
+
+    pub(super) fn exchange_mode(
+        &mut self,
+        check: &mut Check,
+        mode: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        self.require_capture(check)?;
+        let mode = checked_mode(check, mode)?;
+        self.current(check)?;
+        check.proceed()?;
+        let entry = self.thread_entry(check.thread)?;
+        let old = core::mem::replace(&mut self.threads[entry].modes.own, mode);
+        Ok(Effect::Exchange { thread: check.thread, old }.into())
+    }
+
+    /// Returns the call's output.
+    pub(super) fn settle_exchange(
+        &mut self,
+        thread: u64,
+        old: Option<CaptureMode>,
+        failure: Option<AclCode>,
+    ) -> Option<u64> {
+        if let Some(entry) = self.threads.find(thread) {
+            if failure.is_some() {
+                self.threads[entry].modes.own = old;
+            }
+            self.forget_idle_thread(entry);
+        }
+        old.filter(|_| failure.is_none()).map(|mode| mode as u64)
+    }
+
+    pub(super) fn find_forbidding_capture(
+        &mut self,
+        thread: u64,
+        context: Option<Id<Context>>,
+    ) -> Option<Site> {
+        let captures = || self.graphs.captures.values();
+        let in_context = |capture: &&Capture| self.graphs.table[capture.graph].context == context;
+        context?;
+        let strictest = captures().filter(in_context).min_by_key(|capture| capture.mode as u32)?;
+        let modes = self.thread(thread).map_or(ThreadModes::INITIAL, |thread| thread.modes);
+        let is_bound_by_own = match modes.own? {
+            CaptureMode::Global if strictest.mode == CaptureMode::Global => {
+                return Some(strictest.began);
+            }
+            CaptureMode::Global => modes.global == 0 && modes.thread_local > 0,
+            CaptureMode::ThreadLocal => modes.global > 0 || modes.thread_local > 0,
+            _ => false,
+        };
+        let own = captures().find(|it| it.thread == thread && it.mode != CaptureMode::Relaxed);
+        own.map(|capture| capture.began).or(modes.began).filter(|_| is_bound_by_own)
+    }
+
+    pub(super) fn refuse_device_wait(
+        &mut self,
+        check: &mut Check,
+        context: Option<Id<Context>>,
+    ) -> Step<()> {
+        let graphs = &self.graphs;
+        let mut members = (graphs.captures.values())
+            .flat_map(|capture| graphs.tracks_from(graphs.table[capture.graph].tracks));
+        let skips_persistent = self.settings.chip.is_some_and(|chip| chip.is_950());
+        let member = members.find(|track| {
+            self.streams.get(track.stream).is_some_and(|stream| {
+                context.is_some()
+                    && stream.context == context
+                    && (stream.host_can_wait || !skips_persistent)
+            })
+        });
+        member.map_or(Ok(()), |track| {
+            let stream = self.order.lane_object(track.lane);
+            Err(check.reject(Problem::SyncDevice { stream, since: track.since }))
+        })
+    }
+}
