@@ -57,9 +57,9 @@ mod validator;
 
 pub use aclguard_hal::{self as hal, Hal};
 pub use api::{
-    Buffer, Builder, Context, Device, DeviceBuffer, DeviceError, Error, Event, Invalid, Memory,
-    Misuse, OnDevice, Operand, Pinned, PinnedBuffer, QueuedCopyTo, Result, Runtime, Slice,
-    SliceMut, Source, Stream, Target,
+    Buffer, Builder, Captured, Context, Device, DeviceBuffer, DeviceError, Error, Event, Graph,
+    Invalid, Kernels, Memory, Misuse, OnDevice, Operand, Pinned, PinnedBuffer, QueuedCopyTo,
+    Result, Runtime, Slice, SliceMut, Source, Stream, Target, TaskGroup,
 };
 pub use bytemuck::Pod;
 pub use chip::Chip;

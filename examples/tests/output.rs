@@ -30,3 +30,14 @@ fn stream_per_thread() {
         "picture: [1, 1, 1, 1, 2, 2, 2, 2]\n"
     );
 }
+
+#[test]
+fn graph() {
+    let text = output(env!("CARGO_BIN_EXE_graph"));
+    assert!(
+        text.starts_with("[1, 2, 3, 4] gives [2, 4, 6, 8]\n[5, 6, 7, 8] gives [10, 12, 14, 16]\n")
+            && text.contains("update:\nerror[update-races-launch] at ")
+            && text.ends_with("after it, [5, 6, 7, 8] gives [50, 60, 70, 80]\n"),
+        "{text}"
+    );
+}

@@ -73,15 +73,18 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
 
     pub(super) fn allocate(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
         let buffer = Self::uninitialized(context, len, site)?;
+        let (caller, target) = (buffer.owner.caller(), buffer.span().end());
         // SAFETY: nobody else has the buffer yet.
-        unsafe { transfer::fill(buffer.owner.caller(), buffer.span().end(), 0, None, site) }?;
+        caller
+            .despite_capture(site, || unsafe { transfer::fill(caller, target, 0, None, site) })?;
         Ok(buffer)
     }
 
     pub(super) fn allocate_from(context: &Owner<'s, H>, data: &[T], site: Site) -> Result<Self> {
         let buffer = Self::uninitialized(context, data.len(), site)?;
+        let (caller, target) = (buffer.owner.caller(), buffer.span());
         // SAFETY: nobody else has the buffer yet.
-        unsafe { buffer.span().copy_from_slice(data, site) }?;
+        caller.despite_capture(site, || unsafe { target.copy_from_slice(data, site) })?;
         Ok(buffer)
     }
 

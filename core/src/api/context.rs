@@ -24,7 +24,7 @@ pub struct Device<'s, H: Hal> {
 
 /// Where streams, events and buffers are made. It lives, and keeps its device open, until they are gone.
 pub struct Context<'s, H: Hal> {
-    owner: Owner<'s, H>,
+    pub(super) owner: Owner<'s, H>,
     raw: RawContext,
 }
 

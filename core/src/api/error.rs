@@ -118,6 +118,12 @@ pub enum Invalid {
     OtherRuntime,
     /// The CPU can address device memory only in [`RunMode::Device`](aclguard_hal::RunMode::Device).
     NotHostVisible,
+    /// A capture or an update needs the only handle of a stream, and a default stream has others.
+    SharedStream,
+    /// The two streams belong to different captures.
+    OtherCapture,
+    /// The capture of this task group has not ended, or has failed.
+    NoGraph,
     /// Without `alloc`, a launch takes at most 16 operands.
     TooManyOperands,
     /// The system would not start a thread to serve callbacks.
@@ -164,6 +170,13 @@ impl fmt::Display for Invalid {
             Self::NotHostVisible => f.write_str(
                 "this host cannot address device memory; use `read_with`, `write_with` or a copy",
             ),
+            Self::SharedStream => {
+                f.write_str("a capture or an update needs a created stream that has no clones")
+            }
+            Self::OtherCapture => f.write_str("the streams belong to different captures"),
+            Self::NoGraph => {
+                f.write_str("the capture of this task group has not ended, or has failed")
+            }
             Self::TooManyOperands => {
                 f.write_str("without an allocator, a launch takes at most 16 operands")
             }

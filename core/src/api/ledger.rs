@@ -3,7 +3,7 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{RawContext, RawEvent, RawStream};
+use aclguard_hal::{RawContext, RawEvent, RawGraph, RawStream};
 
 use crate::Site;
 use crate::storage::{Backing, Link, Pool, Pooled};
@@ -30,6 +30,7 @@ pub(super) enum Object {
     Stream(RawStream),
     DefaultStream(RawStream),
     Event(RawEvent),
+    Graph(RawGraph),
     Memory(Address, Family),
 }
 
@@ -110,6 +111,10 @@ impl<'s> Ledger<'s> {
         Some((key, raw))
     }
 
+    pub fn is_sole_handle(&self, key: Key) -> bool {
+        self.entries[key].users == 1
+    }
+
     pub fn add_handle(&mut self, key: Key) {
         let users = &mut self.entries[key].users;
         // A count that saturates is never released, which leaks but is safe.
@@ -136,7 +141,10 @@ impl<'s> Ledger<'s> {
         #[cfg(feature = "std")]
         drop(self.entries[key].reporter.take());
         let Entry { parent, object, .. } = self.entries[key];
-        if let Object::Stream(_) | Object::DefaultStream(_) = object {
+        // A stream takes its tasks with it, and a graph, even one whose capture failed, its uses.
+        if let Object::Stream(_) | Object::DefaultStream(_) | Object::Graph(_) | Object::Pending =
+            object
+        {
             self.note_progress();
         }
         self.entries.remove(key);

@@ -21,6 +21,8 @@ pub(super) struct State<'s> {
     pub allowed: [bool; Rule::ALL.len()],
     /// A thread is setting or resetting a device.
     pub is_switching_device: bool,
+    /// Set by the first capture.
+    pub begin_graph_call: Option<super::capture::BeginGraphCall>,
 }
 
 /// The state of one runtime.
@@ -39,6 +41,7 @@ impl<'s> Shared<'s> {
             run_mode,
             allowed: [false; _],
             is_switching_device: false,
+            begin_graph_call: None,
         }))
     }
 }
@@ -138,6 +141,15 @@ impl Shared<'_> {
 
     pub(super) fn finish(&self, ticket: Ticket, outcome: Outcome) {
         self.step(|validator, sink| validator.finish(ticket, outcome, sink));
+    }
+}
+
+/// A call that counts as made when this is dropped, during a panic too.
+pub(super) struct InProgress<'a, 's>(pub &'a Shared<'s>, pub Option<Ticket>);
+
+impl Drop for InProgress<'_, '_> {
+    fn drop(&mut self) {
+        self.1.take().into_iter().for_each(|ticket| self.0.finish(ticket, Outcome::DONE));
     }
 }
 
@@ -246,6 +258,10 @@ impl<'s, H: Hal> Owner<'s, H> {
             let entry = &mut state.ledger.entries[self.key];
             (entry.object, entry.is_borrowed, entry.context) = (object, is_borrowed, self.context);
         });
+    }
+
+    pub fn object(&self) -> Object {
+        self.caller().shared.0.with(|state| state.ledger.entries[self.key].object)
     }
 
     #[inline]

@@ -3,14 +3,17 @@
 //! Its soundness rests on three things. Queued work uses only buffers that the runtime owns, so a
 //! forgotten handle can only leak. Queuing a write takes `&mut`, and a host reference is given out
 //! only after the validator has found no conflicting task, so the two exclude each other. And every
-//! release goes through the ledger, which holds it back until the validator agrees.
+//! release goes through the ledger, which holds it back until the validator agrees. The
+//! launch of a graph borrows no buffer, so bytes that a graph uses are lent to the host only for a scope.
 
 mod buffer;
 #[cfg(feature = "std")]
 mod callbacks;
+mod capture;
 mod context;
 mod error;
 mod event;
+mod graph;
 mod ledger;
 mod link;
 mod release;
@@ -22,9 +25,11 @@ mod transfer;
 mod views;
 
 pub use buffer::{Buffer, DeviceBuffer, Memory, OnDevice, Pinned, PinnedBuffer, QueuedCopyTo};
+pub use capture::Captured;
 pub use context::{Context, Device};
 pub use error::{DeviceError, Error, Invalid, Misuse, Result};
 pub use event::Event;
+pub use graph::{Graph, Kernels, TaskGroup};
 pub(crate) use ledger::Entry;
 pub(crate) use link::Shared;
 pub use runtime::{Builder, Runtime};

@@ -3,13 +3,13 @@
 //! Nothing goes before it is known to be idle. If a stream can never be shown to be, it leaks, and so
 //! do its context and the buffers of its tasks.
 
-use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
+use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, Timeout};
 
 use super::ledger::{Key, Object};
 use super::link::{Caller, handle_of};
 use super::{Error, Result, report};
 use crate::platform;
-use crate::validator::call::{Call, FOREVER, Family, Pointer};
+use crate::validator::call::{Call, FOREVER, Family, GraphCall, Pointer};
 use crate::{Rule, Site};
 
 /// Whether a release may wait for a stream.
@@ -119,6 +119,7 @@ impl<H: Hal> Release<'_, '_, H> {
                     .destroy(&Call::DestroyEvent(handle_of(event.0)), |hal| {
                         hal.destroy_event(event)
                     }),
+                Object::Graph(graph) => self.destroy_graph(graph),
                 Object::Stream(stream) | Object::DefaultStream(stream) if !self.drain(stream) => {
                     return false;
                 }
@@ -150,11 +151,27 @@ impl<H: Hal> Release<'_, '_, H> {
         true
     }
 
-    /// Of the releases, only a stream's needs a current context, and `drain` has bound that.
+    /// Of these releases, only a stream's needs a current context, and `drain` has bound that.
     #[inline(always)]
     fn destroy(&self, call: &Call<'_>, forward: impl FnOnce(&H) -> HalResult<()>) -> Result<()> {
         self.caller.call_unbound(call, self.site, |hal| {
             if self.is_borrowed { Ok(()) } else { forward(hal) }
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The graph must be live, and the entry's.
+    unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+        let Some(begin) = self.caller.shared.0.with(|state| state.begin_graph_call) else {
+            return Ok(());
+        };
+        let bind = || self.caller.query(self.site, |_| Ok(()));
+        bind().or_else(|_| bind())?;
+        let call = GraphCall::Destroy(handle_of(graph.0));
+        // SAFETY: the caller's promise. The validator has found no replay or update in flight.
+        self.caller.call_through(begin, call, self.site, |hal| unsafe {
+            hal.graphs().destroy_graph(graph)
         })
     }
 

@@ -82,6 +82,11 @@ mod formats {
                 Self::Invalid(Invalid::TooManyOperands) => {
                     write!(f, "a launch takes at most 16 operands")
                 }
+                Self::Invalid(Invalid::SharedStream) => write!(f, "the stream has other handles"),
+                Self::Invalid(Invalid::OtherCapture) => {
+                    write!(f, "the streams are in different captures")
+                }
+                Self::Invalid(Invalid::NoGraph) => write!(f, "the task group has no graph"),
                 Self::Invalid(Invalid::NoThread) => write!(f, "cannot start a thread"),
                 Self::CallbackPanicked => write!(f, "a callback panicked"),
             }

@@ -8,7 +8,7 @@ use aclguard_hal::{Hal, RunMode};
 use bytemuck::Pod;
 
 use super::ledger::Address;
-use super::link::Owner;
+use super::link::{InProgress, Owner};
 use super::transfer::{self, End};
 use super::{Invalid, Operand, Result};
 use crate::Site;
@@ -97,6 +97,20 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
             )?;
         }
         Ok(NonNull::slice_from_raw_parts(self.start.0.cast(), self.len))
+    }
+
+    /// Shows `work` the elements, which the CPU must be able to address, if no queued task conflicts
+    /// with that use. No replay that would conflict can be launched meanwhile.
+    pub(super) fn visit<T: Pod, R>(
+        self,
+        write: bool,
+        site: Site,
+        work: impl FnOnce(NonNull<[T]>) -> R,
+    ) -> Result<R> {
+        let (caller, call) = (self.owner.caller(), Call::Visit(self.operand(write).bytes));
+        let ticket = (self.len > 0).then(|| caller.shared.begin(&call, site, caller.context));
+        let _visit = InProgress(caller.shared, ticket.transpose()?);
+        Ok(work(NonNull::slice_from_raw_parts(self.start.0.cast(), self.len)))
     }
 
     pub(super) fn copy_to_slice<T: Pod>(self, target: &mut [T], site: Site) -> Result<()> {

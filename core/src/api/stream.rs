@@ -9,11 +9,10 @@ use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
 use bytemuck::Pod;
 
 use super::ledger::Object;
-use super::link::{Owner, RuntimeId, Shared, handle_of};
+use super::link::{Caller, InProgress, Owner, RuntimeId, handle_of};
 use super::release::Patience;
 use super::{Event, OnDevice, QueuedCopyTo, Result, Source, Target, release, transfer};
 use crate::validator::call::{self, Call, EventCallForm, Handle};
-use crate::validator::{Outcome, Ticket};
 use crate::{Site, TableKind};
 
 const OPERANDS_ON_STACK: usize = 16;
@@ -68,6 +67,14 @@ impl<'s, H: Hal> Stream<'s, H> {
         handle_of(self.raw.0)
     }
 
+    /// With `self` borrowed exclusively, this shows that no other call can reach the stream.
+    pub(super) fn require_sole_use(&self, user: Caller<'_, '_, H>) -> Result<()> {
+        user.require_same_runtime(self.owner.caller().runtime())?;
+        let is_alone = user.shared.0.with(|state| state.ledger.is_sole_handle(self.owner.key));
+        let is_own = is_alone && matches!(self.owner.object(), Object::Stream(_));
+        if is_own { Ok(()) } else { Err(super::Invalid::SharedStream.into()) }
+    }
+
     /// Queues a copy between buffers or slices of equal length. At least one is device memory.
     #[track_caller]
     pub fn copy<T: Pod, S: Source<T>, D: Target<T>>(&self, source: &S, target: &mut D) -> Result<()>
@@ -114,12 +121,6 @@ impl<'s, H: Hal> Stream<'s, H> {
         operands: &[Operand<'_>],
         launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
     ) -> Result<()> {
-        struct Queued<'a, 's>(&'a Shared<'s>, Option<Ticket>);
-        impl Drop for Queued<'_, '_> {
-            fn drop(&mut self) {
-                self.1.take().into_iter().for_each(|ticket| self.0.finish(ticket, Outcome::DONE));
-            }
-        }
         let (caller, site) = (self.owner.caller(), Site::caller());
         operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.runtime))?;
         caller.query(site, |_| Ok(()))?;
@@ -138,7 +139,7 @@ impl<'s, H: Hal> Stream<'s, H> {
             #[cfg(not(feature = "alloc"))]
             _ => Err(super::Invalid::TooManyOperands.into()),
         };
-        let _queued = Queued(caller.shared, Some(ticket?));
+        let _queued = InProgress(caller.shared, Some(ticket?));
         launch(caller.hal, self.raw).map_err(|cause| caller.failure(cause, site))
     }
 

@@ -5,7 +5,7 @@ use aclguard_hal::{CopyKind, Hal, RawStream, RunMode};
 use super::link::{Caller, RuntimeId, handle_of};
 use super::{Invalid, Result};
 use crate::Site;
-use crate::validator::call::{Call, CopyCall, Family, FillCall, Pointer, Shape};
+use crate::validator::call::{Call, CopyCall, Family, FillCall, Operand, Pointer, Shape};
 
 /// One end of a transfer. It is `pub` only because the sealed traits name it.
 #[derive(Clone, Copy)]
@@ -104,21 +104,25 @@ pub(super) unsafe fn fill<H: Hal>(
         return Ok(());
     }
     let size = Some(count as u64);
+    if target.family != Family::Device {
+        let call = Call::Visit(Operand { pointer: target.pointer(), size, write: true });
+        return caller.call_unbound(&call, site, |_| {
+            // SAFETY: as for a copy. The CPU can write pinned memory itself.
+            unsafe { address.write_bytes(byte, count) };
+            Ok(())
+        });
+    }
     let call = FillCall {
         dst: target.pointer(),
         dest_max: size,
         count: size,
         stream: stream.map(|stream| handle_of(stream.0)),
     };
-    // SAFETY: as for a copy. The CPU can write pinned memory itself.
+    // SAFETY: as for a copy.
     caller.call(&Call::Fill(call), site, |hal| unsafe {
-        match (stream, target.family) {
-            (Some(_), _) => hal.memset_async(address, byte, count, stream),
-            (None, Family::Device) => hal.memset(address, byte, count),
-            (None, _) => {
-                address.write_bytes(byte, count);
-                Ok(())
-            }
+        match stream {
+            Some(_) => hal.memset_async(address, byte, count, stream),
+            None => hal.memset(address, byte, count),
         }
     })
 }

@@ -92,21 +92,22 @@ macro_rules! readable {
             }
 
             /// The elements in place: of pinned memory, or of device memory on a board. It is
-            /// refused while a queued task may write them.
+            /// refused while a queued task may write them, or a graph does.
             #[track_caller]
             pub fn as_slice(&self) -> Result<&[T]> {
                 // SAFETY: they are initialized plain data that the CPU can address and that no queued
-                // task writes. Queuing one that does takes `&mut`, which this borrow rules out.
+                // task or graph writes. Queuing or capturing one that does takes `&mut`, which this borrow rules out.
                 Ok(unsafe { self.span().borrow(false, Site::caller())?.as_ref() })
             }
 
             /// Shows `read` the elements: in place where the CPU can address them, and else a copy.
             #[track_caller]
             pub fn read_with<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
-                if self.span().is_host_visible() {
-                    return self.as_slice().map(read);
-                }
                 let site = Site::caller();
+                if self.span().is_host_visible() {
+                    // SAFETY: as in `as_slice`, and the reference ends with the visit.
+                    return self.span().visit(false, site, |elements| read(unsafe { elements.as_ref() }));
+                }
                 with_scratch(self.span(), site, |scratch| {
                     self.span().copy_to_slice(scratch, site).map(|()| read(scratch))
                 })
@@ -162,11 +163,11 @@ macro_rules! writable {
                 Ok([self.span().part(..middle)?, self.span().part(middle..)?].map(|span| SliceMut(span, PhantomData)))
             }
 
-            /// As [`as_slice`](Self::as_slice), to write. It is refused while a queued task may use them.
+            /// As [`as_slice`](Self::as_slice), to write. It is refused while a queued task or a graph may use them.
             #[track_caller]
             pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
                 // SAFETY: they are initialized plain data that the CPU can address and that no queued
-                // task uses. Queuing one takes a reference, which this borrow rules out.
+                // task or graph uses. Queuing or capturing one takes a reference, which this borrow rules out.
                 Ok(unsafe { self.span().borrow(true, Site::caller())?.as_mut() })
             }
 
@@ -174,10 +175,11 @@ macro_rules! writable {
             /// through a copy. What it finds in them is unspecified.
             #[track_caller]
             pub fn write_with<R>(&mut self, write: impl FnOnce(&mut [T]) -> R) -> Result<R> {
-                if self.span().is_host_visible() {
-                    return self.as_mut_slice().map(write);
-                }
                 let site = Site::caller();
+                if self.span().is_host_visible() {
+                    // SAFETY: as in `as_mut_slice`, and the reference ends with the visit.
+                    return self.span().visit(true, site, |mut elements| write(unsafe { elements.as_mut() }));
+                }
                 with_scratch(self.span(), site, |scratch| {
                     let result = write(scratch);
                     // SAFETY: `self` is borrowed exclusively.

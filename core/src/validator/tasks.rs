@@ -104,24 +104,22 @@ impl Validator<'_> {
         self.on_host_use(check, uses)
     }
 
-    /// Judges bytes that the host may use for longer than a callback that it is in.
-    fn check_reference(&mut self, check: &mut Check, operand: Operand) -> Option<Use> {
+    fn checked_operand(&mut self, check: &mut Check, operand: Operand) -> Option<Use> {
         let place = self.place(operand.pointer);
-        let access = self.checked_use(check, place, operand.extent(), operand.write)?;
-        self.host_race(View::Host, access).into_iter().for_each(|problem| check.flag(problem));
-        Some(access)
+        self.checked_use(check, place, operand.extent(), operand.write)
     }
 
     pub(super) fn borrow(&mut self, check: &mut Check, operand: Operand) -> Step<dispatch::Effect> {
-        let access = self.check_reference(check, operand);
-        access.into_iter().for_each(|access| self.on_borrow(check, access));
+        if let Some(access) = self.checked_operand(check, operand) {
+            self.host_race(View::Host, access).into_iter().for_each(|problem| check.flag(problem));
+            self.on_borrow(check, access);
+        }
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
     pub(super) fn visit(&mut self, check: &mut Check, operand: Operand) -> Step<dispatch::Effect> {
-        let access = self.check_reference(check, operand);
-        check.proceed()?;
-        self.on_host_use(check, [access, None])
+        let access = self.checked_operand(check, operand);
+        self.use_on_host(check, [access, None])
     }
 
     #[inline]

@@ -3,8 +3,10 @@
 mod buffers;
 mod callbacks;
 mod failures;
+mod graphs;
 mod releases;
 mod streams;
+mod task_groups;
 mod threads;
 mod warnings;
 

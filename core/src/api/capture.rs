@@ -1,0 +1,308 @@
+//! The scope in which streams record a graph.
+//!
+//! The streams are borrowed exclusively and shown only as [`Captured`], on one thread. So no call can
+//! be judged as an ordinary task and then reach the driver as a captured one, or the other way round.
+
+use core::cell::Cell;
+use core::marker::PhantomData;
+
+use aclguard_hal::{CaptureMode, Hal, HalResult, RawContext, RawGraph, RawStream};
+use bytemuck::Pod;
+
+use super::graph::Kernels;
+use super::ledger::Object;
+use super::link::{Caller, Owner, Shared, handle_of};
+use super::{
+    Context, Error, Event, Graph, OnDevice, Operand, QueuedCopyTo, Result, Source, Stream, Target,
+    TaskGroup, report,
+};
+use crate::checked::{Output, outcome_of};
+use crate::validator::Ticket;
+use crate::validator::call::{Call, EventCallForm, GraphCall};
+use crate::{Rule, Site, TableKind};
+
+/// A stream inside [`Context::capture`]. What it is given does not run, but becomes part of the graph.
+pub struct Captured<'a, 's, H: Hal> {
+    stream: &'a Stream<'s, H>,
+    scope: &'a Scope<'s, H>,
+}
+
+/// It is not `Sync`, which keeps the captured streams on their thread.
+struct Scope<'s, H: Hal> {
+    graph: Owner<'s, H>,
+    origin: RawStream,
+    /// Orders the streams, if there are several. Each captured record is an edge of its own.
+    event: Option<Event<'s, H>>,
+    /// The graph lacks an edge that the program asked for, so it must not be used.
+    lost_edge: Cell<Option<Error>>,
+    is_open: Cell<bool>,
+    site: Site,
+}
+
+impl<'s, H: Hal> Context<'s, H> {
+    /// Records what `record` gives to `streams` as a graph, and returns it with the result of `record`.
+    ///
+    /// Every replay starts on all the streams at once, and ends when all have finished. If `record`
+    /// fails or panics, the capture is ended and thrown away. The streams must be this context's, and
+    /// have no clones.
+    ///
+    /// Unless `mode` is `Relaxed`, this thread's blocking copies and fills are refused meanwhile, since
+    /// they would not be part of the graph; with `Global`, so are other threads'. Allocating is allowed.
+    #[track_caller]
+    pub fn capture<const STREAMS: usize, R>(
+        &self,
+        mode: CaptureMode,
+        streams: [&mut Stream<'s, H>; STREAMS],
+        record: impl FnOnce([Captured<'_, 's, H>; STREAMS]) -> Result<R>,
+    ) -> Result<(Graph<'s, H>, R)> {
+        const { assert!(STREAMS > 0, "a capture needs a stream") };
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        let streams = streams.map(|stream| &*stream);
+        streams.iter().try_for_each(|stream| stream.require_sole_use(caller))?;
+        let scope = Scope {
+            graph: self.owner.child(TableKind::Graphs, site)?,
+            origin: streams[0].raw,
+            event: (STREAMS > 1).then(|| Event::create(&self.owner, site)).transpose()?,
+            lost_edge: Cell::new(None),
+            is_open: Cell::new(false),
+            site,
+        };
+        scope.begin(mode)?;
+        streams[1..].iter().try_for_each(|side| scope.order(scope.origin, side.raw, site))?;
+        let result = record(streams.map(|stream| Captured { stream, scope: &scope }))?;
+        scope.lost_edge.take().map_or(Ok(()), Err)?;
+        streams[1..].iter().try_for_each(|side| scope.order(side.raw, scope.origin, site))?;
+        let raw = scope.end(false)?;
+        Ok((Graph { owner: scope.graph.clone(), raw }, result))
+    }
+
+    /// Runs `work` with this thread's own capture mode changed. With `Relaxed`, no open capture
+    /// refuses its blocking copies and fills; with `ThreadLocal`, only those that it began do.
+    #[track_caller]
+    pub fn with_capture_mode<R>(
+        &self,
+        mode: CaptureMode,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.owner.caller().with_mode(begin_graph_call, mode, Site::caller(), work)
+    }
+}
+
+/// Judges a graph call. Code that every program links reaches it through a pointer, so that one
+/// which captures nothing does not link the checks of graphs.
+pub(super) type BeginGraphCall =
+    fn(&Shared<'_>, GraphCall, Site, Option<RawContext>) -> Result<Ticket>;
+
+fn begin_graph_call(
+    shared: &Shared<'_>,
+    call: GraphCall,
+    site: Site,
+    context: Option<RawContext>,
+) -> Result<Ticket> {
+    shared.begin(&Call::Graph(call), site, context)
+}
+
+/// Runs its closure when it is dropped, during a panic too.
+pub(super) struct OnExit<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnExit<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl<H: Hal> Caller<'_, '_, H> {
+    /// As [`call_unbound`](Self::call_unbound).
+    pub(super) fn call_through<T: Output>(
+        &self,
+        begin: BeginGraphCall,
+        call: GraphCall,
+        site: Site,
+        forward: impl FnOnce(&H) -> HalResult<T>,
+    ) -> Result<T> {
+        let ticket = begin(self.shared, call, site, self.context)?;
+        let result = forward(self.hal);
+        self.shared.finish(ticket, outcome_of(&result));
+        result.map_err(|cause| self.failure(cause, site))
+    }
+
+    fn with_mode<R>(
+        &self,
+        begin: BeginGraphCall,
+        mode: CaptureMode,
+        site: Site,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let exchange = |mode: CaptureMode| {
+            self.query(site, |_| Ok(()))?;
+            let call = GraphCall::ExchangeMode(Some(mode as i64));
+            self.call_through(begin, call, site, |hal| hal.graphs().exchange_capture_mode(mode))
+        };
+        let former = exchange(mode)?;
+        let _restore = OnExit(|| {
+            _ = exchange(former).or_else(|_| exchange(former)).inspect_err(report::release_failed);
+        });
+        work()
+    }
+
+    /// Gives a new buffer its contents, which no capture could be meant to record.
+    pub(super) fn despite_capture(&self, site: Site, write: impl Fn() -> Result<()>) -> Result<()> {
+        match write() {
+            Err(Error::Misuse(misuse))
+                if misuse.rule() == Rule::CaptureUnsafeCall
+                    && let Some(begin) = self.shared.0.with(|state| state.begin_graph_call) =>
+            {
+                self.with_mode(begin, CaptureMode::Relaxed, site, write)
+            }
+            result => result,
+        }
+    }
+
+    /// Ends a scope. A failure need not have closed it, and the validator takes it that it did, so
+    /// `close_again` then makes sure.
+    pub(super) fn close<T: Output>(
+        &self,
+        call: GraphCall,
+        site: Site,
+        forward: impl FnOnce(&H) -> HalResult<T>,
+        close_again: impl FnOnce(&H),
+    ) -> Result<T> {
+        _ = self.bind().or_else(|_| self.bind());
+        let result = self.call_unbound(&Call::Graph(call), site, forward);
+        if let Err(Error::Device(_)) = result {
+            close_again(self.hal);
+            // Its complaint would be taken for that of the thread's next failure.
+            _ = self.hal.take_error_message(&mut |_| ());
+        }
+        result
+    }
+}
+
+impl<H: Hal> Scope<'_, H> {
+    fn begin(&self, mode: CaptureMode) -> Result<()> {
+        let caller = self.graph.caller();
+        caller.shared.0.with(|state| state.begin_graph_call = Some(begin_graph_call));
+        let stream = handle_of(self.origin.0);
+        let call = GraphCall::Begin { stream, mode: Some(mode as i64), is_branch: false };
+        // SAFETY: the stream is borrowed for the scope, and the validator keeps the memory of captured
+        // tasks from being freed before the graph is destroyed.
+        caller.call(&Call::Graph(call), self.site, |hal| unsafe {
+            hal.graphs().begin_capture(self.origin, mode)
+        })?;
+        self.is_open.set(true);
+        Ok(())
+    }
+
+    /// Makes `second` wait for what `first` has been given.
+    fn order(&self, first: RawStream, second: RawStream, site: Site) -> Result<()> {
+        let Some(raw) = self.event.as_ref().map(Event::as_raw) else { return Ok(()) };
+        let (caller, event, form) = (self.graph.caller(), handle_of(raw.0), EventCallForm::Basic);
+        let record = Call::RecordEvent { event, stream: handle_of(first.0), form };
+        let wait = Call::WaitEvent { event, stream: handle_of(second.0), form };
+        // SAFETY: the scope owns the event, and the streams are borrowed for as long.
+        unsafe {
+            caller.call(&record, site, |hal| hal.record_event(raw, Some(first)))?;
+            caller.call(&wait, site, |hal| hal.stream_wait_event(Some(second), raw))
+        }
+    }
+
+    fn end(&self, force: bool) -> Result<RawGraph> {
+        let call = GraphCall::End { stream: handle_of(self.origin.0), has_output: true, force };
+        let end = |hal: &H| {
+            self.is_open.set(false);
+            // SAFETY: the stream is borrowed for the scope.
+            unsafe { hal.graphs().end_capture(self.origin) }
+        };
+        let raw = self.graph.caller().close(call, self.site, end, |hal| {
+            // SAFETY: the graph has had no use.
+            _ = end(hal).and_then(|graph| unsafe { hal.graphs().destroy_graph(graph) });
+        })?;
+        self.graph.own(Object::Graph(raw), false);
+        Ok(raw)
+    }
+}
+
+impl<H: Hal> Drop for Scope<'_, H> {
+    fn drop(&mut self) {
+        if self.is_open.get() {
+            // It fails if a stream has not been joined, and has then left nothing behind.
+            _ = self.end(true);
+        }
+    }
+}
+
+impl<'s, H: Hal> Captured<'_, 's, H> {
+    /// Records a [copy](Stream::copy). Each replay copies what the source holds then.
+    #[track_caller]
+    pub fn copy<T: Pod, S: Source<T>, D: Target<T>>(&self, source: &S, target: &mut D) -> Result<()>
+    where
+        S::Memory: QueuedCopyTo<D::Memory>,
+    {
+        self.stream.copy(source, target)
+    }
+
+    /// Records a [fill](Stream::fill).
+    #[track_caller]
+    pub fn fill<T: Pod>(
+        &self,
+        target: &mut impl Target<T, Memory = OnDevice>,
+        byte: u8,
+    ) -> Result<()> {
+        self.stream.fill(target, byte)
+    }
+
+    /// Records [foreign work](Stream::launch).
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::launch`]. The work must bear being run any number of times, and whatever it
+    /// uses besides `operands` must outlive the graph.
+    #[track_caller]
+    pub unsafe fn launch(
+        &self,
+        operands: &[Operand<'_>],
+        launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.launch(operands, launch) }
+    }
+
+    /// Holds back this stream's later tasks until all that `other` has been given so far is done.
+    /// If this fails, so does the capture.
+    #[track_caller]
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        if !core::ptr::eq(self.scope, other.scope) {
+            return Err(super::Invalid::OtherCapture.into());
+        }
+        (self.scope.order(other.stream.raw, self.stream.raw, Site::caller()))
+            .inspect_err(|error| self.scope.lost_edge.set(Some(error.clone())))
+    }
+
+    /// Records the kernels that `record` launches as a group, which can be [updated](TaskGroup::update)
+    /// later. No stream of the capture takes any other task meanwhile.
+    #[track_caller]
+    pub fn group(
+        &self,
+        record: impl FnOnce(&Kernels<'_, 's, H>) -> Result<()>,
+    ) -> Result<TaskGroup<'s, H>> {
+        let (caller, site) = (self.scope.graph.caller(), Site::caller());
+        let (raw, stream) = (self.stream.raw, self.stream.handle());
+        // SAFETY: the stream is borrowed for the scope.
+        caller.call(&Call::Graph(GraphCall::BeginGroup(stream)), site, |hal| unsafe {
+            hal.graphs().begin_group(raw)
+        })?;
+        let is_open = Cell::new(true);
+        let end_group = |hal: &H| {
+            is_open.set(false);
+            // SAFETY: as above.
+            unsafe { hal.graphs().end_group(raw) }
+        };
+        let end = |force| {
+            let call = GraphCall::EndGroup { stream, force };
+            caller.close(call, site, end_group, |hal| _ = end_group(hal))
+        };
+        let _close = OnExit(|| _ = is_open.get().then(|| end(true)));
+        record(&Kernels { stream: self.stream, thread: PhantomData })?;
+        Ok(TaskGroup { raw: end(false)?, graph: self.scope.graph.clone() })
+    }
+}

@@ -1,0 +1,158 @@
+//! Captured graphs: their replays, and updates of their task groups.
+
+use core::cell::Cell;
+use core::ffi::CStr;
+use core::fmt;
+use core::marker::PhantomData;
+
+use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, RawTaskGroup};
+
+use super::capture::OnExit;
+use super::ledger::Object;
+use super::link::{Owner, handle_of};
+use super::{Invalid, Operand, Result, Stream};
+use crate::Site;
+use crate::validator::call::{Call, GraphCall};
+
+/// Tasks that [`Context::capture`](super::Context::capture) has recorded, to be run any number of times.
+///
+/// It keeps the memory of its tasks alive, even if their buffers are dropped. Since a launch borrows
+/// no buffer, `as_slice` is refused on bytes that the graph writes, and `as_mut_slice` on any that it
+/// uses; reach them with `read_with`, `write_with` or a copy. Dropped during a replay, it is destroyed
+/// after a later wait.
+pub struct Graph<'s, H: Hal> {
+    pub(super) owner: Owner<'s, H>,
+    pub(super) raw: RawGraph,
+}
+
+/// Kernels of a [`Graph`] that can be replaced, from [`Captured::group`](super::Captured::group). It
+/// keeps the graph alive.
+pub struct TaskGroup<'s, H: Hal> {
+    pub(super) graph: Owner<'s, H>,
+    pub(super) raw: RawTaskGroup,
+}
+
+/// Takes the kernels of a task group, when it is captured and when it is updated.
+pub struct Kernels<'a, 's, H: Hal> {
+    pub(super) stream: &'a Stream<'s, H>,
+    /// Another thread's launch could be judged before the scope ends, and made after it.
+    pub(super) thread: PhantomData<*const ()>,
+}
+
+impl<H: Hal> Graph<'_, H> {
+    /// Queues one replay. Like a task, it is refused if it would race with other work.
+    #[track_caller]
+    pub fn launch(&mut self, stream: &Stream<'_, H>) -> Result<()> {
+        let caller = self.owner.caller();
+        caller.require_same_runtime(stream.owner.caller().runtime())?;
+        let call = GraphCall::Launch { graph: handle_of(self.raw.0), stream: stream.handle() };
+        // SAFETY: the references keep both alive. The validator has found the graph's memory live, and
+        // no task or host reference in conflict; it refuses those, and the releases, from now on.
+        caller.call(&Call::Graph(call), Site::caller(), |hal| unsafe {
+            hal.graphs().launch_graph(self.raw, stream.raw)
+        })
+    }
+
+    /// Replays it on `stream`, and waits for that.
+    #[track_caller]
+    pub fn run(&mut self, stream: &Stream<'_, H>) -> Result<()> {
+        self.launch(stream)?;
+        stream.synchronize()
+    }
+
+    /// Lists its streams and tasks in the backend's log.
+    #[track_caller]
+    pub fn print(&self) -> Result<()> {
+        // SAFETY: `self` keeps the graph alive.
+        self.describe(|hal| unsafe { hal.graphs().print_graph(self.raw) })
+    }
+
+    /// Writes its tasks to a trace file.
+    #[track_caller]
+    pub fn print_json(&self, path: &CStr) -> Result<()> {
+        // SAFETY: `self` keeps the graph alive.
+        self.describe(|hal| unsafe { hal.graphs().print_graph_json(self.raw, path) })
+    }
+
+    #[track_caller]
+    fn describe(&self, forward: impl FnOnce(&H) -> HalResult<()>) -> Result<()> {
+        let call = Call::Graph(GraphCall::Print(handle_of(self.raw.0)));
+        self.owner.caller().call(&call, Site::caller(), forward)
+    }
+
+    /// The vendor's handle. It stays ours: other code must not launch or change the graph.
+    pub fn as_raw(&self) -> RawGraph {
+        self.raw
+    }
+}
+
+impl<'s, H: Hal> TaskGroup<'s, H> {
+    /// Replaces the group's kernels by those that `record` launches, one launch for each.
+    ///
+    /// The update is a task of `stream`, which must have no clones and be no default stream. It is
+    /// refused unless it comes after the earlier replays, and so is a launch that does not come after it.
+    ///
+    /// If `record` fails or panics, or launches too few, the update is closed. Some kernels may then be
+    /// new and some old, and the graph keeps the memory of both until an update succeeds.
+    #[track_caller]
+    pub fn update(
+        &mut self,
+        stream: &mut Stream<'s, H>,
+        record: impl FnOnce(&Kernels<'_, 's, H>) -> Result<()>,
+    ) -> Result<()> {
+        let (caller, site) = (self.graph.caller(), Site::caller());
+        stream.require_sole_use(caller)?;
+        let Object::Graph(_) = self.graph.object() else { return Err(Invalid::NoGraph.into()) };
+        let (raw, handle) = (stream.raw, stream.handle());
+        let begin = GraphCall::BeginUpdate { stream: handle, group: handle_of(self.raw.0) };
+        // SAFETY: `self` keeps the graph alive, and the validator does until the update has run.
+        caller.call(&Call::Graph(begin), site, |hal| unsafe {
+            hal.graphs().begin_update(raw, self.raw)
+        })?;
+        let is_open = Cell::new(true);
+        let end_update = |hal: &H| {
+            is_open.set(false);
+            // SAFETY: the stream is borrowed.
+            unsafe { hal.graphs().end_update(raw) }
+        };
+        let end = |force| {
+            let call = GraphCall::EndUpdate { stream: handle, force };
+            caller.close(call, site, end_update, |hal| _ = end_update(hal))
+        };
+        let _close = OnExit(|| _ = is_open.get().then(|| end(true)));
+        record(&Kernels { stream, thread: PhantomData })?;
+        end(false)?;
+        // The replaced kernels may have been the last to use a dropped buffer.
+        super::release::after_wait(caller, super::release::Patience::None);
+        Ok(())
+    }
+}
+
+impl<H: Hal> Kernels<'_, '_, H> {
+    /// Adds [foreign work](Stream::launch), which must be AI Core or vector kernels.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Captured::launch`](super::Captured::launch).
+    #[track_caller]
+    pub unsafe fn launch(
+        &self,
+        operands: &[Operand<'_>],
+        launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.launch(operands, launch) }
+    }
+}
+
+impl<H: Hal> fmt::Debug for Graph<'_, H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Graph").field(&self.raw.as_ptr()).finish()
+    }
+}
+
+impl<H: Hal> fmt::Debug for TaskGroup<'_, H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TaskGroup").field(&self.raw.as_ptr()).finish()
+    }
+}
