@@ -2,16 +2,52 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::sync::LazyLock;
 
 use aclguard_checker::Options;
 use aclguard_core::{Rule, storage};
-use aclguard_tests::{assert_none, check, check_with, examples, path, programs, without};
+use aclguard_tests::{assert_none, check, check_with, path, programs, without};
 
 fn file_stems(folder: &str) -> BTreeSet<String> {
     fs::read_dir(path(folder))
         .unwrap()
         .map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned())
         .collect()
+}
+
+/// The programs of a rule's page, or in one case programs that are too long for a page.
+fn examples(rule: Rule) -> [&'static str; 2] {
+    static WIDE: LazyLock<[String; 2]> =
+        LazyLock::new(|| [wide_graph(1025) + "  //~ error 207005\n", wide_graph(8) + "\n"]);
+    match rule {
+        Rule::GraphTooManyStreams => WIDE.each_ref().map(String::as_str),
+        _ => aclguard_tests::examples(rule),
+    }
+}
+
+/// Captures a graph over this many streams, and launches it.
+fn wide_graph(streams: u32) -> String {
+    let mut program = "aclInit(NULL);
+aclrtSetDevice(0);
+aclrtCreateStream(&stream);
+aclrtCreateEventExWithFlag(&fork, ACL_EVENT_SYNC);
+aclrtCreateEventExWithFlag(&join, ACL_EVENT_SYNC);
+aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
+aclrtRecordEvent(fork, stream);
+"
+    .to_owned();
+    for held in 1..streams {
+        // The device nears its limit first, and then the graph its own.
+        let mark = if matches!(held, 892 | 922) { "  //~ warning graph-stream-budget" } else { "" };
+        program += &format!(
+            "aclrtCreateStream(&side);
+aclrtStreamWaitEvent(side, fork);{mark}
+aclrtRecordEvent(join, side);
+aclrtStreamWaitEvent(stream, join);
+"
+        );
+    }
+    program + "aclmdlRICaptureEnd(stream, &graph);\naclmdlRIExecuteAsync(graph, stream);"
 }
 
 #[test]
@@ -40,7 +76,7 @@ fn the_right_program_draws_nothing() {
 fn both_programs_give_the_same_on_fixed_storage() {
     // The limit rules need tables as large as a chip's, and so more stack than a test thread has.
     let run = || {
-        let mut storage = storage! { devices: 2, contexts: 4, streams: 513, events: 1024, latches: 1024, remembered: 8, held: 8, notifies: 1025, records: 16, threads: 4, models: 2, wrappers: 101 };
+        let mut storage = storage! { devices: 2, contexts: 4, streams: 1026, events: 1024, latches: 1024, remembered: 8, held: 8, notifies: 1025, records: 16, threads: 4, graphs: 2, groups: 2, captured: 4096, models: 2, wrappers: 101 };
         for program in Rule::ALL.iter().flat_map(|&rule| examples(rule)) {
             assert_eq!(
                 check_with(storage.lend(), program.as_bytes(), &Options::default()),
@@ -49,7 +85,7 @@ fn both_programs_give_the_same_on_fixed_storage() {
             );
         }
     };
-    std::thread::Builder::new().stack_size(64 << 20).spawn(run).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(256 << 20).spawn(run).unwrap().join().unwrap();
 }
 
 #[test]
@@ -81,7 +117,7 @@ fn a_summary_is_one_short_sentence() {
 
 #[test]
 fn the_registry_lists_every_code_that_a_rule_gives() {
-    let cases = ["cases/resources", "cases/models", "cases/profiling", "cases/edges"]
+    let cases = ["cases/resources", "cases/capture", "cases/models", "cases/profiling", "cases/edges"]
         .into_iter()
         .flat_map(programs)
         .map(|(_, text)| text);
