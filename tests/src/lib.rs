@@ -4,6 +4,7 @@ mod models;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use aclguard_checker::render::{Human, Renderer};
 use aclguard_checker::{Diagnostic, FileContents, Files, Options, Report, check_on};
@@ -33,8 +34,38 @@ pub fn programs(folder: &str) -> Vec<(String, String)> {
     programs
 }
 
-/// The wrong and the right program of a rule's page.
+/// Captures a graph over this many streams, and launches it.
+fn wide_graph(streams: u32) -> String {
+    let mut program = "aclInit(NULL);
+aclrtSetDevice(0);
+aclrtCreateStream(&stream);
+aclrtCreateEventExWithFlag(&fork, ACL_EVENT_SYNC);
+aclrtCreateEventExWithFlag(&join, ACL_EVENT_SYNC);
+aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
+aclrtRecordEvent(fork, stream);
+"
+    .to_owned();
+    for held in 1..streams {
+        // The device nears its limit first, and then the graph its own.
+        let mark = if matches!(held, 892 | 922) { "  //~ warning graph-stream-budget" } else { "" };
+        program += &format!(
+            "aclrtCreateStream(&side);
+aclrtStreamWaitEvent(side, fork);{mark}
+aclrtRecordEvent(join, side);
+aclrtStreamWaitEvent(stream, join);
+"
+        );
+    }
+    program + "aclmdlRICaptureEnd(stream, &graph);\naclmdlRIExecuteAsync(graph, stream);"
+}
+
+/// The wrong and the right program of a rule's page, or in one case two that are too long for a page.
 pub fn examples(rule: Rule) -> [&'static str; 2] {
+    static WIDE: LazyLock<[String; 2]> =
+        LazyLock::new(|| [wide_graph(1025) + "  //~ error 207005\n", wide_graph(8) + "\n"]);
+    if rule == Rule::GraphTooManyStreams {
+        return WIDE.each_ref().map(String::as_str);
+    }
     ["Wrong:", "Right:"].map(|heading| {
         let block = rule
             .page()

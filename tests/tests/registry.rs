@@ -2,52 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::sync::LazyLock;
 
 use aclguard_checker::Options;
 use aclguard_core::{Rule, storage};
-use aclguard_tests::{assert_none, check, check_with, path, programs, without};
+use aclguard_tests::{assert_none, check, check_with, examples, path, programs, without};
 
 fn file_stems(folder: &str) -> BTreeSet<String> {
     fs::read_dir(path(folder))
         .unwrap()
         .map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned())
         .collect()
-}
-
-/// The programs of a rule's page, or in one case programs that are too long for a page.
-fn examples(rule: Rule) -> [&'static str; 2] {
-    static WIDE: LazyLock<[String; 2]> =
-        LazyLock::new(|| [wide_graph(1025) + "  //~ error 207005\n", wide_graph(8) + "\n"]);
-    match rule {
-        Rule::GraphTooManyStreams => WIDE.each_ref().map(String::as_str),
-        _ => aclguard_tests::examples(rule),
-    }
-}
-
-/// Captures a graph over this many streams, and launches it.
-fn wide_graph(streams: u32) -> String {
-    let mut program = "aclInit(NULL);
-aclrtSetDevice(0);
-aclrtCreateStream(&stream);
-aclrtCreateEventExWithFlag(&fork, ACL_EVENT_SYNC);
-aclrtCreateEventExWithFlag(&join, ACL_EVENT_SYNC);
-aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
-aclrtRecordEvent(fork, stream);
-"
-    .to_owned();
-    for held in 1..streams {
-        // The device nears its limit first, and then the graph its own.
-        let mark = if matches!(held, 892 | 922) { "  //~ warning graph-stream-budget" } else { "" };
-        program += &format!(
-            "aclrtCreateStream(&side);
-aclrtStreamWaitEvent(side, fork);{mark}
-aclrtRecordEvent(join, side);
-aclrtStreamWaitEvent(stream, join);
-"
-        );
-    }
-    program + "aclmdlRICaptureEnd(stream, &graph);\naclmdlRIExecuteAsync(graph, stream);"
 }
 
 #[test]

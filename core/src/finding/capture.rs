@@ -36,6 +36,7 @@ problems! {
 
     BoundStream { stream: Object } => CaptureBoundStream, Returns(AclCode::RT_STREAM_MODEL),
     "{stream} is bound to a model that is built by hand",
+    at stream.created => "created here",
     help "use another stream, or call `aclmdlRIUnbindStream` first";
 
     DefaultStream {} => CaptureDefaultStream, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),
@@ -79,7 +80,7 @@ problems! {
     help "fix the call at {broken}, and capture again";
 
     OpenSubgraph { began: Site } => CaptureEndOpenSubgraph, Returns(AclCode::RT_SUB_ACLGRAPH_IS_CAPTURING),
-    "a branch of this graph is still being captured, so it ends with no graph",
+    "a conditional branch is still being captured, so this capture ends with no graph",
     at began => "the branch's capture began here",
     help "end the capture of every branch first";
 
@@ -127,8 +128,8 @@ problems! {
 
     SyncDevice { stream: Object, since: Site } => CaptureSyncDevice, Returns(AclCode::RT_STREAM_CAPTURED),
     "a wait for the whole device is refused while {stream} is being captured",
-    at since => "it entered a capture here",
-    help "wait for single streams outside the capture, or end the capture first";
+    at since => "{stream} entered a capture here",
+    help "end the capture first, or wait one by one for the streams that are not part of it";
 
     SyncEvent { event: Object, record: Site } => CaptureSyncEvent, Returns(AclCode::RT_EVENT_CAPTURED),
     "{event} belongs to an open capture, so the host cannot ask about it",
@@ -177,15 +178,15 @@ problems! {
     at since => "{stream} entered the capture here",
     help "wait before the capture begins or before each launch, or use an external event";
 
-    WaitUnrecorded { event: Object, since: Site } => CaptureWaitUnrecorded, Undetected,
+    WaitUnrecorded { event: Object, stream: Object, since: Site } => CaptureWaitUnrecorded, Undetected,
     "{event} has no record in this capture, so this wait is left out of the graph",
-    at since => "the stream entered the capture here",
+    at since => "{stream} entered the capture here",
     help "record {event} on a captured stream first, or wait with `ACL_EVENT_WAIT_EXTERNAL`";
 
     Merge { event: Object, stream: Object, record: Site, since: Site } => CaptureMerge, Returns(AclCode::STREAM_CAPTURE_CONFLICT),
     "{stream} and {event} belong to different captures, and this spoils both",
-    at record => "{event} entered one capture here",
-    at since => "{stream} entered another here",
+    at record => "{event} entered its capture here",
+    at since => "{stream} entered its capture here",
     help "begin one capture only, and let other streams join it by waiting for its events";
 
     ExternalNotCapturing { stream: Object } => ExternalNotCapturing, Returns(AclCode::RT_STREAM_NOT_CAPTURED),
@@ -202,7 +203,7 @@ problems! {
     help "create the event with `aclrtCreateEventWithFlag` and `ACL_EVENT_EXTERNAL`, and use plain calls";
 
     ExternalTimeout { timeout: i64 } => ExternalTimeout, Returns(AclCode::INVALID_PARAM),
-    "an external wait takes no time limit, but this one has {timeout}",
+    "an external wait takes no time limit, but this one asks for {timeout} seconds",
     help "pass 0";
 
     ExternalTwice { event: Object, first: Site } => ExternalOncePerGraph, Returns(AclCode::RT_PARAM_INVALID),
@@ -216,7 +217,7 @@ problems! {
     help "capture the graph before the event's first record, or use a new event";
 
     FlagChanged { event: Object, calls: &'static str, first: &'static str } => ExternalFlagSticky, Returns(AclCode::RT_PARAM_INVALID),
-    "the first of the {calls} of {event} was made {first} the external flag, and so must all be",
+    "the {calls} of {event} began {first} the external flag, and cannot change that",
     at event.created => "created here",
     help "use another event; even a call that failed fixes the flag";
 

@@ -28,7 +28,7 @@ impl Holders {
 problems! {
     ExecuteSync { graph: Object } => GraphExecuteSync, Returns(AclCode::RT_PARAM_INVALID),
     "`aclmdlRIExecute` does not run a captured graph",
-    at graph.created => "{graph} was captured",
+    at graph.created => "{graph} was captured here",
     help "call `aclmdlRIExecuteAsync`, and then synchronize its stream";
 
     NullStream {} => GraphExecuteNullStream, Crashes,
@@ -68,7 +68,7 @@ problems! {
 
     Stale { graph: Object, destroyed: Site } => GraphStaleHandle, Returns(AclCode::RT_INVALID_HANDLE),
     "{graph} no longer exists",
-    at destroyed => "it ended here",
+    at destroyed => "destroyed here",
     help "capture the work again, or destroy the graph after its last use";
 
     ResourceInUse { object: Object, graph: Object, task: Site } => GraphResourceFreedEarly, Undetected,
@@ -114,7 +114,7 @@ problems! {
     "{used} of the {limit} streams of device {device} are in use{drivers}; {holders} of them",
     at holders.site(0) => "{first}",
     at holders.site(1) => "{second}",
-    help "destroy graphs, or capture fewer; each holds a stream for every stream that it captured, and more for long runs of tasks";
+    help "destroy the graphs and streams that are no longer needed; a graph holds a stream for each that it captured, and more for long runs of tasks";
 
     NearlyTooWide { limit: u32, used: u32, began: Site } => GraphStreamBudget, Undetected,
     "this graph holds {used} streams, and cannot be launched with more than {limit}",

@@ -28,7 +28,7 @@ problems! {
 
     BeginTwice { stream: Object, since: Site, what: &'static str } => GroupUnpaired, Returns(AclCode::STREAM_TASK_GROUP_STATUS),
     "{stream} is still inside {what}",
-    at since => "it began here",
+    at since => "{what} began here",
     help "end it first; groups and updates do not nest";
 
     EndWithoutBegin { stream: Object } => GroupUnpaired, Returns(AclCode::STREAM_TASK_GROUP_STATUS),
@@ -37,7 +37,7 @@ problems! {
 
     EndOfLostGroup { stream: Object, since: Site } => GroupUnpaired, Returns(AclCode::RT_INTERNAL_ERROR),
     "the open group of {stream} was lost when its capture ended",
-    at since => "it began here",
+    at since => "the group began here",
     help "end each group before its capture; this stream can never have another";
 
     TaskKind { since: Site } => GroupTaskKind, Returns(AclCode::RT_TASK_TYPE_NOT_SUPPORT),
@@ -56,13 +56,13 @@ problems! {
     help "fix the call at {broken}, and capture again";
 
     UpdateInCapture { stream: Object, since: Site } => UpdateCapturingStream, Returns(AclCode::RT_STREAM_CAPTURED),
-    "{stream} is being captured, and an update cannot be",
+    "{stream} is being captured, so it cannot take an update",
     at since => "it entered a capture here",
     help "update on another stream, or end the capture first";
 
     UpdateTwice { stream: Object, since: Site, what: &'static str } => UpdateUnpaired, Returns(AclCode::STREAM_TASK_GROUP_STATUS),
     "{stream} is still inside {what}",
-    at since => "it began here",
+    at since => "{what} began here",
     help "end it first; groups and updates do not nest";
 
     UpdateEndWithoutBegin { stream: Object } => UpdateUnpaired, Returns(AclCode::STREAM_TASK_GROUP_STATUS),
@@ -80,13 +80,13 @@ problems! {
     help "move this call before or after the update";
 
     TooMany { group: Object, kernels: u32, since: Site } => UpdateTooMany, Returns(AclCode::RT_INTERNAL_ERROR),
-    "this update has already replaced every kernel of {group}, which has {kernels}",
+    "this update launches more kernels than the {kernels} that {group} holds",
     at group.created => "the group ended here",
     at since => "the update began here",
     help "launch as many kernels as the group holds; an operator may need more for other shapes";
 
     TooFew { group: Object, kernels: u32, replaced: u32, since: Site } => UpdateTooFew, Returns(AclCode::RT_INTERNAL_ERROR),
-    "this update replaces {replaced} of the kernels of {group}, which has {kernels}",
+    "this update replaces only {replaced} of the {kernels} kernels of {group}",
     at group.created => "the group ended here",
     at since => "the update began here",
     help "launch as many kernels as the group holds, even those that stay the same";

@@ -255,13 +255,15 @@ impl Verb {
 
 impl Show for super::graphs::Holder {
     fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{} holds {}", shown(&self.graph, names), self.streams)
+        let noun = if self.streams == 1 { "stream" } else { "streams" };
+        write!(f, "{} holds {} {noun}", shown(&self.graph, names), self.streams)
     }
 }
 
 impl Show for super::graphs::Holders {
     fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
         match self.graphs {
+            0 => f.write_str("no graph yet holds any"),
             1 => write!(f, "one graph holds {}", self.streams),
             graphs => write!(f, "{graphs} graphs hold {}", self.streams),
         }

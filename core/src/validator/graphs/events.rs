@@ -149,7 +149,11 @@ impl Validator<'_> {
                 Err(check.reject(Problem::Isolation { event, stream, record, since }))
             }
             None => {
-                check.flag(Problem::WaitUnrecorded { event, since });
+                check.flag(Problem::WaitUnrecorded {
+                    event,
+                    stream: self.order.lane_object(lane),
+                    since,
+                });
                 check.proceed().map(|()| dispatch::Effect::None)
             }
         }
