@@ -196,6 +196,7 @@ rules! {
         ExternalTimeout = "external-timeout", Error, [100000];
         ExternalOncePerGraph = "external-once-per-graph", Error, [107000];
         ExternalAfterPlainRecord = "external-after-plain-record", Error, [107000];
+        ExternalHostWait = "external-host-wait", Error, [507000];
         ExternalFlagSticky = "external-flag-sticky", Error, [107000];
     }
     "Graphs" {

@@ -33,3 +33,7 @@ macro_rules! main {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust-api.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/graphs.md")]
+struct GraphsManual;

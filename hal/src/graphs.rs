@@ -43,7 +43,8 @@ pub enum CaptureStatus {
 /// - Two live graphs or task groups never share a handle.
 /// - A stream is captured from [`begin_capture`](Self::begin_capture), or from its wait for an
 ///   event that was recorded on a captured stream, until the capture ends. Tasks queued on it
-///   meanwhile touch no memory until a replay runs them.
+///   meanwhile touch no memory until a replay runs them. A fill of host memory is no task, and
+///   happens at once. A captured callback is called by every replay.
 /// - A replay is one task of the stream that it is launched on. It starts after that stream's
 ///   earlier tasks, keeps the order that streams and events gave the captured tasks, and ends when
 ///   all of them have ended.
@@ -83,7 +84,8 @@ pub unsafe trait Graphs {
     }
 
     /// `aclrtRecordEventWithFlag` with `ACL_EVENT_RECORD_EXTERNAL`, on a captured stream: each
-    /// launch of the graph counts as a record of the event, for waits outside the graph.
+    /// launch of the graph counts as a record of the event, for streams outside the graph. The host
+    /// cannot wait for it.
     ///
     /// # Safety
     ///

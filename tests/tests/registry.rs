@@ -81,10 +81,11 @@ fn a_summary_is_one_short_sentence() {
 
 #[test]
 fn the_registry_lists_every_code_that_a_rule_gives() {
-    let cases = ["cases/resources", "cases/capture", "cases/models", "cases/profiling", "cases/edges"]
-        .into_iter()
-        .flat_map(programs)
-        .map(|(_, text)| text);
+    let cases =
+        ["cases/resources", "cases/capture", "cases/models", "cases/profiling", "cases/edges"]
+            .into_iter()
+            .flat_map(programs)
+            .map(|(_, text)| text);
     for program in cases.chain(Rule::ALL.iter().map(|&rule| examples(rule)[0].to_owned())) {
         let findings = check(&program).findings;
         // All findings of a call carry its one code, which belongs to the rule that the runtime checks.

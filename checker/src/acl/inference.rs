@@ -75,7 +75,7 @@ impl Surroundings<'_> {
     }
 }
 
-/// The argument that points to data which the function reads, and does not write.
+/// The argument that points to data which the function reads.
 fn input_of(function: Function) -> Option<usize> {
     use Function::*;
     match function {
@@ -148,7 +148,8 @@ impl Prepared<'_> {
     ) -> Seen {
         let signature = function.signature();
         let mut seen = Seen::default();
-        if !matches!(signature.header, Header::Mdl | Header::BaseMdl | Header::Prof) {
+        let is_inference = matches!(signature.header, Header::Mdl | Header::BaseMdl | Header::Prof);
+        if !is_inference && input_of(function).is_none() {
             return seen;
         }
         let text = signature.parameters.iter().position(|parameter| parameter.role == Role::Text);

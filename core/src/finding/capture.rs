@@ -216,6 +216,11 @@ problems! {
     at record => "recorded here",
     help "capture the graph before the event's first record, or use a new event";
 
+    ExternalHostWait { event: Object, record: Site } => ExternalHostWait, Returns(AclCode::RT_INTERNAL_ERROR),
+    "a graph uses {event} with the external flag, so only streams can wait for it",
+    at record => "recorded here",
+    help "make a stream wait for {event}, and synchronize that stream";
+
     FlagChanged { event: Object, calls: &'static str, first: &'static str } => ExternalFlagSticky, Returns(AclCode::RT_PARAM_INVALID),
     "the {calls} of {event} began {first} the external flag, and cannot change that",
     at event.created => "created here",

@@ -9,7 +9,7 @@ use super::waits::{Then, check_millis};
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::TableKind;
 use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink, events::Problem, lifecycle};
+use crate::finding::{Object, ObjectKind, Sink, capture, events::Problem, lifecycle};
 use crate::order::Scope;
 use crate::storage::Id;
 
@@ -247,6 +247,13 @@ impl Validator<'_> {
             Some(event) => event.latest.map_or(Scope::Nothing, Scope::Mark),
         };
         self.check_health(check, context)?;
+        // The 950 keeps its events in another way.
+        if let Some(&Event { object: event, is_external: true, latest: Some(mark), .. }) = event
+            && self.settings.chip.is_some_and(|chip| !chip.is_950())
+        {
+            let record = self.order.mark_site(mark);
+            return Err(check.reject(capture::Problem::ExternalHostWait { event, record }));
+        }
         self.begin_host_wait(check, scope, timeout, context, Then::Nothing)
     }
 
