@@ -225,12 +225,12 @@ impl Order<'_> {
         }
     }
 
-    fn held_steps(&self, lane: LaneId) -> impl Iterator<Item = &Held> {
+    pub(super) fn held_steps(&self, lane: LaneId) -> impl Iterator<Item = &Held> {
         let first = self.lanes[lane].first_held.map(|held| &self.held[held]);
         core::iter::successors(first, |held| held.next.map(|next| &self.held[next]))
     }
 
-    fn all_held_steps(&self) -> impl Iterator<Item = (LaneId, &Held)> {
+    pub(super) fn all_held_steps(&self) -> impl Iterator<Item = (LaneId, &Held)> {
         let lanes = self.busy_lanes().take_while(|_| self.held.len() > 0);
         lanes.flat_map(|lane| self.held_steps(lane).map(move |held| (lane, held)))
     }

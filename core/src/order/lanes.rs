@@ -57,6 +57,8 @@ pub(crate) struct Lane {
     pub(super) last_site: Site,
     pub(super) first_held: Option<Link<Held>>,
     pub(super) last_held: Option<Link<Held>>,
+    /// Scratch space of [`Order::find_awaited`].
+    pub(super) awaited: u64,
     pub(super) unserved: Option<Unserved>,
     pub(super) blind: bool,
     abandoned: bool,
@@ -101,6 +103,7 @@ impl Order<'_> {
             last_site: object.created,
             first_held: None,
             last_held: None,
+            awaited: 0,
             unserved: None,
             blind: false,
             abandoned: false,

@@ -71,10 +71,52 @@ impl Order<'_> {
         self.regions[region].held as usize
     }
 
-    /// Gives the replays that have not reached a group its new kernels. Each holds a read of
-    /// `group`, followed by the uses of its kernels. There must be room for the new ones.
-    pub fn update_held_replays(&mut self, group: Id<Region>, kernels: super::Footprint) {
+    /// Sets each busy lane's `awaited` to the last of its held steps that the next task of `waiter`
+    /// is known to come after.
+    fn find_awaited(&mut self, waiter: LaneId) {
+        let (now, mut has_grown) = (self.now, self.is_held(waiter));
+        self.for_each_busy(|order, lane| {
+            order.lanes[lane].awaited = if lane == waiter { now } else { 0 };
+        });
+        while core::mem::take(&mut has_grown) {
+            self.for_each_busy(|order, lane| {
+                let mut next = order.lanes[lane].first_held;
+                while let Some(link) = next
+                    && let Held { tick, op, next: rest, .. } = order.held[link]
+                    && tick <= order.lanes[lane].awaited
+                {
+                    next = rest;
+                    let record = match op {
+                        Op::Await(mark) if !order.marks[mark].reached => {
+                            Some(order.marks[mark].stamp)
+                        }
+                        Op::AwaitSignal(signal) => order.held_record_for(signal, tick),
+                        _ => None,
+                    };
+                    if let Some(Stamp { lane, tick }) = record
+                        && order.lanes[lane].awaited < tick
+                    {
+                        (order.lanes[lane].awaited, has_grown) = (tick, true);
+                    }
+                }
+            });
+        }
+    }
+
+    /// Gives the replays that have not reached a group its new kernels, unless the update on
+    /// `updater` waits for them. Each holds a read of `group`, followed by the uses of its kernels.
+    /// There must be room for the new ones.
+    pub fn update_held_replays(
+        &mut self,
+        updater: LaneId,
+        group: Id<Region>,
+        kernels: super::Footprint,
+    ) {
         let mut left = self.held_uses(group);
+        if left == 0 {
+            return;
+        }
+        self.find_awaited(updater);
         self.for_each_busy(|order, lane| {
             let mut next = order.lanes[lane].first_held;
             while let Some(link) = next.filter(|_| left > 0) {
@@ -82,7 +124,7 @@ impl Order<'_> {
                     && access.region == group
                 {
                     left -= 1;
-                    if !access.write {
+                    if !access.write && order.held[link].tick > order.lanes[lane].awaited {
                         order.replace_kernels(lane, link, kernels);
                     }
                 }

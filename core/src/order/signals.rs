@@ -247,6 +247,26 @@ impl Order<'_> {
         self.set_bit(id, Bit::Clear);
     }
 
+    /// The held record that will let a held wait pass, if each reset is followed by one record.
+    pub(super) fn held_record_for(&self, id: SignalId, wait_tick: u64) -> Option<Stamp> {
+        let signal = &self.signals[id];
+        let clears = self.all_held_steps().filter(|(_, held)| match held.op {
+            _ if held.tick >= wait_tick => false,
+            Op::Clear { signal, .. } => signal == id,
+            Op::AwaitSignal(awaited) => awaited == id && signal.clears_itself(),
+            _ => false,
+        });
+        let round = clears.count().checked_sub(usize::from(!matches!(signal.bit, Bit::Clear)))?;
+        let record_after = |earlier: u64| {
+            (self.all_held_steps())
+                .filter(|(_, held)| matches!(held.op, Op::Set(set, _) if set == id))
+                .map(|(lane, held)| Stamp { lane, tick: held.tick })
+                .filter(|record| record.tick > earlier)
+                .min_by_key(|record| record.tick)
+        };
+        core::iter::successors(record_after(0), |record| record_after(record.tick)).nth(round)
+    }
+
     fn set_bit(&mut self, signal: SignalId, bit: Bit) {
         if let Bit::Set { by, .. } = core::mem::replace(&mut self.signals[signal].bit, bit) {
             self.release(by);

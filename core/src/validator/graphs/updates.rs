@@ -262,6 +262,10 @@ impl Validator<'_> {
         self.ensure_room_in_held_replays(id)?;
         self.close_update(stream);
         self.forget_replaced(id, Some(replaced).filter(|_| is_counted));
+        if replaced > 0 {
+            let Group { region, uses, .. } = self.graphs.groups[id];
+            self.order.update_held_replays(self.streams[stream].lane, region, uses);
+        }
         check.require(is_complete, too_few).map(|()| dispatch::Effect::None)
     }
 
@@ -290,6 +294,5 @@ impl Validator<'_> {
         };
         let kernels = 0..replaced.unwrap_or(group.kernels);
         self.order.drop_replaced(&mut group.uses, kernels, group.updates);
-        self.order.update_held_replays(group.region, group.uses);
     }
 }
