@@ -140,11 +140,16 @@ impl Validator<'_> {
                         });
                     }
                 }
-                // At most a record and the setting of a bit, or a wait that counts as a read.
-                _ => {
-                    (room.accesses, room.held, room.records) =
-                        (room.accesses + 1, room.held + 1, room.records + 1)
+                Action::Fork { .. } | Action::External { is_record: true, .. } => {
+                    (room.records, room.held) = (room.records + 1, room.held + 1)
                 }
+                // The record, and the setting of the bit.
+                Action::Signal { op: SignalOp::Record, .. } => {
+                    (room.records, room.held) = (room.records + 1, room.held + 2)
+                }
+                // It counts as a read.
+                Action::Signal { op: SignalOp::Wait, .. } => room.accesses += 1,
+                _ => room.held += 1,
             }
         }
         Room { held: room.held + room.accesses, ..room }
