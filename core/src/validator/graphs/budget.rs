@@ -4,7 +4,7 @@
 //! With hardware queues they are streams of the device. With software queues they are not, but
 //! whether a driver offers those cannot be seen, so the warning is given for both.
 
-use super::records::{Action, Capture, Graph, TrackId};
+use super::records::{Action, Graph, TrackId};
 use crate::chip::Feature;
 use crate::finding::graphs::{Holder, Holders, Problem};
 use crate::storage::Id;
@@ -87,14 +87,20 @@ impl Validator<'_> {
         }
     }
 
-    fn is_queue_full(&self, track: TrackId) -> bool {
-        let entries = self.graphs.tracks[track].entries;
-        self.settings.chip.is_some_and(|chip| entries >= chip.queues().entries)
+    /// Whether the last of `tasks` more would find the queue full. All before it take one entry.
+    fn overflows(&self, track: TrackId, tasks: u32) -> bool {
+        let entries = self.graphs.tracks[track].entries.saturating_add(tasks);
+        tasks > 0 && self.settings.chip.is_some_and(|chip| entries > chip.queues().entries)
     }
 
     /// A task that finds no room invalidates its capture.
-    pub(super) fn check_room_in_queue(&mut self, check: &mut Check, track: TrackId) -> Step<()> {
-        if !self.is_queue_full(track) {
+    pub(super) fn check_room_in_queue(
+        &mut self,
+        check: &mut Check,
+        track: TrackId,
+        tasks: u32,
+    ) -> Step<()> {
+        if !self.overflows(track, tasks) {
             return Ok(());
         }
         let graph = self.graphs.graph_of(track);
@@ -106,7 +112,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn charge(&mut self, track: TrackId, entries: u32) {
-        if self.is_queue_full(track) {
+        if self.overflows(track, 1) {
             self.graphs.tracks[track].entries = 0;
             self.add_internal_stream(self.graphs.graph_of(track));
         }
@@ -115,12 +121,9 @@ impl Validator<'_> {
     }
 
     /// The end of a capture adds a reset for each captured record.
-    pub(super) fn charge_resets(&mut self, capture: Id<Capture>) {
-        let Graph { tracks, nodes, .. } = self.graphs.table[self.graphs.captures[capture].graph];
-        let Some(origin) = tracks else { return };
-        let records =
-            self.graphs.chain(nodes).filter(|it| matches!(it.action, Action::Fork { .. }));
-        (0..records.count()).for_each(|_| self.charge(origin, 1));
+    pub(super) fn count_resets(&self, graph: Id<Graph>) -> u32 {
+        let nodes = self.graphs.chain(self.graphs.table[graph].nodes);
+        nodes.map(|node| u32::from(matches!(node.action, Action::Fork { .. }))).sum()
     }
 
     pub(super) fn check_width(&self, check: &mut Check, graph: Id<Graph>) -> Step<()> {

@@ -201,13 +201,21 @@ impl Validator<'_> {
                 this.remove_graph(graph, check.site, check.sink);
             }));
         }
+        let resets = self.count_resets(graph);
+        if !force && let Err(stop) = self.check_room_in_queue(check, track, resets) {
+            if !check.refuses() {
+                self.leave_mode(check.thread, mode);
+                self.remove_graph(graph, check.site, check.sink);
+            }
+            return Err(stop);
+        }
         check.proceed_even_if_failed()?;
         self.leave_mode(check.thread, mode);
         if let Nesting::Branch(_) = nesting {
             self.remove_graph(graph, check.site, check.sink);
             return Ok(dispatch::Effect::None);
         }
-        self.charge_resets(id);
+        (0..resets).for_each(|_| self.charge(track, 1));
         self.close_capture(id);
         self.graphs.table[graph].object.created = check.site;
         Ok(Effect::End(graph).into())

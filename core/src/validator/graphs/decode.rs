@@ -16,6 +16,7 @@ pub fn clears_graph_output(code: AclCode) -> bool {
         AclCode::RT_SUB_ACLGRAPH_IS_CAPTURING,
         AclCode::STREAM_TASK_GROUP_STATUS,
         AclCode::RT_STREAM_UNJOINED,
+        AclCode::RT_NO_STREAM_RESOURCE,
     ]
     .contains(&code)
 }

@@ -58,9 +58,10 @@ impl Validator<'_> {
         }
         // The runtime pads the queue with tasks that do nothing.
         self.admit(check, track, TaskKind::Other)?;
-        check.proceed()?;
         let padding = self.settings.chip.map_or(0, |chip| chip.queues().group_padding);
-        self.commit(check, track, (padding, 0), |this, since| {
+        self.check_room_in_queue(check, track, padding)?;
+        check.proceed()?;
+        self.commit(check, track, (1, 0), |this, since| {
             let object = Object { kind: ObjectKind::TaskGroup, created: since };
             let region = (this.graphs.groups.has_room().then(|| this.order.open_region(object)))
                 .flatten()
@@ -85,6 +86,7 @@ impl Validator<'_> {
             this.graphs.captures[this.graphs.tracks[track].capture].grouping = Some(track);
             Ok(())
         })?;
+        (1..padding).for_each(|_| self.charge(track, 1));
         Ok(Effect::BeginGroup(id).into())
     }
 

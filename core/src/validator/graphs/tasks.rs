@@ -146,7 +146,7 @@ impl Validator<'_> {
             return Err(self.spoil_groups(check, id, problem, AclCode::STREAM_TASK_GROUP_INTR));
         }
         let Some(track) = track else { return Ok(()) };
-        self.check_room_in_queue(check, track)?;
+        self.check_room_in_queue(check, track, 1)?;
         if grouping.is_some() && kind.is_surely_no_kernel() {
             let problem = groups::Problem::TaskKind { since: self.open_group_of(track).1 };
             return Err(self.spoil_groups(check, id, problem, AclCode::RT_TASK_TYPE_NOT_SUPPORT));
