@@ -1,5 +1,6 @@
 //! Seeded property tests of stream ordering, against two opinions that share no code with it.
 
+mod graphs;
 mod oracle;
 mod play;
 mod program;

@@ -22,7 +22,7 @@ fn members(set: Set) -> impl Iterator<Item = usize> {
     (0..Set::BITS as usize).filter(move |index| set >> index & 1 == 1)
 }
 
-fn accesses(step: Step) -> Vec<(Bytes, bool)> {
+pub fn accesses(step: Step) -> Vec<(Bytes, bool)> {
     match step {
         Step::Fill { to, .. } => vec![(to, true)],
         Step::Copy { from, to, .. } | Step::Kernel { from, to, .. } => {

@@ -20,13 +20,21 @@ pub struct Run {
     pub bytes: Vec<u8>,
 }
 
-struct Player {
+pub struct Player {
     checked: Checked<'static, MockNpu>,
-    findings: RefCell<Vec<Finding>>,
+    pub findings: RefCell<Vec<Finding>>,
 }
 
 impl Player {
-    fn call<T: Output>(
+    pub fn new(seed: u64, policy: Policy) -> Self {
+        let chip = Some(Default::default());
+        let settings = Settings { chip, devices: 2, run_mode: RunMode::Host, policy };
+        let validator = Validator::new(settings, Lent::growing());
+        let checked = Checked::new(MockNpu::builder().seed(seed).build(), validator);
+        Self { checked, findings: RefCell::default() }
+    }
+
+    pub fn call<T: Output>(
         &self,
         step: usize,
         call: Call<'_>,
@@ -42,24 +50,43 @@ impl Player {
         }
     }
 
-    fn make<T: Output>(&self, call: Call<'_>, forward: impl FnOnce(&MockNpu) -> HalResult<T>) -> T {
+    pub fn make<T: Output>(
+        &self,
+        call: Call<'_>,
+        forward: impl FnOnce(&MockNpu) -> HalResult<T>,
+    ) -> T {
         self.call(SET_UP, call, forward).unwrap()
+    }
+
+    /// All buffers, which must be live and idle.
+    pub fn bytes(&self, objects: &Objects) -> Vec<u8> {
+        let mut bytes = vec![0; BUFFERS * BYTES];
+        for (index, (buffer, chunk)) in
+            objects.buffers.iter().zip(bytes.chunks_mut(BYTES)).enumerate()
+        {
+            let kind =
+                if index == BUFFERS - 1 { CopyKind::HostToHost } else { CopyKind::DeviceToHost };
+            // SAFETY: both hold `BYTES` bytes, and the mock refuses an address that is not live.
+            unsafe { self.checked.hal().memcpy(chunk.as_mut_ptr(), buffer.as_ptr(), BYTES, kind) }
+                .unwrap();
+        }
+        bytes
     }
 }
 
-struct Objects {
-    streams: Vec<RawStream>,
-    events: Vec<RawEvent>,
-    latches: Vec<RawEvent>,
-    notifies: Vec<RawNotify>,
-    buffers: Vec<NonNull<u8>>,
+pub struct Objects {
+    pub streams: Vec<RawStream>,
+    pub events: Vec<RawEvent>,
+    pub latches: Vec<RawEvent>,
+    pub notifies: Vec<RawNotify>,
+    pub buffers: Vec<NonNull<u8>>,
 }
 
-fn handle(raw: std::num::NonZeroUsize) -> Handle {
+pub fn handle(raw: std::num::NonZeroUsize) -> Handle {
     Handle::Raw(raw.get() as u64)
 }
 
-fn set_up(player: &Player) -> Objects {
+pub fn set_up(player: &Player) -> Objects {
     player.make(Call::Init(ConfigFile::None), |npu| npu.init(None));
     player.make(Call::SetDevice(Some(0)), |npu| npu.set_device(0));
     let stream = |_| {
@@ -114,7 +141,12 @@ fn mix(kernel: &mut KernelContext<'_>, from: usize, to: usize, count: usize) -> 
 /// # Safety
 ///
 /// The objects must be live. Races are harmless, since this thread alone runs the mock.
-unsafe fn play_step(player: &Player, objects: &Objects, index: usize, step: Step) -> Option<()> {
+pub unsafe fn play_step(
+    player: &Player,
+    objects: &Objects,
+    index: usize,
+    step: Step,
+) -> Option<()> {
     let address = |bytes: Bytes| objects.buffers[bytes.buffer].as_ptr().wrapping_add(bytes.start);
     let pointer = |bytes| Pointer::at(address(bytes).addr() as u64);
     let raw = |stream: usize| Some(objects.streams[stream]);
@@ -244,25 +276,11 @@ fn race(finding: &Finding) -> (usize, usize) {
 }
 
 pub fn play(program: &[Step], seed: u64, policy: Policy) -> Run {
-    let settings =
-        Settings { chip: Some(Default::default()), devices: 2, run_mode: RunMode::Host, policy };
-    let checked = Checked::new(
-        MockNpu::builder().seed(seed).build(),
-        Validator::new(settings, Lent::growing()),
-    );
-    let player = Player { checked, findings: RefCell::default() };
+    let player = Player::new(seed, policy);
     let objects = set_up(&player);
     for (index, &step) in program.iter().enumerate() {
         // SAFETY: nothing is destroyed before the mock is.
         unsafe { play_step(&player, &objects, index, step) };
     }
-    let mut bytes = vec![0; BUFFERS * BYTES];
-    for (index, (buffer, chunk)) in objects.buffers.iter().zip(bytes.chunks_mut(BYTES)).enumerate()
-    {
-        let kind = if index == BUFFERS - 1 { CopyKind::HostToHost } else { CopyKind::DeviceToHost };
-        // SAFETY: both hold `BYTES` bytes, and the program ended with a device-wide wait.
-        unsafe { player.checked.hal().memcpy(chunk.as_mut_ptr(), buffer.as_ptr(), BYTES, kind) }
-            .unwrap();
-    }
-    Run { races: player.findings.take().iter().map(race).collect(), bytes }
+    Run { races: player.findings.take().iter().map(race).collect(), bytes: player.bytes(&objects) }
 }
