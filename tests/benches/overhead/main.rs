@@ -3,6 +3,7 @@
 //! All figures come from interleaved rounds of one run. Each is the median of its rounds.
 
 mod idle;
+mod replays;
 
 use std::cell::Cell;
 use std::hint::black_box;
@@ -276,6 +277,8 @@ fn main() -> ExitCode {
         "\nThrough the safe API, an asynchronous copy adds {:.0} ns.",
         safe_api_copy().unwrap()
     );
-    println!("The largest growth is {worst:.2} times; the limit is {MOST_GROWTH}.");
-    if worst <= MOST_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    println!("The largest growth is {worst:.2} times; the limit is {MOST_GROWTH}.\n");
+    let (replay, limit) = (replays::report(), replays::MOST_GROWTH);
+    println!("\nThe largest growth of a replay is {replay:.2} times; the limit is {limit}.");
+    if worst <= MOST_GROWTH && replay <= limit { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
