@@ -3,7 +3,8 @@
 use core::ptr::NonNull;
 
 use aclguard_hal::{
-    CaptureMode, HalError, HalResult, RawContext, RawEvent, RawGraph, RawNotify, RawStream,
+    CaptureMode, HalError, HalResult, ModelSizes, RawContext, RawDataBuffer, RawDataset, RawEvent,
+    RawGraph, RawModel, RawNotify, RawProfilingConfig, RawStamp, RawStream, RawSubscriptionConfig,
     RawTaskGroup,
 };
 
@@ -56,6 +57,14 @@ outputs! {
     RawTaskGroup: |RawTaskGroup(raw)| Outcome::Succeeded(raw.get() as u64);
     CaptureMode: |mode| Outcome::Succeeded(mode as u64);
     RawNotify: |RawNotify(raw)| Outcome::Succeeded(raw.get() as u64);
+    u32: |id| Outcome::Succeeded(id.into());
+    ModelSizes: |_| Outcome::DONE;
+    RawModel: |RawModel(id)| Outcome::Succeeded(id.into());
+    RawDataset: |RawDataset(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawDataBuffer: |RawDataBuffer(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawProfilingConfig: |RawProfilingConfig(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawSubscriptionConfig: |RawSubscriptionConfig(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawStamp: |RawStamp(raw)| Outcome::Succeeded(raw.get() as u64);
 }
 
 impl<'s, H> Checked<'s, H> {

@@ -26,7 +26,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `alloc` | `Runtime::new`, whose tables grow and whose handles are `'static` |
-//! | `std` (default) | `alloc`, `log`, closures as callbacks, and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
+//! | `std` (default) | `alloc`, `log`, closures as callbacks, subscriptions (on Unix), and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
 //! | `log`, `defmt` | Warnings go to that logger |
 #![no_std]
 #![expect(
@@ -61,6 +61,9 @@ pub use api::{
     Invalid, Kernels, Memory, Misuse, OnDevice, Operand, Pinned, PinnedBuffer, QueuedCopyTo,
     Result, Runtime, Slice, SliceMut, Source, Stream, Target, TaskGroup,
 };
+pub use api::{Collection, Gear, Model, Profiler, Tensor, WorkMemory};
+#[cfg(all(feature = "std", unix))]
+pub use api::{OperatorRecord, Subscription};
 pub use bytemuck::Pod;
 pub use chip::Chip;
 pub use finding::{Finding, Site};

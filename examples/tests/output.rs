@@ -41,3 +41,15 @@ fn graph() {
         "{text}"
     );
 }
+
+#[test]
+fn inference() {
+    let text = output(env!("CARGO_BIN_EXE_inference"));
+    let (results, operators) = text.split_once("slowest operators, of 12 records:\n").unwrap();
+    let classes =
+        "batch of 1: classes [3]\nbatch of 2: classes [3, 3]\nbatch of 4: classes [2, 3, 3, 0]\n";
+    assert!(results.ends_with(classes), "{text}");
+    let names: Vec<_> =
+        operators.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
+    assert_eq!(names, ["conv1 (Conv2D)", "fc (MatMul)", "prob (Softmax)"]);
+}

@@ -14,7 +14,7 @@ use crate::validator::call::{Call, Family};
 use crate::{Site, TableKind};
 
 /// What every backend aligns allocations to.
-const ALIGNMENT: usize = 64;
+pub(super) const ALIGNMENT: usize = 64;
 
 pub(super) mod sealed {
     pub trait Memory {
@@ -147,6 +147,7 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
             len: self.len,
             stride: size_of::<T>(),
             family: Self::FAMILY,
+            is_tail: true,
         }
     }
 }

@@ -196,7 +196,8 @@ impl<'s, H: Hal> Context<'s, H> {
     ///
     /// It must be `len` initialized, aligned elements of that kind of memory on this device, apart
     /// from every other buffer of this runtime. It must stay valid, and otherwise untouched, until
-    /// the result has been dropped and the work queued on it has been waited for.
+    /// the result has been dropped and the work queued on it has been waited for. If a model is
+    /// to use it, the padding that `aclrtMalloc` adds must follow it.
     #[track_caller]
     pub unsafe fn import_buffer<T: Pod, M: Memory>(
         &self,

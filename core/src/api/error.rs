@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::Deref;
 
-use aclguard_hal::{AclCode, Hal, HalError};
+use aclguard_hal::{AclCode, HalError, Lifecycle, Side};
 
 use crate::validator::Halt;
 use crate::{Finding, Full, Site};
@@ -58,7 +58,7 @@ pub struct DeviceError {
 impl DeviceError {
     /// Takes the backend's text for the failure, which it keeps per thread.
     #[cold]
-    pub(super) fn new(hal: &dyn Hal, cause: HalError, site: Site) -> Self {
+    pub(super) fn new(hal: &dyn Lifecycle, cause: HalError, site: Site) -> Self {
         use fmt::Write;
 
         let mut message = Message::new();
@@ -128,6 +128,48 @@ pub enum Invalid {
     TooManyOperands,
     /// The system would not start a thread to serve callbacks.
     NoThread,
+    /// The system would not give a subscription its pipe, or the thread that reads it.
+    NoPipe,
+    /// Memory for a model belongs to another context than the one that loads it.
+    OtherContext,
+    /// A run has more or fewer buffers than the model has tensors.
+    TensorCount {
+        /// Inputs or outputs.
+        side: Side,
+        /// The buffers.
+        given: usize,
+        /// The tensors.
+        needed: usize,
+    },
+    /// A buffer of a run is smaller than its tensor.
+    TensorSize {
+        /// Input or output.
+        side: Side,
+        /// Which one.
+        index: usize,
+        /// The buffer's bytes.
+        size: usize,
+        /// The tensor's bytes, and for an output in the midst of a buffer the padding.
+        needed: usize,
+    },
+    /// A slice for a run does not start on a multiple of 64 bytes.
+    TensorAlignment {
+        /// Input or output.
+        side: Side,
+        /// Which one.
+        index: usize,
+    },
+    /// An output of a run was given with `reads`.
+    ReadOnlyOutput {
+        /// Which one.
+        index: usize,
+    },
+    /// A model with gears was run without one.
+    GearMissing,
+    /// A model without gears was run with one.
+    NoGears,
+    /// The model has dynamic shapes or dynamic preprocessing, so nothing bounds what a run touches.
+    DynamicModel,
 }
 
 impl From<Halt> for Error {
@@ -156,6 +198,10 @@ impl fmt::Display for DeviceError {
     }
 }
 
+pub(super) fn noun(side: Side) -> &'static str {
+    if side == Side::Input { "input" } else { "output" }
+}
+
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -181,6 +227,29 @@ impl fmt::Display for Invalid {
                 f.write_str("without an allocator, a launch takes at most 16 operands")
             }
             Self::NoThread => f.write_str("cannot start a thread to serve the stream's callbacks"),
+            Self::NoPipe => {
+                f.write_str("cannot open a pipe, or start a thread, for the subscription")
+            }
+            Self::OtherContext => {
+                f.write_str("allocate a model's memory in the context that loads it")
+            }
+            Self::TensorCount { side, given, needed } => {
+                write!(f, "the model takes {needed} {} buffers, and got {given}", noun(*side))
+            }
+            Self::TensorSize { side, index, size, needed } => {
+                write!(f, "{} {index} takes {needed} bytes, and its buffer has {size}", noun(*side))
+            }
+            Self::TensorAlignment { side, index } => {
+                write!(f, "{} {index} must start on a multiple of 64 bytes", noun(*side))
+            }
+            Self::ReadOnlyOutput { index } => {
+                write!(f, "output {index} must be given with `writes`, not `reads`")
+            }
+            Self::GearMissing => f.write_str("the model has gears, and the run must name one"),
+            Self::NoGears => f.write_str("the model has no gears; run it with `Gear::Fixed`"),
+            Self::DynamicModel => f.write_str(
+                "a model with dynamic shapes or preprocessing runs only through the `Hal`",
+            ),
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{RawContext, RawEvent, RawGraph, RawStream};
+use aclguard_hal::{RawContext, RawEvent, RawGraph, RawModel, RawStream};
 
 use crate::Site;
 use crate::storage::{Backing, Link, Pool, Pooled};
@@ -32,12 +32,16 @@ pub(super) enum Object {
     Event(RawEvent),
     Graph(RawGraph),
     Memory(Address, Family),
+    /// With the function that unloads it, which takes the address of a `Caller`.
+    Model(RawModel, unsafe fn(*const (), RawModel, Site) -> super::Result<()>),
 }
 
 pub(crate) struct Entry {
     pub(super) object: Object,
     /// Somebody else created it, and will destroy it.
     pub(super) is_borrowed: bool,
+    /// Of work memory: a thread is in a call that runs a model in it.
+    pub(super) is_busy: bool,
     /// The context to bind for its release.
     pub(super) context: Option<RawContext>,
     pub(super) created: Site,
@@ -88,6 +92,7 @@ impl<'s> Ledger<'s> {
         let key = self.entries.insert(Entry {
             object: Object::Pending,
             is_borrowed: false,
+            is_busy: false,
             context,
             created,
             #[cfg(feature = "std")]
@@ -113,6 +118,14 @@ impl<'s> Ledger<'s> {
 
     pub fn is_sole_handle(&self, key: Key) -> bool {
         self.entries[key].users == 1
+    }
+
+    /// Gives an entry another parent. Its share in the former one becomes a handle, to be dropped.
+    pub fn move_under(&mut self, key: Key, parent: Key) -> Option<Key> {
+        self.entries[parent].users = self.entries[parent].users.saturating_add(1);
+        let former = self.entries[key].parent.replace(parent)?;
+        self.handles = self.handles.saturating_add(1);
+        Some(former)
     }
 
     pub fn add_handle(&mut self, key: Key) {

@@ -128,6 +128,9 @@ impl<H: Hal> Release<'_, '_, H> {
                     |hal| hal.destroy_stream(stream),
                 ),
                 Object::DefaultStream(_) => Ok(()),
+                Object::Model(model, unload) => {
+                    unload(core::ptr::from_ref(&self.caller).cast(), model, self.site)
+                }
                 Object::Memory(address, family) => {
                     let call = Call::Free {
                         family,
@@ -144,7 +147,8 @@ impl<H: Hal> Release<'_, '_, H> {
                 }
             }
         };
-        if matches!(&result, Err(Error::Misuse(misuse)) if misuse.rule() == Rule::FreeInFlight) {
+        if matches!(&result, Err(Error::Misuse(misuse)) if matches!(misuse.rule(), Rule::FreeInFlight | Rule::UnloadInFlight))
+        {
             return false;
         }
         logged(result);

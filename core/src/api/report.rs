@@ -25,6 +25,7 @@ mod formats {
     use aclguard_hal::HalError;
     use defmt::{Format, Formatter, write};
 
+    use crate::api::error::noun;
     use crate::{Error, Finding, Invalid, Severity, Site};
 
     impl Format for Site {
@@ -88,6 +89,25 @@ mod formats {
                 }
                 Self::Invalid(Invalid::NoGraph) => write!(f, "the task group has no graph"),
                 Self::Invalid(Invalid::NoThread) => write!(f, "cannot start a thread"),
+                Self::Invalid(Invalid::NoPipe) => write!(f, "cannot open a pipe"),
+                Self::Invalid(Invalid::OtherContext) => {
+                    write!(f, "the memory is of another context")
+                }
+                Self::Invalid(Invalid::TensorCount { side, given, needed }) => {
+                    write!(f, "{=usize} {=str} buffers for {=usize}", given, noun(*side), needed)
+                }
+                Self::Invalid(Invalid::TensorSize { side, index, needed, .. }) => {
+                    write!(f, "{=str} {=usize} takes {=usize} bytes", noun(*side), index, needed)
+                }
+                Self::Invalid(Invalid::TensorAlignment { side, index }) => {
+                    write!(f, "{=str} {=usize} is not aligned", noun(*side), index)
+                }
+                Self::Invalid(Invalid::ReadOnlyOutput { index }) => {
+                    write!(f, "output {=usize} is read-only", index)
+                }
+                Self::Invalid(Invalid::GearMissing) => write!(f, "the run needs a gear"),
+                Self::Invalid(Invalid::NoGears) => write!(f, "the model has no gears"),
+                Self::Invalid(Invalid::DynamicModel) => write!(f, "the model is dynamic"),
                 Self::CallbackPanicked => write!(f, "a callback panicked"),
             }
         }

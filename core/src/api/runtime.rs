@@ -21,7 +21,7 @@ const UNCOUNTED_DEVICES: u32 = 64;
 /// handles are `Send` and `Sync` if the backend is, and work on any thread: each call makes the
 /// context that it needs current. Before foreign calls, use [`make_current`](super::Context::make_current).
 pub struct Runtime<'s, H: Hal> {
-    owner: Owner<'s, H>,
+    pub(super) owner: Owner<'s, H>,
 }
 
 /// Options for starting a [`Runtime`].

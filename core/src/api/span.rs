@@ -22,6 +22,8 @@ pub(super) struct Span<'a, 's, H: Hal> {
     pub(super) len: usize,
     pub(super) stride: usize,
     pub(super) family: Family,
+    /// It ends where its buffer does.
+    pub(super) is_tail: bool,
 }
 
 impl<H: Hal> Clone for Span<'_, '_, H> {
@@ -65,13 +67,19 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
         // Not `add`: on a card the address is not in any allocation of this process.
         let start = NonNull::new(self.start.0.as_ptr().wrapping_add(first * self.stride))
             .ok_or(Invalid::TooLarge)?;
-        Ok(Self { start: Address(start), len: end - first, ..self })
+        Ok(Self {
+            start: Address(start),
+            len: end - first,
+            is_tail: self.is_tail && end == self.len,
+            ..self
+        })
     }
 
     pub(super) fn operand(self, write: bool) -> Operand<'a> {
         Operand {
             runtime: self.owner.caller().runtime(),
             borrow: PhantomData,
+            is_tail: self.is_tail,
             bytes: call::Operand {
                 pointer: self.end().pointer(),
                 size: Some(self.bytes() as u64),

@@ -31,6 +31,8 @@ pub struct Stream<'s, H: Hal> {
 pub struct Operand<'a> {
     pub(super) runtime: RuntimeId,
     pub(super) borrow: PhantomData<&'a ()>,
+    /// It ends where its buffer does, and so has the allocation's padding after it.
+    pub(super) is_tail: bool,
     pub(super) bytes: call::Operand,
 }
 

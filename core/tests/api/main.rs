@@ -4,6 +4,8 @@ mod buffers;
 mod callbacks;
 mod failures;
 mod graphs;
+mod models;
+mod profiling;
 mod releases;
 mod streams;
 mod task_groups;

@@ -1,0 +1,201 @@
+//! What a model says about its tensors and its gears.
+
+use core::ffi::CStr;
+
+use aclguard_hal::{
+    DataType, Hal, HalResult, IoDims, MAX_GEARS, Models, RawModelDesc, Side, TensorFormat,
+};
+
+use super::Model;
+use super::gear::Selector;
+use crate::Site;
+use crate::api::link::Caller;
+use crate::api::{Invalid, Result, report};
+
+const SELECTOR: &CStr = c"ascend_mbatch_shape_data";
+/// Its bytes say where the device reads an image, and nothing here can check them.
+const PREPROCESSING: &[u8] = b"ascend_dynamic_aipp_data";
+
+/// One input or output of a [`Model`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tensor<'a> {
+    /// Its name in the model.
+    pub name: &'a CStr,
+    /// The bytes that its buffer must hold, whatever the gear.
+    pub size: usize,
+    /// The type of its elements.
+    pub data_type: DataType,
+    /// Their layout.
+    pub format: TensorFormat,
+    dims: IoDims,
+}
+
+impl Tensor<'_> {
+    /// Its dimensions, with -1 for one that varies.
+    pub fn dims(&self) -> &[i64] {
+        self.dims.dims()
+    }
+}
+
+/// Only its model can reach it, so no rule concerns it and the validator is not told of it.
+pub(super) struct Description {
+    raw: RawModelDesc,
+    created: Site,
+    /// With the selector.
+    pub inputs: usize,
+    pub outputs: usize,
+    /// The sizes of its tensors bound what a run touches.
+    pub is_bounded: bool,
+}
+
+impl Description {
+    pub fn create<H: Hal>(caller: Caller<'_, '_, H>, created: Site) -> Result<Self> {
+        let raw = caller.query(created, |hal| hal.models().create_model_desc())?;
+        Ok(Self { raw, created, inputs: 0, outputs: 0, is_bounded: false })
+    }
+
+    /// # Safety
+    ///
+    /// It must not be used afterwards.
+    pub unsafe fn destroy<H: Hal>(&self, caller: Caller<'_, '_, H>) {
+        // SAFETY: the caller's promise.
+        if let Err(cause) = unsafe { caller.hal.models().destroy_model_desc(self.raw) } {
+            report::release_failed(&caller.failure(cause, self.created));
+        }
+    }
+
+    pub fn count(&self, side: Side) -> usize {
+        if side == Side::Input { self.inputs } else { self.outputs }
+    }
+}
+
+impl<H: Hal> Model<'_, H> {
+    /// Hands `read` the live description. It needs no context.
+    pub(super) fn ask<T>(
+        &self,
+        site: Site,
+        read: impl FnOnce(&dyn Models, RawModelDesc) -> HalResult<T>,
+    ) -> Result<T> {
+        let caller = self.owner.caller();
+        read(caller.hal.models(), self.description.raw).map_err(|cause| caller.failure(cause, site))
+    }
+
+    pub(super) fn describe(&mut self, site: Site) -> Result<()> {
+        // SAFETY: the description is live, and nobody else has it yet.
+        (self.description.inputs, self.description.outputs) =
+            self.ask(site, |models, desc| unsafe {
+                models.describe_model(desc, self.raw)?;
+                Ok((models.io_count(desc, Side::Input)?, models.io_count(desc, Side::Output)?))
+            })?;
+        let (mut selector, mut has_open_shape, mut is_bounded) = (None, false, true);
+        for side in [Side::Input, Side::Output] {
+            for index in 0..self.description.count(side) {
+                let tensor = self.tensor_at(side, index, site)?;
+                is_bounded &= tensor.size > 0 && !tensor.name.to_bytes().starts_with(PREPROCESSING);
+                if side == Side::Input {
+                    has_open_shape |= tensor.dims().iter().any(|&dim| dim < 0);
+                    if tensor.name == SELECTOR {
+                        selector = Some(Selector::new(index, tensor.size));
+                    }
+                }
+            }
+        }
+        self.description.is_bounded = is_bounded && (selector.is_some() || !has_open_shape);
+        self.selector = selector;
+        Ok(())
+    }
+
+    /// By the vendor's index, which counts the selector.
+    pub(super) fn tensor_at(&self, side: Side, index: usize, site: Site) -> Result<Tensor<'_>> {
+        // SAFETY: the description is live, and keeps the name for as long as `self` is borrowed.
+        self.ask(site, |models, desc| unsafe {
+            Ok(Tensor {
+                name: CStr::from_ptr(models.io_name(desc, side, index)?.as_ptr()),
+                size: models.io_size(desc, side, index)?,
+                data_type: models.io_data_type(desc, side, index)?,
+                format: models.io_format(desc, side, index)?,
+                dims: models.io_dims(desc, side, index)?,
+            })
+        })
+    }
+
+    /// How many inputs a run takes. The one through which a model learns its gear is not counted or
+    /// numbered, since the run supplies it.
+    pub fn input_count(&self) -> usize {
+        self.description.inputs - usize::from(self.selector.is_some())
+    }
+
+    /// How many outputs a run takes.
+    pub fn output_count(&self) -> usize {
+        self.description.outputs
+    }
+
+    /// One of the inputs.
+    #[track_caller]
+    pub fn input(&self, index: usize) -> Result<Tensor<'_>> {
+        require_index(index, self.input_count())?;
+        let skipped = self.selector.as_ref().is_some_and(|selector| selector.index <= index);
+        self.tensor_at(Side::Input, index + usize::from(skipped), Site::caller())
+    }
+
+    /// One of the outputs.
+    #[track_caller]
+    pub fn output(&self, index: usize) -> Result<Tensor<'_>> {
+        require_index(index, self.output_count())?;
+        self.tensor_at(Side::Output, index, Site::caller())
+    }
+
+    /// As [`output`](Self::output), with the dimensions that the gear of the latest run gives it.
+    #[track_caller]
+    pub fn current_output(&self, index: usize) -> Result<Tensor<'_>> {
+        let tensor = self.output(index)?;
+        if self.selector.is_none() {
+            return Ok(tensor);
+        }
+        // SAFETY: the description is live, and so is its model.
+        let dims = self.ask(Site::caller(), |models, desc| unsafe {
+            models.current_output_dims(desc, index)
+        })?;
+        Ok(Tensor { dims, ..tensor })
+    }
+
+    /// The values that [`Gear::Batch`](super::Gear::Batch) may have.
+    #[track_caller]
+    pub fn batch_sizes(&self) -> Result<impl ExactSizeIterator<Item = u64> + use<H>> {
+        let mut gears = [0; MAX_GEARS];
+        // SAFETY: the description is live.
+        let count = self
+            .ask(Site::caller(), |models, desc| unsafe { models.batch_gears(desc, &mut gears) })?;
+        Ok(gears.into_iter().take(count))
+    }
+
+    /// The heights and widths that [`Gear::Resolution`](super::Gear::Resolution) may have.
+    #[track_caller]
+    pub fn resolutions(&self) -> Result<impl ExactSizeIterator<Item = [u64; 2]> + use<H>> {
+        let mut gears = [[0; 2]; MAX_GEARS];
+        // SAFETY: the description is live.
+        let count = self.ask(Site::caller(), |models, desc| unsafe {
+            models.resolution_gears(desc, &mut gears)
+        })?;
+        Ok(gears.into_iter().take(count))
+    }
+
+    /// The lists that [`Gear::Dims`](super::Gear::Dims) may have.
+    #[cfg(feature = "alloc")]
+    #[track_caller]
+    pub fn shapes(&self) -> Result<alloc::vec::Vec<alloc::vec::Vec<i64>>> {
+        // SAFETY: the description is live.
+        self.ask(Site::caller(), |models, desc| unsafe {
+            let mut gears = alloc::vec![IoDims::EMPTY; models.dims_gear_count(desc)?];
+            if !gears.is_empty() {
+                models.dims_gears(desc, &mut gears)?;
+            }
+            Ok(gears.iter().map(|gear| gear.dims().to_vec()).collect())
+        })
+    }
+}
+
+fn require_index(index: usize, len: usize) -> Result<()> {
+    if index < len { Ok(()) } else { Err(Invalid::OutOfRange { len }.into()) }
+}

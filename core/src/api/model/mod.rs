@@ -1,0 +1,142 @@
+//! Compiled models: loading them, and unloading them.
+
+mod dataset;
+mod description;
+mod facts;
+mod gear;
+mod memory;
+mod run;
+
+use core::fmt;
+
+use aclguard_hal::{Hal, HalResult, ModelMemory, ModelSizes, ModelSource, RawModel};
+
+pub use description::Tensor;
+pub use gear::Gear;
+pub use memory::WorkMemory;
+
+use super::ledger::{Key, Object};
+use super::link::{Caller, Owner};
+use super::{Context, DeviceBuffer, Result};
+use crate::validator::call::{Bytes, Call, Image, Load, ModelCall, ModelFile, Pointer};
+use crate::{Site, TableKind};
+use description::Description;
+use gear::Selector;
+
+/// A loaded `.om` model. Its runs are all [blocking](Self::run) or all [queued](super::Stream::run).
+///
+/// It may be dropped while runs are queued: it is then unloaded after a wait has shown them complete.
+pub struct Model<'s, H: Hal> {
+    pub(super) owner: Owner<'s, H>,
+    raw: RawModel,
+    description: Description,
+    /// `None` for a model without gears.
+    selector: Option<Selector<'s, H>>,
+    /// The entry of work memory that other models may share, which `owner` keeps alive.
+    work: Option<Key>,
+}
+
+fn image_of(source: ModelSource<'_>) -> Image<'static> {
+    match source {
+        ModelSource::File(_) => Image::File(ModelFile::Unknown),
+        ModelSource::Memory(bytes) => {
+            Image::Memory(Bytes { pointer: Some(Pointer::Local), size: Some(bytes.len() as u64) })
+        }
+    }
+}
+
+fn bytes_at(address: *mut u8, size: usize) -> Bytes {
+    let pointer = (!address.is_null()).then(|| Pointer::at(address.addr() as u64));
+    Bytes { pointer, size: Some(size as u64) }
+}
+
+impl<'s, H: Hal> Context<'s, H> {
+    /// Loads a model, in device memory that AscendCL allocates. Only this context's streams can run it.
+    ///
+    /// A model is code, and is trusted as a dynamic linker trusts a library.
+    #[track_caller]
+    pub fn load_model(&self, source: ModelSource<'_>) -> Result<Model<'s, H>> {
+        // SAFETY: the model is trusted, as the documentation says.
+        let load = |hal: &H| unsafe { hal.models().load_model(source) };
+        Model::load(&self.owner, source, ModelMemory::default(), Site::caller(), load)
+    }
+
+    /// How much memory [`load_model_into`](Self::load_model_into) needs for a model.
+    #[track_caller]
+    pub fn model_sizes(&self, source: ModelSource<'_>) -> Result<ModelSizes> {
+        let call = ModelCall::QuerySize { image: image_of(source), null_output: None };
+        let query = |hal: &H| hal.models().model_sizes(source);
+        self.owner.caller().call(&Call::Model(call), Site::caller(), query)
+    }
+
+    /// As [`load_model`](Self::load_model), in memory of this context that stays allocated until the
+    /// model is unloaded. AscendCL allocates a part that is `None` or empty.
+    #[track_caller]
+    pub fn load_model_into(
+        &self,
+        source: ModelSource<'_>,
+        work: Option<&WorkMemory<'s, H>>,
+        weights: Option<DeviceBuffer<'s, u8, H>>,
+    ) -> Result<Model<'s, H>> {
+        let (parent, memory) = memory::lend(&self.owner, work, weights, Site::caller())?;
+        // SAFETY: the model is trusted, and its entry keeps the memory. No handle can reach the bytes
+        // of either part, and the validator and `take_turn` keep runs in one work memory apart.
+        let load = |hal: &H| unsafe { hal.models().load_model_into(source, memory) };
+        let mut model = Model::load(&parent, source, memory, Site::caller(), load)?;
+        model.work = work.map(WorkMemory::key);
+        Ok(model)
+    }
+}
+
+impl<'s, H: Hal> Model<'s, H> {
+    fn load(
+        parent: &Owner<'s, H>,
+        source: ModelSource<'_>,
+        ModelMemory { work, weights, sizes }: ModelMemory,
+        site: Site,
+        load: impl FnOnce(&H) -> HalResult<RawModel>,
+    ) -> Result<Self> {
+        let owner = parent.child(TableKind::Models, site)?;
+        let (work, weights) = (bytes_at(work, sizes.work), bytes_at(weights, sizes.weights));
+        let call = Load { image: image_of(source), has_output: true, work, weights };
+        let raw = owner.caller().call(&Call::Model(ModelCall::Load(call)), site, load)?;
+        owner.own(Object::Model(raw, unload::<H>), false);
+        let description = Description::create(owner.caller(), site)?;
+        let mut model = Self { owner, raw, description, selector: None, work: None };
+        model.describe(site)?;
+        model.tell_validator(site)?;
+        Ok(model)
+    }
+
+    /// The vendor's id. The model stays ours.
+    pub fn as_raw(&self) -> RawModel {
+        self.raw
+    }
+}
+
+/// The ledger holds this as a pointer, so that a program without models links none of it.
+///
+/// # Safety
+///
+/// `caller` must point to a `Caller` of `H` with the model's context. No handle of the model may be left.
+unsafe fn unload<H: Hal>(caller: *const (), model: RawModel, site: Site) -> Result<()> {
+    // SAFETY: the caller's promise. The validator lets the call through only once no run is queued.
+    unsafe {
+        let call = Call::Model(ModelCall::Unload(Some(model.0)));
+        (*caller.cast::<Caller<'_, '_, H>>())
+            .call(&call, site, |hal| hal.models().unload_model(model))
+    }
+}
+
+impl<H: Hal> Drop for Model<'_, H> {
+    fn drop(&mut self) {
+        // SAFETY: the description is this model's, and is not used again.
+        unsafe { self.description.destroy(self.owner.caller()) };
+    }
+}
+
+impl<H: Hal> fmt::Debug for Model<'_, H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Model").field(&self.raw.0).finish()
+    }
+}

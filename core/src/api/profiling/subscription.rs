@@ -1,0 +1,124 @@
+//! Subscribing to the times of a model's operators.
+
+use core::fmt;
+use std::vec::Vec;
+
+use aclguard_hal::{CoreMetric, Hal, RawModel};
+
+use super::pipe::Pipe;
+use super::records::{OperatorRecord, decode};
+use crate::Site;
+use crate::api::link::{Caller, Owner, handle_of};
+use crate::api::{Invalid, Model, Result, report};
+use crate::validator::call::{Call, Pointer, ProfilerCall};
+
+/// Records the operators of a model's runs, from [`Model::subscribe`]. It keeps the model loaded.
+///
+/// A thread of its own empties the pipe into memory, so neither a run nor the end can hang on a full
+/// one. Dropping it unsubscribes.
+pub struct Subscription<'s, H: Hal> {
+    model: Owner<'s, H>,
+    id: RawModel,
+    /// `None` once it has ended.
+    pipe: Option<Pipe>,
+    created: Site,
+}
+
+impl<'s, H: Hal> Model<'s, H> {
+    /// Starts to record when each operator of this model runs. It is refused while there is a
+    /// [`Profiler`](crate::Profiler), or another subscription to this model.
+    #[track_caller]
+    pub fn subscribe(&mut self) -> Result<Subscription<'s, H>> {
+        let (caller, id, created) = (self.owner.caller(), self.as_raw(), Site::caller());
+        let record_size = caller.query(created, |hal| hal.profiling().record_size())?;
+        let pipe = Pipe::open(record_size).map_err(|_| Invalid::NoPipe)?;
+        let mut was_tried = false;
+        if let Err(error) = subscribe(caller, id, &pipe, &mut was_tried, created) {
+            if was_tried {
+                pipe.close();
+            } else {
+                // SAFETY: the descriptor was not handed over, and the config is gone.
+                unsafe { pipe.close_unused() };
+            }
+            return Err(error);
+        }
+        Ok(Subscription { model: self.owner.clone(), id, pipe: Some(pipe), created })
+    }
+}
+
+/// Sets `was_tried` as the descriptor goes to the profiler, which may keep it even if it then fails.
+fn subscribe<H: Hal>(
+    caller: Caller<'_, '_, H>,
+    model: RawModel,
+    pipe: &Pipe,
+    was_tried: &mut bool,
+    site: Site,
+) -> Result<()> {
+    let (profiling, metric) = (caller.hal.profiling(), CoreMetric::NONE);
+    let create = ProfilerCall::CreateSubscribeConfig {
+        switch: Some(1),
+        metric: Some(metric.0.into()),
+        fd: Some(Pointer::Local),
+    };
+    // SAFETY: once a subscription is tried, the pipe keeps its variable until that holds -1. The
+    // config is destroyed after its last use.
+    unsafe {
+        let config = caller.call(&Call::Profiler(create), site, |_| {
+            profiling.create_subscription_config(true, metric, pipe.variable())
+        })?;
+        let (handle, descriptor) = (handle_of(config.0), Some(pipe.descriptor().into()));
+        let _config = super::Closing::new(|| {
+            let call = Call::Profiler(ProfilerCall::DestroySubscribeConfig(handle));
+            caller.call_unbound(&call, site, |_| profiling.destroy_subscription_config(config))
+        });
+        let call = ProfilerCall::Subscribe { model: Some(model.0), config: handle, descriptor };
+        caller.call_unbound(&Call::Profiler(call), site, |_| {
+            *was_tried = true;
+            profiling.subscribe_model(model, config)
+        })
+    }
+}
+
+impl<H: Hal> Subscription<'_, H> {
+    /// The records that have arrived since the last call. It does not wait, and the profiler may be
+    /// late with those of a run that has ended.
+    #[track_caller]
+    pub fn take(&mut self) -> Result<Vec<OperatorRecord>> {
+        let records = self.pipe.as_mut().map(Pipe::take).unwrap_or_default();
+        self.decode(&records, Site::caller())
+    }
+
+    /// Unsubscribes, and gives the remaining records of the runs that have ended.
+    #[track_caller]
+    pub fn finish(mut self) -> Result<Vec<OperatorRecord>> {
+        self.end(Site::caller())
+    }
+
+    fn end(&mut self, site: Site) -> Result<Vec<OperatorRecord>> {
+        let Some(pipe) = self.pipe.take() else { return Ok(Vec::new()) };
+        let call = Call::Profiler(ProfilerCall::Unsubscribe(Some(self.id.0)));
+        // SAFETY: `self` keeps the model loaded.
+        let unsubscribe = |hal: &H| unsafe { hal.profiling().unsubscribe_model(self.id) };
+        let ended = self.model.caller().call(&call, site, unsubscribe);
+        let records = self.decode(&pipe.close(), site);
+        ended.and(records)
+    }
+
+    fn decode(&self, records: &[Vec<u8>], site: Site) -> Result<Vec<OperatorRecord>> {
+        let caller = self.model.caller();
+        let decoded = records.iter().map(|bytes| decode(caller.hal.profiling(), bytes));
+        decoded.collect::<Result<_, _>>().map_err(|cause| caller.failure(cause, site))
+    }
+}
+
+impl<H: Hal> Drop for Subscription<'_, H> {
+    fn drop(&mut self) {
+        _ = self.end(self.created).inspect_err(report::release_failed);
+    }
+}
+
+impl<H: Hal> fmt::Debug for Subscription<'_, H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Subscription").field(&self.id.0).finish()
+    }
+}
