@@ -74,6 +74,7 @@ macro_rules! functions {
         }
 
         /// Each call is safe under the conditions of the C function of its name.
+        #[expect(clippy::too_many_arguments, reason = "the signatures are the vendor's")]
         impl Functions {
             $(
                 #[inline]

@@ -11,9 +11,9 @@ pub type CallbackFn = unsafe extern "C" fn(*mut c_void);
 ///
 /// # Safety
 ///
-/// A callback is called at most once, and only after the earlier tasks of its stream have ended. If
-/// its launch fails it is never called. A blocking callback has returned before the stream's next
-/// task starts, and before a wait for the stream ends.
+/// A callback is called at most once, unless a graph holds it, and only after the earlier tasks of
+/// its stream have ended. If its launch fails it is never called. A blocking callback has returned
+/// before the stream's next task starts, and before a wait for the stream ends.
 pub unsafe trait Callbacks {
     /// The id by which the runtime knows the calling thread, for [`subscribe_report`](Self::subscribe_report).
     fn thread_id(&self) -> HalResult<u64> {

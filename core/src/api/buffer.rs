@@ -75,8 +75,8 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
         let buffer = Self::uninitialized(context, len, site)?;
         let (caller, target) = (buffer.owner.caller(), buffer.span().end());
         // SAFETY: nobody else has the buffer yet.
-        caller
-            .despite_capture(site, || unsafe { transfer::fill(caller, target, 0, None, site) })?;
+        let zero = || unsafe { transfer::fill(caller, target, 0, None, site) };
+        caller.despite_capture(site, zero)?;
         Ok(buffer)
     }
 

@@ -253,7 +253,7 @@ impl Validator<'_> {
     }
 
     /// Walks the tracked bytes of the inputs and outputs.
-    pub(super) fn for_each_use(&mut self, io: Io, visit: &mut dyn FnMut(&mut Self, Use)) {
+    pub(super) fn for_each_io_use(&mut self, io: Io, visit: &mut dyn FnMut(&mut Self, Use)) {
         _ = self.for_each_slot(io, &mut |this, slot| {
             let place = slot.bytes.pointer.map_or(Place::Unknown, |pointer| this.place(pointer));
             if let Some(access) = this.use_of(place, slot.extent(), slot.side == Side::Output) {

@@ -233,19 +233,19 @@ impl Validator<'_> {
         for access in self.own_uses(io.model).into_iter().flatten() {
             judge(self, access, access.write);
         }
-        self.for_each_use(io, &mut |this, access| judge(this, access, false));
+        self.for_each_io_use(io, &mut |this, access| judge(this, access, false));
     }
 
     fn queue_run(&mut self, check: &Check, io: Io, stream: Option<Id<Stream>>) -> Step<Task> {
         let [work, weights] = self.own_uses(io.model);
         let own = [work, weights, io.model.map(|model| self.models.table[model].state())];
         let mut count = own.iter().flatten().count();
-        self.for_each_use(io, &mut |_, _| count += 1);
+        self.for_each_io_use(io, &mut |_, _| count += 1);
         let lane = self.lane_of(stream, check.site)?;
         let mut task = self.order.begin_task(lane, check.site, count)?;
         let mut add = |this: &mut Self, access| this.order.add_use(&mut task, check.site, access);
         own.into_iter().flatten().for_each(|access| add(self, access));
-        self.for_each_use(io, &mut add);
+        self.for_each_io_use(io, &mut add);
         Ok(task)
     }
 
