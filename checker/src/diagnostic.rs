@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use aclguard_core::{Rule, Severity};
 use aclguard_hal::AclCode;
 
 /// A stretch of one line.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
+    /// `None` for the input itself.
+    pub file: Option<Arc<str>>,
     /// From 1.
     pub line: usize,
     /// The line, or nothing if it cannot be shown.
@@ -18,6 +21,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// The name of its file, given that of the input.
+    pub fn file_or<'a>(&'a self, input: &'a str) -> &'a str {
+        self.file.as_deref().unwrap_or(input)
+    }
+
     /// In characters, from 1.
     pub fn column(&self) -> usize {
         self.column_at(self.span.start)
@@ -30,6 +38,13 @@ impl Place {
     fn column_at(&self, byte: usize) -> usize {
         1 + self.text.char_indices().take_while(|(index, _)| *index < byte).count()
     }
+}
+
+/// A call of one of the program's own functions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Caller {
+    pub function: String,
+    pub place: Place,
 }
 
 /// A finding in words.
@@ -45,11 +60,21 @@ pub struct Diagnostic {
     pub note: Option<String>,
     pub help: String,
     pub related: Vec<(Place, String)>,
+    /// The calls that led to `place`, innermost first.
+    pub callers: Vec<Caller>,
 }
 
 impl Diagnostic {
     pub fn severity(&self) -> Severity {
         self.rule.severity()
+    }
+
+    /// The related places and then the callers, for formats that have one list.
+    pub fn other_places(&self) -> impl Iterator<Item = (&Place, String)> {
+        let callers = self.callers.iter().map(|Caller { function, place }| {
+            (place, format!("`{function}` was called from here"))
+        });
+        self.related.iter().map(|(place, note)| (place, note.clone())).chain(callers)
     }
 }
 
@@ -73,7 +98,44 @@ pub struct Summary {
     /// Calls with an argument or a file that we could not see.
     pub with_unknowns: u64,
     /// Calls of functions whose meaning we do not know, by name.
-    pub unmodelled: BTreeMap<String, u64>,
+    pub unmodelled: Tally,
+    /// What a reader assumed or skipped, in words.
+    pub notes: Vec<String>,
+}
+
+/// How often each name came up.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally(pub BTreeMap<String, u64>);
+
+impl Tally {
+    /// Keeps it small, whatever the input holds.
+    const MOST_NAMES: usize = 1024;
+    const MOST_SHOWN: usize = 5;
+
+    pub fn count(&mut self, name: &str, times: u64) {
+        if let Some(count) = self.0.get_mut(name) {
+            *count += times;
+        } else {
+            let name = if self.0.len() < Self::MOST_NAMES { name } else { "others" };
+            *self.0.entry(name.to_owned()).or_default() += times;
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    /// The first few names.
+    pub fn names(&self) -> String {
+        let mut names: Vec<_> = self.0.keys().take(Self::MOST_SHOWN).cloned().collect();
+        let more = self.0.len() - names.len();
+        names.extend((more > 0).then(|| format!("and {more} more")));
+        names.join(", ")
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

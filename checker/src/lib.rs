@@ -11,11 +11,14 @@ pub mod explain;
 mod lines;
 mod model;
 mod options;
+#[expect(dead_code, reason = "partly for readers of source code")]
 mod program;
 pub mod render;
+#[expect(dead_code, reason = "partly for readers of source code")]
 mod sources;
 mod suggest;
+mod vendor;
 
 pub use acl::{check, check_on};
-pub use diagnostic::{Diagnostic, InputError, Place, Report, Summary};
+pub use diagnostic::{Caller, Diagnostic, InputError, Place, Report, Summary, Tally};
 pub use options::{FileContents, Files, NoFiles, Options, parse_chip, parse_rule, parse_run_mode};

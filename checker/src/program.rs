@@ -8,7 +8,7 @@ use aclguard_core::internal::{
 use aclguard_core::{Finding, Full, Rule, Severity, Site};
 use aclguard_hal::AclCode;
 
-use crate::sources::Sources;
+use crate::sources::{Source, Sources, Trust};
 use crate::{Diagnostic, Options, Place, Summary};
 
 const FIRST_ADDRESS: u64 = 1 << 44;
@@ -43,7 +43,7 @@ pub enum Returned {
 /// A call that waits for another thread.
 struct OpenCall {
     ticket: Ticket,
-    line: usize,
+    token: usize,
     recorded: Recorded,
 }
 
@@ -55,9 +55,9 @@ pub struct Program<'a> {
     open: BTreeMap<u64, OpenCall>,
     next_address: u64,
     findings: Vec<Finding>,
-    /// What the current line has drawn, so that a repeated call draws each finding once.
+    /// What the current token has drawn, so that a repeated call draws each finding once.
     drawn: Vec<Rule>,
-    line: usize,
+    token: usize,
     pub summary: Summary,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Program<'a> {
             next_address: FIRST_ADDRESS,
             findings: Vec::new(),
             drawn: Vec::new(),
-            line: 0,
+            token: 0,
             summary,
         }
     }
@@ -86,16 +86,35 @@ impl<'a> Program<'a> {
         self.validator.configure(chip, devices, run_mode);
     }
 
-    /// Starts a line. `name` is the variable that receives what its call creates.
+    /// Starts a line of a file that has one call per line. `name` is the variable that receives
+    /// what its call creates.
     pub fn enter_line(&mut self, place: Place, name: Option<&str>) {
+        self.enter(
+            place.line,
+            Source { place, name: name.map(str::to_owned), ..Source::default() },
+        );
+    }
+
+    /// Says where the next calls stand. Tokens must grow.
+    pub fn enter(&mut self, token: usize, source: Source) {
         self.sources.forget_unused(
             &self.validator,
-            self.open.values().map(|call| call.line),
+            self.open.values().map(|call| call.token),
             self.options.forget_eagerly,
         );
-        self.line = place.line;
+        self.token = token;
         self.drawn.clear();
-        self.sources.remember(place, name);
+        self.sources.remember(token, source);
+    }
+
+    /// Reports nothing more on the call with this token, such as that what it created leaks.
+    pub fn excuse(&mut self, token: usize) {
+        self.sources.distrust(token, Trust::Excused);
+    }
+
+    /// Whether the thread's last call waits for another thread.
+    pub fn is_waiting(&self, thread: u64) -> bool {
+        self.open.contains_key(&thread)
     }
 
     pub fn play(
@@ -126,7 +145,7 @@ impl<'a> Program<'a> {
     /// The end of the file: whoever still waits, waits for ever.
     pub fn end(&mut self) {
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_values().collect();
-        open.sort_by_key(|call| call.line);
+        open.sort_by_key(|call| call.token);
         // Ending one wait releases its streams, so all are judged before any is ended.
         open.iter()
             .filter(|call| call.recorded.code.is_none())
@@ -145,7 +164,7 @@ impl<'a> Program<'a> {
     ) -> Result<Returned, Full> {
         let origin = Origin {
             thread,
-            site: Site::Token(self.line),
+            site: Site::Token(self.token),
             has_failed: recorded.failure().is_some(),
             context: None,
         };
@@ -156,7 +175,7 @@ impl<'a> Program<'a> {
                 Err(Halt::Full(full)) => return Err(full),
             };
         if self.validator.is_blocked(&ticket) {
-            self.open.insert(thread, OpenCall { ticket, line: self.line, recorded });
+            self.open.insert(thread, OpenCall { ticket, token: self.token, recorded });
             return Ok(Returned::Opaque);
         }
         let address = recorded.id.map_or_else(|| self.make_up_address(call), u64::from);
@@ -211,10 +230,13 @@ impl<'a> Program<'a> {
     fn flush(&mut self) {
         let mut findings = std::mem::take(&mut self.findings);
         findings
-            .sort_by_key(|finding| if let Site::Token(line) = finding.site() { line } else { 0 });
+            .sort_by_key(|finding| if let Site::Token(token) = finding.site() { token } else { 0 });
         for finding in findings.drain(..) {
             let rule = finding.rule();
-            if finding.site() == Site::Token(self.line) {
+            if !self.sources.trusts(&finding) {
+                continue;
+            }
+            if finding.site() == Site::Token(self.token) {
                 if self.drawn.contains(&rule) {
                     continue;
                 }

@@ -1,37 +1,67 @@
-//! The lines that a finding may still point at, and the words for what was created on them.
+//! The calls that a finding may still point at, and the words for what they created.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
+use std::rc::Rc;
 
-use aclguard_core::internal::{Names, Object, Validator};
+use aclguard_core::internal::{self, Names, Object, Validator};
 use aclguard_core::{Finding, Site};
 
-use crate::{Diagnostic, Place};
+use crate::{Caller, Diagnostic, Place};
 
 const FEWEST_TO_FORGET: usize = 4096;
 
-struct Source {
-    place: Place,
+/// Where a call stands.
+#[derive(Default)]
+pub struct Source {
+    pub place: Place,
     /// The variable that received the call's handle or address.
-    name: Option<String>,
+    pub name: Option<String>,
+    pub callers: Option<Rc<Chain>>,
+    pub trust: Trust,
+}
+
+/// The calls that led somewhere, innermost first.
+pub struct Chain {
+    pub caller: Caller,
+    pub outer: Option<Rc<Chain>>,
+}
+
+/// Which findings on a call can be believed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trust {
+    #[default]
+    Full,
+    /// It takes an object that code out of our sight made or handled.
+    Foreign,
+    /// What it created went to such code.
+    Excused,
+    /// The program does not have it: it stands for what such code did.
+    Assumed,
 }
 
 #[derive(Default)]
 pub struct Sources {
-    lines: HashMap<usize, Source>,
+    calls: HashMap<usize, Source>,
     forget_at: usize,
 }
 
-fn line_of(site: Site) -> usize {
-    if let Site::Token(line) = site { line } else { 0 }
+fn token_of(site: Site) -> usize {
+    if let Site::Token(token) = site { token } else { 0 }
 }
 
 impl Sources {
-    pub fn remember(&mut self, place: Place, name: Option<&str>) {
-        self.lines.insert(place.line, Source { place, name: name.map(str::to_owned) });
+    pub fn remember(&mut self, token: usize, source: Source) {
+        self.calls.insert(token, source);
     }
 
-    /// Drops the lines that nothing refers to, once their number has doubled. This is what lets a
+    pub fn distrust(&mut self, token: usize, trust: Trust) {
+        if let Some(source) = self.calls.get_mut(&token) {
+            source.trust = source.trust.max(trust);
+        }
+    }
+
+    /// Drops the calls that nothing refers to, once their number has doubled. This is what lets a
     /// trace of any length be read from a pipe in bounded memory.
     pub fn forget_unused(
         &mut self,
@@ -39,54 +69,85 @@ impl Sources {
         open: impl Iterator<Item = usize>,
         eagerly: bool,
     ) {
-        if !eagerly && self.lines.len() < self.forget_at.max(FEWEST_TO_FORGET) {
+        if !eagerly && self.calls.len() < self.forget_at.max(FEWEST_TO_FORGET) {
             return;
         }
         let mut used: HashSet<usize> = open.collect();
         let mut visited = 0;
         validator.visit_sites(&mut |site| {
             visited += 1;
-            used.insert(line_of(site));
+            used.insert(token_of(site));
         });
-        self.lines.retain(|line, _| used.contains(line));
-        self.forget_at = self.lines.len() + self.lines.len().max(visited / 4);
+        self.calls.retain(|token, _| used.contains(token));
+        self.forget_at = self.calls.len() + self.calls.len().max(visited / 4);
+    }
+
+    fn get(&self, site: Site) -> Option<&Source> {
+        self.calls.get(&token_of(site))
+    }
+
+    fn trust(&self, site: Site) -> Trust {
+        self.get(site).map_or(Trust::Full, |source| source.trust)
+    }
+
+    pub fn trusts(&self, finding: &Finding) -> bool {
+        match self.trust(finding.site()) {
+            Trust::Full => true,
+            Trust::Foreign => internal::holds_for_foreign_objects(finding.rule()),
+            Trust::Excused | Trust::Assumed => false,
+        }
     }
 
     fn place(&self, site: Site) -> Place {
-        let line = line_of(site);
-        self.lines
-            .get(&line)
-            .map_or(Place { line, ..Place::default() }, |source| source.place.clone())
+        let lost = || Place { line: token_of(site), ..Place::default() };
+        self.get(site).map_or_else(lost, |source| source.place.clone())
     }
 
     pub fn describe(&self, finding: &Finding) -> Diagnostic {
-        let text = finding.text(self);
+        let place = self.place(finding.site());
+        let names = SeenFrom { sources: self, place: &place };
+        let text = finding.text(&names);
+        let innermost = self.get(finding.site()).and_then(|source| source.callers.as_deref());
         Diagnostic {
             rule: finding.rule(),
             code: finding.code(),
-            place: self.place(finding.site()),
             message: text.message().to_string(),
             label: text.label().to_string(),
             note: text.note().map(|note| note.to_string()),
             help: text.help().to_string(),
             related: text
                 .related()
+                .filter(|&(site, _)| self.trust(site) != Trust::Assumed)
                 .map(|(site, note)| (self.place(site), note.to_string()))
                 .collect(),
+            callers: std::iter::successors(innermost, |chain| chain.outer.as_deref())
+                .map(|chain| chain.caller.clone())
+                .collect(),
+            place: place.clone(),
         }
     }
 }
 
-impl Names for Sources {
+/// Words for a reader who is looking at `place`.
+struct SeenFrom<'a> {
+    sources: &'a Sources,
+    place: &'a Place,
+}
+
+impl Names for SeenFrom<'_> {
     fn object(&self, Object { kind, created }: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.lines.get(&line_of(created)).and_then(|source| source.name.as_ref()) {
+        match self.sources.get(created).and_then(|source| source.name.as_ref()) {
             _ if kind.is_implicit() => write!(f, "the {}", kind.noun()),
             Some(name) => write!(f, "`{name}`"),
-            None => write!(f, "the {} of line {}", kind.noun(), line_of(created)),
+            None => write!(f, "the {} of ", kind.noun()).and_then(|()| self.site(created, f)),
         }
     }
 
     fn site(&self, site: Site, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}", line_of(site))
+        let Place { file, line, .. } = self.sources.place(site);
+        match file.filter(|file| Some(file) != self.place.file.as_ref()) {
+            Some(file) => write!(f, "{}:{line}", file.rsplit('/').next().unwrap_or(&file)),
+            None => write!(f, "line {line}"),
+        }
     }
 }

@@ -76,6 +76,7 @@ pub mod internal {
     pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
     pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
+    pub use crate::rules::holds_for_foreign_objects;
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
     pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};

@@ -384,3 +384,48 @@ impl fmt::Display for Rule {
         f.pad(self.name())
     }
 }
+
+/// Whether the rule can be judged without knowing how a call's streams, events and buffers were
+/// made and set up: it rests only on the order of the calls that were seen.
+pub fn holds_for_foreign_objects(rule: Rule) -> bool {
+    use Rule::*;
+    match rule {
+        CaptureWrongContext
+        | CaptureLegacyEvent
+        | CaptureWaitUnrecorded
+        | CaptureEventDropped
+        | CaptureStreamKind
+        | ExternalEventKind
+        | GraphWrongContext => false,
+        InitMissing
+        | InitAfterFinalize
+        | NullArgument
+        | HandleStale
+        | HandleWrongType
+        | TimeoutValue
+        | ContextMissing
+        | MemoryStale
+        | FreeInvalid
+        | CopyExceedsDestMax
+        | CopyKindInvalid
+        | Copy2dShape
+        | RaceStreams
+        | RaceHost
+        | FreeInFlight
+        | CallbackArgument
+        | CallbackReentry
+        | SubscribeTwice
+        | WrapperStale
+        | ModelIdInvalid
+        | ExecuteNullDataset
+        | ExecuteInCapture
+        | ExecuteConcurrent
+        | OutputReadEarly
+        | WorkMemoryRace
+        | DatasetDanglingBuffer => true,
+        _ => matches!(
+            rule.area(),
+            "Graph capture" | "Events in a capture" | "Graphs" | "Task groups and updates"
+        ),
+    }
+}

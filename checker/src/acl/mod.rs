@@ -1,9 +1,7 @@
 //! The reader of `.acl` files. It holds one line at a time.
 
-mod callees;
 mod calls;
 mod directives;
-mod inference;
 mod syntax;
 mod tokens;
 mod values;
@@ -11,15 +9,16 @@ mod values;
 use std::io::Read;
 use std::ops::Range;
 
-use aclguard_core::internal::{Call, Lent, Policy, Settings, Validator};
+use aclguard_core::internal::{Call, KernelKind, Lent, Validator};
 
-use self::calls::{Prepared, Surroundings};
+use self::calls::Prepared;
 use self::directives::Directive;
 use self::syntax::{Action, Line, Statement};
 use self::tokens::{Cursor, Mistake, Parsed};
-use self::values::{Value, Variables};
+use self::values::Names;
 use crate::lines::Lines;
 use crate::program::{Program, Recorded};
+use crate::vendor::{self, Value, Vendor};
 use crate::{Diagnostic, Files, InputError, Options, Place, Report};
 
 const DEFAULT_DEVICES: u32 = 2;
@@ -43,24 +42,12 @@ pub fn check_on<'a>(
     files: &'a dyn Files,
     emit: &'a mut dyn FnMut(Diagnostic),
 ) -> Report {
-    let chip = Some(options.chip.unwrap_or_default());
-    let settings = Settings {
-        chip,
-        devices: DEFAULT_DEVICES,
-        run_mode: options.run_mode.unwrap_or_default(),
-        policy: Policy::Imitate,
-    };
+    let settings = vendor::settings(options, DEFAULT_DEVICES);
+    let program = Program::new(Validator::new(settings, slots), options, emit);
     let mut reader = Reader {
-        program: Program::new(Validator::new(settings, slots), options, emit),
-        surroundings: Surroundings {
-            variables: Variables::default(),
-            files,
-            absent: Default::default(),
-            inference: Default::default(),
-            settings,
-            thread: 1,
-            kernel: None,
-        },
+        vendor: Vendor::new(program, settings, files),
+        names: Names::default(),
+        kernel: None,
         options,
         has_begun: false,
         repeat: None,
@@ -70,25 +57,31 @@ pub fn check_on<'a>(
         reader.errors.push(error);
     }
     if reader.errors.is_empty() {
-        reader.program.end();
+        reader.vendor.program.end();
     }
-    Report { summary: reader.program.summary, input_errors: reader.errors }
+    Report { summary: reader.vendor.program.summary, input_errors: reader.errors }
 }
 
 struct Reader<'a> {
-    program: Program<'a>,
-    surroundings: Surroundings<'a>,
+    vendor: Vendor<'a>,
+    names: Names,
     options: &'a Options,
     /// A call has been made, so the machine can no longer change.
     has_begun: bool,
     /// A `//@ repeat` that waits for its call.
     repeat: Option<u32>,
+    /// The same for a `//@ kernel`.
+    kernel: Option<KernelKind>,
     /// After the first, lines are still parsed but no longer played.
     errors: Vec<InputError>,
 }
 
 fn input_error(line: usize, text: &str, Mistake { span, message, help }: Mistake) -> InputError {
-    InputError { place: Some(Place { line, text: text.to_owned(), span }), message, help }
+    InputError {
+        place: Some(Place { file: None, line, text: text.to_owned(), span }),
+        message,
+        help,
+    }
 }
 
 impl Reader<'_> {
@@ -142,26 +135,26 @@ impl Reader<'_> {
         text: &str,
         span: Range<usize>,
     ) -> Parsed<()> {
-        let mut settings = self.surroundings.settings;
+        let mut settings = self.vendor.settings;
         match directive {
             Directive::Version | Directive::NewerVersion(_) => {}
-            Directive::Model(name, model) => self.surroundings.inference.describe(&name, model),
+            Directive::Model(name, model) => self.vendor.describe_model(&name, model),
             Directive::Chip(chip) => settings.chip = self.options.chip.or(Some(chip)),
             Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
             Directive::Devices(count) => settings.devices = count,
-            Directive::Thread(thread) => self.surroundings.thread = thread,
-            Directive::Absent(name) => _ = self.surroundings.absent.insert(name),
+            Directive::Thread(thread) => self.vendor.thread = thread,
+            Directive::Absent(name) => _ = self.vendor.absent.insert(name),
             Directive::Repeat(count) => self.repeat = Some(count),
-            Directive::Kernel(kind) => self.surroundings.kernel = Some(kind),
+            Directive::Kernel(kind) => self.kernel = Some(kind),
             Directive::EnterCallback(stream) => {
-                let stream = self.surroundings.variables.evaluate(&stream)?.arg().handle();
+                let stream = self.names.evaluate(&stream)?.arg().handle();
                 return self.play_directive(&Call::EnterCallback(stream), line, text, span);
             }
             Directive::ExitCallback => {
                 return self.play_directive(&Call::ExitCallback, line, text, span);
             }
         }
-        if settings != self.surroundings.settings {
+        if settings != self.vendor.settings {
             if self.has_begun {
                 let help = "move it to the top of the file".to_owned();
                 return Err(Mistake::new(
@@ -170,8 +163,8 @@ impl Reader<'_> {
                 )
                 .with_help(help));
             }
-            self.surroundings.settings = settings;
-            self.program.configure(settings);
+            self.vendor.settings = settings;
+            self.vendor.program.configure(settings);
         }
         Ok(())
     }
@@ -184,10 +177,13 @@ impl Reader<'_> {
         span: Range<usize>,
     ) -> Parsed<()> {
         if self.errors.is_empty() {
-            self.program
-                .enter_line(Place { line, text: text.to_owned(), span: span.clone() }, None);
-            self.program
-                .play(self.surroundings.thread, call, Recorded::default())
+            self.vendor.program.enter_line(
+                Place { file: None, line, text: text.to_owned(), span: span.clone() },
+                None,
+            );
+            self.vendor
+                .program
+                .play(self.vendor.thread, call, Recorded::default())
                 .map_err(|full| Mistake::new(span, full.to_string()))?;
         }
         Ok(())
@@ -197,28 +193,30 @@ impl Reader<'_> {
         let target = statement.target.as_ref().map(|(name, _)| *name);
         let mut value = Value::UNKNOWN;
         match &statement.action {
-            Action::Assign(expression) => {
-                value = self.surroundings.variables.evaluate(expression)?
-            }
+            Action::Assign(expression) => value = self.names.evaluate(expression)?,
             Action::Call(syntax) => {
                 let count = self.repeat.take().unwrap_or(1);
-                let call = Prepared::new(syntax, &self.surroundings.variables)?;
+                let Prepared { mut invocation, created } =
+                    calls::prepare(syntax, target, &mut self.names)?;
                 self.has_begun = true;
                 if self.errors.is_empty() {
                     let place = Place {
+                        file: None,
                         line,
                         text: text[..statement.end].to_owned(),
                         span: syntax.name_span.clone(),
                     };
-                    self.program.enter_line(place, call.created_name(target));
+                    self.vendor.program.enter_line(place, created);
+                    invocation.kernel = self.kernel.take();
                     for _ in 0..count {
-                        value = call.make(&mut self.program, &mut self.surroundings)?;
+                        value = self.vendor.call(&invocation, &mut self.names).map_err(|full| {
+                            Mistake::new(syntax.name_span.clone(), full.to_string())
+                        })?;
                     }
-                    self.surroundings.kernel = None;
                 }
             }
         }
-        target.into_iter().for_each(|name| self.surroundings.variables.set(name, value.clone()));
+        target.into_iter().for_each(|name| self.names.assign(name, value.clone()));
         Ok(())
     }
 }

@@ -1,69 +1,51 @@
 //! Variables, constants and the values of expressions.
 
 use std::collections::HashMap;
-use std::rc::Rc;
-use std::sync::LazyLock;
 
 use aclguard_core::internal::Arg;
-use aclguard_hal::table::{CODES, CONSTANTS};
 
 use super::syntax::{Expression, Form};
 use super::tokens::{Mistake, Parsed};
 use crate::suggest::{did_you_mean, quoted};
+use crate::vendor::{Slot, Value, Variables, constant, constants};
 
 /// A name with one of these starts is meant as a vendor constant, and not as an unknown value.
 const CONSTANT_PREFIXES: [&str; 3] = ["ACL_", "PIXEL_FORMAT_", "DVPP_CHNMODE_"];
 
-static VENDOR: LazyLock<HashMap<&str, i64>> = LazyLock::new(|| constants().collect());
-
-fn constants() -> impl Iterator<Item = (&'static str, i64)> {
-    CONSTANTS.iter().copied().chain(CODES.iter().map(|&(code, name)| (name, i64::from(code))))
-}
-
-#[derive(Clone)]
-pub enum Value {
-    Plain(Arg),
-    Text(Rc<str>),
-    /// An array whose elements are all known.
-    Integers(Rc<[i64]>),
-}
-
-impl Value {
-    pub const UNKNOWN: Self = Self::Plain(Arg::Unknown);
-
-    pub fn int(value: i64) -> Self {
-        Self::Plain(Arg::Int(value))
-    }
-
-    pub fn address(base: u64) -> Self {
-        Self::Plain(Arg::Address { base, offset: Some(0) })
-    }
-
-    pub fn arg(&self) -> Arg {
-        match self {
-            Self::Plain(arg) => *arg,
-            Self::Text(_) | Self::Integers(_) => Arg::Local,
-        }
-    }
-}
-
 #[derive(Default)]
-pub struct Variables(HashMap<String, Value>);
+pub struct Names {
+    slots: HashMap<String, Slot>,
+    values: Vec<Value>,
+}
 
-impl Variables {
-    pub fn set(&mut self, name: &str, value: Value) {
-        match self.0.get_mut(name) {
-            Some(slot) => *slot = value,
-            None => _ = self.0.insert(name.to_owned(), value),
-        }
+impl Variables for Names {
+    fn get(&self, slot: Slot) -> Value {
+        self.values[slot].clone()
     }
 
-    pub fn get(&self, name: &str) -> Option<Value> {
-        self.0.get(name).cloned()
+    fn set(&mut self, slot: Slot, value: Value) {
+        self.values[slot] = value;
+    }
+}
+
+impl Names {
+    pub fn assign(&mut self, name: &str, value: Value) {
+        let slot = self.slot(name);
+        // Only `&x` written in the call itself receives an output.
+        let is_address = matches!(value, Value::Variable(_));
+        self.set(slot, if is_address { Value::Plain(Arg::Local) } else { value });
     }
 
-    pub fn evaluate(&self, expression: &Expression<'_>) -> Parsed<Value> {
-        let fold = |operands: &[Expression<'_>], combine: fn(Arg, Arg) -> Arg| {
+    fn slot(&mut self, name: &str) -> Slot {
+        self.slots.get(name).copied().unwrap_or_else(|| {
+            self.slots.insert(name.to_owned(), self.values.len());
+            self.values.push(Value::UNKNOWN);
+            self.values.len() - 1
+        })
+    }
+
+    pub fn evaluate(&mut self, expression: &Expression<'_>) -> Parsed<Value> {
+        let mut fold = |operands: &[Expression<'_>], combine: fn(Arg, Arg) -> Arg| {
             operands
                 .iter()
                 .try_fold(Arg::Int(0), |total, operand| {
@@ -75,7 +57,7 @@ impl Variables {
             Form::Integer(value) => Ok(Value::int(*value)),
             Form::Fraction => Ok(Value::UNKNOWN),
             Form::Text(text) => Ok(Value::Text(text.as_str().into())),
-            Form::AddressOf(_) => Ok(Value::Plain(Arg::Local)),
+            Form::AddressOf(name) => Ok(Value::Variable(self.slot(name))),
             Form::Array(items) => {
                 let integer =
                     |item| Ok(self.evaluate(item)?.arg().size().map(|value| value as i64));
@@ -93,11 +75,14 @@ impl Variables {
     }
 
     fn look_up(&self, name: &str) -> Option<Value> {
-        let known =
-            self.0.get(name).cloned().or_else(|| VENDOR.get(name).map(|&value| Value::int(value)));
+        let known = self
+            .slots
+            .get(name)
+            .map(|&slot| self.get(slot))
+            .or_else(|| constant(name).map(Value::int));
         known.or_else(|| {
-            let is_miscased = name.matches('_').count() > 1
-                && VENDOR.contains_key(name.to_ascii_uppercase().as_str());
+            let is_miscased =
+                name.matches('_').count() > 1 && constant(&name.to_ascii_uppercase()).is_some();
             let is_constant =
                 is_miscased || CONSTANT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
             (!is_constant).then_some(Value::UNKNOWN)

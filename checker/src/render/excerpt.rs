@@ -69,7 +69,7 @@ impl Excerpt<'_> {
                 "\n{:gutter$}{} {}:{}:{}",
                 "",
                 paint(FRAME, "-->"),
-                printable(self.file),
+                printable(main.file_or(self.file)),
                 main.line,
                 main.column()
             );
@@ -80,10 +80,18 @@ impl Excerpt<'_> {
             .enumerate()
             .filter(|(_, (place, _))| !place.text.is_empty())
             .collect();
-        marks.sort_by_key(|(_, (place, _))| place.line);
+        let mut last_file = self.marks.first().and_then(|(main, _)| main.file.as_ref());
+        marks.sort_by_key(|(_, (place, _))| {
+            (place.file.as_ref() != last_file, place.file.as_ref(), place.line)
+        });
         let mut last_line = None;
         for (index, (place, label)) in marks {
             let (line, start, width) = lay_out(place);
+            if std::mem::replace(&mut last_file, place.file.as_ref()) != place.file.as_ref() {
+                let file = printable(place.file_or(self.file));
+                _ = write!(out, "\n{:gutter$}{} {file}:{}", "", paint(FRAME, ":::"), place.line);
+                last_line = None;
+            }
             if last_line.replace(place.line) != Some(place.line) {
                 _ = write!(out, "\n{} {}", frame(&place.line.to_string(), "|"), line.trim_end());
             }

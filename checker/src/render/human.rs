@@ -7,7 +7,7 @@ use aclguard_core::{Rule, Severity};
 use super::Renderer;
 use super::excerpt::{ERROR, Excerpt, WARNING};
 use super::summary::{counted, summary, unchecked};
-use crate::{Diagnostic, InputError, Report};
+use crate::{Caller, Diagnostic, InputError, Report};
 
 /// Every later call breaks these too, so only a file's first finding of each is shown.
 const SHOWN_ONCE: [Rule; 2] = [Rule::InitMissing, Rule::InitAfterFinalize];
@@ -46,6 +46,13 @@ impl<W: Write> Renderer for Human<W> {
                 return Ok(());
             }
         }
+        let callers: Vec<_> = diagnostic
+            .callers
+            .iter()
+            .map(|Caller { function, place }| {
+                format!("`{function}`, called at {}:{}", place.file_or(file), place.line)
+            })
+            .collect();
         let excerpt = Excerpt {
             heading: format!("{}[{rule}]", rule.severity()),
             colour: if rule.severity() == Severity::Error { ERROR } else { WARNING },
@@ -55,9 +62,10 @@ impl<W: Write> Renderer for Human<W> {
                 .into_iter()
                 .chain(related.iter().map(|(place, note)| (place, note.as_str())))
                 .collect(),
-            footers: note
+            footers: callers
                 .iter()
-                .map(|note| ("note", note.as_str()))
+                .map(|caller| ("in", caller.as_str()))
+                .chain(note.iter().map(|note| ("note", note.as_str())))
                 .chain([("help", help.as_str())])
                 .collect(),
         };

@@ -24,14 +24,18 @@ struct Line<'a> {
 
 #[derive(Serialize)]
 struct Related<'a> {
+    /// Left out if it is the finding's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
     line: usize,
-    message: &'a str,
+    message: String,
 }
 
 impl<W: Write> Renderer for Json<W> {
     fn finding(&mut self, file: &str, diagnostic: &Diagnostic) -> io::Result<()> {
+        let own = diagnostic.place.file_or(file);
         let line = Line {
-            file,
+            file: own,
             line: diagnostic.place.line,
             column: diagnostic.place.column(),
             severity: diagnostic.severity().to_string(),
@@ -40,9 +44,12 @@ impl<W: Write> Renderer for Json<W> {
             message: &diagnostic.message,
             help: &diagnostic.help,
             related: diagnostic
-                .related
-                .iter()
-                .map(|(place, message)| Related { line: place.line, message })
+                .other_places()
+                .map(|(place, message)| Related {
+                    file: Some(place.file_or(file)).filter(|&file| file != own),
+                    line: place.line,
+                    message,
+                })
                 .collect(),
         };
         serde_json::to_writer(&mut self.0, &line)?;

@@ -11,7 +11,7 @@ use std::io;
 pub use human::{Human, input_error};
 pub use json::Json;
 pub use sarif::Sarif;
-pub use summary::{summary, unchecked};
+pub use summary::{counted, summary, unchecked};
 
 use crate::{Diagnostic, Report};
 

@@ -46,6 +46,7 @@ fn message(text: &str) -> Value {
 }
 
 fn location(file: &str, place: Option<&Place>) -> Value {
+    let file = place.map_or(file, |place| place.file_or(file));
     let mut location = json!({ "physicalLocation": { "artifactLocation": { "uri": uri(file) } } });
     if let Some(place) = place {
         location["physicalLocation"]["region"] = json!({ "startLine": place.line, "startColumn": place.column(), "endColumn": place.end_column() });
@@ -64,9 +65,9 @@ fn descriptor(rule: Rule) -> Value {
 
 impl<W: Write> Renderer for Sarif<W> {
     fn finding(&mut self, file: &str, diagnostic: &Diagnostic) -> io::Result<()> {
-        let related = diagnostic.related.iter().enumerate().map(|(id, (place, note))| {
+        let related = diagnostic.other_places().enumerate().map(|(id, (place, note))| {
             let mut related = location(file, Some(place));
-            (related["id"], related["message"]) = (id.into(), message(note));
+            (related["id"], related["message"]) = (id.into(), message(&note));
             related
         });
         let note = diagnostic.note.as_ref().map_or(String::new(), |note| format!("\nnote: {note}"));

@@ -3,9 +3,7 @@
 use crate::suggest::printable;
 use crate::{Report, Summary};
 
-const MOST_NAMES: usize = 5;
-
-pub(super) fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -28,15 +26,10 @@ pub fn summary(file: &str, Report { summary, input_errors }: &Report) -> String 
 pub fn unchecked(summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
     if !summary.unmodelled.is_empty() {
-        let mut names: Vec<_> = summary.unmodelled.keys().take(MOST_NAMES).cloned().collect();
-        names.extend(
-            (summary.unmodelled.len() > MOST_NAMES)
-                .then(|| format!("and {} more", summary.unmodelled.len() - MOST_NAMES)),
-        );
         notes.push(format!(
             "{} not modelled: {}",
-            counted(summary.unmodelled.values().sum(), "call"),
-            names.join(", ")
+            counted(summary.unmodelled.total(), "call"),
+            summary.unmodelled.names()
         ));
     }
     if summary.with_unknowns > 0 {
@@ -45,5 +38,6 @@ pub fn unchecked(summary: &Summary) -> Vec<String> {
             counted(summary.with_unknowns, "call")
         ));
     }
+    notes.extend(summary.notes.iter().map(|note| printable(note)));
     notes
 }
