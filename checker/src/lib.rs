@@ -17,6 +17,7 @@ pub mod render;
 #[expect(dead_code, reason = "partly for readers of source code")]
 mod sources;
 mod suggest;
+pub mod timeline;
 mod vendor;
 
 pub use acl::{check, check_on};

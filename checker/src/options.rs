@@ -5,6 +5,7 @@ use aclguard_hal::RunMode;
 use aclguard_model_file::{self as om, Description};
 
 use crate::suggest::{did_you_mean, quoted};
+use crate::timeline::Recorder;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -16,6 +17,8 @@ pub struct Options {
     pub allowed: Vec<Rule>,
     /// Looks for source lines to forget after every call, not once they have piled up.
     pub forget_eagerly: bool,
+    /// Gets the timeline of what is checked.
+    pub recorder: Option<Recorder>,
 }
 
 /// The files that a program names, such as the configuration of `aclInit`.

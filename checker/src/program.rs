@@ -9,6 +9,7 @@ use aclguard_core::{Finding, Full, Rule, Severity, Site};
 use aclguard_hal::AclCode;
 
 use crate::sources::{Source, Sources, Trust};
+use crate::timeline::{Played, Recording};
 use crate::{Diagnostic, Options, Place, Summary};
 
 const FIRST_ADDRESS: u64 = 1 << 44;
@@ -58,16 +59,18 @@ pub struct Program<'a> {
     /// What the current token has drawn, so that a repeated call draws each finding once.
     drawn: Vec<Rule>,
     token: usize,
+    recording: Option<Recording>,
     pub summary: Summary,
 }
 
 impl<'a> Program<'a> {
     pub fn new(
-        validator: Validator<'a>,
+        mut validator: Validator<'a>,
         options: &'a Options,
         emit: &'a mut dyn FnMut(Diagnostic),
     ) -> Self {
         let (sources, open, summary) = Default::default();
+        let recording = options.recorder.as_ref().map(|it| Recording::start(it, &mut validator));
         Self {
             validator,
             options,
@@ -78,6 +81,7 @@ impl<'a> Program<'a> {
             findings: Vec::new(),
             drawn: Vec::new(),
             token: 0,
+            recording,
             summary,
         }
     }
@@ -137,6 +141,10 @@ impl<'a> Program<'a> {
                 break;
             };
             self.finish(ticket, recorded, 0);
+        }
+        if let (Some(recording), Ok(returned)) = (&mut self.recording, &returned) {
+            let played = Played { token: self.token, thread, call, returned };
+            recording.add_call(&played, &mut self.validator, &self.sources);
         }
         self.flush();
         returned
@@ -251,7 +259,9 @@ impl<'a> Program<'a> {
             } else {
                 &mut self.summary.warnings
             }) += 1;
-            (self.emit)(self.sources.describe(&finding));
+            let diagnostic = self.sources.describe(&finding);
+            self.recording.iter().for_each(|it| it.add_finding(&finding, &diagnostic));
+            (self.emit)(diagnostic);
         }
         self.findings = findings;
     }

@@ -46,7 +46,7 @@ pub struct Sources {
     forget_at: usize,
 }
 
-fn token_of(site: Site) -> usize {
+pub fn token_of(site: Site) -> usize {
     if let Site::Token(token) = site { token } else { 0 }
 }
 
@@ -82,7 +82,7 @@ impl Sources {
         self.forget_at = self.calls.len() + self.calls.len().max(visited / 4);
     }
 
-    fn get(&self, site: Site) -> Option<&Source> {
+    pub fn get(&self, site: Site) -> Option<&Source> {
         self.calls.get(&token_of(site))
     }
 
@@ -101,6 +101,11 @@ impl Sources {
     fn place(&self, site: Site) -> Place {
         let lost = || Place { line: token_of(site), ..Place::default() };
         self.get(site).map_or_else(lost, |source| source.place.clone())
+    }
+
+    pub fn seen_from_input(&self) -> impl Names {
+        static INPUT: Place = Place { file: None, line: 0, text: String::new(), span: 0..0 };
+        SeenFrom { sources: self, place: &INPUT }
     }
 
     pub fn describe(&self, finding: &Finding) -> Diagnostic {

@@ -47,6 +47,7 @@ mod chip;
 mod config;
 #[allow(missing_docs, reason = "mostly internal")]
 mod finding;
+#[allow(missing_docs, reason = "internal")]
 mod order;
 mod platform;
 mod rules;
@@ -76,10 +77,14 @@ pub mod internal {
     pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
     pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
+    #[cfg(feature = "_timeline")]
+    pub use crate::order::Entry;
     pub use crate::rules::holds_for_foreign_objects;
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
     pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};
     pub use crate::validator::graphs::clears_graph_output;
+    #[cfg(feature = "_timeline")]
+    pub use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section};
     pub use crate::validator::{Halt, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

@@ -223,6 +223,23 @@ impl Finding {
         self.problem.related().into_iter().flatten()
     }
 
+    /// If timing decides the outcome, the two calls whose order is open, the earlier first.
+    #[doc(hidden)]
+    #[cfg(feature = "_timeline")]
+    pub fn race(&self) -> Option<[Site; 2]> {
+        match self.problem {
+            AnyProblem::Memory(memory::Problem::RaceOnRelease { held, other }) => {
+                Some([other.site, held.site])
+            }
+            // Its time limit races with a record that never comes.
+            AnyProblem::Streams(streams::Problem::WaitExpires { .. }) => None,
+            problem if matches!(problem.answer(), Answer::Unreliable | Answer::Timing) => {
+                Some([self.related().last()?, self.site])
+            }
+            _ => None,
+        }
+    }
+
     /// The finding's words, with objects and sites called what `names` calls them.
     #[doc(hidden)]
     pub fn text<'a>(&'a self, names: &'a dyn Names) -> Text<'a> {

@@ -248,7 +248,7 @@ impl Show for Verb {
 }
 
 impl Verb {
-    pub(super) fn ing(self) -> &'static str {
+    pub(crate) fn ing(self) -> &'static str {
         if self == Self::Writes { "writing" } else { "reading" }
     }
 }

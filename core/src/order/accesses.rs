@@ -218,6 +218,8 @@ impl Order<'_> {
     /// Adds one of the accesses that [`begin_task`](Self::begin_task) made room for.
     #[inline]
     pub fn add_use(&mut self, task: &mut Task, site: Site, access: Use) {
+        #[cfg(feature = "_timeline")]
+        self.note_use(site, access);
         match task {
             Task::Open { lane, .. } if self.lanes[*lane].blind => {}
             Task::Open { lane, first, .. } => {

@@ -92,6 +92,8 @@ impl Order<'_> {
         if !self.has_room_for_lane() {
             return None;
         }
+        #[cfg(feature = "_timeline")]
+        self.note_opened(object);
         self.lanes.insert(Lane {
             object,
             cover,
@@ -180,6 +182,8 @@ impl Order<'_> {
     #[inline]
     pub(super) fn advance(&mut self, id: LaneId, site: Site) -> u64 {
         self.now += 1;
+        #[cfg(feature = "_timeline")]
+        self.note_task(id, site);
         let lane = &mut self.lanes[id];
         (lane.issued, lane.last_site) = (self.now, site);
         if !lane.is_busy {
@@ -193,6 +197,8 @@ impl Order<'_> {
 
     /// Takes a lane off the busy list if `done` has caught up with it.
     pub(super) fn settle(&mut self, id: LaneId) {
+        #[cfg(feature = "_timeline")]
+        self.note_over(id);
         let lane = &mut self.lanes[id];
         if lane.unserved.take_if(|callback| callback.tick <= lane.done).is_some() {
             self.unserved_lanes -= 1;

@@ -123,6 +123,8 @@ impl Order<'_> {
     /// Orders the lane's tasks after `at` behind a record that has been reached.
     pub(super) fn join(&mut self, at: Stamp, site: Site, mark: MarkId) {
         let Mark { stamp, clock: before, blind, .. } = self.marks[mark];
+        #[cfg(feature = "_timeline")]
+        self.note_join(self.marks[mark].site, site);
         self.keep_for_open_waits(at);
         let mut clock = self.lanes[at.lane].clock;
         let needless = |stamp: Stamp| stamp.lane == at.lane || stamp.is_done(&self.lanes);

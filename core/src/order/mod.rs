@@ -13,6 +13,8 @@ mod captured;
 mod clock;
 mod extent;
 mod held;
+#[cfg(feature = "_timeline")]
+mod journal;
 mod lanes;
 mod marks;
 mod replays;
@@ -24,6 +26,8 @@ pub(crate) use captured::{Footprint, Piece, Spot};
 pub(crate) use clock::ClockEntry;
 pub(crate) use extent::Extent;
 pub(crate) use held::{Held, Op};
+#[cfg(feature = "_timeline")]
+pub use journal::Entry;
 pub(crate) use lanes::{Cover, Lane, LaneId, Stamp, Unserved};
 pub(crate) use marks::{Mark, MarkId};
 pub(crate) use replays::Room;
@@ -58,6 +62,8 @@ pub(crate) struct Order<'s> {
     open_waits: Option<Link<OpenWait>>,
     /// Judge the tasks of a held lane when they are queued, because they cannot be refused later.
     judge_when_queued: bool,
+    #[cfg(feature = "_timeline")]
+    journal: Option<alloc::vec::Vec<Entry>>,
 }
 
 pub(crate) struct OrderSlots<'s> {
@@ -93,6 +99,8 @@ impl<'s> Order<'s> {
             waits: Pool::new(slots.waits),
             open_waits: None,
             judge_when_queued,
+            #[cfg(feature = "_timeline")]
+            journal: None,
         }
     }
 

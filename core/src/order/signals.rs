@@ -73,6 +73,16 @@ impl Order<'_> {
         self.signals[signal].wait_expires = expires;
     }
 
+    /// `None` if that is unknown.
+    #[cfg(feature = "_timeline")]
+    pub fn is_set(&self, signal: SignalId) -> Option<bool> {
+        match self.signals[signal].bit {
+            Bit::Clear => Some(false),
+            Bit::Set { .. } => Some(true),
+            Bit::Unknown => None,
+        }
+    }
+
     pub fn share_signal(&mut self, signal: SignalId) -> SignalId {
         self.signals[signal].users += 1;
         signal

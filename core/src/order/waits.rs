@@ -146,6 +146,8 @@ impl Order<'_> {
         }
         let mut saved = wait.slot.and_then(|slot| self.close_slot(slot));
         if complete {
+            #[cfg(feature = "_timeline")]
+            self.note_awaited(wait.scope, wait.began, site);
             self.prove_clock(saved);
             self.prove(wait.scope, wait.began);
         }
@@ -165,6 +167,8 @@ impl Order<'_> {
         while let Some(blocker) = self.blocker_of(Scope::Mark(mark), self.now) {
             self.lose_sight(blocker.lane, site, sink);
         }
+        #[cfg(feature = "_timeline")]
+        self.note_entered(self.marks[mark].site, site);
         let stamp = self.marks[mark].stamp;
         self.prove_clock(self.marks[mark].clock);
         self.prove_stamp(Stamp { tick: stamp.tick - 1, ..stamp });

@@ -20,6 +20,8 @@ mod events;
 pub(crate) mod graphs;
 mod graves;
 mod hooks;
+#[cfg(feature = "_timeline")]
+pub(crate) mod inspect;
 mod lifecycle;
 mod memory;
 pub(crate) mod models;

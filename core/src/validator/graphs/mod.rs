@@ -8,6 +8,8 @@ mod capture;
 mod decode;
 mod events;
 mod groups;
+#[cfg(feature = "_timeline")]
+mod inspect;
 mod lifetime;
 mod modes;
 pub(crate) mod records;

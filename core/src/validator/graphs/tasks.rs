@@ -185,6 +185,8 @@ impl Validator<'_> {
                 self.graphs.tracks[track].last_record = last_record;
                 return Err(full);
             }
+            #[cfg(feature = "_timeline")]
+            self.order.note_task(self.graphs.tracks[track].lane, check.site);
             self.graphs.tracks[track].last_task = check.site;
             self.charge(track, entries);
         }
@@ -263,6 +265,8 @@ impl Validator<'_> {
                 this.add_kernel(group, track, kind, uses, (site, Spot { epoch: 0, ..spot }))?;
             }
             this.for_each_use(uses, |this, access| {
+                #[cfg(feature = "_timeline")]
+                this.order.note_use(site, access);
                 let footprint = &mut this.graphs.captures[id].footprint;
                 this.order.add_piece(footprint, Piece::new(access, site, spot));
             });

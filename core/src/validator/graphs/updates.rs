@@ -176,6 +176,8 @@ impl Validator<'_> {
         let Group { graph, updates: epoch, .. } = self.graphs.groups[id];
         let spot = Spot { graph: graph.index(), at: Stamp { lane, tick: 0 }, epoch, segment: None };
         self.for_each_use(uses, |this, access| {
+            #[cfg(feature = "_timeline")]
+            this.order.note_use(check.site, access);
             let piece = Piece::new(access, check.site, spot);
             this.order.add_kernel_piece(&mut this.graphs.groups[id].uses, update.replaced, piece);
         });

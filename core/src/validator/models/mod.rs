@@ -5,6 +5,8 @@ mod datasets;
 mod decode;
 mod descriptions;
 pub(super) mod gears;
+#[cfg(feature = "_timeline")]
+mod inspect;
 mod io;
 mod load_configs;
 pub(super) mod loading;

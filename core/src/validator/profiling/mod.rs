@@ -5,6 +5,8 @@ pub(crate) mod call;
 pub(super) mod collection;
 mod configs;
 mod decode;
+#[cfg(feature = "_timeline")]
+mod inspect;
 pub(super) mod markers;
 mod op_records;
 pub(crate) mod records;

@@ -1,0 +1,117 @@
+//! The state of captures, graphs and task groups.
+
+use alloc::format;
+use alloc::vec::Vec;
+
+use aclguard_hal::CaptureMode;
+
+use super::records::{Graph, Grouping};
+use crate::finding::Site;
+use crate::order::{Extent, View};
+use crate::storage::Id;
+use crate::validator::Validator;
+use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section, Words, counted};
+use crate::validator::records::{Event, Stream};
+
+impl Validator<'_> {
+    /// The captures, task groups and updates that streams are in.
+    pub fn open_scopes(&self) -> Vec<OpenScope> {
+        let of_stream = |stream: &Stream| {
+            let group = match stream.grouping {
+                Grouping::None => None,
+                Grouping::Recording { since, .. } => Some((ScopeKind::Group, since)),
+                Grouping::Updating { since, .. } => Some((ScopeKind::Update, since)),
+            };
+            let capture = self.capturing_since(stream).map(|since| (ScopeKind::Capture, since));
+            let stream = self.order.lane_object(stream.lane);
+            capture.into_iter().chain(group).map(move |(kind, since)| OpenScope {
+                stream,
+                kind,
+                since,
+            })
+        };
+        self.streams.values().flat_map(of_stream).collect()
+    }
+
+    pub(in crate::validator) fn capturing_since(&self, stream: &Stream) -> Option<Site> {
+        Some(self.graphs.tracks[stream.track?].since)
+    }
+
+    pub(in crate::validator) fn captured_record(&self, event: &Event) -> Option<Site> {
+        Some(self.graphs.nodes[event.captured?].site)
+    }
+
+    pub(in crate::validator) fn describe_graphs(&mut self, words: Words, most: usize) -> Section {
+        Section::of("Captures and graphs", self.graphs.table.ids().collect(), most, |id| {
+            let row =
+                self.describe_capture(words, id).unwrap_or_else(|| self.describe_graph(words, id));
+            row.with([format!(
+                "holds {}",
+                counted(self.graphs.table[id].streams, "internal stream")
+            )])
+        })
+    }
+
+    fn describe_capture(&self, words: Words, id: Id<Graph>) -> Option<Row> {
+        let graph = &self.graphs.table[id];
+        let capture = self.graphs.captures.get(graph.capture?)?;
+        let status = match capture.broken {
+            Some(_) => ("invalidated", Mood::Troubled),
+            None => ("capturing", Mood::Recording),
+        };
+        let mode = match capture.mode {
+            CaptureMode::Global => "global",
+            CaptureMode::ThreadLocal => "thread-local",
+            _ => "relaxed",
+        };
+        let streams: Vec<_> = (self.graphs.tracks_from(graph.tracks))
+            .map(|track| format!("{}", words.object(self.order.lane_object(track.lane))))
+            .collect();
+        let name = format!("the capture of {}", words.site(capture.began));
+        let begun = format!("{mode} mode, on thread {}", capture.thread);
+        Some(
+            Row::new(name, Some(capture.began), status)
+                .with([begun, format!("records {}", streams.join(", "))])
+                .with(capture.broken.map(|site| format!("spoilt by {}", words.site(site)))),
+        )
+    }
+
+    fn describe_graph(&mut self, words: Words, id: Id<Graph>) -> Row {
+        let Graph { object, replays, lost_event, .. } = self.graphs.table[id];
+        let replay = self.order.in_flight(View::Host, replays, Extent::EVERYTHING);
+        let status =
+            if replay.is_some() { ("replaying", Mood::Busy) } else { ("ready", Mood::Quiet) };
+        let replay = replay.map(|replay| {
+            format!("launched on {} by {}", words.object(replay.stream), words.site(replay.site))
+        });
+        let lost = lost_event.map(|loss| format!("{} no longer exists", words.object(loss.object)));
+        words.row(object, status).with(replay).with(lost)
+    }
+
+    pub(in crate::validator) fn describe_groups(&self, words: Words, most: usize) -> Section {
+        let is_recording = |id| {
+            let grouping = |stream: &Stream| stream.grouping;
+            (self.streams.values().map(grouping))
+                .any(|it| matches!(it, Grouping::Recording { group, .. } if group == id))
+        };
+        Section::of("Task groups", self.graphs.groups.ids().collect(), most, |id| {
+            let group = &self.graphs.groups[id];
+            let status = match group.update {
+                Some(_) => ("updating", Mood::Recording),
+                None if is_recording(id) => ("open", Mood::Recording),
+                None => ("closed", Mood::Quiet),
+            };
+            let kernels = group.is_counted.then(|| counted(group.kernels, "kernel"));
+            let update = match group.update {
+                Some(update) => Some(format!(
+                    "{} replaced on {} since {}",
+                    update.replaced,
+                    words.object(update.stream),
+                    words.site(update.since)
+                )),
+                None => (group.updates > 0).then(|| counted(group.updates, "update")),
+            };
+            words.row(group.object, status).with(kernels).with(update)
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! The state of loaded models.
+
+use alloc::format;
+
+use aclguard_hal::Side;
+
+use super::records::Facts;
+use crate::order::{Extent, View};
+use crate::validator::Validator;
+use crate::validator::inspect::{Mood, Section, Words, counted};
+
+impl Validator<'_> {
+    pub(in crate::validator) fn describe_models(&mut self, words: Words, most: usize) -> Section {
+        Section::of("Models", self.models.table.ids().collect(), most, |id| {
+            let model = &self.models.table[id];
+            let run = self.order.in_flight(View::Host, model.region, Extent::EVERYTHING);
+            let status = match run {
+                _ if model.orphaned.is_some() => ("orphaned", Mood::Troubled),
+                Some(_) => ("running", Mood::Busy),
+                None => ("loaded", Mood::Quiet),
+            };
+            let tensors = model.is_described.then(|| {
+                let count = |side| Facts(&self.details, model.facts).count(side);
+                let inputs = counted(count(Side::Input), "input");
+                format!("{inputs} and {}", counted(count(Side::Output), "output"))
+            });
+            let run = run.map(|run| {
+                format!("queued on {} by {}", words.object(run.stream), words.site(run.site))
+            });
+            let subscribed =
+                model.subscription.map(|it| format!("subscribed since {}", words.site(it.since)));
+            let row = words.row(model.object, status).with(self.on_device(model.device));
+            row.with(tensors).with(run).with(subscribed)
+        })
+    }
+}
