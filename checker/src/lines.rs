@@ -1,5 +1,6 @@
 //! Bytes to lines, however the file was saved.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Encoding, GB18030, UTF_16BE, UTF_16LE};
@@ -21,21 +22,8 @@ pub struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(mut input: impl Read + 'a) -> Result<Self, InputError> {
-        let mut head = Vec::new();
-        input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head).map_err(unreadable)?;
-        if head.starts_with(b"\xFF\xFE\0\0") || head.starts_with(b"\0\0\xFE\xFF") {
-            return Err(at_line(1, "the file is in UTF-32".to_owned(), "save it as UTF-8"));
-        }
-        let encoding = utf16_without_mark(&head);
-        let mut builder = DecodeReaderBytesBuilder::new();
-        let decoded = builder
-            .encoding(encoding)
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(Cursor::new(head).chain(input));
-        let input = BufReader::with_capacity(1 << 16, Box::new(decoded) as Box<dyn Read>);
+    pub fn new(input: impl Read + 'a) -> Result<Self, InputError> {
+        let input = BufReader::with_capacity(1 << 16, Box::new(decoded(input)?) as Box<dyn Read>);
         Ok(Self {
             input,
             bytes: Vec::new(),
@@ -52,11 +40,7 @@ impl<'a> Lines<'a> {
             return Ok(None);
         }
         self.text.clear();
-        match std::str::from_utf8(&self.bytes) {
-            Ok(text) => self.text.push_str(text),
-            // Editors on Chinese Windows save GBK. Other legacy encodings can differ only in comments.
-            Err(_) => self.text.push_str(&GB18030.decode_without_bom_handling(&self.bytes).0),
-        }
+        self.text.push_str(&line_text(&self.bytes));
         Ok(Some((self.number, &self.text)))
     }
 
@@ -104,6 +88,31 @@ impl<'a> Lines<'a> {
     }
 }
 
+/// Turns UTF-16 into UTF-8 and drops a byte order mark. Other bytes are left to [`line_text`].
+pub fn decoded(mut input: impl Read) -> Result<impl Read, InputError> {
+    let mut head = Vec::new();
+    input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+    if head.starts_with(b"\xFF\xFE\0\0") || head.starts_with(b"\0\0\xFE\xFF") {
+        return Err(at_line(1, "the file is in UTF-32".to_owned(), "save it as UTF-8"));
+    }
+    let encoding = utf16_without_mark(&head);
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Ok(builder
+        .encoding(encoding)
+        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(Cursor::new(head).chain(input)))
+}
+
+pub fn line_text(bytes: &[u8]) -> Cow<'_, str> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => text.into(),
+        // Editors on Chinese Windows save GBK. Other legacy encodings can differ only in comments.
+        Err(_) => GB18030.decode_without_bom_handling(bytes).0,
+    }
+}
+
 /// UTF-16 text that is mostly ASCII has a zero in every other byte.
 fn utf16_without_mark(head: &[u8]) -> Option<&'static Encoding> {
     let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
@@ -120,7 +129,7 @@ fn utf16_without_mark(head: &[u8]) -> Option<&'static Encoding> {
         .map(|(_, encoding)| encoding)
 }
 
-fn unreadable(error: io::Error) -> InputError {
+pub fn unreadable(error: io::Error) -> InputError {
     InputError { place: None, message: format!("cannot read it: {error}"), help: None }
 }
 
