@@ -3,13 +3,13 @@
 
 mod check;
 mod doctor;
+mod explain;
 mod files;
 mod inspect;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use aclguard_checker::explain;
 use clap::{Parser, Subcommand};
 
 /// The exit status for input that could not be read or understood, as for a bad option.
@@ -33,12 +33,11 @@ enum Command {
     /// Reports what the installed CANN offers, without opening a device
     #[command(after_help = "Exit status: 0 CANN and a device were found, 1 either was not.")]
     Doctor(doctor::Arguments),
-    /// Explains a rule, a return code or a function
-    Explain {
-        /// Such as race-streams, 107002, ACL_ERROR_RT_CONTEXT_NULL or aclrtMemcpyAsync
-        #[arg(value_name = "RULE|CODE|NAME", allow_negative_numbers = true)]
-        topic: String,
-    },
+    /// Explains a rule, a return code, a function or a pasted log
+    #[command(
+        after_help = "Exit status: 0 it was explained, 2 it was not recognized or could not be read."
+    )]
+    Explain(explain::Arguments),
     /// Prints a compiled model's inputs, outputs, gears, operators and sizes
     #[command(after_help = "Exit status: 0 every file was described, 2 a file could not be read.")]
     Inspect(inspect::Arguments),
@@ -50,9 +49,9 @@ fn run(command: Command) -> io::Result<u8> {
     let text = match command {
         Command::Check(arguments) => return check::run(arguments),
         Command::Doctor(arguments) => return doctor::run(arguments),
-        Command::Explain { topic } => explain::explain(&topic),
+        Command::Explain(arguments) => explain::run(arguments),
         Command::Inspect(arguments) => return inspect::run(arguments),
-        Command::Rules => Ok(explain::rules()),
+        Command::Rules => Ok(aclguard_checker::explain::rules()),
     };
     match text {
         Ok(text) => check::ignore_closed_pipe(io::stdout().write_all(text.as_bytes())).map(|()| 0),

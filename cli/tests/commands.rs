@@ -165,6 +165,40 @@ fn explain_takes_a_rule_a_code_or_a_name() {
 }
 
 #[test]
+fn explain_takes_a_log_as_text_as_a_file_or_piped() {
+    let log =
+        "--- step 7 ---\nNPU function error: aclrtMemcpy(a, 4, b, 4, kind), error code is 107030\n";
+    let files = [("run.log", log)];
+    let from_file = run(&["explain", "run.log"], &files);
+    assert_eq!(from_file.status, 0);
+    assert!(from_file.stdout.starts_with("likely cause: `aclrtMemcpy` returned 107030"));
+    assert_eq!(run(&["explain", "-"], &files).stdout, from_file.stdout);
+    assert_eq!(run(&["explain"], &files).stdout, from_file.stdout);
+    assert_eq!(run(&["explain", log], &[]).stdout, from_file.stdout);
+    for words in [&["explain", "error", "code", "is", "107030"][..], &["explain", "ErrCode=107030"]]
+    {
+        assert!(run(words, &[]).stdout.contains("capture-unsafe-call"));
+    }
+    assert!(run(&["explain", "--help"], &[]).stdout.contains("Exit status"));
+}
+
+#[test]
+fn a_log_that_cannot_be_explained_does_not_look_like_a_pass() {
+    let cases = [
+        ("logs/run.log", "`logs/run.log`: found no AscendCL return code"),
+        ("-", "standard input: found no AscendCL return code"),
+        ("Segmentation fault", "the text: found no AscendCL return code"),
+        ("gone.log", "`gone.log`: cannot read it"),
+        ("logs", "`logs` is a folder"),
+    ];
+    for (argument, expected) in cases {
+        let output = run(&["explain", argument], &[("logs/run.log", "all is well\n")]);
+        assert_eq!((output.status, output.stdout.as_str()), (2, ""));
+        assert!(output.stderr.contains(expected), "{}", output.stderr);
+    }
+}
+
+#[test]
 fn rules_lists_every_rule() {
     let listed = run(&["rules"], &[]).stdout;
     for rule in aclguard_core::Rule::ALL {

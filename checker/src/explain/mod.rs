@@ -1,5 +1,7 @@
 //! The text of `aclguard explain`, `aclguard rules` and the rule reference.
 
+pub mod log;
+
 use aclguard_core::Rule;
 use aclguard_core::internal::is_modelled;
 use aclguard_hal::AclCode;
@@ -65,11 +67,16 @@ pub fn rule(rule: Rule) -> String {
     text
 }
 
-fn code(code: AclCode) -> Option<String> {
+/// What a code means, then what to do about it.
+fn code_paragraphs(code: AclCode) -> Option<impl Iterator<Item = &'static str>> {
     let number = code.0.to_string();
     let row = CODE_TABLE.lines().find_map(|row| row.strip_prefix(&number)?.strip_prefix('\t'))?;
+    Some(row.split('\t'))
+}
+
+fn code(code: AclCode) -> Option<String> {
     let mut text = format!("{code}\n");
-    text.extend(row.split('\t').map(|paragraph| format!("\n{}\n", wrapped(paragraph))));
+    text.extend(code_paragraphs(code)?.map(|paragraph| format!("\n{}\n", wrapped(paragraph))));
     let rules: Vec<_> =
         Rule::ALL.iter().copied().filter(|rule| rule.codes().contains(&code)).collect();
     if !rules.is_empty() {

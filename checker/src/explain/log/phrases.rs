@@ -1,0 +1,129 @@
+//! Wordings that stand for a code or a call. They are matched whatever the case and the spaces.
+
+use aclguard_hal::AclCode;
+use aclguard_hal::table::Function::{self, *};
+
+/// The runtime's reasons, old and new, and torch_npu's.
+const REASONS: &[(&str, i32)] = &[
+    ("invalid value", 107000),
+    ("device id error", 107001),
+    ("invalid device", 107001),
+    ("context pointer null", 107002),
+    ("context is a null pointer", 107002),
+    ("context is empty", 107002),
+    ("stream not in current context", 107003),
+    ("stream is not in the current context", 107003),
+    ("model not in current ctx", 107004),
+    ("event timestamp invalid", 107006),
+    ("subscribe stream error", 107011),
+    ("subscribe thread error", 107012),
+    ("stream not registered", 107015),
+    ("invalid handle", 107017),
+    ("task timeout", 107020),
+    ("dependency created on uncaptured work", 107024),
+    ("was not joined", 107025),
+    ("model is captured", 107026),
+    ("stream is captured", 107027),
+    ("event is captured", 107028),
+    ("not in capture status", 107029),
+    ("capture mode does not support", 107030),
+    ("disallowed implicit dependency", 107031),
+    ("begin capture conflict", 107032),
+    ("task group status error", 107033),
+    ("task group interrupted", 107034),
+    ("not initiated in this stream", 107036),
+    ("model is running", 107037),
+    ("capture in the wrong thread", 107038),
+    ("graph is capturing", 107045),
+    ("feature not support", 207000),
+    ("feature is not supported", 207000),
+    ("out of memory", 207001),
+    ("alloc memory error", 207001),
+    ("no valid device", 207004),
+    ("resource alloc fail", 207005),
+    ("no event resource", 207007),
+    ("no stream resource", 207008),
+    ("stream resources are insufficient", 207008),
+    ("too many streams are captured", 207008),
+    ("no notify resource", 207009),
+    ("no model resource", 207010),
+    ("context release error", 507007),
+    ("task not supported", 507009),
+    ("lost heartbeat", 507010),
+    ("model execute failed", 507011),
+    ("model stream execute failed", 507011),
+    ("model execution failed", 507011),
+    ("sdma copy error", 507013),
+    ("aicore timeout", 507014),
+    ("aicore exception", 507015),
+    ("aicpu timeout", 507017),
+    ("aicpu exception", 507018),
+    ("device retain error", 507033),
+    ("vector core timeout", 507034),
+    ("vector core exception", 507035),
+    ("stream sync timeout", 507046),
+    ("event sync timeout", 507047),
+    ("fftsplus timeout", 507048),
+    ("fftsplus exception", 507049),
+    ("suspect remote error", 507057),
+    ("driver error:internal error", 507899),
+    ("invalidated the stream capture", 507903),
+];
+
+/// The message ids that go with one code only.
+const MESSAGE_IDS: &[(&str, i32)] = &[
+    ("EE1002", 507046),
+    ("EL0002", 107001),
+    ("EL0004", 207001),
+    ("EL0008", 207007),
+    ("EL0009", 207008),
+    ("EL0010", 207009),
+    ("EL0011", 207010),
+];
+
+/// How AscendCL and its hosts describe a call without naming it.
+const DESCRIPTIONS: &[(&str, Function)] = &[
+    ("stream synchronize failed", aclrtSynchronizeStream),
+    ("synchronize stream failed", aclrtSynchronizeStream),
+    ("wait for compute device to finish failed", aclrtSynchronizeDevice),
+    ("wait event to be complete failed", aclrtSynchronizeEvent),
+    ("asynchronized memcpy failed", aclrtMemcpyAsync),
+    ("synchronized memcpy failed", aclrtMemcpy),
+    ("begin capture stream failed", aclmdlRICaptureBegin),
+    ("end capture stream failed", aclmdlRICaptureEnd),
+    ("stream wait event failed", aclrtStreamWaitEvent),
+    ("create stream failed", aclrtCreateStream),
+    ("alloc device memory failed", aclrtMalloc),
+    ("get memory information failed", aclrtGetMemInfo),
+];
+
+/// `text` is in lower case and has no spaces.
+fn first<T: Copy>(table: &[(&str, T)], text: &str) -> Option<T> {
+    let holds = |phrase: &str| text.contains(&phrase.replace(' ', ""));
+    table.iter().find(|(phrase, _)| holds(phrase)).map(|(_, value)| *value)
+}
+
+pub fn code_of_reason(text: &str) -> Option<AclCode> {
+    first(REASONS, text).map(AclCode)
+}
+
+pub fn code_of_message(id: &str) -> Option<AclCode> {
+    MESSAGE_IDS.iter().find(|(known, _)| *known == id).map(|(_, code)| AclCode(*code))
+}
+
+pub fn described_call(text: &str) -> Option<Function> {
+    first(DESCRIPTIONS, text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_reason_gives_its_own_code_which_the_vendor_defines() {
+        for &(phrase, code) in REASONS {
+            assert_eq!(code_of_reason(&phrase.replace(' ', "")), Some(AclCode(code)), "{phrase}");
+            assert!(AclCode(code).name().is_some(), "{code}");
+        }
+    }
+}
