@@ -85,7 +85,7 @@ fn run(options: Options) -> Result<ExitCode, Box<dyn Error>> {
         batch_model: existing(options.batch_model)?,
         resolution_model: existing(options.resolution_model)?,
         dims_model: existing(options.dims_model)?,
-        folder: None,
+        ..Supplies::default()
     };
     let jobs = tests().map(|test| -> Job {
         let (npu, supplies) = (npu.clone(), supplies.clone());

@@ -1,13 +1,10 @@
 //! A loaded model with memory for its tensors, for the tests of models and of profiling.
 
-use std::ffi::CString;
-use std::path::PathBuf;
-
 use aclguard_hal::{HalResult, ModelSource, RawDataset, RawModel, RawModelDesc, RawStream, Side};
 
 use crate::outcome::{Outcome, ensure};
 use crate::rig::{Made, Object, Rig};
-use crate::supplies::{c_path, supplied};
+use crate::supplies::ModelFile;
 
 /// The bytes after each tensor's padding, which a run must leave alone.
 const MARGIN: usize = 256;
@@ -32,13 +29,9 @@ fn padded(size: usize) -> usize {
     size.next_multiple_of(32) + 32
 }
 
-pub fn path_of(model: &Option<PathBuf>, what: &str) -> Made<CString> {
-    c_path(supplied(model, what)?)
-}
-
 impl Rig<'_> {
-    pub fn model_path(&self) -> Made<CString> {
-        path_of(&self.supplies.model, "model")
+    pub fn model_file(&self) -> Made<ModelFile<'_>> {
+        self.supplies.file(&self.supplies.model, "model")
     }
 
     pub fn model_desc(&self) -> Made<RawModelDesc> {
@@ -60,7 +53,7 @@ impl Rig<'_> {
 impl<'a> Loaded<'a> {
     /// The model with fixed shapes.
     pub fn plain(rig: &'a Rig) -> Made<Self> {
-        Self::load(rig, ModelSource::File(&rig.model_path()?))
+        Self::load(rig, rig.model_file()?.source())
     }
 
     pub fn load(rig: &'a Rig, source: ModelSource) -> Made<Self> {

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use aclguard_hal::{HalResult, RawStream};
+use aclguard_hal::{HalResult, ModelSource, RawStream};
 
 use crate::outcome::{Unmet, failed};
 
@@ -29,6 +29,40 @@ pub struct Supplies {
     pub dims_model: Option<PathBuf>,
     /// An empty folder that the test may write in.
     pub folder: Option<PathBuf>,
+    /// For a system with no files: the bytes of those models, which are then loaded from memory.
+    pub images: Vec<(PathBuf, Vec<u8>)>,
+}
+
+/// A supplied model.
+pub(crate) struct ModelFile<'a> {
+    path: CString,
+    image: Option<&'a [u8]>,
+}
+
+impl Supplies {
+    pub(crate) fn file(&self, model: &Option<PathBuf>, what: &str) -> Result<ModelFile<'_>, Unmet> {
+        let path = supplied(model, what)?;
+        let image = self.images.iter().find(|(other, _)| other == path);
+        Ok(ModelFile { path: c_path(path)?, image: image.map(|(_, image)| image.as_slice()) })
+    }
+}
+
+impl ModelFile<'_> {
+    pub fn source(&self) -> ModelSource<'_> {
+        self.image.map_or(ModelSource::File(&self.path), ModelSource::Memory)
+    }
+
+    pub fn image(&self) -> Option<Vec<u8>> {
+        self.image.map(<[u8]>::to_vec)
+    }
+}
+
+/// Skips a test that is about files where there are none.
+pub(crate) fn require_files() -> Result<(), Unmet> {
+    if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+        return Err(Unmet::Skipped("this system has no files".to_owned()));
+    }
+    Ok(())
 }
 
 pub(crate) fn supplied<'a, T>(supply: &'a Option<T>, what: &str) -> Result<&'a T, Unmet> {

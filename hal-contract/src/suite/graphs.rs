@@ -8,7 +8,7 @@ use aclguard_hal::{
 use super::{BRIEF, tests};
 use crate::outcome::{Outcome, distinct, ensure, equal, failed, if_chip_has, refused};
 use crate::rig::{Made, Object, Rig, SIZE};
-use crate::supplies::{c_path, supplied};
+use crate::supplies::{c_path, require_files, supplied};
 
 tests! { graphs:
     OnDevice handles_are_distinct,
@@ -204,6 +204,7 @@ fn a_replay_waits_for_an_external_event(rig: &Rig) -> Outcome {
 }
 
 fn a_graph_is_printed_to_a_file(rig: &Rig) -> Outcome {
+    require_files()?;
     let path = supplied(&rig.supplies.folder, "folder")?.join("graph.json");
     let (stream, work) = (stream(rig)?, rig.work()?);
     let graph = capture(rig, stream, || rig.download(work, Some(stream)))?;

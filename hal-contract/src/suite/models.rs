@@ -7,10 +7,10 @@ use aclguard_hal::{
 };
 
 use super::tests;
-use crate::loaded::{Loaded, path_of};
+use crate::loaded::Loaded;
 use crate::outcome::{Outcome, distinct, ensure, equal, failed, refused};
 use crate::rig::{Made, Object, Rig};
-use crate::supplies::supplied;
+use crate::supplies::{ModelFile, require_files, supplied};
 
 tests! { models:
     OnDevice a_dataset_lists_its_buffers,
@@ -35,7 +35,8 @@ const SELECTOR: &CStr = c"ascend_mbatch_shape_data";
 const NO_GEAR: u64 = 999_983;
 
 fn image(rig: &Rig) -> Made<Vec<u8>> {
-    fs::read(supplied(&rig.supplies.model, "model")?).map_err(failed)
+    let read = || fs::read(supplied(&rig.supplies.model, "model")?).map_err(failed);
+    rig.model_file()?.image().map_or_else(read, Ok)
 }
 
 fn a_dataset_lists_its_buffers(rig: &Rig) -> Outcome {
@@ -112,15 +113,15 @@ fn a_description_agrees_with_itself(rig: &Rig) -> Outcome {
 }
 
 fn a_description_outlives_its_model(rig: &Rig) -> Outcome {
-    let (models, path) = (rig.hal.models(), rig.model_path()?);
+    let (models, file) = (rig.hal.models(), rig.model_file()?);
     let (of_model, of_file) = (rig.model_desc()?, rig.model_desc()?);
     // SAFETY: the supplier vouches for the model, which never runs. The rig keeps the descriptions.
     unsafe {
-        let id = models.load_model(File(&path))?;
+        let id = models.load_model(file.source())?;
         models.describe_model(of_model, id)?;
         models.unload_model(id)?;
         refused(models.unload_model(id), AclCode::GE_EXEC_MODEL_ID_INVALID)?;
-        models.describe_source(of_file, File(&path))?;
+        models.describe_source(of_file, file.source())?;
         let dims = |desc| models.io_dims(desc, Side::Input, 0);
         equal(dims(of_model)?, dims(of_file)?)
     }
@@ -139,11 +140,12 @@ fn lent(rig: &Rig, sizes: ModelSizes) -> Made<ModelMemory> {
 }
 
 fn the_four_loads_give_the_same_results(rig: &Rig) -> Outcome {
-    let (models, path, mut image) = (rig.hal.models(), rig.model_path()?, image(rig)?);
-    let sizes = models.model_sizes(File(&path))?;
+    require_files()?;
+    let (models, file, mut image) = (rig.hal.models(), rig.model_file()?, image(rig)?);
+    let sizes = models.model_sizes(file.source())?;
     equal(models.model_sizes(Memory(&image))?, sizes)?;
     let mut loads = Vec::new();
-    for source in [File(&path), Memory(&image)] {
+    for source in [file.source(), Memory(&image)] {
         // SAFETY: the supplier vouches for the model, and the rig frees the memory after the unload.
         let id = unsafe { models.load_model_into(source, lent(rig, sizes)?) }?;
         loads.extend([Loaded::around(rig, id)?, Loaded::load(rig, source)?]);
@@ -158,12 +160,12 @@ fn the_four_loads_give_the_same_results(rig: &Rig) -> Outcome {
 }
 
 fn too_little_lent_memory_is_refused(rig: &Rig) -> Outcome {
-    let (models, path) = (rig.hal.models(), rig.model_path()?);
-    let sizes = models.model_sizes(File(&path))?;
+    let (models, file) = (rig.hal.models(), rig.model_file()?);
+    let sizes = models.model_sizes(file.source())?;
     ensure(sizes.weights > 1, "the model has no weights")?;
     let memory = ModelMemory { sizes: ModelSizes { weights: 1, ..sizes }, ..lent(rig, sizes)? };
     // SAFETY: the supplier vouches for the model, and the memory would do even if it were taken.
-    let loaded = unsafe { models.load_model_into(File(&path), memory) };
+    let loaded = unsafe { models.load_model_into(file.source(), memory) };
     refused(loaded.map(|id| rig.keep(Object::Model, id)), AclCode::GE_PARAM_INVALID)
 }
 
@@ -205,17 +207,17 @@ fn blocking_and_queued_runs_do_not_mix(rig: &Rig) -> Outcome {
 }
 
 /// The model, and the index of its selector.
-fn geared<'a>(rig: &'a Rig, path: &CStr) -> Made<(Loaded<'a>, usize)> {
-    let model = Loaded::load(rig, File(path))?;
+fn geared<'a>(rig: &'a Rig, file: &ModelFile) -> Made<(Loaded<'a>, usize)> {
+    let model = Loaded::load(rig, file.source())?;
     // SAFETY: the rig keeps the description.
     let index = unsafe { rig.hal.models().io_index(model.desc, Side::Input, SELECTOR) }?;
     Ok((model, index))
 }
 
 fn a_batch_size_shapes_the_output(rig: &Rig) -> Outcome {
-    let path = path_of(&rig.supplies.batch_model, "model with batch sizes")?;
+    let file = rig.supplies.file(&rig.supplies.batch_model, "model with batch sizes")?;
     let (models, (model, index), mut gears) =
-        (rig.hal.models(), geared(rig, &path)?, [0; MAX_GEARS]);
+        (rig.hal.models(), geared(rig, &file)?, [0; MAX_GEARS]);
     // SAFETY: the rig keeps all that `model` names, and nothing is queued.
     unsafe {
         let count = models.batch_gears(model.desc, &mut gears)?;
@@ -232,9 +234,9 @@ fn a_batch_size_shapes_the_output(rig: &Rig) -> Outcome {
 }
 
 fn only_listed_resolutions_are_taken(rig: &Rig) -> Outcome {
-    let path = path_of(&rig.supplies.resolution_model, "model with resolutions")?;
+    let file = rig.supplies.file(&rig.supplies.resolution_model, "model with resolutions")?;
     let (models, (model, index), mut gears) =
-        (rig.hal.models(), geared(rig, &path)?, [[0; 2]; MAX_GEARS]);
+        (rig.hal.models(), geared(rig, &file)?, [[0; 2]; MAX_GEARS]);
     // SAFETY: the rig keeps all that `model` names, and nothing is queued.
     unsafe {
         let count = models.resolution_gears(model.desc, &mut gears)?;
@@ -249,8 +251,8 @@ fn only_listed_resolutions_are_taken(rig: &Rig) -> Outcome {
 }
 
 fn only_listed_dims_are_taken(rig: &Rig) -> Outcome {
-    let path = path_of(&rig.supplies.dims_model, "model with dynamic dimensions")?;
-    let (models, (model, index)) = (rig.hal.models(), geared(rig, &path)?);
+    let file = rig.supplies.file(&rig.supplies.dims_model, "model with dynamic dimensions")?;
+    let (models, (model, index)) = (rig.hal.models(), geared(rig, &file)?);
     // SAFETY: the rig keeps all that `model` names, and nothing is queued.
     unsafe {
         let mut gears = vec![IoDims::EMPTY; models.dims_gear_count(model.desc)?];

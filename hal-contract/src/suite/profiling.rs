@@ -12,7 +12,7 @@ use super::tests;
 use crate::loaded::Loaded;
 use crate::outcome::{Outcome, distinct, ensure, equal, failed, refused};
 use crate::rig::{Made, Object, Rig};
-use crate::supplies::{c_path, supplied};
+use crate::supplies::{c_path, require_files, supplied};
 
 tests! { profiling:
     OnDevice a_collection_leaves_results,
@@ -52,6 +52,7 @@ fn collect(rig: &Rig, data: ProfileData, body: impl FnOnce() -> Outcome) -> Outc
 }
 
 fn a_collection_leaves_results(rig: &Rig) -> Outcome {
+    require_files()?;
     collect(rig, ProfileData::ACL_API | ProfileData::TASK_TIME, || {
         rig.queue_work(None)?;
         rig.synchronize(None)
