@@ -252,6 +252,18 @@ fn real_functions_that_are_not_modelled_are_counted() {
 }
 
 #[test]
+fn a_refused_call_is_not_summarised_as_unchecked() {
+    let start = "aclInit(NULL);\naclrtSetDevice(0);\naclrtCreateStream(&s);\n";
+    let is_listed = |between: &str| {
+        check(format!("{start}{between}aclrtSetStreamOverflowSwitch(s, 1);\n"))
+            .human("f")
+            .contains("not modelled")
+    };
+    assert!(is_listed(""));
+    assert!(!is_listed("aclmdlRICaptureBegin(s, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);\n"));
+}
+
+#[test]
 fn a_file_with_no_call_does_not_look_like_a_pass() {
     assert_eq!(
         check("// nothing\n").human("f"),
