@@ -147,7 +147,8 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
             len: self.len,
             stride: size_of::<T>(),
             family: Self::FAMILY,
-            is_tail: true,
+            // Only device allocations are padded.
+            is_tail: M::IS_DEVICE,
         }
     }
 }

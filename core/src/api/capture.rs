@@ -47,7 +47,8 @@ impl<'s, H: Hal> Context<'s, H> {
     /// have no clones.
     ///
     /// Unless `mode` is `Relaxed`, this thread's blocking copies and fills are refused meanwhile, since
-    /// they would not be part of the graph; with `Global`, so are other threads'. Allocating is allowed.
+    /// they would not be part of the graph; with `Global`, so are other threads'. Allocating, loading a
+    /// model and queuing a run on another stream are allowed. The backend may refuse a blocking run.
     #[track_caller]
     pub fn capture<const STREAMS: usize, R>(
         &self,
@@ -145,8 +146,12 @@ impl<H: Hal> Caller<'_, '_, H> {
         work()
     }
 
-    /// Gives a new buffer its contents, which no capture could be meant to record.
-    pub(super) fn despite_capture(&self, site: Site, write: impl Fn() -> Result<()>) -> Result<()> {
+    /// Writes what no capture could be meant to record: a new buffer, a model's weights or a gear.
+    pub(super) fn despite_capture<R>(
+        &self,
+        site: Site,
+        write: impl Fn() -> Result<R>,
+    ) -> Result<R> {
         match write() {
             Err(Error::Misuse(misuse))
                 if misuse.rule() == Rule::CaptureUnsafeCall

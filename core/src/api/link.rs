@@ -191,6 +191,19 @@ impl<H: Hal> Caller<'_, '_, H> {
         result.map_err(|cause| self.failure(cause, site))
     }
 
+    /// For work of several tasks, of which some may be queued before the call fails or panics.
+    #[inline(always)]
+    pub fn queue_even_if_failed(
+        &self,
+        call: &Call<'_>,
+        site: Site,
+        forward: impl FnOnce(&H) -> HalResult<()>,
+    ) -> Result<()> {
+        self.query(site, |_| Ok(()))?;
+        let _queued = InProgress(self.shared, Some(self.shared.begin(call, site, self.context)?));
+        forward(self.hal).map_err(|cause| self.failure(cause, site))
+    }
+
     /// A call that reads something and that no rule concerns.
     pub fn query<T>(&self, site: Site, forward: impl FnOnce(&H) -> HalResult<T>) -> Result<T> {
         self.bind().and_then(|()| forward(self.hal)).map_err(|cause| self.failure(cause, site))

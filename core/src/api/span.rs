@@ -22,7 +22,7 @@ pub(super) struct Span<'a, 's, H: Hal> {
     pub(super) len: usize,
     pub(super) stride: usize,
     pub(super) family: Family,
-    /// It ends where its buffer does.
+    /// It ends where its buffer does, and the allocation's padding follows.
     pub(super) is_tail: bool,
 }
 

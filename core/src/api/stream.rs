@@ -9,7 +9,7 @@ use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
 use bytemuck::Pod;
 
 use super::ledger::Object;
-use super::link::{Caller, InProgress, Owner, RuntimeId, handle_of};
+use super::link::{Caller, Owner, RuntimeId, handle_of};
 use super::release::Patience;
 use super::{Event, OnDevice, QueuedCopyTo, Result, Source, Target, release, transfer};
 use crate::validator::call::{self, Call, EventCallForm, Handle};
@@ -125,24 +125,18 @@ impl<'s, H: Hal> Stream<'s, H> {
     ) -> Result<()> {
         let (caller, site) = (self.owner.caller(), Site::caller());
         operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.runtime))?;
-        caller.query(site, |_| Ok(()))?;
-        let begin = |operands: &[call::Operand]| {
-            caller.shared.begin(
-                &Call::Launch { stream: self.handle(), operands, kind: None },
-                site,
-                caller.context,
-            )
+        let queue = |operands: &[call::Operand]| {
+            let call = Call::Launch { stream: self.handle(), operands, kind: None };
+            caller.queue_even_if_failed(&call, site, |hal| launch(hal, self.raw))
         };
         let bytes = operands.iter().map(|operand| operand.bytes);
-        let ticket = match operands.len() {
-            ..=OPERANDS_ON_STACK => begin(&bytes.collect::<heapless::Vec<_, OPERANDS_ON_STACK>>()),
+        match operands.len() {
+            ..=OPERANDS_ON_STACK => queue(&bytes.collect::<heapless::Vec<_, OPERANDS_ON_STACK>>()),
             #[cfg(feature = "alloc")]
-            _ => begin(&bytes.collect::<alloc::vec::Vec<_>>()),
+            _ => queue(&bytes.collect::<alloc::vec::Vec<_>>()),
             #[cfg(not(feature = "alloc"))]
             _ => Err(super::Invalid::TooManyOperands.into()),
-        };
-        let _queued = InProgress(caller.shared, Some(ticket?));
-        launch(caller.hal, self.raw).map_err(|cause| caller.failure(cause, site))
+        }
     }
 
     /// Moves `event` to this point of the stream.

@@ -111,6 +111,11 @@ problems! {
     at began => "this capture's mode forbids it",
     help "queue it on the captured stream, move it out of the capture, or switch this thread to `ACL_MODEL_RI_CAPTURE_MODE_RELAXED` around it with `aclmdlRICaptureThreadExchangeMode`";
 
+    HiddenCopy { what: &'static str, began: Site } => CaptureUnsafeCall, Returns(AclCode::RT_CAPTURE_MODE_NOT_SUPPORT),
+    "this call writes {what} with a blocking copy, which is refused while a capture is open",
+    at began => "this capture's mode forbids it",
+    help "move it out of the capture, or switch this thread to `ACL_MODEL_RI_CAPTURE_MODE_RELAXED` around it with `aclmdlRICaptureThreadExchangeMode`";
+
     UnsafeAsync { began: Site } => CaptureUnsafeAsync, Returns(AclCode::RT_CAPTURE_MODE_BLOCK_ASYNC),
     "with pageable memory this is a blocking copy, which is refused while a capture is open",
     at began => "this capture's mode forbids it",

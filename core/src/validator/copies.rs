@@ -206,6 +206,17 @@ impl Validator<'_> {
             .map_or(Ok(()), |began| Err(check.reject(capture::Problem::UnsafeCall { began })))
     }
 
+    /// As [`check_blocking_call`](Self::check_blocking_call), for a copy that another library makes.
+    pub(super) fn check_hidden_copy(
+        &mut self,
+        check: &mut Check,
+        current: Current,
+        what: &'static str,
+    ) -> Step<()> {
+        self.forbidding_capture(check.thread, current.context)
+            .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
+    }
+
     /// With pageable memory the runtime waits for the stream, and then makes a blocking copy.
     fn check_pageable_copy(
         &mut self,

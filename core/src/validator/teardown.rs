@@ -162,6 +162,8 @@ impl Validator<'_> {
         for stream in
             self.streams.values_mut().filter(|stream| !stream.is_default && owned(stream.context))
         {
+            // A captured stream cannot be destroyed, so the finding on its capture says it all.
+            stream.leak_reported |= stream.track.is_some();
             let object = self.order.lane_object(stream.lane);
             report_once(&mut stream.leak_reported, object, problem(object), sink);
         }

@@ -243,3 +243,19 @@ fn each_backend_call_may_fail_and_leaves_no_scope_open() {
     }
     assert!(cfg!(miri) || errors > 40, "{errors}");
 }
+
+#[test]
+fn no_reference_leaves_a_capture_that_uses_its_bytes() {
+    on_every_npu(|_, device| {
+        let (mut stream, mut slot) = (device.stream()?, device.buffer::<u8>(1)?);
+        let (mut input, mut output) = (device.pinned::<u8>(1)?, device.pinned::<u8>(1)?);
+        let captured = device.capture(MODE, [&mut stream], |[it]| {
+            it.copy(&input, &mut slot)?;
+            it.copy(&slot, &mut output)?;
+            assert_eq!(broken_rule(input.as_mut_slice()), Rule::RaceHost);
+            assert_eq!(broken_rule(output.as_slice()), Rule::RaceHost);
+            Ok(())
+        });
+        captured.map(drop)
+    });
+}

@@ -5,6 +5,7 @@ mod callbacks;
 mod failures;
 mod graphs;
 mod models;
+mod models_and_graphs;
 mod profiling;
 mod releases;
 mod streams;

@@ -333,3 +333,29 @@ fn each_backend_call_may_fail_with_no_panic_or_double_release() {
         }
     }
 }
+
+#[test]
+fn pinned_memory_has_no_padding_for_an_output() {
+    let npu = MockNpu::builder().run_mode(RunMode::Device).build();
+    let device = open(&npu);
+    let mut model = load(&device, doubler(&npu, &[2])).unwrap();
+    let x = device.buffer_from(&[1, 2]).unwrap();
+    let [mut tight, mut padded] = [2, 16].map(|len| device.pinned::<i32>(len).unwrap());
+    let too_small = Invalid::TensorSize { side: Side::Output, index: 0, size: 8, needed: 64 };
+    assert_eq!(invalid(model.run(Gear::Fixed, [x.reads()], [tight.writes()])), too_small);
+    model.run(Gear::Fixed, [x.reads()], [padded.writes()]).unwrap();
+    assert_eq!(padded.as_slice().unwrap()[..2], [2, 4]);
+}
+
+#[test]
+fn a_queued_run_that_fails_may_have_started() {
+    on_every_npu(|npu, device| {
+        let (mut model, stream) = (load(&device, doubler(npu, &[2]))?, device.stream()?);
+        let (x, mut y) = (device.buffer::<i32>(2)?, device.buffer::<i32>(2)?);
+        npu.fail_call("aclmdlExecuteAsync", 1, AclCode::GE_FAILURE).unwrap();
+        let failed = stream.run(&mut model, Gear::Fixed, [x.reads()], [y.writes()]);
+        assert!(matches!(failed, Err(Error::Device(_))));
+        assert_eq!(broken_rule(y.to_vec()), Rule::OutputReadEarly);
+        stream.synchronize().and_then(|()| y.to_vec()).map(drop)
+    });
+}

@@ -94,12 +94,15 @@ impl<'s, H: Hal> Model<'s, H> {
         source: ModelSource<'_>,
         ModelMemory { work, weights, sizes }: ModelMemory,
         site: Site,
-        load: impl FnOnce(&H) -> HalResult<RawModel>,
+        load: impl Fn(&H) -> HalResult<RawModel>,
     ) -> Result<Self> {
         let owner = parent.child(TableKind::Models, site)?;
         let (work, weights) = (bytes_at(work, sizes.work), bytes_at(weights, sizes.weights));
         let call = Load { image: image_of(source), has_output: true, work, weights };
-        let raw = owner.caller().call(&Call::Model(ModelCall::Load(call)), site, load)?;
+        let caller = owner.caller();
+        let raw = caller.despite_capture(site, || {
+            caller.call(&Call::Model(ModelCall::Load(call)), site, &load)
+        })?;
         owner.own(Object::Model(raw, unload::<H>), false);
         let description = Description::create(owner.caller(), site)?;
         let mut model = Self { owner, raw, description, selector: None, work: None };

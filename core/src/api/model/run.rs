@@ -20,6 +20,8 @@ impl<H: Hal> Stream<'_, H> {
     ///
     /// Until a wait has ordered it, the runtime refuses what would race with its buffers, and a run
     /// of the same model on another stream. A callback queued after it may read the outputs.
+    ///
+    /// A run is several tasks, so it counts as queued even if the backend fails it.
     #[track_caller]
     pub fn run<'a>(
         &self,
@@ -42,8 +44,8 @@ impl<'s, H: Hal> Model<'s, H> {
     /// Give `reads()` of a device buffer for each input, and `writes()` for each output. Each holds
     /// at least its tensor's [`size`](super::Tensor::size), of which a small gear uses the start.
     ///
-    /// A slice must start on a multiple of 64 bytes. As an output it must either reach the end of its
-    /// buffer or include the device's padding: the size rounded up to 32 bytes, and 32 more.
+    /// A slice must start on a multiple of 64 bytes. As an output it must either reach the end of a
+    /// device buffer or include the device's padding: the size rounded up to 32 bytes, and 32 more.
     #[track_caller]
     pub fn run<'a>(
         &mut self,
@@ -74,7 +76,9 @@ impl<'s, H: Hal> Model<'s, H> {
         let inputs = self.dataset(Side::Input, inputs, selector, site)?;
         let outputs = self.dataset(Side::Output, outputs, None, site)?;
         if let Some((index, _)) = selector {
-            self.set_gear(&inputs, index, gear, site)?;
+            self.owner
+                .caller()
+                .despite_capture(site, || self.set_gear(&inputs, index, gear, site))?;
         }
         let (caller, model) = (self.owner.caller(), self.raw);
         let call = Call::Model(ModelCall::Execute(Run {
@@ -93,12 +97,15 @@ impl<'s, H: Hal> Model<'s, H> {
                 None => hal.models().execute(model, inputs.raw(), outputs.raw()),
             }
         };
-        memory::take_turn(caller.shared, self.work, || caller.call(&call, site, execute))?;
+        let result = memory::take_turn(caller.shared, self.work, || match stream {
+            Some(_) => caller.queue_even_if_failed(&call, site, execute),
+            None => caller.call(&call, site, execute),
+        });
         drop((inputs, outputs));
         if let (Some(selector), Some(_)) = (&mut self.selector, stream) {
             selector.keep_slot();
         }
-        Ok(())
+        result
     }
 
     /// AscendCL lets some buffers pass that are too small, so every size is checked here.

@@ -144,6 +144,10 @@ impl<'s> Graphs<'s> {
         }
     }
 
+    pub fn host_lane(&self) -> Option<LaneId> {
+        self.host_lane
+    }
+
     pub fn live_object(&self, raw: u64) -> Option<Object> {
         let graph = self.table.find(raw).map(|graph| self.table[graph].object);
         graph.or_else(|| self.groups.find(raw).map(|group| self.groups[group].object))

@@ -122,7 +122,8 @@ impl Validator<'_> {
             values = self.check_gear(check, &self.models.table[model], gear, index)?.max(values);
         }
         check_selector_size(check, selector, values)?;
-        self.current(check)?;
+        let current = self.current(check)?;
+        self.check_hidden_copy(check, current, "the gear")?;
         if let Some(dataset) = dataset {
             self.shape_dataset(check, dataset, Shaping::Gear);
         }

@@ -145,10 +145,16 @@ impl Validator<'_> {
                 size,
                 needed,
             })?;
+            if weights > 0 && !is_dynamic {
+                self.check_hidden_copy(check, current, "the weights")?;
+            }
             check_room(check, work, least_work, |size, needed| Problem::SmallWork {
                 size,
                 needed,
             })?;
+        } else if check.refuses() {
+            // The safe API cannot see whether there are any, and loads again in the relaxed mode.
+            self.check_hidden_copy(check, current, "the weights")?;
         }
         self.check_image_memory(check, image);
         let work = self.own_memory(check, work, "work memory");

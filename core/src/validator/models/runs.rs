@@ -6,7 +6,7 @@ use super::call::{Run, RunKind};
 use super::io::Io;
 use super::records::{Model, OwnMemory};
 use crate::finding::{ObjectKind, Sink, Verb, lifecycle, memory, runs::Problem};
-use crate::order::{Extent, Task, Use, View};
+use crate::order::{Extent, LaneId, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
 use crate::validator::check::{Check, Step};
@@ -21,12 +21,11 @@ pub(in crate::validator) enum Effect {
     Run {
         model: Option<Id<Model>>,
         queued: Option<(Option<Id<Stream>>, Task)>,
+        /// Keeps replays off the bytes of a blocking run, since a launch borrows no buffer.
+        hold: Option<Task>,
     },
     /// The program asks for the address of an output that a run allocated.
-    Locate {
-        wrapper: Id<Wrapper>,
-        buffer: Id<Buffer>,
-    },
+    Locate { wrapper: Id<Wrapper>, buffer: Id<Buffer> },
 }
 
 impl Model {
@@ -73,12 +72,18 @@ impl Validator<'_> {
             self.note_run(check, io);
             return Ok(wait);
         }
-        let queued = io.is_queued.then(|| self.queue_run(check, io, stream)).transpose()?;
+        let (mut queued, mut hold) = (None, None);
+        if io.is_queued {
+            let lane = self.lane_of(stream, check.site)?;
+            queued = Some((stream, self.begin_run(check, io, lane)?));
+        } else if let Some(lane) = self.graphs.host_lane() {
+            hold = Some(self.begin_run(check, io, lane)?);
+        }
         self.note_run(check, io);
         if let Some(model) = io.model {
             self.models.table[model].open_runs += 1;
         }
-        Ok(Effect::Run { model: io.model, queued: queued.map(|task| (stream, task)) }.into())
+        Ok(Effect::Run { model: io.model, queued, hold }.into())
     }
 
     /// The checks of the library's outer layer.
@@ -236,12 +241,11 @@ impl Validator<'_> {
         self.for_each_io_use(io, &mut |this, access| judge(this, access, false));
     }
 
-    fn queue_run(&mut self, check: &Check, io: Io, stream: Option<Id<Stream>>) -> Step<Task> {
+    fn begin_run(&mut self, check: &Check, io: Io, lane: LaneId) -> Step<Task> {
         let [work, weights] = self.own_uses(io.model);
         let own = [work, weights, io.model.map(|model| self.models.table[model].state())];
         let mut count = own.iter().flatten().count();
         self.for_each_io_use(io, &mut |_, _| count += 1);
-        let lane = self.lane_of(stream, check.site)?;
         let mut task = self.order.begin_task(lane, check.site, count)?;
         let mut add = |this: &mut Self, access| this.order.add_use(&mut task, check.site, access);
         own.into_iter().flatten().for_each(|access| add(self, access));
@@ -270,7 +274,8 @@ impl Validator<'_> {
         sink: &mut Sink<'_>,
     ) -> Option<u64> {
         match effect {
-            Effect::Run { model, queued } => {
+            Effect::Run { model, queued, hold } => {
+                hold.into_iter().for_each(|task| self.order.end_task(task, origin.site, false));
                 if let Some((stream, task)) = queued {
                     let accepted = outcome.output().is_some()
                         && self.surviving_lane(stream, origin.site).is_some();
