@@ -14,11 +14,24 @@ use crate::{Finding, Full, Rule, Site, TableKind};
 /// One call draws no more warnings than this.
 const MOST_WARNINGS: usize = 3;
 
+/// A bit for each rule.
+pub(super) struct RuleSet([u8; Rule::ALL.len().div_ceil(8)]);
+
+impl RuleSet {
+    pub fn insert(&mut self, rule: Rule) {
+        self.0[rule as usize / 8] |= 1 << (rule as usize % 8);
+    }
+
+    fn contains(&self, rule: Rule) -> bool {
+        self.0[rule as usize / 8] & (1 << (rule as usize % 8)) != 0
+    }
+}
+
 pub(super) struct State<'s> {
     pub validator: Validator<'s>,
     pub ledger: Ledger<'s>,
     pub run_mode: RunMode,
-    pub allowed: [bool; Rule::ALL.len()],
+    pub allowed: RuleSet,
     /// A thread is setting or resetting a device.
     pub is_switching_device: bool,
     /// Set by the first capture.
@@ -39,7 +52,7 @@ impl<'s> Shared<'s> {
             validator,
             ledger: Ledger::new(entries),
             run_mode,
-            allowed: [false; _],
+            allowed: RuleSet([0; _]),
             is_switching_device: false,
             begin_graph_call: None,
         }))
@@ -108,7 +121,7 @@ impl Shared<'_> {
         let mut warnings = heapless::Vec::<Finding, MOST_WARNINGS>::new();
         let result = self.0.with(|State { validator, allowed, .. }| {
             step(validator, &mut |finding| {
-                if !allowed[finding.rule() as usize] {
+                if !allowed.contains(finding.rule()) {
                     _ = warnings.push(finding);
                 }
             })

@@ -164,7 +164,7 @@ impl<'s, H: Hal> Runtime<'s, H> {
     /// Stops logging this rule's warnings. Errors are refused all the same, since memory safety
     /// rests on them.
     pub fn allow(&self, rule: Rule) {
-        self.owner.caller().shared.0.with(|state| state.allowed[rule as usize] = true);
+        self.owner.caller().shared.0.with(|state| state.allowed.insert(rule));
     }
 
     /// The backend.

@@ -106,45 +106,15 @@ problems! {
     at closed => "still open here",
     help "call `aclmdlRICaptureEnd`, on error paths too";
 
-    UnsafeCall { began: Site } => CaptureUnsafeCall, Returns(AclCode::RT_CAPTURE_MODE_NOT_SUPPORT),
-    "a blocking copy or fill is refused while a capture is open",
-    at began => "this capture's mode forbids it",
-    help "queue it on the captured stream, move it out of the capture, or switch this thread to `ACL_MODEL_RI_CAPTURE_MODE_RELAXED` around it with `aclmdlRICaptureThreadExchangeMode`";
-
     HiddenCopy { what: &'static str, began: Site } => CaptureUnsafeCall, Returns(AclCode::RT_CAPTURE_MODE_NOT_SUPPORT),
     "this call writes {what} with a blocking copy, which is refused while a capture is open",
     at began => "this capture's mode forbids it",
     help "move it out of the capture, or switch this thread to `ACL_MODEL_RI_CAPTURE_MODE_RELAXED` around it with `aclmdlRICaptureThreadExchangeMode`";
 
-    UnsafeAsync { began: Site } => CaptureUnsafeAsync, Returns(AclCode::RT_CAPTURE_MODE_BLOCK_ASYNC),
-    "with pageable memory this is a blocking copy, which is refused while a capture is open",
-    at began => "this capture's mode forbids it",
-    help "allocate the host memory with `aclrtMallocHost`, or move the copy out of the capture";
-
-    PageableCopy { stream: Object, since: Site } => CapturePageableCopy, Returns(AclCode::RT_PARAM_INVALID),
-    "a copy of pageable memory cannot be captured",
-    at since => "{stream} entered a capture here",
-    help "allocate the host memory with `aclrtMallocHost`, and keep it as long as the graph";
-
-    SyncStream { stream: Object, since: Site } => CaptureSyncStream, Returns(AclCode::RT_STREAM_CAPTURED),
-    "{stream} is being captured, so it runs nothing to wait for",
-    at since => "it entered a capture here",
-    help "read results after the capture has ended and the graph has run";
-
     SyncDevice { stream: Object, since: Site } => CaptureSyncDevice, Returns(AclCode::RT_STREAM_CAPTURED),
     "a wait for the whole device is refused while {stream} is being captured",
     at since => "{stream} entered a capture here",
     help "end the capture first, or wait one by one for the streams that are not part of it";
-
-    SyncEvent { event: Object, record: Site } => CaptureSyncEvent, Returns(AclCode::RT_EVENT_CAPTURED),
-    "{event} belongs to an open capture, so the host cannot ask about it",
-    at record => "this record was captured, and has not run",
-    help "use another event for the host, and record it after the launch";
-
-    DestroyStream { stream: Object, since: Site } => CaptureDestroyStream, Returns(AclCode::RT_STREAM_CAPTURED),
-    "{stream} cannot be destroyed while it is being captured",
-    at since => "it entered a capture here",
-    help "end the capture first; the graph does not need the stream";
 
     ConfigCall { stream: Object, since: Site } => CaptureConfigCall, Returns(AclCode::RT_STREAM_CAPTURED),
     "this call is refused while {stream} is being captured",
@@ -160,12 +130,6 @@ problems! {
     "the runtime has no room for this task, which spoils the capture",
     at began => "the capture began here",
     help "destroy graphs that are no longer needed, or capture fewer tasks";
-
-    LegacyEvent { event: Object, stream: Object, since: Site } => CaptureLegacyEvent, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),
-    "{event} is of a kind that cannot be captured",
-    at event.created => "created here",
-    at since => "{stream} entered a capture here",
-    help "create it with `aclrtCreateEventExWithFlag` and `ACL_EVENT_SYNC`";
 
     EventDropped { event: Object } => CaptureEventDropped, Undetected,
     "this record of {event} is left out of the graph",
@@ -194,22 +158,9 @@ problems! {
     at since => "{stream} entered its capture here",
     help "begin one capture only, and let other streams join it by waiting for its events";
 
-    ExternalNotCapturing { stream: Object } => ExternalNotCapturing, Returns(AclCode::RT_STREAM_NOT_CAPTURED),
-    "the external flag needs a captured stream, and {stream} is not one",
-    help "outside a graph, record and wait without the flag";
-
-    ExternalKind { event: Object } => ExternalEventKind, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),
-    "{event} is of a kind that does not take the external flag",
-    at event.created => "created here",
-    help "create it with `aclrtCreateEventExWithFlag` and `ACL_EVENT_SYNC` alone";
-
     ExternalUnsupported { why: &'static str } => ExternalEventKind, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),
     "{why} does not take the external flag",
     help "create the event with `aclrtCreateEventWithFlag` and `ACL_EVENT_EXTERNAL`, and use plain calls";
-
-    ExternalTimeout { timeout: i64 } => ExternalTimeout, Returns(AclCode::INVALID_PARAM),
-    "an external wait takes no time limit, but this one asks for {timeout} seconds",
-    help "pass 0";
 
     ExternalTwice { event: Object, first: Site } => ExternalOncePerGraph, Returns(AclCode::RT_PARAM_INVALID),
     "this graph already uses {event} as an external event",
@@ -220,16 +171,6 @@ problems! {
     "{event} cannot become an external event once it has been recorded",
     at record => "recorded here",
     help "capture the graph before the event's first record, or use a new event";
-
-    ExternalHostWait { event: Object, record: Site } => ExternalHostWait, Returns(AclCode::RT_INTERNAL_ERROR),
-    "a graph uses {event} with the external flag, so only streams can wait for it",
-    at record => "recorded here",
-    help "make a stream wait for {event}, and synchronize that stream";
-
-    FlagChanged { event: Object, calls: &'static str, first: &'static str } => ExternalFlagSticky, Returns(AclCode::RT_PARAM_INVALID),
-    "the {calls} of {event} began {first} the external flag, and cannot change that",
-    at event.created => "created here",
-    help "use another event; even a call that failed fixes the flag";
 
     Race { stream: Object, verb: Verb, other: TaskUse, with_others: &'static str } => RaceStreams, Unreliable,
     with buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;

@@ -87,11 +87,6 @@ problems! {
     at released => "released here",
     help "keep it until the graph is destroyed; a graph holds addresses, not copies";
 
-    SignalLost { event: Object, stream: Object, launch: Site } => GraphSignalLost, Unreliable,
-    "the previous replay may reset {event} after this record, and the next replay would then wait for ever",
-    at launch => "this replay resets it on {stream}, and nothing orders that before this record",
-    help "synchronize {stream} first, or make the recording stream wait for an event that is recorded after {launch}";
-
     Leak { graph: Object, closed: Site } => GraphLeak, Leak,
     "{graph} is never destroyed",
     at closed => "still alive here",

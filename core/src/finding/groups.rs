@@ -3,23 +3,7 @@
 use aclguard_hal::AclCode;
 
 use super::text::problems;
-use super::{Object, Site, TaskUse, Verb};
-
-impl Problem {
-    /// An update writes its group, and a replay reads it.
-    pub(crate) fn race(stream: Object, verb: Verb, other: TaskUse) -> Self {
-        let (group, first, earlier) = (other.buffer, other.stream, other.site);
-        match (verb, other.verb) {
-            (Verb::Reads, _) => Self::LaunchRacesUpdate { group, stream, first, earlier },
-            (Verb::Writes, Verb::Reads) => {
-                Self::UpdateOvertakes { group, first, earlier, what: "replay" }
-            }
-            (Verb::Writes, Verb::Writes) => {
-                Self::UpdateOvertakes { group, first, earlier, what: "update" }
-            }
-        }
-    }
-}
+use super::{Object, Site};
 
 problems! {
     OutsideCapture { stream: Object } => GroupOutsideCapture, Returns(AclCode::RT_STREAM_NOT_CAPTURED),
@@ -114,19 +98,9 @@ problems! {
     at since => "the update began here",
     help "end the update, and wait for it, before destroying the graph";
 
-    LaunchRacesUpdate { group: Object, stream: Object, first: Object, earlier: Site } => UpdateRacesLaunch, Unreliable,
-    "{stream} may replay {group} before {first} has updated it",
-    at earlier => "this update is a task of {first}",
-    help "synchronize {first}, or record an event on it after the update and wait for that before the group runs";
-
     MustNotOvertake { group: Object, first: Object, earlier: Site } => UpdateRacesLaunch, Unreliable,
     "{group} is updated while {first} may still be using it",
     at earlier => "queued here",
-    help "update on {first}, or wait for it first";
-
-    UpdateOvertakes { group: Object, first: Object, earlier: Site, what: &'static str } => UpdateOvertakesReplay, Unreliable,
-    "this update of {group} may overtake an earlier {what} on {first}",
-    at earlier => "nothing orders this {what} before the update",
     help "update on {first}, or wait for it first";
 
     Limit { limit: u32 } => UpdateLimit, Undetected,

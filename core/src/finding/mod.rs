@@ -7,7 +7,9 @@ pub(crate) mod events;
 pub(crate) mod graphs;
 pub(crate) mod groups;
 pub(crate) mod lifecycle;
+mod linked;
 pub(crate) mod markers;
+pub(crate) mod meeting;
 pub(crate) mod memory;
 pub(crate) mod models;
 pub(crate) mod profiling;
@@ -20,6 +22,7 @@ use core::fmt;
 use core::panic::Location;
 
 use aclguard_hal::AclCode;
+use linked::Linked;
 use text::{Describe, Part, SiteNames};
 pub use text::{Names, Text};
 
@@ -130,10 +133,11 @@ pub(crate) enum Answer {
 }
 
 macro_rules! areas {
-    ($($area:ident $module:ident,)*) => {
+    (common { $($area:ident $module:ident,)* } optional { $($extra:ident $extra_module:ident,)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum AnyProblem {
             $($area($module::Problem),)*
+            $($extra($extra_module::Problem, &'static Linked<$extra_module::Problem>),)*
         }
 
         $(impl From<$module::Problem> for AnyProblem {
@@ -142,42 +146,74 @@ macro_rules! areas {
             }
         })*
 
+        $(impl From<$extra_module::Problem> for AnyProblem {
+            fn from(problem: $extra_module::Problem) -> Self {
+                Self::$extra(problem, const { &Linked::new() })
+            }
+        })*
+
         impl AnyProblem {
             // Matches, not `dyn`, so that firmware which never formats a finding links no text.
             pub fn rule(&self) -> Rule {
-                match self { $(Self::$area(problem) => problem.rule(),)* }
+                match self {
+                    $(Self::$area(problem) => problem.rule(),)*
+                    $(Self::$extra(problem, linked) => (linked.rule)(problem),)*
+                }
+            }
+
+            /// Unlike [`Rule::name`], it links only the names of areas that the program uses.
+            #[cfg(feature = "defmt")]
+            fn rule_name(&self) -> &'static str {
+                match self {
+                    $(Self::$area(problem) => problem.rule_name(),)*
+                    $(Self::$extra(problem, linked) => (linked.rule_name)(problem),)*
+                }
             }
 
             pub fn answer(&self) -> Answer {
-                match self { $(Self::$area(problem) => problem.answer(),)* }
+                match self {
+                    $(Self::$area(problem) => problem.answer(),)*
+                    $(Self::$extra(problem, linked) => (linked.answer)(problem),)*
+                }
             }
 
             fn related(&self) -> [Option<Site>; 2] {
-                match self { $(Self::$area(problem) => problem.related(),)* }
+                match self {
+                    $(Self::$area(problem) => problem.related(),)*
+                    $(Self::$extra(problem, linked) => (linked.related)(problem),)*
+                }
             }
 
             fn write(&self, part: Part, names: &dyn Names, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self { $(Self::$area(problem) => problem.write(part, names, f),)* }
+                match self {
+                    $(Self::$area(problem) => problem.write(part, names, f),)*
+                    $(Self::$extra(problem, _) => problem.write(part, names, f),)*
+                }
             }
         }
     };
 }
 
 areas! {
-    Capture capture,
-    Graphs graphs,
-    Groups groups,
-    Lifecycle lifecycle,
-    Devices devices,
-    Streams streams,
-    Events events,
-    Memory memory,
-    Callbacks callbacks,
-    Models models,
-    Wrappers wrappers,
-    Runs runs,
-    Profiling profiling,
-    Markers markers,
+    common {
+        Lifecycle lifecycle,
+        Devices devices,
+        Streams streams,
+        Events events,
+        Memory memory,
+        Callbacks callbacks,
+        Meeting meeting,
+    }
+    optional {
+        Capture capture,
+        Graphs graphs,
+        Groups groups,
+        Models models,
+        Wrappers wrappers,
+        Runs runs,
+        Profiling profiling,
+        Markers markers,
+    }
 }
 
 /// One misuse: the rule, the call that breaks it, and the earlier calls involved.
@@ -200,6 +236,11 @@ impl Finding {
     /// The rule that is broken.
     pub fn rule(&self) -> Rule {
         self.problem.rule()
+    }
+
+    #[cfg(feature = "defmt")]
+    pub(crate) fn rule_name(&self) -> &'static str {
+        self.problem.rule_name()
     }
 
     /// The rule's severity.

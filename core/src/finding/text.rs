@@ -169,6 +169,8 @@ impl<'a> Text<'a> {
 
 pub(super) trait Describe {
     fn rule(&self) -> Rule;
+    #[cfg(feature = "defmt")]
+    fn rule_name(&self) -> &'static str;
     fn answer(&self) -> Answer;
     fn related(&self) -> [Option<Site>; 2];
     fn write(&self, part: Part, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result;
@@ -304,6 +306,11 @@ macro_rules! problems {
         impl super::text::Describe for Problem {
             fn rule(&self) -> crate::Rule {
                 match self { $(Self::$name { .. } => crate::Rule::$rule,)* }
+            }
+
+            #[cfg(feature = "defmt")]
+            fn rule_name(&self) -> &'static str {
+                match self { $(Self::$name { .. } => const { crate::Rule::$rule.name() },)* }
             }
 
             fn answer(&self) -> super::Answer {

@@ -1,7 +1,7 @@
 //! The device bit behind a latch event or a notify. A wait for it may precede its record.
 
 use super::{Extent, LaneId, Mark, MarkId, Op, Order, Region, Stamp, Use, View};
-use crate::finding::{Finding, Object, ObjectKind, Sink, Site, events::Problem, graphs};
+use crate::finding::{Finding, Object, ObjectKind, Sink, Site, events::Problem, meeting};
 use crate::storage::{Full, Id, Link, Pooled, TableKind};
 
 pub(crate) type SignalId = Link<Signal>;
@@ -185,7 +185,7 @@ impl Order<'_> {
             && !self.clocks.includes(clock, reset)
         {
             let stream = self.lanes[reset.lane].object;
-            sink(Finding::new(graphs::Problem::SignalLost { event, stream, launch }, site));
+            sink(Finding::new(meeting::Problem::SignalLost { event, stream, launch }, site));
         }
     }
 

@@ -110,18 +110,33 @@ impl<'s, T: Pooled> Pool<'s, T> {
     }
 }
 
+/// A panic inside `index` would name its caller, and so keep a location in flash for each use.
+impl<T> Pool<'_, T> {
+    #[inline]
+    #[cfg_attr(debug_assertions, track_caller)]
+    fn node(&self, link: Link<T>) -> &T {
+        &self.nodes[link.index() as usize]
+    }
+
+    #[inline]
+    #[cfg_attr(debug_assertions, track_caller)]
+    fn node_mut(&mut self, link: Link<T>) -> &mut T {
+        &mut self.nodes[link.index() as usize]
+    }
+}
+
 impl<T> Index<Link<T>> for Pool<'_, T> {
     type Output = T;
 
     #[inline]
     fn index(&self, link: Link<T>) -> &T {
-        &self.nodes[link.index() as usize]
+        self.node(link)
     }
 }
 
 impl<T> IndexMut<Link<T>> for Pool<'_, T> {
     #[inline]
     fn index_mut(&mut self, link: Link<T>) -> &mut T {
-        &mut self.nodes[link.index() as usize]
+        self.node_mut(link)
     }
 }

@@ -224,19 +224,34 @@ fn bucket_of(key: u64, slots: usize) -> usize {
 }
 
 /// For ids that were looked up under the lock that is still held.
+/// A panic inside `index` would name its caller, and so keep a location in flash for each use.
+impl<T> Table<'_, T> {
+    #[inline]
+    #[cfg_attr(debug_assertions, track_caller)]
+    fn resolved(&self, id: Id<T>) -> &T {
+        self.get(id).expect("the id was resolved during this call")
+    }
+
+    #[inline]
+    #[cfg_attr(debug_assertions, track_caller)]
+    fn resolved_mut(&mut self, id: Id<T>) -> &mut T {
+        self.get_mut(id).expect("the id was resolved during this call")
+    }
+}
+
 impl<T> Index<Id<T>> for Table<'_, T> {
     type Output = T;
 
     #[inline]
     fn index(&self, id: Id<T>) -> &T {
-        self.get(id).expect("the id was resolved during this call")
+        self.resolved(id)
     }
 }
 
 impl<T> IndexMut<Id<T>> for Table<'_, T> {
     #[inline]
     fn index_mut(&mut self, id: Id<T>) -> &mut T {
-        self.get_mut(id).expect("the id was resolved during this call")
+        self.resolved_mut(id)
     }
 }
 

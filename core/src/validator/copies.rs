@@ -10,7 +10,7 @@ use super::records::BufferKind;
 use super::streams::Named;
 use super::waits::Then;
 use super::{Validator, dispatch};
-use crate::finding::{capture, devices, memory::Problem};
+use crate::finding::{capture, devices, meeting, memory::Problem};
 use crate::order::{Extent, Scope, Use};
 
 const MOST_WIDTH: u64 = 5_000_000;
@@ -203,7 +203,7 @@ impl Validator<'_> {
     fn check_blocking_call(&mut self, check: &mut Check) -> Step<()> {
         let context = self.current(check)?.context;
         self.forbidding_capture(check.thread, context)
-            .map_or(Ok(()), |began| Err(check.reject(capture::Problem::UnsafeCall { began })))
+            .map_or(Ok(()), |began| Err(check.reject(meeting::Problem::UnsafeCall { began })))
     }
 
     /// As [`check_blocking_call`](Self::check_blocking_call), for a copy that another library makes.
@@ -224,7 +224,7 @@ impl Validator<'_> {
         named: Named,
         current: Current,
     ) -> Step<()> {
-        self.refuse_in_capture(check, named, |stream, since| capture::Problem::PageableCopy {
+        self.refuse_in_capture(check, named, |stream, since| meeting::Problem::PageableCopy {
             stream,
             since,
         })?;
@@ -235,7 +235,7 @@ impl Validator<'_> {
             let wait = self.order.begin_wait(Scope::Lane(self.streams[stream].lane));
             self.order.end_wait(wait, self.streams[stream].host_can_wait, check.site, check.sink);
         }
-        Err(check.reject(capture::Problem::UnsafeAsync { began }))
+        Err(check.reject(meeting::Problem::UnsafeAsync { began }))
     }
 
     #[inline]

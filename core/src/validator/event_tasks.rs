@@ -9,7 +9,7 @@ use super::records::{Event, EventKind, Stream};
 use super::streams::Named;
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::chip::Feature;
-use crate::finding::{Sink, capture, events::Problem, lifecycle};
+use crate::finding::{Sink, events::Problem, lifecycle, meeting};
 use crate::order::{MarkId, Op, SignalId};
 use crate::storage::Id;
 
@@ -38,7 +38,7 @@ impl Validator<'_> {
             }
             EventCallForm::External { timeout } => {
                 let timeout = timeout.unwrap_or(0);
-                check.require(timeout == 0, capture::Problem::ExternalTimeout { timeout })?;
+                check.require(timeout == 0, meeting::Problem::ExternalTimeout { timeout })?;
             }
             EventCallForm::WithFlag(flags) => {
                 let why = "pass the default flag, 0, or the external flag, 1";
@@ -82,7 +82,7 @@ impl Validator<'_> {
     ) -> Step<()> {
         let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
         if flags == EventFlags::IPC {
-            self.refuse_in_capture(check, named, |stream, since| capture::Problem::LegacyEvent {
+            self.refuse_in_capture(check, named, |stream, since| meeting::Problem::LegacyEvent {
                 event,
                 stream,
                 since,
@@ -94,7 +94,7 @@ impl Validator<'_> {
         };
         let is_unknown = matches!(kind, EventKind::Unknown) && flags != EventFlags::IPC;
         let takes_flag = is_unknown || (is_ex && flags == EventFlags::SYNC);
-        check.require(!is_external || takes_flag, capture::Problem::ExternalKind { event })?;
+        check.require(!is_external || takes_flag, meeting::Problem::ExternalKind { event })?;
         let entry = &mut self.events[id];
         let (first, calls) = if is_record {
             (&mut entry.records_are_external, "records")
@@ -111,7 +111,7 @@ impl Validator<'_> {
         let first = if was_external { "with" } else { "without" };
         check.require(
             was_external == is_external,
-            capture::Problem::FlagChanged { event, calls, first },
+            meeting::Problem::FlagChanged { event, calls, first },
         )
     }
 
@@ -127,7 +127,7 @@ impl Validator<'_> {
         if is_external && stream.is_none_or(|stream| self.streams[stream].track.is_none()) {
             if let Some(known) = stream.filter(|_| !self.may_be_captured_unseen(stream)) {
                 let stream = self.stream_object(known);
-                return Err(check.reject(capture::Problem::ExternalNotCapturing { stream }));
+                return Err(check.reject(meeting::Problem::ExternalNotCapturing { stream }));
             }
             // A graph that we cannot see uses the event from now on.
             check.proceed()?;

@@ -9,7 +9,7 @@ use super::waits::{Then, check_millis};
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::TableKind;
 use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink, capture, events::Problem, lifecycle};
+use crate::finding::{Object, ObjectKind, Sink, events::Problem, lifecycle, meeting};
 use crate::order::Scope;
 use crate::storage::Id;
 
@@ -252,7 +252,7 @@ impl Validator<'_> {
             && self.settings.chip.is_some_and(|chip| !chip.is_950())
         {
             let record = self.order.mark_site(mark);
-            return Err(check.reject(capture::Problem::ExternalHostWait { event, record }));
+            return Err(check.reject(meeting::Problem::ExternalHostWait { event, record }));
         }
         self.begin_host_wait(check, scope, timeout, context, Then::Nothing)
     }

@@ -12,7 +12,7 @@ use super::{Origin, Outcome, Validator, dispatch};
 use crate::TableKind;
 use crate::chip::Feature;
 use crate::finding::{
-    Object, ObjectKind, Sink, Site, capture, devices, lifecycle, streams::Problem,
+    Object, ObjectKind, Sink, Site, devices, lifecycle, meeting, streams::Problem,
 };
 use crate::order::{Cover, LaneId, Scope};
 use crate::storage::Id;
@@ -263,7 +263,7 @@ impl Validator<'_> {
         force: bool,
     ) -> Step<dispatch::Effect> {
         let named = self.name_stream(check, handle)?;
-        self.refuse_in_capture(check, named, |stream, since| capture::Problem::DestroyStream {
+        self.refuse_in_capture(check, named, |stream, since| meeting::Problem::DestroyStream {
             stream,
             since,
         })?;

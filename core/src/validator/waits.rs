@@ -8,7 +8,7 @@ use super::records::{Binding, Buffer, Context, Health, Stream};
 use super::streams::Named;
 use super::{Origin, Outcome, Policy, Ticket, Validator, dispatch};
 use crate::finding::{
-    Finding, Sink, Site, callbacks, capture, lifecycle, memory, streams::Problem,
+    Finding, Sink, Site, callbacks, lifecycle, meeting, memory, streams::Problem,
 };
 use crate::order::{Extent, HostWait, Scope, Use};
 use crate::storage::Id;
@@ -93,7 +93,7 @@ impl Validator<'_> {
         check_millis(check, timeout_or_none.filter(|&millis| millis != 0))?;
         let named = self.name_stream(check, handle)?;
         check_millis(check, timeout_or_none)?;
-        self.refuse_in_capture(check, named, |stream, since| capture::Problem::SyncStream {
+        self.refuse_in_capture(check, named, |stream, since| meeting::Problem::SyncStream {
             stream,
             since,
         })?;

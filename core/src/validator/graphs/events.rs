@@ -5,7 +5,7 @@ use aclguard_hal::EventFlags;
 use super::records::{Action, Nesting, NodeId, Plan, SignalOp, TrackId};
 use super::tasks::TaskKind;
 use crate::chip::Feature;
-use crate::finding::{Site, capture::Problem};
+use crate::finding::{Site, capture::Problem, meeting};
 use crate::order::SignalId;
 use crate::storage::Id;
 use crate::validator::check::{Check, Step, Stop};
@@ -39,7 +39,7 @@ impl Validator<'_> {
             EventKind::Plain | EventKind::Latch(_) | EventKind::Marker | EventKind::DeviceOnly => {
                 let track = &self.graphs.tracks[track];
                 let (stream, since) = (self.order.lane_object(track.lane), track.since);
-                return Err(check.reject(Problem::LegacyEvent { event, stream, since }));
+                return Err(check.reject(meeting::Problem::LegacyEvent { event, stream, since }));
             }
         })
     }

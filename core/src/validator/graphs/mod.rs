@@ -28,7 +28,7 @@ use super::check::{Check, Step, Stop};
 use super::records::{Context, Device, Event, Stream};
 use super::streams::Named;
 use super::{Origin, Outcome, Validator, dispatch};
-use crate::finding::{Object, Sink, Site, capture::Problem};
+use crate::finding::{Object, Sink, Site, capture::Problem, meeting};
 use crate::order::{LaneId, Region, Task, Use};
 use crate::storage::{Backing, Id, Pool, Slot, Table};
 
@@ -261,7 +261,8 @@ impl Validator<'_> {
         let Event { object: event, captured: Some(record), .. } = self.events[event] else {
             return Ok(());
         };
-        Err(check.reject(Problem::SyncEvent { event, record: self.graphs.nodes[record].site }))
+        Err(check
+            .reject(meeting::Problem::SyncEvent { event, record: self.graphs.nodes[record].site }))
     }
 
     /// Whether the stream may be in a capture that we cannot see.

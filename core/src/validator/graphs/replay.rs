@@ -5,7 +5,7 @@ use aclguard_hal::AclCode;
 use super::Effect;
 use super::records::{Action, Graph, Group, Loss, NodeId, Plan, SignalOp, whole};
 use super::tasks::Work;
-use crate::finding::{Object, Verb, events, graphs::Problem, groups};
+use crate::finding::{Object, Verb, events, graphs::Problem, meeting};
 use crate::order::{Footprint, LaneId, Op, Room, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Millis};
@@ -132,7 +132,7 @@ impl Validator<'_> {
                         self.graphs.groups.get(group).filter(|_| check.refuses())
                     {
                         let (stream, first, earlier) = (graph, update.stream, update.since);
-                        check.flag(groups::Problem::LaunchRacesUpdate {
+                        check.flag(meeting::Problem::LaunchRacesUpdate {
                             group,
                             stream,
                             first,
@@ -161,7 +161,7 @@ impl Validator<'_> {
         }
         if let Some(other) = part.group.and_then(|it| self.order.conflict(View::Lane(lane), it)) {
             let stream = self.order.lane_object(lane);
-            check.flag(groups::Problem::race(stream, Verb::Reads, other.task));
+            check.flag(meeting::Problem::race(stream, Verb::Reads, other.task));
         }
         self.order.for_each_piece(part.uses, &mut |order, piece| {
             if let Some(conflict) = order.conflict(View::Lane(lane), piece.access) {

@@ -3,7 +3,7 @@
 use super::Effect;
 use super::records::{Action, Group, Grouping, Update, whole};
 use super::tasks::{TaskKind, Uses, Work};
-use crate::finding::{ObjectKind, Site, Verb, groups::Problem};
+use crate::finding::{ObjectKind, Site, Verb, groups::Problem, meeting};
 use crate::order::{Piece, Room, Spot, Stamp, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, KernelKind};
@@ -160,11 +160,15 @@ impl Validator<'_> {
         {
             let (first, earlier) = (other.stream, other.site);
             // The earlier replay could get the new operands, which nothing would protect.
-            check.flag(if check.refuses() {
-                Problem::MustNotOvertake { group, first, earlier }
+            if check.refuses() {
+                check.flag(Problem::MustNotOvertake { group, first, earlier });
             } else {
-                Problem::race(self.stream_object(stream), Verb::Writes, other.task)
-            });
+                check.flag(meeting::Problem::race(
+                    self.stream_object(stream),
+                    Verb::Writes,
+                    other.task,
+                ));
+            }
         }
         check.proceed_even_if_failed()?;
         if check.proceed().is_err() {
