@@ -195,6 +195,21 @@ fn a_fault_is_never_stale_and_blames_an_earlier_task() {
 }
 
 #[test]
+fn a_kernels_fault_is_known_by_its_words_and_names_the_kernel() {
+    let analysis = read(
+        "EZ9999: Inner Error!\n    Kernel task happen error, retCode=0x31, [vector core exception].[FUNC:f][FILE:x.cc][LINE:1]\n    Aicore kernel execute failed, fault kernel_name=Gather_7f3, hash=1[FUNC:f][FILE:x.cc][LINE:2]",
+    );
+    assert_eq!(brief(&analysis), [(Role::Cause, 507035, "")]);
+    assert_eq!(analysis.notes, ["the log names the kernel that faulted: `Gather_7f3`"]);
+}
+
+#[test]
+fn torch_npus_words_for_a_code_are_no_second_failure() {
+    let log = "NPU function error: aclrtMalloc(&p), error code is 507899\n[Error]: Perhaps out of memory.";
+    expect(log, &[(Role::Cause, 507899, "aclrtMalloc")]);
+}
+
+#[test]
 fn the_call_narrows_the_rules() {
     let of = |call: &str, code: i32| rules(&format!("{call} failed, error code is {code}"));
     assert_eq!(rules(TORCH), ["capture-sync-stream"]);

@@ -111,6 +111,7 @@ pub struct Story {
     hint: Option<Lead>,
     guess: Option<Sighting>,
     operator: Option<String>,
+    faulty_kernel: Option<String>,
     internal_code: Option<String>,
 }
 
@@ -118,6 +119,7 @@ impl Story {
     pub fn add(&mut self, mut clues: Clues) {
         self.operator = self.operator.take().or(clues.operator.take());
         self.internal_code = self.internal_code.take().or(clues.internal_code.take());
+        self.faulty_kernel = self.faulty_kernel.take().or(clues.faulty_kernel.take());
         self.guess = self.guess.take().or(clues.guess.take());
         if std::mem::take(&mut self.expects_call) || clues.announces_call {
             self.expects_call = clues.announces_call && clues.first_call.is_none();
@@ -125,6 +127,9 @@ impl Story {
         }
         if let Some(hint) = clues.hint.take() {
             self.add_hint(hint, &clues);
+        }
+        if clues.is_gloss && self.records.iter().any(|record| record.is_raised) {
+            clues.sightings.retain(|sighting| !sighting.is_inferred);
         }
         for sighting in std::mem::take(&mut clues.sightings) {
             self.add_sighting(sighting, &clues);
@@ -279,6 +284,9 @@ impl Story {
         let mut notes = Vec::new();
         if let Some(operator) = &self.operator {
             notes.push(format!("torch_npu was launching `{operator}` in the background, so the Python traceback may show a later line; run once with ASCEND_LAUNCH_BLOCKING=1 to see the right one"));
+        }
+        if let Some(kernel) = self.faulty_kernel.as_ref().filter(|_| !failures.is_empty()) {
+            notes.push(format!("the log names the kernel that faulted: `{kernel}`"));
         }
         let has_code = |failure: &Failure| failure.role != Role::Noise && failure.code.is_some();
         if !failures.is_empty() && !failures.iter().any(has_code) {

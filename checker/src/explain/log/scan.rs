@@ -65,11 +65,14 @@ pub struct Clues {
     pub message_id: Option<String>,
     /// torch_npu's line after an error, which dates it.
     pub is_footer: bool,
+    /// torch_npu's own words for the code that it has just printed.
+    pub is_gloss: bool,
     /// llama.cpp's line after an error, which the failed call follows.
     pub announces_call: bool,
     pub first_call: Option<Call>,
     /// The operator that torch_npu was launching in the background.
     pub operator: Option<String>,
+    pub faulty_kernel: Option<String>,
     pub internal_code: Option<String>,
 }
 
@@ -241,6 +244,7 @@ pub fn scan(message: &Message<'_>) -> Clues {
         printed: time.filter(|_| footer.is_some()).or(message.prefix.time),
         message_id: id.map(|(_, id)| id.to_owned()),
         is_footer: footer.is_some(),
+        is_gloss: text.lower.starts_with("[error]:"),
         announces_call: text.lower.starts_with("currentdevice:")
             && text.lower.contains("infunction"),
         first_call: calls.first().map(|(_, call)| call.clone()),
@@ -256,6 +260,8 @@ pub fn scan(message: &Message<'_>) -> Clues {
     };
     let operator = text.after("workingoperatornameis");
     clues.operator = operator.map(word_after).filter(|name| !name.is_empty());
+    clues.faulty_kernel =
+        text.after("faultkernel_name=").map(word_after).filter(|name| !name.is_empty());
     let internal = ["retcode=0x7", "innercode=0x7"].iter().find_map(|mark| text.after(mark));
     clues.internal_code = internal.map(|at| word_after(at - 3).chars().take(9).collect());
     let failing_call =
@@ -317,7 +323,8 @@ fn add_wording(
         // CANN's own log puts the id after the text.
         let is_last = |at: usize| text.text[..at].ends_with("ErrorCode=");
         let start = id.map(|(at, _)| if is_last(at) { 0 } else { at });
-        reasons.extend(start.or(text.lower.starts_with("[error]:").then_some(0)));
+        let is_all_reason = clues.is_gloss || text.lower.contains("taskhappenerror");
+        reasons.extend(start.or(is_all_reason.then_some(0)));
     }
     for (index, &at) in reasons.iter().enumerate() {
         let end =
