@@ -286,6 +286,11 @@ fn a_huge_line_is_read_to_its_end_and_quoted_in_part() {
 }
 
 #[test]
+fn a_huge_line_of_numbers_is_read_once() {
+    expect(&"a 107002 acl ".repeat(100_000), &[]);
+}
+
+#[test]
 fn no_cut_or_stray_character_panics() {
     let log = format!(
         "(W pid=1) ERROR 03-02 09:15:41 [a.py:1] {STALE}{NOISY}retCode=0x7 acl.rt.free ret=107000"

@@ -67,7 +67,7 @@ fn a_forgotten_graph_keeps_its_buffers_and_lends_them_no_more() {
 #[test]
 fn a_forgotten_subscription_keeps_its_model_and_its_descriptor() {
     let npu = MockNpu::new();
-    let tensor = |name| Tensor::new(name, DataType::INT32, &[2]);
+    let tensor = |name| Tensor::new(name, DataType::INT32, [2]);
     let image =
         Builder::new("m").input(tensor("x")).output(tensor("y")).operator("op", "Abs").build();
     {

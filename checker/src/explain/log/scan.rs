@@ -181,14 +181,16 @@ impl<'a> Squeezed<'a> {
         }
         let is_alone =
             !self.message.text[..self.origins[at]].ends_with(|c: char| c.is_ascii_graphic());
-        let is_about_failure = self.text.trim_end().len() == 6
-            || ["acl", "npu", "cann", "ascend"].iter().any(|word| self.lower.contains(word))
-                && ["err", "fail", "got", "错", "失败"]
-                    .iter()
-                    .any(|word| self.lower.contains(word));
         let is_count = code.0 % 100_000 == 0 || follows(&["id", "process", "line", "size", "step"]);
-        (is_alone && !is_count && code.name().is_some() && is_about_failure)
-            .then_some((code, false))
+        (is_alone && !is_count && code.name().is_some()).then_some((code, false))
+    }
+
+    /// Whether a number in it may be a code, although no word announces one.
+    fn is_about_failure(&self) -> bool {
+        let has_any = |words: &[&str]| words.iter().any(|word| self.lower.contains(word));
+        self.text.trim_end().len() == 6
+            || (has_any(&["acl", "npu", "cann", "ascend"])
+                && has_any(&["err", "fail", "got", "错", "失败"]))
     }
 
     /// An id such as `EE1001`, followed by what follows a headline's.
@@ -277,7 +279,10 @@ pub fn scan(message: &Message<'_>) -> Clues {
 
 /// Pairs each code with the call named before it, or failing that with the one after it.
 fn add_codes(text: &Squeezed<'_>, calls: &[(usize, Call)], clues: &mut Clues) {
-    let codes = text.codes();
+    let mut codes = text.codes();
+    if !codes.is_empty() && (clues.source == Source::Plog || !text.is_about_failure()) {
+        codes.retain(|(.., is_announced)| *is_announced);
+    }
     let line = |at: usize| text.message.line_of(text.origins[at]).0;
     let mut from = 0;
     for &(at, code, is_announced) in &codes {
@@ -305,7 +310,7 @@ fn add_codes(text: &Squeezed<'_>, calls: &[(usize, Call)], clues: &mut Clues) {
         if is_announced {
             clues.sightings.push(sighting);
             from = named.map_or(at, |(start, _)| at.max(start + 1));
-        } else if clues.source != Source::Plog {
+        } else {
             clues.guess.get_or_insert(sighting);
         }
     }
