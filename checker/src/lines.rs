@@ -19,6 +19,7 @@ pub struct Lines<'a> {
     text: String,
     number: usize,
     after_carriage_return: bool,
+    longest: usize,
 }
 
 impl<'a> Lines<'a> {
@@ -30,6 +31,7 @@ impl<'a> Lines<'a> {
             text: String::new(),
             number: 0,
             after_carriage_return: false,
+            longest: LONGEST_LINE,
         })
     }
 
@@ -70,10 +72,10 @@ impl<'a> Lines<'a> {
                 return Err(at_line(
                     self.number,
                     message,
-                    "pass an `.acl` file, which lists one AscendCL call per line",
+                    "pass source code, or an `.acl` file with one AscendCL call per line",
                 ));
             }
-            if self.bytes.len() > LONGEST_LINE {
+            if self.bytes.len() > self.longest {
                 return Err(at_line(
                     self.number,
                     format!("the line is longer than the limit of {LONGEST_LINE} bytes"),
@@ -86,6 +88,16 @@ impl<'a> Lines<'a> {
             }
         }
     }
+}
+
+/// With lines of any length, each ending in a line feed.
+pub fn whole_text(bytes: &[u8]) -> Result<String, InputError> {
+    let mut lines = Lines { longest: usize::MAX, ..Lines::new(bytes)? };
+    let mut text = String::with_capacity(bytes.len());
+    while let Some((_, line)) = lines.next()? {
+        text.extend([line, "\n"]);
+    }
+    Ok(text)
 }
 
 /// Turns UTF-16 into UTF-8 and drops a byte order mark. Other bytes are left to [`line_text`].

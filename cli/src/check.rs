@@ -1,20 +1,17 @@
 //! `aclguard check`
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use aclguard_checker::render::{self, Human, Json, Renderer, Sarif};
-use aclguard_checker::{
-    Diagnostic, InputError, Options, Report, check, parse_chip, parse_rule, parse_run_mode,
-};
+use aclguard_checker::{Options, Report, parse_chip, parse_rule, parse_run_mode};
 use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
 use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
 
 use crate::BAD_INPUT;
-use crate::files::Beside;
+use crate::inputs::check_path;
 
 const FOUND: u8 = 1;
 
@@ -35,7 +32,11 @@ pub struct Arguments {
     /// Exit with 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
-    /// `.acl` files, each a program of its own; `-` is standard input
+    /// Also look here for what source code includes or imports; may be repeated
+    #[arg(short = 'I', long = "include", value_name = "DIR", value_parser = folder)]
+    include: Vec<PathBuf>,
+    /// `.acl`, C, C++ or Python files, or folders of source, each a program of its own; `-` is
+    /// standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 }
@@ -55,7 +56,8 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
 }
 
 pub fn run(arguments: Arguments) -> io::Result<u8> {
-    let Arguments { format, soc: chip, run_mode, allow: allowed, deny_warnings, files } = arguments;
+    let Arguments { format, soc: chip, run_mode, allow: allowed, deny_warnings, include, files } =
+        arguments;
     let options = Options { chip, run_mode, allowed, ..Options::default() };
     let out = BufWriter::new(io::stdout().lock());
     let mut renderer: Box<dyn Renderer> = match format {
@@ -68,7 +70,7 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
     let (mut status, mut written) = (0, Ok(()));
     for path in &files {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
-        let report = check_file(path, &options, &mut |diagnostic| {
+        let report = check_path(path, &include, &options, &mut |diagnostic| {
             if written.is_ok() {
                 written = renderer.finding(&name, &diagnostic);
             }
@@ -87,22 +89,8 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
     ignore_closed_pipe(written.and_then(|()| renderer.end())).map(|()| status)
 }
 
-fn check_file(path: &Path, options: &Options, emit: &mut dyn FnMut(Diagnostic)) -> Report {
-    let unreadable = |message, help: Option<&str>| Report {
-        input_errors: vec![InputError { place: None, message, help: help.map(str::to_owned) }],
-        ..Report::default()
-    };
-    let beside = Beside(path.parent().unwrap_or(Path::new("")));
-    if path == Path::new("-") {
-        return check(io::stdin().lock(), options, &beside, emit);
-    }
-    if path.is_dir() {
-        return unreadable("it is a folder".to_owned(), Some("name the `.acl` files in it"));
-    }
-    match File::open(path) {
-        Ok(file) => check(file, options, &beside, emit),
-        Err(error) => unreadable(format!("cannot read it: {error}"), None),
-    }
+fn folder(name: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(name)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 
 /// Standard output holds findings alone when a program reads it.

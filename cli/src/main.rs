@@ -5,6 +5,7 @@ mod check;
 mod doctor;
 mod explain;
 mod files;
+mod inputs;
 mod inspect;
 
 use std::io::{self, Write};
@@ -25,7 +26,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Checks sequences of AscendCL calls
+    /// Checks the AscendCL calls of C, C++ or Python source, or of a `.acl` sequence
     #[command(
         after_help = "Exit status: 0 no error found, 1 an error found, 2 a file could not be read or parsed."
     )]

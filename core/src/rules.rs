@@ -422,7 +422,13 @@ pub fn holds_for_foreign_objects(rule: Rule) -> bool {
         | ExecuteConcurrent
         | OutputReadEarly
         | WorkMemoryRace
-        | DatasetDanglingBuffer => true,
+        | DatasetDanglingBuffer
+        | UnloadInFlight
+        | SubRepeat
+        | SubUnknownModel
+        | ProfModeConflict
+        | ProfStartTwice
+        | ProfInitTwice => true,
         _ => matches!(
             rule.area(),
             "Graph capture" | "Events in a capture" | "Graphs" | "Task groups and updates"

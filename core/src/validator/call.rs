@@ -5,7 +5,7 @@ use aclguard_hal::AclCode;
 pub use super::graphs::GraphCall;
 pub use super::models::call::*;
 pub use super::profiling::call::*;
-use super::unmodelled::Unmodelled;
+pub use super::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
 /// A context, stream, event or notify argument.

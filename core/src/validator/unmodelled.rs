@@ -8,8 +8,10 @@ use super::check::{Check, Step};
 use super::graphs::{TaskKind, Work};
 use super::records::EventKind;
 use super::streams::Named;
+use super::waits::Then;
 use super::{Validator, dispatch, event_tasks};
 use crate::finding::capture;
+use crate::order::Scope;
 
 /// All that we know of such a call. It does not name the function, so that a program which decodes
 /// no C calls does not link the table of them.
@@ -45,9 +47,21 @@ enum May {
     ResetNotifies,
     SubscribeThread,
     EndAllWork,
+    /// It queues any tasks on the stream, and waits for it.
+    UseStream,
 }
 
 impl Unmodelled {
+    /// A function of the program that a reader cannot see, and that may wait for any work.
+    pub const fn any_wait() -> Self {
+        Self { stream: None, event: None, notify: None, uses_device: false, may: May::EndAllWork }
+    }
+
+    /// Such a function, which is given a stream.
+    pub const fn any_use_of(stream: Handle) -> Self {
+        Self { stream: Some(stream), may: May::UseStream, ..Self::any_wait() }
+    }
+
     /// `first` gives the first argument with a role.
     pub(super) fn new(function: Function, first: impl Fn(Role) -> Option<Handle>) -> Self {
         use Function::*;
@@ -157,6 +171,15 @@ impl Validator<'_> {
             }
             (May::QueueForeignTask, Some(Named::Known(stream))) => {
                 self.queue_task_of(check, Some(stream), TaskKind::Unknown, &[])
+            }
+            (May::UseStream, Some(named @ Named::Known(stream))) => {
+                if self.captured_since(named).is_some()
+                    || self.streams[stream].grouping.scope().is_some()
+                {
+                    return self.queue_task_of(check, Some(stream), TaskKind::Unknown, &[]);
+                }
+                let scope = Scope::Lane(self.streams[stream].lane);
+                self.begin_host_wait(check, scope, None, None, Then::Nothing)
             }
             (May::EndAllWork, _) => self.assume_all_work_over(check),
             _ => Ok(dispatch::Effect::None),

@@ -1,0 +1,149 @@
+//! The readers of C, C++ and Python: they follow a program, and check the calls that it makes.
+
+mod branches;
+mod cpp;
+mod input;
+mod library;
+mod machine;
+mod notes;
+mod parse;
+mod paste;
+mod program;
+mod python;
+mod starts;
+mod syntax;
+mod texts;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use aclguard_core::internal::{Lent, Validator};
+use aclguard_core::{Rule, Severity};
+
+use self::input::Loader;
+pub use self::input::{Disk, Input, MOST_SOURCE_BYTES, Root};
+use self::machine::entries::{self, Entry};
+use self::notes::Notes;
+use self::program::Program;
+use self::texts::Position;
+use crate::vendor::{self, Vendor};
+use crate::{Caller, Diagnostic, Files, Language, Options, Place, Report, Summary};
+
+/// Over all entry points. One of them gets at most half.
+const MOST_STEPS: usize = 12_000_000;
+/// Source code does not say which machine it is for, so no device id that any has is wrong.
+const DEVICES: u32 = 64;
+
+/// Checks one program, and hands `emit` each finding as it is made.
+pub fn check(
+    input: Input<'_>,
+    options: &Options,
+    files: &dyn Files,
+    emit: &mut dyn FnMut(Diagnostic),
+) -> Report {
+    let mut check =
+        Check { options, files, emit, shown: HashSet::new(), report: Report::default(), steps: 0 };
+    for language in [Language::Cpp, Language::Python] {
+        let mut loader = Loader::new(&input, language);
+        let program = if language == Language::Cpp {
+            cpp::read(&mut loader)
+        } else {
+            python::read(&mut loader)
+        };
+        check.report.input_errors.append(&mut loader.errors);
+        check.program(&program);
+    }
+    check.report
+}
+
+struct Check<'a> {
+    options: &'a Options,
+    files: &'a dyn Files,
+    emit: &'a mut dyn FnMut(Diagnostic),
+    /// A loop, or another entry point, does not show a finding again.
+    shown: HashSet<(Rule, Place, Vec<Caller>)>,
+    report: Report,
+    steps: usize,
+}
+
+impl Check<'_> {
+    fn program(&mut self, program: &Program) {
+        let (mut notes, mut reached) = (Notes::default(), HashSet::new());
+        let (candidates, calls) = (starts::candidates(program), self.report.summary.calls);
+        let is_vendors = |unit: &program::Unit| unit.mentions.has_vendor_call;
+        let entries = starts::programs(program);
+        if candidates.is_empty()
+            && !program.units.iter().any(is_vendors)
+            && program.texts.count() <= 1
+            && program.unparsed.is_empty()
+            && program.missing.is_empty()
+        {
+            return;
+        }
+        entries.iter().for_each(|&entry| self.run(program, entry, &mut notes, &mut reached));
+        let has_main = entries.iter().any(|it| matches!(it, Entry::Main(_)));
+        let is_whole = has_main || (program.has_init && self.report.summary.calls > calls);
+        for candidate in candidates {
+            if reached.contains(&candidate.at) {
+                continue;
+            }
+            if !is_whole && (candidate.is_uncalled || candidate.mentions.has_vendor_call) {
+                notes.entry_points.count(&candidate.title, 1);
+                self.run(program, candidate.entry, &mut notes, &mut reached);
+            } else if candidate.mentions.has_vendor_call {
+                notes.unreached.count(&candidate.title, 1);
+            }
+        }
+        self.report.summary.notes.extend(notes.in_words(program));
+    }
+
+    fn run(
+        &mut self,
+        program: &Program,
+        entry: Entry<'_>,
+        notes: &mut Notes,
+        reached: &mut HashSet<Position>,
+    ) {
+        let Self { options, files, emit, shown, report: Report { summary, .. }, steps } = self;
+        let (mut errors, mut warnings) = (0, 0);
+        let mut once = |finding: Diagnostic| {
+            if shown.insert((finding.rule, finding.place.clone(), finding.callers.clone())) {
+                *(if finding.severity() == Severity::Error {
+                    &mut errors
+                } else {
+                    &mut warnings
+                }) += 1;
+                emit(finding);
+            }
+        };
+        let settings = vendor::settings(options, DEVICES);
+        let played = crate::program::Program::new(
+            Validator::new(settings, Lent::growing()),
+            options,
+            &mut once,
+        );
+        let vendor = Rc::new(RefCell::new(Vendor::new(played, settings, *files)));
+        let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
+        let world = entries::run(program, &vendor, entry, most_steps);
+        *steps += world.steps;
+        // A wait may be open only because we stopped following the thread that ends it.
+        if !world.notes.hit_bound {
+            vendor.borrow_mut().program.end();
+        }
+        let Summary { calls, allowed, with_unknowns, unmodelled, .. } =
+            std::mem::take(&mut vendor.borrow_mut().program.summary);
+        reached.extend(&world.reached);
+        // A script that has nothing to do with AscendCL assumed nothing worth a word.
+        if calls > 0 || world.notes.hit_bound {
+            notes.absorb(world.notes);
+        }
+        drop(vendor);
+        summary.calls += calls;
+        summary.errors += errors;
+        summary.warnings += warnings;
+        summary.allowed += allowed;
+        summary.with_unknowns += with_unknowns;
+        unmodelled.0.iter().for_each(|(name, count)| summary.unmodelled.count(name, *count));
+    }
+}
