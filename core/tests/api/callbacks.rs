@@ -91,7 +91,7 @@ fn dropping_a_stream_runs_its_callbacks() {
 
 #[test]
 fn the_last_handles_may_be_dropped_inside_a_callback() {
-    for seed in 0..SEEDS {
+    for seed in SEEDS {
         let npu = npu(seed);
         let device = open(&npu);
         let (stream, (give, take), (sender, results)) =

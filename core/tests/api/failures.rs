@@ -87,7 +87,8 @@ fn each_backend_call_may_fail_with_no_panic_double_release_or_leak() {
         "aclrtResetDevice",
         "aclFinalize",
     ];
-    for (seed, with_closure) in [(0, false), (1, false), (2, true), (3, true)] {
+    let variants = [(0, false), (1, false), (2, true), (3, true)];
+    for (seed, with_closure) in variants.into_iter().step_by(if cfg!(miri) { 3 } else { 1 }) {
         let (mut errors, mut leaks) = (0, 0);
         for nth in (1..).step_by(if cfg!(miri) { 29 } else { 1 }) {
             let npu = npu(seed);

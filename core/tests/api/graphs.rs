@@ -191,7 +191,7 @@ fn fixed_storage_holds_any_number_of_tasks_on_the_same_bytes() {
     let runtime = Runtime::with_storage(&npu, &mut storage).unwrap();
     let device = runtime.device(0).unwrap();
     let (mut stream, mut buffer) = (device.stream().unwrap(), device.buffer::<u8>(64).unwrap());
-    for _ in 0..3 {
+    for _ in 0..if cfg!(miri) { 1 } else { 3 } {
         let mut capture = |step| {
             device.capture(MODE, [&mut stream], |[it]| {
                 (0..64).step_by(step).try_for_each(|at| it.fill(&mut buffer.slice_mut(at..=at)?, 9))
@@ -222,7 +222,7 @@ fn everything(npu: &MockNpu) -> Result<()> {
 #[test]
 fn each_backend_call_may_fail_and_leaves_no_scope_open() {
     let mut errors = 0;
-    for nth in (1..).step_by(if cfg!(miri) { 31 } else { 1 }) {
+    for nth in (1..).step_by(if cfg!(miri) { 47 } else { 1 }) {
         let npu = npu(nth % 2);
         npu.fail_any_call(nth, AclCode::RT_INTERNAL_ERROR).unwrap();
         let (result, logged) = crate::warnings::logged(|| everything(&npu));

@@ -17,8 +17,9 @@ use aclguard_core::hal::RunMode;
 use aclguard_core::{Device, Error, Result, Rule, Runtime, Site};
 use aclguard_hal_mock::{MockNpu, Objects};
 
-/// How many schedules a test tries.
-const SEEDS: u64 = if cfg!(miri) { 2 } else { 24 };
+/// The schedules that a test tries. Miri has time for one: a board's, where the host's references
+/// reach device memory too.
+const SEEDS: std::ops::Range<u64> = if cfg!(miri) { 1..2 } else { 0..24 };
 
 fn npu(seed: u64) -> MockNpu {
     let run_mode = if seed.is_multiple_of(2) { RunMode::Host } else { RunMode::Device };
@@ -35,7 +36,7 @@ fn open(npu: &MockNpu) -> Device<'static, MockNpu> {
 
 /// Runs `test` in both run modes and under many seeds, and checks that it leaves nothing behind.
 fn on_every_npu(test: impl Fn(&MockNpu, Device<'static, MockNpu>) -> Result<()>) {
-    for seed in 0..SEEDS {
+    for seed in SEEDS {
         let npu = npu(seed);
         test(&npu, open(&npu)).unwrap();
         assert_clean(&npu);

@@ -1,5 +1,4 @@
-//! The simulated profiler writes files and pipes, which Miri does not allow.
-#![cfg(all(unix, not(miri)))]
+#![cfg(unix)]
 
 use std::ffi::CString;
 use std::fs;
@@ -44,6 +43,7 @@ fn traces(
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn a_collection_holds_what_happens_in_its_scope() {
     let traces = traces(|npu, runtime, folder| {
         let (mut profiler, device) = (profiler(&runtime, folder)?, runtime.device(0)?);
@@ -64,6 +64,7 @@ fn a_collection_holds_what_happens_in_its_scope() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn scopes_close_on_an_error_and_on_a_panic() {
     let traces = traces(|_, runtime, folder| {
         let mut profiler = profiler(&runtime, folder)?;
@@ -82,6 +83,7 @@ fn scopes_close_on_an_error_and_on_a_panic() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn a_collection_works_after_a_failed_start() {
     let traces = traces(|_, runtime, folder| {
         let mut profiler = profiler(&runtime, folder)?;
@@ -98,6 +100,7 @@ fn a_collection_works_after_a_failed_start() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn misuse_of_a_collection_is_refused() {
     traces(|npu, runtime, folder| {
         let model = load(&runtime.device(0)?, doubler(npu, &[2]))?;
@@ -118,6 +121,7 @@ fn misuse_of_a_collection_is_refused() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn the_two_kinds_exclude_each_other() {
     traces(|npu, runtime, folder| {
         let collecting = profiler(&runtime, folder)?;
@@ -133,6 +137,7 @@ fn the_two_kinds_exclude_each_other() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn each_subscription_gets_its_own_models_operators() {
     on_every_npu(|npu, device| {
         let mut first = load(&device, doubler(npu, &[2]))?;
@@ -154,6 +159,7 @@ fn each_subscription_gets_its_own_models_operators() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn far_more_records_than_a_pipe_holds_arrive_once() {
     const RUNS: usize = 1500;
     for takes_early in [false, true] {
@@ -178,6 +184,7 @@ fn far_more_records_than_a_pipe_holds_arrive_once() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "the simulated profiler writes files and pipes")]
 fn a_failed_subscription_or_unsubscription_does_not_hang() {
     let npu = npu(0);
     let device = crate::open(&npu);

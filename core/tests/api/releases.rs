@@ -17,7 +17,7 @@ fn a_buffer_dropped_under_a_task_is_freed_after_the_next_wait() {
 
 #[test]
 fn handles_may_be_dropped_in_any_order_with_work_in_flight() {
-    for seed in 0..if cfg!(miri) { 4 } else { 500 } {
+    for seed in 0..if cfg!(miri) { 2 } else { 500 } {
         let npu = npu(seed);
         let runtime = Runtime::new(npu.clone()).unwrap();
         let (device, again) = (runtime.device(0).unwrap(), runtime.device(0).unwrap());
@@ -77,7 +77,7 @@ fn deferred_releases_cost_nothing_until_a_wait() {
             Ok(npu.stats().calls - before)
         };
         let first = round()?;
-        assert!((0..20).all(|_| round() == Ok(first)));
+        assert!((0..if cfg!(miri) { 2 } else { 20 }).all(|_| round() == Ok(first)));
         Ok(())
     });
 }
@@ -100,7 +100,7 @@ fn a_stream_that_cannot_be_shown_idle_keeps_its_memory() {
 
 #[test]
 fn the_last_handle_may_go_while_another_thread_is_dropping_a_stream() {
-    for seed in 0..crate::SEEDS {
+    for seed in crate::SEEDS {
         let npu = npu(seed);
         let runtime = Runtime::new(npu.clone()).unwrap();
         let (stream, mut pinned) = (

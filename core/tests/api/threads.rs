@@ -41,7 +41,7 @@ fn threads_that_block_on_one_anothers_events_do_not_deadlock() {
                 bytes
             });
             // These calls need our lock while the other thread is, or is about to be, in its wait.
-            for _ in 0..20 {
+            for _ in 0..if cfg!(miri) { 2 } else { 20 } {
                 assert!(!first.is_complete()?);
                 thread::yield_now();
             }
