@@ -107,14 +107,22 @@ fn aarch64() -> Result<()> {
 
 fn miri() -> Result<()> {
     install::nightly_with(&["miri", "rust-src"])?;
-    // `forgotten` leaks on purpose.
-    for (test, flags) in [("api", ""), ("forgotten", "-Zmiri-ignore-leaks")] {
+    let test = |arguments: &str, flags: &str| {
         // `$CARGO` is the stable toolchain's; rustup also overrides `$RUSTUP_TOOLCHAIN`.
-        let arguments =
-            format!("run nightly cargo miri test --locked --package aclguard-core --test {test}");
-        run(command("rustup", &arguments).env_remove("CARGO").env("MIRIFLAGS", flags))?;
-    }
-    Ok(())
+        let arguments = format!(
+            "run nightly cargo miri test --locked --package aclguard-core --test {arguments}"
+        );
+        run(command("rustup", &arguments).env_remove("CARGO").env("MIRIFLAGS", flags))
+    };
+    // These leak on purpose.
+    test("forgotten", "-Zmiri-ignore-leaks")?;
+    // Miri uses one core, so two halves run side by side.
+    let half = ["graphs::", "models::", "task_groups::"];
+    std::thread::scope(|scope| {
+        let first = scope.spawn(|| test(&format!("api -- {}", half.join(" ")), ""));
+        let second = test(&format!("api -- --skip {}", half.join(" --skip ")), "");
+        first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(second)
+    })
 }
 
 fn firmware() -> Result<()> {
