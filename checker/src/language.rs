@@ -80,7 +80,7 @@ fn is_cpp(code: &str) -> bool {
     let is_wrapped = code.ends_with(';') && !is_vendor_name(called) && code.contains("(acl");
     let is_dots = code.len() >= 3 && code.chars().all(|c| matches!(c, '.' | '…'));
     ["#include", "#define", "#if"].iter().any(|word| code.starts_with(word))
-        || code.ends_with('{')
+        || code.len() > 1 && code.ends_with('{')
         || is_declaration
         || is_wrapped
         || is_dots

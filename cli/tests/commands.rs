@@ -211,3 +211,47 @@ fn rules_lists_every_rule() {
         );
     }
 }
+
+const MAIN: &str =
+    "#include \"work.h\"\nint main() {\n  aclInit(0);\n  aclrtSetDevice(0);\n  work();\n}\n";
+const WORK: &str = "void work() {\n  void *p;\n  aclrtMalloc(&p, 8, ACL_MEM_MALLOC_HUGE_FIRST);\n  aclrtFree(p);\n  aclrtFree(p);\n}\n";
+
+#[test]
+fn a_folder_is_one_program_and_a_finding_names_its_callers() {
+    let files = [
+        ("app/main.cpp", MAIN),
+        ("app/work.h", "void work();"),
+        ("app/lib/work.cpp", WORK),
+        ("app/build/CMakeFiles/probe.c", "int main() { aclFinalize(); }"),
+    ];
+    let output = run(&["check", "app"], &files);
+    assert_eq!(output.status, 1);
+    for wanted in ["app/lib/work.cpp:5:3", "`work`, called at app/main.cpp:5", "1 error"] {
+        assert!(output.stdout.contains(wanted), "{}", output.stdout);
+    }
+    let finding: Value =
+        serde_json::from_str(&run(&["check", "--format=json", "app"], &files).stdout).unwrap();
+    assert_eq!((&finding["file"], &finding["line"]), (&json!("app/lib/work.cpp"), &json!(5)));
+    let related = finding["related"].as_array().unwrap();
+    assert!(related.iter().any(|it| it["file"] == "app/main.cpp" && it["line"] == 5), "{finding}");
+}
+
+#[test]
+fn includes_and_imports_are_looked_for_where_the_flag_says() {
+    let script = "import acl, work\nacl.init()\nwork.run()\n";
+    let module = "import acl\ndef run():\n    acl.rt.set_device(-4)\n";
+    let files =
+        [("main.cpp", MAIN), ("lib/work.h", WORK), ("main.py", script), ("lib/work.py", module)];
+    for (main, told) in [("main.cpp", "not found: work.h"), ("main.py", "in 1 call")] {
+        let alone = run(&["check", main], &files);
+        assert_eq!(alone.status, 0);
+        assert!(alone.stdout.contains(told), "{}", alone.stdout);
+        assert_eq!(run(&["check", "-I", "lib", main], &files).status, 1);
+    }
+}
+
+#[test]
+fn piped_source_is_told_by_its_content() {
+    let output = run(&["check", "-"], &[("piped", WORK)]);
+    assert!(output.stdout.starts_with("error[free-invalid]"), "{}", output.stdout);
+}

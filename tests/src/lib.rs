@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aclguard_checker::render::{Human, Renderer};
-use aclguard_checker::{Diagnostic, FileContents, Files, Options, Report, check_on};
+use aclguard_checker::source::{self, Input};
+use aclguard_checker::{
+    Diagnostic, FileContents, Files, Language, NoFiles, Options, Report, check_on,
+};
 use aclguard_core::internal::Lent;
 use aclguard_core::{Rule, Severity};
 use aclguard_model_file::{self as om, Description};
@@ -17,10 +20,10 @@ pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-/// The name and text of every `.acl` file in a folder of this crate.
+/// The name and text of every program in a folder of this crate.
 pub fn programs(folder: &str) -> Vec<(String, String)> {
     let files = fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "acl"));
+    let files = files.filter(|file| Language::of_path(file).is_some());
     let mut programs: Vec<_> = files
         .map(|file| {
             (
@@ -110,6 +113,13 @@ pub fn check_with(slots: Lent<'_>, program: &[u8], options: &Options) -> Checked
     Checked { findings, report }
 }
 
+/// Checks one file of source code, in the language that its name or text shows.
+pub fn check_source(name: &str, text: &str) -> Checked {
+    let (input, mut findings) = (Input::pasted(Language::detect(name, text), text), Vec::new());
+    let report = source::check(input, &Options::default(), &NoFiles, &mut |it| findings.push(it));
+    Checked { findings, report }
+}
+
 /// A program with everything from `mark` on cut off each line.
 pub fn without(mark: &str, program: &str) -> String {
     program
@@ -128,7 +138,7 @@ impl Checked {
         String::from_utf8(text).unwrap()
     }
 
-    /// How the findings differ from the `//~` marks of `program`. With `strict`, an unmarked line
+    /// How the findings differ from the `//~` or `#~` marks of `program`. With `strict`, an unmarked line
     /// may not even draw a warning, and a mark with no code means that there is none.
     pub fn disagreements(&self, program: &str, strict: bool) -> Vec<String> {
         let mut problems: Vec<_> =
@@ -136,8 +146,12 @@ impl Checked {
         for (text, line) in program.lines().zip(1..) {
             let found: Vec<_> =
                 self.findings.iter().filter(|finding| finding.place.line == line).collect();
-            let marks: Vec<Vec<_>> =
-                text.split("//~").skip(1).map(|mark| mark.split_whitespace().collect()).collect();
+            let marks: Vec<Vec<_>> = text
+                .split("//~")
+                .flat_map(|it| it.split("#~"))
+                .skip(1)
+                .map(|mark| mark.split_whitespace().collect())
+                .collect();
             for mark in &marks {
                 if !found.iter().any(|finding| meets(finding, mark, strict)) {
                     problems.push(format!("line {line} lacks `{}`: {text}", mark.join(" ")));

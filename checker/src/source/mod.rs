@@ -31,7 +31,7 @@ use crate::vendor::{self, Vendor};
 use crate::{Caller, Diagnostic, Files, Language, Options, Place, Report, Summary};
 
 /// Over all entry points. One of them gets at most half.
-const MOST_STEPS: usize = 12_000_000;
+const MOST_STEPS: usize = 8_000_000;
 /// Source code does not say which machine it is for, so no device id that any has is wrong.
 const DEVICES: u32 = 64;
 
@@ -71,19 +71,12 @@ impl Check<'_> {
     fn program(&mut self, program: &Program) {
         let (mut notes, mut reached) = (Notes::default(), HashSet::new());
         let (candidates, calls) = (starts::candidates(program), self.report.summary.calls);
-        let is_vendors = |unit: &program::Unit| unit.mentions.has_vendor_call;
         let entries = starts::programs(program);
-        if candidates.is_empty()
-            && !program.units.iter().any(is_vendors)
-            && program.texts.count() <= 1
-            && program.unparsed.is_empty()
-            && program.missing.is_empty()
-        {
-            return;
+        for &entry in entries.iter().filter(|_| program.has_vendor_call) {
+            self.run(program, entry, &mut notes, &mut reached);
         }
-        entries.iter().for_each(|&entry| self.run(program, entry, &mut notes, &mut reached));
         let has_main = entries.iter().any(|it| matches!(it, Entry::Main(_)));
-        let is_whole = has_main || (program.has_init && self.report.summary.calls > calls);
+        let is_whole = (has_main || program.has_init) && self.report.summary.calls > calls;
         for candidate in candidates {
             if reached.contains(&candidate.at) {
                 continue;

@@ -11,6 +11,7 @@ pub struct Program {
     pub is_python: bool,
     /// In the order in which C++ initializes them.
     pub units: Vec<Unit>,
+    pub has_vendor_call: bool,
     pub has_init: bool,
 
     /// Every C++ function and method, by its name alone.
@@ -31,7 +32,6 @@ pub struct Program {
 pub struct Unit {
     pub file: FileId,
     pub statements: Vec<Statement>,
-    pub mentions: Mentions,
     /// It has statements that only a snippet has outside a function.
     pub is_snippet: bool,
     /// The functions and methods of a Python module, with their classes.

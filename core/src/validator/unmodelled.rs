@@ -47,7 +47,7 @@ enum May {
     ResetNotifies,
     SubscribeThread,
     EndAllWork,
-    /// It queues any tasks on the stream, and waits for it.
+    /// It may queue any tasks on the stream, and may see its work over.
     UseStream,
 }
 
@@ -74,8 +74,8 @@ impl Unmodelled {
             | aclrtActiveStream
             | aclrtSwitchStream
             | aclrtSwitchLabelByIndex
-            | aclrtStreamStop
             | aclrtPersistentTaskClean => May::Wait,
+            aclrtStreamStop => May::UseStream,
             aclmdlRIBindStream => May::Bind,
             aclmdlRIUnbindStream => May::Unbind,
             aclmdlRIEndTask

@@ -42,7 +42,7 @@ pub fn read(program: &mut Program, file: FileId, source: &Rewritten) -> bool {
     let mentions = lowering.mentions.pop().unwrap_or_default();
     let is_code = |it: &Statement| !matches!(it, Statement::Declare(_) | Statement::Elided);
     let is_snippet = mentions.has_vendor_call || statements.iter().any(is_code);
-    program.units.push(Unit { file, statements, mentions, is_snippet, definitions: Vec::new() });
+    program.units.push(Unit { file, statements, is_snippet, definitions: Vec::new() });
     true
 }
 
@@ -76,7 +76,7 @@ impl<'a> Lowering<'a> {
     pub fn mention_function(&mut self, name: &str, node: Node<'_>) {
         if let (true, Some(mentions)) = (is_vendor_name(name), self.mentions.last_mut()) {
             self.understood.insert(node.start_byte());
-            mentions.has_vendor_call = true;
+            (mentions.has_vendor_call, self.program.has_vendor_call) = (true, true);
             self.program.has_init |= name == "aclInit";
         }
     }

@@ -113,7 +113,7 @@ impl Lowering<'_> {
                 self.mention(&name);
                 let at = if &*name == LAUNCH { object.at } else { self.at(member) };
                 if let (LAUNCH, Some(mentions)) = (&*name, self.mentions.last_mut()) {
-                    mentions.has_vendor_call = true;
+                    (mentions.has_vendor_call, self.program.has_vendor_call) = (true, true);
                 }
                 return Expression::new(at, Form::Member(object, name));
             }

@@ -124,7 +124,13 @@ impl Reader<'_, '_> {
         let (name, is_own) = (written.trim_matches(['"', '<', '>']), written.starts_with('"'));
         let beside = self.program.texts[from].path.parent().filter(|_| is_own);
         let is_vendors = VENDOR_HEADERS.iter().any(|start| name.starts_with(start));
-        match self.loader.find(Path::new(name), beside) {
+        // A library's headers are often installed in a folder that its sources do not have.
+        let installed = || {
+            self.loader
+                .find(Path::new(name.rsplit_once('/')?.1), None)
+                .filter(|_| is_own && !is_vendors)
+        };
+        match self.loader.find(Path::new(name), beside).or_else(installed) {
             Some(_) if name.starts_with("acl/") => {}
             Some(path) => {
                 self.read_path(&path, depth + 1);

@@ -48,6 +48,15 @@ fn repair(tokens: &[Token], out: &mut Vec<Token>, depth: usize) {
                 let words = ellipsis(token, out, rest.first());
                 out.extend(words.iter().map(|word| token.with(word)));
             }
+            // The grammar wants these without the blanks that we put between tokens.
+            "operator"
+                if let [open, close, ..] = rest
+                    && matches!((&*open.text, &*close.text), ("(", ")") | ("[", "]")) =>
+            {
+                write(&["operator", &format!("{}{}", open.text, close.text)]);
+                index += 2;
+            }
+            "[" if let Some(end) = attribute_end(rest) => index += end + 2,
             "<<<" if let Some(end) = launch_end(rest) => {
                 write(&[".", LAUNCH, "("]);
                 out.extend_from_slice(&rest[..end]);
@@ -73,6 +82,14 @@ fn repair(tokens: &[Token], out: &mut Vec<Token>, depth: usize) {
         }
         index += 1;
     }
+}
+
+/// Of `[[attribute]]`, after its first bracket.
+fn attribute_end(rest: &[Token]) -> Option<usize> {
+    const LONGEST_ATTRIBUTE: usize = 32;
+    let is_end = |pair: &[Token]| pair[0].is("]") && pair[1].is("]");
+    rest.first().filter(|next| next.is("[") && !next.follows_space)?;
+    rest.windows(2).take(LONGEST_ATTRIBUTE).position(is_end)
 }
 
 fn launch_end(rest: &[Token]) -> Option<usize> {

@@ -90,6 +90,7 @@ fn next(rest: &str, first: char) -> (usize, Option<&str>) {
         }
         '"' | '\'' => quoted(rest, first).map_or((1, None), token),
         '0'..='9' => token(number(rest)),
+        '.' if rest[1..].starts_with(|c: char| c.is_ascii_digit()) => token(number(rest)),
         _ if is_word(first) => {
             let length = run(&is_word);
             match &rest[..length] {

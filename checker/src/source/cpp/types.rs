@@ -107,7 +107,8 @@ impl Lowering<'_> {
             matches!(node.kind(), "type_qualifier" | "storage_class_specifier")
                 && self.text(*node) == word
         };
-        parts(holder).iter().any(is_word)
+        const MOST_SPECIFIERS: usize = 8;
+        holder.named_children(&mut holder.walk()).take(MOST_SPECIFIERS).any(|node| is_word(&node))
     }
 
     /// In `Guard guard(a, b[i])` the grammar takes the arguments for parameters.
@@ -118,6 +119,7 @@ impl Lowering<'_> {
             return None;
         }
         let first = self.expression(name);
+        self.mention_function(self.text(name), name);
         self.misread_suffix(first, field(parameter, "declarator"))
     }
 

@@ -88,6 +88,9 @@ impl<'a> Machine<'a> {
         self.nested(async move |this| {
             let callee = callee_of(name);
             let mut arguments = this.aligned(callee, arguments);
+            for argument in &mut arguments {
+                argument.value = this.as_scalar(&argument.operand(), site.at).await?;
+            }
             if callee == Callee::Vendor(Function::aclrtProcessReport) {
                 return this.process_report(&arguments, site).await;
             }
@@ -192,6 +195,13 @@ impl<'a> Machine<'a> {
                 self.overwrite(&argument.value);
             }
         }
+        for (argument, parameter) in arguments.iter().zip(parameters) {
+            if parameter.role == Role::Struct
+                || (parameter.role == Role::Data && callee.input().is_none())
+            {
+                self.overwrite_pointees(&argument.value);
+            }
+        }
         if returns_code {
             result = Value::Int(0);
         } else if result.is_unknown() && name.contains("Get") {
@@ -211,6 +221,25 @@ impl<'a> Machine<'a> {
         }
         self.note_effects(name, callee, arguments, &outputs);
         self.note_descriptor(name, callee, arguments, &outputs, result)
+    }
+
+    /// A structure may point to arrays that the call fills.
+    fn overwrite_pointees(&mut self, structure: &Value) {
+        let structure = if let Value::Pointer(cell) = structure {
+            self.heap.get(*cell)
+        } else {
+            structure.clone()
+        };
+        let Some(id) = self.heap.stored_behind(&structure).filter(|_| structure.is_unknown())
+        else {
+            return;
+        };
+        for cell in self.heap.cells(id) {
+            let field = self.heap.get(cell);
+            if matches!(field, Value::Pointer(_) | Value::Element(..) | Value::Object(_)) {
+                self.overwrite(&field);
+            }
+        }
     }
 
     fn cell_is(&mut self, pointer: &Value, cell: Cell) -> bool {
@@ -236,7 +265,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Asking again gives the same unknown, so that two loops over a model's inputs agree.
-    fn same_answer(&mut self, name: &str, arguments: &[Passed]) -> Value {
+    pub fn same_answer(&mut self, name: &str, arguments: &[Passed]) -> Value {
         let guesses = &mut self.heap.guesses;
         let question = guesses.derived(Operator::Other, &Value::Text(name.into()), &Value::None);
         arguments
@@ -294,10 +323,18 @@ impl<'a> Machine<'a> {
         let undoes_set_up = name.starts_with("aclrtResetDevice")
             || function == Function::aclrtProcessReport
             || (function.signature().header == Header::Prof && !acl.has_begun_profiling);
+        let releases_null_variable = (name.contains("Free") || name.contains("Destroy"))
+            && matches!(arguments, [Passed { value: Value::Int(0), cell: Some(_), .. }]);
         match () {
+            // A round that we did not run may have set it.
+            () if releases_null_variable && self.world.notes.guessed_rounds => Trust::Excused,
             // Whoever made the stream may have begun one.
             () if is_foreign && needs_capture && !acl.has_begun_capture => Trust::Excused,
-            () if is_foreign || (undoes_set_up && self.world.is_fragment) => Trust::Foreign,
+            () if is_foreign
+                || (undoes_set_up && (self.world.is_fragment || acl.has_assumed_device)) =>
+            {
+                Trust::Foreign
+            }
             () => Trust::Full,
         }
     }

@@ -296,6 +296,7 @@ impl<'a> Machine<'a> {
             else {
                 return Ok(());
             };
+            let pointer = this.raw_pointer(&pointer);
             let new = Kind::Share {
                 owners: 1,
                 deleter: old.deleter.clone(),

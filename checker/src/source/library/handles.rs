@@ -33,6 +33,7 @@ pub struct Acl {
     bound_threads: HashSet<u64>,
     /// Those for which code out of sight may have done so.
     maybe_bound_threads: HashSet<u64>,
+    pub(super) has_assumed_device: bool,
     pub(super) has_begun_capture: bool,
     pub(super) has_begun_profiling: bool,
     pub(super) open_captures: u32,
@@ -146,6 +147,7 @@ impl Machine<'_> {
             self.assume(&Call::Init(ConfigFile::None), at, None);
         }
         if needs_device {
+            self.world.acl.has_assumed_device = true;
             self.assume(&Call::SetDevice(Some(0)), at, None);
         }
         true

@@ -205,8 +205,10 @@ impl Machine<'_> {
 /// Where we cannot tell, a kernel only reads: that can miss a race, but invents none.
 fn is_kernel_output(kernel: Option<&Function>, index: usize, buffers: usize) -> bool {
     let parameter = kernel.and_then(|kernel| kernel.parameters.get(index));
+    let only_looks =
+        kernel.is_some_and(|it| has_any(&it.name, &["read", "print", "check", "wait"]));
     parameter.is_some_and(|it| {
         let is_named_so = has_any(&it.name, &["out", "dst", "dest", "result"]) || &*it.name == "z";
-        !it.kind.is_const && (is_named_so || buffers == 1)
+        !it.kind.is_const && (is_named_so || (buffers == 1 && !only_looks))
     })
 }

@@ -123,7 +123,7 @@ impl<'a> Machine<'a> {
             return Ok((self.heap.values(&items), length));
         }
         let count = self.heap.rounds(&items).min(MOST_ITEMS as i64);
-        self.heap.effort += count.max(0) as usize;
+        self.heap.effort += count as usize;
         Ok(((0..count).map(|index| self.nth(&items, index).value).collect(), length))
     }
 
@@ -312,7 +312,9 @@ impl<'a> Machine<'a> {
             ("threading", "get_ident") => return Ok(Some(Value::Int(self.thread as i64))),
             ("asyncio", "run") | ("contextlib", "closing") => return Ok(Some(first)),
             ("functools", "partial") => {
-                return Ok(Some(Value::Object(self.heap.object(Kind::Bound(first, rest.to_vec())))));
+                return Ok(Some(Value::Object(
+                    self.heap.object(Kind::Bound(first, rest.to_vec())),
+                )));
             }
             ("atexit", "register") => {
                 self.world.at_exit.push((first.clone(), rest.to_vec(), at));

@@ -12,6 +12,7 @@ use crate::vendor::is_vendor_name;
 
 /// A deeper call counts as one of a function that we cannot see.
 const DEEPEST_CALL: usize = super::DEEPEST - 100;
+const MOST_BLIND_RECURSION: usize = 2;
 
 impl<'a> Machine<'a> {
     pub(super) fn call<'s>(&'s mut self, call: &'a Call) -> Pending<'s, Operand> {
@@ -349,8 +350,17 @@ impl<'a> Machine<'a> {
     ) -> Pending<'s, (Operand, Frame<'a>)> {
         self.nested(async move |this| {
             let Some(function) = frame.function else { return Ok((this.unknown(), frame)) };
-            if this.depth > DEEPEST_CALL {
-                this.world.notes.too_deep.push(function.at);
+            let frames = this.frames.iter().chain([&this.frame]);
+            let levels = frames
+                .filter(|it| it.function.is_some_and(|it| std::ptr::eq(it, function)))
+                .count();
+            // Nothing known may ever end it, as in a walk over folders.
+            let is_open_ended = levels >= MOST_BLIND_RECURSION
+                && arguments.iter().any(|it| matches!(it.value, Value::Unknown(_)));
+            if this.depth > DEEPEST_CALL || is_open_ended {
+                this.world.notes.too_deep.extend(
+                    (!is_open_ended || function.mentions.has_vendor_call).then_some(function.at),
+                );
                 let object = frame.locals.iter().map(|local| this.heap.get(local.cell).into());
                 let handed: Vec<_> = object.chain(arguments).collect();
                 return Ok((this.surrender(&handed, None), frame));

@@ -1,7 +1,8 @@
 //! Conditions: followed where they can be evaluated, and otherwise guessed towards success.
 
+use super::guesses::ROUNDS;
 use super::heap::{Kind, Value};
-use super::{Flow, Machine, Operand, Pending};
+use super::{Flow, Machine, Operand, Pending, Round};
 use crate::source::branches::{Branch, Leaning, Work, is_status, means_success, work_in};
 use crate::source::syntax::{Expression, Form, Operator, Switch};
 
@@ -74,8 +75,8 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn wish_for(&self, Leaning { then, otherwise }: Leaning) -> Wish {
-        use super::guesses::ROUNDS;
-        let overdue = self.frame.endless_round.map(|round| i64::from(round) + 1 - ROUNDS);
+        let Round { number, is_endless } = self.frame.round;
+        let overdue = is_endless.then_some(number + 1 - ROUNDS);
         // An endless loop is left in the end, by a failure only if nothing else has done it.
         let is_way_out = |it: Branch| it.ends_loop && overdue >= Some(it.fails.into());
         if is_way_out(then) != is_way_out(otherwise) {
@@ -86,6 +87,9 @@ impl<'a> Machine<'a> {
             || then.leaves && !otherwise.leaves
         {
             Wish::Mild(otherwise.leaves)
+        } else if then.work.min(otherwise.work) == Work::VendorCalls {
+            // A loop may be there to take each way once, as over a model's different inputs.
+            Wish::Mild(number != ROUNDS - 1)
         } else {
             Wish::Mild(then.work >= otherwise.work)
         }
@@ -107,7 +111,8 @@ impl<'a> Machine<'a> {
                 this.decide(right, wish).await
             }
             _ => {
-                let value = this.evaluate(condition).await?.value;
+                let operand = this.evaluate(condition).await?;
+                let value = this.as_scalar(&operand, condition.at).await?;
                 Ok(this.guess(&value, wish, usual_answer(condition)))
             }
         })

@@ -49,12 +49,7 @@ impl<'a> Machine<'a> {
                 return this.convert_braces(typed, braces, at).await;
             }
             if typed.is_scalar() {
-                let mut value = operand.value.clone();
-                if let Some(result) =
-                    this.call_own_method(&operand, "operator", Vec::new(), at).await?
-                {
-                    value = result.value;
-                }
+                let value = this.as_scalar(&operand, at).await?;
                 // We keep no fractions, and dividing whole numbers would give another result.
                 let is_lost = typed.layout().is_fraction();
                 return Ok(if is_lost {
@@ -74,6 +69,15 @@ impl<'a> Machine<'a> {
             }
             this.construct(typed, vec![operand.into()], at).await
         })
+    }
+
+    /// Through the class's conversion operator, if it has one.
+    pub async fn as_scalar(&mut self, operand: &Operand, at: Position) -> Flow<Value> {
+        if !matches!(self.heap.kind(&operand.value), Some(Kind::Record(Some(_)))) {
+            return Ok(operand.value.clone());
+        }
+        let converted = self.call_own_method(operand, "operator", Vec::new(), at).await?;
+        Ok(converted.map_or(operand.value.clone(), |it| it.value))
     }
 
     async fn convert_braces(

@@ -40,6 +40,7 @@ pub fn run<'a>(
         if !matches!(result, Err(Jump::Halt)) {
             _ = machine.shut_down(matches!(entry, Entry::Main(_))).await;
         }
+        machine.world.steps += machine.heap.size();
     })
 }
 

@@ -45,11 +45,15 @@ impl<'a> Machine<'a> {
             Form::Scoped(scope, name) => return Ok(self.look_up(Some(scope), name)),
             Form::Member(object, name) => {
                 let inner = if access == Access::Address { access } else { Access::Read };
-                let object = self.locate(object, inner).await?;
+                let changes_variable =
+                    access != Access::Read && matches!(object.form, Form::Name(_));
+                let Operand { value, cell } = self.locate(object, inner).await?;
                 if self.program.is_python {
-                    return self.attribute(object.value, name, access, it.at).await;
+                    return self.attribute(value, name, access, it.at).await;
                 }
-                return Ok(self.member(&object.value, name));
+                let changed = cell.filter(|_| changes_variable);
+                let value = changed.map_or(value, |cell| self.heap.unshare(cell));
+                return Ok(self.member(&value, name));
             }
             Form::Index(list, index) => {
                 let list = self.evaluate(list).await?;
@@ -329,7 +333,16 @@ impl<'a> Machine<'a> {
             Value::Named(_) => return Ok(pointer),
             _ => {}
         }
-        Ok(self.cell_behind(&raw).map(|cell| self.read(cell)).unwrap_or_else(|| self.unknown()))
+        let cell = self.cell_behind(&raw).unwrap_or_else(|| {
+            let home = if let Value::Address(address) = raw {
+                Home::Memory(address)
+            } else {
+                Home::Outside("".into())
+            };
+            let contents = self.heap.unknown();
+            self.heap.cell(contents, home)
+        });
+        Ok(self.read(cell))
     }
 
     /// What a pointer points to, if we keep it.
@@ -372,7 +385,7 @@ impl<'a> Machine<'a> {
 
     pub fn pointer_to(&mut self, Operand { value, cell }: Operand) -> Value {
         match (cell, &value) {
-            (Some(cell), _) => Value::Pointer(cell),
+            (Some(cell), _) => self.heap.pointer_to(cell),
             (None, Value::Object(_)) => Value::Pointer(self.heap.cell(value, Home::Nowhere)),
             (None, Value::Named(_)) => value,
             (None, _) => self.heap.unknown(),

@@ -1,6 +1,6 @@
 //! The program's values, variables and objects. Nothing is freed: the bound on steps bounds it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
 use super::guesses::{Guesses, Symbol};
@@ -56,6 +56,8 @@ pub enum Home {
     /// A name that the program never declared, or a parameter of an entry point.
     Outside(Name),
     Part(ObjectId, Key),
+    /// Memory whose contents we do not keep.
+    Memory(Address),
     Nowhere,
 }
 
@@ -172,6 +174,8 @@ pub struct Heap<'a> {
     slots: Vec<Slot>,
     objects: Vec<Object<'a>>,
     behind: HashMap<Value, ObjectId>,
+    /// Unknown values that were copied before anything showed them to be structures.
+    copied: HashSet<Value>,
     /// Every write, so that a loop which is cut short can forget what it changes.
     pub writes: Vec<Cell>,
     pub guesses: Guesses,
@@ -346,6 +350,37 @@ impl<'a> Heap<'a> {
         self.behind.get(&value.identity()).copied()
     }
 
+    /// If it has been given fields it is a structure, whose copy has fields of its own.
+    pub fn copy_of_unknown(&mut self, value: Value) -> Value {
+        let first = self.stored_behind(&value).and_then(|id| self[id].parts.keys().next());
+        if matches!(first, Some(Key::Field(_))) {
+            return self.copy_of_structure(&value);
+        }
+        self.copied.insert(value.clone());
+        value
+    }
+
+    /// Parts the variable from its copies, before one of its fields is changed.
+    pub fn unshare(&mut self, cell: Cell) -> Value {
+        let value = self.get(cell);
+        if self.copied.contains(&value) {
+            self.slots[cell.0].value = self.copy_of_structure(&value);
+        }
+        self.get(cell)
+    }
+
+    fn copy_of_structure(&mut self, value: &Value) -> Value {
+        let fields = self.stored_behind(value).map(|id| self[id].parts.clone()).unwrap_or_default();
+        let copy =
+            if self.guesses.is_outside(value) { self.guesses.outside() } else { self.unknown() };
+        let id = self.behind(&copy);
+        for (key, field) in fields {
+            let cell = self.part(id, key);
+            self.set(cell, self.get(field));
+        }
+        copy
+    }
+
     /// Every cell of an object.
     pub fn cells(&mut self, id: ObjectId) -> Vec<Cell> {
         let mut cells: Vec<_> = self[id].parts.values().copied().collect();
@@ -384,10 +419,17 @@ impl<'a> Heap<'a> {
     /// Whether the cell surely lies in ordinary host memory.
     pub fn is_local(&self, cell: Cell) -> bool {
         self.homes(cell).all(|home| match home {
-            Home::Outside(_) => false,
+            Home::Outside(_) | Home::Memory(_) => false,
             Home::Part(id, _) => !matches!(self[*id].kind, Kind::Behind(_)),
             Home::Variable(_) | Home::Nowhere => true,
         })
+    }
+
+    pub fn pointer_to(&self, cell: Cell) -> Value {
+        match self.slots[cell.0].home {
+            Home::Memory(address) => Value::Address(address),
+            _ => Value::Pointer(cell),
+        }
     }
 
     pub fn is_local_object(&self, id: ObjectId) -> bool {
@@ -402,7 +444,7 @@ impl<'a> Heap<'a> {
                 Home::Variable(name) | Home::Outside(name) => label.insert_str(0, name),
                 Home::Part(_, Key::Field(name)) => label.insert_str(0, &format!(".{name}")),
                 Home::Part(_, Key::Item(Value::Int(at))) => label.insert_str(0, &format!("[{at}]")),
-                Home::Part(..) | Home::Nowhere => break,
+                Home::Part(..) | Home::Memory(_) | Home::Nowhere => break,
             }
         }
         let label = label.trim_start_matches('.');

@@ -38,6 +38,9 @@ impl<'a> Machine<'a> {
     pub async fn own(&mut self, operand: Operand) -> Flow<Value> {
         match (operand.value.object(), operand.cell) {
             (Some(id), Some(cell)) if !self.program.is_python => self.copy(id, cell).await,
+            (None, Some(_)) if operand.value.is_unknown() && !self.program.is_python => {
+                Ok(self.heap.copy_of_unknown(operand.value))
+            }
             _ => {
                 self.adopt(&operand);
                 Ok(operand.value)
@@ -141,7 +144,8 @@ impl<'a> Machine<'a> {
     }
 
     pub async fn assign(&mut self, place: Operand, value: Operand, at: Position) -> Flow<()> {
-        let Some(cell) = place.cell else {
+        let is_kept = |cell: &Cell| matches!(self.heap.pointer_to(*cell), Value::Pointer(_));
+        let Some(cell) = place.cell.filter(is_kept) else {
             self.excuse(&value.value);
             return Ok(());
         };
@@ -172,6 +176,10 @@ impl<'a> Machine<'a> {
                 }
                 _ => self.decayed(&value.value),
             },
+            // An array cannot be copied, so what takes it is a pointer.
+            _ if value.cell.is_some_and(|it| self.heap.layout(it).is_array) => {
+                self.decayed(&value.value)
+            }
             _ => self.own(value).await?,
         };
         self.heap.set(cell, new);

@@ -57,7 +57,7 @@ impl<'a> Heap<'a> {
     pub fn rounds(&mut self, of: &Value) -> i64 {
         let seen = of.object().and_then(|id| self.list(id)).map_or(0, |list| list.items.len());
         let length = self.length(of);
-        self.guesses.count(&length, if seen > 0 { seen as i64 } else { ROUNDS })
+        self.guesses.count(&length, if seen > 0 { seen as i64 } else { ROUNDS }).max(0)
     }
 
     fn grow(&mut self, id: ObjectId, count: usize) {
@@ -88,7 +88,7 @@ impl<'a> Heap<'a> {
 
     /// The cells of a list, as far as it is followed.
     pub fn items(&mut self, id: ObjectId) -> Vec<Cell> {
-        let count = self.rounds(&Value::Object(id)).clamp(0, MOST_ITEMS as i64) as usize;
+        let count = self.rounds(&Value::Object(id)).min(MOST_ITEMS as i64) as usize;
         self.grow(id, count);
         self.effort += count;
         self.list(id).map(|list| list.items[..count].to_vec()).unwrap_or_default()

@@ -4,7 +4,7 @@ use super::choices::Wish;
 use super::guesses::ROUNDS;
 use super::heap::{Key, Kind, Value};
 use super::threads::{Patience, Wait};
-use super::{Flow, Jump, Machine, Operand};
+use super::{Flow, Jump, Machine, Operand, Round};
 use crate::source::syntax::{ForEach, Form, Loop, Operator, Statement};
 use crate::source::texts::Position;
 
@@ -90,10 +90,10 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs a body. Returns false after `break`.
-    async fn round(&mut self, body: &'a [Statement], endless: Option<u32>) -> Flow<bool> {
-        let outer = std::mem::replace(&mut self.frame.endless_round, endless);
+    async fn round(&mut self, body: &'a [Statement], round: Round) -> Flow<bool> {
+        let outer = std::mem::replace(&mut self.frame.round, round);
         let result = self.block(body).await;
-        self.frame.endless_round = outer;
+        self.frame.round = outer;
         match result {
             Ok(()) | Err(Jump::Continue) => Ok(true),
             Err(Jump::Break) => Ok(false),
@@ -103,7 +103,7 @@ impl<'a> Machine<'a> {
 
     pub(super) async fn run_loop(&mut self, it: &'a Loop) -> Flow<()> {
         if !it.tests_first && matches!(it.condition.form, Form::Int(0) | Form::Bool(false)) {
-            return self.round(&it.body, self.frame.endless_round).await.map(drop);
+            return self.round(&it.body, self.frame.round).await.map(drop);
         }
         let counter = it.step.as_ref().and_then(|step| match &step.form {
             Form::PostStep(counter, _) | Form::Assign(counter, ..) => {
@@ -123,11 +123,11 @@ impl<'a> Machine<'a> {
         let most_rounds = if is_endless { MOST_ENDLESS_ROUNDS } else { MOST_ROUNDS };
         let mut progress = self.progress(it.at, most_rounds, it.step.is_none());
         for round in 0.. {
-            let wish = Wish::Round(i64::from(round) < ROUNDS);
+            let wish = Wish::Round(round < ROUNDS);
             if (it.tests_first || round > 0) && !self.decide(&it.condition, wish).await? {
                 break;
             }
-            if !self.round(&it.body, is_endless.then_some(round)).await? {
+            if !self.round(&it.body, Round { number: round, is_endless }).await? {
                 return Ok(());
             }
             if let Some(step) = &it.step {
@@ -160,7 +160,7 @@ impl<'a> Machine<'a> {
             let item = self.nth(&items, index);
             let locals = self.frame.locals.len();
             self.bind(&it.target, item).await?;
-            let result = self.round(&it.body, None).await;
+            let result = self.round(&it.body, Round { number: index, is_endless: false }).await;
             if !self.leave_scope(locals, result).await? {
                 return Ok(());
             }

@@ -104,10 +104,18 @@ pub struct Frame<'a> {
     /// In the body of a Python class, how many locals belong to the code around it.
     outer_locals: Option<usize>,
     consumer: Option<Consumer<'a>>,
-    /// Of the innermost loop, if only a jump can end it.
-    endless_round: Option<u32>,
+    round: Round,
     /// The counters of the open `for` loops.
     counters: Vec<Cell>,
+}
+
+/// Of the innermost loop.
+#[derive(Clone, Copy, Default)]
+struct Round {
+    /// From 0.
+    number: i64,
+    /// Only a jump can end the loop.
+    is_endless: bool,
 }
 
 /// What a generator's `yield` runs.
@@ -235,7 +243,9 @@ impl<'a> Machine<'a> {
             if let (None, Some((function, at))) = (&frame.chain, named.zip(frame.called_at)) {
                 let owner = function.owner.as_ref().filter(|_| self.program.is_method(function));
                 let name = &function.name;
-                let function = owner.map_or(name.to_string(), |owner| format!("{owner}::{name}"));
+                let separator = if self.program.is_python { "." } else { "::" };
+                let function =
+                    owner.map_or(name.to_string(), |owner| format!("{owner}{separator}{name}"));
                 let caller = Caller { function, place: self.program.texts.place(at) };
                 frame.chain = Some(Rc::new(Chain { caller, outer: outer.take() }));
             }

@@ -182,7 +182,10 @@ impl<'a> Machine<'a> {
                 let length = self.heap.length(&operand.value);
                 return self.operate(Operator::Multiply, &size, &length);
             }
-            None => operand.cell.and_then(|cell| self.heap.layout(cell).size),
+            None => operand.cell.and_then(|cell| match self.heap.pointer_to(cell) {
+                Value::Address(address) => address.stride,
+                _ => self.heap.layout(cell).size,
+            }),
         };
         size.map_or_else(|| self.heap.unknown(), |size| Value::Int(size.into()))
     }

@@ -58,14 +58,13 @@ impl<'a> Machine<'a> {
 
     fn slice(&mut self, list: &Value, bounds: &[Value; 2]) -> Option<Value> {
         self.heap.list(list.object()?)?;
-        let length = self.heap.length(list).int().filter(|&length| length < MOST_ITEMS as i64)?;
+        let length = self
+            .heap
+            .length(list)
+            .int()
+            .filter(|length| (0..MOST_ITEMS as i64).contains(length))?;
         let place = |bound: &Value| {
-            Some(
-                bound
-                    .int()
-                    .map(|at| if at < 0 { at + length } else { at })?
-                    .clamp(0, length.max(0)),
-            )
+            Some(bound.int().map(|at| if at < 0 { at + length } else { at })?.clamp(0, length))
         };
         let items: Vec<_> =
             (place(&bounds[0])?..place(&bounds[1])?).map(|at| self.nth(list, at).value).collect();

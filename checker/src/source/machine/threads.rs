@@ -14,7 +14,8 @@ use crate::sources::Chain;
 use crate::vendor::Vendor;
 
 pub const MAIN: u64 = 1;
-const MOST_THREADS: usize = 64;
+const MOST_LIVE_THREADS: usize = 64;
+const MOST_THREADS: u64 = 1000;
 
 #[derive(Default)]
 pub struct Threads {
@@ -200,7 +201,8 @@ impl Machine<'_> {
         at: Position,
         serves: Option<Value>,
     ) -> Option<u64> {
-        if self.world.threads.live.len() >= MOST_THREADS {
+        let Threads { live, started, .. } = &self.world.threads;
+        if live.len() >= MOST_LIVE_THREADS || *started >= MOST_THREADS {
             self.world.notes.threads_skipped += 1;
             for (function, arguments) in jobs {
                 self.hand_over(&function);

@@ -24,6 +24,7 @@ pub struct Typed<'a> {
 pub struct Layout {
     pub size: Option<u8>,
     pub is_const: bool,
+    pub is_array: bool,
     conversion: Conversion,
 }
 
@@ -84,7 +85,7 @@ impl<'a> Typed<'a> {
     pub fn layout(self) -> Layout {
         use Conversion::*;
         let (size, conversion) = match self.name() {
-            _ if !self.lengths.is_empty() => return Layout::default(),
+            _ if !self.lengths.is_empty() => return Layout { is_array: true, ..Layout::default() },
             "void" if self.pointers == 1 => (POINTER_BYTES, Pointer(Some(1))),
             _ if self.pointers > 1 => (POINTER_BYTES, Pointer(Some(POINTER_BYTES))),
             _ if self.pointers == 1 => (POINTER_BYTES, Pointer(self.inner().layout().size)),
@@ -107,7 +108,8 @@ impl<'a> Typed<'a> {
                 _ => return Layout { is_const: self.is_const, ..Layout::default() },
             },
         };
-        Layout { size: Some(size), is_const: self.is_const && self.pointers == 0, conversion }
+        let is_const = self.is_const && self.pointers == 0;
+        Layout { size: Some(size), is_const, is_array: false, conversion }
     }
 }
 

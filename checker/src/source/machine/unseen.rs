@@ -17,6 +17,7 @@ const ONLY_REPORTS: [&str; 12] = [
 const SETS_UP: [&str; 10] = [
     "init", "setup", "set_up", "context", "ctx", "device", "resource", "prepare", "create", "alloc",
 ];
+const QUESTIONS: [&str; 7] = ["is", "has", "use", "uses", "should", "need", "getenv"];
 const WAITS: [&str; 7] = ["sync", "wait", "finish", "flush", "drain", "barrier", "join"];
 const CAPTURES: [&str; 7] = ["capture", "graph", "group", "grp", "update", "begin", "record"];
 
@@ -78,7 +79,16 @@ impl<'a> Machine<'a> {
         if waits || self.world.acl.handed != handed {
             self.world.notes.unseen.count(name, 1);
         }
-        result
+        // `UseDevice()` must answer alike where memory is allocated and where it is freed.
+        let is_question = words(name)
+            .iter()
+            .find(|word| !word.is_empty())
+            .is_some_and(|word| QUESTIONS.contains(&&**word));
+        if is_question && (!arguments.is_empty() || self.frame.round.number == 0) {
+            self.same_answer(name, arguments).into()
+        } else {
+            result
+        }
     }
 
     pub(super) fn call_unseen_method(

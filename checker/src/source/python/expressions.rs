@@ -38,7 +38,7 @@ impl Lowering<'_> {
             }
         }
         let target = self.expression(node);
-        names(&target, &mut |name| _ = self.scope.assigned.insert(name.into()));
+        names(&target, &mut |name| self.note_assigned(name));
         target
     }
 
@@ -163,7 +163,7 @@ impl Lowering<'_> {
         let callee = self.expression_in(node, "function");
         let path = field(node, "function").map_or("", |function| self.text(function));
         if path.split('.').next().is_some_and(|root| self.vendor_names.contains(root)) {
-            self.scope.mentions.has_vendor_call = true;
+            (self.scope.mentions.has_vendor_call, self.program.has_vendor_call) = (true, true);
             self.program.has_init |= matches!(path.split_once('.'), Some((_, "init")) | None);
         }
         self.understood.insert(node.start_byte());

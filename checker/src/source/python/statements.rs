@@ -1,6 +1,6 @@
 //! Statements, imports and definitions.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use tree_sitter::Node;
 
@@ -32,7 +32,8 @@ pub struct Lowering<'a> {
 /// The function, class body or module that is being read.
 #[derive(Default)]
 pub struct Scope {
-    pub assigned: BTreeSet<Name>,
+    /// In order, which is also that of their release.
+    assigned: Vec<Name>,
     /// Declared `global` or `nonlocal`.
     outer: Vec<Name>,
     annotated: Vec<Name>,
@@ -59,9 +60,8 @@ pub(super) fn read(program: &mut Program, file: FileId, source: &Rewritten) -> O
         Lowering { program, source, scope, vendor_names, understood, wanted, definitions, depth };
     let statements = lowering.block(Some(tree.root_node()));
     lowering.note_unparsed(tree.root_node());
-    let Lowering { scope, definitions, wanted, .. } = lowering;
-    let mentions = scope.mentions;
-    program.units.push(Unit { file, statements, mentions, is_snippet: false, definitions });
+    let Lowering { definitions, wanted, .. } = lowering;
+    program.units.push(Unit { file, statements, is_snippet: false, definitions });
     Some(wanted)
 }
 
@@ -177,9 +177,13 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn assignment(&mut self, name: &str, value: Expression) -> Statement {
-        self.scope.assigned.insert(name.into());
+        self.note_assigned(name);
         let (at, target) = (value.at, Expression::new(value.at, Form::Name(name.into())));
         Statement::Evaluate(Expression::new(at, Form::Assign(target.into(), None, value.into())))
+    }
+
+    pub fn note_assigned(&mut self, name: &str) {
+        self.scope.assigned.push(name.into());
     }
 
     pub fn annotate(&mut self, name: &str) {
@@ -310,11 +314,12 @@ impl<'a> Lowering<'a> {
             });
             return Expression::new(at, Form::Class(ScriptClass { bases, body, annotated }.into()));
         }
-        let function = self.function(name.clone(), at, field(node, "parameters"), |this| {
+        let mut function = self.function(name.clone(), at, field(node, "parameters"), |this| {
             this.block(field(node, "body"))
         });
         if !matches!(holder, Holder::Function) {
             let class = if let Holder::Class(class) = holder { Some(class) } else { None };
+            function.owner.clone_from(&class);
             self.definitions.push(Definition {
                 class,
                 name,
@@ -344,7 +349,8 @@ impl<'a> Lowering<'a> {
         }
         let is_parameter = |name: &Name| parameters.iter().any(|it| it.name == *name);
         let locals = assigned.into_iter().filter(|it| !shared.contains(it) && !is_parameter(it));
-        let locals = locals.collect();
+        let mut seen = HashSet::new();
+        let locals = locals.filter(|name| seen.insert(name.clone())).collect();
         Function {
             name,
             at,
