@@ -12,7 +12,7 @@ use aclguard_hal::AclCode;
 pub struct Place {
     /// `None` for the input itself.
     pub file: Option<Arc<str>>,
-    /// From 1.
+    /// From 1; 0 in a binary with no debug information.
     pub line: usize,
     /// The line, or nothing if it cannot be shown.
     pub text: String,
@@ -24,6 +24,12 @@ impl Place {
     /// The name of its file, given that of the input.
     pub fn file_or<'a>(&'a self, input: &'a str) -> &'a str {
         self.file.as_deref().unwrap_or(input)
+    }
+
+    /// Such as `main.c:12`.
+    pub fn file_and_line(&self, input: &str) -> String {
+        let file = self.file_or(input);
+        if self.line == 0 { file.to_owned() } else { format!("{file}:{}", self.line) }
     }
 
     /// In characters, from 1.
@@ -62,6 +68,10 @@ pub struct Diagnostic {
     pub related: Vec<(Place, String)>,
     /// The calls that led to `place`, innermost first.
     pub callers: Vec<Caller>,
+    /// In a running program: the function that made the call, if it has a name.
+    pub function: Option<String>,
+    /// In a running program: how often the same calls drew it, once that is known.
+    pub count: Option<u64>,
 }
 
 impl Diagnostic {

@@ -17,6 +17,7 @@ mod lines;
 mod model;
 mod options;
 mod program;
+pub mod recording;
 pub mod render;
 #[cfg(feature = "source")]
 pub mod source;

@@ -20,6 +20,8 @@ pub struct Lines<'a> {
     number: usize,
     after_carriage_return: bool,
     longest: usize,
+    /// A last line with no ending is taken to be cut off, and is not given out.
+    pub drops_unended_line: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -32,6 +34,7 @@ impl<'a> Lines<'a> {
             number: 0,
             after_carriage_return: false,
             longest: LONGEST_LINE,
+            drops_unended_line: false,
         })
     }
 
@@ -55,7 +58,7 @@ impl<'a> Lines<'a> {
             };
             if available.is_empty() {
                 self.bytes.pop_if(|byte| *byte == END_OF_FILE_MARK);
-                return Ok(!self.bytes.is_empty());
+                return Ok(!self.bytes.is_empty() && !self.drops_unended_line);
             }
             if std::mem::take(&mut self.after_carriage_return) && available[0] == b'\n' {
                 self.input.consume(1);

@@ -1,7 +1,7 @@
 //! What is known of a model file, in the validator's terms.
 
 use aclguard_core::Chip;
-use aclguard_core::internal::{Damage, Fact, GearKind, ModelContents, ModelFile};
+use aclguard_core::internal::{Damage, Digest, Fact, GearKind, ModelContents, ModelFile};
 use aclguard_hal::Side;
 use aclguard_model_file::{self as om, Description, ErrorKind};
 
@@ -15,24 +15,50 @@ pub struct Sizes {
     /// The two that `aclmdlQuerySize` gives.
     pub work: u64,
     pub weights: u64,
-    least_work: u64,
+    pub least_work: u64,
 }
 
-impl Model {
+/// A model as a `//@ model` line can describe it.
+pub struct Outline {
+    pub inputs: Vec<Io>,
+    pub outputs: Vec<Io>,
+    pub sizes: Sizes,
+    pub chip: Option<Chip>,
+    pub gears: Option<(GearKind, Vec<Vec<u64>>)>,
+    /// The dimensions that `aclmdlSetInputDynamicDims` takes.
+    pub gear_dims: Vec<i64>,
+    pub is_dynamic: bool,
+    pub operators: Option<u64>,
+}
+
+pub struct Io {
+    pub name: Option<String>,
+    pub size: u64,
+    pub ranges: Vec<(i64, i64)>,
+}
+
+impl Outline {
     /// A static model of which only sizes are known. Its inputs and outputs count towards `work`.
     pub fn sized(inputs: &[u64], outputs: &[u64], work: u64, weights: u64) -> Self {
-        let tensors = |side, sizes: &[u64]| -> Vec<_> {
-            sizes.iter().map(|&size| Fact::Tensor { side, size, name: None }).collect()
+        let tensors = |sizes: &[u64]| {
+            sizes.iter().map(|&size| Io { name: None, size, ranges: Vec::new() }).collect()
         };
         let least_work =
             inputs.iter().chain(outputs).fold(work, |rest, &io| rest.saturating_sub(io));
-        Self::Readable {
-            facts: [tensors(Side::Input, inputs), tensors(Side::Output, outputs)].concat(),
+        Self {
+            inputs: tensors(inputs),
+            outputs: tensors(outputs),
             sizes: Sizes { work, weights, least_work },
             chip: None,
+            gears: None,
+            gear_dims: Vec::new(),
+            is_dynamic: false,
+            operators: None,
         }
     }
+}
 
+impl Model {
     pub fn file(&self) -> ModelFile<'_> {
         match *self {
             Self::Readable { ref facts, sizes: Sizes { least_work, weights, .. }, chip } => {
@@ -47,36 +73,68 @@ impl Model {
     }
 }
 
-impl From<Description> for Model {
+impl From<Description> for Outline {
     fn from(model: Description) -> Self {
-        let mut facts = Vec::new();
-        for input in &model.inputs {
-            facts.push(Fact::tensor(Side::Input, input.name.as_bytes(), input.size));
-            facts.extend(input.ranges.iter().map(|&(least, most)| Fact::Range { least, most }));
-        }
-        for output in &model.outputs {
-            facts.push(Fact::tensor(Side::Output, output.name.as_bytes(), output.size));
-        }
-        if let Some(gears) = &model.gears {
+        let tensors = |tensors: &[om::Tensor]| {
+            let io = |tensor: &om::Tensor| Io {
+                name: Some(tensor.name.clone()),
+                size: tensor.size,
+                ranges: tensor.ranges.clone(),
+            };
+            tensors.iter().map(io).collect()
+        };
+        let gears = model.gears.as_ref().map(|gears| {
             let kind = match gears.kind {
                 om::GearKind::Batch => GearKind::Batch,
                 om::GearKind::Resolution => GearKind::Resolution,
                 om::GearKind::Dims => GearKind::Dims,
             };
-            facts.extend(
-                gears.list.iter().map(|gear| Fact::gear(kind, gear.values.iter().copied())),
-            );
-            let named = gears.input_order.iter().filter_map(|&input| model.inputs.get(input));
-            facts.extend(named.flat_map(|input| &input.shape).map(|&size| Fact::GearDim(size)));
+            (kind, gears.list.iter().map(|gear| gear.values.clone()).collect())
+        });
+        let order = model.gears.iter().flat_map(|gears| &gears.input_order);
+        let named = order.filter_map(|&input| model.inputs.get(input));
+        Self {
+            inputs: tensors(&model.inputs),
+            outputs: tensors(&model.outputs),
+            sizes: Sizes {
+                work: model.work_size,
+                weights: model.weight_size,
+                least_work: model.least_work_size(),
+            },
+            chip: model.chip.as_deref().and_then(Chip::named),
+            gears,
+            gear_dims: named.flat_map(|input| input.shape.iter().copied()).collect(),
+            is_dynamic: model.is_dynamic,
+            operators: Some(model.operators.len() as u64),
         }
-        facts.extend(model.is_dynamic.then_some(Fact::Dynamic));
-        facts.push(Fact::Operators(model.operators.len() as u64));
-        let sizes = Sizes {
-            work: model.work_size,
-            weights: model.weight_size,
-            least_work: model.least_work_size(),
+    }
+}
+
+impl From<Outline> for Model {
+    fn from(model: Outline) -> Self {
+        let tensor = |side, io: &Io| {
+            let name = io.name.as_ref().map(|name| Digest::of_name(name.as_bytes()));
+            Fact::Tensor { side, size: io.size, name }
         };
-        Self::Readable { facts, sizes, chip: model.chip.as_deref().and_then(Chip::named) }
+        let mut facts = Vec::new();
+        for input in &model.inputs {
+            facts.push(tensor(Side::Input, input));
+            facts.extend(input.ranges.iter().map(|&(least, most)| Fact::Range { least, most }));
+        }
+        facts.extend(model.outputs.iter().map(|output| tensor(Side::Output, output)));
+        if let Some((kind, gears)) = model.gears {
+            facts.extend(gears.into_iter().map(|gear| Fact::gear(kind, gear)));
+        }
+        facts.extend(model.gear_dims.into_iter().map(Fact::GearDim));
+        facts.extend(model.is_dynamic.then_some(Fact::Dynamic));
+        facts.extend(model.operators.map(Fact::Operators));
+        Self::Readable { facts, sizes: model.sizes, chip: model.chip }
+    }
+}
+
+impl From<Description> for Model {
+    fn from(model: Description) -> Self {
+        Outline::from(model).into()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Plays calls through the validator as the vendor's runtime would answer them, with made-up handles.
 
+mod overlap;
+
 use std::collections::BTreeMap;
 
 use aclguard_core::internal::{
@@ -8,6 +10,8 @@ use aclguard_core::internal::{
 use aclguard_core::{Finding, Full, Rule, Severity, Site};
 use aclguard_hal::AclCode;
 
+use self::overlap::Begun;
+pub use self::overlap::Half;
 use crate::sources::{Source, Sources, Trust};
 use crate::timeline::{Played, Recording};
 use crate::{Diagnostic, Options, Place, Summary};
@@ -54,6 +58,8 @@ pub struct Program<'a> {
     emit: &'a mut dyn FnMut(Diagnostic),
     sources: Sources,
     open: BTreeMap<u64, OpenCall>,
+    /// The calls of a trace whose return is yet to come, oldest first.
+    begun: Vec<Begun>,
     next_address: u64,
     findings: Vec<Finding>,
     /// What the current token has drawn, so that a repeated call draws each finding once.
@@ -77,6 +83,7 @@ impl<'a> Program<'a> {
             emit,
             sources,
             open,
+            begun: Vec::new(),
             next_address: FIRST_ADDRESS,
             findings: Vec::new(),
             drawn: Vec::new(),
@@ -103,7 +110,7 @@ impl<'a> Program<'a> {
     pub fn enter(&mut self, token: usize, source: Source) {
         self.sources.forget_unused(
             &self.validator,
-            self.open.values().map(|call| call.token),
+            self.open.values().map(|call| call.token).chain(self.begun.iter().map(Begun::token)),
             self.options.forget_eagerly,
         );
         self.token = token;
@@ -152,6 +159,7 @@ impl<'a> Program<'a> {
 
     /// The end of the file: whoever still waits, waits for ever.
     pub fn end(&mut self) {
+        self.end_begun_calls();
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_values().collect();
         open.sort_by_key(|call| call.token);
         // Ending one wait releases its streams, so all are judged before any is ended.
@@ -218,7 +226,7 @@ impl<'a> Program<'a> {
     }
 
     fn make_up_address(&mut self, call: &Call<'_>) -> u64 {
-        let room = if let Call::Allocate { size, .. } = call {
+        let room = if let Call::Allocate { size, .. } | Call::Reserve(size) = call {
             size.unwrap_or(1 << 32).saturating_add(GAP)
         } else if let Call::Wrapper(WrapperCall::GetAddress(_)) = call {
             // It may be that of an output which a run allocated.

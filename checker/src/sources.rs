@@ -129,6 +129,8 @@ impl Sources {
                 .map(|chain| chain.caller.clone())
                 .collect(),
             place: place.clone(),
+            function: None,
+            count: None,
         }
     }
 }

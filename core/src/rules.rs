@@ -152,6 +152,7 @@ rules! {
     "Ordering" {
         RaceStreams = "race-streams", Error, [];
         RaceHost = "race-host", Error, [];
+        UploadSourceChanged = "upload-source-changed", Error, [];
         FreeInFlight = "free-in-flight", Error, [];
         WaitDeadlock = "wait-deadlock", Error, [507046, 507047];
     }

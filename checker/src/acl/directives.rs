@@ -4,7 +4,8 @@ use aclguard_core::Chip;
 use aclguard_core::internal::KernelKind;
 use aclguard_hal::RunMode;
 
-use super::syntax::{self, Expression};
+use super::models;
+use super::syntax::{self, Expression, RecordedResult};
 use super::tokens::{Cursor, Mistake, Parsed};
 use crate::model::Model;
 use crate::options::BadName;
@@ -14,7 +15,7 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 19] = [
     "aclguard",
     "soc",
     "devices",
@@ -26,6 +27,14 @@ const NAMES: [&str; 11] = [
     "kernel",
     "callback-enter",
     "callback-exit",
+    "file",
+    "reads",
+    "writes",
+    "changed",
+    "trace",
+    "site",
+    "return",
+    "stalled",
 ];
 
 pub enum Directive<'a> {
@@ -42,6 +51,13 @@ pub enum Directive<'a> {
     Kernel(KernelKind),
     EnterCallback(Expression<'a>),
     ExitCallback,
+    File { name: String, text: String },
+    Operand { pointer: Expression<'a>, size: u64, write: bool },
+    Changed(Expression<'a>),
+    Trace,
+    Site { file: String, line: usize },
+    Return(RecordedResult<'a>),
+    Stalled,
 }
 
 pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
@@ -60,7 +76,7 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
         }
         "run-mode" => Directive::RunMode(named(cursor, "`host` or `device`", parse_run_mode)?),
         "thread" => Directive::Thread(cursor.integer("a thread's number", 0..=i64::MAX)? as u64),
-        "model" => model(cursor)?,
+        "model" => Directive::Model(cursor.string()?, models::parse(cursor)?),
         "absent" => Directive::Absent(cursor.string()?),
         "repeat" => {
             Directive::Repeat(cursor.integer("the number of repeats", 1..=MOST_REPEATS)? as u32)
@@ -68,6 +84,20 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
         "kernel" => Directive::Kernel(named(cursor, "a kind of kernel", parse_kernel_kind)?),
         "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, 0)?),
         "callback-exit" => Directive::ExitCallback,
+        "file" => Directive::File { name: cursor.string()?, text: cursor.string()? },
+        "reads" | "writes" => {
+            let pointer = syntax::expression(cursor, 0)?;
+            cursor.expect(",", "`,` and a size")?;
+            Directive::Operand { pointer, size: models::size(cursor)?, write: name == "writes" }
+        }
+        "changed" => Directive::Changed(syntax::expression(cursor, 0)?),
+        "trace" => Directive::Trace,
+        "site" => Directive::Site {
+            file: cursor.string()?,
+            line: cursor.integer("a line number", 0..=u32::MAX.into())? as usize,
+        },
+        "return" => Directive::Return(syntax::recorded_result(cursor)?),
+        "stalled" => Directive::Stalled,
         _ => {
             let help = did_you_mean(name, NAMES)
                 .unwrap_or_else(|| format!("the directives are {}", NAMES.join(", ")));
@@ -89,41 +119,19 @@ fn parse_kernel_kind(name: &str) -> Result<KernelKind, BadName> {
         "vector" => Ok(KernelKind::Vector),
         "mixed" => Ok(KernelKind::Mixed),
         "cpu" => Ok(KernelKind::Cpu),
+        "opaque" => Ok(KernelKind::Opaque),
         _ => Err(BadName {
             message: format!("unknown kind of kernel {}", quoted(name)),
-            help: "the kinds are cube, vector, mixed and cpu".to_owned(),
+            help: "the kinds are cube, vector, mixed, cpu and opaque".to_owned(),
         }),
     }
 }
 
-fn named<T>(
+pub fn named<T>(
     cursor: &mut Cursor<'_>,
     expected: &str,
     parse: fn(&str) -> Result<T, BadName>,
 ) -> Parsed<T> {
     let (name, span) = cursor.word(expected)?;
     parse(name).map_err(|BadName { message, help }| Mistake::new(span, message).with_help(help))
-}
-
-fn model<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
-    let size =
-        |cursor: &mut Cursor<'_>| Ok(cursor.integer("a size in bytes", 0..=i64::MAX)? as u64);
-    let name = cursor.string()?;
-    let mut list = |name: &str| -> Parsed<Vec<u64>> {
-        cursor.expect(name, &format!("`{name}`"))?;
-        cursor.expect("{", "`{`")?;
-        let mut sizes = Vec::new();
-        while !cursor.eat("}") {
-            if !sizes.is_empty() {
-                cursor.expect(",", "`,` or `}`")?;
-            }
-            sizes.push(size(cursor)?);
-        }
-        Ok(sizes)
-    };
-    let (inputs, outputs) = (list("inputs")?, list("outputs")?);
-    let mut field =
-        |name: &str| cursor.expect(name, &format!("`{name}`")).and_then(|()| size(cursor));
-    let (work, weights) = (field("work")?, field("weights")?);
-    Ok(Directive::Model(name, Model::sized(&inputs, &outputs, work, weights)))
 }

@@ -2,27 +2,31 @@
 
 mod calls;
 mod directives;
+pub(crate) mod models;
 mod syntax;
 mod tokens;
+mod trace;
 mod values;
 
 use std::io::Read;
 use std::ops::Range;
 
-use aclguard_core::internal::{Call, KernelKind, Lent, Validator};
+use aclguard_core::internal::{Call, KernelKind, Lent, Operand, Pointer, Validator};
 
 use self::calls::Prepared;
 use self::directives::Directive;
 use self::syntax::{Action, Line, Statement};
 use self::tokens::{Cursor, Mistake, Parsed};
+use self::trace::Trace;
 use self::values::Names;
 use crate::lines::Lines;
-use crate::program::{Program, Recorded};
+use crate::program::{Half, Program, Recorded};
 use crate::vendor::{self, Value, Vendor};
 use crate::{Diagnostic, Files, InputError, Options, Place, Report};
 
 const DEFAULT_DEVICES: u32 = 2;
 const MOST_INPUT_ERRORS: usize = 10;
+const MOST_OPERANDS: usize = 1024;
 
 /// Checks one program, and hands `emit` each finding as it is made.
 pub fn check(
@@ -48,6 +52,8 @@ pub fn check_on<'a>(
         vendor: Vendor::new(program, settings, files),
         names: Names::default(),
         kernel: None,
+        operands: Vec::new(),
+        trace: Trace::default(),
         options,
         has_begun: false,
         repeat: None,
@@ -72,6 +78,9 @@ struct Reader<'a> {
     repeat: Option<u32>,
     /// The same for a `//@ kernel`.
     kernel: Option<KernelKind>,
+    /// And for `//@ reads` and `//@ writes`.
+    operands: Vec<Operand>,
+    trace: Trace,
     /// After the first, lines are still parsed but no longer played.
     errors: Vec<InputError>,
 }
@@ -115,6 +124,7 @@ impl Reader<'_> {
                     return Ok(());
                 }
             }
+            lines.drops_unended_line = self.trace.is_declared;
         }
         comment_since.map_or(Ok(()), |line| {
             Err(input_error(
@@ -138,7 +148,34 @@ impl Reader<'_> {
         let mut settings = self.vendor.settings;
         match directive {
             Directive::Version | Directive::NewerVersion(_) => {}
-            Directive::Model(name, model) => self.vendor.describe_model(&name, model),
+            Directive::Model(name, model) => {
+                self.note_present(&name);
+                self.vendor.describe_model(&name, model);
+            }
+            Directive::File { name, text } => {
+                self.note_present(&name);
+                self.vendor.texts.insert(name, text);
+            }
+            Directive::Operand { pointer, size, write } => {
+                if self.operands.len() == MOST_OPERANDS {
+                    let message = format!("a call has more than {MOST_OPERANDS} operands");
+                    return Err(Mistake::new(span, message));
+                }
+                let pointer = self.names.evaluate(&pointer)?.arg().pointer();
+                self.operands.extend(pointer.map(|pointer| Operand { pointer, size: Some(size), write }));
+            }
+            Directive::Changed(pointer) => {
+                let pointer = self.names.evaluate(&pointer)?.arg().pointer();
+                let call = Call::SourceChanged(pointer.unwrap_or(Pointer::Unknown));
+                return self.play_directive(&call, line, text, span);
+            }
+            Directive::Trace => {
+                self.trace.is_declared = true;
+                settings.chip = self.options.chip;
+            }
+            Directive::Site { file, line } => self.trace.set_site(file, line),
+            Directive::Return(result) => return self.return_from_call(result, span),
+            Directive::Stalled => return self.stall(span),
             Directive::Chip(chip) => settings.chip = self.options.chip.or(Some(chip)),
             Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
             Directive::Devices(count) => settings.devices = count,
@@ -177,10 +214,9 @@ impl Reader<'_> {
         span: Range<usize>,
     ) -> Parsed<()> {
         if self.errors.is_empty() {
-            self.vendor.program.enter_line(
-                Place { file: None, line, text: text.to_owned(), span: span.clone() },
-                None,
-            );
+            let place = Place { file: None, line, text: text.to_owned(), span: span.clone() };
+            let function = matches!(call, Call::SourceChanged(_)).then_some("aclrtMemcpyAsync");
+            self.enter_line(place, None, function);
             self.vendor
                 .program
                 .play(self.vendor.thread, call, Recorded::default())
@@ -198,7 +234,12 @@ impl Reader<'_> {
                 let count = self.repeat.take().unwrap_or(1);
                 let Prepared { mut invocation, created } =
                     calls::prepare(syntax, target, &mut self.names)?;
-                self.has_begun = true;
+                self.has_begun |= !self.trace.is_declared || trace::needs_machine(syntax.name);
+                if syntax.is_open {
+                    self.open_call(text, count, syntax.name_span.clone())?;
+                    invocation.half = Some(Half::Call);
+                }
+                invocation.operands = std::mem::take(&mut self.operands);
                 if self.errors.is_empty() {
                     let place = Place {
                         file: None,
@@ -206,7 +247,7 @@ impl Reader<'_> {
                         text: text[..statement.end].to_owned(),
                         span: syntax.name_span.clone(),
                     };
-                    self.vendor.program.enter_line(place, created);
+                    self.enter_line(place, created, Some(syntax.name));
                     invocation.kernel = self.kernel.take();
                     for _ in 0..count {
                         value = self.vendor.call(&invocation, &mut self.names).map_err(|full| {

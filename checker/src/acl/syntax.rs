@@ -32,6 +32,8 @@ pub struct CallSyntax<'a> {
     pub name_span: Range<usize>,
     pub arguments: Vec<Expression<'a>>,
     pub result: Option<RecordedResult<'a>>,
+    /// `//= ?`: the result comes with a later `//@ return`.
+    pub is_open: bool,
 }
 
 /// `//= CODE name=value ...`
@@ -114,9 +116,11 @@ fn statement<'a>(cursor: &mut Cursor<'a>) -> Parsed<Statement<'a>> {
             .unexpected("the end of the line")
             .with_help("write one call per line".to_owned()));
     }
-    let result = trailing_marks(cursor)?;
+    let has_result = skip_to_result(cursor)?;
+    let is_open = has_result && cursor.eat("?");
+    let result = (has_result && !is_open).then(|| recorded_result(cursor)).transpose()?;
     if let Action::Call(call) = &mut action {
-        call.result = result;
+        (call.result, call.is_open) = (result, is_open);
     }
     Ok(Statement { target, action, end })
 }
@@ -127,7 +131,7 @@ fn call<'a>(
     name_span: Range<usize>,
 ) -> Parsed<CallSyntax<'a>> {
     cursor.expect("(", "`(`")?;
-    Ok(CallSyntax { name, name_span, arguments: list(cursor, ")", 0)?, result: None })
+    Ok(CallSyntax { name, name_span, arguments: list(cursor, ")", 0)?, result: None, is_open: false })
 }
 
 fn list<'a>(cursor: &mut Cursor<'a>, close: &str, depth: usize) -> Parsed<Vec<Expression<'a>>> {
@@ -224,7 +228,7 @@ fn atom<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Parsed<Expression<'a>> {
 }
 
 /// Finds `//=` among the comments after a statement. `//~` is for tests, and is a comment here.
-fn trailing_marks<'a>(cursor: &mut Cursor<'a>) -> Parsed<Option<RecordedResult<'a>>> {
+fn skip_to_result(cursor: &mut Cursor<'_>) -> Parsed<bool> {
     let start = cursor.start();
     if is_directive(cursor.rest()) {
         return Err(Mistake::new(start..start + 3, "a directive needs a line of its own"));
@@ -232,13 +236,13 @@ fn trailing_marks<'a>(cursor: &mut Cursor<'a>) -> Parsed<Option<RecordedResult<'
     while cursor.skip_to_comment() {
         cursor.eat("//");
         if cursor.next_char() == Some('=') && cursor.eat("=") && !cursor.rest().starts_with('=') {
-            return recorded_result(cursor).map(Some);
+            return Ok(true);
         }
     }
-    Ok(None)
+    Ok(false)
 }
 
-fn recorded_result<'a>(cursor: &mut Cursor<'a>) -> Parsed<RecordedResult<'a>> {
+pub fn recorded_result<'a>(cursor: &mut Cursor<'a>) -> Parsed<RecordedResult<'a>> {
     let code =
         AclCode(cursor.integer("a return code", i64::from(i32::MIN)..=i64::from(u32::MAX))? as i32);
     let mut outputs = Vec::new();

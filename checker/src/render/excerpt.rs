@@ -64,15 +64,11 @@ impl Excerpt<'_> {
             self.marks.iter().map(|(place, _)| place.line.to_string().len()).max().unwrap_or(1);
         let frame = |number: &str, sign: &str| paint(FRAME, &format!("{number:>gutter$} {sign}"));
         if let Some((main, _)) = self.marks.first() {
-            _ = write!(
-                out,
-                "\n{:gutter$}{} {}:{}:{}",
-                "",
-                paint(FRAME, "-->"),
-                printable(main.file_or(self.file)),
-                main.line,
-                main.column()
-            );
+            let place = printable(&main.file_and_line(self.file));
+            _ = write!(out, "\n{:gutter$}{} {place}", "", paint(FRAME, "-->"));
+            if main.line > 0 {
+                _ = write!(out, ":{}", main.column());
+            }
         }
         let mut marks: Vec<_> = self
             .marks

@@ -46,12 +46,18 @@ impl<W: Write> Renderer for Human<W> {
                 return Ok(());
             }
         }
-        let callers: Vec<_> = diagnostic
+        let function = diagnostic.function.iter().map(|function| format!("`{function}`"));
+        let callers = diagnostic
             .callers
             .iter()
             .map(|Caller { function, place }| {
-                format!("`{function}`, called at {}:{}", place.file_or(file), place.line)
-            })
+                format!("`{function}`, called at {}", place.file_and_line(file))
+            });
+        let callers: Vec<_> = function.chain(callers).collect();
+        let without_source: Vec<_> = related
+            .iter()
+            .filter(|(place, _)| place.file.is_some() && place.text.is_empty())
+            .map(|(place, note)| format!("{}: {note}", place.file_and_line(file)))
             .collect();
         let excerpt = Excerpt {
             heading: format!("{}[{rule}]", rule.severity()),
@@ -65,6 +71,7 @@ impl<W: Write> Renderer for Human<W> {
             footers: callers
                 .iter()
                 .map(|caller| ("in", caller.as_str()))
+                .chain(without_source.iter().map(|related| ("see", related.as_str())))
                 .chain(note.iter().map(|note| ("note", note.as_str())))
                 .chain([("help", help.as_str())])
                 .collect(),

@@ -20,6 +20,10 @@ struct Line<'a> {
     message: &'a str,
     help: &'a str,
     related: Vec<Related<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -43,6 +47,8 @@ impl<W: Write> Renderer for Json<W> {
             code: diagnostic.code.map(|code| code.0),
             message: &diagnostic.message,
             help: &diagnostic.help,
+            function: diagnostic.function.as_deref(),
+            count: diagnostic.count,
             related: diagnostic
                 .other_places()
                 .map(|(place, message)| Related {

@@ -48,7 +48,7 @@ fn message(text: &str) -> Value {
 fn location(file: &str, place: Option<&Place>) -> Value {
     let file = place.map_or(file, |place| place.file_or(file));
     let mut location = json!({ "physicalLocation": { "artifactLocation": { "uri": uri(file) } } });
-    if let Some(place) = place {
+    if let Some(place) = place.filter(|place| place.line > 0) {
         location["physicalLocation"]["region"] = json!({ "startLine": place.line, "startColumn": place.column(), "endColumn": place.end_column() });
     }
     location
@@ -71,7 +71,7 @@ impl<W: Write> Renderer for Sarif<W> {
             related
         });
         let note = diagnostic.note.as_ref().map_or(String::new(), |note| format!("\nnote: {note}"));
-        let result = json!({
+        let mut result = json!({
             "ruleId": diagnostic.rule.name(),
             "ruleIndex": Rule::ALL.iter().position(|rule| *rule == diagnostic.rule),
             "level": diagnostic.severity().to_string(),
@@ -80,6 +80,13 @@ impl<W: Write> Renderer for Sarif<W> {
             "relatedLocations": related.collect::<Vec<_>>(),
             "properties": { "code": diagnostic.code.map(|code| code.0) },
         });
+        if let Some(function) = &diagnostic.function {
+            result["locations"][0]["logicalLocations"] =
+                json!([{ "fullyQualifiedName": function, "kind": "function" }]);
+        }
+        if let Some(count) = diagnostic.count {
+            result["occurrenceCount"] = count.into();
+        }
         let separator = if std::mem::replace(&mut self.has_results, true) { "," } else { "" };
         write!(self.out, "{separator}\n{result}")
     }

@@ -134,6 +134,12 @@ problems! {
     at other.site => "{other}",
     help "order {earlier} before the record that releases {stream}";
 
+    SourceChanged { buffer: Object } => UploadSourceChanged, Unreliable,
+    "the CPU changed {buffer} while this upload from it was pending",
+    label "reads the bytes when its stream gets to it, not now",
+    at buffer.created => "allocated here",
+    help "wait for the upload before filling the buffer again, or take turns with two buffers";
+
     RaceHost { verb: Verb, task: TaskUse } => RaceHost, Unreliable,
     with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
     "the host {verb} {buffer} while {stream} may still be {doing} it",

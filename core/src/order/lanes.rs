@@ -172,6 +172,15 @@ impl Order<'_> {
         self.open_recordings > 0 && self.lanes[lane].blind
     }
 
+    /// The lane's last task, if its place in the order is certain.
+    pub fn last_task(&self, lane: LaneId) -> Option<Stamp> {
+        self.judges_now(lane).then(|| Stamp { lane, tick: self.lanes[lane].issued })
+    }
+
+    pub fn has_seen_complete(&self, task: Stamp) -> bool {
+        task.is_done(&self.lanes)
+    }
+
     /// The last task of a lane that is known to have unfinished work.
     pub fn unfinished(&self, lane: LaneId) -> Option<Site> {
         let lane = &self.lanes[lane];

@@ -64,6 +64,8 @@ pub enum KernelKind {
     Vector,
     Mixed,
     Cpu,
+    /// Any number of tasks, of any kind: what a real operator library queues.
+    Opaque,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -230,6 +232,8 @@ pub enum Call<'a> {
         pointer: Pointer,
         synchronize: bool,
     },
+    /// A range of virtual addresses. Whatever is mapped there is device memory.
+    Reserve(Option<u64>),
     /// `flags` is `None` for the first version of the call, which has none.
     Register {
         pointer: Pointer,
@@ -243,6 +247,8 @@ pub enum Call<'a> {
     Borrow(Operand),
     /// The host uses these bytes until the call is finished.
     Visit(Operand),
+    /// A watcher saw the bytes here change while an upload from them was pending.
+    SourceChanged(Pointer),
     Launch {
         stream: Handle,
         operands: &'a [Operand],

@@ -283,6 +283,12 @@ impl Decoder<'_> {
                 &[0],
                 Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false },
             )?,
+            aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory => {
+                self.giving(&[0], Call::Reserve(self.size(1)))?
+            }
+            aclrtReleaseMemAddress => {
+                Call::Free { family: Family::Device, pointer: self.pointer(0)?, synchronize: false }
+            }
             aclrtFree | aclrtFreeWithDevSync => Call::Free {
                 family: Family::Device,
                 pointer: self.pointer(0)?,

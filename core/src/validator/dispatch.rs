@@ -120,12 +120,14 @@ routes! {
 
     Call::Allocate { family, size, padded } => validator.allocate(check, family, size, padded),
     Call::Free { family, pointer, synchronize } => validator.free(check, family, pointer, synchronize),
+    Call::Reserve(size) => validator.reserve(check, size),
     Call::Register { pointer, size, flags } => validator.register(check, pointer, size, flags),
     Call::Unregister(pointer) => validator.unregister(check, pointer),
     Call::Copy(ref copy) => validator.copy(check, copy),
     Call::Fill(ref fill) => validator.fill(check, fill),
     Call::Borrow(operand) => validator.borrow(check, operand),
     Call::Visit(operand) => validator.visit(check, operand),
+    Call::SourceChanged(pointer) => validator.source_changed(check, pointer),
     Call::Launch { stream, operands, kind } => validator.launch(check, stream, operands, kind),
     Call::Graph(call) => validator.graph_call(check, call),
 

@@ -73,6 +73,7 @@ fn uses_device(call: &Call<'_>) -> bool {
         | Call::Init(_)
         | Call::Finalize
         | Call::FinalizeReference
+        | Call::SourceChanged(_)
         | Call::EnterCallback(_)
         | Call::ExitCallback => false,
         Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,

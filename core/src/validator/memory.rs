@@ -184,6 +184,17 @@ impl Validator<'_> {
         Ok(Effect::Add { buffer, base: None }.into())
     }
 
+    /// The whole range is one buffer, since a pool allocator's blocks straddle its mappings. It belongs
+    /// to no device: each mapping may be another's.
+    pub(super) fn reserve(&mut self, check: &mut Check, size: Option<u64>) -> Step<dispatch::Effect> {
+        check.require(size != Some(0), Problem::SizeZero {})?;
+        check.proceed()?;
+        let (kind, tenancy) =
+            (BufferKind::Allocated(Family::Device), Tenancy { device: None, leak_reported: true });
+        let buffer = self.add_buffer(kind, size, tenancy, check.site)?;
+        Ok(Effect::Add { buffer, base: None }.into())
+    }
+
     pub(super) fn free(
         &mut self,
         check: &mut Check,

@@ -34,6 +34,7 @@ mod tasks;
 mod teardown;
 mod unmodelled;
 mod waits;
+pub(crate) mod watching;
 pub(crate) mod wrappers;
 
 use aclguard_hal::{AclCode, RunMode};

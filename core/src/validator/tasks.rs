@@ -207,7 +207,9 @@ impl Validator<'_> {
                 self.check_task_use(check, stream, access);
             }
         }
-        let work = Work::Task(TaskKind::Kernel(kind), Uses::Operands(all));
+        let is_opaque = kind == Some(KernelKind::Opaque);
+        let kind = if is_opaque { TaskKind::Unknown } else { TaskKind::Kernel(kind) };
+        let work = Work::Task(kind, Uses::Operands(all));
         if let Some(effect) = self.divert(check, stream, work)? {
             return Ok(effect);
         }

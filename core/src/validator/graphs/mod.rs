@@ -148,6 +148,10 @@ impl<'s> Graphs<'s> {
         self.host_lane
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.table.values().map(|graph| graph.object)
+    }
+
     pub fn live_object(&self, raw: u64) -> Option<Object> {
         let graph = self.table.find(raw).map(|graph| self.table[graph].object);
         graph.or_else(|| self.groups.find(raw).map(|group| self.groups[group].object))

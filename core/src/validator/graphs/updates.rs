@@ -21,6 +21,7 @@ impl KernelKind {
             Self::Vector => "a vector kernel",
             Self::Mixed => "a kernel for both kinds of core",
             Self::Cpu => "an AI CPU kernel",
+            Self::Opaque => "an operator",
         }
     }
 }

@@ -1,0 +1,94 @@
+//! What the watcher of a running process asks, beyond the verdicts on its calls.
+
+use super::call::{Family, Pointer};
+use super::check::{Check, Step};
+use super::memory::Place;
+use super::{Outcome, Ticket, Validator, dispatch, tasks};
+use crate::finding::{Object, Sink, memory::Problem};
+use crate::order::{Extent, Stamp, Task, View};
+
+/// A task in its stream's queue.
+#[derive(Clone, Copy)]
+pub struct QueuedTask(Stamp);
+
+impl Validator<'_> {
+    /// Where the live buffer that holds `address` starts.
+    #[inline]
+    pub fn buffer_start(&mut self, address: u64) -> Option<u64> {
+        let Place::Live { buffer, .. } = self.place(Pointer::at(address)) else { return None };
+        Some(self.buffers[buffer].base)
+    }
+
+    /// Whether the value was the handle or address of something that is now destroyed.
+    pub fn is_destroyed(&self, raw: u64) -> bool {
+        self.graves.find(raw).is_some()
+    }
+
+    /// A call that is not modelled gave out this value, so it no longer names anything destroyed.
+    pub fn forget_destroyed(&mut self, raw: u64) {
+        if let Some(grave) = self.graves.table.find(raw) {
+            self.graves.table.clear_key(grave);
+        }
+    }
+
+    /// Whether these bytes are pinned memory that no pending task writes.
+    pub fn is_settled_pinned(&mut self, pointer: Pointer, size: u64) -> bool {
+        let place = self.place(pointer);
+        let read = self.use_of(place, Extent::bytes(0, size), false);
+        place.family() == Some(Family::Pinned)
+            && read.is_some_and(|read| {
+                read.extent.end - read.extent.start == size
+                    && self.host_race(View::Host, read).is_none()
+            })
+    }
+
+    /// As [`finish`](Self::finish). Returns the task that the call queued, unless its stream may be
+    /// waiting for something that the host has yet to do.
+    pub fn finish_task(
+        &mut self,
+        ticket: Ticket,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<QueuedTask> {
+        let lane = match ticket.effect {
+            dispatch::Effect::Task(tasks::Effect { task: Task::Open { lane, .. }, .. }) => Some(lane),
+            _ => None,
+        };
+        self.finish(ticket, outcome, sink)?;
+        self.order.last_task(lane?).map(QueuedTask)
+    }
+
+    pub fn has_seen_complete(&self, QueuedTask(task): QueuedTask) -> bool {
+        self.order.has_seen_complete(task)
+    }
+
+    /// Shows `visit` all that the program has yet to release. After `aclFinalize` that is nothing,
+    /// since its leaks were findings.
+    pub fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
+        if self.lifecycle.finalized().is_some() {
+            return;
+        }
+        let streams = self.streams.slots().filter_map(|slot| self.streams.id_at(slot));
+        let buffers = self.buffers.values().filter(|buffer| !buffer.tenancy.leak_reported);
+        let objects = (self.contexts.values().map(|context| context.object))
+            .chain(streams.map(|stream| self.stream_object(stream)))
+            .chain(self.events.values().map(|event| event.object))
+            .chain(self.notifies.values().map(|notify| notify.object))
+            .chain(buffers.map(|buffer| self.order.region_object(buffer.region)))
+            .chain(self.graphs.objects())
+            .chain(self.models.table.values().map(|model| model.object))
+            .chain(self.wrappers.values().map(|wrapper| wrapper.object));
+        objects.filter(|object| !object.kind.is_implicit()).for_each(visit);
+    }
+
+    pub(super) fn source_changed(
+        &mut self,
+        check: &mut Check,
+        pointer: Pointer,
+    ) -> Step<dispatch::Effect> {
+        if let Place::Live { buffer, .. } = self.place(pointer) {
+            check.flag(Problem::SourceChanged { buffer: self.buffer_object(buffer) });
+        }
+        Ok(dispatch::Effect::None)
+    }
+}
