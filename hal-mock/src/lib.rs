@@ -37,6 +37,7 @@
 //! ```
 
 mod builder;
+mod c_interface;
 mod device;
 mod failure;
 mod files;
@@ -55,6 +56,8 @@ mod trace;
 mod wait;
 
 pub use builder::Builder;
+#[doc(hidden)]
+pub use device::Allocation;
 pub use inject::InjectError;
 pub use kernel::{KernelContext, Scalar};
 pub use model::ModelRun;

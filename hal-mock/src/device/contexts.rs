@@ -32,7 +32,7 @@ pub(super) enum Health {
     Stopped(Failure),
 }
 
-pub(super) struct Binding {
+pub(crate) struct Binding {
     context: RawContext,
     by_set_device: bool,
 }
@@ -68,6 +68,27 @@ impl State {
             self.bindings.retain(|thread, binding| *thread != caller || !binding.by_set_device);
         }
         Ok(())
+    }
+
+    pub fn reset_device_force(&mut self, id: i32) -> Outcome {
+        if let Some(device) = self.devices.get_mut(&id) {
+            device.users = device.users.min(1);
+        }
+        self.reset_device(id)
+    }
+
+    /// Binds the calling thread to a context, and returns what it was bound to.
+    pub fn enter_context(&mut self, context: RawContext) -> Option<Binding> {
+        let thread = ThreadKey::current();
+        let former = self.bindings.remove(&thread);
+        _ = self.set_current_context(context);
+        former
+    }
+
+    pub fn leave_context(&mut self, former: Option<Binding>) {
+        let thread = ThreadKey::current();
+        self.bindings.remove(&thread);
+        self.bindings.extend(former.map(|binding| (thread, binding)));
     }
 
     pub fn create_context(&mut self, device: i32) -> Outcome<RawContext> {

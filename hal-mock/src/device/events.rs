@@ -1,5 +1,6 @@
 //! Events and notifies.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawNotify, RawStream};
@@ -15,6 +16,8 @@ pub(crate) struct Event {
     pub(super) kind: EventKind,
     pub(super) latest_record: Option<Mark>,
     pub(super) usage: EventUse,
+    /// The streams' waits for it that may not have ended.
+    pub waits: VecDeque<Mark>,
 }
 
 impl Event {
@@ -77,6 +80,7 @@ impl State {
             kind,
             latest_record: None,
             usage: EventUse::default(),
+            waits: VecDeque::new(),
         };
         let handle = RawEvent(self.new_handle()?);
         self.events.insert(handle, event);
@@ -157,7 +161,11 @@ impl State {
                 return fail(AclCode::RT_PARAM_INVALID, "the event has never been recorded");
             }
         };
-        self.enqueue(stream, task).map(drop)
+        let wait = self.enqueue(stream, task)?;
+        let waits = &mut self.event_mut(handle)?.waits;
+        while waits.pop_front_if(|wait| wait.end().is_some()).is_some() {}
+        waits.extend(wait);
+        Ok(())
     }
 
     /// The virtual time at which the event's latest record ran.

@@ -49,7 +49,8 @@ pub(super) struct BlockId {
 struct Block {
     id: BlockId,
     base: NonNull<u8>,
-    layout: Layout,
+    /// `None` for memory that the caller owns, and has only made known.
+    layout: Option<Layout>,
     size: usize,
     pool: Pool,
     freed: bool,
@@ -60,15 +61,43 @@ unsafe impl Send for Block {}
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `base` was allocated with `layout`, and only this block releases it.
-        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+        if let Some(layout) = self.layout {
+            // SAFETY: `base` was allocated with `layout`, and only this block releases it.
+            unsafe { alloc::dealloc(self.base.as_ptr(), layout) }
+        }
     }
+}
+
+impl Block {
+    /// The addresses that it keeps from any other use, counted from its start.
+    fn room(&self) -> usize {
+        self.layout.map_or(self.size, |layout| layout.size())
+    }
+
+    /// It may be only a part of a pageable buffer.
+    fn is_registration(&self) -> bool {
+        self.layout.is_none() && self.pool == Pool::Pinned
+    }
+}
+
+/// The memory that an address belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allocation {
+    /// Its first address.
+    pub start: usize,
+    /// In bytes.
+    pub size: usize,
+    /// `None` for host memory.
+    pub device: Option<i32>,
+    /// It was freed, and its addresses are still held back.
+    pub is_freed: bool,
 }
 
 /// A range that lies within one live allocation.
 pub(super) struct Found {
     pub block: BlockId,
     pub pool: Pool,
+    pub is_registered: bool,
     /// Derived from the allocation's own pointer, so it is valid wherever the address came from.
     pub pointer: *mut u8,
 }
@@ -127,18 +156,51 @@ impl Heap {
             self.release(pool, size);
             return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
         };
+        self.insert(base, Some(layout), size, pool);
+        Ok(base)
+    }
+
+    fn insert(&mut self, base: NonNull<u8>, layout: Option<Layout>, size: usize, pool: Pool) {
         self.allocations_made += 1;
         let id = BlockId { start: base.addr().get(), serial: self.allocations_made };
         self.blocks.insert(id.start, Block { id, base, layout, size, pool, freed: false });
-        Ok(base)
+    }
+
+    /// Takes the caller's memory for some of `pool`, unless any of it is known already.
+    pub fn adopt(&mut self, base: NonNull<u8>, size: usize, pool: Pool) -> bool {
+        let (start, end) = (base.addr().get(), base.addr().get().saturating_add(size));
+        let is_new = self.holder(start).is_none() && self.blocks.range(start..end).next().is_none();
+        if is_new {
+            self.insert(base, None, size, pool);
+        }
+        is_new
+    }
+
+    pub fn disown(&mut self, start: usize) {
+        if self.blocks.get(&start).is_some_and(|block| block.layout.is_none()) {
+            self.blocks.remove(&start);
+        }
+    }
+
+    fn holder(&self, address: usize) -> Option<&Block> {
+        let (start, block) = self.blocks.range(..=address).next_back()?;
+        (address - start < block.room()).then_some(block)
+    }
+
+    pub fn allocation_at(&self, address: usize) -> Option<Allocation> {
+        let &Block { id, size, pool, freed, .. } = self.holder(address)?;
+        let device = if let Pool::Device(device) = pool { Some(device) } else { None };
+        Some(Allocation { start: id.start, size, device, is_freed: freed })
     }
 
     /// The pool of the live allocation that starts at `address`.
     pub(super) fn pool_at(&self, address: usize) -> Option<Pool> {
-        self.blocks.get(&address).filter(|block| !block.freed).map(|block| block.pool)
+        let block = self.blocks.get(&address)?;
+        (!block.freed && block.layout.is_some()).then_some(block.pool)
     }
 
     pub(super) fn free(&mut self, address: usize) {
+        self.disown(address);
         let Some(block) = self.blocks.get_mut(&address).filter(|block| !block.freed) else {
             return;
         };
@@ -177,20 +239,22 @@ impl Heap {
         let Some(end) = end.filter(|_| address >= NULL_PAGE_END) else {
             return bad("are outside the address space");
         };
-        let holder = self.blocks.range(..=address).next_back();
-        let holder = holder.filter(|(start, block)| address - **start < block.layout.size());
-        let Some((start, block)) = holder else {
-            let overlaps = self.blocks.range(address..end).next().is_some();
+        let Some(block) = self.holder(address) else {
+            let overlaps = self.blocks.range(address..end).any(|(_, it)| !it.is_registration());
             return if overlaps { bad("begin outside an allocation") } else { Ok(None) };
         };
         if block.freed {
             return bad("were freed");
         }
+        let (start, is_registered) = (block.id.start, block.is_registration());
+        if end - start > block.size && is_registered {
+            return Ok(None);
+        }
         if end - start > block.size {
             return bad(&format!("leave the allocation of {} bytes at {start:#x}", block.size));
         }
         let pointer = block.base.as_ptr().with_addr(address);
-        Ok(Some(Found { block: block.id, pool: block.pool, pointer }))
+        Ok(Some(Found { block: block.id, pool: block.pool, is_registered, pointer }))
     }
 }
 

@@ -29,6 +29,7 @@ use self::events::{Event, Notify};
 pub(crate) use self::graphs::Listed;
 use self::graphs::{Graph, Group};
 use self::heap::Heap;
+pub use self::heap::Allocation;
 pub(crate) use self::heap::Pool;
 use self::models::Models;
 pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};

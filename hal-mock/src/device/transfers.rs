@@ -190,7 +190,7 @@ impl State {
         let found = self.heap.find(address, size)?.ok_or_else(|| not_on_device(address))?;
         let reachable = match found.pool {
             Pool::Device(owner) => self.reaches(device, owner),
-            Pool::Pinned => self.run_mode == RunMode::Device,
+            Pool::Pinned => self.run_mode == RunMode::Device || found.is_registered,
         };
         if !reachable {
             return Err(format!("device {device} cannot reach {address:#x} in {}", found.pool));
