@@ -14,7 +14,7 @@ use self::overlap::Begun;
 pub use self::overlap::Half;
 use crate::sources::{Source, Sources, Trust};
 use crate::timeline::{Played, Recording};
-use crate::{Diagnostic, Options, Place, Summary};
+use crate::{Diagnostic, Options, Summary};
 
 const FIRST_ADDRESS: u64 = 1 << 44;
 /// Keeps made-up allocations apart, and leaves room behind one of unknown size.
@@ -95,15 +95,6 @@ impl<'a> Program<'a> {
 
     pub fn configure(&mut self, Settings { chip, devices, run_mode, .. }: Settings) {
         self.validator.configure(chip, devices, run_mode);
-    }
-
-    /// Starts a line of a file that has one call per line. `name` is the variable that receives
-    /// what its call creates.
-    pub fn enter_line(&mut self, place: Place, name: Option<&str>) {
-        self.enter(
-            place.line,
-            Source { place, name: name.map(str::to_owned), ..Source::default() },
-        );
     }
 
     /// Says where the next calls stand. Tokens must grow.

@@ -7,6 +7,7 @@ mod explain;
 mod files;
 mod inputs;
 mod inspect;
+mod run;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -44,6 +45,11 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Lists the rules
     Rules,
+    /// Checks an unchanged program as it runs, on the installed CANN or on a simulated NPU
+    #[command(
+        after_help = "Exit status: the program's, or 1 if that is 0 and an error was found; 2 if it could not be started."
+    )]
+    Run(run::Arguments),
 }
 
 fn run(command: Command) -> io::Result<u8> {
@@ -52,6 +58,7 @@ fn run(command: Command) -> io::Result<u8> {
         Command::Doctor(arguments) => return doctor::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Inspect(arguments) => return inspect::run(arguments),
+        Command::Run(arguments) => return run::run(arguments),
         Command::Rules => Ok(aclguard_checker::explain::rules()),
     };
     match text {

@@ -162,7 +162,8 @@ impl Chip {
     }
 
     /// The loader compares the architectures of the cores, which some products share.
-    pub(crate) fn runs_models_of(self, other: Self) -> bool {
+    #[doc(hidden)]
+    pub fn runs_models_of(self, other: Self) -> bool {
         let architecture = |chip: Self| match chip.product {
             Product::AtlasA3 => Product::AtlasA2,
             Product::Ascend950Dt => Product::Ascend950Pr,

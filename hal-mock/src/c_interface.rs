@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{HalResult, RawContext, RawEvent};
+use aclguard_hal::{HalResult, RawContext, RawEvent, RawTensorDesc};
 
 use crate::MockNpu;
 use crate::device::{Allocation, Pool};
@@ -25,11 +25,21 @@ impl MockNpu {
     ///
     /// The bytes must stay readable and writable until [`disown`](Self::disown).
     pub unsafe fn adopt(&self, start: NonNull<u8>, size: usize, device: Option<i32>) -> bool {
-        self.shared.with(|state| state.heap.adopt(start, size, device.map_or(Pool::Pinned, Pool::Device)))
+        self.shared
+            .with(|state| state.heap.adopt(start, size, device.map_or(Pool::Pinned, Pool::Device)))
     }
 
     pub fn disown(&self, start: usize) {
         self.shared.with(|state| state.heap.disown(start));
+    }
+
+    /// Gives later device allocations whole pages of this size, so that they can be shared.
+    pub fn allocate_whole_pages(&self, page_size: usize) {
+        self.shared.with(|state| state.heap.device_granule = page_size);
+    }
+
+    pub fn reshape_tensor(&self, tensor: RawTensorDesc, dims: &[i64]) -> HalResult<()> {
+        self.locked_call(aclSetTensorShape, |state| state.reshape_tensor(tensor, dims))
     }
 
     pub fn reset_device_force(&self, device: i32) -> HalResult<()> {

@@ -1,4 +1,4 @@
-//! The rule reference, made from the registry.
+//! The rule reference, made from the registry, and the list of functions.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -10,6 +10,7 @@ use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::Function;
 use anyhow::{Result, ensure};
 
+use crate::layer;
 use crate::shell::root;
 
 const NOTICE: &str =
@@ -65,10 +66,16 @@ pub fn run(check: bool) -> Result<()> {
         pages.insert(file_name(rules[0].area()), area_page(rules)?);
     }
     let folder = root().join("docs/rules");
+    let (functions_file, functions) = (root().join("docs/functions.md"), layer::functions_page()?);
     if !check {
+        fs::write(functions_file, functions)?;
         fs::create_dir_all(&folder)?;
         return pages.iter().try_for_each(|(name, text)| Ok(fs::write(folder.join(name), text)?));
     }
+    ensure!(
+        fs::read_to_string(functions_file).is_ok_and(|old| old == functions),
+        "docs/functions.md is out of date; run `cargo xtask codegen`"
+    );
     for (name, text) in &pages {
         ensure!(
             fs::read_to_string(folder.join(name)).is_ok_and(|old| old == *text),

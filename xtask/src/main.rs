@@ -2,9 +2,11 @@
 
 mod abi;
 mod codegen;
+mod dist;
 mod fuzz;
 mod hardware;
 mod install;
+mod layer;
 mod shell;
 mod suites;
 
@@ -41,6 +43,8 @@ enum Task {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Packs the command and its layer into an archive in target/dist
+    Dist,
     /// Measures what checking costs
     Bench,
     /// Fuzzes the reader of `.om` files, and installs what that needs
@@ -59,6 +63,7 @@ fn main() -> Result<()> {
         Task::Codegen { check } => codegen::run(check),
         Task::Abi { folder } => abi::run(&folder),
         Task::Fuzz { seconds } => fuzz::start(seconds),
+        Task::Dist => dist::build(),
         Task::Bench => shell::run(&mut cargo("bench --package aclguard-tests --bench overhead")),
     }
 }

@@ -12,6 +12,7 @@ type Suite = (&'static str, fn() -> Result<()>);
 
 const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
+    ("`aclguard run` on a Python script", crate::layer::python),
     ("aarch64 under QEMU", aarch64),
     ("the safe API under Miri", miri),
     ("the firmware under QEMU", firmware),

@@ -51,11 +51,21 @@ pub enum Directive<'a> {
     Kernel(KernelKind),
     EnterCallback(Expression<'a>),
     ExitCallback,
-    File { name: String, text: String },
-    Operand { pointer: Expression<'a>, size: u64, write: bool },
+    File {
+        name: String,
+        text: String,
+    },
+    Operand {
+        pointer: Expression<'a>,
+        size: u64,
+        write: bool,
+    },
     Changed(Expression<'a>),
     Trace,
-    Site { file: String, line: usize },
+    Site {
+        file: String,
+        line: usize,
+    },
     Return(RecordedResult<'a>),
     Stalled,
 }

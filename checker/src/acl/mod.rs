@@ -162,7 +162,11 @@ impl Reader<'_> {
                     return Err(Mistake::new(span, message));
                 }
                 let pointer = self.names.evaluate(&pointer)?.arg().pointer();
-                self.operands.extend(pointer.map(|pointer| Operand { pointer, size: Some(size), write }));
+                self.operands.extend(pointer.map(|pointer| Operand {
+                    pointer,
+                    size: Some(size),
+                    write,
+                }));
             }
             Directive::Changed(pointer) => {
                 let pointer = self.names.evaluate(&pointer)?.arg().pointer();

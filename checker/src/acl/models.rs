@@ -135,7 +135,8 @@ pub fn write(model: &Outline) -> String {
         text += " dynamic";
     }
     if model.inputs.iter().any(|input| !input.ranges.is_empty()) {
-        let bounds = |input: &Io| braced(input.ranges.iter().flat_map(|&(least, most)| [least, most]));
+        let bounds =
+            |input: &Io| braced(input.ranges.iter().flat_map(|&(least, most)| [least, most]));
         _ = write!(text, " ranges {}", braced(model.inputs.iter().map(bounds)));
     }
     if let Some((kind, gears)) = &model.gears {

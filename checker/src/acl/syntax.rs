@@ -131,7 +131,13 @@ fn call<'a>(
     name_span: Range<usize>,
 ) -> Parsed<CallSyntax<'a>> {
     cursor.expect("(", "`(`")?;
-    Ok(CallSyntax { name, name_span, arguments: list(cursor, ")", 0)?, result: None, is_open: false })
+    Ok(CallSyntax {
+        name,
+        name_span,
+        arguments: list(cursor, ")", 0)?,
+        result: None,
+        is_open: false,
+    })
 }
 
 fn list<'a>(cursor: &mut Cursor<'a>, close: &str, depth: usize) -> Parsed<Vec<Expression<'a>>> {

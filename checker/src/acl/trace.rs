@@ -104,7 +104,8 @@ impl Reader<'_> {
         };
         call.result = Some(result);
         let at_return = |mistake| Mistake { span: span.clone(), ..mistake };
-        let mut invocation = calls::prepare(&call, None, &mut self.names).map_err(at_return)?.invocation;
+        let mut invocation =
+            calls::prepare(&call, None, &mut self.names).map_err(at_return)?.invocation;
         invocation.half = Some(Half::Return);
         let value = self.vendor.call(&invocation, &mut self.names);
         let value = value.map_err(|full| Mistake::new(span.clone(), full.to_string()))?;

@@ -6,6 +6,7 @@ use aclguard_core::{Finding, Full, Site};
 use aclguard_hal::AclCode;
 
 use super::{Program, Recorded, Returned};
+use crate::timeline::Played;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Half {
@@ -39,6 +40,10 @@ impl Program<'_> {
             Err(Halt::Full(full)) => return Err(full),
         };
         self.begun.push(Begun { thread, token: self.token, ticket, stall: None });
+        if let Some(recording) = &mut self.recording {
+            let played = Played { token: self.token, thread, call, returned: &Returned::Opaque };
+            recording.add_call(&played, &mut self.validator, &self.sources);
+        }
         self.flush();
         Ok(())
     }
@@ -46,7 +51,8 @@ impl Program<'_> {
     /// The watchdog expired on the thread's latest call.
     pub fn stall(&mut self, thread: u64) {
         if let Some(call) = self.begun.iter_mut().rfind(|call| call.thread == thread) {
-            call.stall = call.ticket.as_ref().ok().and_then(|ticket| self.validator.deadlock(ticket));
+            call.stall =
+                call.ticket.as_ref().ok().and_then(|ticket| self.validator.deadlock(ticket));
         }
     }
 
@@ -55,11 +61,15 @@ impl Program<'_> {
         let Some(index) = self.begun.iter().rposition(|call| call.thread == thread) else {
             return Returned::Opaque;
         };
-        let Begun { ticket, stall, .. } = self.begun.remove(index);
+        let Begun { token, ticket, stall, .. } = self.begun.remove(index);
         self.findings.extend(stall.filter(|_| recorded.failure().is_some()));
         let address = recorded.id.map_or_else(|| self.make_up_address(call), u64::from);
         let returned =
             ticket.map_or_else(Returned::Failed, |ticket| self.finish(ticket, recorded, address));
+        if let Some(recording) = &mut self.recording {
+            let played = Played { token, thread, call, returned: &returned };
+            recording.add_return(&played, &mut self.validator, &self.sources);
+        }
         self.flush();
         returned
     }

@@ -47,12 +47,9 @@ impl<W: Write> Renderer for Human<W> {
             }
         }
         let function = diagnostic.function.iter().map(|function| format!("`{function}`"));
-        let callers = diagnostic
-            .callers
-            .iter()
-            .map(|Caller { function, place }| {
-                format!("`{function}`, called at {}", place.file_and_line(file))
-            });
+        let callers = diagnostic.callers.iter().map(|Caller { function, place }| {
+            format!("`{function}`, called at {}", place.file_and_line(file))
+        });
         let callers: Vec<_> = function.chain(callers).collect();
         let without_source: Vec<_> = related
             .iter()

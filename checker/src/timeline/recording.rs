@@ -55,11 +55,7 @@ impl Recording {
         let (journal, recorder) = (validator.take_journal(), self.recorder.clone());
         let timeline = &mut *recorder.lock();
         let Some(source) = sources.get(Site::Token(played.token)) else { return };
-        if let (&Returned::New(handle), Some(name)) = (played.returned, &source.name)
-            && is_named_by_tasks(played.call)
-        {
-            self.names.insert(handle, name.clone());
-        }
+        self.note_name(played, sources);
         if source.trust == Trust::Assumed {
             return;
         }
@@ -110,6 +106,35 @@ impl Recording {
         }
     }
 
+    /// A call that was added earlier has returned.
+    pub fn add_return(
+        &mut self,
+        played: &Played,
+        validator: &mut Validator<'_>,
+        sources: &Sources,
+    ) {
+        let (journal, recorder) = (validator.take_journal(), self.recorder.clone());
+        let timeline = &mut *recorder.lock();
+        self.note_name(played, sources);
+        let Some(number) = self.calls.get(&played.token).copied() else { return };
+        if let Returned::Failed(code) = played.returned {
+            timeline.calls[number].code = code.map(|it| it.0);
+        }
+        let names = sources.seen_from_input();
+        self.add_task(timeline, played, &journal, &names);
+        journal.iter().for_each(|&entry| self.follow(timeline, entry, &names));
+        self.follow_scopes(timeline, validator, &names);
+    }
+
+    fn note_name(&mut self, played: &Played, sources: &Sources) {
+        let name = sources.get(Site::Token(played.token)).and_then(|source| source.name.as_ref());
+        if let (&Returned::New(handle), Some(name)) = (played.returned, name)
+            && is_named_by_tasks(played.call)
+        {
+            self.names.insert(handle, name.clone());
+        }
+    }
+
     pub fn add_finding(&self, finding: &Finding, diagnostic: &Diagnostic) {
         let timeline = &mut *self.recorder.lock();
         let Some(call) = self.call_at(finding.site()) else { return };
@@ -148,7 +173,8 @@ impl Recording {
         journal: &[Entry],
         names: &dyn Names,
     ) {
-        let (own, number) = (Site::Token(played.token), timeline.calls.len() - 1);
+        let own = Site::Token(played.token);
+        let Some(number) = self.call_at(own) else { return };
         let last = journal.iter().rev().find_map(|entry| match *entry {
             Entry::Task { site, stream, lane, tick } if site == own => Some((stream, lane, tick)),
             _ => None,

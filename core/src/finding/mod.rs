@@ -259,6 +259,12 @@ impl Finding {
         if let Answer::Returns(code) = self.answer { Some(code) } else { None }
     }
 
+    /// Whether it is about something that was never released.
+    #[doc(hidden)]
+    pub fn is_leak(&self) -> bool {
+        self.answer == Answer::Leak
+    }
+
     /// The earlier calls involved.
     pub fn related(&self) -> impl Iterator<Item = Site> + use<> {
         self.problem.related().into_iter().flatten()

@@ -186,7 +186,11 @@ impl Validator<'_> {
 
     /// The whole range is one buffer, since a pool allocator's blocks straddle its mappings. It belongs
     /// to no device: each mapping may be another's.
-    pub(super) fn reserve(&mut self, check: &mut Check, size: Option<u64>) -> Step<dispatch::Effect> {
+    pub(super) fn reserve(
+        &mut self,
+        check: &mut Check,
+        size: Option<u64>,
+    ) -> Step<dispatch::Effect> {
         check.require(size != Some(0), Problem::SizeZero {})?;
         check.proceed()?;
         let (kind, tenancy) =

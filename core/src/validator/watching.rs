@@ -51,7 +51,9 @@ impl Validator<'_> {
         sink: &mut Sink<'_>,
     ) -> Option<QueuedTask> {
         let lane = match ticket.effect {
-            dispatch::Effect::Task(tasks::Effect { task: Task::Open { lane, .. }, .. }) => Some(lane),
+            dispatch::Effect::Task(tasks::Effect { task: Task::Open { lane, .. }, .. }) => {
+                Some(lane)
+            }
             _ => None,
         };
         self.finish(ticket, outcome, sink)?;

@@ -105,6 +105,8 @@ pub(super) struct Found {
 pub(crate) struct Heap {
     device_capacity: usize,
     pinned_capacity: usize,
+    /// Device memory starts and ends on a multiple of this.
+    pub device_granule: usize,
     used: BTreeMap<Pool, usize>,
     /// Live and quarantined blocks, by address.
     blocks: BTreeMap<usize, Block>,
@@ -118,6 +120,7 @@ impl Heap {
         Self {
             device_capacity,
             pinned_capacity,
+            device_granule: ALIGNMENT,
             used: BTreeMap::new(),
             blocks: BTreeMap::new(),
             quarantine: VecDeque::new(),
@@ -152,7 +155,8 @@ impl Heap {
 
     pub fn allocate(&mut self, pool: Pool, size: usize) -> Outcome<NonNull<u8>> {
         self.reserve(pool, size)?;
-        let Some((base, layout)) = allocate_fresh(size) else {
+        let granule = if pool == Pool::Pinned { ALIGNMENT } else { self.device_granule };
+        let Some((base, layout)) = allocate_fresh(size, granule) else {
             self.release(pool, size);
             return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
         };
@@ -258,12 +262,13 @@ impl Heap {
     }
 }
 
-fn allocate_fresh(size: usize) -> Option<(NonNull<u8>, Layout)> {
-    let layout = Layout::from_size_align(size.checked_add(GUARD_BYTES)?, ALIGNMENT).ok()?;
+fn allocate_fresh(size: usize, granule: usize) -> Option<(NonNull<u8>, Layout)> {
+    let layout =
+        Layout::from_size_align(size.checked_add(GUARD_BYTES)?, granule).ok()?.pad_to_align();
     // SAFETY: the guard makes the layout's size non-zero.
     let base = NonNull::new(unsafe { alloc::alloc(layout) })?;
     // SAFETY: these are the bytes just allocated.
-    unsafe { base.write_bytes(FRESH_BYTE, layout.size()) };
+    unsafe { base.write_bytes(FRESH_BYTE, size + GUARD_BYTES) };
     Some((base, layout))
 }
 

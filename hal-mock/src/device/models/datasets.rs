@@ -147,6 +147,12 @@ impl State {
         }
     }
 
+    pub fn reshape_tensor(&mut self, handle: RawTensorDesc, dims: &[i64]) -> Outcome {
+        let tensor = self.models.tensors.get_mut(&handle);
+        tensor.ok_or_else(|| unknown_handle("tensor description", handle.0))?.dims = dims.into();
+        Ok(())
+    }
+
     pub fn tensor_desc(&self, handle: RawTensorDesc) -> Outcome<&TensorDesc> {
         let tensor = self.models.tensors.get(&handle).or(self.models.dataset_tensors.get(&handle));
         tensor.ok_or_else(|| unknown_handle("tensor description", handle.0))

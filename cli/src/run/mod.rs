@@ -1,0 +1,21 @@
+//! `aclguard run`
+
+mod arguments;
+#[cfg(target_os = "linux")]
+mod launch;
+#[cfg(target_os = "linux")]
+mod report;
+
+use std::io::{self, Write};
+
+pub use self::arguments::Arguments;
+use crate::BAD_INPUT;
+
+pub fn run(arguments: Arguments) -> io::Result<u8> {
+    #[cfg(target_os = "linux")]
+    let result = launch::run(arguments);
+    #[cfg(not(target_os = "linux"))]
+    let result =
+        Err(format!("`run` needs Linux, as CANN does, to start {:?}", arguments.command[0]));
+    result.or_else(|message| writeln!(io::stderr(), "error: {message}").map(|()| BAD_INPUT))
+}

@@ -1,0 +1,15 @@
+//! The command, with the layer that Cargo built for these tests.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub fn layer() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_aclguard")).with_file_name("deps").join("libaclguard_layer.so")
+}
+
+pub fn aclguard(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aclguard"));
+    command.current_dir(folder).env("ACLGUARD_LAYER", layer());
+    command.env_remove("CLICOLOR_FORCE").env_remove("LD_LIBRARY_PATH");
+    command
+}

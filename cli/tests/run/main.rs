@@ -1,0 +1,11 @@
+//! `aclguard run` on C programs of our own. Where it observes, `vendor/` plays CANN.
+
+mod command;
+mod findings;
+mod layer;
+mod observing;
+mod processes;
+mod python;
+mod rig;
+mod simulating;
+mod traces;

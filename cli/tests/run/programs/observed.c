@@ -1,0 +1,86 @@
+// Scenes for the stand-in vendor alone.
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "acl.h"
+
+// It prints all that it sees, to be compared with a run without the layer.
+static void every_kind_of_call(void) {
+    open_device();
+    printf("%s %g %d\n", aclrtGetSocName(), aclFloat16ToFloat(7), aclFloatToFloat16(2.5f));
+    aclAppLog(1, "f", "file", 2, "%d %g %s %d %d %g\n", 3, 4.5, "six", 7, 8, 9.5);
+    printf("%d\n", aclmdlSetAIPPDtcPixelMin(NULL, 1.5f, 2.5f, 3.5f, 4.5f, 5));
+    printf("%d\n", aclrtMemcpyBatchAsync(1, 2, 3, 4, 5, 6, 7, 8, 9, NULL));
+    errno = 0;
+    int code = aclrtMalloc(NULL, 0, 0);
+    printf("%d %d\n", code, errno);
+    void *library = dlopen("libascendcl.so", RTLD_NOW);
+    const char *names[] = {"aclrtFree", "aclrtMemsetD32", "vendor_secret", "aclnnSoftmax"};
+    for (int index = 0; index < 4; index++) {
+        printf("%s: %d", names[index], dlsym(library, names[index]) != NULL);
+        printf(" %d", dlerror() != NULL);
+        printf(" %d", dlsym(RTLD_DEFAULT, names[index]) != NULL);
+        printf(" %d\n", dlerror() != NULL);
+    }
+    printf("%d\n", ((int (*)(void))dlsym(library, "vendor_secret"))());
+    close_device();
+    printf("%d\n", open("/dev/null", O_RDONLY));
+}
+
+static void nested_calls(void) {
+    open_device();
+    OK(aclnnSoftmax(NULL, 0, NULL, NULL) || aclrtSynchronizeStream(NULL));
+    close_device();
+}
+
+static void launches_in_a_group(void) {
+    int (*softmax)(void *, uint64_t, Handle, Handle) = dlsym(dlopen("libopapi.so", RTLD_NOW), "aclnnSoftmax");
+    open_device();
+    Handle stream = new_stream(), updater = new_stream(), group, graph;
+    OK(aclmdlRICaptureBegin(stream, CAPTURE_RELAXED) || aclmdlRICaptureTaskGrpBegin(stream));
+    OK(aclrtLaunchKernel(NULL, 1, NULL, 0, stream));
+    OK(aclmdlRICaptureTaskGrpEnd(stream, &group) || aclmdlRICaptureEnd(stream, &graph));
+    OK(aclmdlRICaptureTaskUpdateBegin(updater, group));
+    OK(softmax(NULL, 0, NULL, updater) || aclnnAdd(NULL, 0, NULL, updater));
+    OK(aclmdlRICaptureTaskUpdateEnd(updater) || aclrtSynchronizeStream(updater) || aclrtDestroyStream(updater));
+    softmax(NULL, 0, NULL, updater);                    // found by name
+    rtKernelLaunch(NULL, 1, NULL, 0, NULL, updater);    // a compiled kernel
+    aclrtLaunchKernel(NULL, 1, NULL, 0, updater);       // a loaded kernel
+}
+
+static void memory_from_elsewhere(void) {
+    open_device();
+    Handle stream = new_stream(), graph;
+    void *host = pinned_memory(64), *freed = device_memory(64), *media;
+    OK(aclrtFree(freed) || acldvppMalloc(&media, 64));
+    EXPECT(media, freed);
+    // Pageable memory could not be captured, and freed memory not used.
+    OK(aclmdlRICaptureBegin(stream, CAPTURE_RELAXED) || aclrtMemcpyAsync(media, 64, host, 64, TO_DEVICE, stream));
+    OK(aclmdlRICaptureEnd(stream, &graph));
+}
+
+static void *serve_for_ever(void *unused) {
+    aclrtProcessReport(-1);
+    return unused;
+}
+
+static void cancelled_thread(void) {
+    pthread_t server;
+    void *result;
+    open_device();
+    OK(pthread_create(&server, NULL, serve_for_ever, NULL));
+    usleep(100000);
+    OK(pthread_cancel(server) || pthread_join(server, &result));
+    EXPECT(result, PTHREAD_CANCELED);
+    close_device();
+}
+
+int main(int argc, char **argv) {
+    EXPECT(argc, 2);
+    SCENE(every_kind_of_call);
+    SCENE(nested_calls);
+    SCENE(launches_in_a_group);
+    SCENE(memory_from_elsewhere);
+    SCENE(cancelled_thread);
+}

@@ -1,0 +1,123 @@
+//! In place of a vendor's libraries.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+
+use aclguard_hal::table::Function;
+
+use crate::rig::Mode::Mock;
+use crate::rig::{BUILT, Run, command, run, source};
+
+#[track_caller]
+fn assert_prints(options: &str, scene: &str, expected: &str) {
+    let run = run(Mock, options, &format!("simulated {scene}"));
+    assert_eq!(run.stdout, expected);
+    run.assert_clean();
+}
+
+#[test]
+fn add_and_mul_compute_with_broadcasts_strides_and_mixed_types() {
+    assert_prints("", "compute", "6 12 18 9 15 21\n-1 -3 -5 4 8 12\n");
+    assert_prints("", "columns", "1 4 9 16\n");
+}
+
+#[test]
+fn operands_race_and_the_seed_decides_who_wins() {
+    let result = |seed| {
+        let run = run(Mock, &format!("--seed {seed}"), "simulated operand_race");
+        run.assert_found("simulated.c", &[("race-streams", "the product")]);
+        run.stdout
+    };
+    assert_eq!(Vec::from_iter((0..12).map(result).collect::<BTreeSet<_>>()), ["0\n", "9\n"]);
+}
+
+#[test]
+fn a_refused_call_leaves_a_message_and_a_last_error() {
+    let run = run(Mock, "", "simulated errors");
+    assert_eq!((run.status, run.rules()), (1, vec!["context-missing"]));
+    assert!(
+        run.stdout.starts_with("aclrtCreateStream returned 107002 (ACL_ERROR_RT_CONTEXT_NULL): ")
+    );
+    assert!(run.stdout.ends_with(" [context-missing]\n"));
+}
+
+#[test]
+fn what_is_not_simulated_fails_by_name() {
+    let run = run(Mock, "", "simulated unsupported");
+    run.assert_clean();
+    for (name, message) in ["aclrtLaunchKernel", "aclnnSoftmax"].into_iter().zip(run.stdout.lines())
+    {
+        let reason = format!("{name} is not supported by the simulated NPU");
+        assert!(message.ends_with(&reason));
+        run.assert_says(&reason);
+    }
+}
+
+#[test]
+fn every_function_is_exported_and_the_manual_says_which_are_missing() {
+    let page = fs::read_to_string(source("../../../docs/functions.md")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let names: Vec<_> = Function::ALL.iter().map(|function| function.name()).collect();
+    fs::write(folder.path().join("names"), names.join("\n")).unwrap();
+    let mut command = command(folder.path(), Mock, "");
+    command
+        .arg(BUILT.join("simulated"))
+        .arg("call_each")
+        .stdin(File::open(folder.path().join("names")).unwrap());
+    let run = Run::of(folder, &mut command);
+    assert_eq!(run.stdout.lines().count(), names.len());
+    assert!(!run.stderr.contains("panicked"));
+    for (function, line) in Function::ALL.iter().zip(run.stdout.lines()) {
+        let row = page
+            .lines()
+            .find(|row| row.starts_with(&format!("| `{}` |", function.name())))
+            .unwrap();
+        let (is_missing, is_refused_by_name) = (row.ends_with("| missing |"), line.ends_with(" 1"));
+        let has_succeeded = function.signature().returns == "aclError" && line.contains(" 0 ");
+        assert!(is_missing || !is_refused_by_name, "{line}");
+        assert!(!is_missing || !has_succeeded, "{line}");
+        // A rule may refuse the zeros first.
+        let is_judged = row.contains("| checked |")
+            || run.findings.iter().any(|it| {
+                it["message"].to_string().contains(&format!("{}:", function.name()))
+                    && !it["code"].is_null()
+            });
+        assert!(!is_missing || is_refused_by_name || is_judged, "{line}");
+    }
+}
+
+#[test]
+fn options_describe_the_machine() {
+    assert_prints("", "machine", "Ascend910B1 2 1 4096\n");
+    assert_prints(
+        "--soc Ascend310P3 --devices 5 --run-mode device --memory 64",
+        "machine",
+        "Ascend310P3 5 0 64\n",
+    );
+}
+
+#[test]
+fn faults_strike_the_call_and_the_task_that_they_name() {
+    let run = run(
+        Mock,
+        "--fail-call aclrtMalloc:2:ACL_ERROR_RT_MEMORY_ALLOCATION --fail-task 2:507015",
+        "simulated faults",
+    );
+    assert_eq!(run.stdout, "0 207001 0 0 507015 0 ");
+    assert_eq!(run.rules(), ["async-error-once"]);
+}
+
+#[test]
+fn rows_registered_memory_and_work_that_nobody_waits_for() {
+    assert_prints("", "rows_and_registrations", ".ab..cd.\n");
+}
+
+#[test]
+fn processes_share_device_memory() {
+    assert_prints("", "shared_memory", "..pong\n");
+}
+
+#[test]
+fn a_binary_is_searched_for_its_kernels() {
+    assert_prints("", "binaries", "");
+}

@@ -1,0 +1,92 @@
+//! A finding of a running program, and the source lines that it points at.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use aclguard_checker::{Diagnostic, Place};
+use aclguard_core::Rule;
+use aclguard_hal::AclCode;
+use serde::{Deserialize, Serialize};
+
+const MOST_SOURCE_BYTES: u64 = 64 << 20;
+
+/// Where a call was made.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Spot {
+    /// The source file. With no debug information it is the binary and an offset, and `line` is 0.
+    pub file: String,
+    pub line: usize,
+    pub function: Option<String>,
+    /// The vendor's function.
+    pub callee: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Words {
+    pub rule: String,
+    pub code: Option<i32>,
+    pub is_leak: bool,
+    pub spot: Spot,
+    pub message: String,
+    pub label: String,
+    pub note: Option<String>,
+    pub help: String,
+    pub related: Vec<(Spot, String)>,
+}
+
+impl Spot {
+    /// Such as `main.c:12`.
+    pub fn brief(&self) -> String {
+        let file = self.file.rsplit('/').next().unwrap_or_default();
+        if self.line == 0 { file.to_owned() } else { format!("{file}:{}", self.line) }
+    }
+
+    fn source_line(&self) -> Option<String> {
+        let index = self.line.checked_sub(1).filter(|_| Path::new(&self.file).is_file())?;
+        let file = File::open(&self.file).ok()?.take(MOST_SOURCE_BYTES);
+        let bytes = BufReader::new(file).split(b'\n').nth(index)?.ok()?;
+        Some(String::from_utf8_lossy(&bytes).trim_end().to_owned())
+    }
+
+    /// Its file is named from the current folder, if it lies below that.
+    fn place(&self) -> Place {
+        let text = self.source_line().unwrap_or_default();
+        let span = match text.find(&self.callee) {
+            Some(start) => start..start + self.callee.len(),
+            None => text.len() - text.trim_start().len()..text.len(),
+        };
+        let folder = std::env::current_dir().ok().filter(|folder| folder.parent().is_some());
+        let below =
+            folder.and_then(|folder| Path::new(&self.file).strip_prefix(folder).ok()?.to_str());
+        Place { file: Some(below.unwrap_or(&self.file).into()), line: self.line, text, span }
+    }
+}
+
+impl Words {
+    /// `None` for a rule of another release.
+    pub fn into_diagnostic(self) -> Option<Diagnostic> {
+        let related = self.related.into_iter().map(|(spot, note)| match &spot.function {
+            Some(function) => (spot.place(), format!("{note}, in `{function}`")),
+            None => (spot.place(), note),
+        });
+        let place = self.spot.place();
+        let message = match place.text.contains(&self.spot.callee) {
+            true => self.message,
+            false => format!("{}: {}", self.spot.callee, self.message),
+        };
+        Some(Diagnostic {
+            rule: Rule::named(&self.rule)?,
+            code: self.code.map(AclCode),
+            place,
+            message,
+            label: self.label,
+            note: self.note,
+            help: self.help,
+            related: related.collect(),
+            callers: Vec::new(),
+            function: self.spot.function,
+            count: None,
+        })
+    }
+}

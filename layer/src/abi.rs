@@ -1,0 +1,226 @@
+//! The machine's calling convention: the exported stubs, their saved registers, and passing a call on.
+//!
+//! Integers and pointers travel as words, first in registers and then on the stack, and floats in
+//! registers of their own. That is all that is needed to read or forward a call of any signature.
+
+use std::arch::naked_asm;
+use std::mem::transmute;
+
+use aclguard_hal::table::Function;
+
+use crate::callee::{DLOPEN, DLSYM, FIRST_THUNK, Operator, THUNKS};
+use crate::entry::enter;
+
+pub const REGISTER_WORDS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
+/// Enough for every function, with the structures that some take by value.
+pub const MOST_WORDS: usize = 32;
+const THUNK_BYTES: usize = 16;
+
+/// A call as it arrived. `common` knows this layout.
+#[repr(C)]
+pub struct Frame {
+    /// The first also takes the result.
+    pub registers: [u64; 8],
+    /// Likewise.
+    pub floats: [u64; 8],
+    /// Says which stub was called.
+    pub id: u64,
+    stack: *const u64,
+    pub return_address: u64,
+    /// `rax` or `x8`, which some calls use besides.
+    extra: u64,
+}
+
+impl Frame {
+    /// # Safety
+    ///
+    /// The call must have more than `index` words.
+    pub unsafe fn word(&self, index: usize) -> u64 {
+        match index.checked_sub(REGISTER_WORDS) {
+            None => self.registers[index],
+            // SAFETY: the caller of the stub put its further words there.
+            Some(index) => unsafe { self.stack.add(index).read() },
+        }
+    }
+
+    pub fn set_result(&mut self, result: u64) {
+        (self.registers[0], self.floats[0]) = (result, result);
+    }
+
+    /// Makes the same call of `target`, and returns its integer result. An exception or a cancelled
+    /// thread may unwind through this.
+    ///
+    /// # Safety
+    ///
+    /// `target` must be a function for these arguments, of which there are `words` besides floats.
+    pub unsafe fn forward(&self, target: usize, words: usize, has_floats: bool) -> u64 {
+        macro_rules! call {
+            (@word $index:literal) => { u64 };
+            (@float $index:literal) => { f64 };
+            ([$($word:literal)*] [$($float:literal)*]) => {{
+                type Target =
+                    unsafe extern "C-unwind" fn($(call!(@word $word),)* $(call!(@float $float),)*) -> u64;
+                // SAFETY: the caller vouches for the function, which ignores surplus arguments.
+                unsafe {
+                    transmute::<usize, Target>(target)(
+                        $(if $word < words { self.word($word) } else { 0 },)*
+                        $(f64::from_bits(self.floats[$float]),)*
+                    )
+                }
+            }};
+        }
+        if words <= 8 && !has_floats {
+            call!([0 1 2 3 4 5 6 7] [])
+        } else {
+            call!(
+                [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31]
+                [0 1 2 3 4 5 6 7]
+            )
+        }
+    }
+}
+
+/// The address of a stub that is no export, and whose meaning is given at run time.
+pub fn thunk_address(index: usize) -> usize {
+    (thunks as *const () as usize).next_multiple_of(THUNK_BYTES) + index * THUNK_BYTES
+}
+
+// Each stub puts its id in a scratch register. `common` builds a `Frame` and calls `enter`. If that
+// returns an address, the call goes there as if it had never been here; if not, it has its result.
+#[cfg(target_arch = "x86_64")]
+mod machine {
+    macro_rules! stub {
+        ($id:literal) => {
+            concat!("mov r11d, ", $id, "\njmp {common}")
+        };
+    }
+
+    macro_rules! common {
+        () => {
+            ".cfi_startproc
+            push rbp
+            .cfi_def_cfa_offset 16
+            .cfi_offset rbp, -16
+            mov rbp, rsp
+            .cfi_def_cfa_register rbp
+            sub rsp, 160
+            mov [rsp], rdi; mov [rsp+8], rsi; mov [rsp+16], rdx
+            mov [rsp+24], rcx; mov [rsp+32], r8; mov [rsp+40], r9
+            mov [rsp+48], rax; mov [rsp+56], rax
+            .irp n, 0,1,2,3,4,5,6,7
+            movq [rsp+64+8*\\n], xmm\\n
+            .endr
+            mov [rsp+128], r11
+            mov [rsp+152], rax
+            lea rax, [rbp+16]; mov [rsp+136], rax
+            mov rax, [rbp+8]; mov [rsp+144], rax
+            mov rdi, rsp
+            call {enter}
+            mov r11, rax
+            mov rax, [rsp]
+            movq xmm0, [rsp+64]
+            test r11, r11
+            jz 2f
+            mov rdi, rax; mov rsi, [rsp+8]; mov rdx, [rsp+16]
+            mov rcx, [rsp+24]; mov r8, [rsp+32]; mov r9, [rsp+40]
+            .irp n, 1,2,3,4,5,6,7
+            movq xmm\\n, [rsp+64+8*\\n]
+            .endr
+            mov rax, [rsp+152]
+            2:
+            leave
+            .cfi_def_cfa rsp, 8
+            jnz 3f
+            ret
+            3:
+            jmp r11
+            .cfi_endproc"
+        };
+    }
+
+    pub(super) use {common, stub};
+}
+
+#[cfg(target_arch = "aarch64")]
+mod machine {
+    macro_rules! stub {
+        ($id:literal) => {
+            concat!("mov x9, #(", $id, ")\nb {common}")
+        };
+    }
+
+    macro_rules! common {
+        () => {
+            ".cfi_startproc
+            stp x29, x30, [sp, #-176]!
+            .cfi_def_cfa_offset 176
+            .cfi_offset x29, -176
+            .cfi_offset x30, -168
+            mov x29, sp
+            stp x0, x1, [sp, #16]; stp x2, x3, [sp, #32]; stp x4, x5, [sp, #48]; stp x6, x7, [sp, #64]
+            stp d0, d1, [sp, #80]; stp d2, d3, [sp, #96]; stp d4, d5, [sp, #112]; stp d6, d7, [sp, #128]
+            add x10, sp, #176
+            stp x9, x10, [sp, #144]
+            stp x30, x8, [sp, #160]
+            add x0, sp, #16
+            bl {enter}
+            mov x16, x0
+            ldp x0, x1, [sp, #16]; ldp x2, x3, [sp, #32]; ldp x4, x5, [sp, #48]; ldp x6, x7, [sp, #64]
+            ldp d0, d1, [sp, #80]; ldp d2, d3, [sp, #96]; ldp d4, d5, [sp, #112]; ldp d6, d7, [sp, #128]
+            ldr x8, [sp, #168]
+            ldp x29, x30, [sp], #176
+            .cfi_def_cfa_offset 0
+            .cfi_restore x29
+            .cfi_restore x30
+            cbnz x16, 2f
+            ret
+            2:
+            br x16
+            .cfi_endproc"
+        };
+    }
+
+    pub(super) use {common, stub};
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn common() {
+    naked_asm!(machine::common!(), enter = sym enter)
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn thunks() {
+    naked_asm!(
+        ".set aclguard_thunk, {first}",
+        ".rept {count}",
+        ".balign {bytes}",
+        machine::stub!("aclguard_thunk"),
+        ".set aclguard_thunk, aclguard_thunk + 1",
+        ".endr",
+        first = const FIRST_THUNK,
+        count = const THUNKS,
+        bytes = const THUNK_BYTES,
+        common = sym common,
+    )
+}
+
+macro_rules! export {
+    ($name:ident, $id:expr) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            naked_asm!(machine::stub!("{id}"), id = const $id, common = sym common)
+        }
+    };
+}
+
+macro_rules! export_operators {
+    ($($name:ident $words:literal)*) => {
+        $(export!($name, Operator::$name.id());)*
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/exports.rs"));
+crate::callee::operators!(export_operators);
+export!(dlsym, DLSYM);
+export!(dlopen, DLOPEN);

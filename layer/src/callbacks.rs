@@ -1,0 +1,105 @@
+//! The program's callbacks go through a function of ours, which tells the validator when they run.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::mem::transmute;
+use std::ptr::NonNull;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use aclguard_hal::RawContext;
+use aclguard_hal::table::Function;
+
+use crate::abi::Frame;
+use crate::entry::Invocation;
+use crate::process::{Process, lock};
+use crate::threads::{self, Inside};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Callback {
+    function: u64,
+    data: u64,
+    stream: u64,
+    /// On the simulated NPU, the context that it runs in.
+    context: Option<RawContext>,
+    /// Its box is freed when it runs.
+    runs_once: bool,
+}
+
+#[derive(Default)]
+pub struct Callbacks {
+    /// The program records graphs, so a callback may be run any number of times.
+    may_replay: AtomicBool,
+    /// One box, kept for ever, for each callback that may.
+    lasting: Mutex<HashMap<Callback, &'static Callback>>,
+}
+
+/// A callback that the runtime will run once, unless it refuses the launch.
+pub struct Wrapped(NonNull<Callback>);
+
+impl Wrapped {
+    pub fn discard(self) {
+        // SAFETY: it came from a box, which nothing else has since the launch failed.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}
+
+impl Callbacks {
+    /// If the call launches a callback, puts ours in its place.
+    #[inline]
+    pub fn wrap(
+        &self,
+        process: &Process,
+        call: &mut Invocation,
+        frame: &mut Frame,
+    ) -> Option<Wrapped> {
+        use Function::*;
+        let (function, stream) = match call.function()? {
+            aclrtLaunchCallback => (0, 3),
+            aclrtLaunchHostFunc => (1, 0),
+            aclmdlRICaptureBegin | aclmdlRICaptureToModelRIBegin | aclmdlRIBindStream => {
+                self.may_replay.store(true, Relaxed);
+                return None;
+            }
+            _ => return None,
+        };
+        let callback = Callback {
+            function: Some(call.words[function]).filter(|&address| address != 0)?,
+            data: call.words[function + 1],
+            stream: call.words[stream],
+            context: process.simulator.as_ref().and_then(|simulator| simulator.npu.bound_context()),
+            runs_once: !self.may_replay.load(Relaxed),
+        };
+        let boxed = match callback.runs_once {
+            true => NonNull::from(Box::leak(Box::new(callback))),
+            false => NonNull::from(
+                *lock(&self.lasting)
+                    .entry(callback)
+                    .or_insert_with(|| Box::leak(Box::new(callback))),
+            ),
+        };
+        let ours = [run as *const () as u64, boxed.as_ptr() as u64];
+        call.words[function..][..2].copy_from_slice(&ours);
+        frame.registers[function..][..2].copy_from_slice(&ours);
+        callback.runs_once.then_some(Wrapped(boxed))
+    }
+}
+
+unsafe extern "C-unwind" fn run(boxed: *mut Callback) {
+    // SAFETY: the runtime hands back what `wrap` gave it, and a box for one run only once.
+    let callback = unsafe { if (*boxed).runs_once { *Box::from_raw(boxed) } else { *boxed } };
+    let (process, _inside) = (Process::get(), Inside(threads::set_inside(true)));
+    process.watch(|watcher| watcher.enter_callback(process, callback.stream));
+    let body = || {
+        let _inside = Inside(threads::set_inside(false));
+        type Own = unsafe extern "C-unwind" fn(*mut c_void);
+        // SAFETY: the program launched this function with this argument.
+        unsafe { transmute::<u64, Own>(callback.function)(callback.data as *mut c_void) };
+    };
+    match process.simulator.as_ref().zip(callback.context) {
+        Some((simulator, context)) => simulator.run_callback(context, body),
+        None => body(),
+    }
+    process.watch(|watcher| watcher.exit_callback(process));
+}

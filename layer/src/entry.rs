@@ -1,0 +1,205 @@
+//! The one path that every call takes: judge it, make it, and follow its result.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use aclguard_hal::AclCode;
+use aclguard_hal::table::Function;
+
+use crate::abi::Frame;
+use crate::callee::{Callee, DLOPEN, DLSYM, Kind};
+use crate::loader;
+use crate::mock::failure_value;
+use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
+use crate::process::Process;
+use crate::threads::{self, Inside};
+use crate::watch::{Verdict, machine};
+
+/// One call of the program's.
+pub struct Invocation {
+    pub callee: Callee,
+    /// `None` for a function that the table does not have.
+    pub plan: Option<&'static Plan>,
+    /// One for each parameter. Integers have their C value, and a float is its bits.
+    pub words: [u64; MOST_ARGUMENTS],
+    pub return_address: u64,
+}
+
+impl Invocation {
+    #[inline]
+    fn read(process: &'static Process, callee: Callee, frame: &Frame) -> Self {
+        let mut words = [0; MOST_ARGUMENTS];
+        let plan = if let Kind::Table(function) = callee.kind {
+            Some(process.plan(function))
+        } else {
+            None
+        };
+        let mut taken = 0;
+        let mut next = || {
+            taken += 1;
+            // SAFETY: this is called once for each word of the function's signature.
+            unsafe { frame.word(taken - 1) }
+        };
+        match plan {
+            None => words[..callee.kind.words()].fill_with(next),
+            Some(plan) => {
+                for (word, &passing) in words.iter_mut().zip(&plan.passing) {
+                    *word = match passing {
+                        Passing::Hidden => frame.floats[0],
+                        Passing::Integer { unused_bits: unused, is_signed: true } => {
+                            ((next() << unused) as i64 >> unused) as u64
+                        }
+                        Passing::Integer { unused_bits: unused, .. } => next() << unused >> unused,
+                        Passing::Handle | Passing::Memory | Passing::Local => next(),
+                    };
+                }
+            }
+        }
+        Self { callee, plan, words, return_address: frame.return_address }
+    }
+
+    pub fn function(&self) -> Option<Function> {
+        if let Kind::Table(function) = self.callee.kind { Some(function) } else { None }
+    }
+
+    pub fn takes_stream(&self) -> bool {
+        let is_launch = matches!(self.callee.kind, Kind::Launch { .. });
+        self.plan
+            .map_or(is_launch || self.callee.kind.is_operator_launch(), |plan| plan.takes_stream)
+    }
+}
+
+/// The program finds `errno` as the vendor's function left it.
+struct KeepErrno(i32);
+
+impl KeepErrno {
+    #[inline]
+    fn new() -> Self {
+        // SAFETY: it gives the address of this thread's `errno`.
+        Self(unsafe { *libc::__errno_location() })
+    }
+}
+
+impl Drop for KeepErrno {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: as above.
+        unsafe { *libc::__errno_location() = self.0 };
+    }
+}
+
+/// What is left to do with a call once it has been judged.
+enum Next {
+    /// It goes to this address, and does not come back.
+    Jump(usize),
+    Return(u64),
+    Forward(usize),
+    Simulate,
+}
+
+/// Returns the address where the call goes on, or 0 if `frame` holds its result.
+///
+/// Our own code runs under `catch_unwind`. The vendor's does not, so that an exception or a cancelled
+/// thread unwinds as it would without us.
+pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
+    let id = frame.id as u32;
+    if id == DLSYM || id == DLOPEN {
+        return loader::enter(frame);
+    }
+    let inside = Inside(threads::set_inside(true));
+    let found = guarded(|| {
+        let (process, (callee, target)) = (Process::get(), Callee::of(id)?);
+        Some((process, Invocation::read(process, callee, frame), target))
+    });
+    let Some((process, mut call, target)) = found.flatten() else {
+        frame.set_result(AclCode::FAILURE.0 as u64);
+        return 0;
+    };
+    let mut verdict = None;
+    let next = guarded(|| judge(process, &call, target, inside.0, &mut verdict));
+    let next = next.unwrap_or_else(|| {
+        process.stop_checking("of a bug in aclguard");
+        match process.simulator {
+            Some(_) => Next::Simulate,
+            None => target
+                .or_else(|| guarded(|| process.modules.vendor_function(call.callee))?)
+                .map_or(Next::Return(failure_value(&call, AclCode::FAILURE)), Next::Jump),
+        }
+    });
+    let is_made = verdict.is_some() && matches!(next, Next::Forward(_) | Next::Simulate);
+    let wrapped = is_made.then(|| process.callbacks.wrap(process, &mut call, frame)).flatten();
+    let result = match next {
+        Next::Jump(_) => 0,
+        Next::Return(result) => result,
+        Next::Forward(target) => {
+            // The callbacks of media channels run in there, and are the program's own code.
+            threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
+            let (words, has_floats) = call
+                .plan
+                .map_or((call.callee.kind.words(), false), |plan| (plan.words, plan.has_floats));
+            // SAFETY: this is the function that the program called, with its arguments.
+            let result = unsafe { frame.forward(target, words, has_floats) };
+            threads::set_inside(true);
+            result
+        }
+        Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call)))
+            .flatten()
+            .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
+    };
+    if let Some(verdict) = verdict {
+        let _errno = KeepErrno::new();
+        process.watch(|watcher| watcher.finish(process, &call, verdict, result));
+    }
+    if let Some(wrapped) = wrapped.filter(|_| result as i32 != 0) {
+        wrapped.discard();
+    }
+    if let Next::Jump(target) = next {
+        return target;
+    }
+    frame.set_result(result);
+    0
+}
+
+#[inline]
+fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
+    let _errno = KeepErrno::new();
+    catch_unwind(AssertUnwindSafe(body)).ok()
+}
+
+#[inline]
+fn judge(
+    process: &'static Process,
+    call: &Invocation,
+    target: Option<usize>,
+    is_nested: bool,
+    verdict: &mut Option<Verdict>,
+) -> Next {
+    // A library's launches are redirected before it can have a tensor or a stream to launch with.
+    if !is_nested && !call.takes_stream() {
+        process.modules.refresh();
+    }
+    if let Some(simulator) = &process.simulator {
+        *verdict =
+            (!is_nested).then(|| process.watch(|watcher| watcher.begin(process, call))?).flatten();
+        // The finding has been made, and the vendor's runtime reports no fault for this either.
+        if verdict.as_ref().is_some_and(|verdict| verdict.frees_too_soon) {
+            simulator.npu.run_until_idle();
+        }
+        let refusal = verdict.as_mut().and_then(Verdict::take_refusal);
+        return refusal
+            .map_or(Next::Simulate, |refusal| Next::Return(simulator.imitate(call, refusal)));
+    }
+    let Some(target) = target.or_else(|| process.modules.vendor_function(call.callee)) else {
+        process.channel.note_once(format!("no loaded library of CANN has {}", call.callee.name));
+        return Next::Return(failure_value(call, AclCode::FEATURE_UNSUPPORTED));
+    };
+    if is_nested || process.modules.is_vendors(call.return_address as usize) {
+        return Next::Jump(target);
+    }
+    machine::ask_once(process, call);
+    *verdict = process.watch(|watcher| watcher.begin(process, call)).flatten();
+    if call.plan.is_some_and(|plan| plan.must_jump) {
+        Next::Jump(target)
+    } else {
+        Next::Forward(target)
+    }
+}

@@ -1,0 +1,21 @@
+//! The AscendCL C interface with the validator behind it, as a shared library for `aclguard run`.
+//!
+//! Every export is a stub that saves its registers and joins one path, in `entry`. That has `watch`
+//! judge the call, and hands it to the vendor's function or to `mock`.
+#![cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+
+mod abi;
+mod callbacks;
+mod callee;
+mod entry;
+mod loader;
+mod mock;
+mod plan;
+mod process;
+mod report;
+mod threads;
+mod watch;

@@ -1,0 +1,194 @@
+//! The program and libraries that are loaded, and which of them are the vendor's.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::slice;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Mutex, PoisonError, RwLock};
+
+use libc::{Elf64_Phdr, dl_phdr_info};
+
+use super::imports::{self, Import};
+use super::{Loaded, as_path, is_ours, is_vendor_library, look_up, name_at};
+use crate::callee::{Callee, EXPORTS};
+use crate::process;
+
+const SYSTEM_FOLDERS: [&str; 3] = ["/lib64", "/usr/lib64", "/usr/local/lib64"];
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Module {
+    /// Empty for the program itself.
+    pub path: PathBuf,
+    /// What was added to the addresses in its file.
+    pub bias: usize,
+    addresses: Range<usize>,
+}
+
+pub(super) fn segments(info: &dl_phdr_info) -> &[Elf64_Phdr] {
+    // SAFETY: the loader describes a module that is mapped for as long as `info` is lent.
+    unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) }
+}
+
+pub(super) fn addresses_of(info: &dl_phdr_info, segment: &Elf64_Phdr) -> Range<usize> {
+    let start = info.dlpi_addr.wrapping_add(segment.p_vaddr) as usize;
+    start..start + segment.p_memsz as usize
+}
+
+impl Module {
+    fn new(info: &dl_phdr_info) -> Self {
+        let mapped = segments(info).iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+        let addresses = (mapped.map(|segment| addresses_of(info, segment)))
+            .reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
+        // SAFETY: the loader gives each module a name.
+        let path = as_path(unsafe { CStr::from_ptr(info.dlpi_name) }).to_owned();
+        Self { path, bias: info.dlpi_addr as usize, addresses: addresses.unwrap_or_default() }
+    }
+}
+
+/// Shows `visit` each module until it returns `false`. It must not call the loader.
+fn each_module(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
+    unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: these are the loader's description and the reference from below.
+        let goes_on = unsafe { (*visit.cast::<&mut dyn FnMut(&dl_phdr_info) -> bool>())(&*info) };
+        c_int::from(!goes_on)
+    }
+    // SAFETY: `step` takes the pointer for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
+}
+
+fn all_modules() -> Vec<Module> {
+    let mut modules = Vec::new();
+    each_module(&mut |info| {
+        modules.push(Module::new(info));
+        true
+    });
+    modules
+}
+
+pub fn module_at(address: usize) -> Option<Module> {
+    all_modules().into_iter().find(|module| module.addresses.contains(&address))
+}
+
+/// The function of this name in any library but ours, even one that was opened with `RTLD_LOCAL`.
+/// That library stays loaded from then on.
+pub(super) fn find_elsewhere(name: &CStr) -> Option<usize> {
+    let in_any = || {
+        let libraries = all_modules().into_iter().skip(1);
+        libraries
+            .filter_map(|module| Loaded::open(&module.path, 0)?.look_up(name))
+            .find(|&address| !is_ours(address))
+    };
+    // SAFETY: it is a pseudo-handle.
+    let address = unsafe { look_up(libc::RTLD_NEXT, name) }.or_else(in_any)?;
+    Loaded::open(as_path(name_at(address)?), libc::RTLD_NODELETE);
+    Some(address)
+}
+
+/// CANN's libraries are those with its well-known names, and their neighbours in its own `lib64`.
+fn vendor_folders(modules: &[Module]) -> Vec<PathBuf> {
+    let named = modules.iter().filter(|module| is_vendor_library(&module.path));
+    let is_own = |folder: &PathBuf| {
+        folder.ends_with("lib64")
+            && !SYSTEM_FOLDERS.iter().any(|system| folder == Path::new(system))
+    };
+    named.filter_map(|module| module.path.parent()?.canonicalize().ok()).filter(is_own).collect()
+}
+
+thread_local! {
+    /// The addresses of the last module of the program's own that this thread called from.
+    static LAST_CALLER: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
+
+pub struct Modules {
+    /// Each with whether it is the vendor's. The loader is never called with this locked.
+    known: RwLock<Vec<(Module, bool)>>,
+    /// The loader's count of loads and unloads when they were listed.
+    changes: AtomicU64,
+    /// For each export, the vendor's function, or 0.
+    functions: Box<[AtomicUsize]>,
+    /// Two threads must not make a page read-only again under each other.
+    unsealing: Mutex<()>,
+}
+
+impl Default for Modules {
+    fn default() -> Self {
+        let functions = (0..EXPORTS).map(|_| AtomicUsize::new(0)).collect();
+        let (known, changes, unsealing) = Default::default();
+        Self { known, changes, functions, unsealing }
+    }
+}
+
+impl Modules {
+    /// The vendor's function behind one of our exports.
+    #[inline]
+    pub fn vendor_function(&self, callee: Callee) -> Option<usize> {
+        let cached = self.functions.get(callee.id as usize)?;
+        if cached.load(Relaxed) == 0 {
+            cached.store(find_elsewhere(&CString::new(callee.name).ok()?)?, Relaxed);
+        }
+        Some(cached.load(Relaxed))
+    }
+
+    /// Whether a call from this address is one of the vendor's own.
+    #[inline]
+    pub fn is_vendors(&self, address: usize) -> bool {
+        let (start, end) = LAST_CALLER.get();
+        if (start..end).contains(&address) {
+            return false;
+        }
+        self.refresh();
+        let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
+        match known.iter().find(|(module, _)| module.addresses.contains(&address)) {
+            Some((_, true)) => return true,
+            Some((Module { addresses, .. }, false)) => {
+                LAST_CALLER.set((addresses.start, addresses.end))
+            }
+            None => {}
+        }
+        false
+    }
+
+    /// Takes in the libraries that were loaded since, and redirects the launches that they import.
+    pub fn refresh(&self) {
+        let mut changes = 0;
+        each_module(&mut |info| {
+            changes = info.dlpi_adds + info.dlpi_subs;
+            false
+        });
+        if self.changes.load(Acquire) == changes {
+            return;
+        }
+        let (mut modules, mut imports) = (Vec::new(), Vec::<Vec<Import>>::new());
+        each_module(&mut |info| {
+            modules.push(Module::new(info));
+            imports.push(imports::of(info));
+            true
+        });
+        let folders = vendor_folders(&modules);
+        let is_vendors = |module: &Module| {
+            let folder = module.path.parent().and_then(|folder| folder.canonicalize().ok());
+            is_vendor_library(&module.path)
+                || folder.is_some_and(|folder| folders.iter().any(|root| folder.starts_with(root)))
+        };
+        let known: Vec<_> =
+            modules.iter().map(|module| (module.clone(), is_vendors(module))).collect();
+        let is_mock = process::run().settings.mock.is_some();
+        for ((module, is_vendors), imports) in known.iter().zip(imports) {
+            if !is_vendors
+                && !imports.is_empty()
+                && let Some(library) = Loaded::open(&module.path, 0)
+                && module_at(module.addresses.start).as_ref() == Some(module)
+            {
+                // SAFETY: the module that they were listed in is still there, and `library` keeps it.
+                imports.iter().for_each(|import| unsafe {
+                    import.redirect(&library, is_mock, &self.unsealing)
+                });
+            }
+        }
+        *self.known.write().unwrap_or_else(PoisonError::into_inner) = known;
+        self.changes.store(changes, Release);
+    }
+}

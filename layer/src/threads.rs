@@ -1,0 +1,86 @@
+//! The numbers of the program's threads, and threads of our own.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+thread_local! {
+    // Neither has a destructor, so both work while a thread or the process is exiting.
+    static NUMBER: Cell<u64> = const { Cell::new(0) };
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says whether this thread is within a call that came through the layer, and returns what held before.
+pub fn set_inside(is_inside: bool) -> bool {
+    IS_INSIDE.replace(is_inside)
+}
+
+/// Restores that, also when unwinding.
+pub struct Inside(pub bool);
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        IS_INSIDE.set(self.0);
+    }
+}
+
+pub fn forget_after_fork() {
+    NUMBER.set(0);
+}
+
+struct Known {
+    number: u64,
+    was_subscribed: bool,
+}
+
+/// Counts threads from 1. The system gives an ended thread's id to the next one, which must not
+/// inherit its context. Subscriptions do go by that id, so a subscribed one keeps its number.
+#[derive(Default)]
+pub struct Numbers {
+    by_id: HashMap<u64, Known>,
+    last: u64,
+}
+
+impl Numbers {
+    #[inline]
+    pub fn current(&mut self) -> u64 {
+        if NUMBER.get() == 0 {
+            // SAFETY: it has no precondition.
+            let id = unsafe { libc::pthread_self() };
+            if self.by_id.get(&id).is_some_and(|known| !known.was_subscribed) {
+                self.by_id.remove(&id);
+            }
+            NUMBER.set(self.known(id).number);
+        }
+        NUMBER.get()
+    }
+
+    /// The number of the thread that a subscription names.
+    pub fn subscriber(&mut self, id: u64) -> u64 {
+        let known = self.known(id);
+        known.was_subscribed = true;
+        known.number
+    }
+
+    fn known(&mut self, id: u64) -> &mut Known {
+        self.by_id.entry(id).or_insert_with(|| {
+            self.last += 1;
+            Known { number: self.last, was_subscribed: false }
+        })
+    }
+}
+
+/// The threads that `start` spawns take none of the signals that are meant for the program's own.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    let (mut all, mut former) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` fills the first set, and `pthread_sigmask` the second.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), former.as_mut_ptr());
+    }
+    let result = start();
+    // SAFETY: that set was filled above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, former.as_ptr(), ptr::null_mut()) };
+    result
+}

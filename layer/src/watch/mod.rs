@@ -1,0 +1,367 @@
+//! The validator on a running program. All of it is under one lock, which no backend is called with.
+
+mod arguments;
+pub mod machine;
+mod pointees;
+mod trace;
+mod uploads;
+mod watchdog;
+
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
+
+use aclguard_core::internal::{
+    Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, Operand, Origin, Outcome, Policy,
+    Ticket, Validator,
+};
+use aclguard_core::{Finding, Rule, Site};
+use aclguard_hal::table::{Function, known};
+use aclguard_hal::{AclCode, RunMode};
+use aclguard_layer_protocol::{CALLS, CALLS_WITH_UNKNOWNS, Record, Settings};
+
+use self::arguments::{Arguments, handle_arg};
+use self::pointees::Pointed;
+use self::trace::{Line, Trace};
+use self::uploads::{Upload, Uploads};
+use self::watchdog::Watchdog;
+use crate::callee::Kind;
+use crate::entry::Invocation;
+use crate::mock::Refusal;
+use crate::plan::{Output, Returns};
+use crate::process::Process;
+use crate::report::{Channel, Reporter, site_of};
+use crate::threads::Numbers;
+
+pub struct Watcher {
+    validator: Validator<'static>,
+    threads: Numbers,
+    pointed: Pointed,
+    reporter: Reporter,
+    /// Those of the current call. Like `operands`, it is kept for its capacity.
+    findings: Vec<Finding>,
+    operands: Vec<Operand>,
+    /// The counter of each function that is not modelled.
+    unmodelled: HashMap<u32, Option<usize>>,
+    trace: Option<Trace>,
+    uploads: Option<Uploads>,
+    watchdog: Watchdog,
+    knows_machine: bool,
+    runs_on_device: bool,
+    is_exiting: bool,
+}
+
+/// A call between its check and its result.
+pub struct Verdict {
+    thread: u64,
+    standing: Standing,
+    /// The code that its findings foresee.
+    foreseen: Option<AclCode>,
+    /// It releases memory that queued work still uses.
+    pub frees_too_soon: bool,
+    upload: Option<Upload>,
+    line: Option<Line>,
+}
+
+enum Standing {
+    Admitted(Ticket),
+    /// The watchdog has the ticket.
+    Waiting,
+    Refused(Option<Refusal>),
+}
+
+impl Verdict {
+    /// What the vendor's runtime would answer in place of making the call.
+    pub fn take_refusal(&mut self) -> Option<Refusal> {
+        if let Standing::Refused(refusal) = &mut self.standing { refusal.take() } else { None }
+    }
+}
+
+/// What a call gave back.
+#[derive(Clone, Copy)]
+struct Answer {
+    code: AclCode,
+    /// The handle, address or number that it gave out.
+    output: Option<u64>,
+}
+
+/// The value at which a query says that the work is done.
+fn complete_status(function: Function) -> Option<i64> {
+    Some(match function {
+        Function::aclrtStreamQuery => const { known("ACL_STREAM_STATUS_COMPLETE") },
+        Function::aclrtQueryEvent => const { known("ACL_EVENT_STATUS_COMPLETE") },
+        Function::aclrtQueryEventStatus => const { known("ACL_EVENT_RECORDED_STATUS_COMPLETE") },
+        Function::aclrtQueryEventWaitStatus => const { known("ACL_EVENT_WAIT_STATUS_COMPLETE") },
+        _ => return None,
+    })
+}
+
+impl Answer {
+    #[inline]
+    fn of(call: &Invocation, result: u64) -> Self {
+        let is_launch = call.plan.is_none() && call.takes_stream();
+        let returns = call
+            .plan
+            .map_or(if is_launch { Returns::Code } else { Returns::Other }, |plan| plan.returns);
+        let (code, output) = match returns {
+            Returns::Code if result as i32 != 0 => (AclCode(result as i32), None),
+            Returns::Code => {
+                (AclCode::SUCCESS, call.plan.and_then(|plan| read_output(call, plan.output?)))
+            }
+            Returns::Object if result == 0 => (AclCode::FAILURE, None),
+            Returns::Object => (AclCode::SUCCESS, Some(result)),
+            Returns::Other => (AclCode::SUCCESS, None),
+        };
+        Self { code, output }
+    }
+
+    #[inline]
+    fn outcome(self, call: &Invocation) -> Outcome {
+        let complete = call.function().and_then(complete_status);
+        match self.output {
+            _ if self.code != AclCode::SUCCESS => Outcome::Failed(self.code),
+            Some(status) if complete.is_some_and(|complete| status != complete as u64) => {
+                Outcome::NotReady
+            }
+            output => Outcome::Succeeded(output.unwrap_or(0)),
+        }
+    }
+}
+
+fn read_output(call: &Invocation, Output { index, is_wide, .. }: Output) -> Option<u64> {
+    let address = Some(call.words[index]).filter(|&address| address != 0)?;
+    // SAFETY: the call succeeded, so it has stored a value of this width there.
+    Some(unsafe {
+        if is_wide {
+            (address as *const u64).read_unaligned()
+        } else {
+            (address as *const u32).read_unaligned().into()
+        }
+    })
+}
+
+/// The stream argument of a launch that is nothing more to us than a task.
+fn opaque_launch(call: &Invocation, is_observed: bool) -> Option<usize> {
+    match call.callee.kind {
+        Kind::Launch { stream, .. } => Some(stream),
+        Kind::Table(function) if is_observed && !call.plan?.is_modelled => {
+            let is_launch = call.callee.name.starts_with("aclrtLaunchKernel");
+            let mut parameters = function.signature().parameters.iter();
+            parameters.position(|it| it.c_type == "aclrtStream").filter(|_| is_launch)
+        }
+        _ => None,
+    }
+}
+
+impl Watcher {
+    pub fn new(settings: &Settings, channel: &Channel) -> Self {
+        let policy = if settings.mock.is_some() { Policy::Imitate } else { Policy::Observe };
+        let machine = settings.mock.as_ref().map(machine::simulated);
+        let machine::Facts { chip, devices, run_mode } = machine.unwrap_or_default();
+        let described = aclguard_core::internal::Settings { chip, devices, run_mode, policy };
+        let mut trace =
+            settings.trace.as_ref().and_then(|path| Trace::create(path.as_ref(), channel));
+        trace.iter_mut().zip(machine).for_each(|(trace, machine)| trace.describe(machine));
+        Self {
+            validator: Validator::new(described, Lent::growing()),
+            threads: Numbers::default(),
+            pointed: Pointed::default(),
+            reporter: Reporter::default(),
+            findings: Vec::new(),
+            operands: Vec::new(),
+            unmodelled: HashMap::new(),
+            trace,
+            uploads: settings.checks_uploads.then(Uploads::default),
+            watchdog: Watchdog::new(settings.watchdog),
+            knows_machine: machine.is_some(),
+            runs_on_device: run_mode == RunMode::Device,
+            is_exiting: false,
+        }
+    }
+
+    /// Judges a call. `None` if checking has to stop.
+    #[inline]
+    pub fn begin(&mut self, process: &'static Process, invocation: &Invocation) -> Option<Verdict> {
+        let (thread, site) =
+            (self.threads.current(), site_of(invocation.callee, invocation.return_address));
+        let is_observed = process.simulator.is_none();
+        let opaque = opaque_launch(invocation, is_observed);
+        let mut operands = mem::take(&mut self.operands);
+        operands.clear();
+        let mut arguments = Arguments::default();
+        self.read_arguments(process, invocation, opaque, &mut arguments, &mut operands);
+        let seen = invocation
+            .plan
+            .filter(|plan| plan.has_pointees)
+            .map(|_| self.look_behind(process, invocation, &mut arguments));
+        let call = match invocation.function() {
+            _ if opaque.is_some() || invocation.callee.kind.is_operator_launch() => Call::Launch {
+                stream: arguments.all()[3].handle(),
+                operands: &operands,
+                kind: is_observed.then_some(KernelKind::Opaque),
+            },
+            Some(function) => {
+                let config = seen.as_ref().map_or(ConfigFile::Unknown, |seen| seen.config);
+                let decoder = Decoder { function, args: arguments.all(), config };
+                decoder.call_seeing(seen.as_ref().map(|seen| seen.pointees()).unwrap_or_default())
+            }
+            None => Call::Harmless,
+        };
+        self.count(process, invocation, &call, &arguments, seen.as_deref());
+        let upload = self
+            .uploads
+            .is_some()
+            .then(|| self.before_call(process, invocation, &call, site))
+            .flatten();
+        let mut line = self.trace.as_mut().map(|trace| {
+            trace.locate(thread, site, &self.reporter);
+            trace.call(invocation, &call, &arguments, seen.as_deref())
+        });
+        let origin = Origin { thread, site, has_failed: false, context: None };
+        let begun = self.validator.begin(&call, origin, &mut |finding| self.findings.push(finding));
+        let foreseen = self.findings.iter().find_map(Finding::code);
+        let frees_too_soon = self.findings.iter().any(|it| it.rule() == Rule::FreeInFlight);
+        let standing = match begun {
+            Ok(ticket) => {
+                let is_blocked = self.validator.is_blocked(&ticket);
+                line.iter_mut().for_each(|line| line.was_blocked = is_blocked);
+                if watchdog::covers(&call, is_blocked) {
+                    self.watchdog.start(process, thread, site, ticket);
+                    Standing::Waiting
+                } else {
+                    Standing::Admitted(ticket)
+                }
+            }
+            Err(Halt::Misuse(finding)) => {
+                let reason =
+                    format!("{} [{}]", self.reporter.words(&finding).message, finding.rule());
+                Standing::Refused(Some(Refusal::explained(
+                    finding.code().unwrap_or(AclCode::INVALID_PARAM),
+                    reason,
+                )))
+            }
+            Err(Halt::Full(full)) => {
+                process.stop_checking(&full.to_string());
+                return None;
+            }
+        };
+        self.operands = operands;
+        self.flush(process);
+        Some(Verdict { thread, standing, foreseen, frees_too_soon, upload, line })
+    }
+
+    #[inline]
+    fn count(
+        &mut self,
+        process: &Process,
+        invocation: &Invocation,
+        call: &Call<'_>,
+        arguments: &Arguments,
+        seen: Option<&pointees::Seen>,
+    ) {
+        let channel = &process.channel;
+        channel.count(CALLS);
+        match call {
+            Call::Launch { .. } => {}
+            Call::Init(_) | Call::SetDevice(_) | Call::CreateContext(_) => process.note_state(),
+            _ if invocation.plan.is_some_and(|plan| plan.is_modelled) => {}
+            _ => {
+                let counter = *self.unmodelled.entry(invocation.callee.id).or_insert_with(|| {
+                    let (function, counter) =
+                        (invocation.callee.name.to_owned(), channel.new_counter()?);
+                    channel.send(Record::Unmodelled { function, counter });
+                    Some(counter)
+                });
+                return counter.into_iter().for_each(|counter| channel.count(counter));
+            }
+        }
+        if arguments.has_unknown_memory || seen.is_some_and(|seen| seen.has_unknown_model(call)) {
+            channel.count(CALLS_WITH_UNKNOWNS);
+        }
+    }
+
+    #[inline]
+    pub fn finish(&mut self, process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
+        let Verdict { thread, standing, foreseen, upload, line, .. } = verdict;
+        let answer = Answer::of(call, result);
+        let ticket = match standing {
+            Standing::Admitted(ticket) => Some(ticket),
+            Standing::Waiting => self.end_wait(process, thread, answer.code),
+            Standing::Refused(_) => None,
+        };
+        if let Some(ticket) = ticket {
+            let (outcome, sink) =
+                (answer.outcome(call), &mut |finding| self.findings.push(finding));
+            match upload.zip(self.uploads.as_mut()) {
+                Some((upload, uploads)) => {
+                    uploads.watch(upload, self.validator.finish_task(ticket, outcome, sink))
+                }
+                None => _ = self.validator.finish(ticket, outcome, sink),
+            }
+        }
+        if let Some(plan) = call.plan {
+            if plan.has_pointees && answer.code == AclCode::SUCCESS {
+                self.pointed.follow(call, answer.output);
+            }
+            if !plan.is_modelled {
+                answer.output.into_iter().for_each(|raw| self.validator.forget_destroyed(raw));
+            }
+        }
+        if let Some((trace, line)) = self.trace.as_mut().zip(line) {
+            trace.result(thread, call, line, answer, foreseen);
+        }
+        self.flush(process);
+        if self.uploads.is_some() {
+            self.check_completed_uploads(process);
+        }
+        if self.is_exiting {
+            self.note_exit(process);
+        }
+    }
+
+    pub fn enter_callback(&mut self, process: &Process, stream: u64) {
+        self.end_all_uploads(process);
+        let stream = handle_arg(stream);
+        self.play(process, &Call::EnterCallback(stream.handle()), Site::Token(0), Some(stream));
+    }
+
+    pub fn exit_callback(&mut self, process: &Process) {
+        self.uploads.iter_mut().for_each(Uploads::forget_all);
+        self.play(process, &Call::ExitCallback, Site::Token(0), None);
+    }
+
+    /// Tells the validator of something that is no call.
+    fn play(&mut self, process: &Process, event: &Call<'_>, site: Site, argument: Option<Arg>) {
+        let thread = self.threads.current();
+        if let Some(trace) = &mut self.trace {
+            trace.locate(thread, site, &self.reporter);
+            trace.event(event, argument);
+        }
+        let origin = Origin { thread, site, has_failed: false, context: None };
+        let sink = &mut |finding| self.findings.push(finding);
+        if let Ok(ticket) = self.validator.begin(event, origin, sink) {
+            self.validator.finish(ticket, Outcome::DONE, sink);
+        }
+        self.flush(process);
+    }
+
+    #[inline]
+    fn flush(&mut self, process: &Process) {
+        for finding in self.findings.drain(..) {
+            self.reporter.report(&process.channel, &finding);
+        }
+        if let Some(error) = self.trace.as_mut().and_then(Trace::take_error) {
+            process.channel.send(Record::Gap(format!("the trace ends early: {error}")));
+            self.trace = None;
+        }
+    }
+
+    /// Sends what the program still holds, now and after each later call.
+    pub fn note_exit(&mut self, process: &Process) {
+        self.is_exiting = true;
+        let mut counts = BTreeMap::<_, u64>::new();
+        self.validator
+            .visit_unreleased(&mut |object| *counts.entry(object.kind.noun()).or_default() += 1);
+        let counts = counts.into_iter().map(|(noun, count)| (noun.to_owned(), count));
+        process.channel.send(Record::Unreleased(counts.collect()));
+    }
+}

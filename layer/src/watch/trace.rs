@@ -1,0 +1,370 @@
+//! Writes the run as an `.acl` file.
+//!
+//! A call is in the file before it is made, with `//= ?` for its result. If nothing else was written
+//! by the time it returns, the result takes the place of the `?`.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, braced};
+use aclguard_core::Site;
+use aclguard_core::internal::{Arg, Call, KernelKind, Operand, Pointer};
+use aclguard_hal::table::{self, Function, Parameter, Role};
+use aclguard_hal::{AclCode, RunMode};
+use aclguard_layer_protocol::{Record, trace_file};
+
+use super::Answer;
+use super::arguments::Arguments;
+use super::machine::Facts;
+use super::pointees::{Named, Seen};
+use crate::entry::Invocation;
+use crate::plan::Returns;
+use crate::report::{Channel, Reporter};
+
+const UNANSWERED: &str = "?\n";
+/// Programs close low descriptors that they did not open, and then get those numbers for their own files.
+const LOWEST_DESCRIPTOR: i32 = 512;
+
+pub struct Trace {
+    file: File,
+    length: u64,
+    /// What is about to be written.
+    text: String,
+    error: Option<io::Error>,
+    thread: u64,
+    site: Option<Site>,
+    /// The variable that holds each handle and each allocation's start.
+    names: HashMap<u64, String>,
+    counts: HashMap<String, u64>,
+}
+
+/// A call's line.
+pub struct Line {
+    /// The length of the file just after it.
+    end: u64,
+    /// The variable that receives what it gives out.
+    output: Option<String>,
+    /// Only another thread's call can end it, so the reader must be told when it does.
+    pub was_blocked: bool,
+}
+
+fn moved_up(file: File) -> File {
+    // SAFETY: the file is open, and nothing else owns the new descriptor.
+    unsafe {
+        match libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR) {
+            ..0 => file,
+            descriptor => File::from_raw_fd(descriptor),
+        }
+    }
+}
+
+/// What to call the objects that a function gives out.
+fn noun(function: Function, c_type: &str) -> String {
+    match c_type {
+        "void **" if function.name().contains("Host") => "pinned".to_owned(),
+        "void *" if function == Function::aclprofCreateStamp => "stamp".to_owned(),
+        "void **" | "void *" => "memory".to_owned(),
+        "aclmdlRI *" => "graph".to_owned(),
+        name => {
+            let name = name.trim_end_matches([' ', '*']).trim_start_matches(char::is_lowercase);
+            name[..1].to_lowercase() + &name[1..]
+        }
+    }
+}
+
+impl Trace {
+    pub fn create(first: &Path, channel: &Channel) -> Option<Self> {
+        let path = trace_file(first, channel.number);
+        let complain = |error: &_| {
+            channel.send(Record::Gap(format!("cannot write {}: {error}", path.display())))
+        };
+        let file =
+            (channel.number > 0).then(|| File::create(&path).inspect_err(complain).ok())??;
+        let (names, counts) = Default::default();
+        let (file, text) = (moved_up(file), TRACE_HEADER.to_owned());
+        let mut trace =
+            Self { file, length: 0, text, error: None, thread: 1, site: None, names, counts };
+        trace.write();
+        Some(trace)
+    }
+
+    fn write(&mut self) {
+        if self.error.is_none() {
+            self.error = self.file.write_all_at(self.text.as_bytes(), self.length).err();
+        }
+        self.length += self.text.len() as u64;
+        self.text.clear();
+    }
+
+    pub fn take_error(&mut self) -> Option<io::Error> {
+        self.error.take()
+    }
+
+    pub fn describe(&mut self, Facts { chip, devices, run_mode }: Facts) {
+        chip.into_iter().for_each(|chip| _ = writeln!(self.text, "//@ soc {}", chip.name()));
+        let run_mode = if run_mode == RunMode::Device { "device" } else { "host" };
+        _ = writeln!(self.text, "//@ devices {devices}\n//@ run-mode {run_mode}");
+        self.write();
+    }
+
+    fn switch_to(&mut self, thread: u64) {
+        if std::mem::replace(&mut self.thread, thread) != thread {
+            _ = writeln!(self.text, "//@ thread {thread}");
+        }
+    }
+
+    /// Says who makes the next call, and where.
+    pub fn locate(&mut self, thread: u64, site: Site, reporter: &Reporter) {
+        self.switch_to(thread);
+        if site != Site::Token(0) && self.site.replace(site) != Some(site) {
+            let spot = reporter.spot(site);
+            _ = write!(self.text, "//@ site {} {}", Quoted(spot.file.as_bytes()), spot.line);
+            if let Some(function) = spot.function {
+                let function: String =
+                    function.chars().filter(|c| !c.is_control()).take(200).collect();
+                _ = write!(self.text, "  // in {function}");
+            }
+            self.text.push('\n');
+        }
+    }
+
+    fn value(&self, arg: Arg) -> String {
+        match arg {
+            Arg::Int(value) => value.to_string(),
+            Arg::Local => "&pageable".to_owned(),
+            Arg::Address { base, offset: Some(offset) }
+                if let Some(name) = self.names.get(&base) =>
+            {
+                if offset == 0 {
+                    name.clone()
+                } else {
+                    format!("{name} + {offset}")
+                }
+            }
+            Arg::Address { .. } | Arg::Unknown => "unknown".to_owned(),
+        }
+    }
+
+    fn pointer(&self, arg: Arg) -> String {
+        if arg == Arg::Int(0) { "NULL".to_owned() } else { self.value(arg) }
+    }
+
+    fn new_name(&mut self, noun: String) -> String {
+        let count = self.counts.entry(noun.clone()).or_default();
+        *count += 1;
+        format!("{noun}{count}")
+    }
+
+    pub fn event(&mut self, event: &Call<'_>, argument: Option<Arg>) {
+        let argument = argument.map(|arg| self.pointer(arg)).unwrap_or_default();
+        _ = match event {
+            Call::EnterCallback(_) => writeln!(self.text, "//@ callback-enter {argument}"),
+            Call::SourceChanged(_) => writeln!(self.text, "//@ changed {argument}"),
+            _ => writeln!(self.text, "//@ callback-exit"),
+        };
+        self.write();
+    }
+
+    pub fn stalled(&mut self, thread: u64) {
+        self.switch_to(thread);
+        self.text += "//@ stalled\n";
+        self.write();
+    }
+
+    pub fn call(
+        &mut self,
+        invocation: &Invocation,
+        call: &Call<'_>,
+        arguments: &Arguments,
+        seen: Option<&Seen>,
+    ) -> Line {
+        let (name, args) = (invocation.callee.name, arguments.all());
+        let mut output = None;
+        let statement = match (*call, invocation.function()) {
+            (Call::Launch { operands, kind, .. }, _) => {
+                self.launch(invocation, args, operands, kind)
+            }
+            (_, Some(function)) => {
+                seen.into_iter().for_each(|seen| self.describe_pointees(function, seen));
+                self.table_call(invocation, function, args, seen, &mut output)
+            }
+            (_, None) => format!("{name}()"),
+        };
+        _ = write!(self.text, "{statement};  //= {UNANSWERED}");
+        self.write();
+        Line { end: self.length, output, was_blocked: false }
+    }
+
+    fn launch(
+        &mut self,
+        invocation: &Invocation,
+        args: &[Arg],
+        operands: &[Operand],
+        kind: Option<KernelKind>,
+    ) -> String {
+        let has_workspace = args[0] != Arg::Int(0);
+        for &Operand { pointer, size, write } in operands.iter().skip(has_workspace.into()) {
+            let Pointer::At { base, offset } = pointer else { continue };
+            let pointer = self.value(Arg::Address { base, offset: Some(offset) });
+            let verb = if write { "writes" } else { "reads" };
+            _ = writeln!(
+                self.text,
+                "//@ {verb} {pointer}, {}",
+                size.unwrap_or(1).min(i64::MAX as u64)
+            );
+        }
+        if kind.is_some() {
+            self.text += "//@ kernel opaque\n";
+        }
+        let name = match invocation.callee {
+            callee if callee.kind.is_operator_launch() => callee.name.to_owned(),
+            callee => format!("/* {} */ aclnnLaunch", callee.name),
+        };
+        let (workspace, size, stream) =
+            (self.pointer(args[0]), self.value(args[1]), self.pointer(args[3]));
+        format!("{name}({workspace}, {size}, executor, {stream})")
+    }
+
+    /// The lines that give the reader what the call finds behind its pointers.
+    fn describe_pointees(&mut self, function: Function, seen: &Seen) {
+        let file = seen.file.as_ref().and_then(|(name, named)| match named {
+            Named::Absent => Some(format!("absent {}", Quoted(name))),
+            Named::Text(text) => Some(format!("file {} {}", Quoted(name), Quoted(text))),
+            Named::Model(model) => {
+                Some(format!("model {} {}", Quoted(name), model.directive.as_ref()?))
+            }
+            Named::Unreadable => None,
+        });
+        if let Some(file) = file.filter(|file| file.len() + 8 < LONGEST_LINE) {
+            _ = writeln!(self.text, "//@ {file}");
+        }
+        if let Some((index, value)) = seen.value {
+            let value = seen
+                .value_text
+                .as_ref()
+                .map_or_else(|| self.value(value), |text| Quoted(text).to_string());
+            _ = writeln!(self.text, "{} = {value};", function.signature().parameters[index].name);
+        }
+        if let Some((address, Some(number))) = seen.descriptor {
+            _ = writeln!(self.text, "fd_{address:x} = {number};");
+        }
+    }
+
+    fn table_call(
+        &mut self,
+        invocation: &Invocation,
+        function: Function,
+        args: &[Arg],
+        seen: Option<&Seen>,
+        output: &mut Option<String>,
+    ) -> String {
+        let signature = function.signature();
+        if let (
+            Function::aclrtHostRegister | Function::aclrtHostRegisterV2,
+            [Arg::Address { base, .. }, size, ..],
+        ) = (function, args)
+            && !self.names.contains_key(base)
+        {
+            let name = self.new_name("pageable".to_owned());
+            _ = writeln!(self.text, "{name} = malloc({});", self.value(*size));
+            self.names.insert(*base, name);
+        }
+        let parameters = signature.parameters.iter().zip(args).enumerate();
+        let mut texts: Vec<_> = parameters
+            .filter(|(_, (parameter, _))| parameter.role != Role::Variadic)
+            .map(|(index, (parameter, &arg))| self.argument(index, parameter, arg, seen))
+            .collect();
+        let plan = invocation.plan.filter(|plan| plan.is_modelled);
+        let mut target = String::new();
+        if let Some(index) =
+            plan.and_then(|plan| plan.output).filter(|it| it.is_handle).map(|it| it.index)
+            && args[index] == Arg::Local
+        {
+            let name =
+                output.insert(self.new_name(noun(function, signature.parameters[index].c_type)));
+            texts[index] = format!("&{name}");
+        } else if plan.is_some_and(|plan| plan.returns == Returns::Object) {
+            target =
+                format!("{} = ", output.insert(self.new_name(noun(function, signature.returns))));
+        }
+        format!("{target}{}({})", signature.name, texts.join(", "))
+    }
+
+    fn argument(
+        &self,
+        index: usize,
+        parameter: &Parameter,
+        arg: Arg,
+        seen: Option<&Seen>,
+    ) -> String {
+        match (arg, seen) {
+            (Arg::Int(value), _) if parameter.c_type == "aclrtMemcpyKind" => {
+                let mut kinds =
+                    table::CONSTANTS.iter().filter(|(name, _)| name.starts_with("ACL_MEMCPY_"));
+                kinds
+                    .find(|(_, kind)| *kind == value)
+                    .map_or(value.to_string(), |(name, _)| (*name).to_owned())
+            }
+            (Arg::Int(_), _) if parameter.role == Role::Int => self.value(arg),
+            (Arg::Local, Some(Seen { text: Some((at, text)), .. })) if *at == index => {
+                Quoted(text).to_string()
+            }
+            (Arg::Local, Some(Seen { integers: Some((at, list)), .. })) if *at == index => {
+                braced(list)
+            }
+            (Arg::Local, Some(Seen { descriptor: Some((address, None)), .. })) => {
+                format!("&fd_{address:x}")
+            }
+            (Arg::Local, _) if parameter.role != Role::Memory || parameter.name == "attrValue" => {
+                format!("&{}", parameter.name)
+            }
+            _ => self.pointer(arg),
+        }
+    }
+
+    /// `foreseen` is the code that the call's findings give.
+    pub fn result(
+        &mut self,
+        thread: u64,
+        call: &Invocation,
+        line: Line,
+        answer: Answer,
+        foreseen: Option<AclCode>,
+    ) {
+        let Answer { code, output } = answer;
+        // A failure on the call's own line is known to the reader beforehand, as it was not to us.
+        let is_plain = code == AclCode::SUCCESS || Some(code) == foreseen;
+        if line.end == self.length && is_plain && !line.was_blocked {
+            self.length -= UNANSWERED.len() as u64;
+        } else {
+            self.switch_to(thread);
+            self.text += "//@ return ";
+        }
+        _ = write!(self.text, "{}", code.0);
+        let given = call.plan.and_then(|plan| plan.output);
+        match (output, line.output, given.zip(call.function())) {
+            (Some(raw @ 1..), Some(name), _) => _ = self.names.insert(raw, name),
+            (Some(number), _, Some((given, function))) if !given.is_handle => {
+                let parameter = &function.signature().parameters[given.index];
+                if parameter.c_type != "float *" {
+                    _ = write!(self.text, " {}={}", parameter.name, number as i64);
+                }
+            }
+            (Some(raw), ..) => _ = self.names.remove(&raw),
+            (None, ..) => {}
+        }
+        if call.function() == Some(Function::aclrtHostUnregister)
+            && code == AclCode::SUCCESS
+            && self.names.get(&call.words[0]).is_some_and(|name| name.starts_with("pageable"))
+        {
+            self.names.remove(&call.words[0]);
+        }
+        self.text.push('\n');
+        self.write();
+    }
+}

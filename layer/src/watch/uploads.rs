@@ -1,0 +1,160 @@
+//! `--check-uploads`: a checksum of each upload's pinned source is taken when it is queued, and
+//! again just before the program learns that it is done.
+//!
+//! An upload is let go unjudged wherever something other than the CPU may rightly write its source.
+
+use std::ops::Range;
+use std::slice;
+
+use aclguard_core::Site;
+use aclguard_core::internal::{
+    Arg, Call, Family, GraphCall, ModelCall, Operand, Pointer, QueuedTask, Shape,
+};
+use crc::{CRC_64_XZ, Crc, Table};
+
+use super::Watcher;
+use crate::entry::Invocation;
+use crate::process::Process;
+
+static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_XZ);
+
+pub struct Upload {
+    site: Site,
+    /// The start of its allocation.
+    base: u64,
+    /// From the first byte of its first row to the last of its last.
+    addresses: Range<u64>,
+    pitch: u64,
+    width: u64,
+    checksum: u64,
+}
+
+#[derive(Default)]
+pub struct Uploads(Vec<(Upload, QueuedTask)>);
+
+impl Upload {
+    fn sum(&self) -> u64 {
+        let mut digest = CHECKSUM.digest();
+        for row in self.addresses.clone().step_by(self.pitch as usize) {
+            // SAFETY: the row lies in live pinned memory; an upload is let go before that is released.
+            // Other threads may write it meanwhile, which is what the sum is to show.
+            digest.update(unsafe { slice::from_raw_parts(row as *const u8, self.width as usize) });
+        }
+        digest.finalize()
+    }
+
+    fn overlaps(&self, pointer: Pointer, size: Option<u64>) -> bool {
+        let Pointer::At { base, offset } = pointer else { return false };
+        let start = base.wrapping_add(offset);
+        start < self.addresses.end
+            && self.addresses.start < start.saturating_add(size.unwrap_or(u64::MAX))
+    }
+}
+
+impl Uploads {
+    pub fn watch(&mut self, upload: Upload, task: Option<QueuedTask>) {
+        self.0.extend(task.map(|task| (upload, task)));
+    }
+
+    pub fn forget_all(&mut self) {
+        self.0.clear();
+    }
+}
+
+/// The pitch, the width and the extent of a copy's source or target.
+fn layout(shape: Shape, of_source: bool) -> Option<(u64, u64, u64)> {
+    match shape {
+        Shape::Linear { count, .. } => Some((count?, count?, count?)),
+        Shape::Rows { dst_pitch, src_pitch, width, height } => {
+            let (pitch, width) = (if of_source { src_pitch } else { dst_pitch }?, width?);
+            let extent = pitch.checked_mul(height?.checked_sub(1)?)?.checked_add(width)?;
+            (width <= pitch).then_some((pitch, width, extent))
+        }
+    }
+}
+
+impl Watcher {
+    /// Ends the uploads that the call disturbs, and returns the one that it starts.
+    pub(super) fn before_call(
+        &mut self,
+        process: &Process,
+        invocation: &Invocation,
+        call: &Call<'_>,
+        site: Site,
+    ) -> Option<Upload> {
+        let mut written = |pointer, size| {
+            self.end_uploads(process, |_, upload, _| upload.overlaps(pointer, size))
+        };
+        match *call {
+            Call::Copy(copy) => {
+                written(copy.dst, layout(copy.shape, false).map(|(.., extent)| extent))
+            }
+            Call::Fill(fill) => written(fill.dst, fill.count),
+            Call::Launch { operands, .. } => {
+                let writes = operands.iter().filter(|operand| operand.write);
+                writes.for_each(|&Operand { pointer, size, .. }| written(pointer, size));
+            }
+            Call::Free {
+                family: Family::Pinned | Family::Device,
+                pointer: Pointer::At { base, .. },
+                ..
+            }
+            | Call::Unregister(Pointer::At { base, .. }) => {
+                self.end_uploads(process, |_, upload, _| upload.base == base);
+            }
+            Call::ResetDevice { .. }
+            | Call::DestroyContext(_)
+            | Call::Finalize
+            | Call::FinalizeReference
+            | Call::Graph(GraphCall::Launch { .. } | GraphCall::Run { .. }) => {
+                self.end_all_uploads(process)
+            }
+            Call::Model(ModelCall::Execute(_)) if self.runs_on_device => {
+                self.end_all_uploads(process)
+            }
+            Call::Unmodelled(_) if invocation.callee.name.contains("Mem") => {
+                self.end_all_uploads(process)
+            }
+            _ => {}
+        }
+        let Call::Copy(copy) = call else { return None };
+        let Pointer::At { base, offset } = copy.stream.and(Some(copy.src))? else { return None };
+        let (pitch, width, extent) = layout(copy.shape, true)?;
+        let start = base + offset;
+        let addresses = start..start.checked_add(extent)?;
+        let mut upload = Upload { site, base, addresses, pitch, width, checksum: 0 };
+        self.validator.is_settled_pinned(copy.src, extent).then(|| {
+            upload.checksum = upload.sum();
+            upload
+        })
+    }
+
+    pub(super) fn check_completed_uploads(&mut self, process: &Process) {
+        self.end_uploads(process, |watcher, _, task| watcher.validator.has_seen_complete(task));
+    }
+
+    pub(super) fn end_all_uploads(&mut self, process: &Process) {
+        self.end_uploads(process, |_, _, _| true);
+    }
+
+    /// Judges the chosen uploads for the last time. The program has yet to see any of them complete.
+    fn end_uploads(
+        &mut self,
+        process: &Process,
+        is_chosen: impl Fn(&Self, &Upload, QueuedTask) -> bool,
+    ) {
+        let Some(Uploads(mut pending)) = self.uploads.take() else { return };
+        let ended: Vec<_> =
+            pending.extract_if(.., |(upload, task)| is_chosen(self, upload, *task)).collect();
+        self.uploads = Some(Uploads(pending));
+        for (upload, _) in ended.into_iter().filter(|(upload, _)| upload.sum() != upload.checksum) {
+            let source = Arg::Address { base: upload.base, offset: Some(0) };
+            self.play(
+                process,
+                &Call::SourceChanged(Pointer::at(upload.base)),
+                upload.site,
+                Some(source),
+            );
+        }
+    }
+}
