@@ -193,7 +193,7 @@ fn a_mistake_gets_its_line_its_cause_and_a_suggestion() {
         (
             "\x7FELF\x02\x01\x01\0",
             "this is a binary file, not text: it holds the byte 0x02",
-            Some("pass an `.acl` file, which lists one AscendCL call per line"),
+            Some("pass source code, or an `.acl` file with one AscendCL call per line"),
         ),
     ];
     for (line, message, help) in cases {
