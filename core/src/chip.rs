@@ -10,9 +10,10 @@ pub struct Chip {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Product {
+pub(crate) enum Product {
     AtlasA2,
     AtlasA3,
+    Atlas200,
     Atlas200I,
     Inference,
     Training,
@@ -79,6 +80,7 @@ macro_rules! chips {
 const CHIPS: &[Chip] = chips! {
     AtlasA2 "910B": "1" "2" "2C" "3" "4" "4-1";
     AtlasA3 "910_": "9362" "9363" "9372" "9381" "9382" "9391" "9392";
+    Atlas200 "310": "";
     Atlas200I "310B": "1" "2" "3" "4";
     Inference "310P": "1" "3" "5" "7";
     Training "910": "A" "B" "ProA" "ProB" "PremiumA";
@@ -103,12 +105,17 @@ impl Chip {
         self.name
     }
 
+    pub(crate) fn product(self) -> Product {
+        self.product
+    }
+
     pub(crate) fn limits(self) -> Limits {
         let (streams, events, notifies) = match self.product {
             Product::AtlasA2 | Product::AtlasA3 => (1984, 65536, 8192),
             Product::Atlas200I => (512, 65536, 2048),
             Product::Inference => (1024, 1023, 1024),
-            Product::Training => (2048, 65535, 1024),
+            // We found no limits for the Ascend310, so it gets the widest of its generation.
+            Product::Training | Product::Atlas200 => (2048, 65535, 1024),
             Product::Ascend950Pr | Product::Ascend950Dt => (1984, 65536, 65535),
         };
         let streams_per_context = if self.product == Product::Inference { 2 } else { 1 };
@@ -130,7 +137,7 @@ impl Chip {
 
     pub(crate) fn has(self, feature: Feature) -> bool {
         let is_recent =
-            !matches!(self.product, Product::Atlas200I | Product::Inference | Product::Training);
+            matches!(self.product, Product::AtlasA2 | Product::AtlasA3) || self.is_950();
         match feature {
             Feature::HugeStreams => self.product != Product::Inference,
             Feature::DeviceUseOnly | Feature::Capture => {
@@ -174,6 +181,10 @@ impl Chip {
 
     pub(crate) fn copies_between_devices_freely(self) -> bool {
         self.product == Product::AtlasA3
+    }
+
+    pub(crate) fn has_media_memory(self) -> bool {
+        !self.is_950()
     }
 
     pub(crate) fn is_950(self) -> bool {

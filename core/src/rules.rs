@@ -366,6 +366,43 @@ rules! {
         TxStampStale = "tx-stamp-stale", Error, [];
         StepTagTwice = "step-tag-twice", Error, [100000];
     }
+    "Media memory and channels" {
+        DvppNullArgument = "dvpp-null-argument", Error, [100000];
+        DvppChannelNotOpen = "dvpp-channel-not-open", Error, [100000];
+        DvppChannelShared = "dvpp-channel-shared", Error, [];
+        DvppChannelLeak = "dvpp-channel-leak", Warning, [];
+        DvppMemoryKind = "dvpp-memory-kind", Error, [];
+        DvppMemoryAlign = "dvpp-memory-align", Error, [];
+        DvppFreeMismatch = "dvpp-free-mismatch", Error, [];
+        DvppDescInFlight = "dvpp-desc-in-flight", Error, [];
+    }
+    "Pictures" {
+        PicSize = "pic-size", Error, [];
+        PicDimension = "pic-dimension", Error, [];
+        VpcStride = "vpc-stride", Error, [];
+        VpcFormat = "vpc-format", Error, [100027];
+        VpcInterpolation = "vpc-interpolation", Error, [100000];
+        VpcScale = "vpc-scale", Error, [];
+        RoiParity = "roi-parity", Error, [];
+        RoiBounds = "roi-bounds", Error, [];
+        RoiPasteLeft = "roi-paste-left", Error, [];
+        VpcBatch = "vpc-batch", Error, [100000];
+        JpegdFormat = "jpegd-format", Error, [100027];
+        JpegdStream = "jpegd-stream", Error, [500001];
+        JpegResolution = "jpeg-resolution", Error, [100000];
+        JpegeFormat = "jpege-format", Error, [100027];
+        JpegeStride = "jpege-stride", Error, [100000];
+    }
+    "Video" {
+        VdecNoCallback = "vdec-no-callback", Error, [100000];
+        VdecChannelId = "vdec-channel-id", Error, [100000];
+        VideoNotOpen = "video-not-open", Error, [100000];
+        VdecFrame = "vdec-frame", Error, [100000];
+        VdecSkipEos = "vdec-skip-eos", Error, [200006];
+        VdecReleaseEarly = "vdec-release-early", Error, [];
+        VideoNoReportThread = "video-no-report-thread", Error, [];
+        VencFrameSize = "venc-frame-size", Error, [100000];
+    }
 }
 
 impl Rule {
@@ -429,10 +466,20 @@ pub fn holds_for_foreign_objects(rule: Rule) -> bool {
         | SubUnknownModel
         | ProfModeConflict
         | ProfStartTwice
-        | ProfInitTwice => true,
+        | ProfInitTwice
+        | DvppNullArgument
+        | DvppChannelNotOpen
+        | DvppChannelShared
+        | DvppMemoryKind
+        | DvppDescInFlight => true,
         _ => matches!(
             rule.area(),
-            "Graph capture" | "Events in a capture" | "Graphs" | "Task groups and updates"
+            "Graph capture"
+                | "Events in a capture"
+                | "Graphs"
+                | "Task groups and updates"
+                | "Pictures"
+                | "Video"
         ),
     }
 }

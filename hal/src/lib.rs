@@ -30,6 +30,7 @@ mod devices;
 mod events;
 mod graphs;
 mod handles;
+mod media;
 mod memory;
 mod models;
 mod profiling;
@@ -47,6 +48,7 @@ pub use handles::{
     RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup,
     RawTensorDesc,
 };
+pub use media::{PixelFormat, PixelLayout};
 pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
 pub use models::{
     DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, Side, TensorFormat,

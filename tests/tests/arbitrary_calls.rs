@@ -215,8 +215,8 @@ fn on_tables_that_keep_filling_up() {
 }
 
 #[test]
-fn with_models_and_the_profiler() {
-    let mut storage = storage! { devices: 2, contexts: 3, streams: 5, events: 3, latches: 2, notifies: 2, buffers: 4, accesses: 6, held: 4, remembered: 2, models: 2, wrappers: 6, details: 14 };
+fn with_models_media_and_the_profiler() {
+    let mut storage = storage! { devices: 2, contexts: 3, streams: 5, events: 3, latches: 2, notifies: 2, buffers: 4, accesses: 6, held: 4, remembered: 2, models: 2, wrappers: 4, media: 2, details: 14 };
     let mut drawn = HashSet::new();
     for seed in 12_000..18_000 {
         let inference = Inference::new(&mut Rng::with_seed(seed));
@@ -234,6 +234,8 @@ fn with_models_and_the_profiler() {
         Rule::ProfRetryAfterFailedStart,
         Rule::SubRepeat,
         Rule::TxPopOtherThread,
+        Rule::DvppDescInFlight,
+        Rule::RoiBounds,
     ];
     let missed: Vec<_> = deep.into_iter().filter(|rule| !drawn.contains(rule)).collect();
     assert_eq!(missed, [], "too few calls get past the checks");

@@ -6,7 +6,7 @@ use aclguard_core::{Rule, storage};
 use aclguard_tests::{assert_none, check, check_with, programs, without};
 
 fn cases() -> impl Iterator<Item = (String, String)> {
-    ["cases/resources", "cases/capture", "cases/models", "cases/profiling"]
+    ["cases/resources", "cases/capture", "cases/models", "cases/profiling", "cases/media"]
         .into_iter()
         .flat_map(programs)
 }
@@ -102,7 +102,7 @@ fn recorded_results_that_the_rules_foresee_change_nothing() {
 
 #[test]
 fn fixed_storage_gives_the_same_findings() {
-    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 6, wrappers: 24, graphs: 16, groups: 16, records: 64 };
+    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 6, wrappers: 24, media: 16, graphs: 16, groups: 16, records: 64 };
     for (name, text) in all_programs().filter(|(_, text)| !text.contains("//@ repeat")) {
         assert_eq!(
             check_with(storage.lend(), text.as_bytes(), &Options::default()),

@@ -40,7 +40,7 @@ fn the_right_program_draws_nothing() {
 fn both_programs_give_the_same_on_fixed_storage() {
     // The limit rules need tables as large as a chip's, and so more stack than a test thread has.
     let run = || {
-        let mut storage = storage! { devices: 2, contexts: 4, streams: 1026, events: 1024, latches: 1024, remembered: 8, held: 8, notifies: 1025, records: 16, threads: 4, graphs: 2, groups: 2, captured: 4096, models: 2, wrappers: 101 };
+        let mut storage = storage! { devices: 2, contexts: 4, streams: 1026, events: 1024, latches: 1024, remembered: 8, held: 8, notifies: 1025, records: 16, threads: 4, graphs: 2, groups: 2, captured: 4096, models: 2, wrappers: 101, media: 8 };
         for program in Rule::ALL.iter().flat_map(|&rule| examples(rule)) {
             assert_eq!(
                 check_with(storage.lend(), program.as_bytes(), &Options::default()),
@@ -81,11 +81,17 @@ fn a_summary_is_one_short_sentence() {
 
 #[test]
 fn the_registry_lists_every_code_that_a_rule_gives() {
-    let cases =
-        ["cases/resources", "cases/capture", "cases/models", "cases/profiling", "cases/edges"]
-            .into_iter()
-            .flat_map(programs)
-            .map(|(_, text)| text);
+    let cases = [
+        "cases/resources",
+        "cases/capture",
+        "cases/models",
+        "cases/profiling",
+        "cases/media",
+        "cases/edges",
+    ]
+    .into_iter()
+    .flat_map(programs)
+    .map(|(_, text)| text);
     for program in cases.chain(Rule::ALL.iter().map(|&rule| examples(rule)[0].to_owned())) {
         let findings = check(&program).findings;
         // All findings of a call carry its one code, which belongs to the rule that the runtime checks.

@@ -1,7 +1,7 @@
 //! The `//@` lines.
 
 use aclguard_core::Chip;
-use aclguard_core::internal::KernelKind;
+use aclguard_core::internal::{Coding, Jpeg, KernelKind};
 use aclguard_hal::RunMode;
 
 use super::models;
@@ -15,7 +15,7 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 19] = [
+const NAMES: [&str; 20] = [
     "aclguard",
     "soc",
     "devices",
@@ -25,6 +25,7 @@ const NAMES: [&str; 19] = [
     "absent",
     "repeat",
     "kernel",
+    "jpeg",
     "callback-enter",
     "callback-exit",
     "file",
@@ -49,6 +50,7 @@ pub enum Directive<'a> {
     Absent(String),
     Repeat(u32),
     Kernel(KernelKind),
+    Jpeg(Jpeg),
     EnterCallback(Expression<'a>),
     ExitCallback,
     File {
@@ -92,6 +94,7 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
             Directive::Repeat(cursor.integer("the number of repeats", 1..=MOST_REPEATS)? as u32)
         }
         "kernel" => Directive::Kernel(named(cursor, "a kind of kernel", parse_kernel_kind)?),
+        "jpeg" => Directive::Jpeg(jpeg(cursor)?),
         "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, 0)?),
         "callback-exit" => Directive::ExitCallback,
         "file" => Directive::File { name: cursor.string()?, text: cursor.string()? },
@@ -135,6 +138,24 @@ fn parse_kernel_kind(name: &str) -> Result<KernelKind, BadName> {
             help: "the kinds are cube, vector, mixed, cpu and opaque".to_owned(),
         }),
     }
+}
+
+fn jpeg(cursor: &mut Cursor<'_>) -> Parsed<Jpeg> {
+    let (name, span) = cursor.word("a kind of JPEG")?;
+    let coding = match name {
+        "sequential" => Coding::Sequential,
+        "progressive" => Coding::Progressive,
+        "arithmetic" => Coding::Arithmetic,
+        "jpeg2000" => return Ok(Jpeg::Jpeg2000),
+        "unreadable" => return Ok(Jpeg::Unreadable),
+        _ => {
+            let help = "the kinds are sequential, progressive, arithmetic, jpeg2000 and unreadable";
+            return Err(Mistake::new(span, format!("unknown kind of JPEG {}", quoted(name)))
+                .with_help(help.to_owned()));
+        }
+    };
+    let mut side = |what| cursor.integer(what, 0..=u16::MAX.into()).map(|side| side as u32);
+    Ok(Jpeg::Frame { coding, width: side("the width")?, height: side("the height")? })
 }
 
 pub fn named<T>(

@@ -11,7 +11,7 @@ mod values;
 use std::io::Read;
 use std::ops::Range;
 
-use aclguard_core::internal::{Call, KernelKind, Lent, Operand, Pointer, Validator};
+use aclguard_core::internal::{Call, Jpeg, KernelKind, Lent, Operand, Pointer, Validator};
 
 use self::calls::Prepared;
 use self::directives::Directive;
@@ -52,6 +52,7 @@ pub fn check_on<'a>(
         vendor: Vendor::new(program, settings, files),
         names: Names::default(),
         kernel: None,
+        jpeg: None,
         operands: Vec::new(),
         trace: Trace::default(),
         options,
@@ -76,8 +77,9 @@ struct Reader<'a> {
     has_begun: bool,
     /// A `//@ repeat` that waits for its call.
     repeat: Option<u32>,
-    /// The same for a `//@ kernel`.
+    /// The same for a `//@ kernel`, and a `//@ jpeg`.
     kernel: Option<KernelKind>,
+    jpeg: Option<Jpeg>,
     /// And for `//@ reads` and `//@ writes`.
     operands: Vec<Operand>,
     trace: Trace,
@@ -187,6 +189,7 @@ impl Reader<'_> {
             Directive::Absent(name) => _ = self.vendor.absent.insert(name),
             Directive::Repeat(count) => self.repeat = Some(count),
             Directive::Kernel(kind) => self.kernel = Some(kind),
+            Directive::Jpeg(header) => self.jpeg = Some(header),
             Directive::EnterCallback(stream) => {
                 let stream = self.names.evaluate(&stream)?.arg().handle();
                 return self.play_directive(&Call::EnterCallback(stream), line, text, span);
@@ -252,7 +255,7 @@ impl Reader<'_> {
                         span: syntax.name_span.clone(),
                     };
                     self.enter_line(place, created, Some(syntax.name));
-                    invocation.kernel = self.kernel.take();
+                    (invocation.kernel, invocation.jpeg) = (self.kernel.take(), self.jpeg.take());
                     for _ in 0..count {
                         value = self.vendor.call(&invocation, &mut self.names).map_err(|full| {
                             Mistake::new(syntax.name_span.clone(), full.to_string())

@@ -208,7 +208,7 @@ impl Recording {
         Some(match *call {
             Copy(_) => (TaskKind::Copy, "copy".to_owned()),
             Fill(_) => (TaskKind::Copy, "fill".to_owned()),
-            Launch { .. } | Unmodelled(_) | Profiler(_) | Marker(_) => {
+            Launch { .. } | Unmodelled(_) | Profiler(_) | Marker(_) | Media(_) => {
                 (TaskKind::Compute, name.to_owned())
             }
             Model(ModelCall::Execute(_)) => (TaskKind::Compute, "model run".to_owned()),

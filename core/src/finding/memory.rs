@@ -39,6 +39,12 @@ problems! {
     at buffer.created => "allocated here",
     help "free it with `{release}`";
 
+    WrongMediaFamily { buffer: Object } => DvppFreeMismatch, Driver,
+    with kind = buffer.kind, release = buffer.kind.release_call();
+    "{buffer} is {kind}, which this call does not free",
+    at buffer.created => "allocated here",
+    help "free it with `{release}`";
+
     FreeInFlight { task: TaskUse } => FreeInFlight, Unreliable,
     with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
     "{buffer} is released while {stream} may still be {doing} it",

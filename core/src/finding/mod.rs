@@ -9,6 +9,7 @@ pub(crate) mod groups;
 pub(crate) mod lifecycle;
 mod linked;
 pub(crate) mod markers;
+pub(crate) mod media;
 pub(crate) mod meeting;
 pub(crate) mod memory;
 pub(crate) mod models;
@@ -88,6 +89,18 @@ pub enum ObjectKind {
     SubscribeConfig,
     Stamp,
     StepInfo,
+    MediaMemory,
+    Picture,
+    Packet,
+    PictureBatch,
+    ImageChannel,
+    DecoderChannel,
+    EncoderChannel,
+    Region,
+    ResizeConfig,
+    JpegConfig,
+    DecoderFrameConfig,
+    EncoderFrameConfig,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +133,8 @@ pub(crate) enum Answer {
     Undetected,
     /// Returns 0, and goes wrong only under some timings.
     Unreliable,
+    /// Returns 0, and its task fails on the device.
+    Late,
     Driver,
     Timing,
     Hangs,
@@ -213,6 +228,7 @@ areas! {
         Runs runs,
         Profiling profiling,
         Markers markers,
+        Media media,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use aclguard_hal::AclCode;
+use aclguard_hal::{AclCode, PixelFormat};
 
 use super::{Answer, Finding, Object, ObjectKind, Site, TaskUse, Verb};
 use crate::chip::Feature;
@@ -67,6 +67,18 @@ impl ObjectKind {
             Self::SubscribeConfig => "subscription configuration",
             Self::Stamp => "stamp",
             Self::StepInfo => "step record",
+            Self::MediaMemory => "media memory",
+            Self::Picture => "picture description",
+            Self::Packet => "stream description",
+            Self::PictureBatch => "batch description",
+            Self::ImageChannel => "channel description",
+            Self::DecoderChannel => "decoder description",
+            Self::EncoderChannel => "video encoder description",
+            Self::Region => "region",
+            Self::ResizeConfig => "resize configuration",
+            Self::JpegConfig => "JPEG configuration",
+            Self::DecoderFrameConfig => "decoder frame configuration",
+            Self::EncoderFrameConfig => "video encoder frame configuration",
         }
     }
 
@@ -75,6 +87,13 @@ impl ObjectKind {
         matches!(
             self,
             Self::DefaultContext | Self::DefaultStream | Self::UnknownStream | Self::Host
+        )
+    }
+
+    pub(crate) fn is_memory(self) -> bool {
+        matches!(
+            self,
+            Self::DeviceMemory | Self::MediaMemory | Self::PinnedMemory | Self::PageableMemory
         )
     }
 
@@ -101,6 +120,18 @@ impl ObjectKind {
             Self::SubscribeConfig => "aclprofDestroySubscribeConfig",
             Self::Stamp => "aclprofDestroyStamp",
             Self::StepInfo => "aclprofDestroyStepInfo",
+            Self::MediaMemory => "acldvppFree",
+            Self::Picture => "acldvppDestroyPicDesc",
+            Self::Packet => "acldvppDestroyStreamDesc",
+            Self::PictureBatch => "acldvppDestroyBatchPicDesc",
+            Self::ImageChannel => "acldvppDestroyChannelDesc",
+            Self::DecoderChannel => "aclvdecDestroyChannelDesc",
+            Self::EncoderChannel => "aclvencDestroyChannelDesc",
+            Self::Region => "acldvppDestroyRoiConfig",
+            Self::ResizeConfig => "acldvppDestroyResizeConfig",
+            Self::JpegConfig => "acldvppDestroyJpegeConfig",
+            Self::DecoderFrameConfig => "aclvdecDestroyFrameConfig",
+            Self::EncoderFrameConfig => "aclvencDestroyFrameConfig",
         }
     }
 }
@@ -150,6 +181,7 @@ impl<'a> Text<'a> {
             Answer::Returns(_) => "the runtime returns",
             Answer::Undetected => "the runtime returns 0 here",
             Answer::Unreliable => "the runtime returns 0 here; the result is wrong only sometimes",
+            Answer::Late => "the runtime returns 0 here; the task fails later, on the device",
             Answer::Driver => {
                 "the runtime does not check this; the driver may refuse it, or the device may fault later"
             }
@@ -197,6 +229,15 @@ macro_rules! show_as_displayed {
 
 show_as_displayed!(u8 i32 u32 i64 u64 bool &str AclCode Chip Feature);
 
+impl Show for PixelFormat {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.layout() {
+            Some(_) => write!(f, "`PIXEL_FORMAT_{self:?}`"),
+            None => write!(f, "format {}", self.0),
+        }
+    }
+}
+
 pub(super) struct Hex(pub u64);
 
 impl Show for Hex {
@@ -223,7 +264,7 @@ impl Show for Object {
 impl Show for ObjectKind {
     fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
         let article = match self {
-            Self::DeviceMemory | Self::PinnedMemory | Self::PageableMemory => "",
+            _ if self.is_memory() => "",
             Self::Event | Self::UnknownStream => "an ",
             _ => "a ",
         };

@@ -27,7 +27,7 @@ problems! {
     "{object} still exists when the runtime is finalized",
     label "created here",
     at finalized => "this releases nothing",
-    help "release it with `{release}`; a dataset owns no buffers, and a buffer owns no memory";
+    help "release it with `{release}`; releasing what holds it, or what it points to, is not enough";
 
     DatasetIndex { dataset: Object, index: u64, count: u64, code: Option<AclCode> } => DatasetIndex, code.map_or(Null, Returns),
     "{dataset} has no buffer {index}: it holds {count}",

@@ -21,9 +21,9 @@ use crate::validator::wrappers::Wrapper;
 /// | `contexts` | 2 | `accesses` | 64 |
 /// | `streams` | 8 | `records` | `events` + `notifies` + `graphs` + 4 |
 /// | `events` | 16 | `held` | 4 |
-/// | `buffers` | 64 | `details` | 16 × `models` + 2 × `wrappers` |
+/// | `buffers` | 64 | `details` | 16 × `models` + 2 × `wrappers` + 8 × `media` |
 /// | `graphs`, `groups` | 0 | `captured` | 32 × `graphs` |
-/// | `models`, `wrappers` | 0 | `latches`, `notifies`, `remembered` | 0 |
+/// | `models`, `wrappers`, `media` | 0 | `latches`, `notifies`, `remembered` | 0 |
 ///
 /// The safe API has no use for the last three. `remembered` is how many destroyed handles are still
 /// recognised as stale.
@@ -42,7 +42,7 @@ macro_rules! storage {
             { SIZES.devices }, { SIZES.contexts }, { SIZES.streams }, { SIZES.events }, { SIZES.notifies },
             { SIZES.buffers }, { SIZES.threads }, { SIZES.accesses }, { SIZES.held }, { SIZES.remembered },
             { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() }, { SIZES.owned() },
-            { SIZES.models }, { SIZES.wrappers }, { SIZES.detail_nodes() },
+            { SIZES.models }, { SIZES.wrappers + SIZES.media }, { SIZES.detail_nodes() },
             { SIZES.graphs }, { SIZES.groups }, { SIZES.tracks() }, { SIZES.pieces() },
         >::new()
     }};
@@ -85,6 +85,7 @@ capacities! {
     wrappers = 0,
     graphs = 0,
     groups = 0,
+    media = 0,
 }
 
 impl Capacities {
@@ -110,7 +111,7 @@ impl Capacities {
     pub const fn detail_nodes(&self) -> usize {
         match self.details {
             Some(details) => details,
-            None => 16 * self.models + 2 * self.wrappers,
+            None => 16 * self.models + 2 * self.wrappers + 8 * self.media,
         }
     }
 
@@ -132,7 +133,7 @@ impl Capacities {
     }
 
     pub const fn regions(&self) -> usize {
-        self.buffers + self.signals() + self.models + self.graphs + self.groups
+        self.buffers + self.signals() + self.models + self.graphs + self.groups + self.media
     }
 
     pub const fn signals(&self) -> usize {
@@ -148,6 +149,7 @@ impl Capacities {
             + self.buffers
             + self.models
             + self.wrappers
+            + self.media
             + self.graphs
     }
 

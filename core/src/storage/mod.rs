@@ -56,6 +56,8 @@ pub enum TableKind {
     /// What graphs remember of their tasks: one slot for each separate range of bytes that a graph
     /// uses. While a capture is open, each wait between its streams may take a slot too.
     Captured,
+    /// Media channels, descriptions and configurations. They share their slots with wrappers.
+    Media,
 }
 
 impl TableKind {
@@ -79,6 +81,7 @@ impl TableKind {
             Self::Graphs => "graphs",
             Self::Groups => "groups",
             Self::Captured => "captured",
+            Self::Media => "media",
         }
     }
 }

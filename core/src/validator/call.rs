@@ -3,6 +3,7 @@
 use aclguard_hal::AclCode;
 
 pub use super::graphs::GraphCall;
+pub use super::media::call::*;
 pub use super::models::call::*;
 pub use super::profiling::call::*;
 pub use super::unmodelled::Unmodelled;
@@ -47,6 +48,8 @@ pub enum Family {
     Pinned,
     /// `malloc` and `free`
     Pageable,
+    /// `acldvppMalloc`. Once allocated, it counts as device memory.
+    Media,
 }
 
 /// Bytes that a kernel uses.
@@ -282,4 +285,5 @@ pub enum Call<'a> {
     Wrapper(WrapperCall<'a>),
     Profiler(ProfilerCall<'a>),
     Marker(MarkerCall<'a>),
+    Media(MediaCall<'a>),
 }

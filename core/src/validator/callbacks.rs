@@ -2,9 +2,10 @@
 
 use aclguard_hal::table;
 
-use super::call::{Call, Family, GraphCall, Handle, Millis, ModelCall};
+use super::call::{Call, Family, GraphCall, Handle, MediaCall, Millis, ModelCall};
 use super::check::{Check, Step, Stop};
 use super::graphs::Work;
+use super::media::video::News;
 use super::records::{RunningCallback, Server, Service, Stream};
 use super::streams::Named;
 use super::{Origin, Outcome, Validator, dispatch};
@@ -63,6 +64,7 @@ fn forbidden_in_callback(call: &Call<'_>) -> Option<&'static str> {
         )
         | Call::LaunchCallback { .. }
         | Call::LaunchHostFunc { .. }
+        | Call::Media(MediaCall::Task { .. })
         | Call::RecordEvent { .. }
         | Call::WaitEvent { .. }
         | Call::ResetEvent { .. }
@@ -346,6 +348,7 @@ impl<'s> Validator<'s> {
         if let Some(timeout) = timeout {
             check.require(timeout == -1 || timeout > 0, Problem::ReportTimeout { timeout })?;
         }
+        self.tell_video(check, News::ProcessReport);
         let serves = self.thread(check.thread).is_some_and(|thread| thread.serves.is_some());
         check.require(serves || self.servers_unknown, Problem::ServesNothing {})?;
         check.proceed().map(|()| Effect::Serve.into())
@@ -356,6 +359,9 @@ impl<'s> Validator<'s> {
         check: &mut Check,
         handle: Handle,
     ) -> Step<dispatch::Effect> {
+        if self.tell_video(check, News::EnterCallback(handle)) {
+            return Ok(dispatch::Effect::None);
+        }
         let thread = self.thread_entry(check.thread)?;
         let mut callback = RunningCallback { launched: None, context: None, blocks: None };
         if let Some(id) = self.callback_stream(handle, check.thread) {
@@ -393,6 +399,7 @@ impl<'s> Validator<'s> {
     }
 
     pub(super) fn exit_callback(&mut self, check: &mut Check) -> dispatch::Effect {
+        self.tell_video(check, News::ExitCallback);
         if let Some(thread) = self.threads.find(check.thread) {
             self.running_callbacks -= u32::from(self.threads[thread].callback.take().is_some());
         }

@@ -392,7 +392,7 @@ impl Validator<'_> {
         self.check_dest_max(check, place, fill.dest_max, extent);
         let written = self.checked_use(check, place, extent, true);
         match (stream, place.family()) {
-            (Some(stream), Some(Family::Device) | None) => {
+            (Some(stream), Some(Family::Device | Family::Media) | None) => {
                 self.queue_task(check, stream, &[written])
             }
             // The calling thread fills host memory itself, even for the asynchronous call.

@@ -5,7 +5,7 @@ use aclguard_hal::table::{self, Function, Role};
 
 use super::call::{
     Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
-    ModelFile, Operand, Pointer, Shape,
+    Jpeg, ModelFile, Operand, Pointer, Shape,
 };
 use super::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
@@ -75,6 +75,8 @@ pub struct Pointees<'a> {
     pub value: Arg,
     /// The file that the call's path names, or the path in its load configuration.
     pub model: ModelFile<'a>,
+    /// The header of the JPEG that the call reads.
+    pub jpeg: Option<Jpeg>,
 }
 
 /// The index of a NULL argument that the vendor's wrapper refuses.
@@ -95,7 +97,8 @@ impl Decoder<'_> {
 
     pub fn call_seeing<'p>(&self, seen: Pointees<'p>) -> Call<'p> {
         let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));
-        call.or_else(|| self.graph_call(seen)).unwrap_or_else(|| self.runtime_call())
+        let call = call.or_else(|| self.graph_call(seen)).or_else(|| self.media_call(seen));
+        call.unwrap_or_else(|| self.runtime_call())
     }
 
     fn runtime_call(&self) -> Call<'static> {

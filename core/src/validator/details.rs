@@ -1,6 +1,7 @@
 //! The lists that models and wrappers hold, in one pool.
 
 use super::decode::Arg;
+use super::media::video::Frame;
 use super::models::call::Fact;
 use super::profiling::call::OpText;
 use crate::finding::Site;
@@ -16,7 +17,8 @@ pub(super) enum Detail {
         member: u64,
         size: i64,
     },
-    /// An option of a load configuration.
+    Frame(Frame),
+    /// An option of a load configuration, or a field of a media object.
     Setting {
         attribute: i64,
         value: Arg,
@@ -134,11 +136,17 @@ impl<'s> Details<'s> {
         kept
     }
 
+    /// The first detail, a list of it alone, and the rest.
+    pub fn split_first(&mut self, list: List) -> Option<(Detail, List, List)> {
+        let Node { detail, next } = &mut self.0[list.first?];
+        let rest = List { first: *next, last: next.take().and(list.last) };
+        Some((*detail, List { first: list.first, last: list.first }, rest))
+    }
+
     pub fn without_first(&mut self, list: List) -> List {
-        let Some(first) = list.first else { return list };
-        let next = self.0[first].next;
-        self.0.remove(first);
-        List { first: next, last: next.and(list.last) }
+        let Some((_, first, rest)) = self.split_first(list) else { return list };
+        self.clear(first);
+        rest
     }
 
     pub fn clear(&mut self, list: List) {
@@ -148,7 +156,9 @@ impl<'s> Details<'s> {
     /// Shows `visit` every site that a later finding could name, and perhaps a few more.
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         for link in self.0.slots() {
-            if let Detail::Pushed { site, .. } | Detail::Fetched { site, .. } = self.0[link].detail
+            if let Detail::Pushed { site, .. }
+            | Detail::Fetched { site, .. }
+            | Detail::Frame(Frame { site, .. }) = self.0[link].detail
             {
                 visit(site);
             }

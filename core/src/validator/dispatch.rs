@@ -143,4 +143,5 @@ routes! {
     Call::Wrapper(ref call) => validator.wrapper_call(check, call),
     Call::Profiler(ref call) => validator.profiler_call(check, call),
     Call::Marker(ref call) => validator.marker_call(check, call),
+    Call::Media(ref call) => validator.media_call(check, call),
 }

@@ -3,8 +3,9 @@
 
 use super::call::Call;
 use super::check::Check;
+use super::media::video::News;
 use super::records::{Context, Device};
-use super::{Origin, Outcome, Validator, dispatch, models, profiling, wrappers};
+use super::{Origin, Outcome, Validator, dispatch, media, models, profiling, wrappers};
 use crate::finding::{Sink, Site};
 use crate::storage::Id;
 
@@ -27,6 +28,7 @@ pub(super) struct Hooks {
     pub models: Option<Teardown>,
     pub wrappers: Option<Teardown>,
     pub profiler: Option<Teardown>,
+    pub video: Option<fn(&mut Validator<'_>, &mut Check, News) -> bool>,
 }
 
 pub(super) struct Effect {
@@ -60,6 +62,7 @@ pending! {
     Collection profiling::collection::Effect => settle_collection,
     Subscription profiling::subscription::Effect => settle_subscription,
     Marker profiling::markers::Effect => settle_marker,
+    Media media::Effect => settle_media,
 }
 
 impl Validator<'_> {
@@ -71,6 +74,11 @@ impl Validator<'_> {
         sink: &mut Sink<'_>,
     ) -> Option<u64> {
         settle(self, pending, origin, outcome, sink)
+    }
+
+    /// Returns whether it is about a video channel's callback.
+    pub(super) fn tell_video(&mut self, check: &mut Check, news: News) -> bool {
+        self.hooks.video.is_some_and(|video| video(self, check, news))
     }
 
     pub(super) fn announce_end(&mut self, ended: Ended, site: Site, sink: &mut Sink<'_>) {

@@ -2,7 +2,7 @@
 
 use aclguard_hal::AclCode;
 
-use super::call::{Call, Family, ModelCall};
+use super::call::{Call, Family, MediaCall, ModelCall};
 use super::check::{Check, Step};
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::chip::Feature;
@@ -81,6 +81,14 @@ fn uses_device(call: &Call<'_>) -> bool {
         Call::Unmodelled(call) => call.uses_device,
         // The other calls for models check this themselves.
         Call::Model(call) => matches!(call, ModelCall::Unload(_)),
+        Call::Media(call) => matches!(
+            call,
+            MediaCall::Open(_)
+                | MediaCall::Close(_)
+                | MediaCall::Task { .. }
+                | MediaCall::SendPacket { .. }
+                | MediaCall::SendPicture { .. }
+        ),
         Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => false,
         _ => true,
     }

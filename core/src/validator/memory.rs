@@ -6,14 +6,15 @@ use aclguard_hal::{AclCode, table};
 
 use super::call::{FOREVER, Family, Pointer};
 use super::check::{Check, Step, Stop};
+use super::media::video::News;
 use super::records::{Buffer, BufferKind, Grave, Tenancy};
 use super::waits::Then;
 use super::{Origin, Outcome, Validator, dispatch};
-use crate::TableKind;
 use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink, Site, memory::Problem};
 use crate::order::{Extent, View};
 use crate::storage::{Fate, Id};
+use crate::{Chip, TableKind};
 
 /// No device has this much, so the failure of such a request can be foreseen.
 pub(super) const IMPOSSIBLE_SIZE: u64 = 1 << 40;
@@ -60,11 +61,17 @@ impl Place {
 }
 
 impl Family {
+    /// The family whose addresses it shares.
+    fn of_addresses(self) -> Self {
+        if self == Self::Media { Self::Device } else { self }
+    }
+
     pub(super) fn object_kind(self) -> ObjectKind {
         match self {
             Self::Device => ObjectKind::DeviceMemory,
             Self::Pinned => ObjectKind::PinnedMemory,
             Self::Pageable => ObjectKind::PageableMemory,
+            Self::Media => ObjectKind::MediaMemory,
         }
     }
 }
@@ -108,13 +115,7 @@ impl Validator<'_> {
     }
 
     fn grave_of(&self, base: u64) -> Option<Grave> {
-        let is_memory = |kind| {
-            matches!(
-                kind,
-                ObjectKind::DeviceMemory | ObjectKind::PinnedMemory | ObjectKind::PageableMemory
-            )
-        };
-        self.graves.find(base).filter(|grave| is_memory(grave.object.kind))
+        self.graves.find(base).filter(|grave| grave.object.kind.is_memory())
     }
 
     /// An allocation, or a registration, that overlaps `addresses` and is not being released.
@@ -139,6 +140,8 @@ impl Validator<'_> {
     ) -> Step<Id<Buffer>> {
         let family = if let BufferKind::Allocated(family) = kind { family } else { Family::Pinned };
         let object = Object { kind: family.object_kind(), created: site };
+        let kind =
+            if family == Family::Media { BufferKind::Allocated(Family::Device) } else { kind };
         let region = self
             .buffers
             .has_room()
@@ -161,7 +164,7 @@ impl Validator<'_> {
         let mut device = None;
         if family != Family::Pageable {
             check.require(size != Some(0), Problem::SizeZero {})?;
-            if let (Family::Device, Some(size)) = (family, size) {
+            if let (Family::Device, Some(size)) = (family.of_addresses(), size) {
                 let padding =
                     self.settings.chip.filter(|_| padded).map_or(0, |chip| chip.limits().padding);
                 check.require(
@@ -225,6 +228,7 @@ impl Validator<'_> {
             check.flag(Problem::FreeInFlight { task: conflict.task });
         }
         self.on_free(check, self.buffers[buffer].region);
+        self.tell_video(check, News::Free(buffer));
         check.proceed()?;
         Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
     }
@@ -247,6 +251,9 @@ impl Validator<'_> {
             (Place::Unknown, _) => return Ok(None),
             (Place::Live { buffer: id, offset, .. }, _) => {
                 let buffer = self.buffer_object(id);
+                let mixes_media = (buffer.kind == ObjectKind::MediaMemory)
+                    != (family == Family::Media)
+                    && self.settings.chip.is_none_or(Chip::has_media_memory);
                 match self.buffers[id].kind {
                     BufferKind::Registered => return Ok(None),
                     BufferKind::Allocated(Family::Device) if family == Family::Pinned => {
@@ -255,10 +262,16 @@ impl Validator<'_> {
                             code: Some(AclCode::RT_PARAM_INVALID),
                         }));
                     }
-                    BufferKind::Allocated(actual) if actual != family => {
+                    BufferKind::Allocated(actual)
+                        if actual != family.of_addresses() || mixes_media =>
+                    {
                         // The driver may well have freed it.
                         self.buffers[id].tenancy.leak_reported |= !check.refuses();
-                        Problem::WrongFamily { buffer, code: None }
+                        if mixes_media {
+                            Problem::WrongMediaFamily { buffer }
+                        } else {
+                            Problem::WrongFamily { buffer, code: None }
+                        }
                     }
                     BufferKind::Allocated(_) if offset != 0 => {
                         Problem::InteriorFree { buffer, offset }

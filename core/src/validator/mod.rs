@@ -23,6 +23,7 @@ mod hooks;
 #[cfg(feature = "_timeline")]
 pub(crate) mod inspect;
 mod lifecycle;
+pub(crate) mod media;
 mod memory;
 pub(crate) mod models;
 mod notifies;
@@ -149,6 +150,7 @@ pub struct Validator<'s> {
     wrappers: Table<'s, wrappers::Wrapper>,
     details: details::Details<'s>,
     profiler: profiling::records::Profiler,
+    media: media::Media,
     hooks: hooks::Hooks,
 }
 
@@ -193,6 +195,7 @@ impl<'s> Validator<'s> {
             wrappers: Table::new(slots.wrappers),
             details: details::Details::new(slots.details),
             profiler: profiling::records::Profiler::default(),
+            media: media::Media::default(),
             hooks: hooks::Hooks::default(),
         };
         (validator, slots.owned)

@@ -123,7 +123,12 @@ impl Validator<'_> {
     }
 
     #[inline]
-    fn check_task_use(&mut self, check: &mut Check, stream: Option<Id<Stream>>, access: Use) {
+    pub(super) fn check_task_use(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        access: Use,
+    ) {
         let Some(lane) = stream
             .map(|stream| self.streams[stream].lane)
             .filter(|&lane| self.order.judges_now(lane))
@@ -140,7 +145,7 @@ impl Validator<'_> {
     }
 
     #[inline]
-    fn start_task(
+    pub(super) fn start_task(
         &mut self,
         check: &mut Check,
         stream: Option<Id<Stream>>,

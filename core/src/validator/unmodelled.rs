@@ -45,7 +45,6 @@ enum May {
     /// Kernels or other processes drive the latch or notify from now on.
     ShareSignal,
     ResetNotifies,
-    SubscribeThread,
     EndAllWork,
     /// It may queue any tasks on the stream, and may see its work over.
     UseStream,
@@ -85,7 +84,6 @@ impl Unmodelled {
             aclmdlRIAddCondTask => May::Branch,
             aclrtNotifyGetExportKey | aclrtGetNotifyId | aclrtGetEventId => May::ShareSignal,
             aclrtNotifyBatchReset => May::ResetNotifies,
-            aclvdecCreateChannel | aclvencCreateChannel => May::SubscribeThread,
             aclrtDeviceTaskAbort => May::EndAllWork,
             _ if name.starts_with("aclrtLaunchKernel") => May::QueueTask(TaskKind::Kernel(None)),
             _ if of_runtime && (name.starts_with("aclrtLaunch") || name.contains("Async")) => {
@@ -151,7 +149,6 @@ impl Validator<'_> {
                     self.order.lose_sight_of(notify.signal, check.site, check.sink);
                 }
             }
-            (May::SubscribeThread, _) => self.servers_unknown = true,
             _ => {}
         }
         match (call.may, named) {

@@ -1,4 +1,4 @@
-//! The plain host objects of models and the profiler: descriptions, datasets, configurations and
+//! The plain host objects of models, media and the profiler: descriptions, datasets, configurations and
 //! the like. The vendor makes them with `new`, ends them with `delete`, and checks only for NULL.
 
 use aclguard_hal::AclCode;
@@ -52,6 +52,7 @@ pub(super) enum Contents {
         start: Option<Site>,
         end: Option<Site>,
     },
+    Media(super::media::State),
 }
 
 /// The details that a change takes away.
@@ -101,6 +102,7 @@ impl Wrapper {
             Contents::Dataset { shaping } => [shaping.map(|(_, site)| site), None],
             Contents::DataBuffer(buffer) => [buffer.allocated.map(|(site, _)| site), None],
             Contents::Step { start, end } => [start, end],
+            Contents::Media(state) => state.sites(),
             _ => [None, None],
         };
         sites.into_iter().flatten().chain([self.object.created]).for_each(visit);

@@ -73,6 +73,7 @@ impl Seen {
                 Some((_, Named::Absent)) => ModelFile::Missing,
                 _ => ModelFile::Unknown,
             },
+            jpeg: None,
         }
     }
 

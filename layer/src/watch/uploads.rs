@@ -95,7 +95,7 @@ impl Watcher {
                 writes.for_each(|&Operand { pointer, size, .. }| written(pointer, size));
             }
             Call::Free {
-                family: Family::Pinned | Family::Device,
+                family: Family::Pinned | Family::Device | Family::Media,
                 pointer: Pointer::At { base, .. },
                 ..
             }

@@ -1,4 +1,4 @@
-//! Arbitrary calls for models and the profiler. Their handles all have one role, so these are kept
+//! Arbitrary calls for models, media and the profiler. Their handles all have one role, so these are kept
 //! by C type, and their pointers point to something.
 
 use std::sync::LazyLock;
@@ -31,7 +31,10 @@ pub struct Inference {
 
 pub fn covers(function: Function) -> bool {
     let call = Decoder { function, args: &[], config: ConfigFile::None }.call();
-    matches!(call, Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_))
+    matches!(
+        call,
+        Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_)
+    )
 }
 
 fn object_type(c_type: &'static str) -> &'static str {
@@ -41,12 +44,33 @@ fn object_type(c_type: &'static str) -> &'static str {
 impl Inference {
     pub fn new(random: &mut Rng) -> Self {
         use Function::*;
-        let is_profiling = random.bool();
+        let area = [Header::Mdl, Header::Prof, Header::Dvpp][random.usize(..3)];
+        let area_of = |it: Function| match it.signature().header {
+            header @ (Header::Prof | Header::Dvpp) => header,
+            _ => Header::Mdl,
+        };
         let mut functions = Function::ALL.to_vec();
-        functions.retain(|&it| {
-            covers(it) && (it.signature().header == Header::Prof) == is_profiling && random.bool()
-        });
-        let common: &[_] = if is_profiling {
+        functions.retain(|&it| covers(it) && area_of(it) == area && random.bool());
+        let common: &[_] = if area == Header::Dvpp {
+            &[
+                acldvppCreateChannelDesc,
+                acldvppCreateChannel,
+                acldvppCreatePicDesc,
+                acldvppSetPicDescData,
+                acldvppSetPicDescFormat,
+                acldvppSetPicDescWidth,
+                acldvppSetPicDescWidthStride,
+                acldvppDestroyPicDesc,
+                acldvppCreateRoiConfig,
+                acldvppVpcCropAndPasteAsync,
+                acldvppJpegDecodeAsync,
+                acldvppCreateStreamDesc,
+                aclvdecCreateChannelDesc,
+                aclvdecSetChannelDescCallback,
+                aclvdecCreateChannel,
+                aclvdecSendFrame,
+            ]
+        } else if area == Header::Prof {
             &[
                 aclprofCreateConfig,
                 aclprofStart,
@@ -79,6 +103,10 @@ impl Inference {
                 &[1]
             }
             (_, "index" | "tag" | "timeInfoSwitch") if parameter.role == Role::Int => &[0, 1],
+            (Role::Int, "format") => &[0, 1, 1, 5, 14],
+            (Role::Int, "width" | "height" | "widthStride" | "heightStride" | "right" | "top") => {
+                &[0, 15, 64, 8192, -1]
+            }
             (_, "opInfoLen") => &[80, 160],
             (_, "dataTypeConfig") => &[0x80, 0x84, 0x86, 2],
             (_, "aicoreMetrics") => &[1, 7, 255],
@@ -123,6 +151,12 @@ impl Inference {
             integers: random.choice(arrays),
             value: Arg::Int(random.i64(-1..7)),
             model,
+            jpeg: random
+                .choice([
+                    None,
+                    Some(Jpeg::Frame { coding: Coding::Sequential, width: 33, height: 65535 }),
+                ])
+                .flatten(),
         };
         Decoder { function, args: &args, config: ConfigFile::None }.call_seeing(seen)
     }
@@ -133,7 +167,7 @@ impl Inference {
             Call::Model(_) | Call::Marker(MarkerCall::StartRange { .. }) => {
                 [1, 2, 3, 0x8000_0000, u64::MAX][random.usize(..5)]
             }
-            Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => {
+            Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_) => {
                 let value = value.wrapping_add(random.u64(..2) << 20);
                 self.made.push((self.returns, value));
                 value

@@ -1,0 +1,120 @@
+//! The media calls, as the validator sees them.
+
+use aclguard_hal::AclCode;
+
+pub use super::jpeg::{Coding, Jpeg};
+use crate::finding::ObjectKind;
+use crate::validator::call::{Bytes, Handle, Pointer};
+use crate::validator::decode::Arg;
+
+/// What a setter or a getter names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Data,
+    Size,
+    Format,
+    Width,
+    Height,
+    WidthStride,
+    HeightStride,
+    Left,
+    Right,
+    Top,
+    Bottom,
+    EndOfStream,
+    Interpolation,
+    ChannelId,
+    Thread,
+    Callback,
+    /// One that no rule reads.
+    Other,
+}
+
+/// A description or a configuration, with the kind that the call expects.
+#[derive(Clone, Copy, Debug)]
+pub struct MediaObject(pub ObjectKind, pub Handle);
+
+#[derive(Clone, Copy, Debug)]
+pub enum MediaCall<'a> {
+    /// `code` is `None` for a getter.
+    NullArgument {
+        parameter: &'static str,
+        code: Option<AclCode>,
+    },
+    Create(ObjectKind),
+    /// Left, right, top and bottom.
+    CreateRegion([Arg; 4]),
+    CreateBatch(Arg),
+    Destroy(MediaObject),
+    Set(MediaObject, Field, Arg),
+    Get(MediaObject, Field),
+    /// Something out of sight may have set any field of it. If it is unknown, of any object.
+    LoseSight(Handle),
+    Open(MediaObject),
+    Close(MediaObject),
+    Task {
+        channel: Handle,
+        stream: Handle,
+        work: MediaWork<'a>,
+    },
+    /// The host reads a JPEG's header. With a format, it predicts the decoded size.
+    ReadHeader {
+        jpeg: Option<Jpeg>,
+        format: Option<Arg>,
+    },
+    PredictEncoded {
+        picture: Handle,
+        config: Handle,
+    },
+    /// A skipped frame has no output.
+    SendPacket {
+        channel: Handle,
+        packet: Handle,
+        output: Option<Handle>,
+    },
+    SendPicture {
+        channel: Handle,
+        picture: Handle,
+        config: Handle,
+    },
+    /// The calling thread ends.
+    EndThread,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MediaWork<'a> {
+    /// Without regions, it takes and fills whole pictures.
+    Scale {
+        input: Handle,
+        output: Handle,
+        crop: Option<Handle>,
+        paste: Option<Handle>,
+        config: Option<Handle>,
+    },
+    /// Work on a picture for which we know no limits.
+    Filter {
+        input: Handle,
+        output: Option<Handle>,
+    },
+    /// `regions` says how many each of the `count` inputs has.
+    Batch {
+        inputs: Handle,
+        outputs: Handle,
+        count: Option<u64>,
+        regions: Option<&'a [i64]>,
+    },
+    DecodeJpeg {
+        data: Bytes,
+        output: Handle,
+        jpeg: Option<Jpeg>,
+    },
+    DecodePng {
+        data: Bytes,
+        output: Handle,
+    },
+    EncodeJpeg {
+        input: Handle,
+        data: Pointer,
+        config: Handle,
+    },
+}

@@ -1,0 +1,71 @@
+//! Opening and closing channels.
+
+use super::call::{Field, MediaObject};
+use super::{Effect, Phase};
+use crate::finding::{ObjectKind, media::Problem};
+use crate::storage::Id;
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::decode::Arg;
+use crate::validator::wrappers::Wrapper;
+use crate::validator::{Validator, dispatch};
+
+impl Validator<'_> {
+    pub(super) fn open_channel(
+        &mut self,
+        check: &mut Check,
+        channel: MediaObject,
+    ) -> Step<dispatch::Effect> {
+        let (id, kind) = (self.name_changed(check, channel), channel.0);
+        if let Some(id) = id.filter(|_| kind == ObjectKind::DecoderChannel) {
+            let problem = Problem::NoCallback { channel: self.wrappers[id].object };
+            check.require(self.field(Some(id), Field::Callback) != Arg::Int(0), problem)?;
+        }
+        self.current(check)?;
+        let lacks_encoder = self.figures().encodes_video == Some(false);
+        if let Some(chip) = self.settings.chip.filter(|_| lacks_encoder)
+            && kind == ObjectKind::EncoderChannel
+        {
+            check.flag(Problem::NoEncoder { chip });
+        }
+        check.proceed()?;
+        if kind != ObjectKind::ImageChannel {
+            // It subscribes its thread to a stream of its own.
+            self.servers_unknown = true;
+            self.watch_video();
+        }
+        Ok(Effect::Open(id.ok_or(Stop::NoEffect)?).into())
+    }
+
+    pub(super) fn close_channel(
+        &mut self,
+        check: &mut Check,
+        channel: MediaObject,
+    ) -> Step<dispatch::Effect> {
+        let id = self.name_changed(check, channel).ok_or(Stop::NoEffect)?;
+        self.check_served(check, id);
+        check.proceed().map(|()| Effect::Close(id).into())
+    }
+
+    /// The channel that some work is given to.
+    pub(super) fn name_channel(
+        &self,
+        check: &mut Check,
+        handle: Handle,
+        kind: ObjectKind,
+    ) -> Step<Option<Id<Wrapper>>> {
+        let Some(id) = self.name_wrapper(check, handle, kind) else { return Ok(None) };
+        let closed = match self.media_state(id).map(|state| state.phase) {
+            _ if self.media.has_unseen_changes => return Ok(Some(id)),
+            Some(Phase::New) => None,
+            Some(Phase::Closed(site)) => Some(site),
+            _ => return Ok(Some(id)),
+        };
+        let channel = self.wrappers[id].object;
+        if kind != ObjectKind::ImageChannel {
+            return Err(check.reject(Problem::VideoNotOpen { channel, closed }));
+        }
+        check.flag(Problem::NotOpen { channel, closed });
+        Ok(Some(id))
+    }
+}

@@ -1,0 +1,159 @@
+//! Media processing: descriptions, channels, tasks on pictures, and video.
+//!
+//! A description is a wrapper whose details are the fields that were set. Setters check nothing, so
+//! a description is judged when a task uses it.
+
+pub(crate) mod call;
+mod channels;
+mod decode;
+pub(crate) mod figures;
+mod jpeg;
+mod objects;
+mod pictures;
+mod scaling;
+mod stills;
+mod tasks;
+pub(super) mod video;
+
+use self::call::MediaCall;
+use self::figures::Figures;
+use super::check::{Check, Step};
+use super::details::List;
+use super::wrappers::Wrapper;
+use super::{Origin, Outcome, Validator, dispatch};
+use crate::finding::{ObjectKind, Sink, Site, media::Problem};
+use crate::order::Region;
+use crate::storage::Id;
+
+#[derive(Default)]
+pub(super) struct Media {
+    /// The video frames whose callbacks have not begun, oldest first.
+    sent: List,
+    last_frame: u32,
+    /// The video channel whose callback began last, until it ends.
+    entered: Option<Id<Wrapper>>,
+    /// A field that seems unset may have been set, and a new channel opened.
+    has_unseen_changes: bool,
+    /// The program may be meant for another chip than the one that is checked.
+    doubts_chip: bool,
+}
+
+/// What a media object has besides its fields.
+#[derive(Clone, Copy, Default)]
+pub(super) struct State {
+    /// Stands for the object in the accesses of tasks, from the first one on.
+    region: Option<Id<Region>>,
+    /// The fields that it lacks are unknown.
+    is_blurred: bool,
+    phase: Phase,
+}
+
+/// Of a channel.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Phase {
+    #[default]
+    New,
+    Open {
+        since: Site,
+        /// Where the thread that runs its callbacks ended.
+        abandoned: Option<Site>,
+        /// We are told of each callback.
+        is_followed: bool,
+    },
+    Closed(Site),
+    Unknown,
+}
+
+impl State {
+    pub(super) fn sites(&self) -> [Option<Site>; 2] {
+        match self.phase {
+            Phase::Open { since, abandoned, .. } => [Some(since), abandoned],
+            Phase::Closed(site) => [Some(site), None],
+            Phase::New | Phase::Unknown => [None; 2],
+        }
+    }
+}
+
+pub(super) enum Effect {
+    Open(Id<Wrapper>),
+    Close(Id<Wrapper>),
+    Send(u32),
+    EndStream(Id<Wrapper>),
+}
+
+impl Validator<'_> {
+    /// From now on, media calls are held only to what is true of every chip.
+    pub fn doubt_chip(&mut self) {
+        self.media.doubts_chip = true;
+    }
+
+    pub(super) fn figures(&self) -> &'static Figures {
+        Figures::of(self.settings.chip.filter(|_| !self.media.doubts_chip))
+    }
+
+    pub(super) fn media_call(
+        &mut self,
+        check: &mut Check,
+        call: &MediaCall<'_>,
+    ) -> Step<dispatch::Effect> {
+        use call::Field::*;
+        match *call {
+            MediaCall::NullArgument { parameter, code } => {
+                Err(check.reject(Problem::Null { parameter, code }))
+            }
+            MediaCall::Create(kind) => self.create_media(check, kind, []),
+            MediaCall::CreateRegion(edges) => {
+                let fields = [Left, Right, Top, Bottom].into_iter().zip(edges);
+                self.create_media(check, ObjectKind::Region, fields)
+            }
+            MediaCall::CreateBatch(size) => {
+                self.create_media(check, ObjectKind::PictureBatch, [(Size, size)])
+            }
+            MediaCall::Destroy(object) => self.destroy_media(check, object),
+            MediaCall::Set(object, field, value) => self.set_field(check, object, field, value),
+            MediaCall::Get(object, field) => self.get_field(check, object, field),
+            MediaCall::LoseSight(handle) => self.lose_sight_of_media(check, handle),
+            MediaCall::Open(channel) => self.open_channel(check, channel),
+            MediaCall::Close(channel) => self.close_channel(check, channel),
+            MediaCall::Task { channel, stream, ref work } => {
+                self.media_task(check, channel, stream, work)
+            }
+            MediaCall::ReadHeader { jpeg, format } => self.read_header(check, jpeg, format),
+            MediaCall::PredictEncoded { picture, config } => {
+                self.predict_encoded(check, picture, config)
+            }
+            MediaCall::SendPacket { channel, packet, output } => {
+                self.send_packet(check, channel, packet, output)
+            }
+            MediaCall::SendPicture { channel, picture, config } => {
+                self.send_picture(check, channel, picture, config)
+            }
+            MediaCall::EndThread => Ok(self.abandon_channels(check)),
+        }
+    }
+
+    pub(super) fn settle_media(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        match (effect, outcome.output().is_some()) {
+            (Effect::Open(channel), true) => {
+                self.media_state_mut(channel)?.phase =
+                    Phase::Open { since: origin.site, abandoned: None, is_followed: false };
+            }
+            (Effect::Close(channel), true) => {
+                self.forget_frames(|_, frame| frame.channel == channel);
+                self.media_state_mut(channel)?.phase = Phase::Closed(origin.site);
+            }
+            (Effect::EndStream(channel), true) => {
+                self.forget_frames(|_, frame| frame.channel == channel);
+            }
+            (Effect::Send(number), false) => self.forget_frames(|_, frame| frame.number == number),
+            _ => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,173 @@
+//! Creating, filling, reading and destroying descriptions and configurations.
+
+use super::call::{Field, MediaObject};
+use super::{Phase, State};
+use crate::finding::{Finding, ObjectKind, media::Problem};
+use crate::order::{Extent, View};
+use crate::storage::Id;
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::decode::Arg;
+use crate::validator::details::Detail;
+use crate::validator::wrappers::{Contents, Effect, Replaces, Wrapper, give};
+use crate::validator::{Validator, dispatch};
+
+fn setting((field, value): (Field, Arg)) -> Detail {
+    Detail::Setting { attribute: field as i64, value }
+}
+
+impl Validator<'_> {
+    pub(super) fn media_state(&self, id: Id<Wrapper>) -> Option<State> {
+        if let Contents::Media(state) = self.wrappers.get(id)?.contents {
+            Some(state)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn media_state_mut(&mut self, id: Id<Wrapper>) -> Option<&mut State> {
+        match &mut self.wrappers.get_mut(id)?.contents {
+            Contents::Media(state) => Some(state),
+            _ => None,
+        }
+    }
+
+    /// A field that was never set is 0.
+    pub(super) fn field(&self, id: Option<Id<Wrapper>>, field: Field) -> Arg {
+        let Some((id, state)) = id.and_then(|id| Some((id, self.media_state(id)?))) else {
+            return Arg::Unknown;
+        };
+        let set = self.details.iter(self.wrappers[id].details).find_map(|detail| match detail {
+            Detail::Setting { attribute, value } if attribute == field as i64 => Some(value),
+            _ => None,
+        });
+        let is_sure = !state.is_blurred && !self.media.has_unseen_changes;
+        set.unwrap_or(if is_sure { Arg::Int(0) } else { Arg::Unknown })
+    }
+
+    pub(super) fn field_number(&self, id: Option<Id<Wrapper>>, field: Field) -> Option<u32> {
+        self.field(id, field).size().map(|number| number as u32)
+    }
+
+    /// The device fills in every field but these.
+    pub(super) fn blur_all_but(&mut self, id: Option<Id<Wrapper>>, kept: &[Field]) -> Option<()> {
+        self.media_state_mut(id?)?.is_blurred = true;
+        let wrapper = &mut self.wrappers[id?];
+        wrapper.details = self.details.retain(wrapper.details, |detail| {
+            matches!(detail, Detail::Setting { attribute, .. } if kept.iter().any(|&it| it as i64 == attribute))
+        });
+        Some(())
+    }
+
+    /// For a call that changes the object. If that is unknown, it may be any of those that we know.
+    pub(super) fn name_changed(
+        &mut self,
+        check: &mut Check,
+        MediaObject(kind, handle): MediaObject,
+    ) -> Option<Id<Wrapper>> {
+        self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
+        self.name_wrapper(check, handle, kind)
+    }
+
+    pub(super) fn create_media(
+        &mut self,
+        check: &mut Check,
+        kind: ObjectKind,
+        fields: impl IntoIterator<Item = (Field, Arg)>,
+    ) -> Step<dispatch::Effect> {
+        let (contents, details) =
+            (Contents::Media(State::default()), fields.into_iter().map(setting));
+        Ok(Effect::Create(self.add_wrapper(check, kind, contents, details)?).into())
+    }
+
+    /// The library copies a description to the device and back on the stream.
+    fn check_idle(&mut self, check: &mut Check, id: Id<Wrapper>, done: &'static str) {
+        let object = self.wrappers[id].object;
+        if let Some(region) = self.media_state(id).and_then(|state| state.region)
+            && object.kind != ObjectKind::ImageChannel
+            && let Some(task) = self.order.in_flight(View::Host, region, Extent::EVERYTHING)
+        {
+            check.flag(Problem::InFlight { object, done, stream: task.stream, task: task.site });
+        }
+    }
+
+    pub(super) fn destroy_media(
+        &mut self,
+        check: &mut Check,
+        MediaObject(kind, handle): MediaObject,
+    ) -> Step<dispatch::Effect> {
+        let id = self.name_wrapper(check, handle, kind).ok_or(Stop::NoEffect)?;
+        let object = self.wrappers[id].object;
+        self.check_idle(check, id, "destroyed");
+        self.check_not_sent(check, object, |frame| frame.description == Some(id));
+        let effect = self.retire_wrapper(check, handle, kind)?;
+        self.forget_frames(|_, frame| frame.channel == id);
+        let state = self.media_state_mut(id).map(|state| (state.region.take(), state.phase));
+        let (region, phase) = state.unwrap_or_default();
+        region.into_iter().for_each(|region| self.order.close_region(region));
+        if let Phase::Open { since, .. } = phase
+            && !self.media.has_unseen_changes
+        {
+            let leak = Problem::ChannelLeak { channel: object, destroyed: check.site };
+            (check.sink)(Finding::new(leak, since));
+        }
+        Ok(effect.into())
+    }
+
+    pub(super) fn set_field(
+        &mut self,
+        check: &mut Check,
+        object: MediaObject,
+        field: Field,
+        value: Arg,
+    ) -> Step<dispatch::Effect> {
+        let (id, figures) = (self.name_changed(check, object), self.figures());
+        match (field, value.size(), figures.last_interpolation, figures.last_decoder) {
+            (Field::Interpolation, Some(value), Some(last), _) => {
+                check.require(value <= last.into(), Problem::Interpolation { value, last })?;
+            }
+            (Field::ChannelId, Some(value), _, Some(last)) => {
+                check.require(value <= last.into(), Problem::DecoderId { value, last })?;
+            }
+            _ => {}
+        }
+        id.into_iter().for_each(|id| self.check_idle(check, id, "changed"));
+        let added = (field != Field::Other).then(|| setting((field, value)));
+        self.change_wrapper(check, id, None, Replaces::Setting(field as i64), added)
+    }
+
+    pub(super) fn get_field(
+        &mut self,
+        check: &mut Check,
+        MediaObject(kind, handle): MediaObject,
+        field: Field,
+    ) -> Step<dispatch::Effect> {
+        let id = self.name_wrapper(check, handle, kind);
+        check.proceed()?;
+        // A channel's id and defaults are the library's.
+        let is_plain = matches!(
+            kind,
+            ObjectKind::Picture | ObjectKind::Packet | ObjectKind::EncoderFrameConfig
+        );
+        Ok(give(match self.field(id.filter(|_| is_plain && field != Field::Other), field) {
+            Arg::Int(value) => Some(value as u64),
+            Arg::Address { base, offset } => offset.map(|offset| base.wrapping_add(offset)),
+            Arg::Local | Arg::Unknown => None,
+        }))
+    }
+
+    pub(super) fn lose_sight_of_media(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
+        let Handle::Raw(raw) = handle else { return Err(Stop::NoEffect) };
+        let id = self.wrappers.find(raw).ok_or(Stop::NoEffect)?;
+        self.blur_all_but(Some(id), &[]).ok_or(Stop::NoEffect)?;
+        self.forget_frames(|_, frame| frame.channel == id || frame.description == Some(id));
+        self.media_state_mut(id).into_iter().for_each(|state| state.phase = Phase::Unknown);
+        Ok(dispatch::Effect::None)
+    }
+}

@@ -1,0 +1,165 @@
+//! Queues work on pictures. A task uses its memory, its descriptions and its channel.
+
+use aclguard_hal::PixelFormat;
+
+use super::call::{Field, MediaWork};
+use super::pictures::{Picture, Usage, null};
+use super::stills::require_encodable;
+use crate::TableKind;
+use crate::finding::{ObjectKind, media::Problem};
+use crate::order::{Extent, Use, View};
+use crate::storage::Id;
+use crate::validator::call::{Bytes, Handle};
+use crate::validator::check::{Check, Step};
+use crate::validator::graphs::{TaskKind, Uses, Work};
+use crate::validator::wrappers::Wrapper;
+use crate::validator::{Validator, dispatch, tasks};
+
+const MOST_REGIONS: i64 = 65535;
+
+/// What a task reads, and what it writes.
+struct Footprint {
+    memory: [Option<Use>; 2],
+    descriptions: [Option<Id<Wrapper>>; 2],
+}
+
+impl Footprint {
+    fn of(memory: [Option<Use>; 2], pictures: [Option<Picture>; 2]) -> Self {
+        Self { memory, descriptions: pictures.map(|picture| Some(picture?.id)) }
+    }
+}
+
+impl Validator<'_> {
+    pub(super) fn media_task(
+        &mut self,
+        check: &mut Check,
+        channel: Handle,
+        stream: Handle,
+        work: &MediaWork<'_>,
+    ) -> Step<dispatch::Effect> {
+        let channel = self.name_channel(check, channel, ObjectKind::ImageChannel)?;
+        let Footprint { memory, descriptions: [input, output] } = self.check_work(check, work)?;
+        let named = self.name_stream(check, stream)?;
+        let stream = self.target(check, named)?.stream;
+        let captured = Work::Task(TaskKind::Unknown, Uses::Resolved(&memory));
+        if let Some(effect) = self.divert(check, stream, captured)? {
+            return Ok(effect);
+        }
+        let [read, written] = memory;
+        let uses =
+            [read, written, self.use_of_object(input, false)?, self.use_of_object(output, true)?];
+        uses.iter().flatten().for_each(|&access| self.check_task_use(check, stream, access));
+        let turn = self.use_of_object(channel, true)?;
+        if let Some((turn, lane)) = turn.zip(stream.map(|stream| self.streams[stream].lane))
+            && self.order.judges_now(lane)
+            && let Some(other) = self.order.conflict(View::Lane(lane), turn)
+        {
+            let (channel, stream) = (other.task.buffer, self.order.lane_object(lane));
+            check.flag(Problem::Shared { channel, stream, first: other.stream, task: other.site });
+        }
+        let all = uses.into_iter().chain([turn]).flatten();
+        let mut task = self.start_task(check, stream, all.clone().count())?;
+        all.for_each(|access| self.order.add_use(&mut task, check.site, access));
+        if let MediaWork::DecodeJpeg { .. } | MediaWork::DecodePng { .. } = work {
+            let keeps_format =
+                self.field_number(output, Field::Format) != Some(PixelFormat::UNKNOWN.0 as u32);
+            self.blur_all_but(
+                output,
+                &[Field::Data, Field::Format][..1 + usize::from(keeps_format)],
+            );
+        }
+        Ok(tasks::Effect { stream, task }.into())
+    }
+
+    fn use_of_object(&mut self, id: Option<Id<Wrapper>>, write: bool) -> Step<Option<Use>> {
+        let Some((id, state)) = id.and_then(|id| Some((id, self.media_state(id)?))) else {
+            return Ok(None);
+        };
+        let open = || self.order.open_region(self.wrappers[id].object);
+        let region = state.region.or_else(open).ok_or(TableKind::Media)?;
+        self.media_state_mut(id).into_iter().for_each(|state| state.region = Some(region));
+        Ok(Some(Use { region, extent: Extent::bytes(0, 1), write }))
+    }
+
+    fn check_work(&mut self, check: &mut Check, work: &MediaWork<'_>) -> Step<Footprint> {
+        Ok(match *work {
+            MediaWork::Scale { input, output, crop, paste, config } => {
+                let (from, to) =
+                    (self.name_end(check, input, crop), self.name_end(check, output, paste));
+                self.name_wrapper(check, config.unwrap_or(Handle::Null), ObjectKind::ResizeConfig);
+                Footprint::of(self.check_scaling(check, from, to)?, [from.picture, to.picture])
+            }
+            MediaWork::Filter { input, output } => {
+                let [from, to] = [Some(input), output].map(|it| self.name_picture(check, it?));
+                let memory = [(from, Usage::Input), (to, Usage::Output)]
+                    .map(|(picture, usage)| self.check_pixels(check, picture, None, usage));
+                Footprint::of(memory, [from, to])
+            }
+            MediaWork::Batch { inputs, outputs, count, regions } => {
+                let batches = [inputs, outputs]
+                    .map(|it| self.name_wrapper(check, it, ObjectKind::PictureBatch));
+                self.check_batch(check, batches, count, regions)?;
+                Footprint { memory: [None; 2], descriptions: batches }
+            }
+            MediaWork::DecodeJpeg { data, output, jpeg } => {
+                let output = self.name_picture(check, output);
+                check.require(data.size != Some(0), Problem::NoBytes {})?;
+                self.require_decodable(check, output.and_then(|it| it.format))?;
+                let needed = self.check_decoding(check, jpeg, output);
+                self.check_file(check, data, output, needed)?
+            }
+            MediaWork::DecodePng { data, output } => {
+                let output = self.name_picture(check, output);
+                self.check_file(check, data, output, None)?
+            }
+            MediaWork::EncodeJpeg { input, data, config } => {
+                let input = self.name_picture(check, input);
+                self.name_wrapper(check, config, ObjectKind::JpegConfig);
+                require_encodable(check, input)?;
+                let read =
+                    self.check_pixels(check, input, input.and_then(|it| it.needed()), Usage::Input);
+                let written = self.check_media_memory(check, data, None, 1, Usage::Output);
+                Footprint::of([read, written], [input, None])
+            }
+        })
+    }
+
+    fn check_file(
+        &mut self,
+        check: &mut Check,
+        Bytes { pointer, size }: Bytes,
+        output: Option<Picture>,
+        needed: Option<u64>,
+    ) -> Step<Footprint> {
+        let data = pointer.ok_or_else(|| check.reject(null("data")))?;
+        let read = self.check_media_memory(check, data, size, size.unwrap_or(1), Usage::Input);
+        let written = self.check_pixels(check, output, needed, Usage::Output);
+        Ok(Footprint::of([read, written], [None, output]))
+    }
+
+    fn check_batch(
+        &self,
+        check: &mut Check,
+        batches: [Option<Id<Wrapper>>; 2],
+        count: Option<u64>,
+        regions: Option<&[i64]>,
+    ) -> Step<()> {
+        check.require(count != Some(0), Problem::EmptyBatch {})?;
+        for (index, &value) in (0..).zip(regions.unwrap_or_default()) {
+            check.require(
+                (1..=MOST_REGIONS).contains(&value),
+                Problem::RegionCount { index, value },
+            )?;
+        }
+        let total = regions.map(|all| all.iter().map(|&it| it as u64).sum());
+        for (id, count) in batches.into_iter().zip([count, total]) {
+            if let (Some(id), Some(count), Some(size)) =
+                (id, count, self.field_number(id, Field::Size))
+            {
+                let batch = self.wrappers[id].object;
+                check.require(count <= size.into(), Problem::BatchSmall { batch, count, size })?;
+            }
+        }
+        Ok(())
+    }
+}

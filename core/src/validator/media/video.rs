@@ -1,0 +1,257 @@
+//! Video frames, from the call that sends one to its callback.
+
+use super::call::Field;
+use super::pictures::{Usage, null};
+use super::{Effect, Phase};
+use crate::finding::{Object, ObjectKind, Site, media::Problem};
+use crate::storage::Id;
+use crate::validator::call::Handle;
+use crate::validator::check::{Check, Step, Stop};
+use crate::validator::details::Detail;
+use crate::validator::memory::Place;
+use crate::validator::records::Buffer;
+use crate::validator::wrappers::Wrapper;
+use crate::validator::{Validator, dispatch};
+
+/// The input or the output of a frame whose callback has not begun.
+#[derive(Clone, Copy)]
+pub(in crate::validator) struct Frame {
+    pub(super) channel: Id<Wrapper>,
+    pub(super) number: u32,
+    /// What must be kept until then.
+    pub(super) description: Option<Id<Wrapper>>,
+    buffer: Option<Id<Buffer>>,
+    pub site: Site,
+}
+
+/// What the other machines tell this one.
+#[derive(Clone, Copy)]
+pub(in crate::validator) enum News {
+    Free(Id<Buffer>),
+    ProcessReport,
+    EnterCallback(Handle),
+    ExitCallback,
+}
+
+impl Validator<'_> {
+    pub(super) fn watch_video(&mut self) {
+        self.hooks.video = Some(|validator, check, news| validator.take_news(check, news));
+    }
+
+    /// Returns whether a callback that begins is a video channel's, which may release and allocate.
+    fn take_news(&mut self, check: &mut Check, news: News) -> bool {
+        let thread = check.thread;
+        match news {
+            News::Free(buffer) => {
+                self.check_not_sent(check, self.buffer_object(buffer), |it| {
+                    it.buffer == Some(buffer)
+                });
+            }
+            // Unless we are told of each callback, any of them may run inside this call.
+            News::ProcessReport => self.forget_frames(|this, frame| {
+                this.server_of(frame.channel).is_none_or(|server| server == thread)
+                    && !matches!(
+                        this.phase_of(frame.channel),
+                        Phase::Open { is_followed: true, .. }
+                    )
+            }),
+            News::EnterCallback(Handle::Raw(raw)) => {
+                return self.enter_video_callback(raw).is_some();
+            }
+            News::EnterCallback(_) => {}
+            News::ExitCallback => {
+                let server = self.media.entered.and_then(|channel| self.server_of(channel));
+                self.media.entered.take_if(|_| server.is_none_or(|server| server == thread));
+            }
+        }
+        false
+    }
+
+    /// `raw` is a channel, for its oldest frame, or one of a frame's descriptions.
+    fn enter_video_callback(&mut self, raw: u64) -> Option<()> {
+        let Some(id) = self.wrappers.find(raw) else {
+            let kind = self.graves.find(raw)?.object.kind;
+            return matches!(kind, ObjectKind::Picture | ObjectKind::Packet).then_some(());
+        };
+        self.media_state(id)?;
+        let frame = self.frames().find(|it| it.channel == id || it.description == Some(id));
+        let channel = frame.map_or(id, |frame| frame.channel);
+        self.forget_frames(|_, other| frame.is_some_and(|frame| frame.number == other.number));
+        if let Phase::Open { is_followed, .. } = &mut self.media_state_mut(channel)?.phase {
+            *is_followed = true;
+            self.media.entered = Some(channel);
+        }
+        Some(())
+    }
+
+    fn phase_of(&self, channel: Id<Wrapper>) -> Phase {
+        self.media_state(channel).map_or(Phase::Unknown, |state| state.phase)
+    }
+
+    fn server_of(&self, channel: Id<Wrapper>) -> Option<u64> {
+        self.field(Some(channel), Field::Thread).size()
+    }
+
+    fn frames(&self) -> impl Iterator<Item = Frame> {
+        let details = self.details.iter(self.media.sent);
+        details.filter_map(|detail| if let Detail::Frame(it) = detail { Some(it) } else { None })
+    }
+
+    pub(super) fn forget_frames(&mut self, chosen: impl Fn(&Self, Frame) -> bool) {
+        let mut rest = core::mem::take(&mut self.media.sent);
+        while let Some((detail, first, others)) = self.details.split_first(rest) {
+            rest = others;
+            if matches!(detail, Detail::Frame(frame) if chosen(self, frame)) {
+                self.details.clear(first);
+            } else {
+                self.media.sent = self.details.join(self.media.sent, first);
+            }
+        }
+    }
+
+    pub(super) fn check_not_sent(
+        &self,
+        check: &mut Check,
+        object: Object,
+        uses: impl Fn(&Frame) -> bool,
+    ) {
+        if let Some(frame) = self.frames().find(uses) {
+            check.flag(Problem::ReleasedEarly { object, sent: frame.site });
+        }
+    }
+
+    /// For a call that waits for all of a channel's callbacks.
+    pub(super) fn check_served(&self, check: &mut Check, id: Id<Wrapper>) {
+        let Phase::Open { abandoned, .. } = self.phase_of(id) else { return };
+        let (channel, is_server) =
+            (self.wrappers[id].object, self.server_of(id) == Some(check.thread));
+        let sent = self.frames().find(|frame| frame.channel == id).map(|frame| frame.site);
+        match (sent, abandoned) {
+            _ if is_server && self.media.entered == Some(id) => {
+                check.flag(Problem::WaitInCallback { channel });
+            }
+            (Some(sent), _) if is_server => check.flag(Problem::WaitForSelf { channel, sent }),
+            (Some(sent), Some(started)) => {
+                check.flag(Problem::ServerGone { channel, sent, started })
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn abandon_channels(&mut self, check: &Check) -> dispatch::Effect {
+        for slot in self.wrappers.slots() {
+            if let Some(id) = self.wrappers.id_at(slot)
+                && self.server_of(id) == Some(check.thread)
+                && let Some(Phase::Open { abandoned, .. }) =
+                    self.media_state_mut(id).map(|it| &mut it.phase)
+            {
+                *abandoned = Some(check.site);
+            }
+        }
+        dispatch::Effect::None
+    }
+
+    pub(super) fn send_packet(
+        &mut self,
+        check: &mut Check,
+        channel: Handle,
+        packet: Handle,
+        output: Option<Handle>,
+    ) -> Step<dispatch::Effect> {
+        let channel = self.name_channel(check, channel, ObjectKind::DecoderChannel)?;
+        let packet = self.name_wrapper(check, packet, ObjectKind::Packet);
+        let Some((packet, end)) = packet.zip(self.field_number(packet, Field::EndOfStream)) else {
+            return self.end_stream(check, channel);
+        };
+        let object = self.wrappers[packet].object;
+        if end != 0 {
+            check.require(output.is_some(), Problem::SkippedEnd { packet: object })?;
+            channel.into_iter().for_each(|channel| self.check_served(check, channel));
+            return self.end_stream(check, channel);
+        }
+        check.require(output != Some(Handle::Null), Problem::NoOutput { packet: object })?;
+        let size = self.field(Some(packet), Field::Size).size();
+        let read = match self.field(Some(packet), Field::Data).pointer().filter(|_| size != Some(0))
+        {
+            Some(data) => {
+                self.check_media_memory(check, data, size, size.unwrap_or(1), Usage::Packet)
+            }
+            None => {
+                check.flag(Problem::EmptyPacket { packet: object });
+                None
+            }
+        };
+        let picture = output.and_then(|output| self.name_picture(check, output));
+        // A format of 0 leaves the choice to the channel.
+        let needed =
+            picture.filter(|it| it.format.is_some_and(|it| it.0 != 0)).and_then(|it| it.needed());
+        let written = self.check_pixels(check, picture, needed.filter(|&it| it > 0), Usage::Frame);
+        self.check_host_uses(check, [read, written]);
+        let output = picture.map(|picture| picture.id);
+        let effect = self.send_frame(check, channel, &[Some(packet), output])?;
+        self.blur_all_but(output, &[Field::Data]);
+        Ok(effect)
+    }
+
+    pub(super) fn send_picture(
+        &mut self,
+        check: &mut Check,
+        channel: Handle,
+        picture: Handle,
+        config: Handle,
+    ) -> Step<dispatch::Effect> {
+        let channel = self.name_channel(check, channel, ObjectKind::EncoderChannel)?;
+        let config = self.name_wrapper(check, config, ObjectKind::EncoderFrameConfig);
+        let end = self.field_number(config, Field::EndOfStream);
+        if end != Some(0) {
+            channel
+                .filter(|_| end.is_some())
+                .into_iter()
+                .for_each(|it| self.check_served(check, it));
+            return self.end_stream(check, channel);
+        }
+        check.require(picture != Handle::Null, null("input"))?;
+        let picture = self.name_picture(check, picture);
+        if let [Some(width @ 1..), Some(height @ 1..)] =
+            [Field::Width, Field::Height].map(|it| self.field_number(channel, it))
+            && let Some((picture, size)) = picture.and_then(|it| Some((it.object, it.size?)))
+        {
+            let right = (u64::from(width) * u64::from(height)).saturating_mul(3) / 2;
+            let fits = (right..right.saturating_mul(2)).contains(&size.into());
+            check.require(fits, Problem::FrameSize { picture, size, width, height, right })?;
+        }
+        let read = self.check_pixels(check, picture, None, Usage::Input);
+        self.check_host_uses(check, [read]);
+        self.send_frame(check, channel, &[None])
+    }
+
+    /// The call ends the stream, or may.
+    fn end_stream(&self, check: &Check, channel: Option<Id<Wrapper>>) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        Ok(Effect::EndStream(channel.ok_or(Stop::NoEffect)?).into())
+    }
+
+    /// A frame is noted before the library is called, because its callback may run before that returns.
+    fn send_frame(
+        &mut self,
+        check: &Check,
+        channel: Option<Id<Wrapper>>,
+        kept: &[Option<Id<Wrapper>>],
+    ) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        let is_open = |&channel: &Id<Wrapper>| matches!(self.phase_of(channel), Phase::Open { .. });
+        let channel = channel.filter(is_open).ok_or(Stop::NoEffect)?;
+        let (number, site) = (self.media.last_frame.wrapping_add(1), check.site);
+        let mut sides = [None; 2];
+        for (side, &description) in sides.iter_mut().zip(kept) {
+            let place = self.field(description, Field::Data).pointer().map(|data| self.place(data));
+            let buffer =
+                if let Some(Place::Live { buffer, .. }) = place { Some(buffer) } else { None };
+            *side = Some(Detail::Frame(Frame { channel, number, description, buffer, site }));
+        }
+        let added = self.details.list(sides.into_iter().flatten())?;
+        (self.media.sent, self.media.last_frame) =
+            (self.details.join(self.media.sent, added), number);
+        Ok(Effect::Send(number).into())
+    }
+}

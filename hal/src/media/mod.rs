@@ -1,0 +1,5 @@
+//! Media processing.
+
+mod pixels;
+
+pub use pixels::{PixelFormat, PixelLayout};
