@@ -5,7 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use aclguard_core::internal::{self, Names, Object, Validator};
-use aclguard_core::{Finding, Site};
+use aclguard_core::{Finding, Rule, Site};
 
 use crate::{Caller, Diagnostic, Place};
 
@@ -92,6 +92,12 @@ impl Sources {
 
     pub fn trusts(&self, finding: &Finding) -> bool {
         match self.trust(finding.site()) {
+            // A stand-in does not say which allocator the real memory came from.
+            _ if finding.rule() == Rule::DvppMemoryKind
+                && finding.related().any(|site| self.trust(site) == Trust::Assumed) =>
+            {
+                false
+            }
             Trust::Full => true,
             Trust::Foreign => internal::holds_for_foreign_objects(finding.rule()),
             Trust::Excused | Trust::Assumed => false,

@@ -111,11 +111,11 @@ impl Check<'_> {
             }
         };
         let settings = vendor::settings(options, DEVICES);
-        let played = crate::program::Program::new(
-            Validator::new(settings, Lent::growing()),
-            options,
-            &mut once,
-        );
+        let mut validator = Validator::new(settings, Lent::growing());
+        if options.chip.is_none() {
+            validator.doubt_chip();
+        }
+        let played = crate::program::Program::new(validator, options, &mut once);
         let vendor = Rc::new(RefCell::new(Vendor::new(played, settings, *files)));
         let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
         let world = entries::run(program, &vendor, entry, most_steps);

@@ -51,9 +51,9 @@ int main(int argc, char *argv[])
 
     void *scaled;
     acldvppMalloc(&scaled, 224 * 224 * 3 / 2);
-    acldvppPicDesc *from = acldvppCreatePicDesc(), *to = acldvppCreatePicDesc();
-    acldvppSetPicDescData(from, result);
+    acldvppPicDesc *to = acldvppCreatePicDesc();
+    Describe(to, 224, 224);
     acldvppSetPicDescData(to, scaled);
-    acldvppVpcResizeAsync(acldvppCreateChannelDesc(), from, to, acldvppCreateResizeConfig(), compute);
+    acldvppVpcResizeAsync(SharedChannel(), NextFrame(), to, acldvppCreateResizeConfig(), compute);
     acldvppFree(acldvppGetPicDescData(to));  //~ error free-in-flight
 }

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod marks;
+mod media;
 mod pasted;
 mod paths;
 

@@ -1,6 +1,6 @@
 //! One AscendCL call: the program's values to the validator's arguments, and back.
 
-use aclguard_core::internal::Arg;
+use aclguard_core::internal::{Arg, Family};
 use aclguard_hal::table::{self, Function, Header, Parameter, Role};
 
 use crate::source::machine::heap::{Address, Cell, Heap, Kind, Value};
@@ -53,15 +53,6 @@ fn from_vendor(value: &vendor::Value, stride: Option<u8>) -> Option<Value> {
     }
 }
 
-/// Media memory has no rules of its own yet, but takes part in races like any device memory.
-fn callee_of(name: &str) -> Callee {
-    match Callee::named(name) {
-        Some(Callee::Vendor(Function::acldvppMalloc)) => Callee::Vendor(Function::aclrtMalloc),
-        Some(Callee::Vendor(Function::acldvppFree)) => Callee::Vendor(Function::aclrtFree),
-        callee => callee.unwrap_or(Callee::Other),
-    }
-}
-
 fn role_of(c_type: &str) -> Role {
     match c_type.trim_end_matches([' ', '*']) {
         "aclrtStream" => Role::Stream,
@@ -86,7 +77,7 @@ impl<'a> Machine<'a> {
         site: CallSite<'a>,
     ) -> Pending<'s, Value> {
         self.nested(async move |this| {
-            let callee = callee_of(name);
+            let callee = Callee::named(name).unwrap_or(Callee::Other);
             let mut arguments = this.aligned(callee, arguments);
             for argument in &mut arguments {
                 argument.value = this.as_scalar(&argument.operand(), site.at).await?;
@@ -95,6 +86,7 @@ impl<'a> Machine<'a> {
                 return this.process_report(&arguments, site).await;
             }
             this.before_waiting(name, &arguments).await?;
+            this.before_ending_video(callee, &arguments).await?;
             let result = this.vendor_call(name, callee, &mut arguments, site);
             this.finish_waiting().await?;
             Ok(result)
@@ -286,6 +278,10 @@ impl<'a> Machine<'a> {
         let on_device = |names: [&str; 2]| {
             names.iter().any(|name| table::constant(name) == kind && kind.is_some())
         };
+        let is_media =
+            matches!(callee, Callee::Vendor(it) if it.signature().header == Header::Dvpp);
+        let is_queued = parameters.iter().any(|(_, role)| *role == Role::Stream);
+        let family = if is_media { Family::Media } else { Family::Device };
         let mut is_foreign = false;
         for (index, argument) in arguments.iter_mut().enumerate() {
             argument.value = self.raw_pointer(&argument.value);
@@ -294,7 +290,8 @@ impl<'a> Machine<'a> {
                 "dst" => on_device(["ACL_MEMCPY_HOST_TO_DEVICE", "ACL_MEMCPY_DEVICE_TO_DEVICE"]),
                 "src" => on_device(["ACL_MEMCPY_DEVICE_TO_HOST", "ACL_MEMCPY_DEVICE_TO_DEVICE"]),
                 name => {
-                    matches!(name, "devPtr" | "workspace")
+                    matches!(name, "devPtr" | "workspace" | "dataDev")
+                        || name == "data" && is_media && is_queued
                         || callee == Callee::Vendor(Function::aclCreateDataBuffer)
                 }
             };
@@ -304,7 +301,7 @@ impl<'a> Machine<'a> {
             {
                 (argument.value, is_foreign) = (id, true);
             } else if role != Role::Memory || is_device_memory {
-                argument.value = self.stand_in(argument, role, site.at);
+                argument.value = self.stand_in(argument, role, family, site.at);
             } else {
                 argument.value = self.followed(&argument.value);
             }
@@ -401,6 +398,9 @@ impl<'a> Machine<'a> {
             // Source code does not say which machine it is for.
             aclrtGetDeviceCount => {
                 outputs.iter().for_each(|&cell| self.overwrite(&Value::Pointer(cell)))
+            }
+            _ if function.signature().header == Header::Dvpp => {
+                self.note_video(function, arguments)
             }
             _ => self.note_callback(function, arguments),
         }

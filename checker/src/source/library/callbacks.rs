@@ -13,14 +13,15 @@ use crate::sources::Trust;
 use crate::vendor::Callee;
 
 pub(super) struct Callback {
-    stream: Value,
-    job: Job,
-    at: Position,
-    server: Server,
+    /// Or a video channel.
+    pub stream: Value,
+    pub job: Job,
+    pub at: Position,
+    pub server: Server,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Server {
+pub(super) enum Server {
     Runtime,
     Thread(u64),
     AnyThread,

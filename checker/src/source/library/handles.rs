@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, EventCreation, EventQuery, Family, Handle, Operand, Unmodelled,
+    Arg, Call, ConfigFile, EventCreation, EventQuery, Family, Handle, MediaCall, Operand,
+    Unmodelled,
 };
 use aclguard_hal::table::{self, Function, Role};
 
 use super::callbacks::Callback;
+use super::video::Channel;
 use crate::program::{Recorded, Returned};
 use crate::source::machine::heap::{Address, Home, ObjectId, Value};
 use crate::source::machine::threads::MAIN;
@@ -42,6 +44,7 @@ pub struct Acl {
     pub(super) callbacks: VecDeque<Callback>,
     /// Each stream's report thread.
     pub(super) servers: HashMap<Value, Option<u64>>,
+    pub(super) channels: BTreeMap<Value, Channel>,
     /// The host's last use of tracked memory, and the token after it.
     pub(super) last_touch: Option<(Address, bool, usize)>,
     /// The call of unseen code that is being followed.
@@ -109,7 +112,12 @@ impl Machine<'_> {
         }
     }
 
-    fn assume(&mut self, call: &Call<'_>, at: Position, name: Option<String>) -> Option<u64> {
+    pub(super) fn assume(
+        &mut self,
+        call: &Call<'_>,
+        at: Position,
+        name: Option<String>,
+    ) -> Option<u64> {
         self.stand_at(at, name, Trust::Assumed);
         self.play(call)
     }
@@ -157,6 +165,15 @@ impl Machine<'_> {
     pub fn assume_wait(&mut self, at: Position) {
         if self.world.acl.last_token > 0 {
             self.assume(&Call::Unmodelled(Unmodelled::any_wait()), at, None);
+            self.lose_frames(|_| true);
+        }
+    }
+
+    /// Code out of sight may have filled any media description, and opened any channel.
+    pub fn assume_media_set_up(&mut self) {
+        if self.world.acl.last_token > 0 {
+            let call = Call::Media(MediaCall::LoseSight(Arg::Unknown.handle()));
+            self.assume(&call, self.world.acl.last_at, None);
         }
     }
 
@@ -169,7 +186,13 @@ impl Machine<'_> {
     }
 
     /// Makes an object for a handle from outside, so that the order of its uses is checked.
-    pub(super) fn stand_in(&mut self, passed: &Passed, role: Role, at: Position) -> Value {
+    pub(super) fn stand_in(
+        &mut self,
+        passed: &Passed,
+        role: Role,
+        family: Family,
+        at: Position,
+    ) -> Value {
         let value = self.followed(&passed.value);
         let call = match role {
             _ if !self.heap.guesses.is_outside(&value) => return value,
@@ -177,7 +200,7 @@ impl Machine<'_> {
             Role::Event => {
                 Call::CreateEvent(EventCreation::Ex(Some(const { table::known("ACL_EVENT_SYNC") })))
             }
-            Role::Memory => Call::Allocate { family: Family::Device, size: None, padded: false },
+            Role::Memory => Call::Allocate { family, size: None, padded: false },
             _ => return value,
         };
         let name = passed.cell.and_then(|cell| self.heap.label(cell));
@@ -237,6 +260,7 @@ impl Machine<'_> {
             Role::Event if self.world.acl.open_captures == 0 => {
                 Call::QueryEvent(Handle::Raw(base), EventQuery::Status)
             }
+            Role::Handle => Call::Media(MediaCall::LoseSight(Handle::Raw(base))),
             Role::Context => Call::SetCurrentContext(Arg::Unknown.handle()),
             _ => return,
         };

@@ -1,7 +1,7 @@
-//! Operators, kernels and media tasks, and the descriptors that say which memory they use.
+//! Operators and kernels, and the descriptors that say which memory they use.
 
-use aclguard_core::internal::{Call, Operand, is_modelled};
-use aclguard_hal::table::{Header, Role};
+use aclguard_core::internal::{Call, Family, Operand, is_modelled};
+use aclguard_hal::table::{self, Role};
 
 use super::acl::plain;
 use super::handles::Made;
@@ -12,6 +12,13 @@ use crate::source::syntax::{Function, Name};
 use crate::source::texts::Position;
 use crate::sources::Trust;
 use crate::vendor::Callee;
+
+/// The runtime's tasks that have no rules of their own, but write device memory.
+const BUILT_IN_TASKS: [table::Function; 3] = [
+    table::Function::aclrtReduceAsync,
+    table::Function::aclrtRandomNumAsync,
+    table::Function::aclrtGetOverflowStatus,
+];
 
 impl Machine<'_> {
     /// The first byte of each buffer that the value points to or describes.
@@ -63,8 +70,9 @@ impl Machine<'_> {
                 .into_iter()
                 .for_each(|it| _ = self.world.acl.executors.remove(&it.value));
         }
-        let is_buffer =
-            name.contains("DataBuffer") && (name.contains("Create") || name.contains("Update"));
+        let is_buffer = name.contains("DataBuffer")
+            && (name.contains("Create") || name.contains("Update"))
+            || name.ends_with("DescData");
         if matches!(callee, Callee::Vendor(function) if is_modelled(function)) && !is_buffer {
             return result;
         }
@@ -128,8 +136,7 @@ impl Machine<'_> {
         let names: Vec<_> = callee.parameters().into_iter().flatten().collect();
         let stream = match callee {
             Callee::Vendor(it)
-                if name.starts_with("aclrtLaunchKernel")
-                    || (it.signature().header == Header::Dvpp && name.ends_with("Async")) =>
+                if name.starts_with("aclrtLaunchKernel") || BUILT_IN_TASKS.contains(&it) =>
             {
                 names.iter().position(|(_, role)| *role == Role::Stream)
             }
@@ -139,17 +146,14 @@ impl Machine<'_> {
             _ => None,
         };
         let Some(stream) = stream.and_then(|index| arguments.get(index)) else { return false };
-        let is_execution = name.starts_with("aclop") || name.starts_with("acl.op");
+        let is_execution = ["aclop", "acl.op", "aclblas"].iter().any(|it| name.starts_with(it));
         let holders: Vec<_> = (0..arguments.len())
             .filter(|&it| !self.memory_in(&arguments[it].value, false).is_empty())
             .collect();
         let mut operands = Vec::new();
         for &index in &holders {
             let write = match names.get(index) {
-                Some((parameter, _)) => {
-                    has_any(parameter, &["output", "dst"])
-                        || (*parameter == "data" && name.contains("Encode"))
-                }
+                Some((parameter, _)) => has_any(parameter, &["output", "dst", "taskinfo"]),
                 None => is_execution && holders.len() > 1 && holders.last() == Some(&index),
             };
             operands.extend(self.memory_in(&arguments[index].value, write));
@@ -186,7 +190,7 @@ impl Machine<'_> {
         self.note_activity();
         self.assume_set_up(None, at);
         let stream = match settings {
-            [_, _, .., stream] => self.stand_in(stream, Role::Stream, at),
+            [_, _, .., stream] => self.stand_in(stream, Role::Stream, Family::Device, at),
             _ => Value::Int(0),
         };
         let declared = kernel.and_then(|name| self.program.functions_named(name).first());

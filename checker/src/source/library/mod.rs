@@ -11,6 +11,7 @@ mod memory;
 mod pyacl;
 mod python_functions;
 mod python_methods;
+mod video;
 
 pub use handles::Acl;
 pub use python_functions::is_python_builtin;

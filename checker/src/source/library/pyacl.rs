@@ -23,16 +23,17 @@ fn function_named(path: &str) -> Option<Function> {
 
 fn is_result(function: Function, Parameter { role, name, c_type }: &Parameter) -> bool {
     let is_description = ["aclmdlIODims *", "aclmdlBatch *", "aclmdlHW *"].contains(c_type);
-    (*role == Role::Out && *name != "deviceIdList")
-        || (is_description && function.name().contains("Get"))
+    let is_list = matches!(*name, "deviceIdList" | "roiNums") || c_type.ends_with("Config **");
+    (*role == Role::Out && !is_list) || (is_description && function.name().contains("Get"))
 }
 
 /// Python knows how long its strings and lists are.
-fn is_length(Parameter { role, name, .. }: &Parameter) -> bool {
+fn is_length(function: Function, Parameter { role, name, .. }: &Parameter) -> bool {
     *role == Role::Int
         && (name.ends_with("Len")
             || name.to_lowercase().ends_with("length")
-            || matches!(*name, "deviceNums" | "numDims"))
+            || matches!(*name, "deviceNums" | "numDims")
+            || *name == "size" && function.name().contains("VpcBatch"))
 }
 
 impl<'a> Machine<'a> {
@@ -61,7 +62,7 @@ impl<'a> Machine<'a> {
                 let cell = self.heap.cell(unknown, Home::Nowhere);
                 results.push(cell);
                 Value::Pointer(cell).into()
-            } else if is_length(parameter) && left_out > 0 {
+            } else if is_length(function, parameter) && left_out > 0 {
                 left_out -= 1;
                 let measured =
                     if parameter.name == "numDims" { given.peek().copied() } else { passed.last() };
@@ -79,9 +80,11 @@ impl<'a> Machine<'a> {
         }
         let code = self.call_vendor(function.name(), &passed, site).await?;
         let mut results: Vec<_> = results.into_iter().map(|cell| self.heap.get(cell)).collect();
-        if function == Function::aclmdlAddDatasetBuffer {
-            results.extend(passed.first().map(|dataset| dataset.value.clone()));
-        }
+        let given_back = match function {
+            Function::aclmdlAddDatasetBuffer => passed.first(),
+            _ => passed.get(4).filter(|_| function.name().contains("VpcBatch")),
+        };
+        results.extend(given_back.map(|it| it.value.clone()));
         Ok(if results.is_empty() {
             code
         } else {

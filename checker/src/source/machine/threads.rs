@@ -151,6 +151,7 @@ impl Machine<'_> {
 
     /// Waits for one turn. Returns false once nothing is going to happen.
     pub async fn pause(&mut self, patience: &mut Patience) -> Flow<bool> {
+        self.lose_unserved_frames();
         let is_main = self.thread == MAIN;
         if is_main {
             self.run_host_functions(None).await?;
@@ -229,6 +230,7 @@ impl Machine<'_> {
             self.heap.set(self.world.threads.results[&thread], result.value);
         }
         serves.iter().for_each(|_| self.exit_callback(at));
+        self.end_report_thread(at);
         self.world.threads.live.remove(&thread);
         self.world.threads.locks.retain(|_, (holder, _)| *holder != thread);
         self.note_activity();

@@ -256,6 +256,7 @@ impl<'a> Machine<'a> {
     pub(super) fn skip_elided(&mut self) {
         self.world.notes.has_ellipsis = true;
         self.skip_set_up(true);
+        self.assume_media_set_up();
     }
 
     /// Code out of sight may have initialized the library, and set the pointers that are still null.
