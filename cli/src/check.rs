@@ -12,6 +12,7 @@ use clap::{Args, ValueEnum};
 
 use crate::BAD_INPUT;
 use crate::inputs::check_path;
+use crate::timeline::TimelineFile;
 
 const FOUND: u8 = 1;
 
@@ -32,6 +33,9 @@ pub struct Arguments {
     /// Exit with 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
+    /// Also write the calls, tasks and races as a trace that Perfetto opens
+    #[arg(long, value_name = "FILE.json")]
+    timeline: Option<PathBuf>,
     /// Also look here for what source code includes or imports; may be repeated
     #[arg(short = 'I', long = "include", value_name = "DIR", value_parser = folder)]
     include: Vec<PathBuf>,
@@ -56,9 +60,19 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
 }
 
 pub fn run(arguments: Arguments) -> io::Result<u8> {
-    let Arguments { format, soc: chip, run_mode, allow: allowed, deny_warnings, include, files } =
-        arguments;
-    let options = Options { chip, run_mode, allowed, ..Options::default() };
+    let Arguments {
+        format,
+        soc: chip,
+        run_mode,
+        allow: allowed,
+        deny_warnings,
+        timeline,
+        include,
+        files,
+    } = arguments;
+    let mut timeline = timeline.map(|path| TimelineFile::create(path, &files)).transpose()?;
+    let recorder = timeline.as_ref().map(|file| file.recorder.clone());
+    let options = Options { chip, run_mode, allowed, recorder, ..Options::default() };
     let out = BufWriter::new(io::stdout().lock());
     let mut renderer: Box<dyn Renderer> = match format {
         Format::Human => {
@@ -79,6 +93,7 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         written = written.and_then(|()| renderer.flush());
         ignore_closed_pipe(tell_on_stderr(&name, &report, format))?;
         written = written.and_then(|()| renderer.end_file(&name, &report));
+        timeline.iter_mut().try_for_each(|file| file.add(&name))?;
         let found = report.summary.errors > 0 || (deny_warnings && report.summary.warnings > 0);
         status = status.max(if report.input_errors.is_empty() {
             u8::from(found) * FOUND
@@ -86,6 +101,7 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
             BAD_INPUT
         });
     }
+    timeline.map_or(Ok(()), TimelineFile::end)?;
     ignore_closed_pipe(written.and_then(|()| renderer.end())).map(|()| status)
 }
 

@@ -8,6 +8,7 @@ mod files;
 mod inputs;
 mod inspect;
 mod run;
+mod timeline;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -83,6 +83,7 @@ impl Check<'_> {
             }
             if !is_whole && (candidate.is_uncalled || candidate.mentions.has_vendor_call) {
                 notes.entry_points.count(&candidate.title, 1);
+                self.options.recorder.iter().for_each(|it| it.name_next_run(&candidate.title));
                 self.run(program, candidate.entry, &mut notes, &mut reached);
             } else if candidate.mentions.has_vendor_call {
                 notes.unreached.count(&candidate.title, 1);

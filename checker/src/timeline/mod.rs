@@ -36,6 +36,12 @@ impl Recorder {
         std::mem::take(&mut self.lock())
     }
 
+    /// Names the program that is played next.
+    #[cfg(feature = "source")]
+    pub(crate) fn name_next_run(&self, name: &str) {
+        self.lock().next_run = Some(name.to_owned());
+    }
+
     fn lock(&self) -> MutexGuard<'_, Timeline> {
         self.timeline.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -54,11 +60,13 @@ pub struct Timeline {
     pub omitted: usize,
     #[serde(skip)]
     pub states: Vec<Vec<Section>>,
+    #[serde(skip)]
+    next_run: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Run {
-    /// The outermost function of its first call.
+    /// Its entry point, unless that is `main` or the top level.
     pub name: Option<String>,
     pub first: usize,
 }

@@ -31,6 +31,7 @@ pub struct Recording {
     recorder: Recorder,
     /// Absent until the first call that the program really has.
     run: Option<usize>,
+    run_name: Option<String>,
     /// The latest call with each token.
     calls: HashMap<usize, usize>,
     threads: HashMap<u64, usize>,
@@ -47,8 +48,8 @@ impl Recording {
     pub fn start(recorder: &Recorder, validator: &mut Validator<'_>) -> Self {
         validator.take_journal();
         let (calls, threads, streams, names, pending, open_spans) = Default::default();
-        let recorder = recorder.clone();
-        Self { recorder, run: None, calls, threads, streams, names, pending, open_spans }
+        let (run_name, recorder) = (recorder.lock().next_run.take(), recorder.clone());
+        Self { recorder, run: None, run_name, calls, threads, streams, names, pending, open_spans }
     }
 
     pub fn add_call(&mut self, played: &Played, validator: &mut Validator<'_>, sources: &Sources) {
@@ -66,9 +67,7 @@ impl Recording {
         }
         let number = timeline.calls.len();
         let run = *self.run.get_or_insert_with(|| {
-            let callers = std::iter::successors(source.callers.as_ref(), |it| it.outer.as_ref());
-            let name = callers.last().map(|chain| chain.caller.function.clone());
-            timeline.runs.push(Run { name, first: number });
+            timeline.runs.push(Run { name: self.run_name.take(), first: number });
             timeline.runs.len() - 1
         });
         let lane = *self.threads.entry(played.thread).or_insert_with(|| {
