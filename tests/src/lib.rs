@@ -1,5 +1,6 @@
 //! Runs `.acl` text through the checker, and compares the findings with its marks.
 
+mod corpus;
 mod models;
 
 use std::fs;
@@ -14,6 +15,7 @@ use aclguard_checker::{
 use aclguard_core::internal::Lent;
 use aclguard_core::{Rule, Severity};
 use aclguard_model_file::{self as om, Description};
+pub use corpus::{all_programs, check_named, file_beside_cases};
 
 /// A path below this crate.
 pub fn path(relative: &str) -> PathBuf {

@@ -1,10 +1,8 @@
 //! Installs what a suite needs, if it is missing.
 
-use std::process::Command;
+use anyhow::{Result, ensure};
 
-use anyhow::{Context, Result, ensure};
-
-use crate::shell::{command, run};
+use crate::shell::{command, output_of, run};
 
 pub fn has_program(name: &str) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -40,6 +38,20 @@ pub fn nightly_with(components: &[&str]) -> Result<()> {
     Ok(())
 }
 
+pub fn node() -> Result<()> {
+    const OLDEST: u32 = 20;
+
+    debian_packages(&[("nodejs", has_program("node")), ("npm", has_program("npm"))])?;
+    let version = output_of(&mut command("node", "--version"))?;
+    let major = version.trim_start_matches('v').split('.').next().and_then(|it| it.parse().ok());
+    ensure!(
+        major >= Some(OLDEST),
+        "this needs Node.js {OLDEST} or newer, and `node` is {}",
+        version.trim()
+    );
+    Ok(())
+}
+
 /// Takes each package with whether what it provides is there, however that was installed.
 pub fn debian_packages(packages: &[(&str, bool)]) -> Result<()> {
     let missing: Vec<_> =
@@ -68,15 +80,4 @@ pub fn debian_packages(packages: &[(&str, bool)]) -> Result<()> {
 fn rustup_lists(arguments: &str, name: &str) -> Result<bool> {
     let list = output_of(&mut command("rustup", arguments))?;
     Ok(list.lines().any(|line| line == name || line.starts_with(&format!("{name}-"))))
-}
-
-fn output_of(command: &mut Command) -> Result<String> {
-    let program = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot start `{program}`"))?;
-    ensure!(
-        output.status.success(),
-        "`{program}` failed: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -7,6 +7,7 @@ mod fuzz;
 mod hardware;
 mod install;
 mod layer;
+mod playground;
 mod shell;
 mod suites;
 
@@ -25,8 +26,11 @@ enum Task {
         /// Also runs the suites that need more, and installs what they need
         #[arg(long)]
         all: bool,
-        /// Runs the contract suite on the installed CANN and its device 0 instead
+        /// Runs only the suites that `--all` adds
         #[arg(long, conflicts_with = "all")]
+        further: bool,
+        /// Runs the contract suite on the installed CANN and its device 0 instead
+        #[arg(long, conflicts_with_all = ["all", "further"])]
         hardware: bool,
     },
     /// Runs rustfmt, clippy and the doc build, with warnings denied
@@ -45,6 +49,18 @@ enum Task {
     },
     /// Packs the command and its layer into an archive in target/dist
     Dist,
+    /// Builds the playground and serves it on localhost, and installs what that needs
+    Playground {
+        /// Only leaves the site in wasm-playground/dist
+        #[arg(long)]
+        build: bool,
+        /// Lints the page and drives it in Chromium instead
+        #[arg(long, conflicts_with = "build")]
+        test: bool,
+        /// The port to serve on; 0 takes a free one
+        #[arg(long, default_value_t = 8000, conflicts_with_all = ["build", "test"])]
+        port: u16,
+    },
     /// Measures what checking costs
     Bench,
     /// Fuzzes the reader of `.om` files, and installs what that needs
@@ -58,12 +74,16 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { hardware: true, .. } => hardware::test(),
+        Task::Test { further: true, .. } => suites::test_further(),
         Task::Test { all, .. } => suites::test(all),
         Task::Lint => suites::lint(),
         Task::Codegen { check } => codegen::run(check),
         Task::Abi { folder } => abi::run(&folder),
         Task::Fuzz { seconds } => fuzz::start(seconds),
         Task::Dist => dist::build(),
+        Task::Playground { build: true, .. } => playground::build(),
+        Task::Playground { test: true, .. } => playground::test(),
+        Task::Playground { port, .. } => playground::serve(port),
         Task::Bench => shell::run(&mut cargo("bench --package aclguard-tests --bench overhead")),
     }
 }

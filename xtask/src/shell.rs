@@ -33,3 +33,14 @@ pub fn run(command: &mut Command) -> Result<()> {
     ensure!(status.success(), "`{line}` failed: {status}");
     Ok(())
 }
+
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("cannot start `{program}`"))?;
+    ensure!(
+        output.status.success(),
+        "`{program}` failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

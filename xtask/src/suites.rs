@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::playground::{self, WASM};
 use crate::shell::{cargo, command, root, run};
 use crate::{codegen, fuzz, install};
 
@@ -13,13 +14,13 @@ type Suite = (&'static str, fn() -> Result<()>);
 const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
     ("`aclguard run` on a Python script", crate::layer::python),
+    ("the playground, the cases and the contract in Chromium", playground::test),
     ("aarch64 under QEMU", aarch64),
     ("the safe API under Miri", miri),
     ("the firmware under QEMU", firmware),
 ];
 
 const BARE_METAL: &str = "thumbv7em-none-eabihf";
-const WASM: &str = "wasm32-unknown-unknown";
 const AARCH64: &str = "aarch64-unknown-linux-gnu";
 
 /// The features of aclguard-core that must each work without `std`.
@@ -36,15 +37,20 @@ pub fn test(all: bool) -> Result<()> {
         run(&mut cargo(&format!("test --locked {ONNX_PACKAGES} {features}")))?;
     }
     codegen::run(true)?;
-    for (name, suite) in FURTHER_SUITES {
-        if all {
-            eprintln!("== {name}");
-            suite()?;
-        } else {
-            eprintln!("not run without --all: {name}");
-        }
+    if all {
+        return test_further();
+    }
+    for (name, _) in FURTHER_SUITES {
+        eprintln!("not run without --all: {name}");
     }
     Ok(())
+}
+
+pub fn test_further() -> Result<()> {
+    FURTHER_SUITES.iter().try_for_each(|(name, suite)| {
+        eprintln!("== {name}");
+        suite()
+    })
 }
 
 pub fn lint() -> Result<()> {
@@ -83,9 +89,7 @@ fn cross_builds() -> Result<()> {
     for features in ONNX_FEATURES {
         run(&mut cargo(&format!("build {ONNX_PACKAGES} {features} --target {WASM}")))?;
     }
-    run(&mut cargo(&format!(
-        "build --package aclguard-checker --package aclguard-hal-mock --package aclguard-hal-contract --target {WASM}"
-    )))
+    playground::build_modules()
 }
 
 /// Most Ascend hosts are Arm machines, where `c_char` is unsigned.

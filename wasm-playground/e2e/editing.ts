@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { SETUP, scenario } from "./browser";
+
+const TYPED = [
+  {
+    language: ".acl",
+    text: `${SETUP}aclrtCreateStream(&s);\naclrtDestroyStream(s);\n`,
+    wrong: "aclrtDestroyStream(s);",
+    call: "aclrtDestroyStream",
+  },
+  {
+    language: "C / C++",
+    text: "aclrtStream s;\naclrtCreateStream(&s);\naclrtDestroyStream(s);\n",
+    wrong: "aclrtSynchronizeStream(s);",
+    call: "aclrtSynchronizeStream",
+  },
+  {
+    language: "Python",
+    text: "import acl\ns, ret = acl.rt.create_stream()\nacl.rt.destroy_stream(s)\n",
+    wrong: "acl.rt.synchronize_stream(s)",
+    call: "synchronize_stream",
+  },
+];
+
+for (const { language, text, wrong, call } of TYPED) {
+  scenario(`typing ${language} draws a finding, and undoing removes it`, async (it) => {
+    await it.click("#new");
+    await it.shows("#verdict", "No AscendCL call found");
+    await it.page.keyboard.type(text);
+    await it.settled();
+    assert.equal(await it.code(), text);
+    assert.deepEqual(await it.texts("#automatic"), [`Auto (${language})`]);
+    await it.shows("#verdict", "No misuse found");
+
+    await it.page.keyboard.type(wrong);
+    await it.settled();
+    assert.deepEqual(await it.rules(), ["handle-stale"]);
+    assert((await it.texts(".cm-lintRange-error")).join("").endsWith(call));
+    await it.shows(".finding .related", /destroy_?stream/i);
+    await it.shows(".finding dl", /returns 107017.*Fix/);
+
+    await it.page.keyboard.press("Shift+Home");
+    await it.page.keyboard.press("Backspace");
+    await it.shows("#verdict", "No misuse found");
+    assert.deepEqual(await it.texts(".cm-lintRange"), []);
+  });
+}
+
+scenario("an underline stands right after text that is not ASCII", async (it) => {
+  await it.paste(`${SETUP}/* 释放 😀 */ aclrtDestroyEvent(NULL);`);
+  assert.equal((await it.texts(".cm-lintRange-error")).join(""), "aclrtDestroyEvent");
+});
+
+scenario("a mistake in the text is shown with its cause", async (it) => {
+  await it.paste(`${SETUP}aclrtCreateStrem(&s);`);
+  await it.shows("#verdict", "Checking stopped early");
+  await it.shows(".problem", /aclrtCreateStrem.*aclrtCreateStream/);
+});
+
+scenario("calls are completed, and their signatures shown", async (it) => {
+  await it.click("#new");
+  await it.page.keyboard.type("aclrtMemsetAs");
+  await it.page.locator(".cm-tooltip-autocomplete li", { hasText: /^aclrtMemsetAsync$/ }).click();
+  await it.page.keyboard.type('(p, size(1, ","), ');
+  assert.match(await it.code(), /^aclrtMemsetAsync\(p/);
+  await it.shows(".signature", "aclError aclrtMemsetAsync(void *devPtr, size_t maxCount");
+  await it.shows(".signature strong", "int32_t value");
+
+  await it.paste("import acl\n");
+  await it.page.keyboard.type("acl.rt.malloc_h");
+  await it.page
+    .locator(".cm-tooltip-autocomplete li", { hasText: "acl.rt.malloc_host" })
+    .first()
+    .click();
+  await it.shows(".signature", "acl.rt.malloc_host wraps aclError aclrtMallocHost(");
+});
+
+scenario("the chip and the language can be chosen", async (it) => {
+  await it.example("capture-pair");
+  await it.click("#fixed");
+  await it.page.selectOption("#chip", "Ascend310B1");
+  await it.shows(".finding .rule", "capture-unsupported");
+
+  await it.paste("aclrtStream s;\naclrtCreateStream(&s);\n");
+  await it.shows("#verdict", "No misuse found");
+  await it.page.selectOption("#language", "acl");
+  await it.shows("#verdict", "Not checked");
+});
+
+scenario("a finding leads to its rule's page, its code and its lines", async (it) => {
+  await it.example("capture-fork");
+  await it.click(".finding .related >> nth=0");
+  await it.shows(".cm-chosen", "aclrtStreamWaitEvent(side, fork)");
+  await it.click(".finding .code");
+  await it.shows("#rules-body", /107025.*Rules that lead to it/s);
+  await it.page.keyboard.press("Escape");
+
+  await it.click(".finding .rule");
+  await it.shows("#rules-body", /capture-unjoined.*Wrong.*Right/s);
+  await it.click("#rules-body figure button >> nth=0");
+  assert.deepEqual(await it.rules(), ["capture-unjoined"]);
+
+  await it.click("#show-rules");
+  await it.page.fill("#rules-search", "107027");
+  await it.shows("#rules-body", "capture-sync-stream");
+  await it.page.fill("#rules-search", "budget");
+  await it.click("#rules-body .entry");
+  await it.shows("#rules-body td", "hardware");
+});
+
+scenario("the log box finds the cause, and says so when it finds nothing", async (it) => {
+  await it.click("#log-tab");
+  await it.click("#log-sample");
+  await it.shows(".failure >> nth=0", /likely cause.*107027/s);
+  await it.page.locator(".failure .rule", { hasText: "capture-sync-stream" }).first().click();
+  await it.shows("#rules-body h3", "capture-sync-stream");
+  await it.page.keyboard.press("Escape");
+
+  await it.page.fill("#log-text", "107002");
+  await it.shows("#log-result", "ACL_ERROR_RT_CONTEXT_NULL");
+  await it.page.fill("#log-text", "all is well");
+  await it.shows("#log-result", "no AscendCL return code");
+});
