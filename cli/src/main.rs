@@ -7,7 +7,10 @@ mod explain;
 mod files;
 mod inputs;
 mod inspect;
+#[cfg(target_os = "linux")]
+mod layer;
 mod run;
+mod sdk;
 mod timeline;
 
 use std::io::{self, Write};
@@ -51,6 +54,8 @@ enum Command {
         after_help = "Exit status: the program's, or 1 if that is 0 and an error was found; 2 if it could not be started."
     )]
     Run(run::Arguments),
+    /// Writes a stand-in for the CANN toolkit, to build and test against where there is none
+    Sdk(sdk::Arguments),
 }
 
 fn run(command: Command) -> io::Result<u8> {
@@ -60,6 +65,7 @@ fn run(command: Command) -> io::Result<u8> {
         Command::Explain(arguments) => explain::run(arguments),
         Command::Inspect(arguments) => return inspect::run(arguments),
         Command::Run(arguments) => return run::run(arguments),
+        Command::Sdk(arguments) => sdk::run(arguments),
         Command::Rules => Ok(aclguard_checker::explain::rules()),
     };
     match text {

@@ -6,7 +6,9 @@ use std::io::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use aclguard_hal::table::{CODES, CONSTANTS, Function, Header, Role, Shape, Signature, TYPES};
+use aclguard_hal::table::{
+    CODES, CONSTANTS, ENUMS, Function, Role, Shape, Signature, TYPES, known,
+};
 
 /// The first columns of each row, or `None` if there are no lists.
 fn reference(file: &str, columns: usize) -> Option<BTreeSet<String>> {
@@ -29,14 +31,7 @@ fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
 }
 
 fn row(signature: &Signature) -> String {
-    let header = match signature.header {
-        Header::BaseRt => "acl_base_rt.h",
-        Header::Rt => "acl_rt.h",
-        Header::BaseMdl => "acl_base_mdl.h",
-        Header::Mdl => "acl_mdl.h",
-        Header::Prof => "acl_prof.h",
-        Header::Dvpp => "ops/acl_dvpp.h",
-    };
+    let header = signature.header.path().trim_start_matches("acl/");
     let parameters = signature.parameters.iter().map(|parameter| match parameter.c_type {
         c_type if parameter.role == Role::Variadic => c_type.to_owned(),
         c_type if c_type.ends_with('*') => format!("{c_type}{}", parameter.name),
@@ -61,13 +56,24 @@ fn the_constants_are_the_same() {
 }
 
 #[test]
+fn the_enumerations_are_the_same() {
+    let Some(theirs) = reference("constants.tsv", 3) else { return };
+    let members = ENUMS.iter().flat_map(|&(name, members)| {
+        members.split_whitespace().map(move |it| format!("{it}\t{}\t{name}", known(it)))
+    });
+    assert_same(members.collect(), theirs.into_iter().filter(|it| !it.ends_with('\t')).collect());
+}
+
+#[test]
 fn the_types_are_listed() {
     let Some(theirs) = reference("types.tsv", 2) else { return };
-    for (name, shape) in TYPES {
+    // The lists do not cover the operator interface.
+    for (name, shape) in TYPES.iter().filter(|(name, _)| *name != "aclnnStatus") {
         let row = match shape {
             Shape::Alias(target) => format!("{name}\t{target}"),
             Shape::Enum => format!("{name}\tenum {name}"),
             Shape::Struct(..) => format!("{name}\tstruct {name}"),
+            Shape::Union(..) => format!("{name}\tunion {name}"),
         };
         assert!(theirs.contains(&row), "{row}");
     }

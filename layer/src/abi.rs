@@ -214,13 +214,13 @@ macro_rules! export {
     };
 }
 
-macro_rules! export_operators {
+macro_rules! operators {
     ($($name:ident $words:literal)*) => {
         $(export!($name, Operator::$name.id());)*
     };
 }
 
 include!(concat!(env!("OUT_DIR"), "/exports.rs"));
-crate::callee::operators!(export_operators);
+include!(concat!(env!("OUT_DIR"), "/operators.rs"));
 export!(dlsym, DLSYM);
 export!(dlopen, DLOPEN);

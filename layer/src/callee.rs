@@ -4,33 +4,12 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use aclguard_hal::table::Function;
+use aclguard_hal::table::{self, Declaration, Function};
 
 use crate::abi::thunk_address;
 
-/// The part of the operator interface that is exported, with each function's number of arguments.
-/// The table does not have these, since the validator knows only the launch that they lead to.
+/// Each exported function of the operator interfaces, with its number of arguments besides floats.
 macro_rules! operators {
-    ($then:ident) => {
-        $then! {
-            aclCreateScalar 2
-            aclCreateTensor 9
-            aclDestroyAclOpExecutor 1
-            aclDestroyScalar 1
-            aclDestroyTensor 1
-            aclSetAclOpExecutorRepeatable 1
-            aclnnAdd 4
-            aclnnAddGetWorkspaceSize 6
-            aclnnFinalize 0
-            aclnnInit 1
-            aclnnMul 4
-            aclnnMulGetWorkspaceSize 5
-        }
-    };
-}
-pub(crate) use operators;
-
-macro_rules! declare {
     ($($name:ident $words:literal)*) => {
         #[allow(non_camel_case_types)]
         #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,11 +20,15 @@ macro_rules! declare {
         const OPERATORS: &[(Operator, &str, usize)] = &[$((Operator::$name, stringify!($name), $words),)*];
     };
 }
-operators!(declare);
+include!(concat!(env!("OUT_DIR"), "/operators.rs"));
 
 impl Operator {
     pub const fn id(self) -> u32 {
         (Function::ALL.len() + self as usize) as u32
+    }
+
+    pub fn declaration(self) -> &'static Declaration {
+        &table::OPERATORS[self as usize]
     }
 }
 
@@ -77,8 +60,6 @@ const SINGLE_OPERATOR_LAUNCHES: &[(&str, usize, usize)] = &[
     ("aclopCompileAndExecute", 11, 12),
     ("aclopCompileAndExecuteV2", 11, 12),
     ("aclopExecWithHandle", 5, 6),
-    ("aclopExecute", 8, 9),
-    ("aclopExecuteV2", 8, 9),
 ];
 
 /// The stubs of the table and of the operators have the ids below this.
@@ -98,7 +79,9 @@ pub enum Kind {
         stream: usize,
         words: usize,
     },
-    /// A function of the operator interface that only a simulated run takes over, to refuse it.
+    /// Any other `aclnnXxxGetWorkspaceSize`. Only a simulated run takes it over.
+    Preparation,
+    /// Another helper of the operator interface, which a simulated run refuses.
     Absent,
 }
 
@@ -142,7 +125,11 @@ impl Kind {
             // The helpers beside the launches have other signatures.
             let is_helper =
                 ["WorkspaceSize", "Calculate", "Reselect"].iter().any(|it| rest.contains(it));
-            is_word.then_some(if is_helper { Self::Absent } else { Self::OtherOperator })
+            is_word.then_some(match is_helper {
+                true if rest.ends_with("GetWorkspaceSize") => Self::Preparation,
+                true => Self::Absent,
+                false => Self::OtherOperator,
+            })
         };
         Function::named(name).map(Self::Table).or_else(operator).or_else(launch).or_else(other)
     }
@@ -151,7 +138,7 @@ impl Kind {
         match self {
             Self::Table(function) => Some(function as u32),
             Self::Operator(operator) => Some(operator.id()),
-            Self::OtherOperator | Self::Launch { .. } | Self::Absent => None,
+            Self::OtherOperator | Self::Launch { .. } | Self::Preparation | Self::Absent => None,
         }
     }
 
@@ -161,8 +148,13 @@ impl Kind {
             Self::Operator(operator) => OPERATORS[operator as usize].2,
             Self::OtherOperator => 4,
             Self::Launch { words, .. } => words,
-            Self::Table(_) | Self::Absent => 0,
+            Self::Table(_) | Self::Preparation | Self::Absent => 0,
         }
+    }
+
+    /// Whether a call of it can be passed on to the vendor's function.
+    pub fn has_known_signature(self) -> bool {
+        !matches!(self, Self::Preparation | Self::Absent)
     }
 
     pub fn is_operator_launch(self) -> bool {

@@ -6,13 +6,13 @@ use aclguard_hal::AclCode;
 use aclguard_hal::table::Function;
 
 use crate::abi::Frame;
-use crate::callee::{Callee, DLOPEN, DLSYM, Kind};
-use crate::loader;
+use crate::callee::{Callee, DLOPEN, DLSYM, Kind, Operator};
 use crate::mock::failure_value;
 use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
 use crate::process::Process;
 use crate::threads::{self, Inside};
 use crate::watch::{Verdict, machine};
+use crate::{loader, scripts};
 
 /// One call of the program's.
 pub struct Invocation {
@@ -21,6 +21,7 @@ pub struct Invocation {
     pub plan: Option<&'static Plan>,
     /// One for each parameter. Integers have their C value, and a float is its bits.
     pub words: [u64; MOST_ARGUMENTS],
+    /// Or a script's origin.
     pub return_address: u64,
 }
 
@@ -54,17 +55,31 @@ impl Invocation {
                 }
             }
         }
-        Self { callee, plan, words, return_address: frame.return_address }
+        let return_address = scripts::take_origin().unwrap_or(frame.return_address);
+        Self { callee, plan, words, return_address }
     }
 
     pub fn function(&self) -> Option<Function> {
         if let Kind::Table(function) = self.callee.kind { Some(function) } else { None }
     }
 
+    /// The stream argument of a launch that the rules do not know, other than an `aclnn` operator's.
+    pub fn kernel_stream(&self) -> Option<usize> {
+        match self.callee.kind {
+            Kind::Launch { stream, .. } => Some(stream),
+            Kind::Operator(Operator::aclopExecute | Operator::aclopExecuteV2) => Some(8),
+            Kind::Table(function) if !self.plan?.is_modelled => {
+                let is_launch = self.callee.name.starts_with("aclrtLaunchKernel");
+                let mut parameters = function.signature().parameters.iter();
+                is_launch.then(|| parameters.position(|it| it.c_type == "aclrtStream"))?
+            }
+            _ => None,
+        }
+    }
+
     pub fn takes_stream(&self) -> bool {
-        let is_launch = matches!(self.callee.kind, Kind::Launch { .. });
-        self.plan
-            .map_or(is_launch || self.callee.kind.is_operator_launch(), |plan| plan.takes_stream)
+        let is_launch = || self.kernel_stream().is_some() || self.callee.kind.is_operator_launch();
+        self.plan.map_or_else(is_launch, |plan| plan.takes_stream)
     }
 }
 
@@ -133,15 +148,16 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
         Next::Forward(target) => {
             // The callbacks of media channels run in there, and are the program's own code.
             threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
-            let (words, has_floats) = call
-                .plan
-                .map_or((call.callee.kind.words(), false), |plan| (plan.words, plan.has_floats));
+            let kind = call.callee.kind;
+            let unlisted = (kind.words(), kind == Kind::Operator(Operator::aclopSetAttrFloat));
+            let (words, has_floats) =
+                call.plan.map_or(unlisted, |plan| (plan.words, plan.has_floats));
             // SAFETY: this is the function that the program called, with its arguments.
             let result = unsafe { frame.forward(target, words, has_floats) };
             threads::set_inside(true);
             result
         }
-        Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call)))
+        Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call, frame)))
             .flatten()
             .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
     };

@@ -17,5 +17,6 @@ mod mock;
 mod plan;
 mod process;
 mod report;
+mod scripts;
 mod threads;
 mod watch;

@@ -1,4 +1,5 @@
-//! `cargo xtask abi`: the table of `aclguard-hal` against the headers of a CANN install.
+//! `cargo xtask abi`: the table of `aclguard-hal` against the headers of a CANN install, and against
+//! those of the stand-in toolkit.
 
 mod claims;
 mod compiler;
@@ -10,7 +11,13 @@ use claims::Claim;
 use compiler::Verdict;
 
 /// The first includes most of the others. An install may lack the rest.
-const HEADERS: [&str; 3] = ["acl/acl.h", "acl/acl_prof.h", "acl/ops/acl_dvpp.h"];
+const HEADERS: [&str; 5] = [
+    "acl/acl.h",
+    "acl/acl_prof.h",
+    "acl/ops/acl_dvpp.h",
+    "aclnnop/aclnn_add.h",
+    "aclnnop/aclnn_mul.h",
+];
 
 pub fn run(folder: &Path) -> Result<()> {
     let verdicts = judge(folder)?;
@@ -18,6 +25,20 @@ pub fn run(folder: &Path) -> Result<()> {
     let count = |wanted| verdicts.iter().filter(|(_, verdict)| *verdict == wanted).count();
     ensure!(count(Verdict::Differs) == 0, "the table differs from these headers");
     ensure!(count(Verdict::Agrees) > 0, "these headers declare nothing that the table has");
+    judge_stand_in()?;
+    println!(
+        "The stand-in's headers agree in all of that, so a binary built against either set works with the other."
+    );
+    Ok(())
+}
+
+/// The stand-in must bear out every claim, so that what an install confirms holds for both.
+fn judge_stand_in() -> Result<()> {
+    let include = tempfile::tempdir()?;
+    aclguard_sdk::write_headers(include.path())?;
+    let verdicts = judge(include.path())?;
+    let all_agree = verdicts.iter().all(|(_, verdict)| *verdict == Verdict::Agrees);
+    ensure!(all_agree, "the stand-in's headers differ from the table:\n{}", report(&verdicts));
     Ok(())
 }
 
@@ -142,6 +163,11 @@ mod tests {
         assert!(text.contains("functions: 2 agree, 3 differ, "));
         assert!(text.starts_with("functions not declared: aclAppLog "));
         assert!(run(root.path()).is_err());
+    }
+
+    #[test]
+    fn the_stand_in_declares_all_that_the_table_has() {
+        judge_stand_in().unwrap();
     }
 
     #[test]

@@ -1,8 +1,9 @@
-//! The rule reference, made from the registry, and the list of functions.
+//! The rule reference, made from the registry, the list of functions, and the Python wrappers.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
+use std::path::Path;
 
 use aclguard_checker::explain;
 use aclguard_core::Rule;
@@ -10,8 +11,8 @@ use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::Function;
 use anyhow::{Result, ensure};
 
-use crate::layer;
 use crate::shell::root;
+use crate::{layer, pyacl};
 
 const NOTICE: &str =
     "<!-- Written by `cargo xtask codegen`. Edit core/rules and core/src/rules.rs instead. -->";
@@ -60,27 +61,27 @@ fn area_page(rules: &[Rule]) -> Result<String> {
     Ok(text)
 }
 
+fn holds(path: &Path, text: &str) -> bool {
+    fs::read_to_string(path).is_ok_and(|old| old == text)
+}
+
 pub fn run(check: bool) -> Result<()> {
     let mut pages = BTreeMap::from([("README.md".to_owned(), index()?)]);
     for rules in explain::areas() {
         pages.insert(file_name(rules[0].area()), area_page(rules)?);
     }
     let folder = root().join("docs/rules");
-    let (functions_file, functions) = (root().join("docs/functions.md"), layer::functions_page()?);
+    let mut files = pyacl::modules()?;
+    files.push((root().join("docs/functions.md"), layer::functions_page()?));
+    files.extend(pages.iter().map(|(name, text)| (folder.join(name), text.clone())));
     if !check {
-        fs::write(functions_file, functions)?;
         fs::create_dir_all(&folder)?;
-        return pages.iter().try_for_each(|(name, text)| Ok(fs::write(folder.join(name), text)?));
+        // An untouched file is not compiled again.
+        let mut stale = files.iter().filter(|(path, text)| !holds(path, text));
+        return stale.try_for_each(|(path, text)| Ok(fs::write(path, text)?));
     }
-    ensure!(
-        fs::read_to_string(functions_file).is_ok_and(|old| old == functions),
-        "docs/functions.md is out of date; run `cargo xtask codegen`"
-    );
-    for (name, text) in &pages {
-        ensure!(
-            fs::read_to_string(folder.join(name)).is_ok_and(|old| old == *text),
-            "docs/rules/{name} is out of date; run `cargo xtask codegen`"
-        );
+    for (path, text) in &files {
+        ensure!(holds(path, text), "{} is out of date; run `cargo xtask codegen`", path.display());
     }
     ensure!(
         fs::read_dir(&folder)?.count() == pages.len(),

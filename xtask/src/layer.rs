@@ -1,15 +1,17 @@
-//! The page of the functions that `aclguard run` covers, and the suite that needs Python.
+//! The page of the functions that `aclguard run` covers, and the suite that needs Python and CMake.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fmt::Write;
-use std::fs;
+use std::process::Command;
+use std::{env, fs};
 
 use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::Function;
 use anyhow::Result;
 
 use crate::install;
-use crate::shell::{cargo, root, run};
+use crate::shell::{cargo, command, root, run};
 
 /// The names that start the rows of each `handlers!`. A test holds the page against the library.
 fn simulated() -> Result<BTreeSet<String>> {
@@ -55,8 +57,34 @@ carries out {}. [Operators and kernel launches](run.md#operators-and-kernels) ar
     Ok(text)
 }
 
-pub fn python() -> Result<()> {
-    install::debian_packages(&[("python3", install::has_program("python3"))])?;
+/// Makes a virtual environment with the Python tools, and returns a search path that starts with it.
+fn python_tools() -> Result<OsString> {
+    let has_venv = command("python3", "-c").arg("import ensurepip").output();
+    install::debian_packages(&[("python3-venv", has_venv.is_ok_and(|it| it.status.success()))])?;
+    let folder = root().join("target/python");
+    if !folder.join("bin/pip").exists() {
+        run(command("python3", "-m venv --clear").arg(&folder))?;
+    }
+    let pip = "install --quiet --disable-pip-version-check -r sdk/python/requirements-dev.txt";
+    run(Command::new(folder.join("bin/pip")).args(pip.split(' ')).current_dir(root()))?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths([folder.join("bin")].into_iter().chain(env::split_paths(&path)))?)
+}
+
+pub fn applications() -> Result<()> {
+    install::debian_packages(&[
+        ("cmake", install::has_program("cmake")),
+        ("g++", install::has_program("c++")),
+        ("make", install::has_program("make")),
+    ])?;
+    let path = python_tools()?;
+    let linted = "--config pyproject.toml . ../../cli/tests/run/programs";
+    for arguments in
+        [&format!("ruff format --check {linted}"), &format!("ruff check {linted}"), "mypy"]
+    {
+        let mut python = command("python3", &format!("-m {arguments}"));
+        run(python.env("PATH", &path).current_dir(root().join("sdk/python")))?;
+    }
     // With the packages of the first suite, so that nothing is built again.
-    run(&mut cargo("test --workspace --locked --test run -- --ignored"))
+    run(cargo("test --workspace --locked --test run -- --ignored").env("PATH", &path))
 }

@@ -8,6 +8,7 @@ mod hardware;
 mod install;
 mod layer;
 mod playground;
+mod pyacl;
 mod shell;
 mod suites;
 
@@ -35,13 +36,13 @@ enum Task {
     },
     /// Runs rustfmt, clippy and the doc build, with warnings denied
     Lint,
-    /// Writes the generated documentation
+    /// Writes the generated documentation and Python wrappers
     Codegen {
         /// Fails if it is out of date, and writes nothing
         #[arg(long)]
         check: bool,
     },
-    /// Checks the table of functions, constants and types against a CANN install's headers
+    /// Checks the table of functions, constants and types, and the stand-in toolkit, against a CANN install's headers
     Abi {
         /// The CANN root, or its include folder
         #[arg(value_name = "DIR")]

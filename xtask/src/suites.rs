@@ -13,8 +13,8 @@ type Suite = (&'static str, fn() -> Result<()>);
 
 const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
-    ("`aclguard run` on a Python script", crate::layer::python),
     ("the playground, the cases and the contract in Chromium", playground::test),
+    ("Python and CMake applications under `aclguard run`", crate::layer::applications),
     ("aarch64 under QEMU", aarch64),
     ("the safe API under Miri", miri),
     ("the firmware under QEMU", firmware),

@@ -15,7 +15,7 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 20] = [
+const NAMES: [&str; 21] = [
     "aclguard",
     "soc",
     "devices",
@@ -32,6 +32,7 @@ const NAMES: [&str; 20] = [
     "reads",
     "writes",
     "changed",
+    "cpu-reads",
     "trace",
     "site",
     "return",
@@ -63,6 +64,10 @@ pub enum Directive<'a> {
         write: bool,
     },
     Changed(Expression<'a>),
+    CpuReads {
+        pointer: Expression<'a>,
+        size: u64,
+    },
     Trace,
     Site {
         file: String,
@@ -104,6 +109,11 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
             Directive::Operand { pointer, size: models::size(cursor)?, write: name == "writes" }
         }
         "changed" => Directive::Changed(syntax::expression(cursor, 0)?),
+        "cpu-reads" => {
+            let pointer = syntax::expression(cursor, 0)?;
+            cursor.expect(",", "`,` and a size")?;
+            Directive::CpuReads { pointer, size: models::size(cursor)? }
+        }
         "trace" => Directive::Trace,
         "site" => Directive::Site {
             file: cursor.string()?,

@@ -175,6 +175,12 @@ impl Reader<'_> {
                 let call = Call::SourceChanged(pointer.unwrap_or(Pointer::Unknown));
                 return self.play_directive(&call, line, text, span);
             }
+            Directive::CpuReads { pointer, size } => {
+                let pointer = self.names.evaluate(&pointer)?.arg().pointer();
+                let pointer = pointer.unwrap_or(Pointer::Unknown);
+                let call = Call::Visit(Operand { pointer, size: Some(size), write: false });
+                return self.play_directive(&call, line, text, span);
+            }
             Directive::Trace => {
                 self.trace.is_declared = true;
                 settings.chip = self.options.chip;
@@ -222,7 +228,11 @@ impl Reader<'_> {
     ) -> Parsed<()> {
         if self.errors.is_empty() {
             let place = Place { file: None, line, text: text.to_owned(), span: span.clone() };
-            let function = matches!(call, Call::SourceChanged(_)).then_some("aclrtMemcpyAsync");
+            let function = match call {
+                Call::SourceChanged(_) => Some("aclrtMemcpyAsync"),
+                Call::Visit(_) => Some("acl.util"),
+                _ => None,
+            };
             self.enter_line(place, None, function);
             self.vendor
                 .program

@@ -55,6 +55,9 @@ pub struct Arguments {
     /// Decides the order in which streams run [default: 0]
     #[arg(long, value_name = "N", requires = "mock", help_heading = SIMULATION)]
     seed: Option<u64>,
+    /// Runs the operators and kernels that cannot be computed as tasks that do nothing
+    #[arg(long, requires = "mock", help_heading = SIMULATION)]
+    stub_kernels: bool,
     /// The function's N-th call returns CODE and has no effect; may be repeated
     #[arg(long, value_name = "FUNCTION:N:CODE", value_parser = parse_failing_call, requires = "mock", help_heading = SIMULATION)]
     fail_call: Vec<(String, Fault)>,
@@ -105,6 +108,7 @@ impl Arguments {
             runs_on_device: self.run_mode == Some(RunMode::Device),
             mebibytes: self.memory.unwrap_or(machine.mebibytes),
             seed: self.seed.unwrap_or(machine.seed),
+            stubs_kernels: self.stub_kernels,
             failing_calls: self.fail_call.clone(),
             failing_tasks: self.fail_task.clone(),
         };

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
@@ -14,44 +14,17 @@ use std::{env, thread};
 
 use aclguard_checker::recording::TRACE_HEADER;
 use aclguard_layer_protocol::{LAYER_FILE, SETTINGS_FILE, Settings, VENDOR_LIBRARIES};
+use aclguard_sdk::PYTHON_FOLDER;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::Arguments;
 use super::report::Collector;
 
-const LAYER_VARIABLE: &str = "ACLGUARD_LAYER";
 const FOUND: u8 = 1;
 /// As in a shell.
 const KILLED: u8 = 128;
 const LONGEST_NAP: Duration = Duration::from_millis(40);
-
-fn is_shared_library(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-        && magic == *b"\x7FELF"
-}
-
-fn find_layer() -> Result<PathBuf, String> {
-    if let Some(path) = env::var_os(LAYER_VARIABLE).filter(|path| !path.is_empty()) {
-        let found = fs::canonicalize(&path).ok().filter(|path| is_shared_library(path));
-        return found.ok_or_else(|| {
-            format!("{LAYER_VARIABLE} is {}, which is no shared library", path.display())
-        });
-    }
-    let command = env::current_exe()
-        .map_err(|error| format!("cannot find this command's folder: {error}"))?;
-    let folder = command.parent().unwrap_or(Path::new("."));
-    // Beside it in a build or after `cargo install`, and in `lib` in the archive.
-    let places = [folder.join(LAYER_FILE), folder.join("../lib").join(LAYER_FILE)];
-    places.into_iter().find(|path| is_shared_library(path)).ok_or_else(|| {
-        format!(
-            "`run` needs {LAYER_FILE}; in aclguard's source, run `cargo build --release -p aclguard-layer && cp target/release/{LAYER_FILE} '{}'`",
-            folder.display()
-        )
-    })
-}
 
 /// The folder through which the layer is loaded, and to which it reports.
 fn prepare_folder(layer: &Path, settings: &Settings) -> io::Result<TempDir> {
@@ -64,6 +37,9 @@ fn prepare_folder(layer: &Path, settings: &Settings) -> io::Result<TempDir> {
     let stand_ins = VENDOR_LIBRARIES.iter().filter(|_| settings.mock.is_some());
     for name in stand_ins.chain([&LAYER_FILE]) {
         symlink(layer, folder.path().join(name))?;
+    }
+    if settings.mock.is_some() {
+        aclguard_sdk::write_python(&folder.path().join(PYTHON_FOLDER))?;
     }
     Ok(folder)
 }
@@ -95,6 +71,9 @@ fn spawn(command: &[OsString], folder: &Path, is_mock: bool) -> Result<Child, St
     if is_mock {
         command
             .env("LD_LIBRARY_PATH", joined([Some(folder.into()), env::var_os("LD_LIBRARY_PATH")]));
+        // Before any stand-in toolkit's, which may be of another release. It gives way to a real one.
+        let package = Some(folder.join(PYTHON_FOLDER).into());
+        command.env("PYTHONPATH", joined([package, env::var_os("PYTHONPATH")]));
     }
     command.spawn().map_err(|error| format!("cannot start {}: {error}", program.display()))
 }
@@ -130,7 +109,7 @@ fn wait(mut child: Child, collector: &mut Collector) -> io::Result<ExitStatus> {
 }
 
 pub fn run(arguments: Arguments) -> Result<u8, String> {
-    let layer = find_layer()?;
+    let layer = crate::layer::find()?;
     let settings = arguments.settings(arguments.trace.as_deref().map(start_trace).transpose()?);
     let folder = prepare_folder(&layer, &settings)
         .map_err(|error| format!("cannot make a temporary folder: {error}"))?;

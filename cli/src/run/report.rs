@@ -25,6 +25,7 @@ struct Process {
     /// The index of each of its findings, with the counter of its repeats.
     findings: Vec<(usize, Option<usize>)>,
     unmodelled: Vec<(String, usize)>,
+    stubbed: Vec<(String, usize)>,
     stalled: BTreeMap<u64, Words>,
     unreleased: Vec<(String, u64)>,
 }
@@ -126,6 +127,7 @@ impl Collector {
             Record::Unmodelled { function, counter } => {
                 process.unmodelled.push((function, counter))
             }
+            Record::Stubbed { function, counter } => process.stubbed.push((function, counter)),
             Record::Unreleased(objects) => process.unreleased = objects,
             Record::Note(note) => tell(&format!("aclguard: {note}")),
             Record::Gap(gap) if self.gaps.contains(&gap) => {}
@@ -152,6 +154,7 @@ impl Collector {
 
     fn add_up(&mut self) -> Summary {
         let mut summary = Summary { notes: std::mem::take(&mut self.gaps), ..Summary::default() };
+        let mut stubbed = BTreeMap::<_, u64>::new();
         for (process, number) in self.processes.iter().zip(1..) {
             let bytes = fs::read(protocol::counters_file(&self.folder, number)).unwrap_or_default();
             let count = |counter: usize| {
@@ -162,9 +165,20 @@ impl Collector {
             for (function, counter) in &process.unmodelled {
                 summary.unmodelled.count(function, count(*counter));
             }
+            for (function, counter) in &process.stubbed {
+                *stubbed.entry(function).or_default() += count(*counter);
+            }
             for &(index, counter) in &process.findings {
                 *self.findings[index].count.get_or_insert(0) += counter.map_or(1, count).max(1);
             }
+        }
+        if !stubbed.is_empty() {
+            let kernels = counted(stubbed.values().sum(), "kernel");
+            let names: Vec<_> =
+                stubbed.iter().map(|(function, count)| format!("{function} ({count})")).collect();
+            summary
+                .notes
+                .push(format!("{kernels} stubbed, computing nothing: {}", names.join(", ")));
         }
         let found = self.findings.len();
         self.findings.retain(|finding| !self.allowed.contains(&finding.rule));

@@ -7,5 +7,6 @@ mod observing;
 mod processes;
 mod python;
 mod rig;
+mod sdk;
 mod simulating;
 mod traces;

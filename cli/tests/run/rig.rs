@@ -26,7 +26,8 @@ pub fn source(name: &str) -> PathBuf {
 /// The number of the line that ends with this comment.
 pub fn line_of(file: &str, comment: &str) -> usize {
     let text = fs::read_to_string(source("programs").join(file)).unwrap();
-    1 + text.lines().position(|line| line.ends_with(&format!("// {comment}"))).unwrap()
+    let endings = [format!("// {comment}"), format!("# {comment}")];
+    1 + text.lines().position(|line| endings.iter().any(|it| line.ends_with(it))).unwrap()
 }
 
 /// The programs are linked against CANN, and hold no path to it.

@@ -19,7 +19,7 @@ pub fn check(folder: &Path, trace: &str) -> Vec<Value> {
 /// Away from the files that the program used, the trace gives each finding as often as the run did,
 /// with the same code and the same line of source.
 #[track_caller]
-fn assert_same_findings(run: &Run) {
+pub fn assert_same_findings(run: &Run) {
     let elsewhere = tempfile::tempdir().unwrap();
     fs::write(elsewhere.path().join("run.acl"), run.read("run.acl")).unwrap();
     let brief = |finding: &Value, place: &Value| {

@@ -4,13 +4,17 @@
 
 mod codes;
 mod constants;
+mod enums;
 mod functions;
+mod operators;
 mod signature;
 mod types;
 
 pub use codes::CODES;
 pub use constants::CONSTANTS;
+pub use enums::ENUMS;
 pub use functions::Function;
+pub use operators::{Declaration, OPERATORS};
 pub use signature::{Header, Parameter, Role, Signature};
 pub use types::{Shape, TYPES};
 

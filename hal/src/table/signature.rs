@@ -11,6 +11,20 @@ pub enum Header {
     Dvpp,
 }
 
+impl Header {
+    /// Its path below the include folder.
+    pub const fn path(self) -> &'static str {
+        match self {
+            Self::BaseRt => "acl/acl_base_rt.h",
+            Self::Rt => "acl/acl_rt.h",
+            Self::BaseMdl => "acl/acl_base_mdl.h",
+            Self::Mdl => "acl/acl_mdl.h",
+            Self::Prof => "acl/acl_prof.h",
+            Self::Dvpp => "acl/ops/acl_dvpp.h",
+        }
+    }
+}
+
 /// What a function does with an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

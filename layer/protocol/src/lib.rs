@@ -82,6 +82,7 @@ pub struct Machine {
     pub runs_on_device: bool,
     pub mebibytes: u32,
     pub seed: u64,
+    pub stubs_kernels: bool,
     pub failing_calls: Vec<(String, Fault)>,
     pub failing_tasks: Vec<Fault>,
 }
@@ -113,6 +114,7 @@ impl Default for Machine {
             runs_on_device: false,
             mebibytes: 4096,
             seed: 0,
+            stubs_kernels: false,
             failing_calls: Vec::new(),
             failing_tasks: Vec::new(),
         }
@@ -137,6 +139,11 @@ pub enum Record {
     },
     /// The counter says how often this function was called.
     Unmodelled {
+        function: String,
+        counter: usize,
+    },
+    /// The counter says how often a launch through this function did nothing.
+    Stubbed {
         function: String,
         counter: usize,
     },

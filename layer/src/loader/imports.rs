@@ -102,8 +102,11 @@ impl Import {
         // SAFETY: it is an aligned word of the library's data.
         let entry = unsafe { AtomicUsize::from_ptr(self.entry as *mut usize) };
         let current = entry.load(Ordering::Relaxed);
-        let is_wanted =
-            if is_mock { target.is_none() } else { target.is_some() && self.kind != Kind::Absent };
+        let is_wanted = if is_mock {
+            target.is_none()
+        } else {
+            target.is_some() && self.kind.has_known_signature()
+        };
         // NULL is a weak reference, which the program may test.
         if !is_wanted || current == 0 || (self.is_data && Some(current) != target) {
             return;

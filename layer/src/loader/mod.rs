@@ -148,12 +148,18 @@ fn answer(frame: &Frame, name: &CStr, kind: Kind) -> Option<usize> {
         return None;
     }
     // SAFETY: the program passed this handle to `dlsym`.
-    let found = unsafe { look_up(library, name) }?;
-    let is_mock = process::run().settings.mock.is_some();
+    let found = unsafe { look_up(library, name) };
+    let machine = process::run().settings.mock.as_ref();
+    let Some(found) = found else {
+        let is_stubbed = machine.is_some_and(|machine| machine.stubs_kernels)
+            && matches!(kind, Kind::Preparation | Kind::OtherOperator);
+        return is_stubbed.then(|| callee::thunk(name.to_str().ok()?, kind, None))?;
+    };
+    let is_mock = machine.is_some();
     let target = match (is_mock, is_ours(found)) {
         (true, false) if kind.export_id().is_some() => None,
         (true, _) => return None,
-        (false, false) if kind == Kind::Absent => return None,
+        (false, false) if !kind.has_known_signature() => return None,
         (false, false) => Some(found),
         // Programs probe for what their CANN has, and must not find our export in its place.
         (false, true) => match modules::find_elsewhere(name) {

@@ -2,6 +2,7 @@
 
 use aclguard_hal::{DataType, HalResult};
 use aclguard_hal_mock::KernelContext;
+use aclguard_model_file::tensor_size;
 use half::{bf16, f16};
 
 use super::operators::invalid;
@@ -142,6 +143,7 @@ impl Operation {
 }
 
 /// Bytes that a launch reads or writes.
+#[derive(Clone)]
 pub struct Use {
     pub address: usize,
     pub size: usize,
@@ -221,6 +223,21 @@ impl View {
         });
         let stretches = offsets(&steps).take(if self.span == 0 { 0 } else { MOST_STRETCHES });
         stretches.map(|offset| Use { address: self.start + offset, size, write }).collect()
+    }
+}
+
+impl Tensor {
+    /// Its bytes, whatever its type. There are none where they cannot be worked out.
+    pub fn uses(&self, write: bool) -> Vec<Use> {
+        let data_type = match tensor_size(self.data_type, &[8]) {
+            Some(8) => DataType::INT8,
+            Some(16) => DataType::INT16,
+            Some(32) => DataType::INT32,
+            Some(64) => DataType::INT64,
+            _ => return Vec::new(),
+        };
+        let view = View::new(&Self { data_type, ..self.clone() }, &self.shape);
+        view.map_or(Vec::new(), |view| view.uses(write))
     }
 }
 

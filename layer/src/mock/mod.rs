@@ -12,6 +12,7 @@ mod operators;
 mod profiling;
 mod runtime;
 mod sharing;
+mod stubs;
 mod words;
 
 use std::cell::Cell;
@@ -28,6 +29,7 @@ use aclguard_layer_protocol::{Fault, Machine};
 
 use self::operators::Operators;
 use self::words::{FromWord, Out, Words};
+use crate::abi::Frame;
 use crate::callee::Kind;
 use crate::entry::Invocation;
 use crate::process::{Process, lock};
@@ -48,7 +50,9 @@ thread_local! {
 
 pub struct Simulator {
     pub npu: MockNpu,
-    pub operators: Operators,
+    operators: Operators,
+    /// `None` without `--stub-kernels`.
+    stubs: Option<stubs::Stubs>,
     lifecycle: Mutex<runtime::Lifecycle>,
     configs: Mutex<HashMap<u64, models::Config>>,
     mappings: Mutex<mappings::Mappings>,
@@ -144,11 +148,11 @@ pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
     let returns = match call.callee.kind {
         Kind::Table(Function::aclprofGetModelId) => "aclError",
         Kind::Table(function) => function.signature().returns,
-        _ if call.callee.name.starts_with("aclCreate") => "void *",
+        Kind::Operator(operator) => operator.declaration().returns,
         _ => "aclError",
     };
     match returns {
-        "aclError" => code.0 as u64,
+        "aclError" | "aclnnStatus" => code.0 as u64,
         "aclDataType" | "aclFormat" | "int64_t" => u64::MAX,
         "aclprofSubscribeOpFlag" => aclguard_hal::RecordKind::NONE.0 as u64,
         _ => 0,
@@ -178,6 +182,7 @@ impl Simulator {
         Self {
             npu,
             operators,
+            stubs: machine.stubs_kernels.then(Default::default),
             lifecycle,
             configs,
             mappings,
@@ -195,18 +200,20 @@ impl Simulator {
         start.or_else(|| lock(&self.mappings).reservation_at(address))
     }
 
-    pub fn call(&self, process: &Process, call: &Invocation) -> u64 {
-        let result = self
-            .injected_fault(call.callee.name)
-            .and_then(|()| self.dispatch(call))
-            .or_else(|refusal| {
+    pub fn call(&self, process: &Process, call: &Invocation, frame: &Frame) -> u64 {
+        let make = || match self.stub_call(call, frame) {
+            Some(result) => result.map(|()| 0),
+            None => self.dispatch(call),
+        };
+        let result =
+            self.injected_fault(call.callee.name).and_then(|()| make()).or_else(|refusal| {
                 let has_no_context =
                     refusal.code == AclCode::RT_CONTEXT_NULL && self.npu.bound_context().is_none();
                 let device = lock(&self.lifecycle).default_device.filter(|_| has_no_context);
                 self.npu
                     .set_device(device.ok_or(refusal)?)
                     .map_err(Refusal::from)
-                    .and_then(|()| self.dispatch(call))
+                    .and_then(|()| make())
             });
         result.unwrap_or_else(|refusal| {
             if let Refusal { code: AclCode::FEATURE_UNSUPPORTED, reason: Some(reason) } = &refusal {

@@ -1,13 +1,16 @@
-//! Tensors, scalars and executors: the interface of the two operators that are computed.
+//! The operator interfaces: tensors, scalars, arrays, attributes and executors.
 
 use std::collections::HashMap;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use aclguard_hal::{AclCode, DataType};
 
 use super::elementwise::{Element, Number, Operation, Program, Tensor, Use};
-use super::words::{Out, Stream, Words, array};
+use super::words::{FromWord, Out, Stream, Words, array};
 use super::{Refusal, Result, Simulator};
 use crate::callee::Operator;
 use crate::process::lock;
@@ -16,15 +19,43 @@ const NULL_PARAMETER: AclCode = AclCode(161_001);
 const INVALID_PARAMETER: AclCode = AclCode(161_002);
 const MOST_DIMENSIONS: usize = 8;
 
+/// What a launch does.
+#[derive(Clone)]
+pub enum Work {
+    Computed(Arc<Program>),
+    /// Nothing, though the real operator would use these bytes.
+    Stub(Vec<Use>),
+}
+
 #[derive(Clone)]
 enum Object {
     Tensor(Tensor),
     /// `None` for a type that is not computed.
     Scalar(Option<Number>),
+    /// Each owns its members.
+    TensorList(Vec<u64>),
+    ScalarList(Vec<u64>),
+    /// Only stubs take these two, so their values are not kept.
+    Array,
+    Attributes,
     Executor {
-        program: Arc<Program>,
+        work: Work,
         is_repeatable: bool,
     },
+}
+
+impl Object {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Tensor(_) => "tensor",
+            Self::Scalar(_) => "scalar",
+            Self::TensorList(_) => "tensor list",
+            Self::ScalarList(_) => "scalar list",
+            Self::Array => "array",
+            Self::Attributes => "set of attributes",
+            Self::Executor { .. } => "executor",
+        }
+    }
 }
 
 #[derive(Default)]
@@ -45,9 +76,31 @@ impl Operators {
     /// The bytes that a launch with this executor reads and writes.
     pub fn uses_of(&self, executor: u64) -> Vec<Use> {
         match lock(&self.0).get(&executor) {
-            Some(Object::Executor { program, .. }) => program.uses(),
+            Some(Object::Executor { work: Work::Computed(program), .. }) => program.uses(),
+            Some(Object::Executor { work: Work::Stub(uses), .. }) => uses.clone(),
             _ => Vec::new(),
         }
+    }
+
+    pub fn is_stub(&self, executor: u64) -> bool {
+        matches!(lock(&self.0).get(&executor), Some(Object::Executor { work: Work::Stub(_), .. }))
+    }
+
+    /// `None` unless the word is a live tensor or list of tensors.
+    pub fn tensors_of(&self, word: u64) -> Option<Vec<Tensor>> {
+        let object = lock(&self.0).get(&word).cloned()?;
+        match object {
+            Object::Tensor(tensor) => Some(vec![tensor]),
+            Object::TensorList(members) => {
+                Some(members.into_iter().filter_map(|member| self.tensor(member).ok()).collect())
+            }
+            _ => None,
+        }
+    }
+
+    fn check(&self, handle: u64, kind: &str) -> Result {
+        let is_live = lock(&self.0).get(&handle).is_some_and(|object| object.kind() == kind);
+        is_live.then_some(()).ok_or_else(|| not_a(kind, handle))
     }
 
     fn tensor(&self, handle: u64) -> Result<Tensor> {
@@ -57,36 +110,37 @@ impl Operators {
         }
     }
 
-    fn scalar(&self, handle: u64) -> Result<Number> {
+    fn scalar(&self, handle: u64) -> Result<Option<Number>> {
         match lock(&self.0).get(&handle) {
-            Some(Object::Scalar(number)) => {
-                number.ok_or_else(|| Refusal::unsupported("a scalar of this type"))
-            }
+            Some(Object::Scalar(number)) => Ok(*number),
             _ => Err(not_a("scalar", handle)),
         }
     }
 
     /// Destroying NULL does nothing.
-    fn destroy(&self, handle: u64, kind: &str, is_kind: fn(&Object) -> bool) -> Result {
-        let mut objects = lock(&self.0);
-        if handle != 0 && !objects.get(&handle).is_some_and(is_kind) {
-            return Err(not_a(kind, handle));
+    fn destroy(&self, handle: u64, kind: &str) -> Result {
+        if handle != 0 {
+            self.check(handle, kind)?;
         }
-        objects.remove(&handle);
+        let mut objects = lock(&self.0);
+        if let Some(Object::TensorList(members) | Object::ScalarList(members)) =
+            objects.remove(&handle)
+        {
+            members.iter().for_each(|member| _ = objects.remove(member));
+        }
         Ok(())
     }
 
     /// A launch uses up its executor, unless that was made repeatable.
-    fn take_program(&self, executor: u64) -> Result<Arc<Program>> {
+    fn take_work(&self, executor: u64) -> Result<Work> {
         let mut objects = lock(&self.0);
-        let Some(Object::Executor { program, is_repeatable }) = objects.get(&executor).cloned()
-        else {
+        let Some(Object::Executor { work, is_repeatable }) = objects.get(&executor).cloned() else {
             return Err(not_a("executor; one serves a single launch", executor));
         };
         if !is_repeatable {
             objects.remove(&executor);
         }
-        Ok(program)
+        Ok(work)
     }
 }
 
@@ -95,6 +149,39 @@ impl Simulator {
         let handle = self.new_handle();
         lock(&self.operators.0).insert(handle, object);
         handle
+    }
+
+    pub(super) fn add_executor(&self, work: Work) -> u64 {
+        self.add_object(Object::Executor { work, is_repeatable: false })
+    }
+
+    pub(super) fn launch_operator(&self, executor: u64, stream: u64) -> Result {
+        let Work::Computed(program) = self.operators.take_work(executor)? else {
+            return self.launch_nothing(stream);
+        };
+        // SAFETY: the NPU answers a stale handle with a code, and faults on a bad address.
+        Ok(unsafe {
+            self.npu.launch(Stream::from_word(stream).flatten(), move |kernel| program.run(kernel))
+        }?)
+    }
+
+    /// `operation` is `None` for a scalar of a type that is not computed.
+    fn elementwise(
+        &self,
+        operation: Option<Operation>,
+        inputs: [Tensor; 2],
+        output: Tensor,
+    ) -> Result<Work> {
+        let program = operation
+            .ok_or_else(|| Refusal::unsupported("a scalar of this type"))
+            .and_then(|operation| Program::new(operation, inputs.clone(), output.clone()));
+        match program {
+            Err(Refusal { code: AclCode::FEATURE_UNSUPPORTED, .. }) if self.stubs.is_some() => {
+                let reads = inputs.iter().flat_map(|input| input.uses(false));
+                Ok(Work::Stub(reads.chain(output.uses(true)).collect()))
+            }
+            program => Ok(Work::Computed(Arc::new(program?))),
+        }
     }
 
     /// # Safety
@@ -120,18 +207,53 @@ impl Simulator {
                     });
                     return Ok(self.add_object(Object::Scalar(number)));
                 }
-                Operator::aclDestroyTensor => {
-                    operators
-                        .destroy(words.take()?, "tensor", |it| matches!(it, Object::Tensor(_)))?;
+                Operator::aclCreateTensorList | Operator::aclCreateScalarList => {
+                    let members = array::<u64>(words.take()?, words.take()?)?.to_vec();
+                    return Ok(self.add_object(match operator {
+                        Operator::aclCreateTensorList => Object::TensorList(members),
+                        _ => Object::ScalarList(members),
+                    }));
                 }
-                Operator::aclDestroyScalar => {
-                    operators
-                        .destroy(words.take()?, "scalar", |it| matches!(it, Object::Scalar(_)))?;
+                Operator::aclCreateBoolArray
+                | Operator::aclCreateFloatArray
+                | Operator::aclCreateIntArray => return Ok(self.add_object(Object::Array)),
+                Operator::aclopCreateAttr => return Ok(self.add_object(Object::Attributes)),
+                Operator::aclDestroyTensor => operators.destroy(words.take()?, "tensor")?,
+                Operator::aclDestroyScalar => operators.destroy(words.take()?, "scalar")?,
+                Operator::aclDestroyTensorList => {
+                    operators.destroy(words.take()?, "tensor list")?
                 }
+                Operator::aclDestroyScalarList => {
+                    operators.destroy(words.take()?, "scalar list")?
+                }
+                Operator::aclDestroyBoolArray
+                | Operator::aclDestroyFloatArray
+                | Operator::aclDestroyIntArray => operators.destroy(words.take()?, "array")?,
                 Operator::aclDestroyAclOpExecutor => {
-                    operators.destroy(words.take()?, "executor", |it| {
-                        matches!(it, Object::Executor { .. })
-                    })?;
+                    operators.destroy(words.take()?, "executor")?
+                }
+                Operator::aclopDestroyAttr => {
+                    operators.destroy(words.take()?, Object::Attributes.kind())?
+                }
+                Operator::aclopSetAttrBool
+                | Operator::aclopSetAttrDataType
+                | Operator::aclopSetAttrFloat
+                | Operator::aclopSetAttrInt
+                | Operator::aclopSetAttrListFloat
+                | Operator::aclopSetAttrListInt
+                | Operator::aclopSetAttrString => {
+                    let (attributes, _name): (u64, &CStr) = (words.take()?, words.take()?);
+                    let is_live = operators.check(attributes, Object::Attributes.kind());
+                    is_live
+                        .map_err(|refusal| Refusal { code: AclCode::INVALID_PARAM, ..refusal })?
+                }
+                Operator::aclopSetModelDir => {
+                    let folder = Path::new(OsStr::from_bytes(words.take::<&CStr>()?.to_bytes()));
+                    let absent = || Refusal::invalid(format!("{} is no folder", folder.display()));
+                    folder.is_dir().then_some(()).ok_or_else(absent)?
+                }
+                Operator::aclopExecute | Operator::aclopExecuteV2 => {
+                    return Err(Refusal::unsupported(operator.declaration().name));
                 }
                 Operator::aclSetAclOpExecutorRepeatable => {
                     let handle = words.take()?;
@@ -145,28 +267,21 @@ impl Simulator {
                         [operators.tensor(words.take()?)?, operators.tensor(words.take()?)?];
                     let operation = match operator {
                         Operator::aclnnAddGetWorkspaceSize => {
-                            Operation::Add { alpha: operators.scalar(words.take()?)? }
+                            operators.scalar(words.take()?)?.map(|alpha| Operation::Add { alpha })
                         }
-                        _ => Operation::Multiply,
+                        _ => Some(Operation::Multiply),
                     };
-                    let program = Arc::new(Program::new(
-                        operation,
-                        inputs,
-                        operators.tensor(words.take()?)?,
-                    )?);
+                    let work =
+                        self.elementwise(operation, inputs, operators.tensor(words.take()?)?)?;
                     let outputs: (Option<Out<u64>>, Option<Out<u64>>) =
                         (words.take()?, words.take()?);
                     let (workspace_size, executor) =
                         outputs.0.zip(outputs.1).ok_or_else(|| not_a("result", 0))?;
                     workspace_size.set(0);
-                    executor
-                        .set(self.add_object(Object::Executor { program, is_repeatable: false }));
+                    executor.set(self.add_executor(work));
                 }
                 Operator::aclnnAdd | Operator::aclnnMul => {
-                    let (_, _, executor, stream): (u64, u64, u64, Stream) =
-                        (words.take()?, words.take()?, words.take()?, words.take()?);
-                    let program = operators.take_program(executor)?;
-                    self.npu.launch(stream, move |kernel| program.run(kernel))?;
+                    self.launch_operator(words.0[2], words.0[3])?
                 }
                 Operator::aclnnInit | Operator::aclnnFinalize => {}
             }

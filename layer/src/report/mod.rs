@@ -15,15 +15,16 @@ use aclguard_layer_protocol::{Record, Spot, Words};
 pub use self::channel::{Channel, print};
 use self::symbols::Symbols;
 use crate::callee::Callee;
+use crate::scripts::{self, DESCRIBED};
 
 const ADDRESS_BITS: u32 = 48;
+const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
 
 /// A site is the return address with the stub's id above it, and is looked up only for a finding.
 #[inline]
 pub fn site_of(callee: Callee, return_address: u64) -> Site {
-    Site::Token(
-        (callee.id as usize) << ADDRESS_BITS | return_address as usize & ((1 << ADDRESS_BITS) - 1),
-    )
+    let origin = return_address & (DESCRIBED | ADDRESS_MASK as u64);
+    Site::Token((callee.id as usize) << ADDRESS_BITS | origin as usize)
 }
 
 fn token_of(site: Site) -> usize {
@@ -43,9 +44,13 @@ pub struct Reporter {
 impl Reporter {
     pub fn spot(&self, site: Site) -> Spot {
         let token = token_of(site);
+        if token as u64 & DESCRIBED != 0 {
+            // SAFETY: only a script's origin has that mark.
+            return unsafe { scripts::spot_at(token & ADDRESS_MASK) };
+        }
         let callee =
             Callee::of((token >> ADDRESS_BITS) as u32).map_or("", |(callee, _)| callee.name);
-        let spot = self.symbols.borrow_mut().look_up(token & ((1 << ADDRESS_BITS) - 1));
+        let spot = self.symbols.borrow_mut().look_up(token & ADDRESS_MASK);
         Spot { callee: callee.to_owned(), ..spot }
     }
 

@@ -63,8 +63,8 @@ impl Watcher {
             let stream = handle_arg(words[opaque.unwrap_or(3)]);
             [workspace, size, Arg::Unknown, stream].into_iter().for_each(|arg| arguments.push(arg));
             operands.extend(workspace.workspace(size));
-            if let Some(simulator) = process.simulator.as_ref().filter(|_| opaque.is_none()) {
-                for used in simulator.operators.uses_of(words[2]) {
+            if let Some(simulator) = &process.simulator {
+                for used in simulator.uses_of(call) {
                     let pointer = self.memory_arg(process, used.address as u64).pointer();
                     let (size, write) = (Some(used.size as u64), used.write);
                     operands.extend(pointer.map(|pointer| Operand { pointer, size, write }));

@@ -24,7 +24,6 @@ use self::pointees::Pointed;
 use self::trace::{Line, Trace};
 use self::uploads::{Upload, Uploads};
 use self::watchdog::Watchdog;
-use crate::callee::Kind;
 use crate::entry::Invocation;
 use crate::mock::Refusal;
 use crate::plan::{Output, Returns};
@@ -40,14 +39,29 @@ pub struct Watcher {
     /// Those of the current call. Like `operands`, it is kept for its capacity.
     findings: Vec<Finding>,
     operands: Vec<Operand>,
-    /// The counter of each function that is not modelled.
-    unmodelled: HashMap<u32, Option<usize>>,
+    unmodelled: Tally,
+    stubbed: Tally,
     trace: Option<Trace>,
     uploads: Option<Uploads>,
     watchdog: Watchdog,
     knows_machine: bool,
     runs_on_device: bool,
     is_exiting: bool,
+}
+
+/// The counter of each function that the summary names.
+#[derive(Default)]
+struct Tally(HashMap<u32, Option<usize>>);
+
+impl Tally {
+    fn count(&mut self, channel: &Channel, call: &Invocation, record: fn(String, usize) -> Record) {
+        let counter = *self.0.entry(call.callee.id).or_insert_with(|| {
+            let counter = channel.new_counter()?;
+            channel.send(record(call.callee.name.to_owned(), counter));
+            Some(counter)
+        });
+        counter.into_iter().for_each(|counter| channel.count(counter));
+    }
 }
 
 /// A call between its check and its result.
@@ -58,6 +72,7 @@ pub struct Verdict {
     foreseen: Option<AclCode>,
     /// It releases memory that queued work still uses.
     pub frees_too_soon: bool,
+    is_stubbed: bool,
     upload: Option<Upload>,
     line: Option<Line>,
 }
@@ -139,19 +154,6 @@ fn read_output(call: &Invocation, Output { index, is_wide, .. }: Output) -> Opti
     })
 }
 
-/// The stream argument of a launch that is nothing more to us than a task.
-fn opaque_launch(call: &Invocation, is_observed: bool) -> Option<usize> {
-    match call.callee.kind {
-        Kind::Launch { stream, .. } => Some(stream),
-        Kind::Table(function) if is_observed && !call.plan?.is_modelled => {
-            let is_launch = call.callee.name.starts_with("aclrtLaunchKernel");
-            let mut parameters = function.signature().parameters.iter();
-            parameters.position(|it| it.c_type == "aclrtStream").filter(|_| is_launch)
-        }
-        _ => None,
-    }
-}
-
 impl Watcher {
     pub fn new(settings: &Settings, channel: &Channel) -> Self {
         let policy = if settings.mock.is_some() { Policy::Imitate } else { Policy::Observe };
@@ -168,7 +170,8 @@ impl Watcher {
             reporter: Reporter::default(),
             findings: Vec::new(),
             operands: Vec::new(),
-            unmodelled: HashMap::new(),
+            unmodelled: Tally::default(),
+            stubbed: Tally::default(),
             trace,
             uploads: settings.checks_uploads.then(Uploads::default),
             watchdog: Watchdog::new(settings.watchdog),
@@ -184,7 +187,10 @@ impl Watcher {
         let (thread, site) =
             (self.threads.current(), site_of(invocation.callee, invocation.return_address));
         let is_observed = process.simulator.is_none();
-        let opaque = opaque_launch(invocation, is_observed);
+        let is_stubbed = process.simulator.as_ref().is_some_and(|it| it.is_stubbed(invocation));
+        let is_opaque = is_observed || is_stubbed;
+        // On the simulated NPU any other such launch fails.
+        let opaque = is_opaque.then(|| invocation.kernel_stream()).flatten();
         let mut operands = mem::take(&mut self.operands);
         operands.clear();
         let mut arguments = Arguments::default();
@@ -197,7 +203,7 @@ impl Watcher {
             _ if opaque.is_some() || invocation.callee.kind.is_operator_launch() => Call::Launch {
                 stream: arguments.all()[3].handle(),
                 operands: &operands,
-                kind: is_observed.then_some(KernelKind::Opaque),
+                kind: is_opaque.then_some(KernelKind::Opaque),
             },
             Some(function) => {
                 let config = seen.as_ref().map_or(ConfigFile::Unknown, |seen| seen.config);
@@ -246,7 +252,7 @@ impl Watcher {
         };
         self.operands = operands;
         self.flush(process);
-        Some(Verdict { thread, standing, foreseen, frees_too_soon, upload, line })
+        Some(Verdict { thread, standing, foreseen, frees_too_soon, is_stubbed, upload, line })
     }
 
     #[inline]
@@ -265,13 +271,8 @@ impl Watcher {
             Call::Init(_) | Call::SetDevice(_) | Call::CreateContext(_) => process.note_state(),
             _ if invocation.plan.is_some_and(|plan| plan.is_modelled) => {}
             _ => {
-                let counter = *self.unmodelled.entry(invocation.callee.id).or_insert_with(|| {
-                    let (function, counter) =
-                        (invocation.callee.name.to_owned(), channel.new_counter()?);
-                    channel.send(Record::Unmodelled { function, counter });
-                    Some(counter)
-                });
-                return counter.into_iter().for_each(|counter| channel.count(counter));
+                let record = |function, counter| Record::Unmodelled { function, counter };
+                return self.unmodelled.count(channel, invocation, record);
             }
         }
         if arguments.has_unknown_memory || seen.is_some_and(|seen| seen.has_unknown_model(call)) {
@@ -281,8 +282,12 @@ impl Watcher {
 
     #[inline]
     pub fn finish(&mut self, process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
-        let Verdict { thread, standing, foreseen, upload, line, .. } = verdict;
+        let Verdict { thread, standing, foreseen, is_stubbed, upload, line, .. } = verdict;
         let answer = Answer::of(call, result);
+        if is_stubbed && answer.code == AclCode::SUCCESS {
+            let record = |function, counter| Record::Stubbed { function, counter };
+            self.stubbed.count(&process.channel, call, record);
+        }
         let ticket = match standing {
             Standing::Admitted(ticket) => Some(ticket),
             Standing::Waiting => self.end_wait(process, thread, answer.code),
@@ -327,6 +332,15 @@ impl Watcher {
     pub fn exit_callback(&mut self, process: &Process) {
         self.uploads.iter_mut().for_each(Uploads::forget_all);
         self.play(process, &Call::ExitCallback, Site::Token(0), None);
+    }
+
+    /// `origin` is a script's.
+    pub fn note_cpu_read(&mut self, process: &Process, origin: u64, address: u64, size: u64) {
+        let source = self.memory_arg(process, address);
+        if let (Arg::Address { .. }, Some(pointer), 1..) = (source, source.pointer(), size) {
+            let read = Call::Visit(Operand { pointer, size: Some(size), write: false });
+            self.play(process, &read, Site::Token(origin as usize), Some(source));
+        }
     }
 
     /// Tells the validator of something that is no call.

@@ -165,6 +165,10 @@ impl Trace {
         _ = match event {
             Call::EnterCallback(_) => writeln!(self.text, "//@ callback-enter {argument}"),
             Call::SourceChanged(_) => writeln!(self.text, "//@ changed {argument}"),
+            Call::Visit(Operand { size, .. }) => {
+                let size = size.unwrap_or(1).min(i64::MAX as u64);
+                writeln!(self.text, "//@ cpu-reads {argument}, {size}")
+            }
             _ => writeln!(self.text, "//@ callback-exit"),
         };
         self.write();

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use aclguard_hal::table::{CODES, CONSTANTS, Function, Role, Shape, TYPES};
+use aclguard_hal::table::{
+    CODES, CONSTANTS, Declaration, ENUMS, Function, OPERATORS, Role, Shape, TYPES,
+};
 
 pub struct Claim {
     pub kind: &'static str,
@@ -26,29 +28,39 @@ pub fn all() -> Vec<Claim> {
         .chain(codes)
         .map(|(name, value)| constant(name, value));
     let types = named_types().into_iter().map(|(name, shape)| named_type(name, shape));
-    Function::ALL.iter().copied().map(function).chain(constants).chain(types).collect()
+    let functions = Function::ALL.iter().copied().map(table_function);
+    functions.chain(OPERATORS.iter().map(operator)).chain(constants).chain(types).collect()
 }
 
 fn same_type(left: &str, right: &str) -> String {
     format!("HAS_TYPE({left}, {right})")
 }
 
-fn function(function: Function) -> Claim {
-    let signature = function.signature();
-    let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.c_type).collect();
+fn function(name: &'static str, returns: &str, types: &[&str]) -> Claim {
     let parameters = if types.is_empty() { "void".to_owned() } else { types.join(", ") };
-    let says = format!("{} ({parameters})", signature.returns);
-    Claim {
-        kind: "functions",
-        name: signature.name,
-        condition: same_type(signature.name, &says),
-        says,
-    }
+    let says = format!("{returns} ({parameters})");
+    Claim { kind: "functions", name, condition: same_type(name, &says), says }
+}
+
+fn table_function(listed: Function) -> Claim {
+    let signature = listed.signature();
+    let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.c_type).collect();
+    function(signature.name, signature.returns, &types)
+}
+
+fn operator(operator: &Declaration) -> Claim {
+    let types: Vec<_> = operator.parameters.iter().map(|&(_, c_type)| c_type).collect();
+    function(operator.name, operator.returns, &types)
 }
 
 fn constant(name: &'static str, value: i64) -> Claim {
-    let condition = format!("(long long)({name}) == {value}LL");
-    Claim { kind: "constants", name, says: value.to_string(), condition }
+    let (mut says, mut condition) =
+        (value.to_string(), format!("(long long)({name}) == {value}LL"));
+    if let Some((home, _)) = ENUMS.iter().find(|it| it.1.split_whitespace().any(|it| it == name)) {
+        says += &format!(", of {home}");
+        condition += &format!(" && IS_ENUMERATOR({name}, {home})");
+    }
+    Claim { kind: "constants", name, says, condition }
 }
 
 /// The listed types, and the enumerations that functions take by value.
@@ -57,7 +69,8 @@ fn named_types() -> BTreeMap<&'static str, Shape> {
     let integers = parameters.filter(|parameter| parameter.role == Role::Int);
     let names = integers.map(|parameter| parameter.c_type.trim_start_matches("const "));
     let enums = names.filter(|name| name.starts_with("acl")).map(|name| (name, Shape::Enum));
-    enums.chain(TYPES.iter().copied()).collect()
+    let listed = ENUMS.iter().map(|&(name, _)| (name, Shape::Enum));
+    enums.chain(listed).chain(TYPES.iter().copied()).collect()
 }
 
 fn named_type(name: &'static str, shape: Shape) -> Claim {
@@ -67,7 +80,7 @@ fn named_type(name: &'static str, shape: Shape) -> Claim {
         Shape::Enum => {
             ("an integer of 4 bytes".to_owned(), format!("sizeof({name}) == 4 && ({name})0.5 == 0"))
         }
-        Shape::Struct(size, fields) => {
+        Shape::Struct(size, fields) | Shape::Union(size, fields) => {
             let (mut says, mut condition) =
                 (format!("{size} bytes"), format!("sizeof({name}) == {size}"));
             for (field, c_type, offset) in fields {

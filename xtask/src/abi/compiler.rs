@@ -29,8 +29,11 @@ const PRELUDE: &str = "
 #include <type_traits>
 #define _Static_assert static_assert
 #define HAS_TYPE(subject, ...) (std::is_same<__typeof__(subject), __VA_ARGS__>::value)
+#define IS_ENUMERATOR HAS_TYPE
 #else
 #define HAS_TYPE(subject, ...) __builtin_types_compatible_p(__typeof__(subject), __VA_ARGS__)
+/* In C they are all of one type. */
+#define IS_ENUMERATOR(subject, ...) 1
 #endif
 ";
 

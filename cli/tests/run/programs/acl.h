@@ -60,7 +60,7 @@ int aclmdlRIDestroy(Handle graph);
 float aclFloat16ToFloat(uint16_t half);
 uint16_t aclFloatToFloat16(float value);
 void aclAppLog(int level, const char *function, const char *file, uint32_t line, const char *format, ...);
-int acldvppMalloc(void **memory, size_t size);
+int aclrtMemAllocManaged(void **memory, uint64_t size, uint32_t flags);
 int aclmdlSetAIPPDtcPixelMin(Handle aipp, float a, float b, float c, float d, uint64_t index);
 int aclrtMemcpyBatchAsync(long a, long b, long c, long d, long e, long f, long g, long h, long i, Handle stream);
 

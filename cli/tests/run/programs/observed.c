@@ -52,11 +52,11 @@ static void launches_in_a_group(void) {
 static void memory_from_elsewhere(void) {
     open_device();
     Handle stream = new_stream(), graph;
-    void *host = pinned_memory(64), *freed = device_memory(64), *media;
-    OK(aclrtFree(freed) || acldvppMalloc(&media, 64));
-    EXPECT(media, freed);
+    void *host = pinned_memory(64), *freed = device_memory(64), *managed;
+    OK(aclrtFree(freed) || aclrtMemAllocManaged(&managed, 64, 1));
+    EXPECT(managed, freed);
     // Pageable memory could not be captured, and freed memory not used.
-    OK(aclmdlRICaptureBegin(stream, CAPTURE_RELAXED) || aclrtMemcpyAsync(media, 64, host, 64, TO_DEVICE, stream));
+    OK(aclmdlRICaptureBegin(stream, CAPTURE_RELAXED) || aclrtMemcpyAsync(managed, 64, host, 64, TO_DEVICE, stream));
     OK(aclmdlRICaptureEnd(stream, &graph));
 }
 

@@ -1,0 +1,23 @@
+//! `aclguard sdk`
+
+#[cfg(target_os = "linux")]
+mod toolkit;
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A new or empty folder, or one that this command wrote before
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+#[cfg(target_os = "linux")]
+pub use self::toolkit::run;
+
+#[cfg(not(target_os = "linux"))]
+pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
+    Err(format!("`sdk` needs Linux, as CANN does, to write {}", folder.display()))
+}

@@ -1,0 +1,82 @@
+//! Writes the stand-in toolkit, in the vendor's layout.
+
+use std::env::consts::ARCH;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::os::unix::fs::symlink;
+use std::path::{self, Path};
+use std::{fs, io};
+
+use aclguard_layer_protocol::{LAYER_FILE, VENDOR_LIBRARIES};
+use aclguard_sdk::PYTHON_FOLDER;
+
+use super::Arguments;
+
+/// Written first, so that a run which was cut short can be repeated.
+const MARKER: &str = "aclguard-stand-in.txt";
+
+fn is_foreign(root: &Path) -> io::Result<bool> {
+    match fs::read_dir(root) {
+        Ok(mut entries) => Ok(entries.next().is_some() && !root.join(MARKER).is_file()),
+        Err(error) if error.kind() == NotFound => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+fn link(target: &str, path: &Path) -> io::Result<()> {
+    path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+    if path.is_symlink() {
+        fs::remove_file(path)?;
+    }
+    symlink(target, path)
+}
+
+fn write_libraries(layer: &Path, folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    // Renamed into place, since a running program may have the former one mapped.
+    let copy = tempfile::NamedTempFile::new_in(folder)?;
+    fs::copy(layer, &copy)?;
+    copy.persist(folder.join(LAYER_FILE))?;
+    VENDOR_LIBRARIES.iter().try_for_each(|name| {
+        link(LAYER_FILE, &folder.join(name))?;
+        link(&format!("../{LAYER_FILE}"), &folder.join("stub").join(name))
+    })
+}
+
+fn write(layer: &Path, root_text: &str) -> io::Result<()> {
+    let root = Path::new(root_text);
+    fs::create_dir_all(root)?;
+    fs::write(root.join(MARKER), "Written by `aclguard sdk`. This is not CANN.\n")?;
+    aclguard_sdk::write_headers(&root.join("include"))?;
+    aclguard_sdk::write_python(&root.join(PYTHON_FOLDER))?;
+    aclguard_sdk::write_scripts(root_text)?;
+    write_libraries(layer, &root.join("lib64"))?;
+    // Where one release or another keeps the same files.
+    for former in ["runtime", "acllib", &format!("{ARCH}-linux")] {
+        link("../include", &root.join(former).join("include"))?;
+        link("../lib64", &root.join(former).join("lib64"))?;
+    }
+    link("../lib64/stub", &root.join(format!("{ARCH}-linux/devlib")))?;
+    link("lib64/stub", &root.join("devlib"))
+}
+
+pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
+    let unwritable = |error: io::Error| match error.kind() {
+        NotADirectory => format!("{} is no folder", folder.display()),
+        _ => format!("cannot write {}: {error}", folder.display()),
+    };
+    let root = path::absolute(&folder).map_err(unwritable)?;
+    let root = root.to_str().filter(|root| !root.contains([':', ';', '$'])).ok_or_else(|| {
+        format!(
+            "{} cannot stand in a search path; choose one in UTF-8 with no `:`, `;` or `$`",
+            root.display()
+        )
+    })?;
+    if is_foreign(root.as_ref()).map_err(unwritable)? {
+        return Err(format!("{} holds other files; name a new or empty folder", folder.display()));
+    }
+    write(&crate::layer::find()?, root).map_err(unwritable)?;
+    Ok(format!(
+        "Wrote a stand-in toolkit. To use it, source {}\n",
+        folder.join("set_env.sh").display()
+    ))
+}

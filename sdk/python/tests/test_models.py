@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+import pathlib
+
+import acl
+
+
+def test_a_model_from_memory_describes_itself() -> None:
+    image = pathlib.Path("batched.om").read_bytes()
+    model, result = acl.mdl.load_from_mem(acl.util.bytes_to_ptr(image), len(image))
+    desc = acl.mdl.create_desc()
+    assert (result, acl.mdl.get_desc(desc, model)) == (0, 0)
+    assert acl.mdl.get_input_dims(desc, 0) == ({"name": "x", "dimCount": 2, "dims": [-1, 4]}, 0)
+    assert acl.mdl.get_dynamic_batch(desc) == ({"batchCount": 2, "batch": [1, 4]}, 0)
+    assert acl.mdl.get_dynamic_hw(desc, -1) == ({"hwCount": 0, "hw": []}, 0)
+    assert acl.mdl.get_input_index_by_name(desc, "ascend_mbatch_shape_data") == (1, 0)
+    assert (acl.mdl.get_num_outputs(desc), acl.mdl.get_output_size_by_index(desc, 0)) == (1, 32)
+    assert acl.mdl.get_output_data_type(desc, 0) == 0
+    assert (acl.mdl.destroy_desc(desc), acl.mdl.unload(model)) == (0, 0)
+
+
+def test_a_collection_takes_markers(tmp_path: pathlib.Path, stream: int) -> None:
+    prof, markers = acl.prof, 0x80
+    assert prof.init(str(tmp_path)) == 0
+    config = prof.create_config([0], 0xFF, 0, markers)
+    assert prof.start(config) == 0
+    stamp, step = prof.create_stamp(), prof.create_step_info()
+    assert prof.set_stamp_trace_message(stamp, "a stage", 7) == 0
+    assert [prof.mark(stamp), prof.push(stamp), prof.pop(), prof.mark_ex("é", stream)] == [0] * 4
+    number, result = prof.range_start(stamp)
+    assert (result, prof.range_stop(number)) == (0, 0)
+    assert [prof.get_step_timestamp(step, tag, stream) for tag in (0, 1)] == [0, 0]
+    assert acl.rt.synchronize_stream(stream) == 0
+    assert (prof.destroy_stamp(stamp), prof.destroy_step_info(step)) == (None, None)
+    assert [prof.stop(config), prof.destroy_config(config), prof.finalize()] == [0] * 3
+    assert any("a stage" in file.read_text() for file in tmp_path.rglob("*.json"))

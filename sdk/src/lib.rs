@@ -1,0 +1,49 @@
+//! The headers, the Python package and the scripts of the stand-in toolkit. Not part of the public API.
+#![forbid(unsafe_code)]
+#![doc(hidden)]
+
+mod headers;
+mod types;
+
+use std::path::Path;
+use std::{fs, io};
+
+/// Below the toolkit's root.
+pub const PYTHON_FOLDER: &str = "python/site-packages";
+
+macro_rules! python_files {
+    ($($name:literal)*) => { [$(($name, include_str!(concat!("../python/acl/", $name)))),*] };
+}
+
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+    fs::write(path, text)
+}
+
+pub fn write_headers(include: &Path) -> io::Result<()> {
+    headers::all().try_for_each(|(path, text)| write(&include.join(path), &text))
+}
+
+/// Writes the package `acl` into `folder`.
+pub fn write_python(folder: &Path) -> io::Result<()> {
+    let files = python_files! {
+        "__init__.py" "_callbacks.py" "_native.py" "_top.py" "mdl.py" "media.py" "op.py" "prof.py"
+        "py.typed" "rt.py" "util.py"
+    };
+    files.into_iter().try_for_each(|(name, text)| write(&folder.join("acl").join(name), text))
+}
+
+/// `root` must be absolute.
+pub fn write_scripts(root: &str) -> io::Result<()> {
+    let quoted = format!("'{}'", root.replace('\'', r"'\''"));
+    let script = include_str!("../files/set_env.sh").replace("@ROOT@", &quoted);
+    let files = [
+        ("set_env.sh", &*script),
+        ("bin/setenv.bash", &script),
+        (
+            "compiler/tikcpp/ascendc_kernel_cmake/ascendc.cmake",
+            include_str!("../files/ascendc.cmake"),
+        ),
+    ];
+    files.into_iter().try_for_each(|(path, text)| write(&Path::new(root).join(path), text))
+}
