@@ -46,6 +46,22 @@ for (const { language, text, wrong, call } of TYPED) {
   });
 }
 
+scenario("a few bare calls are part of a program, unless they are an .acl text", async (it) => {
+  const calls = "aclrtCreateStream(&s);\naclrtDestroyStream(s);\n";
+  await it.paste(calls);
+  await it.shows("#findings", /No misuse found.*in 2 calls.*out of sight/s);
+  await it.paste(`${calls}aclrtSynchronizeStream(s);`);
+  assert.deepEqual(await it.rules(), ["handle-stale"]);
+  await it.paste(`${calls}aclFinalize();`);
+  await it.shows(".finding .rule", "init-missing");
+
+  await it.click("#new");
+  await it.click("#show-rules");
+  await it.page.locator("#rules-body .entry", { hasText: /^init-missing/ }).click();
+  await it.click("#rules-body figure button >> nth=0");
+  await it.shows(".finding .rule", "init-missing");
+});
+
 scenario("an underline stands right after text that is not ASCII", async (it) => {
   await it.paste(`${SETUP}/* 释放 😀 */ aclrtDestroyEvent(NULL);`);
   assert.equal((await it.texts(".cm-lintRange-error")).join(""), "aclrtDestroyEvent");
@@ -98,6 +114,8 @@ scenario("a finding leads to its rule's page, its code and its lines", async (it
   await it.click(".finding .rule");
   await it.shows("#rules-body", /capture-unjoined.*Wrong.*Right/s);
   await it.click("#rules-body figure button >> nth=0");
+  await it.shows("#title", "capture-unjoined");
+  await it.settled();
   assert.deepEqual(await it.rules(), ["capture-unjoined"]);
 
   await it.click("#show-rules");

@@ -23,6 +23,16 @@ async function bytesOf(file: File, most: number): Promise<Uint8Array> {
   return new Uint8Array(await file.arrayBuffer());
 }
 
+/** The language stays automatic where it can, for whatever is pasted next. */
+export async function languageFor(
+  checker: Checker,
+  name: string,
+  text: string,
+): Promise<Program["language"]> {
+  const language = await checker.call("detect", name, text);
+  return language === (await checker.call("detect", "", text)) ? "auto" : language;
+}
+
 export function setUpFiles(checker: Checker, actions: FileActions): void {
   const attached = new Map<string, File>();
   const limitOf = ({ name }: File) => (/\.om$/i.test(name) ? MOST_MODEL_BYTES : MOST_TEXT_BYTES);
@@ -68,10 +78,7 @@ export function setUpFiles(checker: Checker, actions: FileActions): void {
     }
     const text = await checker.call("decode", bytes);
     if (isLog || /\.(log|out|err)$/i.test(file.name)) return actions.openLog(text);
-    // The language stays automatic where it can, for whatever is pasted next.
-    const language = await checker.call("detect", file.name, text);
-    const isEvident = language === (await checker.call("detect", "", text));
-    actions.openProgram(file.name, text, isEvident ? "auto" : language);
+    actions.openProgram(file.name, text, await languageFor(checker, file.name, text));
   };
 
   const openAll = async (files: File[], isLog: boolean) => {

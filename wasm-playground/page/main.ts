@@ -6,7 +6,7 @@ import { RulesDialog } from "./dialogs/rules";
 import { setUpSelfTest } from "./dialogs/self-test";
 import { button, byId, fill, html, onClick } from "./dom";
 import { type Draft, drafts, newDraftId, saveDraft } from "./drafts";
-import { download, setUpFiles } from "./files";
+import { download, languageFor, setUpFiles } from "./files";
 import { LogPanel } from "./panels/log";
 import type { Program, Reference } from "./protocol";
 import { reasonOf, startChecker } from "./remote";
@@ -23,8 +23,8 @@ setUpDialogs();
 setUpSelfTest();
 
 const checker = startChecker();
-const rules = new RulesDialog(checker, (title, text) =>
-  open(title, { text, language: "auto", chip: "" }),
+const rules = new RulesDialog(checker, async (rule, text) =>
+  open(rule, { text, language: await languageFor(checker, `${rule}.acl`, text), chip: "" }),
 );
 const workbench = new Workbench(checker, rules, changed);
 const log = new LogPanel(checker, rules.showRule);

@@ -19,8 +19,11 @@ const loadWhole = loader(startWhole, wholeAddress, () => {
   [basic, checker] = [whole, wholeChecker];
 });
 
+/** An `.acl` text is a whole program. A few bare calls were more likely cut out of a C function. */
 function detect(name: string, text: string): Language {
-  return basic.detect(name, text) as Language;
+  const language = basic.detect(name, text) as Language;
+  const isWhole = /\.acl$/i.test(name) || /\bacl(Init|Finalize)|\/\/[@=] /.test(text);
+  return language === "acl" && !isWhole && /\bacl\w+ ?\(/.test(text) ? "cpp" : language;
 }
 
 function input({ text, language, chip }: Program): [string, Language, string] {
