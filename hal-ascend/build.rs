@@ -13,15 +13,25 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const CALLERS: &str = "src/hal";
 
 /// The structures that the headers declare and never define.
-const OPAQUE: [&str; 8] = [
+const OPAQUE: &[&str] = &[
     "aclDataBuffer",
     "aclTensorDesc",
+    "acldvppChannelDesc",
+    "acldvppJpegeConfig",
+    "acldvppPicDesc",
+    "acldvppResizeConfig",
+    "acldvppRoiConfig",
+    "acldvppStreamDesc",
     "aclmdlDataset",
     "aclmdlDesc",
     "aclprofAicoreEvents",
     "aclprofConfig",
     "aclprofStepInfo",
     "aclprofSubscribeConfig",
+    "aclvdecChannelDesc",
+    "aclvdecFrameConfig",
+    "aclvencChannelDesc",
+    "aclvencFrameConfig",
 ];
 
 fn main() -> Result<()> {
@@ -99,6 +109,7 @@ fn rust_type(c_type: &str) -> Result<String> {
         "uint32_t" => "u32",
         "uint64_t" => "u64",
         "void (*)(void *)" => "CallbackFn",
+        "aclvdecCallback" | "aclvencCallback" => "FrameCallback",
         name => match TYPES.iter().find(|(known, _)| *known == name) {
             Some((_, Shape::Alias(target))) => return rust_type(target),
             Some((_, Shape::Enum)) => "c_int",

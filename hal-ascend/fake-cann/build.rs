@@ -11,6 +11,7 @@ const LIBRARIES: &[(&str, &str, &[&str])] = &[
     ("fake_split", "whole.c", &["-DSPLIT", "-Wl,-soname,libacl_rt.so"]),
     ("fake_models", "models.c", &[]),
     ("fake_profiler", "profiler.c", &[]),
+    ("fake_media", "media.c", &[]),
     ("fake_forwarder", "companion.c", &["-Wl,--no-as-needed", "-lfake_split"]),
     ("fake_companion", "companion.c", &["-DCOMPANION"]),
 ];

@@ -3,7 +3,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-use aclguard_hal::{AclCode, CallbackFn, HalError, HalResult};
+use aclguard_hal::{AclCode, CallbackFn, FrameCallback, HalError, HalResult};
 
 /// An `aclError`.
 #[repr(transparent)]
@@ -36,7 +36,7 @@ macro_rules! returned_as_they_are {
     )*};
 }
 
-returned_as_they_are!((), c_int, u64, usize, *const c_char, *mut c_void);
+returned_as_they_are!((), c_int, u8, u32, u64, usize, *const c_char, *mut c_void);
 
 /// The symbol of the link-time table, distinct for each release that can share a program.
 #[cfg(any(target_os = "linux", target_os = "none"))]

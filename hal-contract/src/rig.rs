@@ -5,9 +5,10 @@ use std::ptr::NonNull;
 use std::thread;
 
 use aclguard_hal::{
-    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawContext, RawDataBuffer,
-    RawDataset, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify, RawProfilingConfig,
-    RawStream, RawSubscriptionConfig, RunMode, StreamFlags, Timeout,
+    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawChannel, RawContext,
+    RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket,
+    RawPicture, RawProfilingConfig, RawStream, RawSubscriptionConfig, RunMode, StreamFlags,
+    Timeout,
 };
 
 use crate::Supplies;
@@ -44,6 +45,10 @@ pub enum Object {
     DataBuffer(RawDataBuffer),
     ProfilingConfig(RawProfilingConfig),
     SubscriptionConfig(RawSubscriptionConfig),
+    Media(NonNull<u8>),
+    Channel(RawChannel),
+    Picture(RawPicture),
+    Packet(RawPacket),
 }
 
 pub struct Rig<'a> {
@@ -116,6 +121,10 @@ impl<'a> Rig<'a> {
                         Object::SubscriptionConfig(raw) => {
                             hal.profiling().destroy_subscription_config(raw)?
                         }
+                        Object::Media(memory) => hal.media().free_media(memory)?,
+                        Object::Channel(raw) => hal.media().destroy_channel(raw)?,
+                        Object::Picture(raw) => hal.media().destroy_picture(raw)?,
+                        Object::Packet(raw) => hal.media().destroy_packet(raw)?,
                     }
                 }
                 hal.reset_device(0)?;

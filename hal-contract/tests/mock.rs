@@ -10,7 +10,7 @@ use aclguard_hal_contract::runner::{self, Arguments, Job};
 use aclguard_hal_contract::{Outcome, Test, Unmet, tests};
 use aclguard_hal_mock::{MockNpu, Objects};
 
-/// The mock has every function, so only these are skipped.
+/// The mock has every function, so only these are skipped, and video if it has no codec.
 const OTHER_MODE_ONLY: [(RunMode, &str); 2] = [
     (RunMode::Host, "lifecycle::in_device_mode_the_cpu_reaches_device_memory"),
     (RunMode::Device, "memory::a_queued_copy_to_pageable_memory_waits"),
@@ -21,8 +21,9 @@ fn passes_and_leaks_nothing(test: &Test, mode: RunMode) -> Outcome {
         let npu = MockNpu::builder().seed(seed).run_mode(mode).patience(Duration::MAX).build();
         let root = tempfile::tempdir().unwrap();
         let outcome = test.run(&npu, &common::supplies(&npu, root.path()));
-        if matches!(outcome, Err(Unmet::Skipped(_))) && OTHER_MODE_ONLY.contains(&(mode, test.name))
-        {
+        let may_skip = OTHER_MODE_ONLY.contains(&(mode, test.name))
+            || (test.name == common::NEEDS_H264 && !cfg!(feature = "h264"));
+        if matches!(outcome, Err(Unmet::Skipped(_))) && may_skip {
             return outcome;
         }
         assert_eq!(outcome, Ok(()), "seed {seed}");

@@ -56,6 +56,13 @@ const SIMULATED: &[Function] = &[
     aclprofGetOpFlag, aclprofGetOpAttriValue, aclprofGetOpStart, aclprofGetOpEnd,
     aclprofGetOpDuration, aclprofGetOpNameLen, aclprofGetOpTypeLen, aclprofGetOpName,
     aclprofGetOpType,
+    acldvppMalloc, acldvppFree, acldvppCreateChannel, acldvppDestroyChannel, acldvppCreatePicDesc,
+    acldvppDestroyPicDesc, acldvppGetPicDescData, acldvppGetPicDescRetCode, acldvppVpcResizeAsync,
+    acldvppVpcCropAndPasteAsync, acldvppJpegDecodeAsync, acldvppPngDecodeAsync,
+    acldvppJpegEncodeAsync, acldvppCreateStreamDesc, acldvppDestroyStreamDesc,
+    acldvppGetStreamDescData, acldvppGetStreamDescRetCode, aclvdecCreateChannel,
+    aclvdecDestroyChannel, aclvdecSendFrame, aclvencCreateChannel, aclvencDestroyChannel,
+    aclvencSendFrame, acldvppJpegGetImageInfo, acldvppPngGetImageInfo,
 ];
 
 /// The plain form of a function that one `Hal` method shares with its variants.
@@ -177,7 +184,7 @@ impl MockNpu {
         self.arm(Target::AnyCall, nth, code)
     }
 
-    /// Makes the `nth` kernel, copy, fill or model run to be queued from now fault with `code` when its
+    /// Makes the `nth` kernel, copy, fill, model run or picture task to be queued from now fault with `code` when its
     /// turn comes, instead of running. Counting in queue order picks the same task under every seed.
     /// A blocking run of a model counts too.
     /// Captured tasks are queued by each launch of their graph, in the order of their capture.

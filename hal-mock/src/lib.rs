@@ -7,6 +7,7 @@
 //!
 //! It also replays graphs, runs models and profiles them. A model's outputs come from a closure given
 //! to [`MockNpu::register_model`] or, with the feature `onnx`, from an `.onnx` file beside its `.om`.
+//! With the feature `media` it scales pictures and codes JPEG and PNG, and with `h264` video.
 //!
 //! The mock is a device and holds no rules: it fails a call that it cannot carry out, and leaves
 //! races and leaks to `aclguard-core`.
@@ -44,6 +45,7 @@ mod files;
 mod hal;
 mod inject;
 mod kernel;
+mod media;
 mod model;
 mod npu;
 mod pipe;
@@ -57,9 +59,11 @@ mod wait;
 
 pub use builder::Builder;
 #[doc(hidden)]
-pub use device::Allocation;
+pub use device::{Allocation, Scaling};
 pub use inject::InjectError;
 pub use kernel::{KernelContext, Scalar};
+#[doc(hidden)]
+pub use media::{FileHeader, FileKind, Interpolation};
 pub use model::ModelRun;
 pub use npu::MockNpu;
 pub use stats::{Objects, Stats};

@@ -28,7 +28,7 @@ pub struct Stats {
 pub struct Objects {
     /// Explicit contexts, and the default context of each device that is set.
     pub contexts: usize,
-    /// Streams, other than default streams.
+    /// Streams, other than default streams. A video channel has one.
     pub streams: usize,
     /// Events of every kind.
     pub events: usize,
@@ -41,7 +41,7 @@ pub struct Objects {
     /// Loaded models.
     pub models: usize,
     /// What belongs to no context, and so is never reclaimed: model and tensor descriptions, datasets,
-    /// data buffers, and the profiler's configs, stamps and steps.
+    /// data buffers, the profiler's configs, stamps and steps, and media channels and descriptions.
     pub host_objects: usize,
 }
 
@@ -60,7 +60,9 @@ impl MockNpu {
                 allocations: state.heap.live_allocations(),
                 graphs: state.graphs.len(),
                 models: state.models.loaded(),
-                host_objects: state.models.host_objects() + state.profiler.host_objects(),
+                host_objects: state.models.host_objects()
+                    + state.profiler.host_objects()
+                    + state.media.host_objects(),
             },
             reclaimed: state.reclaimed,
             pending_tasks: state.streams.values().map(|stream| stream.pending_tasks()).sum(),

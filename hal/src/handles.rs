@@ -37,6 +37,11 @@ raw_handle!(RawProfilingConfig, "aclprofConfig *");
 raw_handle!(RawSubscriptionConfig, "aclprofSubscribeConfig *");
 raw_handle!(RawStepInfo, "aclprofStepInfo *");
 raw_handle!(RawStamp, "void *");
+raw_handle!(RawChannel, "acldvppChannelDesc *");
+raw_handle!(RawPicture, "acldvppPicDesc *");
+raw_handle!(RawPacket, "acldvppStreamDesc *");
+raw_handle!(RawDecoder, "aclvdecChannelDesc *");
+raw_handle!(RawEncoder, "aclvencChannelDesc *");
 
 /// The id of a loaded model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

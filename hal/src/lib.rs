@@ -44,11 +44,14 @@ pub use devices::{Devices, Lifecycle, RunMode};
 pub use events::{EventFlags, EventKind, Events};
 pub use graphs::{CaptureMode, CaptureStatus, Graphs};
 pub use handles::{
-    RawContext, RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify,
-    RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup,
-    RawTensorDesc,
+    RawChannel, RawContext, RawDataBuffer, RawDataset, RawDecoder, RawEncoder, RawEvent, RawGraph,
+    RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture, RawProfilingConfig, RawStamp,
+    RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup, RawTensorDesc,
 };
-pub use media::{PixelFormat, PixelLayout};
+pub use media::{
+    FrameCallback, Media, PacketDesc, PictureDesc, PixelFormat, PixelLayout, Region, VideoCodec,
+    VideoConfig,
+};
 pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
 pub use models::{
     DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, Side, TensorFormat,
@@ -78,6 +81,11 @@ pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callback
 
     /// Collecting profiles, and subscribing to the times of a model's operators.
     fn profiling(&self) -> &dyn Profiling {
+        &Absent
+    }
+
+    /// Scaling pictures, and coding pictures and video.
+    fn media(&self) -> &dyn Media {
         &Absent
     }
 }

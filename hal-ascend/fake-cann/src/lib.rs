@@ -12,12 +12,14 @@ pub enum Fake {
     Recent,
     /// Only those of the oldest releases.
     Old,
-    /// All but those of the next two, and known to the loader as `libacl_rt.so`.
+    /// All but those of the next three, and known to the loader as `libacl_rt.so`.
     Split,
     /// Those of `libacl_mdl.so`.
     Models,
     /// Those of `libmsprofiler.so`.
     Profiler,
+    /// Those of `libacl_dvpp.so`.
+    Media,
     /// Defines no function, and depends on `libacl_rt.so`.
     Forwarder,
     /// One function each for models, profiling, media and operators.

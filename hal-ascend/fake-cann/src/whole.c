@@ -5,6 +5,7 @@
 #include "runtime.c"
 
 #ifndef SPLIT
+#include "media.c"
 #include "models.c"
 #include "profiler.c"
 #endif

@@ -5,6 +5,7 @@ mod devices;
 mod events;
 mod graphs;
 mod lifecycle;
+mod media;
 mod memory;
 mod models;
 mod profiling;
@@ -13,7 +14,9 @@ mod streams;
 use core::ffi::c_void;
 use core::ptr;
 
-use aclguard_hal::{AclCode, Graphs, Hal, HalError, HalResult, Models, Profiling, RawStream};
+use aclguard_hal::{
+    AclCode, Graphs, Hal, HalError, HalResult, Media, Models, Profiling, RawStream,
+};
 
 use crate::Ascend;
 use crate::ffi::Functions;
@@ -29,6 +32,10 @@ unsafe impl Hal for Ascend {
     }
 
     fn profiling(&self) -> &dyn Profiling {
+        self
+    }
+
+    fn media(&self) -> &dyn Media {
         self
     }
 }
@@ -48,6 +55,15 @@ impl Ascend {
         #[cfg(feature = "std")]
         if let Some(install) = &self.install {
             return install.profiler_functions();
+        }
+        &self.functions
+    }
+
+    /// The functions for media.
+    fn dvpp(&self) -> &Functions {
+        #[cfg(feature = "std")]
+        if let Some(install) = &self.install {
+            return install.media_functions();
         }
         &self.functions
     }

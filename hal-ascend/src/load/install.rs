@@ -16,6 +16,7 @@ use crate::ffi::Functions;
 const RUNTIME: &[Option<Header>] = &[Some(Header::BaseRt), Some(Header::Rt)];
 const MODELS: &[Option<Header>] = &[Some(Header::BaseMdl), Some(Header::Mdl)];
 const PROFILER: &[Option<Header>] = &[Some(Header::Prof)];
+const MEDIA: &[Option<Header>] = &[Some(Header::Dvpp)];
 
 /// The libraries beside the runtime, each with the headers that it implements. `None` stands for
 /// functions outside the table, which are the operators'.
@@ -23,7 +24,7 @@ const COMPANIONS: [(&str, &[Option<Header>]); 6] = [
     (SPLIT_RUNTIME, RUNTIME),
     ("libacl_mdl.so", MODELS),
     ("libmsprofiler.so", PROFILER),
-    ("libacl_dvpp.so", &[Some(Header::Dvpp)]),
+    ("libacl_dvpp.so", MEDIA),
     ("libnnopbase.so", &[None]),
     ("libopapi.so", &[None]),
 ];
@@ -34,6 +35,7 @@ pub(crate) struct Install {
     companions: [OnceLock<Result<Library, Problem>>; COMPANIONS.len()],
     models: OnceLock<Functions>,
     profiler: OnceLock<Functions>,
+    media: OnceLock<Functions>,
 }
 
 impl Install {
@@ -64,6 +66,7 @@ impl Install {
             companions: Default::default(),
             models: OnceLock::new(),
             profiler: OnceLock::new(),
+            media: OnceLock::new(),
         })
     }
 
@@ -77,6 +80,10 @@ impl Install {
 
     pub fn profiler_functions(&self) -> &Functions {
         self.profiler.get_or_init(|| self.functions_of(PROFILER))
+    }
+
+    pub fn media_functions(&self) -> &Functions {
+        self.media.get_or_init(|| self.functions_of(MEDIA))
     }
 
     /// Leaves out the functions of other headers, so that their libraries stay unloaded.

@@ -5,6 +5,7 @@ mod devices;
 mod events;
 mod graphs;
 mod lifecycle;
+mod media;
 mod memory;
 mod models;
 mod profiling;
@@ -24,6 +25,7 @@ pub const AREAS: &[&[Test]] = &[
     graphs::TESTS,
     models::TESTS,
     profiling::TESTS,
+    media::TESTS,
 ];
 
 /// For a wait that cannot end.

@@ -1,11 +1,11 @@
 //! The areas that a backend may lack, with one flaw.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::NonNull;
 
 use aclguard_hal::*;
 
-use crate::wrapper::{Broken, FIXED, Flaw, forward};
+use crate::wrapper::{Broken, FIXED, Flaw, On, forward};
 
 // SAFETY: as for `Hal`.
 unsafe impl Graphs for Broken {
@@ -131,5 +131,39 @@ unsafe impl Profiling for Broken {
         [unsafe] record_time(records: &[u8], index: u32, time: OperatorTime) -> u64 = 0;
         [unsafe] record_text_len(records: &[u8], index: u32, text: OperatorText) -> usize = 0;
         [unsafe] take_record_text(records: &[u8], index: u32, text: OperatorText, into: &mut [u8]) -> () = ();
+    }
+}
+
+// SAFETY: as for `Hal`.
+unsafe impl Media for Broken {
+    forward! {
+        [unsafe] free_media(memory: NonNull<u8>) -> () = ();
+        [] create_channel() -> RawChannel = None;
+        [unsafe] destroy_channel(channel: RawChannel) -> () = ();
+        [] create_picture(desc: &PictureDesc) -> RawPicture = None;
+        [unsafe] destroy_picture(picture: RawPicture) -> () = ();
+        [unsafe] picture_desc(picture: RawPicture) -> PictureDesc = None;
+        [unsafe] picture_status(picture: RawPicture) -> u32 = 0;
+        [unsafe] resize(channel: RawChannel, input: RawPicture, output: RawPicture, stream: On) -> () = ();
+        [unsafe] crop_and_paste(channel: RawChannel, input: RawPicture, crop: Region, output: RawPicture, paste: Region, stream: On) -> () = ();
+        [] jpeg_sides(file: &[u8]) -> [u32; 2] = [0; 2];
+        [unsafe] decode_jpeg(channel: RawChannel, file: *const u8, size: u32, output: RawPicture, stream: On) -> () = ();
+        [unsafe] encode_jpeg(channel: RawChannel, input: RawPicture, quality: u32, file: *mut u8, size: NonNull<u32>, stream: On) -> () = ();
+        [] create_packet(desc: &PacketDesc) -> RawPacket = None;
+        [unsafe] destroy_packet(packet: RawPacket) -> () = ();
+        [unsafe] packet_desc(packet: RawPacket) -> PacketDesc = PacketDesc { data: std::ptr::null_mut(), size: 0, is_end: false };
+        [unsafe] packet_status(packet: RawPacket) -> u32 = 0;
+        [] create_decoder(config: &VideoConfig) -> RawDecoder = None;
+        [unsafe] destroy_decoder(decoder: RawDecoder) -> () = ();
+        [unsafe] decode_frame(decoder: RawDecoder, packet: RawPacket, output: Option<RawPicture>, data: *mut c_void) -> () = ();
+        [] create_encoder(config: &VideoConfig) -> RawEncoder = None;
+        [unsafe] destroy_encoder(encoder: RawEncoder) -> () = ();
+        [unsafe] encode_frame(encoder: RawEncoder, input: Option<RawPicture>, as_key_frame: bool, data: *mut c_void) -> () = ();
+    }
+
+    fn malloc_media(&self, size: usize) -> HalResult<NonNull<u8>> {
+        let late = usize::from(self.flaw == Flaw::Misaligned);
+        // SAFETY: the allocation has that byte.
+        Ok(unsafe { self.npu.malloc_media(size + late)?.add(late) })
     }
 }

@@ -151,7 +151,20 @@ const CAUGHT: &[(&str, Flaw)] = &[
     ("profiling::a_subscription_reports_operators_and_closes_its_pipe", Idle("unsubscribe_model")),
     ("profiling::a_subscription_reports_operators_and_closes_its_pipe", Idle("record_model")),
     ("profiling::a_subscription_reports_operators_and_closes_its_pipe", Idle("take_record_text")),
+    ("media::memory_is_aligned_and_apart", Misaligned),
+    ("media::a_description_keeps_its_values", Idle("packet_desc")),
+    ("media::a_resize_follows_earlier_work_and_keeps_to_its_size", Idle("resize")),
+    ("media::a_paste_takes_one_region_to_another", Idle("crop_and_paste")),
+    ("media::a_picture_survives_jpeg", Idle("encode_jpeg")),
+    ("media::a_picture_survives_jpeg", Idle("decode_jpeg")),
+    ("media::a_video_survives_h264", Idle("encode_frame")),
+    ("media::a_video_survives_h264", Twice("decode_frame")),
 ];
+
+/// `cargo xtask test --all` runs these tests again with the codec.
+fn can_run(name: &str) -> bool {
+    name != common::NEEDS_H264 || cfg!(feature = "h264")
+}
 
 fn named(name: &str) -> &'static Test {
     tests().find(|test| test.name == name).unwrap_or_else(|| panic!("no test {name}"))
@@ -167,14 +180,14 @@ fn run(test: &Test, flaw: Flaw) -> Outcome {
 
 #[test]
 fn the_wrapper_passes_when_it_has_no_flaw() {
-    for test in tests() {
+    for test in tests().filter(|test| can_run(test.name)) {
         assert_eq!(run(test, Sound), Ok(()), "{}", test.name);
     }
 }
 
 #[test]
 fn each_flaw_is_caught() {
-    for &(name, flaw) in CAUGHT {
+    for &(name, flaw) in CAUGHT.iter().filter(|(name, _)| can_run(name)) {
         let outcome = run(named(name), flaw);
         assert!(matches!(outcome, Err(Unmet::Failed(_))), "{name} with {flaw:?}: {outcome:?}");
     }

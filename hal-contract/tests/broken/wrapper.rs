@@ -21,7 +21,7 @@ pub enum Flaw {
     Twice(&'static str),
     /// Copies and fills touch one byte more, when their count is 13. A blocking run passes its padding.
     Overrun,
-    /// Pinned memory starts one byte late.
+    /// Pinned and media memory start one byte late.
     Misaligned,
     /// All pinned memory is the same memory.
     Overlapping,
@@ -86,6 +86,10 @@ unsafe impl Hal for Broken {
     }
 
     fn profiling(&self) -> &dyn Profiling {
+        self
+    }
+
+    fn media(&self) -> &dyn Media {
         self
     }
 }

@@ -15,3 +15,6 @@ pub fn supplies(npu: &MockNpu, root: &Path) -> Supplies {
     supplies.images.drain(..).for_each(|(path, image)| fs::write(path, image).unwrap());
     supplies
 }
+
+/// The one test that needs a video codec.
+pub const NEEDS_H264: &str = "media::a_video_survives_h264";

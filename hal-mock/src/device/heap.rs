@@ -154,9 +154,18 @@ impl Heap {
     }
 
     pub fn allocate(&mut self, pool: Pool, size: usize) -> Outcome<NonNull<u8>> {
+        self.allocate_aligned(pool, size, ALIGNMENT)
+    }
+
+    pub(super) fn allocate_aligned(
+        &mut self,
+        pool: Pool,
+        size: usize,
+        alignment: usize,
+    ) -> Outcome<NonNull<u8>> {
         self.reserve(pool, size)?;
         let granule = if pool == Pool::Pinned { ALIGNMENT } else { self.device_granule };
-        let Some((base, layout)) = allocate_fresh(size, granule) else {
+        let Some((base, layout)) = allocate_fresh(size, granule.max(alignment)) else {
             self.release(pool, size);
             return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
         };

@@ -5,6 +5,7 @@ pub(crate) mod cost;
 mod events;
 mod graphs;
 mod heap;
+mod media;
 mod messages;
 mod models;
 mod profiler;
@@ -31,10 +32,14 @@ use self::graphs::{Graph, Group};
 pub use self::heap::Allocation;
 use self::heap::Heap;
 pub(crate) use self::heap::Pool;
+use self::media::Media;
+pub use self::media::Scaling;
+pub(crate) use self::media::{SizeSlot, Work};
 use self::models::Models;
 pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
 use self::profiler::Profiler;
 pub(crate) use self::profiler::{Collection, Entry, Record, Records, Shape, Track};
+pub(crate) use self::reports::Due;
 pub(crate) use self::scheduler::{Job, Order, Started};
 use self::streams::Stream;
 pub(crate) use self::task::{Callback, End, Mark, Task};
@@ -77,6 +82,7 @@ pub(crate) struct State {
     open_captures: BTreeSet<RawGraph>,
     thread_modes: BTreeMap<ThreadKey, CaptureMode>,
     pub models: Models,
+    pub media: Media,
     pub profiler: Profiler,
     pub heap: Heap,
     bindings: BTreeMap<ThreadKey, Binding>,
@@ -119,6 +125,7 @@ impl State {
             open_captures: BTreeSet::new(),
             thread_modes: BTreeMap::new(),
             models: Models::default(),
+            media: Media::default(),
             profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
             bindings: BTreeMap::new(),

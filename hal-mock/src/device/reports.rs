@@ -4,15 +4,21 @@ use std::time::Duration;
 
 use aclguard_hal::{AclCode, RawStream};
 
+use super::media::DueFrame;
 use super::streams::Stream;
 use super::{Callback, State, Task, cost};
 use crate::failure::{Outcome, fail};
 
 /// A callback whose stream has reached it.
 pub(crate) struct Report {
-    pub callback: Callback,
+    pub callback: Due,
     pub blocking: bool,
     pub due_at: Duration,
+}
+
+pub(crate) enum Due {
+    Launched(Callback),
+    Frame(DueFrame),
 }
 
 impl State {

@@ -6,7 +6,7 @@ use aclguard_hal::RawStream;
 use fastrand::Rng;
 
 use super::graphs::Role;
-use super::reports::Report;
+use super::reports::{Due, Report};
 use super::streams::{Queued, Running, Stream};
 use super::{Callback, End, Run, State, Task, cost};
 use crate::failure::Outcome;
@@ -109,11 +109,21 @@ impl State {
                 (duration, outcome) = (cost::TASK, self.run_update(group, slot, kernel));
             }
             Task::Report { callback, blocking } => {
-                let report = Report { callback, blocking, due_at: start };
+                let report = Report { callback: Due::Launched(callback), blocking, due_at: start };
                 self.streams.get_mut(&stream)?.reports.push_back(report);
                 if blocking {
                     return None;
                 }
+            }
+            Task::Media(work) => {
+                (duration, outcome) = self.run_media(self.streams.get(&stream)?.device, *work);
+            }
+            Task::Frame(frame) => {
+                let Stream { context, device, .. } = *self.streams.get(&stream)?;
+                let callback = Due::Frame(self.deliver_frame(context, device, *frame));
+                let report = Report { callback, blocking: true, due_at: start };
+                self.streams.get_mut(&stream)?.reports.push_back(report);
+                return None;
             }
             Task::Transfer(transfer) => {
                 (duration, outcome) = (transfer.cost(), self.run_transfer(&transfer));

@@ -94,7 +94,7 @@ impl Stream {
     }
 
     /// The mark that ends when all that is queued now has ended.
-    fn tail(&self, handle: RawStream) -> Mark {
+    pub(super) fn tail(&self, handle: RawStream) -> Mark {
         let queued = self.queue.back().map(|queued| &queued.mark);
         let last = queued.or(self.running.as_ref().map(|running| &running.mark));
         last.cloned().unwrap_or_else(|| {

@@ -8,6 +8,7 @@ use aclguard_hal::{CallbackFn, RawContext, RawStream, RawTaskGroup};
 
 use super::Run;
 use super::graphs::Replay;
+use super::media::{Frame, Work};
 use super::transfers::Transfer;
 use crate::failure::{Failure, Outcome};
 use crate::kernel::Kernel;
@@ -35,6 +36,9 @@ pub(crate) enum Task {
     },
     HostFunction(Callback),
     Model(Box<Run>),
+    Media(Box<Work>),
+    /// Writes a video frame's result, and holds the stream until its callback has returned.
+    Frame(Box<Frame>),
     /// A marker for the profiler, with its text.
     Stamp(String),
     Replay(Box<Replay>),
@@ -63,6 +67,7 @@ impl Task {
             Self::Clear(_) => "reset",
             Self::Report { .. } | Self::HostFunction(_) => "callback",
             Self::Model(_) => "model",
+            Self::Media(_) | Self::Frame(_) => "media",
             Self::Stamp(_) => "marker",
             Self::Replay(_) => "replay",
             Self::Update { .. } => "update",
@@ -76,6 +81,7 @@ impl Task {
             Self::Kernel(_)
                 | Self::Grouped { .. }
                 | Self::Model(_)
+                | Self::Media(_)
                 | Self::Transfer(_)
                 | Self::Fault(_)
         )
@@ -94,6 +100,8 @@ impl Task {
             | Self::Grouped { .. }
             | Self::Update { .. }
             | Self::Model(_)
+            | Self::Media(_)
+            | Self::Frame(_)
             | Self::Stamp(_)
             | Self::Transfer(_)
             | Self::Fault(_)

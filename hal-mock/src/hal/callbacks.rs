@@ -5,7 +5,7 @@ use aclguard_hal::table::Function::*;
 use aclguard_hal::{AclCode, CallbackFn, Callbacks, HalResult, RawStream, Timeout};
 
 use crate::MockNpu;
-use crate::device::{Callback, State, Task};
+use crate::device::{Callback, Due, State, Task};
 use crate::failure::{Failure, fail};
 use crate::shared::Shared;
 use crate::thread::subscriber_id;
@@ -78,7 +78,14 @@ fn serve_reports(shared: &Shared, thread: u64) -> usize {
         let Some((stream, report)) = shared.with(|state| state.take_report(thread)) else {
             return served;
         };
-        report.callback.call();
+        match report.callback {
+            Due::Launched(callback) => callback.call(),
+            Due::Frame(frame) => {
+                let former = shared.with(|state| state.begin_frame_callback(&frame));
+                frame.call();
+                shared.with(|state| state.end_frame_callback(&frame, former));
+            }
+        }
         if report.blocking {
             shared.with(|state| state.end_blocking_report(stream));
         }

@@ -6,13 +6,14 @@ mod devices;
 mod events;
 mod graphs;
 mod lifecycle;
+mod media;
 mod memory;
 mod models;
 mod profiling;
 mod streams;
 
 use aclguard_hal::table::Function;
-use aclguard_hal::{Graphs, Hal, Models, Profiling, Timeout};
+use aclguard_hal::{Graphs, Hal, Media, Models, Profiling, Timeout};
 
 use crate::MockNpu;
 
@@ -27,6 +28,10 @@ unsafe impl Hal for MockNpu {
     }
 
     fn profiling(&self) -> &dyn Profiling {
+        self
+    }
+
+    fn media(&self) -> &dyn Media {
         self
     }
 }

@@ -8,6 +8,7 @@ mod graphs;
 mod inspection;
 mod kernels;
 mod logs;
+mod media;
 mod memory;
 mod models;
 mod profiling;

@@ -136,7 +136,7 @@ impl State {
         Ok(())
     }
 
-    pub(super) fn read_on_device(
+    pub(in crate::device) fn read_on_device(
         &self,
         device: i32,
         buffer: Buffer,
@@ -152,7 +152,7 @@ impl State {
         Ok(bytes)
     }
 
-    pub(super) fn write_on_device(
+    pub(in crate::device) fn write_on_device(
         &self,
         device: i32,
         buffer: Buffer,
