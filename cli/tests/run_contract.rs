@@ -17,7 +17,7 @@ use aclguard_hal_contract::runner::{self, Arguments, Job};
 use aclguard_hal_contract::{Outcome, Supplies, Test, Unmet, tests};
 use aclguard_hal_mock::MockNpu;
 
-/// The layer is on a host, so this is the one test that may be skipped.
+/// The layer is on a host, so this test is skipped. So is video, unless it has the codec.
 const DEVICE_MODE_ONLY: &str = "lifecycle::in_device_mode_the_cpu_reaches_device_memory";
 
 fn call(npu: &Ascend, name: &str, words: &[usize]) -> usize {
@@ -77,7 +77,11 @@ fn on_the_layer(test: &Test) -> Outcome {
     // Only its model files are used.
     let supplies = common::supplies(&MockNpu::new(), root.path());
     match test.run(&npu, &Supplies { kernel: Some(kernel), ..supplies }) {
-        Err(Unmet::Skipped(reason)) if test.name != DEVICE_MODE_ONLY => Err(Unmet::Failed(reason)),
+        Err(Unmet::Skipped(reason))
+            if ![DEVICE_MODE_ONLY, common::NEEDS_H264].contains(&test.name) =>
+        {
+            Err(Unmet::Failed(reason))
+        }
         outcome => outcome,
     }
 }

@@ -62,6 +62,10 @@ impl Callbacks {
                 self.may_replay.store(true, Relaxed);
                 return None;
             }
+            aclvdecSetChannelDescCallback | aclvencSetChannelDescCallback => {
+                crate::frames::wrap(process, call, frame);
+                return None;
+            }
             _ => return None,
         };
         let callback = Callback {

@@ -12,6 +12,7 @@ mod abi;
 mod callbacks;
 mod callee;
 mod entry;
+mod frames;
 mod loader;
 mod mock;
 mod plan;

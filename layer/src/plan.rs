@@ -4,6 +4,7 @@ use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::{Function, Header, Parameter, Role};
 
 use crate::abi::MOST_WORDS;
+use crate::watch::media::reads_header_or_counts;
 
 /// The most parameters that a function of the table has.
 pub const MOST_ARGUMENTS: usize = 17;
@@ -68,7 +69,9 @@ fn passing(parameter: &Parameter) -> Passing {
         (Role::Context | Role::Stream | Role::Event | Role::Notify | Role::Handle, _)
         | (Role::Memory, "stamp") => Passing::Handle,
         (Role::Data, _) if is_object(parameter.c_type) => Passing::Handle,
-        (Role::Memory, "userData" | "args" | "attrValue") => Passing::Local,
+        (Role::Memory, "userData" | "userdata" | "reserve" | "args" | "attrValue") => {
+            Passing::Local
+        }
         (Role::Memory, _) => Passing::Memory,
         (Role::Text | Role::Data | Role::Out | Role::Callback, _) => Passing::Local,
         (Role::Float | Role::Struct | Role::Variadic, _) => Passing::Hidden,
@@ -91,6 +94,10 @@ fn output(function: Function, is_modelled: bool) -> Option<Output> {
     let (index, parameter) = match function {
         // Its output is another address of the memory that it is given.
         Function::aclrtHostRegister => None,
+        // These are read, or written by a task.
+        _ if function.signature().header == Header::Dvpp && function.name().ends_with("Async") => {
+            None
+        }
         _ => handle.or_else(|| outputs.next().filter(|_| is_modelled)),
     }?;
     let is_wide =
@@ -127,7 +134,8 @@ impl Plan {
             returns,
             is_modelled,
             takes_stream: has(Role::Stream),
-            has_pointees: is_modelled && (is_inference || reads_more),
+            has_pointees: is_modelled
+                && (is_inference || reads_more || reads_header_or_counts(function)),
         }
     }
 }

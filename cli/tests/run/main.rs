@@ -3,6 +3,7 @@
 mod command;
 mod findings;
 mod layer;
+mod media;
 mod observing;
 mod processes;
 mod python;

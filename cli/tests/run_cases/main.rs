@@ -15,11 +15,12 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 
 const PLAY: &str = "--play";
-const FOLDERS: [&str; 10] = [
+const FOLDERS: [&str; 11] = [
     "cases/resources",
     "cases/capture",
     "cases/models",
     "cases/profiling",
+    "cases/media",
     "runs/resources",
     "runs/capture",
     "runs/forks",

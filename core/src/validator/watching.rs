@@ -33,13 +33,16 @@ impl Validator<'_> {
 
     /// Whether these bytes are pinned memory that no pending task writes.
     pub fn is_settled_pinned(&mut self, pointer: Pointer, size: u64) -> bool {
+        self.place(pointer).family() == Some(Family::Pinned) && self.is_settled(pointer, size)
+    }
+
+    /// Whether these bytes lie in a live buffer, and no pending task writes them.
+    pub fn is_settled(&mut self, pointer: Pointer, size: u64) -> bool {
         let place = self.place(pointer);
-        let read = self.use_of(place, Extent::bytes(0, size), false);
-        place.family() == Some(Family::Pinned)
-            && read.is_some_and(|read| {
-                read.extent.end - read.extent.start == size
-                    && self.host_race(View::Host, read).is_none()
-            })
+        self.use_of(place, Extent::bytes(0, size), false).is_some_and(|read| {
+            read.extent.end - read.extent.start == size
+                && self.host_race(View::Host, read).is_none()
+        })
     }
 
     /// As [`finish`](Self::finish). Returns the task that the call queued, unless its stream may be

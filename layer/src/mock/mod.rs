@@ -6,6 +6,8 @@ mod graphs;
 mod info;
 mod kernels;
 mod mappings;
+mod media;
+mod media_video;
 mod memory;
 mod models;
 mod operators;
@@ -58,6 +60,7 @@ pub struct Simulator {
     mappings: Mutex<mappings::Mappings>,
     sharing: Mutex<sharing::Sharing>,
     kernels: Mutex<kernels::Kernels>,
+    media: media::Media,
     /// Each with the number of calls left until it strikes.
     faults: Mutex<Vec<(String, Fault)>>,
     next_handle: AtomicU64,
@@ -139,6 +142,8 @@ fn handler(function: Function) -> Option<Handler> {
         sharing::handler,
         kernels::handler,
         info::handler,
+        media::handler,
+        media_video::handler,
     ];
     modules.into_iter().find_map(|handler| handler(function))
 }
@@ -188,6 +193,7 @@ impl Simulator {
             mappings,
             sharing,
             kernels,
+            media: media::Media::default(),
             faults: Mutex::new(machine.failing_calls.clone()),
             next_handle: AtomicU64::new(FIRST_HANDLE),
             running_callbacks: AtomicUsize::new(0),
@@ -219,6 +225,7 @@ impl Simulator {
             if let Refusal { code: AclCode::FEATURE_UNSUPPORTED, reason: Some(reason) } = &refusal {
                 process.channel.note_once(reason.clone());
             }
+            self.note_media_fault(process);
             self.refuse(call, refusal)
         })
     }

@@ -5,8 +5,9 @@ use std::ptr::NonNull;
 
 use aclguard_hal::{
     CallbackFn, DataType, RawContext, RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel,
-    RawModelDesc, RawNotify, RawProfilingConfig, RawStamp, RawStepInfo, RawStream,
-    RawSubscriptionConfig, RawTaskGroup, RawTensorDesc, RecordKind, TensorFormat, Timeout,
+    RawModelDesc, RawNotify, RawPacket, RawPicture, RawProfilingConfig, RawStamp, RawStepInfo,
+    RawStream, RawSubscriptionConfig, RawTaskGroup, RawTensorDesc, RecordKind, TensorFormat,
+    Timeout,
 };
 
 use super::{Refusal, Result};
@@ -132,6 +133,7 @@ macro_rules! into_word {
 
 into_word! {
     (): |()| 0;
+    u32: |value| value.into();
     u64: |value| value;
     i64: |value| value as u64;
     usize: |value| value as u64;
@@ -174,7 +176,7 @@ macro_rules! handles {
 
 handles! {
     RawContext RawDataBuffer RawDataset RawEvent RawGraph RawModelDesc RawNotify RawProfilingConfig
-    RawStamp RawStepInfo RawStream RawSubscriptionConfig RawTaskGroup RawTensorDesc
+    RawStamp RawStepInfo RawStream RawSubscriptionConfig RawTaskGroup RawTensorDesc RawPacket RawPicture
 }
 
 /// A stream argument, which is NULL for the default stream.

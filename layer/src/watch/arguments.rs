@@ -88,6 +88,11 @@ impl Watcher {
             Some(Function::aclrtSubscribeReport | Function::aclrtUnSubscribeReport) => {
                 arguments.set(0, Arg::Int(self.threads.subscriber(words[0]) as i64));
             }
+            Some(
+                Function::aclvdecSetChannelDescThreadId | Function::aclvencSetChannelDescThreadId,
+            ) => {
+                arguments.set(1, Arg::Int(self.threads.subscriber(words[1]) as i64));
+            }
             // This is how pageable memory comes to be known.
             Some(Function::aclrtHostRegister | Function::aclrtHostRegisterV2)
                 if matches!(arguments.args[0], Arg::Local | Arg::Unknown) =>

@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod machine;
+pub mod media;
 mod pointees;
 mod trace;
 mod uploads;
@@ -35,6 +36,7 @@ pub struct Watcher {
     validator: Validator<'static>,
     threads: Numbers,
     pointed: Pointed,
+    encodings: media::Encodings,
     reporter: Reporter,
     /// Those of the current call. Like `operands`, it is kept for its capacity.
     findings: Vec<Finding>,
@@ -167,6 +169,7 @@ impl Watcher {
             validator: Validator::new(described, Lent::growing()),
             threads: Numbers::default(),
             pointed: Pointed::default(),
+            encodings: media::Encodings::default(),
             reporter: Reporter::default(),
             findings: Vec::new(),
             operands: Vec::new(),
@@ -212,6 +215,7 @@ impl Watcher {
             }
             None => Call::Harmless,
         };
+        self.note_video_call(invocation);
         self.count(process, invocation, &call, &arguments, seen.as_deref());
         let upload = self
             .uploads
@@ -307,6 +311,7 @@ impl Watcher {
             if plan.has_pointees && answer.code == AclCode::SUCCESS {
                 self.pointed.follow(call, answer.output);
             }
+            self.follow_lent_memory(call, answer.output);
             if !plan.is_modelled {
                 answer.output.into_iter().for_each(|raw| self.validator.forget_destroyed(raw));
             }

@@ -10,7 +10,7 @@ use std::slice;
 
 use aclguard_checker::recording::SeenModel;
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Image, MOST_CONFIG_BYTES, ModelCall, ModelFile, Pointees,
+    Arg, Call, ConfigFile, Image, Jpeg, MOST_CONFIG_BYTES, ModelCall, ModelFile, Pointees,
 };
 use aclguard_hal::IoDims;
 use aclguard_hal::table::{Function, Role, known};
@@ -58,6 +58,7 @@ pub struct Seen {
     /// The address of a subscription's descriptor, and for a subscription the number there.
     pub descriptor: Option<(u64, Option<c_int>)>,
     pub file: Option<(Vec<u8>, Named)>,
+    pub jpeg: Option<Jpeg>,
 }
 
 impl Seen {
@@ -73,7 +74,7 @@ impl Seen {
                 Some((_, Named::Absent)) => ModelFile::Missing,
                 _ => ModelFile::Unknown,
             },
-            jpeg: None,
+            jpeg: self.jpeg,
         }
     }
 
@@ -162,6 +163,7 @@ impl Watcher {
             value_text: None,
             descriptor: None,
             file: None,
+            jpeg: None,
         });
         match (function, &seen.text) {
             (Some(aclInit), Some((_, name))) if !name.is_empty() => {
@@ -205,6 +207,13 @@ impl Watcher {
                     matches!(self.memory_arg(process, address), Arg::Local | Arg::Unknown)
                 };
                 seen.descriptor = address.filter(is_own).map(|address| (address, read(address)));
+            }
+            (Some(function), _) if function.name().starts_with("acldvppVpcBatch") => {
+                seen.integers =
+                    read_array::<u32>(words[2], words[3], MOST_INTEGERS).map(|list| (2, list));
+            }
+            (Some(function), _) if function.name().starts_with("acldvppJpeg") => {
+                seen.jpeg = self.read_jpeg(process, call, arguments.all());
             }
             _ => {}
         }

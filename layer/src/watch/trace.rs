@@ -13,7 +13,7 @@ use std::path::Path;
 
 use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, braced};
 use aclguard_core::Site;
-use aclguard_core::internal::{Arg, Call, KernelKind, Operand, Pointer};
+use aclguard_core::internal::{Arg, Call, Coding, Jpeg, KernelKind, Operand, Pointer};
 use aclguard_hal::table::{self, Function, Parameter, Role};
 use aclguard_hal::{AclCode, RunMode};
 use aclguard_layer_protocol::{Record, trace_file};
@@ -174,6 +174,11 @@ impl Trace {
         self.write();
     }
 
+    /// The value no longer names what it did.
+    pub fn forget(&mut self, raw: u64) {
+        self.names.remove(&raw);
+    }
+
     pub fn stalled(&mut self, thread: u64) {
         self.switch_to(thread);
         self.text += "//@ stalled\n";
@@ -247,6 +252,19 @@ impl Trace {
         if let Some(file) = file.filter(|file| file.len() + 8 < LONGEST_LINE) {
             _ = writeln!(self.text, "//@ {file}");
         }
+        _ = match seen.jpeg {
+            Some(Jpeg::Frame { coding, width, height }) => {
+                let coding = match coding {
+                    Coding::Sequential => "sequential",
+                    Coding::Progressive => "progressive",
+                    Coding::Arithmetic => "arithmetic",
+                };
+                writeln!(self.text, "//@ jpeg {coding} {width} {height}")
+            }
+            Some(Jpeg::Jpeg2000) => writeln!(self.text, "//@ jpeg jpeg2000"),
+            Some(Jpeg::Unreadable) => writeln!(self.text, "//@ jpeg unreadable"),
+            None => Ok(()),
+        };
         if let Some((index, value)) = seen.value {
             let value = seen
                 .value_text
@@ -352,6 +370,10 @@ impl Trace {
         _ = write!(self.text, "{}", code.0);
         let given = call.plan.and_then(|plan| plan.output);
         match (output, line.output, given.zip(call.function())) {
+            // A getter's result may be unknown to the reader, who knows the memory by its first name.
+            (Some(raw @ 1..), Some(name), _) if call.callee.name.ends_with("DescData") => {
+                self.names.entry(raw).or_insert(name);
+            }
             (Some(raw @ 1..), Some(name), _) => _ = self.names.insert(raw, name),
             (Some(number), _, Some((given, function))) if !given.is_handle => {
                 let parameter = &function.signature().parameters[given.index];
