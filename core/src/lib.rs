@@ -26,7 +26,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `alloc` | `Runtime::new`, whose tables grow and whose handles are `'static` |
-//! | `std` (default) | `alloc`, `log`, closures as callbacks, subscriptions (on Unix), and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
+//! | `std` (default) | `alloc`, `log`, closures as callbacks, video, subscriptions (on Unix), and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
 //! | `log`, `defmt` | Warnings go to that logger |
 #![no_std]
 #![expect(
@@ -63,8 +63,11 @@ pub use api::{
     Result, Runtime, Slice, SliceMut, Source, Stream, Target, TaskGroup,
 };
 pub use api::{Collection, Gear, Model, Profiler, Tensor, WorkMemory};
+pub use api::{MediaStream, Picture};
 #[cfg(all(feature = "std", unix))]
 pub use api::{OperatorRecord, Subscription};
+#[cfg(feature = "std")]
+pub use api::{VideoDecoder, VideoEncoder};
 pub use bytemuck::Pod;
 pub use chip::Chip;
 pub use finding::{Finding, Site};

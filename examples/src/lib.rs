@@ -37,3 +37,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/graphs.md")]
 struct GraphsManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/media.md")]
+struct MediaManual;

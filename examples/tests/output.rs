@@ -53,3 +53,21 @@ fn inference() {
         operators.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
     assert_eq!(names, ["conv1 (Conv2D)", "fc (MatMul)", "prob (Softmax)"]);
 }
+
+#[test]
+fn picture() {
+    let run = |file: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_picture"));
+        let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).arg(file).output().unwrap();
+        (
+            output.status.success(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
+    };
+    // The ball is 191 pixels wide, in a picture of 333x251.
+    let printed =
+        "decoded 332x250, with the strides [384, 256]\non the simulated NPU, 35% of it is red\n";
+    assert_eq!(run("ball.jpg"), (true, printed.to_owned()));
+    let (has_passed, text) = run("Cargo.toml");
+    assert!(!has_passed && text.contains("error[jpegd-stream]"), "{text}");
+}

@@ -86,5 +86,5 @@ pub fn applications() -> Result<()> {
         run(python.env("PATH", &path).current_dir(root().join("sdk/python")))?;
     }
     // With the packages of the first suite, so that nothing is built again.
-    run(cargo("test --workspace --locked --test run -- --ignored").env("PATH", &path))
+    run(cargo("test --workspace --locked --test run -- --ignored --skip h264").env("PATH", &path))
 }

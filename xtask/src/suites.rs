@@ -15,6 +15,7 @@ const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
     ("the playground, the cases and the contract in Chromium", playground::test),
     ("Python and CMake applications under `aclguard run`", crate::layer::applications),
+    ("H.264 video on the simulated NPU", h264),
     ("aarch64 under QEMU", aarch64),
     ("the safe API under Miri", miri),
     ("the firmware under QEMU", firmware),
@@ -90,6 +91,15 @@ fn cross_builds() -> Result<()> {
         run(&mut cargo(&format!("build {ONNX_PACKAGES} {features} --target {WASM}")))?;
     }
     playground::build_modules()
+}
+
+fn h264() -> Result<()> {
+    install::debian_packages(&[("g++", install::has_program("c++"))])?;
+    // With the packages of the first suite, so that only what stands on the mock is built again.
+    let features = "--features aclguard-layer/h264,aclguard-hal-contract/h264";
+    let tests = "--test run --test video --test broken -- --include-ignored h264 flaw";
+    run(&mut cargo(&format!("test --workspace --locked {features} {tests}")))?;
+    run(&mut cargo("clippy --locked --package aclguard-hal-mock --features h264 -- -D warnings"))
 }
 
 /// Most Ascend hosts are Arm machines, where `c_char` is unsigned.

@@ -97,6 +97,11 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
         Self::add(context, len, true, site, |_, _| Ok(address.cast()))
     }
 
+    /// `owner` owns `len` elements at `start`.
+    pub(super) fn from_parts(owner: Owner<'s, H>, start: Address, len: usize) -> Self {
+        Self { owner, start, len, kind: PhantomData }
+    }
+
     fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
         Self::add(context, len, false, site, |hal, size| {
             if M::IS_DEVICE {

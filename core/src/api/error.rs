@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::Deref;
 
-use aclguard_hal::{AclCode, HalError, Lifecycle, Side};
+use aclguard_hal::{AclCode, HalError, Lifecycle, PixelFormat, Side};
 
 use crate::validator::Halt;
 use crate::{Finding, Full, Site};
@@ -170,6 +170,19 @@ pub enum Invalid {
     NoGears,
     /// The model has dynamic shapes or dynamic preprocessing, so nothing bounds what a run touches.
     DynamicModel,
+    /// No picture can be laid out in this format.
+    PixelFormat(PixelFormat),
+    /// A picture has no pixels, or a file or a packet no bytes.
+    NoBytes,
+    /// A JPEG's quality is not from 1 to 100.
+    Quality(u8),
+    /// A picture for a video has another format, size or strides than its encoder takes.
+    FrameShape {
+        /// The video's.
+        width: u32,
+        /// Likewise.
+        height: u32,
+    },
 }
 
 impl From<Halt> for Error {
@@ -249,6 +262,13 @@ impl fmt::Display for Invalid {
             Self::NoGears => f.write_str("the model has no gears; run it with `Gear::Fixed`"),
             Self::DynamicModel => f.write_str(
                 "a model with dynamic shapes or preprocessing runs only through the `Hal`",
+            ),
+            Self::PixelFormat(format) => write!(f, "a picture cannot have the format {format:?}"),
+            Self::NoBytes => f.write_str("the picture, the file or the packet is empty"),
+            Self::Quality(quality) => write!(f, "a JPEG's quality is from 1 to 100, not {quality}"),
+            Self::FrameShape { width, height } => write!(
+                f,
+                "the encoder takes what `picture(NV12, {width}, {height})` makes; resize to one of those"
             ),
         }
     }

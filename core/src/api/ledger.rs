@@ -34,6 +34,8 @@ pub(super) enum Object {
     Memory(Address, Family),
     /// With the function that unloads it, which takes the address of a `Caller`.
     Model(RawModel, unsafe fn(*const (), RawModel, Site) -> super::Result<()>),
+    /// Media memory, a description or a channel, with the function that releases it, as for a model.
+    Media(Address, unsafe fn(*const (), Address, Site) -> super::Result<()>),
 }
 
 pub(crate) struct Entry {

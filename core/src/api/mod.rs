@@ -16,6 +16,7 @@ mod event;
 mod graph;
 mod ledger;
 mod link;
+mod media;
 mod model;
 mod profiling;
 mod release;
@@ -34,6 +35,9 @@ pub use event::Event;
 pub use graph::{Graph, Kernels, TaskGroup};
 pub(crate) use ledger::Entry;
 pub(crate) use link::Shared;
+pub use media::{MediaStream, Picture};
+#[cfg(feature = "std")]
+pub use media::{VideoDecoder, VideoEncoder};
 pub use model::{Gear, Model, Tensor, WorkMemory};
 pub use profiling::{Collection, Profiler};
 #[cfg(all(feature = "std", unix))]

@@ -131,6 +131,9 @@ impl<H: Hal> Release<'_, '_, H> {
                 Object::Model(model, unload) => {
                     unload(core::ptr::from_ref(&self.caller).cast(), model, self.site)
                 }
+                Object::Media(raw, release) => {
+                    release(core::ptr::from_ref(&self.caller).cast(), raw, self.site)
+                }
                 Object::Memory(address, family) => {
                     let call = Call::Free {
                         family,

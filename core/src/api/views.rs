@@ -48,6 +48,16 @@ impl<'s, T, H: Hal, M> SliceMut<'_, 's, T, H, M> {
     }
 }
 
+impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
+    pub(super) fn whole(&self) -> Slice<'_, 's, T, H, M> {
+        Slice(self.span(), PhantomData)
+    }
+
+    pub(super) fn whole_mut(&mut self) -> SliceMut<'_, 's, T, H, M> {
+        SliceMut(self.span(), PhantomData)
+    }
+}
+
 /// Host memory for a span's elements. A vector is cheaper than pinned memory, and may be had in a callback.
 fn with_scratch<T: Pod, R>(
     span: Span<'_, '_, impl Hal>,

@@ -4,6 +4,7 @@ mod buffers;
 mod callbacks;
 mod failures;
 mod graphs;
+mod media;
 mod models;
 mod models_and_graphs;
 mod profiling;

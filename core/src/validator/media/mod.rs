@@ -87,7 +87,7 @@ impl Validator<'_> {
         self.media.doubts_chip = true;
     }
 
-    pub(super) fn figures(&self) -> &'static Figures {
+    pub(crate) fn figures(&self) -> &'static Figures {
         Figures::of(self.settings.chip.filter(|_| !self.media.doubts_chip))
     }
 

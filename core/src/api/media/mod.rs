@@ -1,0 +1,142 @@
+//! Pictures, the tasks on them, and video.
+//!
+//! A description's entry in the ledger is the parent of its memory's, and a channel's that of its
+//! stream's. Every task is checked against all of each picture's memory, so neither goes while a task
+//! needs it.
+
+mod picture;
+mod stream;
+#[cfg(feature = "std")]
+mod video;
+#[cfg(feature = "std")]
+mod video_channel;
+
+use core::ffi::c_void;
+use core::ptr::NonNull;
+
+use aclguard_hal::{Hal, HalResult, Media};
+
+pub use self::picture::Picture;
+pub use self::stream::MediaStream;
+#[cfg(feature = "std")]
+pub use self::video::{VideoDecoder, VideoEncoder};
+use super::ledger::{Address, Object};
+use super::link::{Caller, Owner};
+use super::{Buffer, DeviceBuffer, Invalid, Result, report, transfer};
+use crate::finding::ObjectKind;
+use crate::validator::call::{Call, Family, Field, Handle, MediaCall, MediaObject, Pointer};
+use crate::validator::decode::Arg;
+use crate::validator::media::figures::Figures;
+use crate::{Site, TableKind};
+
+fn figures(caller: Caller<'_, '_, impl Hal>) -> &'static Figures {
+    caller.shared.0.with(|state| state.validator.figures())
+}
+
+fn handle_at(raw: *mut c_void) -> Handle {
+    Handle::Raw(raw.addr() as u64)
+}
+
+impl<H: Hal> Caller<'_, '_, H> {
+    /// Tells the validator of what a method of the backend does along with its main call.
+    fn tell(&self, call: MediaCall<'_>, site: Site) -> Result<()> {
+        self.call_unbound(&Call::Media(call), site, |_| Ok(()))
+    }
+
+    fn set(&self, object: MediaObject, field: Field, value: u32, site: Site) -> Result<()> {
+        self.tell(MediaCall::Set(object, field, Arg::Int(value.into())), site)
+    }
+
+    /// Creates a description or a config for the validator, and gives it the handle that `create` returns.
+    fn create(
+        &self,
+        call: MediaCall<'_>,
+        site: Site,
+        create: impl FnOnce(&dyn Media) -> HalResult<*mut c_void>,
+    ) -> Result<Address> {
+        let non_null = |raw: *mut c_void| NonNull::new(raw.cast::<u8>());
+        let create = |hal: &H| {
+            create(hal.media())
+                .and_then(|raw| non_null(raw).ok_or(aclguard_hal::AclCode::FAILURE.into()))
+        };
+        self.call(&Call::Media(call), site, create).map(Address)
+    }
+}
+
+/// A config or a channel's description that never leaves the backend, as the validator knows it. Its
+/// handle is an address of ours, which no object of the backend's can have.
+struct StandIn<'a, 's, H: Hal> {
+    caller: Caller<'a, 's, H>,
+    object: MediaObject,
+    site: Site,
+}
+
+impl<'a, 's, H: Hal> StandIn<'a, 's, H> {
+    fn new(
+        caller: Caller<'a, 's, H>,
+        (kind, call): (ObjectKind, MediaCall<'_>),
+        place: &'a mut u8,
+        site: Site,
+    ) -> Result<Self> {
+        let raw = core::ptr::from_mut(place).cast();
+        caller.create(call, site, |_| Ok(raw))?;
+        Ok(Self { caller, object: MediaObject(kind, handle_at(raw)), site })
+    }
+}
+
+impl<H: Hal> Drop for StandIn<'_, '_, H> {
+    fn drop(&mut self) {
+        let destroyed = self.caller.tell(MediaCall::Destroy(self.object), self.site);
+        _ = destroyed.inspect_err(report::release_failed);
+    }
+}
+
+/// # Safety
+///
+/// `caller` must point to a `Caller` of `H`. Nothing may use the memory again, once the validator agrees.
+unsafe fn free<H: Hal>(caller: *const (), Address(memory): Address, site: Site) -> Result<()> {
+    let pointer = Pointer::at(memory.addr().get() as u64);
+    let call = Call::Free { family: Family::Media, pointer, synchronize: false };
+    // SAFETY: the caller's promise.
+    unsafe {
+        (*caller.cast::<Caller<'_, '_, H>>())
+            .call_unbound(&call, site, |hal| hal.media().free_media(memory))
+    }
+}
+
+/// Media memory that holds `contents`, or else zeros.
+fn allocate<'s, H: Hal>(
+    parent: &Owner<'s, H>,
+    size: u32,
+    contents: Option<&[u8]>,
+    site: Site,
+) -> Result<DeviceBuffer<'s, u8, H>> {
+    let len = isize::try_from(size).map_err(|_| Invalid::TooLarge)? as usize;
+    let owner = parent.child(TableKind::Buffers, site)?;
+    let call = Call::Allocate { family: Family::Media, size: Some(size.into()), padded: true };
+    let start = Address(owner.caller().call(&call, site, |hal| hal.media().malloc_media(len))?);
+    owner.own(Object::Media(start, free::<H>), false);
+    let buffer = Buffer::from_parts(owner, start, len);
+    let (span, caller) = (buffer.span(), parent.caller());
+    // SAFETY: nobody else has the buffer yet.
+    caller.despite_capture(site, || unsafe {
+        match contents {
+            Some(contents) => span.copy_from_slice(contents, site),
+            None => transfer::fill(caller, span.end(), 0, None, site),
+        }
+    })?;
+    Ok(buffer)
+}
+
+/// Media memory that holds a file or a packet, and its size.
+fn upload<'s, H: Hal>(
+    parent: &Owner<'s, H>,
+    bytes: &[u8],
+    site: Site,
+) -> Result<(DeviceBuffer<'s, u8, H>, u32)> {
+    match u32::try_from(bytes.len()) {
+        Ok(0) => Err(Invalid::NoBytes.into()),
+        Ok(size) => Ok((allocate(parent, size, Some(bytes), site)?, size)),
+        Err(_) => Err(Invalid::TooLarge.into()),
+    }
+}

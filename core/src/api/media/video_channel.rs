@@ -1,0 +1,277 @@
+//! Video channels. Each owns its frames until their callbacks, and has a thread that serves those.
+
+use core::ffi::c_void;
+use core::mem;
+use core::sync::atomic::{AtomicBool, Ordering};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread::{self, JoinHandle};
+use std::vec::Vec;
+
+use aclguard_hal::{
+    AclCode, CopyKind, FrameCallback, Hal, HalResult, Media, PacketDesc, PixelFormat, RawContext,
+    RawDecoder, RawEncoder, RawPacket, RawPicture, RunMode, Timeout, VideoCodec, VideoConfig,
+};
+
+use super::picture::Shape;
+use super::{Picture, StandIn, figures};
+use crate::api::link::{Caller, Link, Owner};
+use crate::api::{DeviceBuffer, Invalid, Result, report};
+use crate::finding::ObjectKind;
+use crate::validator::call::{Field, MediaCall};
+use crate::{Site, platform};
+
+/// How soon an idle thread notices that its channel has gone.
+const POLL: Timeout = Timeout::Millis(100);
+/// The status of the first field of an interlaced frame, which gives no picture.
+const FIRST_FIELD: u32 = 0x20000;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The handle of a frame's input, and the packet if one came out. `None` stands for no output.
+type Arrival = (usize, Result<Option<Vec<u8>>>);
+
+/// What a channel's callbacks share with its owner.
+struct Inbox<H: 'static> {
+    link: Link<'static, H>,
+    context: Option<RawContext>,
+    site: Site,
+    arrivals: mpsc::Sender<Arrival>,
+    stop: AtomicBool,
+}
+
+impl<H: Hal + 'static> Inbox<H> {
+    /// # Safety
+    ///
+    /// `inbox` must be the pointer that the frame was sent with.
+    unsafe fn deliver(
+        inbox: *mut c_void,
+        input: *mut c_void,
+        read: impl FnOnce(Caller<'_, '_, H>) -> HalResult<Option<Vec<u8>>>,
+    ) {
+        // SAFETY: the caller's promise. The thread that runs this holds the inbox.
+        let Self { link, context, site, arrivals, .. } = unsafe { &*inbox.cast::<Self>() };
+        let caller = link.caller(*context);
+        _ = arrivals
+            .send((input.addr(), read(caller).map_err(|cause| caller.failure(cause, *site))));
+    }
+}
+
+unsafe extern "C" fn on_decoded<H: Hal + 'static>(
+    packet: *mut c_void,
+    output: *mut c_void,
+    inbox: *mut c_void,
+) {
+    // SAFETY: this is a frame's callback, and the channel keeps the picture until it has heard of that.
+    unsafe {
+        Inbox::<H>::deliver(inbox, packet, |caller| {
+            let picture = RawPicture::from_ptr(output).ok_or(AclCode::FAILURE)?;
+            match caller.hal.media().picture_status(picture)? {
+                0 => Ok(Some(Vec::new())),
+                FIRST_FIELD => Ok(None),
+                _ => Err(AclCode::FAILURE.into()),
+            }
+        });
+    }
+}
+
+unsafe extern "C" fn on_encoded<H: Hal + 'static>(
+    picture: *mut c_void,
+    output: *mut c_void,
+    inbox: *mut c_void,
+) {
+    // SAFETY: this is a frame's callback, for which the packet and its memory last.
+    unsafe {
+        Inbox::<H>::deliver(inbox, picture, |caller| {
+            let (media, packet) = (caller.hal.media(), RawPacket::from_ptr(output));
+            let packet = packet.ok_or(AclCode::FAILURE)?;
+            if media.packet_status(packet)? != 0 {
+                return Err(AclCode::FAILURE.into());
+            }
+            let PacketDesc { data, size, .. } = media.packet_desc(packet)?;
+            let mut bytes = std::vec![0; size as usize];
+            let is_on_board = caller.run_mode() == RunMode::Device;
+            let kind = if is_on_board { CopyKind::DeviceToDevice } else { CopyKind::DeviceToHost };
+            caller.hal.memcpy(bytes.as_mut_ptr(), data, bytes.len(), kind).map(|()| Some(bytes))
+        });
+    }
+}
+
+/// The thread that serves one channel's callbacks.
+struct Server<H: 'static> {
+    inbox: Arc<Inbox<H>>,
+    arrivals: Mutex<mpsc::Receiver<Arrival>>,
+    /// The thread has nothing to wait for until the channel is open, and begins when this is dropped.
+    gate: Option<mpsc::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl<H: Hal + Send + Sync + 'static> Server<H> {
+    /// Also returns the thread's id.
+    fn start(context: &Owner<'static, H>, site: Site) -> Result<(Self, u64)> {
+        let ((sender, receiver), (gate, opened)) = (mpsc::channel(), mpsc::channel());
+        let (link, context, stop) = (context.link.clone(), context.context, AtomicBool::new(false));
+        let inbox = Arc::new(Inbox { link, context, site, arrivals: sender, stop });
+        let (theirs, (tell_id, id)) = (inbox.clone(), mpsc::channel());
+        let serve = move || {
+            let caller = theirs.link.caller(context);
+            _ = tell_id.send(caller.query(site, H::thread_id));
+            _ = opened.recv();
+            while !theirs.stop.load(Ordering::Acquire) {
+                if caller.hal.process_report(POLL).is_err() {
+                    platform::let_others_run();
+                }
+            }
+        };
+        let thread = thread::Builder::new().name("aclguard-video".into()).spawn(serve);
+        let thread = Some(thread.map_err(|_| Invalid::NoThread)?);
+        let server = Self { inbox, arrivals: Mutex::new(receiver), gate: Some(gate), thread };
+        Ok((server, id.recv().unwrap_or(Err(Invalid::NoThread.into()))?))
+    }
+}
+
+impl<H: 'static> Drop for Server<H> {
+    fn drop(&mut self) {
+        self.inbox.stop.store(true, Ordering::Release);
+        self.gate = None;
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// A channel id that no other decoder of this process has.
+struct DecoderId(u32);
+
+static DECODER_IDS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
+
+impl DecoderId {
+    fn lowest() -> Self {
+        let mut ids = lock(&DECODER_IDS);
+        Self((0..u32::MAX).find(|id| ids.insert(*id)).unwrap_or(u32::MAX))
+    }
+}
+
+impl Drop for DecoderId {
+    fn drop(&mut self) {
+        lock(&DECODER_IDS).remove(&self.0);
+    }
+}
+
+/// What differs between the two kinds of channel, by their handles.
+pub(super) trait Coder: Copy {
+    const KIND: ObjectKind;
+
+    fn callback<H: Hal + 'static>() -> FrameCallback;
+
+    fn create(media: &dyn Media, config: &VideoConfig) -> HalResult<Self>;
+
+    /// # Safety
+    ///
+    /// As for the backend's method.
+    unsafe fn destroy(self, media: &dyn Media) -> HalResult<()>;
+}
+
+impl Coder for RawDecoder {
+    const KIND: ObjectKind = ObjectKind::DecoderChannel;
+
+    fn callback<H: Hal + 'static>() -> FrameCallback {
+        on_decoded::<H>
+    }
+
+    fn create(media: &dyn Media, config: &VideoConfig) -> HalResult<Self> {
+        media.create_decoder(config)
+    }
+
+    unsafe fn destroy(self, media: &dyn Media) -> HalResult<()> {
+        // SAFETY: the caller's promise.
+        unsafe { media.destroy_decoder(self) }
+    }
+}
+
+impl Coder for RawEncoder {
+    const KIND: ObjectKind = ObjectKind::EncoderChannel;
+
+    fn callback<H: Hal + 'static>() -> FrameCallback {
+        on_encoded::<H>
+    }
+
+    fn create(media: &dyn Media, config: &VideoConfig) -> HalResult<Self> {
+        media.create_encoder(config)
+    }
+
+    unsafe fn destroy(self, media: &dyn Media) -> HalResult<()> {
+        // SAFETY: the caller's promise.
+        unsafe { media.destroy_encoder(self) }
+    }
+}
+
+/// A frame that has been sent: its picture, and a decoder's packet.
+type Frame<H> = (Picture<'static, H>, Option<DeviceBuffer<'static, u8, H>>);
+
+pub(super) struct Channel<H: Hal + 'static, R: Coder> {
+    pub raw: R,
+    pub shape: Shape,
+    /// By the handle of their input. One that the backend refused stays until the channel goes.
+    pub frames: HashMap<usize, Frame<H>>,
+    server: Server<H>,
+    id: Option<DecoderId>,
+    pub context: Owner<'static, H>,
+}
+
+impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
+    pub fn open(
+        context: &Owner<'static, H>,
+        codec: VideoCodec,
+        sides: [u32; 2],
+        site: Site,
+    ) -> Result<Self> {
+        let caller = context.caller();
+        let shape = Shape::new(figures(caller), PixelFormat::NV12, sides)?;
+        let (mut server, thread) = Server::start(context, site)?;
+        let mut config = VideoConfig::new(codec, thread, R::callback::<H>());
+        [config.width, config.height] = sides;
+
+        // Frames are safe by their ownership, so the validator judges only the opening.
+        let place = &mut 0;
+        let known = StandIn::new(caller, (R::KIND, MediaCall::Create(R::KIND)), place, site)?;
+        caller.set(known.object, Field::Callback, 1, site)?;
+        let id = (R::KIND == ObjectKind::DecoderChannel).then(DecoderId::lowest);
+        if let Some(DecoderId(id)) = id {
+            config.id = id;
+            caller.set(known.object, Field::ChannelId, id, site)?;
+        }
+        caller.tell(MediaCall::Open(known.object), site)?;
+        caller.tell(MediaCall::Close(known.object), site)?;
+
+        let raw = caller.query(site, |hal| R::create(hal.media(), &config))?;
+        server.gate = None;
+        Ok(Self { raw, shape, frames: HashMap::new(), server, id, context: context.clone() })
+    }
+
+    /// The pointer to send each frame with.
+    pub fn inbox(&self) -> *mut c_void {
+        Arc::as_ptr(&self.server.inbox).cast_mut().cast()
+    }
+
+    /// The next frame that gave an output or failed: its picture, and an encoder's packet.
+    pub fn receive(&mut self) -> Option<Result<(Picture<'static, H>, Vec<u8>)>> {
+        lock(&self.server.arrivals).try_iter().find_map(|(input, output)| {
+            let (picture, _packet) = self.frames.remove(&input)?;
+            output.map(|packet| Some((picture, packet?))).transpose()
+        })
+    }
+}
+
+impl<H: Hal + 'static, R: Coder> Drop for Channel<H, R> {
+    fn drop(&mut self) {
+        // SAFETY: the channel is live, and its thread still serves it.
+        let destroy = |hal: &H| unsafe { self.raw.destroy(hal.media()) };
+        if let Err(error) = self.context.caller().query(self.server.inbox.site, destroy) {
+            // The device may still use the frames, and a later thread may inherit their callbacks.
+            report::release_failed(&error);
+            let inbox = self.server.inbox.clone();
+            mem::forget((mem::take(&mut self.frames), inbox, self.id.take(), self.context.clone()));
+        }
+    }
+}
