@@ -76,6 +76,7 @@ impl<'s, T: Pooled> Pool<'s, T> {
         self.reserved -= 1;
     }
 
+    #[inline]
     pub fn insert(&mut self, node: T) -> Option<Link<T>> {
         if !self.has_room(1) {
             return None;

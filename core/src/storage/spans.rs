@@ -55,6 +55,7 @@ impl<'s, T> Spans<'s, T> {
     }
 
     /// Adds a range that is not empty.
+    #[inline]
     pub fn insert(
         &mut self,
         tree: &mut Tree<T>,
@@ -64,7 +65,7 @@ impl<'s, T> Spans<'s, T> {
         let Range { start, end } = range;
         let node =
             self.pool.insert(Span { start, end, reach: end, left: None, right: None, value })?;
-        *tree = Some(self.place(*tree, node));
+        *tree = Some(tree.map_or(node, |root| self.place(root, node)));
         Some(node)
     }
 
@@ -76,9 +77,7 @@ impl<'s, T> Spans<'s, T> {
         range: Range<u64>,
         mut decide: impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
     ) {
-        if let Some(root) = *tree {
-            *tree = self.visit_below(root, &range, &mut decide);
-        }
+        self.visit_tree(tree, &range, &mut decide);
     }
 
     /// The first node that overlaps `range`.
@@ -124,47 +123,60 @@ impl<'s, T> Spans<'s, T> {
         (self.pool[node].left, self.pool[node].right)
     }
 
-    fn visit_below(
+    /// Returns whether a node went. Most visits take none, and then write nothing.
+    #[inline]
+    fn visit_tree(
+        &mut self,
+        tree: &mut Tree<T>,
+        range: &Range<u64>,
+        decide: &mut impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
+    ) -> bool {
+        let Some(root) = tree.filter(|&root| self.pool[root].reach > range.start) else {
+            return false;
+        };
+        self.visit_node(root, range, decide).map(|rest| *tree = rest).is_some()
+    }
+
+    /// Returns what is left of the subtree, if a node went.
+    fn visit_node(
         &mut self,
         node: Link<Span<T>>,
         range: &Range<u64>,
         decide: &mut impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
-    ) -> Tree<T> {
-        let Span { start, end, reach, mut left, mut right, .. } = self.pool[node];
-        if reach <= range.start {
-            return Some(node);
-        }
-        left = left.and_then(|child| self.visit_below(child, range, decide));
-        let mut fate = Fate::Keep;
+    ) -> Option<Tree<T>> {
+        let Span { start, end, mut left, mut right, .. } = self.pool[node];
+        let (mut has_changed, mut fate) = (self.visit_tree(&mut left, range, decide), Fate::Keep);
         if start < range.end {
             if end > range.start {
                 fate = decide(node, &self.pool[node]);
             }
-            right = right.and_then(|child| self.visit_below(child, range, decide));
+            has_changed |= self.visit_tree(&mut right, range, decide);
         }
         if fate == Fate::Keep {
-            return Some(self.adopt(node, left, right));
+            return has_changed.then(|| Some(self.adopt(node, left, right)));
         }
         self.pool[node].reach = 0;
         if fate == Fate::Remove {
             self.pool.remove(node);
         }
-        self.join(left, right)
+        Some(self.join(left, right))
     }
 
-    fn place(&mut self, tree: Tree<T>, node: Link<Span<T>>) -> Link<Span<T>> {
-        let Some(root) = tree else { return node };
-        if priority(node) > priority(root) {
-            let (left, right) = self.split(tree, self.order(node));
-            return self.adopt(node, left, right);
+    fn place(&mut self, root: Link<Span<T>>, node: Link<Span<T>>) -> Link<Span<T>> {
+        let (at, end) = (self.order(node), self.pool[node].end);
+        let (mut parent, mut below) = (None, Some(root));
+        while let Some(above) = below.filter(|&above| priority(above) >= priority(node)) {
+            let (is_left, span) = (at < self.order(above), &mut self.pool[above]);
+            span.reach = span.reach.max(end);
+            (parent, below) =
+                (Some((above, is_left)), if is_left { span.left } else { span.right });
         }
-        let Span { mut left, mut right, .. } = self.pool[root];
-        if self.order(node) < self.order(root) {
-            left = Some(self.place(left, node));
-        } else {
-            right = Some(self.place(right, node));
-        }
-        self.adopt(root, left, right)
+        let (left, right) = self.split(below, at);
+        self.adopt(node, left, right);
+        let Some((parent, is_left)) = parent else { return node };
+        let span = &mut self.pool[parent];
+        *(if is_left { &mut span.left } else { &mut span.right }) = Some(node);
+        root
     }
 
     fn split(&mut self, tree: Tree<T>, at: (u64, u32)) -> (Tree<T>, Tree<T>) {
