@@ -163,3 +163,15 @@ fn a_pointer_that_a_later_round_sets_may_be_freed() {
     assert_eq!(rules(&check_main("", &body(fill))), [""; 0]);
     assert_eq!(rules(&check_main("", &body(""))), ["null-argument"]);
 }
+
+#[test]
+fn a_container_that_we_cannot_see_may_be_refilled() {
+    let program = |between| {
+        format!("void Engine::Run() {{ aclrtFree(inputs_[0]); {between} aclrtFree(inputs_[0]); }}")
+    };
+    assert_eq!(
+        rules(&check_source("a.cpp", &program("inputs_.clear(); inputs_.push_back(Next());"))),
+        [""; 0]
+    );
+    assert_eq!(rules(&check_source("a.cpp", &program("inputs_.size();"))), ["free-invalid"]);
+}

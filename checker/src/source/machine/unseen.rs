@@ -19,6 +19,8 @@ const SETS_UP: [&str; 10] = [
 ];
 const QUESTIONS: [&str; 7] = ["is", "has", "use", "uses", "should", "need", "getenv"];
 const WAITS: [&str; 7] = ["sync", "wait", "finish", "flush", "drain", "barrier", "join"];
+const REARRANGES: [&str; 10] =
+    ["clear", "assign", "resize", "swap", "erase", "insert", "pop", "push", "emplace", "append"];
 const CAPTURES: [&str; 7] = ["capture", "graph", "group", "grp", "update", "begin", "record"];
 
 /// The words of a name in any style, in lower case.
@@ -108,6 +110,11 @@ impl<'a> Machine<'a> {
             self.hand_over(&object.value);
         } else if let Some(cell) = object.cell.filter(|_| !self.program.is_python) {
             self.heap.blur(cell);
+        }
+        if let Some(id) =
+            self.heap.stored_behind(&object.value).filter(|_| has_any(name, &REARRANGES))
+        {
+            self.heap[id].parts.retain(|key, _| matches!(key, Key::Field(_)));
         }
         self.call_unseen(name, arguments, at)
     }
