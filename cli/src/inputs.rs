@@ -8,6 +8,7 @@ use aclguard_checker::source::{self, Disk, Input, MOST_SOURCE_BYTES, Root};
 use aclguard_checker::{Diagnostic, InputError, Language, Options, Report, check, whole_text};
 
 use crate::files::Beside;
+use crate::progress;
 
 /// Enough to tell a language by. A trace may be endless, so the rest is not held.
 const SNIFFED_BYTES: u64 = 16 * 1024;
@@ -87,7 +88,8 @@ pub fn check_path(
     } else if path == Path::new("-") {
         check_file(io::stdin().lock(), path, include, options, emit)
     } else {
-        File::open(path).and_then(|file| check_file(file, path, include, options, emit))
+        File::open(path)
+            .and_then(|file| check_file(progress::of(file), path, include, options, emit))
     };
     checked.unwrap_or_else(|error| refusal(format!("cannot read it: {error}"), None))
 }

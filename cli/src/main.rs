@@ -9,6 +9,7 @@ mod inputs;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod layer;
+mod progress;
 mod run;
 mod sdk;
 mod timeline;
