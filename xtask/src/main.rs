@@ -63,7 +63,10 @@ enum Task {
         port: u16,
     },
     /// Measures what checking costs
-    Bench,
+    Bench {
+        /// Only these: calls, growth, replays, threads, heap or commands
+        sections: Vec<String>,
+    },
     /// Fuzzes the reader of `.om` files, and installs what that needs
     Fuzz {
         /// How long to run
@@ -85,6 +88,14 @@ fn main() -> Result<()> {
         Task::Playground { build: true, .. } => playground::build(),
         Task::Playground { test: true, .. } => playground::test(),
         Task::Playground { port, .. } => playground::serve(port),
-        Task::Bench => shell::run(&mut cargo("bench --package aclguard-tests --bench overhead")),
+        Task::Bench { sections } => {
+            // Built apart, so that the core is measured without the features that the checker turns on.
+            if sections.is_empty() || sections.iter().any(|section| section == "commands") {
+                shell::run(&mut cargo(
+                    "build --release --package aclguard --package aclguard-layer",
+                ))?;
+            }
+            shell::run(cargo("run --release --package aclguard-bench --").args(sections))
+        }
     }
 }

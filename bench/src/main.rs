@@ -1,0 +1,46 @@
+//! What checking costs. Every figure is a ratio or a count, from interleaved rounds of one run.
+
+mod calls;
+#[cfg(target_os = "linux")]
+mod commands;
+mod growth;
+mod heap;
+mod idle;
+mod process;
+mod replays;
+mod table;
+mod threads;
+mod work;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use crate::table::Table;
+
+type Section = fn(&mut Table) -> Result<()>;
+
+const SECTIONS: &[(&str, Section)] = &[
+    ("calls", calls::measure),
+    ("growth", growth::measure),
+    ("replays", replays::measure),
+    ("threads", threads::measure),
+    ("heap", heap::measure),
+    #[cfg(target_os = "linux")]
+    ("commands", commands::measure),
+];
+
+fn main() -> Result<ExitCode> {
+    let chosen: Vec<_> = std::env::args().skip(1).collect();
+    let names: Vec<_> = SECTIONS.iter().map(|(name, _)| *name).collect();
+    for name in &chosen {
+        ensure!(names.contains(&&**name), "no section `{name}`; there are {}", names.join(", "));
+    }
+    let mut table = Table::start();
+    for (name, measure) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|it| it == name) {
+            measure(&mut table)?;
+        }
+    }
+    Ok(table.end())
+}

@@ -1,0 +1,119 @@
+//! A program's calls, made with checking or without.
+
+use std::hint::black_box;
+use std::ptr::NonNull;
+
+use aclguard_core::internal::*;
+use aclguard_core::{Chip, Site};
+use aclguard_hal::*;
+
+use crate::idle::Idle;
+
+pub const SIZE: usize = 4096;
+
+pub struct Process {
+    checked: Checked<'static, Idle>,
+    is_checked: bool,
+}
+
+pub fn handle(stream: RawStream) -> Handle {
+    Handle::Raw(stream.0.get() as u64)
+}
+
+impl Process {
+    pub fn new(hal: Idle, is_checked: bool) -> Self {
+        let (chip, policy) = (Some(Chip::default()), Policy::Refuse);
+        let settings = Settings { chip, devices: 1, run_mode: RunMode::Host, policy };
+        let checked = Checked::new(hal, Validator::new(settings, Lent::growing()));
+        let process = Self { checked, is_checked };
+        process.tell(Call::Init(ConfigFile::None));
+        process.tell(Call::SetDevice(Some(0)));
+        process
+    }
+
+    #[inline(always)]
+    pub fn call<T: Output>(
+        &self,
+        call: Call<'_>,
+        forward: impl FnOnce(&Idle) -> HalResult<T>,
+    ) -> T {
+        if !self.is_checked {
+            return black_box(forward(self.checked.hal())).unwrap();
+        }
+        let sink = &mut |finding| panic!("{finding}");
+        self.checked.call(&call, Site::caller(), sink, forward).unwrap()
+    }
+
+    /// A call that gives nothing back.
+    #[inline(always)]
+    pub fn tell(&self, call: Call<'_>) {
+        self.call(call, Idle::work);
+    }
+
+    pub fn stream(&self) -> RawStream {
+        self.call(Call::CreateStream { flags: Some(0) }, |hal| Ok(RawStream(hal.take(1))))
+    }
+
+    pub fn event(&self) -> Handle {
+        let call = Call::CreateEvent(EventCreation::Ex(Some(1)));
+        Handle::Raw(self.call(call, |hal| Ok(RawEvent(hal.take(1)))).0.get() as u64)
+    }
+
+    /// At `address`, if there is one: a driver gives out what was last freed.
+    pub fn allocate(&self, size: usize, address: Option<u64>) -> u64 {
+        let call = Call::Allocate { family: Family::Device, size: Some(size as u64), padded: true };
+        let reused = address.and_then(|address| (address as usize).try_into().ok());
+        let give = |hal: &Idle| {
+            Ok(NonNull::<u8>::without_provenance(reused.unwrap_or_else(|| hal.take(size))))
+        };
+        self.call(call, give).addr().get() as u64
+    }
+
+    pub fn free(&self, address: u64) {
+        self.tell(Call::Free {
+            family: Family::Device,
+            pointer: Pointer::at(address),
+            synchronize: false,
+        });
+    }
+
+    pub fn copy(&self, stream: RawStream, from: u64, to: u64) {
+        let size = Some(SIZE as u64);
+        self.tell(Call::Copy(CopyCall {
+            dst: Pointer::at(to),
+            src: Pointer::at(from),
+            shape: Shape::Linear { dest_max: size, count: size },
+            kind: Some(CopyKind::DeviceToDevice as i64),
+            stream: Some(handle(stream)),
+        }));
+    }
+
+    /// It writes the last of its operands.
+    pub fn launch<const N: usize>(&self, stream: RawStream, addresses: [u64; N], size: usize) {
+        let operands: [_; N] = std::array::from_fn(|index| Operand {
+            pointer: Pointer::at(addresses[index]),
+            size: Some(size as u64),
+            write: index + 1 == N,
+        });
+        self.tell(Call::Launch { stream: handle(stream), operands: &operands, kind: None });
+    }
+
+    /// Two calls.
+    pub fn order(&self, event: Handle, first: RawStream, then: RawStream) {
+        let form = EventCallForm::Basic;
+        self.tell(Call::RecordEvent { event, stream: handle(first), form });
+        self.tell(Call::WaitEvent { event, stream: handle(then), form });
+    }
+
+    pub fn capture(&self, stream: RawStream, tasks: impl FnOnce()) -> Handle {
+        let stream = handle(stream);
+        self.tell(Call::Graph(GraphCall::Begin { stream, mode: Some(0), is_branch: false }));
+        tasks();
+        let end = Call::Graph(GraphCall::End { stream, has_output: true, force: false });
+        Handle::Raw(self.call(end, |hal| Ok(RawGraph(hal.take(1)))).0.get() as u64)
+    }
+
+    pub fn wait_for_all(&self) {
+        self.tell(Call::SynchronizeDevice(FOREVER));
+    }
+}
