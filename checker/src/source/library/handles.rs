@@ -148,13 +148,12 @@ impl Machine<'_> {
             callee,
             Some(Callee::Vendor(aclrtSetDevice | aclrtCreateContext | aclrtSetCurrentContext))
         );
-        let needs_device =
-            (binds || may_be_bound) && acl.bound_threads.insert(self.thread) && !binds;
+        let is_newly_bound = (binds || may_be_bound) && acl.bound_threads.insert(self.thread);
         if needs_init {
             (acl.set_up, self.world.notes.assumed_set_up) = (SetUp::Assumed, true);
             self.assume(&Call::Init(ConfigFile::None), at, None);
         }
-        if needs_device {
+        if is_newly_bound && !binds {
             self.world.acl.has_assumed_device = true;
             self.assume(&Call::SetDevice(Some(0)), at, None);
         }

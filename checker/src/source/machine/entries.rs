@@ -104,7 +104,7 @@ impl<'a> Machine<'a> {
         let (typed, name) = (Typed::of(&variable.kind, self.program), &variable.name);
         let is_set_elsewhere = match entry {
             Entry::Function(_) => {
-                !typed.layout().is_const && !(typed.is_const && !typed.is_pointer())
+                !typed.layout().is_const && (!typed.is_const || typed.is_pointer())
             }
             // In a snippet they are the locals of a function whose other lines were left out.
             Entry::Script(_) => typed.is_scalar() && matches!(variable.initial, Initial::Nothing),

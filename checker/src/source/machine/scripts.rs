@@ -471,7 +471,10 @@ impl<'a> Machine<'a> {
     async fn yield_value(&mut self, value: Operand) -> Flow<()> {
         let (target, body, is_loop) = match self.frame.consumer {
             Some(Consumer::Body { target, body, is_loop, .. }) => (target, body, is_loop),
-            Some(Consumer::Collect(list)) => return Ok(self.heap.push(list, value.value)),
+            Some(Consumer::Collect(list)) => {
+                self.heap.push(list, value.value);
+                return Ok(());
+            }
             None => return Ok(()),
         };
         // The consumer's frame is the one below. The generator's waits under it, still reachable.
