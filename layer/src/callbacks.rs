@@ -1,5 +1,6 @@
 //! The program's callbacks go through a function of ours, which tells the validator when they run.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::mem::transmute;
@@ -7,6 +8,7 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use aclguard_hal::RawContext;
 use aclguard_hal::table::Function;
@@ -15,6 +17,7 @@ use crate::abi::Frame;
 use crate::entry::Invocation;
 use crate::process::{Process, lock};
 use crate::threads::{self, Inside};
+use crate::watch::Watcher;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Callback {
@@ -87,6 +90,18 @@ impl Callbacks {
         call.words[function..][..2].copy_from_slice(&ours);
         frame.registers[function..][..2].copy_from_slice(&ours);
         callback.runs_once.then_some(Wrapped(boxed))
+    }
+}
+
+/// Holds a thread's first poll back until it has something to serve, for a while. A thread has to run
+/// before a video channel or a subscription can name it, so in a correct program that is a race.
+pub fn await_subscription(process: &Process) {
+    const GRACE: Duration = Duration::from_secs(2);
+    thread_local!(static HAS_POLLED: Cell<bool> = const { Cell::new(false) });
+
+    let Some(start) = (!HAS_POLLED.replace(true)).then(Instant::now) else { return };
+    while process.watch(Watcher::may_serve) == Some(false) && start.elapsed() < GRACE {
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 

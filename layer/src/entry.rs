@@ -12,7 +12,7 @@ use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
 use crate::process::Process;
 use crate::threads::{self, Inside};
 use crate::watch::{Verdict, machine};
-use crate::{loader, scripts};
+use crate::{callbacks, loader, scripts};
 
 /// One call of the program's.
 pub struct Invocation {
@@ -189,6 +189,12 @@ fn judge(
     is_nested: bool,
     verdict: &mut Option<Verdict>,
 ) -> Next {
+    // Programs end a polling thread by cancelling it, which must not unwind our own code.
+    let is_poll = !is_nested && call.function() == Some(Function::aclrtProcessReport);
+    let _uncancellable = is_poll.then(threads::Uncancellable::new);
+    if is_poll {
+        callbacks::await_subscription(process);
+    }
     // A library's launches are redirected before it can have a tensor or a stream to launch with.
     if !is_nested && !call.takes_stream() {
         process.modules.refresh();

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -22,6 +23,28 @@ pub struct Inside(pub bool);
 impl Drop for Inside {
     fn drop(&mut self) {
         IS_INSIDE.set(self.0);
+    }
+}
+
+/// Puts off the thread's cancellation for as long as it lives.
+pub struct Uncancellable(c_int);
+
+unsafe extern "C" {
+    safe fn pthread_setcancelstate(state: c_int, former: &mut c_int) -> c_int;
+}
+
+impl Uncancellable {
+    pub fn new() -> Self {
+        const PTHREAD_CANCEL_DISABLE: c_int = 1;
+        let mut former = 0;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut former);
+        Self(former)
+    }
+}
+
+impl Drop for Uncancellable {
+    fn drop(&mut self) {
+        pthread_setcancelstate(self.0, &mut 0);
     }
 }
 

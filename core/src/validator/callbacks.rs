@@ -349,8 +349,7 @@ impl<'s> Validator<'s> {
             check.require(timeout == -1 || timeout > 0, Problem::ReportTimeout { timeout })?;
         }
         self.tell_video(check, News::ProcessReport);
-        let serves = self.thread(check.thread).is_some_and(|thread| thread.serves.is_some());
-        check.require(serves || self.servers_unknown, Problem::ServesNothing {})?;
+        check.require(self.may_serve(check.thread), Problem::ServesNothing {})?;
         check.proceed().map(|()| Effect::Serve.into())
     }
 

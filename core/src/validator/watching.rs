@@ -31,6 +31,11 @@ impl Validator<'_> {
         }
     }
 
+    /// Whether the thread is subscribed to a stream, or may be.
+    pub fn may_serve(&self, thread: u64) -> bool {
+        self.servers_unknown || self.thread(thread).is_some_and(|thread| thread.serves.is_some())
+    }
+
     /// Whether these bytes are pinned memory that no pending task writes.
     pub fn is_settled_pinned(&mut self, pointer: Pointer, size: u64) -> bool {
         self.place(pointer).family() == Some(Family::Pinned) && self.is_settled(pointer, size)

@@ -50,10 +50,14 @@ impl Watcher {
             // The vendor's function reads them on the CPU too.
             false => address != 0,
         };
-        // SAFETY: the program vouches for what it has the CPU read, and the rest is a live allocation.
         (is_readable && size > 0).then(|| {
+            // SAFETY: the program vouches for what it has the CPU read, and the rest is a live buffer.
             Jpeg::parse(unsafe { slice::from_raw_parts(address as *const u8, size as usize) })
         })
+    }
+
+    pub fn may_serve(&mut self) -> bool {
+        self.validator.may_serve(self.threads.current())
     }
 
     /// Takes in a call of a video function, before it is made.

@@ -5,15 +5,15 @@
 
 enum { SIDE = 128, BYTES = SIDE * SIDE * 3 / 2, FRAMES = 3 };
 
-static Handle context;
 static pthread_t server;
-static atomic_int is_done, is_held;
+static atomic_int is_done, is_held, has_run;
 static char files[FRAMES][BYTES];
 static uint32_t sizes[FRAMES];
 
+// It has no context but the one that the runtime lends to a callback.
 static void *serve(void *unused) {
-    OK(aclrtSetCurrentContext(context));
     while (!is_done) {
+        has_run = 1;
         if (is_held || aclrtProcessReport(10)) usleep(1000);
     }
     return NULL;
@@ -21,8 +21,9 @@ static void *serve(void *unused) {
 
 static void start_server(void) {
     is_done = 0;
-    is_held = 1;
     pthread_create(&server, NULL, serve, NULL);
+    // It polls before any channel names it, as in the vendor's samples.
+    while (!has_run) usleep(1000);
 }
 
 static void stop_server(void) {
@@ -47,7 +48,6 @@ static void on_decoded(Handle packet, Handle output, void *keeps_packet) {
 
 static void encode(void) {
     open_device();
-    OK(aclrtGetCurrentContext(&context));
     start_server();
     // The runtime's own descriptions may come to lie where these did.
     for (int round = 0; round < FRAMES; round++) OK(acldvppDestroyStreamDesc(acldvppCreateStreamDesc()));
@@ -58,7 +58,6 @@ static void encode(void) {
     OK(aclvencSetChannelDescPicWidth(encoder, SIDE));
     OK(aclvencSetChannelDescPicHeight(encoder, SIDE));
     OK(aclvencCreateChannel(encoder));  // the encoder
-    is_held = 0;
     for (size_t frame = 0; frame < FRAMES; frame++) {
         static char pixels[BYTES];
         Handle input = describe(acldvppCreatePicDesc(), SIDE, SIDE);
@@ -72,13 +71,13 @@ static void encode(void) {
 }
 
 static void decode(int frees_early) {
+    is_held = frees_early;
     start_server();
     Handle decoder = aclvdecCreateChannelDesc();
     OK(aclvdecSetChannelDescThreadId(decoder, server));
     OK(aclvdecSetChannelDescCallback(decoder, on_decoded));
     OK(aclvdecSetChannelDescEnType(decoder, H264));
     OK(aclvdecCreateChannel(decoder));
-    is_held = frees_early;
     for (int frame = 0; frame < FRAMES; frame++) {
         Handle packet = acldvppCreateStreamDesc();
         void *file = media_memory(sizes[frame]), *is_freed = frees_early && frame == 1 ? file : NULL;

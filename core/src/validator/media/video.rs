@@ -9,7 +9,7 @@ use crate::validator::call::Handle;
 use crate::validator::check::{Check, Step, Stop};
 use crate::validator::details::Detail;
 use crate::validator::memory::Place;
-use crate::validator::records::Buffer;
+use crate::validator::records::{Binding, Buffer};
 use crate::validator::wrappers::Wrapper;
 use crate::validator::{Validator, dispatch};
 
@@ -56,7 +56,14 @@ impl Validator<'_> {
                     )
             }),
             News::EnterCallback(Handle::Raw(raw)) => {
-                return self.enter_video_callback(raw).is_some();
+                let is_video = self.enter_video_callback(raw).is_some();
+                let is_unbound =
+                    self.thread(thread).is_none_or(|it| matches!(it.binding, Binding::None { .. }));
+                // The runtime lends the callback a context, and we do not know which.
+                if is_video && is_unbound && self.reserve_binding(check).is_ok() {
+                    self.bind(thread, Binding::Unknown);
+                }
+                return is_video;
             }
             News::EnterCallback(_) => {}
             News::ExitCallback => {
