@@ -108,6 +108,12 @@ mod formats {
                 Self::Invalid(Invalid::GearMissing) => write!(f, "the run needs a gear"),
                 Self::Invalid(Invalid::NoGears) => write!(f, "the model has no gears"),
                 Self::Invalid(Invalid::DynamicModel) => write!(f, "the model is dynamic"),
+                Self::Invalid(Invalid::PixelFormat(_)) => write!(f, "the format has no layout"),
+                Self::Invalid(Invalid::NoBytes) => write!(f, "the picture or file is empty"),
+                Self::Invalid(Invalid::Quality(_)) => write!(f, "a quality is from 1 to 100"),
+                Self::Invalid(Invalid::FrameShape { .. }) => {
+                    write!(f, "the frame does not fit the video")
+                }
                 Self::CallbackPanicked => write!(f, "a callback panicked"),
             }
         }

@@ -13,9 +13,7 @@ use crate::api::ledger::{Address, Object};
 use crate::api::link::{Caller, handle_of};
 use crate::api::{Context, Invalid, Operand, Result, Stream};
 use crate::finding::ObjectKind;
-use crate::validator::call::{
-    Bytes, Call, Handle, Jpeg, MediaCall, MediaObject, MediaWork, Pointer,
-};
+use crate::validator::call::{Bytes, Call, Jpeg, MediaCall, MediaObject, MediaWork, Pointer};
 use crate::validator::decode::Arg;
 use crate::{Site, TableKind};
 
@@ -199,7 +197,7 @@ impl<'s, H: Hal> MediaStream<'s, H> {
             return Err(Invalid::Quality(quality).into());
         }
         caller.require_same_runtime(picture.reads().runtime)?;
-        let (input, config) = (handle_of(picture.raw.0), Handle::Null);
+        let (input, config) = (handle_of(picture.raw.0), crate::internal::Handle::Null);
         caller.tell(MediaCall::PredictEncoded { picture: input, config }, site)?;
         let room = picture
             .shape
