@@ -11,7 +11,7 @@ mod video;
 #[cfg(feature = "std")]
 mod video_channel;
 
-use core::ffi::c_void;
+use core::num::NonZeroUsize;
 use core::ptr::NonNull;
 
 use aclguard_hal::{Hal, HalResult, Media};
@@ -21,20 +21,16 @@ pub use self::stream::MediaStream;
 #[cfg(feature = "std")]
 pub use self::video::{VideoDecoder, VideoEncoder};
 use super::ledger::{Address, Object};
-use super::link::{Caller, Owner};
+use super::link::{Caller, Owner, handle_of};
 use super::{Buffer, DeviceBuffer, Invalid, Result, report, transfer};
 use crate::finding::ObjectKind;
-use crate::validator::call::{Call, Family, Field, Handle, MediaCall, MediaObject, Pointer};
+use crate::validator::call::{Call, Family, Field, MediaCall, MediaObject, Pointer};
 use crate::validator::decode::Arg;
 use crate::validator::media::figures::Figures;
 use crate::{Site, TableKind};
 
 fn figures(caller: Caller<'_, '_, impl Hal>) -> &'static Figures {
     caller.shared.0.with(|state| state.validator.figures())
-}
-
-fn handle_at(raw: *mut c_void) -> Handle {
-    Handle::Raw(raw.addr() as u64)
 }
 
 impl<H: Hal> Caller<'_, '_, H> {
@@ -52,13 +48,9 @@ impl<H: Hal> Caller<'_, '_, H> {
         &self,
         call: MediaCall<'_>,
         site: Site,
-        create: impl FnOnce(&dyn Media) -> HalResult<*mut c_void>,
+        create: impl FnOnce(&dyn Media) -> HalResult<NonZeroUsize>,
     ) -> Result<Address> {
-        let non_null = |raw: *mut c_void| NonNull::new(raw.cast::<u8>());
-        let create = |hal: &H| {
-            create(hal.media())
-                .and_then(|raw| non_null(raw).ok_or(aclguard_hal::AclCode::FAILURE.into()))
-        };
+        let create = |hal: &H| create(hal.media()).map(NonNull::<u8>::without_provenance);
         self.call(&Call::Media(call), site, create).map(Address)
     }
 }
@@ -78,9 +70,9 @@ impl<'a, 's, H: Hal> StandIn<'a, 's, H> {
         place: &'a mut u8,
         site: Site,
     ) -> Result<Self> {
-        let raw = core::ptr::from_mut(place).cast();
+        let raw = NonNull::from(place).addr();
         caller.create(call, site, |_| Ok(raw))?;
-        Ok(Self { caller, object: MediaObject(kind, handle_at(raw)), site })
+        Ok(Self { caller, object: MediaObject(kind, handle_of(raw)), site })
     }
 }
 

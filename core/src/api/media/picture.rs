@@ -5,9 +5,9 @@ use core::ops::Range;
 
 use aclguard_hal::{Hal, PictureDesc, PixelFormat, PixelLayout, RawPicture};
 
-use super::{allocate, figures, handle_at};
+use super::{allocate, figures};
 use crate::api::ledger::{Address, Object};
-use crate::api::link::{Caller, Owner};
+use crate::api::link::{Caller, Owner, handle_of};
 use crate::api::{Context, DeviceBuffer, Invalid, OnDevice, Operand, Result, Slice, SliceMut};
 use crate::finding::ObjectKind;
 use crate::validator::call::{Call, Field, MediaCall, MediaObject};
@@ -84,7 +84,7 @@ impl Shape {
 ///
 /// `caller` must point to a `Caller` of `H`. Nothing may use the description again.
 unsafe fn destroy<H: Hal>(caller: *const (), Address(raw): Address, site: Site) -> Result<()> {
-    let (picture, handle) = (RawPicture(raw.expose_provenance()), handle_at(raw.as_ptr().cast()));
+    let (picture, handle) = (RawPicture(raw.addr()), handle_of(raw.addr()));
     let call = Call::Media(MediaCall::Destroy(MediaObject(ObjectKind::Picture, handle)));
     // SAFETY: the caller's promise.
     unsafe {
@@ -105,10 +105,10 @@ pub(super) fn describe<H: Hal>(
     let desc = PictureDesc { data, size, format, width, height, width_stride, height_stride };
     let caller = owner.caller();
     let raw = caller.create(MediaCall::Create(ObjectKind::Picture), site, |media| {
-        media.create_picture(&desc).map(RawPicture::as_ptr)
+        media.create_picture(&desc).map(|picture| picture.0)
     })?;
     owner.own(Object::Media(raw, destroy::<H>), false);
-    let object = MediaObject(ObjectKind::Picture, handle_at(raw.0.as_ptr().cast()));
+    let object = MediaObject(ObjectKind::Picture, handle_of(raw.0.addr()));
     let data = Arg::Address { base: data.addr() as u64, offset: Some(0) };
     caller.tell(MediaCall::Set(object, Field::Data, data), site)?;
     for (field, value) in [
@@ -121,7 +121,7 @@ pub(super) fn describe<H: Hal>(
     ] {
         caller.set(object, field, value, site)?;
     }
-    Ok(RawPicture(raw.0.expose_provenance()))
+    Ok(RawPicture(raw.0.addr()))
 }
 
 /// Pixels in device memory, from [`Context::picture`] or a decoder.

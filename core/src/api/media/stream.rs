@@ -8,7 +8,7 @@ use aclguard_hal::{
 };
 
 use super::picture::{Shape, describe};
-use super::{Picture, StandIn, figures, handle_at, upload};
+use super::{Picture, StandIn, figures, upload};
 use crate::api::ledger::{Address, Object};
 use crate::api::link::{Caller, handle_of};
 use crate::api::{Context, Invalid, Operand, Result, Stream};
@@ -35,13 +35,12 @@ pub struct MediaStream<'s, H: Hal> {
 ///
 /// `caller` must point to a `Caller` of `H`. The channel's stream must be gone.
 unsafe fn close<H: Hal>(caller: *const (), Address(raw): Address, site: Site) -> Result<()> {
-    let object = MediaObject(ObjectKind::ImageChannel, handle_at(raw.as_ptr().cast()));
+    let object = MediaObject(ObjectKind::ImageChannel, handle_of(raw.addr()));
     // SAFETY: the caller's promise.
     let caller = unsafe { *caller.cast::<Caller<'_, '_, H>>() };
     caller.tell(MediaCall::Close(object), site)?;
     // SAFETY: likewise.
-    let destroy =
-        |hal: &H| unsafe { hal.media().destroy_channel(RawChannel(raw.expose_provenance())) };
+    let destroy = |hal: &H| unsafe { hal.media().destroy_channel(RawChannel(raw.addr())) };
     caller.call(&Call::Media(MediaCall::Destroy(object)), site, destroy)
 }
 
@@ -52,10 +51,10 @@ impl<'s, H: Hal> Context<'s, H> {
         let (site, kind) = (Site::caller(), ObjectKind::ImageChannel);
         let owner = self.owner.child(TableKind::Media, site)?;
         let raw = owner.caller().create(MediaCall::Create(kind), site, |media| {
-            media.create_channel().map(RawChannel::as_ptr)
+            media.create_channel().map(|channel| channel.0)
         })?;
         owner.own(Object::Media(raw, close::<H>), false);
-        let channel = RawChannel(raw.0.expose_provenance());
+        let channel = RawChannel(raw.0.addr());
         owner.caller().tell(MediaCall::Open(MediaObject(kind, handle_of(channel.0))), site)?;
         let create = |hal: &H| hal.create_stream(0, StreamFlags::default());
         let stream = Stream::create(&owner, false, site, create)?;

@@ -55,7 +55,7 @@ fn describe<H: Hal>(owner: &Owner<'_, H>, desc: PacketDesc, site: Site) -> Resul
     ///
     /// `caller` must point to a `Caller` of `H`. Nothing may use the description again.
     unsafe fn destroy<H: Hal>(caller: *const (), Address(raw): Address, site: Site) -> Result<()> {
-        let packet = RawPacket(raw.expose_provenance());
+        let packet = RawPacket(raw.addr());
         // SAFETY: the caller's promise.
         unsafe {
             (*caller.cast::<Caller<'_, '_, H>>())
@@ -63,7 +63,7 @@ fn describe<H: Hal>(owner: &Owner<'_, H>, desc: PacketDesc, site: Site) -> Resul
         }
     }
     let packet = owner.caller().query(site, |hal| hal.media().create_packet(&desc))?;
-    let raw = Address(ptr::NonNull::with_exposed_provenance(packet.0));
+    let raw = Address(ptr::NonNull::without_provenance(packet.0));
     owner.own(Object::Media(raw, destroy::<H>), false);
     Ok(packet)
 }
