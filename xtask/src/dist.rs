@@ -1,16 +1,14 @@
 //! The archive: the command, its layer and the manual.
 
-use std::env::{self, consts};
+use std::env::consts;
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::shell::{cargo, command, root, run};
+use crate::shell::{cargo, command, run, target_folder};
 
 pub fn build() -> Result<()> {
-    let target =
-        root().join(env::var_os("CARGO_TARGET_DIR").map_or("target".into(), PathBuf::from));
+    let target = target_folder();
     let packages = "--package aclguard --package aclguard-layer --features aclguard-layer/onnx";
     run(cargo(&format!("build --release --locked {packages} --target-dir")).arg(&target))?;
 

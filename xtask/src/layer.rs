@@ -1,4 +1,4 @@
-//! The page of the functions that `aclguard run` covers, and the suite that needs Python and CMake.
+//! The page of the functions that `aclguard run` covers, and its further suites.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -11,7 +11,7 @@ use aclguard_hal::table::Function;
 use anyhow::Result;
 
 use crate::install;
-use crate::shell::{cargo, command, root, run};
+use crate::shell::{cargo, command, root, run, target_folder};
 
 /// The names that start the rows of each `handlers!`. A test holds the page against the library.
 fn simulated() -> Result<BTreeSet<String>> {
@@ -61,7 +61,7 @@ carries out {}. [Operators and kernel launches](run.md#operators-and-kernels) ar
 fn python_tools() -> Result<OsString> {
     let has_venv = command("python3", "-c").arg("import ensurepip").output();
     install::debian_packages(&[("python3-venv", has_venv.is_ok_and(|it| it.status.success()))])?;
-    let folder = root().join("target/python");
+    let folder = target_folder().join("python");
     if !folder.join("bin/pip").exists() {
         run(command("python3", "-m venv --clear").arg(&folder))?;
     }
@@ -69,6 +69,20 @@ fn python_tools() -> Result<OsString> {
     run(Command::new(folder.join("bin/pip")).args(pip.split(' ')).current_dir(root()))?;
     let path = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths([folder.join("bin")].into_iter().chain(env::split_paths(&path)))?)
+}
+
+/// The layer's stubs are in assembly, and differ by machine. `linker` also compiles the programs.
+pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<()> {
+    let build = "build --locked --package aclguard-layer --config profile.dev.opt-level=0";
+    run(cargo(&format!("{build} --target {target} --target-dir"))
+        .arg(target_folder())
+        .envs([linker]))?;
+    // QEMU cannot fork a program that has threads. The others try nothing that differs by machine.
+    let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces::";
+    run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
+        .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("debug/libaclguard_layer.so"))
+        .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])
+        .env("CC", linker.1))
 }
 
 pub fn applications() -> Result<()> {

@@ -105,6 +105,8 @@ fn h264() -> Result<()> {
 /// Most Ascend hosts are Arm machines, where `c_char` is unsigned.
 fn aarch64() -> Result<()> {
     const SYSROOT: &str = "/usr/aarch64-linux-gnu";
+    const LINKER: (&str, &str) =
+        ("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
 
     install::rust_target(AARCH64)?;
     install::debian_packages(&[
@@ -115,9 +117,10 @@ fn aarch64() -> Result<()> {
     let packages =
         "--package aclguard-core --package aclguard-hal-mock --package aclguard-hal-ascend";
     run(cargo(&format!("test --locked {packages} --target {AARCH64}"))
-        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
+        .envs([LINKER])
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64")
-        .env("QEMU_LD_PREFIX", SYSROOT))
+        .env("QEMU_LD_PREFIX", SYSROOT))?;
+    crate::layer::under_qemu(AARCH64, LINKER, SYSROOT)
 }
 
 fn miri() -> Result<()> {

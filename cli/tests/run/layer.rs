@@ -1,10 +1,12 @@
-//! The command, with the layer that Cargo built for these tests.
+//! The command, with the layer that Cargo built for these tests, or the one for another machine that
+//! `ACLGUARD_TEST_LAYER` names.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn layer() -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_aclguard")).with_file_name("deps").join("libaclguard_layer.so")
+    let own = Path::new(env!("CARGO_BIN_EXE_aclguard")).with_file_name("deps/libaclguard_layer.so");
+    std::env::var_os("ACLGUARD_TEST_LAYER").map_or(own, PathBuf::from)
 }
 
 pub fn aclguard(folder: &Path) -> Command {

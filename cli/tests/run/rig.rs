@@ -1,6 +1,6 @@
 //! Builds the C programs, and runs them as a user would.
 
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -28,6 +28,16 @@ pub fn line_of(file: &str, comment: &str) -> usize {
     let text = fs::read_to_string(source("programs").join(file)).unwrap();
     let endings = [format!("// {comment}"), format!("# {comment}")];
     1 + text.lines().position(|line| endings.iter().any(|it| line.ends_with(it))).unwrap()
+}
+
+/// Puts a script in the place of a program for another machine.
+fn emulate(folder: &Path, program: &str, emulator: &str) {
+    let (script, binary) = (folder.join(program), folder.join("emulated").join(program));
+    fs::create_dir_all(folder.join("emulated")).unwrap();
+    fs::rename(&script, &binary).unwrap();
+    fs::write(&script, format!("#!/bin/sh\nexec {emulator} '{}' \"$@\"\n", binary.display()))
+        .unwrap();
+    fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// The programs are linked against CANN, and hold no path to it.
@@ -70,6 +80,11 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
             .args(flags.split_whitespace());
         let status = compiler.args("-Wall -Werror -fPIC -pthread -ldl".split(' ')).status();
         assert!(status.expect("the tests need a C compiler").success(), "cannot build {output}");
+        if let Ok(emulator) = env::var("ACLGUARD_TEST_EMULATOR")
+            && !output.ends_with(".so")
+        {
+            emulate(&folder, output, &emulator);
+        }
     }
     folder
 });

@@ -164,8 +164,8 @@ fn answer(frame: &Frame, name: &CStr, kind: Kind) -> Option<usize> {
         // Programs probe for what their CANN has, and must not find our export in its place.
         (false, true) => match modules::find_elsewhere(name) {
             Some(_) => return None,
-            // SAFETY: it is a pseudo-handle. The failure is left for `dlerror`.
             None => {
+                // SAFETY: it is a pseudo-handle. The failure is left for `dlerror`.
                 return Some(unsafe {
                     libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), c"CANN".as_ptr())
                 } as usize);
