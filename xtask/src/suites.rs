@@ -94,7 +94,10 @@ fn cross_builds() -> Result<()> {
 }
 
 fn h264() -> Result<()> {
-    install::debian_packages(&[("g++", install::has_program("c++"))])?;
+    install::debian_packages(&[
+        ("g++", install::has_program("c++")),
+        ("python3", install::has_program("python3")),
+    ])?;
     // With the packages of the first suite, so that only what stands on the mock is built again.
     let features = "--features aclguard-layer/h264,aclguard-hal-contract/h264";
     let tests = "--test run --test video --test broken -- --include-ignored h264 flaw";

@@ -31,7 +31,7 @@ fn a_ctypes_script_with_threads_and_callbacks() {
 }
 
 /// Runs Python on the simulated NPU, in a folder with two models.
-fn python(arguments: &[&dyn AsRef<OsStr>]) -> Run {
+fn python(options: &str, arguments: &[&dyn AsRef<OsStr>]) -> Run {
     let folder = tempfile::tempdir().unwrap();
     let tensor = |name, shape: [i64; 2]| Tensor::new(name, DataType::FLOAT, shape);
     let model = |batch| {
@@ -40,7 +40,7 @@ fn python(arguments: &[&dyn AsRef<OsStr>]) -> Run {
     };
     fs::write(folder.path().join("model.om"), model(1).build()).unwrap();
     fs::write(folder.path().join("batched.om"), model(-1).batch_gears([1, 4]).build()).unwrap();
-    let mut command = command(folder.path(), Mode::Mock, "--stub-kernels");
+    let mut command = command(folder.path(), Mode::Mock, options);
     Run::of(folder, command.args(["python3", "-B"]).args(arguments))
 }
 
@@ -48,18 +48,18 @@ fn python(arguments: &[&dyn AsRef<OsStr>]) -> Run {
 #[ignore = "needs Python with numpy"]
 fn pyacl_inference_under_a_subscription_and_its_bugs_on_their_lines() {
     let program = source("programs/inference.py");
-    let right = python(&[&program]);
+    let right = python("", &[&program]);
     right.assert_clean();
     assert_eq!(right.stdout, "[1, 2] ['Conv2D', 'Relu']\n");
 
-    let hasty = python(&[&program, &"hasty"]);
+    let hasty = python("", &[&program, &"hasty"]);
     hasty.assert_found("inference.py", &[("race-host", "the read")]);
     let finding = &hasty.findings[0];
     assert_eq!([&finding["file"], &finding["function"]], [&json!(program), &json!("infer")]);
     assert_eq!(finding["column"], 14);
     assert_same_findings(&hasty);
 
-    let twice = python(&[&program, &"twice"]);
+    let twice = python("", &[&program, &"twice"]);
     twice.assert_found("inference.py", &[("sub-repeat", "again")]);
     assert_same_findings(&twice);
 }
@@ -68,8 +68,10 @@ fn pyacl_inference_under_a_subscription_and_its_bugs_on_their_lines() {
 #[ignore = "needs Python with numpy and pytest"]
 fn the_packages_own_tests_pass_and_draw_only_the_findings_that_they_mean_to() {
     let tests = source("../../../sdk/python/tests");
-    let run =
-        python(&[&"-m", &"pytest", &"-pno:cacheprovider", &"--import-mode=importlib", &tests]);
+    let run = python(
+        "--stub-kernels",
+        &[&"-m", &"pytest", &"-pno:cacheprovider", &"--import-mode=importlib", &tests],
+    );
     assert!(run.stdout.contains(" passed in ") && !run.stdout.contains(" failed, "));
     let functions: Vec<_> =
         run.findings.iter().map(|it| it["function"].as_str().unwrap()).collect();
@@ -97,4 +99,12 @@ fn the_package_comes_with_the_script_and_gives_way_to_another() {
     let run = in_toolkit(&SDK, script);
     assert_eq!(run.stdout, "Ascend910B1\nreal\nreal\n");
     run.assert_says("ImportError: this `acl` is aclguard's stand-in");
+}
+
+#[test]
+#[ignore = "needs Python, and the layer's feature `h264`"]
+fn python_callbacks_get_h264_frames_with_their_objects() {
+    let run = python("--soc Ascend310P3", &[&source("programs/video.py")]);
+    run.assert_clean();
+    assert_eq!(run.stdout, "dark 100\nmiddle 120\nbright 140\n");
 }

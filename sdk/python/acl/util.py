@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import ctypes
 import operator
@@ -16,6 +17,9 @@ _NUMPY_TYPES = {**dict(enumerate("?bBhHiIlLqQfdgFDG")), 23: "e"}
 # Python cannot cancel a thread, so one that blocks for this long is left behind.
 _STOP_SECONDS = 5
 
+# AclLite takes the address of a temporary, and works because the freed bytes are seldom reused at
+# once. Here they would be, since the simulated NPU's memory comes from the same heap.
+_lately_lent: collections.deque[bytes] = collections.deque(maxlen=8)
 _threads: dict[int, threading.Thread] = {}
 _stopping: set[threading.Thread] = set()
 
@@ -28,6 +32,7 @@ def bytes_to_ptr(data: bytes) -> int:
     """The address of the bytes themselves, which the caller must keep alive."""
     if not isinstance(data, bytes):
         raise TypeError(f"expected bytes, not {type(data).__name__}")
+    _lately_lent.append(data)
     return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
 
 

@@ -57,6 +57,12 @@ def test_bytes_and_arrays_make_the_round_trip(memory: int) -> None:
     assert dense.tolist() == [[0, 9], [1, 4], [2, 5]]
 
 
+def test_the_address_of_a_temporary_outlasts_the_next_allocations() -> None:
+    address = acl.util.bytes_to_ptr(np.full(5000, 7, np.uint8).tobytes())
+    others = [bytes([index]) * 5000 for index in range(100, 120)]
+    assert acl.util.ptr_to_bytes(address, 5000) == bytes([7]) * len(others[0])
+
+
 def test_memory_that_the_cpu_cannot_read_raises(memory: int) -> None:
     freed, _ = acl.rt.malloc_host(8)
     assert acl.rt.free_host(freed) == 0
