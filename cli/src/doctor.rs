@@ -95,6 +95,9 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         FEATURES.iter().map(|(name, needs)| feature(&npu, name, needs)).collect();
     let mut text: String =
         npu.libraries().iter().map(|path| row("library", resolved(path))).collect();
+    if npu.symbol("aclguard_describe_caller").is_ok() {
+        text += &row("note", "this is aclguard's simulated NPU, and neither CANN nor a device");
+    }
 
     let version =
         npu.version().map(|[major, minor, patch]| format!("AscendCL {major}.{minor}.{patch}"));

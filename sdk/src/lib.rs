@@ -11,6 +11,9 @@ use std::{fs, io};
 /// Below the toolkit's root.
 pub const PYTHON_FOLDER: &str = "python/site-packages";
 
+/// The file that tells a stand-in toolkit's root from a real one.
+pub const MARKER: &str = "aclguard-stand-in.txt";
+
 macro_rules! python_files {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../python/acl/", $name)))),*] };
 }

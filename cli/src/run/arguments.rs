@@ -17,7 +17,7 @@ const SIMULATION: &str = "The simulated NPU";
 pub struct Arguments {
     /// Runs on a simulated NPU, in place of the installed CANN
     #[arg(long)]
-    mock: bool,
+    pub mock: bool,
     /// Do not report this rule; may be repeated
     #[arg(long, value_name = "RULE", value_parser = parse_rule, value_delimiter = ',')]
     pub allow: Vec<Rule>,

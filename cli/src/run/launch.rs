@@ -14,7 +14,7 @@ use std::{env, thread};
 
 use aclguard_checker::recording::TRACE_HEADER;
 use aclguard_layer_protocol::{LAYER_FILE, SETTINGS_FILE, Settings, VENDOR_LIBRARIES};
-use aclguard_sdk::PYTHON_FOLDER;
+use aclguard_sdk::{MARKER, PYTHON_FOLDER};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
@@ -110,6 +110,12 @@ fn wait(mut child: Child, collector: &mut Collector) -> io::Result<ExitStatus> {
 
 pub fn run(arguments: Arguments) -> Result<u8, String> {
     let layer = crate::layer::find()?;
+    let toolkit = env::var_os("ASCEND_HOME_PATH").map(PathBuf::from);
+    if !arguments.mock && toolkit.is_some_and(|root| root.join(MARKER).is_file()) {
+        return Err(
+            "ASCEND_HOME_PATH is a stand-in toolkit, with no CANN to watch; add `--mock`".into()
+        );
+    }
     let settings = arguments.settings(arguments.trace.as_deref().map(start_trace).transpose()?);
     let folder = prepare_folder(&layer, &settings)
         .map_err(|error| format!("cannot make a temporary folder: {error}"))?;

@@ -7,12 +7,9 @@ use std::path::{self, Path};
 use std::{fs, io};
 
 use aclguard_layer_protocol::{LAYER_FILE, VENDOR_LIBRARIES};
-use aclguard_sdk::PYTHON_FOLDER;
+use aclguard_sdk::{MARKER, PYTHON_FOLDER};
 
 use super::Arguments;
-
-/// Written first, so that a run which was cut short can be repeated.
-const MARKER: &str = "aclguard-stand-in.txt";
 
 fn is_foreign(root: &Path) -> io::Result<bool> {
     match fs::read_dir(root) {
@@ -45,6 +42,7 @@ fn write_libraries(layer: &Path, folder: &Path) -> io::Result<()> {
 fn write(layer: &Path, root_text: &str) -> io::Result<()> {
     let root = Path::new(root_text);
     fs::create_dir_all(root)?;
+    // First, so that a run which was cut short can be repeated.
     fs::write(root.join(MARKER), "Written by `aclguard sdk`. This is not CANN.\n")?;
     aclguard_sdk::write_headers(&root.join("include"))?;
     aclguard_sdk::write_python(&root.join(PYTHON_FOLDER))?;

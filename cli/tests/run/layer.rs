@@ -12,6 +12,9 @@ pub fn layer() -> PathBuf {
 pub fn aclguard(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_aclguard"));
     command.current_dir(folder).env("ACLGUARD_LAYER", layer());
-    command.env_remove("CLICOLOR_FORCE").env_remove("LD_LIBRARY_PATH");
+    command
+        .env_remove("CLICOLOR_FORCE")
+        .env_remove("LD_LIBRARY_PATH")
+        .env_remove("ASCEND_HOME_PATH");
     command
 }

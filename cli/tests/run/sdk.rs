@@ -61,6 +61,16 @@ fn each_header_compiles_by_itself_with_no_warning() {
 }
 
 #[test]
+fn the_stand_in_is_not_taken_for_cann() {
+    let run = in_toolkit(&SDK, r#""$2" doctor; "$2" run -- echo started"#);
+    assert!(
+        run.stdout.contains("this is aclguard's simulated NPU") && !run.stdout.contains("started")
+    );
+    assert_eq!(run.status, 2);
+    run.assert_says("add `--mock`");
+}
+
+#[test]
 fn a_folder_with_other_files_is_left_alone() {
     let root = tempfile::tempdir().unwrap();
     let script = root.path().join("set_env.sh");
