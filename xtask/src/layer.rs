@@ -82,7 +82,7 @@ pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<(
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
         .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("debug/libaclguard_layer.so"))
         .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])
-        .env("CC", linker.1))
+        .env("ACLGUARD_TEST_CC", linker.1))
 }
 
 pub fn applications() -> Result<()> {

@@ -72,7 +72,9 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
                 .to_owned(),
         ),
     ] {
-        let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+        // `CC` would also make Cargo compile this test's own C parts for the other machine.
+        let compiler = env::var_os("ACLGUARD_TEST_CC").or(env::var_os("CC"));
+        let mut compiler = Command::new(compiler.unwrap_or("cc".into()));
         compiler
             .current_dir(&folder)
             .arg(source(file))
