@@ -102,7 +102,7 @@ fn h264() -> Result<()> {
     let features = "--features aclguard-layer/h264,aclguard-hal-contract/h264";
     let tests = "--test run --test video --test broken -- --include-ignored h264 flaw";
     run(&mut cargo(&format!("test --workspace --locked {features} {tests}")))?;
-    run(&mut cargo("clippy --locked --package aclguard-hal-mock --features h264 -- -D warnings"))
+    run(&mut cargo(&format!("clippy --workspace --locked {features} --test video -- -D warnings")))
 }
 
 /// Most Ascend hosts are Arm machines, where `c_char` is unsigned.

@@ -3,6 +3,7 @@ use std::ptr::{self, NonNull};
 use aclguard_hal::*;
 use aclguard_hal_mock::{InjectError, MockNpu};
 
+use crate::media::{ignore_frame, padded};
 use crate::rig::*;
 
 const INJECTED: AclCode = AclCode(507999);
@@ -64,6 +65,11 @@ fn every_method_fails_under_its_vendor_name_and_no_other_name_is_accepted() {
     let (config, subscription) = (RawProfilingConfig(one), RawSubscriptionConfig(one));
     let (stamp, step) = (RawStamp(one), RawStepInfo(one));
     let (null, memory, kind) = (ptr::null_mut(), NonNull::dangling(), CopyKind::HostToHost);
+    let (channel, picture, packet) = (RawChannel(one), RawPicture(one), RawPacket(one));
+    let (decoder, encoder) = (RawDecoder(one), RawEncoder(one));
+    let (picture_desc, region) =
+        (padded(PixelFormat::NV12, 2, 2), Region { left: 0, right: 1, top: 0, bottom: 1 });
+    let video = VideoConfig::new(VideoCodec::H264_MAIN_LEVEL, 1, ignore_frame);
     // SAFETY: each call fails before it looks at its arguments.
     let names = unsafe {
         fail_each! { npu;
@@ -230,6 +236,31 @@ fn every_method_fails_under_its_vendor_name_and_no_other_name_is_accepted() {
             aclprofGetOpTypeLen: record_text_len(&[], 0, OperatorText::Type);
             aclprofGetOpName: take_record_text(&[], 0, OperatorText::Name, &mut []);
             aclprofGetOpType: take_record_text(&[], 0, OperatorText::Type, &mut []);
+            acldvppMalloc: malloc_media(1);
+            acldvppFree: free_media(NonNull::dangling());
+            acldvppCreateChannel: create_channel();
+            acldvppDestroyChannel: destroy_channel(channel);
+            acldvppCreatePicDesc: create_picture(&picture_desc);
+            acldvppDestroyPicDesc: destroy_picture(picture);
+            acldvppGetPicDescData: picture_desc(picture);
+            acldvppGetPicDescRetCode: picture_status(picture);
+            acldvppVpcResizeAsync: resize(channel, picture, picture, None);
+            acldvppVpcCropAndPasteAsync: crop_and_paste(channel, picture, region, picture, region, None);
+            acldvppJpegGetImageInfo: jpeg_sides(&[]);
+            acldvppPngGetImageInfo: png_sides(&[]);
+            acldvppJpegDecodeAsync: decode_jpeg(channel, ptr::null(), 0, picture, None);
+            acldvppPngDecodeAsync: decode_png(channel, ptr::null(), 0, picture, None);
+            acldvppJpegEncodeAsync: encode_jpeg(channel, picture, 1, ptr::null_mut(), NonNull::from(&mut 0), None);
+            acldvppCreateStreamDesc: create_packet(&PacketDesc { data: ptr::null_mut(), size: 0, is_end: true });
+            acldvppDestroyStreamDesc: destroy_packet(packet);
+            acldvppGetStreamDescData: packet_desc(packet);
+            acldvppGetStreamDescRetCode: packet_status(packet);
+            aclvdecCreateChannel: create_decoder(&video);
+            aclvdecDestroyChannel: destroy_decoder(decoder);
+            aclvdecSendFrame: decode_frame(decoder, packet, None, ptr::null_mut());
+            aclvencCreateChannel: create_encoder(&video);
+            aclvencDestroyChannel: destroy_encoder(encoder);
+            aclvencSendFrame: encode_frame(encoder, None, false, ptr::null_mut());
         }
     };
     assert_eq!(npu.stats().calls, names.len() as u64);

@@ -5,6 +5,7 @@ mod reference;
 mod scaling;
 mod video;
 
+use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use aclguard_hal::*;
@@ -14,8 +15,10 @@ use crate::rig::Rig;
 /// What new device memory holds.
 const FRESH: u8 = 0xA5;
 
+pub extern "C" fn ignore_frame(_: *mut c_void, _: *mut c_void, _: *mut c_void) {}
+
 /// With some bytes to spare after each row, and some rows after each plane.
-fn padded(format: PixelFormat, width: u32, height: u32) -> PictureDesc {
+pub fn padded(format: PixelFormat, width: u32, height: u32) -> PictureDesc {
     let layout = format.layout().unwrap();
     let width_stride = (width + 5).next_multiple_of(16) * layout.pixel_bytes;
     let height_stride = (height + 3).next_multiple_of(2);

@@ -1,16 +1,13 @@
 //! Without a codec. `core/tests/video.rs` has the tests that need one.
 
-use std::ffi::c_void;
-
 use aclguard_hal::*;
 
+use super::ignore_frame;
 use crate::rig::Rig;
-
-extern "C" fn ignore(_: *mut c_void, _: *mut c_void, _: *mut c_void) {}
 
 #[track_caller]
 fn assert_unsupported(codec: VideoCodec, cause: &str) {
-    let (rig, mut config) = (Rig::new(), VideoConfig::new(codec, 1, ignore));
+    let (rig, mut config) = (Rig::new(), VideoConfig::new(codec, 1, ignore_frame));
     (config.width, config.height) = (128, 128);
     let errors = [rig.create_decoder(&config).err(), rig.create_encoder(&config).err()];
     assert_eq!(errors, [Some(AclCode::FEATURE_UNSUPPORTED.into()); 2]);
