@@ -121,6 +121,8 @@ impl Process {
         if !self.is_checked.load(Relaxed) {
             return None;
         }
+        // It may read or write a file, where a pending cancellation would unwind it.
+        let _uncancellable = threads::Uncancellable::new();
         let result = catch_unwind(AssertUnwindSafe(|| body(&mut lock(&self.watcher))));
         result.inspect_err(|_| self.stop_checking("of a bug in aclguard")).ok()
     }

@@ -52,3 +52,8 @@ fn memory_that_was_not_seen_allocated_is_unknown() {
 fn a_thread_can_be_cancelled_inside_a_call() {
     run(Observe, "--allow report-not-subscribed", "observed cancelled_thread").assert_clean();
 }
+
+#[test]
+fn a_finding_is_no_cancellation_point() {
+    run(Observe, "--allow null-argument", "observed finding_while_cancelled").assert_clean();
+}

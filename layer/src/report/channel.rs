@@ -14,6 +14,7 @@ use aclguard_checker::render::{Human, Renderer};
 use aclguard_layer_protocol::{self as protocol, COUNTERS, FIRST_FREE_COUNTER, Record};
 
 use crate::process::lock;
+use crate::threads::Uncancellable;
 
 pub struct Channel {
     /// The process's number in the run.
@@ -87,6 +88,7 @@ impl Channel {
 
     /// The log is opened each time, since the program may close every descriptor.
     pub fn send(&self, record: Record) {
+        let _uncancellable = Uncancellable::new();
         let append = |log| {
             let line = serde_json::to_string(&record)? + "\n";
             OpenOptions::new().append(true).create(true).open(log)?.write_all(line.as_bytes())

@@ -76,6 +76,25 @@ static void cancelled_thread(void) {
     close_device();
 }
 
+static void *misuse_while_cancelled(void *went_on) {
+    pthread_cancel(pthread_self());
+    aclrtFree(NULL);
+    *(int *)went_on = 1;
+    pthread_testcancel();
+    return NULL;
+}
+
+static void finding_while_cancelled(void) {
+    pthread_t worker;
+    void *result;
+    int went_on = 0;
+    open_device();
+    OK(pthread_create(&worker, NULL, misuse_while_cancelled, &went_on) || pthread_join(worker, &result));
+    EXPECT(result, PTHREAD_CANCELED);
+    EXPECT(went_on, 1);
+    close_device();
+}
+
 int main(int argc, char **argv) {
     EXPECT(argc, 2);
     SCENE(every_kind_of_call);
@@ -83,4 +102,5 @@ int main(int argc, char **argv) {
     SCENE(launches_in_a_group);
     SCENE(memory_from_elsewhere);
     SCENE(cancelled_thread);
+    SCENE(finding_while_cancelled);
 }
