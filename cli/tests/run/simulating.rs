@@ -121,3 +121,12 @@ fn processes_share_device_memory() {
 fn a_binary_is_searched_for_its_kernels() {
     assert_prints("", "binaries", "");
 }
+
+#[test]
+fn eight_threads_lose_no_callback_fault_or_finding() {
+    let faults = "--fail-call aclrtMalloc:100:207001 --fail-call aclrtMalloc:1500:207001";
+    let run = run(Mock, faults, "simulated soak");
+    assert_eq!(run.stdout, "2000 callbacks, 2 refusals\n");
+    run.assert_found("simulated.c", &[("null-argument", "every round")]);
+    run.assert_says(": 2000 times");
+}

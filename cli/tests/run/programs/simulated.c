@@ -198,6 +198,36 @@ static void files(void) {
     EXPECT(aclmdlSetDynamicBatchSize(model, inputs, 1, 3) != 0, 1);
 }
 
+static _Atomic int soak_callbacks, soak_refusals;
+
+static void count_callback(void *unused) { soak_callbacks++; }
+
+static void *soak_thread(void *rounds) {
+    OK(aclrtSetDevice(0));
+    for (int round = 0; round < *(int *)rounds; round++) {
+        void *memory;
+        while (aclrtMalloc(&memory, 64, 0)) soak_refusals++;
+        Handle stream = new_stream(), graph;
+        OK(aclmdlRICaptureBegin(stream, CAPTURE_RELAXED) || aclrtMemsetAsync(memory, 64, 1, 64, stream));
+        OK(aclmdlRICaptureEnd(stream, &graph) || aclmdlRIExecuteAsync(graph, stream));
+        OK(aclrtLaunchHostFunc(stream, count_callback, NULL) || aclrtSynchronizeStream(stream));
+        aclrtFree(NULL);  // every round
+        OK(aclmdlRIDestroy(graph) || aclrtDestroyStream(stream) || aclrtFree(memory));
+    }
+    OK(aclrtResetDevice(0));
+    return NULL;
+}
+
+static void soak(void) {
+    int rounds = getenv("SOAK_ROUNDS") ? atoi(getenv("SOAK_ROUNDS")) : 250;
+    pthread_t threads[8];
+    open_device();
+    for (int index = 0; index < 8; index++) OK(pthread_create(&threads[index], NULL, soak_thread, &rounds));
+    for (int index = 0; index < 8; index++) OK(pthread_join(threads[index], NULL));
+    close_device();
+    printf("%d callbacks, %d refusals\n", soak_callbacks, soak_refusals);
+}
+
 int main(int argc, char **argv) {
     EXPECT(argc, 2);
     SCENE(compute);
@@ -212,4 +242,5 @@ int main(int argc, char **argv) {
     SCENE(shared_memory);
     SCENE(binaries);
     SCENE(files);
+    SCENE(soak);
 }
