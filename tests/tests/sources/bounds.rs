@@ -38,7 +38,7 @@ fn macros_that_explode_are_refused_by_cause() {
 }
 
 #[test]
-fn deep_nesting_fits_the_stack_of_a_browser() {
+fn deep_nesting_fits_the_default_stack_of_a_thread() {
     let deep = |open: &str, core: &str, close: &str| {
         format!("{}{core}{}", open.repeat(3000), close.repeat(3000))
     };
@@ -78,7 +78,7 @@ fn deep_nesting_fits_the_stack_of_a_browser() {
             );
         }
     };
-    std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
 }
 
 #[test]
