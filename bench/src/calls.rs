@@ -41,7 +41,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
         ("Copy among 1,000 buffers", Load::of(1000), Work::Copy, 1.5),
         ("Copy among 16 buffers", Load::of(16), Work::Copy, 3.0),
         ("Record and wait, 16 buffers", Load::of(16), Work::RecordAndWait, 3.0),
-        ("Launch with 3 operands, 16 buffers", Load::of(16), Work::Launch, 3.0),
+        ("Launch with 3 operands, 24 buffers", Load::of(24), Work::Launch, 3.0),
         ("Copy among 2,048 slices of a pool", pool, Work::Copy, 4.0),
     ] {
         let [checked, unchecked] = [true, false].map(|it| Workshop::new(load, it));

@@ -53,6 +53,8 @@ pub struct Step {
     pub stream: usize,
     pub from: u64,
     pub to: u64,
+    /// A third, if the stream has one.
+    pub other: u64,
 }
 
 pub struct Workshop {
@@ -83,7 +85,8 @@ impl Workshop {
             process.launch(stream, [buffer], SIZE);
         }
         process.wait_for_all();
-        for &buffer in buffers.iter().cycle().skip(1).take(load.idle_graphs) {
+        for _ in 0..load.idle_graphs {
+            let buffer = process.allocate(SIZE, None);
             process.capture(streams[0], || process.launch(streams[0], [buffer], SIZE));
         }
         let (buffers, mut random) = (spread(&buffers, load.buffers), fastrand::Rng::with_seed(1));
@@ -91,8 +94,9 @@ impl Workshop {
         let step = |_| {
             let (stream, from) = (random.usize(..STREAMS), random.usize(..each));
             let to = (from + random.usize(1..each)) % each;
-            let [from, to] = [from, to].map(|own| buffers[own * STREAMS + stream]);
-            Step { stream, from, to }
+            let other = (0..each).find(|own| ![from, to].contains(own)).unwrap_or(from);
+            let [from, to, other] = [from, to, other].map(|own| buffers[own * STREAMS + stream]);
+            Step { stream, from, to, other }
         };
         let (steps, event) = ((0..STEPS_PER_ROUND).map(step).collect(), process.event());
         let workshop = Self { streams: spread(&streams, STREAMS), process, event, buffers, steps };
@@ -110,11 +114,11 @@ impl Workshop {
     /// The host waits only at the end, unless the work says so.
     pub fn time_steps(&self, work: Work, steps: usize) -> f64 {
         let (process, start) = (&self.process, Instant::now());
-        for &Step { stream: index, from, to } in self.steps.iter().cycle().take(steps) {
+        for &Step { stream: index, from, to, other } in self.steps.iter().cycle().take(steps) {
             let stream = self.streams[index];
             match work {
                 Work::Copy => process.copy(stream, from, to),
-                Work::Launch => process.launch(stream, [from, from, to], SIZE),
+                Work::Launch => process.launch(stream, [from, other, to], SIZE),
                 Work::RecordAndWait => {
                     process.order(self.event, stream, self.streams[(index + 1) % STREAMS]);
                 }
