@@ -1,6 +1,6 @@
 //! The calls that a finding may still point at, and the words for what they created.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::rc::Rc;
 
@@ -42,7 +42,8 @@ pub enum Trust {
 
 #[derive(Default)]
 pub struct Sources {
-    calls: HashMap<usize, Source>,
+    /// Not a hash table, which doubles once it has seen enough removals.
+    calls: BTreeMap<usize, Source>,
     forget_at: usize,
 }
 
