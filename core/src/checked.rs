@@ -12,6 +12,7 @@ use crate::Site;
 use crate::finding::Sink;
 use crate::platform::{self, Lock};
 use crate::validator::call::Call;
+use crate::validator::routine::Routine;
 use crate::validator::{Halt, Origin, Outcome, Validator};
 
 /// A backend whose raw calls are checked, with each thread's context followed as in C.
@@ -77,7 +78,7 @@ impl<'s, H> Checked<'s, H> {
     }
 
     /// Checks `call`, and makes it through `forward` if the policy allows. `sink` runs under the lock.
-    #[inline]
+    #[inline(always)]
     pub fn call<T: Output>(
         &self,
         call: &Call<'_>,
@@ -86,9 +87,16 @@ impl<'s, H> Checked<'s, H> {
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T, CallError> {
         let origin = Origin { thread: platform::thread(), site, has_failed: false, context: None };
+        if Routine::may_take(call)
+            && let Some(routine) = self.validator.with(|it| it.begin_routine(call, &origin))
+        {
+            let result = forward(&self.hal);
+            self.validator.with(|it| it.finish_routine(routine, site, outcome_of(&result)));
+            return result.map_err(CallError::Hal);
+        }
         let ticket = self
             .validator
-            .with(|validator| validator.begin(call, origin, sink))
+            .with(|validator| validator.begin_in_full(call, origin, sink))
             .map_err(CallError::Halted)?;
         // No lock is held here, since another thread may be the one that unblocks this call.
         let result = forward(&self.hal);

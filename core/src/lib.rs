@@ -89,6 +89,7 @@ pub mod internal {
     pub use crate::validator::graphs::clears_graph_output;
     #[cfg(feature = "_timeline")]
     pub use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section};
+    pub use crate::validator::routine::Routine;
     pub use crate::validator::watching::QueuedTask;
     pub use crate::validator::{Halt, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

@@ -15,7 +15,7 @@ mod imp {
             Self(Mutex::new(value))
         }
 
-        #[inline]
+        #[inline(always)]
         pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
             work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
         }

@@ -1,6 +1,7 @@
 //! Runs `.acl` text through the checker, and compares the findings with its marks.
 
 mod corpus;
+pub mod lockstep;
 mod models;
 
 use std::fs;

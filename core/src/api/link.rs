@@ -8,6 +8,7 @@ use crate::checked::{Output, outcome_of};
 use crate::platform::{self, Lock};
 use crate::storage::Lent;
 use crate::validator::call::{Call, Handle};
+use crate::validator::routine::Routine;
 use crate::validator::{Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
 use crate::{Finding, Full, Rule, Site, TableKind};
 
@@ -115,6 +116,12 @@ pub(super) fn handle_of(raw: core::num::NonZeroUsize) -> Handle {
     Handle::Raw(raw.get() as u64)
 }
 
+#[inline]
+fn origin(site: Site, context: Option<RawContext>) -> Origin {
+    let context = Some(context.map_or(Handle::Null, |context| handle_of(context.0)));
+    Origin { thread: platform::thread(), site, has_failed: false, context }
+}
+
 impl Shared<'_> {
     /// Runs `step` under the lock, and logs its warnings after it: a logger may call us.
     fn step<R>(&self, step: impl FnOnce(&mut Validator<'_>, &mut dyn FnMut(Finding)) -> R) -> R {
@@ -147,8 +154,7 @@ impl Shared<'_> {
         site: Site,
         context: Option<RawContext>,
     ) -> Result<Ticket> {
-        let context = Some(context.map_or(Handle::Null, |context| handle_of(context.0)));
-        let origin = Origin { thread: platform::thread(), site, has_failed: false, context };
+        let origin = origin(site, context);
         Ok(self.step(|validator, sink| validator.begin_routed(route, call, origin, sink))?)
     }
 
@@ -197,6 +203,14 @@ impl<H: Hal> Caller<'_, '_, H> {
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
+        let (shared, origin) = (self.shared, || origin(site, self.context));
+        if Routine::may_take(call)
+            && let Some(routine) = shared.0.with(|it| it.validator.begin_routine(call, &origin()))
+        {
+            let result = forward(self.hal);
+            shared.0.with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
+            return result.map_err(|cause| self.failure(cause, site));
+        }
         let ticket = self.shared.begin(call, site, self.context)?;
         // No lock is held here, since another thread may be the one that unblocks this call.
         let result = forward(self.hal);

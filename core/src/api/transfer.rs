@@ -62,14 +62,13 @@ pub(super) unsafe fn copy<H: Hal>(
     if count == 0 {
         return Ok(());
     }
-    let kind =
-        match (caller.run_mode(), source.family == Family::Device, target.family == Family::Device)
-        {
-            (RunMode::Device, ..) | (_, true, true) => CopyKind::DeviceToDevice,
-            (_, false, true) => CopyKind::HostToDevice,
-            (_, true, false) => CopyKind::DeviceToHost,
-            (_, false, false) => CopyKind::HostToHost,
-        };
+    let kind = match (source.family == Family::Device, target.family == Family::Device) {
+        (true, true) => CopyKind::DeviceToDevice,
+        _ if caller.run_mode() == RunMode::Device => CopyKind::DeviceToDevice,
+        (false, true) => CopyKind::HostToDevice,
+        (true, false) => CopyKind::DeviceToHost,
+        (false, false) => CopyKind::HostToHost,
+    };
     let shape = Shape::Linear { dest_max: Some(count as u64), count: Some(count as u64) };
     let call = CopyCall {
         dst: target.pointer(),

@@ -25,7 +25,7 @@ impl<'s> Clocks<'s> {
     }
 
     /// The first stamp of a clock, and the rest of it.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn split_first(&self, clock: Clock) -> Option<(Stamp, Clock)> {
         let entry = &self.0[clock?];
         Some((Stamp { lane: entry.lane, tick: entry.tick }, entry.next))
@@ -64,6 +64,21 @@ impl<'s> Clocks<'s> {
         }
     }
 
+    /// A new clock with the stamps of `other` that are not `needless`.
+    #[inline]
+    pub fn copy(&mut self, mut other: Clock, needless: impl Fn(Stamp) -> bool) -> Clock {
+        let (mut clock, mut last) = (None, None);
+        while let Some((stamp @ Stamp { lane, tick }, rest)) = self.split_first(other) {
+            if !needless(stamp) {
+                let entry = self.0.insert(ClockEntry { tick, lane, next: None });
+                self.link(&mut clock, last, entry);
+                last = entry.or(last);
+            }
+            other = rest;
+        }
+        clock
+    }
+
     pub fn clear(&mut self, clock: &mut Clock) {
         while let Some(entry) = *clock {
             *clock = self.0[entry].next;
@@ -72,6 +87,7 @@ impl<'s> Clocks<'s> {
     }
 
     /// Searches on from `cursor`, dropping the needless entries that it passes. Returns the new cursor.
+    #[cfg_attr(feature = "std", inline(always))]
     fn raise_after(
         &mut self,
         clock: &mut Clock,
@@ -106,6 +122,7 @@ impl<'s> Clocks<'s> {
         Some(entry)
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     fn link(&mut self, clock: &mut Clock, after: Clock, to: Clock) {
         match after {
             Some(entry) => self.0[entry].next = to,

@@ -108,8 +108,7 @@ impl Order<'_> {
     pub(super) fn reach(&mut self, mark: MarkId) {
         let lane = self.marks[mark].stamp.lane;
         let blind = self.lanes[lane].blind;
-        let mut clock = None;
-        self.clocks.merge(&mut clock, self.lanes[lane].clock, |stamp| stamp.is_done(&self.lanes));
+        let mut clock = self.clocks.copy(self.lanes[lane].clock, |it| it.is_done(&self.lanes));
         if blind {
             self.for_each_busy(|order, other| {
                 let frontier = order.frontier(other);

@@ -19,9 +19,10 @@ mod lanes;
 mod marks;
 mod replays;
 mod signals;
+mod tasks;
 mod waits;
 
-pub(crate) use accesses::{Access, Conflict, Region, Task, Use, View};
+pub(crate) use accesses::{Access, AccessId, Conflict, Region, Use, View};
 pub(crate) use captured::{Footprint, Piece, Spot};
 pub(crate) use clock::ClockEntry;
 pub(crate) use extent::Extent;
@@ -32,6 +33,7 @@ pub(crate) use lanes::{Cover, Lane, LaneId, Stamp, Unserved};
 pub(crate) use marks::{Mark, MarkId};
 pub(crate) use replays::Room;
 pub(crate) use signals::{Signal, SignalId};
+pub(crate) use tasks::{OpenTask, Task};
 pub(crate) use waits::{HostWait, OpenWait, Scope};
 
 use crate::finding::Site;
@@ -110,7 +112,8 @@ impl<'s> Order<'s> {
         self.signals.slots().for_each(|signal| self.signals[signal].visit_sites(visit));
         self.marks.slots().for_each(|mark| visit(self.marks[mark].site));
         self.held.slots().for_each(|held| visit(self.held[held].site));
-        self.accesses.pool.slots().for_each(|access| visit(self.accesses[access].value.site));
+        let touches = self.accesses.pool.slots().flat_map(|it| self.accesses[it].value.touches);
+        touches.for_each(|touch| visit(touch.site));
         for piece in self.pieces.pool.slots().map(|piece| &self.pieces[piece].value) {
             let freed = piece.freed.into_iter().flat_map(|(buffer, site)| [buffer.created, site]);
             freed.chain([piece.site]).for_each(&mut *visit);

@@ -1,5 +1,6 @@
 //! What replays need of the lanes, beyond what single tasks do.
 
+use super::accesses::VACANT;
 use super::{Cover, Extent, Held, LaneId, MarkId, Op, Order, Region, Stamp, Use};
 use crate::finding::{Object, ObjectKind, Site};
 use crate::storage::{Fate, Full, Id, TableKind};
@@ -55,13 +56,13 @@ impl Order<'_> {
 
     fn take_reader(&mut self, region: Id<Region>) -> Option<Stamp> {
         let mut found = None;
-        let reads = self.regions.get_mut(region)?.tree(false);
-        self.accesses.visit(reads, Extent::EVERYTHING.range(), |_, span| {
-            if found.is_some() || span.is_open() {
-                return Fate::Keep;
+        let accepted = &mut self.regions.get_mut(region)?.accepted;
+        self.accesses.visit(accepted, Extent::EVERYTHING.range(), |_, span| {
+            let read = &mut span.value.touches[0];
+            if found.is_none() && read.tick != VACANT {
+                (found, read.tick) = (Some(read.stamp()), VACANT);
             }
-            found = Some(span.stamp());
-            Fate::Remove
+            Fate::Keep
         });
         found
     }

@@ -7,43 +7,110 @@ use heapless::VecView;
 /// Indexes are `u32`, and the largest means "none".
 const MOST_SLOTS: usize = u32::MAX as usize - 1;
 
-pub(crate) enum Backing<'s, T> {
-    Fixed(&'s mut VecView<T>),
+/// Only one of the two is used. It is no enum, so that a look-up in growing slots takes one
+/// comparison, for their bounds and their kind at once.
+pub(crate) struct Backing<'s, T> {
     #[cfg(feature = "alloc")]
-    Growing(alloc::vec::Vec<T>),
+    growing: alloc::vec::Vec<T>,
+    #[cfg(feature = "alloc")]
+    fixed: Option<&'s mut VecView<T>>,
+    #[cfg(not(feature = "alloc"))]
+    fixed: &'s mut VecView<T>,
+}
+
+#[cfg(feature = "alloc")]
+impl<'s, T> Backing<'s, T> {
+    pub fn growing() -> Self {
+        Self { growing: alloc::vec::Vec::new(), fixed: None }
+    }
+
+    fn over(slots: &'s mut VecView<T>) -> Self {
+        Self { fixed: Some(slots), ..Self::growing() }
+    }
+
+    #[inline]
+    pub fn limit(&self) -> usize {
+        self.fixed.as_ref().map_or(MOST_SLOTS, |slots| slots.capacity().min(MOST_SLOTS))
+    }
+
+    #[inline(always)]
+    fn append(&mut self, item: T) {
+        match &mut self.fixed {
+            Some(slots) => _ = slots.push(item),
+            None => self.growing.push(item),
+        }
+    }
+
+    #[inline]
+    fn slots(&self) -> &[T] {
+        self.fixed.as_ref().map_or(&self.growing, |slots| slots)
+    }
+
+    #[inline]
+    fn slots_mut(&mut self) -> &mut [T] {
+        self.fixed.as_mut().map_or(&mut self.growing, |slots| slots)
+    }
+
+    #[inline(always)]
+    pub fn at(&self, index: u32) -> Option<&T> {
+        self.growing.get(index as usize).or_else(|| {
+            core::hint::cold_path();
+            self.fixed.as_ref()?.get(index as usize)
+        })
+    }
+
+    #[inline(always)]
+    pub fn at_mut(&mut self, index: u32) -> Option<&mut T> {
+        self.growing.get_mut(index as usize).or_else(|| {
+            core::hint::cold_path();
+            self.fixed.as_mut()?.get_mut(index as usize)
+        })
+    }
+}
+
+#[cfg(not(feature = "alloc"))]
+impl<'s, T> Backing<'s, T> {
+    fn over(fixed: &'s mut VecView<T>) -> Self {
+        Self { fixed }
+    }
+
+    pub fn limit(&self) -> usize {
+        self.fixed.capacity().min(MOST_SLOTS)
+    }
+
+    fn append(&mut self, item: T) {
+        _ = self.fixed.push(item);
+    }
+
+    fn slots(&self) -> &[T] {
+        self.fixed
+    }
+
+    fn slots_mut(&mut self) -> &mut [T] {
+        self.fixed
+    }
+
+    pub fn at(&self, index: u32) -> Option<&T> {
+        self.fixed.get(index as usize)
+    }
+
+    pub fn at_mut(&mut self, index: u32) -> Option<&mut T> {
+        self.fixed.get_mut(index as usize)
+    }
 }
 
 impl<'s, T> Backing<'s, T> {
     /// Takes over lent slots, forgetting what an earlier validator left in them.
     pub fn fixed(slots: &'s mut VecView<T>) -> Self {
         slots.clear();
-        Self::Fixed(slots)
-    }
-
-    #[cfg(feature = "alloc")]
-    pub fn growing() -> Self {
-        Self::Growing(alloc::vec::Vec::new())
-    }
-
-    pub fn limit(&self) -> usize {
-        match self {
-            Self::Fixed(slots) => slots.capacity().min(MOST_SLOTS),
-            #[cfg(feature = "alloc")]
-            Self::Growing(_) => MOST_SLOTS,
-        }
+        Self::over(slots)
     }
 
     /// Adds a slot and returns its index, unless the limit is reached.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn push(&mut self, item: T) -> Option<u32> {
-        let index = self.len();
-        if index >= self.limit() {
-            return None;
-        }
-        match self {
-            Self::Fixed(slots) => slots.push(item).ok()?,
-            #[cfg(feature = "alloc")]
-            Self::Growing(slots) => slots.push(item),
-        }
+        let index = Some(self.len()).filter(|&index| index < self.limit())?;
+        self.append(item);
         Some(index as u32)
     }
 }
@@ -53,21 +120,13 @@ impl<T> Deref for Backing<'_, T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        match self {
-            Self::Fixed(slots) => slots,
-            #[cfg(feature = "alloc")]
-            Self::Growing(slots) => slots,
-        }
+        self.slots()
     }
 }
 
 impl<T> DerefMut for Backing<'_, T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        match self {
-            Self::Fixed(slots) => slots,
-            #[cfg(feature = "alloc")]
-            Self::Growing(slots) => slots,
-        }
+        self.slots_mut()
     }
 }

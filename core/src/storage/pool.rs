@@ -63,6 +63,7 @@ impl<'s, T: Pooled> Pool<'s, T> {
         self.live
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn has_room(&self, count: usize) -> bool {
         self.nodes.limit() - self.live - self.reserved >= count
     }
@@ -76,15 +77,16 @@ impl<'s, T: Pooled> Pool<'s, T> {
         self.reserved -= 1;
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn insert(&mut self, node: T) -> Option<Link<T>> {
         if !self.has_room(1) {
             return None;
         }
         let link = match self.free {
             Some(link) => {
-                self.free = *self[link].spare_link();
-                self[link] = node;
+                let slot = &mut self[link];
+                let next = *slot.spare_link();
+                (*slot, self.free) = (node, next);
                 link
             }
             None => Link::new(self.nodes.push(node)?),
@@ -94,6 +96,7 @@ impl<'s, T: Pooled> Pool<'s, T> {
     }
 
     /// The node stays readable until its slot is used again.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn remove(&mut self, link: Link<T>) {
         *self[link].spare_link() = self.free;
         self.free = Some(link);
@@ -113,30 +116,30 @@ impl<'s, T: Pooled> Pool<'s, T> {
 
 /// A panic inside `index` would name its caller, and so keep a location in flash for each use.
 impl<T> Pool<'_, T> {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     #[cfg_attr(debug_assertions, track_caller)]
     fn node(&self, link: Link<T>) -> &T {
-        &self.nodes[link.index() as usize]
+        self.nodes.at(link.index()).expect("a link is to a slot of its pool")
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     #[cfg_attr(debug_assertions, track_caller)]
     fn node_mut(&mut self, link: Link<T>) -> &mut T {
-        &mut self.nodes[link.index() as usize]
+        self.nodes.at_mut(link.index()).expect("a link is to a slot of its pool")
     }
 }
 
 impl<T> Index<Link<T>> for Pool<'_, T> {
     type Output = T;
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn index(&self, link: Link<T>) -> &T {
         self.node(link)
     }
 }
 
 impl<T> IndexMut<Link<T>> for Pool<'_, T> {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn index_mut(&mut self, link: Link<T>) -> &mut T {
         self.node_mut(link)
     }

@@ -18,6 +18,12 @@ pub(crate) struct Span<T> {
 }
 
 impl<T> Span<T> {
+    /// A node that is in no tree yet. The range is not empty.
+    #[inline]
+    pub fn new(Range { start, end }: Range<u64>, value: T) -> Self {
+        Self { start, end, reach: 0, left: None, right: None, value }
+    }
+
     pub fn range(&self) -> Range<u64> {
         self.start..self.end
     }
@@ -55,7 +61,7 @@ impl<'s, T> Spans<'s, T> {
     }
 
     /// Adds a range that is not empty.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn insert(
         &mut self,
         tree: &mut Tree<T>,
@@ -69,18 +75,62 @@ impl<'s, T> Spans<'s, T> {
         Some(node)
     }
 
+    /// Adds a node that is in no tree.
+    pub fn attach(&mut self, tree: &mut Tree<T>, node: Link<Span<T>>) {
+        *tree = Some(match *tree {
+            Some(root) => self.place(root, node),
+            None => self.adopt(node, None, None),
+        });
+    }
+
+    /// Takes a node out of its tree. The caller frees it.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub fn detach(&mut self, tree: &mut Tree<T>, node: Link<Span<T>>) {
+        let span = &mut self.pool[node];
+        if *tree == Some(node) && (span.left.is_none() || span.right.is_none()) {
+            (*tree, span.reach) = (span.left.or(span.right), 0);
+        } else {
+            self.search_and_detach(tree, node);
+        }
+    }
+
+    #[inline(never)]
+    fn search_and_detach(&mut self, tree: &mut Tree<T>, node: Link<Span<T>>) {
+        let start = self.pool[node].start;
+        self.visit(
+            tree,
+            start..start + 1,
+            |link, _| {
+                if link == node { Fate::Detach } else { Fate::Keep }
+            },
+        );
+    }
+
+    /// Some node that starts at `start`.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub fn starting_at(&self, mut tree: Tree<T>, start: u64) -> Option<Link<Span<T>>> {
+        loop {
+            let span = &self.pool[tree?];
+            if span.start == start {
+                return tree;
+            }
+            tree = core::hint::select_unpredictable(start < span.start, span.left, span.right);
+        }
+    }
+
     /// Shows `decide` every node that overlaps `range`, in the order of their starts.
     #[inline]
     pub fn visit(
         &mut self,
         tree: &mut Tree<T>,
         range: Range<u64>,
-        mut decide: impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
+        mut decide: impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate,
     ) {
         self.visit_tree(tree, &range, &mut decide);
     }
 
     /// The first node that overlaps `range`.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn first_overlap(&self, tree: Tree<T>, range: Range<u64>) -> Option<&Span<T>> {
         let mut node = &self.pool[tree?];
         loop {
@@ -129,7 +179,7 @@ impl<'s, T> Spans<'s, T> {
         &mut self,
         tree: &mut Tree<T>,
         range: &Range<u64>,
-        decide: &mut impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
+        decide: &mut impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate,
     ) -> bool {
         let Some(root) = tree.filter(|&root| self.pool[root].reach > range.start) else {
             return false;
@@ -142,13 +192,13 @@ impl<'s, T> Spans<'s, T> {
         &mut self,
         node: Link<Span<T>>,
         range: &Range<u64>,
-        decide: &mut impl FnMut(Link<Span<T>>, &Span<T>) -> Fate,
+        decide: &mut impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate,
     ) -> Option<Tree<T>> {
         let Span { start, end, mut left, mut right, .. } = self.pool[node];
         let (mut has_changed, mut fate) = (self.visit_tree(&mut left, range, decide), Fate::Keep);
         if start < range.end {
             if end > range.start {
-                fate = decide(node, &self.pool[node]);
+                fate = decide(node, &mut self.pool[node]);
             }
             has_changed |= self.visit_tree(&mut right, range, decide);
         }
@@ -162,6 +212,7 @@ impl<'s, T> Spans<'s, T> {
         Some(self.join(left, right))
     }
 
+    #[inline(never)]
     fn place(&mut self, root: Link<Span<T>>, node: Link<Span<T>>) -> Link<Span<T>> {
         let (at, end) = (self.order(node), self.pool[node].end);
         let (mut parent, mut below) = (None, Some(root));
@@ -225,12 +276,14 @@ fn priority<T>(node: Link<T>) -> u32 {
 impl<T> Index<Link<Span<T>>> for Spans<'_, T> {
     type Output = Span<T>;
 
+    #[cfg_attr(feature = "std", inline(always))]
     fn index(&self, link: Link<Span<T>>) -> &Span<T> {
         &self.pool[link]
     }
 }
 
 impl<T> IndexMut<Link<Span<T>>> for Spans<'_, T> {
+    #[cfg_attr(feature = "std", inline(always))]
     fn index_mut(&mut self, link: Link<Span<T>>) -> &mut Span<T> {
         &mut self.pool[link]
     }

@@ -9,6 +9,8 @@ use core::ops::{Index, IndexMut};
 use super::Backing;
 
 const NONE: u32 = u32::MAX;
+/// Buckets to a slot. More of them cost memory, and spare most look-ups a second step.
+const BUCKETS: usize = if cfg!(feature = "std") { 4 } else { 1 };
 
 /// Names one object. It matches nothing once the object is removed, even if the slot is used again.
 pub(crate) struct Id<T> {
@@ -42,8 +44,8 @@ impl<T> Eq for Id<T> {}
 pub(crate) struct Slot<T> {
     key: u64,
     generation: NonZeroU32,
-    /// The first slot of the bucket that has this slot's number.
-    bucket: u32,
+    /// The first slot of each bucket that lives here.
+    buckets: [u32; BUCKETS],
     /// The next slot of the same bucket, or the next free slot.
     next: u32,
     keyed: bool,
@@ -54,11 +56,13 @@ pub(crate) struct Table<'s, T> {
     slots: Backing<'s, Slot<T>>,
     free: u32,
     live: usize,
+    /// The buckets are in the first slots: the largest power of two that the table reaches.
+    hashed_slots: u32,
 }
 
 impl<'s, T> Table<'s, T> {
     pub fn new(slots: Backing<'s, Slot<T>>) -> Self {
-        Self { slots, free: NONE, live: 0 }
+        Self { slots, free: NONE, live: 0, hashed_slots: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -76,7 +80,7 @@ impl<'s, T> Table<'s, T> {
             let empty = Slot {
                 key: 0,
                 generation: NonZeroU32::MIN,
-                bucket: NONE,
+                buckets: [NONE; BUCKETS],
                 next: NONE,
                 keyed: false,
                 value: None,
@@ -104,35 +108,33 @@ impl<'s, T> Table<'s, T> {
         slot.value.take()
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn get(&self, id: Id<T>) -> Option<&T> {
-        self.slots
-            .get(id.index as usize)
-            .filter(|slot| slot.generation == id.generation)?
-            .value
-            .as_ref()
+        self.slots.at(id.index).filter(|slot| slot.generation == id.generation)?.value.as_ref()
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn get_mut(&mut self, id: Id<T>) -> Option<&mut T> {
-        self.slots
-            .get_mut(id.index as usize)
-            .filter(|slot| slot.generation == id.generation)?
-            .value
-            .as_mut()
+        self.slots.at_mut(id.index).filter(|slot| slot.generation == id.generation)?.value.as_mut()
     }
 
     #[inline]
     pub fn find(&self, key: u64) -> Option<Id<T>> {
-        let slots = &*self.slots;
-        let mut index = slots.get(bucket_of(key, slots.len()))?.bucket;
-        while let Some(slot) = slots.get(index as usize) {
+        self.look_up(key).map(|(id, _)| id)
+    }
+
+    #[cfg_attr(feature = "std", inline(always))]
+    pub fn look_up(&self, key: u64) -> Option<(Id<T>, &T)> {
+        let (home, bucket) = self.bucket_of(key);
+        let mut index = self.slots.at(home)?.buckets[bucket];
+        loop {
+            let slot = self.slots.at(index)?;
             if slot.key == key {
-                return Some(Id { index, generation: slot.generation, table: PhantomData });
+                let id = Id { index, generation: slot.generation, table: PhantomData };
+                return Some((id, slot.value.as_ref()?));
             }
             index = slot.next;
         }
-        None
     }
 
     pub fn key(&self, id: Id<T>) -> Option<u64> {
@@ -158,14 +160,14 @@ impl<'s, T> Table<'s, T> {
     /// Hides the object from [`find`](Self::find), and returns the key that it had.
     pub fn clear_key(&mut self, id: Id<T>) -> Option<u64> {
         let key = self.key(id)?;
-        let slots = &mut *self.slots;
+        let ((home, bucket), slots) = (self.bucket_of(key), &mut *self.slots);
         let after = slots[id.index as usize].next;
         slots[id.index as usize].keyed = false;
-        let bucket = bucket_of(key, slots.len());
-        if slots[bucket].bucket == id.index {
-            slots[bucket].bucket = after;
+        let first = &mut slots[home as usize].buckets[bucket];
+        if *first == id.index {
+            *first = after;
         } else {
-            let mut before = slots[bucket].bucket as usize;
+            let mut before = *first as usize;
             while slots[before].next != id.index {
                 before = slots[before].next as usize;
             }
@@ -197,30 +199,30 @@ impl<'s, T> Table<'s, T> {
         self.slots.iter_mut().filter_map(|slot| slot.value.as_mut())
     }
 
+    /// A slot, and a bucket in it. Addresses differ in their middle bits, which the multiplication
+    /// carries to the top.
+    #[inline]
+    fn bucket_of(&self, key: u64) -> (u32, usize) {
+        let mixed = (key ^ (key >> 29)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        let scaled = mixed * u64::from(self.hashed_slots);
+        ((scaled >> 32) as u32, ((u64::from(scaled as u32) * BUCKETS as u64) >> 32) as usize)
+    }
+
     fn chain(&mut self, index: u32) {
-        let slots = &mut *self.slots;
-        let bucket = bucket_of(slots[index as usize].key, slots.len());
-        slots[index as usize].next = slots[bucket].bucket;
-        slots[bucket].bucket = index;
+        let (home, bucket) = self.bucket_of(self.slots[index as usize].key);
+        let first = &mut self.slots[home as usize].buckets[bucket];
+        self.slots[index as usize].next = core::mem::replace(first, index);
     }
 
     fn rehash(&mut self) {
-        self.slots.iter_mut().for_each(|slot| slot.bucket = NONE);
+        self.hashed_slots = self.slots.len() as u32;
+        self.slots.iter_mut().for_each(|slot| slot.buckets = [NONE; BUCKETS]);
         for index in self.slots() {
             if self.slots[index as usize].keyed {
                 self.chain(index);
             }
         }
     }
-}
-
-/// Hashes onto the largest power of two that `slots` reaches. Addresses differ in their middle
-/// bits, which the multiplication carries to the top.
-#[inline]
-fn bucket_of(key: u64, slots: usize) -> usize {
-    let bits = slots.max(1).ilog2();
-    let mixed = (key ^ (key >> 29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (mixed >> 32 >> (32 - bits)) as usize
 }
 
 /// For ids that were looked up under the lock that is still held.

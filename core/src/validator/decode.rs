@@ -101,7 +101,8 @@ impl Decoder<'_> {
         call.unwrap_or_else(|| self.runtime_call())
     }
 
-    fn runtime_call(&self) -> Call<'static> {
+    /// As [`call`](Self::call), for a function that is not of graphs, models, media or the profiler.
+    pub fn runtime_call(&self) -> Call<'static> {
         self.meaning().unwrap_or_else(|Null(index)| {
             let parameter = self.parameter_name(index);
             let code = if self.function == Function::aclrtDeviceCanAccessPeer {

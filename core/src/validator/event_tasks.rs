@@ -299,6 +299,25 @@ impl Validator<'_> {
         Ok(Effect::Queue { stream, op: self.order.reserve_signal_op(signal, false)? }.into())
     }
 
+    #[inline]
+    pub(super) fn settle_record(
+        &mut self,
+        event: Option<Id<Event>>,
+        mark: MarkId,
+        signal: Option<SignalId>,
+        accepted: bool,
+    ) {
+        let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
+        let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
+        if let Some(signal) = signal {
+            if !accepted {
+                self.order.revoke_record(signal, mark);
+            }
+            self.order.release_signal(signal);
+        }
+        unused.into_iter().for_each(|mark| self.order.release(mark));
+    }
+
     pub(super) fn settle_event_task(
         &mut self,
         effect: Effect,
@@ -309,15 +328,7 @@ impl Validator<'_> {
         let accepted = outcome.output().is_some();
         match effect {
             Effect::Record { event, mark, signal } => {
-                let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
-                let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
-                if let Some(signal) = signal {
-                    if !accepted {
-                        self.order.revoke_record(signal, mark);
-                    }
-                    self.order.release_signal(signal);
-                }
-                self.order.release(unused?);
+                self.settle_record(event, mark, signal, accepted)
             }
             Effect::Queue { stream, op } => {
                 let lane = accepted.then(|| self.surviving_lane(stream, origin.site)).flatten();

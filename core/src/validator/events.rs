@@ -81,12 +81,18 @@ impl Validator<'_> {
         check: &mut Check,
         device: Option<Id<Device>>,
     ) -> Step<()> {
-        let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
-        let (device, limit) = (&self.devices[device], chip.limits().events);
-        check.require(
-            device.hardware_events < limit,
-            Problem::Limit { device: device.number, limit, chip },
-        )
+        self.reached_event_limit(device).map_or(Ok(()), |problem| Err(check.reject(problem)))
+    }
+
+    #[inline]
+    pub(super) fn reached_event_limit(&self, device: Option<Id<Device>>) -> Option<Problem> {
+        let (device, chip) = (&self.devices[device?], self.settings.chip?);
+        let limit = chip.limits().events;
+        (device.hardware_events >= limit).then_some(Problem::Limit {
+            device: device.number,
+            limit,
+            chip,
+        })
     }
 
     pub(super) fn create_event(

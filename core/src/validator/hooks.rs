@@ -23,7 +23,7 @@ type Settle = fn(&mut Validator<'_>, Pending, Origin, Outcome, &mut Sink<'_>) ->
 
 #[derive(Default)]
 pub(super) struct Hooks {
-    /// Sees every call once its own machine has judged it.
+    /// Sees every call but a routine one, once its own machine has judged it.
     pub after_check: Option<AfterCheck>,
     pub models: Option<Teardown>,
     pub wrappers: Option<Teardown>,

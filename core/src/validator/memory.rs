@@ -96,10 +96,7 @@ impl Validator<'_> {
             Pointer::Wild | Pointer::Unknown => return Place::Unknown,
         };
         let address = base.wrapping_add(offset);
-        let allocation = self
-            .buffers
-            .find(base)
-            .or_else(|| self.buffer_in(false, Extent::bytes(base, 1).range()));
+        let allocation = self.buffers.find(base).or_else(|| self.allocation_around(base));
         let (buffer, family) = match allocation.map(|buffer| (buffer, self.buffers[buffer].kind)) {
             Some((buffer, BufferKind::Allocated(family @ (Family::Device | Family::Pinned)))) => {
                 (buffer, family)
@@ -112,6 +109,10 @@ impl Validator<'_> {
             },
         };
         Place::Live { buffer, offset: address.wrapping_sub(self.buffers[buffer].base), family }
+    }
+
+    pub(super) fn allocation_around(&mut self, address: u64) -> Option<Id<Buffer>> {
+        self.buffer_in(false, Extent::bytes(address, 1).range())
     }
 
     fn grave_of(&self, base: u64) -> Option<Grave> {

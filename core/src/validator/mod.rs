@@ -29,6 +29,7 @@ pub(crate) mod models;
 mod notifies;
 mod profiling;
 pub(crate) mod records;
+pub(crate) mod routine;
 mod sites;
 mod streams;
 mod tasks;
@@ -213,6 +214,19 @@ impl<'s> Validator<'s> {
 
     /// Judges a call. With a ticket, make the call and pass its result to [`finish`](Self::finish).
     pub fn begin(
+        &mut self,
+        call: &Call<'_>,
+        origin: Origin,
+        sink: &mut Sink<'_>,
+    ) -> Result<Ticket, Halt> {
+        match self.begin_routine(call, &origin) {
+            Some(routine) => Ok(routine.into_ticket(origin)),
+            None => self.begin_in_full(call, origin, sink),
+        }
+    }
+
+    /// As [`begin`](Self::begin), without trying the short way.
+    pub fn begin_in_full(
         &mut self,
         call: &Call<'_>,
         origin: Origin,

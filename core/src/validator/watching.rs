@@ -59,8 +59,8 @@ impl Validator<'_> {
         sink: &mut Sink<'_>,
     ) -> Option<QueuedTask> {
         let lane = match ticket.effect {
-            dispatch::Effect::Task(tasks::Effect { task: Task::Open { lane, .. }, .. }) => {
-                Some(lane)
+            dispatch::Effect::Task(tasks::Effect { task: Task::Open(ref task), .. }) => {
+                Some(task.lane)
             }
             _ => None,
         };

@@ -148,6 +148,11 @@ impl<'s> Graphs<'s> {
         self.host_lane
     }
 
+    #[inline]
+    pub fn has_open_capture(&self) -> bool {
+        self.captures.len() > 0
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = Object> {
         self.table.values().map(|graph| graph.object)
     }
