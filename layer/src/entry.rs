@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use aclguard_core::internal::Routine;
 use aclguard_hal::AclCode;
 use aclguard_hal::table::Function;
 
@@ -108,6 +109,7 @@ enum Next {
     Jump(usize),
     Return(u64),
     Forward(usize),
+    ForwardRoutine(usize, Routine),
     Simulate,
 }
 
@@ -143,18 +145,16 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
     let is_made = verdict.is_some() && matches!(next, Next::Forward(_) | Next::Simulate);
     let wrapped = is_made.then(|| process.callbacks.wrap(process, &mut call, frame)).flatten();
     let result = match next {
-        Next::Jump(_) => 0,
+        Next::Jump(target) => {
+            verdict.into_iter().for_each(|verdict| finish(process, &call, verdict, 0));
+            return target;
+        }
         Next::Return(result) => result,
-        Next::Forward(target) => {
-            // The callbacks of media channels run in there, and are the program's own code.
-            threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
-            let kind = call.callee.kind;
-            let unlisted = (kind.words(), kind == Kind::Operator(Operator::aclopSetAttrFloat));
-            let (words, has_floats) =
-                call.plan.map_or(unlisted, |plan| (plan.words, plan.has_floats));
-            // SAFETY: this is the function that the program called, with its arguments.
-            let result = unsafe { frame.forward(target, words, has_floats) };
-            threads::set_inside(true);
+        Next::Forward(target) => forward(&call, frame, target),
+        Next::ForwardRoutine(target, routine) => {
+            let result = forward(&call, frame, target);
+            let _errno = KeepErrno::new();
+            process.watch_briefly(|watcher| watcher.finish_routine(&call, routine, result));
             result
         }
         Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call, frame)))
@@ -162,17 +162,32 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
             .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
     };
     if let Some(verdict) = verdict {
-        let _errno = KeepErrno::new();
-        process.watch(|watcher| watcher.finish(process, &call, verdict, result));
+        finish(process, &call, verdict, result);
     }
     if let Some(wrapped) = wrapped.filter(|_| result as i32 != 0) {
         wrapped.discard();
     }
-    if let Next::Jump(target) = next {
-        return target;
-    }
     frame.set_result(result);
     0
+}
+
+/// `target` is the function that the program called.
+#[inline]
+fn forward(call: &Invocation, frame: &Frame, target: usize) -> u64 {
+    // The callbacks of media channels run in there, and are the program's own code.
+    threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
+    let kind = call.callee.kind;
+    let unlisted = (kind.words(), kind == Kind::Operator(Operator::aclopSetAttrFloat));
+    let (words, has_floats) = call.plan.map_or(unlisted, |plan| (plan.words, plan.has_floats));
+    // SAFETY: this is the function that the program called, with its arguments.
+    let result = unsafe { frame.forward(target, words, has_floats) };
+    threads::set_inside(true);
+    result
+}
+
+fn finish(process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
+    let _errno = KeepErrno::new();
+    process.watch(|watcher| watcher.finish(process, call, verdict, result));
 }
 
 #[inline]
@@ -218,6 +233,11 @@ fn judge(
         return Next::Jump(target);
     }
     machine::ask_once(process, call);
+    if call.may_be_routine()
+        && let Some(Some(routine)) = process.watch_briefly(|it| it.begin_routine(process, call))
+    {
+        return Next::ForwardRoutine(target, routine);
+    }
     *verdict = process.watch(|watcher| watcher.begin(process, call)).flatten();
     if call.plan.is_some_and(|plan| plan.must_jump) {
         Next::Jump(target)

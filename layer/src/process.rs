@@ -118,11 +118,17 @@ impl Process {
     /// Runs `body` under the lock, unless checking has stopped. A panic stops it, and says so.
     #[inline]
     pub fn watch<T>(&self, body: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
+        // It may read or write a file, where a pending cancellation would unwind it.
+        let _uncancellable = threads::Uncancellable::new();
+        self.watch_briefly(body)
+    }
+
+    /// As [`watch`](Self::watch), for a body that touches no file.
+    #[inline]
+    pub fn watch_briefly<T>(&self, body: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
         if !self.is_checked.load(Relaxed) {
             return None;
         }
-        // It may read or write a file, where a pending cancellation would unwind it.
-        let _uncancellable = threads::Uncancellable::new();
         let result = catch_unwind(AssertUnwindSafe(|| body(&mut lock(&self.watcher))));
         result.inspect_err(|_| self.stop_checking("of a bug in aclguard")).ok()
     }

@@ -4,6 +4,7 @@ mod arguments;
 pub mod machine;
 pub mod media;
 mod pointees;
+mod routine;
 mod trace;
 mod uploads;
 mod watchdog;
