@@ -19,6 +19,7 @@ mod options;
 mod program;
 pub mod recording;
 pub mod render;
+mod shown;
 #[cfg(feature = "source")]
 pub mod source;
 mod sources;

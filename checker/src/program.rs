@@ -12,6 +12,7 @@ use aclguard_hal::AclCode;
 
 use self::overlap::Begun;
 pub use self::overlap::Half;
+use crate::shown::Shown;
 use crate::sources::{Source, Sources, Trust};
 use crate::timeline::{Played, Recording};
 use crate::{Diagnostic, Options, Summary};
@@ -67,6 +68,8 @@ pub struct Program<'a> {
     token: usize,
     recording: Option<Recording>,
     pub summary: Summary,
+    /// Without it, every finding is shown.
+    pub shown: Option<&'a mut Shown>,
 }
 
 impl<'a> Program<'a> {
@@ -90,6 +93,7 @@ impl<'a> Program<'a> {
             token: 0,
             recording,
             summary,
+            shown: None,
         }
     }
 
@@ -253,14 +257,18 @@ impl<'a> Program<'a> {
                 self.summary.allowed += 1;
                 continue;
             }
+            let describe = || self.sources.describe(&finding);
+            self.recording.iter().for_each(|it| it.add_finding(&finding, describe));
+            let shown = self.shown.as_mut().zip(self.sources.get(finding.site()));
+            if shown.is_some_and(|(shown, source)| !shown.admit(rule, source)) {
+                continue;
+            }
             *(if rule.severity() == Severity::Error {
                 &mut self.summary.errors
             } else {
                 &mut self.summary.warnings
             }) += 1;
-            let diagnostic = self.sources.describe(&finding);
-            self.recording.iter().for_each(|it| it.add_finding(&finding, &diagnostic));
-            (self.emit)(diagnostic);
+            (self.emit)(describe());
         }
         self.findings = findings;
     }

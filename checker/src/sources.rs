@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 use aclguard_core::internal::{self, Names, Object, Validator};
@@ -23,8 +24,18 @@ pub struct Source {
 
 /// The calls that led somewhere, innermost first.
 pub struct Chain {
-    pub caller: Caller,
-    pub outer: Option<Rc<Chain>>,
+    caller: Caller,
+    outer: Option<Rc<Chain>>,
+    /// Stands for all of them.
+    pub fingerprint: u64,
+}
+
+impl Chain {
+    pub fn new(caller: Caller, outer: Option<Rc<Self>>) -> Rc<Self> {
+        let path = (&caller, outer.as_ref().map(|outer| outer.fingerprint));
+        let fingerprint = BuildHasherDefault::<DefaultHasher>::default().hash_one(path);
+        Rc::new(Self { caller, outer, fingerprint })
+    }
 }
 
 /// Which findings on a call can be believed.

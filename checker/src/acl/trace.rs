@@ -1,7 +1,6 @@
 //! What only recorded runs need: call sites, and calls that return on a later line.
 
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::syntax::{self, Action, Line, RecordedResult, Statement};
@@ -49,7 +48,7 @@ impl Reader<'_> {
     pub(super) fn enter_line(&mut self, place: Place, name: Option<&str>, function: Option<&str>) {
         let callers = self.trace.site.clone().zip(function).map(|((file, line), function)| {
             let place = Place { file: Some(file), line, ..Place::default() };
-            Rc::new(Chain { caller: Caller { function: function.to_owned(), place }, outer: None })
+            Chain::new(Caller { function: function.to_owned(), place }, None)
         });
         let (token, name) = (place.line, name.map(str::to_owned));
         self.vendor.program.enter(token, Source { place, name, callers, ..Source::default() });

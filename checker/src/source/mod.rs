@@ -19,7 +19,6 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use aclguard_core::internal::{Lent, Validator};
-use aclguard_core::{Rule, Severity};
 
 use self::input::Loader;
 pub use self::input::{Disk, Input, MOST_SOURCE_BYTES, Root};
@@ -27,8 +26,9 @@ use self::machine::entries::{self, Entry};
 use self::notes::Notes;
 use self::program::Program;
 use self::texts::Position;
+use crate::shown::{MOST_PATHS, Shown};
 use crate::vendor::{self, Vendor};
-use crate::{Caller, Diagnostic, Files, Language, Options, Place, Report, Summary};
+use crate::{Diagnostic, Files, Language, Options, Report, Summary};
 
 /// Over all entry points. One of them gets at most half.
 const MOST_STEPS: usize = 8_000_000;
@@ -42,8 +42,14 @@ pub fn check(
     files: &dyn Files,
     emit: &mut dyn FnMut(Diagnostic),
 ) -> Report {
-    let mut check =
-        Check { options, files, emit, shown: HashSet::new(), report: Report::default(), steps: 0 };
+    let mut check = Check {
+        options,
+        files,
+        emit,
+        shown: Shown::default(),
+        report: Report::default(),
+        steps: 0,
+    };
     for language in [Language::Cpp, Language::Python] {
         let mut loader = Loader::new(&input, language);
         let program = if language == Language::Cpp {
@@ -54,6 +60,11 @@ pub fn check(
         check.report.input_errors.append(&mut loader.errors);
         check.program(&program);
     }
+    if check.shown.has_left_out_paths {
+        let note =
+            format!("showed a finding for only the first {MOST_PATHS} paths that lead to it");
+        check.report.summary.notes.push(note);
+    }
     check.report
 }
 
@@ -61,8 +72,7 @@ struct Check<'a> {
     options: &'a Options,
     files: &'a dyn Files,
     emit: &'a mut dyn FnMut(Diagnostic),
-    /// A loop, or another entry point, does not show a finding again.
-    shown: HashSet<(Rule, Place, Vec<Caller>)>,
+    shown: Shown,
     report: Report,
     steps: usize,
 }
@@ -100,23 +110,13 @@ impl Check<'_> {
         reached: &mut HashSet<Position>,
     ) {
         let Self { options, files, emit, shown, report: Report { summary, .. }, steps } = self;
-        let (mut errors, mut warnings) = (0, 0);
-        let mut once = |finding: Diagnostic| {
-            if shown.insert((finding.rule, finding.place.clone(), finding.callers.clone())) {
-                *(if finding.severity() == Severity::Error {
-                    &mut errors
-                } else {
-                    &mut warnings
-                }) += 1;
-                emit(finding);
-            }
-        };
         let settings = vendor::settings(options, DEVICES);
         let mut validator = Validator::new(settings, Lent::growing());
         if options.chip.is_none() {
             validator.doubt_chip();
         }
-        let played = crate::program::Program::new(validator, options, &mut once);
+        let mut played = crate::program::Program::new(validator, options, *emit);
+        played.shown = Some(shown);
         let vendor = Rc::new(RefCell::new(Vendor::new(played, settings, *files)));
         let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
         let world = entries::run(program, &vendor, entry, most_steps);
@@ -125,7 +125,7 @@ impl Check<'_> {
         if !world.notes.hit_bound {
             vendor.borrow_mut().program.end();
         }
-        let Summary { calls, allowed, with_unknowns, unmodelled, .. } =
+        let Summary { calls, errors, warnings, allowed, with_unknowns, unmodelled, .. } =
             std::mem::take(&mut vendor.borrow_mut().program.summary);
         reached.extend(&world.reached);
         // A script that has nothing to do with AscendCL assumed nothing worth a word.

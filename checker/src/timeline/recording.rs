@@ -134,14 +134,15 @@ impl Recording {
         }
     }
 
-    pub fn add_finding(&self, finding: &Finding, diagnostic: &Diagnostic) {
+    pub fn add_finding(&self, finding: &Finding, describe: impl Fn() -> Diagnostic) {
         let timeline = &mut *self.recorder.lock();
         let Some(call) = self.call_at(finding.site()) else { return };
+        let diagnostic = describe();
         timeline.marks.push(Mark {
             call,
             rule: diagnostic.rule.name(),
             severity: diagnostic.severity().to_string(),
-            message: diagnostic.message.clone(),
+            message: diagnostic.message,
         });
         if let Some([Some(from), Some(to)]) = finding.race().map(|it| it.map(|it| self.call_at(it)))
             && timeline.calls[from].task.is_some()

@@ -28,6 +28,28 @@ fn the_bound_on_steps_is_reported() {
 }
 
 #[test]
+fn a_finding_that_recursion_reaches_is_shown_for_a_hundred_paths() {
+    let before = "void f(int n) { aclrtFree(0); if (n > 0) { f(n - 1); f(n - 1); } }";
+    let checked = check_main(before, "f(9);");
+    assert_eq!(rules(&checked), ["null-argument"; 100]);
+    assert_eq!(checked.report.summary.errors, 100);
+    assert_notes(&checked, "only the first 100 paths");
+}
+
+#[test]
+fn waiting_beside_many_callbacks_counts_towards_the_bound() {
+    let before = "void done(void *) {}
+        void idle() { for (int i = 0; i < 2000; i++) { aclrtSetDevice(0); usleep(1); } }";
+    let threads = "for (int i = 0; i < 30; i++) std::thread(idle).detach(); idle();";
+    let callbacks = "for (int i = 0; i < 2000; i++) aclrtLaunchCallback(done, 0, 0, stream);";
+    let is_stopped = |body: &str| {
+        check_main(before, body).report.summary.notes.iter().any(|it| it.contains("bound on steps"))
+    };
+    assert!(!is_stopped(threads));
+    assert!(is_stopped(&format!("aclrtSubscribeReport(1, stream); {callbacks} {threads}")));
+}
+
+#[test]
 fn macros_that_explode_are_refused_by_cause() {
     let doubling: String = (0..40).map(|n| format!("#define M{} M{n} M{n}\n", n + 1)).collect();
     let errors = check_source("a.cpp", &format!("#define M0\n{doubling}M40")).report.input_errors;

@@ -1,5 +1,7 @@
 //! Video channels, whose frames come back through callbacks on the thread that they name.
 
+use std::collections::BTreeSet;
+
 use aclguard_core::internal::{Call, Field, MediaCall, MediaObject, ObjectKind};
 use aclguard_hal::table::Function;
 
@@ -105,6 +107,9 @@ impl Machine<'_> {
 
     /// A thread that we do not follow may have run these while this one waited.
     pub fn lose_unserved_frames(&mut self) {
+        // Each turn of a wait looks through them.
+        const CALLBACKS_PER_STEP: usize = 16;
+        self.world.steps += self.world.acl.callbacks.len() / CALLBACKS_PER_STEP;
         let live = std::mem::take(&mut self.world.threads.live);
         self.lose_frames(|channel| {
             !channel.is_abandoned
@@ -115,10 +120,9 @@ impl Machine<'_> {
 
     pub(super) fn lose_frames(&mut self, chosen: impl Fn(&Channel) -> bool) {
         let acl = &self.world.acl;
-        let has_frames = |channel: &Value| acl.callbacks.iter().any(|it| it.stream == *channel);
-        let lost =
-            acl.channels.iter().filter(|(value, channel)| chosen(channel) && has_frames(value));
-        for channel in lost.map(|(value, _)| value.clone()).collect::<Vec<_>>() {
+        let waiting = acl.callbacks.iter().map(|callback| &callback.stream);
+        let lost = waiting.filter(|channel| acl.channels.get(channel).is_some_and(&chosen));
+        for channel in lost.cloned().collect::<BTreeSet<_>>() {
             let call = Call::Media(MediaCall::LoseSight(plain(&channel).arg().handle()));
             self.assume(&call, self.world.acl.last_at, None);
             self.world.acl.callbacks.retain(|it| it.stream != channel);

@@ -247,7 +247,7 @@ impl<'a> Machine<'a> {
                 let function =
                     owner.map_or(name.to_string(), |owner| format!("{owner}{separator}{name}"));
                 let caller = Caller { function, place: self.program.texts.place(at) };
-                frame.chain = Some(Rc::new(Chain { caller, outer: outer.take() }));
+                frame.chain = Some(Chain::new(caller, outer.take()));
             }
             outer = frame.chain.clone().or(outer);
         }
