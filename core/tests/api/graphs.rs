@@ -34,6 +34,18 @@ fn a_capture_runs_nothing_and_each_replay_takes_the_current_contents() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it writes a file")]
+fn a_graph_writes_its_tasks_to_a_file() -> Result<()> {
+    let device = Runtime::new(MockNpu::new())?.device(0)?;
+    let (mut stream, mut buffer) = (device.stream()?, device.buffer::<u8>(2)?);
+    let (graph, ()) = device.capture(MODE, [&mut stream], |[it]| it.fill(&mut buffer, 1))?;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    graph.print_json(&std::ffi::CString::new(file.path().to_str().unwrap()).unwrap())?;
+    assert_eq!(std::fs::read_to_string(&file).unwrap().matches("description").count(), 1);
+    Ok(())
+}
+
+#[test]
 fn a_race_inside_a_graph_is_refused_where_it_is_captured() {
     on_every_npu(|_, device| {
         let (mut one, mut other) = (device.stream()?, device.stream()?);
