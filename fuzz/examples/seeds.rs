@@ -1,4 +1,4 @@
-//! Writes a file of each kind into `corpus/om`, for the fuzzer to start from.
+//! Fills `corpus` with inputs for the fuzzer to start from.
 
 use std::path::Path;
 use std::{fs, io};
@@ -9,8 +9,34 @@ use aclguard_model_file::{Builder, DataType, Tensor};
 const FIRST_PARTITION: usize = 264;
 
 fn main() -> io::Result<()> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/om");
-    fs::create_dir_all(&folder)?;
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let [acl, log, om, source] =
+        ["acl", "log", "om", "source"].map(|it| here.join("corpus").join(it));
+    [&acl, &log, &om, &source].into_iter().try_for_each(fs::create_dir_all)?;
+    copy_files(&here.join("../tests/cases"), &["acl"], &acl)?;
+    copy_files(&here.join("../tests/sources"), &["c", "cpp", "py"], &source)?;
+    copy_files(&here.join("../cli/tests/run/programs"), &["c", "cpp", "py"], &source)?;
+    // The logs are the strings of these tests.
+    let tests = fs::read_to_string(here.join("../checker/tests/logs.rs"))?;
+    for (index, text) in tests.split("\n\n").enumerate() {
+        fs::write(log.join(index.to_string()), text.replace("\\n", "\n").replace("\\\"", "\""))?;
+    }
+    write_models(&om)
+}
+
+fn copy_files(from: &Path, extensions: &[&str], to: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(from)? {
+        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
+        if path.is_dir() {
+            copy_files(&path, extensions, to)?;
+        } else if extensions.iter().any(|it| path.extension() == Some(it.as_ref())) {
+            fs::copy(&path, to.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_models(folder: &Path) -> io::Result<()> {
     let model = Builder::new("m")
         .chip("Ascend310P3")
         .input(Tensor::new("x", DataType::FLOAT, [-1, -1]).with_ranges([(1, 4), (1, 8)]))

@@ -1,22 +1,48 @@
-//! The fuzzer for `.om` files, which has a workspace of its own.
+//! The fuzzers, which have a workspace of their own.
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 use crate::install;
-use crate::shell::{cargo, command, root, run};
+use crate::shell::{cargo, root, run};
 
-pub fn start(seconds: u32) -> Result<()> {
-    install::nightly_with(&["rust-src"])?;
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Target {
+    Acl,
+    Log,
+    Om,
+    Source,
+    Validator,
+}
+
+impl Target {
+    /// The inputs are small, so a large allocation is one that a size in them asked for.
+    fn name_and_limits(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Acl => ("acl", "-max_len=4096 -malloc_limit_mb=64"),
+            Self::Log => ("log", "-max_len=2048 -malloc_limit_mb=64"),
+            Self::Om => ("om", "-max_len=16384 -malloc_limit_mb=64"),
+            Self::Source => ("source", "-max_len=4096 -malloc_limit_mb=512"),
+            Self::Validator => ("validator", "-max_len=4096 -len_control=0 -malloc_limit_mb=64"),
+        }
+    }
+}
+
+pub fn start(targets: &[Target], seconds: u32) -> Result<()> {
     install::debian_packages(&[("g++", install::has_program("c++"))])?;
     if !install::has_program("cargo-fuzz") {
         run(&mut cargo("install cargo-fuzz"))?;
     }
     in_workspace("run --locked --no-default-features --example seeds")?;
-    // The inputs are small, so a large allocation is one that a size in the file asked for.
-    let limits =
-        format!("-max_total_time={seconds} -max_len=16384 -malloc_limit_mb=64 -timeout=10");
-    let arguments = format!("run nightly cargo fuzz run om -- {limits} -print_final_stats=1");
-    run(command("rustup", &arguments).env_remove("CARGO"))
+    for target in if targets.is_empty() { Target::value_variants() } else { targets } {
+        let (name, limits) = target.name_and_limits();
+        let options =
+            format!("{limits} -max_total_time={seconds} -timeout=20 -print_final_stats=1");
+        // With the checks for overflow. Our readers have no `unsafe` for a sanitizer to watch.
+        let build = "--release --debug-assertions --sanitizer none --codegen-units 16";
+        run(&mut cargo(&format!("fuzz run {build} {name} -- {options}")))?;
+    }
+    Ok(())
 }
 
 pub fn lint() -> Result<()> {

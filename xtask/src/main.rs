@@ -67,9 +67,11 @@ enum Task {
         /// Only these: calls, growth, replays, threads, heap or commands
         sections: Vec<String>,
     },
-    /// Fuzzes the reader of `.om` files, and installs what that needs
+    /// Fuzzes the readers and the validator, and installs what that needs
     Fuzz {
-        /// How long to run
+        /// Only these
+        targets: Vec<fuzz::Target>,
+        /// How long to run each
         #[arg(long, default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
         seconds: u32,
     },
@@ -83,7 +85,7 @@ fn main() -> Result<()> {
         Task::Lint => suites::lint(),
         Task::Codegen { check } => codegen::run(check),
         Task::Abi { folder } => abi::run(&folder),
-        Task::Fuzz { seconds } => fuzz::start(seconds),
+        Task::Fuzz { targets, seconds } => fuzz::start(&targets, seconds),
         Task::Dist => dist::build(),
         Task::Playground { build: true, .. } => playground::build(),
         Task::Playground { test: true, .. } => playground::test(),
