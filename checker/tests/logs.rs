@@ -303,6 +303,12 @@ fn no_cut_or_stray_character_panics() {
 }
 
 #[test]
+fn two_codes_may_stand_before_one_quoted_call() {
+    let analysis = read("acl error code is 107003, error code is 507002 expr=aclrtMalloc(&p)");
+    assert_eq!(brief(&analysis)[0], (Role::Cause, 107003, "aclrtMalloc"));
+}
+
+#[test]
 fn the_manual_shows_the_real_output() {
     let manual = include_str!("../../docs/logs.md");
     let blocks: Vec<_> =

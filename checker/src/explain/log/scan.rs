@@ -284,9 +284,10 @@ fn add_codes(text: &Squeezed<'_>, calls: &[(usize, Call)], clues: &mut Clues) {
         codes.retain(|(.., is_announced)| *is_announced);
     }
     let line = |at: usize| text.message.line_of(text.origins[at]).0;
-    let mut from = 0;
+    let mut from = 0_usize;
     for &(at, code, is_announced) in &codes {
-        let near = from.max(at.saturating_sub(CALL_REACH));
+        // An earlier code may have taken a call that stands behind this one.
+        let near = from.clamp(at.saturating_sub(CALL_REACH), at);
         let split = calls.partition_point(|(start, _)| *start < at);
         let before = &calls[calls.partition_point(|(start, _)| *start < near)..split];
         // The first on its line, since the others are in its arguments.
