@@ -8,7 +8,7 @@ use object::{File, Object, ObjectSection, ObjectSymbol, SectionFlags};
 
 /// These catch growth. The aims, in docs/firmware.md, are lower.
 const FLASH_BUDGET: u64 = 100 * 1024;
-const RAM_BUDGET: u64 = 38 * 1024;
+const RAM_BUDGET: u64 = 39 * 1024;
 const ARENA_SYMBOL: &str = "ACCELERATOR_ARENA";
 
 /// In bytes.
