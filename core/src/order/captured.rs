@@ -123,7 +123,7 @@ impl Order<'_> {
             let comes_first = |at: Stamp| {
                 at.lane == new.spot.at.lane || clocks.includes(lanes[new.spot.at.lane].clock, at)
             };
-            let Some(link) = pieces.detach_first(footprint, around, |old| {
+            let Some(link) = pieces.detach_first(footprint, around, |_, old| {
                 old.access.region == new.access.region
                     && (new.can_merge(old) || (new.stands_in_for(old) && comes_first(old.spot.at)))
             }) else {
@@ -146,7 +146,7 @@ impl Order<'_> {
     /// Drops what one of a group's kernels used before the update numbered `epoch`.
     pub fn drop_replaced(&mut self, footprint: &mut Footprint, kernels: Range<u32>, epoch: u32) {
         for kernel in kernels.map(u64::from) {
-            let is_old = |piece: &Piece| piece.spot.epoch != epoch;
+            let is_old = |_, piece: &Piece| piece.spot.epoch != epoch;
             while let Some(link) = self.pieces.detach_first(footprint, kernel..kernel + 1, is_old) {
                 self.unlink_piece(link);
             }

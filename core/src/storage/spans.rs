@@ -3,6 +3,7 @@
 //! Each is a treap ordered by start, with the largest end of every subtree, so a search costs by
 //! what it finds and not by what the tree holds.
 
+use core::hint::select_unpredictable;
 use core::ops::{Index, IndexMut, Range};
 
 use super::{Backing, Link, Pool, Pooled};
@@ -26,6 +27,10 @@ impl<T> Span<T> {
 
     pub fn range(&self) -> Range<u64> {
         self.start..self.end
+    }
+
+    fn child(&mut self, is_left: bool) -> &mut Tree<T> {
+        if is_left { &mut self.left } else { &mut self.right }
     }
 
     pub fn is_in_tree(&self) -> bool {
@@ -96,14 +101,29 @@ impl<'s, T> Spans<'s, T> {
 
     #[inline(never)]
     fn search_and_detach(&mut self, tree: &mut Tree<T>, node: Link<Span<T>>) {
-        let start = self.pool[node].start;
-        self.visit(
-            tree,
-            start..start + 1,
-            |link, _| {
-                if link == node { Fate::Detach } else { Fate::Keep }
-            },
-        );
+        self.detach_exact(tree, self.pool[node].range(), |link, _| link == node);
+    }
+
+    /// Takes out a node with just this range that is `chosen`. The caller frees it.
+    pub fn detach_exact(
+        &mut self,
+        tree: &mut Tree<T>,
+        range: Range<u64>,
+        chosen: impl Fn(Link<Span<T>>, &T) -> bool,
+    ) -> Option<Link<Span<T>>> {
+        // The nodes above it that reach further keep their reach, and their other children stay cold.
+        let (mut parent, mut below) = (None, *tree);
+        while let Some((above, span)) = below.map(|above| (above, &self.pool[above]))
+            && span.start != range.start
+            && span.reach > range.end
+        {
+            let is_left = range.start < span.start;
+            parent = Some((above, is_left));
+            below = select_unpredictable(is_left, span.left, span.right);
+        }
+        let found = self.detach_first(&mut below, range, chosen);
+        *parent.map_or(tree, |(parent, is_left)| self.pool[parent].child(is_left)) = below;
+        found
     }
 
     /// Some node that starts at `start`.
@@ -114,7 +134,7 @@ impl<'s, T> Spans<'s, T> {
             if span.start == start {
                 return tree;
             }
-            tree = core::hint::select_unpredictable(start < span.start, span.left, span.right);
+            tree = select_unpredictable(start < span.start, span.left, span.right);
         }
     }
 
@@ -148,11 +168,11 @@ impl<'s, T> Spans<'s, T> {
         &mut self,
         tree: &mut Tree<T>,
         range: Range<u64>,
-        chosen: impl Fn(&T) -> bool,
+        chosen: impl Fn(Link<Span<T>>, &T) -> bool,
     ) -> Option<Link<Span<T>>> {
         let mut found = None;
         self.visit(tree, range, |link, span| {
-            if found.is_some() || !chosen(&span.value) {
+            if found.is_some() || !chosen(link, &span.value) {
                 return Fate::Keep;
             }
             found = Some(link);
@@ -214,19 +234,18 @@ impl<'s, T> Spans<'s, T> {
 
     #[inline(never)]
     fn place(&mut self, root: Link<Span<T>>, node: Link<Span<T>>) -> Link<Span<T>> {
-        let (at, end) = (self.order(node), self.pool[node].end);
+        let (at, end, priority) = (self.order(node), self.pool[node].end, self.priority(node));
         let (mut parent, mut below) = (None, Some(root));
-        while let Some(above) = below.filter(|&above| priority(above) >= priority(node)) {
+        while let Some(above) = below.filter(|&above| self.priority(above) >= priority) {
             let (is_left, span) = (at < self.order(above), &mut self.pool[above]);
             span.reach = span.reach.max(end);
-            (parent, below) =
-                (Some((above, is_left)), if is_left { span.left } else { span.right });
+            parent = Some((above, is_left));
+            below = select_unpredictable(is_left, span.left, span.right);
         }
         let (left, right) = self.split(below, at);
         self.adopt(node, left, right);
         let Some((parent, is_left)) = parent else { return node };
-        let span = &mut self.pool[parent];
-        *(if is_left { &mut span.left } else { &mut span.right }) = Some(node);
+        *self.pool[parent].child(is_left) = Some(node);
         root
     }
 
@@ -244,7 +263,7 @@ impl<'s, T> Spans<'s, T> {
 
     fn join(&mut self, below: Tree<T>, above: Tree<T>) -> Tree<T> {
         let (Some(low), Some(high)) = (below, above) else { return below.or(above) };
-        Some(if priority(low) > priority(high) {
+        Some(if self.priority(low) > self.priority(high) {
             let right = self.join(self.pool[low].right, above);
             self.adopt(low, self.pool[low].left, right)
         } else {
@@ -265,12 +284,13 @@ impl<'s, T> Spans<'s, T> {
     fn order(&self, node: Link<Span<T>>) -> (u64, u32) {
         (self.pool[node].start, node.index())
     }
-}
 
-/// A fixed shuffle of the slot numbers stands in for random priorities.
-fn priority<T>(node: Link<T>) -> u32 {
-    let mixed = node.index().wrapping_mul(0x9E37_79B9);
-    (mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B)
+    /// Rounder starts stand higher, which balances evenly spaced ranges perfectly. Among equally
+    /// round ones, a fixed shuffle of the slot numbers stands in for chance.
+    fn priority(&self, node: Link<Span<T>>) -> (u32, u32) {
+        let mixed = node.index().wrapping_mul(0x9E37_79B9);
+        (self.pool[node].start.trailing_zeros(), (mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B))
+    }
 }
 
 impl<T> Index<Link<Span<T>>> for Spans<'_, T> {
@@ -304,9 +324,14 @@ mod tests {
         for step in 0..10_000_u32 {
             let start = random.u64(..1000);
             let range = start..start + random.u64(1..40);
-            if random.bool() && spans.insert(&mut tree, range.clone(), step).is_some() {
+            if random.u32(..4) > 0 && spans.insert(&mut tree, range.clone(), step).is_some() {
                 list.push((range, step));
                 continue;
+            }
+            if random.bool() && !list.is_empty() {
+                let (range, value) = list.swap_remove(random.usize(..list.len()));
+                let node = spans.detach_exact(&mut tree, range, |_, it| *it == value).unwrap();
+                spans.pool.remove(node);
             }
             let overlaps = |other: &Range<u64>| other.start < range.end && range.start < other.end;
             let expected: Vec<_> =
@@ -332,11 +357,13 @@ mod tests {
             })
         }
         let mut nodes = heapless::Vec::<_, 4096>::new();
-        let mut spans = Spans::new(Backing::fixed(&mut nodes));
-        let mut tree = None;
-        for start in 0..4096 {
-            spans.insert(&mut tree, start..start + 1, ());
+        // Odd starts are all equally round.
+        for (step, deepest) in [(1, 13), (2, 40)] {
+            let (mut spans, mut tree) = (Spans::new(Backing::fixed(&mut nodes)), None);
+            for start in (1..).step_by(step).take(4096) {
+                spans.insert(&mut tree, start..start + 1, ());
+            }
+            assert!(depth(&spans, tree) <= deepest);
         }
-        assert!(depth(&spans, tree) < 40);
     }
 }

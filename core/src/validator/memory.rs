@@ -311,9 +311,9 @@ impl Validator<'_> {
         } else {
             &mut self.allocations
         };
-        self.extents.visit(tree, buffer.addresses(), |_, span| {
-            if span.value == id { Fate::Remove } else { Fate::Keep }
-        });
+        if let Some(node) = self.extents.detach_exact(tree, buffer.addresses(), |_, it| *it == id) {
+            self.extents.pool.remove(node);
+        }
     }
 
     pub(super) fn register(
