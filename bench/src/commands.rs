@@ -73,6 +73,13 @@ fn check(aclguard: &Path, trace: &Path) -> Result<[f64; 2]> {
     Ok([start.elapsed().as_secs_f64(), usage.ru_maxrss as f64])
 }
 
+/// In KiB.
+fn own_peak() -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(peak.context("the kernel gives no VmHWM")?.trim().parse()?)
+}
+
 pub fn measure(table: &mut Table) -> Result<()> {
     let (aclguard, folder) = (env::current_exe()?.with_file_name("aclguard"), tempfile::tempdir()?);
     measure_layer(table, &aclguard, folder.path())?;
@@ -80,6 +87,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
     let [long, short] = [10_000_000, 1_000_000]
         .map(|calls| write_trace(&trace, calls).and_then(|()| check(&aclguard, &trace)));
     let ([long_time, long_peak], [time, peak]) = (long?, short?);
+    ensure!(peak > own_peak()?, "the benchmark's own memory hides that of `check`");
     let name = "`check` on 10 million calls / 1 million";
     let from = format!("{long_time:.1} / {time:.2} s");
     table.row(&format!("{name}: time"), long_time / time, Reach::AtMost(11.0), &from);

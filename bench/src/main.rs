@@ -21,13 +21,14 @@ use crate::table::Table;
 type Section = fn(&mut Table) -> Result<()>;
 
 const SECTIONS: &[(&str, Section)] = &[
+    // First, because a child's peak of memory starts at its parent's.
+    #[cfg(target_os = "linux")]
+    ("commands", commands::measure),
     ("calls", calls::measure),
     ("growth", growth::measure),
     ("replays", replays::measure),
     ("threads", threads::measure),
     ("heap", heap::measure),
-    #[cfg(target_os = "linux")]
-    ("commands", commands::measure),
 ];
 
 fn main() -> Result<ExitCode> {

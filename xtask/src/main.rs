@@ -64,7 +64,7 @@ enum Task {
     },
     /// Measures what checking costs
     Bench {
-        /// Only these: calls, growth, replays, threads, heap or commands
+        /// Only these: commands, calls, growth, replays, threads or heap
         sections: Vec<String>,
     },
     /// Fuzzes the readers and the validator, and installs what that needs
