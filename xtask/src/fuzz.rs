@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::install;
-use crate::shell::{cargo, root, run};
+use crate::shell::{cargo, root, run, target_folder};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Target {
@@ -51,5 +51,5 @@ pub fn lint() -> Result<()> {
 }
 
 fn in_workspace(arguments: &str) -> Result<()> {
-    run(cargo(arguments).current_dir(root().join("fuzz")))
+    run(cargo(arguments).current_dir(root().join("fuzz")).env("CARGO_TARGET_DIR", target_folder()))
 }
