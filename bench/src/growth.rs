@@ -31,7 +31,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
         table.row(name, worst, Reach::Limit(1.5), "the worst of 5 kinds of call");
     }
     let [many, few] = [100_000, 1000].map(|buffers| Workshop::new(Load::of(buffers), true));
-    table.compare("Free and allocate among 100,000 buffers / 1,000", Reach::Limit(3.0), || {
+    table.compare("Free and allocate among 100,000 buffers / 1,000", Reach::AtMost(3.0), || {
         [&many, &few].map(|it| it.time(Work::FreeAndAllocate))
     });
     let chain = Workshop::new(Load::of(16), true);

@@ -35,7 +35,7 @@ pub enum TableKind {
     Buffers,
     /// Threads that serve callbacks.
     Threads,
-    /// Byte ranges that unfinished tasks read or write.
+    /// Byte ranges that unfinished tasks use. One slot holds a read and a write of the same range.
     Accesses,
     /// The latest record of each event, and callbacks that have not run.
     Records,

@@ -126,6 +126,17 @@ impl<'s, T> Spans<'s, T> {
         found
     }
 
+    /// The last node that overlaps `range`, in a tree whose nodes overlap no other. It reads no
+    /// node beside its path.
+    pub fn last_overlap(&self, mut tree: Tree<T>, range: Range<u64>) -> Option<Link<Span<T>>> {
+        let mut last = None;
+        while let Some(span) = tree.map(|node| &self.pool[node]) {
+            let is_before = span.start < range.end;
+            (last, tree) = if is_before { (tree, span.right) } else { (last, span.left) };
+        }
+        last.filter(|&node| self.pool[node].end > range.start)
+    }
+
     /// Some node that starts at `start`.
     #[cfg_attr(feature = "std", inline(always))]
     pub fn starting_at(&self, mut tree: Tree<T>, start: u64) -> Option<Link<Span<T>>> {

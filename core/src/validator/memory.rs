@@ -101,7 +101,7 @@ impl Validator<'_> {
             Some((buffer, BufferKind::Allocated(family @ (Family::Device | Family::Pinned)))) => {
                 (buffer, family)
             }
-            _ => match (allocation, self.buffer_in(true, Extent::bytes(address, 1).range())) {
+            _ => match (allocation, self.registration_in(Extent::bytes(address, 1).range())) {
                 (Some(buffer), None) => (buffer, Family::Pageable),
                 (None, _) if let Some(grave) = self.grave_of(base) => return Place::Freed(grave),
                 (Some(buffer), Some(_)) | (None, Some(buffer)) => (buffer, Family::Pinned),
@@ -111,17 +111,19 @@ impl Validator<'_> {
         Place::Live { buffer, offset: address.wrapping_sub(self.buffers[buffer].base), family }
     }
 
-    pub(super) fn allocation_around(&mut self, address: u64) -> Option<Id<Buffer>> {
-        self.buffer_in(false, Extent::bytes(address, 1).range())
+    pub(super) fn allocation_around(&self, address: u64) -> Option<Id<Buffer>> {
+        let node =
+            self.extents.last_overlap(self.allocations, Extent::bytes(address, 1).range())?;
+        Some(self.extents[node].value).filter(|&buffer| !self.buffers[buffer].leaving)
     }
 
     fn grave_of(&self, base: u64) -> Option<Grave> {
         self.graves.find(base).filter(|grave| grave.object.kind.is_memory())
     }
 
-    /// An allocation, or a registration, that overlaps `addresses` and is not being released.
-    fn buffer_in(&mut self, registered: bool, addresses: Range<u64>) -> Option<Id<Buffer>> {
-        let tree = if registered { &mut self.registrations } else { &mut self.allocations };
+    /// A registration that overlaps `addresses` and is not being released.
+    fn registration_in(&mut self, addresses: Range<u64>) -> Option<Id<Buffer>> {
+        let tree = &mut self.registrations;
         let mut found = self.extents.first_overlap(*tree, addresses.clone())?.value;
         if self.buffers[found].leaving {
             self.extents.visit(tree, addresses, |_, span| {
@@ -338,7 +340,7 @@ impl Validator<'_> {
             check.flag(Problem::Stale { buffer: object, freed: destroyed });
             return Err(Stop::NoEffect);
         }
-        if let Some(other) = self.buffer_in(true, Extent::bytes(address, size.unwrap_or(1)).range())
+        if let Some(other) = self.registration_in(Extent::bytes(address, size.unwrap_or(1)).range())
         {
             return Err(check.reject(Problem::AlreadyRegistered {
                 registered: self.buffer_object(other).created,
@@ -365,7 +367,7 @@ impl Validator<'_> {
         let address = base.wrapping_add(offset);
         let place = self.place(pointer);
         let registration = self
-            .buffer_in(true, Extent::bytes(address, 1).range())
+            .registration_in(Extent::bytes(address, 1).range())
             .filter(|&buffer| self.buffers[buffer].base == address);
         let Some(registration) = registration else {
             return Err(if let Place::Unknown = place {
@@ -418,9 +420,14 @@ impl Validator<'_> {
             self.extents.insert(&mut self.registrations, addresses, id);
             return;
         }
-        // Whatever still stands there was freed out of sight.
-        while let Some(previous) = self.buffer_in(false, addresses.clone()) {
-            self.remove_buffer(previous);
+        while let Some(node) = self.extents.last_overlap(self.allocations, addresses.clone()) {
+            let previous = self.extents[node].value;
+            self.extents.detach(&mut self.allocations, node);
+            self.extents.pool.remove(node);
+            // Unless its release is still to be confirmed, it was freed out of sight.
+            if !self.buffers[previous].leaving {
+                self.remove_buffer(previous);
+            }
         }
         self.extents.insert(&mut self.allocations, addresses, id);
         self.graves.revive(&mut self.buffers, id, Some(base));

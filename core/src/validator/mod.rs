@@ -142,6 +142,7 @@ pub struct Validator<'s> {
     notifies: Table<'s, Notify>,
     buffers: Table<'s, Buffer>,
     extents: Spans<'s, Id<Buffer>>,
+    /// No two overlap.
     allocations: Tree<Id<Buffer>>,
     registrations: Tree<Id<Buffer>>,
     graphs: graphs::Graphs<'s>,
