@@ -56,6 +56,7 @@ fn refusal<T>(begun: &Result<T, Halt>) -> Option<Verdict> {
 }
 
 impl Pair<'_> {
+    #[expect(clippy::result_large_err, reason = "it is the validator's own result")]
     fn begin(&mut self, call: &Call<'_>, origin: Origin) -> Option<(Begun, Ticket)> {
         let (thorough, expected) = findings_of(|it| self.thorough.begin_in_full(call, origin, it));
         let (quick, found) = findings_of(|sink| match self.quick.begin_routine(call, &origin) {
