@@ -340,7 +340,7 @@ mod tests {
                 continue;
             }
             if random.bool() && !list.is_empty() {
-                let (range, value) = list.swap_remove(random.usize(..list.len()));
+                let (range, value) = list.remove(random.usize(..list.len()));
                 let node = spans.detach_exact(&mut tree, range, |_, it| *it == value).unwrap();
                 spans.pool.remove(node);
             }
