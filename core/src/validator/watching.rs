@@ -36,9 +36,11 @@ impl Validator<'_> {
         self.servers_unknown || self.thread(thread).is_some_and(|thread| thread.serves.is_some())
     }
 
-    /// Whether these bytes are pinned memory that no pending task writes.
+    /// Whether these bytes are pinned memory that no pending task writes, and no running callback may.
     pub fn is_settled_pinned(&mut self, pointer: Pointer, size: u64) -> bool {
-        self.place(pointer).family() == Some(Family::Pinned) && self.is_settled(pointer, size)
+        self.running_callbacks == 0
+            && self.place(pointer).family() == Some(Family::Pinned)
+            && self.is_settled(pointer, size)
     }
 
     /// Whether these bytes lie in a live buffer, and no pending task writes them.

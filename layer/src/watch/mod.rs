@@ -24,7 +24,7 @@ use aclguard_layer_protocol::{CALLS, CALLS_WITH_UNKNOWNS, Record, Settings};
 use self::arguments::{Arguments, handle_arg};
 use self::pointees::Pointed;
 use self::trace::{Line, Trace};
-use self::uploads::{Upload, Uploads};
+use self::uploads::Uploads;
 use self::watchdog::Watchdog;
 use crate::entry::Invocation;
 use crate::mock::Refusal;
@@ -76,7 +76,6 @@ pub struct Verdict {
     /// It releases memory that queued work still uses.
     pub frees_too_soon: bool,
     is_stubbed: bool,
-    upload: Option<Upload>,
     line: Option<Line>,
 }
 
@@ -218,11 +217,9 @@ impl Watcher {
         };
         self.note_video_call(invocation);
         self.count(process, invocation, &call, &arguments, seen.as_deref());
-        let upload = self
-            .uploads
-            .is_some()
-            .then(|| self.before_call(process, invocation, &call, site))
-            .flatten();
+        if self.uploads.is_some() {
+            self.before_call(process, invocation, &call, (thread, site));
+        }
         let mut line = self.trace.as_mut().map(|trace| {
             trace.locate(thread, site, &self.reporter);
             trace.call(invocation, &call, &arguments, seen.as_deref())
@@ -257,7 +254,7 @@ impl Watcher {
         };
         self.operands = operands;
         self.flush(process);
-        Some(Verdict { thread, standing, foreseen, frees_too_soon, is_stubbed, upload, line })
+        Some(Verdict { thread, standing, foreseen, frees_too_soon, is_stubbed, line })
     }
 
     #[inline]
@@ -287,7 +284,7 @@ impl Watcher {
 
     #[inline]
     pub fn finish(&mut self, process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
-        let Verdict { thread, standing, foreseen, is_stubbed, upload, line, .. } = verdict;
+        let Verdict { thread, standing, foreseen, is_stubbed, line, .. } = verdict;
         let answer = Answer::of(call, result);
         if is_stubbed && answer.code == AclCode::SUCCESS {
             let record = |function, counter| Record::Stubbed { function, counter };
@@ -298,16 +295,9 @@ impl Watcher {
             Standing::Waiting => self.end_wait(process, thread, answer.code),
             Standing::Refused(_) => None,
         };
-        if let Some(ticket) = ticket {
-            let (outcome, sink) =
-                (answer.outcome(call), &mut |finding| self.findings.push(finding));
-            match upload.zip(self.uploads.as_mut()) {
-                Some((upload, uploads)) => {
-                    uploads.watch(upload, self.validator.finish_task(ticket, outcome, sink))
-                }
-                None => _ = self.validator.finish(ticket, outcome, sink),
-            }
-        }
+        let sink = &mut |finding| self.findings.push(finding);
+        let task = ticket.and_then(|it| self.validator.finish_task(it, answer.outcome(call), sink));
+        self.uploads.iter_mut().for_each(|uploads| uploads.confirm(thread, task));
         if let Some(plan) = call.plan {
             if plan.has_pointees && answer.code == AclCode::SUCCESS {
                 self.pointed.follow(call, answer.output);

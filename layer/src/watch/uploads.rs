@@ -18,7 +18,8 @@ use crate::process::Process;
 
 static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_XZ);
 
-pub struct Upload {
+struct Upload {
+    stage: Stage,
     site: Site,
     /// The start of its allocation.
     base: u64,
@@ -29,8 +30,15 @@ pub struct Upload {
     checksum: u64,
 }
 
+#[derive(Clone, Copy)]
+enum Stage {
+    /// This thread's call has yet to return. What other threads do meanwhile already counts.
+    Begun(u64),
+    Queued(QueuedTask),
+}
+
 #[derive(Default)]
-pub struct Uploads(Vec<(Upload, QueuedTask)>);
+pub struct Uploads(Vec<Upload>);
 
 impl Upload {
     fn sum(&self) -> u64 {
@@ -52,8 +60,14 @@ impl Upload {
 }
 
 impl Uploads {
-    pub fn watch(&mut self, upload: Upload, task: Option<QueuedTask>) {
-        self.0.extend(task.map(|task| (upload, task)));
+    /// The thread's call has returned, and queued this task if any.
+    pub fn confirm(&mut self, thread: u64, task: Option<QueuedTask>) {
+        let is_its = |upload: &Upload| matches!(upload.stage, Stage::Begun(it) if it == thread);
+        match (self.0.iter().rposition(is_its), task) {
+            (Some(index), Some(task)) => self.0[index].stage = Stage::Queued(task),
+            (Some(index), None) => _ = self.0.remove(index),
+            (None, _) => {}
+        }
     }
 
     pub fn forget_all(&mut self) {
@@ -74,17 +88,16 @@ fn layout(shape: Shape, of_source: bool) -> Option<(u64, u64, u64)> {
 }
 
 impl Watcher {
-    /// Ends the uploads that the call disturbs, and returns the one that it starts.
+    /// Ends the uploads that the call disturbs, and takes note of one that it starts.
     pub(super) fn before_call(
         &mut self,
         process: &Process,
         invocation: &Invocation,
         call: &Call<'_>,
-        site: Site,
-    ) -> Option<Upload> {
-        let mut written = |pointer, size| {
-            self.end_uploads(process, |_, upload, _| upload.overlaps(pointer, size))
-        };
+        (thread, site): (u64, Site),
+    ) {
+        let mut written =
+            |pointer, size| self.end_uploads(process, |_, upload| upload.overlaps(pointer, size));
         match *call {
             Call::Copy(copy) => {
                 written(copy.dst, layout(copy.shape, false).map(|(.., extent)| extent))
@@ -100,7 +113,7 @@ impl Watcher {
                 ..
             }
             | Call::Unregister(Pointer::At { base, .. }) => {
-                self.end_uploads(process, |_, upload, _| upload.base == base);
+                self.end_uploads(process, |_, upload| upload.base == base);
             }
             Call::ResetDevice { .. }
             | Call::DestroyContext(_)
@@ -117,12 +130,18 @@ impl Watcher {
             }
             _ => {}
         }
+        let started = self.upload_of(call, thread, site);
+        self.uploads.iter_mut().zip(started).for_each(|(all, upload)| all.0.push(upload));
+    }
+
+    fn upload_of(&mut self, call: &Call<'_>, thread: u64, site: Site) -> Option<Upload> {
         let Call::Copy(copy) = call else { return None };
         let Pointer::At { base, offset } = copy.stream.and(Some(copy.src))? else { return None };
         let (pitch, width, extent) = layout(copy.shape, true)?;
         let start = base + offset;
         let addresses = start..start.checked_add(extent)?;
-        let mut upload = Upload { site, base, addresses, pitch, width, checksum: 0 };
+        let stage = Stage::Begun(thread);
+        let mut upload = Upload { stage, site, base, addresses, pitch, width, checksum: 0 };
         self.validator.is_settled_pinned(copy.src, extent).then(|| {
             upload.checksum = upload.sum();
             upload
@@ -130,24 +149,23 @@ impl Watcher {
     }
 
     pub(super) fn check_completed_uploads(&mut self, process: &Process) {
-        self.end_uploads(process, |watcher, _, task| watcher.validator.has_seen_complete(task));
+        self.end_uploads(process, |watcher, upload| {
+            matches!(upload.stage, Stage::Queued(task) if watcher.validator.has_seen_complete(task))
+        });
     }
 
     pub(super) fn end_all_uploads(&mut self, process: &Process) {
-        self.end_uploads(process, |_, _, _| true);
+        self.end_uploads(process, |_, _| true);
     }
 
     /// Judges the chosen uploads for the last time. The program has yet to see any of them complete.
-    fn end_uploads(
-        &mut self,
-        process: &Process,
-        is_chosen: impl Fn(&Self, &Upload, QueuedTask) -> bool,
-    ) {
+    fn end_uploads(&mut self, process: &Process, is_chosen: impl Fn(&Self, &Upload) -> bool) {
         let Some(Uploads(mut pending)) = self.uploads.take() else { return };
-        let ended: Vec<_> =
-            pending.extract_if(.., |(upload, task)| is_chosen(self, upload, *task)).collect();
+        let ended: Vec<_> = pending.extract_if(.., |upload| is_chosen(self, upload)).collect();
         self.uploads = Some(Uploads(pending));
-        for (upload, _) in ended.into_iter().filter(|(upload, _)| upload.sum() != upload.checksum) {
+        let has_changed =
+            |it: &Upload| matches!(it.stage, Stage::Queued(_)) && it.sum() != it.checksum;
+        for upload in ended.into_iter().filter(has_changed) {
             let source = Arg::Address { base: upload.base, offset: Some(0) };
             self.play(
                 process,

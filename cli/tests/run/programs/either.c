@@ -237,6 +237,20 @@ static void refill(void *staging) {
     memset(staging, 3, 64);
 }
 
+static _Atomic int refill_step;
+
+static void await_step(int step) {
+    while (refill_step != step) usleep(100);
+}
+
+static void refill_in_steps(void *staging) {
+    refill_step = 1;
+    await_step(2);
+    memset(staging, 5, 64);
+    refill_step = 3;
+    await_step(4);
+}
+
 static void refill_rightly(void) {
     open_device();
     Handle stream = new_stream(), other = new_stream();
@@ -254,6 +268,20 @@ static void refill_rightly(void) {
     OK(aclrtMemcpyAsync(device, 64, staging, 64, TO_DEVICE, stream) || aclrtSynchronizeStream(stream));
     // A callback that is queued before it.
     OK(aclrtLaunchHostFunc(stream, refill, staging) || aclrtMemcpyAsync(device, 64, staging, 64, TO_DEVICE, stream));
+    OK(aclrtSynchronizeStream(stream));
+    // The same, when it runs while the upload's call does, or is still running at the next call.
+    for (int round = 0; round < 300; round++) {
+        staging[0] = 0;
+        OK(aclrtLaunchHostFunc(stream, refill, staging) || aclrtMemcpyAsync(device, 64, staging, 64, TO_DEVICE, stream));
+        OK(aclrtSynchronizeStream(stream));
+    }
+    OK(aclrtLaunchHostFunc(stream, refill_in_steps, staging));
+    await_step(1);
+    OK(aclrtMemcpyAsync(device, 64, staging, 64, TO_DEVICE, stream));
+    refill_step = 2;
+    await_step(3);
+    OK(aclrtMemcpyAsync(staging, 64, device, 64, TO_HOST, stream));
+    refill_step = 4;
     OK(aclrtSynchronizeStream(stream));
     // The CPU, while a latch holds the upload back.
     OK(aclrtCreateEventWithFlag(&gate, EVENT_SYNC) || aclrtStreamWaitEvent(stream, gate));
