@@ -76,19 +76,19 @@ pub fn lint() -> Result<()> {
 }
 
 fn cross_builds() -> Result<()> {
+    // Nothing of this runs, so it is not optimized.
+    let build = |arguments: String| run(&mut cargo(&format!("build --profile tool {arguments}")));
     for target in [BARE_METAL, WASM] {
         install::rust_target(target)?;
         for features in NO_STD_FEATURES {
-            run(&mut cargo(&format!(
-                "build --package aclguard-hal --package aclguard-core --no-default-features {features} --target {target}"
-            )))?;
+            build(format!(
+                "--package aclguard-core --no-default-features {features} --target {target}"
+            ))?;
         }
     }
-    run(&mut cargo(&format!(
-        "build --package aclguard-hal-ascend --no-default-features --target {BARE_METAL}"
-    )))?;
+    build(format!("--package aclguard-hal-ascend --no-default-features --target {BARE_METAL}"))?;
     for features in ONNX_FEATURES {
-        run(&mut cargo(&format!("build {ONNX_PACKAGES} {features} --target {WASM}")))?;
+        build(format!("{ONNX_PACKAGES} {features} --target {WASM}"))?;
     }
     playground::build_modules()
 }
