@@ -45,11 +45,6 @@ impl Access {
         let touches = [touch(!write), touch(write)];
         Self { touches, region, rows: extent.rows, sibling: None, sole: None }
     }
-
-    #[inline]
-    fn is_open(&self) -> bool {
-        self.touches.iter().any(|touch| touch.tick == OPEN)
-    }
 }
 
 /// Whether a task is done, or comes before the next one of `lane`.
@@ -166,10 +161,7 @@ impl Order<'_> {
         let site = span.value.touches[0].site;
         let is_current = |&sole: &AccessId| {
             let span = &self.accesses[sole];
-            span.is_sole_for(sole, extent)
-                && span.is_in_tree()
-                && span.value.region == *region
-                && !span.value.is_open()
+            span.is_sole_for(sole, extent) && span.is_in_tree() && span.value.region == *region
         };
         let sole = (sole.filter(is_current))
             .or_else(|| self.regions.get(*region)?.sole_access(&self.accesses, extent));
