@@ -2,7 +2,7 @@
 
 use aclguard_core::internal::*;
 use aclguard_core::{Rule, Site};
-use aclguard_hal::{AclCode, RunMode};
+use aclguard_hal::{AclCode, CopyKind, RunMode};
 
 const FIRST: Handle = Handle::Raw(0x10);
 const SECOND: Handle = Handle::Raw(0x20);
@@ -167,4 +167,71 @@ fn a_release_that_the_driver_refuses_is_undone() {
         releases.map(|release| fixture.refusal(release)),
         [Rule::FreeInvalid, Rule::HandleStale, Rule::HandleStale].map(Some)
     );
+}
+
+#[test]
+fn each_kind_of_routine_call_takes_the_short_way() {
+    const PINNED: u64 = 0x2000;
+    let mut fixture = Fixture::new();
+    let pinned = Call::Allocate { family: Family::Pinned, size: Some(64), padded: false };
+    let ticket = fixture.begin(1, pinned).unwrap();
+    fixture.finish(ticket, Outcome::Succeeded(PINNED));
+    let copy = |kind: CopyKind, from, to| {
+        Call::Copy(CopyCall {
+            dst: Pointer::at(to),
+            src: Pointer::at(from),
+            shape: Shape::Linear { dest_max: Some(32), count: Some(32) },
+            kind: Some(kind as i64),
+            stream: Some(FIRST),
+        })
+    };
+    let operands = [Operand { pointer: Pointer::at(BUFFER), size: Some(64), write: true }];
+    let origin = Origin { thread: 1, site: Site::Token(0), has_failed: false, context: None };
+    for call in [
+        copy(CopyKind::HostToDevice, PINNED, BUFFER),
+        copy(CopyKind::DeviceToDevice, BUFFER, BUFFER + 32),
+        copy(CopyKind::DeviceToHost, BUFFER, PINNED),
+        fill(FIRST),
+        record(FIRST),
+        wait(SECOND),
+        Call::Launch { stream: SECOND, operands: &operands, kind: None },
+        record(SECOND),
+        wait(Handle::Null),
+        fill(Handle::Null),
+    ] {
+        let routine = fixture.0.begin_routine(&call, &origin).unwrap_or_else(|| panic!("{call:?}"));
+        fixture.0.finish_routine(routine, origin.site, Outcome::DONE);
+    }
+    assert!(!Routine::may_take(&FREE));
+}
+
+#[test]
+fn an_address_inside_a_buffer_belongs_to_it_and_one_outside_is_unknown() {
+    let mut fixture = Fixture::new();
+    let at = |address| {
+        let (dst, size) = (Pointer::at(address), Some(1));
+        Call::Fill(FillCall { dst, dest_max: size, count: size, stream: Some(SECOND) })
+    };
+    let unknown = Pointer::at(BUFFER + 64);
+    let free = Call::Free { family: Family::Device, pointer: unknown, synchronize: false };
+    fixture.make(&[fill(FIRST), at(BUFFER - 1), at(BUFFER + 64), free]);
+    assert_eq!(fixture.refusal(at(BUFFER + 63)), Some(Rule::RaceStreams));
+}
+
+#[test]
+fn a_callback_may_use_only_what_is_surely_queued_behind_it() {
+    let refusal_in_callback = |queued: &[Call], in_progress: Option<Call>| {
+        let mut fixture = Fixture::new();
+        fixture.make(&[Call::LaunchHostFunc { stream: FIRST, is_null: false }]);
+        fixture.make(queued);
+        let _ticket = in_progress.map(|call| fixture.begin(2, call).unwrap());
+        fixture.make(&[Call::EnterCallback(FIRST)]);
+        let bytes = Operand { pointer: Pointer::at(BUFFER), size: Some(64), write: false };
+        fixture.refusal(Call::Visit(bytes))
+    };
+    let (order, race) = ([record(FIRST), wait(SECOND)], Some(Rule::RaceHost));
+    assert_eq!(refusal_in_callback(&[fill(FIRST), record(SECOND), wait(FIRST)], None), None);
+    assert_eq!(refusal_in_callback(&[order[0], order[1], fill(SECOND)], None), None);
+    assert_eq!(refusal_in_callback(&[fill(SECOND), order[0], order[1]], None), race);
+    assert_eq!(refusal_in_callback(&order, Some(fill(SECOND))), race);
 }
