@@ -97,7 +97,7 @@ impl<H: Hal + Send + Sync + 'static> Stream<'static, H> {
     }
 
     fn reporter(&self, site: Site) -> Result<Arc<Reporter>> {
-        let reporter = self.owner.caller().shared.0.with(|state| {
+        let reporter = self.owner.caller().shared.with(|state| {
             state.ledger.entries[self.owner.key].reporter.get_or_insert_default().clone()
         });
         if reporter.ids.get().is_some() {
@@ -128,7 +128,7 @@ impl<H: Hal> Stream<'_, H> {
     pub(super) fn take_callback_panic(&self) -> Result<()> {
         let take = |reporter: &Arc<Reporter>| reporter.panicked.swap(false, Ordering::Acquire);
         let panicked =
-            self.owner.caller().shared.0.with(|state| {
+            self.owner.caller().shared.with(|state| {
                 state.ledger.entries[self.owner.key].reporter.as_ref().is_some_and(take)
             });
         if panicked { Err(Error::CallbackPanicked) } else { Ok(()) }

@@ -155,7 +155,7 @@ impl<H: Hal> Caller<'_, '_, H> {
         match write() {
             Err(Error::Misuse(misuse))
                 if misuse.rule() == Rule::CaptureUnsafeCall
-                    && let Some(begin) = self.shared.0.with(|state| state.begin_graph_call) =>
+                    && let Some(begin) = self.shared.with(|state| state.begin_graph_call) =>
             {
                 self.with_mode(begin, CaptureMode::Relaxed, site, write)
             }
@@ -186,7 +186,7 @@ impl<H: Hal> Caller<'_, '_, H> {
 impl<H: Hal> Scope<'_, H> {
     fn begin(&self, mode: CaptureMode) -> Result<()> {
         let caller = self.graph.caller();
-        caller.shared.0.with(|state| state.begin_graph_call = Some(begin_graph_call));
+        caller.shared.with(|state| state.begin_graph_call = Some(begin_graph_call));
         let stream = handle_of(self.origin.0);
         let call = GraphCall::Begin { stream, mode: Some(mode as i64), is_branch: false };
         // SAFETY: the stream is borrowed for the scope, and the validator keeps the memory of captured

@@ -1,5 +1,7 @@
 //! What every handle holds: the way to the backend and the validator, and its entry in the ledger.
 
+use core::sync::atomic::{AtomicBool, Ordering};
+
 use aclguard_hal::{Hal, HalError, HalResult, RawContext, RunMode};
 
 use super::ledger::{Key, Ledger, Object};
@@ -10,7 +12,7 @@ use crate::storage::Lent;
 use crate::validator::call::{Call, Handle};
 use crate::validator::routine::Routine;
 use crate::validator::{Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
-use crate::{Finding, Full, Rule, Site, TableKind};
+use crate::{Chip, Finding, Full, Rule, Site, TableKind};
 
 /// One call draws no more warnings than this.
 const MOST_WARNINGS: usize = 3;
@@ -31,7 +33,6 @@ impl RuleSet {
 pub(super) struct State<'s> {
     pub validator: Validator<'s>,
     pub ledger: Ledger<'s>,
-    pub run_mode: RunMode,
     pub allowed: RuleSet,
     /// A thread is setting or resetting a device.
     pub is_switching_device: bool,
@@ -40,7 +41,11 @@ pub(super) struct State<'s> {
 }
 
 /// The state of one runtime.
-pub struct Shared<'s>(pub(super) Lock<State<'s>>);
+pub struct Shared<'s> {
+    state: Lock<State<'s>>,
+    /// The run mode, which each upload and download reads. It is set before any handle exists.
+    runs_on_device: AtomicBool,
+}
 
 impl<'s> Shared<'s> {
     pub(super) fn new(slots: Lent<'s>) -> Self {
@@ -49,14 +54,24 @@ impl<'s> Shared<'s> {
             Settings { chip: None, devices: 0, run_mode, policy: Policy::Refuse },
             slots,
         );
-        Self(Lock::new(State {
+        let state = Lock::new(State {
             validator,
             ledger: Ledger::new(entries),
-            run_mode,
             allowed: RuleSet([0; _]),
             is_switching_device: false,
             begin_graph_call: None,
-        }))
+        });
+        Self { state, runs_on_device: AtomicBool::new(false) }
+    }
+
+    #[inline(always)]
+    pub(super) fn with<R>(&self, work: impl FnOnce(&mut State<'s>) -> R) -> R {
+        self.state.with(work)
+    }
+
+    pub(super) fn configure(&self, chip: Option<Chip>, devices: u32, run_mode: RunMode) {
+        self.with(|state| state.validator.configure(chip, devices, run_mode));
+        self.runs_on_device.store(run_mode == RunMode::Device, Ordering::Relaxed);
     }
 }
 
@@ -126,7 +141,7 @@ impl Shared<'_> {
     /// Runs `step` under the lock, and logs its warnings after it: a logger may call us.
     fn step<R>(&self, step: impl FnOnce(&mut Validator<'_>, &mut dyn FnMut(Finding)) -> R) -> R {
         let mut warnings = heapless::Vec::<Finding, MOST_WARNINGS>::new();
-        let result = self.0.with(|State { validator, allowed, .. }| {
+        let result = self.with(|State { validator, allowed, .. }| {
             step(validator, &mut |finding| {
                 if !allowed.contains(finding.rule()) {
                     _ = warnings.push(finding);
@@ -205,10 +220,10 @@ impl<H: Hal> Caller<'_, '_, H> {
     ) -> Result<T> {
         let (shared, origin) = (self.shared, || origin(site, self.context));
         if Routine::may_take(call)
-            && let Some(routine) = shared.0.with(|it| it.validator.begin_routine(call, &origin()))
+            && let Some(routine) = shared.with(|it| it.validator.begin_routine(call, &origin()))
         {
             let result = forward(self.hal);
-            shared.0.with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
+            shared.with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
             return result.map_err(|cause| self.failure(cause, site));
         }
         let ticket = self.shared.begin(call, site, self.context)?;
@@ -237,7 +252,8 @@ impl<H: Hal> Caller<'_, '_, H> {
     }
 
     pub fn run_mode(&self) -> RunMode {
-        self.shared.0.with(|state| state.run_mode)
+        let runs_on_device = self.shared.runs_on_device.load(Ordering::Relaxed);
+        if runs_on_device { RunMode::Device } else { RunMode::Host }
     }
 
     pub fn runtime(&self) -> RuntimeId {
@@ -253,10 +269,10 @@ impl<H: Hal> Caller<'_, '_, H> {
         struct Turn<'a, 's>(&'a Shared<'s>);
         impl Drop for Turn<'_, '_> {
             fn drop(&mut self) {
-                self.0.0.with(|state| state.is_switching_device = false);
+                self.0.with(|state| state.is_switching_device = false);
             }
         }
-        while self.shared.0.with(|state| core::mem::replace(&mut state.is_switching_device, true)) {
+        while self.shared.with(|state| core::mem::replace(&mut state.is_switching_device, true)) {
             platform::let_others_run();
         }
         let _turn = Turn(self.shared);
@@ -283,7 +299,6 @@ impl<'s, H: Hal> Owner<'s, H> {
         let key = link
             .parts()
             .1
-            .0
             .with(|state| state.ledger.open(parent.map(|parent| parent.key), context, site));
         Ok(Self { key: key.ok_or(Error::Full(Full(table)))?, link, context })
     }
@@ -294,14 +309,14 @@ impl<'s, H: Hal> Owner<'s, H> {
 
     /// Says what was created.
     pub fn own(&self, object: Object, is_borrowed: bool) {
-        self.caller().shared.0.with(|state| {
+        self.caller().shared.with(|state| {
             let entry = &mut state.ledger.entries[self.key];
             (entry.object, entry.is_borrowed, entry.context) = (object, is_borrowed, self.context);
         });
     }
 
     pub fn object(&self) -> Object {
-        self.caller().shared.0.with(|state| state.ledger.entries[self.key].object)
+        self.caller().shared.with(|state| state.ledger.entries[self.key].object)
     }
 
     #[inline]
@@ -312,7 +327,7 @@ impl<'s, H: Hal> Owner<'s, H> {
 
 impl<H: Hal> Clone for Owner<'_, H> {
     fn clone(&self) -> Self {
-        self.caller().shared.0.with(|state| state.ledger.add_handle(self.key));
+        self.caller().shared.with(|state| state.ledger.add_handle(self.key));
         Self { link: self.link.clone(), key: self.key, context: self.context }
     }
 }

@@ -24,24 +24,24 @@ pub(super) enum Patience {
 }
 
 pub(super) fn drop_handle<H: Hal>(caller: Caller<'_, '_, H>, key: Key) {
-    let due = caller.shared.0.with(|state| state.ledger.drop_handle(key));
+    let due = caller.shared.with(|state| state.ledger.drop_handle(key));
     release_with_parents(caller, due, Patience::Full);
     collect(caller, Patience::IfLast);
 }
 
 /// Call it when the host may have learnt that some work is complete.
 pub(super) fn after_wait<H: Hal>(caller: Caller<'_, '_, H>, patience: Patience) {
-    if caller.shared.0.with(|state| state.ledger.note_progress()) {
+    if caller.shared.with(|state| state.ledger.note_progress()) {
         collect(caller, patience);
     }
 }
 
 /// Tries the deferred releases again, if anything has happened since they were last tried.
 fn collect<H: Hal>(caller: Caller<'_, '_, H>, patience: Patience) {
-    while let Some(first) = caller.shared.0.with(|state| state.ledger.take_deferred()) {
+    while let Some(first) = caller.shared.with(|state| state.ledger.take_deferred()) {
         let mut next = Some(first);
         while let Some(key) = next {
-            next = caller.shared.0.with(|state| state.ledger.after(key));
+            next = caller.shared.with(|state| state.ledger.after(key));
             release_with_parents(caller, Some(key), patience);
         }
     }
@@ -53,7 +53,7 @@ fn release_with_parents<H: Hal>(
     patience: Patience,
 ) {
     while let Some(key) = due {
-        let (release, object, progress, is_in_callback) = caller.shared.0.with(|state| {
+        let (release, object, progress, is_in_callback) = caller.shared.with(|state| {
             let entry = &state.ledger.entries[key];
             let release = Release {
                 caller: Caller { context: entry.context, ..caller },
@@ -74,9 +74,9 @@ fn release_with_parents<H: Hal>(
             )
         });
         if !matches!(object, Object::Pending) && (is_in_callback || !release.attempt(object)) {
-            return caller.shared.0.with(|state| state.ledger.defer(key, progress));
+            return caller.shared.with(|state| state.ledger.defer(key, progress));
         }
-        due = caller.shared.0.with(|state| state.ledger.close(key));
+        due = caller.shared.with(|state| state.ledger.close(key));
     }
 }
 
@@ -170,7 +170,7 @@ impl<H: Hal> Release<'_, '_, H> {
     ///
     /// The graph must be live, and the entry's.
     unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
-        let Some(begin) = self.caller.shared.0.with(|state| state.begin_graph_call) else {
+        let Some(begin) = self.caller.shared.with(|state| state.begin_graph_call) else {
             return Ok(());
         };
         let bind = || self.caller.query(self.site, |_| Ok(()));

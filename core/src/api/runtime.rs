@@ -90,10 +90,7 @@ impl<'a> Builder<'a> {
         let devices =
             caller.query(site, |hal| or_unsupported(hal.device_count(), UNCOUNTED_DEVICES))?;
         let run_mode = caller.query(site, |hal| or_unsupported(hal.run_mode(), RunMode::Host))?;
-        caller.shared.0.with(|state| {
-            state.validator.configure(chip, devices, run_mode);
-            state.run_mode = run_mode;
-        });
+        caller.shared.configure(chip, devices, run_mode);
         Ok(Runtime { owner })
     }
 }
@@ -164,7 +161,7 @@ impl<'s, H: Hal> Runtime<'s, H> {
     /// Stops logging this rule's warnings. Errors are refused all the same, since memory safety
     /// rests on them.
     pub fn allow(&self, rule: Rule) {
-        self.owner.caller().shared.0.with(|state| state.allowed.insert(rule));
+        self.owner.caller().shared.with(|state| state.allowed.insert(rule));
     }
 
     /// The backend.

@@ -50,8 +50,9 @@ impl<'s, H: Hal> Stream<'s, H> {
     }
 
     pub(super) fn default_of(context: &Owner<'s, H>, site: Site) -> Result<Self> {
-        let state = &context.caller().shared.0;
-        if let Some((key, raw)) = state.with(|state| state.ledger.share_default_stream(context.key))
+        let shared = context.caller().shared;
+        if let Some((key, raw)) =
+            shared.with(|state| state.ledger.share_default_stream(context.key))
         {
             return Ok(Self {
                 owner: Owner { link: context.link.clone(), key, context: context.context },
@@ -61,7 +62,7 @@ impl<'s, H: Hal> Stream<'s, H> {
         let owner = context.child(TableKind::Streams, site)?;
         let raw = owner.caller().call(&Call::GetDefaultStream, site, H::default_stream)?;
         owner.own(Object::DefaultStream(raw), false);
-        state.with(|state| state.ledger.entries[context.key].default_stream = Some(owner.key));
+        shared.with(|state| state.ledger.entries[context.key].default_stream = Some(owner.key));
         Ok(Self { owner, raw })
     }
 
@@ -72,7 +73,7 @@ impl<'s, H: Hal> Stream<'s, H> {
     /// With `self` borrowed exclusively, this shows that no other call can reach the stream.
     pub(super) fn require_sole_use(&self, user: Caller<'_, '_, H>) -> Result<()> {
         user.require_same_runtime(self.owner.caller().runtime())?;
-        let is_alone = user.shared.0.with(|state| state.ledger.is_sole_handle(self.owner.key));
+        let is_alone = user.shared.with(|state| state.ledger.is_sole_handle(self.owner.key));
         let is_own = is_alone && matches!(self.owner.object(), Object::Stream(_));
         if is_own { Ok(()) } else { Err(super::Invalid::SharedStream.into()) }
     }

@@ -30,7 +30,7 @@ use crate::validator::media::figures::Figures;
 use crate::{Site, TableKind};
 
 fn figures(caller: Caller<'_, '_, impl Hal>) -> &'static Figures {
-    caller.shared.0.with(|state| state.validator.figures())
+    caller.shared.with(|state| state.validator.figures())
 }
 
 impl<H: Hal> Caller<'_, '_, H> {

@@ -70,8 +70,7 @@ pub(super) fn lend<'s, H: Hal>(
 
 /// Makes `child` keep `parent` alive. Both are of one context, which `parent` keeps in turn.
 fn move_under<'s, H: Hal>(child: &Owner<'s, H>, parent: &Owner<'s, H>) {
-    let former =
-        child.caller().shared.0.with(|state| state.ledger.move_under(child.key, parent.key));
+    let former = child.caller().shared.with(|state| state.ledger.move_under(child.key, parent.key));
     drop(former.map(|key| Owner { link: child.link.clone(), key, context: child.context }));
 }
 
@@ -81,11 +80,11 @@ pub(super) fn take_turn<R>(shared: &Shared<'_>, work: Option<Key>, run: impl FnO
     struct Turn<'a, 's>(&'a Shared<'s>, Key);
     impl Drop for Turn<'_, '_> {
         fn drop(&mut self) {
-            self.0.0.with(|state| state.ledger.entries[self.1].is_busy = false);
+            self.0.with(|state| state.ledger.entries[self.1].is_busy = false);
         }
     }
     let Some(work) = work else { return run() };
-    while shared.0.with(|state| mem::replace(&mut state.ledger.entries[work].is_busy, true)) {
+    while shared.with(|state| mem::replace(&mut state.ledger.entries[work].is_busy, true)) {
         platform::let_others_run();
     }
     let _turn = Turn(shared, work);
