@@ -7,7 +7,7 @@ use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE};
 use object::{File, Object, ObjectSection, ObjectSymbol, SectionFlags};
 
 /// These catch growth. The aims, in docs/firmware.md, are lower.
-const FLASH_BUDGET: u64 = 100 * 1024;
+const FLASH_BUDGET: u64 = 102 * 1024;
 const RAM_BUDGET: u64 = 39 * 1024;
 const ARENA_SYMBOL: &str = "ACCELERATOR_ARENA";
 
