@@ -78,13 +78,10 @@ pub fn lint() -> Result<()> {
 fn cross_builds() -> Result<()> {
     // Nothing of this runs, so it is not optimized.
     let build = |arguments: String| run(&mut cargo(&format!("build --profile tool {arguments}")));
-    for target in [BARE_METAL, WASM] {
-        install::rust_target(target)?;
-        for features in NO_STD_FEATURES {
-            build(format!(
-                "--package aclguard-core --no-default-features {features} --target {target}"
-            ))?;
-        }
+    [BARE_METAL, WASM].into_iter().try_for_each(install::rust_target)?;
+    let targets = format!("--target {BARE_METAL} --target {WASM}");
+    for features in NO_STD_FEATURES {
+        build(format!("--package aclguard-core --no-default-features {features} {targets}"))?;
     }
     build(format!("--package aclguard-hal-ascend --no-default-features --target {BARE_METAL}"))?;
     for features in ONNX_FEATURES {
