@@ -123,6 +123,10 @@ impl<'a> Program<'a> {
         self.open.contains_key(&thread)
     }
 
+    pub fn end_thread(&mut self, thread: u64) {
+        self.validator.end_thread(thread);
+    }
+
     pub fn play(
         &mut self,
         thread: u64,

@@ -66,17 +66,23 @@ pub struct Numbers {
 }
 
 impl Numbers {
+    /// The calling thread's number. `on_end` is told of the thread that had its id before.
     #[inline]
-    pub fn current(&mut self) -> u64 {
+    pub fn current(&mut self, on_end: impl FnMut(u64)) -> u64 {
         if NUMBER.get() == 0 {
-            // SAFETY: it has no precondition.
-            let id = unsafe { libc::pthread_self() };
-            if self.by_id.get(&id).is_some_and(|known| !known.was_subscribed) {
-                self.by_id.remove(&id);
-            }
-            NUMBER.set(self.known(id).number);
+            self.number_caller().into_iter().for_each(on_end);
         }
         NUMBER.get()
+    }
+
+    #[cold]
+    fn number_caller(&mut self) -> Option<u64> {
+        // SAFETY: it has no precondition.
+        let id = unsafe { libc::pthread_self() };
+        let is_new = self.by_id.get(&id).is_some_and(|known| !known.was_subscribed);
+        let ended = is_new.then(|| self.by_id.remove(&id)).flatten();
+        NUMBER.set(self.known(id).number);
+        ended.map(|known| known.number)
     }
 
     /// The number of the thread that a subscription names.

@@ -15,12 +15,13 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 21] = [
+const NAMES: [&str; 22] = [
     "aclguard",
     "soc",
     "devices",
     "run-mode",
     "thread",
+    "thread-end",
     "model",
     "absent",
     "repeat",
@@ -47,6 +48,7 @@ pub enum Directive<'a> {
     Devices(u32),
     RunMode(RunMode),
     Thread(u64),
+    EndThread(u64),
     Model(String, Model),
     Absent(String),
     Repeat(u32),
@@ -92,7 +94,8 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
             Directive::Devices(cursor.integer("the device count", 0..=MOST_DEVICES)? as u32)
         }
         "run-mode" => Directive::RunMode(named(cursor, "`host` or `device`", parse_run_mode)?),
-        "thread" => Directive::Thread(cursor.integer("a thread's number", 0..=i64::MAX)? as u64),
+        "thread" => Directive::Thread(thread(cursor)?),
+        "thread-end" => Directive::EndThread(thread(cursor)?),
         "model" => Directive::Model(cursor.string()?, models::parse(cursor)?),
         "absent" => Directive::Absent(cursor.string()?),
         "repeat" => {
@@ -129,6 +132,10 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
             );
         }
     })
+}
+
+fn thread(cursor: &mut Cursor<'_>) -> Parsed<u64> {
+    Ok(cursor.integer("a thread's number", 0..=i64::MAX)? as u64)
 }
 
 pub fn newer_version(span: std::ops::Range<usize>, version: i64) -> Mistake {

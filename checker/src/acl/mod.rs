@@ -192,6 +192,7 @@ impl Reader<'_> {
             Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
             Directive::Devices(count) => settings.devices = count,
             Directive::Thread(thread) => self.vendor.thread = thread,
+            Directive::EndThread(thread) => self.vendor.program.end_thread(thread),
             Directive::Absent(name) => _ = self.vendor.absent.insert(name),
             Directive::Repeat(count) => self.repeat = Some(count),
             Directive::Kernel(kind) => self.kernel = Some(kind),

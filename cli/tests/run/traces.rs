@@ -38,6 +38,14 @@ pub fn assert_same_findings(run: &Run) {
 }
 
 #[test]
+fn a_thread_has_ended_once_another_has_its_id() {
+    for mode in MODES {
+        let trace = run(mode, "", "either reused_thread_id").read("run.acl");
+        assert!(trace.contains("//@ thread-end 2\n//@ thread 3\n"), "{trace}");
+    }
+}
+
+#[test]
 fn a_trace_gives_the_findings_of_its_run() {
     let scenes = [
         "threads",

@@ -401,6 +401,7 @@ impl<'s> Validator<'s> {
         self.tell_video(check, News::ExitCallback);
         if let Some(thread) = self.threads.find(check.thread) {
             self.running_callbacks -= u32::from(self.threads[thread].callback.take().is_some());
+            self.forget_idle_thread(thread);
         }
         dispatch::Effect::None
     }

@@ -4,7 +4,6 @@ use aclguard_hal::AclCode;
 
 use super::call::Handle;
 use super::check::{Check, Step, Stop};
-use super::graphs::records::ThreadModes;
 use super::lifecycle::DefaultDevice;
 use super::records::{
     Binding, Context, ContextState, DefaultStream, Device, Grave, Health, Thread,
@@ -37,41 +36,8 @@ impl Current {
 }
 
 impl Validator<'_> {
-    pub(super) fn thread_entry(&mut self, thread: u64) -> Step<Id<Thread>> {
-        if let Some(entry) = self.threads.find(thread) {
-            return Ok(entry);
-        }
-        let entry = Thread {
-            binding: Binding::None { lost: None },
-            serves: None,
-            callback: None,
-            modes: ThreadModes::INITIAL,
-        };
-        let entry = self.threads.insert(entry).ok_or(TableKind::Threads)?;
-        self.threads.set_key(entry, thread);
-        Ok(entry)
-    }
-
-    /// Frees the entry of a thread that has nothing left to remember.
-    pub(super) fn forget_idle_thread(&mut self, thread: Id<Thread>) {
-        if let Thread {
-            binding: Binding::None { lost: None },
-            serves: None,
-            callback: None,
-            modes: ThreadModes::INITIAL,
-        } = self.threads[thread]
-        {
-            self.threads.remove(thread);
-        }
-    }
-
     pub(super) fn reserve_binding(&mut self, check: &Check) -> Step<()> {
         if check.context.is_some() { Ok(()) } else { self.thread_entry(check.thread).map(drop) }
-    }
-
-    #[inline]
-    pub(super) fn thread(&self, thread: u64) -> Option<&Thread> {
-        self.threads.get(self.threads.find(thread)?)
     }
 
     pub(super) fn bind(&mut self, thread: u64, binding: Binding) {

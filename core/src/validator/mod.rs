@@ -34,6 +34,7 @@ mod sites;
 mod streams;
 mod tasks;
 mod teardown;
+mod threads;
 mod unmodelled;
 mod waits;
 pub(crate) mod watching;

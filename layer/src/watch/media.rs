@@ -57,7 +57,8 @@ impl Watcher {
     }
 
     pub fn may_serve(&mut self) -> bool {
-        self.validator.may_serve(self.threads.current())
+        let thread = self.thread();
+        self.validator.may_serve(thread)
     }
 
     /// Takes in a call of a video function, before it is made.
@@ -91,18 +92,19 @@ impl Watcher {
 
     /// A frame's callback is about to run.
     pub fn enter_frame(&mut self, process: &Process, input: u64, output: u64) {
+        let thread = self.thread();
         let Encodings { sent, lent } = &mut self.encodings;
         let encoded = sent.iter().position(|(picture, _)| *picture == input);
         let Some((_, channel)) = encoded.and_then(|index| sent.remove(index)) else {
             return self.enter_callback(process, input);
         };
-        lent.push((output, self.threads.current()));
+        lent.push((output, thread));
         self.take_as_new(output);
         self.enter_callback(process, channel);
     }
 
     pub fn exit_frame(&mut self, process: &Process) {
-        let thread = self.threads.current();
+        let thread = self.thread();
         self.encodings.lent.retain(|(_, other)| *other != thread);
         self.exit_callback(process);
     }

@@ -184,11 +184,18 @@ impl Watcher {
         }
     }
 
+    #[inline]
+    fn thread(&mut self) -> u64 {
+        self.threads.current(|ended| {
+            self.validator.end_thread(ended);
+            self.trace.iter_mut().for_each(|trace| trace.end_thread(ended));
+        })
+    }
+
     /// Judges a call. `None` if checking has to stop.
     #[inline]
     pub fn begin(&mut self, process: &'static Process, invocation: &Invocation) -> Option<Verdict> {
-        let (thread, site) =
-            (self.threads.current(), site_of(invocation.callee, invocation.return_address));
+        let (thread, site) = (self.thread(), site_of(invocation.callee, invocation.return_address));
         let is_observed = process.simulator.is_none();
         let is_stubbed = process.simulator.as_ref().is_some_and(|it| it.is_stubbed(invocation));
         let is_opaque = is_observed || is_stubbed;
@@ -341,7 +348,7 @@ impl Watcher {
 
     /// Tells the validator of something that is no call.
     fn play(&mut self, process: &Process, event: &Call<'_>, site: Site, argument: Option<Arg>) {
-        let thread = self.threads.current();
+        let thread = self.thread();
         if let Some(trace) = &mut self.trace {
             trace.locate(thread, site, &self.reporter);
             trace.event(event, argument);

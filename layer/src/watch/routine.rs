@@ -53,7 +53,7 @@ impl Watcher {
                 kind: Some(KernelKind::Opaque),
             },
         };
-        let (thread, site) = (self.threads.current(), invocation.site());
+        let (thread, site) = (self.thread(), invocation.site());
         let origin = Origin { thread, site, has_failed: false, context: None };
         let routine = self.validator.begin_routine(&call, &origin);
         self.operands = workspace;

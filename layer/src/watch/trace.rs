@@ -179,6 +179,10 @@ impl Trace {
         self.names.remove(&raw);
     }
 
+    pub fn end_thread(&mut self, thread: u64) {
+        _ = writeln!(self.text, "//@ thread-end {thread}");
+    }
+
     pub fn stalled(&mut self, thread: u64) {
         self.switch_to(thread);
         self.text += "//@ stalled\n";
