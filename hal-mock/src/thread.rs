@@ -1,6 +1,7 @@
-//! Who the calling thread is.
+//! Who the calling thread is, and what is kept for it.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Names a thread, and is never reused. Unlike `std::thread::current` it can be had while the
@@ -17,6 +18,36 @@ impl ThreadKey {
             KEY.set(NEXT.fetch_add(1, Ordering::Relaxed));
         }
         Self(KEY.get())
+    }
+}
+
+/// A value for each thread. The system gives an ended thread's id to a later one, whose value then
+/// takes the place of the old, so threads that come and go do not add up.
+pub(crate) struct PerThread<T>(BTreeMap<u64, (ThreadKey, T)>);
+
+impl<T> PerThread<T> {
+    pub fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        let (owner, value) = self.0.get(&subscriber_id())?;
+        (*owner == ThreadKey::current()).then_some(value)
+    }
+
+    /// Returns what the calling thread had.
+    pub fn replace(&mut self, value: Option<T>) -> Option<T> {
+        let (id, caller) = (subscriber_id(), ThreadKey::current());
+        let (owner, former) = match value {
+            Some(value) => self.0.insert(id, (caller, value)),
+            None => self.0.remove(&id),
+        }?;
+        (owner == caller).then_some(former)
+    }
+
+    /// This one concerns every thread.
+    pub fn retain(&mut self, stays: impl Fn(&T) -> bool) {
+        self.0.retain(|_, (_, value)| stays(value));
     }
 }
 

@@ -7,7 +7,6 @@ use aclguard_hal::{AclCode, RawContext, RawStream};
 use super::streams::Stream;
 use super::{Pool, State};
 use crate::failure::{Failure, Outcome, fail};
-use crate::thread::ThreadKey;
 
 #[derive(Default)]
 pub(super) struct Device {
@@ -50,7 +49,7 @@ impl State {
         let device = self.devices.entry(id).or_default();
         device.default_context = Some(context);
         device.users += 1;
-        self.bindings.insert(ThreadKey::current(), Binding { context, by_set_device: true });
+        self.bindings.replace(Some(Binding { context, by_set_device: true }));
         Ok(())
     }
 
@@ -64,8 +63,9 @@ impl State {
         if let (0, Some(context)) = (device.users, device.default_context) {
             self.close_context(context);
             // As in the vendor's runtime, even if the caller had set another device.
-            let caller = ThreadKey::current();
-            self.bindings.retain(|thread, binding| *thread != caller || !binding.by_set_device);
+            if self.bindings.get().is_some_and(|binding| binding.by_set_device) {
+                self.bindings.replace(None);
+            }
         }
         Ok(())
     }
@@ -79,16 +79,13 @@ impl State {
 
     /// Binds the calling thread to a context, and returns what it was bound to.
     pub fn enter_context(&mut self, context: RawContext) -> Option<Binding> {
-        let thread = ThreadKey::current();
-        let former = self.bindings.remove(&thread);
+        let former = self.bindings.replace(None);
         _ = self.set_current_context(context);
         former
     }
 
     pub fn leave_context(&mut self, former: Option<Binding>) {
-        let thread = ThreadKey::current();
-        self.bindings.remove(&thread);
-        self.bindings.extend(former.map(|binding| (thread, binding)));
+        self.bindings.replace(former);
     }
 
     pub fn create_context(&mut self, device: i32) -> Outcome<RawContext> {
@@ -114,12 +111,12 @@ impl State {
         if !self.contexts.contains_key(&context) {
             return Err(stale_context(AclCode::RT_PARAM_INVALID, context));
         }
-        self.bindings.insert(ThreadKey::current(), Binding { context, by_set_device: false });
+        self.bindings.replace(Some(Binding { context, by_set_device: false }));
         Ok(())
     }
 
     pub fn current_context(&self) -> Outcome<(RawContext, &Context)> {
-        let binding = self.bindings.get(&ThreadKey::current());
+        let binding = self.bindings.get();
         match binding.and_then(|binding| self.contexts.get_key_value(&binding.context)) {
             Some((handle, context)) => Ok((*handle, context)),
             None => fail(AclCode::RT_CONTEXT_NULL, "this thread has no current context"),
@@ -186,7 +183,7 @@ impl State {
         }
         self.reclaimed.models += self.unload_models_of(handle);
         self.reclaimed.graphs += self.remove_graphs_of(handle);
-        self.bindings.retain(|_, binding| binding.context != handle);
+        self.bindings.retain(|binding| binding.context != handle);
         if self.contexts.values().all(|other| other.device != context.device) {
             self.close_device(context.device);
         }

@@ -46,7 +46,7 @@ pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
 use crate::failure::{Failure, Outcome, fail};
 use crate::inject::Injector;
-use crate::thread::ThreadKey;
+use crate::thread::PerThread;
 use crate::{Builder, Objects};
 
 /// Handles look like aligned pointers, and unlike the small numbers that a mistake would pass.
@@ -80,13 +80,13 @@ pub(crate) struct State {
     pub graphs: BTreeMap<RawGraph, Graph>,
     groups: BTreeMap<RawTaskGroup, Group>,
     open_captures: BTreeSet<RawGraph>,
-    thread_modes: BTreeMap<ThreadKey, CaptureMode>,
+    thread_modes: PerThread<CaptureMode>,
     pub models: Models,
     pub media: Media,
     pub profiler: Profiler,
     pub heap: Heap,
-    bindings: BTreeMap<ThreadKey, Binding>,
-    messages: BTreeMap<ThreadKey, VecDeque<String>>,
+    bindings: PerThread<Binding>,
+    messages: PerThread<VecDeque<String>>,
 
     /// The streams with a queued task, so that idle ones cost the scheduler nothing.
     busy: BTreeSet<RawStream>,
@@ -123,13 +123,13 @@ impl State {
             graphs: BTreeMap::new(),
             groups: BTreeMap::new(),
             open_captures: BTreeSet::new(),
-            thread_modes: BTreeMap::new(),
+            thread_modes: PerThread::new(),
             models: Models::default(),
             media: Media::default(),
             profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
-            bindings: BTreeMap::new(),
-            messages: BTreeMap::new(),
+            bindings: PerThread::new(),
+            messages: PerThread::new(),
             busy: BTreeSet::new(),
             random: fastrand::Rng::with_seed(settings.seed),
             now: Duration::ZERO,

@@ -9,7 +9,7 @@ use crate::thread::ThreadKey;
 impl State {
     pub fn exchange_capture_mode(&mut self, mode: CaptureMode) -> Outcome<CaptureMode> {
         self.current_context()?;
-        Ok(self.thread_modes.insert(ThreadKey::current(), mode).unwrap_or(CaptureMode::Global))
+        Ok(self.thread_modes.replace(Some(mode)).unwrap_or(CaptureMode::Global))
     }
 
     /// Checks that the thread has a context, and may make a blocking copy or fill in it.
@@ -26,7 +26,7 @@ impl State {
             own_global |= own && capture.mode == CaptureMode::Global;
             own_local |= own && capture.mode == CaptureMode::ThreadLocal;
         }
-        let barred = match self.thread_modes.get(&thread) {
+        let barred = match self.thread_modes.get() {
             None | Some(CaptureMode::Global) => global_here || (own_local && !own_global),
             Some(CaptureMode::ThreadLocal) => own_global || own_local,
             Some(_) => false,
