@@ -44,6 +44,22 @@ fn measure_layer(table: &mut Table, aclguard: &Path, folder: &Path) -> Result<()
     Ok(())
 }
 
+fn measure_soak(table: &mut Table, aclguard: &Path, folder: &Path) -> Result<()> {
+    fs::write(folder.join("soak.c"), include_str!("../c/soak.c"))?;
+    output_of(Command::new(aclguard).args(["sdk", "toolkit"]).current_dir(folder))?;
+    let flags = "-O2 -g -pthread soak.c -Ltoolkit/lib64 -lascendcl -o soak";
+    output_of(Command::new("cc").args(flags.split(' ')).current_dir(folder))?;
+    let [long, short] = ["10000000", "1000000"].map(|calls| {
+        let mut command = Command::new(aclguard);
+        command.args(["run", "--mock", "--allow", "device-id-range", "--", "./soak", calls]);
+        anyhow::Ok(output_of(command.current_dir(folder))?.trim().parse::<f64>()?)
+    });
+    let (long, short) = (long?, short?);
+    let name = "Soak of the layer, 10 million calls / 1 million: memory";
+    table.row(name, long / short, Reach::Limit(1.1), &format!("{long} / {short} KiB"));
+    Ok(())
+}
+
 fn write_trace(path: &Path, calls: usize) -> Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     writeln!(file, "aclInit(NULL);\naclrtSetDevice(0);")?;
@@ -83,6 +99,7 @@ fn own_peak() -> Result<f64> {
 pub fn measure(table: &mut Table) -> Result<()> {
     let (aclguard, folder) = (env::current_exe()?.with_file_name("aclguard"), tempfile::tempdir()?);
     measure_layer(table, &aclguard, folder.path())?;
+    measure_soak(table, &aclguard, folder.path())?;
     let trace = folder.path().join("trace.acl");
     let [long, short] = [10_000_000, 1_000_000]
         .map(|calls| write_trace(&trace, calls).and_then(|()| check(&aclguard, &trace)));

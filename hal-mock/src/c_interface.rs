@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{HalResult, RawContext, RawEvent, RawTensorDesc};
+use aclguard_hal::{HalResult, RawContext, RawEvent, RawStream, RawTensorDesc};
 
 use crate::MockNpu;
 use crate::device::{Allocation, Pool};
@@ -49,6 +49,11 @@ impl MockNpu {
     /// The calling thread's context. Asking is no call, and leaves no message.
     pub fn bound_context(&self) -> Option<RawContext> {
         self.shared.with(|state| state.current_context().ok().map(|(context, _)| context))
+    }
+
+    /// Whether a graph takes the stream's tasks. Asking is no call.
+    pub fn is_captured(&self, stream: RawStream) -> bool {
+        self.shared.with(|state| state.capture_of(stream).is_some())
     }
 
     /// Runs `body` with `context` current, as the vendor's runtime runs a callback.

@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::mem::transmute;
+use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use aclguard_hal::RawContext;
 use aclguard_hal::table::Function;
+use aclguard_hal::{RawContext, RawStream};
 
 use crate::abi::Frame;
 use crate::entry::Invocation;
@@ -32,21 +33,14 @@ struct Callback {
 
 #[derive(Default)]
 pub struct Callbacks {
-    /// The program records graphs, so a callback may be run any number of times.
-    may_replay: AtomicBool,
-    /// One box, kept for ever, for each callback that may.
+    /// The graphs that may be taking tasks. One stays counted unless it is seen to end well.
+    open_graphs: AtomicUsize,
+    /// One box, kept for ever, for each callback that a graph may run any number of times.
     lasting: Mutex<HashMap<Callback, &'static Callback>>,
 }
 
 /// A callback that the runtime will run once, unless it refuses the launch.
 pub struct Wrapped(NonNull<Callback>);
-
-impl Wrapped {
-    pub fn discard(self) {
-        // SAFETY: it came from a box, which nothing else has since the launch failed.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
-    }
-}
 
 impl Callbacks {
     /// If the call launches a callback, puts ours in its place.
@@ -62,7 +56,7 @@ impl Callbacks {
             aclrtLaunchCallback => (0, 3),
             aclrtLaunchHostFunc => (1, 0),
             aclmdlRICaptureBegin | aclmdlRICaptureToModelRIBegin | aclmdlRIBindStream => {
-                self.may_replay.store(true, Relaxed);
+                self.open_graphs.fetch_add(1, Relaxed);
                 return None;
             }
             aclvdecSetChannelDescCallback | aclvencSetChannelDescCallback => {
@@ -76,7 +70,7 @@ impl Callbacks {
             data: call.words[function + 1],
             stream: call.words[stream],
             context: process.simulator.as_ref().and_then(|simulator| simulator.npu.bound_context()),
-            runs_once: !self.may_replay.load(Relaxed),
+            runs_once: !self.may_be_captured(process, call.words[stream]),
         };
         let boxed = match callback.runs_once {
             true => NonNull::from(Box::leak(Box::new(callback))),
@@ -90,6 +84,27 @@ impl Callbacks {
         call.words[function..][..2].copy_from_slice(&ours);
         frame.registers[function..][..2].copy_from_slice(&ours);
         callback.runs_once.then_some(Wrapped(boxed))
+    }
+
+    /// Follows up a call that [`wrap`](Self::wrap) has seen.
+    #[inline]
+    pub fn settle(&self, call: &Invocation, wrapped: Option<Wrapped>, has_failed: bool) {
+        match (call.function(), wrapped, has_failed) {
+            // SAFETY: it came from a box, which nothing else has since the launch failed.
+            (_, Some(Wrapped(boxed)), true) => drop(unsafe { Box::from_raw(boxed.as_ptr()) }),
+            (Some(Function::aclmdlRICaptureBegin), _, true)
+            | (Some(Function::aclmdlRICaptureEnd), _, false) => {
+                _ = self.open_graphs.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1));
+            }
+            _ => {}
+        }
+    }
+
+    /// The vendor's libraries can draw any stream into an open capture, out of our sight.
+    fn may_be_captured(&self, process: &Process, stream: u64) -> bool {
+        let simulated = process.simulator.as_ref().zip(NonZeroUsize::new(stream as usize));
+        self.open_graphs.load(Relaxed) > 0
+            && simulated.is_none_or(|(it, stream)| it.npu.is_captured(RawStream(stream)))
     }
 }
 

@@ -164,8 +164,8 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
     if let Some(verdict) = verdict {
         finish(process, &call, verdict, result);
     }
-    if let Some(wrapped) = wrapped.filter(|_| result as i32 != 0) {
-        wrapped.discard();
+    if is_made {
+        process.callbacks.settle(&call, wrapped, result as i32 != 0);
     }
     frame.set_result(result);
     0

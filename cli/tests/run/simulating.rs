@@ -123,6 +123,11 @@ fn a_binary_is_searched_for_its_kernels() {
 }
 
 #[test]
+fn a_graphs_callback_runs_at_each_replay_and_any_other_once() {
+    assert_prints("", "replayed_callbacks", "1 3 3 3\n");
+}
+
+#[test]
 fn eight_threads_lose_no_callback_fault_or_finding() {
     let faults = "--fail-call aclrtMalloc:100:207001 --fail-call aclrtMalloc:1500:207001";
     let run = run(Mock, faults, "simulated soak");

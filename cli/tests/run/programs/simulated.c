@@ -4,6 +4,7 @@
 
 #include "acl.h"
 
+int aclrtCreateEventExWithFlag(Handle *event, uint32_t flags);
 int aclrtGetLastError(int level);
 int aclrtPeekAtLastError(int level);
 int aclrtGetMemInfo(int kind, size_t *free, size_t *total);
@@ -202,6 +203,27 @@ static _Atomic int soak_callbacks, soak_refusals;
 
 static void count_callback(void *unused) { soak_callbacks++; }
 
+static void count_into(void *count) { ++*(int *)count; }
+
+// Only the second and the third are a graph's: one stream began its capture, and one was drawn in.
+static void replayed_callbacks(void) {
+    int counts[4] = {0};
+    open_device();
+    Handle first = new_stream(), joined = new_stream(), other = new_stream(), fork, join, graph, empty;
+    OK(aclrtCreateEventExWithFlag(&fork, 1) || aclrtCreateEventExWithFlag(&join, 1));
+    OK(aclmdlRICaptureBegin(first, CAPTURE_RELAXED));
+    OK(aclmdlRICaptureBegin(other, CAPTURE_RELAXED) || aclmdlRICaptureEnd(other, &empty));
+    OK(aclrtLaunchHostFunc(other, count_into, &counts[0]) || aclrtLaunchHostFunc(first, count_into, &counts[1]));
+    OK(aclrtRecordEvent(fork, first) || aclrtStreamWaitEvent(joined, fork));
+    OK(aclrtLaunchHostFunc(joined, count_into, &counts[2]));
+    OK(aclrtRecordEvent(join, joined) || aclrtStreamWaitEvent(first, join) || aclmdlRICaptureEnd(first, &graph));
+    for (int round = 0; round < 3; round++) {
+        OK(aclmdlRIExecuteAsync(graph, other) || aclrtSynchronizeStream(other));
+        OK(aclrtLaunchHostFunc(other, count_into, &counts[3]) || aclrtSynchronizeStream(other));
+    }
+    printf("%d %d %d %d\n", counts[0], counts[1], counts[2], counts[3]);
+}
+
 static void *soak_thread(void *rounds) {
     OK(aclrtSetDevice(0));
     for (int round = 0; round < *(int *)rounds; round++) {
@@ -242,5 +264,6 @@ int main(int argc, char **argv) {
     SCENE(shared_memory);
     SCENE(binaries);
     SCENE(files);
+    SCENE(replayed_callbacks);
     SCENE(soak);
 }

@@ -65,7 +65,7 @@ impl State {
     }
 
     /// The graph that takes the stream's tasks.
-    pub(in crate::device) fn capture_of(&self, stream: RawStream) -> Option<RawGraph> {
+    pub fn capture_of(&self, stream: RawStream) -> Option<RawGraph> {
         self.membership(stream).ok().map(|(graph, _)| graph)
     }
 
