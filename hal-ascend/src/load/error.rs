@@ -22,7 +22,7 @@ pub(super) type Attempt = (PathBuf, Problem);
 
 /// A library or function was not found. The message lists every place that was tried, and what was
 /// wrong with it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct LoadError {
     /// `None` for the runtime itself.
     symbol: Option<String>,
@@ -64,6 +64,13 @@ impl fmt::Display for LoadError {
         self.attempts
             .iter()
             .try_for_each(|(path, problem)| write!(f, "\n  {}: {problem}", path.display()))
+    }
+}
+
+/// As `Display`, since this is what `?` in `main` prints.
+impl fmt::Debug for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
