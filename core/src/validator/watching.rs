@@ -24,6 +24,11 @@ impl Validator<'_> {
         self.graves.find(raw).is_some()
     }
 
+    /// Whether the value names a live object, or one that is remembered as destroyed.
+    pub fn knows(&self, raw: u64) -> bool {
+        self.live_object(raw).is_some() || self.is_destroyed(raw)
+    }
+
     /// A call that is not modelled gave out this value, so it no longer names anything destroyed.
     pub fn forget_destroyed(&mut self, raw: u64) {
         if let Some(grave) = self.graves.table.find(raw) {

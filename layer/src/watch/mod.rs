@@ -315,7 +315,7 @@ impl Watcher {
             }
         }
         if let Some((trace, line)) = self.trace.as_mut().zip(line) {
-            trace.result(thread, call, line, answer, foreseen);
+            trace.result(thread, call, line, answer, foreseen, &self.validator);
         }
         self.flush(process);
         if self.uploads.is_some() {

@@ -3,7 +3,6 @@
 //! A call is in the file before it is made, with `//= ?` for its result. If nothing else was written
 //! by the time it returns, the result takes the place of the `?`.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs::File;
 use std::io;
@@ -11,9 +10,9 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, braced};
+use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, Variables, braced};
 use aclguard_core::Site;
-use aclguard_core::internal::{Arg, Call, Coding, Jpeg, KernelKind, Operand, Pointer};
+use aclguard_core::internal::{Arg, Call, Coding, Jpeg, KernelKind, Operand, Pointer, Validator};
 use aclguard_hal::table::{self, Function, Parameter, Role};
 use aclguard_hal::{AclCode, RunMode};
 use aclguard_layer_protocol::{Record, trace_file};
@@ -38,9 +37,7 @@ pub struct Trace {
     error: Option<io::Error>,
     thread: u64,
     site: Option<Site>,
-    /// The variable that holds each handle and each allocation's start.
-    names: HashMap<u64, String>,
-    counts: HashMap<String, u64>,
+    variables: Variables,
 }
 
 /// A call's line.
@@ -85,10 +82,10 @@ impl Trace {
         };
         let file =
             (channel.number > 0).then(|| File::create(&path).inspect_err(complain).ok())??;
-        let (names, counts) = Default::default();
+        let variables = Variables::default();
         let (file, text) = (moved_up(file), TRACE_HEADER.to_owned());
         let mut trace =
-            Self { file, length: 0, text, error: None, thread: 1, site: None, names, counts };
+            Self { file, length: 0, text, error: None, thread: 1, site: None, variables };
         trace.write();
         Some(trace)
     }
@@ -138,10 +135,10 @@ impl Trace {
             Arg::Int(value) => value.to_string(),
             Arg::Local => "&pageable".to_owned(),
             Arg::Address { base, offset: Some(offset) }
-                if let Some(name) = self.names.get(&base) =>
+                if let Some(name) = self.variables.get(base) =>
             {
                 if offset == 0 {
-                    name.clone()
+                    name.to_owned()
                 } else {
                     format!("{name} + {offset}")
                 }
@@ -152,12 +149,6 @@ impl Trace {
 
     fn pointer(&self, arg: Arg) -> String {
         if arg == Arg::Int(0) { "NULL".to_owned() } else { self.value(arg) }
-    }
-
-    fn new_name(&mut self, noun: String) -> String {
-        let count = self.counts.entry(noun.clone()).or_default();
-        *count += 1;
-        format!("{noun}{count}")
     }
 
     pub fn event(&mut self, event: &Call<'_>, argument: Option<Arg>) {
@@ -176,7 +167,7 @@ impl Trace {
 
     /// The value no longer names what it did.
     pub fn forget(&mut self, raw: u64) {
-        self.names.remove(&raw);
+        self.variables.forget(raw);
     }
 
     pub fn end_thread(&mut self, thread: u64) {
@@ -294,11 +285,11 @@ impl Trace {
             Function::aclrtHostRegister | Function::aclrtHostRegisterV2,
             [Arg::Address { base, .. }, size, ..],
         ) = (function, args)
-            && !self.names.contains_key(base)
+            && self.variables.get(*base).is_none()
         {
-            let name = self.new_name("pageable".to_owned());
+            let name = self.variables.take("pageable");
             _ = writeln!(self.text, "{name} = malloc({});", self.value(*size));
-            self.names.insert(*base, name);
+            self.variables.assign(name, *base);
         }
         let parameters = signature.parameters.iter().zip(args).enumerate();
         let mut texts: Vec<_> = parameters
@@ -311,12 +302,14 @@ impl Trace {
             plan.and_then(|plan| plan.output).filter(|it| it.is_handle).map(|it| it.index)
             && args[index] == Arg::Local
         {
-            let name =
-                output.insert(self.new_name(noun(function, signature.parameters[index].c_type)));
+            let name = output
+                .insert(self.variables.take(&noun(function, signature.parameters[index].c_type)));
             texts[index] = format!("&{name}");
         } else if plan.is_some_and(|plan| plan.returns == Returns::Object) {
-            target =
-                format!("{} = ", output.insert(self.new_name(noun(function, signature.returns))));
+            target = format!(
+                "{} = ",
+                output.insert(self.variables.take(&noun(function, signature.returns)))
+            );
         }
         format!("{target}{}({})", signature.name, texts.join(", "))
     }
@@ -361,6 +354,7 @@ impl Trace {
         line: Line,
         answer: Answer,
         foreseen: Option<AclCode>,
+        validator: &Validator<'_>,
     ) {
         let Answer { code, output } = answer;
         // A failure on the call's own line is known to the reader beforehand, as it was not to us.
@@ -375,24 +369,29 @@ impl Trace {
         let given = call.plan.and_then(|plan| plan.output);
         match (output, line.output, given.zip(call.function())) {
             // A getter's result may be unknown to the reader, who knows the memory by its first name.
-            (Some(raw @ 1..), Some(name), _) if call.callee.name.ends_with("DescData") => {
-                self.names.entry(raw).or_insert(name);
+            (Some(raw @ 1..), Some(name), _)
+                if call.callee.name.ends_with("DescData") && self.variables.get(raw).is_some() =>
+            {
+                self.variables.rest(name);
             }
-            (Some(raw @ 1..), Some(name), _) => _ = self.names.insert(raw, name),
+            (Some(raw @ 1..), Some(name), _) => {
+                self.variables.assign_followed(name, raw, |raw| validator.knows(raw));
+            }
+            (None | Some(0), Some(name), _) => self.variables.rest(name),
             (Some(number), _, Some((given, function))) if !given.is_handle => {
                 let parameter = &function.signature().parameters[given.index];
                 if parameter.c_type != "float *" {
                     _ = write!(self.text, " {}={}", parameter.name, number as i64);
                 }
             }
-            (Some(raw), ..) => _ = self.names.remove(&raw),
+            (Some(raw), ..) => self.variables.forget(raw),
             (None, ..) => {}
         }
         if call.function() == Some(Function::aclrtHostUnregister)
             && code == AclCode::SUCCESS
-            && self.names.get(&call.words[0]).is_some_and(|name| name.starts_with("pageable"))
+            && self.variables.get(call.words[0]).is_some_and(|name| name.starts_with("pageable"))
         {
-            self.names.remove(&call.words[0]);
+            self.variables.forget(call.words[0]);
         }
         self.text.push('\n');
         self.write();

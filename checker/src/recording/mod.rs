@@ -1,11 +1,14 @@
 //! What the writer of a trace shares with its reader.
 
+mod variables;
+
 use std::fmt::{self, Write};
 
 use aclguard_core::internal::{ModelFile, is_modelled};
 use aclguard_hal::table::Function;
 use aclguard_model_file::{self as om, Description};
 
+pub use self::variables::Variables;
 use crate::acl::models;
 pub use crate::acl::models::braced;
 pub use crate::lines::LONGEST_LINE;
