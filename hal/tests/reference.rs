@@ -66,15 +66,20 @@ fn the_enumerations_are_the_same() {
 
 #[test]
 fn the_types_are_listed() {
-    let Some(theirs) = reference("types.tsv", 2) else { return };
+    let Some(mut theirs) = reference("types.tsv", 2) else { return };
+    // That list has only typedefs. A bare `enum Name { ... }` shows beside its members alone.
+    let members = reference("constants.tsv", 3).unwrap();
+    let enumerations = members.iter().filter_map(|row| row.split('\t').nth(2));
+    theirs.extend(enumerations.map(|name| format!("{name}\tenum {name}")));
+
     // The lists do not cover the operator interface.
-    for (name, shape) in TYPES.iter().filter(|(name, _)| *name != "aclnnStatus") {
-        let row = match shape {
-            Shape::Alias(target) => format!("{name}\t{target}"),
-            Shape::Enum => format!("{name}\tenum {name}"),
-            Shape::Struct(..) => format!("{name}\tstruct {name}"),
-            Shape::Union(..) => format!("{name}\tunion {name}"),
-        };
-        assert!(theirs.contains(&row), "{row}");
-    }
+    let ours = TYPES.iter().filter(|(name, _)| *name != "aclnnStatus");
+    let rows = ours.map(|(name, shape)| match shape {
+        Shape::Alias(target) => format!("{name}\t{target}"),
+        Shape::Enum => format!("{name}\tenum {name}"),
+        Shape::Struct(..) => format!("{name}\tstruct {name}"),
+        Shape::Union(..) => format!("{name}\tunion {name}"),
+    });
+    let unlisted: Vec<_> = rows.filter(|row| !theirs.contains(row)).collect();
+    assert!(unlisted.is_empty(), "only in the table: {unlisted:#?}");
 }
