@@ -1,6 +1,7 @@
 //! `aclguard doctor` on C libraries that stand in for CANN.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
@@ -134,7 +135,8 @@ fn a_stub_on_the_library_path_does_not_replace_the_real_runtime() {
 #[test]
 fn with_only_stubs_every_place_is_listed() {
     if doctor(None, &[]).1.starts_with("library") {
-        return eprintln!("skipped: CANN is installed");
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        return writeln!(io::stderr(), "skipped: CANN is installed").unwrap();
     }
     let root = tempdir().unwrap();
     let devlib = root.path().join("devlib");
