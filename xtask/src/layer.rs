@@ -73,14 +73,14 @@ fn python_tools() -> Result<OsString> {
 
 /// The layer's stubs are in assembly, and differ by machine. `linker` also compiles the programs.
 pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<()> {
-    let build = "build --locked --package aclguard-layer --config profile.dev.opt-level=0";
+    let build = "build --locked --package aclguard-layer --profile tool";
     run(cargo(&format!("{build} --target {target} --target-dir"))
         .arg(target_folder())
         .envs([linker]))?;
     // QEMU cannot fork a program that has threads. The others try nothing that differs by machine.
     let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces::";
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
-        .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("debug/libaclguard_layer.so"))
+        .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("tool/libaclguard_layer.so"))
         .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])
         .env("ACLGUARD_TEST_CC", linker.1))
 }

@@ -7,6 +7,7 @@ mod fuzz;
 mod hardware;
 mod install;
 mod layer;
+mod miri;
 mod playground;
 mod pyacl;
 mod shell;

@@ -1,7 +1,7 @@
 //! Running other programs.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 
@@ -25,17 +25,39 @@ pub fn cargo(arguments: &str) -> Command {
     command(&std::env::var("CARGO").unwrap_or_else(|_| "cargo".to_owned()), arguments)
 }
 
+fn line_of(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
 pub fn run(command: &mut Command) -> Result<()> {
-    let words: Vec<_> = [command.get_program()]
-        .into_iter()
-        .chain(command.get_args())
-        .map(|word| word.to_string_lossy())
-        .collect();
-    let line = words.join(" ");
+    let line = line_of(command);
     eprintln!("$ {line}");
     let status = command.status().with_context(|| format!("cannot start `{line}`"))?;
     ensure!(status.success(), "`{line}` failed: {status}");
     Ok(())
+}
+
+/// A command whose output and failure are not yet reported.
+pub struct Ended {
+    line: String,
+    output: Output,
+}
+
+impl Ended {
+    pub fn show(self) -> Result<()> {
+        let Self { line, output: Output { status, stdout, stderr } } = self;
+        eprint!("$ {line}\n{}", String::from_utf8_lossy(&stderr));
+        print!("{}", String::from_utf8_lossy(&stdout));
+        ensure!(status.success(), "`{line}` failed: {status}");
+        Ok(())
+    }
+}
+
+pub fn run_quietly(command: &mut Command) -> Result<Ended> {
+    let line = line_of(command);
+    let output = command.output().with_context(|| format!("cannot start `{line}`"))?;
+    Ok(Ended { line, output })
 }
 
 pub fn output_of(command: &mut Command) -> Result<String> {

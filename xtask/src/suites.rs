@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::playground::{self, WASM};
-use crate::shell::{cargo, command, root, run};
-use crate::{codegen, fuzz, install};
+use crate::shell::{cargo, root, run};
+use crate::{codegen, fuzz, install, miri};
 
 /// A suite that needs more than Rust and a C compiler, and installs it.
 type Suite = (&'static str, fn() -> Result<()>);
@@ -15,9 +15,9 @@ const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
     ("the playground, the cases and the contract in Chromium", playground::test),
     ("Python and CMake applications under `aclguard run`", crate::layer::applications),
-    ("H.264 video on the simulated NPU", h264),
     ("aarch64 under QEMU", aarch64),
-    ("the safe API under Miri", miri),
+    // After the suites that use the usual layer, which this one replaces.
+    ("H.264 video on the simulated NPU", h264),
     ("the firmware under QEMU", firmware),
 ];
 
@@ -31,6 +31,12 @@ const NO_STD_FEATURES: &[&str] = &["", "--features alloc", "--features defmt", "
 const ONNX_PACKAGES: &str = "--package aclguard-model-file --package aclguard-hal-mock";
 const ONNX_FEATURES: &[&str] = &["", "--features onnx"];
 
+/// Options for a second build of these packages, where optimizing takes longer than the tests do.
+fn unoptimized(packages: &[&str]) -> String {
+    let option = |package| format!("--config profile.dev.package.{package}.opt-level=0");
+    packages.iter().map(option).collect::<Vec<_>>().join(" ")
+}
+
 pub fn test(all: bool) -> Result<()> {
     run(&mut cargo("test --workspace --locked"))?;
     run(&mut cargo("test --locked --package aclguard-hal-ascend --no-default-features"))?;
@@ -41,16 +47,18 @@ pub fn test(all: bool) -> Result<()> {
     if all {
         return test_further();
     }
-    for (name, _) in FURTHER_SUITES {
+    for name in FURTHER_SUITES.iter().map(|(name, _)| *name).chain([miri::NAME]) {
         eprintln!("not run without --all: {name}");
     }
     Ok(())
 }
 
 pub fn test_further() -> Result<()> {
-    FURTHER_SUITES.iter().try_for_each(|(name, suite)| {
-        eprintln!("== {name}");
-        suite()
+    miri::test_beside(|| {
+        FURTHER_SUITES.iter().try_for_each(|(name, suite)| {
+            eprintln!("== {name}");
+            suite()
+        })
     })
 }
 
@@ -95,10 +103,18 @@ fn h264() -> Result<()> {
         ("g++", install::has_program("c++")),
         ("python3", install::has_program("python3")),
     ])?;
-    // With the packages of the first suite, so that only what stands on the mock is built again.
+    // With the packages of the first suite, so that few dependencies are built again.
     let features = "--features aclguard-layer/h264,aclguard-hal-contract/h264";
     let tests = "--test run --test video --test broken -- --include-ignored h264 flaw";
-    run(&mut cargo(&format!("test --workspace --locked {features} {tests}")))?;
+    let rebuilt = unoptimized(&[
+        "aclguard",
+        "aclguard-checker",
+        "aclguard-core",
+        "aclguard-hal-contract",
+        "aclguard-hal-mock",
+        "aclguard-layer",
+    ]);
+    run(&mut cargo(&format!("test --workspace --locked {rebuilt} {features} {tests}")))?;
     run(&mut cargo(&format!("clippy --workspace --locked {features} --test video -- -D warnings")))
 }
 
@@ -116,31 +132,12 @@ fn aarch64() -> Result<()> {
     ])?;
     let packages =
         "--package aclguard-core --package aclguard-hal-mock --package aclguard-hal-ascend";
-    run(cargo(&format!("test --locked {packages} --target {AARCH64}"))
+    // Optimizing would take longer than the emulated tests do.
+    run(cargo(&format!("test --locked --profile tool {packages} --target {AARCH64}"))
         .envs([LINKER])
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64")
         .env("QEMU_LD_PREFIX", SYSROOT))?;
     crate::layer::under_qemu(AARCH64, LINKER, SYSROOT)
-}
-
-fn miri() -> Result<()> {
-    install::nightly_with(&["miri", "rust-src"])?;
-    let test = |arguments: &str, flags: &str| {
-        // `$CARGO` is the stable toolchain's; rustup also overrides `$RUSTUP_TOOLCHAIN`.
-        let arguments = format!(
-            "run nightly cargo miri test --locked --package aclguard-core --test {arguments}"
-        );
-        run(command("rustup", &arguments).env_remove("CARGO").env("MIRIFLAGS", flags))
-    };
-    // These leak on purpose.
-    test("forgotten", "-Zmiri-ignore-leaks")?;
-    // Miri uses one core, so two halves run side by side.
-    let half = ["graphs::", "models::", "task_groups::"];
-    std::thread::scope(|scope| {
-        let first = scope.spawn(|| test(&format!("api -- {}", half.join(" ")), ""));
-        let second = test(&format!("api -- --skip {}", half.join(" --skip ")), "");
-        first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(second)
-    })
 }
 
 fn firmware() -> Result<()> {

@@ -1,0 +1,52 @@
+//! The safe API under Miri. It is slow and uses one core, so it runs on what the other suites leave idle.
+
+use std::panic::resume_unwind;
+use std::thread;
+
+use anyhow::Result;
+
+use crate::install;
+use crate::shell::{Ended, command, run_quietly};
+
+pub const NAME: &str = "the safe API under Miri";
+
+/// Runs `others` in the meantime. Miri's output follows theirs, so that the two do not mix.
+pub fn test_beside(others: impl FnOnce() -> Result<()>) -> Result<()> {
+    install::nightly_with(&["miri", "rust-src"])?;
+    let (runs, others) = side_by_side(all_tests, || {
+        let result = others();
+        eprintln!("== {NAME}, which ran in the background");
+        result
+    });
+    let results: Vec<_> = runs.into_iter().map(|run| run?.show()).collect();
+    others.and(results.into_iter().collect())
+}
+
+fn all_tests() -> [Result<Ended>; 3] {
+    // These leak on purpose. They run alone, because the first run sets Miri up.
+    let forgotten = test("forgotten", "-Zmiri-ignore-leaks");
+    let half = ["graphs::", "models::", "task_groups::"];
+    let (first, second) = side_by_side(
+        || test(&format!("api -- {}", half.join(" ")), ""),
+        || test(&format!("api -- --skip {}", half.join(" --skip ")), ""),
+    );
+    [forgotten, first, second]
+}
+
+fn test(arguments: &str, flags: &str) -> Result<Ended> {
+    // `$CARGO` is the stable toolchain's; rustup also overrides `$RUSTUP_TOOLCHAIN`.
+    let miri = "rustup run nightly cargo miri test --locked --package aclguard-core";
+    let mut niced = command("nice", &format!("-n 19 {miri} --test {arguments}"));
+    run_quietly(niced.env_remove("CARGO").env("MIRIFLAGS", flags))
+}
+
+fn side_by_side<A: Send, B>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B,
+) -> (A, B) {
+    thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        (first.join().unwrap_or_else(|panic| resume_unwind(panic)), second)
+    })
+}
