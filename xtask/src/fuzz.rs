@@ -31,7 +31,8 @@ impl Target {
 pub fn start(targets: &[Target], seconds: u32) -> Result<()> {
     install::debian_packages(&[("g++", install::has_program("c++"))])?;
     if !install::has_program("cargo-fuzz") {
-        run(&mut cargo("install cargo-fuzz"))?;
+        // Its newest dependencies may need a newer Rust than this one.
+        run(&mut cargo("install --locked cargo-fuzz"))?;
     }
     in_workspace("run --locked --no-default-features --example seeds")?;
     for target in if targets.is_empty() { Target::value_variants() } else { targets } {
