@@ -120,7 +120,10 @@ impl Machine<'_> {
 
     pub(super) fn lose_frames(&mut self, chosen: impl Fn(&Channel) -> bool) {
         let acl = &self.world.acl;
+        // A channel's frames mostly follow each other, and looking it up is what costs.
+        let mut previous = None;
         let waiting = acl.callbacks.iter().map(|callback| &callback.stream);
+        let waiting = waiting.filter(|&channel| previous.replace(channel) != Some(channel));
         let lost = waiting.filter(|channel| acl.channels.get(channel).is_some_and(&chosen));
         for channel in lost.cloned().collect::<BTreeSet<_>>() {
             let call = Call::Media(MediaCall::LoseSight(plain(&channel).arg().handle()));
