@@ -1,5 +1,7 @@
 //! What a test can see of the NPU.
 
+use aclguard_hal::RawModel;
+
 use crate::MockNpu;
 
 /// A snapshot of the NPU's counters, from [`MockNpu::stats`].
@@ -20,6 +22,8 @@ pub struct Stats {
     pub invalid_releases: u64,
     /// Injected faults whose call has not been made, or whose task has not been queued, yet.
     pub armed_faults: usize,
+    /// Model runs whose outputs were stand-ins, because the model had no closure and no ONNX twin.
+    pub stand_in_runs: u64,
 }
 
 /// A count of each kind of object. The default is none of any.
@@ -68,6 +72,14 @@ impl MockNpu {
             pending_tasks: state.streams.values().map(|stream| stream.pending_tasks()).sum(),
             invalid_releases: state.invalid_releases,
             armed_faults: state.injector.armed(),
+            stand_in_runs: state.models.stand_in_runs,
         })
+    }
+
+    /// Whether a run of this model that is issued now gives stand-ins. It is false for a model that
+    /// is not loaded. This is not counted as a call, and leaves no message.
+    #[doc(hidden)]
+    pub fn uses_stand_ins(&self, model: RawModel) -> bool {
+        self.shared.with(|state| state.models.uses_stand_ins(model))
     }
 }

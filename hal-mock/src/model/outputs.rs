@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use aclguard_hal::{AclCode, HalResult};
 
+use super::source::NoTwin;
 use super::{ModelRun, Program, stand_in};
 use crate::MockNpu;
 use crate::device::Run;
@@ -62,8 +63,13 @@ impl Run {
         match (&self.closure, twin) {
             (Some(closure), _) => call(closure, tensors),
             (None, Ok(twin)) => twin.compute(tensors).or_else(|reason| fail(RUN_FAULT, reason)),
-            (None, Err(no_twin)) => {
-                if shared.with(|state| state.models.stood_in.insert(description.name.clone())) {
+            (None, Err(NoTwin::Unusable(reason))) => fail(RUN_FAULT, reason.clone()),
+            (None, Err(NoTwin::Absent(no_twin))) => {
+                let is_first = shared.with(|state| {
+                    state.models.stand_in_runs += 1;
+                    state.models.stood_in.insert(description.name.clone())
+                });
+                if is_first {
                     announce_stand_ins(&description.name, no_twin);
                 }
                 stand_in::compute(tensors, description.gear_selector());

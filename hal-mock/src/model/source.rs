@@ -17,8 +17,15 @@ pub(crate) struct Program {
     pub description: Description,
     input_names: Vec<CString>,
     output_names: Vec<CString>,
-    /// Or why there is none.
-    pub(super) twin: Result<Twin, String>,
+    pub(super) twin: Result<Twin, NoTwin>,
+}
+
+/// Why a model has no twin to run.
+pub(super) enum NoTwin {
+    /// There is no such file, so the outputs are stand-ins.
+    Absent(String),
+    /// The file is there, but does not fit the model or cannot be run. The load fails.
+    Unusable(String),
 }
 
 impl Program {
@@ -30,7 +37,8 @@ impl Program {
             ModelSource::Memory(image) => {
                 let description = aclguard_model_file::read(image)
                     .map_err(|error| refusal(error.memory_load_code(), "the image", &error))?;
-                Ok(Self::new(description, Err("a model in memory has no ONNX twin".to_owned())))
+                let twin = NoTwin::Absent("a model in memory has no ONNX twin".to_owned());
+                Ok(Self::new(description, Err(twin)))
             }
         }
     }
@@ -39,9 +47,25 @@ impl Program {
         let mut program = Self::describe(source)?;
         if let (ModelSource::File(path), Err(_)) = (source, &program.twin) {
             let path = files::path(path).with_extension("onnx");
-            program.twin = Twin::beside(&path, &program.description);
+            // A link that leads nowhere was still meant to be a twin.
+            program.twin = match path.symlink_metadata() {
+                Ok(_) => Twin::beside(&path, &program.description).map_err(NoTwin::Unusable),
+                Err(_) => Err(NoTwin::Absent(format!("there is no ONNX twin {}", path.display()))),
+            };
         }
         Ok(program)
+    }
+
+    pub fn has_twin(&self) -> bool {
+        self.twin.is_ok()
+    }
+
+    /// Whoever supplies a twin expects its results, and must not get stand-ins.
+    pub fn check_twin(&self) -> Outcome {
+        match &self.twin {
+            Ok(_) | Err(NoTwin::Absent(_)) => Ok(()),
+            Err(NoTwin::Unusable(reason)) => fail(AclCode::FEATURE_UNSUPPORTED, reason.clone()),
+        }
     }
 
     pub fn tensors(&self, side: Side) -> &[Tensor] {
@@ -75,10 +99,10 @@ impl Program {
         })?;
         let description = aclguard_model_file::read_from(file)
             .map_err(|error| refusal(error.file_load_code(), path.display(), &error))?;
-        Ok(Self::new(description, Err("no ONNX twin was looked for".to_owned())))
+        Ok(Self::new(description, Err(NoTwin::Absent("no ONNX twin was looked for".to_owned()))))
     }
 
-    fn new(description: Description, twin: Result<Twin, String>) -> Self {
+    fn new(description: Description, twin: Result<Twin, NoTwin>) -> Self {
         let names = |tensors: &[Tensor]| tensors.iter().map(|it| c_name(&it.name)).collect();
         let (input_names, output_names) = (names(&description.inputs), names(&description.outputs));
         Self { description, input_names, output_names, twin }

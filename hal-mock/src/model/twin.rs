@@ -26,8 +26,9 @@ impl Twin {
     }
 
     pub fn beside(path: &Path, model: &Description) -> Result<Self, String> {
-        Self::pair(open(path)?, model)
-            .map_err(|reason| format!("{} does not fit it: {reason}", path.display()))
+        Self::pair(open(path)?, model).map_err(|reason| {
+            format!("the ONNX twin {} does not fit the model: {reason}", path.display())
+        })
     }
 
     pub fn compute(&self, run: &mut ModelRun) -> Result<(), String> {
@@ -56,8 +57,9 @@ impl Twin {
 }
 
 fn open(path: &Path) -> Result<onnx::Twin, String> {
+    // Opening a pipe would block.
     if !path.is_file() {
-        return Err(format!("there is no ONNX twin {}", path.display()));
+        return Err(format!("the ONNX twin {} is not a file", path.display()));
     }
     let file =
         fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;

@@ -53,6 +53,8 @@ pub(crate) struct Models {
     pub closures: BTreeMap<String, ModelClosure>,
     /// The names of the models whose outputs have been announced as stand-ins.
     pub stood_in: BTreeSet<String>,
+    /// How many runs have had stand-ins for outputs.
+    pub stand_in_runs: u64,
 }
 
 impl Models {
@@ -62,6 +64,15 @@ impl Models {
 
     pub fn host_objects(&self) -> usize {
         self.descs.len() + self.buffers.len() + self.datasets.len() + self.tensors.len()
+    }
+
+    pub fn uses_stand_ins(&self, id: RawModel) -> bool {
+        let program = self.loaded.get(&id).map(|model| &model.program);
+        program.is_some_and(|program| !program.has_twin() && !self.has_closure(program))
+    }
+
+    fn has_closure(&self, program: &Program) -> bool {
+        self.closures.contains_key(&program.description.name)
     }
 }
 
@@ -92,6 +103,10 @@ impl State {
         let (context, device) = (self.current_context()?.0, self.current_device()?);
         let description = &program.description;
         self.check_chip(description.chip.as_deref())?;
+        // A closure comes before the twin and is never taken away, so such a twin would never run.
+        if !self.models.has_closure(&program) {
+            program.check_twin()?;
+        }
 
         let least_work = bytes(description.least_work_size());
         let work = borrow(lent.work, lent.sizes.work, least_work, "work")?;

@@ -43,9 +43,13 @@ fn assert_scores(actual: &[f32], rows: &[[f32; 3]]) {
 }
 
 fn load_beside(rig: &Rig, folder: &TempDir, input: Tensor) -> RawModel {
+    try_beside(rig, folder, input).unwrap()
+}
+
+fn try_beside(rig: &Rig, folder: &TempDir, input: Tensor) -> HalResult<RawModel> {
     let model = Builder::new("net").input(input).output(floats("softmax:0:scores", &[-1, 2]));
     fs::write(folder.path().join("net.om"), model.batch_gears([1, 2, 3]).build()).unwrap();
-    rig.load_file(folder.path().join("net.om")).unwrap()
+    rig.load_file(folder.path().join("net.om"))
 }
 
 #[test]
@@ -87,11 +91,33 @@ fn a_closure_comes_before_the_twin() {
 }
 
 #[test]
-fn a_twin_that_does_not_fit_is_named_with_the_stand_ins() {
+fn a_twin_that_does_not_fit_or_cannot_be_run_fails_the_load() {
     let (rig, folder) = (Rig::for_models(0), folder_with_twin());
-    let model = load_beside(&rig, &folder, Tensor::new("x", DataType::UINT8, [-1, 3]));
+    let load = || try_beside(&rig, &folder, Tensor::new("x", DataType::UINT8, [-1, 3]));
+    assert_eq!(load(), code(200006));
+    rig.assert_message("net.onnx does not fit the model: `x` is float32 in it, and uint8 in the");
+    fs::write(folder.path().join("net.onnx"), "no model").unwrap();
+    assert_eq!(load(), code(200006));
+    rig.assert_message("net.onnx: it is not a whole ONNX model");
+    assert_eq!(rig.stats().live.models, 0);
+
+    rig.register_model("net", |_| Ok(()));
+    assert!(!rig.uses_stand_ins(load().unwrap()));
+}
+
+#[test]
+fn only_runs_with_no_twin_and_no_closure_count_as_stand_ins() {
+    let (rig, folder) = (Rig::for_models(0), folder_with_twin());
+    let with_twin = load_beside(&rig, &folder, floats("x", &[-1, 3]));
+    fs::remove_file(folder.path().join("net.onnx")).unwrap();
+    let without = load_beside(&rig, &folder, floats("x", &[-1, 3]));
+    let calls = rig.stats().calls;
+    let answers = [with_twin, without, RawModel(9)].map(|model| rig.uses_stand_ins(model));
+    assert_eq!((answers, rig.stats().calls), ([false, true, false], calls));
+
     let io = rig.io(&[ROWS.as_flattened(), &[0.0]], &[&[0.0; 6]]);
-    let lines = logged_by(|| rig.infer(model, io).unwrap());
-    let reason = "net.onnx does not fit it: `x` is float32 in it, and uint8 in the model";
-    assert!(lines[0].ends_with(reason), "{lines:?}");
+    let count_after = |model| rig.infer(model, io).map(|()| rig.stats().stand_in_runs).unwrap();
+    assert_eq!([with_twin, without, without].map(count_after), [0, 1, 2]);
+    rig.register_model("net", |_| Ok(()));
+    assert_eq!((rig.uses_stand_ins(without), count_after(without)), (false, 2));
 }
