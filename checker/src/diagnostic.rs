@@ -46,10 +46,11 @@ impl Place {
     }
 }
 
-/// A call of one of the program's own functions.
+/// A place in the program that led to a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Caller {
-    pub function: String,
+    /// The function that is called there. `None` for a load or a store of the CPU.
+    pub function: Option<String>,
     pub place: Place,
 }
 
@@ -82,7 +83,11 @@ impl Diagnostic {
     /// The related places and then the callers, for formats that have one list.
     pub fn other_places(&self) -> impl Iterator<Item = (&Place, String)> {
         let callers = self.callers.iter().map(|Caller { function, place }| {
-            (place, format!("`{function}` was called from here"))
+            let note = match function {
+                Some(function) => format!("`{function}` was called from here"),
+                None => "the CPU made the access here".to_owned(),
+            };
+            (place, note)
         });
         self.related.iter().map(|(place, note)| (place, note.clone())).chain(callers)
     }

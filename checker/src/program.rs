@@ -68,6 +68,10 @@ pub struct Program<'a> {
     token: usize,
     recording: Option<Recording>,
     pub summary: Summary,
+    /// The program may be for a board, where the CPU can use device memory.
+    pub doubts_run_mode: bool,
+    /// A finding was left out for that reason.
+    pub has_assumed_board: bool,
     /// Without it, every finding is shown.
     pub shown: Option<&'a mut Shown>,
 }
@@ -93,6 +97,8 @@ impl<'a> Program<'a> {
             token: 0,
             recording,
             summary,
+            doubts_run_mode: false,
+            has_assumed_board: false,
             shown: None,
         }
     }
@@ -116,6 +122,16 @@ impl<'a> Program<'a> {
     /// Reports nothing more on the call with this token, such as that what it created leaks.
     pub fn excuse(&mut self, token: usize) {
         self.sources.distrust(token, Trust::Excused);
+    }
+
+    /// Whether the user named the run mode.
+    pub fn is_run_mode_given(&self) -> bool {
+        self.options.run_mode.is_some()
+    }
+
+    /// Whether the user named a chip that is made for boards.
+    pub fn is_board_chip_given(&self) -> bool {
+        self.options.chip.is_some_and(|chip| chip.name().starts_with("Ascend310B"))
     }
 
     /// Whether the thread's last call waits for another thread.
@@ -249,6 +265,10 @@ impl<'a> Program<'a> {
         for finding in findings.drain(..) {
             let rule = finding.rule();
             if !self.sources.trusts(&finding) {
+                continue;
+            }
+            if rule == Rule::CpuDeviceMemory && self.doubts_run_mode {
+                self.has_assumed_board = true;
                 continue;
             }
             if finding.site() == Site::Token(self.token) {

@@ -105,7 +105,7 @@ impl Sources {
     pub fn trusts(&self, finding: &Finding) -> bool {
         match self.trust(finding.site()) {
             // A stand-in does not say which allocator the real memory came from.
-            _ if finding.rule() == Rule::DvppMemoryKind
+            _ if matches!(finding.rule(), Rule::DvppMemoryKind | Rule::CpuDeviceMemory)
                 && finding.related().any(|site| self.trust(site) == Trust::Assumed) =>
             {
                 false

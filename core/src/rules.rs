@@ -138,6 +138,7 @@ rules! {
         FreeWrongFamily = "free-wrong-family", Error, [107000];
         MemoryStale = "memory-stale", Error, [];
         MemoryOtherDevice = "memory-other-device", Error, [];
+        CpuDeviceMemory = "cpu-device-memory", Error, [];
         CopyExceedsDestMax = "copy-exceeds-dest-max", Error, [107000];
         CopyOutOfBounds = "copy-out-of-bounds", Error, [];
         DestMaxOverstated = "dest-max-overstated", Warning, [];
@@ -443,6 +444,7 @@ pub fn holds_for_foreign_objects(rule: Rule) -> bool {
         | TimeoutValue
         | ContextMissing
         | MemoryStale
+        | CpuDeviceMemory
         | FreeInvalid
         | CopyExceedsDestMax
         | CopyKindInvalid

@@ -39,8 +39,11 @@ struct Fixture(Validator<'static>);
 impl Fixture {
     /// Two threads, two streams, an event and a buffer, with errors refused.
     fn new() -> Self {
-        let settings =
-            Settings { chip: None, devices: 1, run_mode: RunMode::Host, policy: Policy::Refuse };
+        Self::in_mode(RunMode::Host)
+    }
+
+    fn in_mode(run_mode: RunMode) -> Self {
+        let settings = Settings { chip: None, devices: 1, run_mode, policy: Policy::Refuse };
         let mut fixture = Self(Validator::new(settings, Lent::growing()));
         fixture.make(&[Call::Init(ConfigFile::None), Call::SetDevice(Some(0))]);
         let creations = [
@@ -221,7 +224,7 @@ fn an_address_inside_a_buffer_belongs_to_it_and_one_outside_is_unknown() {
 #[test]
 fn a_callback_may_use_only_what_is_surely_queued_behind_it() {
     let refusal_in_callback = |queued: &[Call], in_progress: Option<Call>| {
-        let mut fixture = Fixture::new();
+        let mut fixture = Fixture::in_mode(RunMode::Device);
         fixture.make(&[Call::LaunchHostFunc { stream: FIRST, is_null: false }]);
         fixture.make(queued);
         let _ticket = in_progress.map(|call| fixture.begin(2, call).unwrap());

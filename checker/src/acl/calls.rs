@@ -1,7 +1,7 @@
 //! A call of a file: whether its name and arguments fit, and what the trace recorded for it.
 
 use aclguard_core::internal::Arg;
-use aclguard_hal::table::{Function, Role};
+use aclguard_hal::table::{Function, Role, USUAL_LAUNCH};
 
 use super::syntax::{CallSyntax, Expression, Form};
 use super::tokens::{Mistake, Parsed};
@@ -56,8 +56,13 @@ fn receiver<'a>(argument: &Expression<'a>) -> Option<&'a str> {
 
 fn callee_of(call: &CallSyntax<'_>) -> Parsed<Callee> {
     let name = call.name;
-    if let Some(callee) = Callee::named(name) {
-        return Ok(callee);
+    match Callee::named(name) {
+        // A trace writes every launch in the usual form.
+        Some(Callee::Operator(_)) if call.arguments.len() == USUAL_LAUNCH.len() => {
+            return Ok(Callee::Operator(USUAL_LAUNCH));
+        }
+        Some(callee) => return Ok(callee),
+        None => {}
     }
     let starts_like = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let names = || Function::ALL.iter().map(|function| function.name()).chain(["malloc", "free"]);

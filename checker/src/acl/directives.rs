@@ -15,7 +15,7 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 22] = [
+const NAMES: [&str; 23] = [
     "aclguard",
     "soc",
     "devices",
@@ -34,6 +34,7 @@ const NAMES: [&str; 22] = [
     "writes",
     "changed",
     "cpu-reads",
+    "cpu-writes",
     "trace",
     "site",
     "return",
@@ -66,9 +67,10 @@ pub enum Directive<'a> {
         write: bool,
     },
     Changed(Expression<'a>),
-    CpuReads {
+    CpuAccess {
         pointer: Expression<'a>,
         size: u64,
+        write: bool,
     },
     Trace,
     Site {
@@ -112,10 +114,14 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
             Directive::Operand { pointer, size: models::size(cursor)?, write: name == "writes" }
         }
         "changed" => Directive::Changed(syntax::expression(cursor, 0)?),
-        "cpu-reads" => {
+        "cpu-reads" | "cpu-writes" => {
             let pointer = syntax::expression(cursor, 0)?;
             cursor.expect(",", "`,` and a size")?;
-            Directive::CpuReads { pointer, size: models::size(cursor)? }
+            Directive::CpuAccess {
+                pointer,
+                size: models::size(cursor)?,
+                write: name == "cpu-writes",
+            }
         }
         "trace" => Directive::Trace,
         "site" => Directive::Site {

@@ -17,7 +17,7 @@ use self::calls::Prepared;
 use self::directives::Directive;
 use self::syntax::{Action, Line, Statement};
 use self::tokens::{Cursor, Mistake, Parsed};
-use self::trace::Trace;
+use self::trace::{Made, Trace};
 use self::values::Names;
 use crate::lines::Lines;
 use crate::program::{Half, Program, Recorded};
@@ -175,10 +175,10 @@ impl Reader<'_> {
                 let call = Call::SourceChanged(pointer.unwrap_or(Pointer::Unknown));
                 return self.play_directive(&call, line, text, span);
             }
-            Directive::CpuReads { pointer, size } => {
+            Directive::CpuAccess { pointer, size, write } => {
                 let pointer = self.names.evaluate(&pointer)?.arg().pointer();
                 let pointer = pointer.unwrap_or(Pointer::Unknown);
-                let call = Call::Visit(Operand { pointer, size: Some(size), write: false });
+                let call = Call::Visit(Operand { pointer, size: Some(size), write });
                 return self.play_directive(&call, line, text, span);
             }
             Directive::Trace => {
@@ -229,12 +229,12 @@ impl Reader<'_> {
     ) -> Parsed<()> {
         if self.errors.is_empty() {
             let place = Place { file: None, line, text: text.to_owned(), span: span.clone() };
-            let function = match call {
-                Call::SourceChanged(_) => Some("aclrtMemcpyAsync"),
-                Call::Visit(_) => Some("acl.util"),
-                _ => None,
+            let made = match call {
+                Call::SourceChanged(_) => Made::Call("aclrtMemcpyAsync"),
+                Call::Visit(_) => Made::CpuAccess,
+                _ => Made::Nothing,
             };
-            self.enter_line(place, None, function);
+            self.enter_line(place, None, made);
             self.vendor
                 .program
                 .play(self.vendor.thread, call, Recorded::default())
@@ -265,7 +265,7 @@ impl Reader<'_> {
                         text: text[..statement.end].to_owned(),
                         span: syntax.name_span.clone(),
                     };
-                    self.enter_line(place, created, Some(syntax.name));
+                    self.enter_line(place, created, Made::Call(syntax.name));
                     (invocation.kernel, invocation.jpeg) = (self.kernel.take(), self.jpeg.take());
                     for _ in 0..count {
                         value = self.vendor.call(&invocation, &mut self.names).map_err(|full| {

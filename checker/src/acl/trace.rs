@@ -23,6 +23,15 @@ pub struct Trace {
     open: Vec<(u64, String)>,
 }
 
+/// What the recorded program did at the current site, to make a line.
+#[derive(Clone, Copy)]
+pub enum Made<'a> {
+    Call(&'a str),
+    CpuAccess,
+    /// The line stands for no place in the program.
+    Nothing,
+}
+
 impl Trace {
     pub fn set_site(&mut self, file: String, line: usize) {
         self.site = Some((file.into(), line));
@@ -34,7 +43,7 @@ impl Trace {
 pub fn needs_machine(name: &str) -> bool {
     match Callee::named(name) {
         Some(Callee::Vendor(function)) => recording::needs_machine(function),
-        callee => callee == Some(Callee::Operator),
+        callee => callee.is_some_and(Callee::is_operator),
     }
 }
 
@@ -44,11 +53,13 @@ fn no_open_call(span: Range<usize>) -> Mistake {
 }
 
 impl Reader<'_> {
-    /// `function` is the one that the line calls, and `name` the variable for what that creates.
-    pub(super) fn enter_line(&mut self, place: Place, name: Option<&str>, function: Option<&str>) {
-        let callers = self.trace.site.clone().zip(function).map(|((file, line), function)| {
+    /// `name` is the variable for what the line creates.
+    pub(super) fn enter_line(&mut self, place: Place, name: Option<&str>, made: Made<'_>) {
+        let site = self.trace.site.clone().filter(|_| !matches!(made, Made::Nothing));
+        let callers = site.map(|(file, line)| {
+            let function = if let Made::Call(name) = made { Some(name.to_owned()) } else { None };
             let place = Place { file: Some(file), line, ..Place::default() };
-            Chain::new(Caller { function: function.to_owned(), place }, None)
+            Chain::new(Caller { function, place }, None)
         });
         let (token, name) = (place.line, name.map(str::to_owned));
         self.vendor.program.enter(token, Source { place, name, callers, ..Source::default() });

@@ -48,7 +48,11 @@ impl<W: Write> Renderer for Human<W> {
         }
         let function = diagnostic.function.iter().map(|function| format!("`{function}`"));
         let callers = diagnostic.callers.iter().map(|Caller { function, place }| {
-            format!("`{function}`, called at {}", place.file_and_line(file))
+            let place = place.file_and_line(file);
+            match function {
+                Some(function) => format!("`{function}`, called at {place}"),
+                None => format!("the program's code at {place}"),
+            }
         });
         let callers: Vec<_> = function.chain(callers).collect();
         let without_source: Vec<_> = related

@@ -1,5 +1,6 @@
 //! The readers of C, C++ and Python: they follow a program, and check the calls that it makes.
 
+mod board;
 mod branches;
 mod cpp;
 mod input;
@@ -52,11 +53,12 @@ pub fn check(
     };
     for language in [Language::Cpp, Language::Python] {
         let mut loader = Loader::new(&input, language);
-        let program = if language == Language::Cpp {
+        let mut program = if language == Language::Cpp {
             cpp::read(&mut loader)
         } else {
             python::read(&mut loader)
         };
+        program.complete();
         check.report.input_errors.append(&mut loader.errors);
         check.program(&program);
     }
@@ -119,12 +121,13 @@ impl Check<'_> {
         played.shown = Some(shown);
         let vendor = Rc::new(RefCell::new(Vendor::new(played, settings, *files)));
         let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
-        let world = entries::run(program, &vendor, entry, most_steps);
+        let mut world = entries::run(program, &vendor, entry, most_steps);
         *steps += world.steps;
         // A wait may be open only because we stopped following the thread that ends it.
         if !world.notes.hit_bound {
             vendor.borrow_mut().program.end();
         }
+        world.notes.assumed_board = vendor.borrow().program.has_assumed_board;
         let Summary { calls, errors, warnings, allowed, with_unknowns, unmodelled, .. } =
             std::mem::take(&mut vendor.borrow_mut().program.summary);
         reached.extend(&world.reached);

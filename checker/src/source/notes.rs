@@ -11,6 +11,7 @@ const MOST_PLACES: usize = 3;
 pub struct Notes {
     pub hit_bound: bool,
     pub assumed_set_up: bool,
+    pub assumed_board: bool,
     pub has_ellipsis: bool,
     pub threw: bool,
     pub guessed_conditions: u64,
@@ -29,6 +30,7 @@ impl Notes {
     pub fn absorb(&mut self, run: Self) {
         self.hit_bound |= run.hit_bound;
         self.assumed_set_up |= run.assumed_set_up;
+        self.assumed_board |= run.assumed_board;
         self.has_ellipsis |= run.has_ellipsis;
         self.threw |= run.threw;
         self.guessed_conditions += run.guessed_conditions;
@@ -67,6 +69,10 @@ impl Notes {
         flag(
             self.has_ellipsis,
             "assumed that the lines left out at an ellipsis do any set-up that is missing",
+        );
+        flag(
+            self.assumed_board,
+            "the CPU uses device memory, as only a board allows; `--run-mode host` reports where",
         );
         flag(self.guessed_rounds, "ran loops of unknown count for 3 rounds");
         flag(

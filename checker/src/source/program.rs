@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::board;
 use super::syntax::{Class, Function, Mentions, Name, Statement, Type};
 use super::texts::{FileId, Position, Texts};
 
@@ -13,10 +14,13 @@ pub struct Program {
     pub units: Vec<Unit>,
     pub has_vendor_call: bool,
     pub has_init: bool,
+    pub is_for_board: bool,
 
     /// Every C++ function and method, by its name alone.
     pub functions: HashMap<Name, Vec<Function>>,
     pub classes: HashMap<Name, Vec<Class>>,
+    /// The names that some class gives to a member that is an array.
+    pub array_fields: HashSet<Name>,
     pub aliases: HashMap<Name, Type>,
     pub namespaces: HashSet<Name>,
 
@@ -71,6 +75,18 @@ impl Program {
 
     pub fn class(&self, name: &str, from: FileId) -> Option<&Class> {
         self.nearest(self.classes.get(name)?.iter(), from, |class| class.at.file)
+    }
+
+    /// Works out what follows from the whole text, once all of it has been read.
+    pub fn complete(&mut self) {
+        self.is_for_board = board::is_for_board(&self.texts);
+        let fields = self.classes.values().flatten().flat_map(|class| &class.fields);
+        let arrays = fields.filter(|field| !field.kind.lengths.is_empty());
+        self.array_fields = arrays.map(|field| field.name.clone()).collect();
+    }
+
+    pub fn is_array_field(&self, name: &Name) -> bool {
+        self.array_fields.contains(name)
     }
 
     pub fn functions_named(&self, name: &str) -> &[Function] {

@@ -63,6 +63,13 @@ problems! {
     at buffer.created => "allocated while device {owner} was current",
     help "allocate it on device {device}, or call `aclrtDeviceEnablePeerAccess`";
 
+    CpuOnDevice { verb: Verb, buffer: Object } => CpuDeviceMemory, Crashes,
+    with kind = buffer.kind;
+    "the CPU {verb} {buffer}, which is {kind}",
+    label "in the run mode `ACL_HOST` the CPU cannot reach this address",
+    at buffer.created => "allocated here",
+    help "copy the bytes with `aclrtMemcpy`; if the program is for a board, check it with `--run-mode device`";
+
     ExceedsDestMax { count: u64, max: u64, code: Option<AclCode> } => CopyExceedsDestMax, code.map_or(Driver, Returns),
     "the count, {count}, is above the stated size of the destination, {max}",
     help "the second argument is the room at the destination, and the fourth is how many bytes to write";

@@ -153,7 +153,15 @@ impl Validator<'_> {
             .ok_or(TableKind::Buffers)?;
         Ok(self
             .buffers
-            .insert(Buffer { base: 0, size, kind, tenancy, region, leaving: false })
+            .insert(Buffer {
+                base: 0,
+                size,
+                kind,
+                tenancy,
+                region,
+                leaving: false,
+                is_reserved: false,
+            })
             .ok_or(TableKind::Buffers)?)
     }
 
@@ -202,6 +210,7 @@ impl Validator<'_> {
         let (kind, tenancy) =
             (BufferKind::Allocated(Family::Device), Tenancy { device: None, leak_reported: true });
         let buffer = self.add_buffer(kind, size, tenancy, check.site)?;
+        self.buffers[buffer].is_reserved = true;
         Ok(Effect::Add { buffer, base: None }.into())
     }
 

@@ -1,5 +1,7 @@
 //! The bytes that a call touches: their bounds, their races, and kernel launches.
 
+use aclguard_hal::RunMode;
+
 use super::call::{Family, Handle, KernelKind, Operand};
 use super::check::{Check, Step};
 use super::graphs::{TaskKind, Uses, Work};
@@ -118,7 +120,16 @@ impl Validator<'_> {
     }
 
     pub(super) fn visit(&mut self, check: &mut Check, operand: Operand) -> Step<dispatch::Effect> {
-        let access = self.checked_operand(check, operand);
+        let place = self.place(operand.pointer);
+        if let Place::Live { buffer, family: Family::Device, .. } = place
+            && self.settings.run_mode == RunMode::Host
+            && !self.buffers[buffer].is_reserved
+            && operand.size != Some(0)
+        {
+            let (verb, buffer) = (Verb::of(operand.write), self.buffer_object(buffer));
+            check.flag(Problem::CpuOnDevice { verb, buffer });
+        }
+        let access = self.checked_use(check, place, operand.extent(), operand.write);
         self.use_on_host(check, [access, None])
     }
 

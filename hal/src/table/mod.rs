@@ -14,7 +14,10 @@ pub use codes::CODES;
 pub use constants::CONSTANTS;
 pub use enums::ENUMS;
 pub use functions::Function;
-pub use operators::{Declaration, OPERATORS};
+pub use operators::{
+    Declaration, LaunchParameters, OPERATORS, OperatorRole, USUAL_LAUNCH, launch_parameters,
+    operator_role,
+};
 pub use signature::{Header, Parameter, Role, Signature};
 pub use types::{Shape, TYPES};
 

@@ -1,8 +1,10 @@
 //! The readers of C, C++ and Python.
 
 mod bounds;
+mod cpu;
 mod marks;
 mod media;
+mod operators;
 mod pasted;
 mod paths;
 

@@ -93,7 +93,8 @@ fn a_finding_in_a_loop_is_shown_once_with_its_callers() {
         "for (int i = 0; i < 50; i++)\nouter();",
     );
     let [finding] = &checked.findings[..] else { panic!("{:?}", checked.findings) };
-    let callers: Vec<_> = finding.callers.iter().map(|it| (&*it.function, it.place.line)).collect();
+    let callers: Vec<_> =
+        finding.callers.iter().map(|it| (it.function.as_deref().unwrap(), it.place.line)).collect();
     assert_eq!((callers, checked.report.summary.errors), (vec![("inner", 1), ("outer", 4)], 1));
 }
 

@@ -77,7 +77,16 @@ impl<'a> Machine<'a> {
         site: CallSite<'a>,
     ) -> Pending<'s, Value> {
         self.nested(async move |this| {
-            let callee = Callee::named(name).unwrap_or(Callee::Other);
+            let has_ellipsis = arguments.iter().any(|it| it.is_ellipsis);
+            let callee = match Callee::named(name) {
+                // Only its name suggests a launch, so with other arguments it is some other function.
+                Some(Callee::Operator(parameters))
+                    if parameters.len() != arguments.len() && !has_ellipsis =>
+                {
+                    Callee::Other
+                }
+                callee => callee.unwrap_or(Callee::Other),
+            };
             let mut arguments = this.aligned(callee, arguments);
             for argument in &mut arguments {
                 argument.value = this.as_scalar(&argument.operand(), site.at).await?;
@@ -159,8 +168,7 @@ impl<'a> Machine<'a> {
         let findings = self.findings();
         let mut result = self.make_call(&invocation, &outputs);
         let returns = if let Callee::Vendor(it) = callee { it.signature().returns } else { "" };
-        let returns_code =
-            returns == "aclError" || callee == Callee::Operator || name.starts_with("aclnn");
+        let returns_code = returns == "aclError" || table::operator_role(name).is_some();
         let has_failed = if returns_code {
             result.int().is_some_and(|code| code != 0)
         } else {
@@ -395,6 +403,7 @@ impl<'a> Machine<'a> {
         match function {
             aclmdlRICaptureBegin => acl.open_captures += 1,
             aclmdlRICaptureEnd => acl.open_captures = acl.open_captures.saturating_sub(1),
+            aclrtGetRunMode => acl.has_asked_run_mode = true,
             // Source code does not say which machine it is for.
             aclrtGetDeviceCount => {
                 outputs.iter().for_each(|&cell| self.overwrite(&Value::Pointer(cell)))

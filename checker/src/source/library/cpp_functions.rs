@@ -207,7 +207,13 @@ impl<'a> Machine<'a> {
         Some(if name.ends_with("_s") { Value::Int(0) } else { first })
     }
 
-    fn copy_bytes(&mut self, target: &Value, source: &Value, size: &Value, at: Position) {
+    pub(super) fn copy_bytes(
+        &mut self,
+        target: &Value,
+        source: &Value,
+        size: &Value,
+        at: Position,
+    ) {
         self.use_bytes(source, size, false, at);
         // Handles among the bytes are now also where we do not follow them.
         if !matches!(source, Value::Address(_)) {

@@ -36,6 +36,9 @@ pub struct Acl {
     /// Those for which code out of sight may have done so.
     maybe_bound_threads: HashSet<u64>,
     pub(super) has_assumed_device: bool,
+    pub(super) has_asked_run_mode: bool,
+    /// A branch on the run mode was taken without the runtime's answer.
+    pub(super) has_guessed_run_mode: bool,
     pub(super) has_begun_capture: bool,
     pub(super) has_begun_profiling: bool,
     pub(super) open_captures: u32,

@@ -37,7 +37,7 @@ impl Machine<'_> {
 
     /// Of an `aclnnXxx` call.
     pub(super) fn operands_of(&mut self, callee: Callee, arguments: &[Passed]) -> Vec<Operand> {
-        let executor = arguments.get(2).filter(|_| callee == Callee::Operator);
+        let executor = arguments.get(2).filter(|_| callee.is_operator());
         executor.and_then(|it| self.world.acl.executors.get(&it.value)).cloned().unwrap_or_default()
     }
 

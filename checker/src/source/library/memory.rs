@@ -1,14 +1,18 @@
 //! The host's own use of memory: `malloc`, `free`, and reads and writes through pointers.
 
-use aclguard_core::internal::{Call, Operand};
+use aclguard_core::internal::{Call, Operand, Pointer};
 use aclguard_hal::table::Role;
 
 use super::acl::plain;
+use crate::source::board;
 use crate::source::machine::heap::{Address, Value};
 use crate::source::machine::{CallSite, Machine};
 use crate::source::texts::Position;
 use crate::sources::Trust;
 use crate::vendor::{Callee, Invocation};
+
+/// No task uses bytes this far out, so an access there is judged only by the buffer that it is in.
+const UNKNOWN_OFFSET: u64 = 1 << 62;
 
 impl Machine<'_> {
     pub fn malloc(&mut self, size: &Value, site: CallSite<'_>) -> Value {
@@ -39,13 +43,32 @@ impl Machine<'_> {
         let is_shared =
             acl.made(&value).is_some_and(|it| it.role == Role::Memory && !it.is_pageable);
         let is_repeat = acl.last_touch == Some((address, write, acl.last_token));
-        if let Some(pointer) =
-            plain(&value).arg().pointer().filter(|_| is_shared && !is_repeat && size != Some(0))
-        {
+        if is_shared && !is_repeat && size != Some(0) {
+            let offset = address.offset.unwrap_or(UNKNOWN_OFFSET);
+            let pointer = Pointer::At { base: address.base, offset };
             self.stand_at(at, None, Trust::Foreign);
+            self.weigh_run_mode();
             self.play(&Call::Visit(Operand { pointer, size, write }));
             self.world.acl.last_touch = Some((address, write, self.world.acl.last_token));
         }
+    }
+
+    /// Notes a condition that is about to be followed, in case it stands for the run mode.
+    pub fn note_condition(&mut self, condition: Position, is_guess: bool) {
+        let acl = &mut self.world.acl;
+        if !acl.has_guessed_run_mode && (is_guess || !acl.has_asked_run_mode) {
+            let contents = &self.program.texts[condition.file].contents;
+            let text = contents.get(condition.start as usize..condition.end as usize);
+            acl.has_guessed_run_mode = text.is_some_and(board::tests_run_mode);
+        }
+    }
+
+    /// A program that asked for the run mode was told that it is on a card, and must act on that.
+    fn weigh_run_mode(&mut self) {
+        let (acl, played) = (&self.world.acl, &mut self.vendor.borrow_mut().program);
+        let is_for_board = self.program.is_for_board || played.is_board_chip_given();
+        played.doubts_run_mode = !played.is_run_mode_given()
+            && (acl.has_guessed_run_mode || (is_for_board && !acl.has_asked_run_mode));
     }
 
     /// A function of the standard library reads or writes through the pointer.

@@ -108,10 +108,14 @@ impl<'a> Machine<'a> {
 
     /// Using an array that `ptr_to_numpy` made reads that memory.
     pub(super) fn read_array(&mut self, array: &Value, at: Position) {
+        self.use_array(array, false, at);
+    }
+
+    pub fn use_array(&mut self, array: &Value, write: bool, at: Position) {
         if let Some(pointer) =
             self.heap.stored_behind(array).and_then(|id| self.heap.field_value(id, "*"))
         {
-            self.use_bytes(&pointer, &Value::None, false, at);
+            self.use_bytes(&pointer, &Value::None, write, at);
         }
     }
 
@@ -306,6 +310,19 @@ impl<'a> Machine<'a> {
             ("sys", "exit") => return Err(Jump::Throw(Some("SystemExit".into()))),
             ("os", "_exit") => return Err(Jump::Exit),
             ("time", "sleep") => return self.sleep().await.map(|()| Some(Value::None)),
+            ("ctypes", "memmove" | "memset" | "string_at") => {
+                let [second, third] = [1, 2].map(|index| self.argument(arguments, index));
+                match name {
+                    "memmove" => self.copy_bytes(&first, &second, &third, at),
+                    "memset" => self.use_bytes(&first, &third, true, at),
+                    _ => self.use_bytes(&first, &second, false, at),
+                }
+                return Ok(Some(self.heap.unknown()));
+            }
+            ("numpy", "copyto") => {
+                self.use_array(&first, true, at);
+                return Ok(None);
+            }
             ("object", "__new__") => {
                 return Ok(first.object().map(|class| self.new_instance(class)));
             }

@@ -113,6 +113,8 @@ impl<'a> Machine<'a> {
             _ => {
                 let operand = this.evaluate(condition).await?;
                 let value = this.as_scalar(&operand, condition.at).await?;
+                let is_guess = this.truth(&value).is_none();
+                this.note_condition(condition.at, is_guess);
                 Ok(this.guess(&value, wish, usual_answer(condition)))
             }
         })
@@ -163,6 +165,7 @@ impl<'a> Machine<'a> {
         let is_idle = work_in(then).max(work_in(otherwise)) == Work::Nothing;
         let wish = Wish::Mild(work_in(then) >= work_in(otherwise));
         let is_guess = self.truth(&value).is_none();
+        self.note_condition(condition.at, is_guess);
         let holds = self.guess(&value, wish, usual_answer(condition));
         let chosen = self.evaluate(if holds { then } else { otherwise }).await?;
         if is_guess && is_idle && chosen.value.int().is_some() {
@@ -178,6 +181,7 @@ impl<'a> Machine<'a> {
     pub(super) async fn choose_case(&mut self, switch: &'a Switch) -> Flow<Option<usize>> {
         let value = self.evaluate(&switch.value).await?.value;
         let known = self.heap.guesses.assumed(&value);
+        self.note_condition(switch.value.at, value.is_unknown());
         let (mut default, mut best) = (None, None::<((bool, Work), usize, Value)>);
         for &(ref label, start) in &switch.cases {
             let Some(label) = label else {

@@ -17,6 +17,11 @@ pub enum Access {
     Address,
 }
 
+/// Whether the place may lie behind a pointer.
+fn is_indirect(place: &Expression) -> bool {
+    matches!(place.form, Form::Dereference(_) | Form::Index(..))
+}
+
 impl<'a> Machine<'a> {
     pub fn evaluate<'s>(&'s mut self, expression: &'a Expression) -> Pending<'s, Operand> {
         self.locate(expression, Access::Read)
@@ -44,7 +49,7 @@ impl<'a> Machine<'a> {
             Form::Name(name) => return Ok(self.look_up(None, name)),
             Form::Scoped(scope, name) => return Ok(self.look_up(Some(scope), name)),
             Form::Member(object, name) => {
-                let inner = if access == Access::Address { access } else { Access::Read };
+                let inner = self.access_around(object, name, access);
                 let changes_variable =
                     access != Access::Read && matches!(object.form, Form::Name(_));
                 let Operand { value, cell } = self.locate(object, inner).await?;
@@ -56,9 +61,23 @@ impl<'a> Machine<'a> {
                 return Ok(self.member(&value, name));
             }
             Form::Index(list, index) => {
-                let list = self.evaluate(list).await?;
+                let list = match &list.form {
+                    // An array lies inside its structure, so the item is in the structure's memory.
+                    Form::Member(object, name)
+                        if is_indirect(object) && self.program.is_array_field(name) =>
+                    {
+                        let object = self.locate(object, access).await?.value;
+                        self.member(&object, name)
+                    }
+                    _ => self.evaluate(list).await?,
+                };
                 let index = self.evaluate(index).await?.value;
                 return self.index(list, index, access, it.at).await;
+            }
+            Form::Slice(array, ..) if access == Access::Write => {
+                let array = self.evaluate(array).await?.value;
+                self.use_array(&array, true, it.at);
+                self.heap.unknown()
             }
             Form::Dereference(pointer) => {
                 let pointer = self.evaluate(pointer).await?;
@@ -77,6 +96,17 @@ impl<'a> Machine<'a> {
             _ => return self.nested(async |this| this.evaluate_rarer(it).await).await,
         };
         Ok(value.into())
+    }
+
+    /// What the use of a member does to the object that holds it.
+    fn access_around(&self, object: &Expression, member: &Name, access: Access) -> Access {
+        match access {
+            Access::Address => access,
+            _ if self.program.is_python || !is_indirect(object) => Access::Read,
+            // The name of an array stands for its address.
+            Access::Read if self.program.is_array_field(member) => Access::Address,
+            _ => access,
+        }
     }
 
     /// Apart from the others, whose state is far smaller.
@@ -295,6 +325,11 @@ impl<'a> Machine<'a> {
                     return Ok(answer.unwrap_or_else(|| this.unknown()));
                 }
                 (Value::Unknown(_) | Value::Named(_), _) => {
+                    // Reading a slice only makes another view.
+                    if this.program.is_python && (access == Access::Write || index.int().is_some())
+                    {
+                        this.use_array(&list.value, access == Access::Write, at);
+                    }
                     let behind = this.heap.behind(&list.value);
                     this.heap.item(behind, &index)
                 }

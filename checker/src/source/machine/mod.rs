@@ -246,7 +246,8 @@ impl<'a> Machine<'a> {
                 let separator = if self.program.is_python { "." } else { "::" };
                 let function =
                     owner.map_or(name.to_string(), |owner| format!("{owner}{separator}{name}"));
-                let caller = Caller { function, place: self.program.texts.place(at) };
+                let caller =
+                    Caller { function: Some(function), place: self.program.texts.place(at) };
                 frame.chain = Some(Chain::new(caller, outer.take()));
             }
             outer = frame.chain.clone().or(outer);

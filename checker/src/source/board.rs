@@ -1,0 +1,61 @@
+//! Tells source code that is written for a developer board, whose CPU can use device memory.
+
+use super::texts::{FileId, Texts};
+
+/// The boards, their own headers, and the cache calls that only their CPU needs.
+const BOARD_WORDS: [&str; 16] = [
+    "200dk",
+    "200 dk",
+    "200i dk",
+    "200i a2",
+    "ascend310b",
+    "ascend 310b",
+    "orangepi",
+    "orange pi",
+    "香橙派",
+    "开发板",
+    "开发者板",
+    "peripheral_api",
+    "aclrtmemflush",
+    "aclrtmeminvalidate",
+    "rt.mem_flush",
+    "rt.mem_invalidate",
+];
+const RUN_MODE_WORDS: [&str; 8] = [
+    "acl_device",
+    "acl_host",
+    "runmode",
+    "run_mode",
+    "isdevice",
+    "is_device",
+    "ondevice",
+    "on_device",
+];
+const DEVICE_WORK: [&str; 5] =
+    ["aclmdlexecute", "mdl.execute", "acldvppvpc", "acldvppjpeg", "media.dvpp_vpc"];
+/// A condition's first bytes are enough to tell what it is about.
+const MOST_CONDITION_BYTES: usize = 200;
+
+/// Whether the program names a board, or gives the device work with no copy to or from it.
+pub fn is_for_board(texts: &Texts) -> bool {
+    let (mut works, mut copies, mut copies_within, mut crosses) = (false, false, false, false);
+    for text in (0..texts.count()).map(|file| &texts[file as FileId]) {
+        let contents = text.contents.to_ascii_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| contents.contains(word));
+        if !text.is_library && has(&BOARD_WORDS) {
+            return true;
+        }
+        works |= has(&DEVICE_WORK);
+        copies |= has(&["aclrtmemcpy", "rt.memcpy"]);
+        copies_within |= has(&["device_to_device"]);
+        crosses |= has(&["host_to_device", "device_to_host", "memcpy_default"]);
+    }
+    works && (!copies || (copies_within && !crosses))
+}
+
+/// Whether a condition with this text chooses between the run modes.
+pub fn tests_run_mode(condition: &str) -> bool {
+    let start = &condition[..condition.floor_char_boundary(MOST_CONDITION_BYTES)];
+    let start = start.to_ascii_lowercase();
+    RUN_MODE_WORDS.iter().any(|word| start.contains(word))
+}
