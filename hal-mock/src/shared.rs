@@ -9,6 +9,7 @@ use aclguard_hal::RawStream;
 
 use crate::Builder;
 use crate::device::{Job, Order, Started, State, cost};
+use crate::thread::ThreadKey;
 
 pub(crate) struct Shared {
     pub settings: Builder,
@@ -26,7 +27,7 @@ impl Shared {
         let mut state = self.lock();
         let before = state.progress;
         let result = body(&mut state);
-        if state.progress != before && state.sleepers > 0 {
+        if state.progress != before && !state.sleepers.is_empty() {
             self.progressed.notify_all();
         }
         let discarded = mem::take(&mut state.discarded);
@@ -40,18 +41,49 @@ impl Shared {
     }
 
     /// Blocks until the progress count is no longer `seen`, and returns how long that took. `None` if
-    /// `limit` passes first.
+    /// `limit` passes first, or the patience runs out while no thread is at work.
     #[cfg(not(target_family = "wasm"))]
     pub fn sleep(&self, seen: u64, limit: Duration) -> Option<Duration> {
-        let began = std::time::Instant::now();
+        let (began, sleeper) = (std::time::Instant::now(), ThreadKey::current());
         let mut state = self.lock();
-        state.sleepers += 1;
-        (state, _) = self
-            .progressed
-            .wait_timeout_while(state, limit, |state| state.progress == seen)
-            .unwrap_or_else(PoisonError::into_inner);
-        state.sleepers -= 1;
+        state.sleepers.push(sleeper);
+        if state.workers.contains(&sleeper) {
+            // Others may be waiting without end for this thread's work.
+            self.progressed.notify_all();
+        }
+        while state.progress == seen {
+            let was_at_work = state.is_at_work();
+            let time_left = limit.saturating_sub(began.elapsed());
+            let time = if was_at_work { time_left } else { time_left.min(self.settings.patience) };
+            let outcome;
+            (state, outcome) = self
+                .progressed
+                .wait_timeout_while(state, time, |state| {
+                    state.progress == seen && state.is_at_work() == was_at_work
+                })
+                .unwrap_or_else(PoisonError::into_inner);
+            if outcome.timed_out() {
+                break;
+            }
+        }
+        state.sleepers.retain(|other| *other != sleeper);
         (state.progress != seen).then(|| began.elapsed())
+    }
+
+    /// Runs a kernel, a model or a callback, for which other threads wait however long it takes.
+    /// `end` records its result under the lock.
+    pub fn work<T, R>(&self, job: impl FnOnce() -> T, end: impl FnOnce(&mut State, T) -> R) -> R {
+        let worker = ThreadKey::current();
+        self.with(|state| state.workers.push(worker));
+        let result = job();
+        self.with(|state| {
+            // A job that waits may run another inside it, so only one entry goes.
+            if let Some(index) = state.workers.iter().position(|other| *other == worker) {
+                state.workers.swap_remove(index);
+            }
+            state.note_progress();
+            end(state, result)
+        })
     }
 
     /// There is no clock to read, and no other thread to make progress.
@@ -70,19 +102,19 @@ impl Shared {
 
     /// Runs the part of a task that is the caller's code, if it has one.
     pub fn complete(&self, started: Started) {
-        let (duration, outcome) = match started.job {
-            None => return,
-            Some(Job::Kernel(kernel)) => kernel.run(self, started.stream),
-            Some(Job::Model(run)) => match run.execute(self) {
+        let Started { stream, job: Some(job) } = started else { return };
+        let run = || match job {
+            Job::Kernel(kernel) => kernel.run(self, stream),
+            Job::Model(run) => match run.execute(self) {
                 Ok(duration) => (duration, Ok(())),
                 Err(failure) => (cost::TASK, Err(failure)),
             },
-            Some(Job::HostFunction(callback)) => {
+            Job::HostFunction(callback) => {
                 callback.call();
                 (cost::TASK, Ok(()))
             }
         };
-        self.with(|state| state.end_task(started.stream, duration, outcome));
+        self.work(run, |state, (duration, outcome)| state.end_task(stream, duration, outcome));
     }
 }
 

@@ -46,7 +46,8 @@ pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
 use crate::failure::{Failure, Outcome, fail};
 use crate::inject::Injector;
-use crate::thread::PerThread;
+use crate::thread::{PerThread, ThreadKey};
+use crate::wait::StreamLocks;
 use crate::{Builder, Objects};
 
 /// Handles look like aligned pointers, and unlike the small numbers that a mistake would pass.
@@ -97,7 +98,11 @@ pub(crate) struct State {
     pub tasks_started: u64,
     /// Grows with every change that could end a wait.
     pub progress: u64,
-    pub sleepers: usize,
+    /// The threads that are blocked in a wait.
+    pub sleepers: Vec<ThreadKey>,
+    /// The threads that are inside a kernel, a model or a callback.
+    pub workers: Vec<ThreadKey>,
+    pub stream_locks: StreamLocks,
     /// Tasks to drop once the lock is released, since a closure's destructor may call the mock.
     pub discarded: Vec<Task>,
 
@@ -136,7 +141,9 @@ impl State {
             tasks_queued: 0,
             tasks_started: 0,
             progress: 0,
-            sleepers: 0,
+            sleepers: Vec::new(),
+            workers: Vec::new(),
+            stream_locks: StreamLocks::default(),
             discarded: Vec::new(),
             injector: Injector::default(),
             reclaimed: Objects::default(),
@@ -146,6 +153,12 @@ impl State {
 
     pub fn note_progress(&mut self) {
         self.progress += 1;
+    }
+
+    /// Whether a job is running that is not itself blocked in a wait.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn is_at_work(&self) -> bool {
+        self.workers.iter().any(|worker| !self.sleepers.contains(worker))
     }
 
     pub fn advance_to(&mut self, time: Duration) {

@@ -78,17 +78,19 @@ fn serve_reports(shared: &Shared, thread: u64) -> usize {
         let Some((stream, report)) = shared.with(|state| state.take_report(thread)) else {
             return served;
         };
-        match report.callback {
+        let call = || match report.callback {
             Due::Launched(callback) => callback.call(),
             Due::Frame(frame) => {
                 let former = shared.with(|state| state.begin_frame_callback(&frame));
                 frame.call();
                 shared.with(|state| state.end_frame_callback(&frame, former));
             }
-        }
-        if report.blocking {
-            shared.with(|state| state.end_blocking_report(stream));
-        }
+        };
+        shared.work(call, |state, ()| {
+            if report.blocking {
+                state.end_blocking_report(stream);
+            }
+        });
     }
     unserved
 }

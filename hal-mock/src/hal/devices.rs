@@ -28,8 +28,7 @@ unsafe impl Devices for MockNpu {
         let function =
             wait_function(timeout, aclrtSynchronizeDevice, aclrtSynchronizeDeviceWithTimeout);
         self.call(function, |shared| {
-            let limit = Limit::new(timeout, AclCode::RT_STREAM_SYNC_TIMEOUT)?;
-            shared.synchronize(&shared.with(|state| state.tails_of_current_context())?, limit)
+            shared.synchronize_device(Limit::new(timeout, AclCode::RT_STREAM_SYNC_TIMEOUT)?)
         })
     }
 

@@ -21,7 +21,9 @@ const DESTROY_TIMEOUT: Timeout = Timeout::Millis(10_000);
 // group's kernel up when it starts it, and so never finds one that an update has replaced.
 unsafe impl Graphs for MockNpu {
     unsafe fn begin_capture(&self, stream: RawStream, mode: CaptureMode) -> HalResult<()> {
-        self.locked_call(aclmdlRICaptureBegin, |state| state.begin_capture(stream, mode))
+        self.call(aclmdlRICaptureBegin, |shared| {
+            shared.with_stream_lock(|state| state.begin_capture(stream, mode))
+        })
     }
 
     unsafe fn end_capture(&self, stream: RawStream) -> HalResult<RawGraph> {
@@ -55,7 +57,7 @@ unsafe impl Graphs for MockNpu {
             let launches = shared.with(|state| state.launches_in_flight(graph))?;
             let limit = Limit::new(DESTROY_TIMEOUT, AclCode::RT_MODEL_RUNNING)?;
             shared.wait(&mut Ended::new(&launches), limit)?;
-            shared.with(|state| state.destroy_graph(graph))
+            shared.with_stream_lock(|state| state.destroy_graph(graph))
         })
     }
 

@@ -141,7 +141,9 @@ unsafe impl Media for MockNpu {
     }
 
     fn create_decoder(&self, config: &VideoConfig) -> HalResult<RawDecoder> {
-        self.locked_call(aclvdecCreateChannel, |state| state.create_decoder(config))
+        self.call(aclvdecCreateChannel, |shared| {
+            shared.with_stream_lock(|state| state.create_decoder(config))
+        })
     }
 
     unsafe fn destroy_decoder(&self, decoder: RawDecoder) -> HalResult<()> {
@@ -149,7 +151,7 @@ unsafe impl Media for MockNpu {
             // A channel whose context has gone has nothing to wait for.
             let last = shared.with(|state| state.end_decoding(decoder));
             last.map_or(Ok(()), |last| await_callbacks(shared, last))?;
-            shared.with(|state| state.destroy_decoder(decoder))
+            shared.with_stream_lock(|state| state.destroy_decoder(decoder))
         })
     }
 
@@ -172,14 +174,16 @@ unsafe impl Media for MockNpu {
     }
 
     fn create_encoder(&self, config: &VideoConfig) -> HalResult<RawEncoder> {
-        self.locked_call(aclvencCreateChannel, |state| state.create_encoder(config))
+        self.call(aclvencCreateChannel, |shared| {
+            shared.with_stream_lock(|state| state.create_encoder(config))
+        })
     }
 
     unsafe fn destroy_encoder(&self, encoder: RawEncoder) -> HalResult<()> {
         self.call(aclvencDestroyChannel, |shared| {
             let last = shared.with(|state| state.end_encoding(encoder));
             last.map_or(Ok(()), |last| await_callbacks(shared, last))?;
-            shared.with(|state| state.destroy_encoder(encoder))
+            shared.with_stream_lock(|state| state.destroy_encoder(encoder))
         })
     }
 

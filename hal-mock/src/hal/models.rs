@@ -42,7 +42,7 @@ unsafe impl Models for MockNpu {
     }
 
     unsafe fn unload_model(&self, model: RawModel) -> HalResult<()> {
-        self.locked_call(aclmdlUnload, |state| state.unload_model(model))
+        self.call(aclmdlUnload, |shared| shared.with_stream_lock(|state| state.unload_model(model)))
     }
 
     unsafe fn execute(
@@ -52,10 +52,8 @@ unsafe impl Models for MockNpu {
         outputs: RawDataset,
     ) -> HalResult<()> {
         self.call(aclmdlExecute, |shared| {
-            shared
-                .with(|state| state.blocking_run(model, inputs, outputs))?
-                .execute(shared)
-                .map(drop)
+            let run = shared.with(|state| state.blocking_run(model, inputs, outputs))?;
+            shared.work(|| run.execute(shared), |_, outcome| outcome.map(drop))
         })
     }
 
@@ -352,7 +350,7 @@ impl MockNpu {
     ) -> HalResult<RawModel> {
         self.call(function, |shared| {
             let program = Program::load(source)?;
-            shared.with(|state| state.load_model(program, memory))
+            shared.with_stream_lock(|state| state.load_model(program, memory))
         })
     }
 }

@@ -12,12 +12,12 @@ unsafe impl Streams for MockNpu {
         // Neither argument promises an order, so the seed alone decides it.
         let plain = priority == 0 && flags == StreamFlags::default();
         let function = if plain { aclrtCreateStream } else { aclrtCreateStreamWithConfig };
-        self.locked_call(function, |state| state.create_stream())
+        self.call(function, |shared| shared.with_stream_lock(|state| state.create_stream()))
     }
 
     unsafe fn destroy_stream(&self, stream: RawStream) -> HalResult<()> {
         self.call(aclrtDestroyStream, |shared| {
-            let tail = shared.with(|state| {
+            let tail = shared.with_stream_lock(|state| {
                 state.check_destroyable(stream)?;
                 state.tail_of(Some(stream))
             })?;
@@ -28,9 +28,11 @@ unsafe impl Streams for MockNpu {
     }
 
     unsafe fn destroy_stream_force(&self, stream: RawStream) -> HalResult<()> {
-        self.locked_call(aclrtDestroyStreamForce, |state| {
-            state.check_destroyable(stream)?;
-            state.destroy_stream(stream)
+        self.call(aclrtDestroyStreamForce, |shared| {
+            shared.with_stream_lock(|state| {
+                state.check_destroyable(stream)?;
+                state.destroy_stream(stream)
+            })
         })
     }
 

@@ -15,6 +15,7 @@ mod profiling;
 mod pump;
 mod rig;
 mod scheduling;
+mod stream_lock;
 mod streams;
 mod threads;
 mod time;

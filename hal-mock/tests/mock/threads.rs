@@ -198,3 +198,29 @@ fn a_timeout_holds_even_with_endless_patience() {
     rig.record(latch, rig.stream()).unwrap();
     assert_eq!(waiter.join().unwrap(), Ok(()));
 }
+
+#[test]
+fn the_patience_does_not_run_out_while_a_task_is_running() {
+    let rig = Rig::with(MockNpu::builder().patience(Duration::from_millis(1)));
+    let (stream, word) = (rig.stream(), rig.word());
+    let gate = rig.gated_store(stream, word, 7);
+    let runner = sync_elsewhere(&rig, stream);
+    gate.wait();
+    // A timeout still holds.
+    assert_eq!(rig.synchronize_device(Timeout::Millis(5)), code(507046));
+    let waiter = sync_elsewhere(&rig, stream);
+    thread::sleep(Duration::from_millis(100));
+    gate.wait();
+    assert_eq!([runner, waiter].map(|it| it.join().unwrap()), [Ok(()), Ok(())]);
+    assert_eq!(rig.peek(word), 7);
+}
+
+#[test]
+fn a_task_that_is_itself_stuck_in_a_wait_does_not_count_as_running() {
+    let (rig, result) = (Rig::new(), OnceLock::new());
+    let wait_for_itself = || result.set(rig.sync(None)).unwrap();
+    let (callback, data) = as_callback(&wait_for_itself);
+    // SAFETY: the closure outlives the wait.
+    unsafe { rig.launch_host_func(callback, data, None) }.unwrap();
+    assert_eq!((rig.sync(None), result.get()), (Ok(()), Some(&code(507046))));
+}

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::time::Duration;
 
 use aclguard_hal::{
     AclCode, FrameCallback, PacketDesc, PictureDesc, PixelFormat, RawContext, RawDecoder,
@@ -15,6 +16,7 @@ use super::pictures::stride;
 use crate::device::{Binding, Buffer, Mark, Pool, State, Task, unknown_handle};
 use crate::failure::{Failure, Outcome, fail};
 use crate::media::{Image, Interpolation, h264, still};
+use crate::wait::{Goal, Status};
 
 /// The status of a frame that could not be coded.
 const FRAME_FAILED: u32 = 1;
@@ -30,6 +32,50 @@ pub(super) struct Decoder {
     codec: h264::Decoder,
     /// The frames whose pictures the codec holds back, oldest first.
     waiting: VecDeque<(Notice, Option<Target>)>,
+    /// How many frames have left the front of `waiting`.
+    released: u64,
+}
+
+/// The goal that each decoder has let go of the oldest frame that it holds. The vendor's library
+/// queues a wait for that frame on the channel's stream as soon as the frame is sent.
+pub(crate) struct HeldFrames(Vec<HeldFrame>);
+
+struct HeldFrame {
+    decoder: RawDecoder,
+    stream: RawStream,
+    /// How many frames the decoder had let go before this one.
+    released: u64,
+}
+
+impl HeldFrames {
+    /// The places of the frames' callbacks, once the goal is reached.
+    pub fn callbacks(&self, state: &State) -> Vec<Mark> {
+        let tail = |frame: &HeldFrame| Some(state.streams.get(&frame.stream)?.tail(frame.stream));
+        self.0.iter().filter_map(tail).collect()
+    }
+
+    fn first_held(&self, state: &State) -> Option<RawDecoder> {
+        let is_held = |frame: &&HeldFrame| {
+            let decoder = state.media.decoders.get(&frame.decoder);
+            decoder.is_some_and(|decoder| decoder.released == frame.released)
+                && state.streams.contains_key(&frame.stream)
+        };
+        self.0.iter().find(is_held).map(|frame| frame.decoder)
+    }
+}
+
+impl Goal for HeldFrames {
+    fn status(&mut self, state: &State) -> Status {
+        match self.first_held(state) {
+            Some(_) => Status::NotBefore(Duration::ZERO),
+            None => Status::ReachedAt(Duration::ZERO),
+        }
+    }
+
+    fn obstacle(&self, state: &State) -> String {
+        let decoder = self.first_held(state).map_or(0, |decoder| decoder.0.get());
+        format!("video decoder {decoder:#x} holds a frame until it gets more, or the video's end")
+    }
 }
 
 pub(super) struct Encoder {
@@ -87,7 +133,9 @@ impl State {
     pub fn create_decoder(&mut self, config: &VideoConfig) -> Outcome<RawDecoder> {
         let codec = self.start_codec(config, h264::Decoder::new)?;
         let (handle, channel) = (RawDecoder(self.new_handle()?), self.open_video(config)?);
-        self.media.decoders.insert(handle, Decoder { channel, codec, waiting: VecDeque::new() });
+        self.media
+            .decoders
+            .insert(handle, Decoder { channel, codec, waiting: VecDeque::new(), released: 0 });
         Ok(handle)
     }
 
@@ -133,10 +181,21 @@ impl State {
         self.media.encoders.get_mut(&handle).ok_or_else(|| unknown_handle("encoder", handle.0))
     }
 
+    /// What a device wait in this context has to wait for, besides queued tasks.
+    pub fn held_frames(&self, context: RawContext) -> HeldFrames {
+        let held = self.media.decoders.iter().filter_map(|(&handle, decoder)| {
+            let stream = decoder.channel.stream;
+            (!decoder.waiting.is_empty() && self.streams.get(&stream)?.context == context)
+                .then_some(HeldFrame { decoder: handle, stream, released: decoder.released })
+        });
+        HeldFrames(held.collect())
+    }
+
     /// Sends the frames that the codec held back on their way, and returns the place of the last one.
     pub fn end_decoding(&mut self, handle: RawDecoder) -> Outcome<Mark> {
         let decoder = self.decoder_mut(handle)?;
         let (stream, waiting) = (decoder.channel.stream, std::mem::take(&mut decoder.waiting));
+        decoder.released += waiting.len() as u64;
         let mut images = decoder.codec.flush().map(Vec::into_iter);
         for (notice, target) in waiting {
             let image = images.as_mut().map_err(|cause| cause.clone()).and_then(|images| {
@@ -201,7 +260,10 @@ impl State {
         decoder.waiting.push_back(sent);
         let done = match decoded {
             Ok(None) => None,
-            Ok(Some(image)) => decoder.waiting.pop_front().zip(Some(Ok(image))),
+            Ok(Some(image)) => {
+                decoder.released += 1;
+                decoder.waiting.pop_front().zip(Some(Ok(image)))
+            }
             Err(cause) => decoder.waiting.pop_back().zip(Some(Err(cause))),
         };
         done.map_or(Ok(()), |((notice, target), image)| {

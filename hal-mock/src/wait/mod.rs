@@ -1,9 +1,12 @@
 //! Host waits and polls, which are what drives the device.
 
+mod stream_lock;
+
 use std::time::Duration;
 
 use aclguard_hal::{AclCode, RawStream, Timeout};
 
+pub(crate) use self::stream_lock::StreamLocks;
 use crate::device::{End, Mark, Order, Started, State};
 use crate::failure::{Outcome, fail};
 use crate::shared::Shared;
@@ -69,18 +72,15 @@ impl Shared {
                     return fail(limit.code, reason);
                 }
                 Turn::Run(started) => self.complete(started),
-                Turn::Stuck { progress } => {
-                    let longest = time_left.min(self.settings.patience);
-                    match self.sleep(progress, longest) {
-                        Some(slept) if !time_left.is_zero() => {
-                            time_left = time_left.saturating_sub(slept);
-                        }
-                        _ => {
-                            let obstacle = self.with(|state| goal.obstacle(state));
-                            return fail(limit.code, format!("gave up waiting: {obstacle}"));
-                        }
+                Turn::Stuck { progress } => match self.sleep(progress, time_left) {
+                    Some(slept) if !time_left.is_zero() => {
+                        time_left = time_left.saturating_sub(slept);
                     }
-                }
+                    _ => {
+                        let obstacle = self.with(|state| goal.obstacle(state));
+                        return fail(limit.code, format!("gave up waiting: {obstacle}"));
+                    }
+                },
             }
         }
     }
