@@ -105,6 +105,29 @@ impl Chip {
         self.name
     }
 
+    /// The memory of one device, in GiB. Products with the same chip may have more or less.
+    pub fn gibibytes(self) -> u32 {
+        // These are the sizes in the vendor's platform files, or else of the usual product.
+        let model = self.name.rsplit(['_', 'B']).next().unwrap_or_default();
+        match (self.product, model) {
+            (Product::Atlas200, _) => 8,
+            (Product::Atlas200I, _) => 12,
+            (Product::Inference, _) => 22,
+            (Product::Training, _) | (Product::AtlasA2, "4" | "4-1") | (_, "9363") => 32,
+            (Product::AtlasA2 | Product::AtlasA3, _) => 64,
+            (_, "950y") => 16,
+            (_, "950x" | "950z") => 24,
+            (_, "9578" | "9588") => 56,
+            (_, "9576" | "9586" | "9596") => 64,
+            (_, "957c" | "9574" | "9577" | "9584" | "9587") => 84,
+            (_, "957b" | "957bx" | "958b") => 112,
+            (_, "9573" | "9583") => 126,
+            (_, "9579" | "9589" | "9599") => 128,
+            (_, "9571" | "9581" | "9581x" | "9591" | "95A1") => 144,
+            (Product::Ascend950Pr | Product::Ascend950Dt, _) => 96,
+        }
+    }
+
     pub(crate) fn product(self) -> Product {
         self.product
     }

@@ -80,8 +80,9 @@ pub mod internal {
     pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
     pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
+    pub use crate::order::QueuedTask;
     #[cfg(feature = "_timeline")]
-    pub use crate::order::Entry;
+    pub use crate::order::{Entry, PendingUse};
     pub use crate::rules::holds_for_foreign_objects;
     pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
@@ -90,6 +91,5 @@ pub mod internal {
     #[cfg(feature = "_timeline")]
     pub use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section};
     pub use crate::validator::routine::Routine;
-    pub use crate::validator::watching::QueuedTask;
     pub use crate::validator::{Halt, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

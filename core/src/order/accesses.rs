@@ -1,9 +1,9 @@
 //! The bytes that unfinished tasks read and write, and conflicts with them.
 
 use super::extent::Rows;
-use super::{Extent, LaneId, Order, Scope, Stamp};
+use super::{Extent, Lane, LaneId, Order, Scope, Stamp};
 use crate::finding::{Object, Site, TaskUse, Verb};
-use crate::storage::{Fate, Id, Link, Span, Spans, Tree};
+use crate::storage::{Fate, Id, Link, Pool, Span, Spans, Tree};
 
 /// The tick of a task that the driver has not accepted yet: no wait or record includes it.
 pub(super) const OPEN: u64 = u64::MAX;
@@ -16,6 +16,12 @@ pub(crate) struct Region {
     /// Those of calls in progress, which belong to their tickets.
     pub(super) open: Tree<Access>,
     pub(super) accepted: Tree<Access>,
+    /// Those that a later access on another stream stands in for.
+    #[cfg(feature = "alloc")]
+    pub(super) covered: Tree<Access>,
+    /// The buffer's address, if a watcher wants to hear of its uses.
+    #[cfg(feature = "_timeline")]
+    pub(super) followed: Option<core::num::NonZeroU64>,
     /// How many held steps will use it.
     pub(super) held: u32,
     /// The first of the captured pieces that use it.
@@ -58,6 +64,12 @@ pub(crate) struct Access {
     pub(super) sibling: Option<AccessId>,
     /// An accepted access names itself if no other overlaps it. An open one may name that one.
     pub(super) sole: Option<AccessId>,
+}
+
+impl Access {
+    pub(super) fn is_done(&self, lanes: &Pool<Lane>) -> bool {
+        self.touches.iter().all(|touch| touch.stamp().is_done(lanes))
+    }
 }
 
 pub(crate) type AccessId = Link<Span<Access>>;
@@ -105,7 +117,17 @@ pub(crate) struct Conflict {
 
 impl Order<'_> {
     pub fn open_region(&mut self, object: Object) -> Option<Id<Region>> {
-        self.regions.insert(Region { object, open: None, accepted: None, held: 0, pieces: None })
+        self.regions.insert(Region {
+            object,
+            open: None,
+            accepted: None,
+            #[cfg(feature = "alloc")]
+            covered: None,
+            #[cfg(feature = "_timeline")]
+            followed: None,
+            held: 0,
+            pieces: None,
+        })
     }
 
     pub fn close_region(&mut self, region: Id<Region>) {
@@ -125,6 +147,8 @@ impl Order<'_> {
         let Some(region) = self.regions.get_mut(region) else { return };
         while self.accesses.detach_root(&mut region.open).is_some() {}
         self.accesses.visit(&mut region.accepted, Extent::EVERYTHING.range(), |_, _| Fate::Remove);
+        #[cfg(feature = "alloc")]
+        self.accesses.visit(&mut region.covered, Extent::EVERYTHING.range(), |_, _| Fate::Remove);
     }
 
     /// Whether a task queued on `lane` now can be judged now.

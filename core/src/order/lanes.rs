@@ -24,6 +24,17 @@ impl Stamp {
     }
 }
 
+/// A task in its stream's queue.
+#[derive(Clone, Copy)]
+pub struct QueuedTask(pub(crate) Stamp);
+
+impl QueuedTask {
+    /// Whether both are tasks of one stream, and this one is not the earlier.
+    pub fn follows(self, other: Self) -> bool {
+        self.0.lane == other.0.lane && self.0.tick >= other.0.tick
+    }
+}
+
 /// Which device-wide waits include a lane.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cover {
@@ -129,6 +140,8 @@ impl Order<'_> {
 
     /// Treats the lane's work as over. That proves nothing about what the work was waiting for.
     pub fn end_work(&mut self, lane: LaneId) {
+        #[cfg(feature = "alloc")]
+        self.uncover(lane);
         self.drop_held(lane);
         self.lanes[lane].done = self.now;
         self.settle(lane);

@@ -11,7 +11,11 @@
 mod accesses;
 mod captured;
 mod clock;
+#[cfg(feature = "alloc")]
+mod covered;
 mod extent;
+#[cfg(feature = "_timeline")]
+mod followed;
 mod held;
 #[cfg(feature = "_timeline")]
 mod journal;
@@ -26,9 +30,12 @@ pub(crate) use accesses::{Access, AccessId, Conflict, Region, Use, View};
 pub(crate) use captured::{Footprint, Piece, Spot};
 pub(crate) use clock::ClockEntry;
 pub(crate) use extent::Extent;
+#[cfg(feature = "_timeline")]
+pub use followed::PendingUse;
 pub(crate) use held::{Held, Op};
 #[cfg(feature = "_timeline")]
 pub use journal::Entry;
+pub use lanes::QueuedTask;
 pub(crate) use lanes::{Cover, Lane, LaneId, Stamp, Unserved};
 pub(crate) use marks::{Mark, MarkId};
 pub(crate) use replays::Room;
@@ -66,6 +73,9 @@ pub(crate) struct Order<'s> {
     judge_when_queued: bool,
     #[cfg(feature = "_timeline")]
     journal: Option<alloc::vec::Vec<Entry>>,
+    /// The latest uses of followed buffers.
+    #[cfg(feature = "_timeline")]
+    new_uses: alloc::vec::Vec<PendingUse>,
 }
 
 pub(crate) struct OrderSlots<'s> {
@@ -103,6 +113,8 @@ impl<'s> Order<'s> {
             judge_when_queued,
             #[cfg(feature = "_timeline")]
             journal: None,
+            #[cfg(feature = "_timeline")]
+            new_uses: alloc::vec::Vec::new(),
         }
     }
 

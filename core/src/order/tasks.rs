@@ -158,13 +158,15 @@ impl Order<'_> {
         let span = &self.accesses[link];
         let (extent, Access { region, sole, .. }) = (span.extent(), &span.value);
         let write = span.value.touches[1].tick == OPEN;
-        let site = span.value.touches[0].site;
+        let (site, region) = (span.value.touches[0].site, *region);
         let is_current = |&sole: &AccessId| {
             let span = &self.accesses[sole];
-            span.is_sole_for(sole, extent) && span.is_in_tree() && span.value.region == *region
+            span.is_sole_for(sole, extent) && span.is_in_tree() && span.value.region == region
         };
         let sole = (sole.filter(is_current))
-            .or_else(|| self.regions.get(*region)?.sole_access(&self.accesses, extent));
+            .or_else(|| self.regions.get(region)?.sole_access(&self.accesses, extent));
+        #[cfg(feature = "_timeline")]
+        self.note_followed(at, Use { region, extent, write });
         if let Some(sole) = sole {
             let touches = &mut self.accesses[sole].value.touches;
             let gives_way = |side: usize| {
@@ -174,9 +176,20 @@ impl Order<'_> {
             };
             if gives_way(usize::from(write)) {
                 let keeps_read = !(write && gives_way(0));
+                #[cfg(feature = "alloc")]
+                let [former_read, former_write] = *touches;
                 touches[0].tick = if keeps_read { touches[0].tick } else { VACANT };
                 let touch = &mut touches[usize::from(write)];
                 (touch.tick, touch.lane, touch.site) = (at.tick, at.lane, site);
+                #[cfg(feature = "alloc")]
+                {
+                    if !write || !keeps_read {
+                        self.keep_covered(region, extent, (0, former_read), at.lane);
+                    }
+                    if write {
+                        self.keep_covered(region, extent, (1, former_write), at.lane);
+                    }
+                }
                 return self.accesses.pool.remove(link);
             }
         }
@@ -189,7 +202,8 @@ impl Order<'_> {
         let Self { regions, accesses, lanes, clocks, .. } = self;
         let (extent, side) = (accesses[link].extent(), usize::from(write));
         let new = Touch { tick: at.tick, ..accesses[link].value.touches[side] };
-        let Some(region) = regions.get_mut(accesses[link].value.region) else {
+        let id = accesses[link].value.region;
+        let Some(region) = regions.get_mut(id) else {
             return accesses.pool.remove(link);
         };
         let is_before = |stamp: Stamp| {
@@ -200,12 +214,19 @@ impl Order<'_> {
             }
         };
         let (mut home, mut is_sole) = (link, true);
+        #[cfg(feature = "alloc")]
+        let mut covered = alloc::vec::Vec::new();
         accesses.visit(&mut region.accepted, extent.range(), |other, span| {
-            let (is_covered, is_same) = (extent.covers(&span.extent()), extent == span.extent());
+            let its_extent = span.extent();
+            let (is_covered, is_same) = (extent.covers(&its_extent), extent == its_extent);
             let Access { touches, sole, .. } = &mut span.value;
             for (its_side, touch) in touches.iter_mut().enumerate() {
                 let stamp = touch.stamp();
                 if stamp.is_done(lanes) || (is_covered && its_side <= side && is_before(stamp)) {
+                    #[cfg(feature = "alloc")]
+                    if stamp.lane != at.lane && !stamp.is_done(lanes) && !self.judge_when_queued {
+                        covered.push((its_extent, (its_side, *touch)));
+                    }
                     touch.tick = VACANT;
                 }
             }
@@ -225,6 +246,10 @@ impl Order<'_> {
         } else {
             accesses.pool.remove(link);
         }
+        #[cfg(feature = "alloc")]
+        for (extent, touch) in covered {
+            self.keep_covered(id, extent, touch, at.lane);
+        }
     }
 
     #[inline]
@@ -240,18 +265,18 @@ impl Order<'_> {
     /// doubled, which spreads its cost evenly.
     #[cold]
     fn sweep(&mut self) {
-        let is_done = |span: &Span<Access>| {
-            span.value.touches.iter().all(|touch| touch.stamp().is_done(&self.lanes))
-        };
+        let is_done = |span: &Span<Access>| span.value.is_done(&self.lanes);
+        let decide = |_, span: &mut _| if is_done(span) { Fate::Remove } else { Fate::Keep };
         for link in self.accesses.pool.slots() {
             let span = &self.accesses[link];
             if span.is_in_tree()
                 && is_done(span)
                 && let Some(region) = self.regions.get_mut(span.value.region)
             {
-                self.accesses.visit(&mut region.accepted, span.range(), |_, span| {
-                    if is_done(span) { Fate::Remove } else { Fate::Keep }
-                });
+                let range = span.range();
+                #[cfg(feature = "alloc")]
+                self.accesses.visit(&mut region.covered, range.clone(), decide);
+                self.accesses.visit(&mut region.accepted, range, decide);
             }
         }
         let pool = &self.accesses.pool;

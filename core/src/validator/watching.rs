@@ -5,11 +5,9 @@ use super::check::{Check, Step};
 use super::memory::Place;
 use super::{Outcome, Ticket, Validator, dispatch, tasks};
 use crate::finding::{Object, Sink, memory::Problem};
-use crate::order::{Extent, Stamp, Task, View};
-
-/// A task in its stream's queue.
-#[derive(Clone, Copy)]
-pub struct QueuedTask(Stamp);
+#[cfg(feature = "_timeline")]
+use crate::order::PendingUse;
+use crate::order::{Extent, QueuedTask, Task, View};
 
 impl Validator<'_> {
     /// Where the live buffer that holds `address` starts.
@@ -22,6 +20,10 @@ impl Validator<'_> {
     /// Whether the value was the handle or address of something that is now destroyed.
     pub fn is_destroyed(&self, raw: u64) -> bool {
         self.graves.find(raw).is_some()
+    }
+
+    pub fn is_stream(&self, raw: u64) -> bool {
+        self.streams.find(raw).is_some()
     }
 
     /// Whether the value names a live object, or one that is remembered as destroyed.
@@ -79,10 +81,36 @@ impl Validator<'_> {
         self.order.has_seen_complete(task)
     }
 
+    /// From now on the tasks that use the buffer at `address` show in [`new_uses`](Self::new_uses).
+    #[cfg(feature = "_timeline")]
+    pub fn follow_buffer(&mut self, address: u64) {
+        if let Place::Live { buffer, .. } = self.place(Pointer::at(address)) {
+            self.order.follow(self.buffers[buffer].region, self.buffers[buffer].base);
+        }
+    }
+
+    /// Takes the uses of followed buffers that were queued since the last time.
+    #[cfg(feature = "_timeline")]
+    pub fn new_uses(&mut self) -> alloc::vec::Vec<PendingUse> {
+        self.order.take_new_uses()
+    }
+
+    /// Whether a pending task conflicts with this use of the byte at `address` by the host.
+    pub fn is_contested(&mut self, address: u64, write: bool) -> bool {
+        let place = self.place(Pointer::at(address));
+        (self.use_of(place, Extent::bytes(0, 1), write))
+            .is_some_and(|access| self.host_race(View::Host, access).is_some())
+    }
+
+    /// Whether `aclFinalize` has ended the program's use of the runtime.
+    pub fn is_finalized(&self) -> bool {
+        self.lifecycle.finalized().is_some()
+    }
+
     /// Shows `visit` all that the program has yet to release. After `aclFinalize` that is nothing,
     /// since its leaks were findings.
     pub fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
-        if self.lifecycle.finalized().is_some() {
+        if self.is_finalized() {
             return;
         }
         let streams = self.streams.slots().filter_map(|slot| self.streams.id_at(slot));
