@@ -1,13 +1,21 @@
-//! Finds the layer, which `run` and `sdk` need.
+//! The layer, which `run` and `sdk` need.
 
 use std::env;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use aclguard_layer_protocol::LAYER_FILE;
 
 const LAYER_VARIABLE: &str = "ACLGUARD_LAYER";
+/// It is empty in a checkout's debug build.
+static BUILT_IN: &[u8] = include_bytes!(env!("ACLGUARD_BUILT_LAYER"));
+
+pub enum Layer {
+    BuiltIn,
+    File(PathBuf),
+}
 
 fn is_shared_library(path: &Path) -> bool {
     let mut magic = [0; 4];
@@ -16,22 +24,30 @@ fn is_shared_library(path: &Path) -> bool {
         && magic == *b"\x7FELF"
 }
 
-pub fn find() -> Result<PathBuf, String> {
-    if let Some(path) = env::var_os(LAYER_VARIABLE).filter(|path| !path.is_empty()) {
-        let found = fs::canonicalize(&path).ok().filter(|path| is_shared_library(path));
-        return found.ok_or_else(|| {
-            format!("{LAYER_VARIABLE} is {}, which is no shared library", path.display())
-        });
+impl Layer {
+    pub fn find() -> Result<Self, String> {
+        if let Some(path) = env::var_os(LAYER_VARIABLE).filter(|path| !path.is_empty()) {
+            let found = fs::canonicalize(&path).ok().filter(|path| is_shared_library(path));
+            return found.map(Self::File).ok_or_else(|| {
+                format!("{LAYER_VARIABLE} is {}, which is no shared library", path.display())
+            });
+        }
+        if !BUILT_IN.is_empty() {
+            return Ok(Self::BuiltIn);
+        }
+        let beside = env::current_exe().map(|command| command.with_file_name(LAYER_FILE));
+        beside.ok().filter(|path| is_shared_library(path)).map(Self::File).ok_or_else(|| {
+            format!(
+                "this debug build needs {LAYER_FILE} beside it; run `cargo build -p aclguard-layer`, or build with `--release`"
+            )
+        })
     }
-    let command = env::current_exe()
-        .map_err(|error| format!("cannot find this command's folder: {error}"))?;
-    let folder = command.parent().unwrap_or(Path::new("."));
-    // Beside it in a build or after `cargo install`, and in `lib` in the archive.
-    let places = [folder.join(LAYER_FILE), folder.join("../lib").join(LAYER_FILE)];
-    places.into_iter().find(|path| is_shared_library(path)).ok_or_else(|| {
-        format!(
-            "this needs {LAYER_FILE}; in aclguard's source, run `cargo build --release -p aclguard-layer && cp target/release/{LAYER_FILE} '{}'`",
-            folder.display()
-        )
-    })
+
+    pub fn copy_to(&self, path: &Path) -> io::Result<()> {
+        match self {
+            Self::BuiltIn => fs::write(path, BUILT_IN)?,
+            Self::File(file) => _ = fs::copy(file, path)?,
+        }
+        fs::set_permissions(path, Permissions::from_mode(0o755))
+    }
 }

@@ -9,6 +9,7 @@ mod inputs;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod layer;
+mod output;
 mod progress;
 mod run;
 mod sdk;
@@ -52,7 +53,7 @@ enum Command {
     Rules,
     /// Checks an unchanged program as it runs, on the installed CANN or on a simulated NPU
     #[command(
-        after_help = "Exit status: the program's, or 1 if that is 0 and an error was found; 2 if it could not be started."
+        after_help = "Exit status: the program's, or 1 if that is 0 and an error was found; 2 if it could not be started, made no call, or was not checked in full."
     )]
     Run(run::Arguments),
     /// Writes a stand-in for the CANN toolkit, to build and test against where there is none

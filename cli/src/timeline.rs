@@ -8,13 +8,16 @@ use aclguard_checker::Language;
 use aclguard_checker::timeline::Recorder;
 use aclguard_checker::timeline::chrome::Trace;
 
+use crate::output::{Kind, Output};
+
 /// Of one input. A timeline is held in memory, and a trace may be endless.
 const MOST_CALLS: usize = 1_000_000;
 
 pub struct TimelineFile {
     pub recorder: Recorder,
-    path: PathBuf,
-    trace: Trace<BufWriter<File>>,
+    output: Output,
+    /// An earlier timeline stays until there is something to take its place.
+    trace: Option<Trace<BufWriter<File>>>,
 }
 
 fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
@@ -29,9 +32,8 @@ impl TimelineFile {
             let why = "that names a program; give `--timeline` a file such as timeline.json";
             return Err(naming(&path)(io::Error::other(why)));
         }
-        let file = File::create(&path).map(BufWriter::new);
-        let trace = file.and_then(Trace::new).map_err(naming(&path))?;
-        Ok(Self { recorder: Recorder::new(MOST_CALLS), path, trace })
+        let output = Output::open(&path, Kind::Timeline).map_err(naming(&path))?;
+        Ok(Self { recorder: Recorder::new(MOST_CALLS), output, trace: None })
     }
 
     /// Adds what has been checked since the last time.
@@ -44,10 +46,15 @@ impl TimelineFile {
                 "note: the timeline leaves out the last {omitted} calls of {input}"
             );
         }
-        self.trace.add(input, &timeline).map_err(naming(&self.path))
+        if self.trace.is_none() && !timeline.calls.is_empty() {
+            let trace = self.output.clear().map(BufWriter::new).and_then(Trace::new);
+            self.trace = Some(trace.map_err(naming(&self.output.path))?);
+        }
+        let added = self.trace.as_mut().map_or(Ok(()), |trace| trace.add(input, &timeline));
+        added.map_err(naming(&self.output.path))
     }
 
     pub fn end(self) -> io::Result<()> {
-        self.trace.end().map_err(naming(&self.path))
+        self.trace.map_or(Ok(()), Trace::end).map_err(naming(&self.output.path))
     }
 }

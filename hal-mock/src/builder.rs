@@ -62,7 +62,7 @@ impl Builder {
         Self { run_mode, ..self }
     }
 
-    /// The bytes that each device can hand out; 1 GiB by default. Only allocations take real memory.
+    /// The bytes that each device can hand out; 1 GiB by default. Only the bytes that are used take RAM.
     pub fn device_memory(self, bytes: usize) -> Self {
         Self { device_memory: bytes, ..self }
     }

@@ -2,14 +2,15 @@
 //! is not part of the public API.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::time::Duration;
 
 use aclguard_hal::table::Function::*;
 use aclguard_hal::{HalResult, RawContext, RawEvent, RawStream, RawTensorDesc};
 
-use crate::MockNpu;
 use crate::device::{Allocation, Pool};
 use crate::failure::Outcome;
+use crate::{MockNpu, Pages};
 
 #[doc(hidden)]
 impl MockNpu {
@@ -33,9 +34,31 @@ impl MockNpu {
         self.shared.with(|state| state.heap.disown(start));
     }
 
-    /// Gives later device allocations whole pages of this size, so that they can be shared.
-    pub fn allocate_whole_pages(&self, page_size: usize) {
-        self.shared.with(|state| state.heap.device_granule = page_size);
+    /// Takes later allocations from `pages`.
+    pub fn allocate_from(&self, pages: Arc<dyn Pages>) {
+        self.shared.with(|state| state.heap.pages = pages);
+    }
+
+    /// Counts `size` bytes of the device as used, for memory that is no allocation.
+    pub fn charge(&self, device: i32, size: usize) -> HalResult<()> {
+        self.locked_call(aclrtMallocPhysical, |state| {
+            state.heap.reserve(Pool::Device(device), size)
+        })
+    }
+
+    /// Undoes a [`charge`](Self::charge).
+    pub fn refund(&self, device: i32, size: usize) {
+        self.shared.with(|state| state.heap.release(Pool::Device(device), size));
+    }
+
+    /// Runs the queued work, if no task has started since the last time. Returns whether a later
+    /// time may find some to run. `started` is the caller's to keep, and begins as `None`.
+    pub fn run_if_quiet(&self, started: &mut Option<u64>) -> bool {
+        let now = self.shared.with(|state| state.has_queued_tasks().then_some(state.tasks_started));
+        if now.is_none() || std::mem::replace(started, now) != now {
+            return now.is_some();
+        }
+        std::iter::from_fn(|| self.shared.run_one_task()).count() > 0
     }
 
     pub fn reshape_tensor(&self, tensor: RawTensorDesc, dims: &[i64]) -> HalResult<()> {

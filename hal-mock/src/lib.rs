@@ -48,6 +48,7 @@ mod kernel;
 mod media;
 mod model;
 mod npu;
+mod pages;
 mod pipe;
 #[cfg(not(target_family = "wasm"))]
 mod pump;
@@ -66,4 +67,6 @@ pub use kernel::{KernelContext, Scalar};
 pub use media::{FileHeader, FileKind, Interpolation};
 pub use model::ModelRun;
 pub use npu::MockNpu;
+#[doc(hidden)]
+pub use pages::Pages;
 pub use stats::{Objects, Stats};

@@ -19,7 +19,9 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new(settings: Builder) -> Self {
-        Self { state: Mutex::new(State::new(&settings)), progressed: Condvar::new(), settings }
+        let mut state = State::new(&settings);
+        state.heap.cpu_reaches_devices = settings.run_mode == aclguard_hal::RunMode::Device;
+        Self { state: Mutex::new(state), progressed: Condvar::new(), settings }
     }
 
     /// Runs `body` under the lock. It must not run or drop any of the caller's code.

@@ -25,7 +25,7 @@ pub struct Frame {
     pub floats: [u64; 8],
     /// Says which stub was called.
     pub id: u64,
-    stack: *const u64,
+    stack: *mut u64,
     pub return_address: u64,
     /// `rax` or `x8`, which some calls use besides.
     extra: u64,
@@ -40,6 +40,17 @@ impl Frame {
             None => self.registers[index],
             // SAFETY: the caller of the stub put its further words there.
             Some(index) => unsafe { self.stack.add(index).read() },
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The call must have more than `index` words.
+    pub unsafe fn set_word(&mut self, index: usize, word: u64) {
+        match index.checked_sub(REGISTER_WORDS) {
+            None => self.registers[index] = word,
+            // SAFETY: the caller of the stub put its further words there, and they are the callee's.
+            Some(index) => unsafe { self.stack.add(index).write(word) },
         }
     }
 
@@ -138,7 +149,7 @@ mod machine {
         };
     }
 
-    pub(super) use {common, stub};
+    pub(crate) use {common, stub};
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -180,11 +191,11 @@ mod machine {
         };
     }
 
-    pub(super) use {common, stub};
+    pub(crate) use {common, stub};
 }
 
 #[unsafe(naked)]
-unsafe extern "C" fn common() {
+pub unsafe extern "C" fn common() {
     naked_asm!(machine::common!(), enter = sym enter)
 }
 
@@ -209,10 +220,16 @@ macro_rules! export {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
-            naked_asm!(machine::stub!("{id}"), id = const $id, common = sym common)
+            std::arch::naked_asm!(
+                crate::abi::stub!("{id}"),
+                id = const $id,
+                common = sym crate::abi::common,
+            )
         }
     };
 }
+pub(crate) use export;
+pub(crate) use machine::stub;
 
 macro_rules! operators {
     ($($name:ident $words:literal)*) => {

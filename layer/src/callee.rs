@@ -4,9 +4,10 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use aclguard_hal::table::{self, Declaration, Function};
+use aclguard_hal::table::{self, Declaration, Function, OperatorRole};
 
 use crate::abi::thunk_address;
+use crate::loader;
 
 /// Each exported function of the operator interfaces, with its number of arguments besides floats.
 macro_rules! operators {
@@ -66,15 +67,18 @@ const SINGLE_OPERATOR_LAUNCHES: &[(&str, usize, usize)] = &[
 pub const EXPORTS: usize = Function::ALL.len() + OPERATORS.len();
 pub const DLSYM: u32 = EXPORTS as u32;
 pub const DLOPEN: u32 = DLSYM + 1;
-pub const FIRST_THUNK: u32 = DLOPEN + 1;
+pub const FIRST_HOOK: u32 = DLOPEN + 1;
+pub const FIRST_THUNK: u32 = FIRST_HOOK + crate::system::COUNT as u32;
 pub const THUNKS: usize = 8192;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Table(Function),
     Operator(Operator),
-    /// Any other `aclnnXxx(workspace, size, executor, stream)`.
-    OtherOperator,
+    /// Any other operator's launch. Its workspace, size and executor come first.
+    OtherOperator {
+        stream: usize,
+    },
     Launch {
         stream: usize,
         words: usize,
@@ -91,6 +95,8 @@ pub struct Callee {
     pub id: u32,
     pub name: &'static str,
     pub kind: Kind,
+    /// Only its name suggests that it is a launch: nothing defines its `GetWorkspaceSize`.
+    pub is_doubtful: bool,
 }
 
 /// A thunk's meaning.
@@ -119,16 +125,10 @@ impl Kind {
                 .map(|&(_, stream, words)| Self::Launch { stream, words })
         };
         let other = || {
-            let rest =
-                name.strip_prefix("aclnn").filter(|rest| rest.starts_with(char::is_uppercase))?;
-            let is_word = rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-            // The helpers beside the launches have other signatures.
-            let is_helper =
-                ["WorkspaceSize", "Calculate", "Reselect"].iter().any(|it| rest.contains(it));
-            is_word.then_some(match is_helper {
-                true if rest.ends_with("GetWorkspaceSize") => Self::Preparation,
-                true => Self::Absent,
-                false => Self::OtherOperator,
+            Some(match table::operator_role(name)? {
+                OperatorRole::Launch { stream, .. } => Self::OtherOperator { stream },
+                OperatorRole::Preparation => Self::Preparation,
+                OperatorRole::HostOnly => Self::Absent,
             })
         };
         Function::named(name).map(Self::Table).or_else(operator).or_else(launch).or_else(other)
@@ -138,15 +138,17 @@ impl Kind {
         match self {
             Self::Table(function) => Some(function as u32),
             Self::Operator(operator) => Some(operator.id()),
-            Self::OtherOperator | Self::Launch { .. } | Self::Preparation | Self::Absent => None,
+            Self::OtherOperator { .. } | Self::Launch { .. } | Self::Preparation | Self::Absent => {
+                None
+            }
         }
     }
 
-    /// The number of arguments of a function that the table does not have.
+    /// How many arguments we read of a function that the table does not have.
     pub fn words(self) -> usize {
         match self {
             Self::Operator(operator) => OPERATORS[operator as usize].2,
-            Self::OtherOperator => 4,
+            Self::OtherOperator { stream } => stream + 1,
             Self::Launch { words, .. } => words,
             Self::Table(_) | Self::Preparation | Self::Absent => 0,
         }
@@ -157,10 +159,15 @@ impl Kind {
         !matches!(self, Self::Preparation | Self::Absent)
     }
 
+    /// The index of an operator launch's stream.
+    pub fn operator_stream(self) -> usize {
+        if let Self::OtherOperator { stream } = self { stream } else { 3 }
+    }
+
     pub fn is_operator_launch(self) -> bool {
         matches!(
             self,
-            Self::Operator(Operator::aclnnAdd | Operator::aclnnMul) | Self::OtherOperator
+            Self::Operator(Operator::aclnnAdd | Operator::aclnnMul) | Self::OtherOperator { .. }
         )
     }
 }
@@ -170,10 +177,16 @@ impl Callee {
     #[inline]
     pub fn of(id: u32) -> Option<(Self, Option<usize>)> {
         if let Some(&function) = Function::ALL.get(id as usize) {
-            return Some((Self { id, name: function.name(), kind: Kind::Table(function) }, None));
+            return Some((
+                Self { id, name: function.name(), kind: Kind::Table(function), is_doubtful: false },
+                None,
+            ));
         }
         if let Some(&(operator, name, _)) = OPERATORS.get(id as usize - Function::ALL.len()) {
-            return Some((Self { id, name, kind: Kind::Operator(operator) }, None));
+            return Some((
+                Self { id, name, kind: Kind::Operator(operator), is_doubtful: false },
+                None,
+            ));
         }
         bound(id.checked_sub(FIRST_THUNK)? as usize).map(|bound| (bound.callee, bound.target))
     }
@@ -190,7 +203,9 @@ pub fn thunk(name: &str, kind: Kind, target: Option<usize>) -> Option<usize> {
     let index = THUNKS_TAKEN.fetch_add(1, AcqRel);
     let slot = BOUND.get(index)?;
     let id = kind.export_id().unwrap_or(FIRST_THUNK + index as u32);
-    let callee = Callee { id, name: name.to_owned().leak(), kind };
+    let is_doubtful = matches!(kind, Kind::OtherOperator { .. })
+        && !loader::is_defined(&format!("{name}GetWorkspaceSize"));
+    let callee = Callee { id, name: name.to_owned().leak(), kind, is_doubtful };
     slot.store(Box::into_raw(Box::new(Bound { callee, target })), Release);
     Some(thunk_address(index))
 }

@@ -6,14 +6,14 @@ use aclguard_core::internal::Routine;
 use aclguard_hal::AclCode;
 use aclguard_hal::table::Function;
 
-use crate::abi::Frame;
-use crate::callee::{Callee, DLOPEN, DLSYM, Kind, Operator};
+use crate::abi::{Frame, MOST_WORDS};
+use crate::callee::{Callee, DLOPEN, DLSYM, FIRST_HOOK, FIRST_THUNK, Kind, Operator};
 use crate::mock::failure_value;
 use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
 use crate::process::Process;
 use crate::threads::{self, Inside};
 use crate::watch::{Verdict, machine};
-use crate::{callbacks, loader, scripts};
+use crate::{callbacks, loader, scripts, system};
 
 /// One call of the program's.
 pub struct Invocation {
@@ -122,6 +122,9 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
     if id == DLSYM || id == DLOPEN {
         return loader::enter(frame);
     }
+    if (FIRST_HOOK..FIRST_THUNK).contains(&id) {
+        return system::enter(frame, (id - FIRST_HOOK) as usize);
+    }
     let inside = Inside(threads::set_inside(true));
     let found = guarded(|| {
         let (process, (callee, target)) = (Process::get(), Callee::of(id)?);
@@ -167,6 +170,9 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
     if is_made {
         process.callbacks.settle(&call, wrapped, result as i32 != 0);
     }
+    if let Some(simulator) = &process.simulator {
+        guarded(|| simulator.wake_pump(process));
+    }
     frame.set_result(result);
     0
 }
@@ -176,9 +182,9 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
 fn forward(call: &Invocation, frame: &Frame, target: usize) -> u64 {
     // The callbacks of media channels run in there, and are the program's own code.
     threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
-    let kind = call.callee.kind;
-    let unlisted = (kind.words(), kind == Kind::Operator(Operator::aclopSetAttrFloat));
-    let (words, has_floats) = call.plan.map_or(unlisted, |plan| (plan.words, plan.has_floats));
+    // A function that the table does not have may take more than we read, so it gets all there can be.
+    let (words, has_floats) =
+        call.plan.map_or((MOST_WORDS, true), |plan| (plan.words, plan.has_floats));
     // SAFETY: this is the function that the program called, with its arguments.
     let result = unsafe { frame.forward(target, words, has_floats) };
     threads::set_inside(true);
@@ -191,7 +197,7 @@ fn finish(process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
 }
 
 #[inline]
-fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
+pub fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
     let _errno = KeepErrno::new();
     catch_unwind(AssertUnwindSafe(body)).ok()
 }
@@ -231,6 +237,12 @@ fn judge(
     };
     if is_nested || process.modules.is_vendors(call.return_address as usize) {
         return Next::Jump(target);
+    }
+    if call.callee.is_doubtful {
+        let stream = call.words[call.callee.kind.operator_stream()];
+        if process.watch_briefly(|watcher| watcher.may_be_stream(stream)) == Some(false) {
+            return Next::Jump(target);
+        }
     }
     machine::ask_once(process, call);
     if call.may_be_routine()

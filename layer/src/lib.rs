@@ -9,6 +9,7 @@
 ))]
 
 mod abi;
+mod background;
 mod callbacks;
 mod callee;
 mod entry;
@@ -18,6 +19,9 @@ mod mock;
 mod plan;
 mod process;
 mod report;
+mod sanitizers;
 mod scripts;
+mod system;
 mod threads;
+mod trap;
 mod watch;

@@ -5,43 +5,46 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{fs, ptr};
+use std::{env, fs, io, ptr};
 
 use aclguard_hal::table::Function;
-use aclguard_layer_protocol::{Record, SETTINGS_FILE, Settings, VERSION};
+use aclguard_layer_protocol::{FOLDER_VARIABLE, Log, Record, SETTINGS_FILE, Settings, VERSION};
 
+use crate::background::Worker;
 use crate::callbacks::Callbacks;
 use crate::loader::{self, Modules};
-use crate::mock::Simulator;
+use crate::mock::{Simulator, arena};
 use crate::plan::Plan;
-use crate::report::Channel;
-use crate::threads;
+use crate::report::{Channel, refuse_to_run};
 use crate::watch::Watcher;
 use crate::watch::machine::Asked;
+use crate::{sanitizers, system, threads, trap};
 
 /// How the library came to be loaded.
 pub struct Run {
     /// `None` without `aclguard run`. The library is then a simulated NPU that prints its findings.
     pub folder: Option<PathBuf>,
     pub settings: Settings,
+    /// It is attached at the load, since the program may give up the right to do so.
+    pub log: Option<io::Result<Log>>,
 }
 
 pub fn run() -> &'static Run {
     static RUN: OnceLock<Run> = OnceLock::new();
     RUN.get_or_init(|| {
-        let folder = loader::own_path().and_then(|path| path.parent().map(Path::to_owned));
-        let Some(text) = folder.as_ref().and_then(|it| fs::read(it.join(SETTINGS_FILE)).ok()) else {
-            return Run { folder: None, settings: Settings::default() };
+        let own = loader::own_path().and_then(|path| path.parent().map(Path::to_owned));
+        let mut folders = own.into_iter().chain(env::var_os(FOLDER_VARIABLE).map(PathBuf::from));
+        let found = folders.find_map(|it| Some((fs::read(it.join(SETTINGS_FILE)).ok()?, it)));
+        let Some((text, folder)) = found else {
+            return Run { folder: None, settings: Settings::default(), log: None };
         };
         match serde_json::from_slice::<Settings>(&text) {
-            Ok(settings) if settings.version == VERSION => Run { folder, settings },
-            _ => {
-                crate::report::print(&format!(
-                    "error: the layer is that of aclguard {VERSION}, and the command is of another release\n"
-                ));
-                // SAFETY: it has no precondition.
-                unsafe { libc::_exit(2) }
+            Ok(settings) if settings.version == VERSION => {
+                Run { folder: Some(folder), log: settings.log.map(Log::attach), settings }
             }
+            _ => refuse_to_run(&format!(
+                "the layer is that of aclguard {VERSION}, and the command is of another release"
+            )),
         }
     })
 }
@@ -54,13 +57,14 @@ pub struct Process {
     pub callbacks: Callbacks,
     pub asked: Asked,
     pub channel: Channel,
+    pub watchdog: Worker,
     plans: Vec<OnceLock<Plan>>,
     watcher: Mutex<Watcher>,
     is_checked: AtomicBool,
 }
 
 static PROCESS: AtomicPtr<OnceLock<Process>> = AtomicPtr::new(ptr::null_mut());
-/// This process or one that it was forked from has used the runtime.
+/// This process or one that it was forked from has used the runtime, and not finalized it.
 static HAS_STATE: AtomicBool = AtomicBool::new(false);
 
 fn cell() -> Option<&'static OnceLock<Process>> {
@@ -82,8 +86,7 @@ impl Process {
     }
 
     fn new() -> Self {
-        let Run { folder, settings } = run();
-        let channel = Channel::open(folder.as_deref());
+        let (settings, channel) = (&run().settings, Channel::open(run()));
         let is_checked = !HAS_STATE.load(Relaxed);
         if !is_checked {
             channel.send(Record::Gap(
@@ -100,6 +103,7 @@ impl Process {
             callbacks: Callbacks::default(),
             asked: Asked::default(),
             channel,
+            watchdog: Worker::default(),
             plans: Function::ALL.iter().map(|_| OnceLock::new()).collect(),
             is_checked: AtomicBool::new(is_checked),
         }
@@ -110,9 +114,9 @@ impl Process {
         self.plans[function as usize].get_or_init(|| Plan::of(function))
     }
 
-    /// From here on a forked child would inherit handles that it did not see created.
-    pub fn note_state(&self) {
-        HAS_STATE.store(true, Relaxed);
+    /// Says whether a forked child would inherit handles that it did not see created.
+    pub fn set_has_state(&self, has_state: bool) {
+        HAS_STATE.store(has_state, Relaxed);
     }
 
     /// Runs `body` under the lock, unless checking has stopped. A panic stops it, and says so.
@@ -145,8 +149,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 extern "C" fn on_load() {
-    // The run's folder may be gone by the first call.
-    _ = catch_unwind(run);
+    _ = catch_unwind(|| {
+        system::prepare();
+        sanitizers::detect();
+        trap::enable_for(run());
+    });
     // SAFETY: the library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
 }
@@ -154,6 +161,7 @@ extern "C" fn on_load() {
 extern "C" fn in_forked_child() {
     PROCESS.store(ptr::null_mut(), Release);
     threads::forget_after_fork();
+    arena::forget_after_fork();
 }
 
 /// Nothing is torn down, because other libraries' destructors may still make calls.

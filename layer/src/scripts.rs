@@ -3,10 +3,13 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
+use std::mem::transmute;
+use std::sync::Mutex;
 
 use aclguard_layer_protocol::Spot;
 
-use crate::process::{self, Process};
+use crate::loader;
+use crate::process::{self, Process, lock};
 use crate::threads::{self, Inside};
 
 /// Marks a call's origin as the address of a `Spot`, and not of code.
@@ -49,6 +52,25 @@ unsafe extern "C" fn aclguard_describe_caller(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn aclguard_swap_caller(origin: u64) -> u64 {
     NEXT_ORIGIN.replace(origin)
+}
+
+/// Gives the origin of the calling thread's current line, or 0.
+type Locator = extern "C" fn() -> u64;
+static LOCATOR: Mutex<Option<Locator>> = Mutex::new(None);
+
+#[unsafe(no_mangle)]
+extern "C" fn aclguard_set_locator(locator: Option<Locator>) {
+    *lock(&LOCATOR) = locator;
+}
+
+/// The script's line that is running, for a load or a store that the package did not announce.
+pub fn current_origin() -> Option<u64> {
+    let locator = (*lock(&LOCATOR))?;
+    let thread_state = loader::global(c"PyGILState_GetThisThreadState")?;
+    // SAFETY: that is its signature, and it needs no lock.
+    let is_pythons = unsafe { transmute::<usize, extern "C" fn() -> usize>(thread_state)() != 0 };
+    // Any other thread may be a worker that the holder of the interpreter's lock is waiting for.
+    is_pythons.then(|| locator()).filter(|&origin| origin & DESCRIBED != 0)
 }
 
 /// The CPU is about to read these bytes. Returns whether they can be read without a fault.

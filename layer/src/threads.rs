@@ -1,4 +1,4 @@
-//! The numbers of the program's threads, and threads of our own.
+//! What the layer keeps for each of the program's threads.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -13,8 +13,13 @@ thread_local! {
 }
 
 /// Says whether this thread is within a call that came through the layer, and returns what held before.
+#[inline]
 pub fn set_inside(is_inside: bool) -> bool {
-    IS_INSIDE.replace(is_inside)
+    let was_inside = IS_INSIDE.replace(is_inside);
+    if was_inside != is_inside {
+        crate::sanitizers::note_crossing(is_inside);
+    }
+    was_inside
 }
 
 /// Restores that, also when unwinding.
@@ -22,7 +27,7 @@ pub struct Inside(pub bool);
 
 impl Drop for Inside {
     fn drop(&mut self) {
-        IS_INSIDE.set(self.0);
+        set_inside(self.0);
     }
 }
 

@@ -58,7 +58,7 @@ carries out {}. [Operators and kernel launches](run.md#operators-and-kernels) ar
 }
 
 /// Makes a virtual environment with the Python tools, and returns a search path that starts with it.
-fn python_tools() -> Result<OsString> {
+pub fn python_tools() -> Result<OsString> {
     let has_venv = command("python3", "-c").arg("import ensurepip").output();
     install::debian_packages(&[("python3-venv", has_venv.is_ok_and(|it| it.status.success()))])?;
     let folder = target_folder().join("python");
@@ -78,7 +78,8 @@ pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<(
         .arg(target_folder())
         .envs([linker]))?;
     // QEMU cannot fork a program that has threads. The others try nothing that differs by machine.
-    let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces::";
+    let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces:: --skip outputs:: \
+        --skip verdict:: --skip whole::";
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
         .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("tool/libaclguard_layer.so"))
         .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])
@@ -92,7 +93,7 @@ pub fn applications() -> Result<()> {
         ("make", install::has_program("make")),
     ])?;
     let path = python_tools()?;
-    let linted = "--config pyproject.toml . ../../cli/tests/run/programs";
+    let linted = "--config pyproject.toml . ../../cli/tests/run/programs ../../tests/install";
     for arguments in
         [&format!("ruff format --check {linted}"), &format!("ruff check {linted}"), "mypy"]
     {

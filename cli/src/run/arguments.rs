@@ -33,7 +33,7 @@ pub struct Arguments {
     /// Records the calls, for `aclguard check` and the playground
     #[arg(long, value_name = "FILE.acl")]
     pub trace: Option<PathBuf>,
-    /// Checks that the CPU leaves pinned memory alone while an upload from it is pending
+    /// Compares the source of every upload before and after, also on the installed CANN
     #[arg(long)]
     check_uploads: bool,
     /// Explains a wait that has lasted this long; the simulated NPU also gives it up [default: 10]
@@ -46,7 +46,7 @@ pub struct Arguments {
     /// The number of devices [default: 2]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=64), requires = "mock", help_heading = SIMULATION)]
     devices: Option<u32>,
-    /// The memory of each device, and the pinned memory [default: 4096]
+    /// The memory of each device, and the pinned memory [default: the chip's]
     #[arg(long, value_name = "MIB", requires = "mock", help_heading = SIMULATION)]
     memory: Option<u32>,
     /// `host` or `device` [default: host]
@@ -58,6 +58,9 @@ pub struct Arguments {
     /// Runs the operators and kernels that cannot be computed as tasks that do nothing
     #[arg(long, requires = "mock", help_heading = SIMULATION)]
     stub_kernels: bool,
+    /// Does not trap the CPU's accesses to device memory and to pending transfers, as for a debugger
+    #[arg(long, requires = "mock", help_heading = SIMULATION)]
+    no_cpu_checks: bool,
     /// The function's N-th call returns CODE and has no effect; may be repeated
     #[arg(long, value_name = "FUNCTION:N:CODE", value_parser = parse_failing_call, requires = "mock", help_heading = SIMULATION)]
     fail_call: Vec<(String, Fault)>,
@@ -106,9 +109,10 @@ impl Arguments {
             chip: self.soc.map_or(machine.chip, |chip| chip.name().to_owned()),
             devices: self.devices.unwrap_or(machine.devices),
             runs_on_device: self.run_mode == Some(RunMode::Device),
-            mebibytes: self.memory.unwrap_or(machine.mebibytes),
+            mebibytes: self.memory,
             seed: self.seed.unwrap_or(machine.seed),
             stubs_kernels: self.stub_kernels,
+            watches_cpu: !self.no_cpu_checks,
             failing_calls: self.fail_call.clone(),
             failing_tasks: self.fail_task.clone(),
         };

@@ -1,79 +1,78 @@
 //! Reads what the layer reports from each of the program's processes, and passes it on.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Stderr, Write};
+use std::io::{self, Stderr, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::atomic::Ordering::Relaxed;
 
-use aclguard_checker::render::{self, Human, Json, Renderer, Sarif, counted};
-use aclguard_checker::{Diagnostic, Place, Report, Summary};
+use aclguard_checker::render::{self, Human, Renderer, counted};
+use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary};
 use aclguard_core::{Rule, Severity};
 use aclguard_hal::AclCode;
-use aclguard_layer_protocol::{self as protocol, Record, Words};
+use aclguard_layer_protocol::{self as protocol, Log, Record, Words};
 use anstream::{AutoStream, ColorChoice};
 
 use super::Arguments;
+use super::outputs::Outputs;
+
+const NO_CALL: &str = "no process made an AscendCL call: the program may have ended before its first, \
+    or be static or set-user-ID, which keeps the layer out";
 
 /// A rule, its code, the function that was called, and the places.
 type Kind = (&'static str, Option<AclCode>, String, Vec<Place>);
 
 #[derive(Default)]
 struct Process {
-    bytes_read: u64,
+    id: u32,
+    /// Its counter of calls.
+    calls: Option<usize>,
     /// The index of each of its findings, with the counter of its repeats.
     findings: Vec<(usize, Option<usize>)>,
     unmodelled: Vec<(String, usize)>,
     stubbed: Vec<(String, usize)>,
+    stand_ins: Vec<usize>,
     stalled: BTreeMap<u64, Words>,
     unreleased: Vec<(String, u64)>,
 }
 
 pub struct Collector {
-    folder: PathBuf,
+    log: Log,
+    cursor: usize,
     program: String,
     allowed: Vec<Rule>,
     trace: Option<PathBuf>,
-    processes: Vec<Process>,
+    /// By their numbers.
+    processes: BTreeMap<u32, Process>,
     findings: Vec<Diagnostic>,
     /// Processes of one program draw the same findings, which are folded too.
     indexes: HashMap<Kind, usize>,
     /// The rules that found something never released.
     leak_rules: Vec<Rule>,
+    /// Why the record is not whole.
     gaps: Vec<String>,
+    limits: Vec<String>,
     human: Human<Stderr>,
-    files: Vec<(PathBuf, Box<dyn Renderer>)>,
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> String {
-    format!("cannot write {}: {error}", path.display())
+fn add_once(list: &mut Vec<String>, text: String) {
+    if !list.contains(&text) {
+        list.push(text);
+    }
 }
 
 /// The program's status is what matters, so a closed standard error changes nothing.
-fn tell(line: &str) {
+pub fn tell(line: &str) {
     let line: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
     _ = writeln!(io::stderr(), "{line}");
 }
 
 impl Collector {
-    /// Creates the output files now, so that a bad path is found before the program has run.
-    pub fn new(folder: &Path, arguments: &Arguments) -> Result<Self, String> {
-        let create = |path: &PathBuf| File::create(path).map(BufWriter::new);
-        let mut files = Vec::<(_, Box<dyn Renderer>)>::new();
-        if let Some(path) = &arguments.json {
-            files.push((
-                path.clone(),
-                Box::new(Json(create(path).map_err(|error| unwritable(path, &error))?)),
-            ));
-        }
-        if let Some(path) = &arguments.sarif {
-            let sarif =
-                create(path).and_then(Sarif::new).map_err(|error| unwritable(path, &error))?;
-            files.push((path.clone(), Box::new(sarif)));
-        }
-        Ok(Self {
-            folder: folder.into(),
+    pub fn new(log: Log, arguments: &Arguments) -> Self {
+        Self {
+            log,
+            cursor: 0,
             program: arguments
                 .command
                 .first()
@@ -81,61 +80,59 @@ impl Collector {
                 .unwrap_or_default(),
             allowed: arguments.allow.clone(),
             trace: arguments.trace.clone(),
-            processes: Vec::new(),
+            processes: BTreeMap::new(),
             findings: Vec::new(),
             indexes: HashMap::new(),
             leak_rules: Vec::new(),
             gaps: Vec::new(),
+            limits: Vec::new(),
             human: Human::new(
                 io::stderr(),
                 AutoStream::choice(&io::stderr()) != ColorChoice::Never,
             ),
-            files,
-        })
+        }
     }
 
     /// Takes in the records that were written since.
     pub fn poll(&mut self) {
-        while protocol::counters_file(&self.folder, self.processes.len() as u32 + 1).exists() {
-            self.processes.push(Process::default());
-        }
-        for index in 0..self.processes.len() {
-            let mut bytes = Vec::new();
-            _ = File::open(protocol::log_file(&self.folder, index as u32 + 1)).and_then(
-                |mut log| {
-                    log.seek(SeekFrom::Start(self.processes[index].bytes_read))?;
-                    log.read_to_end(&mut bytes)
-                },
-            );
-            for line in
-                bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
-            {
-                self.processes[index].bytes_read += line.len() as u64;
-                let garbled =
-                    |_| Record::Gap("a report of the layer's was garbled, and is lost".to_owned());
-                self.take(index, serde_json::from_slice(line).unwrap_or_else(garbled));
-            }
+        self.read(false);
+    }
+
+    fn read(&mut self, has_ended: bool) {
+        while let Some((process, record)) = self.log.read(&mut self.cursor, has_ended) {
+            self.take(process, record);
         }
     }
 
-    fn take(&mut self, index: usize, record: Record) {
-        let process = &mut self.processes[index];
+    pub fn add_gap(&mut self, gap: String) {
+        add_once(&mut self.gaps, gap);
+    }
+
+    /// The processes that have made a call.
+    pub fn process_ids(&self) -> impl Iterator<Item = u32> {
+        self.processes.values().map(|process| process.id)
+    }
+
+    fn take(&mut self, number: u32, record: Record) {
+        let process = self.processes.entry(number).or_default();
         match record {
-            Record::Finding { words, counter } => self.add_finding(index, words, counter),
+            Record::Joined { id, calls } => (process.id, process.calls) = (id, Some(calls)),
+            Record::Finding { words, counter } => self.add_finding(number, words, counter),
             Record::Stalled { thread, words } => _ = process.stalled.insert(thread, words),
             Record::Resumed { thread } => _ = process.stalled.remove(&thread),
             Record::Unmodelled { function, counter } => {
                 process.unmodelled.push((function, counter))
             }
             Record::Stubbed { function, counter } => process.stubbed.push((function, counter)),
+            Record::StandIn { counter } => process.stand_ins.push(counter),
             Record::Unreleased(objects) => process.unreleased = objects,
             Record::Note(note) => tell(&format!("aclguard: {note}")),
-            Record::Gap(gap) if self.gaps.contains(&gap) => {}
-            Record::Gap(gap) => self.gaps.push(gap),
+            Record::Limit(limit) => add_once(&mut self.limits, limit),
+            Record::Gap(gap) => self.add_gap(gap),
         }
     }
 
-    fn add_finding(&mut self, process: usize, words: Words, counter: Option<usize>) {
+    fn add_finding(&mut self, process: u32, words: Words, counter: Option<usize>) {
         let (callee, is_leak) = (words.spot.callee.clone(), words.is_leak);
         let Some(finding) = words.into_diagnostic() else { return };
         let related = finding.related.iter().map(|(place, _)| place);
@@ -149,19 +146,19 @@ impl Collector {
             self.findings.push(finding);
             self.findings.len() - 1
         });
-        self.processes[process].findings.push((index, counter));
+        self.processes.entry(process).or_default().findings.push((index, counter));
     }
 
     fn add_up(&mut self) -> Summary {
-        let mut summary = Summary { notes: std::mem::take(&mut self.gaps), ..Summary::default() };
+        let mut summary = Summary { notes: std::mem::take(&mut self.limits), ..Summary::default() };
         let mut stubbed = BTreeMap::<_, u64>::new();
-        for (process, number) in self.processes.iter().zip(1..) {
-            let bytes = fs::read(protocol::counters_file(&self.folder, number)).unwrap_or_default();
-            let count = |counter: usize| {
-                bytes.as_chunks().0.get(counter).copied().map_or(0, u64::from_ne_bytes)
-            };
-            summary.calls += count(protocol::CALLS);
-            summary.with_unknowns += count(protocol::CALLS_WITH_UNKNOWNS);
+        let mut stand_ins = 0;
+        let count = |counter: usize| self.log.counter(counter).map_or(0, |it| it.load(Relaxed));
+        for process in self.processes.values() {
+            summary.calls += process.calls.map_or(0, count);
+            summary.with_unknowns +=
+                process.calls.map_or(0, |calls| count(calls.saturating_add(1)));
+            stand_ins += process.stand_ins.iter().copied().map(count).sum::<u64>();
             for (function, counter) in &process.unmodelled {
                 summary.unmodelled.count(function, count(*counter));
             }
@@ -179,6 +176,10 @@ impl Collector {
             summary
                 .notes
                 .push(format!("{kernels} stubbed, computing nothing: {}", names.join(", ")));
+        }
+        if stand_ins > 0 {
+            let runs = counted(stand_ins, "model run");
+            summary.notes.push(format!("{runs} gave stand-in outputs, for lack of an ONNX twin"));
         }
         let found = self.findings.len();
         self.findings.retain(|finding| !self.allowed.contains(&finding.rule));
@@ -205,7 +206,7 @@ impl Collector {
             }
         }
         let mut unreleased = BTreeMap::<_, u64>::new();
-        for (kind, count) in self.processes.iter().flat_map(|process| &process.unreleased) {
+        for (kind, count) in self.processes.values().flat_map(|process| &process.unreleased) {
             *unreleased.entry(kind).or_default() += count;
         }
         if !unreleased.is_empty() {
@@ -229,24 +230,30 @@ impl Collector {
         lines
     }
 
-    /// Writes the summary and the files.
-    pub fn end(mut self, status: ExitStatus) -> Result<Summary, String> {
-        self.poll();
-        for index in 0..self.processes.len() {
-            for words in std::mem::take(&mut self.processes[index].stalled).into_values() {
-                self.add_finding(index, words, None);
-            }
+    /// Writes the summary and the files. The report's input errors say why it is no pass.
+    pub fn end(mut self, status: ExitStatus, outputs: &mut Outputs) -> Result<Report, String> {
+        self.read(true);
+        let stalled = self.processes.iter_mut().flat_map(|(&number, process)| {
+            std::mem::take(&mut process.stalled).into_values().map(move |words| (number, words))
+        });
+        for (number, words) in stalled.collect::<Vec<_>>() {
+            self.add_finding(number, words, None);
         }
-        let report = Report { summary: self.add_up(), ..Report::default() };
+        if self.log.has_overflowed() {
+            self.add_gap(
+                "the program's reports filled the run's log, and the later ones are lost".into(),
+            );
+        }
+        let mut report = Report { summary: self.add_up(), ..Report::default() };
+        if report.summary.calls == 0 && self.gaps.is_empty() {
+            self.add_gap(NO_CALL.into());
+        }
         tell(&format!("aclguard: {}", render::summary(&self.program, &report)));
         let details = self.details(status).into_iter().chain(render::unchecked(&report.summary));
-        details.for_each(|line| tell(&format!("  {line}")));
-        for (path, file) in &mut self.files {
-            (self.findings.iter().try_for_each(|finding| file.finding(&self.program, finding)))
-                .and_then(|()| file.end_file(&self.program, &report))
-                .and_then(|()| file.end())
-                .map_err(|error| unwritable(path, &error))?;
-        }
-        Ok(report.summary)
+        let gaps = self.gaps.iter().map(|gap| format!("incomplete: {gap}"));
+        details.chain(gaps).for_each(|line| tell(&format!("  {line}")));
+        let as_error = |message| InputError { place: None, message, help: None };
+        report.input_errors = self.gaps.into_iter().map(as_error).collect();
+        outputs.write(&self.program, &self.findings, &report).map(|()| report)
     }
 }

@@ -10,6 +10,7 @@ use aclguard_layer_protocol::{LAYER_FILE, VENDOR_LIBRARIES};
 use aclguard_sdk::{MARKER, PYTHON_FOLDER};
 
 use super::Arguments;
+use crate::layer::Layer;
 
 fn is_foreign(root: &Path) -> io::Result<bool> {
     match fs::read_dir(root) {
@@ -27,11 +28,11 @@ fn link(target: &str, path: &Path) -> io::Result<()> {
     symlink(target, path)
 }
 
-fn write_libraries(layer: &Path, folder: &Path) -> io::Result<()> {
+fn write_libraries(layer: &Layer, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     // Renamed into place, since a running program may have the former one mapped.
     let copy = tempfile::NamedTempFile::new_in(folder)?;
-    fs::copy(layer, &copy)?;
+    layer.copy_to(copy.path())?;
     copy.persist(folder.join(LAYER_FILE))?;
     VENDOR_LIBRARIES.iter().try_for_each(|name| {
         link(LAYER_FILE, &folder.join(name))?;
@@ -39,7 +40,7 @@ fn write_libraries(layer: &Path, folder: &Path) -> io::Result<()> {
     })
 }
 
-fn write(layer: &Path, root_text: &str) -> io::Result<()> {
+fn write(layer: &Layer, root_text: &str) -> io::Result<()> {
     let root = Path::new(root_text);
     fs::create_dir_all(root)?;
     // First, so that a run which was cut short can be repeated.
@@ -72,7 +73,7 @@ pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
     if is_foreign(root.as_ref()).map_err(unwritable)? {
         return Err(format!("{} holds other files; name a new or empty folder", folder.display()));
     }
-    write(&crate::layer::find()?, root).map_err(unwritable)?;
+    write(&Layer::find()?, root).map_err(unwritable)?;
     Ok(format!(
         "Wrote a stand-in toolkit. To use it, source {}\n",
         folder.join("set_env.sh").display()

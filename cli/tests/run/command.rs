@@ -35,18 +35,19 @@ fn a_bad_option_is_refused_before_the_program_starts() {
 }
 
 #[test]
-fn a_program_that_makes_no_call_is_said_to() {
+fn a_program_that_makes_no_call_does_not_pass() {
     let run = run("--mock echo --seed x");
-    assert_eq!((run.status, &*run.stdout), (0, "--seed x\n"));
-    assert_eq!(run.stderr, "aclguard: echo: no AscendCL call found, so nothing was checked\n");
+    assert_eq!((run.status, &*run.stdout), (2, "--seed x\n"));
+    run.assert_says("aclguard: echo: no AscendCL call found, so nothing was checked\n");
+    run.assert_says("be static or set-user-ID");
 }
 
 #[test]
-fn the_layer_is_found_from_the_command_or_one_line_says_how_to_get_it() {
+fn a_debug_build_takes_the_layer_from_beside_it_or_says_how_to_get_it() {
     // On the same file system, so that links will do. A fresh copy could still be open for writing.
     let root =
         tempfile::Builder::new().prefix("a b:").tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    ["bin", "lib"].iter().for_each(|name| fs::create_dir(root.path().join(name)).unwrap());
+    fs::create_dir(root.path().join("bin")).unwrap();
     fs::hard_link(env!("CARGO_BIN_EXE_aclguard"), root.path().join("bin/aclguard")).unwrap();
     let run = || {
         let mut command = Command::new(root.path().join("bin/aclguard"));
@@ -58,8 +59,8 @@ fn the_layer_is_found_from_the_command_or_one_line_says_how_to_get_it() {
     };
     let lacking = run();
     assert_eq!((lacking.status, lacking.stderr.lines().count()), (2, 1));
-    lacking.assert_says("cargo build --release -p aclguard-layer");
+    lacking.assert_says("cargo build -p aclguard-layer");
 
-    fs::hard_link(layer(), root.path().join("lib/libaclguard_layer.so")).unwrap();
+    fs::hard_link(layer(), root.path().join("bin/libaclguard_layer.so")).unwrap();
     run().assert_says("1 error, 0 warnings");
 }

@@ -98,9 +98,11 @@ fn the_summary_has_the_leaks() {
 }
 
 #[test]
-fn a_source_that_changes_under_its_upload_is_found_on_request() {
+fn a_source_that_changes_under_its_upload_is_found_on_the_mock_or_on_request() {
+    run(MODES[1], "", "either refill_early").assert_clean();
+    assert_eq!(run(MODES[0], "", "either refill_early").rules(), ["race-host"]);
     for mode in MODES {
-        run(mode, "", "either refill_early").assert_clean();
+        run(mode, "", "either refill_rightly").assert_clean();
         let expected = [("upload-source-changed", "still pending")];
         run(mode, "--check-uploads", "either refill_early").assert_found("either.c", &expected);
         run(mode, "--check-uploads", "either refill_rightly").assert_clean();

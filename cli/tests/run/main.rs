@@ -1,13 +1,17 @@
 //! `aclguard run` on C programs of our own. Where it observes, `vendor/` plays CANN.
 
 mod command;
+mod cpu;
 mod findings;
 mod layer;
 mod media;
 mod observing;
+mod outputs;
 mod processes;
 mod python;
 mod rig;
 mod sdk;
 mod simulating;
 mod traces;
+mod verdict;
+mod whole;

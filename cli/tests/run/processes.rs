@@ -35,11 +35,13 @@ fn calls_during_exit_are_checked() {
 }
 
 #[test]
-fn a_child_that_inherits_the_runtime_neither_hangs_nor_draws_findings() {
+fn a_child_that_inherits_the_runtime_does_not_hang_and_makes_the_run_incomplete() {
     for mode in MODES {
         let run = run(mode, "", "either fork_while_busy");
-        run.assert_clean();
-        run.assert_says("a child that was forked while the runtime was in use made calls");
+        assert_eq!((run.status, run.rules().len()), (2, 0));
+        run.assert_says(
+            "incomplete: a child that was forked while the runtime was in use made calls",
+        );
     }
 }
 

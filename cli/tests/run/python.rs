@@ -51,6 +51,7 @@ fn pyacl_inference_under_a_subscription_and_its_bugs_on_their_lines() {
     let right = python("", &[&program]);
     right.assert_clean();
     assert_eq!(right.stdout, "[1, 2] ['Conv2D', 'Relu']\n");
+    right.assert_says(" gave stand-in outputs, for lack of an ONNX twin");
 
     let hasty = python("", &[&program, &"hasty"]);
     hasty.assert_found("inference.py", &[("race-host", "the read")]);
@@ -62,6 +63,16 @@ fn pyacl_inference_under_a_subscription_and_its_bugs_on_their_lines() {
     let twice = python("", &[&program, &"twice"]);
     twice.assert_found("inference.py", &[("sub-repeat", "again")]);
     assert_same_findings(&twice);
+}
+
+#[test]
+#[ignore = "needs Python with numpy"]
+fn a_read_through_an_array_is_found_on_its_python_line() {
+    let program = source("programs/view.py");
+    let right = python("", &[&program]);
+    right.assert_clean();
+    assert_eq!(right.stdout, "768\n");
+    python("", &[&program, &"hasty"]).assert_found("view.py", &[("race-host", "the read")]);
 }
 
 #[test]
@@ -79,6 +90,7 @@ fn the_packages_own_tests_pass_and_draw_only_the_findings_that_they_mean_to() {
         functions,
         [
             "test_a_refused_call_gives_its_code_and_a_message",
+            "test_memory_that_the_cpu_cannot_read_raises",
             "test_memory_that_the_cpu_cannot_read_raises"
         ]
     );
@@ -94,7 +106,7 @@ fn the_package_comes_with_the_script_and_gives_way_to_another() {
         echo 'def get_soc_name(): return "real"' > real/acl.py
         export PYTHONPATH="$PYTHONPATH:real"
         show
-        show "$2" run --mock --
+        show "$2" run --mock -- || test $? = 2
         PYTHONPATH="$ASCEND_HOME_PATH/python/site-packages" show env -u LD_LIBRARY_PATH"#;
     let run = in_toolkit(&SDK, script);
     assert_eq!(run.stdout, "Ascend910B1\nreal\nreal\n");

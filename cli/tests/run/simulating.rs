@@ -88,7 +88,7 @@ fn every_function_is_exported_and_the_manual_says_which_are_missing() {
 
 #[test]
 fn options_describe_the_machine() {
-    assert_prints("", "machine", "Ascend910B1 2 1 4096\n");
+    assert_prints("", "machine", "Ascend910B1 2 1 65536\n");
     assert_prints(
         "--soc Ascend310P3 --devices 5 --run-mode device --memory 64",
         "machine",

@@ -1,18 +1,24 @@
 //! The real memory behind device and pinned allocations.
 //!
-//! The caller holds raw pointers into it, so nothing here ever makes a reference to its bytes.
+//! The caller holds raw pointers into it, so nothing here makes a reference to bytes that are in use.
 
-use std::alloc::{self, Layout};
-use std::collections::{BTreeMap, VecDeque};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::ptr::NonNull;
+use std::slice;
+use std::sync::Arc;
 
 use aclguard_hal::{AclCode, MemoryInfo};
 
 use crate::failure::{Outcome, fail};
+use crate::pages::{Allocator, Pages};
 
 const ALIGNMENT: usize = 64;
 const FRESH_BYTE: u8 = 0xA5;
+/// Fresh memory is filled in pieces of this size, so that what is never used takes no RAM.
+const PIECE: usize = 64 << 10;
+static ZEROS: [u8; PIECE] = [0; PIECE];
 
 /// Reserved behind each allocation, so that an address just past it is not taken for the caller's.
 const GUARD_BYTES: usize = 256;
@@ -48,35 +54,64 @@ pub(super) struct BlockId {
 
 struct Block {
     id: BlockId,
-    base: NonNull<u8>,
+    /// Where the NPU reaches its bytes.
+    bytes: NonNull<u8>,
     /// `None` for memory that the caller owns, and has only made known.
-    layout: Option<Layout>,
+    owned: Option<Owned>,
     size: usize,
     pool: Pool,
     freed: bool,
+    /// The pieces that have been filled. It is empty if no further one will be.
+    filled: RefCell<BTreeSet<usize>>,
+}
+
+/// What `pages` gave for this request.
+struct Owned {
+    pages: Arc<dyn Pages>,
+    first: NonNull<u8>,
+    size: usize,
 }
 
 // SAFETY: a block owns its memory, which is plain bytes.
 unsafe impl Send for Block {}
 
-impl Drop for Block {
+impl Drop for Owned {
     fn drop(&mut self) {
-        if let Some(layout) = self.layout {
-            // SAFETY: `base` was allocated with `layout`, and only this block releases it.
-            unsafe { alloc::dealloc(self.base.as_ptr(), layout) }
-        }
+        // SAFETY: it was allocated with this size, and only its block releases it.
+        unsafe { self.pages.free(self.first, self.size) }
     }
 }
 
 impl Block {
     /// The addresses that it keeps from any other use, counted from its start.
     fn room(&self) -> usize {
-        self.layout.map_or(self.size, |layout| layout.size())
+        if self.owned.is_some() { self.size + GUARD_BYTES } else { self.size }
     }
 
     /// It may be only a part of a pageable buffer.
     fn is_registration(&self) -> bool {
-        self.layout.is_none() && self.pool == Pool::Pinned
+        self.owned.is_none() && self.pool == Pool::Pinned
+    }
+
+    /// Fills the pieces around these offsets that nothing has used yet.
+    fn fill(&self, offsets: std::ops::Range<usize>) {
+        let mut filled = self.filled.borrow_mut();
+        if filled.is_empty() {
+            return;
+        }
+        for piece in offsets.start / PIECE..offsets.end.div_ceil(PIECE) {
+            if filled.insert(piece) {
+                let size = PIECE.min(self.size - piece * PIECE);
+                // SAFETY: the piece lies in the block, and no task has been given any of it.
+                let piece = unsafe {
+                    slice::from_raw_parts_mut(self.bytes.as_ptr().add(piece * PIECE), size)
+                };
+                // A program that wrongly wrote here with the CPU keeps what it wrote.
+                if *piece == ZEROS[..size] {
+                    piece.fill(FRESH_BYTE);
+                }
+            }
+        }
     }
 }
 
@@ -98,15 +133,15 @@ pub(super) struct Found {
     pub block: BlockId,
     pub pool: Pool,
     pub is_registered: bool,
-    /// Derived from the allocation's own pointer, so it is valid wherever the address came from.
+    /// Where the NPU reaches the bytes. It is valid wherever the address came from.
     pub pointer: *mut u8,
 }
 
 pub(crate) struct Heap {
     device_capacity: usize,
     pinned_capacity: usize,
-    /// Device memory starts and ends on a multiple of this.
-    pub device_granule: usize,
+    pub pages: Arc<dyn Pages>,
+    pub cpu_reaches_devices: bool,
     used: BTreeMap<Pool, usize>,
     /// Live and quarantined blocks, by address.
     blocks: BTreeMap<usize, Block>,
@@ -120,7 +155,8 @@ impl Heap {
         Self {
             device_capacity,
             pinned_capacity,
-            device_granule: ALIGNMENT,
+            pages: Arc::new(Allocator),
+            cpu_reaches_devices: false,
             used: BTreeMap::new(),
             blocks: BTreeMap::new(),
             quarantine: VecDeque::new(),
@@ -139,7 +175,7 @@ impl Heap {
     }
 
     /// Counts `size` bytes of the pool as used.
-    pub(super) fn reserve(&mut self, pool: Pool, size: usize) -> Outcome {
+    pub fn reserve(&mut self, pool: Pool, size: usize) -> Outcome {
         let free = self.info(pool).free;
         if size > free {
             let reason = format!("{size} bytes do not fit in {pool}, where {free} are free");
@@ -149,7 +185,7 @@ impl Heap {
         Ok(())
     }
 
-    pub(super) fn release(&mut self, pool: Pool, size: usize) {
+    pub fn release(&mut self, pool: Pool, size: usize) {
         *self.used.entry(pool).or_default() -= size;
     }
 
@@ -164,19 +200,31 @@ impl Heap {
         alignment: usize,
     ) -> Outcome<NonNull<u8>> {
         self.reserve(pool, size)?;
-        let granule = if pool == Pool::Pinned { ALIGNMENT } else { self.device_granule };
-        let Some((base, layout)) = allocate_fresh(size, granule.max(alignment)) else {
+        let request = size.saturating_add(GUARD_BYTES + alignment);
+        let Some(first) = self.pages.allocate(request, pool != Pool::Pinned) else {
             self.release(pool, size);
             return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
         };
-        self.insert(base, Some(layout), size, pool);
+        let owned = Owned { pages: Arc::clone(&self.pages), first, size: request };
+        let padding = first.addr().get().next_multiple_of(alignment) - first.addr().get();
+        // SAFETY: the request had room for the padding and for the bytes that are filled.
+        let base = unsafe {
+            let base = first.add(padding);
+            self.pages.for_npu(base).write_bytes(FRESH_BYTE, PIECE.min(size + GUARD_BYTES));
+            base
+        };
+        self.insert(base, Some(owned), size, pool);
         Ok(base)
     }
 
-    fn insert(&mut self, base: NonNull<u8>, layout: Option<Layout>, size: usize, pool: Pool) {
+    fn insert(&mut self, base: NonNull<u8>, owned: Option<Owned>, size: usize, pool: Pool) {
         self.allocations_made += 1;
         let id = BlockId { start: base.addr().get(), serial: self.allocations_made };
-        self.blocks.insert(id.start, Block { id, base, layout, size, pool, freed: false });
+        // Where the CPU has access, we cannot tell what it has used.
+        let fills_later = owned.is_some() && pool != Pool::Pinned && !self.cpu_reaches_devices;
+        let filled = RefCell::new(fills_later.then_some(0).into_iter().collect());
+        let bytes = self.pages.for_npu(base);
+        self.blocks.insert(id.start, Block { id, bytes, owned, size, pool, freed: false, filled });
     }
 
     /// Takes the caller's memory for some of `pool`, unless any of it is known already.
@@ -190,7 +238,7 @@ impl Heap {
     }
 
     pub fn disown(&mut self, start: usize) {
-        if self.blocks.get(&start).is_some_and(|block| block.layout.is_none()) {
+        if self.blocks.get(&start).is_some_and(|block| block.owned.is_none()) {
             self.blocks.remove(&start);
         }
     }
@@ -209,7 +257,7 @@ impl Heap {
     /// The pool of the live allocation that starts at `address`.
     pub(super) fn pool_at(&self, address: usize) -> Option<Pool> {
         let block = self.blocks.get(&address)?;
-        (!block.freed && block.layout.is_some()).then_some(block.pool)
+        (!block.freed && block.owned.is_some()).then_some(block.pool)
     }
 
     pub(super) fn free(&mut self, address: usize) {
@@ -266,19 +314,10 @@ impl Heap {
         if end - start > block.size {
             return bad(&format!("leave the allocation of {} bytes at {start:#x}", block.size));
         }
-        let pointer = block.base.as_ptr().with_addr(address);
+        block.fill(address - start..end - start);
+        let pointer = block.bytes.as_ptr().wrapping_add(address - start);
         Ok(Some(Found { block: block.id, pool: block.pool, is_registered, pointer }))
     }
-}
-
-fn allocate_fresh(size: usize, granule: usize) -> Option<(NonNull<u8>, Layout)> {
-    let layout =
-        Layout::from_size_align(size.checked_add(GUARD_BYTES)?, granule).ok()?.pad_to_align();
-    // SAFETY: the guard makes the layout's size non-zero.
-    let base = NonNull::new(unsafe { alloc::alloc(layout) })?;
-    // SAFETY: these are the bytes just allocated.
-    unsafe { base.write_bytes(FRESH_BYTE, size + GUARD_BYTES) };
-    Some((base, layout))
 }
 
 #[cfg(test)]

@@ -213,7 +213,8 @@ impl State {
         // Where the CPU has access, the pointer may come from a borrow that going round it would
         // invalidate. Elsewhere it is a mere address, and need not be usable.
         let cpu_has_access = found.pool == Pool::Pinned || self.run_mode == RunMode::Device;
-        let pointer = if cpu_has_access { pointer } else { found.pointer };
+        let is_same = found.pointer.addr() == pointer.addr();
+        let pointer = if cpu_has_access && is_same { pointer } else { found.pointer };
         Ok(Side { pointer, owner: Some((found.block, found.pool)) })
     }
 

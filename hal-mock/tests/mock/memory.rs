@@ -226,3 +226,13 @@ fn a_copy_between_devices_needs_peer_access_except_on_a3() {
         }
     }
 }
+
+#[test]
+#[cfg_attr(miri, ignore = "a large allocation")]
+fn the_pattern_reaches_the_end_of_a_large_allocation_and_spares_what_was_written() {
+    let rig = Rig::new();
+    let last = rig.alloc(512 << 20).addr().get() + (512 << 20) - 4;
+    rig.store(None, last - 4, 0);
+    rig.sync(None).unwrap();
+    assert_eq!([rig.peek(last - 4), rig.peek(last)], [0, FRESH_WORD]);
+}

@@ -1,24 +1,33 @@
 //! What `aclguard run` and its layer tell each other. Not part of the public API: both must be of
 //! one release.
 //!
-//! They share a folder. It holds the command's [`Settings`] and links to the layer, which finds the
-//! folder by the path that it was loaded under. Each process that makes a call takes the next number,
-//! appends [`Record`]s to its log, and counts in a mapped file. Nothing waits in a buffer, so a crash
-//! loses nothing.
-#![forbid(unsafe_code)]
+//! A folder holds the command's [`Settings`] and the layer, which finds the folder by the path that
+//! it was loaded under. Each process that makes a call takes the next number, and appends its
+//! [`Record`]s to the run's [`Log`].
+#![deny(unsafe_code)]
 #![doc(hidden)]
 
+#[cfg(target_os = "linux")]
+mod log;
 mod words;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+#[cfg(target_os = "linux")]
+pub use log::{Log, LogKey};
 use serde::{Deserialize, Serialize};
 pub use words::{Spot, Words};
 
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The last number goes up with each change to what the two exchange.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
 pub const LAYER_FILE: &str = "libaclguard_layer.so";
 pub const SETTINGS_FILE: &str = "aclguard-run.json";
+/// A process that cannot reach the log creates this in the folder.
+pub const UNREPORTED_FILE: &str = "unreported";
+/// It names the folder, for a stand-in toolkit's layer in a process that has lost the preload.
+pub const FOLDER_VARIABLE: &str = "ACLGUARD_RUN";
 
 /// The files of CANN that programs link or open. The simulated NPU stands in for each.
 pub const VENDOR_LIBRARIES: &[&str] = &[
@@ -40,19 +49,15 @@ pub const VENDOR_LIBRARIES: &[&str] = &[
     "libprofapi.so",
 ];
 
-/// A process's counters are this many `u64` in the machine's byte order. Records give out all but
-/// the first two.
-pub const COUNTERS: usize = 1 << 14;
-pub const CALLS: usize = 0;
-pub const CALLS_WITH_UNKNOWNS: usize = 1;
-pub const FIRST_FREE_COUNTER: usize = 2;
-
-pub fn log_file(folder: &Path, process: u32) -> PathBuf {
-    folder.join(format!("{process}.log"))
-}
-
-pub fn counters_file(folder: &Path, process: u32) -> PathBuf {
-    folder.join(format!("{process}.counters"))
+/// What must be in each of these lists in the environment of every program of the run.
+pub fn list_entries(folder: &Path, is_mock: bool) -> Vec<(&'static str, OsString)> {
+    let mut entries = vec![
+        ("LD_PRELOAD", folder.join(LAYER_FILE).into()),
+        // AddressSanitizer asks to be loaded first for the sake of `malloc`, which we leave to it.
+        ("ASAN_OPTIONS", "verify_asan_link_order=0".into()),
+    ];
+    entries.extend(is_mock.then(|| ("LD_LIBRARY_PATH", folder.into())));
+    entries
 }
 
 /// `run.acl` for the first process, then `run.2.acl` and so on.
@@ -60,7 +65,7 @@ pub fn trace_file(first: &Path, process: u32) -> PathBuf {
     if process == 1 {
         return first.into();
     }
-    let mut extension = std::ffi::OsString::from(process.to_string());
+    let mut extension = OsString::from(process.to_string());
     first.extension().into_iter().for_each(|it| extension.extend([".".as_ref(), it]));
     first.with_extension(extension)
 }
@@ -72,7 +77,9 @@ pub struct Settings {
     pub mock: Option<Machine>,
     pub watchdog: Duration,
     pub checks_uploads: bool,
-    pub trace: Option<std::ffi::OsString>,
+    pub trace: Option<OsString>,
+    #[cfg(target_os = "linux")]
+    pub log: Option<LogKey>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,9 +87,11 @@ pub struct Machine {
     pub chip: String,
     pub devices: u32,
     pub runs_on_device: bool,
-    pub mebibytes: u32,
+    /// `None` for the chip's own.
+    pub mebibytes: Option<u32>,
     pub seed: u64,
     pub stubs_kernels: bool,
+    pub watches_cpu: bool,
     pub failing_calls: Vec<(String, Fault)>,
     pub failing_tasks: Vec<Fault>,
 }
@@ -102,6 +111,8 @@ impl Default for Settings {
             watchdog: Duration::from_secs(10),
             checks_uploads: false,
             trace: None,
+            #[cfg(target_os = "linux")]
+            log: None,
         }
     }
 }
@@ -112,18 +123,23 @@ impl Default for Machine {
             chip: aclguard_core::Chip::default().name().to_owned(),
             devices: 2,
             runs_on_device: false,
-            mebibytes: 4096,
+            mebibytes: None,
             seed: 0,
             stubs_kernels: false,
+            watches_cpu: true,
             failing_calls: Vec::new(),
             failing_tasks: Vec::new(),
         }
     }
 }
 
-/// One line of a log, as JSON.
 #[derive(Serialize, Deserialize)]
 pub enum Record {
+    /// A process's first. `calls` is its counter of calls, and the next that of calls with unknowns.
+    Joined {
+        id: u32,
+        calls: usize,
+    },
     /// The first of its kind. The counter says how often it was drawn.
     Finding {
         words: Words,
@@ -147,9 +163,15 @@ pub enum Record {
         function: String,
         counter: usize,
     },
+    /// The counter says how often a model's run gave stand-in outputs.
+    StandIn {
+        counter: usize,
+    },
     /// To be shown at once.
     Note(String),
-    /// A gap in the checking, for the summary.
+    /// One check was left out somewhere, which the summary says.
+    Limit(String),
+    /// Calls went unchecked or unrecorded, so the run cannot pass.
     Gap(String),
     /// What the exiting process still holds, with a count for each kind. The last one holds.
     Unreleased(Vec<(String, u64)>),

@@ -18,7 +18,7 @@ pub struct Spot {
     pub file: String,
     pub line: usize,
     pub function: Option<String>,
-    /// The vendor's function.
+    /// The vendor's function. It is empty for a load or a store.
     pub callee: String,
 }
 
@@ -52,7 +52,7 @@ impl Spot {
     /// Its file is named from the current folder, if it lies below that.
     fn place(&self) -> Place {
         let text = self.source_line().unwrap_or_default();
-        let span = match text.find(&self.callee) {
+        let span = match text.find(&self.callee).filter(|_| !self.callee.is_empty()) {
             Some(start) => start..start + self.callee.len(),
             None => text.len() - text.trim_start().len()..text.len(),
         };

@@ -5,9 +5,11 @@ mod modules;
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::mem::{MaybeUninit, transmute};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -111,6 +113,34 @@ fn is_ours(address: usize) -> bool {
     name_at(address) == own_name()
 }
 
+/// The function of this name that the program's own calls reach.
+pub fn global(name: &CStr) -> Option<usize> {
+    Loaded::open(Path::new(""), 0)?.look_up(name)
+}
+
+/// Whether any library but ours has this function.
+pub fn is_defined(name: &str) -> bool {
+    CString::new(name).is_ok_and(|name| modules::find_elsewhere(&name).is_some())
+}
+
+/// The function of this name in the libraries after ours.
+pub fn next(name: &CStr) -> Option<usize> {
+    // SAFETY: it is a pseudo-handle.
+    unsafe { look_up(libc::RTLD_NEXT, name) }
+}
+
+/// Whether the program's calls of the C library come through us. No sanitizer defines this one.
+pub fn stands_before_c_library() -> bool {
+    global(c"execle").is_some_and(is_ours)
+}
+
+pub fn is_in_c_library(address: usize) -> bool {
+    static ADDRESSES: OnceLock<Option<Range<usize>>> = OnceLock::new();
+    let own_function = libc::gnu_get_libc_version as *const () as usize;
+    let addresses = ADDRESSES.get_or_init(|| Some(module_at(own_function)?.addresses));
+    addresses.as_ref().is_some_and(|addresses| addresses.contains(&address))
+}
+
 fn is_vendor_library(path: &Path) -> bool {
     path.file_name().and_then(OsStr::to_str).is_some_and(|name| VENDOR_LIBRARIES.contains(&name))
 }
@@ -152,7 +182,7 @@ fn answer(frame: &Frame, name: &CStr, kind: Kind) -> Option<usize> {
     let machine = process::run().settings.mock.as_ref();
     let Some(found) = found else {
         let is_stubbed = machine.is_some_and(|machine| machine.stubs_kernels)
-            && matches!(kind, Kind::Preparation | Kind::OtherOperator);
+            && matches!(kind, Kind::Preparation | Kind::OtherOperator { .. });
         return is_stubbed.then(|| callee::thunk(name.to_str().ok()?, kind, None))?;
     };
     let is_mock = machine.is_some();

@@ -24,7 +24,7 @@ pub struct Module {
     pub path: PathBuf,
     /// What was added to the addresses in its file.
     pub bias: usize,
-    addresses: Range<usize>,
+    pub(super) addresses: Range<usize>,
 }
 
 pub(super) fn segments(info: &dl_phdr_info) -> &[Elf64_Phdr] {

@@ -1,13 +1,13 @@
 //! Registered host memory, and virtual memory: reserved addresses, and physical memory mapped there.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
+use std::sync::Arc;
 
 use aclguard_hal::{AclCode, Devices};
+use aclguard_hal_mock::{MockNpu, Pages};
 
+use super::arena::{self, Arena, Contents};
 use super::memory::Location;
 use super::words::{Out, constant};
 use super::{Refusal, Result, Simulator, handlers};
@@ -22,10 +22,23 @@ struct Properties {
     location: Location,
 }
 
+/// A block of the arena. It lasts until its handle is freed and its last mapping is gone.
 struct Physical {
-    file: File,
+    start: usize,
     size: usize,
     device: i32,
+    owners: (MockNpu, Arc<Arena>),
+}
+
+impl Drop for Physical {
+    fn drop(&mut self) {
+        let (npu, arena) = &self.owners;
+        npu.refund(self.device, self.size);
+        if let Some(first) = NonNull::new(self.start as *mut u8) {
+            // SAFETY: the arena gave out this block, and nothing shows its pages any more.
+            unsafe { arena.free(first, self.size) };
+        }
+    }
 }
 
 #[derive(Default)]
@@ -34,7 +47,9 @@ pub struct Mappings {
     registered: BTreeMap<usize, usize>,
     reserved: BTreeMap<usize, usize>,
     mapped: BTreeMap<usize, usize>,
-    physical: HashMap<u64, Physical>,
+    physical: HashMap<u64, Arc<Physical>>,
+    /// What each mapping shows, by its start.
+    shown: HashMap<usize, Arc<Physical>>,
 }
 
 fn range_at(ranges: &BTreeMap<usize, usize>, address: usize) -> Option<(usize, usize)> {
@@ -44,37 +59,6 @@ fn range_at(ranges: &BTreeMap<usize, usize>, address: usize) -> Option<(usize, u
 
 fn refuse(reason: &str) -> Refusal {
     Refusal::explained(AclCode::RT_PARAM_INVALID, reason)
-}
-
-/// Maps `size` bytes of a file, or zeros that take no memory until they are written.
-///
-/// # Safety
-///
-/// With an address, whatever is there is lost.
-pub(super) unsafe fn map(
-    at: Option<usize>,
-    size: usize,
-    file: Option<&File>,
-) -> io::Result<NonNull<u8>> {
-    let zeros = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    let flags = at.map_or(0, |_| libc::MAP_FIXED) | file.map_or(zeros, |_| libc::MAP_SHARED);
-    let (at, access) =
-        (at.map_or(ptr::null_mut(), |at| at as *mut _), libc::PROT_READ | libc::PROT_WRITE);
-    // SAFETY: the caller's promise.
-    let start = unsafe { libc::mmap(at, size, access, flags, file.map_or(-1, File::as_raw_fd), 0) };
-    NonNull::new(start.cast())
-        .filter(|_| start != libc::MAP_FAILED)
-        .ok_or_else(io::Error::last_os_error)
-}
-
-pub(super) fn memory_file(size: usize) -> io::Result<File> {
-    // SAFETY: the name is a C string, and nothing else owns the new descriptor.
-    let file = match unsafe { libc::memfd_create(c"aclguard".as_ptr(), libc::MFD_CLOEXEC) } {
-        ..0 => return Err(io::Error::last_os_error()),
-        // SAFETY: as above.
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
-    file.set_len(size as u64).map(|()| file)
 }
 
 impl Mappings {
@@ -102,6 +86,13 @@ impl Simulator {
         Ok(())
     }
 
+    /// Addresses of device memory that are no allocation of the NPU's.
+    pub(super) fn device_block(&self, size: usize) -> Result<NonNull<u8>> {
+        let lacking = || format!("the system has no addresses for {size} bytes");
+        let block = self.arena.allocate(size, true).filter(|_| size > 0);
+        block.ok_or_else(|| Refusal::explained(AclCode::RT_MEMORY_ALLOCATION, lacking()))
+    }
+
     fn create_physical(&self, size: usize, Properties { location, .. }: Properties) -> Result<u64> {
         if i64::from(location.kind) != constant!(ACL_MEM_LOCATION_TYPE_DEVICE) {
             return Err(Refusal::unsupported("aclrtMallocPhysical of host memory"));
@@ -112,7 +103,11 @@ impl Simulator {
         let size = size
             .checked_next_multiple_of(GRANULARITY)
             .ok_or_else(|| refuse("the size overflows"))?;
-        let physical = Physical { file: memory_file(size)?, size, device: location.id as i32 };
+        let device = location.id as i32;
+        self.npu.charge(device, size)?;
+        let first = self.device_block(size).inspect_err(|_| self.npu.refund(device, size))?;
+        let owners = (self.npu.clone(), Arc::clone(&self.arena));
+        let physical = Arc::new(Physical { start: first.addr().get(), size, device, owners });
         let handle = self.new_handle();
         lock(&self.mappings).physical.insert(handle, physical);
         Ok(handle)
@@ -135,15 +130,16 @@ impl Simulator {
         }
         // SAFETY: the range lies in a reservation of ours, which stays mapped until it is disowned.
         unsafe {
-            map(Some(address), size, Some(&physical.file))?;
+            arena::replace(address..address + size, Contents::Same(physical.start))?;
             self.npu.adopt(at.byte_sub(address - start), room, Some(physical.device));
         }
+        mappings.shown.insert(address, Arc::clone(physical));
         mappings.mapped.insert(address, size);
         Ok(())
     }
 
-    fn release_addresses(&self, start: usize) -> Result {
-        let mappings = &mut *lock(&self.mappings);
+    fn release_addresses(&self, first: NonNull<u8>) -> Result {
+        let (mappings, start) = (&mut *lock(&self.mappings), first.addr().get());
         let size =
             *mappings.reserved.get(&start).ok_or_else(|| refuse("no reservation starts there"))?;
         if mappings.mapped.range(start..start + size).next().is_some() {
@@ -151,8 +147,8 @@ impl Simulator {
         }
         mappings.reserved.remove(&start);
         self.npu.disown(start);
-        // SAFETY: it is a mapping of ours, which the NPU no longer uses.
-        unsafe { libc::munmap(start as *mut _, size) };
+        // SAFETY: it is a block of the arena, which the NPU no longer uses.
+        unsafe { self.arena.free_replaced(first, size) };
         Ok(())
     }
 }
@@ -172,11 +168,11 @@ handlers! {
 
     aclrtMemGetAllocationGranularity(_: NonNull<u8>, _: i32, bytes: Out<usize>) => bytes.set(GRANULARITY);
     aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory(out: Out<u64>, size: usize) => {
-        let start = map(None, size, None)?;
+        let start = simulator.device_block(size)?;
         lock(&simulator.mappings).reserved.insert(start.addr().get(), size);
         out.give(start);
     };
-    aclrtReleaseMemAddress(start: usize) => simulator.release_addresses(start)?;
+    aclrtReleaseMemAddress(start: NonNull<u8>) => simulator.release_addresses(start)?;
     aclrtMallocPhysical(handle: Out<u64>, size: usize, properties: Out<Properties>) =>
         handle.set(simulator.create_physical(size, properties.get())?);
     aclrtFreePhysical(handle: u64) =>
@@ -186,7 +182,8 @@ handlers! {
     aclrtUnmapMem(at: usize) => {
         let mut mappings = lock(&simulator.mappings);
         let size = mappings.mapped.remove(&at).ok_or_else(|| refuse("no mapping starts there"))?;
-        _ = map(Some(at), size, None)?;
+        arena::replace(at..at + size, Contents::Zeros)?;
+        mappings.shown.remove(&at);
     };
     aclrtMemSetAccess(at: usize) =>
         _ = range_at(&lock(&simulator.mappings).mapped, at).ok_or_else(|| refuse("the address is not mapped"))?;

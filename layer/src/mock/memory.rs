@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 use aclguard_hal::{AclCode, AllocPolicy, CopyKind, Devices, Memory, Timeout};
 use aclguard_hal_mock::Allocation;
 
+use super::arena::for_npu;
 use super::words::{Out, Stream, array, constant};
 use super::{Refusal, Result, Simulator, handlers};
 use crate::process::lock;
@@ -93,7 +94,8 @@ impl Simulator {
                 match stream {
                     None => self.npu.memcpy(to, from, width, direction)?,
                     Some(stream) if kind == constant!(ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE) => {
-                        let (address, staged) = (to.addr(), array(from, width)?.to_vec());
+                        let (address, staged) =
+                            (to.addr(), array(for_npu(from.addr()) as *mut u8, width)?.to_vec());
                         self.npu
                             .launch(stream, move |kernel| kernel.write_slice(address, &staged))?;
                     }
@@ -125,7 +127,7 @@ impl Simulator {
                 Some(stream) => {
                     self.npu.launch(stream, move |kernel| kernel.write_slice(address, &values))?
                 }
-                None => dst.copy_from(values.as_ptr().cast(), count * 4),
+                None => (for_npu(address) as *mut u8).copy_from(values.as_ptr().cast(), count * 4),
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! The C interface on the simulated NPU. Like the NPU it holds no rules: the validator has refused
 //! what the vendor's runtime would, and a call that gets here is carried out.
 
+pub mod arena;
 mod elementwise;
 mod graphs;
 mod info;
@@ -19,9 +20,9 @@ mod words;
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use aclguard_hal::table::Function;
@@ -32,10 +33,11 @@ use aclguard_layer_protocol::{Fault, Machine};
 use self::operators::Operators;
 use self::words::{FromWord, Out, Words};
 use crate::abi::Frame;
+use crate::background::Worker;
 use crate::callee::Kind;
 use crate::entry::Invocation;
 use crate::process::{Process, lock};
-use crate::threads;
+use crate::trap;
 use crate::watch::machine;
 
 /// Work that nobody waits for runs after this long.
@@ -52,6 +54,8 @@ thread_local! {
 
 pub struct Simulator {
     pub npu: MockNpu,
+    arena: Arc<arena::Arena>,
+    pump: Worker,
     operators: Operators,
     /// `None` without `--stub-kernels`.
     stubs: Option<stubs::Stubs>,
@@ -166,18 +170,20 @@ pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
 
 impl Simulator {
     pub fn new(machine: &Machine, patience: Duration) -> Self {
-        let bytes = (machine.mebibytes as usize) << 20;
-        let builder = MockNpu::builder()
+        let facts = machine::simulated(machine);
+        let chips_own = facts.chip.unwrap_or_default().gibibytes() << 10;
+        let bytes = (machine.mebibytes.unwrap_or(chips_own) as usize) << 20;
+        let npu = MockNpu::builder()
             .seed(machine.seed)
             .soc_name(&machine.chip)
             .device_count(machine.devices)
-            .run_mode(machine::simulated(machine).run_mode)
+            .run_mode(facts.run_mode)
             .device_memory(bytes)
             .pinned_memory(bytes)
             .patience(patience)
-            .pump(QUIET_TIME);
-        let npu = threads::without_signals(|| builder.build());
-        npu.allocate_whole_pages(sharing::page_size());
+            .build();
+        let arena = Arc::new(arena::Arena::new(trap::is_enabled() && !machine.runs_on_device));
+        npu.allocate_from(arena.clone());
         // The command has refused the faults that the NPU would.
         machine
             .failing_tasks
@@ -186,6 +192,8 @@ impl Simulator {
         let (operators, lifecycle, configs, mappings, sharing, kernels) = Default::default();
         Self {
             npu,
+            arena,
+            pump: Worker::default(),
             operators,
             stubs: machine.stubs_kernels.then(Default::default),
             lifecycle,
@@ -198,6 +206,12 @@ impl Simulator {
             next_handle: AtomicU64::new(FIRST_HANDLE),
             running_callbacks: AtomicUsize::new(0),
         }
+    }
+
+    /// Has a thread run the work that nobody waits for.
+    pub fn wake_pump(&'static self, process: &Process) {
+        let mut started = None;
+        self.pump.wake(process, ("pump", QUIET_TIME), move || self.npu.run_if_quiet(&mut started));
     }
 
     /// Where the NPU's allocation that holds `address` starts, even if that was freed lately.

@@ -4,15 +4,15 @@
 use std::ffi::CStr;
 use std::fs::{File, OpenOptions};
 use std::ops::Range;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::ptr::NonNull;
-use std::slice;
+use std::{io, slice};
 
 use aclguard_hal::{AclCode, Devices, HalResult};
 use aclguard_hal_mock::Allocation;
 
-use super::mappings::{map, memory_file};
+use super::arena::{self, Contents};
 use super::words::{Out, store_text};
 use super::{Refusal, Result, Simulator, handlers};
 use crate::process::lock;
@@ -31,9 +31,14 @@ struct Shared {
 #[derive(Default)]
 pub struct Sharing(Vec<Shared>);
 
-pub fn page_size() -> usize {
-    // SAFETY: it has no precondition.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+fn memory_file(size: usize) -> io::Result<File> {
+    // SAFETY: the name is a C string, and nothing else owns the new descriptor.
+    let file = match unsafe { libc::memfd_create(c"aclguard".as_ptr(), libc::MFD_CLOEXEC) } {
+        ..0 => return Err(io::Error::last_os_error()),
+        // SAFETY: as above.
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    file.set_len(size as u64).map(|()| file)
 }
 
 fn refuse(reason: &str) -> Refusal {
@@ -41,14 +46,14 @@ fn refuse(reason: &str) -> Refusal {
 }
 
 impl Shared {
-    /// Gives the exporter private pages again, with the same bytes.
+    /// Gives the exporter pages of its own again, with the same bytes.
     fn withdraw(self) {
         let Some(file) = self.file else { return };
         // SAFETY: the pages lie in an allocation of the NPU's, which holds nothing else there.
         unsafe {
-            if let Ok(start) = map(Some(self.pages.start), self.pages.len(), None) {
-                _ = file
-                    .read_exact_at(slice::from_raw_parts_mut(start.as_ptr(), self.pages.len()), 0);
+            if arena::replace(self.pages.clone(), Contents::Zeros).is_ok() {
+                let start = arena::for_npu(self.pages.start) as *mut u8;
+                _ = file.read_exact_at(slice::from_raw_parts_mut(start, self.pages.len()), 0);
             }
         }
     }
@@ -84,7 +89,7 @@ impl Simulator {
         if allocation.device.is_none() || is_mapped || size == 0 || size > room {
             return Err(refuse("the range does not lie in memory from aclrtMalloc"));
         }
-        let pages = start - start % page_size()..(start + size).next_multiple_of(page_size());
+        let pages = arena::pages_around(&(start..start + size));
         let mut sharing = lock(&self.sharing);
         if sharing
             .0
@@ -94,10 +99,12 @@ impl Simulator {
             return Err(refuse("some of the range is shared already"));
         }
         let file = memory_file(pages.len())?;
-        // SAFETY: the NPU was built to give each allocation whole pages, and they keep their bytes.
+        // SAFETY: the arena gives each allocation whole pages, and they keep their bytes.
         unsafe {
-            file.write_all_at(slice::from_raw_parts(pages.start as *const u8, pages.len()), 0)?;
-            map(Some(pages.start), pages.len(), Some(&file))?;
+            let bytes =
+                slice::from_raw_parts(arena::for_npu(pages.start) as *const u8, pages.len());
+            file.write_all_at(bytes, 0)?;
+            arena::replace(pages.clone(), Contents::File(&file))?;
         }
         let (process, descriptor, inode) =
             (std::process::id(), file.as_raw_fd(), file.metadata()?.ino());
@@ -133,9 +140,10 @@ impl Simulator {
         if metadata.ino() != inode as u64 || end as u64 > metadata.len() {
             return Err(gone());
         }
-        // SAFETY: it is a new mapping, which stays until it is disowned.
+        let first = self.device_block(end)?;
+        // SAFETY: it is a new block, which stays until it is disowned.
         let first = unsafe {
-            let first = map(None, end, Some(&file))?;
+            arena::replace(first.addr().get()..first.addr().get() + end, Contents::File(&file))?;
             self.npu.adopt(first.add(offset), size, Some(device));
             first.addr().get()
         };
@@ -155,8 +163,10 @@ impl Simulator {
         {
             Shared { file: None, start, pages, .. } => {
                 self.npu.disown(start);
-                // SAFETY: it is a mapping of ours, which the NPU no longer uses.
-                unsafe { libc::munmap(pages.start as *mut _, pages.len()) };
+                if let Some(first) = NonNull::new(pages.start as *mut u8) {
+                    // SAFETY: it is a block of the arena, which the NPU no longer uses.
+                    unsafe { self.arena.free_replaced(first, pages.len()) };
+                }
             }
             exported => exported.withdraw(),
         }

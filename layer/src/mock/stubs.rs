@@ -106,7 +106,9 @@ impl Simulator {
         let stubs = self.stubs.as_ref()?;
         match call.callee.kind {
             Kind::Preparation => Some(self.prepare_stub(stubs, call.callee.name, frame)),
-            Kind::OtherOperator => Some(self.launch_operator(call.words[2], call.words[3])),
+            Kind::OtherOperator { stream } => {
+                Some(self.launch_operator(call.words[2], call.words[stream]))
+            }
             _ => call.kernel_stream().map(|index| self.launch_nothing(call.words[index])),
         }
     }

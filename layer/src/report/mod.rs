@@ -12,9 +12,9 @@ use aclguard_core::{Finding, Site};
 use aclguard_hal::AclCode;
 use aclguard_layer_protocol::{Record, Spot, Words};
 
-pub use self::channel::{Channel, print};
+pub use self::channel::{Channel, refuse_to_run};
 use self::symbols::Symbols;
-use crate::callee::Callee;
+use crate::callee::{Callee, DLSYM};
 use crate::scripts::{self, DESCRIBED};
 
 const ADDRESS_BITS: u32 = 48;
@@ -25,6 +25,11 @@ const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
 pub fn site_of(callee: Callee, return_address: u64) -> Site {
     let origin = return_address & (DESCRIBED | ADDRESS_MASK as u64);
     Site::Token((callee.id as usize) << ADDRESS_BITS | origin as usize)
+}
+
+/// The site of a load or a store, from the address after it. No function of the vendor's has this id.
+pub fn cpu_site(address: usize) -> Site {
+    Site::Token((DLSYM as usize) << ADDRESS_BITS | address & ADDRESS_MASK)
 }
 
 fn token_of(site: Site) -> usize {
@@ -52,6 +57,17 @@ impl Reporter {
             Callee::of((token >> ADDRESS_BITS) as u32).map_or("", |(callee, _)| callee.name);
         let spot = self.symbols.borrow_mut().look_up(token & ADDRESS_MASK);
         Spot { callee: callee.to_owned(), ..spot }
+    }
+
+    /// The innermost of these return addresses that is in the program's own source, as far as we can tell.
+    pub fn programs_frame(&self, frames: &[usize]) -> usize {
+        let own =
+            || frames.iter().copied().filter(|&address| !symbols::is_in_system_library(address));
+        let has_line = |&address: &usize| {
+            let spot = self.symbols.borrow_mut().look_up(address);
+            spot.line > 0 && !symbols::is_system_source(&spot.file)
+        };
+        own().find(has_line).or_else(|| own().next()).or(frames.first().copied()).unwrap_or(0)
     }
 
     pub fn words(&self, finding: &Finding) -> Words {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use aclguard_layer_protocol::Spot;
 use addr2line::Loader;
 
-use crate::loader::module_at;
+use crate::loader::{module_at, own_path};
 
 #[derive(Default)]
 pub struct Symbols {
@@ -14,16 +14,36 @@ pub struct Symbols {
     spots: HashMap<usize, Spot>,
 }
 
-/// The innermost of the functions that were inlined there.
-fn from_debug_information(loader: &Loader, offset: u64) -> Option<Spot> {
-    let frame = loader.find_frames(offset).ok()?.next().ok()??;
-    let location = frame.location?;
-    Some(Spot {
-        file: Path::new(location.file?).components().collect::<PathBuf>().display().to_string(),
-        line: location.line? as usize,
-        function: frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
-        ..Spot::default()
+pub fn is_in_system_library(address: usize) -> bool {
+    let folders = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+    module_at(address).is_none_or(|module| {
+        folders.iter().any(|folder| module.path.starts_with(folder))
+            || Some(module.path) == own_path()
     })
+}
+
+/// Whether it is a file of a language's standard library, or of the system's headers.
+pub fn is_system_source(file: &str) -> bool {
+    ["/usr/include/", "/usr/lib/gcc/", "/rustc/"].iter().any(|folder| file.starts_with(folder))
+        || file.contains("/include/c++/")
+}
+
+/// The innermost of the program's functions that were inlined there.
+fn from_debug_information(loader: &Loader, offset: u64) -> Option<Spot> {
+    let mut frames = loader.find_frames(offset).ok()?;
+    let spots: Vec<_> = std::iter::from_fn(|| frames.next().ok()?)
+        .filter_map(|frame| {
+            let location = frame.location?;
+            let file = Path::new(location.file?).components().collect::<PathBuf>();
+            Some(Spot {
+                file: file.display().to_string(),
+                line: location.line? as usize,
+                function: frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
+                ..Spot::default()
+            })
+        })
+        .collect();
+    spots.iter().find(|spot| !is_system_source(&spot.file)).or(spots.first()).cloned()
 }
 
 impl Symbols {

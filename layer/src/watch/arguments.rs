@@ -60,7 +60,7 @@ impl Watcher {
                 Some(_) => (Arg::Int(0), Arg::Int(0)),
                 None => (self.memory_arg(process, words[0]), Arg::Int(words[1] as i64)),
             };
-            let stream = handle_arg(words[opaque.unwrap_or(3)]);
+            let stream = handle_arg(words[opaque.unwrap_or(call.callee.kind.operator_stream())]);
             [workspace, size, Arg::Unknown, stream].into_iter().for_each(|arg| arguments.push(arg));
             operands.extend(workspace.workspace(size));
             if let Some(simulator) = &process.simulator {
@@ -102,6 +102,11 @@ impl Watcher {
             }
             _ => {}
         }
+    }
+
+    /// Whether the word is NULL, or a stream that we have seen.
+    pub fn may_be_stream(&self, word: u64) -> bool {
+        word == 0 || self.validator.is_stream(word) || self.validator.is_destroyed(word)
     }
 
     /// The simulated NPU knows all of its memory, so anything else is pageable. A real runtime also

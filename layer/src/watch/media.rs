@@ -8,6 +8,7 @@ use aclguard_hal::table::Function::{self, *};
 
 use super::Watcher;
 use crate::entry::Invocation;
+use crate::mock::arena;
 use crate::process::Process;
 
 #[derive(Default)]
@@ -50,9 +51,10 @@ impl Watcher {
             // The vendor's function reads them on the CPU too.
             false => address != 0,
         };
+        let start = arena::for_npu(address as usize) as *const u8;
         (is_readable && size > 0).then(|| {
             // SAFETY: the program vouches for what it has the CPU read, and the rest is a live buffer.
-            Jpeg::parse(unsafe { slice::from_raw_parts(address as *const u8, size as usize) })
+            Jpeg::parse(unsafe { slice::from_raw_parts(start, size as usize) })
         })
     }
 

@@ -1,6 +1,7 @@
 //! The validator on a running program. All of it is under one lock, which no backend is called with.
 
 mod arguments;
+pub mod cpu;
 pub mod machine;
 pub mod media;
 mod pointees;
@@ -13,13 +14,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, Operand, Origin, Outcome, Policy,
-    Ticket, Validator,
+    Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, ModelCall, Operand, Origin, Outcome,
+    Policy, Ticket, Validator,
 };
 use aclguard_core::{Finding, Rule, Site};
 use aclguard_hal::table::{Function, known};
-use aclguard_hal::{AclCode, RunMode};
-use aclguard_layer_protocol::{CALLS, CALLS_WITH_UNKNOWNS, Record, Settings};
+use aclguard_hal::{AclCode, RawModel, RunMode};
+use aclguard_layer_protocol::{Record, Settings};
 
 use self::arguments::{Arguments, handle_arg};
 use self::pointees::Pointed;
@@ -32,6 +33,7 @@ use crate::plan::{Output, Returns};
 use crate::process::Process;
 use crate::report::{Channel, Reporter, site_of};
 use crate::threads::Numbers;
+use crate::trap;
 
 pub struct Watcher {
     validator: Validator<'static>,
@@ -44,8 +46,15 @@ pub struct Watcher {
     operands: Vec<Operand>,
     unmodelled: Tally,
     stubbed: Tally,
+    stand_ins: Tally,
     trace: Option<Trace>,
     uploads: Option<Uploads>,
+    /// `--check-uploads`. Without it, sums only back up the page protection.
+    sums_every_upload: bool,
+    /// `None` unless the CPU's accesses are trapped.
+    guards: Option<cpu::Guards>,
+    /// The callbacks that were launched, and have not returned.
+    callbacks_due: u64,
     watchdog: Watchdog,
     knows_machine: bool,
     runs_on_device: bool,
@@ -75,8 +84,35 @@ pub struct Verdict {
     foreseen: Option<AclCode>,
     /// It releases memory that queued work still uses.
     pub frees_too_soon: bool,
-    is_stubbed: bool,
+    sequel: Sequel,
     line: Option<Line>,
+}
+
+/// What the watcher itself notes if the call succeeds.
+#[derive(Clone, Copy)]
+enum Sequel {
+    None,
+    Stubbed,
+    StandIn,
+    Allocation,
+    Callback,
+    Finalization,
+}
+
+impl Sequel {
+    fn of(process: &Process, invocation: &Invocation, call: &Call<'_>) -> Self {
+        let uses_stand_ins = || {
+            let model = RawModel(invocation.words[0] as u32);
+            process.simulator.as_ref().is_some_and(|it| it.npu.uses_stand_ins(model))
+        };
+        match call {
+            Call::Model(ModelCall::Execute(_)) if uses_stand_ins() => Self::StandIn,
+            Call::Allocate { .. } | Call::Reserve(_) => Self::Allocation,
+            Call::LaunchCallback { .. } | Call::LaunchHostFunc { .. } => Self::Callback,
+            Call::Finalize | Call::FinalizeReference => Self::Finalization,
+            _ => Self::None,
+        }
+    }
 }
 
 enum Standing {
@@ -175,8 +211,12 @@ impl Watcher {
             operands: Vec::new(),
             unmodelled: Tally::default(),
             stubbed: Tally::default(),
+            stand_ins: Tally::default(),
             trace,
-            uploads: settings.checks_uploads.then(Uploads::default),
+            uploads: (settings.checks_uploads || trap::is_enabled()).then(Uploads::default),
+            sums_every_upload: settings.checks_uploads,
+            guards: trap::is_enabled().then(Default::default),
+            callbacks_due: 0,
             watchdog: Watchdog::new(settings.watchdog),
             knows_machine: machine.is_some(),
             runs_on_device: run_mode == RunMode::Device,
@@ -222,6 +262,8 @@ impl Watcher {
             }
             None => Call::Harmless,
         };
+        let sequel =
+            if is_stubbed { Sequel::Stubbed } else { Sequel::of(process, invocation, &call) };
         self.note_video_call(invocation);
         self.count(process, invocation, &call, &arguments, seen.as_deref());
         if self.uploads.is_some() {
@@ -261,7 +303,7 @@ impl Watcher {
         };
         self.operands = operands;
         self.flush(process);
-        Some(Verdict { thread, standing, foreseen, frees_too_soon, is_stubbed, line })
+        Some(Verdict { thread, standing, foreseen, frees_too_soon, sequel, line })
     }
 
     #[inline]
@@ -274,10 +316,12 @@ impl Watcher {
         seen: Option<&pointees::Seen>,
     ) {
         let channel = &process.channel;
-        channel.count(CALLS);
+        channel.count_call();
         match call {
             Call::Launch { .. } => {}
-            Call::Init(_) | Call::SetDevice(_) | Call::CreateContext(_) => process.note_state(),
+            Call::Init(_) | Call::SetDevice(_) | Call::CreateContext(_) => {
+                process.set_has_state(true)
+            }
             _ if invocation.plan.is_some_and(|plan| plan.is_modelled) => {}
             _ => {
                 let record = |function, counter| Record::Unmodelled { function, counter };
@@ -285,18 +329,14 @@ impl Watcher {
             }
         }
         if arguments.has_unknown_memory || seen.is_some_and(|seen| seen.has_unknown_model(call)) {
-            channel.count(CALLS_WITH_UNKNOWNS);
+            channel.count_call_with_unknowns();
         }
     }
 
     #[inline]
     pub fn finish(&mut self, process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
-        let Verdict { thread, standing, foreseen, is_stubbed, line, .. } = verdict;
+        let Verdict { thread, standing, foreseen, sequel, line, .. } = verdict;
         let answer = Answer::of(call, result);
-        if is_stubbed && answer.code == AclCode::SUCCESS {
-            let record = |function, counter| Record::Stubbed { function, counter };
-            self.stubbed.count(&process.channel, call, record);
-        }
         let ticket = match standing {
             Standing::Admitted(ticket) => Some(ticket),
             Standing::Waiting => self.end_wait(process, thread, answer.code),
@@ -305,6 +345,9 @@ impl Watcher {
         let sink = &mut |finding| self.findings.push(finding);
         let task = ticket.and_then(|it| self.validator.finish_task(it, answer.outcome(call), sink));
         self.uploads.iter_mut().for_each(|uploads| uploads.confirm(thread, task));
+        if answer.code == AclCode::SUCCESS {
+            self.follow_up(process, call, sequel, answer.output);
+        }
         if let Some(plan) = call.plan {
             if plan.has_pointees && answer.code == AclCode::SUCCESS {
                 self.pointed.follow(call, answer.output);
@@ -321,8 +364,32 @@ impl Watcher {
         if self.uploads.is_some() {
             self.check_completed_uploads(process);
         }
+        self.protect_pending(process);
         if self.is_exiting {
             self.note_exit(process);
+        }
+    }
+
+    fn follow_up(
+        &mut self,
+        process: &Process,
+        call: &Invocation,
+        sequel: Sequel,
+        output: Option<u64>,
+    ) {
+        match sequel {
+            Sequel::None => {}
+            Sequel::Stubbed => {
+                let record = |function, counter| Record::Stubbed { function, counter };
+                self.stubbed.count(&process.channel, call, record);
+            }
+            Sequel::StandIn => {
+                let record = |_, counter| Record::StandIn { counter };
+                self.stand_ins.count(&process.channel, call, record);
+            }
+            Sequel::Allocation => self.follow_allocation(output.unwrap_or(0) as usize),
+            Sequel::Callback => self.callbacks_due += 1,
+            Sequel::Finalization => process.set_has_state(!self.validator.is_finalized()),
         }
     }
 
@@ -334,16 +401,15 @@ impl Watcher {
 
     pub fn exit_callback(&mut self, process: &Process) {
         self.uploads.iter_mut().for_each(Uploads::forget_all);
+        self.callbacks_due = self.callbacks_due.saturating_sub(1);
         self.play(process, &Call::ExitCallback, Site::Token(0), None);
     }
 
     /// `origin` is a script's.
     pub fn note_cpu_read(&mut self, process: &Process, origin: u64, address: u64, size: u64) {
-        let source = self.memory_arg(process, address);
-        if let (Arg::Address { .. }, Some(pointer), 1..) = (source, source.pointer(), size) {
-            let read = Call::Visit(Operand { pointer, size: Some(size), write: false });
-            self.play(process, &read, Site::Token(origin as usize), Some(source));
-        }
+        let (address, size) = (address as usize, size as usize);
+        let access = cpu::Access { address, size, write: false, instruction: 0, is_exact: true };
+        self.judge_cpu_use(process, access, Site::Token(origin as usize));
     }
 
     /// Tells the validator of something that is no call.
@@ -359,6 +425,7 @@ impl Watcher {
             self.validator.finish(ticket, Outcome::DONE, sink);
         }
         self.flush(process);
+        self.protect_pending(process);
     }
 
     #[inline]

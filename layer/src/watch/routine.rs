@@ -3,7 +3,6 @@
 use aclguard_core::Site;
 use aclguard_core::internal::{Call, ConfigFile, Decoder, KernelKind, Origin, Routine};
 use aclguard_hal::table::Function;
-use aclguard_layer_protocol::CALLS;
 
 use super::arguments::Arguments;
 use super::{Answer, Watcher};
@@ -57,7 +56,7 @@ impl Watcher {
         let origin = Origin { thread, site, has_failed: false, context: None };
         let routine = self.validator.begin_routine(&call, &origin);
         self.operands = workspace;
-        routine.inspect(|_| process.channel.count(CALLS))
+        routine.inspect(|_| process.channel.count_call())
     }
 
     #[inline]

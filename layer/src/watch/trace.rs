@@ -80,8 +80,10 @@ impl Trace {
         let complain = |error: &_| {
             channel.send(Record::Gap(format!("cannot write {}: {error}", path.display())))
         };
-        let file =
-            (channel.number > 0).then(|| File::create(&path).inspect_err(complain).ok())??;
+        channel.await_start();
+        // The command has emptied the first file, and removed the others of an earlier run.
+        let open = || File::options().write(true).create_new(channel.number > 1).open(&path);
+        let file = (channel.number > 0).then(|| open().inspect_err(complain).ok())??;
         let variables = Variables::default();
         let (file, text) = (moved_up(file), TRACE_HEADER.to_owned());
         let mut trace =
@@ -156,9 +158,10 @@ impl Trace {
         _ = match event {
             Call::EnterCallback(_) => writeln!(self.text, "//@ callback-enter {argument}"),
             Call::SourceChanged(_) => writeln!(self.text, "//@ changed {argument}"),
-            Call::Visit(Operand { size, .. }) => {
+            Call::Visit(Operand { size, write, .. }) => {
                 let size = size.unwrap_or(1).min(i64::MAX as u64);
-                writeln!(self.text, "//@ cpu-reads {argument}, {size}")
+                let verb = if *write { "writes" } else { "reads" };
+                writeln!(self.text, "//@ cpu-{verb} {argument}, {size}")
             }
             _ => writeln!(self.text, "//@ callback-exit"),
         };

@@ -1,5 +1,5 @@
-//! `--check-uploads`: a checksum of each upload's pinned source is taken when it is queued, and
-//! again just before the program learns that it is done.
+//! A checksum of an upload's pinned source is taken when it is queued, and again just before the
+//! program learns that it is done. That finds the changes which page protection cannot see.
 //!
 //! An upload is let go unjudged wherever something other than the CPU may rightly write its source.
 
@@ -14,9 +14,15 @@ use crc::{CRC_64_XZ, Crc, Table};
 
 use super::Watcher;
 use crate::entry::Invocation;
+use crate::mock::arena;
 use crate::process::Process;
 
 static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_XZ);
+
+/// Without `--check-uploads`, sums are kept for this many at once.
+const MOST_BY_DEFAULT: usize = 256;
+/// Page protection covers all but the ends of a longer source, unless the program registered it.
+const LONGEST_BY_DEFAULT: u64 = 1 << 20;
 
 struct Upload {
     stage: Stage,
@@ -46,7 +52,12 @@ impl Upload {
         for row in self.addresses.clone().step_by(self.pitch as usize) {
             // SAFETY: the row lies in live pinned memory; an upload is let go before that is released.
             // Other threads may write it meanwhile, which is what the sum is to show.
-            digest.update(unsafe { slice::from_raw_parts(row as *const u8, self.width as usize) });
+            digest.update(unsafe {
+                slice::from_raw_parts(
+                    arena::for_npu(row as usize) as *const u8,
+                    self.width as usize,
+                )
+            });
         }
         digest.finalize()
     }
@@ -68,6 +79,11 @@ impl Uploads {
             (Some(index), None) => _ = self.0.remove(index),
             (None, _) => {}
         }
+    }
+
+    /// A write there has been reported already.
+    pub fn forget_at(&mut self, address: u64) {
+        self.0.retain(|upload| !upload.addresses.contains(&address));
     }
 
     pub fn forget_all(&mut self) {
@@ -140,6 +156,12 @@ impl Watcher {
         let (pitch, width, extent) = layout(copy.shape, true)?;
         let start = base + offset;
         let addresses = start..start.checked_add(extent)?;
+        let is_cheap = self.uploads.as_ref()?.0.len() < MOST_BY_DEFAULT
+            && (extent <= LONGEST_BY_DEFAULT || !arena::holds(start as usize));
+        // A callback before the upload may be how the program says that the source is ready.
+        if !self.sums_every_upload && (!is_cheap || self.callbacks_due > 0) {
+            return None;
+        }
         let stage = Stage::Begun(thread);
         let mut upload = Upload { stage, site, base, addresses, pitch, width, checksum: 0 };
         self.validator.is_settled_pinned(copy.src, extent).then(|| {

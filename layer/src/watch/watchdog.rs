@@ -1,7 +1,6 @@
 //! Explains a wait that does not end. Another thread may still release it, so it is a finding only
 //! if the wait then fails, or outlasts its process.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use aclguard_core::internal::{Call, GraphCall, ModelCall, RunKind, Ticket};
@@ -11,15 +10,13 @@ use aclguard_layer_protocol::Record;
 
 use super::Watcher;
 use crate::process::Process;
-use crate::threads;
 
-const LONGEST_NAP: Duration = Duration::from_millis(500);
+const LONGEST_NAP: Duration = Duration::from_millis(100);
 
 pub struct Watchdog {
     limit: Duration,
     /// A callback's wait stands after that of the call which it runs in.
     waits: Vec<Wait>,
-    has_thread: bool,
 }
 
 struct Wait {
@@ -50,25 +47,21 @@ pub fn covers(call: &Call<'_>, is_blocked: bool) -> bool {
 
 impl Watchdog {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, waits: Vec::new(), has_thread: false }
+        Self { limit, waits: Vec::new() }
     }
 
     pub fn start(&mut self, process: &'static Process, thread: u64, site: Site, ticket: Ticket) {
         let since = Instant::now();
         self.waits.push(Wait { thread, site, ticket, since, has_stalled: false, deadlock: None });
-        if std::mem::replace(&mut self.has_thread, true) {
-            return;
-        }
         let nap = (self.limit / 4).min(LONGEST_NAP);
-        let patrol = move || {
-            while process.watch(|watcher| watcher.explain_stalls(process)).is_some() {
-                thread::sleep(nap);
-            }
-        };
-        let builder = thread::Builder::new().name("aclguard-watchdog".to_owned());
-        if let Err(error) = threads::without_signals(|| builder.spawn(patrol)) {
-            process.channel.send(Record::Gap(format!("the watchdog has no thread: {error}")));
-        }
+        process.watchdog.wake(process, ("watchdog", nap), || {
+            let patrol = |watcher: &mut Watcher| {
+                watcher.explain_stalls(process);
+                // A cancelled thread leaves its wait behind, which must not keep the process alive.
+                watcher.watchdog.waits.iter().any(|wait| !wait.has_stalled)
+            };
+            process.watch(patrol).unwrap_or(false)
+        });
     }
 }
 

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import operator
 import os
 import sys
+import sysconfig
+import traceback
 from types import CodeType, FrameType
 from typing import Any, Iterable
 
 _WORD_MASK = (1 << 64) - 1
+_LIBRARIES = tuple(
+    folder + os.sep
+    for folder in [
+        os.path.dirname(__file__),
+        *map(sysconfig.get_path, ["stdlib", "purelib", "platlib"]),
+    ]
+)
 
 try:
     _layer = ctypes.CDLL("libascendcl.so")
@@ -30,7 +40,7 @@ _cpu_reads.argtypes = [ctypes.c_uint64] * 3
 _cpu_reads.restype = ctypes.c_bool
 
 _functions: dict[str, Any] = {}
-_origins: dict[tuple[CodeType, str, int, CodeType], int] = {}
+_origins: dict[tuple[CodeType, str, int, str], int] = {}
 
 
 def _origin() -> int:
@@ -39,20 +49,36 @@ def _origin() -> int:
     while own.f_back is not None and own.f_back.f_globals.get("__package__") == __package__:
         own = own.f_back
     # A function that `atexit` calls has no frame above it.
-    caller = own.f_back or own
+    module = own.f_globals["__name__"].replace("._top", "")
+    return _describe(own.f_back or own, f"{module}.{own.f_code.co_name}")
+
+
+def _describe(caller: FrameType, callee: str) -> int:
     code = caller.f_code
     # Equal code objects may be of different files.
-    key = (code, code.co_filename, caller.f_lineno or 0, own.f_code)
+    key = (code, code.co_filename, caller.f_lineno or 0, callee)
     if key not in _origins:
-        module = own.f_globals["__name__"].replace("._top", "")
         is_file = os.path.isfile(code.co_filename)
         _origins[key] = _describe_caller(
             os.fsencode(os.path.abspath(code.co_filename) if is_file else code.co_filename),
             key[2],
             code.co_name.encode(),
-            f"{module}.{own.f_code.co_name}".encode(),
+            callee.encode(),
         )
     return _origins[key]
+
+
+def _locate() -> int:
+    """The line whose load or store the layer has trapped, outside installed libraries if it can."""
+    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())][1:]
+    own = [frame for frame in frames if not frame.f_code.co_filename.startswith(_LIBRARIES)]
+    return _describe((own or frames)[0], "") if frames else 0
+
+
+_locator = ctypes.CFUNCTYPE(ctypes.c_uint64)(_locate)
+_layer.aclguard_set_locator(_locator)
+# The layer must not call into an interpreter that is shutting down.
+atexit.register(_layer.aclguard_set_locator, None)
 
 
 def _argument(value: Any) -> Any:

@@ -15,7 +15,7 @@ def test_outputs_come_before_the_code() -> None:
     assert acl.rt.get_run_mode() == (1, 0)
     assert acl.rt.get_device_count() == (2, 0)
     free, total, result = acl.rt.get_mem_info(1)
-    assert (0 < free <= total, total, result) == (True, 4 << 30, 0)
+    assert (0 < free <= total, total, result) == (True, 64 << 30, 0)
     assert acl.get_soc_name() == "Ascend910B1"
     assert acl.app_log(1, "100%s") is None
 

@@ -1,0 +1,93 @@
+//! Whole programs, built against the stand-in toolkit as a user would.
+
+use crate::rig::{Run, line_of};
+use crate::sdk::{SDK, in_toolkit};
+
+/// Runs a shell's script, in which `build NAME FLAGS` compiles a program, and `$2` is the command.
+pub fn script(script: &str) -> Run {
+    let build = r#"programs=$1/whole
+        build() { name=$1; shift; ${CC:-cc} -g "$programs/$name.c" -o $name "$@" -pthread \
+            -I"$ASCEND_HOME_PATH/include" -L"$ASCEND_HOME_PATH/lib64" -lascendcl; }"#;
+    in_toolkit(&SDK, &format!("{build}\n{script}"))
+}
+
+#[test]
+fn physical_chunks_hold_no_descriptor_and_count_against_the_memory() {
+    let run = |options| {
+        script(&format!(
+            r#"build chunks; ulimit -n 256; "$2" run --mock --json run.json {options} ./chunks"#
+        ))
+    };
+    let roomy = run("");
+    assert_eq!((roomy.status, roomy.rules(), &*roomy.stdout), (1, vec!["race-streams"], ""));
+    assert!(run("--memory 1000").stdout.starts_with("chunk 50: 207001 "));
+}
+
+#[test]
+fn a_pool_takes_ram_only_where_it_is_touched() {
+    let run = script(r#"build untouched; "$2" run --mock ./untouched"#);
+    assert_eq!(run.status, 0);
+    let kibibytes: u64 = run.stdout.trim().parse().unwrap();
+    assert!(kibibytes < 100_000, "{kibibytes}");
+    assert_eq!(
+        script(r#"build untouched; "$2" run --mock --soc Ascend910B4 ./untouched"#).status,
+        3
+    );
+}
+
+#[test]
+fn the_cpu_is_watched_with_and_without_the_command() {
+    let run = script(r#"build host-access; "$2" run --mock --json run.json ./host-access"#);
+    assert_eq!(run.findings[0]["line"], 9);
+    let mut rules = run.rules();
+    rules.sort_unstable();
+    rules.dedup();
+    assert_eq!((run.status, rules), (1, vec!["cpu-device-memory", "race-host"]));
+    script("build host-access; ./host-access").assert_says("error[race-host]");
+}
+
+#[test]
+fn a_main_that_ends_in_pthread_exit_ends() {
+    assert_eq!(
+        script(r#"build pthread-exit; "$2" run --mock timeout -s KILL 60 ./pthread-exit"#).status,
+        0
+    );
+}
+
+#[test]
+fn watching_forwards_every_argument() {
+    let run = script(
+        r#"for name in aclnnTransQuantParam aclnnOfTheUsersOwn; do
+            ${CC:-cc} -DaclnnTransQuantParam=$name -shared -fPIC "$programs/six-arguments-library.c" -o libascendcl.so
+            ${CC:-cc} -DaclnnTransQuantParam=$name "$programs/six-arguments.c" -L. -lascendcl
+            ASCEND_HOME_PATH= LD_LIBRARY_PATH=. "$2" run ./a.out
+        done"#,
+    );
+    assert_eq!((run.status, run.stdout.matches("ret 0\n").count()), (0, 2));
+}
+
+#[test]
+#[ignore = "needs the compiler's sanitizers"]
+fn a_sanitizer_reports_the_programs_bugs_and_nothing_of_ours() {
+    for (sanitizer, report) in [("address", "heap-buffer-overflow"), ("thread", "data race")] {
+        let run = |name: &str, argument: &str| {
+            // ThreadSanitizer cannot cope with the address randomization of some kernels.
+            script(&format!(
+                r#"build {name} -fsanitize={sanitizer}; "$2" run --mock setarch -R ./{name} {argument}"#
+            ))
+        };
+        for right in [run("sanitized", ""), run("sanitized-callback", "")] {
+            assert_eq!((right.status, right.stderr.lines().count()), (0, 1));
+        }
+        run("sanitized-callback", "bug").assert_says(report);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_workers_of_a_finalized_script_are_checked() {
+    let run =
+        script(r#""$2" run --mock --deny-warnings --json run.json python3 -B "$programs/pool.py""#);
+    assert_eq!((run.status, run.rules()[0]), (1, "race-streams"));
+    assert_eq!(run.findings[0]["line"], line_of("whole/pool.py", "the race"));
+}

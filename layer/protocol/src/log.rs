@@ -1,0 +1,225 @@
+//! The memory in which every process of a run reports to the command.
+//!
+//! It is a System V segment. Writing there takes no descriptor, no disk and no permission, a crash
+//! loses nothing, and the system removes it with its last user.
+#![allow(unsafe_code, reason = "it maps shared memory")]
+
+use std::hash::{BuildHasher, RandomState};
+use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::{io, ptr, slice};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Record;
+
+/// Only the words that are used take RAM.
+const WORDS: usize = 16 << 20;
+const TOKEN: usize = 0;
+const HAS_STARTED: usize = 1;
+const IS_FULL: usize = 2;
+const PROCESSES: usize = 3;
+const COUNTERS_TAKEN: usize = 4;
+const RECORD_WORDS: usize = 5;
+const FIRST_COUNTER: usize = 8;
+const FIRST_RECORD: usize = 2 << 20;
+/// A record's first word holds its length in bytes, its process above that, and then this mark.
+const COMPLETE: u64 = 1 << 63;
+
+/// How a process finds the log. Another IPC namespace may have another segment under the same id.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct LogKey {
+    id: i32,
+    token: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Log {
+    pub key: LogKey,
+    words: &'static [AtomicU64],
+}
+
+fn checked(result: i32) -> io::Result<i32> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+fn status(id: i32) -> io::Result<libc::shmid_ds> {
+    let mut status = MaybeUninit::zeroed();
+    // SAFETY: the call fills the structure, for which zeros are valid too.
+    unsafe {
+        checked(libc::shmctl(id, libc::IPC_STAT, status.as_mut_ptr())).map(|_| status.assume_init())
+    }
+}
+
+fn map(id: i32) -> io::Result<&'static [AtomicU64]> {
+    if status(id)?.shm_segsz != WORDS * 8 {
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    // SAFETY: the segment has this size and is never detached, and any bytes are a valid `AtomicU64`.
+    unsafe {
+        match libc::shmat(id, ptr::null(), 0) {
+            start if start as isize == -1 => Err(io::Error::last_os_error()),
+            start => Ok(slice::from_raw_parts(start.cast(), WORDS)),
+        }
+    }
+}
+
+/// The words that a record takes, with its first.
+fn words_of(head: u64) -> usize {
+    1 + (head as u32 as usize).div_ceil(8)
+}
+
+impl Log {
+    pub fn create() -> io::Result<Self> {
+        let flags = libc::IPC_CREAT | libc::SHM_NORESERVE | 0o600;
+        // SAFETY: it has no precondition.
+        let id = checked(unsafe { libc::shmget(libc::IPC_PRIVATE, WORDS * 8, flags) })?;
+        let words = map(id);
+        // SAFETY: this command takes no structure. Linux lets others attach until the last user ends.
+        unsafe { libc::shmctl(id, libc::IPC_RMID, ptr::null_mut()) };
+        let log =
+            Self { key: LogKey { id, token: RandomState::new().hash_one(id) }, words: words? };
+        log.words[TOKEN].store(log.key.token, Release);
+        Ok(log)
+    }
+
+    pub fn attach(key: LogKey) -> io::Result<Self> {
+        let words = map(key.id)?;
+        let is_ours = words[TOKEN].load(Acquire) == key.token;
+        is_ours.then_some(Self { key, words }).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    /// Lets this user's processes attach, beside the creator's.
+    pub fn admit(self, user: u32) -> io::Result<()> {
+        let mut status = status(self.key.id)?;
+        status.shm_perm.uid = user;
+        // SAFETY: the structure is the segment's own.
+        checked(unsafe { libc::shmctl(self.key.id, libc::IPC_SET, &mut status) }).map(drop)
+    }
+
+    /// The command has cleared the outputs of the earlier run.
+    pub fn start(self) {
+        self.words[HAS_STARTED].store(1, Release);
+    }
+
+    pub fn has_started(self) -> bool {
+        self.words[HAS_STARTED].load(Acquire) != 0
+    }
+
+    /// Whether a record or a counter found no room.
+    pub fn has_overflowed(self) -> bool {
+        self.words[IS_FULL].load(Relaxed) != 0
+    }
+
+    /// Processes count from 1.
+    pub fn new_process(self) -> u32 {
+        self.words[PROCESSES].fetch_add(1, Relaxed) as u32 + 1
+    }
+
+    /// The first of `count` counters in a row.
+    pub fn new_counters(self, count: usize) -> Option<usize> {
+        let taken = self.words[COUNTERS_TAKEN].fetch_add(count as u64, Relaxed) as usize;
+        self.if_room(taken <= FIRST_RECORD - FIRST_COUNTER - count).then_some(taken)
+    }
+
+    #[inline]
+    pub fn counter(self, index: usize) -> Option<&'static AtomicU64> {
+        self.words[FIRST_COUNTER..FIRST_RECORD].get(index)
+    }
+
+    fn if_room(self, has_room: bool) -> bool {
+        self.words[IS_FULL].fetch_or((!has_room).into(), Relaxed);
+        has_room
+    }
+
+    /// A record's length is stored as its place is taken, so a writer that is killed blocks nobody.
+    pub fn append(self, process: u32, record: &Record) {
+        let bytes = serde_json::to_vec(record).unwrap_or_default();
+        let head = u64::from(process) << 32 | bytes.len() as u64;
+        let (records, mut at) =
+            (&self.words[FIRST_RECORD..], self.words[RECORD_WORDS].load(Acquire) as usize);
+        let place = loop {
+            let Some(place) = records.get(at..).and_then(|rest| rest.get(..words_of(head))) else {
+                self.if_room(false);
+                return;
+            };
+            match place[0].compare_exchange(0, head, AcqRel, Acquire) {
+                Ok(_) => break place,
+                Err(other) => at += words_of(other),
+            }
+        };
+        self.words[RECORD_WORDS].fetch_max((at + place.len()) as u64, AcqRel);
+        for (word, chunk) in place[1..].iter().zip(bytes.chunks(8)) {
+            let mut padded = [b' '; 8];
+            padded[..chunk.len()].copy_from_slice(chunk);
+            word.store(u64::from_ne_bytes(padded), Relaxed);
+        }
+        place[0].store(head | COMPLETE, Release);
+    }
+
+    /// The record at `cursor`, which starts at 0, with its process. One that is still being written
+    /// is waited for, unless its writer `has_ended`.
+    pub fn read(self, cursor: &mut usize, has_ended: bool) -> Option<(u32, Record)> {
+        let rest = self.words[FIRST_RECORD..].get(*cursor..)?;
+        let head = rest.first()?.load(Acquire);
+        if head == 0 || (head & COMPLETE == 0 && !has_ended) {
+            return None;
+        }
+        *cursor += words_of(head);
+        let words = rest.get(1..words_of(head)).unwrap_or_default();
+        let bytes: Vec<_> = words.iter().flat_map(|it| it.load(Relaxed).to_ne_bytes()).collect();
+        let process = ((head & !COMPLETE) >> 32) as u32;
+        let lost =
+            |_| Record::Gap("a process ended while it reported, and that report is lost".into());
+        Some((process, serde_json::from_slice(&bytes).unwrap_or_else(lost)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn notes(log: Log, has_ended: bool) -> Vec<Option<(u32, String)>> {
+        let mut cursor = 0;
+        let note = |entry| match entry {
+            (process, Record::Note(text)) => Some((process, text)),
+            _ => None,
+        };
+        std::iter::from_fn(|| log.read(&mut cursor, has_ended)).map(note).collect()
+    }
+
+    #[test]
+    fn concurrent_writers_lose_nothing_and_keep_their_order() {
+        let log = Log::create().unwrap();
+        let write =
+            |process| (0..2000).for_each(|n| log.append(process, &Record::Note(n.to_string())));
+        std::thread::scope(|scope| {
+            (1..=4).for_each(|process| _ = scope.spawn(move || write(process)))
+        });
+        let notes: Vec<_> = notes(log, false).into_iter().map(Option::unwrap).collect();
+        for process in 1..=4 {
+            let own =
+                notes.iter().filter(|it| it.0 == process).map(|it| it.1.parse::<u32>().unwrap());
+            assert!(own.eq(0..2000));
+        }
+    }
+
+    #[test]
+    fn a_killed_writer_costs_only_its_own_record() {
+        let log = Log::create().unwrap();
+        log.words[FIRST_RECORD].store(1 << 32 | 100, Relaxed);
+        log.append(2, &Record::Note("later".into()));
+        assert_eq!(notes(log, false), []);
+        assert_eq!(notes(log, true), [None, Some((2, "later".into()))]);
+    }
+
+    #[test]
+    fn a_full_log_says_so() {
+        let log = Log::create().unwrap();
+        log.words[RECORD_WORDS].store((WORDS - FIRST_RECORD - 1) as u64, Relaxed);
+        assert!(!log.has_overflowed());
+        log.append(1, &Record::Note("too long for one word".into()));
+        assert!(log.has_overflowed());
+    }
+}
