@@ -49,8 +49,12 @@ enum Task {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Packs the command and its layer into an archive in target/dist
-    Dist,
+    /// Writes an archive and a wheel to target/dist, and installs what that needs
+    Dist {
+        /// Only for these machines
+        #[arg(default_values = ["x86_64", "aarch64"])]
+        machines: Vec<dist::Machine>,
+    },
     /// Builds the playground and serves it on localhost, and installs what that needs
     Playground {
         /// Only leaves the site in wasm-playground/dist
@@ -87,16 +91,16 @@ fn main() -> Result<()> {
         Task::Codegen { check } => codegen::run(check),
         Task::Abi { folder } => abi::run(&folder),
         Task::Fuzz { targets, seconds } => fuzz::start(&targets, seconds),
-        Task::Dist => dist::build(),
+        Task::Dist { machines } => dist::build(&machines),
         Task::Playground { build: true, .. } => playground::build(),
         Task::Playground { test: true, .. } => playground::test(),
         Task::Playground { port, .. } => playground::serve(port),
         Task::Bench { sections } => {
             // Built apart, so that the core is measured without the features that the checker turns on.
             if sections.is_empty() || sections.iter().any(|section| section == "commands") {
-                shell::run(&mut cargo(
-                    "build --release --package aclguard --package aclguard-layer",
-                ))?;
+                let mut build =
+                    cargo("build --release --package aclguard --package aclguard-layer");
+                shell::run(build.env("ACLGUARD_EMBED_LAYER", "never"))?;
             }
             shell::run(cargo("run --release --package aclguard-bench --").args(sections))
         }

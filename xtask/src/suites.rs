@@ -14,7 +14,8 @@ type Suite = (&'static str, fn() -> Result<()>);
 const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
     ("the playground, the cases and the contract in Chromium", playground::test),
-    ("Python and CMake applications under `aclguard run`", crate::layer::applications),
+    ("Python, CMake and sanitized programs under `aclguard run`", crate::layer::applications),
+    ("the command from `cargo install`, and its wheel", crate::dist::test),
     ("aarch64 under QEMU", aarch64),
     // After the suites that use the usual layer, which this one replaces.
     ("H.264 video on the simulated NPU", h264),
