@@ -15,30 +15,37 @@
 //! # Ok::<(), aclguard_model_file::Error>(())
 //! ```
 //!
-//! It computes in `float32` and `int32` whatever the model's types are, so its results are close to
-//! an NPU's and not the same.
+//! A twin gives the answer that ONNX Runtime gives on a CPU, or its load fails and names the node
+//! that it cannot run. An NPU rounds in its own way, so these are not an NPU's results.
 
 mod builder;
 mod describe;
+mod encoding;
+mod graph;
+mod node;
+mod ops;
 mod proto;
-mod values;
+mod shape;
+mod types;
+mod value;
 
-use std::collections::HashMap;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use builder::Builder;
 use prost::Message;
-use rten::{LoadErrorKind, ModelOptions, NodeId};
 
-use crate::{Description, Error, ErrorKind, Tensor};
+use self::graph::Graph;
+use self::value::Value;
+use crate::tensor::type_name;
+use crate::{Description, Error, ErrorKind, Tensor, tensor_size};
+
+/// A failure is a reason, which the caller puts after the node or tensor that it is about.
+type Outcome<T = ()> = Result<T, String>;
 
 /// An ONNX model that is ready to run.
 pub struct Twin {
     description: Description,
-    model: rten::Model,
-    inputs: Vec<NodeId>,
-    outputs: Vec<NodeId>,
+    graph: Graph,
 }
 
 /// What a run gives for one output.
@@ -61,29 +68,24 @@ impl Twin {
         let not_onnx = |cause: &dyn fmt::Display| {
             Error::new(ErrorKind::NotAModel, format!("it is not a whole ONNX model: {cause}"))
         };
-        let mut model = proto::Model::decode(file).map_err(|error| not_onnx(&error))?;
-        let (Some(_), Some(graph), [_, ..]) =
-            (model.ir_version, &mut model.graph, &model.operator_sets[..])
+        let model = proto::Model::decode(file).map_err(|error| not_onnx(&error))?;
+        let (Some(_), Some(graph), Some(opset)) = (model.ir_version, &model.graph, model.opset())
         else {
             return Err(not_onnx(&"it lacks a version, a graph or an operator set"));
         };
         let description = describe::describe(graph)?;
-        add_kernel_shapes(graph);
-        // The library's parser trusts lengths and nesting, so it gets only what ours has accepted.
-        let checked = model.encode_to_vec();
-        drop(model);
-        // Optimizing would run operators during the load.
-        let load = || ModelOptions::with_all_ops().enable_optimization(false).load(checked);
-        let model = guarded(ErrorKind::Corrupt, load)?.map_err(|error| match error.kind() {
-            LoadErrorKind::ParseError => Error::corrupt(error),
-            _ => Error::new(ErrorKind::Unsupported, format!("it cannot be run here: {error}")),
-        })?;
-        let ids = |tensors: &[Tensor]| {
-            let ids = tensors.iter().map(|it| model.node_id(&it.name).map_err(Error::corrupt));
-            ids.collect::<Result<Vec<_>, _>>()
-        };
-        let (inputs, outputs) = (ids(&description.inputs)?, ids(&description.outputs)?);
-        Ok(Self { description, model, inputs, outputs })
+        let inputs = Vec::from_iter(description.inputs.iter().map(|input| input.data_type));
+        let graph = Graph::plan(graph, opset, &inputs, &[])?;
+        for (output, &computed) in description.outputs.iter().zip(&graph.output_types) {
+            if output.data_type != computed {
+                let (name, declared) = (&output.name, output.type_name());
+                return Err(Error::corrupt(format!(
+                    "output {name:?} is {declared}, and is computed as {}",
+                    type_name(computed)
+                )));
+            }
+        }
+        Ok(Self { description, graph })
     }
 
     /// Its inputs, outputs and operators. A symbolic dimension is -1, and in an input it makes the
@@ -95,23 +97,25 @@ impl Twin {
     /// Runs it on a shape and little-endian elements for each input. Bytes beyond those that the
     /// shape needs are ignored.
     pub fn run(&self, inputs: &[(&[i64], &[u8])]) -> Result<Vec<Output>, Error> {
-        let (wanted, given) = (self.inputs.len(), inputs.len());
+        self.compute(inputs).map_err(|reason| Error::new(ErrorKind::Run, reason))
+    }
+
+    fn compute(&self, inputs: &[(&[i64], &[u8])]) -> Outcome<Vec<Output>> {
+        let (wanted, given) = (self.description.inputs.len(), inputs.len());
         if wanted != given {
-            return Err(failed(format!("the model takes {wanted} inputs, and was given {given}")));
+            return Err(format!("the model takes {wanted} inputs, and was given {given}"));
         }
         let mut values = Vec::new();
-        for (index, &(shape, bytes)) in inputs.iter().enumerate() {
-            let value = values::decode(&self.description.inputs[index], shape, bytes)?;
-            values.push((self.inputs[index], value.into()));
+        for (input, (shape, bytes)) in self.description.inputs.iter().zip(inputs) {
+            let value = read_input(input, shape, bytes);
+            values.push(value.map_err(|reason| format!("input {:?} {reason}", input.name))?);
         }
-        let results = guarded(ErrorKind::Run, || self.model.run(values, &self.outputs, None))?
-            .map_err(|error| failed(format!("the run failed: {error}")))?;
-        self.description
-            .outputs
-            .iter()
-            .zip(results)
-            .map(|(it, value)| values::encode(it, value))
-            .collect()
+        let results = self.graph.run(values, &[])?;
+        let outputs = self.description.outputs.iter().zip(results).map(|(output, value)| {
+            let shape = value.shape().iter().map(|&size| size as i64).collect();
+            Ok(Output { shape, bytes: encoding::encode(output.data_type, &value)? })
+        });
+        outputs.collect()
     }
 }
 
@@ -121,31 +125,22 @@ impl fmt::Debug for Twin {
     }
 }
 
-/// ONNX lets a convolution leave out what its weights imply, and the library needs it said.
-fn add_kernel_shapes(graph: &mut proto::Graph) {
-    const NAME: &str = "kernel_shape";
-    let shapes: HashMap<_, _> =
-        graph.constants.iter().map(|it| (&it.name, &it.shape[..])).collect();
-    for node in &mut graph.nodes {
-        if matches!(&*node.op_type, "Conv" | "ConvInteger" | "ConvTranspose")
-            && node.attributes.iter().all(|attribute| attribute.name != NAME)
-            && let Some([_, _, kernel @ ..]) = node.inputs.get(1).and_then(|it| shapes.get(it))
-            && kernel.len() <= 3
-        {
-            node.attributes.push(proto::Attribute::ints(NAME, kernel));
-        }
-    }
+fn read_input(input: &Tensor, shape: &[i64], bytes: &[u8]) -> Outcome<Value> {
+    let size = tensor_size(input.data_type, shape).filter(|_| fits(&input.shape, shape));
+    let size = size.ok_or_else(|| format!("is {:?}, and was given {shape:?}", input.shape))?;
+    let bytes = usize::try_from(size).ok().and_then(|size| bytes.get(..size)).ok_or_else(|| {
+        format!("needs {size} bytes for {shape:?}, and was given {}", bytes.len())
+    })?;
+    shape::sizes(shape)
+        .and_then(|shape| encoding::decode(input.data_type, &shape, bytes))
+        .map_err(|reason| format!("cannot be read: {reason}"))
 }
 
-fn failed(message: String) -> Error {
-    Error::new(ErrorKind::Run, message)
+fn fits(declared: &[i64], shape: &[i64]) -> bool {
+    let agrees = |(&declared, &dim): (&i64, &i64)| declared < 0 || declared == dim;
+    declared == [-2] || (declared.len() == shape.len() && declared.iter().zip(shape).all(agrees))
 }
 
-/// Some of the library's operators assert what a model can get wrong.
-fn guarded<T>(kind: ErrorKind, call: impl FnOnce() -> T) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(call)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no reason given");
-        Error::new(kind, format!("the ONNX library gave up: {text}"))
-    })
+fn unsupported(message: String) -> Error {
+    Error::new(ErrorKind::Unsupported, message)
 }

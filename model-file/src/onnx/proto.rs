@@ -1,6 +1,25 @@
 //! The fields of an ONNX file that a run needs. The rest are dropped.
 
+use std::collections::HashSet;
+
 use prost::Message;
+
+/// The values of [`Attribute::kind`].
+pub mod kind {
+    pub const FLOAT: i32 = 1;
+    pub const INT: i32 = 2;
+    pub const TEXT: i32 = 3;
+    pub const TENSOR: i32 = 4;
+    pub const GRAPH: i32 = 5;
+    pub const FLOATS: i32 = 6;
+    pub const INTS: i32 = 7;
+    pub const TEXTS: i32 = 8;
+}
+
+/// Whether this is a name of the domain of ONNX's own operators.
+pub fn is_standard(domain: &str) -> bool {
+    matches!(domain, "" | "ai.onnx")
+}
 
 #[derive(Clone, Message)]
 pub struct Model {
@@ -10,6 +29,14 @@ pub struct Model {
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = 8)]
     pub operator_sets: Vec<OperatorSet>,
+}
+
+impl Model {
+    /// The version of ONNX's own operators, or 0 if the model uses only those of other domains.
+    pub fn opset(&self) -> Option<i64> {
+        let standard = self.operator_sets.iter().rfind(|set| is_standard(&set.domain));
+        (!self.operator_sets.is_empty()).then(|| standard.map_or(0, |set| set.version))
+    }
 }
 
 #[derive(Clone, Message)]
@@ -34,6 +61,14 @@ pub struct Graph {
     pub outputs: Vec<Value>,
 }
 
+impl Graph {
+    /// The inputs that a run supplies. Old files list their constants among the inputs too.
+    pub fn fed_inputs(&self) -> Vec<&Value> {
+        let constants: HashSet<_> = self.constants.iter().map(|it| &it.name).collect();
+        self.inputs.iter().filter(|input| !constants.contains(&input.name)).collect()
+    }
+}
+
 #[derive(Clone, Message)]
 pub struct Node {
     #[prost(string, repeated, tag = 1)]
@@ -48,6 +83,20 @@ pub struct Node {
     pub attributes: Vec<Attribute>,
     #[prost(string, tag = 7)]
     pub domain: String,
+}
+
+impl Node {
+    /// Its name, or one made of its type and its index in the graph.
+    pub fn name_at(&self, index: usize) -> String {
+        match self.name.as_str() {
+            "" => format!("{}_{index}", self.op_type),
+            name => name.to_owned(),
+        }
+    }
+
+    pub fn graphs(&self) -> impl Iterator<Item = &Graph> {
+        self.attributes.iter().filter_map(|attribute| attribute.graph.as_deref())
+    }
 }
 
 #[derive(Clone, Message)]
@@ -76,15 +125,19 @@ pub struct Attribute {
 
 impl Attribute {
     pub fn single_int(name: &str, value: i64) -> Self {
-        Self { name: name.into(), kind: 2, int: Some(value), ..Self::default() }
+        Self { name: name.into(), kind: kind::INT, int: Some(value), ..Self::default() }
+    }
+
+    pub fn single_float(name: &str, value: f32) -> Self {
+        Self { name: name.into(), kind: kind::FLOAT, float: Some(value), ..Self::default() }
     }
 
     pub fn single_text(name: &str, value: &str) -> Self {
-        Self { name: name.into(), kind: 3, text: Some(value.into()), ..Self::default() }
+        Self { name: name.into(), kind: kind::TEXT, text: Some(value.into()), ..Self::default() }
     }
 
     pub fn ints(name: &str, values: &[i64]) -> Self {
-        Self { name: name.into(), kind: 7, ints: values.into(), ..Self::default() }
+        Self { name: name.into(), kind: kind::INTS, ints: values.into(), ..Self::default() }
     }
 }
 
@@ -106,7 +159,9 @@ pub struct Constant {
     pub raw: Option<Vec<u8>>,
     #[prost(double, repeated, tag = 10)]
     pub doubles: Vec<f64>,
-    /// 0 for this file.
+    #[prost(uint64, repeated, tag = 11)]
+    pub uint64s: Vec<u64>,
+    /// It is 0 if the elements are in this file.
     #[prost(int32, tag = 14)]
     pub location: i32,
 }

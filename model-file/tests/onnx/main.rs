@@ -1,5 +1,8 @@
 //! The ONNX twin, against values that are worked out here.
 
+mod agreement;
+mod refusals;
+
 use aclguard_model_file::onnx::{Builder, Twin};
 use aclguard_model_file::{DataType, ErrorKind, Tensor};
 use fastrand::Rng;
@@ -110,6 +113,8 @@ fn each_type_is_read_and_written_at_its_own_width() {
         ("Neg", DataType::FLOAT16, vec![0, 0x3E, 0, 0xC0], vec![0, 0xBE, 0, 0x40]),
         ("Sqrt", DataType::DOUBLE, doubles([2.25, 16.0]), doubles([1.5, 4.0])),
         ("Neg", DataType::INT64, longs([7, -300]), longs([-7, 300])),
+        ("Abs", DataType::INT64, longs([-1 << 60, -i64::MAX]), longs([1 << 60, i64::MAX])),
+        ("Neg", DataType::INT16, vec![1, 0, 0, 0x80], vec![0xFF, 0xFF, 0, 0x80]),
         ("Abs", DataType::INT32, ints([7, -300]), ints([7, 300])),
         ("Not", DataType::BOOL, vec![0, 1], vec![1, 0]),
         ("Identity", DataType::INT8, vec![200, 1], vec![200, 1]),
@@ -125,6 +130,29 @@ fn each_type_is_read_and_written_at_its_own_width() {
 }
 
 #[test]
+fn float64_keeps_its_precision() {
+    let twin = Twin::load(&unary("Sqrt", DataType::DOUBLE, DataType::DOUBLE).build()).unwrap();
+    let [input, expected] =
+        [[2.0, 1e200], [2_f64.sqrt(), 1e100]].map(|it| it.map(f64::to_le_bytes).concat());
+    assert_eq!(twin.run(&[(&[2], &input)]).unwrap()[0].bytes, expected);
+}
+
+#[test]
+fn a_cast_to_float16_rounds_where_onnx_runtime_does() {
+    let through = |op_type| {
+        let builder = Builder::new("m").input(float("x", &[1])).output(float("y", &[1]));
+        let builder = builder.node("down", "Cast", ["x"], ["a"]).int_attribute("to", 10);
+        let builder = match op_type {
+            "Cast" => builder.node("middle", op_type, ["a"], ["b"]).int_attribute("to", 1),
+            _ => builder.node("middle", op_type, ["a"], ["b"]),
+        };
+        let file = builder.node("up", "Cast", ["b"], ["y"]).int_attribute("to", 1).build();
+        Twin::load(&file).unwrap().run(&[(&[1], &bytes(&[2049.0]))]).unwrap().remove(0).bytes
+    };
+    assert_eq!([through("Cast"), through("Relu")], [bytes(&[2048.0]), bytes(&[2049.0])]);
+}
+
+#[test]
 fn inputs_and_outputs_keep_their_order() {
     let builder = Builder::new("m")
         .input(float("b", &[2, 2]))
@@ -137,52 +165,6 @@ fn inputs_and_outputs_keep_their_order() {
     let outputs = twin.run(&[(&[2, 2], &bytes(&[1., 2., 3., 4.])), (&[], &bytes(&[10.]))]).unwrap();
     assert_close(&outputs[0].bytes, &[9., 7., 8., 6.]);
     assert_close(&outputs[1].bytes, &[9., 8., 7., 6.]);
-}
-
-#[test]
-fn a_load_names_what_is_wrong_or_lacking() {
-    use ErrorKind::*;
-    let floats = |op_type| unary(op_type, DataType::FLOAT, DataType::FLOAT);
-    // A graph whose name claims an exabyte.
-    let huge = b"\x08\x08\x3A\x0A\x12\x80\x80\x80\x80\x80\x80\x80\x80\x10".to_vec();
-    for (file, kind, words) in [
-        (Vec::new(), NotAModel, "it lacks a version"),
-        (aclguard_model_file::Builder::new("m").build(), NotAModel, "not a whole ONNX model"),
-        (huge, NotAModel, "not a whole ONNX model"),
-        (floats("Resize").text_attribute("mode", "cubic").build(), Unsupported, "cubic Resize"),
-        (floats("Frobnicate").build(), Unsupported, "Frobnicate operator not supported"),
-        (unary("Abs", DataType::UINT16, DataType::FLOAT).build(), Unsupported, "\"x\" is uint16"),
-        (unary("Abs", DataType::FLOAT, DataType::BF16).build(), Unsupported, "\"y\" is bfloat16"),
-        (floats("Abs").output(float("z", &[])).build(), Corrupt, "\"z\" is used before"),
-        (floats("Abs").node("loop", "Abs", ["z"], ["z"]).build(), Corrupt, "\"z\" is used before"),
-        (floats("Abs").node("again", "Abs", ["x"], ["y"]).build(), Corrupt, "defined twice"),
-        (floats("Abs").floats("w", &[1 << 40], &[1.0]).build(), Unsupported, "\"w\""),
-    ] {
-        let error = Twin::load(&file).unwrap_err();
-        assert_eq!((error.kind(), error.file_load_code()), (kind, None), "{error}");
-        assert!(error.to_string().contains(words), "{error}");
-    }
-}
-
-#[test]
-fn a_run_names_what_is_wrong() {
-    let check = |file: Vec<u8>, inputs: &[(&[i64], &[u8])], words: &str| {
-        let error = Twin::load(&file).unwrap().run(inputs).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Run);
-        assert!(error.to_string().contains(words), "{error}");
-    };
-    check(classifier(), &[], "takes 1 inputs, and was given 0");
-    check(classifier(), &[(&[1, 1, 5, 5], &[0; 99])], "needs 100 bytes");
-    for shape in [&[1, 1, 5, 4][..], &[25], &[-1, 1, 5, 5], &[i64::MAX, 1, 5, 5]] {
-        check(classifier(), &[(shape, &[0; 100])], "is [-1, 1, 5, 5], and was given");
-    }
-    let longs = unary("Abs", DataType::INT64, DataType::INT64).build();
-    check(longs, &[(&[2], &[1; 16])], "integers have 32 bits");
-    let mistyped = unary("Abs", DataType::FLOAT, DataType::INT32);
-    check(mistyped.build(), &[(&[2], &[0; 8])], "is int32, and came out as");
-    let clash = Builder::new("m").input(float("x", &[2])).output(float("y", &[2]));
-    let clash = clash.floats("w", &[3], &[0.0; 3]).node("sum", "Add", ["x", "w"], ["y"]);
-    check(clash.build(), &[(&[2], &[0; 8])], "\"sum\"");
 }
 
 #[test]
