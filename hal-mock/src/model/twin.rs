@@ -38,6 +38,9 @@ impl Twin {
         for (index, result) in self.outputs.iter().zip(results) {
             if run.is_dynamic {
                 run.reshape(*index, &result.shape)?;
+            } else if !has_same_layout(&result.shape, &run.outputs[*index].shape) {
+                let (ours, theirs) = (&result.shape, &run.outputs[*index].shape);
+                return Err(format!("output {index} is {theirs:?}, and its twin gave {ours:?}"));
             }
             run.fill(*index, result.bytes)?;
         }
@@ -48,12 +51,52 @@ impl Twin {
         let selector = model.gear_selector().filter(|_| model.gears.is_some());
         let inputs = model.inputs.iter().enumerate().filter(|(at, _)| Some(*at) != selector);
         let outputs = model.outputs.iter().enumerate();
-        Ok(Self {
-            inputs: pair_tensors(&twin.description().inputs, inputs.collect(), "inputs")?,
-            outputs: pair_tensors(&twin.description().outputs, outputs.collect(), "outputs")?,
-            model: twin,
-        })
+        let inputs = pair_tensors(&twin.description().inputs, inputs.collect(), "inputs")?;
+        let outputs = pair_tensors(&twin.description().outputs, outputs.collect(), "outputs")?;
+        let paired = Self { model: twin, inputs, outputs };
+        paired.check_shapes(model)?;
+        Ok(paired)
     }
+
+    /// The twin must take the inputs of every gear, and state outputs that the model can have.
+    fn check_shapes(&self, model: &Description) -> Result<(), String> {
+        let twin = self.model.description();
+        let gears = 0..model.gears.as_ref().map_or(0, |gears| gears.list.len());
+        let declared = Vec::from_iter(model.inputs.iter().map(|input| input.shape.clone()));
+        for shapes in gears.filter_map(|gear| model.input_shapes(gear)).chain([declared]) {
+            for (input, &index) in twin.inputs.iter().zip(&self.inputs) {
+                if !can_be_equal(&input.shape, &shapes[index]) {
+                    return Err(shape_misfit(input, &shapes[index]));
+                }
+            }
+        }
+        for (output, &index) in twin.outputs.iter().zip(&self.outputs) {
+            let shape = &model.outputs[index].shape;
+            if !has_same_layout(&output.shape, shape) {
+                return Err(shape_misfit(output, shape));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A dimension of -1 can be any size, and `[-2]` any shape.
+fn can_be_equal(a: &[i64], b: &[i64]) -> bool {
+    let agrees = |(a, b): (&i64, &i64)| a == b || *a < 0 || *b < 0;
+    a == [-2] || b == [-2] || (a.len() == b.len() && a.iter().zip(b).all(agrees))
+}
+
+/// Axes of size 1 do not move any element, so a compiler may add or drop them. Shapes with open
+/// dimensions are compared only if they have the same rank.
+fn has_same_layout(a: &[i64], b: &[i64]) -> bool {
+    if a.iter().chain(b).any(|dim| *dim < 0) {
+        return a.len() != b.len() || can_be_equal(a, b);
+    }
+    a.iter().filter(|dim| **dim != 1).eq(b.iter().filter(|dim| **dim != 1))
+}
+
+fn shape_misfit(twin: &Tensor, model: &[i64]) -> String {
+    format!("`{}` is {:?} in it, and {model:?} in the model", twin.name, twin.shape)
 }
 
 fn open(path: &Path) -> Result<onnx::Twin, String> {

@@ -121,3 +121,53 @@ fn only_runs_with_no_twin_and_no_closure_count_as_stand_ins() {
     rig.register_model("net", |_| Ok(()));
     assert_eq!((rig.uses_stand_ins(without), count_after(without)), (false, 2));
 }
+
+/// Loads a model from `x` to `y` with these shapes, beside a twin that transposes.
+fn load_turn(rig: &Rig, twin: [&[i64]; 2], model: Builder) -> HalResult<RawModel> {
+    let folder = tempfile::tempdir().unwrap();
+    let twin = onnx::Builder::new("turn").input(floats("x", twin[0])).output(floats("y", twin[1]));
+    let twin = twin.node("turn", "Transpose", ["x"], ["y"]);
+    fs::write(folder.path().join("turn.onnx"), twin.build()).unwrap();
+    fs::write(folder.path().join("turn.om"), model.build()).unwrap();
+    rig.load_file(folder.path().join("turn.om"))
+}
+
+fn turn(input: &[i64], output: &[i64]) -> Builder {
+    Builder::new("turn").input(floats("x", input)).output(floats("y", output))
+}
+
+#[test]
+fn a_twin_with_other_shapes_fails_the_load() {
+    let rig = Rig::for_models(0);
+    for (model, words) in [
+        (turn(&[3, 2], &[3, 2]), "`x` is [2, 3] in it, and [3, 2] in the model"),
+        (turn(&[2, 3], &[2, 3]), "`y` is [3, 2] in it, and [2, 3] in the model"),
+        (turn(&[-1, 3], &[3, -1]).batch_gears([2, 4]), "`x` is [2, 3] in it, and [4, 3] in the"),
+    ] {
+        assert_eq!(load_turn(&rig, [&[2, 3], &[3, 2]], model), code(200006));
+        rig.assert_message(words);
+    }
+}
+
+#[test]
+fn an_output_may_differ_only_in_axes_of_size_one() {
+    let rig = Rig::for_models(0);
+    let run = |output| {
+        let model = load_turn(&rig, [&[2, 3], &[-2]], turn(&[2, 3], output)).unwrap();
+        let io = rig.io(&[&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]], &[&[0.0; 6]]);
+        rig.infer(model, io).map(|()| rig.output(io, 0))
+    };
+    assert_eq!(run(&[3, 2, 1, 1]), Ok(vec![1.0, 4.0, 2.0, 5.0, 3.0, 6.0]));
+    assert_eq!(run(&[2, 3]), code(507011));
+    rig.assert_message("output 0 is [2, 3], and its twin gave [3, 2]");
+}
+
+#[test]
+fn a_node_that_a_twin_lacks_is_named_at_the_load() {
+    let (rig, folder) = (Rig::for_models(0), tempfile::tempdir().unwrap());
+    let twin = onnx::Builder::new("net").input(floats("x", &[-1, 3])).output(floats("y", &[-1, 2]));
+    let twin = twin.node("odd", "Frobnicate", ["x"], ["y"]);
+    fs::write(folder.path().join("net.onnx"), twin.build()).unwrap();
+    assert_eq!(try_beside(&rig, &folder, floats("x", &[-1, 3])), code(200006));
+    rig.assert_message("net.onnx: node \"odd\" (Frobnicate) cannot be run");
+}
