@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use aclguard_checker::render::{self, Human, Json, Renderer, Sarif};
-use aclguard_checker::{Options, Report, parse_chip, parse_rule, parse_run_mode};
+use aclguard_checker::{Language, Options, Report, parse_chip, parse_rule, parse_run_mode};
 use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
 use anstream::{AutoStream, ColorChoice};
@@ -82,6 +82,7 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         Format::Sarif => Box::new(Sarif::new(out)?),
     };
     let (mut status, mut written) = (0, Ok(()));
+    let (mut has_calls, mut has_notes) = (false, false);
     for path in &files {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
         let report = check_path(path, &include, &options, &mut |diagnostic| {
@@ -94,6 +95,8 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         ignore_closed_pipe(tell_on_stderr(&name, &report, format))?;
         written = written.and_then(|()| renderer.end_file(&name, &report));
         timeline.iter_mut().try_for_each(|file| file.add(&name))?;
+        has_calls |= report.summary.calls > 0;
+        has_notes |= !report.summary.notes.is_empty();
         let found = report.summary.errors > 0 || (deny_warnings && report.summary.warnings > 0);
         status = status.max(if report.input_errors.is_empty() {
             u8::from(found) * FOUND
@@ -102,7 +105,34 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         });
     }
     timeline.map_or(Ok(()), TimelineFile::end)?;
-    ignore_closed_pipe(written.and_then(|()| renderer.end())).map(|()| status)
+    ignore_closed_pipe(written.and_then(|()| renderer.end()))?;
+    if status == 0 && !has_calls {
+        let cause = likely_cause(&files, has_notes);
+        let message = "error: no input holds an AscendCL call, so nothing was checked";
+        ignore_closed_pipe(writeln!(io::stderr(), "{message}\n  help: {cause}"))?;
+        return Ok(BAD_INPUT);
+    }
+    Ok(status)
+}
+
+/// Why these inputs gave no call. `has_notes` tells whether the reader of source skipped anything.
+fn likely_cause(files: &[PathBuf], has_notes: bool) -> &'static str {
+    let is_empty = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
+    let is_list = |path: &PathBuf| Language::of_path(path) == Some(Language::Acl);
+    if files.iter().all(is_empty) {
+        "the input is empty; see whether the step that writes it failed"
+    } else if has_notes {
+        "the calls may be in code that was not found or not reached; name the program's whole \
+         folder, and its libraries with `-I`"
+    } else if files.iter().all(is_list) {
+        "an `.acl` file has one call on each line, outside comments; a trace with none is of a \
+         program that made none"
+    } else if files == [Path::new("-")] {
+        "standard input was empty, or held none of the program's AscendCL code"
+    } else {
+        "the calls may be in other files, or in a library such as torch_npu; name the program's \
+         whole folder, or watch it with `aclguard run`"
+    }
 }
 
 fn folder(name: &str) -> Result<PathBuf, &'static str> {

@@ -255,3 +255,29 @@ fn piped_source_is_told_by_its_content() {
     let output = run(&["check", "-"], &[("piped", WORK)]);
     assert!(output.stdout.starts_with("error[free-invalid]"), "{}", output.stdout);
 }
+
+#[test]
+fn inputs_with_no_call_do_not_pass() {
+    let files = [
+        ("empty.acl", ""),
+        ("comments.acl", "// aclInit(NULL);\n"),
+        ("train.py", "import torch\nprint(torch.ones(2).npu())\n"),
+        ("main.cpp", "#include \"engine.h\"\nint main() { return Engine().Run(); }\n"),
+        ("clean.acl", CLEAN),
+    ];
+    for (inputs, cause) in [
+        (&["empty.acl"][..], "is empty"),
+        (&["-"], "standard input was empty"),
+        (&["empty.acl", "comments.acl"], "outside comments"),
+        (&["train.py"], "torch_npu"),
+        (&["main.cpp"], "with `-I`"),
+    ] {
+        for format in ["--format=human", "--format=json", "--format=sarif"] {
+            let output = run(&[&["check", format], inputs].concat(), &files);
+            assert!(output.status == 2 && output.stderr.contains(cause), "{}", output.stderr);
+            assert!(!output.stdout.contains(r#""executionSuccessful":true"#));
+        }
+    }
+    let output = run(&["check", "empty.acl", "clean.acl", "train.py"], &files);
+    assert_eq!((output.status, output.stderr.as_str()), (0, ""));
+}

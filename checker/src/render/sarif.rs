@@ -17,12 +17,19 @@ pub struct Sarif<W> {
     has_results: bool,
     notifications: Vec<Value>,
     all_read: bool,
+    has_calls: bool,
 }
 
 impl<W: Write> Sarif<W> {
     pub fn new(mut out: W) -> io::Result<Self> {
         write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"results":["#)?;
-        Ok(Self { out, has_results: false, notifications: Vec::new(), all_read: true })
+        Ok(Self {
+            out,
+            has_results: false,
+            notifications: Vec::new(),
+            all_read: true,
+            has_calls: false,
+        })
     }
 }
 
@@ -93,6 +100,7 @@ impl<W: Write> Renderer for Sarif<W> {
 
     fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()> {
         let notification = |level: &str, text: &str, place| json!({ "level": level, "message": message(text), "locations": [location(file, place)] });
+        self.has_calls |= report.summary.calls > 0;
         self.all_read &= report.input_errors.is_empty();
         self.notifications.extend(
             report
@@ -112,7 +120,8 @@ impl<W: Write> Renderer for Sarif<W> {
     fn end(&mut self) -> io::Result<()> {
         let rules: Vec<_> = Rule::ALL.iter().copied().map(descriptor).collect();
         let tool = json!({ "driver": { "name": "aclguard", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
-        let invocation = json!({ "executionSuccessful": self.all_read, "toolExecutionNotifications": self.notifications });
+        let has_checked = self.has_calls || self.has_results;
+        let invocation = json!({ "executionSuccessful": self.all_read && has_checked, "toolExecutionNotifications": self.notifications });
         writeln!(
             self.out,
             "\n],\"columnKind\":\"unicodeCodePoints\",\"invocations\":[{invocation}],\n\"tool\":{tool}}}]}}"
