@@ -11,6 +11,7 @@ mod models;
 mod profiler;
 mod reports;
 mod scheduler;
+mod shared_memory;
 mod stall;
 mod streams;
 mod task;
@@ -41,6 +42,8 @@ use self::profiler::Profiler;
 pub(crate) use self::profiler::{Collection, Entry, Record, Records, Shape, Track};
 pub(crate) use self::reports::Due;
 pub(crate) use self::scheduler::{Job, Order, Started};
+pub(crate) use self::shared_memory::Lender;
+use self::shared_memory::Loan;
 use self::streams::Stream;
 pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
@@ -86,6 +89,7 @@ pub(crate) struct State {
     pub media: Media,
     pub profiler: Profiler,
     pub heap: Heap,
+    loans: Vec<Loan>,
     bindings: PerThread<Binding>,
     messages: PerThread<VecDeque<String>>,
 
@@ -133,6 +137,7 @@ impl State {
             media: Media::default(),
             profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
+            loans: Vec::new(),
             bindings: PerThread::new(),
             messages: PerThread::new(),
             busy: BTreeSet::new(),

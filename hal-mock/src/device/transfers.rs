@@ -177,11 +177,21 @@ impl State {
     ) -> Result<*mut u8, String> {
         // Whoever destroyed the stream takes its work to be over.
         let device = self.stream(self.client_of(stream)).map_err(|failure| failure.reason)?.device;
-        self.device_memory(device, address, size)
+        self.allocated_memory(device, address, size)
     }
 
     /// A pointer to `size` bytes, at least one, that `device` may use while the lock is held.
     pub(super) fn device_memory(
+        &self,
+        device: i32,
+        address: usize,
+        size: usize,
+    ) -> Result<*mut u8, String> {
+        self.lent_memory(address, size)
+            .map_or_else(|| self.allocated_memory(device, address, size), Ok)
+    }
+
+    fn allocated_memory(
         &self,
         device: i32,
         address: usize,

@@ -350,7 +350,7 @@ impl MockNpu {
     ) -> HalResult<RawModel> {
         self.call(function, |shared| {
             let program = Program::load(source)?;
-            shared.with_stream_lock(|state| state.load_model(program, memory))
+            shared.with_stream_lock(|state| state.load_model_into(program, memory))
         })
     }
 }

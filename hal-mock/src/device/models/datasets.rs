@@ -18,7 +18,7 @@ pub(crate) struct Buffer {
 unsafe impl Send for Buffer {}
 
 impl Buffer {
-    pub(super) fn address(self) -> usize {
+    pub fn address(self) -> usize {
         self.data.addr()
     }
 }

@@ -1,10 +1,12 @@
 //! Gears. The host writes its choice to an input, and a run reads it from there when it starts.
 
+use std::sync::Arc;
+
 use aclguard_hal::{AclCode, RawDataset, RawModel};
 use aclguard_model_file::{Description, GearKind, Gears};
 
 use super::Buffer;
-use crate::device::State;
+use crate::device::{Lender, State};
 use crate::failure::{Failure, Outcome, fail};
 
 /// The arguments of one of the three setters.
@@ -49,6 +51,8 @@ impl State {
             return fail(AclCode::GE_DYNAMIC_BATCH_SIZE_INVALID, reason);
         };
         self.check_may_block()?;
+        let during_write: Lender = Arc::new(());
+        self.lend(&during_write, [selector]);
         self.write_on_device(device, selector, &encode(&values, width))
             .map_err(|reason| Failure::new(AclCode::RT_DRV_INTERNAL_ERROR, reason))?;
         self.model_mut(id)?.gear = Some(gear);

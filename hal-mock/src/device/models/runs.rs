@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use aclguard_hal::{AclCode, RawDataBuffer, RawDataset, RawModel, RawStream, RawTensorDesc};
-use aclguard_model_file::{Description, Tensor};
+use aclguard_hal::{
+    AclCode, ModelMemory, RawDataBuffer, RawDataset, RawModel, RawStream, RawTensorDesc,
+};
+use aclguard_model_file::{Description, Tensor, tensor_size};
 
 use super::datasets::Member;
 use super::{Buffer, TensorDesc, bytes};
-use crate::device::{State, Task};
+use crate::device::{Lender, State, Task};
 use crate::failure::{Outcome, fail};
 use crate::model::{ModelClosure, Program};
 
@@ -29,6 +31,8 @@ pub(crate) struct Run {
     pub(super) outputs: Vec<Destination>,
     /// Those of a model with dynamic shapes.
     pub(super) shapes: Option<Shapes>,
+    /// Keeps its buffers lent.
+    _lender: Lender,
 }
 
 #[derive(Clone)]
@@ -99,7 +103,8 @@ impl State {
         let members = counted(members, model.inputs.len(), model.is_dynamic, "input")?;
         let inputs = members.iter().map(|member| self.data_buffer(member.buffer));
         let inputs = inputs.collect::<Outcome<Vec<_>>>()?;
-        let shapes = model.is_dynamic.then(|| self.dynamic_shapes(model, members)).transpose()?;
+        let mut shapes =
+            model.is_dynamic.then(|| self.dynamic_shapes(model, members)).transpose()?;
 
         let mut outputs = Vec::new();
         let members = self.members(output_set)?;
@@ -109,8 +114,13 @@ impl State {
             outputs.push(Destination { buffer, unallocated, tensor: None });
         }
 
-        if let Some(shapes) = &shapes {
-            for (index, (output, dims)) in model.outputs.iter().zip(&shapes.outputs).enumerate() {
+        let closure = self.models.closures.get(&model.name).cloned();
+        if let Some(shapes) = &mut shapes {
+            for (index, (output, dims)) in model.outputs.iter().zip(&mut shapes.outputs).enumerate()
+            {
+                if closure.is_none() && !outputs[index].buffer.data.is_null() {
+                    shrink_to_fit(output, dims, outputs[index].buffer.size);
+                }
                 let (data_type, format) = (output.data_type, output.format);
                 let tensor = TensorDesc { data_type, dims: dims.clone(), format };
                 outputs[index].tensor = self.set_member_tensor(output_set, index, Some(tensor))?;
@@ -120,8 +130,21 @@ impl State {
             let given = given.map(|(output, tensor)| (&output.buffer, tensor));
             inputs.iter().zip(&model.inputs).chain(given).try_for_each(check_size)?;
         }
-        let closure = self.models.closures.get(&model.name).cloned();
-        Ok(Run { program, closure, model: id, stream, inputs, outputs, shapes })
+        let lender: Lender = Arc::new(());
+        self.lend(&lender, inputs.iter().copied().chain(outputs.iter().map(|it| it.buffer)));
+        Ok(Run { program, closure, model: id, stream, inputs, outputs, shapes, _lender: lender })
+    }
+
+    /// As [`load_model`](Self::load_model). On a board, `memory` may be the program's own.
+    pub fn load_model_into(&mut self, program: Program, memory: ModelMemory) -> Outcome<RawModel> {
+        let parts = [(memory.work, memory.sizes.work), (memory.weights, memory.sizes.weights)];
+        let buffers = parts.map(|(data, size)| Buffer { data, size });
+        let during_load: Lender = Arc::new(());
+        self.lend(&during_load, buffers);
+        let id = self.load_model(program, memory)?;
+        let until_unload: Lender = self.model(id)?.program.clone();
+        self.lend(&until_unload, buffers);
+        Ok(id)
     }
 
     fn dynamic_shapes(&self, model: &Description, members: &[Member]) -> Outcome<Shapes> {
@@ -149,6 +172,19 @@ impl State {
             output.shape.iter().map(close).collect()
         });
         Ok(Shapes { outputs: outputs.collect(), inputs })
+    }
+}
+
+/// The open dimensions of a stand-in output are a guess, which must not make a right run fail.
+fn shrink_to_fit(output: &Tensor, dims: &mut [i64], room: usize) {
+    for axis in 0..dims.len() {
+        let is_open =
+            output.shape == ANY_RANK || output.shape.get(axis).is_some_and(|dim| *dim < 0);
+        let Some(size) = tensor_size(output.data_type, dims).map(bytes) else { return };
+        if is_open && size > room {
+            let step = size / bytes(dims[axis].cast_unsigned()).max(1);
+            dims[axis] = (room / step.max(1)).max(1) as i64;
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Models, and safe short forms of their calls.
 
+mod board;
 mod descriptions;
 mod loading;
 mod onnx;
