@@ -146,6 +146,7 @@ rules! {
         CopyKindMismatch = "copy-kind-mismatch", Warning, [];
         CopyKindPageable = "copy-kind-pageable", Error, [107000];
         CopyAsyncHostToHost = "copy-async-host-to-host", Error, [207000];
+        CopyUnaligned = "copy-unaligned", Warning, [];
         Copy2dShape = "copy-2d-shape", Error, [100000, 107000, 207000];
         MemsetPageable = "memset-pageable", Error, [];
         HostRegisterState = "host-register-state", Error, [107000, 507910, 507911];
@@ -156,6 +157,8 @@ rules! {
         UploadSourceChanged = "upload-source-changed", Error, [];
         FreeInFlight = "free-in-flight", Error, [];
         WaitDeadlock = "wait-deadlock", Error, [507046, 507047];
+        DeviceWaitDeadlock = "device-wait-deadlock", Error, [];
+        PageableCopyAsWait = "pageable-copy-as-wait", Warning, [];
     }
     "Graph capture" {
         CaptureUnsupported = "capture-unsupported", Error, [207000];
@@ -452,6 +455,8 @@ pub fn holds_for_foreign_objects(rule: Rule) -> bool {
         | RaceStreams
         | RaceHost
         | FreeInFlight
+        | DeviceWaitDeadlock
+        | PageableCopyAsWait
         | CallbackArgument
         | CallbackReentry
         | SubscribeTwice

@@ -2,8 +2,10 @@
 
 use super::texts::{FileId, Texts};
 
-/// The boards, their own headers, and the cache calls that only their CPU needs.
-const BOARD_WORDS: [&str; 16] = [
+/// The header of the camera and the other devices that only a board has.
+const BOARD_HEADER: &str = "peripheral_api.h";
+/// The boards, and the cache calls that only their CPU needs.
+const BOARD_WORDS: [&str; 15] = [
     "200dk",
     "200 dk",
     "200i dk",
@@ -15,7 +17,6 @@ const BOARD_WORDS: [&str; 16] = [
     "香橙派",
     "开发板",
     "开发者板",
-    "peripheral_api",
     "aclrtmemflush",
     "aclrtmeminvalidate",
     "rt.mem_flush",
@@ -31,26 +32,46 @@ const RUN_MODE_WORDS: [&str; 8] = [
     "ondevice",
     "on_device",
 ];
-const DEVICE_WORK: [&str; 5] =
-    ["aclmdlexecute", "mdl.execute", "acldvppvpc", "acldvppjpeg", "media.dvpp_vpc"];
+const DEVICE_WORK: [&str; 7] = [
+    "aclmdlexecute",
+    "mdl.execute",
+    "aclopexecute",
+    "op.execute",
+    "acldvppvpc",
+    "acldvppjpeg",
+    "media.dvpp_vpc",
+];
 /// A condition's first bytes are enough to tell what it is about.
 const MOST_CONDITION_BYTES: usize = 200;
 
-/// Whether the program names a board, or gives the device work with no copy to or from it.
-pub fn is_for_board(texts: &Texts) -> bool {
+/// How far a program's text shows that it is for a board.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Evidence {
+    #[default]
+    None,
+    /// It names a board, or gives the device work with no copy to or from it.
+    Suggests,
+    /// It uses a board's own devices.
+    Proves,
+}
+
+pub fn evidence(texts: &Texts) -> Evidence {
+    let mut names_board = false;
     let (mut works, mut copies, mut copies_within, mut crosses) = (false, false, false, false);
     for text in (0..texts.count()).map(|file| &texts[file as FileId]) {
         let contents = text.contents.to_ascii_lowercase();
         let has = |words: &[&str]| words.iter().any(|word| contents.contains(word));
-        if !text.is_library && has(&BOARD_WORDS) {
-            return true;
+        if !text.is_library && has(&[BOARD_HEADER]) {
+            return Evidence::Proves;
         }
+        names_board |= !text.is_library && has(&BOARD_WORDS);
         works |= has(&DEVICE_WORK);
         copies |= has(&["aclrtmemcpy", "rt.memcpy"]);
         copies_within |= has(&["device_to_device"]);
         crosses |= has(&["host_to_device", "device_to_host", "memcpy_default"]);
     }
-    works && (!copies || (copies_within && !crosses))
+    let shares_memory = works && (!copies || (copies_within && !crosses));
+    if names_board || shares_memory { Evidence::Suggests } else { Evidence::None }
 }
 
 /// Whether a condition with this text chooses between the run modes.

@@ -14,7 +14,7 @@ pub struct Program {
     pub units: Vec<Unit>,
     pub has_vendor_call: bool,
     pub has_init: bool,
-    pub is_for_board: bool,
+    pub board: board::Evidence,
 
     /// Every C++ function and method, by its name alone.
     pub functions: HashMap<Name, Vec<Function>>,
@@ -79,7 +79,7 @@ impl Program {
 
     /// Works out what follows from the whole text, once all of it has been read.
     pub fn complete(&mut self) {
-        self.is_for_board = board::is_for_board(&self.texts);
+        self.board = board::evidence(&self.texts);
         let fields = self.classes.values().flatten().flat_map(|class| &class.fields);
         let arrays = fields.filter(|field| !field.kind.lengths.is_empty());
         self.array_fields = arrays.map(|field| field.name.clone()).collect();

@@ -98,6 +98,11 @@ problems! {
     "the kind is `{stated}`, but the copy goes from {source} to {target}",
     help "pass the kind that matches the pointers; the runtime cannot correct it for pageable memory";
 
+    Unaligned { buffer: Object, side: &'static str, offset: u64 } => CopyUnaligned, Undetected,
+    "the {side} starts {offset} bytes into {buffer}, which is no multiple of 64",
+    at buffer.created => "allocated here, on a multiple of 64",
+    help "start each part of the buffer on a multiple of 64 bytes, or use `aclrtMemcpy`";
+
     AsyncHostToHost {} => CopyAsyncHostToHost, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),
     "a stream cannot copy from host memory to host memory",
     help "use `aclrtMemcpy` or `memcpy`, once the work on both buffers is complete";

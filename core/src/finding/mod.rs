@@ -17,6 +17,7 @@ pub(crate) mod profiling;
 pub(crate) mod runs;
 pub(crate) mod streams;
 mod text;
+pub(crate) mod waits;
 pub(crate) mod wrappers;
 
 use core::fmt;
@@ -229,6 +230,7 @@ areas! {
         Profiling profiling,
         Markers markers,
         Media media,
+        Waits waits,
     }
 }
 

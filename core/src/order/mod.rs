@@ -21,6 +21,7 @@ mod held;
 mod journal;
 mod lanes;
 mod marks;
+mod pending;
 mod replays;
 mod signals;
 mod tasks;

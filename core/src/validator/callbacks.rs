@@ -358,6 +358,7 @@ impl<'s> Validator<'s> {
         check: &mut Check,
         handle: Handle,
     ) -> Step<dispatch::Effect> {
+        self.count_reports(check.thread, -1);
         if self.tell_video(check, News::EnterCallback(handle)) {
             return Ok(dispatch::Effect::None);
         }
@@ -380,6 +381,16 @@ impl<'s> Validator<'s> {
         self.running_callbacks +=
             u32::from(self.threads[thread].callback.replace(callback).is_none());
         Ok(dispatch::Effect::None)
+    }
+
+    /// Only the check of the stream lock reads the count, and firmware does not link that.
+    fn count_reports(&mut self, thread: u64, change: i32) {
+        if cfg!(feature = "std")
+            && let Some(thread) = self.threads.find(thread)
+            && let Some(service) = &mut self.threads[thread].serves
+        {
+            service.unseen_reports = service.unseen_reports.saturating_add(change);
+        }
     }
 
     /// NULL means a default stream with a callback to run, by preference the thread's own.
@@ -424,7 +435,12 @@ impl<'s> Validator<'s> {
                 let serves = &mut self.threads[thread].serves;
                 self.serving_threads += u32::from(serves.is_none());
                 serves
-                    .get_or_insert(Service { device: stream.device, streams: 0, since })
+                    .get_or_insert(Service {
+                        device: stream.device,
+                        streams: 0,
+                        unseen_reports: 0,
+                        since,
+                    })
                     .streams += 1;
             }
             (Effect::Unsubscribe(stream), true) => self.end_service(stream),
@@ -438,7 +454,10 @@ impl<'s> Validator<'s> {
                     *server = Server::Runtime { since };
                 }
             }
-            (Effect::Serve, true) => self.order.serve(origin.thread),
+            (Effect::Serve, true) => {
+                self.order.serve(origin.thread);
+                self.count_reports(origin.thread, 1);
+            }
             (Effect::Subscribe { .. } | Effect::Unsubscribe(_) | Effect::Serve, false) => {}
         }
         None

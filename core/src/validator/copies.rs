@@ -13,6 +13,8 @@ use super::{Validator, dispatch};
 use crate::finding::{capture, devices, meeting, memory::Problem};
 use crate::order::{Extent, Scope, Use};
 
+/// What the vendor asks of both addresses of a queued copy.
+pub(super) const COPY_ALIGNMENT: u64 = 64;
 const MOST_WIDTH: u64 = 5_000_000;
 const MOST_HEIGHT: u64 = 5_242_880;
 
@@ -269,12 +271,21 @@ impl Validator<'_> {
         if !is_2d && is_onto_itself(copy) {
             return Err(Stop::NoEffect);
         }
+        if !is_2d {
+            self.check_alignment(check, ends.source, "source");
+            self.check_alignment(check, ends.target, "destination");
+        }
         let may_block =
             kind != Kind::Staged && direction.is_none_or(|Direction(from, to)| from != to);
         if may_block && ends.is_pageable() {
             self.check_pageable_copy(check, named, current)?;
             let uses = self.copy_uses(check, copy, kind, ends);
-            return self.wait_for_named(check, named, Some(FOREVER), Then::Copy(uses));
+            return self.wait_for_named(
+                check,
+                named,
+                Some(FOREVER),
+                Then::Copy { uses, is_pageable: true },
+            );
         }
         if may_block && ends.may_be_pageable(direction) && self.captured_since(named).is_none() {
             // It may be a task or a blocking copy. Only what is wrong with both is reported.
@@ -286,7 +297,7 @@ impl Validator<'_> {
                 lane.map_or(Scope::Nothing, Scope::Lane),
                 None,
                 None,
-                Then::Copy(uses),
+                Then::Copy { uses, is_pageable: false },
             );
         }
         let stream = self.target_in(check, named, current)?.stream;
@@ -296,6 +307,19 @@ impl Validator<'_> {
             return self.queue_task(check, stream, &[target]);
         }
         self.queue_task(check, stream, &[source, target])
+    }
+
+    /// Only an offset is judged, into memory that the vendor promises to align. A board does not
+    /// promise that for pinned memory.
+    fn check_alignment(&self, check: &mut Check, end: Place, side: &'static str) {
+        if let Place::Live { buffer, offset, .. } = end
+            && !offset.is_multiple_of(COPY_ALIGNMENT)
+            && let BufferKind::Allocated(family) = self.buffers[buffer].kind
+            && (family == Family::Device
+                || (family == Family::Pinned && self.settings.run_mode == RunMode::Host))
+        {
+            check.flag(Problem::Unaligned { buffer: self.buffer_object(buffer), side, offset });
+        }
     }
 
     /// Reports what the runtime lets pass, and returns the bytes read and written.

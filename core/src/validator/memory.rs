@@ -12,7 +12,7 @@ use super::waits::Then;
 use super::{Origin, Outcome, Validator, dispatch};
 use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink, Site, memory::Problem};
-use crate::order::{Extent, View};
+use crate::order::{Extent, Use, View};
 use crate::storage::{Fate, Id};
 use crate::{Chip, TableKind};
 
@@ -234,15 +234,20 @@ impl Validator<'_> {
             _ = self.find_current(check, family == Family::Pinned)?;
         }
         let buffer = self.buffer_to_free(check, family, pointer)?.ok_or(Stop::NoEffect)?;
-        if let Some(conflict) =
-            self.order.in_flight(View::Host, self.buffers[buffer].region, Extent::EVERYTHING)
-        {
-            check.flag(Problem::FreeInFlight { task: conflict.task });
-        }
+        self.check_release(check, buffer, Extent::EVERYTHING);
         self.on_free(check, self.buffers[buffer].region);
         self.tell_video(check, News::Free(buffer));
         check.proceed()?;
         Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
+    }
+
+    /// No task may still use bytes that the host gives up.
+    fn check_release(&mut self, check: &mut Check, buffer: Id<Buffer>, extent: Extent) {
+        let region = self.buffers[buffer].region;
+        self.check_settled(check, View::Host, Use { region, extent, write: true });
+        if let Some(conflict) = self.order.in_flight(View::Host, region, extent) {
+            check.flag(Problem::FreeInFlight { task: conflict.task });
+        }
     }
 
     /// The allocation that a free releases, if it is known and the call is right for it.
@@ -387,11 +392,7 @@ impl Validator<'_> {
         };
         if let Place::Live { buffer, offset, .. } = place {
             let extent = Extent::bytes(offset, self.buffers[registration].size.unwrap_or(1));
-            if let Some(conflict) =
-                self.order.in_flight(View::Host, self.buffers[buffer].region, extent)
-            {
-                check.flag(Problem::FreeInFlight { task: conflict.task });
-            }
+            self.check_release(check, buffer, extent);
         }
         check.proceed()?;
         Ok(Effect::Remove {

@@ -27,10 +27,13 @@ pub(crate) mod media;
 mod memory;
 pub(crate) mod models;
 mod notifies;
+mod pageable;
 mod profiling;
 pub(crate) mod records;
 pub(crate) mod routine;
 mod sites;
+#[cfg(feature = "std")]
+mod stream_lock;
 mod streams;
 mod tasks;
 mod teardown;
@@ -149,6 +152,9 @@ pub struct Validator<'s> {
     graphs: graphs::Graphs<'s>,
     graves: graves::Graves<'s>,
     order: Order<'s>,
+    unsettled: pageable::Unsettled,
+    #[cfg(feature = "std")]
+    device_wait: Option<stream_lock::DeviceWait>,
     models: models::Models<'s>,
     wrappers: Table<'s, wrappers::Wrapper>,
     details: details::Details<'s>,
@@ -194,6 +200,9 @@ impl<'s> Validator<'s> {
             graphs: graphs::Graphs::new(graphs),
             graves: graves::Graves::new(slots.graves),
             order: Order::new(order, settings.policy == Policy::Refuse),
+            unsettled: pageable::Unsettled::default(),
+            #[cfg(feature = "std")]
+            device_wait: None,
             models: models::Models::new(slots.models),
             wrappers: Table::new(slots.wrappers),
             details: details::Details::new(slots.details),
@@ -248,6 +257,9 @@ impl<'s> Validator<'s> {
         let mut check = Check::new(origin, self.settings.policy, sink);
         self.check_initialized(call, &mut check);
         self.check_reentry(call, &mut check);
+        #[cfg(feature = "std")]
+        self.check_stream_lock(call, &mut check);
+        self.unsettled.note_call(call);
         let step = route.0(self, call, &mut check);
         if let Some(after_check) = self.hooks.after_check {
             after_check(self, call, &mut check);

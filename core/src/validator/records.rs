@@ -103,6 +103,9 @@ pub(crate) enum Binding {
 pub(crate) struct Service {
     pub device: Option<Id<Device>>,
     pub streams: u32,
+    /// Its successful `aclrtProcessReport` calls, less the callbacks that it was seen to enter. Above
+    /// 0, it ran callbacks that we did not see.
+    pub unseen_reports: i32,
     pub since: Site,
 }
 

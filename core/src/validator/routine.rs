@@ -9,6 +9,7 @@ use aclguard_hal::{CopyKind, RunMode};
 use super::call::{
     Call, CopyCall, EventCallForm, Family, FillCall, Handle, Operand, Pointer, Shape,
 };
+use super::copies::COPY_ALIGNMENT;
 use super::graphs::records::Grouping;
 use super::records::{
     Binding, BufferKind, ContextState, DefaultStream, Device, Event, EventKind, Health, Stream,
@@ -116,7 +117,11 @@ impl Validator<'_> {
     #[inline(always)]
     fn routine_queue(&self, stream: Handle, origin: &Origin) -> Option<Queue> {
         self.lifecycle.initialized()?;
-        if origin.has_failed || self.is_in_callback(origin.thread) {
+        if origin.has_failed || self.is_in_callback(origin.thread) || !self.unsettled.is_empty() {
+            return None;
+        }
+        #[cfg(feature = "std")]
+        if self.device_wait.is_some() {
             return None;
         }
         let (current, context) = match origin.context {
@@ -161,9 +166,15 @@ impl Validator<'_> {
     }
 
     /// Adds bytes of a live allocation, of which the call says that there are `claimed`. Returns
-    /// whether they are on the device.
+    /// whether they are on the device. They must start a multiple of `alignment` into it.
     #[inline(always)]
-    fn routine_use(&mut self, draft: &mut Draft, operand: Operand, claimed: u64) -> Option<bool> {
+    fn routine_use(
+        &mut self,
+        draft: &mut Draft,
+        operand: Operand,
+        claimed: u64,
+        alignment: u64,
+    ) -> Option<bool> {
         let Operand { pointer: Pointer::At { base, offset }, size: Some(size), write } = operand
         else {
             return None;
@@ -179,6 +190,7 @@ impl Validator<'_> {
         };
         let start = base.wrapping_add(offset).wrapping_sub(buffer.base);
         let is_ordinary = (1..=claimed).contains(&size)
+            && start.is_multiple_of(alignment)
             && claimed <= buffer.size?.checked_sub(start)?
             && (!is_on_device || buffer.tenancy.device.is_none_or(|it| Some(it) == draft.device));
         let access = Use { region: buffer.region, extent: Extent::bytes(start, size), write };
@@ -195,9 +207,12 @@ impl Validator<'_> {
             #[inline(always)]
             |this, draft| {
                 let read = Operand { pointer: copy.src, size, write: false };
-                let from_device = this.routine_use(draft, read, size?)?;
+                let from_device = this.routine_use(draft, read, size?, COPY_ALIGNMENT)?;
                 let written = Operand { pointer: copy.dst, size, write: true };
-                let kind = match (from_device, this.routine_use(draft, written, dest_max?)?) {
+                let kind = match (
+                    from_device,
+                    this.routine_use(draft, written, dest_max?, COPY_ALIGNMENT)?,
+                ) {
                     _ if this.settings.run_mode == RunMode::Device => CopyKind::DeviceToDevice,
                     (true, true) => CopyKind::DeviceToDevice,
                     (false, true) => CopyKind::HostToDevice,
@@ -213,7 +228,7 @@ impl Validator<'_> {
     fn routine_fill(&mut self, fill: &FillCall, origin: &Origin) -> Option<Work> {
         self.routine_task((fill.stream?, origin), 1, |this, draft| {
             let written = Operand { pointer: fill.dst, size: fill.count, write: true };
-            this.routine_use(draft, written, fill.dest_max?)?.then_some(())
+            this.routine_use(draft, written, fill.dest_max?, 1)?.then_some(())
         })
     }
 
@@ -225,7 +240,7 @@ impl Validator<'_> {
             #[inline(always)]
             |this, draft| {
                 for &operand in all {
-                    this.routine_use(draft, operand, operand.size?)?;
+                    this.routine_use(draft, operand, operand.size?, 1)?;
                 }
                 Some(())
             },

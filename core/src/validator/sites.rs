@@ -9,6 +9,9 @@ impl Validator<'_> {
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         self.lifecycle.visit_sites(visit);
         self.order.visit_sites(visit);
+        self.unsettled.visit_sites(visit);
+        #[cfg(feature = "std")]
+        self.device_wait.iter().for_each(|wait| wait.visit_sites(visit));
         self.models.table.values().for_each(|model| model.visit_sites(visit));
         self.wrappers.values().for_each(|wrapper| wrapper.visit_sites(visit));
         self.details.visit_sites(visit);

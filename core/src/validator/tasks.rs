@@ -88,10 +88,11 @@ impl Validator<'_> {
     ) {
         let callback = self.thread(check.thread).and_then(|thread| thread.callback?.blocks);
         let view = callback.map_or(View::Host, View::Callback);
-        if let Some(problem) =
-            uses.into_iter().flatten().find_map(|access| self.host_race(view, access))
-        {
-            check.flag(problem);
+        for access in uses.into_iter().flatten() {
+            self.check_settled(check, view, access);
+            if let Some(problem) = self.host_race(view, access) {
+                check.flag(problem);
+            }
         }
     }
 
@@ -146,6 +147,7 @@ impl Validator<'_> {
         else {
             return;
         };
+        self.check_settled(check, View::Lane(lane), access);
         if let Some(conflict) = self.order.conflict(View::Lane(lane), access) {
             check.flag(Problem::RaceStreams {
                 stream: self.order.lane_object(lane),

@@ -36,9 +36,19 @@ enum Kind {
 /// What a call does after its wait.
 pub(super) enum Then {
     Nothing,
-    DestroyStream { stream: Id<Stream>, raw: Option<u64> },
-    Free { buffer: Id<Buffer>, raw: Option<u64> },
-    Copy([Option<Use>; 2]),
+    DestroyStream {
+        stream: Id<Stream>,
+        raw: Option<u64>,
+    },
+    Free {
+        buffer: Id<Buffer>,
+        raw: Option<u64>,
+    },
+    /// `is_pageable` is false if the copy's host side is unknown.
+    Copy {
+        uses: [Option<Use>; 2],
+        is_pageable: bool,
+    },
 }
 
 /// Whether a wait that returns `code` reports a task that failed on the device.
@@ -167,13 +177,19 @@ impl Validator<'_> {
             check.flag(problem);
         }
         check.proceed_even_if_failed()?;
+        match (&then, scope) {
+            (&Then::Copy { uses, is_pageable: true }, Scope::Lane(lane)) => {
+                self.note_pageable_copy(check, lane, uses)
+            }
+            _ => self.unsettled.note_wait(scope),
+        }
         match &mut then {
             Then::DestroyStream { stream, raw } => {
                 let object = self.stream_object(*stream);
                 *raw = self.graves.retire(&mut self.streams, *stream, object, check.site);
             }
             Then::Free { buffer, raw } => *raw = self.retire_buffer(*buffer, check.site),
-            Then::Nothing | Then::Copy(_) => {}
+            Then::Nothing | Then::Copy { .. } => {}
         }
         Ok(Effect { wait: self.order.begin_wait(scope), kind, context, then, deferred }.into())
     }
@@ -188,7 +204,7 @@ impl Validator<'_> {
                 )?;
                 Some(memory::Problem::FreeInFlight { task: conflict.task })
             }
-            Then::Copy(uses) => {
+            Then::Copy { uses, .. } => {
                 uses.into_iter().flatten().find_map(|access| self.host_race(scope.view(), access))
             }
             Then::Nothing | Then::DestroyStream { .. } => None,
@@ -205,6 +221,10 @@ impl Validator<'_> {
         let Effect { wait, context, then, deferred, .. } = effect;
         let site = origin.site;
         let succeeded = outcome.output().is_some();
+        #[cfg(feature = "std")]
+        if !succeeded {
+            self.end_device_wait(origin.thread);
+        }
         let fault = if let Outcome::Failed(code) = outcome {
             Some(code).filter(|&code| is_task_fault(code))
         } else {
@@ -229,7 +249,7 @@ impl Validator<'_> {
                 self.order.release_lanes(site, sink);
             }
             Then::Free { buffer, raw } => self.settle_free(buffer, raw, succeeded),
-            Then::Nothing | Then::Copy(_) => {}
+            Then::Nothing | Then::Copy { .. } => {}
         }
         None
     }

@@ -13,7 +13,7 @@ const STORE: &str = "memset(buffer, 0, 64);";
 
 #[test]
 fn only_a_load_or_a_store_is_reported() {
-    let before = "struct Row { int count; float cells[4]; };";
+    let before = "struct Row { int count; float cells[4]; }; void keep(float &it) {} void show(const float &it) {}";
     for (body, wanted) in [
         ("floats[1] = 0;", FOUND),
         ("floats[argc] = 0;", FOUND),
@@ -27,6 +27,8 @@ fn only_a_load_or_a_store_is_reported() {
         ("int *count = &row->count; float *cell = &row->cells[1];", &[]),
         ("aclrtMemset(row->cells, 16, 0, 16);", &[]),
         ("printf(\"%p\", buffer); std::cout << buffer;", &[]),
+        ("keep(floats[1]); keep(*floats);", &[]),
+        ("show(floats[1]);", FOUND),
         ("memcpy(buffer, argv, 0);", &[]),
     ] {
         let body = format!("float *floats = (float *)buffer; Row *row = (Row *)buffer; {body}");
@@ -41,7 +43,8 @@ fn a_program_that_asks_for_the_run_mode_is_held_to_the_answer() {
         (format!("{ask} if (mode == ACL_DEVICE) {STORE}"), &[][..]),
         (format!("{ask} if (mode != ACL_DEVICE) return 1; {STORE}"), &[]),
         (format!("{ask} if (mode == ACL_HOST) {STORE}"), FOUND),
-        (format!("/* Atlas 200 DK */ {ask} {STORE}"), FOUND),
+        (format!("/* Atlas 200 DK */ {ask} if (mode == ACL_HOST) puts(\"card\"); {STORE}"), FOUND),
+        (format!("{ask} {STORE}"), FOUND),
     ] {
         assert_eq!(rules(&check_main("", &body)), wanted, "{body}");
     }
@@ -63,6 +66,11 @@ fn a_program_that_may_be_for_a_board_gets_a_note() {
         format!("if (g_isDevice) {STORE}"),
         format!("aclrtRunMode mode = ACL_DEVICE; if (mode == ACL_DEVICE) {STORE}"),
         format!("/* For the Orange Pi AIpro. */ {STORE}"),
+        format!("/* Atlas 200 DK */ aclrtRunMode mode; aclrtGetRunMode(&mode); {STORE}"),
+        format!(
+            "\n#include <peripheral_api.h>\naclrtRunMode mode; aclrtGetRunMode(&mode);
+             if (mode == ACL_HOST) puts(\"card\"); {STORE}"
+        ),
         format!("{STORE} aclrtMemFlush(buffer, 64);"),
         format!("{STORE} aclmdlExecute(Model(), Inputs(), Outputs());"),
     ] {

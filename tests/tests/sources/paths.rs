@@ -176,3 +176,25 @@ fn a_container_that_we_cannot_see_may_be_refilled() {
     );
     assert_eq!(rules(&check_source("a.cpp", &program("inputs_.size();"))), ["free-invalid"]);
 }
+
+#[test]
+fn a_report_thread_must_not_need_the_lock_of_a_device_wait() {
+    let before = "uint32_t model; int served; bool running = true; void done(void *) { served++; }
+        void *serve(void *) { aclrtSetDevice(0); bool loaded = true; while (running) {
+            aclrtProcessReport(100);
+            if (served == LAST && loaded) { aclmdlUnload(model); loaded = false; } } return 0; }";
+    for (last, wait, wanted) in [
+        (1, "aclrtSynchronizeDevice();", &["device-wait-deadlock"][..]),
+        (2, "aclrtSynchronizeDevice();", &[]),
+        (1, "aclrtSynchronizeStream(stream);", &[]),
+    ] {
+        let body = format!(
+            "aclmdlLoadFromFile(argv[1], &model);
+             pthread_t server; pthread_create(&server, 0, serve, 0); aclrtSubscribeReport(server, stream);
+             for (int i = 0; i < 2; i++) aclrtLaunchCallback(done, 0, ACL_CALLBACK_BLOCK, stream);
+             {wait} running = false; pthread_join(server, 0);"
+        );
+        let checked = check_main(&before.replace("LAST", &last.to_string()), &body);
+        assert_eq!(rules(&checked), wanted, "{last} {wait}");
+    }
+}

@@ -94,7 +94,7 @@ impl<'a> Machine<'a> {
             if callee == Callee::Vendor(Function::aclrtProcessReport) {
                 return this.process_report(&arguments, site).await;
             }
-            this.before_waiting(name, &arguments).await?;
+            this.before_waiting(name, &arguments, site.at).await?;
             this.before_ending_video(callee, &arguments).await?;
             let result = this.vendor_call(name, callee, &mut arguments, site);
             this.finish_waiting().await?;
@@ -313,7 +313,12 @@ impl<'a> Machine<'a> {
             } else {
                 argument.value = self.followed(&argument.value);
             }
-            is_foreign |= self.world.acl.made(&argument.value).is_some_and(|made| made.is_foreign);
+            if let Value::Address(address) = argument.value
+                && let Some(made) = self.world.acl.made.get_mut(&address.base)
+            {
+                is_foreign |= made.is_foreign;
+                made.was_queued |= is_queued;
+            }
         }
         let Callee::Vendor(function) = callee else {
             return if is_foreign { Trust::Foreign } else { Trust::Full };

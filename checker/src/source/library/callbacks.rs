@@ -1,16 +1,20 @@
 //! Runs callbacks as late as the program allows, so that they hide no missing wait.
 
-use aclguard_core::internal::Call;
+use aclguard_core::internal::{Call, FOREVER};
+use aclguard_hal::AclCode;
 use aclguard_hal::table::{self, Function, Role};
 
 use super::acl::plain;
 use super::handles::Acl;
+use crate::program::Recorded;
 use crate::source::machine::heap::Value;
 use crate::source::machine::threads::{Job, MAIN, Wait};
 use crate::source::machine::{CallSite, Flow, Machine, Passed, Pending};
 use crate::source::texts::Position;
 use crate::sources::Trust;
 use crate::vendor::Callee;
+
+const DEVICE_WAIT: Call<'_> = Call::SynchronizeDevice(FOREVER);
 
 pub(super) struct Callback {
     /// Or a video channel.
@@ -103,7 +107,12 @@ impl<'a> Machine<'a> {
     }
 
     /// A wait for a stream lets its callbacks run first.
-    pub(super) async fn before_waiting(&mut self, name: &str, arguments: &[Passed]) -> Flow<()> {
+    pub(super) async fn before_waiting(
+        &mut self,
+        name: &str,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Flow<()> {
         let waits = name.starts_with("aclrtSynchronize")
             || matches!(name, "aclrtDestroyStream" | "aclrtUnSubscribeReport");
         if !waits || !self.world.acl.has_callbacks() {
@@ -122,7 +131,20 @@ impl<'a> Machine<'a> {
                     is_own(it) || stream.as_ref().is_some_and(|stream| *stream != it.stream)
                 })
             };
-        self.wait_until(Wait::Loosely, is_served).await.map(drop)
+        // The validator has to know that a device wait holds its lock while they run.
+        let is_device_wait = name == Function::aclrtSynchronizeDevice.name();
+        if is_device_wait {
+            self.stand_at(at, None, Trust::Excused);
+            _ = self.vendor.borrow_mut().program.begin_call(self.thread, &DEVICE_WAIT);
+        }
+        let served = self.wait_until(Wait::Loosely, is_served).await;
+        if is_device_wait {
+            // It proves nothing, since the real call follows.
+            let expired =
+                Recorded { code: Some(AclCode::RT_STREAM_SYNC_TIMEOUT), ..Recorded::default() };
+            self.vendor.borrow_mut().program.return_from(self.thread, &DEVICE_WAIT, expired);
+        }
+        served.map(drop)
     }
 
     pub(super) async fn process_report(

@@ -37,6 +37,8 @@ pub struct Acl {
     maybe_bound_threads: HashSet<u64>,
     pub(super) has_assumed_device: bool,
     pub(super) has_asked_run_mode: bool,
+    /// A branch on the run mode was taken with the runtime's answer.
+    pub(super) has_heeded_run_mode: bool,
     /// A branch on the run mode was taken without the runtime's answer.
     pub(super) has_guessed_run_mode: bool,
     pub(super) has_begun_capture: bool,
@@ -70,6 +72,8 @@ pub(super) struct Made {
     pub role: Role,
     pub token: usize,
     pub is_pageable: bool,
+    /// A queued call has been given it.
+    pub was_queued: bool,
     pub is_foreign: bool,
     pub is_dead: bool,
 }
@@ -89,7 +93,14 @@ impl Acl {
 
     pub(super) fn note_made(&mut self, base: u64, role: Role) -> &mut Made {
         let token = self.last_token;
-        let new = Made { role, token, is_pageable: false, is_foreign: false, is_dead: false };
+        let new = Made {
+            role,
+            token,
+            is_pageable: false,
+            was_queued: false,
+            is_foreign: false,
+            is_dead: false,
+        };
         self.made.entry(base).or_insert(new)
     }
 }

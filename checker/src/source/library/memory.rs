@@ -4,7 +4,7 @@ use aclguard_core::internal::{Call, Operand, Pointer};
 use aclguard_hal::table::Role;
 
 use super::acl::plain;
-use crate::source::board;
+use crate::source::board::{self, Evidence};
 use crate::source::machine::heap::{Address, Value};
 use crate::source::machine::{CallSite, Machine};
 use crate::source::texts::Position;
@@ -40,13 +40,15 @@ impl Machine<'_> {
     /// Tells the validator that the CPU uses these bytes now.
     pub fn touch(&mut self, address: Address, size: Option<u64>, write: bool, at: Position) {
         let (acl, value) = (&self.world.acl, Value::Address(address));
-        let is_shared =
-            acl.made(&value).is_some_and(|it| it.role == Role::Memory && !it.is_pageable);
+        let Some(made) = acl.made(&value).filter(|it| it.role == Role::Memory) else { return };
+        let is_shared = !made.is_pageable || made.was_queued;
+        // A use of ordinary memory is not ours to judge, but may show that a copy stood for a wait.
+        let trust = if made.is_pageable { Trust::Excused } else { Trust::Foreign };
         let is_repeat = acl.last_touch == Some((address, write, acl.last_token));
         if is_shared && !is_repeat && size != Some(0) {
             let offset = address.offset.unwrap_or(UNKNOWN_OFFSET);
             let pointer = Pointer::At { base: address.base, offset };
-            self.stand_at(at, None, Trust::Foreign);
+            self.stand_at(at, None, trust);
             self.weigh_run_mode();
             self.play(&Call::Visit(Operand { pointer, size, write }));
             self.world.acl.last_touch = Some((address, write, self.world.acl.last_token));
@@ -56,19 +58,24 @@ impl Machine<'_> {
     /// Notes a condition that is about to be followed, in case it stands for the run mode.
     pub fn note_condition(&mut self, condition: Position, is_guess: bool) {
         let acl = &mut self.world.acl;
-        if !acl.has_guessed_run_mode && (is_guess || !acl.has_asked_run_mode) {
+        let is_answered = acl.has_asked_run_mode && !is_guess;
+        let noted =
+            if is_answered { &mut acl.has_heeded_run_mode } else { &mut acl.has_guessed_run_mode };
+        if !*noted {
             let contents = &self.program.texts[condition.file].contents;
             let text = contents.get(condition.start as usize..condition.end as usize);
-            acl.has_guessed_run_mode = text.is_some_and(board::tests_run_mode);
+            *noted = text.is_some_and(board::tests_run_mode);
         }
     }
 
-    /// A program that asked for the run mode was told that it is on a card, and must act on that.
+    /// A program that branches on the runtime's answer is for both kinds of machine.
     fn weigh_run_mode(&mut self) {
         let (acl, played) = (&self.world.acl, &mut self.vendor.borrow_mut().program);
-        let is_for_board = self.program.is_for_board || played.is_board_chip_given();
+        let is_suggested = self.program.board == Evidence::Suggests || played.is_board_chip_given();
         played.doubts_run_mode = !played.is_run_mode_given()
-            && (acl.has_guessed_run_mode || (is_for_board && !acl.has_asked_run_mode));
+            && (acl.has_guessed_run_mode
+                || self.program.board == Evidence::Proves
+                || (is_suggested && !acl.has_heeded_run_mode));
     }
 
     /// A function of the standard library reads or writes through the pointer.

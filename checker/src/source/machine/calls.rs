@@ -30,7 +30,9 @@ impl<'a> Machine<'a> {
                 }
                 Form::Member(object, name) => {
                     let object = this.evaluate(object).await?;
-                    let arguments = this.arguments(&call.arguments).await?;
+                    let arguments = this
+                        .arguments_for(this.program.functions_named(name), &call.arguments)
+                        .await?;
                     this.call_method(object, name, arguments, site).await
                 }
                 Form::Name(name) | Form::Scoped(_, name) if !this.program.is_python => {
@@ -39,7 +41,9 @@ impl<'a> Machine<'a> {
                     } else {
                         None
                     };
-                    let arguments = this.arguments(&call.arguments).await?;
+                    let arguments = this
+                        .arguments_for(this.program.functions_named(name), &call.arguments)
+                        .await?;
                     this.call_by_name(call, scope, name, arguments, site).await
                 }
                 _ => {

@@ -4,7 +4,7 @@ use super::heap::{Address, Binding, Cell, Closure, Home, Key, Kind, Value};
 use super::types::Typed;
 use super::{Flow, Local, Machine, Operand, Passed, Pending};
 use crate::source::syntax::{
-    Argument, Expression, Form, Function, Name, Operator, Statement, Type,
+    Argument, Expression, Form, Function, Name, Operator, Reference, Statement, Type,
 };
 use crate::source::texts::Position;
 
@@ -170,8 +170,17 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) async fn arguments(&mut self, arguments: &'a [Argument]) -> Flow<Vec<Passed>> {
+        self.arguments_for(&[], arguments).await
+    }
+
+    /// `callees` are the functions that may be the one called.
+    pub(super) async fn arguments_for(
+        &mut self,
+        callees: &[Function],
+        arguments: &'a [Argument],
+    ) -> Flow<Vec<Passed>> {
         let mut passed = Vec::with_capacity(arguments.len());
-        for Argument { name, value, is_spread } in arguments {
+        for (index, Argument { name, value, is_spread }) in arguments.iter().enumerate() {
             // `std::forward<T>(pack)...` spreads the pack.
             let inner = match &value.form {
                 Form::Call(call) if *is_spread && !self.program.is_python => {
@@ -179,7 +188,14 @@ impl<'a> Machine<'a> {
                 }
                 _ => value,
             };
-            let operand = self.evaluate(inner).await?;
+            // A function that takes a mutable reference may want only the address.
+            let is_reference = |callee: &Function| {
+                let kind = callee.parameters.get(index).map(|parameter| &parameter.kind);
+                kind.is_some_and(|kind| kind.reference == Some(Reference::Lvalue) && !kind.is_const)
+            };
+            let is_bound = is_indirect(inner) && callees.iter().any(is_reference);
+            let operand =
+                self.locate(inner, if is_bound { Access::Address } else { Access::Read }).await?;
             let is_ellipsis = *is_spread || matches!(value.form, Form::Ellipsis);
             match operand.value.object().filter(|_| *is_spread) {
                 Some(map) if self.heap.is_map(map) => {

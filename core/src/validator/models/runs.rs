@@ -224,6 +224,7 @@ impl Validator<'_> {
             });
         }
         let mut judge = |this: &mut Self, access: Use, is_work: bool| {
+            this.check_settled(check, view, access);
             let Some(conflict) = this.order.conflict(view, access) else { return };
             let (verb, other) = (Verb::of(access.write), conflict.task);
             match view {
