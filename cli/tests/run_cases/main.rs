@@ -4,6 +4,7 @@
 #[path = "../run/layer.rs"]
 mod layer;
 mod player;
+mod twins;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -13,8 +14,10 @@ use std::{env, fs};
 use aclguard_model_file::{Builder, DataType, Tensor};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
+use tempfile::TempDir;
 
 const PLAY: &str = "--play";
+const PROGRAM: &str = "program.acl";
 const FOLDERS: [&str; 11] = [
     "cases/resources",
     "cases/capture",
@@ -72,57 +75,122 @@ fn findings(json: &[u8]) -> BTreeSet<String> {
     lines.map(|finding| format!("{} {}", finding["rule"], finding["code"])).collect()
 }
 
-fn play(file: &Path) -> Result<(), Failed> {
-    let (text, folder) = (fs::read_to_string(file)?, tempfile::tempdir()?);
-    let mut run = layer::aclguard(folder.path());
-    run.args("run --mock --watchdog 0.3 --trace out/run.acl --json out/run.json".split(' '));
-    fs::create_dir(folder.path().join("out"))?;
-    for config in files_in("cases/resources", "json") {
-        fs::copy(&config, folder.path().join(config.file_name().unwrap()))?;
-    }
-    std::os::unix::fs::symlink("/bin/sh", folder.path().join("kernel.o"))?;
-    // A file that a case does not describe is some model or other.
-    write_model(folder.path(), r#""model.om" inputs {64} outputs {64} work 1024 weights 64"#);
-    for (name, rest) in text.lines().filter_map(|line| line.strip_prefix("//@ ")?.split_once(' ')) {
-        match name {
-            "soc" | "devices" | "run-mode" => _ = run.arg(format!("--{name}={rest}")),
-            "model" => write_model(folder.path(), rest),
-            _ => {}
-        }
-    }
-    let output = run.arg(env::current_exe()?).arg(PLAY).arg(file).output()?;
-    let (played, report) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
-    let number = |text: &str| text.parse::<i64>().ok();
-    let pairs = played.lines().filter_map(|line| line.split_once(' '));
-    let codes: HashMap<_, _> =
-        pairs.filter_map(|(line, code)| Some((number(line)?, number(code)))).collect();
+/// A program, in a folder with the files that it names.
+struct Stage {
+    text: String,
+    folder: TempDir,
+}
 
-    let (mut problems, mut is_left_open) = (Vec::new(), false);
-    for (line, number) in text.lines().zip(1..).filter(|(line, _)| player::is_call(line)) {
-        match (codes.get(&number), expected_code(line, &mut is_left_open)) {
-            (None, _) => problems.push(format!("line {number} was not played: {line}")),
-            (Some(&Some(code)), Some(expected)) if code != i64::from(expected) => {
-                problems.push(format!("line {number} returns {code}: {line}"));
+/// What a program did under `aclguard run --mock`.
+struct Played {
+    /// By line: the code, if the function returns one.
+    codes: HashMap<i64, Option<i64>>,
+    findings: BTreeSet<String>,
+    problems: Vec<String>,
+    report: String,
+}
+
+impl Stage {
+    fn new(text: String) -> Result<Self, Failed> {
+        let stage = Self { text, folder: tempfile::tempdir()? };
+        let folder = stage.folder.path();
+        fs::write(folder.join(PROGRAM), &stage.text)?;
+        fs::create_dir(folder.join("out"))?;
+        for config in files_in("cases/resources", "json") {
+            fs::copy(&config, folder.join(config.file_name().unwrap()))?;
+        }
+        std::os::unix::fs::symlink("/bin/sh", folder.join("kernel.o"))?;
+        // A file that a case does not describe is some model or other.
+        write_model(folder, r#""model.om" inputs {64} outputs {64} work 1024 weights 64"#);
+        let models = stage.directives().filter(|(name, _)| *name == "model");
+        models.for_each(|(_, description)| write_model(folder, description));
+        Ok(stage)
+    }
+
+    fn directives(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.text.lines().filter_map(|line| line.strip_prefix("//@ ")?.split_once(' '))
+    }
+
+    /// Each call, with its line's number.
+    fn calls(&self) -> impl Iterator<Item = (&str, i64)> {
+        self.text.lines().zip(1..).filter(|(line, _)| player::is_call(line))
+    }
+
+    /// The findings of `aclguard check`.
+    fn check(&self, arguments: &[&str]) -> Result<BTreeSet<String>, Failed> {
+        let mut check = layer::aclguard(self.folder.path());
+        let output = check.args(["check", "--format=json"]).args(arguments).output()?;
+        if output.status.code() == Some(2) {
+            return Err(String::from_utf8(output.stderr)?.into());
+        }
+        Ok(findings(&output.stdout))
+    }
+
+    /// `run_mode` takes the place of the program's own.
+    fn play(&self, run_mode: Option<&str>) -> Result<Played, Failed> {
+        let mut run = layer::aclguard(self.folder.path());
+        run.args("run --mock --watchdog 0.3 --trace out/run.acl --json out/run.json".split(' '));
+        let machine =
+            self.directives().filter(|(name, _)| ["soc", "devices", "run-mode"].contains(name));
+        let machine: HashMap<_, _> =
+            machine.chain(run_mode.map(|mode| ("run-mode", mode))).collect();
+        run.args(machine.iter().map(|(name, value)| format!("--{name}={value}")));
+        let output = run.arg(env::current_exe()?).args([PLAY, PROGRAM]).output()?;
+        let (played, report) =
+            (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
+        let number = |text: &str| text.parse::<i64>().ok();
+        let pairs = played.lines().filter_map(|line| line.split_once(' '));
+        let codes: HashMap<_, _> =
+            pairs.filter_map(|(line, code)| Some((number(line)?, number(code)))).collect();
+
+        let unplayed = self.calls().filter(|(_, number)| !codes.contains_key(number));
+        let mut problems: Vec<_> = unplayed
+            .map(|(line, number)| format!("line {number} was not played: {line}"))
+            .collect();
+        let live = findings(&fs::read(self.folder.path().join("out/run.json"))?);
+        let traced = self.check(&["out/run.acl"])?;
+        if live != traced {
+            problems.push(format!("the run finds {live:?}, and its trace {traced:?}"));
+        }
+        Ok(Played { codes, findings: live, problems, report })
+    }
+}
+
+impl Played {
+    /// Holds each call to the code that its line expects.
+    fn compare_codes(&mut self, stage: &Stage) {
+        let mut is_left_open = false;
+        for (line, number) in stage.calls() {
+            let expected = expected_code(line, &mut is_left_open).map(i64::from);
+            if let (Some(&Some(code)), Some(expected)) = (self.codes.get(&number), expected)
+                && code != expected
+            {
+                self.problems.push(format!("line {number} returns {code}: {line}"));
             }
-            _ => {}
         }
     }
-    let check =
-        layer::aclguard(folder.path()).args(["check", "--format=json", "out/run.acl"]).output()?;
-    let (live, traced) =
-        (findings(&fs::read(folder.path().join("out/run.json"))?), findings(&check.stdout));
-    if live != traced || check.status.code() == Some(2) {
-        problems.push(format!("the run finds {live:?}, and its trace {traced:?}"));
-        problems.push(String::from_utf8(check.stderr)?);
+
+    fn verdict(self) -> Result<(), Failed> {
+        if self.problems.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("{}\n{}", self.problems.join("\n"), self.report).into())
+        }
     }
-    if file.file_name().unwrap().to_string_lossy().starts_with("ok-") && !live.is_empty() {
-        problems.push(format!("a legal case draws {live:?}"));
+}
+
+fn is_legal(file: &Path) -> bool {
+    file.file_name().unwrap().to_string_lossy().starts_with("ok-")
+}
+
+fn play(file: &Path) -> Result<(), Failed> {
+    let stage = Stage::new(fs::read_to_string(file)?)?;
+    let mut played = stage.play(None)?;
+    played.compare_codes(&stage);
+    if is_legal(file) && !played.findings.is_empty() {
+        played.problems.push(format!("a legal case draws {:?}", played.findings));
     }
-    if problems.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("{}\n{report}", problems.join("\n")).into())
-    }
+    played.verdict()
 }
 
 fn main() -> ExitCode {
@@ -138,5 +206,5 @@ fn main() -> ExitCode {
             })
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(twins::trials()).collect()).exit_code()
 }

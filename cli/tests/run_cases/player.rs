@@ -97,6 +97,11 @@ fn evaluate(text: &str, c_type: &str) -> u64 {
         let items = list.trim_end_matches('}').split(',').map(|item| evaluate(item, ""));
         return match c_type {
             "uint32_t *" => leak(items.map(|item| item as u32).chain([0; 128]).collect()),
+            "const aclmdlIODims *" => {
+                // The name takes 16 words, and the count one.
+                let dims: Vec<_> = items.collect();
+                leak([&[0; 16][..], &[dims.len() as u64], &dims, &[0; 128]].concat())
+            }
             _ => leak(items.collect()),
         };
     }
@@ -111,7 +116,7 @@ fn evaluate(text: &str, c_type: &str) -> u64 {
     number.or(table::constant(text).map(|value| value as u64)).unwrap_or_else(|| match text {
         "NULL" => 0,
         _ if text.starts_with("executor") => new_executor(),
-        "fn" => callback as *const () as u64,
+        "fn" | "callback" => callback as *const () as u64,
         _ if let Some(name) = text.strip_prefix('&') => variable(name) as u64,
         // SAFETY: variables are never freed.
         _ => unsafe { ptr::read(variable(text)) },
