@@ -1,5 +1,6 @@
 //! The layer's state in one process, through `fork` and `exit`.
 
+use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -8,7 +9,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, fs, io, ptr};
 
 use aclguard_hal::table::Function;
-use aclguard_layer_protocol::{FOLDER_VARIABLE, Log, Record, SETTINGS_FILE, Settings, VERSION};
+use aclguard_layer_protocol::{
+    FOLDER_VARIABLE, Log, Record, SETTINGS_FILE, Settings, VERSION, list_entries,
+};
 
 use crate::background::Worker;
 use crate::callbacks::Callbacks;
@@ -21,12 +24,15 @@ use crate::watch::machine::Asked;
 use crate::{sanitizers, system, threads, trap};
 
 /// How the library came to be loaded.
+#[derive(Default)]
 pub struct Run {
     /// `None` without `aclguard run`. The library is then a simulated NPU that prints its findings.
     pub folder: Option<PathBuf>,
     pub settings: Settings,
     /// It is attached at the load, since the program may give up the right to do so.
     pub log: Option<io::Result<Log>>,
+    /// What the programs that this one starts must have in their environment.
+    pub list_entries: Vec<(&'static str, OsString)>,
 }
 
 pub fn run() -> &'static Run {
@@ -36,11 +42,17 @@ pub fn run() -> &'static Run {
         let mut folders = own.into_iter().chain(env::var_os(FOLDER_VARIABLE).map(PathBuf::from));
         let found = folders.find_map(|it| Some((fs::read(it.join(SETTINGS_FILE)).ok()?, it)));
         let Some((text, folder)) = found else {
-            return Run { folder: None, settings: Settings::default(), log: None };
+            return Run::default();
         };
         match serde_json::from_slice::<Settings>(&text) {
             Ok(settings) if settings.version == VERSION => {
-                Run { folder: Some(folder), log: settings.log.map(Log::attach), settings }
+                let list_entries = list_entries(&folder, settings.mock.is_some());
+                Run {
+                    folder: Some(folder),
+                    log: settings.log.map(Log::attach),
+                    settings,
+                    list_entries,
+                }
             }
             _ => refuse_to_run(&format!(
                 "the layer is that of aclguard {VERSION}, and the command is of another release"

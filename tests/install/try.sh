@@ -18,4 +18,4 @@ cc -shared -fPIC "$programs/six-arguments-library.c" -o libascendcl.so
 cc "$programs/six-arguments.c" -o watched -L. -lascendcl
 expect 0 env LD_LIBRARY_PATH=. "$1" run -- ./watched
 
-expect 0 "$1" run --mock -- python3 -B "$checkout/tests/install/twin.py" "$checkout/TWINS/round"
+expect 0 "$1" run --mock -- python3 -B "$checkout/tests/install/twin.py" "$checkout/model-file/tests/onnx/twins/round"

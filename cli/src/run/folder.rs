@@ -32,7 +32,8 @@ fn start_janitor(folder: &Path) -> io::Result<Option<ChildStdin>> {
     let mut shell =
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let input = shell.stdin.take();
-    shell.wait().map(|_| input)
+    _ = shell.wait();
+    Ok(input)
 }
 
 impl Folder {

@@ -53,6 +53,8 @@ impl Supervisor {
     pub fn new() -> Self {
         let signals = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
         let caught = signals.map(|signal| (signal, Arc::default())).into();
+        // If we were started with this signal ignored, no status could be waited for.
+        _ = signal_hook::flag::register(Signal::CHILD.as_raw(), Arc::default());
         // Only an emulator refuses this.
         _ = process::set_child_subreaper(Some(process::getpid()));
         let strangers = children().into_iter().map(|(id, _)| id).collect();

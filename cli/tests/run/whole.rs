@@ -91,3 +91,12 @@ fn the_workers_of_a_finalized_script_are_checked() {
     assert_eq!((run.status, run.rules()[0]), (1, "race-streams"));
     assert_eq!(run.findings[0]["line"], line_of("whole/pool.py", "the race"));
 }
+
+#[test]
+fn a_source_line_in_gbk_is_shown_as_it_was_written() {
+    let run = script(
+        r#"sed "s|race-streams|$(printf '\276\272\325\371')|" "$programs/race.c" > gbk.c
+        programs=. build gbk; "$2" run --mock ./gbk"#,
+    );
+    run.assert_says("/* 竞争 */");
+}

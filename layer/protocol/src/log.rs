@@ -60,7 +60,10 @@ fn map(id: i32) -> io::Result<&'static [AtomicU64]> {
     unsafe {
         match libc::shmat(id, ptr::null(), 0) {
             start if start as isize == -1 => Err(io::Error::last_os_error()),
-            start => Ok(slice::from_raw_parts(start.cast(), WORDS)),
+            start => {
+                libc::madvise(start, WORDS * 8, libc::MADV_DONTDUMP);
+                Ok(slice::from_raw_parts(start.cast(), WORDS))
+            }
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A finding of a running program, and the source lines that it points at.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use aclguard_checker::{Diagnostic, Place};
+use aclguard_checker::{Diagnostic, Place, whole_text};
 use aclguard_core::Rule;
 use aclguard_hal::AclCode;
 use serde::{Deserialize, Serialize};
@@ -44,9 +44,9 @@ impl Spot {
 
     fn source_line(&self) -> Option<String> {
         let index = self.line.checked_sub(1).filter(|_| Path::new(&self.file).is_file())?;
-        let file = File::open(&self.file).ok()?.take(MOST_SOURCE_BYTES);
-        let bytes = BufReader::new(file).split(b'\n').nth(index)?.ok()?;
-        Some(String::from_utf8_lossy(&bytes).trim_end().to_owned())
+        let mut bytes = Vec::new();
+        File::open(&self.file).ok()?.take(MOST_SOURCE_BYTES).read_to_end(&mut bytes).ok()?;
+        Some(whole_text(&bytes).ok()?.lines().nth(index)?.trim_end().to_owned())
     }
 
     /// Its file is named from the current folder, if it lies below that.

@@ -219,6 +219,8 @@ fn new_slab(size: usize, is_hidden: bool) -> Option<Range<usize>> {
     let start = unsafe {
         let start = map(None, size.checked_mul(2)?, None).ok()?;
         duplicate(start + size, start, size).ok()?;
+        // A core dump would give RAM to every page.
+        libc::madvise(start as *mut _, size * 2, libc::MADV_DONTDUMP);
         start
     };
     slab.start.store(start, Relaxed);

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::ptr;
 
-use aclguard_layer_protocol::{LAYER_FILE, list_entries};
+use aclguard_layer_protocol::LAYER_FILE;
 
 use crate::abi::Frame;
 use crate::process;
@@ -28,38 +28,38 @@ unsafe extern "C" {
     static mut environ: Variables;
 }
 
-/// A copy of `variables` with our entries, if any is missing. It is never freed.
+/// The list that a variable holds, if it has this name.
+fn list_in<'a>(variable: &'a CStr, name: &str) -> Option<&'a [u8]> {
+    variable.to_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
+}
+
+/// A copy of `variables` with our entries, if any is missing. It is never freed. Nothing is allocated
+/// otherwise, since a signal handler may start a program.
 ///
 /// # Safety
 ///
 /// `variables` must be NULL, or C strings up to a NULL.
 unsafe fn completed(variables: Variables) -> Option<Variables> {
-    let run = process::run();
-    let entries = list_entries(run.folder.as_ref()?, run.settings.mock.is_some());
     // SAFETY: the caller's promise.
     let given = (0..).map_while(|index| unsafe {
         let variable = (!variables.is_null()).then(|| *variables.add(index))?;
         (!variable.is_null()).then(|| CStr::from_ptr(variable))
     });
-    let (mut all, mut has_changed) = (given.collect::<Vec<_>>(), false);
-    for (name, entry) in entries {
-        let prefix = format!("{name}=");
-        let is_it = |variable: &&CStr| variable.to_bytes().starts_with(prefix.as_bytes());
-        let list =
-            all.iter().copied().rfind(is_it).map_or(&[][..], |it| &it.to_bytes()[prefix.len()..]);
+    let mut changed = None;
+    for (name, entry) in &process::run().list_entries {
+        let list = given.clone().filter_map(|it| list_in(it, name)).last().unwrap_or_default();
         // The layer of a run within this one takes our place.
         let is_ours = |it: &[u8]| it == entry.as_bytes() || it.ends_with(LAYER_FILE.as_bytes());
         if !list.split(|byte| b": ".contains(byte)).any(is_ours) {
             let separator: &[u8] = if list.is_empty() { b"" } else { b":" };
-            let variable =
-                CString::new([prefix.as_bytes(), list, separator, entry.as_bytes()].concat());
-            all.retain(|variable| !is_it(variable));
-            all.push(Box::leak(variable.ok()?.into_boxed_c_str()));
-            has_changed = true;
+            let variable = [name.as_bytes(), b"=", list, separator, entry.as_bytes()].concat();
+            let all: &mut Vec<_> = changed.get_or_insert_with(|| given.clone().collect());
+            all.retain(|variable| list_in(variable, name).is_none());
+            all.push(Box::leak(CString::new(variable).ok()?.into_boxed_c_str()));
         }
     }
-    let pointers = all.iter().map(|variable| variable.as_ptr()).chain([ptr::null()]);
-    has_changed.then(|| pointers.collect::<Vec<_>>().leak().as_ptr())
+    let pointers = changed?.into_iter().map(CStr::as_ptr).chain([ptr::null()]);
+    Some(pointers.collect::<Vec<_>>().leak().as_ptr())
 }
 
 /// # Safety
