@@ -19,6 +19,7 @@ fn assert_finds(name: &str, rule: &str, comments: &[&str]) {
 fn device_memory_is_out_of_reach_on_a_card_and_the_program_goes_on() {
     let lines = ["a store", "a copy", "a system call"];
     assert_finds("device_memory_accesses", "cpu-device-memory", &lines);
+    assert_finds("mapped_memory", "cpu-device-memory", &["mapped"]);
 }
 
 #[test]

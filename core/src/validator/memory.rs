@@ -160,7 +160,6 @@ impl Validator<'_> {
                 tenancy,
                 region,
                 leaving: false,
-                is_reserved: false,
             })
             .ok_or(TableKind::Buffers)?)
     }
@@ -210,7 +209,6 @@ impl Validator<'_> {
         let (kind, tenancy) =
             (BufferKind::Allocated(Family::Device), Tenancy { device: None, leak_reported: true });
         let buffer = self.add_buffer(kind, size, tenancy, check.site)?;
-        self.buffers[buffer].is_reserved = true;
         Ok(Effect::Add { buffer, base: None }.into())
     }
 

@@ -221,8 +221,6 @@ pub(crate) struct Buffer {
     pub region: Id<Region>,
     /// Its release has begun, so its address may already be someone else's.
     pub leaving: bool,
-    /// It is a range of virtual addresses, to which the program may also map the host's memory.
-    pub is_reserved: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

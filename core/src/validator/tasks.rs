@@ -124,7 +124,6 @@ impl Validator<'_> {
         let place = self.place(operand.pointer);
         if let Place::Live { buffer, family: Family::Device, .. } = place
             && self.settings.run_mode == RunMode::Host
-            && !self.buffers[buffer].is_reserved
             && operand.size != Some(0)
         {
             let (verb, buffer) = (Verb::of(operand.write), self.buffer_object(buffer));

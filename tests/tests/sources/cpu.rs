@@ -30,6 +30,7 @@ fn only_a_load_or_a_store_is_reported() {
         ("keep(floats[1]); keep(*floats);", &[]),
         ("show(floats[1]);", FOUND),
         ("memcpy(buffer, argv, 0);", &[]),
+        ("void *range; aclrtReserveMemAddress(&range, 4096, 0, NULL, 0); memset(range, 0, 4);", &[]),
     ] {
         let body = format!("float *floats = (float *)buffer; Row *row = (Row *)buffer; {body}");
         assert_eq!(rules(&check_main(before, &body)), wanted, "{body}");

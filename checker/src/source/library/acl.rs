@@ -212,7 +212,11 @@ impl<'a> Machine<'a> {
         }
         match target.map(|(cell, parameter)| (self.heap.get(cell), parameter)) {
             Some((Value::Address(address), it)) => {
-                _ = self.world.acl.note_made(address.base, role_of(it.c_type))
+                use Function::{aclrtReserveMemAddress, aclrtReserveMemAddressNoUCMemory};
+                self.world.acl.note_made(address.base, role_of(it.c_type)).is_reserved = matches!(
+                    callee,
+                    Callee::Vendor(aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory)
+                );
             }
             Some((Value::Int(id), it)) if it.name == "modelId" => {
                 _ = self.world.acl.models.insert(id, self.world.acl.last_token)

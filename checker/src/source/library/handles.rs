@@ -76,6 +76,8 @@ pub(super) struct Made {
     pub was_queued: bool,
     pub is_foreign: bool,
     pub is_dead: bool,
+    /// It is a range of addresses, to which the program may map the host's memory too.
+    pub is_reserved: bool,
 }
 
 impl Acl {
@@ -100,6 +102,7 @@ impl Acl {
             was_queued: false,
             is_foreign: false,
             is_dead: false,
+            is_reserved: false,
         };
         self.made.entry(base).or_insert(new)
     }

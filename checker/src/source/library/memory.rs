@@ -49,7 +49,7 @@ impl Machine<'_> {
             let offset = address.offset.unwrap_or(UNKNOWN_OFFSET);
             let pointer = Pointer::At { base: address.base, offset };
             self.stand_at(at, None, trust);
-            self.weigh_run_mode();
+            self.weigh_run_mode(address.base);
             self.play(&Call::Visit(Operand { pointer, size, write }));
             self.world.acl.last_touch = Some((address, write, self.world.acl.last_token));
         }
@@ -69,13 +69,14 @@ impl Machine<'_> {
     }
 
     /// A program that branches on the runtime's answer is for both kinds of machine.
-    fn weigh_run_mode(&mut self) {
+    fn weigh_run_mode(&mut self, base: u64) {
         let (acl, played) = (&self.world.acl, &mut self.vendor.borrow_mut().program);
         let is_suggested = self.program.board == Evidence::Suggests || played.is_board_chip_given();
-        played.doubts_run_mode = !played.is_run_mode_given()
-            && (acl.has_guessed_run_mode
-                || self.program.board == Evidence::Proves
-                || (is_suggested && !acl.has_heeded_run_mode));
+        let may_be_board = acl.has_guessed_run_mode
+            || self.program.board == Evidence::Proves
+            || (is_suggested && !acl.has_heeded_run_mode);
+        played.doubts_run_mode = (may_be_board && !played.is_run_mode_given())
+            || acl.made.get(&base).is_some_and(|made| made.is_reserved);
     }
 
     /// A function of the standard library reads or writes through the pointer.
