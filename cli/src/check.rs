@@ -3,10 +3,10 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use aclguard_checker::render::{self, Human, Json, Renderer, Sarif};
 use aclguard_checker::{Language, Options, Report, parse_chip, parse_rule, parse_run_mode};
 use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
+use aclguard_report::render::{self, Human, Json, Renderer, Sarif};
 use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
 

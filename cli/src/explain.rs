@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use aclguard_checker::explain::{self, log};
+use aclguard_report::explain::{self, log};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use aclguard_checker::source::{self, Disk, Input, MOST_SOURCE_BYTES, Root};
 use aclguard_checker::{Diagnostic, InputError, Language, Options, Report, check, whole_text};
+use aclguard_source::{self as source, Disk, Input, MOST_SOURCE_BYTES, Root};
 
 use crate::files::Beside;
 use crate::progress;

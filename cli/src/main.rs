@@ -68,7 +68,7 @@ fn run(command: Command) -> io::Result<u8> {
         Command::Inspect(arguments) => return inspect::run(arguments),
         Command::Run(arguments) => return run::run(arguments),
         Command::Sdk(arguments) => sdk::run(arguments),
-        Command::Rules => Ok(aclguard_checker::explain::rules()),
+        Command::Rules => Ok(aclguard_report::explain::rules()),
     };
     match text {
         Ok(text) => check::ignore_closed_pipe(io::stdout().write_all(text.as_bytes())).map(|()| 0),

@@ -90,7 +90,7 @@ impl Checker {
             }
             #[cfg(whole)]
             Some(&(_, language)) => {
-                use aclguard_checker::source::{Input, check};
+                use aclguard_source::{Input, check};
                 Ok(check(Input::pasted(language, text), &options, &self.files, emit))
             }
             _ => Err(format!("this module does not read {language:?}")),

@@ -1,7 +1,8 @@
 //! What a check gives the page.
 
 use aclguard_checker::timeline::Timeline;
-use aclguard_checker::{Diagnostic, InputError, Place, Report, render};
+use aclguard_checker::{Diagnostic, InputError, Place, Report};
+use aclguard_report::render;
 use serde::Serialize;
 
 /// Further ones are only counted.

@@ -1,10 +1,11 @@
 //! What the page needs only once the user does something.
 
-use aclguard_checker::render::{Human, Renderer};
 use aclguard_checker::timeline::Recorder;
 use aclguard_checker::timeline::chrome::Trace;
-use aclguard_checker::{explain, whole_text};
+use aclguard_checker::whole_text;
 use aclguard_core::Rule;
+use aclguard_report::explain;
+use aclguard_report::render::{Human, Renderer};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::{Checker, MOST_DRAWN_CALLS, detect, json};

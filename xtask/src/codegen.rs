@@ -5,10 +5,10 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use aclguard_checker::explain;
 use aclguard_core::Rule;
 use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::Function;
+use aclguard_report::explain;
 use anyhow::{Result, ensure};
 
 use crate::shell::root;

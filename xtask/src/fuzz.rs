@@ -52,5 +52,7 @@ pub fn lint() -> Result<()> {
 }
 
 fn in_workspace(arguments: &str) -> Result<()> {
-    run(cargo(arguments).current_dir(root().join("fuzz")).env("CARGO_TARGET_DIR", target_folder()))
+    run(cargo(arguments)
+        .current_dir(root().join("tests/fuzz"))
+        .env("CARGO_TARGET_DIR", target_folder()))
 }

@@ -16,7 +16,7 @@ use crate::shell::{cargo, command, root, run, target_folder};
 /// The names that start the rows of each `handlers!`. A test holds the page against the library.
 fn simulated() -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
-    for file in fs::read_dir(root().join("layer/src/mock"))? {
+    for file in fs::read_dir(root().join("tools/layer/src/mock"))? {
         let source = fs::read_to_string(file?.path())?;
         let rows = source.split_once("\nhandlers! {").map_or("", |(_, rows)| rows).lines();
         let heads =
@@ -30,7 +30,7 @@ pub fn functions_page() -> Result<String> {
     let simulated = simulated()?;
     let checked = Function::ALL.iter().filter(|&&function| is_modelled(function)).count();
     let mut text = format!(
-        "<!-- Written by `cargo xtask codegen`, from hal/src/table and layer/src/mock. -->
+        "<!-- Written by `cargo xtask codegen`, from hal/src/table and tools/layer/src/mock. -->
 
 # Functions under `aclguard run`
 
@@ -65,7 +65,8 @@ pub fn python_tools() -> Result<OsString> {
     if !folder.join("bin/pip").exists() {
         run(command("python3", "-m venv --clear").arg(&folder))?;
     }
-    let pip = "install --quiet --disable-pip-version-check -r sdk/python/requirements-dev.txt";
+    let pip =
+        "install --quiet --disable-pip-version-check -r tools/sdk/python/requirements-dev.txt";
     run(Command::new(folder.join("bin/pip")).args(pip.split(' ')).current_dir(root()))?;
     let path = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths([folder.join("bin")].into_iter().chain(env::split_paths(&path)))?)
@@ -93,12 +94,12 @@ pub fn applications() -> Result<()> {
         ("make", install::has_program("make")),
     ])?;
     let path = python_tools()?;
-    let linted = "--config pyproject.toml . ../../cli/tests/run/programs ../../tests/install";
+    let linted = "--config pyproject.toml . ../../../cli/tests/run/programs ../../../tests/install";
     for arguments in
         [&format!("ruff format --check {linted}"), &format!("ruff check {linted}"), "mypy"]
     {
         let mut python = command("python3", &format!("-m {arguments}"));
-        run(python.env("PATH", &path).current_dir(root().join("sdk/python")))?;
+        run(python.env("PATH", &path).current_dir(root().join("tools/sdk/python")))?;
     }
     // With the packages of the first suite, so that nothing is built again.
     run(cargo("test --workspace --locked --test run -- --ignored --skip h264").env("PATH", &path))

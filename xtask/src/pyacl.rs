@@ -97,7 +97,7 @@ fn wrapper(name: &str, signature: &Signature) -> Result<String> {
 /// Each module's path, and the text that it should have.
 pub fn modules() -> Result<Vec<(PathBuf, String)>> {
     let module = |(module, file): (&str, &str)| {
-        let path = root().join("sdk/python/acl").join(file);
+        let path = root().join("tools/sdk/python/acl").join(file);
         let former = fs::read_to_string(&path)?;
         let (by_hand, _) = former.split_once(MARKER).context("a module has lost its marker")?;
         let mut text = format!("{by_hand}{MARKER}# fmt: off\n");

@@ -114,6 +114,8 @@ fn h264() -> Result<()> {
         "aclguard-hal-contract",
         "aclguard-hal-mock",
         "aclguard-layer",
+        "aclguard-report",
+        "aclguard-source",
     ]);
     run(&mut cargo(&format!("test --workspace --locked {rebuilt} {features} {tests}")))?;
     run(&mut cargo(&format!("clippy --workspace --locked {features} --test video -- -D warnings")))

@@ -8,8 +8,9 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use aclguard_checker::{InputError, render};
+use aclguard_checker::InputError;
 use aclguard_model_file::{Description, ErrorKind, GearKind, read, read_from};
+use aclguard_report::render;
 use anstream::AutoStream;
 use clap::{Args, ValueEnum};
 

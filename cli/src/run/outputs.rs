@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use aclguard_checker::recording::TRACE_HEADER;
-use aclguard_checker::render::{Json, Renderer, Sarif};
 use aclguard_checker::{Diagnostic, Report};
 use aclguard_layer_protocol::trace_file;
+use aclguard_report::render::{Json, Renderer, Sarif};
 
 use super::Arguments;
 use crate::output::{Kind, Output};

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::atomic::Ordering::Relaxed;
 
-use aclguard_checker::render::{self, Human, Renderer, counted};
+use aclguard_checker::words::counted;
 use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary};
 use aclguard_core::{Rule, Severity};
 use aclguard_hal::AclCode;
 use aclguard_layer_protocol::{self as protocol, Log, Record, Words};
+use aclguard_report::render::{self, Human, Renderer};
 use anstream::{AutoStream, ColorChoice};
 
 use super::Arguments;

@@ -7,9 +7,6 @@ use super::accesses::{Touch, VACANT};
 use super::{Access, Extent, LaneId, Order, Region};
 use crate::storage::{Fate, Id};
 
-/// Fixed storage never has this many slots to spare, and keeps its slots for what a call needs.
-const SPARE_SLOTS: usize = 1 << 16;
-
 impl Order<'_> {
     /// Keeps a read (side 0) or a write (side 1) that a task of `by` has replaced.
     #[inline]
@@ -43,7 +40,8 @@ impl Order<'_> {
             }
             if span.value.is_done(lanes) { Fate::Remove } else { Fate::Keep }
         });
-        if !is_kept && accesses.pool.has_room(SPARE_SLOTS) {
+        // Half of a fixed table stays for what calls cannot do without.
+        if !is_kept && accesses.pool.has_room(accesses.pool.len() + 1) {
             let mut touches = [Touch { tick: VACANT, ..touch }; 2];
             touches[side] = touch;
             let value =

@@ -153,14 +153,7 @@ impl Validator<'_> {
             .ok_or(TableKind::Buffers)?;
         Ok(self
             .buffers
-            .insert(Buffer {
-                base: 0,
-                size,
-                kind,
-                tenancy,
-                region,
-                leaving: false,
-            })
+            .insert(Buffer { base: 0, size, kind, tenancy, region, leaving: false })
             .ok_or(TableKind::Buffers)?)
     }
 

@@ -1,6 +1,6 @@
 //! The `Hal` contract suite on the simulated NPU, for the page's self-test. The page loads it only then.
 
-#[path = "../../../hal-contract/tests/common/in_memory.rs"]
+#[path = "../../../tests/contract/tests/common/in_memory.rs"]
 mod in_memory;
 
 use std::path::Path;

@@ -1,0 +1,16 @@
+//! The tests that cross crates. They are one program, so that what they share is compiled once.
+
+mod arbitrary_calls;
+mod capture;
+mod compile_fail;
+mod full_tables;
+mod init_config;
+mod input;
+mod ordering;
+mod registry;
+mod routine;
+mod runtime_config;
+mod sources;
+mod threads;
+mod tickets;
+mod timeline;

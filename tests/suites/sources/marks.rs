@@ -1,0 +1,43 @@
+//! Whole programs against their marks.
+
+use aclguard_tests::{assert_none, check_source, programs, without};
+
+use crate::sources::all_programs;
+
+#[test]
+fn every_program_draws_its_marks_and_nothing_else() {
+    for (folder, is_exact) in [("sources/everyday", false), ("sources/styles", true)] {
+        assert_none(programs(folder).into_iter().map(|(name, text)| {
+            let unmarked = without("#~", &without("//~", &text));
+            let problems = check_source(&name, &unmarked).disagreements(&text, is_exact);
+            (name, problems)
+        }));
+    }
+}
+
+#[test]
+fn the_language_is_told_from_the_text_alone() {
+    for (name, text) in all_programs() {
+        assert_eq!(check_source("", &text), check_source(&name, &text), "{name}");
+    }
+}
+
+#[test]
+fn a_sequence_is_not_taken_for_source_code() {
+    let folders =
+        ["cases/resources", "cases/capture", "cases/models", "cases/profiling", "runs/resources"];
+    for (name, text) in folders.into_iter().flat_map(programs) {
+        let language = aclguard_checker::Language::detect("", &text);
+        assert_eq!(language, aclguard_checker::Language::Acl, "{name}");
+    }
+}
+
+#[test]
+fn the_reports_match_their_snapshots() {
+    for (name, text) in programs("sources/styles") {
+        let report = check_source(&name, &without("#~", &without("//~", &text))).human(&name);
+        insta::with_settings!({ snapshot_path => "../../snapshots/sources", prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(name.replace('.', "-"), report);
+        });
+    }
+}

@@ -1,0 +1,113 @@
+//! Variables, constants and the values of expressions.
+
+use std::collections::HashMap;
+
+use aclguard_core::internal::Arg;
+
+use super::syntax::{Expression, Form};
+use super::tokens::{Mistake, Parsed};
+use crate::vendor::{Slot, Value, Variables, constant, constants};
+use crate::words::{did_you_mean, quoted};
+
+/// A name with one of these starts is meant as a vendor constant, and not as an unknown value.
+const CONSTANT_PREFIXES: [&str; 3] = ["ACL_", "PIXEL_FORMAT_", "DVPP_CHNMODE_"];
+
+#[derive(Default)]
+pub struct Names {
+    slots: HashMap<String, Slot>,
+    values: Vec<Value>,
+}
+
+impl Variables for Names {
+    fn get(&self, slot: Slot) -> Value {
+        self.values[slot].clone()
+    }
+
+    fn set(&mut self, slot: Slot, value: Value) {
+        self.values[slot] = value;
+    }
+}
+
+impl Names {
+    pub fn assign(&mut self, name: &str, value: Value) {
+        let slot = self.slot(name);
+        // Only `&x` written in the call itself receives an output.
+        let is_address = matches!(value, Value::Variable(_));
+        self.set(slot, if is_address { Value::Plain(Arg::Local) } else { value });
+    }
+
+    fn slot(&mut self, name: &str) -> Slot {
+        self.slots.get(name).copied().unwrap_or_else(|| {
+            self.slots.insert(name.to_owned(), self.values.len());
+            self.values.push(Value::UNKNOWN);
+            self.values.len() - 1
+        })
+    }
+
+    pub fn evaluate(&mut self, expression: &Expression<'_>) -> Parsed<Value> {
+        let mut fold = |operands: &[Expression<'_>], combine: fn(Arg, Arg) -> Arg| {
+            operands
+                .iter()
+                .try_fold(Arg::Int(0), |total, operand| {
+                    Ok(combine(total, self.evaluate(operand)?.arg()))
+                })
+                .map(Value::Plain)
+        };
+        match &expression.form {
+            Form::Integer(value) => Ok(Value::int(*value)),
+            Form::Fraction => Ok(Value::UNKNOWN),
+            Form::Text(text) => Ok(Value::Text(text.as_str().into())),
+            Form::AddressOf(name) => Ok(Value::Variable(self.slot(name))),
+            Form::Array(items) => {
+                let integer =
+                    |item| Ok(self.evaluate(item)?.arg().size().map(|value| value as i64));
+                let items = items.iter().map(integer).collect::<Parsed<Vec<_>>>()?;
+                let integers: Option<_> = items.into_iter().collect();
+                Ok(integers.map_or(Value::Plain(Arg::Local), Value::Integers))
+            }
+            Form::Or(operands) => fold(operands, or),
+            Form::Sum(operands) => fold(operands, sum),
+            Form::Name(name) => self.look_up(name).ok_or_else(|| {
+                Mistake::new(expression.span.clone(), format!("unknown constant {}", quoted(name)))
+                    .with_help(did_you_mean(name, constants().map(|(name, _)| name)))
+            }),
+        }
+    }
+
+    fn look_up(&self, name: &str) -> Option<Value> {
+        let known = self
+            .slots
+            .get(name)
+            .map(|&slot| self.get(slot))
+            .or_else(|| constant(name).map(Value::int));
+        known.or_else(|| {
+            let is_miscased =
+                name.matches('_').count() > 1 && constant(&name.to_ascii_uppercase()).is_some();
+            let is_constant =
+                is_miscased || CONSTANT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            (!is_constant).then_some(Value::UNKNOWN)
+        })
+    }
+}
+
+fn or(left: Arg, right: Arg) -> Arg {
+    if let (Arg::Int(left), Arg::Int(right)) = (left, right) {
+        Arg::Int(left | right)
+    } else {
+        Arg::Unknown
+    }
+}
+
+fn sum(left: Arg, right: Arg) -> Arg {
+    match (left, right) {
+        (Arg::Int(left), Arg::Int(right)) => Arg::Int(left.wrapping_add(right)),
+        (Arg::Address { base, offset }, other) | (other, Arg::Address { base, offset }) => {
+            Arg::Address {
+                base,
+                offset: offset.zip(other.size()).map(|(offset, more)| offset.wrapping_add(more)),
+            }
+        }
+        (Arg::Local, Arg::Int(_)) | (Arg::Int(_), Arg::Local) => Arg::Local,
+        _ => Arg::Unknown,
+    }
+}

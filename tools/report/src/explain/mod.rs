@@ -1,0 +1,167 @@
+//! The text of `aclguard explain`, `aclguard rules` and the rule reference.
+
+pub mod log;
+
+use aclguard_checker::words::{did_you_mean, quoted};
+use aclguard_core::Rule;
+use aclguard_core::internal::is_modelled;
+use aclguard_hal::AclCode;
+use aclguard_hal::table::{CODES, Function};
+
+/// A row is a code, its meaning and what to do about it.
+const CODE_TABLE: &str = include_str!("codes.tsv");
+const WIDTH: usize = 100;
+
+/// Explains a rule, a return code by number or name, or a function.
+pub fn explain(topic: &str) -> Result<String, String> {
+    let topic = topic.trim();
+    if let Some(found) = Rule::named(&topic.to_lowercase().replace('_', "-")) {
+        return Ok(rule(found));
+    }
+    if let Some(found) = Function::named(topic) {
+        return Ok(function(found));
+    }
+    let hex = topic.strip_prefix("0x").and_then(|digits| i64::from_str_radix(digits, 16).ok());
+    if let Some(number) = hex.or(topic.parse().ok()) {
+        let explained = i32::try_from(number).ok().and_then(|number| code(AclCode(number)));
+        return explained.ok_or_else(|| {
+            format!("{number} is not a return code of CANN 9.1's AscendCL headers")
+        });
+    }
+    let upper = topic.to_uppercase();
+    let named = CODES
+        .iter()
+        .find(|(_, name)| *name == upper || name.strip_prefix("ACL_ERROR_") == Some(&upper));
+    named.and_then(|&(value, _)| code(AclCode(value))).ok_or_else(|| {
+        let rules = Rule::ALL.iter().map(|rule| rule.name());
+        let topics = rules
+            .chain(CODES.iter().map(|(_, name)| *name))
+            .chain(Function::ALL.iter().map(|function| function.name()));
+        let help = did_you_mean(topic, topics)
+            .unwrap_or_else(|| "`aclguard rules` lists the rules".to_owned());
+        format!("{} is not a rule, a return code or a function; {help}", quoted(topic))
+    })
+}
+
+/// A rule's page, with the marks of the tests turned into comments.
+pub fn page(rule: Rule) -> String {
+    rule.page().replace("//~ ", "// ")
+}
+
+/// A rule's page for a terminal.
+pub fn rule(rule: Rule) -> String {
+    let mut text = format!("{}[{rule}]\n\n", rule.severity());
+    let mut in_code = false;
+    for line in page(rule).lines() {
+        if line.starts_with("```") {
+            in_code = !in_code;
+        } else {
+            text += &format!("{}{line}\n", if in_code { "    " } else { "" });
+        }
+    }
+    if !rule.codes().is_empty() {
+        text += "\nThe runtime may return:\n";
+        text.extend(rule.codes().iter().map(|code| format!("    {code}\n")));
+    }
+    text
+}
+
+/// What a code means, then what to do about it.
+fn code_paragraphs(code: AclCode) -> Option<impl Iterator<Item = &'static str>> {
+    let number = code.0.to_string();
+    let row = CODE_TABLE.lines().find_map(|row| row.strip_prefix(&number)?.strip_prefix('\t'))?;
+    Some(row.split('\t'))
+}
+
+fn code(code: AclCode) -> Option<String> {
+    let mut text = format!("{code}\n");
+    text.extend(code_paragraphs(code)?.map(|paragraph| format!("\n{}\n", wrapped(paragraph))));
+    let rules: Vec<_> =
+        Rule::ALL.iter().copied().filter(|rule| rule.codes().contains(&code)).collect();
+    if !rules.is_empty() {
+        text += "\nRules that lead to it:\n";
+        let width = name_width(&rules);
+        text.extend(rules.iter().map(|rule| format!("    {rule:width$}  {}\n", rule.summary())));
+    }
+    Some(text)
+}
+
+fn function(function: Function) -> String {
+    let signature = function.signature();
+    let declare = |c_type: &str, name: &str| match c_type {
+        "..." => c_type.to_owned(),
+        _ => format!("{c_type}{}{name}", if c_type.ends_with('*') { "" } else { " " }),
+    };
+    let parameters: Vec<_> = signature
+        .parameters
+        .iter()
+        .map(|parameter| declare(parameter.c_type, parameter.name))
+        .collect();
+    let status = match is_modelled(function) {
+        true => "aclguard checks this function.",
+        false => {
+            "aclguard does not model this function: it checks its stream and event, and counts the call."
+        }
+    };
+    format!(
+        "{}({});\n\n{status}\n",
+        declare(signature.returns, signature.name),
+        parameters.join(", ")
+    )
+}
+
+fn wrapped(paragraph: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in paragraph.split_whitespace() {
+        match lines.last_mut().filter(|line| line.len() + word.len() < WIDTH) {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines.join("\n")
+}
+
+fn name_width(rules: &[Rule]) -> usize {
+    rules.iter().map(|rule| rule.name().len()).max().unwrap_or(0)
+}
+
+/// The rules of each area.
+pub fn areas() -> impl Iterator<Item = &'static [Rule]> {
+    Rule::ALL.chunk_by(|one, next| one.area() == next.area())
+}
+
+/// `aclguard rules`
+pub fn rules() -> String {
+    let width = name_width(Rule::ALL);
+    let area = |rules: &[Rule]| {
+        let rows: String = rules
+            .iter()
+            .map(|rule| format!("  {rule:width$}  {:7}  {}\n", rule.severity(), rule.summary()))
+            .collect();
+        format!("{}\n{rows}", rules[0].area())
+    };
+    areas().map(area).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_vendor_code_is_explained_by_number_and_by_name() {
+        for &(value, name) in CODES {
+            let text = explain(&value.to_string()).unwrap();
+            assert!(text.lines().count() >= 5, "{text}");
+            assert_eq!(explain(name).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn every_code_of_a_rule_leads_back_to_it() {
+        for rule in Rule::ALL {
+            for code in rule.codes() {
+                assert!(explain(&code.0.to_string()).unwrap().contains(rule.name()));
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! SARIF 2.1.0, for code scanning services.
+
+use std::io::{self, Write};
+
+use aclguard_checker::{Diagnostic, Place, Report};
+use aclguard_core::Rule;
+use serde_json::{Value, json};
+
+use super::{Renderer, unchecked};
+use crate::explain;
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// Writes the results first and the rest of the run after them, so that none is held in memory.
+pub struct Sarif<W> {
+    out: W,
+    has_results: bool,
+    notifications: Vec<Value>,
+    all_read: bool,
+    has_calls: bool,
+}
+
+impl<W: Write> Sarif<W> {
+    pub fn new(mut out: W) -> io::Result<Self> {
+        write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"results":["#)?;
+        Ok(Self {
+            out,
+            has_results: false,
+            notifications: Vec::new(),
+            all_read: true,
+            has_calls: false,
+        })
+    }
+}
+
+/// A path as a URI reference.
+fn uri(path: &str) -> String {
+    let path = if cfg!(windows) { path.replace('\\', "/") } else { path.to_owned() };
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    let encoded: String = path.bytes().map(encode).collect();
+    if path.starts_with('/') { format!("file://{encoded}") } else { encoded }
+}
+
+/// Viewers read brackets in a message as a link, and braces as a placeholder.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
+}
+
+fn location(file: &str, place: Option<&Place>) -> Value {
+    let file = place.map_or(file, |place| place.file_or(file));
+    let mut location = json!({ "physicalLocation": { "artifactLocation": { "uri": uri(file) } } });
+    if let Some(place) = place.filter(|place| place.line > 0) {
+        location["physicalLocation"]["region"] = json!({ "startLine": place.line, "startColumn": place.column(), "endColumn": place.end_column() });
+    }
+    location
+}
+
+fn descriptor(rule: Rule) -> Value {
+    json!({
+        "id": rule.name(),
+        "shortDescription": { "text": rule.summary() },
+        "help": { "text": explain::rule(rule), "markdown": explain::page(rule) },
+        "defaultConfiguration": { "level": rule.severity().to_string() },
+    })
+}
+
+impl<W: Write> Renderer for Sarif<W> {
+    fn finding(&mut self, file: &str, diagnostic: &Diagnostic) -> io::Result<()> {
+        let related = diagnostic.other_places().enumerate().map(|(id, (place, note))| {
+            let mut related = location(file, Some(place));
+            (related["id"], related["message"]) = (id.into(), message(&note));
+            related
+        });
+        let note = diagnostic.note.as_ref().map_or(String::new(), |note| format!("\nnote: {note}"));
+        let mut result = json!({
+            "ruleId": diagnostic.rule.name(),
+            "ruleIndex": Rule::ALL.iter().position(|rule| *rule == diagnostic.rule),
+            "level": diagnostic.severity().to_string(),
+            "message": message(&format!("{}{note}\nhelp: {}", diagnostic.message, diagnostic.help)),
+            "locations": [location(file, Some(&diagnostic.place))],
+            "relatedLocations": related.collect::<Vec<_>>(),
+            "properties": { "code": diagnostic.code.map(|code| code.0) },
+        });
+        if let Some(function) = &diagnostic.function {
+            result["locations"][0]["logicalLocations"] =
+                json!([{ "fullyQualifiedName": function, "kind": "function" }]);
+        }
+        if let Some(count) = diagnostic.count {
+            result["occurrenceCount"] = count.into();
+        }
+        let separator = if std::mem::replace(&mut self.has_results, true) { "," } else { "" };
+        write!(self.out, "{separator}\n{result}")
+    }
+
+    fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()> {
+        let notification = |level: &str, text: &str, place| json!({ "level": level, "message": message(text), "locations": [location(file, place)] });
+        self.has_calls |= report.summary.calls > 0;
+        self.all_read &= report.input_errors.is_empty();
+        self.notifications.extend(
+            report
+                .input_errors
+                .iter()
+                .map(|error| notification("error", &error.message, error.place.as_ref())),
+        );
+        self.notifications
+            .extend(unchecked(&report.summary).iter().map(|note| notification("note", note, None)));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
+    fn end(&mut self) -> io::Result<()> {
+        let rules: Vec<_> = Rule::ALL.iter().copied().map(descriptor).collect();
+        let tool = json!({ "driver": { "name": "aclguard", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
+        let has_checked = self.has_calls || self.has_results;
+        let invocation = json!({ "executionSuccessful": self.all_read && has_checked, "toolExecutionNotifications": self.notifications });
+        writeln!(
+            self.out,
+            "\n],\"columnKind\":\"unicodeCodePoints\",\"invocations\":[{invocation}],\n\"tool\":{tool}}}]}}"
+        )?;
+        self.out.flush()
+    }
+}

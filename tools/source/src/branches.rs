@@ -1,0 +1,203 @@
+//! Tells the success path from the look of an `if`, for conditions that cannot be evaluated.
+
+use aclguard_checker::vendor::is_vendor_name;
+
+use super::syntax::{Expression, Form, If, Initial, Operator, Statement};
+
+/// A message in one of a branch's last statements says what the branch is for.
+const TELLING_STATEMENTS: usize = 6;
+const COMPLAINTS: [&str; 9] =
+    ["error", "fail", "fatal", "invalid", "usage", "cannot", "can not", "unsupport", "失败"];
+
+#[derive(Clone, Copy, Default)]
+pub struct Leaning {
+    pub then: Branch,
+    pub otherwise: Branch,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Branch {
+    pub fails: bool,
+    /// It ends in a jump.
+    pub leaves: bool,
+    /// That jump also ends the loop around it.
+    pub ends_loop: bool,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    #[default]
+    Nothing,
+    Calls,
+    VendorCalls,
+}
+
+pub fn has_any(text: &str, words: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    words.iter().any(|word| text.contains(word))
+}
+
+pub fn means_success(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.contains("success")
+        || name.ends_with("error_none")
+        || name == "ok"
+        || name.ends_with("_ok")
+}
+
+/// Whether a variable of this name usually holds a return code.
+pub fn is_status(name: &str) -> bool {
+    let name = name.trim_matches(|c: char| c == '_' || c.is_ascii_digit()).to_lowercase();
+    matches!(&*name, "rc" | "res" | "status" | "code" | "errno")
+        || ["ret", "err", "error", "retcode", "errcode"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether the function only tests its arguments, so that its message is no complaint.
+pub fn is_check(name: &str) -> bool {
+    has_any(name, &["check", "assert", "verify", "require", "expect", "ensure", "_if"])
+}
+
+pub fn branch(condition: Expression, then: Vec<Statement>, otherwise: Vec<Statement>) -> Statement {
+    let leaning = Leaning { then: Branch::of(&then), otherwise: Branch::of(&otherwise) };
+    Statement::If(Box::new(If { condition, then, otherwise, leaning }))
+}
+
+/// After `if (...) return;` the rest of the block is the other branch.
+pub fn settle(mut block: Vec<Statement>) -> Vec<Statement> {
+    for index in block.len().saturating_sub(TELLING_STATEMENTS)..block.len() {
+        if let [Statement::If(choice), rest @ ..] = &mut block[index..]
+            && choice.otherwise.is_empty()
+            && choice.leaning.then.leaves
+            && !rest.iter().any(|statement| matches!(statement, Statement::If(_)))
+        {
+            let rest = Branch::of(rest);
+            let is_predicate = choice.leaning.then.fails;
+            choice.leaning.otherwise = Branch { fails: rest.fails && !is_predicate, ..rest };
+        }
+    }
+    block
+}
+
+impl Branch {
+    pub fn of(block: &[Statement]) -> Self {
+        let mut direct = Vec::new();
+        flatten(block, &mut direct);
+        let work = work_of(block);
+        let complains = direct.iter().rev().take(TELLING_STATEMENTS).any(|statement| {
+            matches!(statement, Statement::Evaluate(expression) if is_complaint(expression))
+        });
+        let (leaves, ends_loop, fails) = match direct.last() {
+            Some(Statement::Throw(_) | Statement::Goto(_)) => (true, true, true),
+            Some(Statement::Return(Some(value))) => {
+                let passes_on = direct.len() == 1 && value.name().is_some_and(|it| is_status(it));
+                (true, true, passes_on || is_failure(value))
+            }
+            Some(Statement::Return(None) | Statement::Break) => (true, true, false),
+            Some(Statement::Continue) => (true, false, false),
+            Some(Statement::Evaluate(Expression { form: Form::Call(call), .. }))
+                if call.callee.name().is_some_and(|name| is_exit(name)) =>
+            {
+                let first = call.arguments.first().map(|argument| &argument.value.form);
+                (true, true, !matches!(first, Some(Form::Int(0))))
+            }
+            _ => (false, false, false),
+        };
+        Self { fails: fails || complains, leaves, ends_loop, work }
+    }
+}
+
+pub fn is_exit(name: &str) -> bool {
+    matches!(name, "exit" | "_exit" | "_Exit" | "quick_exit" | "abort" | "terminate" | "quit")
+}
+
+/// The statements that surely run, up to a label.
+fn flatten<'a>(block: &'a [Statement], direct: &mut Vec<&'a Statement>) {
+    for statement in block {
+        match statement {
+            Statement::Block(inner) => flatten(inner, direct),
+            Statement::Loop(it)
+                if matches!(it.condition.form, Form::Int(0) | Form::Bool(false)) =>
+            {
+                flatten(&it.body, direct);
+            }
+            Statement::Label(_) => return,
+            _ => direct.push(statement),
+        }
+    }
+}
+
+fn is_failure(value: &Expression) -> bool {
+    match &value.form {
+        Form::Int(value) => *value != 0,
+        Form::Bool(false) | Form::Null => true,
+        Form::List(items) => items.iter().any(|item| is_failure(&item.value)),
+        _ => value.name().is_some_and(|name| {
+            !is_status(name) && has_any(name, &["fail", "err", "invalid"]) && !means_success(name)
+                || name.ends_with("ERROR")
+        }),
+    }
+}
+
+fn is_complaint(expression: &Expression) -> bool {
+    match &expression.form {
+        Form::Text(text) => has_any(text, &COMPLAINTS),
+        Form::Call(call) => call.callee.name().is_some_and(|name| {
+            !is_check(name)
+                && !is_vendor_name(name)
+                && (has_any(name, &["error", "fatal", "usage", "loge"])
+                    || call.arguments.iter().any(|argument| is_complaint(&argument.value)))
+        }),
+        Form::Binary(Operator::ShiftLeft | Operator::Remainder | Operator::Add, left, right) => {
+            is_complaint(left) || is_complaint(right)
+        }
+        Form::Unknown(parts) => parts.iter().any(is_complaint),
+        Form::Cast(_, inner) => is_complaint(inner),
+        _ => expression.name().is_some_and(|name| matches!(&**name, "cerr" | "stderr")),
+    }
+}
+
+fn work_of(block: &[Statement]) -> Work {
+    let of_statement = |statement: &Statement| match statement {
+        Statement::Evaluate(value) | Statement::Return(Some(value)) => work_in(value),
+        Statement::Declare(variable) => match &variable.initial {
+            Initial::Value(value) => work_in(value),
+            _ => Work::Nothing,
+        },
+        Statement::Block(inner) => work_of(inner),
+        Statement::If(it) => {
+            work_in(&it.condition).max(it.leaning.then.work).max(it.leaning.otherwise.work)
+        }
+        Statement::Loop(it) => work_of(&it.body),
+        Statement::ForEach(it) => work_of(&it.body),
+        Statement::Switch(it) => work_of(&it.body),
+        Statement::Try(it) => work_of(&it.body),
+        Statement::With(it) => work_of(&it.body),
+        _ => Work::Nothing,
+    };
+    block.iter().map(of_statement).max().unwrap_or_default()
+}
+
+pub fn work_in(expression: &Expression) -> Work {
+    match &expression.form {
+        Form::Call(call) => {
+            let mut root = &call.callee;
+            while let Form::Member(inner, _) = &root.form {
+                root = inner;
+            }
+            let own = match (root.name(), call.callee.name()) {
+                (Some(root), _) if &**root == "acl" || is_vendor_name(root) => Work::VendorCalls,
+                (_, Some(name)) if has_any(name, &["print", "log"]) => Work::Nothing,
+                _ => Work::Calls,
+            };
+            call.arguments.iter().map(|argument| work_in(&argument.value)).fold(own, Work::max)
+        }
+        Form::Assign(_, _, inner) | Form::Not(inner) | Form::Cast(_, inner) => work_in(inner),
+        Form::Binary(_, left, right) | Form::And(left, right) | Form::Or(left, right) => {
+            work_in(left).max(work_in(right))
+        }
+        Form::Block(block) => work_of(block),
+        Form::New(..) | Form::Delete(_) => Work::Calls,
+        _ => Work::Nothing,
+    }
+}

@@ -1,0 +1,155 @@
+//! Rewrites what the C++ grammar would stumble over: ellipses, kernel launches, and macros whose
+//! header we lack.
+
+use super::tokens::{ELIDED_COMMENT, Token, closing, split_arguments};
+use crate::syntax::DEEPEST_SYNTAX;
+use crate::texts::Rewritten;
+
+pub const ELIDED: &str = "__elided";
+pub const ELLIPSIS: &str = "__ellipsis";
+pub const UNKNOWN: &str = "__unknown";
+/// `kernel<<<a, b>>>(x)` becomes `kernel.__launch(a, b)(x)`.
+pub const LAUNCH: &str = "__launch";
+
+const DECORATIONS: [&str; 12] = [
+    "__global__",
+    "__aicore__",
+    "__aicpu__",
+    "__vector__",
+    "__cube__",
+    "__gm__",
+    "__ubuf__",
+    "__host__",
+    "__device__",
+    "__restrict",
+    "__restrict__",
+    "ACL_FUNC_VISIBILITY",
+];
+
+pub fn for_parser(tokens: &[Token]) -> Rewritten {
+    let mut repaired = Vec::with_capacity(tokens.len());
+    repair(tokens, &mut repaired, 0);
+    let mut rewritten = Rewritten::default();
+    for token in &repaired {
+        rewritten.text.push(if token.starts_line { '\n' } else { ' ' });
+        rewritten.push(&token.text, token.at);
+    }
+    rewritten
+}
+
+fn repair(tokens: &[Token], out: &mut Vec<Token>, depth: usize) {
+    let mut index = 0;
+    while let Some(token) = tokens.get(index) {
+        let rest = &tokens[index + 1..];
+        let mut write = |words: &[&str]| out.extend(words.iter().map(|word| token.with(word)));
+        match &*token.text {
+            word if DECORATIONS.contains(&word) => {}
+            "..." | ELIDED_COMMENT => {
+                let words = ellipsis(token, out, rest.first());
+                out.extend(words.iter().map(|word| token.with(word)));
+            }
+            // The grammar wants these without the blanks that we put between tokens.
+            "operator"
+                if let [open, close, ..] = rest
+                    && matches!((&*open.text, &*close.text), ("(", ")") | ("[", "]")) =>
+            {
+                write(&["operator", &format!("{}{}", open.text, close.text)]);
+                index += 2;
+            }
+            "[" if let Some(end) = attribute_end(rest) => index += end + 2,
+            "<<<" if let Some(end) = launch_end(rest) => {
+                write(&[".", LAUNCH, "("]);
+                out.extend_from_slice(&rest[..end]);
+                out.push(token.with(")"));
+                index += end + 2;
+            }
+            _ if depth < DEEPEST_SYNTAX
+                && let Some((condition, action)) = guard_macro(token, rest) =>
+            {
+                write(&["if", "(", "!", "("]);
+                repair(condition, out, depth + 1);
+                out.extend([")", ")", "{"].map(|word| token.with(word)));
+                repair(action, out, depth + 1);
+                out.extend([";", "}"].map(|word| token.with(word)));
+                index += condition.len() + action.len() + 3;
+            }
+            _ => {
+                if lacks_semicolon(out, token) {
+                    out.push(token.with(";"));
+                }
+                out.push(token.clone());
+            }
+        }
+        index += 1;
+    }
+}
+
+/// Of `[[attribute]]`, after its first bracket.
+fn attribute_end(rest: &[Token]) -> Option<usize> {
+    const LONGEST_ATTRIBUTE: usize = 32;
+    let is_end = |pair: &[Token]| pair[0].is("]") && pair[1].is("]");
+    rest.first().filter(|next| next.is("[") && !next.follows_space)?;
+    rest.windows(2).take(LONGEST_ATTRIBUTE).position(is_end)
+}
+
+fn launch_end(rest: &[Token]) -> Option<usize> {
+    let stop = |pair: &[Token]| pair[0].is(";") || pair[0].is("<<<") || pair[0].is(">>");
+    rest.windows(2).position(stop).filter(|&end| rest[end].is(">>") && rest[end + 1].is(">"))
+}
+
+/// A call that ends its line, followed by another: manuals leave the semicolon out.
+fn lacks_semicolon(out: &[Token], next: &Token) -> bool {
+    const LONGEST_CALL: usize = 256;
+    if !(next.starts_line && next.is_word() && out.last().is_some_and(|last| last.is(")"))) {
+        return false;
+    }
+    let mut depth = 0;
+    let open = out.iter().rev().take(LONGEST_CALL).position(|token| {
+        depth += i32::from(token.is(")")) - i32::from(token.is("("));
+        depth == 0
+    });
+    let name = open.and_then(|open| out.iter().rev().nth(open + 1));
+    name.is_some_and(|name| name.text.starts_with("acl") || is_macro_name(name))
+        && !matches!(&*next.text, "const" | "noexcept" | "override" | "try")
+}
+
+fn is_macro_name(token: &Token) -> bool {
+    token.is_word() && token.text.len() > 2 && !token.text.contains(char::is_lowercase)
+}
+
+/// `CHECK(condition, statements)`, where no definition of `CHECK` was seen.
+fn guard_macro<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
+    const LONGEST_GUARD: usize = 512;
+    if !is_macro_name(name) || !rest.first()?.is("(") {
+        return None;
+    }
+    let inside = rest.get(1..closing(&rest[..rest.len().min(LONGEST_GUARD)], 0)?)?;
+    let condition = *split_arguments(inside).first()?;
+    let action = inside.get(condition.len() + 1..)?;
+    let jumps = |token: &Token| matches!(&*token.text, "return" | "goto" | "break" | "continue");
+    let is_lambda = action.first()?.is("[");
+    (action.iter().any(jumps) && !is_lambda).then_some((condition, action))
+}
+
+/// What stands in for dots.
+fn ellipsis(token: &Token, out: &[Token], next: Option<&Token>) -> &'static [&'static str] {
+    const STATEMENT: &[&str] = &[ELIDED, "(", ")", ";"];
+    let before = |back: usize| out.iter().rev().nth(back).map_or(";", |token| &*token.text);
+    let after = next.map_or("", |next| &*next.text);
+    let continues = matches!(after, "else" | "while" | "catch" | "," | ")");
+    let opens_block =
+        before(0) == "{" && matches!(before(1), ")" | "else" | "do" | "try" | "const");
+    let is_statement =
+        before(0) == ";" || opens_block || (before(0) == "}" && !continues && after != ";");
+    let is_alone = token.starts_line && next.is_none_or(|next| next.starts_line);
+    match before(0) {
+        _ if is_statement && after != ")" => STATEMENT,
+        _ if token.is(ELIDED_COMMENT) => &[],
+        "(" | "," | "{" if matches!(after, ")" | "," | "}") => &[ELLIPSIS],
+        "(" | "," | "{" => &[ELLIPSIS, ","],
+        "=" | "return" | "==" | "<" | "+" | "*" if !next.is_some_and(Token::is_word) => &[UNKNOWN],
+        ")" if is_alone => &[";", ELIDED, "(", ")", ";"],
+        _ if is_alone => &[],
+        _ => &["..."],
+    }
+}

@@ -1,0 +1,426 @@
+//! One AscendCL call: the program's values to the validator's arguments, and back.
+
+use aclguard_checker::sources::Trust;
+use aclguard_checker::vendor::{self, Callee, Creates, Invocation, Slot, Variables};
+use aclguard_core::internal::{Arg, Family};
+use aclguard_hal::table::{self, Function, Header, Parameter, Role};
+
+use crate::machine::heap::{Address, Cell, Heap, Kind, Value};
+use crate::machine::threads::Wait;
+use crate::machine::{CallSite, Flow, Machine, Passed, Pending};
+use crate::syntax::Operator;
+
+/// The longest array that any function reads.
+const MOST_INTEGERS: i64 = 128;
+
+/// The heap, as the vendor's library sees it.
+struct Cells<'h, 'a> {
+    heap: &'h mut Heap<'a>,
+    read_only: Vec<Cell>,
+    stride: Option<u8>,
+}
+
+impl Variables for Cells<'_, '_> {
+    fn get(&self, slot: Slot) -> vendor::Value {
+        plain(&self.heap.get(Cell(slot)))
+    }
+
+    fn set(&mut self, slot: Slot, value: vendor::Value) {
+        let cell = Cell(slot);
+        if !self.read_only.contains(&cell) && self.heap.get(cell).object().is_none() {
+            let value = from_vendor(&value, self.stride).unwrap_or_else(|| self.heap.unknown());
+            self.heap.set(cell, value);
+        }
+    }
+}
+
+pub(super) fn plain(value: &Value) -> vendor::Value {
+    match *value {
+        Value::Int(value) => vendor::Value::int(value),
+        Value::Address(Address { base, offset, .. }) => {
+            vendor::Value::Plain(Arg::Address { base, offset })
+        }
+        Value::Text(ref text) => vendor::Value::Text(text.clone()),
+        _ => vendor::Value::UNKNOWN,
+    }
+}
+
+fn from_vendor(value: &vendor::Value, stride: Option<u8>) -> Option<Value> {
+    match value.arg() {
+        Arg::Int(value) => Some(Value::Int(value)),
+        Arg::Address { base, offset } => Some(Value::Address(Address { base, offset, stride })),
+        Arg::Local | Arg::Unknown => None,
+    }
+}
+
+fn role_of(c_type: &str) -> Role {
+    match c_type.trim_end_matches([' ', '*']) {
+        "aclrtStream" => Role::Stream,
+        "aclrtEvent" => Role::Event,
+        "aclrtContext" => Role::Context,
+        "void" => Role::Memory,
+        _ => Role::Handle,
+    }
+}
+
+/// Whether the function writes through this pointer.
+fn is_written(Parameter { role, name, c_type }: &Parameter) -> bool {
+    !c_type.starts_with("const")
+        && (*role != Role::Memory || matches!(*name, "dst" | "devPtr" | "value" | "fd"))
+}
+
+impl<'a> Machine<'a> {
+    pub fn call_vendor<'s>(
+        &'s mut self,
+        name: &'s str,
+        arguments: &'s [Passed],
+        site: CallSite<'a>,
+    ) -> Pending<'s, Value> {
+        self.nested(async move |this| {
+            let has_ellipsis = arguments.iter().any(|it| it.is_ellipsis);
+            let callee = match Callee::named(name) {
+                // Only its name suggests a launch, so with other arguments it is some other function.
+                Some(Callee::Operator(parameters))
+                    if parameters.len() != arguments.len() && !has_ellipsis =>
+                {
+                    Callee::Other
+                }
+                callee => callee.unwrap_or(Callee::Other),
+            };
+            let mut arguments = this.aligned(callee, arguments);
+            for argument in &mut arguments {
+                argument.value = this.as_scalar(&argument.operand(), site.at).await?;
+            }
+            if callee == Callee::Vendor(Function::aclrtProcessReport) {
+                return this.process_report(&arguments, site).await;
+            }
+            this.before_waiting(name, &arguments, site.at).await?;
+            this.before_ending_video(callee, &arguments).await?;
+            let result = this.vendor_call(name, callee, &mut arguments, site);
+            this.finish_waiting().await?;
+            Ok(result)
+        })
+    }
+
+    /// A call that another thread must release holds this one up.
+    async fn finish_waiting(&mut self) -> Flow<()> {
+        let is_over = |this: &Self| !this.vendor.borrow().program.is_waiting(this.thread);
+        self.wait_until(Wait::Firmly, is_over).await.map(drop)
+    }
+
+    /// One argument for each parameter. Those behind an ellipsis count from the end.
+    fn aligned(&mut self, callee: Callee, arguments: &[Passed]) -> Vec<Passed> {
+        let Some(wanted) = callee.parameters().map(Iterator::count) else {
+            return arguments.to_vec();
+        };
+        let first = arguments.iter().position(|it| it.is_ellipsis).unwrap_or(arguments.len());
+        let last = arguments.iter().rposition(|it| it.is_ellipsis).map_or(first, |last| last + 1);
+        let mut aligned = arguments[..first].to_vec();
+        let missing = wanted.saturating_sub(first + arguments.len() - last);
+        aligned.extend((0..missing).map(|_| Passed::from(self.heap.unknown())));
+        aligned.extend_from_slice(&arguments[last..]);
+        aligned
+    }
+
+    pub(super) fn vendor_call(
+        &mut self,
+        name: &str,
+        callee: Callee,
+        arguments: &mut [Passed],
+        site: CallSite<'_>,
+    ) -> Value {
+        self.note_activity();
+        if !self.assume_set_up(Some(callee), site.at) {
+            return Value::Int(0);
+        }
+        let trust = self.follow_arguments(callee, arguments, site);
+        if self.launch_foreign_task(name, callee, arguments, site.at, trust) {
+            return Value::Int(0);
+        }
+        let parameters =
+            if let Callee::Vendor(it) = callee { it.signature().parameters } else { &[] };
+        let values: Vec<_> = (arguments.iter().enumerate())
+            .map(|(index, it)| {
+                self.for_vendor(&it.value, parameters.get(index), callee.input() == Some(index))
+            })
+            .collect();
+        let cell_of = |index: usize| {
+            if let vendor::Value::Variable(slot) = values.get(index)? {
+                Some(Cell(*slot))
+            } else {
+                None
+            }
+        };
+        let is_output = |index: &usize| parameters.get(*index).is_none_or(is_written);
+        let outputs: Vec<_> = (0..values.len()).filter(is_output).filter_map(cell_of).collect();
+        let target = match callee.creates() {
+            Creates::Through(index) => cell_of(index).zip(parameters.get(index)),
+            _ => None,
+        };
+        // Python has no variable behind an output.
+        let label = target.and_then(|(cell, _)| self.heap.label(cell));
+        let keeps = callee.creates() == Creates::Result || self.program.is_python;
+        let label = label.or(site.receiver.filter(|_| keeps).map(str::to_owned));
+        let mut invocation = Invocation::new(name, callee, values);
+        invocation.recorded_outputs = vec![None, callee.complete_status()];
+        invocation.operands = self.operands_of(callee, arguments);
+        self.stand_at(site.at, label, trust);
+        let findings = self.findings();
+        let mut result = self.make_call(&invocation, &outputs);
+        let returns = if let Callee::Vendor(it) = callee { it.signature().returns } else { "" };
+        let returns_code = returns == "aclError" || table::operator_role(name).is_some();
+        let has_failed = if returns_code {
+            result.int().is_some_and(|code| code != 0)
+        } else {
+            returns.ends_with('*') && result == Value::Int(0)
+        };
+        if has_failed && self.findings() == findings && trust != Trust::Full {
+            // We do not believe the failure, so the program goes on as after a success.
+            outputs.iter().for_each(|&cell| self.overwrite(&Value::Pointer(cell)));
+            return if returns_code { Value::Int(0) } else { self.heap.unknown() };
+        }
+        if has_failed {
+            return result;
+        }
+        for (index, argument) in arguments.iter().enumerate().filter(|(index, _)| is_output(index))
+        {
+            let is_set = matches!(argument.value, Value::Pointer(cell) if self.heap.get(cell).object().is_none());
+            let is_data =
+                parameters.get(index).is_some_and(|it| matches!(it.role, Role::Memory | Role::Out));
+            if is_data
+                && !is_set
+                && callee.input() != Some(index)
+                && !outputs.iter().any(|&it| self.cell_is(&argument.value, it))
+            {
+                self.overwrite(&argument.value);
+            }
+        }
+        for (argument, parameter) in arguments.iter().zip(parameters) {
+            if parameter.role == Role::Struct
+                || (parameter.role == Role::Data && callee.input().is_none())
+            {
+                self.overwrite_pointees(&argument.value);
+            }
+        }
+        if returns_code {
+            result = Value::Int(0);
+        } else if result.is_unknown() && name.contains("Get") {
+            result = self.same_answer(name, arguments);
+        }
+        if let Value::Address(address) = result {
+            self.world.acl.note_made(address.base, role_of(returns));
+        }
+        match target.map(|(cell, parameter)| (self.heap.get(cell), parameter)) {
+            Some((Value::Address(address), it)) => {
+                use Function::{aclrtReserveMemAddress, aclrtReserveMemAddressNoUCMemory};
+                self.world.acl.note_made(address.base, role_of(it.c_type)).is_reserved = matches!(
+                    callee,
+                    Callee::Vendor(aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory)
+                );
+            }
+            Some((Value::Int(id), it)) if it.name == "modelId" => {
+                _ = self.world.acl.models.insert(id, self.world.acl.last_token)
+            }
+            _ => {}
+        }
+        self.note_effects(name, callee, arguments, &outputs);
+        self.note_descriptor(name, callee, arguments, &outputs, result)
+    }
+
+    /// A structure may point to arrays that the call fills.
+    fn overwrite_pointees(&mut self, structure: &Value) {
+        let structure = if let Value::Pointer(cell) = structure {
+            self.heap.get(*cell)
+        } else {
+            structure.clone()
+        };
+        let Some(id) = self.heap.stored_behind(&structure).filter(|_| structure.is_unknown())
+        else {
+            return;
+        };
+        for cell in self.heap.cells(id) {
+            let field = self.heap.get(cell);
+            if matches!(field, Value::Pointer(_) | Value::Element(..) | Value::Object(_)) {
+                self.overwrite(&field);
+            }
+        }
+    }
+
+    fn cell_is(&mut self, pointer: &Value, cell: Cell) -> bool {
+        self.cell_behind(pointer) == Some(cell)
+    }
+
+    fn findings(&self) -> u64 {
+        let summary = &self.vendor.borrow().program.summary;
+        summary.errors + summary.warnings + summary.allowed
+    }
+
+    /// `outputs` are the variables among the arguments that the call may set.
+    pub(super) fn make_call(&mut self, invocation: &Invocation<'_>, outputs: &[Cell]) -> Value {
+        let stride = self.program.is_python.then_some(1);
+        let read_only =
+            invocation.variables().map(Cell).filter(|cell| !outputs.contains(cell)).collect();
+        let mut cells = Cells { heap: &mut self.heap, read_only, stride };
+        let result = self.vendor.borrow_mut().call(invocation, &mut cells);
+        result
+            .ok()
+            .and_then(|value| from_vendor(&value, stride))
+            .unwrap_or_else(|| self.heap.unknown())
+    }
+
+    /// Asking again gives the same unknown, so that two loops over a model's inputs agree.
+    pub fn same_answer(&mut self, name: &str, arguments: &[Passed]) -> Value {
+        let guesses = &mut self.heap.guesses;
+        let question = guesses.derived(Operator::Other, &Value::Text(name.into()), &Value::None);
+        arguments
+            .iter()
+            .fold(question, |asked, it| guesses.derived(Operator::Other, &asked, &it.value))
+    }
+
+    /// Puts stand-ins in place, and says how far the call's findings can be believed.
+    fn follow_arguments(
+        &mut self,
+        callee: Callee,
+        arguments: &mut [Passed],
+        site: CallSite<'_>,
+    ) -> Trust {
+        let parameters: Vec<_> = callee.parameters().into_iter().flatten().collect();
+        let kind = parameters.iter().position(|(name, _)| *name == "kind");
+        let kind = kind.and_then(|index| arguments.get(index)?.value.int());
+        let on_device = |names: [&str; 2]| {
+            names.iter().any(|name| table::constant(name) == kind && kind.is_some())
+        };
+        let is_media =
+            matches!(callee, Callee::Vendor(it) if it.signature().header == Header::Dvpp);
+        let is_queued = parameters.iter().any(|(_, role)| *role == Role::Stream);
+        let family = if is_media { Family::Media } else { Family::Device };
+        let mut is_foreign = false;
+        for (index, argument) in arguments.iter_mut().enumerate() {
+            argument.value = self.raw_pointer(&argument.value);
+            let (name, role) = parameters.get(index).copied().unwrap_or(("", Role::Int));
+            let is_device_memory = match name {
+                "dst" => on_device(["ACL_MEMCPY_HOST_TO_DEVICE", "ACL_MEMCPY_DEVICE_TO_DEVICE"]),
+                "src" => on_device(["ACL_MEMCPY_DEVICE_TO_HOST", "ACL_MEMCPY_DEVICE_TO_DEVICE"]),
+                name => {
+                    matches!(name, "devPtr" | "workspace" | "dataDev")
+                        || name == "data" && is_media && is_queued
+                        || callee == Callee::Vendor(Function::aclCreateDataBuffer)
+                }
+            };
+            if name == "modelId"
+                && role == Role::Int
+                && let Some(id) = self.stand_in_model(argument, site.at)
+            {
+                (argument.value, is_foreign) = (id, true);
+            } else if role != Role::Memory || is_device_memory {
+                argument.value = self.stand_in(argument, role, family, site.at);
+            } else {
+                argument.value = self.followed(&argument.value);
+            }
+            if let Value::Address(address) = argument.value
+                && let Some(made) = self.world.acl.made.get_mut(&address.base)
+            {
+                is_foreign |= made.is_foreign;
+                made.was_queued |= is_queued;
+            }
+        }
+        let Callee::Vendor(function) = callee else {
+            return if is_foreign { Trust::Foreign } else { Trust::Full };
+        };
+        let (acl, name) = (&mut self.world.acl, function.name());
+        acl.has_begun_capture |= matches!(
+            function,
+            Function::aclmdlRICaptureBegin | Function::aclmdlRICaptureTaskUpdateBegin
+        );
+        acl.has_begun_profiling |= function == Function::aclprofInit;
+        let needs_capture = name.starts_with("aclmdlRICapture") || name.ends_with("EventWithFlag");
+        let undoes_set_up = name.starts_with("aclrtResetDevice")
+            || function == Function::aclrtProcessReport
+            || (function.signature().header == Header::Prof && !acl.has_begun_profiling);
+        let releases_null_variable = (name.contains("Free") || name.contains("Destroy"))
+            && matches!(arguments, [Passed { value: Value::Int(0), cell: Some(_), .. }]);
+        match () {
+            // A round that we did not run may have set it.
+            () if releases_null_variable && self.world.notes.guessed_rounds => Trust::Excused,
+            // Whoever made the stream may have begun one.
+            () if is_foreign && needs_capture && !acl.has_begun_capture => Trust::Excused,
+            () if is_foreign
+                || (undoes_set_up && (self.world.is_fragment || acl.has_assumed_device)) =>
+            {
+                Trust::Foreign
+            }
+            () => Trust::Full,
+        }
+    }
+
+    fn for_vendor(
+        &mut self,
+        value: &Value,
+        parameter: Option<&Parameter>,
+        is_read: bool,
+    ) -> vendor::Value {
+        const LOCAL: vendor::Value = vendor::Value::Plain(Arg::Local);
+        let role = parameter.map(|parameter| parameter.role);
+        let list = match *value {
+            Value::Object(id) | Value::Element(id, 0) if self.heap.list(id).is_some() => Some(id),
+            _ => None,
+        };
+        if let Some(list) = list.filter(|_| is_read) {
+            let is_short =
+                self.heap.length(&Value::Object(list)).int().is_some_and(|it| it <= MOST_INTEGERS);
+            let integers = is_short
+                .then(|| self.heap.values(&Value::Object(list)).iter().map(Value::int).collect());
+            return integers.flatten().map_or(LOCAL, vendor::Value::Integers);
+        }
+        match (role, value) {
+            (Some(Role::Int | Role::Float), Value::Int(_)) | (_, Value::Int(0)) => plain(value),
+            (Some(Role::Int | Role::Float), _) => vendor::Value::UNKNOWN,
+            (Some(Role::Callback), Value::Named(_) | Value::Object(_)) => LOCAL,
+            (Some(Role::Out), _) if let Some(cell) = self.cell_behind(value) => {
+                vendor::Value::Variable(cell.0)
+            }
+            (None | Some(Role::Data), &Value::Pointer(cell)) => vendor::Value::Variable(cell.0),
+            (Some(Role::Memory), &Value::Pointer(cell)) if is_read || self.heap.is_local(cell) => {
+                vendor::Value::Variable(cell.0)
+            }
+            // The address of a handle, where the handle belongs.
+            (
+                Some(Role::Stream | Role::Event | Role::Context | Role::Notify),
+                &Value::Pointer(cell),
+            ) if matches!(self.heap.get(cell), Value::Address(_)) => LOCAL,
+            (
+                Some(Role::Memory | Role::Text | Role::Data),
+                Value::Element(id, _) | Value::Object(id),
+            ) if matches!(self.heap[*id].kind, Kind::List(_)) && self.heap.is_local_object(*id) => {
+                LOCAL
+            }
+            _ => plain(value),
+        }
+    }
+
+    /// What later calls need to know of one that succeeded.
+    fn note_effects(&mut self, name: &str, callee: Callee, arguments: &[Passed], outputs: &[Cell]) {
+        use Function::*;
+        let acl = &mut self.world.acl;
+        if let Some(Passed { value: Value::Address(address), .. }) = arguments.first()
+            && let Some(made) = acl.made.get_mut(&address.base)
+        {
+            made.is_dead |= name.contains("Destroy") || name.contains("Free");
+            made.is_pageable &= !name.starts_with("aclrtHostRegister");
+        }
+        let Callee::Vendor(function) = callee else { return };
+        match function {
+            aclmdlRICaptureBegin => acl.open_captures += 1,
+            aclmdlRICaptureEnd => acl.open_captures = acl.open_captures.saturating_sub(1),
+            aclrtGetRunMode => acl.has_asked_run_mode = true,
+            // Source code does not say which machine it is for.
+            aclrtGetDeviceCount => {
+                outputs.iter().for_each(|&cell| self.overwrite(&Value::Pointer(cell)))
+            }
+            _ if function.signature().header == Header::Dvpp => {
+                self.note_video(function, arguments)
+            }
+            _ => self.note_callback(function, arguments),
+        }
+    }
+}

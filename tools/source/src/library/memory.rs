@@ -1,0 +1,92 @@
+//! The host's own use of memory: `malloc`, `free`, and reads and writes through pointers.
+
+use aclguard_checker::sources::Trust;
+use aclguard_checker::vendor::{Callee, Invocation};
+use aclguard_core::internal::{Call, Operand, Pointer};
+use aclguard_hal::table::Role;
+
+use super::acl::plain;
+use crate::board::{self, Evidence};
+use crate::machine::heap::{Address, Value};
+use crate::machine::{CallSite, Machine};
+use crate::texts::Position;
+
+/// No task uses bytes this far out, so an access there is judged only by the buffer that it is in.
+const UNKNOWN_OFFSET: u64 = 1 << 62;
+
+impl Machine<'_> {
+    pub fn malloc(&mut self, size: &Value, site: CallSite<'_>) -> Value {
+        self.stand_at(site.at, site.receiver.map(str::to_owned), Trust::Excused);
+        let size = plain(&size.int().map_or(Value::None, Value::Int));
+        let pointer = self.make_call(&Invocation::new("malloc", Callee::Malloc, vec![size]), &[]);
+        if let Value::Address(address) = pointer {
+            self.world.acl.note_made(address.base, Role::Memory).is_pageable = true;
+        }
+        pointer
+    }
+
+    pub fn free(&mut self, pointer: &Value, at: Position) {
+        let Some(made) = self.world.acl.made(pointer) else { return };
+        // What a program does with ordinary memory alone is not ours to judge.
+        let trust = match (made.is_pageable, made.is_foreign) {
+            (true, _) => Trust::Excused,
+            (_, true) => Trust::Foreign,
+            _ => Trust::Full,
+        };
+        self.stand_at(at, None, trust);
+        self.make_call(&Invocation::new("free", Callee::Free, vec![plain(pointer)]), &[]);
+    }
+
+    /// Tells the validator that the CPU uses these bytes now.
+    pub fn touch(&mut self, address: Address, size: Option<u64>, write: bool, at: Position) {
+        let (acl, value) = (&self.world.acl, Value::Address(address));
+        let Some(made) = acl.made(&value).filter(|it| it.role == Role::Memory) else { return };
+        let is_shared = !made.is_pageable || made.was_queued;
+        // A use of ordinary memory is not ours to judge, but may show that a copy stood for a wait.
+        let trust = if made.is_pageable { Trust::Excused } else { Trust::Foreign };
+        let is_repeat = acl.last_touch == Some((address, write, acl.last_token));
+        if is_shared && !is_repeat && size != Some(0) {
+            let offset = address.offset.unwrap_or(UNKNOWN_OFFSET);
+            let pointer = Pointer::At { base: address.base, offset };
+            self.stand_at(at, None, trust);
+            self.weigh_run_mode(address.base);
+            self.play(&Call::Visit(Operand { pointer, size, write }));
+            self.world.acl.last_touch = Some((address, write, self.world.acl.last_token));
+        }
+    }
+
+    /// Notes a condition that is about to be followed, in case it stands for the run mode.
+    pub fn note_condition(&mut self, condition: Position, is_guess: bool) {
+        let acl = &mut self.world.acl;
+        let is_answered = acl.has_asked_run_mode && !is_guess;
+        let noted =
+            if is_answered { &mut acl.has_heeded_run_mode } else { &mut acl.has_guessed_run_mode };
+        if !*noted {
+            let contents = &self.program.texts[condition.file].contents;
+            let text = contents.get(condition.start as usize..condition.end as usize);
+            *noted = text.is_some_and(board::tests_run_mode);
+        }
+    }
+
+    /// A program that branches on the runtime's answer is for both kinds of machine.
+    fn weigh_run_mode(&mut self, base: u64) {
+        let (acl, played) = (&self.world.acl, &mut self.vendor.borrow_mut().program);
+        let is_suggested = self.program.board == Evidence::Suggests || played.is_board_chip_given();
+        let may_be_board = acl.has_guessed_run_mode
+            || self.program.board == Evidence::Proves
+            || (is_suggested && !acl.has_heeded_run_mode);
+        played.doubts_run_mode = (may_be_board && !played.is_run_mode_given())
+            || acl.made.get(&base).is_some_and(|made| made.is_reserved);
+    }
+
+    /// A function of the standard library reads or writes through the pointer.
+    pub(super) fn use_bytes(&mut self, pointer: &Value, size: &Value, write: bool, at: Position) {
+        let pointer = self.raw_pointer(pointer);
+        if let Value::Address(address) = pointer {
+            self.touch(address, size.int().map(|size| size as u64), write, at);
+        }
+        if write {
+            self.overwrite(&pointer);
+        }
+    }
+}

@@ -1,0 +1,392 @@
+//! Python's built-in functions, and the functions of its standard modules.
+
+use super::keyword;
+use crate::machine::heap::{Key, Kind, MOST_ITEMS, ObjectId, Tool, Value};
+use crate::machine::{Access, CallSite, Flow, Jump, Machine, Passed, Pending};
+use crate::syntax::{Name, Operator};
+use crate::texts::Position;
+
+const BUILTINS: [&str; 42] = [
+    "abs",
+    "all",
+    "any",
+    "bool",
+    "bytearray",
+    "bytes",
+    "callable",
+    "dict",
+    "dir",
+    "enumerate",
+    "exit",
+    "filter",
+    "float",
+    "format",
+    "getattr",
+    "hasattr",
+    "id",
+    "input",
+    "int",
+    "isinstance",
+    "iter",
+    "len",
+    "list",
+    "map",
+    "max",
+    "min",
+    "next",
+    "object",
+    "open",
+    "print",
+    "quit",
+    "range",
+    "reversed",
+    "round",
+    "set",
+    "setattr",
+    "sorted",
+    "str",
+    "sum",
+    "super",
+    "tuple",
+    "zip",
+];
+/// Modules that do nothing with an AscendCL handle.
+const HARMLESS: [&str; 20] = [
+    "numpy",
+    "os",
+    "sys",
+    "time",
+    "datetime",
+    "math",
+    "json",
+    "re",
+    "struct",
+    "logging",
+    "argparse",
+    "cv2",
+    "PIL",
+    "random",
+    "pathlib",
+    "glob",
+    "shutil",
+    "functools",
+    "typing",
+    "enum",
+];
+
+pub fn is_python_builtin(name: &str) -> bool {
+    BUILTINS.contains(&name)
+}
+
+impl<'a> Machine<'a> {
+    pub fn python_function<'s>(
+        &'s mut self,
+        path: &'s Name,
+        arguments: Vec<Passed>,
+        site: CallSite<'a>,
+    ) -> Pending<'s, Value> {
+        self.nested(async move |this| {
+            let (root, last) =
+                (path.split('.').next().unwrap_or(""), path.rsplit('.').next().unwrap_or(""));
+            if root == "acl" {
+                return this.pyacl(path, &arguments, site).await;
+            }
+            if is_python_builtin(path) {
+                let value = this.builtin(path, &arguments, site.at).await?;
+                return Ok(value.unwrap_or_else(|| this.heap.unknown()));
+            }
+            if let Some(value) = this.module_function(root, last, &arguments, site.at).await? {
+                return Ok(value);
+            }
+            if HARMLESS.contains(&root) {
+                arguments.iter().for_each(|argument| this.read_array(&argument.value, site.at));
+                return Ok(this.heap.unknown());
+            }
+            Ok(this.call_unseen(last, &arguments, site.at).value)
+        })
+    }
+
+    /// Using an array that `ptr_to_numpy` made reads that memory.
+    pub(super) fn read_array(&mut self, array: &Value, at: Position) {
+        self.use_array(array, false, at);
+    }
+
+    pub fn use_array(&mut self, array: &Value, write: bool, at: Position) {
+        if let Some(pointer) =
+            self.heap.stored_behind(array).and_then(|id| self.heap.field_value(id, "*"))
+        {
+            self.use_bytes(&pointer, &Value::None, write, at);
+        }
+    }
+
+    /// The items, and the length of the whole.
+    async fn listed(&mut self, items: Value) -> Flow<(Vec<Value>, Value)> {
+        let items = self.collected(items).await?;
+        let length = self.heap.length(&items);
+        if items.object().is_none_or(|id| self.heap.list(id).is_none()) {
+            return Ok((self.heap.values(&items), length));
+        }
+        let count = self.heap.rounds(&items).min(MOST_ITEMS as i64);
+        self.heap.effort += count as usize;
+        Ok(((0..count).map(|index| self.nth(&items, index).value).collect(), length))
+    }
+
+    fn list_with_length(&mut self, items: Vec<Value>, length: Value) -> Value {
+        let list = self.heap.list_of(items);
+        list.object().into_iter().for_each(|id| self.heap.set_length(id, length.clone()));
+        list
+    }
+
+    async fn builtin(
+        &mut self,
+        name: &str,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Flow<Option<Value>> {
+        let [first, second, third] = [0, 1, 2].map(|index| self.argument(arguments, index));
+        let text = if let Value::Text(text) = &second { Some(text) } else { None };
+        Ok(Some(match (name, arguments.len()) {
+            ("exit" | "quit", _) => return Err(Jump::Throw(Some("SystemExit".into()))),
+            ("super", _) => return Ok(self.proxy_of_bases()),
+            ("len", _) => {
+                match self.call_own_method(&first.clone().into(), "__len__", Vec::new(), at).await?
+                {
+                    Some(length) => length.value,
+                    None => self.heap.length(&first),
+                }
+            }
+            ("int", 1) if !matches!(first, Value::Text(_)) => first,
+            ("bool", 1) => self.tested(&first),
+            ("range", 1) => self.range(Value::Int(0), &first, Value::Int(1)),
+            ("range", 2) => self.range(first, &second, Value::Int(1)),
+            ("range", 3) => self.range(first, &second, third),
+            ("list" | "tuple" | "set", 0) => self.heap.list_of([]),
+            ("list" | "tuple" | "set" | "sorted" | "reversed" | "enumerate", _) => {
+                let (mut items, length) = self.listed(first).await?;
+                if name == "reversed" {
+                    items.reverse();
+                } else if name == "enumerate" {
+                    let start = keyword(arguments, "start", 1).unwrap_or(Value::Int(0));
+                    for (index, item) in items.iter_mut().enumerate() {
+                        let index = self.operate(Operator::Add, &start, &Value::Int(index as i64));
+                        *item = self.heap.list_of([index, item.clone()]);
+                    }
+                }
+                self.list_with_length(items, length)
+            }
+            ("zip", 1..) | ("map", 2..) => {
+                let mut lists = Vec::new();
+                for argument in &arguments[usize::from(name == "map")..] {
+                    if argument.name.is_none() {
+                        lists.push(self.listed(argument.value.clone()).await?.0);
+                    }
+                }
+                let mut rows = Vec::new();
+                for index in 0..lists.iter().map(Vec::len).min().unwrap_or(0) {
+                    let row = lists.iter().map(|list| list[index].clone());
+                    rows.push(match name {
+                        "zip" => self.heap.list_of(row),
+                        _ => {
+                            self.call_value(
+                                first.clone(),
+                                row.map(Passed::from).collect(),
+                                at.into(),
+                            )
+                            .await?
+                            .value
+                        }
+                    });
+                }
+                self.heap.list_of(rows)
+            }
+            ("dict", _) => {
+                let map = self.heap.object(Kind::Map(None));
+                self.update_map(map, arguments);
+                Value::Object(map)
+            }
+            ("min" | "max", 2) if let (Some(a), Some(b)) = (first.int(), second.int()) => {
+                Value::Int(if name == "min" { a.min(b) } else { a.max(b) })
+            }
+            ("isinstance", 2) => return Ok(self.is_instance_of(&first, &second).map(Value::from)),
+            ("hasattr" | "getattr", _)
+                if let (Some(attribute), Some(id)) = (text, first.object()) =>
+            {
+                let is_found = self.script_member(&first, attribute).is_some();
+                match (name, is_found) {
+                    (_, false) if self.heap[id].is_open => return Ok(None),
+                    ("hasattr", _) => is_found.into(),
+                    (_, false) => third,
+                    _ => self.attribute(first, attribute, Access::Read, at).await?.value,
+                }
+            }
+            ("getattr", _) if let (Some(attribute), Value::Named(_)) = (text, &first) => {
+                self.attribute(first, attribute, Access::Read, at).await?.value
+            }
+            ("setattr", 3) if let Some(id) = first.object() => {
+                match text {
+                    Some(attribute) => self.heap.set_field(id, attribute, third),
+                    None => [first, third].iter().for_each(|value| self.hand_over(value)),
+                }
+                Value::None
+            }
+            _ => {
+                for argument in arguments {
+                    self.read_array(&argument.value, at);
+                    if !matches!(name, "print" | "str" | "format" | "id") {
+                        let value = self.collected(argument.value.clone()).await?;
+                        self.excuse(&value);
+                    }
+                }
+                return Ok(None);
+            }
+        }))
+    }
+
+    fn range(&mut self, start: Value, stop: &Value, step: Value) -> Value {
+        let span = self.operate(Operator::Subtract, stop, &start);
+        let length = match (span.int(), step.int()) {
+            (Some(span), Some(step)) if step != 0 => {
+                let (span, step) =
+                    (i128::from(span) * i128::from(step.signum()), i128::from(step).abs());
+                Value::Int(((span + step - 1) / step).clamp(0, i64::MAX.into()) as i64)
+            }
+            (_, Some(1)) => span,
+            _ => self.heap.guesses.derived(Operator::Other, &span, &step),
+        };
+        let list = self.heap.new_list(length, None, None);
+        self.heap.set_field(list, "start", start);
+        self.heap.set_field(list, "step", step);
+        Value::Object(list)
+    }
+
+    fn is_instance_of(&mut self, value: &Value, class: &Value) -> Option<bool> {
+        if let Some(Kind::List(_)) = self.heap.kind(class) {
+            let classes = self
+                .heap
+                .values(class)
+                .into_iter()
+                .filter(|it| !matches!(self.heap.kind(it), Some(Kind::List(_))));
+            let answers: Vec<_> = classes
+                .collect::<Vec<_>>()
+                .iter()
+                .map(|it| self.is_instance_of(value, it))
+                .collect();
+            return answers
+                .contains(&Some(true))
+                .then_some(true)
+                .or(answers.iter().all(Option::is_some).then_some(false));
+        }
+        let builtin: &[&str] = match (value, self.heap.kind(value), class) {
+            // Had it been of a class that we see, we would have seen it made.
+            (Value::Unknown(_), _, Value::Object(_)) if !self.heap.guesses.is_outside(value) => {
+                return Some(false);
+            }
+            (Value::Unknown(_) | Value::Named(_), ..) | (_, _, Value::Unknown(_)) => return None,
+            (_, Some(&Kind::Instance(own)), _) => {
+                let (known, unseen) = self.ancestry(own);
+                let is_found =
+                    class.object().is_some_and(|id| known.contains(&id)) || unseen.contains(class);
+                return (is_found || unseen.is_empty() || class.object().is_some())
+                    .then_some(is_found);
+            }
+            (Value::Int(_) | Value::Address(_) | Value::Element(..), ..) => &["int"],
+            (Value::Text(_), ..) => &["str"],
+            (_, Some(Kind::List(_)), _) => &["list", "tuple", "set"],
+            (_, Some(Kind::Map(_)), _) => &["dict"],
+            _ => &[],
+        };
+        Some(matches!(class, Value::Named(name) if builtin.contains(&&**name)))
+    }
+
+    async fn module_function(
+        &mut self,
+        root: &str,
+        name: &str,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Flow<Option<Value>> {
+        let (first, rest) = (self.argument(arguments, 0), arguments.get(1..).unwrap_or_default());
+        let tool = match (root, name) {
+            ("sys", "exit") => return Err(Jump::Throw(Some("SystemExit".into()))),
+            ("os", "_exit") => return Err(Jump::Exit),
+            ("time", "sleep") => return self.sleep().await.map(|()| Some(Value::None)),
+            ("ctypes", "memmove" | "memset" | "string_at") => {
+                let [second, third] = [1, 2].map(|index| self.argument(arguments, index));
+                match name {
+                    "memmove" => self.copy_bytes(&first, &second, &third, at),
+                    "memset" => self.use_bytes(&first, &third, true, at),
+                    _ => self.use_bytes(&first, &second, false, at),
+                }
+                return Ok(Some(self.heap.unknown()));
+            }
+            ("numpy", "copyto") => {
+                self.use_array(&first, true, at);
+                return Ok(None);
+            }
+            ("object", "__new__") => {
+                return Ok(first.object().map(|class| self.new_instance(class)));
+            }
+            ("threading", "get_ident") => return Ok(Some(Value::Int(self.thread as i64))),
+            ("asyncio", "run") | ("contextlib", "closing") => return Ok(Some(first)),
+            ("functools", "partial") => {
+                return Ok(Some(Value::Object(
+                    self.heap.object(Kind::Bound(first, rest.to_vec())),
+                )));
+            }
+            ("atexit", "register") => {
+                self.world.at_exit.push((first.clone(), rest.to_vec(), at));
+                return Ok(Some(first));
+            }
+            ("queue", _) | ("collections", "deque") if !matches!(name, "Empty" | "Full") => {
+                let items = if root == "collections" && !arguments.is_empty() {
+                    self.listed(first).await?.0
+                } else {
+                    Vec::new()
+                };
+                return Ok(Some(self.heap.list_of(items)));
+            }
+            ("collections", "OrderedDict") => return self.builtin("dict", arguments, at).await,
+            ("threading", "__init__") => return self.python_method(&first, name, rest, at).await,
+            ("threading", "Thread") => Tool::Thread,
+            ("threading", "Lock" | "RLock" | "Condition") => Tool::Lock,
+            ("threading", "Event") => Tool::Event,
+            ("threading", "Semaphore" | "BoundedSemaphore") => Tool::Semaphore,
+            ("concurrent", "ThreadPoolExecutor") => Tool::Pool,
+            ("contextlib", "ExitStack") => Tool::ExitStack,
+            _ => return Ok(None),
+        };
+        let id = self.heap.object(Kind::Tool(tool));
+        for Passed { name, value, .. } in arguments {
+            name.iter().for_each(|name| self.heap.set_field(id, name, value.clone()));
+        }
+        if tool == Tool::Semaphore {
+            let count = keyword(arguments, "value", 0).and_then(|count| count.int());
+            self.world.threads.signals.insert(Value::Object(id), count.unwrap_or(1));
+        }
+        Ok(Some(Value::Object(id)))
+    }
+
+    /// `dict(...)` and `update(...)`
+    pub(super) fn update_map(&mut self, map: ObjectId, arguments: &[Passed]) {
+        for Passed { name, value, .. } in arguments {
+            let entries = match (name, value.object()) {
+                (Some(name), _) => vec![(Value::Text(name.clone()), value.clone())],
+                (None, Some(from)) if self.heap.is_map(from) => self
+                    .heap
+                    .entries(from)
+                    .into_iter()
+                    .map(|(key, cell)| (key, self.heap.get(cell)))
+                    .collect(),
+                _ => {
+                    self.heap[map].is_open = true;
+                    self.excuse(value);
+                    Vec::new()
+                }
+            };
+            for (key, value) in entries {
+                let cell = self.heap.part(map, Key::Item(key));
+                self.heap.set(cell, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Unknown values, and what has been assumed about them to choose a path.
+//!
+//! An assumption keeps later choices consistent with earlier ones. It never reaches the validator.
+
+use std::collections::{HashMap, HashSet};
+
+use super::heap::Value;
+use crate::syntax::Operator;
+
+/// Of a loop whose count is unknown. Reusing one of two buffers takes three.
+pub const ROUNDS: i64 = 3;
+const DEEPEST_DERIVATION: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(usize);
+
+enum Origin {
+    /// It was there before the code that we see began, so it is none of that code's own objects.
+    Outside,
+    Lost,
+    Derived(Operator, Value, Value),
+}
+
+#[derive(Default)]
+pub struct Guesses {
+    origins: Vec<Origin>,
+    derived: HashMap<(Operator, Value, Value), Symbol>,
+    assumed: HashMap<Value, Value>,
+    nonzero: HashSet<Value>,
+}
+
+impl Guesses {
+    fn add(&mut self, origin: Origin) -> Symbol {
+        self.origins.push(origin);
+        Symbol(self.origins.len() - 1)
+    }
+
+    pub fn lost(&mut self) -> Value {
+        Value::Unknown(self.add(Origin::Lost))
+    }
+
+    pub fn outside(&mut self) -> Value {
+        Value::Unknown(self.add(Origin::Outside))
+    }
+
+    fn origin(&self, value: &Value) -> Option<&Origin> {
+        if let Value::Unknown(symbol) = value { self.origins.get(symbol.0) } else { None }
+    }
+
+    pub fn is_outside(&self, value: &Value) -> bool {
+        matches!(self.origin(value), Some(Origin::Outside))
+    }
+
+    /// The same operation on the same values gives the same unknown.
+    pub fn derived(&mut self, operator: Operator, left: &Value, right: &Value) -> Value {
+        let key = (operator, left.clone(), right.clone());
+        Value::Unknown(self.derived.get(&key).copied().unwrap_or_else(|| {
+            let symbol = self.add(Origin::Derived(operator, left.clone(), right.clone()));
+            self.derived.insert(key, symbol);
+            symbol
+        }))
+    }
+
+    /// An operation on numbers, known or not.
+    pub fn combine(&mut self, operator: Operator, left: &Value, right: &Value) -> Value {
+        use Operator::*;
+        match (operator, left, right) {
+            (_, &Value::Int(a), &Value::Int(b)) if let Some(value) = operator.apply(a, b) => {
+                Value::Int(value)
+            }
+            (Greater, ..) => self.combine(Less, right, left),
+            (Equal | Less, ..) if left == right => (operator == Equal).into(),
+            (Equal, known, unknown) if !known.is_unknown() && unknown.is_unknown() => {
+                self.derived(Equal, unknown, known)
+            }
+            (Add | Subtract, same, Value::Int(0)) | (Multiply, same, Value::Int(1))
+                if same.is_unknown() =>
+            {
+                same.clone()
+            }
+            (Multiply, Value::Int(0), _) | (Multiply, _, Value::Int(0)) => Value::Int(0),
+            _ => self.derived(operator, left, right),
+        }
+    }
+
+    /// The value, if it is known or follows from the assumptions.
+    pub fn assumed(&self, value: &Value) -> Option<Value> {
+        self.assumed_within(value, DEEPEST_DERIVATION)
+    }
+
+    fn assumed_within(&self, value: &Value, depth: usize) -> Option<Value> {
+        if !value.is_unknown() {
+            return Some(value.clone());
+        }
+        if let Some(assumed) = self.assumed.get(value) {
+            return Some(assumed.clone());
+        }
+        let Origin::Derived(operator, left, right) = self.origin(value)? else { return None };
+        let is_null = matches!(right, Value::Int(0) | Value::None);
+        if *operator == Operator::Equal && is_null && self.nonzero.contains(left) {
+            return Some(false.into());
+        }
+        let depth = depth.checked_sub(1)?;
+        match (operator, self.assumed_within(left, depth)?, self.assumed_within(right, depth)?) {
+            (_, Value::Int(left), Value::Int(right)) => operator.apply(left, right).map(Value::Int),
+            (Operator::Equal, left, right) => Some((left == right).into()),
+            _ => None,
+        }
+    }
+
+    pub fn assumed_truth(&self, value: &Value) -> Option<bool> {
+        let is_true = |value| !matches!(value, Value::Int(0) | Value::None);
+        self.assumed(value).map(is_true).or(self.nonzero.contains(value).then_some(true))
+    }
+
+    pub fn assume(&mut self, unknown: &Value, value: Value) {
+        if self.assumed(unknown).is_none() {
+            self.assumed.insert(unknown.clone(), value);
+        }
+    }
+
+    pub fn assume_truth(&mut self, value: &Value, mut holds: bool) {
+        let mut value = value.clone();
+        while let Some(Origin::Derived(Operator::Equal, inner, Value::Int(0))) = self.origin(&value)
+        {
+            (value, holds) = (inner.clone(), !holds);
+        }
+        match self.origin(&value) {
+            Some(Origin::Derived(operator @ (Operator::Equal | Operator::Less), left, right)) => {
+                let equal = self.assumed(right).filter(|_| holds && *operator == Operator::Equal);
+                if let Some(known) = equal {
+                    self.assume(&left.clone(), known);
+                }
+                self.assume(&value, holds.into());
+            }
+            _ if holds => _ = self.nonzero.insert(value),
+            _ => self.assume(&value, Value::Int(0)),
+        }
+    }
+
+    /// A length or count, which is `usual` unless something else was assumed.
+    pub fn count(&mut self, value: &Value, usual: i64) -> i64 {
+        self.assume(value, Value::Int(usual));
+        self.assumed(value).and_then(|value| value.int()).unwrap_or(usual)
+    }
+
+    /// If the condition compares a counter with an unknown bound, puts that a few rounds away.
+    /// Returns whether it is such a comparison.
+    pub fn bound_loop(&mut self, condition: &Value) -> bool {
+        let (test, is_negated) = match self.origin(condition) {
+            Some(Origin::Derived(Operator::Equal, inner, Value::Int(0))) => (inner, true),
+            _ => (condition, false),
+        };
+        let Some(Origin::Derived(Operator::Less, low, high)) = self.origin(test) else {
+            return false;
+        };
+        let (low, high) = if is_negated { (high, low) } else { (low, high) };
+        let distance = ROUNDS - i64::from(is_negated);
+        match (self.assumed(low), self.assumed(high)) {
+            (Some(Value::Int(at)), None) => {
+                self.assume(&high.clone(), Value::Int(at.saturating_add(distance)));
+            }
+            (None, Some(Value::Int(at))) => {
+                self.assume(&low.clone(), Value::Int(at.saturating_sub(distance)));
+            }
+            _ => {}
+        }
+        true
+    }
+}

@@ -1,0 +1,453 @@
+//! The program's values, variables and objects. Nothing is freed: the bound on steps bounds it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::{Index, IndexMut};
+
+use super::guesses::{Guesses, Symbol};
+use super::types::{Layout, Typed};
+use super::{Local, Passed};
+use crate::syntax::{Class, Function, Name, ScriptClass};
+use crate::texts::Position;
+
+/// Of a longer list, only the items that the program touches exist.
+pub const MOST_ITEMS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cell(pub usize);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(usize);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    /// Python's. C's null is 0.
+    None,
+    Int(i64),
+    Text(Name),
+    /// Equal to itself, and otherwise a matter of [`Guesses`].
+    Unknown(Symbol),
+    Address(Address),
+    Pointer(Cell),
+    /// A pointer into an array, or an iterator.
+    Element(ObjectId, i64),
+    Object(ObjectId),
+    /// A C++ function, or something of a Python module that we cannot see, with its dots.
+    Named(Name),
+}
+
+/// A handle or memory that the vendor's library or `malloc` gave.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    pub base: u64,
+    pub offset: Option<u64>,
+    /// The size of what it points to.
+    pub stride: Option<u8>,
+}
+
+struct Slot {
+    value: Value,
+    home: Home,
+    layout: Layout,
+}
+
+#[derive(Clone)]
+pub enum Home {
+    Variable(Name),
+    /// A name that the program never declared, or a parameter of an entry point.
+    Outside(Name),
+    Part(ObjectId, Key),
+    /// Memory whose contents we do not keep.
+    Memory(Address),
+    Nowhere,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Field(Name),
+    Item(Value),
+}
+
+pub struct Object<'a> {
+    pub kind: Kind<'a>,
+    pub parts: BTreeMap<Key, Cell>,
+    /// Where it was first stored.
+    home: Option<Cell>,
+    /// It may have parts that we did not see it get.
+    pub is_open: bool,
+    pub life: Life,
+    /// Where its destructor counts as called from.
+    pub made_at: Option<Position>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    Kept,
+    /// It ends with the statement, unless something takes it over.
+    Temporary,
+    Destroyed,
+}
+
+#[derive(Clone)]
+pub enum Kind<'a> {
+    /// A C++ object. A pair has no class.
+    Record(Option<&'a Class>),
+    /// What has been stored behind a value that is no object of ours.
+    Behind(Value),
+    List(List<'a>),
+    /// With the type of its values.
+    Map(Option<Typed<'a>>),
+    /// `unique_ptr`, `shared_ptr` or `weak_ptr`.
+    Smart(Smart),
+    /// What smart pointers share.
+    Share {
+        owners: u32,
+        pointer: Value,
+        deleter: Option<Value>,
+        at: Position,
+    },
+    Closure(Closure<'a>),
+    /// A function with its first arguments.
+    Bound(Value, Vec<Passed>),
+    /// A call of a generator function, which has not begun.
+    Generator(Closure<'a>, Vec<Passed>),
+    ScriptClass(&'a ScriptClass, Vec<Value>),
+    Instance(ObjectId),
+    /// The instance, seen from behind one of its classes.
+    Super(ObjectId, ObjectId),
+    Module,
+    /// Something of the standard library, whose state is in its fields.
+    Tool(Tool),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Thread,
+    /// A thread whose end waits for it.
+    Future,
+    Pool,
+    Lock,
+    Guard,
+    Event,
+    Semaphore,
+    ExitStack,
+}
+
+#[derive(Clone)]
+pub struct List<'a> {
+    /// The first items. The length may be greater.
+    pub items: Vec<Cell>,
+    pub length: Cell,
+    /// What the other items hold, if that is known.
+    pub fill: Option<Value>,
+    pub element: Option<Typed<'a>>,
+    /// It is a C++ initializer that has no type yet.
+    pub is_braces: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Smart {
+    pub share: Option<ObjectId>,
+    pub deleter: Option<Value>,
+    pub is_weak: bool,
+}
+
+#[derive(Clone)]
+pub struct Closure<'a> {
+    pub function: &'a Function,
+    pub captured: Vec<Local>,
+    pub binding: Binding,
+    /// The Python class that it was defined in.
+    pub class: Option<ObjectId>,
+}
+
+/// What a Python function gets first when it is looked up on an instance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Binding {
+    Instance,
+    Class,
+    Nothing,
+    Property,
+}
+
+#[derive(Default)]
+pub struct Heap<'a> {
+    slots: Vec<Slot>,
+    objects: Vec<Object<'a>>,
+    behind: HashMap<Value, ObjectId>,
+    /// Unknown values that were copied before anything showed them to be structures.
+    copied: HashSet<Value>,
+    /// Every write, so that a loop which is cut short can forget what it changes.
+    pub writes: Vec<Cell>,
+    pub guesses: Guesses,
+    /// Items that were gone over without a step of the program's.
+    pub effort: usize,
+}
+
+impl Value {
+    /// The same for every pointer into one allocation.
+    pub fn identity(&self) -> Self {
+        match *self {
+            Self::Address(Address { base, .. }) => Self::Address(Address::at(base, None)),
+            _ => self.clone(),
+        }
+    }
+
+    pub fn int(&self) -> Option<i64> {
+        if let Self::Int(value) = *self { Some(value) } else { None }
+    }
+
+    pub fn object(&self) -> Option<ObjectId> {
+        if let Self::Object(id) = *self { Some(id) } else { None }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown(_) | Self::Named(_))
+    }
+}
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Int(value.into())
+    }
+}
+
+impl Address {
+    pub fn at(base: u64, stride: Option<u8>) -> Self {
+        Self { base, offset: Some(0), stride }
+    }
+}
+
+impl<'a> Index<ObjectId> for Heap<'a> {
+    type Output = Object<'a>;
+
+    fn index(&self, id: ObjectId) -> &Object<'a> {
+        &self.objects[id.0]
+    }
+}
+
+impl IndexMut<ObjectId> for Heap<'_> {
+    fn index_mut(&mut self, id: ObjectId) -> &mut Self::Output {
+        &mut self.objects[id.0]
+    }
+}
+
+impl<'a> Heap<'a> {
+    pub fn size(&self) -> usize {
+        self.slots.len() + 4 * self.objects.len() + self.effort / 8
+    }
+
+    pub fn unknown(&mut self) -> Value {
+        self.guesses.lost()
+    }
+
+    pub fn cell(&mut self, value: Value, home: Home) -> Cell {
+        self.typed_cell(value, home, Layout::default())
+    }
+
+    pub fn typed_cell(&mut self, value: Value, home: Home, layout: Layout) -> Cell {
+        self.slots.push(Slot { value: Value::None, home, layout });
+        let cell = Cell(self.slots.len() - 1);
+        self.store(cell, value);
+        cell
+    }
+
+    pub fn get(&self, cell: Cell) -> Value {
+        self.slots[cell.0].value.clone()
+    }
+
+    pub fn layout(&self, cell: Cell) -> Layout {
+        self.slots[cell.0].layout
+    }
+
+    pub fn set(&mut self, cell: Cell, value: Value) {
+        self.writes.push(cell);
+        self.store(cell, value);
+    }
+
+    /// Stores an object without making the cell its home.
+    pub fn lend(&mut self, cell: Cell, id: ObjectId) {
+        self.slots[cell.0].value = Value::Object(id);
+    }
+
+    fn store(&mut self, cell: Cell, value: Value) {
+        if let Value::Object(id) = value {
+            self[id].home.get_or_insert(cell);
+        }
+        let slot = &mut self.slots[cell.0];
+        slot.value = slot.layout.convert(value);
+    }
+
+    /// Makes a plain value unknown. Handles and objects stay.
+    pub fn blur(&mut self, cell: Cell) {
+        let is_plain = matches!(self.get(cell), Value::Int(_) | Value::Text(_) | Value::None);
+        if is_plain && !self.layout(cell).is_const {
+            self.slots[cell.0].value = self.unknown();
+        }
+        if let Home::Part(list, _) = self.slots[cell.0].home
+            && let Kind::List(list) = &mut self[list].kind
+        {
+            list.fill = None;
+        }
+    }
+
+    pub fn object(&mut self, kind: Kind<'a>) -> ObjectId {
+        let parts = BTreeMap::new();
+        self.objects.push(Object {
+            kind,
+            parts,
+            home: None,
+            is_open: false,
+            life: Life::Kept,
+            made_at: None,
+        });
+        ObjectId(self.objects.len() - 1)
+    }
+
+    pub fn kind(&self, value: &Value) -> Option<&Kind<'a>> {
+        value.object().map(|id| &self[id].kind)
+    }
+
+    pub fn field(&self, id: ObjectId, name: &str) -> Option<Cell> {
+        self[id].parts.get(&Key::Field(name.into())).copied()
+    }
+
+    pub fn field_value(&self, id: ObjectId, name: &str) -> Option<Value> {
+        self.field(id, name).map(|cell| self.get(cell))
+    }
+
+    pub fn set_field(&mut self, id: ObjectId, name: &str, value: Value) {
+        let cell = self.part(id, Key::Field(name.into()));
+        self.set(cell, value);
+    }
+
+    /// A part that did not exist is unknown.
+    pub fn part(&mut self, id: ObjectId, key: Key) -> Cell {
+        if let Some(&cell) = self[id].parts.get(&key) {
+            return cell;
+        }
+        // Under an unknown index it may be any of the others.
+        let is_outside = !matches!(key, Key::Item(Value::Unknown(_)))
+            && match &self[id].kind {
+                Kind::Behind(value) => self.guesses.is_outside(value),
+                Kind::Instance(_) => self[id].is_open,
+                _ => false,
+            };
+        let value = if is_outside { self.guesses.outside() } else { self.unknown() };
+        let cell = self.cell(value, Home::Part(id, key.clone()));
+        self[id].parts.insert(key, cell);
+        cell
+    }
+
+    pub fn behind(&mut self, value: &Value) -> ObjectId {
+        self.stored_behind(value).unwrap_or_else(|| {
+            let id = self.object(Kind::Behind(value.identity()));
+            self.behind.insert(value.identity(), id);
+            id
+        })
+    }
+
+    pub fn stored_behind(&self, value: &Value) -> Option<ObjectId> {
+        self.behind.get(&value.identity()).copied()
+    }
+
+    /// If it has been given fields it is a structure, whose copy has fields of its own.
+    pub fn copy_of_unknown(&mut self, value: Value) -> Value {
+        let first = self.stored_behind(&value).and_then(|id| self[id].parts.keys().next());
+        if matches!(first, Some(Key::Field(_))) {
+            return self.copy_of_structure(&value);
+        }
+        self.copied.insert(value.clone());
+        value
+    }
+
+    /// Parts the variable from its copies, before one of its fields is changed.
+    pub fn unshare(&mut self, cell: Cell) -> Value {
+        let value = self.get(cell);
+        if self.copied.contains(&value) {
+            self.slots[cell.0].value = self.copy_of_structure(&value);
+        }
+        self.get(cell)
+    }
+
+    fn copy_of_structure(&mut self, value: &Value) -> Value {
+        let fields = self.stored_behind(value).map(|id| self[id].parts.clone()).unwrap_or_default();
+        let copy =
+            if self.guesses.is_outside(value) { self.guesses.outside() } else { self.unknown() };
+        let id = self.behind(&copy);
+        for (key, field) in fields {
+            let cell = self.part(id, key);
+            self.set(cell, self.get(field));
+        }
+        copy
+    }
+
+    /// Every cell of an object.
+    pub fn cells(&mut self, id: ObjectId) -> Vec<Cell> {
+        let mut cells: Vec<_> = self[id].parts.values().copied().collect();
+        match &self[id].kind {
+            Kind::List(list) => cells.extend(list.items.iter().chain([&list.length])),
+            Kind::Closure(it) => cells.extend(it.captured.iter().map(|local| local.cell)),
+            _ => {}
+        }
+        self.effort += cells.len();
+        cells
+    }
+
+    /// The values that an object holds outside its cells.
+    pub fn held(&self, id: ObjectId) -> Vec<Value> {
+        let passed = |all: &[Passed]| all.iter().map(|it| it.value.clone()).collect::<Vec<_>>();
+        match &self[id].kind {
+            Kind::Smart(smart) => smart.share.map(Value::Object).into_iter().collect(),
+            Kind::Share { pointer, .. } => vec![pointer.clone()],
+            Kind::Bound(function, first) => [passed(first), vec![function.clone()]].concat(),
+            Kind::Generator(_, arguments) => passed(arguments),
+            Kind::Instance(class) => vec![Value::Object(*class)],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The cells from this one out to the variable that holds it.
+    fn homes(&self, cell: Cell) -> impl Iterator<Item = &Home> {
+        const DEEPEST: usize = 4;
+        let outer = |home: &&Home| match home {
+            Home::Part(id, _) => self[*id].home.map(|cell| &self.slots[cell.0].home),
+            _ => None,
+        };
+        std::iter::successors(Some(&self.slots[cell.0].home), outer).take(DEEPEST)
+    }
+
+    /// Whether the cell surely lies in ordinary host memory.
+    pub fn is_local(&self, cell: Cell) -> bool {
+        self.homes(cell).all(|home| match home {
+            Home::Outside(_) | Home::Memory(_) => false,
+            Home::Part(id, _) => !matches!(self[*id].kind, Kind::Behind(_)),
+            Home::Variable(_) | Home::Nowhere => true,
+        })
+    }
+
+    pub fn pointer_to(&self, cell: Cell) -> Value {
+        match self.slots[cell.0].home {
+            Home::Memory(address) => Value::Address(address),
+            _ => Value::Pointer(cell),
+        }
+    }
+
+    pub fn is_local_object(&self, id: ObjectId) -> bool {
+        self[id].home.is_none_or(|cell| self.is_local(cell))
+    }
+
+    /// Such as `front.streams[1]`.
+    pub fn label(&self, cell: Cell) -> Option<String> {
+        let mut label = String::new();
+        for home in self.homes(cell) {
+            match home {
+                Home::Variable(name) | Home::Outside(name) => label.insert_str(0, name),
+                Home::Part(_, Key::Field(name)) => label.insert_str(0, &format!(".{name}")),
+                Home::Part(_, Key::Item(Value::Int(at))) => label.insert_str(0, &format!("[{at}]")),
+                Home::Part(..) | Home::Memory(_) | Home::Nowhere => break,
+            }
+        }
+        let label = label.trim_start_matches('.');
+        (!label.is_empty() && !label.starts_with('[')).then(|| label.to_owned())
+    }
+}

@@ -1,0 +1,188 @@
+//! Loops, and when to stop following one.
+
+use super::choices::Wish;
+use super::guesses::ROUNDS;
+use super::heap::{Key, Kind, Value};
+use super::threads::{Patience, Wait};
+use super::{Flow, Jump, Machine, Operand, Round};
+use crate::syntax::{ForEach, Form, Loop, Operator, Statement};
+use crate::texts::Position;
+
+/// More than a chip has streams, so that a leak in a loop meets its limit.
+const MOST_ROUNDS: u32 = 2500;
+const MOST_ENDLESS_ROUNDS: u32 = 100;
+/// A loop gets this share of the steps, so that what follows it is checked too.
+const SHARE_OF_STEPS: usize = 8;
+/// Without an AscendCL call. Such loops mostly fill or read data.
+const MOST_QUIET_ROUNDS: u32 = 300;
+const MOST_QUIET_STEPS: usize = 8000;
+
+/// How far a loop has got.
+struct Progress {
+    at: Position,
+    rounds: u32,
+    most_rounds: u32,
+    first_step: usize,
+    /// Where the last round's writes begin.
+    first_write: usize,
+    deeds: u64,
+    quiet_rounds: u32,
+    last_busy_step: usize,
+    /// Of a loop that may be waiting for another thread.
+    patience: Option<Patience>,
+}
+
+impl<'a> Machine<'a> {
+    fn progress(&self, at: Position, most_rounds: u32, may_wait: bool) -> Progress {
+        Progress {
+            at,
+            rounds: 0,
+            most_rounds,
+            first_step: self.own_steps,
+            first_write: self.heap.writes.len(),
+            deeds: self.deeds,
+            quiet_rounds: 0,
+            last_busy_step: self.own_steps,
+            patience: may_wait.then(|| self.patience(Wait::Loosely)),
+        }
+    }
+
+    /// Returns whether to follow another round.
+    async fn end_round(&mut self, it: &mut Progress) -> Flow<bool> {
+        let writes = it.first_write..self.heap.writes.len();
+        let is_busy = std::mem::replace(&mut it.deeds, self.deeds) != self.deeds;
+        it.rounds += 1;
+        it.quiet_rounds += 1;
+        if is_busy {
+            (it.quiet_rounds, it.last_busy_step) = (0, self.own_steps);
+        }
+        let has_company = !self.is_alone() || self.world.acl.has_callbacks();
+        let goes_on = match &mut it.patience {
+            Some(patience) if has_company && it.quiet_rounds > ROUNDS as u32 => {
+                it.rounds -= 1;
+                self.pause(patience).await?
+            }
+            _ if is_busy => {
+                if it.patience.is_some() {
+                    self.pass().await?;
+                }
+                it.rounds < it.most_rounds
+                    && self.own_steps - it.first_step < self.world.most_steps / SHARE_OF_STEPS
+            }
+            _ => {
+                it.quiet_rounds < MOST_QUIET_ROUNDS
+                    && (self.own_steps - it.last_busy_step < MOST_QUIET_STEPS || it.rounds < 2)
+            }
+        };
+        it.first_write = self.heap.writes.len();
+        if !goes_on {
+            let changed = self.heap.writes[writes].to_vec();
+            changed.iter().for_each(|&cell| self.heap.blur(cell));
+            if is_busy {
+                self.world.notes.cut_loops.push(it.at);
+                // The rounds that we skip would have released or filled something.
+                self.excuse_all();
+            } else if changed.is_empty() || (it.patience.is_some() && has_company) {
+                self.assume_wait(it.at);
+            }
+        }
+        Ok(goes_on)
+    }
+
+    /// Runs a body. Returns false after `break`.
+    async fn round(&mut self, body: &'a [Statement], round: Round) -> Flow<bool> {
+        let outer = std::mem::replace(&mut self.frame.round, round);
+        let result = self.block(body).await;
+        self.frame.round = outer;
+        match result {
+            Ok(()) | Err(Jump::Continue) => Ok(true),
+            Err(Jump::Break) => Ok(false),
+            Err(jump) => Err(jump),
+        }
+    }
+
+    pub(super) async fn run_loop(&mut self, it: &'a Loop) -> Flow<()> {
+        if !it.tests_first && matches!(it.condition.form, Form::Int(0) | Form::Bool(false)) {
+            return self.round(&it.body, self.frame.round).await.map(drop);
+        }
+        let counter = it.step.as_ref().and_then(|step| match &step.form {
+            Form::PostStep(counter, _) | Form::Assign(counter, ..) => {
+                self.variable(counter.name()?)
+            }
+            _ => None,
+        });
+        let counters = self.frame.counters.len();
+        self.frame.counters.extend(counter);
+        let result = self.run_rounds(it).await;
+        self.frame.counters.truncate(counters);
+        result
+    }
+
+    async fn run_rounds(&mut self, it: &'a Loop) -> Flow<()> {
+        let is_endless = matches!(it.condition.form, Form::Int(1..) | Form::Bool(true));
+        let most_rounds = if is_endless { MOST_ENDLESS_ROUNDS } else { MOST_ROUNDS };
+        let mut progress = self.progress(it.at, most_rounds, it.step.is_none());
+        for round in 0.. {
+            let wish = Wish::Round(round < ROUNDS);
+            if (it.tests_first || round > 0) && !self.decide(&it.condition, wish).await? {
+                break;
+            }
+            if !self.round(&it.body, Round { number: round, is_endless }).await? {
+                return Ok(());
+            }
+            if let Some(step) = &it.step {
+                self.evaluate(step).await?;
+            }
+            if !self.end_round(&mut progress).await? {
+                break;
+            }
+        }
+        self.block(&it.afterwards).await
+    }
+
+    pub(super) async fn run_for_each(&mut self, it: &'a ForEach) -> Flow<()> {
+        let mut items = self.evaluate(&it.items).await?.value;
+        if let Some(Kind::Generator(..)) = self.heap.kind(&items) {
+            return self.drive(&items, Some(&it.target), &it.body, true).await;
+        }
+        if let Some(map) = items.object().filter(|&id| self.heap.is_map(id)) {
+            let entries = self.heap.entries(map).into_iter();
+            let entries: Vec<_> = match self.program.is_python {
+                true => entries.map(|(key, _)| key).collect(),
+                false => entries.map(|entry| self.pair_for(entry)).collect(),
+            };
+            items = self.heap.list_of(entries);
+        }
+        self.world.notes.guessed_rounds |= self.heap.length(&items).is_unknown();
+        let mut progress = self.progress(it.items.at, MOST_ROUNDS, false);
+        let mut index = 0;
+        while index < self.heap.rounds(&items) {
+            let item = self.nth(&items, index);
+            let locals = self.frame.locals.len();
+            self.bind(&it.target, item).await?;
+            let result = self.round(&it.body, Round { number: index, is_endless: false }).await;
+            if !self.leave_scope(locals, result).await? {
+                return Ok(());
+            }
+            index += 1;
+            if index < self.heap.rounds(&items) && !self.end_round(&mut progress).await? {
+                break;
+            }
+        }
+        self.block(&it.afterwards).await
+    }
+
+    /// An item of a list, of a Python range, or of something unknown.
+    pub fn nth(&mut self, items: &Value, index: i64) -> Operand {
+        let list = items.object().unwrap_or_else(|| self.heap.behind(items));
+        let range =
+            ["start", "step"].map(|name| self.heap[list].parts.get(&Key::Field(name.into())));
+        if let ([Some(&start), Some(&step)], Some(_)) = (range, self.heap.list(list)) {
+            let (start, step) = (self.heap.get(start), self.heap.get(step));
+            let distance = self.operate(Operator::Multiply, &step, &Value::Int(index));
+            return self.operate(Operator::Add, &start, &distance).into();
+        }
+        let cell = self.heap.item(list, &Value::Int(index));
+        self.read(cell)
+    }
+}

@@ -1,0 +1,325 @@
+//! The program's threads. One runs at a time: a new one at once, and each until it has to wait.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use aclguard_checker::sources::Chain;
+use aclguard_checker::vendor::Vendor;
+
+use super::heap::{Cell, Heap, Home, Value};
+use super::{Flow, Frame, Machine, Passed, World};
+use crate::program::Program;
+use crate::texts::Position;
+
+pub const MAIN: u64 = 1;
+const MOST_LIVE_THREADS: usize = 64;
+const MOST_THREADS: u64 = 1000;
+
+#[derive(Default)]
+pub struct Threads {
+    started: u64,
+    /// Besides the main one.
+    pub live: BTreeSet<u64>,
+    starting: Vec<Start>,
+    /// Counts what could end another thread's wait.
+    pub activity: u64,
+    /// It waits for something that only another thread can do.
+    main_is_stuck: bool,
+    /// Each lock's holder and depth.
+    locks: HashMap<Value, (u64, u32)>,
+    /// The counts of semaphores, events and condition variables.
+    pub signals: HashMap<Value, i64>,
+    /// Each thread's result.
+    pub results: HashMap<u64, Cell>,
+}
+
+/// A function with its arguments.
+pub type Job = (Value, Vec<Passed>);
+
+struct Start {
+    thread: u64,
+    jobs: Vec<Job>,
+    at: Position,
+    callers: Option<Rc<Chain>>,
+    /// The stream whose host function it runs.
+    serves: Option<Value>,
+}
+
+/// How long to wait while nothing happens. Whoever waits for less certain a thing gives up first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// For time to pass, or for a flag that code out of our sight may set.
+    Loosely = 6,
+    /// For another thread, or for the device.
+    Firmly = 400,
+}
+
+pub struct Patience {
+    wait: Wait,
+    activity: u64,
+    turns: u32,
+}
+
+type Task<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
+
+/// Runs `main` and the threads that it starts, until it ends.
+pub(super) fn run<'a>(
+    program: &'a Program,
+    vendor: &Rc<RefCell<Vendor<'a>>>,
+    world: World,
+    main: impl AsyncFnOnce(&mut Machine<'a>) + 'a,
+) -> World {
+    let table = Rc::new(RefCell::new((Heap::default(), world)));
+    let machine = |thread| {
+        let (heap, world, frames, frame, temporaries) = Default::default();
+        let (vendor, table) = (vendor.clone(), table.clone());
+        let (depth, deeds, own_steps) = (0, 0, 0);
+        Machine {
+            program,
+            heap,
+            world,
+            vendor,
+            table,
+            thread,
+            frames,
+            frame,
+            temporaries,
+            depth,
+            deeds,
+            own_steps,
+        }
+    };
+    let mut tasks = vec![task(machine(MAIN), main)];
+    let mut turn = 0;
+    loop {
+        if tasks[turn].as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            turn += 1;
+        } else if turn == 0 {
+            return table.take().1;
+        } else {
+            drop(tasks.remove(turn));
+        }
+        for start in table.borrow_mut().1.threads.starting.drain(..) {
+            tasks.insert(turn, task(machine(start.thread), async |it| it.run_thread(start).await));
+        }
+        turn %= tasks.len();
+    }
+}
+
+fn task<'a>(mut machine: Machine<'a>, body: impl AsyncFnOnce(&mut Machine<'a>) + 'a) -> Task<'a> {
+    Box::pin(async move {
+        machine.swap_with_table();
+        body(&mut machine).await;
+        machine.swap_with_table();
+    })
+}
+
+impl Machine<'_> {
+    fn swap_with_table(&mut self) {
+        let (heap, world) = &mut *self.table.borrow_mut();
+        std::mem::swap(heap, &mut self.heap);
+        std::mem::swap(world, &mut self.world);
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.world.threads.live.is_empty()
+    }
+
+    /// Gives every other thread a turn.
+    pub async fn pass(&mut self) -> Flow<()> {
+        if !self.is_alone() {
+            self.swap_with_table();
+            let mut has_passed = false;
+            let once = |_: &mut Context<'_>| {
+                if std::mem::replace(&mut has_passed, true) {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
+            };
+            std::future::poll_fn(once).await;
+            self.swap_with_table();
+        }
+        self.step()
+    }
+
+    pub fn patience(&self, wait: Wait) -> Patience {
+        Patience { wait, activity: self.world.threads.activity, turns: 0 }
+    }
+
+    /// Waits for one turn. Returns false once nothing is going to happen.
+    pub async fn pause(&mut self, patience: &mut Patience) -> Flow<bool> {
+        self.lose_unserved_frames();
+        let is_main = self.thread == MAIN;
+        if is_main {
+            self.run_host_functions(None).await?;
+            self.world.threads.main_is_stuck = patience.wait == Wait::Firmly;
+        }
+        self.pass().await?;
+        let threads = &mut self.world.threads;
+        threads.main_is_stuck &= !is_main;
+        if std::mem::replace(&mut patience.activity, threads.activity) != threads.activity {
+            patience.turns = 0;
+        } else if is_main || threads.main_is_stuck {
+            // While the main thread can go on, it may yet end a worker's wait.
+            patience.turns += if is_main { 2 } else { 3 };
+        }
+        let is_hopeless = self.is_alone() && patience.turns > 0;
+        Ok(patience.turns < 3 * patience.wait as u32 && !is_hopeless)
+    }
+
+    /// Returns whether it came true.
+    pub async fn wait_until(&mut self, wait: Wait, is_over: impl Fn(&Self) -> bool) -> Flow<bool> {
+        let mut patience = self.patience(wait);
+        while !is_over(self) && self.pause(&mut patience).await? {}
+        Ok(is_over(self))
+    }
+
+    /// The main thread sleeps for as long as the others have work.
+    pub async fn sleep(&mut self) -> Flow<()> {
+        const MOST_TURNS: usize = 64;
+        let mut patience = self.patience(Wait::Loosely);
+        for _ in 0..MOST_TURNS {
+            self.pause(&mut patience).await?;
+            if self.thread != MAIN || patience.turns > 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn note_activity(&mut self) {
+        self.world.threads.activity += 1;
+        self.deeds += 1;
+    }
+
+    /// Starts a thread, and returns its id. `None` if there are too many to follow.
+    pub fn start_thread(
+        &mut self,
+        jobs: Vec<Job>,
+        at: Position,
+        serves: Option<Value>,
+    ) -> Option<u64> {
+        let Threads { live, started, .. } = &self.world.threads;
+        if live.len() >= MOST_LIVE_THREADS || *started >= MOST_THREADS {
+            self.world.notes.threads_skipped += 1;
+            for (function, arguments) in jobs {
+                self.hand_over(&function);
+                arguments.iter().for_each(|argument| self.hand_over(&argument.value));
+            }
+            return None;
+        }
+        self.note_activity();
+        let (callers, result) = (self.callers(), self.heap.unknown());
+        let threads = &mut self.world.threads;
+        threads.started += 1;
+        let thread = MAIN + threads.started;
+        threads.live.insert(thread);
+        threads.results.insert(thread, self.heap.cell(result, Home::Nowhere));
+        threads.starting.push(Start { thread, jobs, at, callers, serves });
+        Some(thread)
+    }
+
+    async fn run_thread(&mut self, Start { thread, jobs, at, callers, serves }: Start) {
+        self.frame = Frame { file: at.file, chain: callers, ..Frame::default() };
+        serves.iter().for_each(|stream| self.enter_callback(stream, at));
+        for (function, arguments) in jobs {
+            let Ok(result) = self.call_value(function, arguments, at.into()).await else { break };
+            self.heap.set(self.world.threads.results[&thread], result.value);
+        }
+        serves.iter().for_each(|_| self.exit_callback(at));
+        self.end_report_thread(at);
+        self.world.threads.live.remove(&thread);
+        self.world.threads.locks.retain(|_, (holder, _)| *holder != thread);
+        self.note_activity();
+    }
+
+    /// Returns the thread's result.
+    pub async fn join(&mut self, thread: &Value) -> Flow<Value> {
+        let thread = thread.int().map(|id| id as u64);
+        // One that we cannot name may be any.
+        let is_over = |this: &Self| match thread {
+            Some(thread) => !this.world.threads.live.contains(&thread),
+            None => this.is_alone(),
+        };
+        self.wait_until(if thread.is_some() { Wait::Firmly } else { Wait::Loosely }, is_over)
+            .await?;
+        let result = thread.and_then(|thread| self.world.threads.results.get(&thread));
+        Ok(result.map(|&cell| self.heap.get(cell)).unwrap_or_else(|| self.heap.unknown()))
+    }
+
+    pub async fn lock(&mut self, lock: &Value) -> Flow<()> {
+        let is_free = |this: &Self| {
+            this.world.threads.locks.get(lock).is_none_or(|(holder, _)| *holder == this.thread)
+        };
+        self.wait_until(Wait::Firmly, is_free).await?;
+        let (holder, depth) = self.world.threads.locks.entry(lock.clone()).or_default();
+        (*holder, *depth) = (self.thread, *depth + 1);
+        Ok(())
+    }
+
+    pub fn unlock(&mut self, lock: &Value) {
+        match self.world.threads.locks.get_mut(lock) {
+            Some((holder, _)) if *holder != self.thread => {}
+            Some((_, depth @ 2..)) => *depth -= 1,
+            _ => _ = self.world.threads.locks.remove(lock),
+        }
+    }
+
+    pub fn signal(&mut self, signal: &Value) {
+        *self.world.threads.signals.entry(signal.clone()).or_default() += 1;
+        self.world.threads.activity += 1;
+    }
+
+    pub fn signal_count(&self, signal: &Value) -> i64 {
+        self.world.threads.signals.get(signal).copied().unwrap_or(0)
+    }
+
+    /// Waits until the count exceeds `floor`.
+    pub async fn await_signal(&mut self, signal: &Value, floor: i64, at: Position) -> Flow<bool> {
+        let came = self.wait_until(Wait::Loosely, |this| this.signal_count(signal) > floor).await?;
+        if !came {
+            self.assume_wait(at);
+        }
+        Ok(came)
+    }
+
+    pub async fn take_signal(&mut self, semaphore: &Value, at: Position) -> Flow<()> {
+        if self.await_signal(semaphore, 0, at).await? {
+            self.world.threads.signals.entry(semaphore.clone()).and_modify(|count| *count -= 1);
+        }
+        Ok(())
+    }
+
+    /// Waits on a condition variable, for a notification or until `test` returns true.
+    pub async fn await_condition(
+        &mut self,
+        (condition, lock): (&Value, &Value),
+        test: Option<Value>,
+        at: Position,
+    ) -> Flow<bool> {
+        let (mut patience, seen) = (self.patience(Wait::Loosely), self.signal_count(condition));
+        loop {
+            let is_over = match test.clone() {
+                Some(test) => {
+                    let answer = self.call_value(test, Vec::new(), at.into()).await?.value;
+                    self.truth(&answer).unwrap_or(patience.turns > 0)
+                }
+                None => self.signal_count(condition) > seen,
+            };
+            if is_over {
+                return Ok(true);
+            }
+            self.unlock(lock);
+            let may_come = self.pause(&mut patience).await?;
+            self.lock(lock).await?;
+            if !may_come {
+                self.assume_wait(at);
+                return Ok(false);
+            }
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Code that we cannot see: what it is given becomes unknown, and it may have waited.
+
+use std::collections::HashSet;
+
+use super::heap::{Cell, Key, Kind, Value};
+use super::types::Typed;
+use super::{Machine, Operand, Passed};
+use crate::branches::{has_any, is_check};
+use crate::syntax::{Function, Parameter};
+use crate::texts::Position;
+
+// All that we have of such code is its name.
+const ONLY_REPORTS: [&str; 12] = [
+    "log", "print", "format", "info", "warn", "error", "debug", "trace", "puts", "dump", "str",
+    "fatal",
+];
+const SETS_UP: [&str; 10] = [
+    "init", "setup", "set_up", "context", "ctx", "device", "resource", "prepare", "create", "alloc",
+];
+const QUESTIONS: [&str; 7] = ["is", "has", "use", "uses", "should", "need", "getenv"];
+const WAITS: [&str; 7] = ["sync", "wait", "finish", "flush", "drain", "barrier", "join"];
+const REARRANGES: [&str; 10] =
+    ["clear", "assign", "resize", "swap", "erase", "insert", "pop", "push", "emplace", "append"];
+const CAPTURES: [&str; 7] = ["capture", "graph", "group", "grp", "update", "begin", "record"];
+
+/// The words of a name in any style, in lower case.
+fn words(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut last = '_';
+    for c in name.chars() {
+        if !c.is_alphabetic() || (c.is_uppercase() && last.is_lowercase()) {
+            words.push(String::new());
+        }
+        words
+            .last_mut()
+            .into_iter()
+            .for_each(|word| word.extend(c.to_lowercase().filter(|c| c.is_alphabetic())));
+        last = c;
+    }
+    words
+}
+
+fn only_reports(name: &str) -> bool {
+    let is_report = |word: &String| {
+        ONLY_REPORTS.contains(&&**word)
+            || word.contains("printf")
+            || word.starts_with("log") && word.len() <= 7
+    };
+    // `GetInfo(&x)` is no report.
+    let words = words(name);
+    words.iter().any(is_report)
+        && !words.iter().any(|word| matches!(&**word, "get" | "read" | "query" | "parse"))
+}
+
+impl<'a> Machine<'a> {
+    pub fn call_unseen(&mut self, name: &str, arguments: &[Passed], at: Position) -> Operand {
+        let is_check_macro =
+            is_check(name) && !arguments.iter().any(|it| matches!(it.value, Value::Pointer(_)));
+        if only_reports(name) || is_check_macro {
+            arguments.iter().for_each(|argument| self.excuse(&argument.value));
+            return self.unknown();
+        }
+        self.world.acl.unseen_at = at;
+        let declarations = self.program.functions_named(name).iter();
+        let declared = declarations.into_iter().find(|it| it.parameters.len() == arguments.len());
+        let handed = self.world.acl.handed;
+        if has_any(name, &CAPTURES) {
+            arguments.iter().for_each(|argument| self.lose_track_of(&argument.value));
+        }
+        let result = self.surrender(arguments, declared);
+        let (sets_up, waits) = (
+            has_any(name, &SETS_UP),
+            words(name).iter().any(|word| WAITS.iter().any(|it| word.starts_with(it))),
+        );
+        if sets_up {
+            self.skip_set_up(false);
+        }
+        if waits {
+            self.assume_wait(at);
+        }
+        if waits || self.world.acl.handed != handed {
+            self.world.notes.unseen.count(name, 1);
+        }
+        // `UseDevice()` must answer alike where memory is allocated and where it is freed.
+        let is_question = words(name)
+            .iter()
+            .find(|word| !word.is_empty())
+            .is_some_and(|word| QUESTIONS.contains(&&**word));
+        if is_question && (!arguments.is_empty() || self.frame.round.number == 0) {
+            self.same_answer(name, arguments).into()
+        } else {
+            result
+        }
+    }
+
+    pub(super) fn call_unseen_method(
+        &mut self,
+        object: &Operand,
+        name: &str,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Operand {
+        // What an unknown object holds is unknown already.
+        if matches!(
+            self.heap.kind(&object.value),
+            Some(Kind::Record(_) | Kind::Instance(_) | Kind::List(_) | Kind::Map(_))
+        ) && !only_reports(name)
+        {
+            self.world.acl.unseen_at = at;
+            self.hand_over(&object.value);
+        } else if let Some(cell) = object.cell.filter(|_| !self.program.is_python) {
+            self.heap.blur(cell);
+        }
+        if let Some(id) =
+            self.heap.stored_behind(&object.value).filter(|_| has_any(name, &REARRANGES))
+        {
+            self.heap[id].parts.retain(|key, _| matches!(key, Key::Field(_)));
+        }
+        self.call_unseen(name, arguments, at)
+    }
+
+    /// A function of the standard library, which knows nothing of AscendCL.
+    pub fn call_standard(&mut self, arguments: &[Passed]) -> Operand {
+        for Passed { value, cell, .. } in arguments {
+            match (value, cell) {
+                (Value::Pointer(_) | Value::Element(..), _) => self.overwrite(value),
+                (Value::Text(text), Some(cell)) if text.is_empty() => self.heap.blur(*cell),
+                _ => self.excuse(value),
+            }
+        }
+        self.unknown()
+    }
+
+    pub(super) fn unseen_object(
+        &mut self,
+        typed: Typed<'a>,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Value {
+        let object =
+            if self.world.is_fragment { self.heap.guesses.outside() } else { self.heap.unknown() };
+        let (behind, is_vendors) = (self.heap.behind(&object), typed.name().starts_with("acl"));
+        for (index, Passed { name, value, .. }) in
+            arguments.iter().enumerate().filter(|(_, it)| is_vendors || it.name.is_some())
+        {
+            let key = name.clone().map_or(Key::Item(Value::Int(index as i64)), Key::Field);
+            let cell = self.heap.part(behind, key);
+            self.heap.set(cell, value.clone());
+        }
+        if !is_vendors && !typed.named.is_std {
+            self.call_unseen(typed.name(), arguments, at);
+        }
+        object
+    }
+
+    /// Hands the arguments over. `declared` tells which are passed by reference.
+    pub(super) fn surrender(
+        &mut self,
+        arguments: &[Passed],
+        declared: Option<&'a Function>,
+    ) -> Operand {
+        for (index, Passed { value, cell, .. }) in arguments.iter().enumerate() {
+            self.hand_over(value);
+            let parameter = declared.and_then(|function| function.parameters.get(index));
+            let is_output =
+                |Parameter { kind, .. }: &Parameter| kind.reference.is_some() && !kind.is_const;
+            // Without a declaration: a variable that holds nothing yet, and is no loop's counter.
+            let is_blank = matches!(value, Value::Int(0 | -1)) || *value == Value::Text("".into());
+            match (value, *cell) {
+                (&Value::Pointer(cell), _) if !parameter.is_some_and(|it| it.kind.is_const) => {
+                    self.replace(cell)
+                }
+                (_, Some(cell)) if parameter.is_some_and(is_output) => self.replace(cell),
+                (_, Some(cell))
+                    if parameter.is_none()
+                        && is_blank
+                        && !self.program.is_python
+                        && !self.frame.counters.contains(&cell) =>
+                {
+                    self.heap.blur(cell);
+                }
+                _ => {}
+            }
+        }
+        self.unknown()
+    }
+
+    fn replace(&mut self, cell: Cell) {
+        if self.heap.get(cell).object().is_none() && !self.heap.layout(cell).is_const {
+            let unknown = self.heap.unknown();
+            self.heap.set(cell, unknown);
+        }
+    }
+
+    /// The cells and the other values that can be reached from a value.
+    pub fn reach(&mut self, value: &Value) -> (Vec<Cell>, Vec<Value>) {
+        let (mut cells, mut values) = (Vec::new(), Vec::new());
+        let (mut pending, mut seen) = (vec![value.clone()], HashSet::new());
+        while let Some(value) = pending.pop() {
+            let id = match value {
+                _ if !seen.insert(value.clone()) => continue,
+                Value::Object(id) | Value::Element(id, _) => Some(id),
+                Value::Pointer(cell) => {
+                    cells.push(cell);
+                    pending.push(self.heap.get(cell));
+                    continue;
+                }
+                _ => self.heap.stored_behind(&value),
+            };
+            values.push(value);
+            if let Some(id) =
+                id.filter(|&id| !matches!(self.heap[id].kind, Kind::Module | Kind::ScriptClass(..)))
+            {
+                let own = self.heap.cells(id);
+                pending
+                    .extend(own.iter().map(|&cell| self.heap.get(cell)).chain(self.heap.held(id)));
+                cells.extend(own);
+            }
+        }
+        (cells, values)
+    }
+
+    /// Whatever the value leads to may have been changed, waited for or released.
+    pub fn hand_over(&mut self, value: &Value) {
+        let (cells, values) = self.reach(value);
+        for value in values {
+            if let Value::Object(id) | Value::Element(id, _) = value {
+                self.heap[id].is_open = true;
+                match &mut self.heap[id].kind {
+                    Kind::Share { owners, .. } => *owners = owners.saturating_add(1),
+                    Kind::List(list) => list.fill = None,
+                    Kind::Instance(_) => _ = self.world.acl.handed_objects.insert(id),
+                    _ => {}
+                }
+            }
+            self.hand_over_handle(&value);
+        }
+        cells.into_iter().for_each(|cell| self.heap.blur(cell));
+    }
+
+    /// Something wrote plain data through the pointer.
+    pub fn overwrite(&mut self, pointer: &Value) {
+        let id = match *pointer {
+            Value::Pointer(cell) if self.heap.get(cell).object().is_none() => {
+                return self.replace(cell);
+            }
+            Value::Pointer(cell) => self.heap.get(cell).object(),
+            Value::Object(id) | Value::Element(id, _) => Some(id),
+            _ => self.heap.stored_behind(pointer),
+        };
+        let Some(id) = id else { return };
+        let length = self.heap.list_mut(id).map(|list| {
+            list.fill = None;
+            list.length
+        });
+        for cell in self.heap.cells(id).into_iter().filter(|&cell| Some(cell) != length) {
+            self.excuse(&self.heap.get(cell));
+            self.replace(cell);
+        }
+    }
+
+    /// An ellipsis.
+    pub(super) fn skip_elided(&mut self) {
+        self.world.notes.has_ellipsis = true;
+        self.skip_set_up(true);
+        self.assume_media_set_up();
+    }
+
+    /// Code out of sight may have initialized the library, and set the pointers that are still null.
+    fn skip_set_up(&mut self, sees_locals: bool) {
+        self.assume_context();
+        let mut cells: Vec<_> =
+            self.frame.locals.iter().filter(|_| sees_locals).map(|it| it.cell).collect();
+        let module = self.world.modules.get(&self.frame.file).copied().filter(|_| sees_locals);
+        for id in self.this_object().into_iter().chain(module) {
+            cells.extend(self.heap.cells(id));
+        }
+        cells.extend(&self.world.lasting);
+        self.heap.effort += cells.len();
+        for cell in cells {
+            let layout = self.heap.layout(cell);
+            let is_null = match self.heap.get(cell) {
+                Value::Int(0) => {
+                    (layout.size == Some(8) || sees_locals && layout.size.is_none())
+                        && !layout.is_const
+                        && !self.program.is_python
+                }
+                value => value == Value::None,
+            };
+            if is_null && !self.frame.counters.contains(&cell) {
+                let value = self.heap.guesses.outside();
+                self.heap.set(cell, value);
+            }
+        }
+    }
+}

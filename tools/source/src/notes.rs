@@ -1,0 +1,103 @@
+//! What was assumed or skipped, for the summary.
+
+use aclguard_checker::Tally;
+use aclguard_checker::words::counted;
+
+use super::program::Program;
+use super::texts::Position;
+
+const MOST_PLACES: usize = 3;
+
+#[derive(Default)]
+pub struct Notes {
+    pub hit_bound: bool,
+    pub assumed_set_up: bool,
+    pub assumed_board: bool,
+    pub has_ellipsis: bool,
+    pub threw: bool,
+    pub guessed_conditions: u64,
+    pub guessed_rounds: bool,
+    pub threads_skipped: u64,
+    pub cut_loops: Vec<Position>,
+    pub too_deep: Vec<Position>,
+    /// The functions out of sight that were given a handle, or are taken to wait.
+    pub unseen: Tally,
+    pub entry_points: Tally,
+    /// Functions with AscendCL calls that no run entered.
+    pub unreached: Tally,
+}
+
+impl Notes {
+    pub fn absorb(&mut self, run: Self) {
+        self.hit_bound |= run.hit_bound;
+        self.assumed_set_up |= run.assumed_set_up;
+        self.assumed_board |= run.assumed_board;
+        self.has_ellipsis |= run.has_ellipsis;
+        self.threw |= run.threw;
+        self.guessed_conditions += run.guessed_conditions;
+        self.guessed_rounds |= run.guessed_rounds;
+        self.threads_skipped += run.threads_skipped;
+        self.cut_loops.extend(run.cut_loops);
+        self.too_deep.extend(run.too_deep);
+        run.unseen.0.iter().for_each(|(name, count)| self.unseen.count(name, *count));
+    }
+
+    pub fn in_words(&self, program: &Program) -> Vec<String> {
+        let places = |all: &[Position]| {
+            let mut places: Vec<String> = Vec::new();
+            for place in all.iter().map(|&at| program.texts.describe(at)) {
+                if places.len() == MOST_PLACES && !places.contains(&place) {
+                    return format!("{}, and more", places.join(", "));
+                } else if !places.contains(&place) {
+                    places.push(place);
+                }
+            }
+            places.join(", ")
+        };
+        let mut missing = Tally::default();
+        program.missing.iter().for_each(|name| missing.count(name, 1));
+        let mut notes = Vec::new();
+        let mut flag = |is_set: bool, note: &str| notes.extend(is_set.then(|| note.to_owned()));
+        flag(
+            self.hit_bound,
+            "stopped at the bound on steps, so the rest of the program was not checked",
+        );
+        flag(self.threw, "the program ends early, by an exception or an exit");
+        flag(
+            self.assumed_set_up,
+            "assumed that code out of sight initialized AscendCL and set a device",
+        );
+        flag(
+            self.has_ellipsis,
+            "assumed that the lines left out at an ellipsis do any set-up that is missing",
+        );
+        flag(
+            self.assumed_board,
+            "the CPU uses device memory, as only a board allows; `--run-mode host` reports where",
+        );
+        flag(self.guessed_rounds, "ran loops of unknown count for 3 rounds");
+        flag(
+            self.guessed_conditions > 0,
+            &format!(
+                "took the success path at {}",
+                counted(self.guessed_conditions, "unknown condition")
+            ),
+        );
+        flag(
+            self.threads_skipped > 0,
+            &format!("did not follow {}", counted(self.threads_skipped, "further thread")),
+        );
+        for (what, list) in [
+            ("checked on their own, as entry points", self.entry_points.names()),
+            ("never reached, so not checked", self.unreached.names()),
+            ("out of sight, so what they were given became unknown", self.unseen.names()),
+            ("not found", missing.names()),
+            ("loops that were cut short", places(&self.cut_loops)),
+            ("calls nested too deeply to follow", places(&self.too_deep)),
+            ("AscendCL calls in text that did not parse", places(&program.unparsed)),
+        ] {
+            notes.extend((!list.is_empty()).then(|| format!("{what}: {list}")));
+        }
+        notes
+    }
+}
