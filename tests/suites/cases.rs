@@ -4,7 +4,9 @@
 use aclguard_checker::Options;
 use aclguard_core::internal::Lent;
 use aclguard_core::{Rule, storage};
-use aclguard_tests::{all_programs, assert_none, check, check_with, examples, marks, without};
+use aclguard_tests::{
+    all_programs, assert_none, check, check_with, examples, nameless_marks, without,
+};
 use libtest_mimic::{Arguments, Trial};
 
 /// The rules that a case's first line names.
@@ -17,11 +19,7 @@ fn agrees_with_its_marks(path: &str, text: &str) {
     let (is_edge, name) = (path.starts_with("cases/edges/"), path.rsplit('/').next().unwrap());
     let checked = check(without("//~", text));
     let mut problems = checked.disagreements(text, is_edge || name.starts_with("ok-"));
-    for mark in text.lines().flat_map(marks) {
-        if !mark.iter().any(|word| Rule::named(word).is_some()) {
-            problems.push(format!("`{}` names no rule", mark.join(" ")));
-        }
-    }
+    problems.extend(nameless_marks(text));
     if name.starts_with("bad-") {
         assert!(text.contains("//~"), "a bad case marks what is wrong");
         let is_drawn = |rule: &Rule| checked.findings.iter().any(|finding| finding.rule == *rule);

@@ -174,9 +174,16 @@ impl Checked {
 }
 
 /// The words of each `//~` or `#~` mark on a line.
-pub fn marks(line: &str) -> Vec<Vec<&str>> {
+fn marks(line: &str) -> Vec<Vec<&str>> {
     let marks = line.split("//~").flat_map(|it| it.split("#~")).skip(1);
     marks.map(|mark| mark.split_whitespace().collect()).collect()
+}
+
+/// A problem for each mark that names no rule, and so would be met by any finding.
+pub fn nameless_marks(program: &str) -> impl Iterator<Item = String> {
+    let is_nameless = |mark: &Vec<&str>| mark.iter().all(|word| Rule::named(word).is_none());
+    let nameless = program.lines().flat_map(marks).filter(is_nameless);
+    nameless.map(|mark| format!("`{}` names no rule", mark.join(" ")))
 }
 
 /// A mark is a severity, then perhaps a code, then perhaps a rule.

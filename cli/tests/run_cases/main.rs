@@ -18,19 +18,18 @@ use tempfile::TempDir;
 
 const PLAY: &str = "--play";
 const PROGRAM: &str = "program.acl";
-const FOLDERS: [&str; 11] = [
-    "cases/resources",
-    "cases/capture",
-    "cases/models",
-    "cases/profiling",
-    "cases/media",
-    "runs/resources",
-    "runs/capture",
-    "runs/forks",
-    "runs/groups",
-    "runs/updates",
-    "runs/profiling",
-];
+
+/// Every folder of cases and of recorded runs. The edge cases hold what no C program can do.
+fn folders() -> Vec<String> {
+    let below = |parent: &'static str| {
+        let entries =
+            fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests").join(parent));
+        entries
+            .unwrap()
+            .map(move |entry| format!("{parent}/{}", entry.unwrap().file_name().display()))
+    };
+    below("cases").chain(below("runs")).filter(|folder| folder != "cases/edges").collect()
+}
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests").join(folder);
@@ -199,8 +198,8 @@ fn main() -> ExitCode {
     {
         player::play(fs::read_to_string(file).unwrap().leak());
     }
-    let trials = FOLDERS.into_iter().flat_map(|folder| {
-        files_in(folder, "acl").into_iter().map(move |file| {
+    let trials = folders().into_iter().flat_map(|folder| {
+        files_in(&folder, "acl").into_iter().map(move |file| {
             Trial::test(format!("{folder}/{}", file.file_stem().unwrap().display()), move || {
                 play(&file)
             })

@@ -10,7 +10,7 @@ use std::process::Command;
 use aclguard_core::Rule;
 use libtest_mimic::{Failed, Trial};
 
-use crate::{FOLDERS, PROGRAM, Stage, files_in, is_legal, layer, write_model};
+use crate::{PROGRAM, Stage, files_in, folders, is_legal, layer, write_model};
 
 const RUN_MODES: [&str; 2] = ["host", "device"];
 
@@ -36,7 +36,7 @@ const UNPLAYABLE: [&str; 12] = [
 
 /// The name and text of each legal case, and of the right program of each rule's page.
 fn twins() -> impl Iterator<Item = (String, String)> {
-    let cases = FOLDERS.into_iter().flat_map(|folder| files_in(folder, "acl"));
+    let cases = folders().into_iter().flat_map(|folder| files_in(&folder, "acl"));
     let cases = cases.filter(|file| is_legal(file)).map(|file| {
         (file.file_stem().unwrap().display().to_string(), fs::read_to_string(file).unwrap())
     });

@@ -1,6 +1,6 @@
 //! Whole programs against their marks.
 
-use aclguard_tests::{assert_none, check_source, programs, without};
+use aclguard_tests::{assert_none, check_source, nameless_marks, programs, without};
 
 use crate::sources::all_programs;
 
@@ -9,7 +9,8 @@ fn every_program_draws_its_marks_and_nothing_else() {
     for (folder, is_exact) in [("sources/everyday", false), ("sources/styles", true)] {
         assert_none(programs(folder).into_iter().map(|(name, text)| {
             let unmarked = without("#~", &without("//~", &text));
-            let problems = check_source(&name, &unmarked).disagreements(&text, is_exact);
+            let mut problems = check_source(&name, &unmarked).disagreements(&text, is_exact);
+            problems.extend(nameless_marks(&text));
             (name, problems)
         }));
     }
