@@ -28,6 +28,7 @@ const OPAQUE: &[&str] = &[
     "aclprofConfig",
     "aclprofStepInfo",
     "aclprofSubscribeConfig",
+    "aclrtExceptionInfo",
     "aclvdecChannelDesc",
     "aclvdecFrameConfig",
     "aclvencChannelDesc",
@@ -44,14 +45,14 @@ fn main() -> Result<()> {
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("functions.rs"), text + "}\n")?)
 }
 
-/// The names in method calls such as `.aclInit(`.
+/// The names in method calls such as `.aclInit(`, and in fields whose address is passed on.
 fn called_names() -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
     for entry in fs::read_dir(CALLERS)? {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "rs") {
             let source = fs::read_to_string(path)?;
-            let methods = source.split('.').filter_map(|rest| Some(rest.split_once('(')?.0));
+            let methods = source.split('.').filter_map(|rest| Some(rest.split_once(['(', ')'])?.0));
             let is_vendors =
                 |name: &&str| name.starts_with("acl") && name.chars().all(char::is_alphanumeric);
             names.extend(methods.filter(is_vendors).map(str::to_owned));
@@ -108,7 +109,7 @@ fn rust_type(c_type: &str) -> Result<String> {
         "uint16_t" => "u16",
         "uint32_t" => "u32",
         "uint64_t" => "u64",
-        "void (*)(void *)" => "CallbackFn",
+        "void (*)(void *)" | "aclrtExceptionInfoCallback" => "CallbackFn",
         "aclvdecCallback" | "aclvencCallback" => "FrameCallback",
         name => match TYPES.iter().find(|(known, _)| *known == name) {
             Some((_, Shape::Alias(target))) => return rust_type(target),

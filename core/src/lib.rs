@@ -1,5 +1,6 @@
 //! A safe interface to Huawei's Ascend NPUs that knows the rules of AscendCL. A call that would
-//! break one is refused, with the rule, both places in your source, and the fix.
+//! break one is refused, with the rule, both places in your source, and the fix. Reading what a
+//! failed task has left, or anything made from it, is [an error too](DeviceError::failed_task).
 //!
 //! [`Runtime`] works over any [`Hal`]: the vendor's libraries, or a simulated NPU for tests.
 //!

@@ -1,6 +1,6 @@
 //! Video through the safe API, on the simulated NPU.
 
-use aclguard_core::hal::{PixelFormat, RunMode, VideoCodec};
+use aclguard_core::hal::{AclCode, PixelFormat, RunMode, VideoCodec};
 use aclguard_core::{Device, Error, Invalid, Picture, Result, Rule, Runtime};
 use aclguard_hal_mock::{MockNpu, Objects};
 
@@ -98,6 +98,51 @@ fn an_h264_encoder_takes_only_finished_pictures_and_may_be_dropped_midway() {
         let refused = encoder.send(unfinished);
         assert!(matches!(refused, Err(Error::Misuse(it)) if it.rule() == Rule::RaceHost));
         (0..3).try_for_each(|frame| encoder.send(picture(&device, frame)?))
+    });
+}
+
+#[test]
+#[ignore = "needs the mock's feature `h264`: cargo xtask test --all"]
+fn a_device_wait_ends_while_an_h264_decoder_holds_a_frame() {
+    on_chip("Ascend310P3", RunMode::Host, |device| {
+        let mut frame = encode(&device)?.swap_remove(0);
+        // The byte after the parameter set's header names the profile, and the main one may reorder.
+        let header = frame.windows(4).position(|it| it == [0, 0, 1, 0x67]).unwrap();
+        frame[header + 4..header + 6].copy_from_slice(&[77, 0]);
+        let (stream, mut buffer) = (device.stream()?, device.buffer::<u8>(1)?);
+        let mut decoder = device.video_decoder(CODEC, WIDTH, HEIGHT)?;
+        decoder.send(&frame)?;
+        stream.fill(&mut buffer, 7)?;
+        device.synchronize()?;
+        assert!(decoder.receive().is_none(), "the decoder should hold the frame");
+        assert_eq!(buffer.to_vec()?, [7]);
+        assert_eq!(decoder.finish()?.collect::<Result<Vec<_>>>()?.len(), 1);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs the mock's feature `h264`: cargo xtask test --all"]
+fn an_h264_encoder_takes_no_picture_from_a_failed_task() {
+    let npu = MockNpu::builder().soc_name("Ascend310P3").build();
+    let device = Runtime::new(npu.clone()).unwrap().device(0).unwrap();
+    let (stream, mut frame) = (device.stream().unwrap(), picture(&device, 0).unwrap());
+    npu.fail_task(1, AclCode::RT_SYS_DMA).unwrap();
+    stream.fill(&mut frame.bytes_mut(), 1).unwrap();
+    assert!(stream.synchronize().is_err());
+    let sent = device.video_encoder(CODEC, WIDTH, HEIGHT).unwrap().send(frame);
+    assert!(matches!(sent, Err(Error::Device(it)) if it.failed_task().is_some()));
+}
+
+#[test]
+fn a_callback_opens_no_video_channel() {
+    on_chip("Ascend310P3", RunMode::Host, |device| {
+        let (stream, (sender, result)) = (device.stream()?, std::sync::mpsc::channel());
+        let open = move || device.video_decoder(CODEC, WIDTH, HEIGHT).map(drop);
+        stream.callback(move || sender.send(open()).unwrap())?;
+        let refused = result.recv().unwrap();
+        assert!(matches!(refused, Err(Error::Misuse(it)) if it.rule() == Rule::CallbackReentry));
+        Ok(())
     });
 }
 

@@ -35,6 +35,10 @@ macro_rules! main {
 struct Manual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/failed-tasks.md")]
+struct FailedTasksManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/graphs.md")]
 struct GraphsManual;
 

@@ -18,7 +18,7 @@ fn several_streams() {
     let text = output(env!("CARGO_BIN_EXE_several-streams"));
     assert!(
         text.starts_with("without the wait:\nerror[race-streams] at ")
-            && text.ends_with("with it: [10, 11, 20, 21, 30, 31]\n"),
+            && text.ends_with("with it: [10, 20, 30]\n"),
         "{text}"
     );
 }

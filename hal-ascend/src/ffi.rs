@@ -70,11 +70,12 @@ macro_rules! functions {
         #[derive(Clone, Copy)]
         #[repr(C)]
         pub struct Functions {
-            $($name: Option<unsafe extern "C" fn($($type),*) -> $returns>,)*
+            $(pub $name: Option<unsafe extern "C" fn($($type),*) -> $returns>,)*
         }
 
         /// Each call is safe under the conditions of the C function of its name.
         #[expect(clippy::too_many_arguments, reason = "the signatures are the vendor's")]
+        #[expect(dead_code, reason = "the exception callback calls its two through their addresses")]
         impl Functions {
             $(
                 #[inline]

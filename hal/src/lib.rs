@@ -60,7 +60,7 @@ pub use profiling::{
     CoreMetric, OperatorText, OperatorTime, ProfileData, Profiling, ProfilingOption, RecordKind,
     StepTag,
 };
-pub use streams::{FailureMode, StreamFlags, Streams, Timeout};
+pub use streams::{FailureMode, StreamFlags, Streams, TaskFailures, Timeout};
 
 /// A whole backend. The [crate documentation](crate) states the contract for both sides.
 ///

@@ -46,9 +46,10 @@ pub struct MemoryInfo {
 ///
 /// # Safety
 ///
-/// An allocation starts on a multiple of 64 bytes, holds at least the size asked for, and overlaps
-/// no other. The CPU can read and write pinned memory. Copies and fills touch only the `count` bytes
-/// that they name, and the blocking ones have ended when they return.
+/// An allocation holds at least the size asked for, and overlaps no other. Device memory starts on a
+/// multiple of 64 bytes; on a board, pinned memory may start anywhere. The CPU can read and write pinned
+/// memory. Copies and fills touch only the `count` bytes that they name, and the blocking ones have
+/// ended when they return.
 pub unsafe trait Memory {
     /// `aclrtMalloc`. The contents are undefined.
     fn malloc(&self, size: usize, policy: AllocPolicy) -> HalResult<NonNull<u8>> {

@@ -1,7 +1,7 @@
 //! Streams.
 
 use crate::handles::flags;
-use crate::{HalResult, RawStream, table, unsupported};
+use crate::{AclCode, HalResult, RawStream, table, unsupported};
 
 flags! {
     /// The flags of `aclrtCreateStreamWithConfig`.
@@ -22,10 +22,21 @@ pub enum Timeout {
 #[repr(u64)]
 #[non_exhaustive]
 pub enum FailureMode {
-    /// Later tasks run; the next wait returns the task's code once.
+    /// Later tasks run; the next wait for the stream or its device returns the task's code once.
     Continue = table::known("ACL_CONTINUE_ON_FAILURE") as u64,
     /// Later tasks are dropped, and the whole context keeps returning the code.
     Stop = table::known("ACL_STOP_ON_FAILURE") as u64,
+}
+
+/// The tasks that have failed so far, from [`Streams::task_failures`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TaskFailures {
+    /// It wraps around, and only its changes have a meaning.
+    pub count: u32,
+    /// The code of the last one.
+    pub latest: AclCode,
+    /// The backend cannot tell whose task failed, and counts those of the whole device.
+    pub includes_other_streams: bool,
 }
 
 /// Queues of tasks that run in order.
@@ -87,6 +98,28 @@ pub unsafe trait Streams {
     /// `stream` must be live.
     unsafe fn query_stream(&self, stream: Option<RawStream>) -> HalResult<bool> {
         unsupported!(aclrtStreamQuery, stream)
+    }
+
+    /// Whether a task can fail after its call has succeeded. Firmware whose backend answers a constant
+    /// `false` links none of the code that follows failed tasks. It must never change.
+    fn tasks_can_fail(&self) -> bool {
+        true
+    }
+
+    /// Counts the stream's failed tasks, as `aclrtExceptionInfoCallbackRegister` announces them.
+    ///
+    /// A failure must be counted before the stream's next task starts. The count is how a callback, a
+    /// query or a wait for an event learns of it, so a backend whose tasks can fail should have this.
+    /// Without it, a failure is found only by a wait that returns its code.
+    ///
+    /// It is called under a lock of the caller's, so it must not wait or run any task. It needs no
+    /// current context, and leaves the failure for the next wait to return.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be a live stream of `device`.
+    unsafe fn task_failures(&self, device: i32, stream: RawStream) -> HalResult<TaskFailures> {
+        unsupported!(aclrtExceptionInfoCallbackRegister, device, stream)
     }
 
     /// `aclrtStreamAbort`: drops the queued tasks. The stream stays usable.

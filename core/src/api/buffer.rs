@@ -13,7 +13,7 @@ use super::{Invalid, Result, transfer};
 use crate::validator::call::{Call, Family};
 use crate::{Site, TableKind};
 
-/// What every backend aligns allocations to.
+/// What buffers start on. The device asks it of queued copies and of tensors.
 pub(super) const ALIGNMENT: usize = 64;
 
 pub(super) mod sealed {
@@ -94,7 +94,10 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
         len: usize,
         site: Site,
     ) -> Result<Self> {
-        Self::add(context, len, true, site, |_, _| Ok(address.cast()))
+        if !address.is_aligned() {
+            return Err(Invalid::Misaligned.into());
+        }
+        Self::add(context, len, true, 0, site, |_, _| Ok(address.cast()))
     }
 
     /// `owner` owns `len` elements at `start`.
@@ -103,19 +106,33 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
     }
 
     fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
-        Self::add(context, len, false, site, |hal, size| {
-            if M::IS_DEVICE {
-                hal.malloc(size, AllocPolicy::default())
-            } else {
-                hal.malloc_host(size)
+        let mut slack = 0;
+        loop {
+            let mut buffer = Self::add(context, len, false, slack, site, |hal, size| {
+                if M::IS_DEVICE {
+                    hal.malloc(size, AllocPolicy::default())
+                } else {
+                    hal.malloc_host(size)
+                }
+            })?;
+            // A board does not align pinned memory. Only then is more asked for, so that a memory
+            // checker still sees the true end of the others.
+            let offset = buffer.start.0.addr().get().wrapping_neg() % ALIGNMENT;
+            if len == 0 {
+                return Ok(buffer);
+            } else if offset <= slack {
+                buffer.start.0 = buffer.start.0.map_addr(|start| start.saturating_add(offset));
+                return Ok(buffer);
             }
-        })
+            slack = ALIGNMENT - 1;
+        }
     }
 
     fn add(
         context: &Owner<'s, H>,
         len: usize,
         is_borrowed: bool,
+        slack: usize,
         site: Site,
         allocate: impl FnOnce(&H, usize) -> HalResult<NonNull<u8>>,
     ) -> Result<Self> {
@@ -127,6 +144,7 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
         };
         let size = len
             .checked_mul(size_of::<T>())
+            .and_then(|size| size.checked_add(slack))
             .filter(|&size| isize::try_from(size).is_ok())
             .ok_or(Invalid::TooLarge)?;
         let owner = context.child(TableKind::Buffers, site)?;
@@ -152,8 +170,8 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
             len: self.len,
             stride: size_of::<T>(),
             family: Self::FAMILY,
-            // Only device allocations are padded.
-            is_tail: M::IS_DEVICE,
+            offset: 0,
+            is_tail: true,
         }
     }
 }

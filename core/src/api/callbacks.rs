@@ -7,11 +7,13 @@ use std::boxed::Box;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 
-use aclguard_hal::{AclCode, Hal, HalError, RawContext, RawStream, Timeout, table};
+use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RawStream, Timeout, table};
 
+use super::faults::Settler;
+use super::gate::Releasing;
 use super::link::{Caller, Link, handle_of};
 use super::release::Patience;
-use super::{Error, Invalid, Result, Stream, release};
+use super::{DeviceError, Error, Invalid, Result, Stream, release};
 use crate::validator::call::Call;
 use crate::{Site, platform};
 
@@ -27,7 +29,6 @@ pub(crate) struct Reporter {
     thread: Mutex<Option<JoinHandle<()>>>,
     stop: AtomicBool,
     is_alone: AtomicBool,
-    panicked: AtomicBool,
 }
 
 /// Returns whether `work` ended normally. The panic hook has already printed the message.
@@ -68,40 +69,64 @@ impl<H: Hal + Send + Sync + 'static> Stream<'static, H> {
     /// Queues a closure, to run after the earlier tasks and before the later ones on a thread that
     /// the runtime keeps for this stream.
     ///
-    /// It may read and write buffers that the earlier tasks have finished with, and drop handles.
-    /// Allocating, queuing and waiting are refused there, as they can deadlock. If it panics, the
-    /// stream goes on, and its next [`synchronize`](Self::synchronize) says so.
+    /// It may read and write buffers that the earlier tasks have finished with, and drop handles. A
+    /// read of what a failed task has left fails there too. Allocating, queuing and waiting are
+    /// refused, as they can deadlock. If it panics, the stream goes on, and the next wait for the
+    /// stream or its context says so.
     #[track_caller]
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
-        let site = Site::caller();
-        let reporter = self.reporter(site)?;
+        self.callback_with_status(|_| callback())
+    }
+
+    /// As [`callback`](Self::callback), and tells the closure whether the work before it went well.
+    ///
+    /// That is the stream's work since its previous callback, with the work on other streams that it
+    /// waited for. The status is an error if any of that failed, or read what a failed task has left,
+    /// unless this thread has had that error from a wait or a read already.
+    #[track_caller]
+    pub fn callback_with_status(
+        &self,
+        callback: impl FnOnce(Result<()>) + Send + 'static,
+    ) -> Result<()> {
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        self.start_reporter(site)?;
         let (link, handle) = (self.owner.link.clone(), self.handle());
-        let mut work = Some(move || {
-            let caller = link.caller(None);
-            let tell = |call| caller.call_unbound(&call, site, |_| Ok(()));
-            _ = tell(Call::EnterCallback(handle));
-            if !contain_panic(callback) {
-                reporter.panicked.store(true, Ordering::Release);
-            }
-            _ = tell(Call::ExitCallback);
-        });
         let call = Call::LaunchCallback {
             stream: handle,
             is_null: false,
             block_type: Some(const { table::known("ACL_CALLBACK_BLOCK") }),
         };
-        // SAFETY: `self` keeps the stream alive.
-        self.owner
-            .caller()
-            .call(&call, site, |hal| unsafe { launch_boxed(hal, self.raw, &mut work) })
+        // A closure that is not queued may own handles, so it is dropped only after the call.
+        let mut work = None;
+        caller.queue(self.queue, &call, &[], site, |hal| {
+            let (before, panicked) = caller.shared.with(|state| {
+                (state.log.end_batch(self.queue, true), state.log.panic_flag(self.queue))
+            });
+            work = Some(move || {
+                let caller = link.caller(None);
+                let fault = caller.shared.with(|state| {
+                    state.log.settle(&mut state.ledger, caller.hal, before, Settler::NextCallback);
+                    state.log.fault_before(before)
+                });
+                let error = fault.map(|it| DeviceError::of_task(it.code, Some(it.task), site));
+                let tell = |call| caller.call_unbound(&call, site, |_| Ok(()));
+                _ = tell(Call::EnterCallback(handle));
+                if !contain_panic(|| callback(error.map(Error::Device).map_or(Ok(()), Err))) {
+                    panicked.store(true, Ordering::Release);
+                }
+                _ = tell(Call::ExitCallback);
+            });
+            // SAFETY: `self` keeps the stream alive.
+            unsafe { launch_boxed(hal, self.raw, &mut work) }
+        })
     }
 
-    fn reporter(&self, site: Site) -> Result<Arc<Reporter>> {
+    fn start_reporter(&self, site: Site) -> Result<()> {
         let reporter = self.owner.caller().shared.with(|state| {
             state.ledger.entries[self.owner.key].reporter.get_or_insert_default().clone()
         });
         if reporter.ids.get().is_some() {
-            return Ok(reporter);
+            return Ok(());
         }
         let mut slot = reporter.thread.lock().unwrap_or_else(PoisonError::into_inner);
         if slot.is_none() {
@@ -119,19 +144,29 @@ impl<H: Hal + Send + Sync + 'static> Stream<'static, H> {
             }
             *slot = Some(thread);
         }
-        drop(slot);
-        Ok(reporter)
+        Ok(())
     }
 }
 
 impl<H: Hal> Stream<'_, H> {
-    pub(super) fn take_callback_panic(&self) -> Result<()> {
-        let take = |reporter: &Arc<Reporter>| reporter.panicked.swap(false, Ordering::Acquire);
-        let panicked =
-            self.owner.caller().shared.with(|state| {
-                state.ledger.entries[self.owner.key].reporter.as_ref().is_some_and(take)
-            });
-        if panicked { Err(Error::CallbackPanicked) } else { Ok(()) }
+    /// Has a thread of the backend's call `function`, and notes if it panics.
+    pub(super) fn launch_function(&self, function: fn()) -> HalResult<()> {
+        fn boxed<F: FnOnce()>(work: F) -> (aclguard_hal::CallbackFn, *mut F) {
+            (call_boxed::<F>, Box::into_raw(Box::new(work)))
+        }
+        let caller = self.owner.caller();
+        let panicked = caller.shared.with(|state| state.log.panic_flag(self.queue));
+        let (call, data) = boxed(move || {
+            if !contain_panic(function) {
+                panicked.store(true, Ordering::Release);
+            }
+        });
+        // SAFETY: `self` keeps the stream alive, and the closure may run on any thread at any time. If
+        // the launch fails it is never called, so the box is ours again.
+        unsafe {
+            let launched = caller.hal.launch_host_func(call, data.cast(), Some(self.raw));
+            launched.inspect_err(|_| drop(Box::from_raw(data)))
+        }
     }
 }
 
@@ -165,7 +200,9 @@ impl Reporter {
                 platform::let_others_run();
             }
             // Once the stop has run, another thread is releasing the stream and waits for this one.
-            if !self.stop.load(Ordering::Acquire) {
+            if !self.stop.load(Ordering::Acquire)
+                && let Some(_turn) = Releasing::begin(caller.shared)
+            {
                 release::after_wait(caller, Patience::None);
             }
         }

@@ -6,9 +6,10 @@
 use core::cell::Cell;
 use core::marker::PhantomData;
 
-use aclguard_hal::{CaptureMode, Hal, HalResult, RawContext, RawGraph, RawStream};
+use aclguard_hal::{AclCode, CaptureMode, Hal, HalResult, RawContext, RawGraph, RawStream};
 use bytemuck::Pod;
 
+use super::faults::{Action, List, QueueId, StepId};
 use super::graph::Kernels;
 use super::ledger::Object;
 use super::link::{Caller, Owner, Shared, handle_of};
@@ -19,7 +20,7 @@ use super::{
 use crate::checked::{Output, outcome_of};
 use crate::validator::Ticket;
 use crate::validator::call::{Call, EventCallForm, GraphCall};
-use crate::{Rule, Site, TableKind};
+use crate::{Rule, Site, TableKind, platform};
 
 /// A stream inside [`Context::capture`]. What it is given does not run, but becomes part of the graph.
 pub struct Captured<'a, 's, H: Hal> {
@@ -30,6 +31,8 @@ pub struct Captured<'a, 's, H: Hal> {
 /// It is not `Sync`, which keeps the captured streams on their thread.
 struct Scope<'s, H: Hal> {
     graph: Owner<'s, H>,
+    /// The `Group` of the graph's tasks in the log.
+    tasks: StepId,
     origin: RawStream,
     /// Orders the streams, if there are several. Each captured record is an edge of its own.
     event: Option<Event<'s, H>>,
@@ -60,21 +63,33 @@ impl<'s, H: Hal> Context<'s, H> {
         let (caller, site) = (self.owner.caller(), Site::caller());
         let streams = streams.map(|stream| &*stream);
         streams.iter().try_for_each(|stream| stream.require_sole_use(caller))?;
+        let graph = self.owner.child(TableKind::Graphs, site)?;
+        let event = (STREAMS > 1).then(|| Event::create(&self.owner, site)).transpose()?;
+        let _restore = OnExit(|| {
+            for stream in streams {
+                caller.record_into(stream.queue, None, false);
+            }
+        });
         let scope = Scope {
-            graph: self.owner.child(TableKind::Graphs, site)?,
+            graph,
+            tasks: caller.new_group(site)?,
             origin: streams[0].raw,
-            event: (STREAMS > 1).then(|| Event::create(&self.owner, site)).transpose()?,
+            event,
             lost_edge: Cell::new(None),
             is_open: Cell::new(false),
             site,
         };
+        for stream in streams {
+            caller.record_into(stream.queue, Some(scope.tasks), true);
+        }
         scope.begin(mode)?;
         streams[1..].iter().try_for_each(|side| scope.order(scope.origin, side.raw, site))?;
         let result = record(streams.map(|stream| Captured { stream, scope: &scope }))?;
         scope.lost_edge.take().map_or(Ok(()), Err)?;
         streams[1..].iter().try_for_each(|side| scope.order(side.raw, scope.origin, site))?;
         let raw = scope.end(false)?;
-        Ok((Graph { owner: scope.graph.clone(), raw }, result))
+        scope.make_room();
+        Ok((Graph { owner: scope.graph.clone(), raw, tasks: scope.tasks }, result))
     }
 
     /// Runs `work` with this thread's own capture mode changed. With `Relaxed`, no open capture
@@ -113,6 +128,22 @@ impl<F: FnMut()> Drop for OnExit<F> {
 }
 
 impl<H: Hal> Caller<'_, '_, H> {
+    /// An empty `Group` in the log, which the caller must free or give an owner.
+    pub(super) fn new_group(self, site: Site) -> Result<StepId> {
+        let mut task = self.task(&[], site)?;
+        let group = task.add(Action::Group(List::default()))?;
+        task.into_steps();
+        Ok(group)
+    }
+
+    /// Logs the stream's later tasks in a `Group`, or with `None` as its own again.
+    pub(super) fn record_into(self, queue: QueueId, group: Option<StepId>, is_capture: bool) {
+        while self.with_log(|state| state.log.record_into(queue, group, is_capture)) == Some(false)
+        {
+            platform::let_others_run();
+        }
+    }
+
     /// As [`call_unbound`](Self::call_unbound).
     pub(super) fn call_through<T: Output>(
         &self,
@@ -135,7 +166,7 @@ impl<H: Hal> Caller<'_, '_, H> {
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         let exchange = |mode: CaptureMode| {
-            self.query(site, |_| Ok(()))?;
+            self.enter(site)?;
             let call = GraphCall::ExchangeMode(Some(mode as i64));
             self.call_through(begin, call, site, |hal| hal.graphs().exchange_capture_mode(mode))
         };
@@ -198,6 +229,10 @@ impl<H: Hal> Scope<'_, H> {
         Ok(())
     }
 
+    fn make_room(&self) {
+        self.graph.caller().with_log(|state| state.log.compact(self.tasks));
+    }
+
     /// Makes `second` wait for what `first` has been given.
     fn order(&self, first: RawStream, second: RawStream, site: Site) -> Result<()> {
         let Some(raw) = self.event.as_ref().map(Event::as_raw) else { return Ok(()) };
@@ -222,7 +257,7 @@ impl<H: Hal> Scope<'_, H> {
             // SAFETY: the graph has had no use.
             _ = end(hal).and_then(|graph| unsafe { hal.graphs().destroy_graph(graph) });
         })?;
-        self.graph.own(Object::Graph(raw), false);
+        self.graph.own(Object::Graph(raw, self.tasks), false);
         Ok(raw)
     }
 }
@@ -232,6 +267,9 @@ impl<H: Hal> Drop for Scope<'_, H> {
         if self.is_open.get() {
             // It fails if a stream has not been joined, and has then left nothing behind.
             _ = self.end(true);
+        }
+        if let Object::Pending = self.graph.object() {
+            self.graph.caller().with_log(|state| state.log.free(Some(self.tasks), None));
         }
     }
 }
@@ -243,6 +281,7 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
     where
         S::Memory: QueuedCopyTo<D::Memory>,
     {
+        self.scope.make_room();
         self.stream.copy(source, target)
     }
 
@@ -253,6 +292,7 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
         target: &mut impl Target<T, Memory = OnDevice>,
         byte: u8,
     ) -> Result<()> {
+        self.scope.make_room();
         self.stream.fill(target, byte)
     }
 
@@ -268,6 +308,7 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
         operands: &[Operand<'_>],
         launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
     ) -> Result<()> {
+        self.scope.make_room();
         // SAFETY: the caller's promise.
         unsafe { self.stream.launch(operands, launch) }
     }
@@ -292,10 +333,17 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
     ) -> Result<TaskGroup<'s, H>> {
         let (caller, site) = (self.scope.graph.caller(), Site::caller());
         let (raw, stream) = (self.stream.raw, self.stream.handle());
+        self.scope.make_room();
+        let mut task = caller.task(&[], site)?;
+        let kernels = task.add(Action::Group(List::default()))?;
         // SAFETY: the stream is borrowed for the scope.
         caller.call(&Call::Graph(GraphCall::BeginGroup(stream)), site, |hal| unsafe {
             hal.graphs().begin_group(raw)
         })?;
+        let (graph, queue, task) = (self.scope.tasks, self.stream.queue, task.into_steps());
+        caller.with_log(|state| state.log.add_to_group(graph, task, AclCode::SUCCESS));
+        caller.record_into(queue, Some(kernels), true);
+        let _restore = OnExit(|| caller.record_into(queue, Some(graph), true));
         let is_open = Cell::new(true);
         let end_group = |hal: &H| {
             is_open.set(false);
@@ -308,6 +356,6 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
         };
         let _close = OnExit(|| _ = is_open.get().then(|| end(true)));
         record(&Kernels { stream: self.stream, thread: PhantomData })?;
-        Ok(TaskGroup { raw: end(false)?, graph: self.scope.graph.clone() })
+        Ok(TaskGroup { raw: end(false)?, kernels, graph: self.scope.graph.clone() })
     }
 }

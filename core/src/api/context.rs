@@ -4,14 +4,13 @@ use core::fmt;
 use core::ops::Deref;
 use core::ptr::NonNull;
 
-use aclguard_hal::{
-    Hal, HalResult, MemoryInfo, RawContext, RawEvent, RawStream, StreamFlags, Timeout,
-};
+use aclguard_hal::{Hal, HalResult, MemoryInfo, RawContext, RawEvent, RawStream, StreamFlags};
 use bytemuck::Pod;
 
 use super::ledger::Object;
 use super::link::Owner;
 use super::release::Patience;
+use super::waiting::Wait;
 use super::{Buffer, DeviceBuffer, Event, Memory, PinnedBuffer, Result, Stream, release};
 use crate::validator::call::{Call, FOREVER};
 use crate::{Site, TableKind};
@@ -35,7 +34,7 @@ impl<'s, H: Hal> Device<'s, H> {
         caller.switch_device(|| {
             caller.call(&Call::SetDevice(Some(id.into())), site, |hal| hal.set_device(number))
         })?;
-        owner.own(Object::Device(number), false);
+        owner.own(Object::Device(number, None), false);
         let raw = caller.call(&Call::GetDefaultContext(number), site, H::current_context)?;
         owner.context = Some(raw);
         Ok(Self { context: Context { owner, raw }, id: number })
@@ -81,7 +80,7 @@ impl<'s, H: Hal> Device<'s, H> {
             create,
         )?;
         owner.context = Some(raw);
-        owner.own(Object::Context(raw), is_borrowed);
+        owner.own(Object::Context(raw, None), is_borrowed);
         Ok(Context { owner, raw })
     }
 
@@ -140,13 +139,16 @@ impl<'s, H: Hal> Context<'s, H> {
         Buffer::allocate(&self.owner, len, Site::caller())
     }
 
-    /// Waits for all streams of this context, and of no other.
+    /// Waits for all streams of this context, and of no other. It reports a failed task or a panicked
+    /// callback of any of them.
+    ///
+    /// It does not wait for video frames. While a video channel is open in this context, it also leaves
+    /// out the streams of other code that have not been [imported](Self::import_stream).
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        let caller = self.owner.caller();
-        let result = caller.call(&Call::SynchronizeDevice(FOREVER), Site::caller(), |hal| {
-            hal.synchronize_device(Timeout::Never)
-        });
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        caller.enter(site)?;
+        let (_, result) = caller.wait(&Call::SynchronizeDevice(FOREVER), site, Wait::device);
         release::after_wait(caller, Patience::None);
         result
     }
@@ -160,7 +162,7 @@ impl<'s, H: Hal> Context<'s, H> {
     /// Makes this the calling thread's context, for calls that do not go through aclguard.
     #[track_caller]
     pub fn make_current(&self) -> Result<()> {
-        self.owner.caller().query(Site::caller(), |_| Ok(()))
+        self.owner.caller().enter(Site::caller())
     }
 
     /// The vendor's handle. It stays ours.
@@ -173,7 +175,8 @@ impl<'s, H: Hal> Context<'s, H> {
     /// # Safety
     ///
     /// It must be an ordinary stream of this context that this runtime has no other handle for, and
-    /// outlive the result. Other code must not abort or capture it meanwhile.
+    /// outlive the result. Other code must not abort or capture it meanwhile. If that code waits for it, a
+    /// failure of our tasks may go to that wait and be lost to us.
     #[track_caller]
     pub unsafe fn import_stream(&self, raw: RawStream) -> Result<Stream<'s, H>> {
         Stream::create(&self.owner, true, Site::caller(), |_| Ok(raw))
@@ -194,7 +197,7 @@ impl<'s, H: Hal> Context<'s, H> {
     ///
     /// # Safety
     ///
-    /// It must be `len` initialized, aligned elements of that kind of memory on this device, apart
+    /// It must be `len` initialized elements of that kind of memory on this device, apart
     /// from every other buffer of this runtime. It must stay valid, and otherwise untouched, until
     /// the result has been dropped and the work queued on it has been waited for. If a model is
     /// to use it, the padding that `aclrtMalloc` adds must follow it.

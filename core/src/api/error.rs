@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::Deref;
 
-use aclguard_hal::{AclCode, HalError, Lifecycle, PixelFormat, Side};
+use aclguard_hal::{AclCode, DataType, HalError, Lifecycle, PixelFormat, Side};
 
 use crate::validator::Halt;
 use crate::{Finding, Full, Site};
@@ -17,13 +17,14 @@ pub type Result<T, E = Error> = core::result::Result<T, E>;
 pub enum Error {
     /// The call breaks a rule.
     Misuse(Misuse),
-    /// The backend was called, and failed.
+    /// The backend was called, and failed. Or the call needs the result of a task that did: see
+    /// [`DeviceError::failed_task`].
     Device(DeviceError),
     /// A table of the fixed storage has no room.
     Full(Full),
     /// The arguments do not fit together.
     Invalid(Invalid),
-    /// A callback of this stream panicked before the wait that returns this. The wait itself is over.
+    /// A callback panicked before the wait for its stream or its context that returns this. The wait itself is over.
     CallbackPanicked,
 }
 
@@ -52,6 +53,7 @@ type Message = heapless::String<96>;
 pub struct DeviceError {
     cause: HalError,
     site: Site,
+    task: Option<Site>,
     message: Message,
 }
 
@@ -72,7 +74,18 @@ impl DeviceError {
                 _ = chars.into_iter().try_for_each(|c| message.write_char(c));
             });
         }
-        Self { cause, site, message }
+        Self { cause, site, task: None, message }
+    }
+
+    /// For a failure that was found before the call at `site`.
+    pub(super) fn of_task(code: AclCode, task: Option<Site>, site: Site) -> Self {
+        Self { cause: code.into(), site, task, message: Message::new() }
+    }
+
+    /// If the call was refused because the bytes that it needs come from a failed task, where that
+    /// was queued. The backend does not say which task failed, so it may be one that ran with it.
+    pub fn failed_task(&self) -> Option<Site> {
+        self.task
     }
 
     /// The vendor's code, or the function that the backend lacks.
@@ -159,6 +172,30 @@ pub enum Invalid {
         /// Which one.
         index: usize,
     },
+    /// The elements of a buffer are neither bytes nor of its tensor's type.
+    TensorType {
+        /// Input or output.
+        side: Side,
+        /// Which one.
+        index: usize,
+        /// The name of the buffer's element type.
+        given: &'static str,
+        /// The tensor's.
+        needed: DataType,
+    },
+    /// The rows of a picture do not lie where the model reads them.
+    PictureLayout {
+        /// Which input.
+        index: usize,
+        /// The picture's width and height.
+        sides: [u32; 2],
+        /// Its [strides](crate::Picture::strides).
+        strides: [u32; 2],
+        /// The tensor's bytes.
+        needed: usize,
+    },
+    /// Imported memory is not aligned for its elements.
+    Misaligned,
     /// An output of a run was given with `reads`.
     ReadOnlyOutput {
         /// Which one.
@@ -206,6 +243,15 @@ impl From<Invalid> for Error {
 
 impl fmt::Display for DeviceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(task) = self.task {
+            return write!(
+                f,
+                "the call at {} needs bytes that come from the task queued at {task}, and that task \
+                 or one that ran with it failed with {}; overwrite them first",
+                self.site,
+                self.code()
+            );
+        }
         write!(f, "the call at {} failed: {}", self.site, self.cause)?;
         if self.message.is_empty() { Ok(()) } else { write!(f, ": {}", self.message) }
     }
@@ -255,6 +301,19 @@ impl fmt::Display for Invalid {
             Self::TensorAlignment { side, index } => {
                 write!(f, "{} {index} must start on a multiple of 64 bytes", noun(*side))
             }
+            Self::TensorType { side, index, given, needed } => write!(
+                f,
+                "{} {index} has elements of {needed:?}, and its buffer of `{given}`; convert them, \
+                 or pass the operand's `as_bytes()` if the bits are right",
+                noun(*side)
+            ),
+            Self::PictureLayout { index, sides: [width, height], strides, needed } => write!(
+                f,
+                "input {index} takes {needed} bytes, not laid out as a picture of {width}x{height} \
+                 with the strides {strides:?}; resize to the model's size, or if only the padding \
+                 differs, pass a buffer of the picture's `to_vec()`"
+            ),
+            Self::Misaligned => f.write_str("the memory is not aligned for its elements"),
             Self::ReadOnlyOutput { index } => {
                 write!(f, "output {index} must be given with `writes`, not `reads`")
             }
@@ -281,7 +340,7 @@ impl fmt::Display for Error {
             Self::Device(error) => error.fmt(f),
             Self::Full(full) => full.fmt(f),
             Self::Invalid(invalid) => invalid.fmt(f),
-            Self::CallbackPanicked => f.write_str("a callback of this stream panicked"),
+            Self::CallbackPanicked => f.write_str("a callback panicked before this wait"),
         }
     }
 }

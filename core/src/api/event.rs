@@ -5,6 +5,7 @@ use core::time::Duration;
 
 use aclguard_hal::{EventFlags, EventKind, Hal, HalError, HalResult, RawEvent, Timeout};
 
+use super::faults::Point;
 use super::ledger::Object;
 use super::link::{Owner, handle_of};
 use super::release::Patience;
@@ -22,6 +23,8 @@ const CREATION: EventCreation = EventCreation::Ex(Some(FLAGS.0 as i64));
 pub struct Event<'s, H: Hal> {
     pub(super) owner: Owner<'s, H>,
     pub(super) raw: RawEvent,
+    /// The tasks before its latest record.
+    pub(super) record: Option<Point>,
 }
 
 impl<'s, H: Hal> Event<'s, H> {
@@ -53,29 +56,39 @@ impl<'s, H: Hal> Event<'s, H> {
         let owner = context.child(TableKind::Events, site)?;
         let raw = owner.caller().call(&Call::CreateEvent(creation), site, create)?;
         owner.own(Object::Event(raw), is_borrowed);
-        Ok(Self { owner, raw })
+        Ok(Self { owner, raw, record: None })
     }
 
-    /// Waits for the latest record, and so for all that was queued before it.
+    /// Waits for the latest record, and so for all that was queued before it. It reports a failed
+    /// task of that stream as [`Stream::synchronize`](super::Stream::synchronize) does.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
         let (caller, call) =
             (self.owner.caller(), Call::SynchronizeEvent(handle_of(self.raw.0), FOREVER));
+        let site = Site::caller();
+        caller.enter(site)?;
         // SAFETY: `self` keeps the event alive.
-        let result = caller.call(&call, Site::caller(), |hal| unsafe {
-            hal.synchronize_event(self.raw, Timeout::Never)
-        });
+        let forward = || unsafe { caller.hal.synchronize_event(self.raw, Timeout::Never) };
+        let (_, result) = caller.wait(&call, site, |wait| wait.event(self.record, &forward));
         release::after_wait(caller, Patience::None);
         result
     }
 
-    /// Whether the latest record has been reached. `true` counts as a wait.
+    /// Whether the latest record has been reached. `true` counts as a wait, as for
+    /// [`Stream::is_complete`](super::Stream::is_complete).
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
         let (caller, call) =
             (self.owner.caller(), Call::QueryEvent(handle_of(self.raw.0), EventQuery::Status));
-        // SAFETY: `self` keeps the event alive.
-        let result = caller.call(&call, Site::caller(), |hal| unsafe { hal.query_event(self.raw) });
+        let site = Site::caller();
+        let result = caller.call(&call, site, |hal| {
+            // SAFETY: `self` keeps the event alive.
+            let is_complete = unsafe { hal.query_event(self.raw) }?;
+            if let Some(record) = self.record.filter(|_| is_complete) {
+                caller.settle(record, site);
+            }
+            Ok(is_complete)
+        });
         release::after_wait(caller, Patience::None);
         result
     }

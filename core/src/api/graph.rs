@@ -8,6 +8,7 @@ use core::marker::PhantomData;
 use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, RawTaskGroup};
 
 use super::capture::OnExit;
+use super::faults::{Action, StepId};
 use super::ledger::Object;
 use super::link::{Owner, handle_of};
 use super::{Invalid, Operand, Result, Stream};
@@ -23,6 +24,8 @@ use crate::validator::call::{Call, GraphCall};
 pub struct Graph<'s, H: Hal> {
     pub(super) owner: Owner<'s, H>,
     pub(super) raw: RawGraph,
+    /// Its `Group` in the log.
+    pub(super) tasks: StepId,
 }
 
 /// Kernels of a [`Graph`] that can be replaced, from [`Captured::group`](super::Captured::group). It
@@ -30,6 +33,8 @@ pub struct Graph<'s, H: Hal> {
 pub struct TaskGroup<'s, H: Hal> {
     pub(super) graph: Owner<'s, H>,
     pub(super) raw: RawTaskGroup,
+    /// Its `Group` in the log.
+    pub(super) kernels: StepId,
 }
 
 /// Takes the kernels of a task group, when it is captured and when it is updated.
@@ -46,9 +51,10 @@ impl<H: Hal> Graph<'_, H> {
         let caller = self.owner.caller();
         caller.require_same_runtime(stream.owner.caller().runtime())?;
         let call = GraphCall::Launch { graph: handle_of(self.raw.0), stream: stream.handle() };
+        let (call, replay) = (Call::Graph(call), [Action::Replay(self.tasks)]);
         // SAFETY: the references keep both alive. The validator has found the graph's memory live, and
         // no task or host reference in conflict; it refuses those, and the releases, from now on.
-        caller.call(&Call::Graph(call), Site::caller(), |hal| unsafe {
+        caller.queue(stream.queue, &call, &replay, Site::caller(), |hal| unsafe {
             hal.graphs().launch_graph(self.raw, stream.raw)
         })
     }
@@ -102,22 +108,43 @@ impl<'s, H: Hal> TaskGroup<'s, H> {
     ) -> Result<()> {
         let (caller, site) = (self.graph.caller(), Site::caller());
         stream.require_sole_use(caller)?;
-        let Object::Graph(_) = self.graph.object() else { return Err(Invalid::NoGraph.into()) };
+        let Object::Graph(..) = self.graph.object() else { return Err(Invalid::NoGraph.into()) };
         let (raw, handle) = (stream.raw, stream.handle());
+        let (queue, mut task) = (stream.queue, caller.task(&[], site)?);
+        let kernels = caller.new_group(site)?;
+        let update = task.add(Action::Replace { group: self.kernels, kernels, is_complete: false });
+        let update =
+            update.inspect_err(|_| _ = caller.with_log(|it| it.log.free(Some(kernels), None)))?;
         let begin = GraphCall::BeginUpdate { stream: handle, group: handle_of(self.raw.0) };
         // SAFETY: `self` keeps the graph alive, and the validator does until the update has run.
         caller.call(&Call::Graph(begin), site, |hal| unsafe {
             hal.graphs().begin_update(raw, self.raw)
         })?;
+        let queuing = Cell::new(Some(task.begin(queue, None)));
+        caller.record_into(queue, Some(kernels), false);
+        let _restore = OnExit(|| caller.record_into(queue, None, false));
         let is_open = Cell::new(true);
-        let end_update = |hal: &H| {
+        let end_update = |hal: &H, is_complete: bool| {
             is_open.set(false);
             // SAFETY: the stream is borrowed.
-            unsafe { hal.graphs().end_update(raw) }
+            let result = unsafe { hal.graphs().end_update(raw) };
+            if let Some(queuing) = queuing.take() {
+                caller.record_into(queue, None, false);
+                if is_complete && result.is_ok() {
+                    caller.with_log(|state| state.log.complete_update(update));
+                }
+                _ = queuing.end(Ok(()), true);
+            }
+            result
         };
-        let end = |force| {
+        let end = |force: bool| {
             let call = GraphCall::EndUpdate { stream: handle, force };
-            caller.close(call, site, end_update, |hal| _ = end_update(hal))
+            caller.close(
+                call,
+                site,
+                |hal| end_update(hal, !force),
+                |hal| _ = end_update(hal, false),
+            )
         };
         let _close = OnExit(|| _ = is_open.get().then(|| end(true)));
         record(&Kernels { stream, thread: PhantomData })?;

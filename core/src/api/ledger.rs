@@ -5,6 +5,7 @@ use core::ptr::NonNull;
 
 use aclguard_hal::{RawContext, RawEvent, RawGraph, RawModel, RawStream};
 
+use super::faults::{StepId, Taint, Taints};
 use crate::Site;
 use crate::storage::{Backing, Link, Pool, Pooled};
 use crate::validator::call::Family;
@@ -25,12 +26,14 @@ pub(super) enum Object {
     /// Its creation has not succeeded, so there is nothing to release.
     Pending,
     Runtime,
-    Device(i32),
-    Context(RawContext),
+    /// This and a context have the entry that all handles of their default stream share.
+    Device(i32, Option<Key>),
+    Context(RawContext, Option<Key>),
     Stream(RawStream),
     DefaultStream(RawStream),
     Event(RawEvent),
-    Graph(RawGraph),
+    /// With its tasks in the log.
+    Graph(RawGraph, StepId),
     Memory(Address, Family),
     /// With the function that unloads it, which takes the address of a `Caller`.
     Model(RawModel, unsafe fn(*const (), RawModel, Site) -> super::Result<()>),
@@ -44,13 +47,15 @@ pub(crate) struct Entry {
     pub(super) is_borrowed: bool,
     /// Of work memory: a thread is in a call that runs a model in it.
     pub(super) is_busy: bool,
+    /// Of memory: the places that come from failed tasks.
+    pub(super) taints: Option<Link<Taint>>,
+    /// There was no room to list one of those.
+    pub(super) is_all_tainted: bool,
     /// The context to bind for its release.
     pub(super) context: Option<RawContext>,
     pub(super) created: Site,
     #[cfg(feature = "std")]
     pub(super) reporter: Option<std::sync::Arc<super::callbacks::Reporter>>,
-    /// Of a context: the entry that all handles of its default stream share.
-    pub(super) default_stream: Option<Key>,
     parent: Option<Key>,
     users: usize,
     next: Option<Key>,
@@ -64,6 +69,7 @@ impl Pooled for Entry {
 
 pub(super) struct Ledger<'s> {
     pub entries: Pool<'s, Entry>,
+    pub taints: Taints<'s>,
     /// The entries with no user whose release has to wait.
     deferred: Option<Key>,
     /// Counts the events after which a deferred release may succeed.
@@ -74,9 +80,10 @@ pub(super) struct Ledger<'s> {
 }
 
 impl<'s> Ledger<'s> {
-    pub fn new(entries: Backing<'s, Entry>) -> Self {
+    pub fn new(entries: Backing<'s, Entry>, taints: Backing<'s, Taint>) -> Self {
         Self {
             entries: Pool::new(entries),
+            taints: Taints::new(taints),
             deferred: None,
             progress: 0,
             is_worth_retrying: false,
@@ -95,11 +102,12 @@ impl<'s> Ledger<'s> {
             object: Object::Pending,
             is_borrowed: false,
             is_busy: false,
+            taints: None,
+            is_all_tainted: false,
             context,
             created,
             #[cfg(feature = "std")]
             reporter: None,
-            default_stream: None,
             parent,
             users: 0,
             next: None,
@@ -109,13 +117,31 @@ impl<'s> Ledger<'s> {
         Some(key)
     }
 
+    /// Where a context keeps the entry of its default stream.
+    pub fn default_stream_of(&mut self, context: Key) -> Option<&mut Option<Key>> {
+        match &mut self.entries[context].object {
+            Object::Device(_, stream) | Object::Context(_, stream) => Some(stream),
+            _ => None,
+        }
+    }
+
     /// Another handle of the context's default stream, if the program still holds one.
     pub fn share_default_stream(&mut self, context: Key) -> Option<(Key, RawStream)> {
-        let key =
-            self.entries[context].default_stream.filter(|&key| self.entries[key].users > 0)?;
+        let key = (*self.default_stream_of(context)?).filter(|&key| self.entries[key].users > 0)?;
         let Object::DefaultStream(raw) = self.entries[key].object else { return None };
         self.add_handle(key);
         Some((key, raw))
+    }
+
+    /// The device that an entry was made under.
+    pub fn device_of(&self, mut key: Key) -> i32 {
+        loop {
+            match self.entries[key] {
+                Entry { object: Object::Device(device, _), .. } => return device,
+                Entry { parent: Some(parent), .. } => key = parent,
+                Entry { parent: None, .. } => return 0,
+            }
+        }
     }
 
     pub fn is_sole_handle(&self, key: Key) -> bool {
@@ -157,13 +183,15 @@ impl<'s> Ledger<'s> {
         drop(self.entries[key].reporter.take());
         let Entry { parent, object, .. } = self.entries[key];
         // A stream takes its tasks with it, and a graph, even one whose capture failed, its uses.
-        if let Object::Stream(_) | Object::DefaultStream(_) | Object::Graph(_) | Object::Pending =
+        if let Object::Stream(_) | Object::DefaultStream(_) | Object::Graph(..) | Object::Pending =
             object
         {
             self.note_progress();
         }
         self.entries.remove(key);
-        self.entries[parent?].default_stream.take_if(|stream| *stream == key);
+        if let Some(stream) = self.default_stream_of(parent?) {
+            stream.take_if(|stream| *stream == key);
+        }
         self.drop_user(parent?)
     }
 

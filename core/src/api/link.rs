@@ -2,13 +2,14 @@
 
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use aclguard_hal::{Hal, HalError, HalResult, RawContext, RunMode};
+use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RunMode};
 
+use super::faults::TaskLog;
 use super::ledger::{Key, Ledger, Object};
 use super::{DeviceError, Error, Invalid, Result, release, report};
 use crate::checked::{Output, outcome_of};
 use crate::platform::{self, Lock};
-use crate::storage::Lent;
+use crate::storage::{ApiSlots, Lent};
 use crate::validator::call::{Call, Handle};
 use crate::validator::routine::Routine;
 use crate::validator::{Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
@@ -33,6 +34,9 @@ impl RuleSet {
 pub(super) struct State<'s> {
     pub validator: Validator<'s>,
     pub ledger: Ledger<'s>,
+    pub log: TaskLog<'s>,
+    #[cfg(feature = "std")]
+    pub gate: super::gate::Gate,
     pub allowed: RuleSet,
     /// A thread is setting or resetting a device.
     pub is_switching_device: bool,
@@ -48,7 +52,7 @@ pub struct Shared<'s> {
 }
 
 impl<'s> Shared<'s> {
-    pub(super) fn new(slots: Lent<'s>) -> Self {
+    pub(super) fn new(slots: Lent<'s>, own: ApiSlots<'s>) -> Self {
         let run_mode = RunMode::default();
         let (validator, entries) = Validator::split(
             Settings { chip: None, devices: 0, run_mode, policy: Policy::Refuse },
@@ -56,7 +60,10 @@ impl<'s> Shared<'s> {
         );
         let state = Lock::new(State {
             validator,
-            ledger: Ledger::new(entries),
+            ledger: Ledger::new(entries, own.taints),
+            log: TaskLog::new(own.queues, own.steps),
+            #[cfg(feature = "std")]
+            gate: super::gate::Gate::default(),
             allowed: RuleSet([0; _]),
             is_switching_device: false,
             begin_graph_call: None,
@@ -132,7 +139,7 @@ pub(super) fn handle_of(raw: core::num::NonZeroUsize) -> Handle {
 }
 
 #[inline]
-fn origin(site: Site, context: Option<RawContext>) -> Origin {
+pub(super) fn origin(site: Site, context: Option<RawContext>) -> Origin {
     let context = Some(context.map_or(Handle::Null, |context| handle_of(context.0)));
     Origin { thread: platform::thread(), site, has_failed: false, context }
 }
@@ -162,7 +169,9 @@ impl Shared<'_> {
         self.begin_routed(Route::of(call), call, site, context)
     }
 
-    fn begin_routed(
+    /// Kept out of line, so that its large frame is gone before the backend is called.
+    #[inline(never)]
+    pub(super) fn begin_routed(
         &self,
         route: Route,
         call: &Call<'_>,
@@ -187,7 +196,7 @@ impl Drop for InProgress<'_, '_> {
     }
 }
 
-impl<H: Hal> Caller<'_, '_, H> {
+impl<'s, H: Hal> Caller<'_, 's, H> {
     /// Makes the context current. It is done for every call, since foreign code on this thread may
     /// have changed it where the validator cannot see.
     pub fn bind(&self) -> HalResult<()> {
@@ -195,6 +204,24 @@ impl<H: Hal> Caller<'_, '_, H> {
         self.context.map_or(Ok(()), |context| unsafe { self.hal.set_current_context(context) })
     }
 
+    /// Whether the log and the taint are kept. With `std`, a callback's panic needs them in any case.
+    #[inline(always)]
+    pub fn follows_faults(&self) -> bool {
+        cfg!(feature = "std") || self.hal.tasks_can_fail()
+    }
+
+    /// Runs `work` under the lock, if the log and the taint are kept.
+    #[inline(always)]
+    pub fn with_log<R>(&self, work: impl FnOnce(&mut State<'s>) -> R) -> Option<R> {
+        if self.follows_faults() { Some(self.shared.with(work)) } else { None }
+    }
+
+    /// As [`bind`](Self::bind), for the call at `site`.
+    pub fn enter(&self, site: Site) -> Result<()> {
+        self.bind().map_err(|cause| self.failure(cause, site))
+    }
+
+    #[cold]
     pub fn failure(&self, cause: HalError, site: Site) -> Error {
         Error::Device(DeviceError::new(self.hal, cause, site))
     }
@@ -206,8 +233,7 @@ impl<H: Hal> Caller<'_, '_, H> {
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
-        self.bind().map_err(|cause| self.failure(cause, site))?;
-        self.call_unbound(call, site, forward)
+        self.call_with(true, call, site, forward)
     }
 
     /// For a call that needs no current context, or whose context is bound already.
@@ -218,32 +244,55 @@ impl<H: Hal> Caller<'_, '_, H> {
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
-        let (shared, origin) = (self.shared, || origin(site, self.context));
-        if Routine::may_take(call)
-            && let Some(routine) = shared.with(|it| it.validator.begin_routine(call, &origin()))
-        {
-            let result = forward(self.hal);
-            shared.with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
-            return result.map_err(|cause| self.failure(cause, site));
-        }
-        let ticket = self.shared.begin(call, site, self.context)?;
-        // No lock is held here, since another thread may be the one that unblocks this call.
-        let result = forward(self.hal);
-        self.shared.finish(ticket, outcome_of(&result));
-        result.map_err(|cause| self.failure(cause, site))
+        self.call_with(false, call, site, forward)
     }
 
-    /// For work of several tasks, of which some may be queued before the call fails or panics.
     #[inline(always)]
-    pub fn queue_even_if_failed(
+    fn call_with<T: Output>(
         &self,
+        must_bind: bool,
         call: &Call<'_>,
         site: Site,
-        forward: impl FnOnce(&H) -> HalResult<()>,
+        forward: impl FnOnce(&H) -> HalResult<T>,
+    ) -> Result<T> {
+        if Routine::may_take(call) && must_bind {
+            self.enter(site)?;
+            let origin = origin(site, self.context);
+            if let Some(routine) = self.shared.with(|it| it.validator.begin_routine(call, &origin))
+            {
+                let result = forward(self.hal);
+                self.shared
+                    .with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
+                return result.map_err(|cause| self.failure(cause, site));
+            }
+        }
+        let must_bind = must_bind && !Routine::may_take(call);
+        let (mut forward, mut output) = (Some(forward), None);
+        self.make_call(must_bind, Route::of(call), call, site, &mut |hal| {
+            let result = forward.take().ok_or(AclCode::FAILURE)?(hal)?;
+            Ok(output.insert(result).outcome())
+        })?;
+        output.ok_or_else(|| self.failure(AclCode::FAILURE.into(), site))
+    }
+
+    /// All calls share this, which keeps firmware small. It calls `forward` at most once.
+    #[cfg_attr(feature = "std", inline(always))]
+    fn make_call(
+        &self,
+        must_bind: bool,
+        route: Route,
+        call: &Call<'_>,
+        site: Site,
+        forward: &mut dyn FnMut(&H) -> HalResult<Outcome>,
     ) -> Result<()> {
-        self.query(site, |_| Ok(()))?;
-        let _queued = InProgress(self.shared, Some(self.shared.begin(call, site, self.context)?));
-        forward(self.hal).map_err(|cause| self.failure(cause, site))
+        if must_bind {
+            self.enter(site)?;
+        }
+        let ticket = self.shared.begin_routed(route, call, site, self.context)?;
+        // No lock is held here, since another thread may be the one that unblocks this call.
+        let result = forward(self.hal);
+        self.shared.finish(ticket, result.unwrap_or_else(|cause| Outcome::Failed(cause.code())));
+        result.map(drop).map_err(|cause| self.failure(cause, site))
     }
 
     /// A call that reads something and that no rule concerns.

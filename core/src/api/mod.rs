@@ -5,6 +5,8 @@
 //! only after the validator has found no conflicting task, so the two exclude each other. And every
 //! release goes through the ledger, which holds it back until the validator agrees. The
 //! launch of a graph borrows no buffer, so bytes that a graph uses are lent to the host only for a scope.
+//!
+//! That its results are right rests on `faults`, through which every task and every access of the host goes.
 
 mod buffer;
 #[cfg(feature = "std")]
@@ -13,12 +15,16 @@ mod capture;
 mod context;
 mod error;
 mod event;
+mod faults;
+#[cfg(feature = "std")]
+mod gate;
 mod graph;
 mod ledger;
 mod link;
 mod media;
 mod model;
 mod profiling;
+mod queuing;
 mod release;
 mod report;
 mod runtime;
@@ -26,12 +32,14 @@ mod span;
 mod stream;
 mod transfer;
 mod views;
+mod waiting;
 
 pub use buffer::{Buffer, DeviceBuffer, Memory, OnDevice, Pinned, PinnedBuffer, QueuedCopyTo};
 pub use capture::Captured;
 pub use context::{Context, Device};
 pub use error::{DeviceError, Error, Invalid, Misuse, Result};
 pub use event::Event;
+pub(crate) use faults::{Queue, Step, Taint};
 pub use graph::{Graph, Kernels, TaskGroup};
 pub(crate) use ledger::Entry;
 pub(crate) use link::Shared;

@@ -5,11 +5,12 @@
 
 use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, Timeout};
 
+use super::faults::{Extent, Listener, Part, StepId};
 use super::ledger::{Key, Object};
 use super::link::{Caller, handle_of};
 use super::{Error, Result, report};
 use crate::platform;
-use crate::validator::call::{Call, FOREVER, Family, GraphCall, Pointer};
+use crate::validator::call::{Call, Family, GraphCall, Pointer};
 use crate::{Rule, Site};
 
 /// Whether a release may wait for a stream.
@@ -76,6 +77,9 @@ fn release_with_parents<H: Hal>(
         if !matches!(object, Object::Pending) && (is_in_callback || !release.attempt(object)) {
             return caller.shared.with(|state| state.ledger.defer(key, progress));
         }
+        caller.with_log(|state| {
+            state.ledger.write(Part { buffer: key, extent: Extent::WHOLE }, None)
+        });
         due = caller.shared.with(|state| state.ledger.close(key));
     }
 }
@@ -97,21 +101,32 @@ fn logged<T>(result: Result<T>) -> Option<T> {
 }
 
 impl<H: Hal> Release<'_, '_, H> {
-    /// Returns false to be tried again. A release that the backend refused is not repeated, as it
-    /// may have taken effect.
+    /// Returns false to be tried again.
     fn attempt(&self, object: Object) -> bool {
+        let is_idle = match object {
+            // SAFETY: the stream is the entry's, and has not been destroyed.
+            Object::Stream(stream) | Object::DefaultStream(stream) => unsafe { self.drain(stream) },
+            _ => true,
+        };
+        is_idle && self.release(object)
+    }
+
+    /// A release that the backend refused is not repeated, as it may have taken effect.
+    // Inlined, its large frame would be on the stack during the wait for a stream.
+    #[inline(never)]
+    fn release(&self, object: Object) -> bool {
         // SAFETY: the entry has no handle and no child left, so nothing can use the object again. For
         // memory, the validator lets the call through only once no queued task uses it.
         let result = unsafe {
             match object {
                 Object::Pending => Ok(()),
                 Object::Runtime => self.destroy(&Call::Finalize, |hal| hal.finalize()),
-                Object::Device(device) => {
+                Object::Device(device, _) => {
                     let call = Call::ResetDevice { device: Some(device.into()), force: false };
                     self.caller
                         .switch_device(|| self.destroy(&call, |hal| hal.reset_device(device)))
                 }
-                Object::Context(context) => self
+                Object::Context(context, _) => self
                     .destroy(&Call::DestroyContext(handle_of(context.0)), |hal| {
                         hal.destroy_context(context)
                     }),
@@ -119,10 +134,7 @@ impl<H: Hal> Release<'_, '_, H> {
                     .destroy(&Call::DestroyEvent(handle_of(event.0)), |hal| {
                         hal.destroy_event(event)
                     }),
-                Object::Graph(graph) => self.destroy_graph(graph),
-                Object::Stream(stream) | Object::DefaultStream(stream) if !self.drain(stream) => {
-                    return false;
-                }
+                Object::Graph(graph, tasks) => self.destroy_graph(graph, tasks),
                 Object::Stream(stream) => self.destroy(
                     &Call::DestroyStream { stream: handle_of(stream.0), force: false },
                     |hal| hal.destroy_stream(stream),
@@ -169,17 +181,19 @@ impl<H: Hal> Release<'_, '_, H> {
     /// # Safety
     ///
     /// The graph must be live, and the entry's.
-    unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+    unsafe fn destroy_graph(&self, graph: RawGraph, tasks: StepId) -> Result<()> {
         let Some(begin) = self.caller.shared.with(|state| state.begin_graph_call) else {
             return Ok(());
         };
-        let bind = || self.caller.query(self.site, |_| Ok(()));
+        let bind = || self.caller.enter(self.site);
         bind().or_else(|_| bind())?;
         let call = GraphCall::Destroy(handle_of(graph.0));
         // SAFETY: the caller's promise. The validator has found no replay or update in flight.
         self.caller.call_through(begin, call, self.site, |hal| unsafe {
             hal.graphs().destroy_graph(graph)
-        })
+        })?;
+        self.caller.with_log(|state| state.log.free(Some(tasks), None));
+        Ok(())
     }
 
     /// Returns whether the stream is idle, and then ends its report thread.
@@ -188,7 +202,9 @@ impl<H: Hal> Release<'_, '_, H> {
     ///
     /// The stream must be live, and the entry's.
     unsafe fn drain(&self, stream: RawStream) -> bool {
-        let (caller, handle) = (self.caller, handle_of(stream.0));
+        let caller = self.caller;
+        // A stream that got no queue was never given a task.
+        let Some(queue) = caller.find_queue(stream) else { return true };
         // A stream that was dropped inside a callback is left to its own report thread. Two such
         // threads would otherwise end up waiting for each other.
         #[cfg(feature = "std")]
@@ -197,36 +213,34 @@ impl<H: Hal> Release<'_, '_, H> {
         {
             return false;
         }
-        // Each step gets a second try: a wait may fail only to report an earlier task's fault.
-        let twice =
-            |step: &dyn Fn() -> Result<()>| logged(step()).or_else(|| logged(step())).is_some();
-        // SAFETY: the caller's promise.
-        unsafe {
-            let wait = || {
-                caller.call_unbound(&Call::SynchronizeStream(handle, FOREVER), self.site, |hal| {
-                    hal.synchronize_stream(Some(stream), Timeout::Never)
-                })
-            };
-            if !twice(&|| caller.query(self.site, |_| Ok(()))) {
-                return false;
-            }
-            let is_idle = if self.may_wait {
-                #[cfg(feature = "std")]
-                self.reporter.iter().for_each(|reporter| reporter.queue_stop(caller.hal, stream));
-                twice(&wait)
-            } else {
-                matches!(
-                    caller.call_unbound(&Call::QueryStream(handle), self.site, |hal| hal
-                        .query_stream(Some(stream))),
-                    Ok(true)
-                )
-            };
-            #[cfg(feature = "std")]
-            self.reporter
-                .iter()
-                .filter(|_| is_idle)
-                .for_each(|reporter| _ = logged(reporter.finish(caller, stream, self.site)));
-            is_idle
+        let bind = || logged(caller.enter(self.site));
+        if bind().or_else(bind).is_none() {
+            return false;
         }
+        let is_idle = if self.may_wait {
+            #[cfg(feature = "std")]
+            if let Some(reporter) = &self.reporter {
+                // SAFETY: the caller's promise.
+                unsafe { reporter.queue_stop(caller.hal, stream) };
+            }
+            let (is_idle, result) =
+                caller.wait_for_stream((stream, queue), Timeout::Never, Listener::Other, self.site);
+            logged(result);
+            is_idle
+        } else {
+            matches!(caller.query_stream((stream, queue), self.site), Ok(true))
+        };
+        if !is_idle {
+            return false;
+        }
+        #[cfg(feature = "std")]
+        if let Some(reporter) = &self.reporter {
+            // SAFETY: the caller's promise.
+            logged(unsafe { reporter.finish(caller, stream, self.site) });
+        }
+        while caller.with_log(|state| state.log.close_queue(queue)) == Some(false) {
+            platform::let_others_run();
+        }
+        true
     }
 }

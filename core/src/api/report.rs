@@ -20,6 +20,15 @@ pub(super) fn release_failed(error: &Error) {
     _ = error;
 }
 
+/// For a task's failure that a wait of our own has found.
+pub(super) fn task_failed(error: &Error) {
+    #[cfg(feature = "log")]
+    log::warn!(target: "aclguard", "a task failed: {error}");
+    #[cfg(feature = "defmt")]
+    defmt::warn!("a task failed: {}", error);
+    _ = error;
+}
+
 #[cfg(feature = "defmt")]
 mod formats {
     use aclguard_hal::HalError;
@@ -54,6 +63,13 @@ mod formats {
         fn format(&self, f: Formatter<'_>) {
             match self {
                 Self::Misuse(misuse) => misuse.format(f),
+                Self::Device(error) if let Some(task) = error.failed_task() => write!(
+                    f,
+                    "the call at {} needs the result of the task at {}, which failed with {=i32}",
+                    error.site(),
+                    task,
+                    error.code().0
+                ),
                 Self::Device(error) => match error.cause() {
                     HalError::Unsupported(function) => {
                         write!(f, "the call at {} needs {=str}", error.site(), function)
@@ -102,6 +118,13 @@ mod formats {
                 Self::Invalid(Invalid::TensorAlignment { side, index }) => {
                     write!(f, "{=str} {=usize} is not aligned", noun(*side), index)
                 }
+                Self::Invalid(Invalid::TensorType { side, index, .. }) => {
+                    write!(f, "{=str} {=usize} has another type", noun(*side), index)
+                }
+                Self::Invalid(Invalid::PictureLayout { index, .. }) => {
+                    write!(f, "input {=usize} has other strides", index)
+                }
+                Self::Invalid(Invalid::Misaligned) => write!(f, "the memory is not aligned"),
                 Self::Invalid(Invalid::ReadOnlyOutput { index }) => {
                     write!(f, "output {=usize} is read-only", index)
                 }

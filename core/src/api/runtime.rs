@@ -59,21 +59,23 @@ impl<'a> Builder<'a> {
         self.start(
             Link::Counted(alloc::sync::Arc::new((
                 hal,
-                Shared::new(crate::storage::Lent::growing()),
+                Shared::new(crate::storage::Lent::growing(), crate::storage::ApiSlots::growing()),
             ))),
             Site::caller(),
         )
     }
 
     /// Starts a runtime that never allocates.
+    // Inlined, the state that it builds would stay in the caller's frame for the whole program.
+    #[inline(never)]
     #[track_caller]
     pub fn build_with_storage<'s, H: Hal>(
         self,
         hal: &'s H,
         storage: &'s mut impl Storage<'s>,
     ) -> Result<Runtime<'s, H>> {
-        let (slots, place) = storage.parts();
-        self.start(Link::Lent(hal, place.insert(Shared::new(slots))), Site::caller())
+        let (slots, own, place) = storage.parts();
+        self.start(Link::Lent(hal, place.insert(Shared::new(slots, own))), Site::caller())
     }
 
     fn start<'s, H: Hal>(self, link: Link<'s, H>, site: Site) -> Result<Runtime<'s, H>> {

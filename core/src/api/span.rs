@@ -7,6 +7,7 @@ use core::ptr::NonNull;
 use aclguard_hal::{Hal, RunMode};
 use bytemuck::Pod;
 
+use super::faults::{Extent, Part, Use};
 use super::ledger::Address;
 use super::link::{InProgress, Owner};
 use super::transfer::{self, End};
@@ -22,7 +23,9 @@ pub(super) struct Span<'a, 's, H: Hal> {
     pub(super) len: usize,
     pub(super) stride: usize,
     pub(super) family: Family,
-    /// It ends where its buffer does, and the allocation's padding follows.
+    /// The bytes of its buffer before it.
+    pub(super) offset: usize,
+    /// It ends where its buffer does.
     pub(super) is_tail: bool,
 }
 
@@ -39,6 +42,13 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
         self.len * self.stride
     }
 
+    /// Its place in its buffer, unless it is empty.
+    fn place(self) -> Option<Part> {
+        let end = if self.is_tail { usize::MAX } else { self.offset + self.bytes() };
+        let extent = Extent::Bytes { start: self.offset, end };
+        (self.len > 0).then_some(Part { buffer: self.owner.key, extent })
+    }
+
     pub(super) fn end(self) -> End {
         End {
             address: self.start.0.as_ptr(),
@@ -46,6 +56,7 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
             stride: self.stride,
             family: self.family,
             runtime: Some(self.owner.caller().runtime()),
+            part: self.place(),
         }
     }
 
@@ -70,22 +81,43 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
         Ok(Self {
             start: Address(start),
             len: end - first,
+            offset: self.offset + first * self.stride,
             is_tail: self.is_tail && end == self.len,
             ..self
         })
     }
 
-    pub(super) fn operand(self, write: bool) -> Operand<'a> {
+    pub(super) fn access(self, write: bool) -> call::Operand {
+        call::Operand { pointer: self.end().pointer(), size: Some(self.bytes() as u64), write }
+    }
+
+    pub(super) fn operand<T>(self, how: Use) -> Operand<'a> {
         Operand {
             runtime: self.owner.caller().runtime(),
             borrow: PhantomData,
-            is_tail: self.is_tail,
-            bytes: call::Operand {
-                pointer: self.end().pointer(),
-                size: Some(self.bytes() as u64),
-                write,
-            },
+            // Only device allocations are padded.
+            is_padded: self.is_tail && self.family == Family::Device,
+            bytes: self.access(how != Use::Read),
+            how,
+            part: self.place(),
+            element: Some((core::any::type_name::<T>(), size_of::<T>())),
+            picture: None,
         }
+    }
+
+    /// Checks that no queued task conflicts with a use that lasts beyond this call.
+    pub(super) fn require_idle(self, write: bool, site: Site) -> Result<()> {
+        if self.len == 0 {
+            return Ok(());
+        }
+        self.owner.caller().call_unbound(&Call::Borrow(self.access(write)), site, |_| Ok(()))
+    }
+
+    /// Checks that none of it comes from a failed task. No task that writes it may be in flight.
+    pub(super) fn require_untainted(self, site: Site) -> Result<()> {
+        let caller = self.owner.caller();
+        let taint = caller.with_log(|state| state.ledger.taint_in(self.place()?)).flatten();
+        taint.map_or(Ok(()), |(fault, ..)| Err(caller.tainted(fault, site)))
     }
 
     pub(super) fn is_host_visible(self) -> bool {
@@ -97,13 +129,8 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
         if !self.is_host_visible() {
             return Err(Invalid::NotHostVisible.into());
         }
-        if self.len > 0 {
-            self.owner.caller().call_unbound(
-                &Call::Borrow(self.operand(write).bytes),
-                site,
-                |_| Ok(()),
-            )?;
-        }
+        self.require_idle(write, site)?;
+        self.require_untainted(site)?;
         Ok(NonNull::slice_from_raw_parts(self.start.0.cast(), self.len))
     }
 
@@ -111,14 +138,21 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
     /// with that use. No replay that would conflict can be launched meanwhile.
     pub(super) fn visit<T: Pod, R>(
         self,
-        write: bool,
+        how: Use,
         site: Site,
         work: impl FnOnce(NonNull<[T]>) -> R,
     ) -> Result<R> {
-        let (caller, call) = (self.owner.caller(), Call::Visit(self.operand(write).bytes));
+        let (caller, call) = (self.owner.caller(), Call::Visit(self.access(how != Use::Read)));
         let ticket = (self.len > 0).then(|| caller.shared.begin(&call, site, caller.context));
         let _visit = InProgress(caller.shared, ticket.transpose()?);
-        Ok(work(NonNull::slice_from_raw_parts(self.start.0.cast(), self.len)))
+        if how != Use::Overwrite {
+            self.require_untainted(site)?;
+        }
+        let result = work(NonNull::slice_from_raw_parts(self.start.0.cast(), self.len));
+        if let Some(part) = self.place().filter(|_| how == Use::Overwrite) {
+            caller.with_log(|state| state.ledger.write(part, None));
+        }
+        Ok(result)
     }
 
     pub(super) fn copy_to_slice<T: Pod>(self, target: &mut [T], site: Site) -> Result<()> {

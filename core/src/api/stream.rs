@@ -1,6 +1,5 @@
 //! Streams, and the work that can be queued on them.
 
-use core::ffi::c_void;
 use core::fmt;
 use core::marker::PhantomData;
 use core::time::Duration;
@@ -8,14 +7,18 @@ use core::time::Duration;
 use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
 use bytemuck::Pod;
 
+use super::faults::{Action, Listener, Part, QueueId, Use};
 use super::ledger::Object;
 use super::link::{Caller, Owner, RuntimeId, handle_of};
+use super::media::Shape;
 use super::release::Patience;
-use super::{Event, OnDevice, QueuedCopyTo, Result, Source, Target, release, transfer};
+use super::{Error, Event, OnDevice, QueuedCopyTo, Result, Source, Target, release, transfer};
 use crate::validator::call::{self, Call, EventCallForm, Handle};
-use crate::{Site, TableKind};
+use crate::{Full, Site, TableKind};
 
 const OPERANDS_ON_STACK: usize = 16;
+/// The log has a queue for every stream, unless it has no room for tasks at all.
+const NO_QUEUE: Error = Error::Full(Full(TableKind::Tasks));
 
 /// A queue of tasks that run in order, alongside other streams and the host.
 ///
@@ -24,16 +27,35 @@ const OPERANDS_ON_STACK: usize = 16;
 pub struct Stream<'s, H: Hal> {
     pub(super) owner: Owner<'s, H>,
     pub(super) raw: RawStream,
+    pub(super) queue: QueueId,
 }
 
-/// Memory that a foreign kernel uses, from [`reads`](super::Buffer::reads) or
-/// [`writes`](super::Buffer::writes).
+/// Memory that a model or a foreign kernel uses, from [`reads`](super::Buffer::reads),
+/// [`writes`](super::Buffer::writes) or [`overwrites`](super::Buffer::overwrites).
 pub struct Operand<'a> {
     pub(super) runtime: RuntimeId,
     pub(super) borrow: PhantomData<&'a ()>,
     /// It ends where its buffer does, and so has the allocation's padding after it.
-    pub(super) is_tail: bool,
+    pub(super) is_padded: bool,
     pub(super) bytes: call::Operand,
+    pub(super) how: Use,
+    /// `None` if it is empty.
+    pub(super) part: Option<Part>,
+    /// The name and the size of its elements' type, unless it is to be taken as bytes.
+    pub(super) element: Option<(&'static str, usize)>,
+    pub(super) picture: Option<&'a Shape>,
+}
+
+impl Operand<'_> {
+    /// Has a model take the memory as it is, whatever its element type or its picture's strides.
+    #[must_use]
+    pub fn as_bytes(&self) -> Self {
+        Self { element: None, picture: None, ..*self }
+    }
+
+    pub(super) fn action(&self) -> Action {
+        self.part.map_or(Action::Nothing, |part| Action::Uses(self.how, part))
+    }
 }
 
 impl<'s, H: Hal> Stream<'s, H> {
@@ -46,24 +68,37 @@ impl<'s, H: Hal> Stream<'s, H> {
         let owner = context.child(TableKind::Streams, site)?;
         let raw = owner.caller().call(&Call::CreateStream { flags: Some(0) }, site, create)?;
         owner.own(Object::Stream(raw), is_borrowed);
-        Ok(Self { owner, raw })
+        Self::open_queue(owner, raw)
+    }
+
+    /// The release of `owner` closes it.
+    fn open_queue(owner: Owner<'s, H>, raw: RawStream) -> Result<Self> {
+        let queue = owner.caller().with_log(|state| {
+            state.log.open_queue(raw, owner.context, state.ledger.device_of(owner.key))
+        });
+        Ok(Self { queue: queue.unwrap_or(Some(QueueId::UNUSED)).ok_or(NO_QUEUE)?, owner, raw })
     }
 
     pub(super) fn default_of(context: &Owner<'s, H>, site: Site) -> Result<Self> {
         let shared = context.caller().shared;
-        if let Some((key, raw)) =
-            shared.with(|state| state.ledger.share_default_stream(context.key))
-        {
-            return Ok(Self {
-                owner: Owner { link: context.link.clone(), key, context: context.context },
-                raw,
-            });
+        let known = shared.with(|state| state.ledger.share_default_stream(context.key));
+        if let Some((key, raw)) = known {
+            let owner = Owner { link: context.link.clone(), key, context: context.context };
+            let queue = owner.caller().find_queue(raw);
+            return Ok(Self { queue: queue.ok_or(NO_QUEUE)?, owner, raw });
         }
         let owner = context.child(TableKind::Streams, site)?;
         let raw = owner.caller().call(&Call::GetDefaultStream, site, H::default_stream)?;
         owner.own(Object::DefaultStream(raw), false);
-        shared.with(|state| state.ledger.entries[context.key].default_stream = Some(owner.key));
-        Ok(Self { owner, raw })
+        let stream = Self::open_queue(owner, raw)?;
+        let key = stream.owner.key;
+        shared.with(|state| state.ledger.default_stream_of(context.key).map(|it| *it = Some(key)));
+        Ok(stream)
+    }
+
+    /// The stream for the backend, and for the log.
+    pub(super) fn ids(&self) -> (RawStream, QueueId) {
+        (self.raw, self.queue)
     }
 
     pub(super) fn handle(&self) -> Handle {
@@ -90,7 +125,7 @@ impl<'s, H: Hal> Stream<'s, H> {
                 self.owner.caller(),
                 source.end(),
                 target.end(),
-                Some(self.raw),
+                Some(self.ids()),
                 Site::caller(),
             )
         }
@@ -105,19 +140,26 @@ impl<'s, H: Hal> Stream<'s, H> {
     ) -> Result<()> {
         // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
         unsafe {
-            transfer::fill(self.owner.caller(), target.end(), byte, Some(self.raw), Site::caller())
+            transfer::fill(
+                self.owner.caller(),
+                target.end(),
+                byte,
+                Some(self.ids()),
+                Site::caller(),
+            )
         }
     }
 
     /// Queues foreign work, such as an `aclnn` operator. `launch` gets the backend and the stream,
     /// with the stream's context current. Take the operands' addresses with `as_ptr` beforehand.
     ///
-    /// The work counts as queued even if `launch` fails or panics, since some of it may be.
+    /// The work counts as queued even if `launch` fails or panics, since some of it may be. What
+    /// it writes then counts as the result of a failed task.
     ///
     /// # Safety
     ///
     /// `launch` must queue work on this stream only. Of this runtime's memory, the work may read only
-    /// `operands`, and write only those declared with `writes`. Whatever else it uses must outlive it.
+    /// `operands`, and write only those declared with `writes` or `overwrites`. Whatever else it uses must outlive it.
     #[track_caller]
     pub unsafe fn launch(
         &self,
@@ -126,9 +168,11 @@ impl<'s, H: Hal> Stream<'s, H> {
     ) -> Result<()> {
         let (caller, site) = (self.owner.caller(), Site::caller());
         operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.runtime))?;
+        let mut task = caller.task(&[], site)?;
+        operands.iter().try_for_each(|operand| task.add(operand.action()).map(drop))?;
         let queue = |operands: &[call::Operand]| {
             let call = Call::Launch { stream: self.handle(), operands, kind: None };
-            caller.queue_even_if_failed(&call, site, |hal| launch(hal, self.raw))
+            task.queue_even_if_failed(self.queue, &call, |hal| launch(hal, self.raw))
         };
         let bytes = operands.iter().map(|operand| operand.bytes);
         match operands.len() {
@@ -152,9 +196,13 @@ impl<'s, H: Hal> Stream<'s, H> {
             stream: self.handle(),
             form: EventCallForm::Basic,
         };
-        // SAFETY: the two references keep both objects alive.
-        caller.call(&call, Site::caller(), |hal| unsafe {
-            hal.record_event(event.raw, Some(self.raw))
+        caller.call(&call, Site::caller(), |hal| {
+            #[cfg(feature = "std")]
+            let point = caller.with_log(|state| state.log.end_batch(self.queue, false));
+            #[cfg(not(feature = "std"))]
+            let point = caller.with_log(|state| state.log.end_of(self.queue));
+            // SAFETY: the two references keep both objects alive.
+            unsafe { hal.record_event(event.raw, Some(self.raw)) }.map(|()| event.record = point)
         })
     }
 
@@ -168,8 +216,9 @@ impl<'s, H: Hal> Stream<'s, H> {
             stream: self.handle(),
             form: EventCallForm::Basic,
         };
+        let after = event.record.map(Action::After);
         // SAFETY: the two references keep both objects alive.
-        caller.call(&call, Site::caller(), |hal| unsafe {
+        caller.queue(self.queue, &call, after.as_slice(), Site::caller(), |hal| unsafe {
             hal.stream_wait_event(Some(self.raw), event.raw)
         })
     }
@@ -178,23 +227,29 @@ impl<'s, H: Hal> Stream<'s, H> {
     /// and before the later ones. It must not call this API. A stream takes either these or closures.
     #[track_caller]
     pub fn callback_fn(&self, function: fn()) -> Result<()> {
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        let call = Call::LaunchHostFunc { stream: self.handle(), is_null: false };
+        caller.queue(self.queue, &call, &[], site, |_| self.launch_function(function))
+    }
+
+    #[cfg(not(feature = "std"))]
+    fn launch_function(&self, function: fn()) -> HalResult<()> {
+        use core::ffi::c_void;
+
         unsafe extern "C" fn trampoline(data: *mut c_void) {
             // SAFETY: `data` is the `fn()` that was cast below.
             let function = unsafe { core::mem::transmute::<*mut c_void, fn()>(data) };
-            #[cfg(feature = "std")]
-            super::callbacks::contain_panic(function);
-            #[cfg(not(feature = "std"))]
             function();
         }
-        let call = Call::LaunchHostFunc { stream: self.handle(), is_null: false };
+        let hal = self.owner.caller().hal;
         // SAFETY: `self` keeps the stream alive, and a plain function may run on any thread at any time.
-        self.owner.caller().call(&call, Site::caller(), |hal| unsafe {
-            hal.launch_host_func(trampoline, function as *mut c_void, Some(self.raw))
-        })
+        unsafe { hal.launch_host_func(trampoline, function as *mut c_void, Some(self.raw)) }
     }
 
-    /// Waits for all that has been queued. A task that failed shows here, once, as a device error;
-    /// wait again before touching the buffers.
+    /// Waits for all that has been queued.
+    ///
+    /// If a task has failed, it returns the device's error once. What that task may have written goes
+    /// on [failing to be read](super::DeviceError::failed_task) until it is overwritten.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
         self.wait_on_host(Timeout::Never)
@@ -210,29 +265,20 @@ impl<'s, H: Hal> Stream<'s, H> {
 
     #[track_caller]
     fn wait_on_host(&self, timeout: Timeout) -> Result<()> {
-        let caller = self.owner.caller();
-        let millis =
-            if let Timeout::Millis(millis) = timeout { Some(millis.into()) } else { call::FOREVER };
-        // SAFETY: `self` keeps the stream alive.
-        let result = caller.call(
-            &Call::SynchronizeStream(self.handle(), millis),
-            Site::caller(),
-            |hal| unsafe { hal.synchronize_stream(Some(self.raw), timeout) },
-        );
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        caller.enter(site)?;
+        let (_, result) = caller.wait_for_stream(self.ids(), timeout, Listener::Stream, site);
         release::after_wait(caller, Patience::None);
-        #[cfg(feature = "std")]
-        let result = result.and_then(|()| self.take_callback_panic());
         result
     }
 
-    /// Whether all that has been queued is complete. `true` counts as a wait.
+    /// Whether all that has been queued has ended. `true` counts as a wait, except that it leaves a
+    /// failed task for the reads of its results, and the next wait, to report.
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
-        let caller = self.owner.caller();
-        // SAFETY: `self` keeps the stream alive.
-        let result = caller.call(&Call::QueryStream(self.handle()), Site::caller(), |hal| unsafe {
-            hal.query_stream(Some(self.raw))
-        });
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        caller.enter(site)?;
+        let result = caller.query_stream(self.ids(), site);
         release::after_wait(caller, Patience::None);
         result
     }
@@ -245,7 +291,7 @@ impl<'s, H: Hal> Stream<'s, H> {
 
 impl<H: Hal> Clone for Stream<'_, H> {
     fn clone(&self) -> Self {
-        Self { owner: self.owner.clone(), raw: self.raw }
+        Self { owner: self.owner.clone(), raw: self.raw, queue: self.queue }
     }
 }
 

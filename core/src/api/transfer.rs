@@ -1,7 +1,8 @@
 //! Copies and fills, blocking or queued.
 
-use aclguard_hal::{CopyKind, Hal, RawStream, RunMode};
+use aclguard_hal::{CopyKind, Hal, HalResult, RawStream, RunMode};
 
+use super::faults::{Action, Fault, Part, QueueId, Use};
 use super::link::{Caller, RuntimeId, handle_of};
 use super::{Invalid, Result};
 use crate::Site;
@@ -17,6 +18,8 @@ pub struct End {
     pub(super) family: Family,
     /// `None` for the program's own memory.
     pub(super) runtime: Option<RuntimeId>,
+    /// `None` for that too, and if it is empty.
+    pub(super) part: Option<Part>,
 }
 
 impl End {
@@ -27,6 +30,18 @@ impl End {
             stride: size_of::<T>(),
             family: Family::Pageable,
             runtime: None,
+            part: None,
+        }
+    }
+
+    fn action(self, how: Use) -> Action {
+        self.part.map_or(Action::Nothing, |part| Action::Uses(how, part))
+    }
+
+    /// Notes that a blocking call has set all of it, or that the call has failed and may have set any.
+    fn note_written(self, caller: Caller<'_, '_, impl Hal>, fault: Option<Fault>) {
+        if let Some(part) = self.part {
+            caller.with_log(|state| state.ledger.write(part, fault));
         }
     }
 
@@ -39,15 +54,20 @@ impl End {
     }
 }
 
+fn fault_of(result: HalResult<()>, task: Site) -> Option<Fault> {
+    result.err().map(|cause| Fault { code: cause.code(), task })
+}
+
 /// # Safety
 ///
 /// Both ends must be valid during the call and of one element type, and `target` must be borrowed
 /// exclusively. A stream must be a live one of the caller's context, and then both ends must be buffers.
+#[inline]
 pub(super) unsafe fn copy<H: Hal>(
     caller: Caller<'_, '_, H>,
     source: End,
     target: End,
-    stream: Option<RawStream>,
+    stream: Option<(RawStream, QueueId)>,
     site: Site,
 ) -> Result<()> {
     source
@@ -75,16 +95,31 @@ pub(super) unsafe fn copy<H: Hal>(
         src: source.pointer(),
         shape,
         kind: Some(kind as i64),
-        stream: stream.map(|stream| handle_of(stream.0)),
+        stream: stream.map(|(stream, _)| handle_of(stream.0)),
     };
-    // SAFETY: the exclusive borrow keeps the ranges apart and the host away. The validator has found
-    // no conflicting task, and from now on refuses what would conflict with this one, a free included.
-    caller.call(&Call::Copy(call), site, |hal| unsafe {
-        match stream {
-            Some(_) => hal.memcpy_async(target.address, source.address, count, kind, stream),
-            None => hal.memcpy(target.address, source.address, count, kind),
-        }
-    })
+    let (call, to, from) = (&Call::Copy(call), target.address, source.address);
+    if let Some((stream, queue)) = stream {
+        let actions = [source.action(Use::Read), target.action(Use::CopyOver)];
+        // SAFETY: the exclusive borrow keeps the ranges apart and the host away. The validator has found
+        // no conflicting task, and from now on refuses what would conflict with this one, a free included.
+        return caller.queue(queue, call, &actions, site, |hal| unsafe {
+            hal.memcpy_async(to, from, count, kind, Some(stream))
+        });
+    }
+    let mut input = None;
+    caller.call(call, site, |hal| {
+        let taint = caller.with_log(|state| state.ledger.taint_in(source.part?)).flatten();
+        input = taint.map(|(fault, ..)| fault);
+        let result = match input {
+            // SAFETY: as for a queued copy.
+            None => unsafe { hal.memcpy(to, from, count, kind) },
+            Some(_) => Ok(()),
+        };
+        // A target that is left as it was does not hold what the program takes it to hold.
+        target.note_written(caller, input.or(fault_of(result, site)));
+        result
+    })?;
+    input.map_or(Ok(()), |fault| Err(caller.tainted(fault, site)))
 }
 
 /// # Safety
@@ -94,7 +129,7 @@ pub(super) unsafe fn fill<H: Hal>(
     caller: Caller<'_, '_, H>,
     target: End,
     byte: u8,
-    stream: Option<RawStream>,
+    stream: Option<(RawStream, QueueId)>,
     site: Site,
 ) -> Result<()> {
     target.runtime.into_iter().try_for_each(|runtime| caller.require_same_runtime(runtime))?;
@@ -108,6 +143,7 @@ pub(super) unsafe fn fill<H: Hal>(
         return caller.call_unbound(&call, site, |_| {
             // SAFETY: as for a copy. The CPU can write pinned memory itself.
             unsafe { address.write_bytes(byte, count) };
+            target.note_written(caller, None);
             Ok(())
         });
     }
@@ -115,13 +151,20 @@ pub(super) unsafe fn fill<H: Hal>(
         dst: target.pointer(),
         dest_max: size,
         count: size,
-        stream: stream.map(|stream| handle_of(stream.0)),
+        stream: stream.map(|(stream, _)| handle_of(stream.0)),
     };
-    // SAFETY: as for a copy.
-    caller.call(&Call::Fill(call), site, |hal| unsafe {
-        match stream {
-            Some(_) => hal.memset_async(address, byte, count, stream),
-            None => hal.memset(address, byte, count),
+    let call = &Call::Fill(call);
+    match stream {
+        Some((stream, queue)) => {
+            // SAFETY: as for a copy.
+            let fill = |hal: &H| unsafe { hal.memset_async(address, byte, count, Some(stream)) };
+            caller.queue(queue, call, &[target.action(Use::Overwrite)], site, fill)
         }
-    })
+        None => caller.call(call, site, |hal| {
+            // SAFETY: as for a copy.
+            let result = unsafe { hal.memset(address, byte, count) };
+            target.note_written(caller, fault_of(result, site));
+            result
+        }),
+    }
 }

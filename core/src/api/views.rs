@@ -7,6 +7,7 @@ use core::ops::RangeBounds;
 use aclguard_hal::Hal;
 use bytemuck::Pod;
 
+use super::faults::Use;
 use super::span::Span;
 use super::transfer::{self, End};
 use super::{Buffer, Memory, Operand, Result};
@@ -103,6 +104,8 @@ macro_rules! readable {
 
             /// The elements in place: of pinned memory, or of device memory on a board. It is
             /// refused while a queued task may write them, or a graph does.
+            ///
+            /// Like every read, it fails if any of them [comes from a failed task](super::DeviceError::failed_task).
             #[track_caller]
             pub fn as_slice(&self) -> Result<&[T]> {
                 // SAFETY: they are initialized plain data that the CPU can address and that no queued
@@ -116,7 +119,7 @@ macro_rules! readable {
                 let site = Site::caller();
                 if self.span().is_host_visible() {
                     // SAFETY: as in `as_slice`, and the reference ends with the visit.
-                    return self.span().visit(false, site, |elements| read(unsafe { elements.as_ref() }));
+                    return self.span().visit(Use::Read, site, |elements| read(unsafe { elements.as_ref() }));
                 }
                 with_scratch(self.span(), site, |scratch| {
                     self.span().copy_to_slice(scratch, site).map(|()| read(scratch))
@@ -139,7 +142,7 @@ macro_rules! readable {
 
             /// Declares that a [launch](super::Stream::launch) reads the elements.
             pub fn reads(&self) -> Operand<'_> {
-                self.span().operand(false)
+                self.span().operand::<T>(Use::Read)
             }
 
             /// The address of the first element, for a [launch](super::Stream::launch).
@@ -181,14 +184,35 @@ macro_rules! writable {
                 Ok(unsafe { self.span().borrow(true, Site::caller())?.as_mut() })
             }
 
-            /// Lets `write` set every element: in place where the CPU can address them, and else
-            /// through a copy. What it finds in them is unspecified.
+            /// Lets `write` change the elements: in place where the CPU can address them, and else
+            /// through a copy each way. Those that it does not set keep their values, so it counts as a read too.
             #[track_caller]
             pub fn write_with<R>(&mut self, write: impl FnOnce(&mut [T]) -> R) -> Result<R> {
                 let site = Site::caller();
                 if self.span().is_host_visible() {
                     // SAFETY: as in `as_mut_slice`, and the reference ends with the visit.
-                    return self.span().visit(true, site, |mut elements| write(unsafe { elements.as_mut() }));
+                    return self.span().visit(Use::Update, site, |mut elements| write(unsafe { elements.as_mut() }));
+                }
+                with_scratch(self.span(), site, |scratch| {
+                    self.span().copy_to_slice(scratch, site)?;
+                    let result = write(scratch);
+                    // SAFETY: `self` is borrowed exclusively.
+                    unsafe { self.span().copy_from_slice(scratch, site) }.map(|()| result)
+                })
+            }
+
+            /// As [`write_with`](Self::write_with), but `write` starts from zeros. That spares a card
+            /// the download, and replaces what a failed task has left.
+            #[track_caller]
+            pub fn overwrite_with<R>(&mut self, write: impl FnOnce(&mut [T]) -> R) -> Result<R> {
+                let site = Site::caller();
+                if self.span().is_host_visible() {
+                    return self.span().visit(Use::Overwrite, site, |mut elements| {
+                        // SAFETY: as in `write_with`.
+                        let elements = unsafe { elements.as_mut() };
+                        bytemuck::fill_zeroes(elements);
+                        write(elements)
+                    });
                 }
                 with_scratch(self.span(), site, |scratch| {
                     let result = write(scratch);
@@ -221,8 +245,15 @@ macro_rules! writable {
             }
 
             /// Declares that a [launch](super::Stream::launch) writes the elements, and may read them.
+            /// So if they come from a failed task, its results do too. A model's run overwrites them.
             pub fn writes(&mut self) -> Operand<'_> {
-                self.span().operand(true)
+                self.span().operand::<T>(Use::Update)
+            }
+
+            /// Declares that nothing they held before a [launch](super::Stream::launch) matters to it or
+            /// after it, as for an output that it sets in full, or a workspace.
+            pub fn overwrites(&mut self) -> Operand<'_> {
+                self.span().operand::<T>(Use::Overwrite)
             }
         }
     )*};

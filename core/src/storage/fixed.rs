@@ -3,7 +3,7 @@
 use core::mem::ManuallyDrop;
 
 use super::{Backing, Id, Slot, Span};
-use crate::api::{Entry, Shared};
+use crate::api::{Entry, Queue, Shared, Step, Taint};
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
 use crate::validator::details::Node as Detail;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
@@ -22,11 +22,14 @@ use crate::validator::wrappers::Wrapper;
 /// | `streams` | 8 | `records` | `events` + `notifies` + `graphs` + 4 |
 /// | `events` | 16 | `held` | 4 |
 /// | `buffers` | 64 | `details` | 16 × `models` + 2 × `wrappers` + 8 × `media` |
+/// | `tasks` | 32 | `tainted` | 8 |
 /// | `graphs`, `groups` | 0 | `captured` | 32 × `graphs` |
 /// | `models`, `wrappers`, `media` | 0 | `latches`, `notifies`, `remembered` | 0 |
 ///
 /// The safe API has no use for the last three. `remembered` is how many destroyed handles are still
-/// recognised as stale.
+/// recognised as stale. `tainted` is how many separate ranges of bytes are known to come from failed
+/// tasks; a buffer that finds no room there counts as failed until all of it is written at once.
+/// Without `std`, `tasks` may be 0 if the backend's [tasks cannot fail](crate::hal::Streams::tasks_can_fail).
 ///
 /// ```
 /// # let hal = aclguard_hal_mock::MockNpu::new();
@@ -44,6 +47,7 @@ macro_rules! storage {
             { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() }, { SIZES.owned() },
             { SIZES.models }, { SIZES.wrappers + SIZES.media }, { SIZES.detail_nodes() },
             { SIZES.graphs }, { SIZES.groups }, { SIZES.tracks() }, { SIZES.pieces() },
+            { SIZES.queues() }, { SIZES.steps() }, { SIZES.taints() },
         >::new()
     }};
 }
@@ -86,6 +90,8 @@ capacities! {
     graphs = 0,
     groups = 0,
     media = 0,
+    tasks = 32,
+    tainted = 8,
 }
 
 impl Capacities {
@@ -102,6 +108,23 @@ impl Capacities {
             Some(captured) => captured,
             None => self.graphs * 32,
         }
+    }
+
+    /// A graph may both read and write each of its ranges, and an update holds a second set of kernels.
+    pub const fn steps(&self) -> usize {
+        self.if_tasks(self.tasks + 2 * self.pieces() + self.graphs + 3 * self.groups)
+    }
+
+    pub const fn queues(&self) -> usize {
+        self.if_tasks(self.streams)
+    }
+
+    pub const fn taints(&self) -> usize {
+        self.if_tasks(self.tainted)
+    }
+
+    const fn if_tasks(&self, size: usize) -> usize {
+        if self.tasks == 0 { 0 } else { size }
     }
 
     pub const fn details(self, details: usize) -> Self {
@@ -162,13 +185,19 @@ impl Capacities {
 /// What [`storage!`](crate::storage!) declares. One [`Runtime`](crate::Runtime) borrows it for good.
 pub trait Storage<'s> {
     #[doc(hidden)]
-    fn parts(&'s mut self) -> (Lent<'s>, &'s mut Option<Shared<'s>>);
+    fn parts(&'s mut self) -> (Lent<'s>, ApiSlots<'s>, &'s mut Option<Shared<'s>>);
 }
 
 macro_rules! tables {
-    ([$($size:ident)*] $($table:ident: $node:ty = $length:ident,)*) => {
+    (
+        [$($size:ident)*]
+        $($table:ident: $node:ty = $length:ident,)*
+        ;
+        $($own:ident: $own_node:ty = $own_length:ident,)*
+    ) => {
         pub struct FixedStorage<'s, $(const $size: usize),*> {
             $($table: heapless::Vec<$node, $length>,)*
+            $($own: heapless::Vec<$own_node, $own_length>,)*
             /// It borrows the tables beside it, so it must not be dropped; nor does it own anything.
             shared: ManuallyDrop<Option<Shared<'s>>>,
         }
@@ -176,7 +205,11 @@ macro_rules! tables {
         impl<$(const $size: usize),*> FixedStorage<'_, $($size),*> {
             #[expect(clippy::new_without_default, reason = "only `storage!` names this type")]
             pub const fn new() -> Self {
-                Self { $($table: heapless::Vec::new(),)* shared: ManuallyDrop::new(None) }
+                Self {
+                    $($table: heapless::Vec::new(),)*
+                    $($own: heapless::Vec::new(),)*
+                    shared: ManuallyDrop::new(None),
+                }
             }
 
             /// The tables alone, for a validator.
@@ -187,8 +220,12 @@ macro_rules! tables {
         }
 
         impl<'s, $(const $size: usize),*> Storage<'s> for FixedStorage<'s, $($size),*> {
-            fn parts(&'s mut self) -> (Lent<'s>, &'s mut Option<Shared<'s>>) {
-                (Lent { $($table: Backing::fixed(&mut self.$table),)* }, &mut self.shared)
+            fn parts(&'s mut self) -> (Lent<'s>, ApiSlots<'s>, &'s mut Option<Shared<'s>>) {
+                (
+                    Lent { $($table: Backing::fixed(&mut self.$table),)* },
+                    ApiSlots { $($own: Backing::fixed(&mut self.$own),)* },
+                    &mut self.shared,
+                )
             }
         }
 
@@ -203,11 +240,23 @@ macro_rules! tables {
                 Self { $($table: Backing::growing(),)* }
             }
         }
+
+        /// The slots with which the safe API follows failed tasks.
+        pub struct ApiSlots<'s> {
+            $(pub(crate) $own: Backing<'s, $own_node>,)*
+        }
+
+        #[cfg(feature = "alloc")]
+        impl ApiSlots<'static> {
+            pub(crate) fn growing() -> Self {
+                Self { $($own: Backing::growing(),)* }
+            }
+        }
     };
 }
 
 tables! {
-    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS WRAPPERS DETAILS GRAPHS GROUPS TRACKS CAPTURED]
+    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS WRAPPERS DETAILS GRAPHS GROUPS TRACKS CAPTURED QUEUES STEPS TAINTED]
     devices: Slot<Device> = DEVICES,
     contexts: Slot<Context> = CONTEXTS,
     streams: Slot<Stream> = STREAMS,
@@ -235,4 +284,8 @@ tables! {
     tracks: Track = TRACKS,
     nodes: Node = CAPTURED,
     pieces: Span<Piece> = CAPTURED,
+    ;
+    queues: Queue = QUEUES,
+    steps: Step = STEPS,
+    taints: Taint = TAINTED,
 }

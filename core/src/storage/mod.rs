@@ -9,7 +9,7 @@ mod table;
 use core::fmt;
 
 pub(crate) use backing::Backing;
-pub use fixed::{Capacities, FixedStorage, Lent, Storage};
+pub use fixed::{ApiSlots, Capacities, FixedStorage, Lent, Storage};
 pub(crate) use pool::{Link, Pool, Pooled};
 pub(crate) use spans::{Fate, Span, Spans, Tree};
 pub(crate) use table::{Id, Slot, Table};
@@ -58,6 +58,9 @@ pub enum TableKind {
     Captured,
     /// Media channels, descriptions and configurations. They share their slots with wrappers.
     Media,
+    /// One slot for each operand of a queued task that the host has not seen complete. When they run
+    /// out, a call waits for the streams, so only a task with more operands than this is refused.
+    Tasks,
 }
 
 impl TableKind {
@@ -82,6 +85,7 @@ impl TableKind {
             Self::Groups => "groups",
             Self::Captured => "captured",
             Self::Media => "media",
+            Self::Tasks => "tasks",
         }
     }
 }

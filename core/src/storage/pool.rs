@@ -11,6 +11,9 @@ use super::Backing;
 pub(crate) struct Link<T>(NonZeroU32, PhantomData<fn() -> T>);
 
 impl<T> Link<T> {
+    /// Stands in where a pool is not used at all.
+    pub const UNUSED: Self = Self(NonZeroU32::MAX, PhantomData);
+
     fn new(index: u32) -> Self {
         Self(NonZeroU32::MIN.saturating_add(index), PhantomData)
     }

@@ -121,7 +121,7 @@ fn a_plain_function_runs_in_order_and_may_panic() {
     stream.callback_fn(|| panic!("on purpose")).unwrap();
     stream.callback_fn(|| _ = CALLS.fetch_add(1, Ordering::Relaxed)).unwrap();
     assert_eq!(CALLS.load(Ordering::Relaxed), 0);
-    stream.synchronize().unwrap();
+    assert_eq!(stream.synchronize(), Err(Error::CallbackPanicked));
     assert_eq!(CALLS.load(Ordering::Relaxed), 1);
     assert_eq!(broken_rule(stream.callback(|| ())), Rule::CallbackMixed);
 }

@@ -1,8 +1,9 @@
 use aclguard_core::hal::AclCode;
-use aclguard_core::{Error, Result, Rule, Runtime};
+use aclguard_core::{Error, Result, Runtime};
 use aclguard_hal_mock::{MockNpu, Objects};
 
-use crate::{assert_clean, broken_rule, line_of, npu, on_every_npu};
+use crate::failed_tasks::is_tainted;
+use crate::{assert_clean, line_of, npu, on_every_npu};
 
 #[test]
 fn a_device_failure_has_its_code_name_message_and_place() {
@@ -21,7 +22,7 @@ fn a_device_failure_has_its_code_name_message_and_place() {
 }
 
 #[test]
-fn a_tasks_fault_shows_once_and_only_a_clean_wait_frees_its_buffers() {
+fn a_tasks_fault_shows_in_one_wait_or_in_the_drop() {
     on_every_npu(|npu, device| {
         let (stream, mut buffer) = (device.stream()?, device.buffer::<u8>(1)?);
         npu.fail_task(1, AclCode::RT_AICORE_EXCEPTION).unwrap();
@@ -29,7 +30,7 @@ fn a_tasks_fault_shows_once_and_only_a_clean_wait_frees_its_buffers() {
         assert!(
             matches!(stream.synchronize(), Err(Error::Device(error)) if error.code() == AclCode::RT_AICORE_EXCEPTION)
         );
-        assert_eq!(broken_rule(buffer.to_vec()), Rule::RaceHost);
+        assert!(is_tainted(buffer.to_vec()));
         stream.synchronize()?;
         // This fault is left for the drop to meet.
         npu.fail_task(1, AclCode::RT_AICORE_EXCEPTION).unwrap();

@@ -2,17 +2,23 @@
 
 mod buffers;
 mod callbacks;
+mod failed_tasks;
 mod failures;
 mod graphs;
+mod hangs;
 mod media;
 mod models;
 mod models_and_graphs;
+mod operands;
 mod profiling;
+mod random_faults;
 mod releases;
 mod streams;
 mod task_groups;
 mod threads;
+mod vendor;
 mod warnings;
+mod wrong_results;
 
 use aclguard_core::hal::RunMode;
 use aclguard_core::{Device, Error, Result, Rule, Runtime, Site};

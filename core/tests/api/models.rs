@@ -356,6 +356,8 @@ fn a_queued_run_that_fails_may_have_started() {
         let failed = stream.run(&mut model, Gear::Fixed, [x.reads()], [y.writes()]);
         assert!(matches!(failed, Err(Error::Device(_))));
         assert_eq!(broken_rule(y.to_vec()), Rule::OutputReadEarly);
-        stream.synchronize().and_then(|()| y.to_vec()).map(drop)
+        stream.synchronize()?;
+        assert!(crate::failed_tasks::is_tainted(y.to_vec()));
+        Ok(())
     });
 }

@@ -238,5 +238,5 @@ fn a_launch_that_panics_still_holds_its_operands_until_a_wait() {
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(launch)).is_err());
     assert_eq!(broken_rule(buffer.to_vec()), Rule::RaceHost);
     stream.synchronize().unwrap();
-    assert_eq!(buffer.to_vec(), Ok(vec![0]));
+    assert!(crate::failed_tasks::is_tainted(buffer.to_vec()));
 }

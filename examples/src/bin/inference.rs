@@ -1,6 +1,6 @@
 //! Classifies batches of changing size, gets each result by callback, and lists the slowest operators.
 //!
-//! With `--hardware MODEL.om` it takes a model with batch sizes, one input and one `float` output.
+//! With `--hardware MODEL.om` it takes a model with batch sizes, one `float` input and one `float` output.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -23,8 +23,9 @@ fn classify(npu: impl Hal + Send + Sync + 'static, source: ModelSource) -> Resul
     let subscription = model.subscribe()?;
 
     let sizes: Vec<u64> = model.batch_sizes()?.collect();
-    if sizes.is_empty() || model.output(0)?.data_type != DataType::FLOAT {
-        return Err("the model needs batch sizes, and an output of floats".into());
+    let types = [model.input(0)?.data_type, model.output(0)?.data_type];
+    if sizes.is_empty() || types != [DataType::FLOAT; 2] {
+        return Err("the model needs batch sizes, and an input and an output of floats".into());
     }
     let (input_len, output_len) = (model.input(0)?.size.div_ceil(4), model.output(0)?.size / 4);
     for (batch, &size) in sizes.iter().enumerate() {

@@ -5,7 +5,8 @@ use aclguard_core::{Hal, Result, Runtime};
 aclguard_examples::main!(several_streams);
 
 const FRAMES: usize = 3;
-const PIXELS: usize = 2;
+/// A frame is 64 bytes long, since a queued copy should start on a multiple of that.
+const PIXELS: usize = 32;
 
 fn several_streams(runtime: &Runtime<'_, impl Hal>) -> Result<()> {
     let device = runtime.device(0)?;
@@ -14,7 +15,7 @@ fn several_streams(runtime: &Runtime<'_, impl Hal>) -> Result<()> {
     let (mut frames, mut results) =
         (device.pinned::<u16>(FRAMES * PIXELS)?, device.pinned(FRAMES * PIXELS)?);
     let mut slot = device.buffer(PIXELS)?;
-    frames.copy_from_slice(&[10, 11, 20, 21, 30, 31])?;
+    frames.copy_from_slice([[10; PIXELS], [20; PIXELS], [30; PIXELS]].as_flattened())?;
 
     download.record(&mut emptied)?;
     for frame in 0..FRAMES {
@@ -33,6 +34,6 @@ fn several_streams(runtime: &Runtime<'_, impl Hal>) -> Result<()> {
         download.record(&mut emptied)?;
     }
     emptied.synchronize()?;
-    println!("with it: {:?}", results.as_slice()?);
+    println!("with it: {:?}", Vec::from_iter(results.as_slice()?.iter().step_by(PIXELS)));
     Ok(())
 }

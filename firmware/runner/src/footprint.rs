@@ -9,6 +9,9 @@ use object::{File, Object, ObjectSection, ObjectSymbol, SectionFlags};
 /// These catch growth. The aims, in docs/firmware.md, are lower.
 const FLASH_BUDGET: u64 = 102 * 1024;
 const RAM_BUDGET: u64 = 39 * 1024;
+/// The same for the build with the feature `failing-tasks`, which logs this line.
+const RECOVERY_BUDGETS: [u64; 2] = [112 * 1024, 43 * 1024];
+const RECOVERY_LINE: &str = "recovered from a failed task";
 const ARENA_SYMBOL: &str = "ACCELERATOR_ARENA";
 
 /// In bytes.
@@ -23,16 +26,20 @@ pub struct Footprint {
     /// Part of `peak_stack`, being a local of `main`.
     storage: u64,
     peak_stack: u64,
+    /// For flash, and for RAM.
+    budgets: [u64; 2],
 }
 
 impl Footprint {
     pub fn measure(elf: &[u8], log: &[String]) -> Result<Self> {
         let file = File::parse(elf)?;
         let arena = file.symbol_by_name(ARENA_SYMBOL).context("the firmware has no arena")?;
+        let has_recovered = log.iter().any(|line| line == RECOVERY_LINE);
         let mut footprint = Self {
             arena: arena.size(),
             storage: logged_figure(log, "storage: ")?,
             peak_stack: logged_figure(log, "peak stack: ")?,
+            budgets: if has_recovered { RECOVERY_BUDGETS } else { [FLASH_BUDGET, RAM_BUDGET] },
             ..Self::default()
         };
         ensure!(footprint.peak_stack > footprint.storage, "the measured stack misses the storage");
@@ -54,7 +61,7 @@ impl Footprint {
 
     pub fn check(&self) -> Result<()> {
         let excesses: Vec<_> =
-            [("flash", self.flash(), FLASH_BUDGET), ("RAM", self.ram(), RAM_BUDGET)]
+            [("flash", self.flash(), self.budgets[0]), ("RAM", self.ram(), self.budgets[1])]
                 .into_iter()
                 .filter(|(_, used, budget)| used > budget)
                 .map(|(memory, used, budget)| {
@@ -85,11 +92,12 @@ fn logged_figure(log: &[String], label: &str) -> Result<u64> {
 
 impl fmt::Display for Footprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "flash               {:6} of {FLASH_BUDGET} bytes", self.flash())?;
+        let [flash_budget, ram_budget] = self.budgets;
+        writeln!(f, "flash               {:6} of {flash_budget} bytes", self.flash())?;
         writeln!(f, "  text              {:6}", self.text)?;
         writeln!(f, "  rodata            {:6}", self.rodata)?;
         writeln!(f, "  data              {:6}", self.data)?;
-        writeln!(f, "RAM                 {:6} of {RAM_BUDGET} bytes", self.ram())?;
+        writeln!(f, "RAM                 {:6} of {ram_budget} bytes", self.ram())?;
         writeln!(f, "  storage           {:6}", self.storage)?;
         writeln!(f, "  other peak stack  {:6}", self.peak_stack - self.storage)?;
         writeln!(f, "  other data + bss  {:6}", self.other_statics())?;

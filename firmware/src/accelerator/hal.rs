@@ -7,12 +7,13 @@ use core::ptr::NonNull;
 use aclguard_core::hal::{
     AclCode, AllocPolicy, CallbackFn, Callbacks, CopyKind, Devices, EventKind, Events, Hal,
     HalResult, Lifecycle, Memory, RawContext, RawEvent, RawStream, RunMode, StreamFlags, Streams,
-    Timeout,
+    TaskFailures, Timeout,
 };
 
-use super::Accelerator;
 use super::arena::Kind;
 use super::queue::{Queue, Task};
+use super::{Accelerator, FAULT};
+use crate::TASKS_CAN_FAIL;
 
 pub const CONTEXT: RawContext = RawContext(NonZeroUsize::MIN);
 
@@ -89,7 +90,19 @@ unsafe impl Streams for Accelerator {
 
     unsafe fn synchronize_stream(&self, stream: Option<RawStream>, _: Timeout) -> HalResult<()> {
         self.drain(stream);
-        Ok(())
+        let has_failed = TASKS_CAN_FAIL && stream.is_some() && self.failed_stream.get() == stream;
+        if has_failed {
+            self.failed_stream.set(None);
+        }
+        require(!has_failed, FAULT)
+    }
+
+    fn tasks_can_fail(&self) -> bool {
+        TASKS_CAN_FAIL
+    }
+
+    unsafe fn task_failures(&self, _: i32, _: RawStream) -> HalResult<TaskFailures> {
+        Ok(TaskFailures { count: self.failures.get(), latest: FAULT, includes_other_streams: true })
     }
 }
 
@@ -188,8 +201,10 @@ unsafe impl Memory for Accelerator {
             // SAFETY: the caller's promise.
             return unsafe { self.memset(target, value, count) };
         }
+        let fails = TASKS_CAN_FAIL && self.fails_next_fill.take();
+        let task = if fails { Task::Fail { stream } } else { Task::Fill { target, value, count } };
         // SAFETY: the caller's promise.
-        unsafe { self.submit(stream, Task::Fill { target, value, count }) };
+        unsafe { self.submit(stream, task) };
         Ok(())
     }
 }

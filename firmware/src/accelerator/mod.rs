@@ -14,8 +14,11 @@ use heapless::LinearMap;
 
 use self::arena::Arena;
 use self::queue::{Queue, Task, TaskId};
+use crate::TASKS_CAN_FAIL;
 
 const MOST_EVENTS: usize = 16;
+/// The code of a task that has failed.
+pub const FAULT: AclCode = AclCode::RT_SYS_DMA;
 
 /// One device with one context. It is not `Sync`, so the context is current wherever it is used.
 pub struct Accelerator {
@@ -27,6 +30,10 @@ pub struct Accelerator {
     events: RefCell<LinearMap<RawEvent, Option<TaskId>, MOST_EVENTS>>,
     arena: RefCell<Arena>,
     queue: RefCell<Queue>,
+    fails_next_fill: Cell<bool>,
+    failures: Cell<u32>,
+    /// The stream whose next wait returns the fault.
+    failed_stream: Cell<Option<RawStream>>,
 }
 
 impl Accelerator {
@@ -40,7 +47,15 @@ impl Accelerator {
             events: RefCell::default(),
             arena: RefCell::new(Arena::take()?),
             queue: RefCell::default(),
+            fails_next_fill: Cell::new(false),
+            failures: Cell::new(0),
+            failed_stream: Cell::new(None),
         })
+    }
+
+    /// Makes the next queued fill fail when its turn comes, if tasks can.
+    pub fn fail_next_fill(&self) {
+        self.fails_next_fill.set(true);
     }
 
     /// Whether all that was created has been released.
@@ -84,6 +99,10 @@ impl Accelerator {
         // The queue is not borrowed while a task runs, as that may be a callback.
         let next = || self.queue.borrow_mut().pop_towards(goal);
         while let Some(task) = next() {
+            if TASKS_CAN_FAIL && let Task::Fail { stream } = task {
+                self.failures.update(|count| count.wrapping_add(1));
+                self.failed_stream.set(stream);
+            }
             // SAFETY: the caller of `submit` vouched for it, and it has left the queue for good.
             unsafe { task.run() };
         }

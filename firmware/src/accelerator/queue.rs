@@ -15,6 +15,7 @@ pub enum Task {
     Copy { target: *mut u8, source: *const u8, count: usize },
     Fill { target: *mut u8, value: u8, count: usize },
     Call { function: CallbackFn, data: *mut c_void },
+    Fail { stream: Option<RawStream> },
     Record,
     Wait { record: TaskId },
 }
@@ -32,7 +33,7 @@ impl Task {
                 }
                 Self::Fill { target, value, count } => target.write_bytes(value, count),
                 Self::Call { function, data } => function(data),
-                Self::Record | Self::Wait { .. } => {}
+                Self::Fail { .. } | Self::Record | Self::Wait { .. } => {}
             }
         }
     }

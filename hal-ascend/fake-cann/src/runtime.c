@@ -125,3 +125,17 @@ int aclrtLaunchHostFunc(handle stream, callback function, void *data) {
     return NOTE(P, AT(stream));
 }
 #endif
+
+/* The description of a failed task, and the tests' way to announce one. */
+struct failure { uint32_t device, code; };
+static _Thread_local callback on_failure;
+void fake_fail_task(uint32_t device, uint32_t failure_code) {
+    struct failure failure = {device, failure_code};
+    if (on_failure) on_failure(&failure);
+}
+uint32_t aclrtGetDeviceIdFromExceptionInfo(const struct failure *failure) { return failure->device; }
+int aclrtSetExceptionInfoCallback(callback function) { on_failure = function; return NOTE_NOTHING(); }
+#ifndef OLD
+uint32_t aclrtGetErrorCodeFromExceptionInfo(const struct failure *failure) { return failure->code; }
+int aclrtExceptionInfoCallbackRegister(callback function) { on_failure = function; return NOTE_NOTHING(); }
+#endif

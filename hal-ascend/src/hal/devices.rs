@@ -11,6 +11,7 @@ unsafe impl Devices for Ascend {
     }
 
     fn set_device(&self, device: i32) -> HalResult<()> {
+        super::failures::forget_registration();
         // SAFETY: the runtime checks the id.
         unsafe { self.functions.aclrtSetDevice(device) }
     }

@@ -3,6 +3,7 @@
 mod callbacks;
 mod devices;
 mod events;
+mod failures;
 mod graphs;
 mod lifecycle;
 mod media;

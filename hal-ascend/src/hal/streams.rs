@@ -1,4 +1,6 @@
-use aclguard_hal::{FailureMode, HalResult, RawStream, StreamFlags, Streams, Timeout};
+use aclguard_hal::{
+    FailureMode, HalResult, RawStream, StreamFlags, Streams, TaskFailures, Timeout,
+};
 
 use super::{enumerator, non_null, output, stream_or_default};
 use crate::Ascend;
@@ -55,6 +57,10 @@ unsafe impl Streams for Ascend {
             self.functions.aclrtStreamQuery(stream_or_default(stream), status)
         })?;
         Ok(status == enumerator!(ACL_STREAM_STATUS_COMPLETE))
+    }
+
+    unsafe fn task_failures(&self, device: i32, _: RawStream) -> HalResult<TaskFailures> {
+        self.failures_on(device)
     }
 
     unsafe fn abort_stream(&self, stream: Option<RawStream>) -> HalResult<()> {

@@ -3,6 +3,7 @@
 mod contexts;
 pub(crate) mod cost;
 mod events;
+mod failures;
 mod graphs;
 mod heap;
 mod media;

@@ -26,6 +26,7 @@ pub(crate) struct Stream {
     pub(super) grouping: Grouping,
     /// The graph whose replay is its running task.
     pub(super) replaying: Option<RawGraph>,
+    pub(super) failures: aclguard_hal::TaskFailures,
     stops_on_failure: bool,
     /// The first fault that no wait has returned yet, with the serial of its task.
     fault: Option<(u64, Failure)>,
@@ -75,6 +76,7 @@ impl Stream {
             role: Role::Plain,
             grouping: Grouping::None,
             replaying: None,
+            failures: super::failures::NONE,
             stops_on_failure: false,
             fault: None,
         }
@@ -282,6 +284,7 @@ impl State {
 
     /// Keeps a task's fault for the next wait, or stops the whole context with it.
     pub(super) fn record_fault(&mut self, task: &Mark, fault: Failure) {
+        self.count_failure(task.stream, fault.code);
         let reason = format!("a task on stream {:#x} failed: {}", task.stream.0, fault.reason);
         let failure = Failure::new(fault.code, reason);
         let Some(context) = self.contexts.get_mut(&task.context) else { return };

@@ -60,6 +60,15 @@ unsafe impl Streams for MockNpu {
         })
     }
 
+    unsafe fn task_failures(
+        &self,
+        _: i32,
+        stream: RawStream,
+    ) -> HalResult<aclguard_hal::TaskFailures> {
+        // On hardware this reads a variable of the program's, so it does not count as a call.
+        self.shared.with(|state| state.task_failures(stream)).map_err(|it| it.code.into())
+    }
+
     unsafe fn abort_stream(&self, stream: Option<RawStream>) -> HalResult<()> {
         self.locked_call(aclrtStreamAbort, |state| state.abort_stream(stream))
     }

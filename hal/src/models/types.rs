@@ -16,7 +16,8 @@ const NAME_BYTES: usize = table::known("ACL_MAX_TENSOR_NAME_LEN") as usize;
 pub enum ModelSource<'a> {
     /// In the `.om` file at this path.
     File(&'a CStr),
-    /// In these bytes, which are those of a whole file.
+    /// In these bytes, which are those of a whole file. On a board a backend needs them in device
+    /// memory, where the safe API copies them itself.
     Memory(&'a [u8]),
 }
 

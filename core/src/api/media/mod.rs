@@ -17,6 +17,7 @@ use core::ptr::NonNull;
 use aclguard_hal::{Hal, HalResult, Media};
 
 pub use self::picture::Picture;
+pub(super) use self::picture::Shape;
 pub use self::stream::MediaStream;
 #[cfg(feature = "std")]
 pub use self::video::{VideoDecoder, VideoEncoder};

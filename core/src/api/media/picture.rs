@@ -17,7 +17,7 @@ use crate::{Site, TableKind};
 
 /// All of a picture but its memory.
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(in crate::api) struct Shape {
     pub format: PixelFormat,
     pub layout: PixelLayout,
     pub sides: [u32; 2],
@@ -62,6 +62,28 @@ impl Shape {
             Some(size) => Ok(Self { size, ..self }),
             None => Err(Invalid::TooLarge.into()),
         }
+    }
+
+    /// Whether a tensor of `size` bytes with these dimensions can be the picture's rows as they lie.
+    pub fn is_layout_of(self, size: usize, dims: &[i64]) -> bool {
+        let ([_, height], [pitch, rows]) = (self.sides, self.strides);
+        let has_one_plane = self.layout.size(1, 2) == 2;
+        // The spare rows of a single plane come last, so a model need not have them.
+        let fits = |rows| self.layout.size(pitch, rows) == size as u64;
+        let rows = if has_one_plane && fits(height) { height } else { rows };
+        if !fits(rows) {
+            return false;
+        }
+        // A picture with as many pixels in other proportions has the same size. A dimension of up to
+        // 4 may be the batch or the channels.
+        let sides = [i64::from(rows), i64::from(pitch / self.layout.pixel_bytes)];
+        let has_the_area = |pair: &&[i64]| {
+            pair[0] > 4
+                && pair[1] > 4
+                && pair[0].checked_mul(pair[1]) == sides[0].checked_mul(sides[1])
+        };
+        let mut pairs = dims.windows(2).filter(has_the_area).peekable();
+        pairs.peek().is_none() || pairs.any(|pair| pair == sides)
     }
 
     /// The bytes of each row of each plane, without their padding.
@@ -181,9 +203,10 @@ impl<'s, H: Hal> Picture<'s, H> {
         self.memory.whole_mut()
     }
 
-    /// Its memory, as the input of a model or a kernel.
+    /// Its memory, with the padding, as the input of a model or a kernel. A run refuses it unless the
+    /// model's input has just its [`strides`](Self::strides).
     pub fn reads(&self) -> Operand<'_> {
-        self.memory.reads()
+        Operand { picture: Some(&self.shape), ..self.memory.reads() }
     }
 
     /// Sets its pixels from rows with no padding, plane after plane. It blocks for the copy, and
@@ -195,8 +218,7 @@ impl<'s, H: Hal> Picture<'s, H> {
         if source != target {
             return Err(Invalid::LengthMismatch { source, target }.into());
         }
-        self.memory.write_with(|bytes| {
-            bytes.fill(0);
+        self.memory.overwrite_with(|bytes| {
             for row in rows {
                 let given;
                 (given, pixels) = pixels.split_at(row.len());

@@ -9,6 +9,7 @@ use aclguard_hal::{
 
 use super::picture::{Shape, describe};
 use super::{Picture, StandIn, figures, upload};
+use crate::api::faults::{Extent, Part, Use};
 use crate::api::ledger::{Address, Object};
 use crate::api::link::{Caller, handle_of};
 use crate::api::{Context, Invalid, Operand, Result, Stream};
@@ -42,6 +43,21 @@ unsafe fn close<H: Hal>(caller: *const (), Address(raw): Address, site: Site) ->
     // SAFETY: likewise.
     let destroy = |hal: &H| unsafe { hal.media().destroy_channel(RawChannel(raw.addr())) };
     caller.call(&Call::Media(MediaCall::Destroy(object)), site, destroy)
+}
+
+/// Says that a task overwrites only `region` of a picture, so a later paste there makes good a failed one.
+fn narrow(picture: &mut Operand<'_>, region: Region, [width, height]: [u32; 2]) {
+    let Region { left, right, top, bottom } = region;
+    if [left, top] == [0, 0] && [right, bottom] == [width - 1, height - 1] {
+        return;
+    }
+    match [left, right, top, bottom].map(u16::try_from) {
+        [Ok(left), Ok(right), Ok(top), Ok(bottom)] => {
+            let extent = Extent::Pixels { left, right, top, bottom };
+            picture.part = picture.part.map(|part| Part { extent, ..part });
+        }
+        _ => picture.how = Use::Update,
+    }
 }
 
 impl<'s, H: Hal> Context<'s, H> {
@@ -109,13 +125,16 @@ impl<'s, H: Hal> MediaStream<'s, H> {
             paste,
             config: None,
         };
+        let sides = output.shape.sides;
+        let mut target = output.memory.overwrites();
+        if let Some([_, paste]) = regions {
+            narrow(&mut target, paste, sides);
+        }
         // SAFETY: the task reads the input, and writes the output.
         unsafe {
-            self.queue(work, [input.reads(), output.memory.writes()], site, |media, channel, on| {
-                match regions {
-                    None => media.resize(channel, from, to, on),
-                    Some([crop, paste]) => media.crop_and_paste(channel, from, crop, to, paste, on),
-                }
+            self.queue(work, [input.reads(), target], site, |media, channel, on| match regions {
+                None => media.resize(channel, from, to, on),
+                Some([crop, paste]) => media.crop_and_paste(channel, from, crop, to, paste, on),
             })
         }
     }
@@ -168,7 +187,7 @@ impl<'s, H: Hal> MediaStream<'s, H> {
         unsafe {
             self.queue(
                 work,
-                [file.reads(), picture.memory.writes()],
+                [file.reads(), picture.memory.overwrites()],
                 site,
                 |media, channel, on| match jpeg {
                     Some(_) => media.decode_jpeg(channel, start, size, target, on),
@@ -241,11 +260,12 @@ impl<'s, H: Hal> MediaStream<'s, H> {
         operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.runtime))?;
         let task =
             Call::Media(MediaCall::Task { channel: handle_of(self.channel.0), stream, work });
+        let logged = caller.task(&operands.each_ref().map(Operand::action), site)?;
         let launch = Call::Launch { stream, operands: &operands.map(|it| it.bytes), kind: None };
-        caller.query(site, |_| Ok(()))?;
+        caller.enter(site)?;
         let ticket = caller.shared.begin(&task, site, caller.context)?;
         // The vendor queues several tasks, of which some may be there when its call fails.
-        let result = caller.queue_even_if_failed(&launch, site, |hal| {
+        let result = logged.queue_even_if_failed(self.stream.queue, &launch, |hal| {
             queue(hal.media(), self.channel, Some(self.stream.raw))
         });
         let code = if result.is_ok() { Ok(()) } else { Err(aclguard_hal::AclCode::FAILURE.into()) };

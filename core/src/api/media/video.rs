@@ -10,7 +10,6 @@ use super::{Picture, upload};
 use crate::api::ledger::{Address, Object};
 use crate::api::link::{Caller, Owner};
 use crate::api::{Context, Invalid, Result};
-use crate::validator::call::Call;
 use crate::{Site, TableKind};
 
 /// Turns the packets of a video into NV12 pictures, in the order in which they are shown.
@@ -114,7 +113,8 @@ impl<H: Hal + Send + Sync + 'static> VideoDecoder<H> {
 
 impl<H: Hal + Send + Sync + 'static> VideoEncoder<H> {
     /// Sends an NV12 picture of the video's size, as [`Context::picture`] or a [`VideoDecoder`] makes
-    /// it. It waits for no stream, and is refused while a task may write the picture.
+    /// it. It waits for no stream, and is refused while a task may write the picture, or if one
+    /// that wrote it has failed.
     #[track_caller]
     pub fn send(&mut self, picture: Picture<'static, H>) -> Result<()> {
         let (Self(channel), site) = (self, Site::caller());
@@ -125,7 +125,8 @@ impl<H: Hal + Send + Sync + 'static> VideoEncoder<H> {
             let [width, height] = shape.sides;
             return Err(Invalid::FrameShape { width, height }.into());
         }
-        caller.call_unbound(&Call::Borrow(picture.reads().bytes), site, |_| Ok(()))?;
+        picture.memory.span().require_idle(false, site)?;
+        picture.memory.span().require_untainted(site)?;
         channel.frames.insert(input.0.get(), (picture, None));
         // SAFETY: no task or graph writes the picture, and the channel owns it until its callback.
         caller.query(site, |hal| unsafe {

@@ -10,13 +10,14 @@ use std::vec::Vec;
 
 use aclguard_hal::{
     AclCode, CopyKind, FrameCallback, Hal, HalResult, Media, PacketDesc, PixelFormat, RawContext,
-    RawDecoder, RawEncoder, RawPacket, RawPicture, RunMode, Timeout, VideoCodec, VideoConfig,
+    RawDecoder, RawEncoder, RawPacket, RawPicture, RunMode, StreamFlags, Timeout, VideoCodec,
+    VideoConfig,
 };
 
 use super::picture::Shape;
 use super::{Picture, StandIn, figures};
 use crate::api::link::{Caller, Link, Owner};
-use crate::api::{DeviceBuffer, Invalid, Result, report};
+use crate::api::{DeviceBuffer, Invalid, Result, Stream, gate, report};
 use crate::finding::ObjectKind;
 use crate::validator::call::{Field, MediaCall};
 use crate::{Site, platform};
@@ -244,7 +245,16 @@ impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
         caller.tell(MediaCall::Open(known.object), site)?;
         caller.tell(MediaCall::Close(known.object), site)?;
 
-        let raw = caller.query(site, |hal| R::create(hal.media(), &config))?;
+        // The backend creates streams for a channel, which a callback must not do. The validator
+        // refuses one of ours there, and names the rule.
+        if caller.shared.with(|state| state.validator.is_in_callback(platform::thread())) {
+            Stream::create(context, false, site, |hal| {
+                hal.create_stream(0, StreamFlags::default())
+            })?;
+        }
+        gate::add_channel(caller.shared, caller.context);
+        let raw = caller.query(site, |hal| R::create(hal.media(), &config));
+        let raw = raw.inspect_err(|_| gate::remove_channel(caller.shared, caller.context))?;
         server.gate = None;
         Ok(Self { raw, shape, frames: HashMap::new(), server, id, context: context.clone() })
     }
@@ -272,6 +282,8 @@ impl<H: Hal + 'static, R: Coder> Drop for Channel<H, R> {
             report::release_failed(&error);
             let inbox = self.server.inbox.clone();
             mem::forget((mem::take(&mut self.frames), inbox, self.id.take(), self.context.clone()));
+        } else {
+            gate::remove_channel(self.context.caller().shared, self.context.context);
         }
     }
 }

@@ -102,6 +102,10 @@ impl<H: Hal> Model<'_, H> {
             }
         }
         self.description.is_bounded = is_bounded && (selector.is_some() || !has_open_shape);
+        if let Some(selector) = &mut selector {
+            let areas = self.resolutions()?.map(|[height, width]| height.saturating_mul(width));
+            selector.largest = self.batch_sizes()?.chain(areas).max().unwrap_or(0);
+        }
         self.selector = selector;
         Ok(())
     }
@@ -153,11 +157,12 @@ impl<H: Hal> Model<'_, H> {
         if self.selector.is_none() {
             return Ok(tensor);
         }
+        Ok(Tensor { dims: self.current_dims(index, Site::caller())?, ..tensor })
+    }
+
+    pub(super) fn current_dims(&self, output: usize, site: Site) -> Result<IoDims> {
         // SAFETY: the description is live, and so is its model.
-        let dims = self.ask(Site::caller(), |models, desc| unsafe {
-            models.current_output_dims(desc, index)
-        })?;
-        Ok(Tensor { dims, ..tensor })
+        self.ask(site, |models, desc| unsafe { models.current_output_dims(desc, output) })
     }
 
     /// The values that [`Gear::Batch`](super::Gear::Batch) may have.

@@ -37,13 +37,15 @@ pub enum Gear<'a> {
 pub(super) struct Selector<'s, H: Hal> {
     pub index: usize,
     size: usize,
+    /// The largest batch, or the most pixels, of the model's gears.
+    pub largest: u64,
     slots: Option<DeviceBuffer<'s, u8, H>>,
     taken: usize,
 }
 
 impl<'s, H: Hal> Selector<'s, H> {
     pub fn new(index: usize, size: usize) -> Self {
-        Self { index, size, slots: None, taken: 0 }
+        Self { index, size, largest: 0, slots: None, taken: 0 }
     }
 
     /// The address of bytes that no queued run reads. A full allocation is dropped, and so is freed

@@ -7,7 +7,6 @@ use aclguard_hal::{Hal, ModelMemory, ModelSizes};
 use crate::api::ledger::Key;
 use crate::api::link::{Owner, Shared};
 use crate::api::{DeviceBuffer, Invalid, Result};
-use crate::validator::call::Call;
 use crate::{Site, platform};
 
 /// Memory for the intermediate results of runs. Models may share it, if their runs are ordered: a
@@ -31,15 +30,6 @@ impl<H: Hal> fmt::Debug for WorkMemory<'_, H> {
     }
 }
 
-/// The load writes the weights at once, so their buffer's earlier tasks must be over.
-fn require_idle<H: Hal>(buffer: &DeviceBuffer<'_, u8, H>, site: Site) -> Result<()> {
-    if buffer.is_empty() {
-        return Ok(());
-    }
-    let span = buffer.span();
-    span.owner.caller().call_unbound(&Call::Borrow(span.operand(true).bytes), site, |_| Ok(()))
-}
-
 /// The addresses of both parts, and an entry that keeps both and the context alive.
 pub(super) fn lend<'s, H: Hal>(
     context: &Owner<'s, H>,
@@ -56,7 +46,8 @@ pub(super) fn lend<'s, H: Hal>(
     }
     let mut keeper = work.map_or(context, |work| work.0.span().owner);
     if let Some(weights) = &weights {
-        require_idle(weights, site)?;
+        // The load writes the weights at once, so their buffer's earlier tasks must be over.
+        weights.span().require_idle(true, site)?;
         move_under(weights.span().owner, keeper);
         keeper = weights.span().owner;
     }

@@ -5,11 +5,12 @@ mod description;
 mod facts;
 mod gear;
 mod memory;
+mod operands;
 mod run;
 
 use core::fmt;
 
-use aclguard_hal::{Hal, HalResult, ModelMemory, ModelSizes, ModelSource, RawModel};
+use aclguard_hal::{Hal, HalResult, ModelMemory, ModelSizes, ModelSource, RawModel, RunMode};
 
 pub use description::Tensor;
 pub use gear::Gear;
@@ -36,11 +37,24 @@ pub struct Model<'s, H: Hal> {
     work: Option<Key>,
 }
 
-fn image_of(source: ModelSource<'_>) -> Image<'static> {
+/// Hands `work` a source that the backend takes, and what the validator is told of it. On a board,
+/// the vendor asks for a model's bytes in device memory.
+fn with_image<H: Hal, R>(
+    context: &Owner<'_, H>,
+    source: ModelSource<'_>,
+    site: Site,
+    work: impl FnOnce(ModelSource<'_>, Image<'static>) -> Result<R>,
+) -> Result<R> {
     match source {
-        ModelSource::File(_) => Image::File(ModelFile::Unknown),
+        ModelSource::File(_) => work(source, Image::File(ModelFile::Unknown)),
+        ModelSource::Memory(bytes @ [_, ..]) if context.caller().run_mode() == RunMode::Device => {
+            let copy = DeviceBuffer::allocate_from(context, bytes, site)?;
+            let image = Image::Memory(bytes_at(copy.as_ptr(), copy.len()));
+            work(ModelSource::Memory(copy.as_slice()?), image)
+        }
         ModelSource::Memory(bytes) => {
-            Image::Memory(Bytes { pointer: Some(Pointer::Local), size: Some(bytes.len() as u64) })
+            let size = Some(bytes.len() as u64);
+            work(source, Image::Memory(Bytes { pointer: Some(Pointer::Local), size }))
         }
     }
 }
@@ -57,16 +71,18 @@ impl<'s, H: Hal> Context<'s, H> {
     #[track_caller]
     pub fn load_model(&self, source: ModelSource<'_>) -> Result<Model<'s, H>> {
         // SAFETY: the model is trusted, as the documentation says.
-        let load = |hal: &H| unsafe { hal.models().load_model(source) };
+        let load = |hal: &H, source: ModelSource<'_>| unsafe { hal.models().load_model(source) };
         Model::load(&self.owner, source, ModelMemory::default(), Site::caller(), load)
     }
 
     /// How much memory [`load_model_into`](Self::load_model_into) needs for a model.
     #[track_caller]
     pub fn model_sizes(&self, source: ModelSource<'_>) -> Result<ModelSizes> {
-        let call = ModelCall::QuerySize { image: image_of(source), null_output: None };
-        let query = |hal: &H| hal.models().model_sizes(source);
-        self.owner.caller().call(&Call::Model(call), Site::caller(), query)
+        let site = Site::caller();
+        with_image(&self.owner, source, site, |source, image| {
+            let call = Call::Model(ModelCall::QuerySize { image, null_output: None });
+            self.owner.caller().call(&call, site, |hal| hal.models().model_sizes(source))
+        })
     }
 
     /// As [`load_model`](Self::load_model), in memory of this context that stays allocated until the
@@ -81,7 +97,9 @@ impl<'s, H: Hal> Context<'s, H> {
         let (parent, memory) = memory::lend(&self.owner, work, weights, Site::caller())?;
         // SAFETY: the model is trusted, and its entry keeps the memory. No handle can reach the bytes
         // of either part, and the validator and `take_turn` keep runs in one work memory apart.
-        let load = |hal: &H| unsafe { hal.models().load_model_into(source, memory) };
+        let load = |hal: &H, source: ModelSource<'_>| unsafe {
+            hal.models().load_model_into(source, memory)
+        };
         let mut model = Model::load(&parent, source, memory, Site::caller(), load)?;
         model.work = work.map(WorkMemory::key);
         Ok(model)
@@ -94,14 +112,15 @@ impl<'s, H: Hal> Model<'s, H> {
         source: ModelSource<'_>,
         ModelMemory { work, weights, sizes }: ModelMemory,
         site: Site,
-        load: impl Fn(&H) -> HalResult<RawModel>,
+        load: impl Fn(&H, ModelSource<'_>) -> HalResult<RawModel>,
     ) -> Result<Self> {
         let owner = parent.child(TableKind::Models, site)?;
         let (work, weights) = (bytes_at(work, sizes.work), bytes_at(weights, sizes.weights));
-        let call = Load { image: image_of(source), has_output: true, work, weights };
         let caller = owner.caller();
-        let raw = caller.despite_capture(site, || {
-            caller.call(&Call::Model(ModelCall::Load(call)), site, &load)
+        let raw = with_image(parent, source, site, |source, image| {
+            let call =
+                Call::Model(ModelCall::Load(Load { image, has_output: true, work, weights }));
+            caller.despite_capture(site, || caller.call(&call, site, |hal| load(hal, source)))
         })?;
         owner.own(Object::Model(raw, unload::<H>), false);
         let description = Description::create(owner.caller(), site)?;

@@ -8,7 +8,9 @@ use super::dataset::Dataset;
 use super::{Gear, Model, memory};
 use crate::Site;
 use crate::api::buffer::ALIGNMENT;
+use crate::api::faults::{Action, Extent, Part, QueueId, Use};
 use crate::api::link::handle_of;
+use crate::api::queuing::Task;
 use crate::api::{Invalid, Operand, Result, Stream};
 use crate::validator::call::{Call, ModelCall, Pointer, Run, RunKind};
 
@@ -21,7 +23,8 @@ impl<H: Hal> Stream<'_, H> {
     /// Until a wait has ordered it, the runtime refuses what would race with its buffers, and a run
     /// of the same model on another stream. A callback queued after it may read the outputs.
     ///
-    /// A run is several tasks, so it counts as queued even if the backend fails it.
+    /// A run is several tasks, so it counts as queued even if the backend fails it. Its outputs
+    /// then count as those of a failed task.
     #[track_caller]
     pub fn run<'a>(
         &self,
@@ -32,8 +35,21 @@ impl<H: Hal> Stream<'_, H> {
     ) -> Result<()> {
         self.owner.caller().require_same_runtime(model.owner.caller().runtime())?;
         let (inputs, outputs) = (&mut inputs.into_iter(), &mut outputs.into_iter());
-        model.run_on(Some(self.raw), gear, inputs, outputs, Site::caller())
+        model.run_on(Some(self.ids()), gear, inputs, outputs, Site::caller())
     }
+}
+
+/// What a run does to an operand for a tensor of `size` bytes, of which it uses the first `used`.
+fn action(operand: &Operand<'_>, side: Side, used: Option<usize>, size: usize) -> Action {
+    let how = match (side, used) {
+        (Side::Input, _) => Use::Read,
+        (Side::Output, Some(_)) => Use::Overwrite,
+        (Side::Output, None) => Use::Update,
+    };
+    let (Some(part), used) = (operand.part, used.unwrap_or(size)) else { return Action::Nothing };
+    let (start, end) = part.extent.bounds();
+    let end = if operand.bytes.size == Some(used as u64) { end } else { start + used };
+    Action::Uses(how, Part { extent: Extent::Bytes { start, end }, ..part })
 }
 
 type Operands<'i, 'a> = &'i mut dyn Iterator<Item = Operand<'a>>;
@@ -42,7 +58,9 @@ impl<'s, H: Hal> Model<'s, H> {
     /// Runs the model, and blocks until it has ended. It waits for no stream.
     ///
     /// Give `reads()` of a device buffer for each input, and `writes()` for each output. Each holds
-    /// at least its tensor's [`size`](super::Tensor::size), of which a small gear uses the start.
+    /// at least its tensor's [`size`](super::Tensor::size), of which a small gear uses the start. Its
+    /// elements are bytes or of the tensor's type, and a picture has the tensor's strides;
+    /// [`as_bytes`](Operand::as_bytes) waives both.
     ///
     /// A slice must start on a multiple of 64 bytes. As an output it must either reach the end of a
     /// device buffer or include the device's padding: the size rounded up to 32 bytes, and 32 more.
@@ -59,7 +77,7 @@ impl<'s, H: Hal> Model<'s, H> {
     /// The operands stay borrowed until the public call returns, since `'a` is its parameter.
     fn run_on<'a>(
         &mut self,
-        stream: Option<RawStream>,
+        stream: Option<(RawStream, QueueId)>,
         gear: Gear<'_>,
         inputs: Operands<'_, 'a>,
         outputs: Operands<'_, 'a>,
@@ -73,19 +91,21 @@ impl<'s, H: Hal> Model<'s, H> {
             None if gear == Gear::Fixed => None,
             None => return Err(Invalid::NoGears.into()),
         };
-        let inputs = self.dataset(Side::Input, inputs, selector, site)?;
-        let outputs = self.dataset(Side::Output, outputs, None, site)?;
+        let mut task = self.owner.caller().task(&[], site)?;
+        let inputs = self.dataset(Side::Input, inputs, selector, gear, &mut task, site)?;
         if let Some((index, _)) = selector {
             self.owner
                 .caller()
                 .despite_capture(site, || self.set_gear(&inputs, index, gear, site))?;
         }
+        let outputs = self.dataset(Side::Output, outputs, None, gear, &mut task, site)?;
         let (caller, model) = (self.owner.caller(), self.raw);
         let call = Call::Model(ModelCall::Execute(Run {
             model: Some(model.0),
             inputs: inputs.handle(),
             outputs: outputs.handle(),
-            mode: stream.map_or(RunKind::Blocking, |stream| RunKind::Queued(handle_of(stream.0))),
+            mode: stream
+                .map_or(RunKind::Blocking, |(stream, _)| RunKind::Queued(handle_of(stream.0))),
             config: None,
         }));
         // SAFETY: each buffer holds its whole tensor, and the outputs, with their padding, and the model
@@ -93,13 +113,15 @@ impl<'s, H: Hal> Model<'s, H> {
         // refuses what would conflict with a queued run, a free and the unloading included.
         let execute = |hal: &H| unsafe {
             match stream {
-                Some(_) => hal.models().execute_async(model, inputs.raw(), outputs.raw(), stream),
+                Some((stream, _)) => {
+                    hal.models().execute_async(model, inputs.raw(), outputs.raw(), Some(stream))
+                }
                 None => hal.models().execute(model, inputs.raw(), outputs.raw()),
             }
         };
         let result = memory::take_turn(caller.shared, self.work, || match stream {
-            Some(_) => caller.queue_even_if_failed(&call, site, execute),
-            None => caller.call(&call, site, execute),
+            Some((_, queue)) => task.queue_even_if_failed(queue, &call, execute),
+            None => task.run(&call, execute),
         });
         drop((inputs, outputs));
         if let (Some(selector), Some(_)) = (&mut self.selector, stream) {
@@ -108,12 +130,15 @@ impl<'s, H: Hal> Model<'s, H> {
         result
     }
 
-    /// AscendCL lets some buffers pass that are too small, so every size is checked here.
+    /// AscendCL lets some buffers pass that are too small, so every size is checked here. `task` is
+    /// told which bytes the run uses.
     fn dataset(
         &self,
         side: Side,
         operands: Operands<'_, '_>,
         selector: Option<(usize, *mut u8)>,
+        gear: Gear<'_>,
+        task: &mut Task<'_, '_, H>,
         site: Site,
     ) -> Result<Dataset<'_, 's, H>> {
         let (count, mut given) = (self.description.count(side), 0);
@@ -128,8 +153,13 @@ impl<'s, H: Hal> Model<'s, H> {
                 _ => {
                     let operand =
                         operands.next().ok_or(Invalid::TensorCount { side, given, needed })?;
+                    let used = self.used_size(side, position, size, gear, site)?;
+                    self.check_type(&operand, side, [position, given], site)?;
+                    let bytes = self.bytes_of(&operand, side, given, size)?;
+                    self.check_picture(&operand, [position, given], used.unwrap_or(size), site)?;
+                    task.add(action(&operand, side, used, size))?;
                     given += 1;
-                    self.bytes_of(&operand, side, given - 1, size)?
+                    bytes
                 }
             };
             dataset.push(address, size)?;
@@ -163,7 +193,7 @@ impl<'s, H: Hal> Model<'s, H> {
             Side::Input => tensor_size,
             Side::Output => tensor_size.div_ceil(BLOCK).saturating_add(1).saturating_mul(BLOCK),
         };
-        let needed = if operand.is_tail { tensor_size } else { used };
+        let needed = if operand.is_padded { tensor_size } else { used };
         if size < needed {
             return Err(Invalid::TensorSize { side, index, size, needed }.into());
         }

@@ -22,9 +22,12 @@ fn allocations_are_aligned_and_apart(rig: &Rig) -> Outcome {
         device.push((rig.device(size)?.addr(), size));
         pinned.push((rig.pinned(size)?.addr(), size));
     }
+    // A board does not align pinned memory.
+    let aligned = if rig.hal.run_mode()? == RunMode::Device { device.len() } else { usize::MAX };
     let mut ranges = [device, pinned].concat();
+    let is_aligned = ranges.iter().take(aligned).all(|(start, _)| start % 64 == 0);
     ranges.sort_unstable();
-    ensure(ranges.iter().all(|(start, _)| start % 64 == 0), "an allocation is not on 64 bytes")?;
+    ensure(is_aligned, "an allocation is not on 64 bytes")?;
     ensure(ranges.windows(2).all(|it| it[1].0 - it[0].0 >= it[0].1), "two allocations overlap")
 }
 

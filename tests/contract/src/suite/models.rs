@@ -72,11 +72,23 @@ fn a_dataset_keeps_a_copy_of_a_tensor_description(rig: &Rig) -> Outcome {
     }
 }
 
+/// A model's bytes where the vendor asks for them, which on a board is in device memory.
+fn placed<'a>(rig: &'a Rig, bytes: &'a mut [u8]) -> Made<&'a mut [u8]> {
+    if rig.hal.run_mode()? == aclguard_hal::RunMode::Host {
+        return Ok(bytes);
+    }
+    // SAFETY: the memory is new and zeroed, a board's CPU can address it, and the rig keeps it.
+    let copy = unsafe { std::slice::from_raw_parts_mut(rig.device(bytes.len())?, bytes.len()) };
+    copy.copy_from_slice(bytes);
+    Ok(copy)
+}
+
 fn bad_sources_are_refused(rig: &Rig) -> Outcome {
+    let mut zeros = [0; 1024];
     // SAFETY: neither source holds any code.
     let load = |source| unsafe { rig.hal.models().load_model(source) };
     refused(load(File(c"no such folder/absent.om")), AclCode::GE_EXEC_MODEL_PATH_INVALID)?;
-    refused(load(Memory(&[0; 1024])), AclCode::GE_PARAM_INVALID)
+    refused(load(Memory(placed(rig, &mut zeros)?)), AclCode::GE_PARAM_INVALID)
 }
 
 fn an_unknown_id_is_refused(rig: &Rig) -> Outcome {
@@ -141,11 +153,12 @@ fn lent(rig: &Rig, sizes: ModelSizes) -> Made<ModelMemory> {
 
 fn the_four_loads_give_the_same_results(rig: &Rig) -> Outcome {
     require_files()?;
-    let (models, file, mut image) = (rig.hal.models(), rig.model_file()?, image(rig)?);
+    let (models, file, mut bytes) = (rig.hal.models(), rig.model_file()?, image(rig)?);
+    let image = placed(rig, &mut bytes)?;
     let sizes = models.model_sizes(file.source())?;
-    equal(models.model_sizes(Memory(&image))?, sizes)?;
+    equal(models.model_sizes(Memory(image))?, sizes)?;
     let mut loads = Vec::new();
-    for source in [file.source(), Memory(&image)] {
+    for source in [file.source(), Memory(image)] {
         // SAFETY: the supplier vouches for the model, and the rig frees the memory after the unload.
         let id = unsafe { models.load_model_into(source, lent(rig, sizes)?) }?;
         loads.extend([Loaded::around(rig, id)?, Loaded::load(rig, source)?]);

@@ -1,0 +1,21 @@
+//! Counts each stream's failed tasks, as the vendor's exception callback lets a program do.
+
+use aclguard_hal::{AclCode, RawStream, TaskFailures};
+
+use super::State;
+use crate::failure::Outcome;
+
+pub(super) const NONE: TaskFailures =
+    TaskFailures { count: 0, latest: AclCode::SUCCESS, includes_other_streams: false };
+
+impl State {
+    pub(super) fn count_failure(&mut self, stream: RawStream, code: AclCode) {
+        if let Some(failures) = self.streams.get_mut(&stream).map(|stream| &mut stream.failures) {
+            (failures.count, failures.latest) = (failures.count.wrapping_add(1), code);
+        }
+    }
+
+    pub fn task_failures(&self, stream: RawStream) -> Outcome<TaskFailures> {
+        Ok(self.stream(stream)?.failures)
+    }
+}
