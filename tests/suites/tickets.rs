@@ -179,6 +179,9 @@ fn each_kind_of_routine_call_takes_the_short_way() {
     let pinned = Call::Allocate { family: Family::Pinned, size: Some(64), padded: false };
     let ticket = fixture.begin(1, pinned).unwrap();
     fixture.finish(ticket, Outcome::Succeeded(PINNED));
+    const OTHER: u64 = 0x3000;
+    let ticket = fixture.begin(1, ALLOCATE).unwrap();
+    fixture.finish(ticket, Outcome::Succeeded(OTHER));
     let copy = |kind: CopyKind, from, to| {
         Call::Copy(CopyCall {
             dst: Pointer::at(to),
@@ -192,7 +195,7 @@ fn each_kind_of_routine_call_takes_the_short_way() {
     let origin = Origin { thread: 1, site: Site::Token(0), has_failed: false, context: None };
     for call in [
         copy(CopyKind::HostToDevice, PINNED, BUFFER),
-        copy(CopyKind::DeviceToDevice, BUFFER, BUFFER + 32),
+        copy(CopyKind::DeviceToDevice, BUFFER, OTHER),
         copy(CopyKind::DeviceToHost, BUFFER, PINNED),
         fill(FIRST),
         record(FIRST),
@@ -205,6 +208,8 @@ fn each_kind_of_routine_call_takes_the_short_way() {
         let routine = fixture.0.begin_routine(&call, &origin).unwrap_or_else(|| panic!("{call:?}"));
         fixture.0.finish_routine(routine, origin.site, Outcome::DONE);
     }
+    let unaligned = copy(CopyKind::DeviceToDevice, BUFFER, OTHER + 32);
+    assert!(fixture.0.begin_routine(&unaligned, &origin).is_none());
     assert!(!Routine::may_take(&FREE));
 }
 
