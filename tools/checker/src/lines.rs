@@ -39,7 +39,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The next line with its number, without its ending.
-    pub fn next(&mut self) -> Result<Option<(usize, &str)>, InputError> {
+    pub fn next_line(&mut self) -> Result<Option<(usize, &str)>, InputError> {
         self.number += 1;
         if !self.read_bytes()? {
             return Ok(None);
@@ -97,7 +97,7 @@ impl<'a> Lines<'a> {
 pub fn whole_text(bytes: &[u8]) -> Result<String, InputError> {
     let mut lines = Lines { longest: usize::MAX, ..Lines::new(bytes)? };
     let mut text = String::with_capacity(bytes.len());
-    while let Some((_, line)) = lines.next()? {
+    while let Some((_, line)) = lines.next_line()? {
         text.extend([line, "\n"]);
     }
     Ok(text)

@@ -100,7 +100,7 @@ impl Reader<'_> {
     fn read(&mut self, input: impl Read) -> Result<(), InputError> {
         let mut lines = Lines::new(input)?;
         let mut comment_since = None;
-        while let Some((number, text)) = lines.next()? {
+        while let Some((number, text)) = lines.next_line()? {
             let mut cursor = Cursor::new(text, comment_since.is_some());
             let result = match syntax::line(&mut cursor) {
                 Ok(Line::Empty) => Ok(()),
