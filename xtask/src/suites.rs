@@ -28,21 +28,20 @@ const AARCH64: &str = "aarch64-unknown-linux-gnu";
 /// The features of aclguard-core that must each work without `std`.
 const NO_STD_FEATURES: &[&str] = &["", "--features alloc", "--features defmt", "--features log"];
 
-/// The packages with the feature `onnx`. Other members may turn it on, so both ways are named.
+/// The packages with the feature `onnx`, which the mock's tests turn on for the whole workspace.
 const ONNX_PACKAGES: &str = "--package aclguard-model-file --package aclguard-hal-mock";
-const ONNX_FEATURES: &[&str] = &["", "--features onnx"];
 
 /// Options for a second build of these packages, where optimizing takes longer than the tests do.
 fn unoptimized(packages: &[&str]) -> String {
-    let option = |package| format!("--config profile.dev.package.{package}.opt-level=0");
+    let option = |package| format!("--config profile.test.package.{package}.opt-level=0");
     packages.iter().map(option).collect::<Vec<_>>().join(" ")
 }
 
 pub fn test(all: bool) -> Result<()> {
     run(&mut cargo("test --workspace --locked"))?;
-    run(&mut cargo("test --locked --package aclguard-hal-ascend --no-default-features"))?;
-    for features in ONNX_FEATURES {
-        run(&mut cargo(&format!("test --locked {ONNX_PACKAGES} {features}")))?;
+    // These two have tests for a build without the features that the workspace turns on.
+    for package in ["aclguard-hal-ascend --no-default-features", "aclguard-model-file"] {
+        run(&mut cargo(&format!("test --locked --profile dev --package {package}")))?;
     }
     codegen::run(true)?;
     if all {
@@ -74,11 +73,8 @@ pub fn lint() -> Result<()> {
     run(&mut cargo(
         "clippy --package aclguard-hal-ascend --no-default-features --all-targets -- -D warnings",
     ))?;
-    for features in ONNX_FEATURES {
-        run(&mut cargo(&format!(
-            "clippy --locked {ONNX_PACKAGES} --all-targets {features} -- -D warnings"
-        )))?;
-    }
+    run(&mut cargo(&format!("clippy --locked {ONNX_PACKAGES} -- -D warnings")))?;
+    run(&mut cargo("clippy --locked --package aclguard-model-file --all-targets -- -D warnings"))?;
     fuzz::lint()?;
     let doc = "doc --workspace --no-deps --locked --features aclguard-hal-mock/onnx";
     run(cargo(doc).env("RUSTDOCFLAGS", "-D warnings"))
@@ -93,7 +89,7 @@ fn cross_builds() -> Result<()> {
         build(format!("--package aclguard-core --no-default-features {features} {targets}"))?;
     }
     build(format!("--package aclguard-hal-ascend --no-default-features --target {BARE_METAL}"))?;
-    for features in ONNX_FEATURES {
+    for features in ["", "--features onnx"] {
         build(format!("{ONNX_PACKAGES} {features} --target {WASM}"))?;
     }
     playground::build_modules()
