@@ -106,6 +106,11 @@ impl MockNpu {
         })
     }
 
+    /// The latest part of the calling thread's error message, which stays.
+    pub fn last_message(&self) -> Option<String> {
+        self.shared.with(|state| state.last_message())
+    }
+
     /// Adds to the calling thread's error message.
     pub fn leave_message(&self, message: String) {
         self.shared.with(|state| state.leave_message(message));

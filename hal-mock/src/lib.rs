@@ -66,6 +66,8 @@ pub use kernel::{KernelContext, Scalar};
 #[doc(hidden)]
 pub use media::{FileHeader, FileKind, Interpolation};
 pub use model::ModelRun;
+#[doc(hidden)]
+pub use model::has_only_twin;
 pub use npu::MockNpu;
 #[doc(hidden)]
 pub use pages::Pages;

@@ -1,5 +1,9 @@
 //! Whole programs, built against the stand-in toolkit as a user would.
 
+use std::fs;
+
+use aclguard_model_file::{Builder, DataType, Tensor};
+
 use crate::rig::{Run, line_of};
 use crate::sdk::{SDK, in_toolkit};
 
@@ -99,4 +103,27 @@ fn a_source_line_in_gbk_is_shown_as_it_was_written() {
         programs=. build gbk; "$2" run --mock ./gbk"#,
     );
     run.assert_says("/* 竞争 */");
+}
+
+#[test]
+fn stand_in_outputs_are_counted_and_an_unusable_twin_fails_the_load() {
+    let folder = tempfile::tempdir().unwrap();
+    let tensor = |name| Tensor::new(name, DataType::FLOAT, [4]);
+    let model = folder.path().join("net.om");
+    fs::write(&model, Builder::new("net").input(tensor("x")).output(tensor("y")).build()).unwrap();
+    let run = || {
+        script(&format!(r#"build infer; "$2" run --mock --sarif s ./infer '{}'"#, model.display()))
+    };
+
+    let counted = "2 model runs gave stand-in outputs, for lack of an ONNX twin";
+    let alone = run();
+    assert_eq!(alone.status, 0);
+    alone.assert_says(counted);
+    assert!(alone.read("s").contains(counted));
+
+    fs::write(model.with_extension("onnx"), "no model").unwrap();
+    let beside = run();
+    assert_eq!(beside.status, 3);
+    beside.assert_says("aclguard: aclmdlLoadFromFile returned 200006");
+    beside.assert_says("net.onnx");
 }

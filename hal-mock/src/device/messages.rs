@@ -8,6 +8,13 @@ use super::State;
 const MESSAGES_KEPT: usize = 8;
 
 impl State {
+    pub fn last_message(&mut self) -> Option<String> {
+        let messages = self.messages.replace(None)?;
+        let last = messages.back().cloned();
+        self.messages.replace(Some(messages));
+        last
+    }
+
     pub fn leave_message(&mut self, message: String) {
         let mut messages = self.messages.replace(None).unwrap_or_default();
         if messages.len() == MESSAGES_KEPT {

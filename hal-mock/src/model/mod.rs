@@ -13,4 +13,5 @@ mod twin;
 pub(crate) use self::outputs::ModelClosure;
 pub use self::run::ModelRun;
 pub(crate) use self::run::{Content, Input, Output};
+pub use self::source::has_only_twin;
 pub(crate) use self::source::{Program, load_function};

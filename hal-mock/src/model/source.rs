@@ -28,6 +28,12 @@ pub(super) enum NoTwin {
     Unusable(String),
 }
 
+/// Whether a load of this path gets an ONNX file with no `.om` file.
+pub fn has_only_twin(path: &Path) -> bool {
+    let twin_path = path.with_extension("onnx");
+    twin_path.is_file() && (twin_path == path || !path.exists())
+}
+
 impl Program {
     /// Reads the description, and leaves a twin beside the file alone.
     pub fn describe(source: ModelSource<'_>) -> Outcome<Self> {
@@ -84,7 +90,7 @@ impl Program {
 
     fn from_file(path: &Path) -> Outcome<Self> {
         let twin_path = path.with_extension("onnx");
-        if twin_path.is_file() && (twin_path == path || !path.exists()) {
+        if has_only_twin(path) {
             let (twin, description) = Twin::alone(&twin_path)?;
             return Ok(Self::new(description, Ok(twin)));
         }

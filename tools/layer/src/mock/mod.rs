@@ -236,8 +236,11 @@ impl Simulator {
                     .and_then(|()| make())
             });
         result.unwrap_or_else(|refusal| {
-            if let Refusal { code: AclCode::FEATURE_UNSUPPORTED, reason: Some(reason) } = &refusal {
-                process.channel.note_once(reason.clone());
+            // The program would not expect this code, and may not print its reason.
+            if refusal.code == AclCode::FEATURE_UNSUPPORTED
+                && let Some(reason) = refusal.reason.clone().or_else(|| self.npu.last_message())
+            {
+                process.channel.note_once(reason);
             }
             self.note_media_fault(process);
             self.refuse(call, refusal)

@@ -18,7 +18,7 @@ use aclguard_hal::table::{Function, Role, known};
 use super::Watcher;
 use super::arguments::Arguments;
 use crate::entry::Invocation;
-use crate::process::Process;
+use crate::process::{self, Process};
 
 /// Longer than any string that the vendor's functions accept.
 const MOST_TEXT_BYTES: usize = 8192;
@@ -135,9 +135,11 @@ fn read_config(name: &[u8]) -> (ConfigFile, Named) {
 }
 
 fn read_model(name: Vec<u8>) -> (Vec<u8>, Named) {
-    // The simulated NPU also loads ONNX files, which are no damaged `.om` files.
+    // The simulated NPU also loads an ONNX file alone, which is no damaged or missing `.om` file.
+    let is_twin = process::run().settings.mock.is_some()
+        && aclguard_hal_mock::has_only_twin(Path::new(OsStr::from_bytes(&name)));
     let named = match open(&name) {
-        Ok(_) if name.ends_with(b".onnx") => Named::Unreadable,
+        _ if is_twin => Named::Unreadable,
         Ok(file) => Named::Model(SeenModel::new(aclguard_model_file::read_from(file))),
         Err(named) => named,
     };
