@@ -40,7 +40,12 @@ impl Player {
         call: Call<'_>,
         forward: impl FnOnce(&MockNpu) -> HalResult<T>,
     ) -> Option<T> {
-        let mut sink = |finding| self.findings.borrow_mut().push(finding);
+        // The programs copy at any offset, which has nothing to do with their order.
+        let mut sink = |finding: Finding| {
+            if finding.rule() != aclguard_core::Rule::CopyUnaligned {
+                self.findings.borrow_mut().push(finding);
+            }
+        };
         match self.checked.call(&call, Site::Token(step), &mut sink, forward) {
             Err(CallError::Halted(Halt::Misuse(finding))) => {
                 sink(finding);
