@@ -60,9 +60,15 @@ enum Command {
     Sdk(sdk::Arguments),
 }
 
+/// The source readers recurse, and an unoptimized build of them needs more than a main thread has.
+fn on_large_stack(work: impl FnOnce() -> io::Result<u8> + Send + 'static) -> io::Result<u8> {
+    let thread = std::thread::Builder::new().stack_size(64 << 20).spawn(work)?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 fn run(command: Command) -> io::Result<u8> {
     let text = match command {
-        Command::Check(arguments) => return check::run(arguments),
+        Command::Check(arguments) => return on_large_stack(|| check::run(arguments)),
         Command::Doctor(arguments) => return doctor::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Inspect(arguments) => return inspect::run(arguments),
