@@ -385,3 +385,22 @@ fn a_graph_that_was_compacted_still_tells_its_inputs_from_its_scratch() {
     graph.run(&stream).unwrap();
     assert_eq!(output.to_vec().unwrap(), [[1; 64], [3; 64]].concat());
 }
+
+#[test]
+fn a_kernel_may_read_what_it_writes_but_not_what_it_overwrites() {
+    on_every_npu(|npu, device| {
+        let stream = device.stream()?;
+        let (mut state, mut output) = (device.buffer::<u8>(1)?, device.buffer::<u8>(1)?);
+        fail_next(npu);
+        stream.fill(&mut state, 1)?;
+        assert!(is_fault(stream.synchronize()));
+        for is_read in [true, false] {
+            let operand = if is_read { state.writes() } else { state.overwrites() };
+            // SAFETY: it queues nothing.
+            unsafe { stream.launch(&[operand, output.overwrites()], |_, _| Ok(())) }?;
+            stream.synchronize()?;
+            assert_eq!([is_tainted(state.to_vec()), is_tainted(output.to_vec())], [is_read; 2]);
+        }
+        Ok(())
+    });
+}
