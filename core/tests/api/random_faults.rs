@@ -19,8 +19,8 @@ use crate::vendor::Vendor;
 use crate::{assert_clean, npu};
 
 const FAULT: AclCode = AclCode::RT_AICORE_EXCEPTION;
-const ROUNDS: usize = if cfg!(miri) { 2 } else { 3 };
-const STEPS: usize = if cfg!(miri) { 4 } else { 14 };
+const ROUNDS: usize = 3;
+const STEPS: usize = 14;
 const STREAMS: usize = 3;
 const BLOCK: usize = 64;
 const BLOCKS: usize = 3;
@@ -385,7 +385,7 @@ fn check(seeds: Range<u64>, play: impl Fn(&MockNpu, u64, mpsc::Sender<Read>) -> 
         let first_failure =
             |reads: &[Read]| reads.iter().find(|it| matches!(it.2, Some(Err(_)))).cloned();
         assert_eq!(first_failure(&expected), None, "seed {seed}");
-        for nth in (1..).step_by(if cfg!(miri) { 1000 } else { 1 }) {
+        for nth in 1.. {
             let Some(found) = reads(Some(nth)) else { break };
             assert_eq!(found.len(), expected.len());
             let bad_round = first_failure(&found).map(|(round, ..)| round);
@@ -403,16 +403,17 @@ fn check(seeds: Range<u64>, play: impl Fn(&MockNpu, u64, mpsc::Sender<Read>) -> 
         }
     }
     // Failing every read of the round would pass the checks above.
-    assert!(cfg!(miri) || (failed > 300 && spared > failed), "{failed} failed, {spared} did not");
+    assert!(failed > 300 && spared > failed, "{failed} failed, {spared} did not");
 }
 
 /// `ACLGUARD_FAULT_SEEDS` asks for more pipelines.
 fn seeds(first: u64) -> Range<u64> {
     let count = std::env::var("ACLGUARD_FAULT_SEEDS").map_or(8, |count| count.parse().unwrap());
-    first..first + if cfg!(miri) { 1 } else { count }
+    first..first + count
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "a pipeline takes minutes")]
 fn no_read_is_wrong_on_the_simulated_npu() {
     check(seeds(1), |npu, seed, reads| {
         let device = Runtime::new(npu.clone())?.device(0)?;
@@ -421,7 +422,7 @@ fn no_read_is_wrong_on_the_simulated_npu() {
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "one pipeline is slow enough")]
+#[cfg_attr(miri, ignore = "a pipeline takes minutes")]
 fn no_read_is_wrong_where_only_waits_for_streams_return_the_fault() {
     check(seeds(1000), |npu, seed, reads| {
         let device = Runtime::new(Vendor::new(npu))?.device(0)?;
@@ -430,7 +431,7 @@ fn no_read_is_wrong_where_only_waits_for_streams_return_the_fault() {
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "one pipeline is slow enough")]
+#[cfg_attr(miri, ignore = "a pipeline takes minutes")]
 fn no_read_is_wrong_on_storage_that_keeps_running_out() {
     check(seeds(2000), |npu, seed, reads| {
         let mut storage = storage! {
