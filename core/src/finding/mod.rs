@@ -1,24 +1,7 @@
 //! Findings: plain data from the validator, and the text that is made from it afterwards.
 
-pub(crate) mod callbacks;
-pub(crate) mod capture;
-pub(crate) mod devices;
-pub(crate) mod events;
-pub(crate) mod graphs;
-pub(crate) mod groups;
-pub(crate) mod lifecycle;
 mod linked;
-pub(crate) mod markers;
-pub(crate) mod media;
-pub(crate) mod meeting;
-pub(crate) mod memory;
-pub(crate) mod models;
-pub(crate) mod profiling;
-pub(crate) mod runs;
-pub(crate) mod streams;
-mod text;
-pub(crate) mod waits;
-pub(crate) mod wrappers;
+pub(crate) mod text;
 
 use core::fmt;
 use core::panic::Location;
@@ -28,6 +11,14 @@ use linked::Linked;
 use text::{Describe, Part, SiteNames};
 pub use text::{Names, Text};
 
+use crate::validator::descriptors::problems as descriptors;
+use crate::validator::graphs::problems::{capture, graphs, groups};
+use crate::validator::media::problems as media;
+use crate::validator::models::problems::{models, runs};
+use crate::validator::profiling::problems::{markers, profiling};
+use crate::validator::runtime::problems::{
+    callbacks, capture_conflicts, devices, events, lifecycle, memory, streams, waits,
+};
 use crate::{Rule, Severity};
 
 /// Where a call was made.
@@ -218,14 +209,14 @@ areas! {
         Events events,
         Memory memory,
         Callbacks callbacks,
-        Meeting meeting,
+        CaptureConflicts capture_conflicts,
     }
     optional {
         Capture capture,
         Graphs graphs,
         Groups groups,
         Models models,
-        Wrappers wrappers,
+        Descriptors descriptors,
         Runs runs,
         Profiling profiling,
         Markers markers,

@@ -144,7 +144,7 @@ pub struct Text<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Message,
     Label,
     Help,
@@ -199,7 +199,7 @@ impl<'a> Text<'a> {
     }
 }
 
-pub(super) trait Describe {
+pub(crate) trait Describe {
     fn rule(&self) -> Rule;
     #[cfg(feature = "defmt")]
     fn rule_name(&self) -> &'static str;
@@ -209,11 +209,11 @@ pub(super) trait Describe {
 }
 
 /// A field of a problem, as it appears in a sentence.
-pub(super) trait Show {
+pub(crate) trait Show {
     fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result;
 }
 
-pub(super) fn shown<'a>(value: &'a dyn Show, names: &'a dyn Names) -> impl Display + use<'a> {
+pub(crate) fn shown<'a>(value: &'a dyn Show, names: &'a dyn Names) -> impl Display + use<'a> {
     fmt::from_fn(move |f| value.show(names, f))
 }
 
@@ -238,7 +238,7 @@ impl Show for PixelFormat {
     }
 }
 
-pub(super) struct Hex(pub u64);
+pub(crate) struct Hex(pub u64);
 
 impl Show for Hex {
     fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
@@ -247,7 +247,7 @@ impl Show for Hex {
 }
 
 /// A byte of the program's text, escaped.
-pub(super) struct Character(pub u8);
+pub(crate) struct Character(pub u8);
 
 impl Show for Character {
     fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
@@ -344,7 +344,7 @@ macro_rules! problems {
         }
 
         #[allow(unused_variables, unused_mut, unused_assignments, reason = "each part uses only some fields")]
-        impl super::text::Describe for Problem {
+        impl crate::finding::text::Describe for Problem {
             fn rule(&self) -> crate::Rule {
                 match self { $(Self::$name { .. } => crate::Rule::$rule,)* }
             }
@@ -354,12 +354,12 @@ macro_rules! problems {
                 match self { $(Self::$name { .. } => const { crate::Rule::$rule.name() },)* }
             }
 
-            fn answer(&self) -> super::Answer {
-                use super::Answer::*;
+            fn answer(&self) -> crate::finding::Answer {
+                use crate::finding::Answer::*;
                 match *self { $(Self::$name { $($field),* } => $answer,)* }
             }
 
-            fn related(&self) -> [Option<super::Site>; 2] {
+            fn related(&self) -> [Option<crate::finding::Site>; 2] {
                 match *self {
                     $(Self::$name { $($field),* } => {
                         let [first, second, ..] = [$($site.into(),)* None, None];
@@ -368,8 +368,8 @@ macro_rules! problems {
                 }
             }
 
-            fn write(&self, part: super::text::Part, names: &dyn super::Names, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                use super::text::{Part, shown};
+            fn write(&self, part: crate::finding::text::Part, names: &dyn crate::finding::Names, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                use crate::finding::text::{Part, shown};
                 match *self {
                     $(Self::$name { $($field),* } => {
                         $($(let $extra = $value;)+)?
@@ -394,4 +394,4 @@ macro_rules! problems {
         }
     };
 }
-pub(super) use problems;
+pub(crate) use problems;

@@ -4,8 +4,10 @@
 //! run through the same steps as any other task once their lane is released.
 
 use super::{LaneId, MarkId, Order, Region, SignalId, Stamp, Use, View};
-use crate::finding::{Finding, Object, ObjectKind, Sink, Site, meeting, memory::Problem};
+use crate::finding::{Finding, Object, ObjectKind, Sink, Site};
 use crate::storage::{Full, Id, Link, Pooled, TableKind};
+use crate::validator::runtime::problems::capture_conflicts;
+use crate::validator::runtime::problems::memory::Problem;
 
 /// One step of a lane. It owns a reference to the mark or signal that it names.
 #[derive(Clone, Copy)]
@@ -158,7 +160,10 @@ impl Order<'_> {
         if let Some(other) = self.conflict(View::Lane(at.lane), access) {
             let held = self.describe(at.lane, site, access, other.task.buffer);
             sink(if held.buffer.kind == ObjectKind::TaskGroup {
-                Finding::new(meeting::Problem::race(held.stream, held.verb, other.task), cause)
+                Finding::new(
+                    capture_conflicts::Problem::race(held.stream, held.verb, other.task),
+                    cause,
+                )
             } else {
                 Finding::new(Problem::RaceOnRelease { held, other: other.task }, cause)
             });

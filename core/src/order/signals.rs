@@ -1,8 +1,10 @@
 //! The device bit behind a latch event or a notify. A wait for it may precede its record.
 
 use super::{Extent, LaneId, Mark, MarkId, Op, Order, Region, Stamp, Use, View};
-use crate::finding::{Finding, Object, ObjectKind, Sink, Site, events::Problem, meeting};
+use crate::finding::{Finding, Object, ObjectKind, Sink, Site};
 use crate::storage::{Full, Id, Link, Pooled, TableKind};
+use crate::validator::runtime::problems::capture_conflicts;
+use crate::validator::runtime::problems::events::Problem;
 
 pub(crate) type SignalId = Link<Signal>;
 
@@ -185,7 +187,10 @@ impl Order<'_> {
             && !self.clocks.includes(clock, reset)
         {
             let stream = self.lanes[reset.lane].object;
-            sink(Finding::new(meeting::Problem::SignalLost { event, stream, launch }, site));
+            sink(Finding::new(
+                capture_conflicts::Problem::SignalLost { event, stream, launch },
+                site,
+            ));
         }
     }
 

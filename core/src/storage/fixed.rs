@@ -5,11 +5,13 @@ use core::mem::ManuallyDrop;
 use super::{Backing, Id, Slot, Span};
 use crate::api::{Entry, Queue, Shared, Step, Taint};
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
-use crate::validator::details::Node as Detail;
+use crate::validator::descriptors::Descriptor;
+use crate::validator::descriptors::properties::Node as Detail;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
 use crate::validator::models::records::Model;
-use crate::validator::records::{Buffer, Context, Device, Event, Grave, Notify, Stream, Thread};
-use crate::validator::wrappers::Wrapper;
+use crate::validator::runtime::records::{
+    Buffer, Context, DestroyedHandle, Device, Event, Notify, Stream, Thread,
+};
 
 /// Declares storage for a [`Runtime`](crate::Runtime) that never allocates.
 ///
@@ -265,7 +267,7 @@ tables! {
     buffers: Slot<Buffer> = BUFFERS,
     extents: Span<Id<Buffer>> = BUFFERS,
     threads: Slot<Thread> = THREADS,
-    graves: Slot<Grave> = REMEMBERED,
+    graves: Slot<DestroyedHandle> = REMEMBERED,
     lanes: Lane = LANES,
     clocks: ClockEntry = CLOCKS,
     marks: Mark = MARKS,
@@ -276,7 +278,7 @@ tables! {
     waits: OpenWait = THREADS,
     owned: Entry = OWNED,
     models: Slot<Model> = MODELS,
-    wrappers: Slot<Wrapper> = WRAPPERS,
+    wrappers: Slot<Descriptor> = WRAPPERS,
     details: Detail = DETAILS,
     graphs: Slot<Graph> = GRAPHS,
     captures: Slot<Capture> = GRAPHS,

@@ -6,7 +6,7 @@ pub use super::graphs::GraphCall;
 pub use super::media::call::*;
 pub use super::models::call::*;
 pub use super::profiling::call::*;
-pub use super::unmodelled::Unmodelled;
+pub use super::runtime::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
 /// A context, stream, event or notify argument.

@@ -7,7 +7,7 @@ use super::call::{
     Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
     Jpeg, ModelFile, Operand, Pointer, Shape,
 };
-use super::unmodelled::Unmodelled;
+use super::runtime::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
 
 /// An argument, as far as a reader can tell.

@@ -1,12 +1,13 @@
 //! Routes a call to its machine, and its result back.
 
 use super::call::Call;
-use super::check::{Check, Step, Stop};
-use super::{
-    Origin, Outcome, Validator, callbacks, contexts, devices, event_tasks, events, graphs, hooks,
-    lifecycle, memory, notifies, streams, tasks, waits,
+use super::runtime::problems::lifecycle::Problem;
+use super::runtime::{
+    callbacks, contexts, devices, event_tasks, events, lifecycle, memory, notifies, streams, tasks,
+    waits,
 };
-use crate::finding::{Sink, lifecycle::Problem};
+use super::{Check, Origin, Outcome, Step, Stop, Validator, graphs, hooks};
+use crate::finding::Sink;
 
 macro_rules! effects {
     ($($area:ident $module:ident $settle:ident,)*) => {
@@ -140,7 +141,7 @@ routes! {
     Call::ExitCallback => Ok(validator.exit_callback(check)),
 
     Call::Model(ref call) => validator.model_call(check, call),
-    Call::Wrapper(ref call) => validator.wrapper_call(check, call),
+    Call::Wrapper(ref call) => validator.descriptor_call(check, call),
     Call::Profiler(ref call) => validator.profiler_call(check, call),
     Call::Marker(ref call) => validator.marker_call(check, call),
     Call::Media(ref call) => validator.media_call(check, call),

@@ -2,10 +2,9 @@
 //! pointers that their own calls set, so a program that makes none of those calls links none of them.
 
 use super::call::Call;
-use super::check::Check;
 use super::media::video::News;
-use super::records::{Context, Device};
-use super::{Origin, Outcome, Validator, dispatch, media, models, profiling, wrappers};
+use super::runtime::records::{Context, Device};
+use super::{Check, Origin, Outcome, Validator, descriptors, dispatch, media, models, profiling};
 use crate::finding::{Sink, Site};
 use crate::storage::Id;
 
@@ -26,7 +25,7 @@ pub(super) struct Hooks {
     /// Sees every call but a routine one, once its own machine has judged it.
     pub after_check: Option<AfterCheck>,
     pub models: Option<Teardown>,
-    pub wrappers: Option<Teardown>,
+    pub descriptors: Option<Teardown>,
     pub profiler: Option<Teardown>,
     pub video: Option<fn(&mut Validator<'_>, &mut Check, News) -> bool>,
 }
@@ -55,7 +54,7 @@ macro_rules! pending {
 }
 
 pending! {
-    Wrapper wrappers::Effect => settle_wrapper,
+    Descriptor descriptors::Effect => settle_descriptor,
     Load models::loading::Effect => settle_load,
     Run models::runs::Effect => settle_run,
     Gear models::gears::Effect => settle_gear,
@@ -82,8 +81,8 @@ impl Validator<'_> {
     }
 
     pub(super) fn announce_end(&mut self, ended: Ended, site: Site, sink: &mut Sink<'_>) {
-        let Hooks { models, wrappers, profiler, .. } = self.hooks;
-        for teardown in [models, wrappers, profiler].into_iter().flatten() {
+        let Hooks { models, descriptors, profiler, .. } = self.hooks;
+        for teardown in [models, descriptors, profiler].into_iter().flatten() {
             teardown(self, ended, site, sink);
         }
     }

@@ -7,49 +7,32 @@
 #![forbid(unsafe_code)]
 
 pub(crate) mod call;
-mod callbacks;
 mod check;
-mod contexts;
-mod copies;
 pub(crate) mod decode;
-pub(crate) mod details;
-mod devices;
+pub(crate) mod descriptors;
 mod dispatch;
-mod event_tasks;
-mod events;
 pub(crate) mod graphs;
-mod graves;
 mod hooks;
 #[cfg(feature = "_timeline")]
 pub(crate) mod inspect;
-mod lifecycle;
 pub(crate) mod media;
-mod memory;
 pub(crate) mod models;
-mod notifies;
-mod pageable;
-mod profiling;
-pub(crate) mod records;
+pub(crate) mod profiling;
 pub(crate) mod routine;
+pub(crate) mod runtime;
 mod sites;
-#[cfg(feature = "std")]
-mod stream_lock;
-mod streams;
-mod tasks;
-mod teardown;
-mod threads;
-mod unmodelled;
-mod waits;
-pub(crate) mod watching;
-pub(crate) mod wrappers;
+mod watching;
 
 use aclguard_hal::{AclCode, RunMode};
 
 use self::call::{Call, Handle};
-use self::check::{Check, Stop};
+use self::check::{Check, Step, Stop};
+use self::descriptors::properties::Properties;
 use self::dispatch::Effect;
 pub(crate) use self::dispatch::Route;
-use self::records::{Buffer, Context, Device, Event, Notify, Stream, Thread};
+use self::runtime::destroyed::DestroyedHandles;
+use self::runtime::records::{Buffer, Context, Device, Event, Notify, Stream, Thread};
+use self::runtime::{lifecycle, pageable};
 use crate::finding::Sink;
 use crate::order::{Order, OrderSlots};
 use crate::storage::{Backing, Id, Lent, Spans, Table, Tree};
@@ -146,18 +129,18 @@ pub struct Validator<'s> {
     notifies: Table<'s, Notify>,
     buffers: Table<'s, Buffer>,
     extents: Spans<'s, Id<Buffer>>,
-    /// No two overlap.
+    /// No two allocations overlap.
     allocations: Tree<Id<Buffer>>,
     registrations: Tree<Id<Buffer>>,
     graphs: graphs::Graphs<'s>,
-    graves: graves::Graves<'s>,
+    destroyed: DestroyedHandles<'s>,
     order: Order<'s>,
     unsettled: pageable::Unsettled,
     #[cfg(feature = "std")]
-    device_wait: Option<stream_lock::DeviceWait>,
+    device_wait: Option<runtime::stream_lock::DeviceWait>,
     models: models::Models<'s>,
-    wrappers: Table<'s, wrappers::Wrapper>,
-    details: details::Details<'s>,
+    descriptors: Table<'s, descriptors::Descriptor>,
+    properties: Properties<'s>,
     profiler: profiling::records::Profiler,
     media: media::Media,
     hooks: hooks::Hooks,
@@ -198,14 +181,14 @@ impl<'s> Validator<'s> {
             allocations: None,
             registrations: None,
             graphs: graphs::Graphs::new(graphs),
-            graves: graves::Graves::new(slots.graves),
+            destroyed: DestroyedHandles::new(slots.graves),
             order: Order::new(order, settings.policy == Policy::Refuse),
             unsettled: pageable::Unsettled::default(),
             #[cfg(feature = "std")]
             device_wait: None,
             models: models::Models::new(slots.models),
-            wrappers: Table::new(slots.wrappers),
-            details: details::Details::new(slots.details),
+            descriptors: Table::new(slots.wrappers),
+            properties: Properties::new(slots.details),
             profiler: profiling::records::Profiler::default(),
             media: media::Media::default(),
             hooks: hooks::Hooks::default(),
@@ -218,7 +201,7 @@ impl<'s> Validator<'s> {
         self.settings = Settings { chip, devices, run_mode, ..self.settings };
     }
 
-    /// Otherwise a driver gives them out, and its word counts.
+    /// Whether handles are made up, as opposed to given out by a driver whose word counts.
     fn makes_up_handles(&self) -> bool {
         self.settings.policy == Policy::Imitate
     }
@@ -236,7 +219,7 @@ impl<'s> Validator<'s> {
         }
     }
 
-    /// As [`begin`](Self::begin), without trying the short way.
+    /// As [`begin`](Self::begin), without trying the fast path.
     pub fn begin_in_full(
         &mut self,
         call: &Call<'_>,

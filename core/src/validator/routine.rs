@@ -1,20 +1,21 @@
-//! The short way for the calls that a program makes most: tasks, records and waits on a stream.
+//! The fast path for the calls that a program makes most: tasks, records and waits on a stream.
 //!
 //! It knows no rule and makes no finding. It takes a call only if nothing about it is out of the
 //! ordinary, and otherwise leaves it untouched to its machine. A new check on these calls therefore
-//! needs a condition here, and `tests/tests/routine.rs` holds the two ways against each other.
+//! needs a condition here, and the lockstep test compares the two paths.
 
 use aclguard_hal::{CopyKind, RunMode};
 
 use super::call::{
     Call, CopyCall, EventCallForm, Family, FillCall, Handle, Operand, Pointer, Shape,
 };
-use super::copies::COPY_ALIGNMENT;
 use super::graphs::records::Grouping;
-use super::records::{
+use super::runtime::copies::COPY_ALIGNMENT;
+use super::runtime::records::{
     Binding, BufferKind, ContextState, DefaultStream, Device, Event, EventKind, Health, Stream,
 };
-use super::{Origin, Outcome, Policy, Ticket, Validator, dispatch, event_tasks, tasks};
+use super::runtime::{event_tasks, tasks};
+use super::{Origin, Outcome, Policy, Ticket, Validator, dispatch};
 use crate::finding::Site;
 use crate::order::{Extent, LaneId, MarkId, Op, OpenTask, Task, Use};
 use crate::storage::Id;
@@ -45,7 +46,7 @@ impl Routine {
         Ticket { origin, effect }
     }
 
-    /// Whether calls of this kind can be routine. Firmware has no flash to spare for a second way.
+    /// Whether calls of this kind can be routine. Firmware has no flash to spare for a second path.
     #[inline(always)]
     pub fn may_take(call: &Call<'_>) -> bool {
         cfg!(feature = "std")
@@ -192,7 +193,7 @@ impl Validator<'_> {
         let is_ordinary = (1..=claimed).contains(&size)
             && start.is_multiple_of(alignment)
             && claimed <= buffer.size?.checked_sub(start)?
-            && (!is_on_device || buffer.tenancy.device.is_none_or(|it| Some(it) == draft.device));
+            && (!is_on_device || buffer.ownership.device.is_none_or(|it| Some(it) == draft.device));
         let access = Use { region: buffer.region, extent: Extent::bytes(start, size), write };
         (is_ordinary && self.order.add_if_clear(&mut draft.task, draft.site, access))
             .then_some(is_on_device)
@@ -259,7 +260,7 @@ impl Validator<'_> {
         let is_ordinary = matches!(event.kind, EventKind::Plain | EventKind::Ex)
             && event.orphaned.is_none()
             && event.captured.is_none()
-            && event.tenancy.device == queue.device
+            && event.ownership.device == queue.device
             && flag(event)
                 .map_or(self.settings.policy == Policy::Refuse, |is_external| !is_external);
         is_ordinary.then_some(id)

@@ -1,7 +1,7 @@
 //! Lists the call sites that the validator still holds, so that a reader can forget all others.
 
 use super::Validator;
-use super::records::{Binding, ContextState, DefaultStream, DeviceState, Health, Server};
+use super::runtime::records::{Binding, ContextState, DefaultStream, DeviceState, Health, Server};
 use crate::Site;
 
 impl Validator<'_> {
@@ -13,8 +13,8 @@ impl Validator<'_> {
         #[cfg(feature = "std")]
         self.device_wait.iter().for_each(|wait| wait.visit_sites(visit));
         self.models.table.values().for_each(|model| model.visit_sites(visit));
-        self.wrappers.values().for_each(|wrapper| wrapper.visit_sites(visit));
-        self.details.visit_sites(visit);
+        self.descriptors.values().for_each(|descriptor| descriptor.visit_sites(visit));
+        self.properties.visit_sites(visit);
         self.profiler.visit_sites(visit);
         self.graphs.visit_sites(visit);
         let mut all = |sites: &[Option<Site>]| sites.iter().flatten().for_each(|&site| visit(site));
@@ -68,9 +68,9 @@ impl Validator<'_> {
         self.notifies
             .values()
             .for_each(|notify| all(&[Some(notify.object.created), notify.orphaned]));
-        self.graves
+        self.destroyed
             .table
             .values()
-            .for_each(|grave| all(&[Some(grave.object.created), Some(grave.destroyed)]));
+            .for_each(|entry| all(&[Some(entry.object.created), Some(entry.destroyed)]));
     }
 }

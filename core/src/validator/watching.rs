@@ -1,10 +1,11 @@
 //! What the watcher of a running process asks, beyond the verdicts on its calls.
 
 use super::call::{Family, Pointer};
-use super::check::{Check, Step};
-use super::memory::Place;
-use super::{Outcome, Ticket, Validator, dispatch, tasks};
-use crate::finding::{Object, Sink, memory::Problem};
+use super::runtime::memory::Place;
+use super::runtime::problems::memory::Problem;
+use super::runtime::tasks;
+use super::{Check, Outcome, Step, Ticket, Validator, dispatch};
+use crate::finding::{Object, Sink};
 #[cfg(feature = "_timeline")]
 use crate::order::PendingUse;
 use crate::order::{Extent, QueuedTask, Task, View};
@@ -19,7 +20,7 @@ impl Validator<'_> {
 
     /// Whether the value was the handle or address of something that is now destroyed.
     pub fn is_destroyed(&self, raw: u64) -> bool {
-        self.graves.find(raw).is_some()
+        self.destroyed.find(raw).is_some()
     }
 
     pub fn is_stream(&self, raw: u64) -> bool {
@@ -33,8 +34,8 @@ impl Validator<'_> {
 
     /// A call that is not modelled gave out this value, so it no longer names anything destroyed.
     pub fn forget_destroyed(&mut self, raw: u64) {
-        if let Some(grave) = self.graves.table.find(raw) {
-            self.graves.table.clear_key(grave);
+        if let Some(entry) = self.destroyed.table.find(raw) {
+            self.destroyed.table.clear_key(entry);
         }
     }
 
@@ -114,7 +115,7 @@ impl Validator<'_> {
             return;
         }
         let streams = self.streams.slots().filter_map(|slot| self.streams.id_at(slot));
-        let buffers = self.buffers.values().filter(|buffer| !buffer.tenancy.leak_reported);
+        let buffers = self.buffers.values().filter(|buffer| !buffer.ownership.leak_reported);
         let objects = (self.contexts.values().map(|context| context.object))
             .chain(streams.map(|stream| self.stream_object(stream)))
             .chain(self.events.values().map(|event| event.object))
@@ -122,7 +123,7 @@ impl Validator<'_> {
             .chain(buffers.map(|buffer| self.order.region_object(buffer.region)))
             .chain(self.graphs.objects())
             .chain(self.models.table.values().map(|model| model.object))
-            .chain(self.wrappers.values().map(|wrapper| wrapper.object));
+            .chain(self.descriptors.values().map(|descriptor| descriptor.object));
         objects.filter(|object| !object.kind.is_implicit()).for_each(visit);
     }
 

@@ -4,13 +4,12 @@
 //! With hardware queues they are streams of the device. With software queues they are not, but
 //! whether a driver offers those cannot be seen, so the warning is given for both.
 
+use super::problems::graphs::{Holder, Holders, Problem};
 use super::records::{Action, Graph, TrackId};
 use crate::chip::Feature;
-use crate::finding::graphs::{Holder, Holders, Problem};
 use crate::storage::Id;
-use crate::validator::Validator;
-use crate::validator::check::{Check, Step};
-use crate::validator::records::Device;
+use crate::validator::runtime::records::Device;
+use crate::validator::{Check, Step, Validator};
 
 /// The most internal streams that one launch can bind, with software queues.
 const WIDEST_GRAPH: u32 = 1024;

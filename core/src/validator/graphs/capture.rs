@@ -3,16 +3,16 @@
 use aclguard_hal::CaptureMode;
 
 use super::Effect;
+use super::problems::capture::Problem;
 use super::records::{Action, Capture, Chain, Graph, Grouping, Nesting, Plan, Track, TrackId};
 use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink, Site, capture::Problem};
+use crate::finding::{Object, ObjectKind, Sink, Site};
 use crate::order::Cover;
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::Stream;
-use crate::validator::streams::Named;
-use crate::validator::{Origin, Validator, dispatch};
+use crate::validator::runtime::records::Stream;
+use crate::validator::runtime::streams::Named;
+use crate::validator::{Check, Origin, Step, Stop, Validator, dispatch};
 
 impl Validator<'_> {
     pub(super) fn refuse_stream_kind(&self, check: &mut Check, named: Named) -> Step<()> {
@@ -248,7 +248,7 @@ impl Validator<'_> {
     pub(super) fn capture_by(
         &self,
         thread: u64,
-        context: Option<Id<crate::validator::records::Context>>,
+        context: Option<Id<crate::validator::runtime::records::Context>>,
     ) -> Option<Id<Capture>> {
         self.graphs.captures.ids().find(|&id| {
             let capture = &self.graphs.captures[id];
@@ -345,7 +345,7 @@ impl Validator<'_> {
     /// Returns the handle that the graph already had, if we make them up.
     pub(super) fn give_graph(&mut self, graph: Id<Graph>, raw: u64) -> Option<u64> {
         let known = self.graphs.table.key(graph).filter(|_| self.makes_up_handles());
-        self.graves.revive(
+        self.destroyed.revive(
             &mut self.graphs.table,
             graph,
             known.or(Some(raw).filter(|&it| it != 0)),

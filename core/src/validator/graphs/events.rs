@@ -2,16 +2,17 @@
 
 use aclguard_hal::EventFlags;
 
+use super::problems::capture::Problem;
 use super::records::{Action, Nesting, NodeId, Plan, SignalOp, TrackId};
 use super::tasks::TaskKind;
 use crate::chip::Feature;
-use crate::finding::{Site, capture::Problem, meeting};
+use crate::finding::Site;
 use crate::order::SignalId;
 use crate::storage::Id;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::{Event, EventKind, Stream};
-use crate::validator::streams::Named;
-use crate::validator::{Validator, dispatch};
+use crate::validator::runtime::problems::capture_conflicts;
+use crate::validator::runtime::records::{Event, EventKind, Stream};
+use crate::validator::runtime::streams::Named;
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 /// The queue entries of a wait that watches memory.
 const EXTERNAL_WAIT_ENTRIES: u32 = 4;
@@ -39,7 +40,11 @@ impl Validator<'_> {
             EventKind::Plain | EventKind::Latch(_) | EventKind::Marker | EventKind::DeviceOnly => {
                 let track = &self.graphs.tracks[track];
                 let (stream, since) = (self.order.lane_object(track.lane), track.since);
-                return Err(check.reject(meeting::Problem::LegacyEvent { event, stream, since }));
+                return Err(check.reject(capture_conflicts::Problem::LegacyEvent {
+                    event,
+                    stream,
+                    since,
+                }));
             }
         })
     }

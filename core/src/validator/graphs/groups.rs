@@ -3,17 +3,17 @@
 use aclguard_hal::AclCode;
 
 use super::Effect;
+use super::problems::groups::Problem;
 use super::records::{Action, Capture, Chain, Group, Grouping, Node, TrackId};
 use super::tasks::{TaskKind, Uses};
 use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Site, groups::Problem};
+use crate::finding::{Object, ObjectKind, Site};
 use crate::order::{Piece, Spot};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::Stream;
-use crate::validator::streams::Named;
-use crate::validator::{Validator, dispatch};
+use crate::validator::runtime::records::Stream;
+use crate::validator::runtime::streams::Named;
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 impl Validator<'_> {
     /// The checks that the beginning and the end of a group share.

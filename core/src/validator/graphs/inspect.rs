@@ -11,7 +11,7 @@ use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::Validator;
 use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section, Words, counted};
-use crate::validator::records::{Event, Stream};
+use crate::validator::runtime::records::{Event, Stream};
 
 impl Validator<'_> {
     /// The captures, task groups and updates that streams are in.

@@ -3,15 +3,16 @@
 use aclguard_hal::AclCode;
 
 use super::Effect;
+use super::problems::capture;
+use super::problems::graphs::Problem;
 use super::records::{Graph, Loss};
-use crate::finding::{Finding, ObjectKind, Sink, Site, Verb, capture, graphs::Problem};
+use crate::finding::{Finding, ObjectKind, Sink, Site, Verb};
 use crate::order::{Conflict, Extent, Piece, Region, Use, View};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::contexts::Current;
-use crate::validator::records::{Context, Event, Grave};
-use crate::validator::{Origin, Validator, dispatch};
+use crate::validator::runtime::contexts::Current;
+use crate::validator::runtime::records::{Context, DestroyedHandle, Event};
+use crate::validator::{Check, Origin, Step, Stop, Validator, dispatch};
 
 impl Validator<'_> {
     /// A live graph, or `None` for an unknown one.
@@ -20,7 +21,7 @@ impl Validator<'_> {
             if let Some(graph) = self.graphs.table.find(raw) {
                 return Ok(Some(graph));
             }
-            if let Some(Grave { object: graph, destroyed }) = self.graves.find(raw)
+            if let Some(DestroyedHandle { object: graph, destroyed }) = self.destroyed.find(raw)
                 && graph.kind == ObjectKind::Graph
                 && self.live_object(raw).is_none()
             {
@@ -86,7 +87,7 @@ impl Validator<'_> {
             check.flag(Problem::ReleaseRunning { graph, stream, launch });
         }
         check.proceed()?;
-        let raw = self.graves.retire(&mut self.graphs.table, id, graph, check.site);
+        let raw = self.destroyed.retire(&mut self.graphs.table, id, graph, check.site);
         Ok(Effect::Destroy { graph: id, raw }.into())
     }
 
@@ -105,7 +106,7 @@ impl Validator<'_> {
         sink: &mut Sink<'_>,
     ) {
         if output.is_none() {
-            return self.graves.revive(&mut self.graphs.table, graph, raw);
+            return self.destroyed.revive(&mut self.graphs.table, graph, raw);
         }
         // With software queues the runtime waits for the replays.
         if let Some(graph) = self.graphs.table.get(graph).filter(|_| self.has_software_queues()) {
@@ -119,10 +120,10 @@ impl Validator<'_> {
         capture.into_iter().for_each(|capture| self.close_capture(capture));
         while let Some(group) = self.graphs.table[id].groups {
             let object = self.graphs.groups[group].object;
-            self.graves.retire(&mut self.graphs.groups, group, object, site);
+            self.destroyed.retire(&mut self.graphs.groups, group, object, site);
             self.remove_last_group(group);
         }
-        self.graves.retire(&mut self.graphs.table, id, object, site);
+        self.destroyed.retire(&mut self.graphs.table, id, object, site);
         let Some(graph) = self.graphs.table.remove(id) else { return };
         self.remove_chain(graph.nodes);
         self.remove_tracks(graph.tracks, true);

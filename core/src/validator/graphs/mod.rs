@@ -18,17 +18,24 @@ mod summary;
 mod tasks;
 mod updates;
 
+pub(crate) mod problems {
+    pub mod capture;
+    pub mod graphs;
+    pub mod groups;
+}
+
 use aclguard_hal::AclCode;
 
 pub use self::decode::clears_graph_output;
+use self::problems::capture::Problem;
 use self::records::{Capture, Graph, Group, Node, Track};
 pub(super) use self::tasks::{TaskKind, Uses, Work};
 use super::call::{Handle, Millis};
-use super::check::{Check, Step, Stop};
-use super::records::{Context, Device, Event, Stream};
-use super::streams::Named;
-use super::{Origin, Outcome, Validator, dispatch};
-use crate::finding::{Object, Sink, Site, capture::Problem, meeting};
+use super::runtime::problems::capture_conflicts;
+use super::runtime::records::{Context, Device, Event, Stream};
+use super::runtime::streams::Named;
+use super::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::finding::{Object, Sink, Site};
 use crate::order::{LaneId, Region, Task, Use};
 use crate::storage::{Backing, Id, Pool, Slot, Table};
 
@@ -94,7 +101,7 @@ pub(super) enum Effect {
     EndGroup(Id<Group>),
     BeginUpdate(Id<Stream>),
     /// The task is absent if the call is known to have failed.
-    UpdateKernel(Option<super::tasks::Effect>),
+    UpdateKernel(Option<super::runtime::tasks::Effect>),
     /// The update was complete, so the kernels that it replaced can be forgotten.
     EndUpdate(Id<Group>),
     /// A replay that was queued step by step, and cannot be taken back.
@@ -270,8 +277,10 @@ impl Validator<'_> {
         let Event { object: event, captured: Some(record), .. } = self.events[event] else {
             return Ok(());
         };
-        Err(check
-            .reject(meeting::Problem::SyncEvent { event, record: self.graphs.nodes[record].site }))
+        Err(check.reject(capture_conflicts::Problem::SyncEvent {
+            event,
+            record: self.graphs.nodes[record].site,
+        }))
     }
 
     /// Whether the stream may be in a capture that we cannot see.
@@ -336,14 +345,13 @@ impl Validator<'_> {
             Effect::Exchange { thread, old } => return self.settle_exchange(thread, old, failure),
             Effect::Captured(capture) => self.settle_captured(capture, failure?, site, sink),
             Effect::BeginGroup(stream) if failure.is_some() => self.undo_group(stream),
-            Effect::EndGroup(group) => self.graves.revive(&mut self.graphs.groups, group, output),
+            Effect::EndGroup(group) => {
+                self.destroyed.revive(&mut self.graphs.groups, group, output)
+            }
             Effect::BeginUpdate(stream) if failure.is_some() => self.close_update(stream),
             Effect::UpdateKernel(task) => {
                 if failure == Some(AclCode::RT_FEATURE_NOT_SUPPORT_UPDATE_OP) {
-                    sink(crate::Finding::new(
-                        crate::finding::groups::Problem::OldFirmware {},
-                        site,
-                    ));
+                    sink(crate::Finding::new(problems::groups::Problem::OldFirmware {}, site));
                 }
                 self.settle_task(task?, origin, outcome, sink);
             }

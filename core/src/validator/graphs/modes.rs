@@ -3,12 +3,12 @@
 use aclguard_hal::{AclCode, CaptureMode};
 
 use super::Effect;
+use super::problems::capture::Problem;
 use super::records::{Capture, ThreadModes};
-use crate::finding::{Site, capture::Problem};
+use crate::finding::Site;
 use crate::storage::Id;
-use crate::validator::check::{Check, Step};
-use crate::validator::records::Context;
-use crate::validator::{Validator, dispatch};
+use crate::validator::runtime::records::Context;
+use crate::validator::{Check, Step, Validator, dispatch};
 
 /// `None` if it is unknown.
 pub(super) fn checked_mode(check: &mut Check, mode: Option<i64>) -> Step<Option<CaptureMode>> {

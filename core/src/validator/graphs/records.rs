@@ -7,7 +7,7 @@ use crate::finding::{Object, Site};
 use crate::order::{Extent, Footprint, LaneId, MarkId, Region, SignalId, Use};
 use crate::storage::{Id, Link, Pooled};
 use crate::validator::call::KernelKind;
-use crate::validator::records::{Context, Device, Event, Stream};
+use crate::validator::runtime::records::{Context, Device, Event, Stream};
 
 pub(crate) type TrackId = Link<Track>;
 pub(crate) type NodeId = Link<Node>;

@@ -3,17 +3,19 @@
 use aclguard_hal::AclCode;
 
 use super::Effect;
+use super::problems::graphs::Problem;
 use super::records::{Action, Graph, Group, Loss, NodeId, Plan, SignalOp, whole};
 use super::tasks::Work;
-use crate::finding::{Object, Verb, events, graphs::Problem, meeting};
+use crate::finding::{Object, Verb};
 use crate::order::{Footprint, LaneId, Op, Room, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Millis};
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::{Event, Stream};
-use crate::validator::streams::Named;
-use crate::validator::waits::check_millis;
-use crate::validator::{Validator, dispatch, event_tasks, tasks};
+use crate::validator::runtime::problems::{capture_conflicts, events};
+use crate::validator::runtime::records::{Event, Stream};
+use crate::validator::runtime::streams::Named;
+use crate::validator::runtime::waits::check_millis;
+use crate::validator::runtime::{event_tasks, tasks};
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 /// The bytes of a segment or a group. A group is itself read first.
 #[derive(Clone, Copy)]
@@ -132,7 +134,7 @@ impl Validator<'_> {
                         self.graphs.groups.get(group).filter(|_| check.refuses())
                     {
                         let (stream, first, earlier) = (graph, update.stream, update.since);
-                        check.flag(meeting::Problem::LaunchRacesUpdate {
+                        check.flag(capture_conflicts::Problem::LaunchRacesUpdate {
                             group,
                             stream,
                             first,
@@ -161,7 +163,7 @@ impl Validator<'_> {
         }
         if let Some(other) = part.group.and_then(|it| self.order.conflict(View::Lane(lane), it)) {
             let stream = self.order.lane_object(lane);
-            check.flag(meeting::Problem::race(stream, Verb::Reads, other.task));
+            check.flag(capture_conflicts::Problem::race(stream, Verb::Reads, other.task));
         }
         self.order.for_each_piece(part.uses, &mut |order, piece| {
             if let Some(conflict) = order.conflict(View::Lane(lane), piece.access) {

@@ -3,14 +3,15 @@
 use aclguard_hal::AclCode;
 
 use super::Effect;
+use super::problems::capture::Problem;
+use super::problems::groups;
 use super::records::{Action, Capture, Grouping, Nesting, Node, NodeId, Plan, SignalOp, TrackId};
-use crate::finding::{Finding, Sink, Site, Verb, capture::Problem, groups};
+use crate::finding::{Finding, Sink, Site, Verb};
 use crate::order::{Piece, SignalId, Spot, Use};
 use crate::storage::Id;
 use crate::validator::call::{KernelKind, Operand};
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::{Event, Stream};
-use crate::validator::{Validator, dispatch};
+use crate::validator::runtime::records::{Event, Stream};
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 use crate::{Full, TableKind};
 
 /// What a stream is given. An event is `None` if it is unknown.

@@ -1,16 +1,17 @@
 //! Updates: kernels that replace those of a task group.
 
 use super::Effect;
+use super::problems::groups::Problem;
 use super::records::{Action, Group, Grouping, Update, whole};
 use super::tasks::{TaskKind, Uses, Work};
-use crate::finding::{ObjectKind, Site, Verb, groups::Problem, meeting};
+use crate::finding::{ObjectKind, Site, Verb};
 use crate::order::{Piece, Room, Spot, Stamp, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, KernelKind};
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::{Event, EventKind, Grave, Stream};
-use crate::validator::streams::Named;
-use crate::validator::{Validator, dispatch};
+use crate::validator::runtime::problems::capture_conflicts;
+use crate::validator::runtime::records::{DestroyedHandle, Event, EventKind, Stream};
+use crate::validator::runtime::streams::Named;
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 const MOST_UPDATING_KERNELS: u32 = 1024 * 1024;
 
@@ -46,9 +47,11 @@ impl Validator<'_> {
             Handle::Raw(raw) if let Some(group) = self.graphs.groups.find(raw) => {
                 return Some(group);
             }
-            Handle::Raw(raw) => match self.graves.find(raw) {
+            Handle::Raw(raw) => match self.destroyed.find(raw) {
                 _ if self.live_object(raw).is_some() => Problem::NotAGroup {},
-                Some(Grave { object, destroyed }) if object.kind == ObjectKind::TaskGroup => {
+                Some(DestroyedHandle { object, destroyed })
+                    if object.kind == ObjectKind::TaskGroup =>
+                {
                     Problem::StaleGroup { group: object, destroyed }
                 }
                 Some(_) => Problem::NotAGroup {},
@@ -164,7 +167,7 @@ impl Validator<'_> {
             if check.refuses() {
                 check.flag(Problem::MustNotOvertake { group, first, earlier });
             } else {
-                check.flag(meeting::Problem::race(
+                check.flag(capture_conflicts::Problem::race(
                     self.stream_object(stream),
                     Verb::Writes,
                     other.task,
@@ -187,7 +190,7 @@ impl Validator<'_> {
             this.order.add_kernel_piece(&mut this.graphs.groups[id].uses, update.replaced, piece);
         });
         self.pass_kernel(id, is_counted);
-        let task = crate::validator::tasks::Effect { stream: Some(stream), task };
+        let task = crate::validator::runtime::tasks::Effect { stream: Some(stream), task };
         Ok(Effect::UpdateKernel(Some(task)).into())
     }
 

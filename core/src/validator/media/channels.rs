@@ -1,14 +1,14 @@
 //! Opening and closing channels.
 
 use super::call::{Field, MediaObject};
+use super::problems::Problem;
 use super::{Effect, Phase};
-use crate::finding::{ObjectKind, media::Problem};
+use crate::finding::ObjectKind;
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
 use crate::validator::decode::Arg;
-use crate::validator::wrappers::Wrapper;
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::Descriptor;
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 impl Validator<'_> {
     pub(super) fn open_channel(
@@ -18,7 +18,7 @@ impl Validator<'_> {
     ) -> Step<dispatch::Effect> {
         let (id, kind) = (self.name_changed(check, channel), channel.0);
         if let Some(id) = id.filter(|_| kind == ObjectKind::DecoderChannel) {
-            let problem = Problem::NoCallback { channel: self.wrappers[id].object };
+            let problem = Problem::NoCallback { channel: self.descriptors[id].object };
             check.require(self.field(Some(id), Field::Callback) != Arg::Int(0), problem)?;
         }
         self.current(check)?;
@@ -53,15 +53,15 @@ impl Validator<'_> {
         check: &mut Check,
         handle: Handle,
         kind: ObjectKind,
-    ) -> Step<Option<Id<Wrapper>>> {
-        let Some(id) = self.name_wrapper(check, handle, kind) else { return Ok(None) };
+    ) -> Step<Option<Id<Descriptor>>> {
+        let Some(id) = self.name_descriptor(check, handle, kind) else { return Ok(None) };
         let closed = match self.media_state(id).map(|state| state.phase) {
             _ if self.media.has_unseen_changes => return Ok(Some(id)),
             Some(Phase::New) => None,
             Some(Phase::Closed(site)) => Some(site),
             _ => return Ok(Some(id)),
         };
-        let channel = self.wrappers[id].object;
+        let channel = self.descriptors[id].object;
         if kind != ObjectKind::ImageChannel {
             return Err(check.reject(Problem::VideoNotOpen { channel, closed }));
         }

@@ -1,6 +1,6 @@
 //! Media processing: descriptions, channels, tasks on pictures, and video.
 //!
-//! A description is a wrapper whose details are the fields that were set. Setters check nothing, so
+//! A description is a descriptor whose properties are the fields that were set. Setters check nothing, so
 //! a description is judged when a task uses it.
 
 pub(crate) mod call;
@@ -10,6 +10,7 @@ pub(crate) mod figures;
 mod jpeg;
 mod objects;
 mod pictures;
+pub(crate) mod problems;
 mod scaling;
 mod stills;
 mod tasks;
@@ -17,11 +18,11 @@ pub(super) mod video;
 
 use self::call::MediaCall;
 use self::figures::Figures;
-use super::check::{Check, Step};
-use super::details::List;
-use super::wrappers::Wrapper;
-use super::{Origin, Outcome, Validator, dispatch};
-use crate::finding::{ObjectKind, Sink, Site, media::Problem};
+use self::problems::Problem;
+use super::descriptors::Descriptor;
+use super::descriptors::properties::List;
+use super::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::finding::{ObjectKind, Sink, Site};
 use crate::order::Region;
 use crate::storage::Id;
 
@@ -31,7 +32,7 @@ pub(super) struct Media {
     sent: List,
     last_frame: u32,
     /// The video channel whose callback began last, until it ends.
-    entered: Option<Id<Wrapper>>,
+    entered: Option<Id<Descriptor>>,
     /// A field that seems unset may have been set, and a new channel opened.
     has_unseen_changes: bool,
     /// The program may be meant for another chip than the one that is checked.
@@ -44,11 +45,11 @@ pub(super) struct State {
     /// Stands for the object in the accesses of tasks, from the first one on.
     region: Option<Id<Region>>,
     /// The fields that it lacks are unknown.
-    is_blurred: bool,
+    has_unseen_fields: bool,
     phase: Phase,
 }
 
-/// Of a channel.
+/// Where a channel is in its life.
 #[derive(Clone, Copy, Default)]
 pub(super) enum Phase {
     #[default]
@@ -75,10 +76,10 @@ impl State {
 }
 
 pub(super) enum Effect {
-    Open(Id<Wrapper>),
-    Close(Id<Wrapper>),
+    Open(Id<Descriptor>),
+    Close(Id<Descriptor>),
     Send(u32),
-    EndStream(Id<Wrapper>),
+    EndStream(Id<Descriptor>),
 }
 
 impl Validator<'_> {

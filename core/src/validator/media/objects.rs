@@ -1,60 +1,69 @@
 //! Creating, filling, reading and destroying descriptions and configurations.
 
 use super::call::{Field, MediaObject};
+use super::problems::Problem;
 use super::{Phase, State};
-use crate::finding::{Finding, ObjectKind, media::Problem};
+use crate::finding::{Finding, ObjectKind};
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
 use crate::validator::decode::Arg;
-use crate::validator::details::Detail;
-use crate::validator::wrappers::{Contents, Effect, Replaces, Wrapper, give};
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::properties::Property;
+use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
-fn setting((field, value): (Field, Arg)) -> Detail {
-    Detail::Setting { attribute: field as i64, value }
+fn setting((field, value): (Field, Arg)) -> Property {
+    Property::Setting { attribute: field as i64, value }
 }
 
 impl Validator<'_> {
-    pub(super) fn media_state(&self, id: Id<Wrapper>) -> Option<State> {
-        if let Contents::Media(state) = self.wrappers.get(id)?.contents {
+    pub(super) fn media_state(&self, id: Id<Descriptor>) -> Option<State> {
+        if let Contents::Media(state) = self.descriptors.get(id)?.contents {
             Some(state)
         } else {
             None
         }
     }
 
-    pub(super) fn media_state_mut(&mut self, id: Id<Wrapper>) -> Option<&mut State> {
-        match &mut self.wrappers.get_mut(id)?.contents {
+    pub(super) fn media_state_mut(&mut self, id: Id<Descriptor>) -> Option<&mut State> {
+        match &mut self.descriptors.get_mut(id)?.contents {
             Contents::Media(state) => Some(state),
             _ => None,
         }
     }
 
     /// A field that was never set is 0.
-    pub(super) fn field(&self, id: Option<Id<Wrapper>>, field: Field) -> Arg {
+    pub(super) fn field(&self, id: Option<Id<Descriptor>>, field: Field) -> Arg {
         let Some((id, state)) = id.and_then(|id| Some((id, self.media_state(id)?))) else {
             return Arg::Unknown;
         };
-        let set = self.details.iter(self.wrappers[id].details).find_map(|detail| match detail {
-            Detail::Setting { attribute, value } if attribute == field as i64 => Some(value),
-            _ => None,
-        });
-        let is_sure = !state.is_blurred && !self.media.has_unseen_changes;
+        let set =
+            self.properties.iter(self.descriptors[id].properties).find_map(
+                |property| match property {
+                    Property::Setting { attribute, value } if attribute == field as i64 => {
+                        Some(value)
+                    }
+                    _ => None,
+                },
+            );
+        let is_sure = !state.has_unseen_fields && !self.media.has_unseen_changes;
         set.unwrap_or(if is_sure { Arg::Int(0) } else { Arg::Unknown })
     }
 
-    pub(super) fn field_number(&self, id: Option<Id<Wrapper>>, field: Field) -> Option<u32> {
+    pub(super) fn field_number(&self, id: Option<Id<Descriptor>>, field: Field) -> Option<u32> {
         self.field(id, field).size().map(|number| number as u32)
     }
 
     /// The device fills in every field but these.
-    pub(super) fn blur_all_but(&mut self, id: Option<Id<Wrapper>>, kept: &[Field]) -> Option<()> {
-        self.media_state_mut(id?)?.is_blurred = true;
-        let wrapper = &mut self.wrappers[id?];
-        wrapper.details = self.details.retain(wrapper.details, |detail| {
-            matches!(detail, Detail::Setting { attribute, .. } if kept.iter().any(|&it| it as i64 == attribute))
+    pub(super) fn blur_all_but(
+        &mut self,
+        id: Option<Id<Descriptor>>,
+        kept: &[Field],
+    ) -> Option<()> {
+        self.media_state_mut(id?)?.has_unseen_fields = true;
+        let descriptor = &mut self.descriptors[id?];
+        descriptor.properties = self.properties.retain(descriptor.properties, |property| {
+            matches!(property, Property::Setting { attribute, .. } if kept.iter().any(|&it| it as i64 == attribute))
         });
         Some(())
     }
@@ -64,9 +73,9 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
-    ) -> Option<Id<Wrapper>> {
+    ) -> Option<Id<Descriptor>> {
         self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
-        self.name_wrapper(check, handle, kind)
+        self.name_descriptor(check, handle, kind)
     }
 
     pub(super) fn create_media(
@@ -75,14 +84,14 @@ impl Validator<'_> {
         kind: ObjectKind,
         fields: impl IntoIterator<Item = (Field, Arg)>,
     ) -> Step<dispatch::Effect> {
-        let (contents, details) =
+        let (contents, properties) =
             (Contents::Media(State::default()), fields.into_iter().map(setting));
-        Ok(Effect::Create(self.add_wrapper(check, kind, contents, details)?).into())
+        Ok(Effect::Create(self.add_descriptor(check, kind, contents, properties)?).into())
     }
 
     /// The library copies a description to the device and back on the stream.
-    fn check_idle(&mut self, check: &mut Check, id: Id<Wrapper>, done: &'static str) {
-        let object = self.wrappers[id].object;
+    fn check_idle(&mut self, check: &mut Check, id: Id<Descriptor>, done: &'static str) {
+        let object = self.descriptors[id].object;
         if let Some(region) = self.media_state(id).and_then(|state| state.region)
             && object.kind != ObjectKind::ImageChannel
             && let Some(task) = self.order.in_flight(View::Host, region, Extent::EVERYTHING)
@@ -96,11 +105,11 @@ impl Validator<'_> {
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
     ) -> Step<dispatch::Effect> {
-        let id = self.name_wrapper(check, handle, kind).ok_or(Stop::NoEffect)?;
-        let object = self.wrappers[id].object;
+        let id = self.name_descriptor(check, handle, kind).ok_or(Stop::NoEffect)?;
+        let object = self.descriptors[id].object;
         self.check_idle(check, id, "destroyed");
         self.check_not_sent(check, object, |frame| frame.description == Some(id));
-        let effect = self.retire_wrapper(check, handle, kind)?;
+        let effect = self.retire_descriptor(check, handle, kind)?;
         self.forget_frames(|_, frame| frame.channel == id);
         let state = self.media_state_mut(id).map(|state| (state.region.take(), state.phase));
         let (region, phase) = state.unwrap_or_default();
@@ -133,7 +142,7 @@ impl Validator<'_> {
         }
         id.into_iter().for_each(|id| self.check_idle(check, id, "changed"));
         let added = (field != Field::Other).then(|| setting((field, value)));
-        self.change_wrapper(check, id, None, Replaces::Setting(field as i64), added)
+        self.change_descriptor(check, id, None, Replaces::Setting(field as i64), added)
     }
 
     pub(super) fn get_field(
@@ -142,7 +151,7 @@ impl Validator<'_> {
         MediaObject(kind, handle): MediaObject,
         field: Field,
     ) -> Step<dispatch::Effect> {
-        let id = self.name_wrapper(check, handle, kind);
+        let id = self.name_descriptor(check, handle, kind);
         check.proceed()?;
         // A channel's id and defaults are the library's.
         let is_plain = matches!(
@@ -164,7 +173,7 @@ impl Validator<'_> {
         check.proceed()?;
         self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
         let Handle::Raw(raw) = handle else { return Err(Stop::NoEffect) };
-        let id = self.wrappers.find(raw).ok_or(Stop::NoEffect)?;
+        let id = self.descriptors.find(raw).ok_or(Stop::NoEffect)?;
         self.blur_all_but(Some(id), &[]).ok_or(Stop::NoEffect)?;
         self.forget_frames(|_, frame| frame.channel == id || frame.description == Some(id));
         self.media_state_mut(id).into_iter().for_each(|state| state.phase = Phase::Unknown);

@@ -3,15 +3,15 @@
 use aclguard_hal::{AclCode, PixelFormat, PixelLayout};
 
 use super::call::Field;
+use super::problems::Problem;
 use crate::Chip;
-use crate::finding::{Object, ObjectKind, media::Problem};
+use crate::finding::{Object, ObjectKind};
 use crate::order::{Extent, Use};
 use crate::storage::Id;
-use crate::validator::Validator;
 use crate::validator::call::{Family, Handle, Pointer};
-use crate::validator::check::Check;
-use crate::validator::memory::Place;
-use crate::validator::wrappers::Wrapper;
+use crate::validator::descriptors::Descriptor;
+use crate::validator::runtime::memory::Place;
+use crate::validator::{Check, Validator};
 
 const ALIGNMENT: u64 = 128;
 /// The smaller of the two figures that the vendor has given.
@@ -20,7 +20,7 @@ const VIDEO_ALIGNMENT: u64 = 16;
 /// A picture description as it stands. `None` is a field that we do not know.
 #[derive(Clone, Copy)]
 pub(super) struct Picture {
-    pub id: Id<Wrapper>,
+    pub id: Id<Descriptor>,
     pub object: Object,
     pub format: Option<PixelFormat>,
     pub layout: Option<PixelLayout>,
@@ -54,12 +54,12 @@ fn reserved(size: u64) -> u64 {
 
 impl Validator<'_> {
     pub(super) fn name_picture(&self, check: &mut Check, handle: Handle) -> Option<Picture> {
-        let id = self.name_wrapper(check, handle, ObjectKind::Picture)?;
+        let id = self.name_descriptor(check, handle, ObjectKind::Picture)?;
         let number = |field| self.field_number(Some(id), field);
         let format = number(Field::Format).map(|format| PixelFormat(format as i32));
         Some(Picture {
             id,
-            object: self.wrappers[id].object,
+            object: self.descriptors[id].object,
             format,
             layout: format.and_then(|format| self.figures().layout(format)),
             sides: [Field::Width, Field::Height].map(number),

@@ -3,11 +3,11 @@
 use super::call::Field;
 use super::figures::{Figures, LARGE_SIDE, SMALLEST_PICTURE, STEP, WIDTH_STRIDES, round_up};
 use super::pictures::{Picture, Usage};
-use crate::finding::{Object, ObjectKind, media::Problem};
+use super::problems::Problem;
+use crate::finding::{Object, ObjectKind};
 use crate::order::{Extent, Use};
-use crate::validator::Validator;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step};
+use crate::validator::{Check, Step, Validator};
 
 const SIDES: [&str; 2] = ["width", "height"];
 
@@ -43,10 +43,10 @@ impl Validator<'_> {
     pub(super) fn name_end(&self, check: &mut Check, picture: Handle, area: Option<Handle>) -> End {
         let picture = self.name_picture(check, picture);
         let area = area.map(|area| {
-            let id = self.name_wrapper(check, area, ObjectKind::Region)?;
+            let id = self.name_descriptor(check, area, ObjectKind::Region)?;
             let edges = [[Field::Left, Field::Right], [Field::Top, Field::Bottom]]
                 .map(|pair| pair.map(|edge| self.field_number(Some(id), edge)));
-            Some(Area { object: self.wrappers[id].object, edges })
+            Some(Area { object: self.descriptors[id].object, edges })
         });
         End { picture, area }
     }

@@ -5,12 +5,12 @@ use aclguard_hal::{AclCode, PixelFormat};
 use super::call::{Coding, Jpeg};
 use super::figures::{Formats, JPEG_SIDES, STEP, round_up};
 use super::pictures::Picture;
-use crate::finding::{ObjectKind, media::Problem};
+use super::problems::Problem;
+use crate::finding::ObjectKind;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step};
 use crate::validator::decode::Arg;
-use crate::validator::wrappers::give;
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::give;
+use crate::validator::{Check, Step, Validator, dispatch};
 
 const ENCODED_HEADER_BYTES: u64 = 768;
 const ENCODED_PAGE_BYTES: u64 = 2 << 20;
@@ -115,7 +115,7 @@ impl Validator<'_> {
         config: Handle,
     ) -> Step<dispatch::Effect> {
         let picture = self.name_picture(check, picture);
-        self.name_wrapper(check, config, ObjectKind::JpegConfig);
+        self.name_descriptor(check, config, ObjectKind::JpegConfig);
         require_jpeg_sides(check, picture.map(|it| it.sides).unwrap_or_default())?;
         require_encodable(check, picture)?;
         picture.iter().try_for_each(|picture| require_encoder_strides(check, picture))?;

@@ -4,23 +4,24 @@ use aclguard_hal::PixelFormat;
 
 use super::call::{Field, MediaWork};
 use super::pictures::{Picture, Usage, null};
+use super::problems::Problem;
 use super::stills::require_encodable;
 use crate::TableKind;
-use crate::finding::{ObjectKind, media::Problem};
+use crate::finding::ObjectKind;
 use crate::order::{Extent, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Bytes, Handle};
-use crate::validator::check::{Check, Step};
+use crate::validator::descriptors::Descriptor;
 use crate::validator::graphs::{TaskKind, Uses, Work};
-use crate::validator::wrappers::Wrapper;
-use crate::validator::{Validator, dispatch, tasks};
+use crate::validator::runtime::tasks;
+use crate::validator::{Check, Step, Validator, dispatch};
 
 const MOST_REGIONS: i64 = 65535;
 
 /// What a task reads, and what it writes.
 struct Footprint {
     memory: [Option<Use>; 2],
-    descriptions: [Option<Id<Wrapper>>; 2],
+    descriptions: [Option<Id<Descriptor>>; 2],
 }
 
 impl Footprint {
@@ -71,11 +72,11 @@ impl Validator<'_> {
         Ok(tasks::Effect { stream, task }.into())
     }
 
-    fn use_of_object(&mut self, id: Option<Id<Wrapper>>, write: bool) -> Step<Option<Use>> {
+    fn use_of_object(&mut self, id: Option<Id<Descriptor>>, write: bool) -> Step<Option<Use>> {
         let Some((id, state)) = id.and_then(|id| Some((id, self.media_state(id)?))) else {
             return Ok(None);
         };
-        let open = || self.order.open_region(self.wrappers[id].object);
+        let open = || self.order.open_region(self.descriptors[id].object);
         let region = state.region.or_else(open).ok_or(TableKind::Media)?;
         self.media_state_mut(id).into_iter().for_each(|state| state.region = Some(region));
         Ok(Some(Use { region, extent: Extent::bytes(0, 1), write }))
@@ -86,7 +87,11 @@ impl Validator<'_> {
             MediaWork::Scale { input, output, crop, paste, config } => {
                 let (from, to) =
                     (self.name_end(check, input, crop), self.name_end(check, output, paste));
-                self.name_wrapper(check, config.unwrap_or(Handle::Null), ObjectKind::ResizeConfig);
+                self.name_descriptor(
+                    check,
+                    config.unwrap_or(Handle::Null),
+                    ObjectKind::ResizeConfig,
+                );
                 Footprint::of(self.check_scaling(check, from, to)?, [from.picture, to.picture])
             }
             MediaWork::Filter { input, output } => {
@@ -97,7 +102,7 @@ impl Validator<'_> {
             }
             MediaWork::Batch { inputs, outputs, count, regions } => {
                 let batches = [inputs, outputs]
-                    .map(|it| self.name_wrapper(check, it, ObjectKind::PictureBatch));
+                    .map(|it| self.name_descriptor(check, it, ObjectKind::PictureBatch));
                 self.check_batch(check, batches, count, regions)?;
                 Footprint { memory: [None; 2], descriptions: batches }
             }
@@ -114,7 +119,7 @@ impl Validator<'_> {
             }
             MediaWork::EncodeJpeg { input, data, config } => {
                 let input = self.name_picture(check, input);
-                self.name_wrapper(check, config, ObjectKind::JpegConfig);
+                self.name_descriptor(check, config, ObjectKind::JpegConfig);
                 require_encodable(check, input)?;
                 let read =
                     self.check_pixels(check, input, input.and_then(|it| it.needed()), Usage::Input);
@@ -140,7 +145,7 @@ impl Validator<'_> {
     fn check_batch(
         &self,
         check: &mut Check,
-        batches: [Option<Id<Wrapper>>; 2],
+        batches: [Option<Id<Descriptor>>; 2],
         count: Option<u64>,
         regions: Option<&[i64]>,
     ) -> Step<()> {
@@ -156,7 +161,7 @@ impl Validator<'_> {
             if let (Some(id), Some(count), Some(size)) =
                 (id, count, self.field_number(id, Field::Size))
             {
-                let batch = self.wrappers[id].object;
+                let batch = self.descriptors[id].object;
                 check.require(count <= size.into(), Problem::BatchSmall { batch, count, size })?;
             }
         }

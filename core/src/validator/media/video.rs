@@ -2,24 +2,24 @@
 
 use super::call::Field;
 use super::pictures::{Usage, null};
+use super::problems::Problem;
 use super::{Effect, Phase};
-use crate::finding::{Object, ObjectKind, Site, media::Problem};
+use crate::finding::{Object, ObjectKind, Site};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::details::Detail;
-use crate::validator::memory::Place;
-use crate::validator::records::{Binding, Buffer};
-use crate::validator::wrappers::Wrapper;
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::Descriptor;
+use crate::validator::descriptors::properties::Property;
+use crate::validator::runtime::memory::Place;
+use crate::validator::runtime::records::{Binding, Buffer};
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 /// The input or the output of a frame whose callback has not begun.
 #[derive(Clone, Copy)]
 pub(in crate::validator) struct Frame {
-    pub(super) channel: Id<Wrapper>,
+    pub(super) channel: Id<Descriptor>,
     pub(super) number: u32,
     /// What must be kept until then.
-    pub(super) description: Option<Id<Wrapper>>,
+    pub(super) description: Option<Id<Descriptor>>,
     buffer: Option<Id<Buffer>>,
     pub site: Site,
 }
@@ -76,8 +76,8 @@ impl Validator<'_> {
 
     /// `raw` is a channel, for its oldest frame, or one of a frame's descriptions.
     fn enter_video_callback(&mut self, raw: u64) -> Option<()> {
-        let Some(id) = self.wrappers.find(raw) else {
-            let kind = self.graves.find(raw)?.object.kind;
+        let Some(id) = self.descriptors.find(raw) else {
+            let kind = self.destroyed.find(raw)?.object.kind;
             return matches!(kind, ObjectKind::Picture | ObjectKind::Packet).then_some(());
         };
         self.media_state(id)?;
@@ -91,27 +91,28 @@ impl Validator<'_> {
         Some(())
     }
 
-    fn phase_of(&self, channel: Id<Wrapper>) -> Phase {
+    fn phase_of(&self, channel: Id<Descriptor>) -> Phase {
         self.media_state(channel).map_or(Phase::Unknown, |state| state.phase)
     }
 
-    fn server_of(&self, channel: Id<Wrapper>) -> Option<u64> {
+    fn server_of(&self, channel: Id<Descriptor>) -> Option<u64> {
         self.field(Some(channel), Field::Thread).size()
     }
 
     fn frames(&self) -> impl Iterator<Item = Frame> {
-        let details = self.details.iter(self.media.sent);
-        details.filter_map(|detail| if let Detail::Frame(it) = detail { Some(it) } else { None })
+        let properties = self.properties.iter(self.media.sent);
+        properties
+            .filter_map(|property| if let Property::Frame(it) = property { Some(it) } else { None })
     }
 
     pub(super) fn forget_frames(&mut self, chosen: impl Fn(&Self, Frame) -> bool) {
         let mut rest = core::mem::take(&mut self.media.sent);
-        while let Some((detail, first, others)) = self.details.split_first(rest) {
+        while let Some((property, first, others)) = self.properties.split_first(rest) {
             rest = others;
-            if matches!(detail, Detail::Frame(frame) if chosen(self, frame)) {
-                self.details.clear(first);
+            if matches!(property, Property::Frame(frame) if chosen(self, frame)) {
+                self.properties.clear(first);
             } else {
-                self.media.sent = self.details.join(self.media.sent, first);
+                self.media.sent = self.properties.join(self.media.sent, first);
             }
         }
     }
@@ -128,10 +129,10 @@ impl Validator<'_> {
     }
 
     /// For a call that waits for all of a channel's callbacks.
-    pub(super) fn check_served(&self, check: &mut Check, id: Id<Wrapper>) {
+    pub(super) fn check_served(&self, check: &mut Check, id: Id<Descriptor>) {
         let Phase::Open { abandoned, .. } = self.phase_of(id) else { return };
         let (channel, is_server) =
-            (self.wrappers[id].object, self.server_of(id) == Some(check.thread));
+            (self.descriptors[id].object, self.server_of(id) == Some(check.thread));
         let sent = self.frames().find(|frame| frame.channel == id).map(|frame| frame.site);
         match (sent, abandoned) {
             _ if is_server && self.media.entered == Some(id) => {
@@ -146,8 +147,8 @@ impl Validator<'_> {
     }
 
     pub(super) fn abandon_channels(&mut self, check: &Check) -> dispatch::Effect {
-        for slot in self.wrappers.slots() {
-            if let Some(id) = self.wrappers.id_at(slot)
+        for slot in self.descriptors.slots() {
+            if let Some(id) = self.descriptors.id_at(slot)
                 && self.server_of(id) == Some(check.thread)
                 && let Some(Phase::Open { abandoned, .. }) =
                     self.media_state_mut(id).map(|it| &mut it.phase)
@@ -166,11 +167,11 @@ impl Validator<'_> {
         output: Option<Handle>,
     ) -> Step<dispatch::Effect> {
         let channel = self.name_channel(check, channel, ObjectKind::DecoderChannel)?;
-        let packet = self.name_wrapper(check, packet, ObjectKind::Packet);
+        let packet = self.name_descriptor(check, packet, ObjectKind::Packet);
         let Some((packet, end)) = packet.zip(self.field_number(packet, Field::EndOfStream)) else {
             return self.end_stream(check, channel);
         };
-        let object = self.wrappers[packet].object;
+        let object = self.descriptors[packet].object;
         if end != 0 {
             check.require(output.is_some(), Problem::SkippedEnd { packet: object })?;
             channel.into_iter().for_each(|channel| self.check_served(check, channel));
@@ -208,7 +209,7 @@ impl Validator<'_> {
         config: Handle,
     ) -> Step<dispatch::Effect> {
         let channel = self.name_channel(check, channel, ObjectKind::EncoderChannel)?;
-        let config = self.name_wrapper(check, config, ObjectKind::EncoderFrameConfig);
+        let config = self.name_descriptor(check, config, ObjectKind::EncoderFrameConfig);
         let end = self.field_number(config, Field::EndOfStream);
         if end != Some(0) {
             channel
@@ -233,7 +234,7 @@ impl Validator<'_> {
     }
 
     /// The call ends the stream, or may.
-    fn end_stream(&self, check: &Check, channel: Option<Id<Wrapper>>) -> Step<dispatch::Effect> {
+    fn end_stream(&self, check: &Check, channel: Option<Id<Descriptor>>) -> Step<dispatch::Effect> {
         check.proceed()?;
         Ok(Effect::EndStream(channel.ok_or(Stop::NoEffect)?).into())
     }
@@ -242,11 +243,12 @@ impl Validator<'_> {
     fn send_frame(
         &mut self,
         check: &Check,
-        channel: Option<Id<Wrapper>>,
-        kept: &[Option<Id<Wrapper>>],
+        channel: Option<Id<Descriptor>>,
+        kept: &[Option<Id<Descriptor>>],
     ) -> Step<dispatch::Effect> {
         check.proceed()?;
-        let is_open = |&channel: &Id<Wrapper>| matches!(self.phase_of(channel), Phase::Open { .. });
+        let is_open =
+            |&channel: &Id<Descriptor>| matches!(self.phase_of(channel), Phase::Open { .. });
         let channel = channel.filter(is_open).ok_or(Stop::NoEffect)?;
         let (number, site) = (self.media.last_frame.wrapping_add(1), check.site);
         let mut sides = [None; 2];
@@ -254,11 +256,11 @@ impl Validator<'_> {
             let place = self.field(description, Field::Data).pointer().map(|data| self.place(data));
             let buffer =
                 if let Some(Place::Live { buffer, .. }) = place { Some(buffer) } else { None };
-            *side = Some(Detail::Frame(Frame { channel, number, description, buffer, site }));
+            *side = Some(Property::Frame(Frame { channel, number, description, buffer, site }));
         }
-        let added = self.details.list(sides.into_iter().flatten())?;
+        let added = self.properties.list(sides.into_iter().flatten())?;
         (self.media.sent, self.media.last_frame) =
-            (self.details.join(self.media.sent, added), number);
+            (self.properties.join(self.media.sent, added), number);
         Ok(Effect::Send(number).into())
     }
 }

@@ -3,29 +3,30 @@
 use aclguard_hal::AclCode;
 
 use super::call::Bytes;
+use super::problems::runs::Problem as RunProblem;
 use super::records::{DataBuffer, Shaping};
 use super::runs;
-use crate::finding::{ObjectKind, runs::Problem as RunProblem, wrappers::Problem};
+use crate::finding::ObjectKind;
 use crate::storage::Id;
 use crate::validator::call::{Family, Handle, Pointer};
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::details::{Detail, List};
-use crate::validator::records::{BufferKind, Tenancy};
-use crate::validator::wrappers::{Contents, Effect, Replaces, Wrapper, give};
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::problems::Problem;
+use crate::validator::descriptors::properties::{List, Property};
+use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
+use crate::validator::runtime::records::{BufferKind, Ownership};
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 
-pub(super) fn as_member(detail: Detail) -> Option<u64> {
-    if let Detail::Member(raw) = detail { Some(raw) } else { None }
+pub(super) fn as_member(property: Property) -> Option<u64> {
+    if let Property::Member(raw) = property { Some(raw) } else { None }
 }
 
 fn holding(bytes: Bytes) -> Contents {
     Contents::DataBuffer(DataBuffer { bytes, allocated: None })
 }
 
-fn dims_of(dims: Option<&[i64]>) -> impl Iterator<Item = Detail> {
-    dims.into_iter().flatten().map(|&size| Detail::Dim { member: 0, size })
+fn dims_of(dims: Option<&[i64]>) -> impl Iterator<Item = Property> {
+    dims.into_iter().flatten().map(|&size| Property::Dim { member: 0, size })
 }
 
 impl Validator<'_> {
@@ -34,7 +35,7 @@ impl Validator<'_> {
         check: &mut Check,
         bytes: Bytes,
     ) -> Step<dispatch::Effect> {
-        self.create_wrapper(check, ObjectKind::DataBuffer, holding(bytes))
+        self.create_descriptor(check, ObjectKind::DataBuffer, holding(bytes))
     }
 
     pub(super) fn update_data_buffer(
@@ -43,15 +44,15 @@ impl Validator<'_> {
         buffer: Handle,
         bytes: Bytes,
     ) -> Step<dispatch::Effect> {
-        let buffer = self.require_wrapper(check, buffer, ObjectKind::DataBuffer, CODE)?;
-        self.change_wrapper(check, buffer, Some(holding(bytes)), Replaces::Nothing, [])
+        let buffer = self.require_descriptor(check, buffer, ObjectKind::DataBuffer, CODE)?;
+        self.change_descriptor(check, buffer, Some(holding(bytes)), Replaces::Nothing, [])
     }
 
     /// For the getters, which give nothing that we know for an unknown buffer.
-    fn data_buffer(&self, check: &mut Check, handle: Handle) -> Step<(Id<Wrapper>, DataBuffer)> {
-        let wrapper = self.require_wrapper(check, handle, ObjectKind::DataBuffer, None)?;
-        match (wrapper, self.contents_of(wrapper)) {
-            (Some(wrapper), Contents::DataBuffer(buffer)) => Ok((wrapper, buffer)),
+    fn data_buffer(&self, check: &mut Check, handle: Handle) -> Step<(Id<Descriptor>, DataBuffer)> {
+        let descriptor = self.require_descriptor(check, handle, ObjectKind::DataBuffer, None)?;
+        match (descriptor, self.contents_of(descriptor)) {
+            (Some(descriptor), Contents::DataBuffer(buffer)) => Ok((descriptor, buffer)),
             _ => Err(Stop::NoEffect),
         }
     }
@@ -61,13 +62,13 @@ impl Validator<'_> {
         check: &mut Check,
         handle: Handle,
     ) -> Step<dispatch::Effect> {
-        let (wrapper, DataBuffer { bytes, allocated }) = self.data_buffer(check, handle)?;
+        let (descriptor, DataBuffer { bytes, allocated }) = self.data_buffer(check, handle)?;
         check.proceed()?;
         if let Some((run, device)) = allocated {
             let kind = BufferKind::Allocated(Family::Device);
-            let tenancy = Tenancy { device, leak_reported: false };
-            let buffer = self.add_buffer(kind, bytes.size, tenancy, run)?;
-            return Ok(runs::Effect::Locate { wrapper, buffer }.into());
+            let ownership = Ownership { device, leak_reported: false };
+            let buffer = self.add_buffer(kind, bytes.size, ownership, run)?;
+            return Ok(runs::Effect::Locate { descriptor, buffer }.into());
         }
         Ok(give(match bytes.pointer {
             None => Some(0),
@@ -82,12 +83,12 @@ impl Validator<'_> {
         handle: Handle,
         is_narrow: bool,
     ) -> Step<dispatch::Effect> {
-        let (wrapper, DataBuffer { bytes, .. }) = self.data_buffer(check, handle)?;
+        let (descriptor, DataBuffer { bytes, .. }) = self.data_buffer(check, handle)?;
         let size = bytes.size.ok_or(Stop::NoEffect)?;
         let given = if is_narrow { u64::from(size as u32) } else { size };
         if given != size {
             check.flag(Problem::SizeTruncated {
-                buffer: self.wrappers[wrapper].object,
+                buffer: self.descriptors[descriptor].object,
                 size,
                 given,
             });
@@ -101,20 +102,20 @@ impl Validator<'_> {
         dataset: Handle,
         buffer: Handle,
     ) -> Step<dispatch::Effect> {
-        let dataset = self.require_wrapper(check, dataset, ObjectKind::Dataset, CODE)?;
-        let known = self.require_wrapper(check, buffer, ObjectKind::DataBuffer, CODE)?;
+        let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, CODE)?;
+        let known = self.require_descriptor(check, buffer, ObjectKind::DataBuffer, CODE)?;
         // No object has the key 0.
-        let raw = known.and_then(|buffer| self.wrappers.key(buffer)).unwrap_or(0);
-        self.change_wrapper(check, dataset, None, Replaces::Nothing, [Detail::Member(raw)])
+        let raw = known.and_then(|buffer| self.descriptors.key(buffer)).unwrap_or(0);
+        self.change_descriptor(check, dataset, None, Replaces::Nothing, [Property::Member(raw)])
     }
 
     /// The handles of a dataset's buffers.
-    pub(super) fn members(&self, dataset: Id<Wrapper>) -> impl Iterator<Item = u64> {
-        self.details.iter(self.wrappers[dataset].details).filter_map(as_member)
+    pub(super) fn members(&self, dataset: Id<Descriptor>) -> impl Iterator<Item = u64> {
+        self.properties.iter(self.descriptors[dataset].properties).filter_map(as_member)
     }
 
     /// The handle of one of them, or else how many there are.
-    pub(super) fn member(&self, dataset: Id<Wrapper>, index: u64) -> Result<u64, u64> {
+    pub(super) fn member(&self, dataset: Id<Descriptor>, index: u64) -> Result<u64, u64> {
         let member = usize::try_from(index).ok().and_then(|index| self.members(dataset).nth(index));
         member.ok_or_else(|| self.members(dataset).count() as u64)
     }
@@ -122,12 +123,12 @@ impl Validator<'_> {
     fn require_member(
         &self,
         check: &mut Check,
-        dataset: Id<Wrapper>,
+        dataset: Id<Descriptor>,
         index: u64,
         code: Option<AclCode>,
     ) -> Step<u64> {
         self.member(dataset, index).map_err(|count| {
-            let dataset = self.wrappers[dataset].object;
+            let dataset = self.descriptors[dataset].object;
             check.reject(Problem::DatasetIndex { dataset, index, count, code })
         })
     }
@@ -137,7 +138,7 @@ impl Validator<'_> {
         check: &mut Check,
         dataset: Handle,
     ) -> Step<dispatch::Effect> {
-        let dataset = self.require_wrapper(check, dataset, ObjectKind::Dataset, None)?;
+        let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, None)?;
         check.proceed().map(|()| give(dataset.map(|dataset| self.members(dataset).count() as u64)))
     }
 
@@ -147,7 +148,7 @@ impl Validator<'_> {
         dataset: Handle,
         index: Option<u64>,
     ) -> Step<dispatch::Effect> {
-        let dataset = self.require_wrapper(check, dataset, ObjectKind::Dataset, None)?;
+        let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, None)?;
         let (dataset, index) = dataset.zip(index).ok_or(Stop::NoEffect)?;
         let raw = self.require_member(check, dataset, index, None)?;
         check.proceed().map(|()| give(Some(raw).filter(|&raw| raw != 0)))
@@ -157,15 +158,15 @@ impl Validator<'_> {
     pub(super) fn shape_dataset(
         &self,
         check: &mut Check,
-        dataset: Id<Wrapper>,
+        dataset: Id<Descriptor>,
         way: Shaping,
     ) -> Contents {
         if let Contents::Dataset { shaping: Some((earlier_way, earlier)) } =
-            self.wrappers[dataset].contents
+            self.descriptors[dataset].contents
             && earlier_way != way
         {
             check.flag(RunProblem::GearAndTensors {
-                dataset: self.wrappers[dataset].object,
+                dataset: self.descriptors[dataset].object,
                 earlier,
             });
         }
@@ -179,25 +180,25 @@ impl Validator<'_> {
         tensor: Handle,
         index: Option<u64>,
     ) -> Step<dispatch::Effect> {
-        let dataset = self.require_wrapper(check, dataset, ObjectKind::Dataset, CODE)?;
-        let known = self.name_wrapper(check, tensor, ObjectKind::TensorDesc);
-        let (wrapper, member) = dataset.zip(index).ok_or(Stop::NoEffect)?;
-        self.require_member(check, wrapper, member, CODE)?;
-        let contents = match self.wrappers[wrapper].contents {
-            _ if tensor != Handle::Null => self.shape_dataset(check, wrapper, Shaping::Tensors),
+        let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, CODE)?;
+        let known = self.name_descriptor(check, tensor, ObjectKind::TensorDesc);
+        let (descriptor, member) = dataset.zip(index).ok_or(Stop::NoEffect)?;
+        self.require_member(check, descriptor, member, CODE)?;
+        let contents = match self.descriptors[descriptor].contents {
+            _ if tensor != Handle::Null => self.shape_dataset(check, descriptor, Shaping::Tensors),
             Contents::Dataset { shaping: Some((Shaping::Tensors, _)) } => {
                 Contents::Dataset { shaping: None }
             }
             contents => contents,
         };
         check.proceed()?;
-        let dims = known.map_or(List::default(), |tensor| self.wrappers[tensor].details);
-        let added = self.details.copy(dims, |detail| match detail {
-            Detail::Dim { size, .. } => Detail::Dim { member, size },
+        let dims = known.map_or(List::default(), |tensor| self.descriptors[tensor].properties);
+        let added = self.properties.copy(dims, |property| match property {
+            Property::Dim { size, .. } => Property::Dim { member, size },
             other => other,
         })?;
         let replaces = Replaces::ShapeOf(member);
-        Ok(Effect::Change { wrapper, contents: Some(contents), replaces, added }.into())
+        Ok(Effect::Change { descriptor, contents: Some(contents), replaces, added }.into())
     }
 
     pub(super) fn create_tensor(
@@ -206,7 +207,7 @@ impl Validator<'_> {
         dims: Option<&[i64]>,
     ) -> Step<dispatch::Effect> {
         let tensor =
-            self.add_wrapper(check, ObjectKind::TensorDesc, Contents::Plain, dims_of(dims));
+            self.add_descriptor(check, ObjectKind::TensorDesc, Contents::Plain, dims_of(dims));
         Ok(Effect::Create(tensor?).into())
     }
 
@@ -216,7 +217,7 @@ impl Validator<'_> {
         tensor: Handle,
         dims: Option<&[i64]>,
     ) -> Step<dispatch::Effect> {
-        let tensor = self.require_wrapper(check, tensor, ObjectKind::TensorDesc, CODE)?;
-        self.change_wrapper(check, tensor, None, Replaces::All, dims_of(dims))
+        let tensor = self.require_descriptor(check, tensor, ObjectKind::TensorDesc, CODE)?;
+        self.change_descriptor(check, tensor, None, Replaces::All, dims_of(dims))
     }
 }

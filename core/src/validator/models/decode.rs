@@ -13,9 +13,9 @@ use crate::validator::decode::{Decoder, Pointees};
 
 impl Decoder<'_> {
     pub(in crate::validator) fn inference_call<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {
-        let wrapper =
-            || self.wrapper_call(seen).or_else(|| self.question(seen).map(WrapperCall::Ask));
-        self.model_call(seen).map(Call::Model).or_else(|| wrapper().map(Call::Wrapper))
+        let descriptor =
+            || self.descriptor_call(seen).or_else(|| self.question(seen).map(WrapperCall::Ask));
+        self.model_call(seen).map(Call::Model).or_else(|| descriptor().map(Call::Wrapper))
     }
 
     pub(in crate::validator) fn is_null(&self, index: usize) -> bool {
@@ -108,7 +108,7 @@ impl Decoder<'_> {
         })
     }
 
-    fn wrapper_call<'p>(&self, seen: Pointees<'p>) -> Option<WrapperCall<'p>> {
+    fn descriptor_call<'p>(&self, seen: Pointees<'p>) -> Option<WrapperCall<'p>> {
         use Function::*;
         use ObjectKind as Kind;
         let first = self.any(0);

@@ -5,13 +5,13 @@ use aclguard_hal::{AclCode, Side};
 use super::call::{Digest, GearKind, Image, Question, Topic};
 use super::records::{Facts, Filling, noun};
 use super::require_present;
-use crate::finding::{Object, ObjectKind, wrappers::Problem};
+use crate::finding::{Object, ObjectKind};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::details::List;
-use crate::validator::wrappers::{Contents, Effect, Replaces, Wrapper, give};
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::problems::Problem;
+use crate::validator::descriptors::properties::List;
+use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
+use crate::validator::{Check, Step, Stop, Validator, dispatch};
 
 /// The index that the gear queries take: `(size_t)-1`.
 const ALL_INPUTS: u64 = u64::MAX;
@@ -24,19 +24,20 @@ impl Validator<'_> {
         desc: Handle,
         id: Option<u32>,
     ) -> Step<dispatch::Effect> {
-        let desc = self.require_wrapper(check, desc, ObjectKind::ModelDesc, CODE)?;
+        let desc = self.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
         // The library clears it before it looks for the model.
         if let Some(desc) = desc.filter(|_| !check.refuses()) {
-            let desc = &mut self.wrappers[desc];
+            let desc = &mut self.descriptors[desc];
             desc.contents = Contents::Description { filling: Filling::Empty, model: None };
-            self.details.clear(core::mem::take(&mut desc.details));
+            self.properties.clear(core::mem::take(&mut desc.properties));
         }
         self.require_executor(check)?;
         let model = self.name_model(check, id)?;
         check.proceed()?;
         let desc = desc.ok_or(Stop::NoEffect)?;
         let model = model.map(|model| &self.models.table[model]).filter(|model| model.is_described);
-        let facts = model.map(|model| self.details.copy(model.facts, |fact| fact)).transpose()?;
+        let facts =
+            model.map(|model| self.properties.copy(model.facts, |fact| fact)).transpose()?;
         Ok(fill(desc, facts, id))
     }
 
@@ -47,7 +48,7 @@ impl Validator<'_> {
         image: Image<'_>,
     ) -> Step<dispatch::Effect> {
         image.check_opens(check)?;
-        let desc = self.require_wrapper(check, desc, ObjectKind::ModelDesc, CODE)?;
+        let desc = self.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
         image.check_parses(check)?;
         self.check_image_memory(check, image);
         check.proceed()?;
@@ -62,7 +63,7 @@ impl Validator<'_> {
         &Question { desc, topic, returns_code, null }: &Question,
     ) -> Step<dispatch::Effect> {
         let code = CODE.filter(|_| returns_code);
-        let id = self.require_wrapper(check, desc, ObjectKind::ModelDesc, code)?;
+        let id = self.require_descriptor(check, desc, ObjectKind::ModelDesc, code)?;
         null.map_or(Ok(()), |parameter| require_present(check, false, parameter))?;
         if let Topic::DimsGears { index: Some(index), .. } = topic {
             check.require(index == ALL_INPUTS, Problem::GearQueryIndex { index })?;
@@ -71,8 +72,8 @@ impl Validator<'_> {
         else {
             return Err(Stop::NoEffect);
         };
-        let Wrapper { object: desc, details, .. } = self.wrappers[id];
-        let facts = Facts(&self.details, details);
+        let Descriptor { object: desc, properties, .. } = self.descriptors[id];
+        let facts = Facts(&self.properties, properties);
         if let (Topic::CurrentOutputDims(_), Ok(Some(model))) = (topic, self.find_model(model)) {
             let model = &self.models.table[model];
             check
@@ -95,10 +96,10 @@ impl Validator<'_> {
     }
 }
 
-fn fill(wrapper: Id<Wrapper>, facts: Option<List>, model: Option<u32>) -> dispatch::Effect {
+fn fill(descriptor: Id<Descriptor>, facts: Option<List>, model: Option<u32>) -> dispatch::Effect {
     let filling = if facts.is_some() { Filling::Known } else { Filling::Unknown };
     let (contents, added) = (Contents::Description { filling, model }, facts.unwrap_or_default());
-    Effect::Change { wrapper, contents: Some(contents), replaces: Replaces::All, added }.into()
+    Effect::Change { descriptor, contents: Some(contents), replaces: Replaces::All, added }.into()
 }
 
 /// Judges a question to a description whose facts are known, and answers it if that is a number.

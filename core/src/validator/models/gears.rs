@@ -3,21 +3,22 @@
 use aclguard_hal::{AclCode, Side};
 
 use super::call::{Bytes, Digest, Fact, Gear, GearKind, SetGear};
+use super::problems::runs::Problem;
 use super::records::{Facts, Model, Shaping};
 use super::require_present;
-use crate::finding::{Object, ObjectKind, Sink, memory, runs::Problem};
+use crate::finding::{Object, ObjectKind, Sink};
 use crate::order::Extent;
 use crate::storage::Id;
-use crate::validator::check::{Check, Step};
-use crate::validator::wrappers::{Contents, Wrapper};
-use crate::validator::{Origin, Outcome, Validator, dispatch};
+use crate::validator::descriptors::{Contents, Descriptor};
+use crate::validator::runtime::problems::memory;
+use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
 
 /// Each value of a gear takes this much of the selector, or twice as much if there is room.
 const VALUE_BYTES: u64 = 4;
 
 pub(in crate::validator) struct Effect {
     model: Option<Id<Model>>,
-    dataset: Option<Id<Wrapper>>,
+    dataset: Option<Id<Descriptor>>,
     kind: GearKind,
 }
 
@@ -106,7 +107,7 @@ impl Validator<'_> {
         &SetGear { model, inputs, index, gear }: &SetGear<'_>,
     ) -> Step<dispatch::Effect> {
         let code = Some(AclCode::INVALID_PARAM);
-        let dataset = self.require_wrapper(check, inputs, ObjectKind::Dataset, code)?;
+        let dataset = self.require_descriptor(check, inputs, ObjectKind::Dataset, code)?;
         require_present(check, !matches!(gear, Gear::NullDims), "dims")?;
         gear.zero().map_or(Ok(()), |what| Err(check.reject(Problem::GearZero { what })))?;
         let selector = self.selector(check, dataset, index)?;
@@ -135,11 +136,11 @@ impl Validator<'_> {
     fn selector(
         &self,
         check: &mut Check,
-        dataset: Option<Id<Wrapper>>,
+        dataset: Option<Id<Descriptor>>,
         index: Option<u64>,
     ) -> Step<Bytes> {
         let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
-        let dataset = self.wrappers[id].object;
+        let dataset = self.descriptors[id].object;
         let raw = self
             .member(id, index)
             .map_err(|count| check.reject(Problem::SelectorMissing { dataset, index, count }))?;
@@ -157,7 +158,7 @@ impl Validator<'_> {
         gear: Gear<'_>,
         index: Option<u64>,
     ) -> Step<u64> {
-        let (object, facts) = (model.object, Facts(&self.details, model.facts));
+        let (object, facts) = (model.object, Facts(&self.properties, model.facts));
         let values =
             if model.is_described { check_compiled(check, object, facts, gear)? } else { 1 };
         let compiled = facts.gears().next().map(|(kind, _)| kind);
@@ -198,7 +199,7 @@ impl Validator<'_> {
             model.gear = Some((kind, site));
         }
         let shaping = Some((Shaping::Gear, site));
-        self.wrappers.get_mut(dataset?)?.contents = Contents::Dataset { shaping };
+        self.descriptors.get_mut(dataset?)?.contents = Contents::Dataset { shaping };
         None
     }
 }

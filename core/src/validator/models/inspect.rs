@@ -20,7 +20,7 @@ impl Validator<'_> {
                 None => ("loaded", Mood::Quiet),
             };
             let tensors = model.is_described.then(|| {
-                let count = |side| Facts(&self.details, model.facts).count(side);
+                let count = |side| Facts(&self.properties, model.facts).count(side);
                 let inputs = counted(count(Side::Input), "input");
                 format!("{inputs} and {}", counted(count(Side::Output), "output"))
             });

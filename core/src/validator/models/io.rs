@@ -4,17 +4,19 @@ use aclguard_hal::{AclCode, RunMode, Side};
 
 use super::call::{Bytes, Digest, Fact};
 use super::datasets::as_member;
+use super::problems::models::Unfit;
+use super::problems::runs::Problem;
 use super::records::{DataBuffer, Facts, Model, Shaping, noun};
-use crate::finding::{Object, ObjectKind, memory, models::Unfit, runs::Problem};
+use crate::finding::{Object, ObjectKind};
 use crate::order::{Extent, Use};
 use crate::storage::Id;
-use crate::validator::Validator;
 use crate::validator::call::{Family, Pointer};
-use crate::validator::check::{Check, Step};
-use crate::validator::details::{Cursor, Detail, List};
-use crate::validator::memory::Place;
-use crate::validator::records::{Device, Grave};
-use crate::validator::wrappers::{Contents, Wrapper};
+use crate::validator::descriptors::properties::{Cursor, List, Property};
+use crate::validator::descriptors::{Contents, Descriptor};
+use crate::validator::runtime::memory::Place;
+use crate::validator::runtime::problems::memory;
+use crate::validator::runtime::records::{DestroyedHandle, Device};
+use crate::validator::{Check, Step, Validator};
 
 /// The library lets a buffer be short by this much.
 const SIZE_SLACK: u64 = 64;
@@ -23,8 +25,8 @@ const SIZE_SLACK: u64 = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Io {
     pub model: Option<Id<Model>>,
-    pub inputs: Option<Id<Wrapper>>,
-    pub outputs: Option<Id<Wrapper>>,
+    pub inputs: Option<Id<Descriptor>>,
+    pub outputs: Option<Id<Descriptor>>,
     pub is_queued: bool,
 }
 
@@ -64,10 +66,10 @@ impl Validator<'_> {
             model.map_or((List::default(), false), |model| (model.facts, model.is_described));
         for (side, dataset) in [(Side::Input, io.inputs), (Side::Output, io.outputs)] {
             let Some(dataset) = dataset else { continue };
-            let Wrapper { object: dataset, details, .. } = self.wrappers[dataset];
-            let (mut members, mut tensors) = (details.cursor(), facts.cursor());
+            let Descriptor { object: dataset, properties, .. } = self.descriptors[dataset];
+            let (mut members, mut tensors) = (properties.cursor(), facts.cursor());
             for index in 0.. {
-                let Some(raw) = members.find(&self.details, as_member) else { break };
+                let Some(raw) = members.find(&self.properties, as_member) else { break };
                 let needed = self.next_tensor(&mut tensors, side);
                 // The dynamic executor ignores the buffers that it has no tensor for.
                 if is_described && needed.is_none() {
@@ -81,14 +83,14 @@ impl Validator<'_> {
     }
 
     fn next_tensor(&self, facts: &mut Cursor, wanted: Side) -> Option<u64> {
-        facts.find(&self.details, |detail| match detail {
-            Detail::Fact(Fact::Tensor { side, size, .. }) if side == wanted => Some(size),
+        facts.find(&self.properties, |property| match property {
+            Property::Fact(Fact::Tensor { side, size, .. }) if side == wanted => Some(size),
             _ => None,
         })
     }
 
     pub(super) fn member_bytes(&self, raw: u64) -> Bytes {
-        match self.contents_of(self.wrappers.find(raw)) {
+        match self.contents_of(self.descriptors.find(raw)) {
             Contents::DataBuffer(buffer) => buffer.bytes,
             _ => Bytes::UNKNOWN,
         }
@@ -101,7 +103,7 @@ impl Validator<'_> {
         index: u64,
         raw: u64,
     ) {
-        if let Some(Grave { object: buffer, destroyed }) = self.graves.find(raw)
+        if let Some(DestroyedHandle { object: buffer, destroyed }) = self.destroyed.find(raw)
             && buffer.kind == ObjectKind::DataBuffer
         {
             check.flag(Problem::Dangling { dataset, index, buffer, destroyed });
@@ -109,7 +111,7 @@ impl Validator<'_> {
     }
 
     /// Whether a blocking run would have to allocate one of these outputs.
-    pub(super) fn has_empty_output(&self, outputs: Option<Id<Wrapper>>) -> bool {
+    pub(super) fn has_empty_output(&self, outputs: Option<Id<Descriptor>>) -> bool {
         let mut members = outputs.into_iter().flat_map(|outputs| self.members(outputs));
         members.any(|raw| self.member_bytes(raw).pointer.is_none())
     }
@@ -119,7 +121,9 @@ impl Validator<'_> {
         // A board that runs the program itself shares its memory with it.
         let is_card = self.settings.run_mode == RunMode::Host;
         match place {
-            Place::Freed(Grave { object, destroyed }) => Some(Unfit::Freed(object, destroyed)),
+            Place::Freed(DestroyedHandle { object, destroyed }) => {
+                Some(Unfit::Freed(object, destroyed))
+            }
             Place::Live { buffer, family, .. } if is_card && family != Family::Device => {
                 Some(Unfit::Host(self.buffer_object(buffer)))
             }
@@ -144,8 +148,8 @@ impl Validator<'_> {
             return Ok(());
         };
         let count = self.members(dataset).count() as u64;
-        let wanted = Facts(&self.details, model.facts).count(side);
-        let (dataset, model, side) = (self.wrappers[dataset].object, model.object, noun(side));
+        let wanted = Facts(&self.properties, model.facts).count(side);
+        let (dataset, model, side) = (self.descriptors[dataset].object, model.object, noun(side));
         let problem = Problem::Count { dataset, count, model, side, wanted, code };
         check.require(!is_wrong(&count, &wanted), problem)
     }
@@ -153,7 +157,7 @@ impl Validator<'_> {
     /// The static executor's checks of the sizes, which a gear or dynamic preprocessing turns off.
     pub(super) fn check_sizes(&mut self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
         let Model { object: model, facts, gear, .. } = self.models.table[id];
-        let facts = Facts(&self.details, facts);
+        let facts = Facts(&self.properties, facts);
         let has_gears = facts.gears().next().is_some();
         let has_gear = match self.contents_of(io.inputs) {
             Contents::Dataset { shaping } => shaping.is_some_and(|(way, _)| way == Shaping::Gear),
@@ -186,7 +190,8 @@ impl Validator<'_> {
     pub(super) fn check_shapes(&self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
         let Some(inputs) = io.inputs else { return Ok(()) };
         let Model { object: model, facts, .. } = self.models.table[id];
-        let (mut rest, shapes) = (Facts(&self.details, facts).all(), self.wrappers[inputs].details);
+        let (mut rest, shapes) =
+            (Facts(&self.properties, facts).all(), self.descriptors[inputs].properties);
         for index in 0.. {
             if !rest.any(|fact| matches!(fact, Fact::Tensor { side: Side::Input, .. })) {
                 break;
@@ -195,8 +200,8 @@ impl Validator<'_> {
                 Fact::Range { least, most } => Some((least, most)),
                 _ => None,
             });
-            let dims = self.details.iter(shapes).filter_map(move |detail| match detail {
-                Detail::Dim { member, size } if member == index => Some(size),
+            let dims = self.properties.iter(shapes).filter_map(move |property| match property {
+                Property::Dim { member, size } if member == index => Some(size),
                 _ => None,
             });
             if dims.clone().count() != ranges.clone().count() {
@@ -243,7 +248,7 @@ impl Validator<'_> {
                     check.flag(Problem::Overstated { side, index, buffer, size, room });
                 }
                 if let (Family::Device, Some((device, owner))) =
-                    (family, this.unreachable_peer(device, entry.tenancy.device))
+                    (family, this.unreachable_peer(device, entry.ownership.device))
                 {
                     check.flag(memory::Problem::OtherDevice { buffer, owner, device });
                 }
@@ -268,11 +273,13 @@ impl Validator<'_> {
         let device = io.model.and_then(|model| self.models.table[model].device);
         let is_static = io.model.is_some_and(|model| !self.models.table[model].is_dynamic);
         _ = self.for_each_slot(Io { inputs: None, ..io }, &mut |this, slot| {
-            if let Some(wrapper) = this.wrappers.find(slot.raw).filter(|_| slot.is_empty_output()) {
+            if let Some(descriptor) =
+                this.descriptors.find(slot.raw).filter(|_| slot.is_empty_output())
+            {
                 let size = slot.needed.filter(|_| is_static);
                 let bytes = Bytes { pointer: Some(Pointer::Unknown), size };
                 let buffer = DataBuffer { bytes, allocated: Some((check.site, device)) };
-                this.wrappers[wrapper].contents = Contents::DataBuffer(buffer);
+                this.descriptors[descriptor].contents = Contents::DataBuffer(buffer);
             }
             Ok(())
         });

@@ -4,14 +4,14 @@ use aclguard_hal::AclCode;
 use aclguard_hal::table::known;
 
 use super::call::{Bytes, Image, Load, ModelFile};
+use super::problems::models::Problem;
 use super::require_present;
-use crate::finding::{ObjectKind, models::Problem};
+use crate::finding::ObjectKind;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step};
 use crate::validator::decode::Arg;
-use crate::validator::details::Detail;
-use crate::validator::wrappers::{Contents, Replaces};
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::properties::Property;
+use crate::validator::descriptors::{Contents, Replaces};
+use crate::validator::{Check, Step, Validator, dispatch};
 
 /// An option's value and name.
 type Attribute = (i64, &'static str);
@@ -46,16 +46,22 @@ impl Validator<'_> {
         value: Option<Arg>,
     ) -> Step<dispatch::Effect> {
         let code = Some(AclCode::INVALID_PARAM);
-        let config = self.require_wrapper(check, config, ObjectKind::LoadConfig, code)?;
+        let config = self.require_descriptor(check, config, ObjectKind::LoadConfig, code)?;
         require_present(check, value.is_some(), "attrValue")?;
         let (Some(attribute), Some(value)) = (attribute, value) else {
-            return self.change_wrapper(check, config, Some(Contents::Unknown), Replaces::All, []);
+            return self.change_descriptor(
+                check,
+                config,
+                Some(Contents::Unknown),
+                Replaces::All,
+                [],
+            );
         };
         if let (true, Arg::Int(kind)) = (attribute == LOAD_TYPE_SIZET.0, value) {
             check.require((FILE..=MEM_WITH_Q).contains(&kind), Problem::LoadType { kind })?;
         }
-        let setting = Detail::Setting { attribute, value };
-        self.change_wrapper(check, config, None, Replaces::Setting(attribute), [setting])
+        let setting = Property::Setting { attribute, value };
+        self.change_descriptor(check, config, None, Replaces::Setting(attribute), [setting])
     }
 
     pub(super) fn load_with_config(
@@ -66,16 +72,17 @@ impl Validator<'_> {
         has_output: bool,
     ) -> Step<dispatch::Effect> {
         check.require(config != Handle::Null, Problem::NullArgument { parameter: "`handle`" })?;
-        let config = self.name_wrapper(check, config, ObjectKind::LoadConfig);
+        let config = self.name_descriptor(check, config, ObjectKind::LoadConfig);
         let image = Image::File(ModelFile::Unknown);
         let mut load = Load { image, has_output, work: Bytes::NULL, weights: Bytes::NULL };
         let (Some(config), Contents::Plain) = (config, self.contents_of(config)) else {
             return self.load(check, &load);
         };
-        let (object, settings) = (self.wrappers[config].object, self.wrappers[config].details);
+        let (object, settings) =
+            (self.descriptors[config].object, self.descriptors[config].properties);
         let get = |(wanted, _): Attribute| {
-            self.details.iter(settings).find_map(|detail| match detail {
-                Detail::Setting { attribute, value } if attribute == wanted => Some(value),
+            self.properties.iter(settings).find_map(|property| match property {
+                Property::Setting { attribute, value } if attribute == wanted => Some(value),
                 _ => None,
             })
         };

@@ -3,18 +3,19 @@
 use aclguard_hal::{AclCode, RunMode};
 
 use super::call::{Bytes, Damage, Fact, Image, Load, ModelContents, ModelFile};
+use super::problems::models::Problem;
 use super::records::{Model, OwnMemory};
 use super::{FIRST_DYNAMIC_ID, key_of};
 use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink, models::Problem, profiling};
+use crate::finding::{Object, ObjectKind, Sink};
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::call::{Family, Pointer};
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::contexts::Current;
-use crate::validator::details::{Detail, List};
-use crate::validator::memory::{IMPOSSIBLE_SIZE, Place};
-use crate::validator::{Origin, Outcome, Validator, dispatch};
+use crate::validator::descriptors::properties::{List, Property};
+use crate::validator::profiling::problems::profiling;
+use crate::validator::runtime::contexts::Current;
+use crate::validator::runtime::memory::{IMPOSSIBLE_SIZE, Place};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
 
 const HEADER_BYTES: u64 = 256;
 const MAGIC_BYTES: u64 = 4;
@@ -226,7 +227,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn list_facts(&mut self, facts: &[Fact]) -> Step<List> {
-        Ok(self.details.list(facts.iter().copied().map(Detail::Fact))?)
+        Ok(self.properties.list(facts.iter().copied().map(Property::Fact))?)
     }
 
     pub(super) fn describe(
@@ -238,7 +239,7 @@ impl Validator<'_> {
         let model = self.name_model(check, Some(model))?.ok_or(Stop::NoEffect)?;
         let added = self.list_facts(facts)?;
         let model = &mut self.models.table[model];
-        model.facts = self.details.join(model.facts, added);
+        model.facts = self.properties.join(model.facts, added);
         model.is_described = true;
         model.is_dynamic |= facts.contains(&Fact::Dynamic);
         Ok(dispatch::Effect::None)
@@ -290,14 +291,14 @@ impl Validator<'_> {
             check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
         }
         check.proceed()?;
-        let key = self.graves.retire(&mut self.models.table, id, object, check.site);
+        let key = self.destroyed.retire(&mut self.models.table, id, object, check.site);
         Ok(Effect::Unload { model: id, key }.into())
     }
 
     fn remove_model(&mut self, model: Id<Model>) {
         let Some(model) = self.models.table.remove(model) else { return };
         self.order.close_region(model.region);
-        self.details.clear(model.facts);
+        self.properties.clear(model.facts);
     }
 
     pub(in crate::validator) fn settle_load(
@@ -315,7 +316,7 @@ impl Validator<'_> {
                 self.remove_model(model)
             }
             (Effect::Unload { model, key }, None) => {
-                self.graves.revive(&mut self.models.table, model, key)
+                self.destroyed.revive(&mut self.models.table, model, key)
             }
         }
         None
@@ -334,7 +335,7 @@ impl Validator<'_> {
         if let Some(previous) = models.table.find(key_of(id)) {
             self.remove_model(previous);
         }
-        self.graves.revive(&mut self.models.table, model, Some(key_of(id)));
+        self.destroyed.revive(&mut self.models.table, model, Some(key_of(id)));
         Some(id)
     }
 }

@@ -14,14 +14,20 @@ pub(crate) mod records;
 pub(super) mod runs;
 mod watch;
 
+pub(crate) mod problems {
+    pub mod models;
+    pub mod runs;
+}
+
 use aclguard_hal::AclCode;
 
 use self::call::{ModelCall, WrapperCall};
+use self::problems::models::Problem;
 use self::records::Model;
-use super::check::{Check, Step};
-use super::wrappers::Contents;
-use super::{Validator, dispatch};
-use crate::finding::{Site, lifecycle, models::Problem};
+use super::descriptors::Contents;
+use super::runtime::problems::lifecycle;
+use super::{Check, Step, Validator, dispatch};
+use crate::finding::Site;
 use crate::storage::{Backing, Id, Slot, Table};
 
 /// The vendor numbers static models from 1, and dynamic ones from here.
@@ -46,7 +52,7 @@ impl<'s> Models<'s> {
     }
 }
 
-/// Keeps ids apart from addresses among the graves.
+/// Keeps ids apart from addresses among the destroyed handles.
 fn key_of(id: u32) -> u64 {
     1 << 63 | u64::from(id)
 }
@@ -92,7 +98,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn wrapper_call(
+    pub(super) fn descriptor_call(
         &mut self,
         check: &mut Check,
         call: &WrapperCall<'_>,
@@ -107,17 +113,17 @@ impl Validator<'_> {
                     Kind::Dataset => Contents::Dataset { shaping: None },
                     _ => Contents::Plain,
                 };
-                self.create_wrapper(check, kind, contents)
+                self.create_descriptor(check, kind, contents)
             }
             WrapperCall::Destroy(kind, handle) => {
                 // `aclDestroyTensorDesc` returns nothing, and takes NULL as `delete` does.
                 if kind != Kind::TensorDesc {
-                    self.require_wrapper(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
+                    self.require_descriptor(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
                 }
-                self.retire_wrapper(check, handle, kind).map(Into::into)
+                self.retire_descriptor(check, handle, kind).map(Into::into)
             }
             WrapperCall::Use(kind, handle) => {
-                self.name_wrapper(check, handle, kind);
+                self.name_descriptor(check, handle, kind);
                 check.proceed().map(|()| dispatch::Effect::None)
             }
             WrapperCall::CreateDataBuffer(bytes) => self.create_data_buffer(check, bytes),
@@ -154,8 +160,8 @@ impl Validator<'_> {
         if let Some(model) = self.models.table.find(key_of(id)) {
             return Ok(Some(model));
         }
-        if let Some(grave) = self.graves.find(key_of(id)) {
-            let (loaded, unloaded) = (Some(grave.object.created), Some(grave.destroyed));
+        if let Some(entry) = self.destroyed.find(key_of(id)) {
+            let (loaded, unloaded) = (Some(entry.object.created), Some(entry.destroyed));
             return Err(NoModel { id, loaded, unloaded });
         }
         // A file that we could not read may have been given the first dynamic id.

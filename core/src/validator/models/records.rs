@@ -6,9 +6,9 @@ use super::call::{Bytes, Digest, Fact, GearKind};
 use crate::finding::{Object, Site};
 use crate::order::Region;
 use crate::storage::Id;
-use crate::validator::details::{Detail, Details, List};
+use crate::validator::descriptors::properties::{List, Properties, Property};
 use crate::validator::profiling::records::Subscription;
-use crate::validator::records::{Buffer, Context, Device};
+use crate::validator::runtime::records::{Buffer, Context, Device};
 
 /// A race with a run from an older call than these is reported like one with any other task.
 const MOST_RUN_SITES: usize = 8;
@@ -106,13 +106,13 @@ pub(in crate::validator) struct DataBuffer {
 
 /// A model's facts, ready for questions.
 #[derive(Clone, Copy)]
-pub(in crate::validator) struct Facts<'a, 's>(pub &'a Details<'s>, pub List);
+pub(in crate::validator) struct Facts<'a, 's>(pub &'a Properties<'s>, pub List);
 
 impl Facts<'_, '_> {
     pub fn all(self) -> impl Iterator<Item = Fact> + Clone {
-        self.0
-            .iter(self.1)
-            .filter_map(|detail| if let Detail::Fact(fact) = detail { Some(fact) } else { None })
+        self.0.iter(self.1).filter_map(|property| {
+            if let Property::Fact(fact) = property { Some(fact) } else { None }
+        })
     }
 
     /// Each tensor's size and name.

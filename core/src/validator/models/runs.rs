@@ -4,18 +4,20 @@ use aclguard_hal::{AclCode, Side};
 
 use super::call::{Run, RunKind};
 use super::io::Io;
+use super::problems::runs::Problem;
 use super::records::{Model, OwnMemory};
-use crate::finding::{ObjectKind, Sink, Verb, lifecycle, memory, runs::Problem};
+use crate::finding::{ObjectKind, Sink, Verb};
 use crate::order::{Extent, LaneId, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
-use crate::validator::check::{Check, Step};
+use crate::validator::descriptors::{Contents, Descriptor};
 use crate::validator::graphs::{TaskKind, Uses, Work};
-use crate::validator::records::{Buffer, Stream};
-use crate::validator::streams::{Named, Target};
-use crate::validator::waits::Then;
-use crate::validator::wrappers::{Contents, Wrapper};
-use crate::validator::{Origin, Outcome, Validator, dispatch, memory as allocations};
+use crate::validator::runtime::memory as allocations;
+use crate::validator::runtime::problems::{lifecycle, memory};
+use crate::validator::runtime::records::{Buffer, Stream};
+use crate::validator::runtime::streams::{Named, Target};
+use crate::validator::runtime::waits::Then;
+use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
 
 pub(in crate::validator) enum Effect {
     Run {
@@ -25,7 +27,7 @@ pub(in crate::validator) enum Effect {
         hold: Option<Task>,
     },
     /// The program asks for the address of an output that a run allocated.
-    Locate { wrapper: Id<Wrapper>, buffer: Id<Buffer> },
+    Locate { descriptor: Id<Descriptor>, buffer: Id<Buffer> },
 }
 
 impl Model {
@@ -90,7 +92,7 @@ impl Validator<'_> {
     fn name_io(&mut self, check: &mut Check, run: &Run) -> Step<Io> {
         let mut name = |handle, kind, parameter| {
             check.require(handle != Handle::Null, Problem::NullDataset { parameter })?;
-            Step::Ok(self.name_wrapper(check, handle, kind))
+            Step::Ok(self.name_descriptor(check, handle, kind))
         };
         run.config.map(|config| name(config, ObjectKind::RunConfig, "handle")).transpose()?;
         let inputs = name(run.inputs, ObjectKind::Dataset, "input")?;
@@ -285,11 +287,13 @@ impl Validator<'_> {
                 self.models.table.get_mut(model?)?.open_runs -= 1;
                 None
             }
-            Effect::Locate { wrapper, buffer } => {
+            Effect::Locate { descriptor, buffer } => {
                 let added = allocations::Effect::Add { buffer, base: None };
                 self.settle_memory(added, origin, outcome, sink);
                 let address = outcome.output()?;
-                if let Contents::DataBuffer(data) = &mut self.wrappers.get_mut(wrapper)?.contents {
+                if let Contents::DataBuffer(data) =
+                    &mut self.descriptors.get_mut(descriptor)?.contents
+                {
                     (data.bytes.pointer, data.allocated) = (Some(Pointer::at(address)), None);
                 }
                 Some(address)

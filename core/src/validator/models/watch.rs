@@ -1,12 +1,15 @@
 //! What the calls of other machines mean for loaded models: frees, races with runs, and teardown.
 
+use super::problems::models;
+use super::problems::runs::Problem;
 use super::records::Model;
 use crate::Rule;
-use crate::finding::{AnyProblem, Finding, Sink, Site, memory, models, profiling, runs::Problem};
-use crate::validator::Validator;
+use crate::finding::{AnyProblem, Finding, Sink, Site};
 use crate::validator::call::Call;
-use crate::validator::check::Check;
 use crate::validator::hooks::Ended;
+use crate::validator::profiling::problems::profiling;
+use crate::validator::runtime::problems::memory;
+use crate::validator::{Check, Validator};
 
 impl Validator<'_> {
     pub(super) fn watch_models(&mut self) {

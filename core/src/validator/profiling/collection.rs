@@ -5,13 +5,13 @@ use aclguard_hal::AclCode;
 use super::Api;
 use super::call::Counted;
 use super::configs::{DEFAULT_FLAGS, MSPROFTX};
+use super::problems::profiling::Problem;
 use super::records::{Latch, Markers, Mode, Selection, differ};
-use crate::finding::{Finding, ObjectKind, Sink, Site, profiling::Problem};
+use crate::finding::{Finding, ObjectKind, Sink, Site};
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::records::DeviceState;
-use crate::validator::wrappers::Contents;
-use crate::validator::{Origin, Outcome, Validator, dispatch};
+use crate::validator::descriptors::Contents;
+use crate::validator::runtime::records::DeviceState;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
 
 const MOST_PATH_BYTES: u64 = 4095;
 
@@ -56,7 +56,7 @@ impl Validator<'_> {
     }
 
     fn selection_of(&self, check: &mut Check, config: Handle) -> Selection {
-        match self.contents_of(self.name_wrapper(check, config, ObjectKind::ProfilerConfig)) {
+        match self.contents_of(self.name_descriptor(check, config, ObjectKind::ProfilerConfig)) {
             Contents::Collection(selection) => selection,
             _ => Selection::default(),
         }

@@ -3,13 +3,13 @@
 use aclguard_hal::table::known;
 
 use super::call::NewConfig;
+use super::problems::profiling::Problem;
 use super::records::{Request, Selection};
 use crate::chip::Counters;
-use crate::finding::{ObjectKind, profiling::Problem};
+use crate::finding::ObjectKind;
 use crate::validator::call::{Handle, Pointer};
-use crate::validator::check::{Check, Step};
-use crate::validator::wrappers::Contents;
-use crate::validator::{Validator, dispatch};
+use crate::validator::descriptors::Contents;
+use crate::validator::{Check, Step, Validator, dispatch};
 
 macro_rules! flags {
     ($($name:ident)*) => {
@@ -86,7 +86,7 @@ impl Validator<'_> {
             metric: metric.map(|metric| metric as i32),
             devices: (devices.is_some() || count == Some(0)).then_some(mask),
         };
-        self.create_wrapper(check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
+        self.create_descriptor(check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
     }
 
     pub(super) fn create_subscribe_config(
@@ -105,7 +105,7 @@ impl Validator<'_> {
             metric: metric.map(|metric| metric as i32),
         };
         let contents = Contents::Subscription { request, fd };
-        self.create_wrapper(check, ObjectKind::SubscribeConfig, contents)
+        self.create_descriptor(check, ObjectKind::SubscribeConfig, contents)
     }
 
     pub(super) fn destroy_config(
@@ -115,7 +115,7 @@ impl Validator<'_> {
         kind: ObjectKind,
     ) -> Step<dispatch::Effect> {
         check.require(config != Handle::Null, Problem::DestroyNull {})?;
-        self.retire_wrapper(check, config, kind).map(Into::into)
+        self.retire_descriptor(check, config, kind).map(Into::into)
     }
 
     /// The checks of a start that depend on the chip.

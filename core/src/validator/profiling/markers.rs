@@ -5,17 +5,17 @@ use aclguard_hal::table::known;
 
 use super::INVALID;
 use super::call::{Counted, MarkerCall};
+use super::problems::markers::Problem;
 use super::records::{Markers, StampPool};
 use crate::config::ProfilerSwitch;
-use crate::finding::{ObjectKind, Sink, markers::Problem};
+use crate::finding::{ObjectKind, Sink};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::check::{Check, Step, Stop};
-use crate::validator::details::{Detail, List};
+use crate::validator::descriptors::properties::{List, Property};
+use crate::validator::descriptors::{Contents, Descriptor, Replaces};
 use crate::validator::models::require_present;
-use crate::validator::records::Grave;
-use crate::validator::wrappers::{self, Contents, Replaces, Wrapper};
-use crate::validator::{Origin, Outcome, Validator, dispatch};
+use crate::validator::runtime::records::DestroyedHandle;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, descriptors, dispatch};
 
 const POOL_SIZE: u32 = 100;
 const MOST_STAMP_BYTES: u64 = 127;
@@ -25,17 +25,17 @@ const FAILURE: AclCode = AclCode::MARKER_FAILURE;
 pub(in crate::validator) enum Effect {
     /// A stamp's slot is taken from the start of its creation to the end of its release.
     Create {
-        stamp: Id<Wrapper>,
+        stamp: Id<Descriptor>,
         slot: u8,
     },
     Destroy {
-        release: wrappers::Effect,
+        release: descriptors::Effect,
         slot: u8,
         range: Option<u8>,
     },
     Push(List),
     Pop,
-    StartRange(Option<Id<Wrapper>>),
+    StartRange(Option<Id<Descriptor>>),
     StopRange(u32),
 }
 
@@ -76,10 +76,10 @@ impl Validator<'_> {
             }
             MarkerCall::CreateStep => {
                 let contents = Contents::Step { start: None, end: None };
-                return self.create_wrapper(check, ObjectKind::StepInfo, contents);
+                return self.create_descriptor(check, ObjectKind::StepInfo, contents);
             }
             MarkerCall::DestroyStep(step) => {
-                return self.retire_wrapper(check, step, ObjectKind::StepInfo).map(Into::into);
+                return self.retire_descriptor(check, step, ObjectKind::StepInfo).map(Into::into);
             }
             MarkerCall::MarkStep { step, tag, stream } => {
                 return self.mark_step(check, step, tag, stream);
@@ -92,7 +92,7 @@ impl Validator<'_> {
     pub(super) fn enable_markers(&mut self, asks: Option<bool>) {
         let profiler = &mut self.profiler;
         if let Markers::Off = profiler.markers {
-            self.details.clear(core::mem::take(&mut profiler.stack));
+            self.properties.clear(core::mem::take(&mut profiler.stack));
             // The pool is made anew unless a stamp was left in it.
             if profiler.pool.in_use == 0 {
                 profiler.pool = StampPool::default();
@@ -125,9 +125,9 @@ impl Validator<'_> {
         check: &mut Check,
         stamp: Handle,
         code: AclCode,
-    ) -> Step<Option<Id<Wrapper>>> {
+    ) -> Step<Option<Id<Descriptor>>> {
         check.require(stamp != Handle::Null, Problem::Null { code })?;
-        Ok(self.name_wrapper(check, stamp, ObjectKind::Stamp))
+        Ok(self.name_descriptor(check, stamp, ObjectKind::Stamp))
     }
 
     fn create_stamp(&mut self, check: &mut Check) -> Step<Effect> {
@@ -135,29 +135,35 @@ impl Validator<'_> {
         let slot = self.profiler.pool.in_use.trailing_ones();
         check.require(slot < POOL_SIZE, Problem::PoolExhausted { limit: POOL_SIZE })?;
         let slot = slot as u8;
-        let stamp =
-            self.add_wrapper(check, ObjectKind::Stamp, Contents::Stamp { slot, range: None }, [])?;
+        let stamp = self.add_descriptor(
+            check,
+            ObjectKind::Stamp,
+            Contents::Stamp { slot, range: None },
+            [],
+        )?;
         self.profiler.pool.in_use |= bit(slot);
         Ok(Effect::Create { stamp, slot })
     }
 
     fn destroy_stamp(&mut self, check: &mut Check, handle: Handle) -> Step<Effect> {
-        let id = self.name_wrapper(check, handle, ObjectKind::Stamp);
+        let id = self.name_descriptor(check, handle, ObjectKind::Stamp);
         let (Some(id), Contents::Stamp { slot, range }) = (id, self.contents_of(id)) else {
             return Err(Stop::NoEffect);
         };
         if let Markers::Stopped(stopped) = self.profiler.markers {
             check.flag(Problem::AfterStop { stopped });
         }
-        let pushed = self.details.iter(self.profiler.stack).find_map(|detail| match detail {
-            Detail::Pushed { stamp, site, .. } if handle == Handle::Raw(stamp) => Some(site),
-            _ => None,
-        });
+        let pushed =
+            self.properties.iter(self.profiler.stack).find_map(|property| match property {
+                Property::Pushed { stamp, site, .. } if handle == Handle::Raw(stamp) => Some(site),
+                _ => None,
+            });
         if let Some(pushed) = pushed {
-            check.flag(Problem::DestroyedWhilePushed { stamp: self.wrappers[id].object, pushed });
+            check
+                .flag(Problem::DestroyedWhilePushed { stamp: self.descriptors[id].object, pushed });
         }
         Ok(Effect::Destroy {
-            release: self.retire_wrapper(check, handle, ObjectKind::Stamp)?,
+            release: self.retire_descriptor(check, handle, ObjectKind::Stamp)?,
             slot,
             range,
         })
@@ -167,15 +173,15 @@ impl Validator<'_> {
         let stamp = self.name_stamp(check, handle, INVALID)?;
         self.require_markers(check, Some(FAILURE))?;
         check.proceed()?;
-        let stamp = stamp.and_then(|stamp| self.wrappers.key(stamp)).unwrap_or(0);
-        let pushed = Detail::Pushed { stamp, thread: check.thread, site: check.site };
-        Ok(Effect::Push(self.details.list([pushed])?))
+        let stamp = stamp.and_then(|stamp| self.descriptors.key(stamp)).unwrap_or(0);
+        let pushed = Property::Pushed { stamp, thread: check.thread, site: check.site };
+        Ok(Effect::Push(self.properties.list([pushed])?))
     }
 
     fn pop_stamp(&mut self, check: &mut Check) -> Step<Effect> {
         self.require_markers(check, Some(FAILURE))?;
-        match self.details.iter(self.profiler.stack).next() {
-            Some(Detail::Pushed { thread, site, .. }) if thread != check.thread => {
+        match self.properties.iter(self.profiler.stack).next() {
+            Some(Property::Pushed { thread, site, .. }) if thread != check.thread => {
                 check.flag(Problem::PopOtherThread { pushed: site });
             }
             Some(_) => {}
@@ -199,7 +205,7 @@ impl Validator<'_> {
     /// The profiler puts a code of its own in place of the runtime's for a dead stream.
     fn require_stream_alive(&self, check: &mut Check, stream: Handle, code: AclCode) -> Step<()> {
         if let Handle::Raw(raw) = stream
-            && let Some(Grave { object, destroyed }) = self.graves.find(raw)
+            && let Some(DestroyedHandle { object, destroyed }) = self.destroyed.find(raw)
         {
             return Err(check.reject(Problem::StaleStream { stream: object, destroyed, code }));
         }
@@ -229,7 +235,7 @@ impl Validator<'_> {
         stream: Handle,
     ) -> Step<dispatch::Effect> {
         require_present(check, step != Handle::Null, "stepInfo")?;
-        let id = self.name_wrapper(check, step, ObjectKind::StepInfo);
+        let id = self.name_descriptor(check, step, ObjectKind::StepInfo);
         let mut contents = self.contents_of(id);
         if let (Some(id), Contents::Step { start, end }, Some(tag)) = (id, &mut contents, tag) {
             const START: i64 = known("ACL_STEP_START");
@@ -237,14 +243,14 @@ impl Validator<'_> {
             let (taken, what) = if tag == START { (start, "start") } else { (end, "end") };
             if let (Some(first), START | END) = (taken.replace(check.site), tag) {
                 return Err(check.reject(Problem::StepTwice {
-                    step: self.wrappers[id].object,
+                    step: self.descriptors[id].object,
                     what,
                     first,
                 }));
             }
         }
         self.require_stream_alive(check, stream, AclCode::GE_FAILURE)?;
-        self.change_wrapper(check, id, Some(contents), Replaces::Nothing, [])
+        self.change_descriptor(check, id, Some(contents), Replaces::Nothing, [])
     }
 
     pub(in crate::validator) fn settle_marker(
@@ -261,22 +267,29 @@ impl Validator<'_> {
                 if output.is_none() {
                     pool.in_use &= !bit(slot);
                 }
-                return self.settle_wrapper(wrappers::Effect::Create(stamp), origin, outcome, sink);
+                return self.settle_descriptor(
+                    descriptors::Effect::Create(stamp),
+                    origin,
+                    outcome,
+                    sink,
+                );
             }
             (Effect::Destroy { release, slot, range }, output) => {
                 if output.is_some() {
                     pool.in_use &= !bit(slot);
                     pool.open &= !range.map_or(0, bit);
                 }
-                return self.settle_wrapper(release, origin, outcome, sink);
+                return self.settle_descriptor(release, origin, outcome, sink);
             }
             (Effect::Push(pushed), Some(_)) => {
-                profiler.stack = self.details.join(pushed, profiler.stack)
+                profiler.stack = self.properties.join(pushed, profiler.stack)
             }
-            (Effect::Push(pushed), None) => self.details.clear(pushed),
-            (Effect::Pop, Some(_)) => profiler.stack = self.details.without_first(profiler.stack),
+            (Effect::Push(pushed), None) => self.properties.clear(pushed),
+            (Effect::Pop, Some(_)) => {
+                profiler.stack = self.properties.without_first(profiler.stack)
+            }
             (Effect::StartRange(stamp), Some(output)) => {
-                let stamp = stamp.and_then(|stamp| self.wrappers.get_mut(stamp));
+                let stamp = stamp.and_then(|stamp| self.descriptors.get_mut(stamp));
                 let Some(Contents::Stamp { slot, range }) = stamp.map(|stamp| &mut stamp.contents)
                 else {
                     pool.is_unknown = true;

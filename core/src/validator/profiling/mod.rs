@@ -13,15 +13,20 @@ pub(crate) mod records;
 mod settings;
 pub(super) mod subscription;
 
+pub(crate) mod problems {
+    pub mod markers;
+    pub mod profiling;
+}
+
 use aclguard_hal::AclCode;
 
 use self::call::ProfilerCall;
+use self::problems::profiling::Problem;
 use self::records::{Markers, Mode, Profiler};
-use super::check::{Check, Step};
 use super::hooks::Ended;
-use super::{Validator, dispatch};
+use super::{Check, Step, Validator, dispatch};
 use crate::config::ProfilerSwitch;
-use crate::finding::{ObjectKind, profiling::Problem};
+use crate::finding::ObjectKind;
 
 /// The two families of calls.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,14 +2,13 @@
 
 use super::INVALID;
 use super::call::{OpText, RecordField, RecordRead};
-use crate::finding::profiling::Problem;
+use super::problems::profiling::Problem;
 use crate::order::Extent;
 use crate::validator::call::{Bytes, Pointer};
-use crate::validator::check::{Check, Step};
-use crate::validator::details::Detail;
+use crate::validator::descriptors::give;
+use crate::validator::descriptors::properties::Property;
 use crate::validator::models::require_present;
-use crate::validator::wrappers::give;
-use crate::validator::{Validator, dispatch};
+use crate::validator::{Check, Step, Validator, dispatch};
 
 const RECORD_BYTES: u64 = 80;
 /// How many fetched strings are remembered.
@@ -66,8 +65,8 @@ impl Validator<'_> {
 
     /// The profiler keeps each string only until it is fetched.
     fn fetch(&mut self, check: &mut Check, record: u64, text: OpText, erases: bool) -> Step<()> {
-        for detail in self.details.iter(self.profiler.fetched) {
-            if let Detail::Fetched { record: known, text: known_text, site: fetched } = detail
+        for property in self.properties.iter(self.profiler.fetched) {
+            if let Property::Fetched { record: known, text: known_text, site: fetched } = property
                 && (known, known_text) == (record, text)
             {
                 let what = if text == OpText::Name { "name" } else { "type" };
@@ -76,9 +75,10 @@ impl Validator<'_> {
         }
         if erases {
             check.proceed()?;
-            let latest = self.details.list([Detail::Fetched { record, text, site: check.site }])?;
-            let (all, mut count) = (self.details.join(latest, self.profiler.fetched), 0);
-            self.profiler.fetched = self.details.retain(all, |_| {
+            let latest =
+                self.properties.list([Property::Fetched { record, text, site: check.site }])?;
+            let (all, mut count) = (self.properties.join(latest, self.profiler.fetched), 0);
+            self.profiler.fetched = self.properties.retain(all, |_| {
                 count += 1;
                 count <= MOST_FETCHED
             });
@@ -88,6 +88,6 @@ impl Validator<'_> {
 
     /// The program's buffer may hold other records from now on.
     pub(super) fn forget_fetched(&mut self) {
-        self.details.clear(core::mem::take(&mut self.profiler.fetched));
+        self.properties.clear(core::mem::take(&mut self.profiler.fetched));
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::finding::Site;
 use crate::storage::Id;
-use crate::validator::details::List;
-use crate::validator::records::Buffer;
+use crate::validator::descriptors::properties::List;
+use crate::validator::runtime::records::Buffer;
 
 #[derive(Default)]
 pub(in crate::validator) struct Profiler {

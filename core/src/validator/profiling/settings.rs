@@ -6,11 +6,10 @@ use aclguard_hal::table::known;
 use super::INVALID;
 use super::call::Counted;
 use super::collection::forbidden_in_path;
+use super::problems::profiling::Problem;
 use super::records::Mode;
 use crate::chip::Counters;
-use crate::finding::profiling::Problem;
-use crate::validator::check::{Check, Step};
-use crate::validator::{Validator, dispatch};
+use crate::validator::{Check, Step, Validator, dispatch};
 
 macro_rules! kinds {
     ($($name:ident)*) => {$(const $name: i64 = known(concat!("ACL_PROF_", stringify!($name)));)*};

@@ -3,17 +3,17 @@
 use super::Api;
 use super::call::CLOSES_PIPE;
 use super::configs::NO_METRIC;
+use super::problems::profiling::Problem;
 use super::records::{Mode, Request, Subscription, differ};
-use crate::finding::{ObjectKind, Sink, profiling::Problem};
+use crate::finding::{ObjectKind, Sink};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
-use crate::validator::check::{Check, Step};
-use crate::validator::memory::Place;
+use crate::validator::descriptors::Contents;
 use crate::validator::models::NoModel;
 use crate::validator::models::records::{Facts, Model};
-use crate::validator::records::Grave;
-use crate::validator::wrappers::Contents;
-use crate::validator::{Origin, Outcome, Validator, dispatch};
+use crate::validator::runtime::memory::Place;
+use crate::validator::runtime::records::DestroyedHandle;
+use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
 
 /// How many 80-byte records a Linux pipe of the default 64 KiB holds.
 const PIPE_RECORDS: u64 = 819;
@@ -39,7 +39,7 @@ impl Validator<'_> {
     ) -> Step<dispatch::Effect> {
         let model = self.name_subscribed(check, id)?;
         check.require(config != Handle::Null, Problem::SubscribeNull {})?;
-        let config = self.name_wrapper(check, config, ObjectKind::SubscribeConfig);
+        let config = self.name_descriptor(check, config, ObjectKind::SubscribeConfig);
         let (request, fd) = match self.contents_of(config) {
             Contents::Subscription { request, fd } => (request, fd),
             _ => (Request::default(), Pointer::Unknown),
@@ -62,7 +62,7 @@ impl Validator<'_> {
         }
         let holder = match self.place(fd) {
             Place::Live { buffer, .. } => Some(buffer),
-            Place::Freed(Grave { object, destroyed }) => {
+            Place::Freed(DestroyedHandle { object, destroyed }) => {
                 check.flag(Problem::FdStale { holder: object, freed: destroyed });
                 None
             }
@@ -99,7 +99,7 @@ impl Validator<'_> {
         self.forget_fetched();
         let Some(model) = model.map(|model| &mut self.models.table[model]) else { return };
         if let Some(Subscription { unread, .. }) = &mut model.subscription {
-            *unread = unread.saturating_add(Facts(&self.details, model.facts).operators());
+            *unread = unread.saturating_add(Facts(&self.properties, model.facts).operators());
         }
     }
 

@@ -1,0 +1,284 @@
+//! The plain host objects of models, media and the profiler: descriptions, datasets, configurations and
+//! the like. The vendor makes them with `new`, ends them with `delete`, and checks only for NULL.
+
+pub(crate) mod problems;
+pub(crate) mod properties;
+
+use aclguard_hal::AclCode;
+
+use self::problems::Problem;
+use self::properties::{List, Property};
+use super::call::{Handle, Pointer};
+use super::hooks::Ended;
+use super::models::records::{DataBuffer, Filling, Shaping};
+use super::profiling::problems::profiling;
+use super::profiling::records::{Request, Selection};
+use super::runtime::problems::lifecycle;
+use super::runtime::records::DestroyedHandle;
+use super::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::TableKind;
+use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
+use crate::storage::Id;
+
+pub(crate) struct Descriptor {
+    pub(super) object: Object,
+    pub(super) contents: Contents,
+    pub(super) properties: List,
+    leak_reported: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Contents {
+    /// All that there is to know is in its properties.
+    Plain,
+    /// It was changed in a way that we could not see.
+    Unknown,
+    Description {
+        filling: Filling,
+        model: Option<u32>,
+    },
+    Dataset {
+        shaping: Option<(Shaping, Site)>,
+    },
+    DataBuffer(DataBuffer),
+    Collection(Selection),
+    Subscription {
+        request: Request,
+        fd: Pointer,
+    },
+    /// `slot` is its place in the profiler's pool, and `range` the id of its latest range.
+    Stamp {
+        slot: u8,
+        range: Option<u8>,
+    },
+    Step {
+        start: Option<Site>,
+        end: Option<Site>,
+    },
+    Media(super::media::State),
+}
+
+/// The properties that a change takes away.
+#[derive(Clone, Copy)]
+pub(super) enum Replaces {
+    Nothing,
+    All,
+    ShapeOf(u64),
+    Setting(i64),
+}
+
+impl Replaces {
+    fn takes(self, property: Property) -> bool {
+        match (self, property) {
+            (Self::All, _) => true,
+            (Self::ShapeOf(index), Property::Dim { member, .. }) => member == index,
+            (Self::Setting(new), Property::Setting { attribute, .. }) => attribute == new,
+            _ => false,
+        }
+    }
+}
+
+pub(super) enum Effect {
+    Create(Id<Descriptor>),
+    Destroy {
+        descriptor: Id<Descriptor>,
+        raw: Option<u64>,
+    },
+    Change {
+        descriptor: Id<Descriptor>,
+        contents: Option<Contents>,
+        replaces: Replaces,
+        added: List,
+    },
+    /// The call's result is known.
+    Give(u64),
+}
+
+/// The effect of a call that changes nothing, and whose result may be known.
+pub(super) fn give(value: Option<u64>) -> dispatch::Effect {
+    value.map_or(dispatch::Effect::None, |value| Effect::Give(value).into())
+}
+
+impl Descriptor {
+    pub(super) fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        let sites = match self.contents {
+            Contents::Dataset { shaping } => [shaping.map(|(_, site)| site), None],
+            Contents::DataBuffer(buffer) => [buffer.allocated.map(|(site, _)| site), None],
+            Contents::Step { start, end } => [start, end],
+            Contents::Media(state) => state.sites(),
+            _ => [None, None],
+        };
+        sites.into_iter().flatten().chain([self.object.created]).for_each(visit);
+    }
+}
+
+impl Validator<'_> {
+    /// A live descriptor of this kind. `None` for an unknown one, and for one whose use the runtime
+    /// does not notice to be wrong: what the call makes of it is then unknown too.
+    pub(super) fn name_descriptor(
+        &self,
+        check: &mut Check,
+        handle: Handle,
+        expected: ObjectKind,
+    ) -> Option<Id<Descriptor>> {
+        let raw = match handle {
+            Handle::Raw(raw) => raw,
+            Handle::Null => return None,
+            Handle::Wild => {
+                check.flag(lifecycle::Problem::Wild { expected });
+                return None;
+            }
+        };
+        match (self.live_object(raw), self.destroyed.find(raw)) {
+            (Some(object), _) if object.kind == expected => return self.descriptors.find(raw),
+            (Some(object), _) => check.flag(Problem::WrongType { object, expected }),
+            (None, Some(entry)) => check.flag(stale(entry, expected)),
+            (None, None) => {}
+        }
+        None
+    }
+
+    /// As [`name_descriptor`](Self::name_descriptor), for a call that refuses NULL with `code`, or with
+    /// an empty result if it returns none.
+    pub(super) fn require_descriptor(
+        &self,
+        check: &mut Check,
+        handle: Handle,
+        expected: ObjectKind,
+        code: Option<AclCode>,
+    ) -> Step<Option<Id<Descriptor>>> {
+        check.require(handle != Handle::Null, Problem::Null { expected, code })?;
+        Ok(self.name_descriptor(check, handle, expected))
+    }
+
+    pub(super) fn contents_of(&self, descriptor: Option<Id<Descriptor>>) -> Contents {
+        descriptor.map_or(Contents::Unknown, |descriptor| self.descriptors[descriptor].contents)
+    }
+
+    pub(super) fn add_descriptor(
+        &mut self,
+        check: &mut Check,
+        kind: ObjectKind,
+        contents: Contents,
+        properties: impl IntoIterator<Item = Property>,
+    ) -> Step<Id<Descriptor>> {
+        check.proceed()?;
+        if !self.descriptors.has_room() {
+            return Err(TableKind::Wrappers.into());
+        }
+        let (object, properties) =
+            (Object { kind, created: check.site }, self.properties.list(properties)?);
+        self.hooks.descriptors = Some(|validator, ended, site, sink| {
+            validator.report_descriptors(ended, site, sink);
+        });
+        let descriptor = Descriptor { object, contents, properties, leak_reported: false };
+        Ok(self.descriptors.insert(descriptor).ok_or(TableKind::Wrappers)?)
+    }
+
+    pub(super) fn create_descriptor(
+        &mut self,
+        check: &mut Check,
+        kind: ObjectKind,
+        contents: Contents,
+    ) -> Step<dispatch::Effect> {
+        Ok(Effect::Create(self.add_descriptor(check, kind, contents, [])?).into())
+    }
+
+    /// Starts a release. NULL has been dealt with.
+    pub(super) fn retire_descriptor(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+        kind: ObjectKind,
+    ) -> Step<Effect> {
+        let descriptor = self.name_descriptor(check, handle, kind).ok_or(Stop::NoEffect)?;
+        check.proceed()?;
+        let object = self.descriptors[descriptor].object;
+        let raw = self.destroyed.retire(&mut self.descriptors, descriptor, object, check.site);
+        Ok(Effect::Destroy { descriptor, raw })
+    }
+
+    /// Changes a descriptor once the call has succeeded.
+    pub(super) fn change_descriptor(
+        &mut self,
+        check: &mut Check,
+        descriptor: Option<Id<Descriptor>>,
+        contents: Option<Contents>,
+        replaces: Replaces,
+        added: impl IntoIterator<Item = Property>,
+    ) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        let descriptor = descriptor.ok_or(Stop::NoEffect)?;
+        Ok(Effect::Change { descriptor, contents, replaces, added: self.properties.list(added)? }
+            .into())
+    }
+
+    pub(super) fn settle_descriptor(
+        &mut self,
+        effect: Effect,
+        _: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        match (effect, outcome.output()) {
+            (Effect::Create(descriptor), raw @ Some(_))
+            | (Effect::Destroy { descriptor, raw }, None) => {
+                self.destroyed.revive(&mut self.descriptors, descriptor, raw);
+            }
+            (Effect::Create(descriptor), None) | (Effect::Destroy { descriptor, .. }, Some(_)) => {
+                let descriptor = self.descriptors.remove(descriptor)?;
+                self.properties.clear(descriptor.properties);
+            }
+            (Effect::Change { descriptor, contents, replaces, added }, output) => {
+                let Some(descriptor) =
+                    self.descriptors.get_mut(descriptor).filter(|_| output.is_some())
+                else {
+                    self.properties.clear(added);
+                    return None;
+                };
+                descriptor.contents = contents.unwrap_or(descriptor.contents);
+                if !matches!(replaces, Replaces::Nothing) {
+                    descriptor.properties = self
+                        .properties
+                        .retain(descriptor.properties, |property| !replaces.takes(property));
+                }
+                descriptor.properties = self.properties.join(descriptor.properties, added);
+            }
+            (Effect::Give(value), output) => return output.and(Some(value)),
+        }
+        None
+    }
+
+    fn report_descriptors(&mut self, ended: Ended, finalized: Site, sink: &mut Sink<'_>) {
+        if ended != Ended::Runtime {
+            return;
+        }
+        for Descriptor { object, leak_reported, .. } in self.descriptors.values_mut() {
+            let object = *object;
+            let problem: AnyProblem = match object.kind {
+                // The profiler's pool owns its memory.
+                ObjectKind::Stamp => continue,
+                kind if is_profilers(kind) => profiling::Problem::Leak { object, finalized }.into(),
+                _ => Problem::Leak { object, finalized }.into(),
+            };
+            if !core::mem::replace(leak_reported, true) {
+                sink(Finding::new(problem, object.created));
+            }
+        }
+    }
+}
+
+fn is_profilers(kind: ObjectKind) -> bool {
+    matches!(kind, ObjectKind::ProfilerConfig | ObjectKind::SubscribeConfig | ObjectKind::StepInfo)
+}
+
+fn stale(
+    DestroyedHandle { object, destroyed }: DestroyedHandle,
+    expected: ObjectKind,
+) -> AnyProblem {
+    match expected {
+        ObjectKind::Stamp => profiling::Problem::StaleStamp { stamp: object, destroyed }.into(),
+        kind if is_profilers(kind) => profiling::Problem::Stale { object, destroyed }.into(),
+        _ => Problem::Stale { object, destroyed }.into(),
+    }
+}

@@ -1,0 +1,465 @@
+//! Callbacks, and the threads that serve them.
+
+use aclguard_hal::table;
+
+use super::problems::callbacks::Problem;
+use super::records::{RunningCallback, Server, Service, Stream};
+use super::streams::Named;
+use crate::finding::Sink;
+use crate::order::{MarkId, Order};
+use crate::storage::Id;
+use crate::validator::call::{Call, Family, GraphCall, Handle, MediaCall, Millis, ModelCall};
+use crate::validator::graphs::Work;
+use crate::validator::media::video::News;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+
+const MOST_SERVING_THREADS: u32 = 1024;
+const BLOCK: i64 = table::known("ACL_CALLBACK_BLOCK");
+const NO_BLOCK: i64 = table::known("ACL_CALLBACK_NO_BLOCK");
+
+pub(in crate::validator) enum Effect {
+    Subscribe {
+        stream: Option<Id<Stream>>,
+        thread: Option<u64>,
+    },
+    Unsubscribe(Id<Stream>),
+    /// Holds a reference to the mark.
+    Launch {
+        stream: Id<Stream>,
+        mark: MarkId,
+        is_host_func: bool,
+    },
+    Serve,
+}
+
+/// What a call does that a callback must not.
+fn forbidden_in_callback(call: &Call<'_>) -> Option<&'static str> {
+    Some(match *call {
+        Call::Allocate { family: Family::Pageable, .. }
+        | Call::Free { family: Family::Pageable, .. } => return None,
+        Call::Allocate { .. }
+        | Call::CreateContext(_)
+        | Call::CreateStream { .. }
+        | Call::CreateEvent(_)
+        | Call::CreateNotify { .. } => "allocates",
+        Call::Free { .. }
+        | Call::DestroyContext(_)
+        | Call::DestroyStream { .. }
+        | Call::DestroyEvent(_)
+        | Call::DestroyNotify(_)
+        | Call::Graph(GraphCall::Destroy(_))
+        | Call::ResetDevice { .. }
+        | Call::Finalize => "releases a resource",
+        Call::SynchronizeDevice(_) | Call::SynchronizeStream(..) | Call::SynchronizeEvent(..) => {
+            "waits for the device"
+        }
+        Call::AbortStream(_) => "aborts a stream",
+        Call::Copy(copy) if copy.stream.is_none() => return None,
+        Call::Fill(fill) if fill.stream.is_none() => return None,
+        Call::Copy(_)
+        | Call::Fill(_)
+        | Call::Launch { .. }
+        | Call::Graph(
+            GraphCall::Launch { .. } | GraphCall::Begin { .. } | GraphCall::BeginUpdate { .. },
+        )
+        | Call::LaunchCallback { .. }
+        | Call::LaunchHostFunc { .. }
+        | Call::Media(MediaCall::Task { .. })
+        | Call::RecordEvent { .. }
+        | Call::WaitEvent { .. }
+        | Call::ResetEvent { .. }
+        | Call::RecordNotify { .. }
+        | Call::WaitNotify { .. } => "queues a task",
+        Call::Model(ModelCall::Load(_) | ModelCall::LoadWithConfig { .. }) => "loads a model",
+        Call::Model(ModelCall::Unload(_)) => "unloads a model",
+        Call::Model(ModelCall::Execute(_)) => "runs a model",
+        _ => return None,
+    })
+}
+
+impl<'s> Validator<'s> {
+    #[inline]
+    pub(in crate::validator) fn check_reentry(&self, call: &Call<'_>, check: &mut Check) {
+        if self.running_callbacks > 0
+            && let Some(callback) = self.thread(check.thread).and_then(|thread| thread.callback)
+            && let Some(does) = forbidden_in_callback(call)
+        {
+            check.flag(Problem::Reentry { does, launched: callback.launched });
+        }
+    }
+
+    pub(crate) fn is_in_callback(&self, thread: u64) -> bool {
+        self.running_callbacks > 0
+            && self.thread(thread).is_some_and(|thread| thread.callback.is_some())
+    }
+
+    /// The runtime makes this check on the handle as given, and so skips it for NULL.
+    fn refuse_after_host_func(&self, check: &mut Check, named: Named) -> Step<()> {
+        if let Named::Known(stream) = named
+            && let Server::Runtime { since } = self.streams[stream].server
+        {
+            return Err(check.reject(Problem::SubscribeAfterHostFunc {
+                stream: self.stream_object(stream),
+                launched: since,
+            }));
+        }
+        Ok(())
+    }
+
+    pub(in crate::validator) fn subscribe(
+        &mut self,
+        check: &mut Check,
+        thread: Option<u64>,
+        handle: Handle,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, handle)?;
+        self.refuse_after_host_func(check, named)?;
+        let current = self.current(check)?;
+        let stream = self.stream_in(check, named, current)?;
+        if let Some(id) = stream {
+            let object = self.stream_object(id);
+            match self.streams[id].server {
+                Server::Subscriber { since, .. } => {
+                    return Err(
+                        check.reject(Problem::SubscribeTwice { stream: object, subscribed: since })
+                    );
+                }
+                Server::Runtime { since } => {
+                    return Err(check.reject(Problem::SubscribeAfterHostFunc {
+                        stream: object,
+                        launched: since,
+                    }));
+                }
+                Server::Nobody => {}
+            }
+        }
+        if let (Some(id), Some(thread)) = (stream, thread) {
+            match self.thread(thread).and_then(|thread| thread.serves) {
+                Some(Service { device, since, .. }) => {
+                    if let Some((serves, _)) =
+                        self.different_devices(device, self.streams[id].device)
+                    {
+                        return Err(check.reject(Problem::TwoDevices {
+                            thread,
+                            serves,
+                            subscribed: since,
+                        }));
+                    }
+                }
+                None => check.require(
+                    self.serving_threads < MOST_SERVING_THREADS,
+                    Problem::TooManyThreads { limit: MOST_SERVING_THREADS },
+                )?,
+            }
+            check.proceed()?;
+            self.thread_entry(thread)?;
+        }
+        check.proceed().map(|()| Effect::Subscribe { stream, thread }.into())
+    }
+
+    pub(in crate::validator) fn unsubscribe(
+        &mut self,
+        check: &mut Check,
+        thread: Option<u64>,
+        handle: Handle,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, handle)?;
+        self.refuse_after_host_func(check, named)?;
+        let id = match named {
+            Named::Known(stream) => stream,
+            Named::Unknown => return Err(Stop::NoEffect),
+            Named::Default => {
+                let current = self.current(check)?;
+                self.stream_in(check, named, current)?.ok_or(Stop::NoEffect)?
+            }
+        };
+        let stream = self.stream_object(id);
+        match (self.streams[id].server, thread) {
+            (Server::Nobody | Server::Runtime { .. }, _) => {
+                Err(check.reject(Problem::NotSubscribedAtAll { stream }))
+            }
+            (Server::Subscriber { thread: Some(server), since }, Some(thread))
+                if server != thread =>
+            {
+                Err(check.reject(Problem::WrongThread {
+                    stream,
+                    thread,
+                    server,
+                    subscribed: since,
+                }))
+            }
+            (Server::Subscriber { .. }, _) => {
+                check.proceed().map(|()| Effect::Unsubscribe(id).into())
+            }
+        }
+    }
+
+    /// Frees the thread that serves a stream.
+    pub(super) fn end_service(&mut self, id: Id<Stream>) {
+        let Some(stream) = self.streams.get_mut(id) else { return };
+        self.order.forget_unserved(stream.lane, |_| true);
+        if let Server::Subscriber { thread: Some(thread), .. } =
+            core::mem::replace(&mut stream.server, Server::Nobody)
+            && let Some(thread) = self.threads.find(thread)
+            && let Some(service) = &mut self.threads[thread].serves
+        {
+            service.streams -= 1;
+            if service.streams == 0 {
+                self.threads[thread].serves = None;
+                self.serving_threads -= 1;
+                self.forget_idle_thread(thread);
+            }
+        }
+    }
+
+    pub(in crate::validator) fn launch_callback(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+        is_null: bool,
+        block_type: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        if let Some(value) = block_type {
+            check.require(value == BLOCK || value == NO_BLOCK, Problem::BlockType { value })?;
+        }
+        let named = self.name_stream(check, handle)?;
+        check.require(!is_null, Problem::NullFunction {})?;
+        self.refuse_after_host_func(check, named)?;
+        let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
+        let is_served =
+            self.servers_unknown || !matches!(self.streams[stream].server, Server::Nobody);
+        check.require(is_served, Problem::NotSubscribed { stream: self.stream_object(stream) })?;
+        if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
+            return Ok(effect);
+        }
+        let mark = self.queue_callback(check, stream, block_type != Some(NO_BLOCK))?;
+        if let (Some(BLOCK), Server::Subscriber { thread: Some(thread), .. }) =
+            (block_type, self.streams[stream].server)
+        {
+            self.order.await_service(mark, thread);
+        }
+        Ok(Effect::Launch { stream, mark, is_host_func: false }.into())
+    }
+
+    pub(in crate::validator) fn launch_host_func(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+        is_null: bool,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, handle)?;
+        check.require(!is_null, Problem::NullFunction {})?;
+        if let Named::Known(stream) = named
+            && let Server::Subscriber { since, .. } = self.streams[stream].server
+        {
+            return Err(check.reject(Problem::HostFuncOnSubscribed {
+                stream: self.stream_object(stream),
+                subscribed: since,
+            }));
+        }
+        let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
+        if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
+            return Ok(effect);
+        }
+        let mark = self.queue_callback(check, stream, true)?;
+        Ok(Effect::Launch { stream, mark, is_host_func: true }.into())
+    }
+
+    /// A callback is queued before the driver is called, because it may run before that returns.
+    fn queue_callback(
+        &mut self,
+        check: &mut Check,
+        id: Id<Stream>,
+        blocking: bool,
+    ) -> Step<MarkId> {
+        check.proceed()?;
+        self.drop_callbacks(id, Order::is_complete);
+        let lane = self.streams[id].lane;
+        self.reclaim_records();
+        let mark = self.order.record(lane, check.site)?;
+        let queue = &mut self.streams[id].callbacks;
+        let entry = self.order.mark_mut(mark);
+        (entry.blocking, entry.number) = (blocking, queue.launched);
+        queue.launched = queue.launched.wrapping_add(1);
+        match queue.last.replace(mark) {
+            Some(last) => self.order.mark_mut(last).next = Some(mark),
+            None => queue.first = Some(mark),
+        }
+        Ok(self.order.share(mark))
+    }
+
+    /// If no record is free, frees those that only finished callbacks still hold.
+    pub(in crate::validator) fn reclaim_records(&mut self) {
+        if self.order.has_room_for_record() {
+            return;
+        }
+        for slot in self.streams.slots() {
+            self.streams
+                .id_at(slot)
+                .into_iter()
+                .for_each(|stream| self.drop_callbacks(stream, Order::is_complete));
+        }
+    }
+
+    /// Drops callbacks from the front of a stream's queue while `chosen` says so.
+    pub(super) fn drop_callbacks(
+        &mut self,
+        stream: Id<Stream>,
+        chosen: impl Fn(&Order<'s>, MarkId) -> bool,
+    ) {
+        let queue = &mut self.streams[stream].callbacks;
+        while let Some(first) = queue.first.filter(|&first| chosen(&self.order, first)) {
+            queue.first = self.order.mark(first).next;
+            queue.last = queue.last.filter(|_| queue.first.is_some());
+            self.order.release(first);
+        }
+    }
+
+    /// Takes back a callback that the driver refused, and renumbers those behind it.
+    fn revoke_callback(&mut self, stream: Id<Stream>, mark: MarkId) {
+        let Some(Stream { callbacks: queue, lane, .. }) = self.streams.get_mut(stream) else {
+            return;
+        };
+        let tick = self.order.mark_stamp(mark).tick;
+        self.order.forget_unserved(*lane, |callback| callback.tick == tick);
+        queue.launched = queue.launched.wrapping_sub(1);
+        let (mut before, mut next) = (None, queue.first);
+        while let Some(entry) = next {
+            next = self.order.mark(entry).next;
+            if entry == mark {
+                *before.map_or(&mut queue.first, |before| &mut self.order.mark_mut(before).next) =
+                    next;
+                self.order.release(mark);
+                continue;
+            }
+            if self.order.mark_stamp(entry).tick > tick {
+                self.order.mark_mut(entry).number = self.order.mark(entry).number.wrapping_sub(1);
+            }
+            before = Some(entry);
+        }
+        queue.last = before;
+    }
+
+    pub(in crate::validator) fn process_report(
+        &mut self,
+        check: &mut Check,
+        timeout: Millis,
+    ) -> Step<dispatch::Effect> {
+        if let Some(timeout) = timeout {
+            check.require(timeout == -1 || timeout > 0, Problem::ReportTimeout { timeout })?;
+        }
+        self.tell_video(check, News::ProcessReport);
+        check.require(self.may_serve(check.thread), Problem::ServesNothing {})?;
+        check.proceed().map(|()| Effect::Serve.into())
+    }
+
+    pub(in crate::validator) fn enter_callback(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Step<dispatch::Effect> {
+        self.count_reports(check.thread, -1);
+        if self.tell_video(check, News::EnterCallback(handle)) {
+            return Ok(dispatch::Effect::None);
+        }
+        let thread = self.thread_entry(check.thread)?;
+        let mut callback = RunningCallback { launched: None, context: None, blocks: None };
+        if let Some(id) = self.callback_stream(handle, check.thread) {
+            let Stream { context, callbacks: queue, .. } = &mut self.streams[id];
+            callback.context = *context;
+            let number = queue.entered;
+            queue.entered = if number == queue.launched { number } else { number.wrapping_add(1) };
+            if let Some(mark) = queue.first.filter(|&mark| self.order.mark(mark).number == number) {
+                self.order.prove_before(mark, check.site, check.sink);
+                callback.launched = Some(self.order.mark_site(mark));
+                callback.blocks =
+                    self.order.mark(mark).blocking.then(|| self.order.mark_stamp(mark));
+                self.drop_callbacks(id, |_, first| first == mark);
+            }
+        }
+        self.order.serve(check.thread);
+        self.running_callbacks +=
+            u32::from(self.threads[thread].callback.replace(callback).is_none());
+        Ok(dispatch::Effect::None)
+    }
+
+    /// Only the check of the stream lock reads the count, and firmware does not link that.
+    fn count_reports(&mut self, thread: u64, change: i32) {
+        if cfg!(feature = "std")
+            && let Some(thread) = self.threads.find(thread)
+            && let Some(service) = &mut self.threads[thread].serves
+        {
+            service.unseen_reports = service.unseen_reports.saturating_add(change);
+        }
+    }
+
+    /// NULL means a default stream with a callback to run, by preference the thread's own.
+    fn callback_stream(&self, handle: Handle, thread: u64) -> Option<Id<Stream>> {
+        match handle {
+            Handle::Raw(raw) => self.streams.find(raw),
+            Handle::Wild => None,
+            Handle::Null => {
+                let streams = self.streams.slots().filter_map(|slot| self.streams.id_at(slot));
+                let due = streams.filter(|&id| {
+                    self.streams[id].is_default && self.streams[id].callbacks.first.is_some()
+                });
+                due.max_by_key(|&id| matches!(self.streams[id].server, Server::Subscriber { thread: server, .. } if server == Some(thread)))
+            }
+        }
+    }
+
+    pub(in crate::validator) fn exit_callback(&mut self, check: &mut Check) -> dispatch::Effect {
+        self.tell_video(check, News::ExitCallback);
+        if let Some(thread) = self.threads.find(check.thread) {
+            self.running_callbacks -= u32::from(self.threads[thread].callback.take().is_some());
+            self.forget_idle_thread(thread);
+        }
+        dispatch::Effect::None
+    }
+
+    pub(in crate::validator) fn settle_callback(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let since = origin.site;
+        match (effect, outcome.output().is_some()) {
+            (Effect::Subscribe { stream, thread }, true) => {
+                self.servers_unknown |= stream.is_none() || thread.is_none();
+                self.end_service(stream?);
+                let stream = self.streams.get_mut(stream?)?;
+                stream.server = Server::Subscriber { thread, since };
+                let thread = self.threads.find(thread?)?;
+                let serves = &mut self.threads[thread].serves;
+                self.serving_threads += u32::from(serves.is_none());
+                serves
+                    .get_or_insert(Service {
+                        device: stream.device,
+                        streams: 0,
+                        unseen_reports: 0,
+                        since,
+                    })
+                    .streams += 1;
+            }
+            (Effect::Unsubscribe(stream), true) => self.end_service(stream),
+            (Effect::Launch { stream, mark, is_host_func }, accepted) => {
+                if !accepted {
+                    self.revoke_callback(stream, mark);
+                }
+                self.order.release(mark);
+                let server = &mut self.streams.get_mut(stream)?.server;
+                if accepted && is_host_func && matches!(server, Server::Nobody) {
+                    *server = Server::Runtime { since };
+                }
+            }
+            (Effect::Serve, true) => {
+                self.order.serve(origin.thread);
+                self.count_reports(origin.thread, 1);
+            }
+            (Effect::Subscribe { .. } | Effect::Unsubscribe(_) | Effect::Serve, false) => {}
+        }
+        None
+    }
+}

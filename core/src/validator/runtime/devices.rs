@@ -1,0 +1,250 @@
+//! Setting and resetting devices, and peer access.
+
+use super::contexts::Current;
+use super::lifecycle::DefaultDevice;
+use super::problems::devices::Problem;
+use super::records::{Binding, ContextState, Device, DeviceState};
+use crate::TableKind;
+use crate::chip::Feature;
+use crate::finding::{Object, ObjectKind, Sink, Site};
+use crate::storage::Id;
+use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+
+pub(in crate::validator) enum Effect {
+    Set(Option<Id<Device>>),
+    Get(Option<i64>),
+    Reset { device: Option<Id<Device>>, force: bool },
+    PeerAccess { device: Option<Id<Device>>, peer: Option<i32>, enable: bool },
+}
+
+fn peer_bit(number: i32) -> u64 {
+    1 << (number % 64)
+}
+
+impl Validator<'_> {
+    fn check_device_id(&self, check: &mut Check, device: i64) -> Step<i32> {
+        let count = self.settings.devices;
+        check.require(
+            (0..i64::from(count)).contains(&device),
+            Problem::IdOutOfRange { device, count },
+        )?;
+        Ok(device as i32)
+    }
+
+    /// Checks an id, and finds or makes its entry.
+    pub(super) fn device_entry(&mut self, check: &mut Check, device: i64) -> Step<Id<Device>> {
+        let number = self.check_device_id(check, device)?;
+        check.proceed()?;
+        if let Some(entry) = self.devices.find(device as u64) {
+            return Ok(entry);
+        }
+        let state = DeviceState::Unset { last_reset: None };
+        let entry = Device {
+            number,
+            state,
+            default_context: None,
+            explicit_contexts: 0,
+            streams: 0,
+            graph_streams: 0,
+            budget_reported: false,
+            hardware_events: 0,
+            notifies: 0,
+            peers: 0,
+        };
+        let entry = self.devices.insert(entry).ok_or(TableKind::Devices)?;
+        self.devices.set_key(entry, device as u64);
+        Ok(entry)
+    }
+
+    /// The numbers of two devices, if both are known and they differ.
+    #[inline]
+    pub(super) fn different_devices(
+        &self,
+        first: Option<Id<Device>>,
+        second: Option<Id<Device>>,
+    ) -> Option<(i32, i32)> {
+        let (first, second) = (first?, second?);
+        (first != second).then(|| (self.devices[first].number, self.devices[second].number))
+    }
+
+    /// As [`different_devices`](Self::different_devices), if the first has no peer access to the second.
+    #[inline]
+    pub(in crate::validator) fn unreachable_peer(
+        &self,
+        first: Option<Id<Device>>,
+        second: Option<Id<Device>>,
+    ) -> Option<(i32, i32)> {
+        let (one, other) = self.different_devices(first, second)?;
+        (!self.peers_unknown && self.devices[first?].peers & peer_bit(other) == 0)
+            .then_some((one, other))
+    }
+
+    pub(in crate::validator) fn set_device(
+        &mut self,
+        check: &mut Check,
+        device: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        let device = device.map(|device| self.prepare_device(check, device)).transpose()?;
+        check.proceed()?;
+        self.reserve_binding(check)?;
+        Ok(Effect::Set(device).into())
+    }
+
+    /// Makes all that a set needs, so that confirming it cannot fail.
+    fn prepare_device(&mut self, check: &mut Check, device: i64) -> Step<Id<Device>> {
+        let device = self.device_entry(check, device)?;
+        let context = match self.devices[device].default_context {
+            Some(context) => context,
+            None => {
+                let object = Object { kind: ObjectKind::DefaultContext, created: check.site };
+                self.add_context(object, Some(device), ContextState::Dormant { since: check.site })?
+            }
+        };
+        self.devices[device].default_context = Some(context);
+        self.add_default_stream(context, check.site)?;
+        Ok(device)
+    }
+
+    /// Sets the configured default device for a thread that has no context.
+    pub(super) fn set_default_device(&mut self, check: &mut Check) -> Step<bool> {
+        let device = match self.lifecycle.default_device {
+            DefaultDevice::Is(device) if device < i64::from(self.settings.devices) => {
+                Some(self.prepare_device(check, device)?)
+            }
+            DefaultDevice::Unknown => None,
+            DefaultDevice::Is(_) | DefaultDevice::None => return Ok(false),
+        };
+        self.reserve_binding(check)?;
+        self.confirm_set(device, check.thread, check.site);
+        Ok(true)
+    }
+
+    fn confirm_set(&mut self, device: Option<Id<Device>>, thread: u64, site: Site) {
+        let Some(device) = device else {
+            self.device_counts_unknown = true;
+            return self.bind(thread, Binding::Unknown);
+        };
+        let device = &mut self.devices[device];
+        device.state = match device.state {
+            DeviceState::Unset { .. } => DeviceState::Set { count: 1, first: site },
+            DeviceState::Set { count, first } => {
+                DeviceState::Set { count: count.saturating_add(1), first }
+            }
+        };
+        let Some(context) = device.default_context else { return };
+        self.contexts[context].state = ContextState::Active;
+        // Another thread's reset may have taken the stream that was made ready.
+        let binding = match self.add_default_stream(context, site) {
+            Ok(()) => Binding::ByDevice { context, since: site },
+            Err(_) => Binding::Unknown,
+        };
+        self.bind(thread, binding);
+    }
+
+    pub(in crate::validator) fn reset_device(
+        &mut self,
+        check: &mut Check,
+        device: Option<i64>,
+        force: bool,
+    ) -> Step<dispatch::Effect> {
+        let mut entry = None;
+        if let Some(device) = device {
+            let number = self.check_device_id(check, device)?;
+            entry = self.devices.find(device as u64);
+            let state = entry
+                .map_or(DeviceState::Unset { last_reset: None }, |entry| self.devices[entry].state);
+            let may_be_set = self.device_counts_unknown
+                || self.lifecycle.default_device == DefaultDevice::Unknown;
+            if let DeviceState::Unset { last_reset } = state {
+                check
+                    .require(may_be_set, Problem::ResetUnbalanced { device: number, last_reset })?;
+            }
+        }
+        check.proceed()?;
+        Ok(Effect::Reset { device: entry, force }.into())
+    }
+
+    pub(in crate::validator) fn get_device(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+        let number = match (self.find_current(check, false)?, self.lifecycle.default_device) {
+            (Ok(current), _) => current.device.map(|device| i64::from(self.devices[device].number)),
+            (Err(_), DefaultDevice::Is(number)) => Some(number),
+            (Err(_), DefaultDevice::Unknown) => None,
+            (Err(problem), DefaultDevice::None) => return Err(check.reject(problem)),
+        };
+        check.proceed().map(|()| Effect::Get(number).into())
+    }
+
+    pub(in crate::validator) fn can_access_peer(
+        &mut self,
+        check: &mut Check,
+        device: Option<i64>,
+        peer: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        if let Some(device) = device {
+            check.require(peer != Some(device), Problem::PeerIsSelf { device })?;
+        }
+        peer.into_iter()
+            .chain(device)
+            .try_for_each(|id| self.check_device_id(check, id).map(drop))?;
+        check.proceed().map(|()| dispatch::Effect::None)
+    }
+
+    pub(in crate::validator) fn set_peer_access(
+        &mut self,
+        check: &mut Check,
+        peer: Option<i64>,
+        flags: Option<i64>,
+        enable: bool,
+    ) -> Step<dispatch::Effect> {
+        if let Some(flags) = flags {
+            check.require(flags == 0, Problem::PeerFlags { flags })?;
+        }
+        let Current { device, .. } = self.current(check)?;
+        if let (Some(device), Some(peer)) = (device, peer) {
+            check.require(
+                i64::from(self.devices[device].number) != peer,
+                Problem::PeerIsSelf { device: peer },
+            )?;
+        }
+        let peer = peer.map(|peer| self.check_device_id(check, peer)).transpose()?;
+        self.require_feature(check, Feature::PeerAccess)?;
+        check.proceed()?;
+        Ok(Effect::PeerAccess { device, peer, enable }.into())
+    }
+
+    pub(in crate::validator) fn settle_device(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        outcome.output()?;
+        match effect {
+            Effect::Set(device) => self.confirm_set(device, origin.thread, origin.site),
+            Effect::Get(number) => return number.map(|number| number as u64),
+            Effect::Reset { device: None, .. } => {
+                self.device_counts_unknown = true;
+                self.order.assume_all_complete(origin.site, sink);
+            }
+            Effect::Reset { device: Some(device), force } => match self.devices[device].state {
+                DeviceState::Set { count: count @ 2.., first } if !force => {
+                    self.devices[device].state = DeviceState::Set { count: count - 1, first };
+                }
+                DeviceState::Set { .. } if force || !self.device_counts_unknown => {
+                    self.last_reset(device, origin, sink)
+                }
+                // It may have been the last one.
+                DeviceState::Set { .. } | DeviceState::Unset { .. } => {
+                    self.order.assume_all_complete(origin.site, sink)
+                }
+            },
+            Effect::PeerAccess { device: Some(device), peer: Some(peer), enable } => {
+                let peers = &mut self.devices[device].peers;
+                *peers = if enable { *peers | peer_bit(peer) } else { *peers & !peer_bit(peer) };
+            }
+            Effect::PeerAccess { enable, .. } => self.peers_unknown |= enable,
+        }
+        None
+    }
+}

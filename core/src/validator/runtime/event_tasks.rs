@@ -1,0 +1,351 @@
+//! Records, waits and resets: the tasks that order one stream after another.
+
+use aclguard_hal::{AclCode, EventFlags};
+
+use super::problems::events::Problem;
+use super::problems::{capture_conflicts, lifecycle};
+use super::records::{Event, EventKind, Stream};
+use super::streams::Named;
+use crate::chip::Feature;
+use crate::finding::Sink;
+use crate::order::{MarkId, Op, SignalId};
+use crate::storage::Id;
+use crate::validator::call::{EventCallForm, Handle};
+use crate::validator::graphs::Work;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+
+pub(in crate::validator) enum Effect {
+    /// Holds a reference to the mark, and to the signal.
+    Record { event: Option<Id<Event>>, mark: MarkId, signal: Option<SignalId> },
+    /// A wait or a reset. It is queued only once accepted, since it cannot be taken back.
+    Queue { stream: Option<Id<Stream>>, op: Op },
+    /// A wait for something that we cannot see.
+    LoseSight(Option<Id<Stream>>),
+}
+
+impl EventCallForm {
+    fn is_external(self) -> bool {
+        matches!(self, Self::External { .. })
+    }
+}
+
+impl Validator<'_> {
+    fn check_form(&self, check: &mut Check, form: EventCallForm) -> Step<()> {
+        match form {
+            EventCallForm::Basic | EventCallForm::WithSeconds(None) => {}
+            EventCallForm::WithSeconds(Some(timeout)) => {
+                let allowed = "a number of seconds, or 0 to wait for ever";
+                check.require(timeout >= 0, lifecycle::Problem::Timeout { timeout, allowed })?;
+            }
+            EventCallForm::External { timeout } => {
+                let timeout = timeout.unwrap_or(0);
+                check.require(
+                    timeout == 0,
+                    capture_conflicts::Problem::ExternalTimeout { timeout },
+                )?;
+            }
+            EventCallForm::WithFlag(flags) => {
+                let why = "pass the default flag, 0, or the external flag, 1";
+                let flags = flags.unwrap_or(0);
+                check.require(
+                    flags == 0,
+                    Problem::Flags { flags, why, code: AclCode::INVALID_PARAM },
+                )?;
+                if let Some(chip) = self.chip_without(Feature::EventCallFlags) {
+                    check.flag(lifecycle::Problem::Undocumented {
+                        feature: Feature::EventCallFlags,
+                        chip,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses the kinds of event that no stream can wait for or reset.
+    fn check_waitable(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
+        match self.events[event] {
+            Event { kind: EventKind::DeviceOnly, object, .. } => {
+                Err(check.reject(Problem::DeviceOnly { event: object }))
+            }
+            Event { kind: EventKind::Marker, object, .. } => {
+                Err(check.reject(Problem::NotWaitable { event: object }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The checks of a record or a wait that come before those of its context.
+    fn check_event_call(
+        &mut self,
+        check: &mut Check,
+        id: Id<Event>,
+        named: Named,
+        form: EventCallForm,
+        is_record: bool,
+    ) -> Step<()> {
+        let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
+        if flags == EventFlags::IPC {
+            self.refuse_in_capture(check, named, |stream, since| {
+                capture_conflicts::Problem::LegacyEvent { event, stream, since }
+            })?;
+        }
+        let is_external = match form {
+            EventCallForm::WithFlag(None) => return Ok(()),
+            form => form.is_external(),
+        };
+        let is_unknown = matches!(kind, EventKind::Unknown) && flags != EventFlags::IPC;
+        let takes_flag = is_unknown || (is_ex && flags == EventFlags::SYNC);
+        check.require(
+            !is_external || takes_flag,
+            capture_conflicts::Problem::ExternalKind { event },
+        )?;
+        let entry = &mut self.events[id];
+        let (first, calls) = if is_record {
+            (&mut entry.records_are_external, "records")
+        } else {
+            (&mut entry.waits_are_external, "waits")
+        };
+        // The runtime notes the flag even if the call goes on to fail. A refused call has no effect,
+        // so the plain flag, which the safe API alone uses, is then not noted at all.
+        let was_external = if check.refuses() && !is_external {
+            first.unwrap_or(false)
+        } else {
+            *first.get_or_insert(is_external)
+        };
+        let first = if was_external { "with" } else { "without" };
+        check.require(
+            was_external == is_external,
+            capture_conflicts::Problem::FlagChanged { event, calls, first },
+        )
+    }
+
+    /// Gives an effect if the record or wait is not an ordinary task of its stream.
+    fn divert_event_call(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        (event, form): (Option<Id<Event>>, EventCallForm),
+        is_record: bool,
+    ) -> Step<Option<dispatch::Effect>> {
+        let is_external = form.is_external();
+        if is_external && stream.is_none_or(|stream| self.streams[stream].track.is_none()) {
+            if let Some(known) = stream.filter(|_| !self.may_be_captured_unseen(stream)) {
+                let stream = self.stream_object(known);
+                return Err(
+                    check.reject(capture_conflicts::Problem::ExternalNotCapturing { stream })
+                );
+            }
+            // A graph that we cannot see uses the event from now on.
+            check.proceed()?;
+            event.into_iter().for_each(|event| self.events[event].kind = EventKind::Unknown);
+            return Ok(Some(Effect::LoseSight(stream).into()));
+        }
+        let is_captured = stream.is_some_and(|stream| self.streams[stream].track.is_some());
+        let event =
+            event.filter(|_| !(is_captured && matches!(form, EventCallForm::WithFlag(None))));
+        let work = if is_record {
+            Work::Record { event, is_external }
+        } else {
+            Work::Wait { event, is_external }
+        };
+        self.divert(check, stream, work)
+    }
+
+    pub(in crate::validator) fn record_event(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        stream: Handle,
+        form: EventCallForm,
+    ) -> Step<dispatch::Effect> {
+        self.check_form(check, form)?;
+        let event = self.name_event(check, event)?;
+        let named = self.name_stream(check, stream)?;
+        if let Some(id) = event {
+            let Event { object: event, kind, .. } = self.events[id];
+            check.require(!matches!(kind, EventKind::DeviceOnly), Problem::DeviceOnly { event })?;
+            self.check_event_call(check, id, named, form, true)?;
+        }
+        let target = self.target(check, named)?;
+        if let Some(effect) = self.divert_event_call(check, target.stream, (event, form), true)? {
+            return Ok(effect);
+        }
+        let id = event.ok_or(Stop::NoEffect)?;
+        let Event { object: event, kind, ownership, .. } = self.events[id];
+        if let EventKind::Plain | EventKind::Ex = kind {
+            self.check_event_limit(check, ownership.device)?;
+        }
+        if let (Some(stream), Some((owner, device))) =
+            (target.stream, self.different_devices(ownership.device, target.device))
+        {
+            check.flag(Problem::RecordOtherDevice {
+                event,
+                owner,
+                stream: self.stream_object(stream),
+                device,
+            });
+        }
+        let signal = if let EventKind::Latch(signal) = kind { Some(signal) } else { None };
+        self.queue_record(check, target.stream, Some(id), signal)
+    }
+
+    /// A record takes effect at once, because the wait that it releases may return before it does.
+    pub(super) fn queue_record(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        event: Option<Id<Event>>,
+        signal: Option<SignalId>,
+    ) -> Step<dispatch::Effect> {
+        check.proceed()?;
+        let lane = self.lane_of(stream, check.site)?;
+        self.reclaim_records();
+        let mark = match signal {
+            Some(signal) => self.order.record_signal(lane, signal, check.site, check.sink)?,
+            None => self.order.record(lane, check.site)?,
+        };
+        Ok(Effect::Record {
+            event,
+            mark,
+            signal: signal.map(|signal| self.order.share_signal(signal)),
+        }
+        .into())
+    }
+
+    pub(in crate::validator) fn wait_event(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        stream: Handle,
+        form: EventCallForm,
+    ) -> Step<dispatch::Effect> {
+        self.check_form(check, form)?;
+        let named = self.name_stream(check, stream)?;
+        // This form alone leaves a NULL event to the runtime.
+        let null_event = lifecycle::Problem::NullArgument {
+            parameter: "event",
+            code: AclCode::RT_PARAM_INVALID,
+        };
+        check.require(
+            event != Handle::Null || !matches!(form, EventCallForm::WithSeconds(_)),
+            null_event,
+        )?;
+        let event = self.name_event(check, event)?;
+        if let Some(event) = event {
+            self.check_waitable(check, event)?;
+            self.check_event_call(check, event, named, form, false)?;
+        }
+        let target = self.target(check, named)?;
+        let stream = target.stream;
+        if let Some(effect) = self.divert_event_call(check, stream, (event, form), false)? {
+            return Ok(effect);
+        }
+        event.into_iter().for_each(|event| self.events[event].was_awaited = true);
+        let Some(&Event { object: event, kind, latest, ownership, .. }) =
+            event.map(|event| &self.events[event])
+        else {
+            return check.proceed().map(|()| Effect::LoseSight(stream).into());
+        };
+        match (kind, latest) {
+            (EventKind::Plain, None) => return Err(check.reject(Problem::WaitUnrecorded { event })),
+            (EventKind::Ex, None) => {
+                check.flag(Problem::WaitNoEffect { event });
+                return check.proceed().map(|()| dispatch::Effect::None);
+            }
+            _ => {}
+        }
+        if let (Some((owner, _)), Some(chip)) = (
+            self.different_devices(ownership.device, target.device),
+            self.chip_without(Feature::WaitAcrossDevices),
+        ) {
+            check.flag(Problem::WaitOtherDevice { event, owner, chip });
+            return Err(Stop::NoEffect);
+        }
+        check.proceed()?;
+        let op = match (kind, latest) {
+            (EventKind::Latch(signal), _) => {
+                self.order.set_wait_expires(
+                    signal,
+                    matches!(form, EventCallForm::WithSeconds(Some(1..))),
+                );
+                self.order.reserve_signal_op(signal, true)?
+            }
+            (EventKind::Plain | EventKind::Ex, Some(mark)) => self.order.reserve_await(mark)?,
+            _ => return Ok(Effect::LoseSight(stream).into()),
+        };
+        Ok(Effect::Queue { stream, op }.into())
+    }
+
+    pub(in crate::validator) fn reset_event(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        stream: Handle,
+    ) -> Step<dispatch::Effect> {
+        let event = self.name_event(check, event)?;
+        let named = self.name_stream(check, stream)?;
+        let Some(id) = event else {
+            let stream = self.target(check, named)?.stream;
+            return self.divert(check, stream, Work::Reset(None))?.ok_or(Stop::NoEffect);
+        };
+        let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
+        check.require(flags != EventFlags::IPC, Problem::ExReset { event })?;
+        self.check_waitable(check, id)?;
+        let current = self.current(check)?;
+        check.require(!is_ex, Problem::ExReset { event })?;
+        let stream = self.target_in(check, named, current)?.stream;
+        if let Some(effect) = self.divert(check, stream, Work::Reset(Some(id)))? {
+            return Ok(effect);
+        }
+        if let EventKind::Plain = kind {
+            check.flag(Problem::ResetPlain { event });
+        }
+        check.proceed()?;
+        let EventKind::Latch(signal) = kind else { return Ok(dispatch::Effect::None) };
+        Ok(Effect::Queue { stream, op: self.order.reserve_signal_op(signal, false)? }.into())
+    }
+
+    #[inline]
+    pub(in crate::validator) fn settle_record(
+        &mut self,
+        event: Option<Id<Event>>,
+        mark: MarkId,
+        signal: Option<SignalId>,
+        accepted: bool,
+    ) {
+        let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
+        let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
+        if let Some(signal) = signal {
+            if !accepted {
+                self.order.revoke_record(signal, mark);
+            }
+            self.order.release_signal(signal);
+        }
+        unused.into_iter().for_each(|mark| self.order.release(mark));
+    }
+
+    pub(in crate::validator) fn settle_event_task(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let accepted = outcome.output().is_some();
+        match effect {
+            Effect::Record { event, mark, signal } => {
+                self.settle_record(event, mark, signal, accepted)
+            }
+            Effect::Queue { stream, op } => {
+                let lane = accepted.then(|| self.surviving_lane(stream, origin.site)).flatten();
+                self.order.queue_reserved(lane, op, origin.site, sink);
+            }
+            Effect::LoseSight(stream) => {
+                let lane = accepted.then(|| self.surviving_lane(stream, origin.site))??;
+                self.order.lose_sight(lane, origin.site, sink);
+            }
+        }
+        None
+    }
+}

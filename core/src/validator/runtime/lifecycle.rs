@@ -1,0 +1,244 @@
+//! `aclInit` and `aclFinalize`.
+
+use aclguard_hal::AclCode;
+
+use super::problems::lifecycle::Problem;
+use crate::chip::Feature;
+use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES, ProfilerSwitch};
+use crate::finding::{Sink, Site};
+use crate::validator::call::{Call, Family, MediaCall, ModelCall};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+
+const MOST_CONFIG_DEPTH: u32 = 10;
+
+#[derive(Default)]
+pub(in crate::validator) struct Lifecycle {
+    state: State,
+    /// The first configuration binds the process. Its hash is `None` if we could not read it.
+    first_config: Option<(Option<u64>, Site)>,
+    pub default_device: DefaultDevice,
+    pub profiler: ProfilerSwitch,
+}
+
+#[derive(Clone, Copy, Default)]
+enum State {
+    #[default]
+    Fresh,
+    Live {
+        count: u64,
+        since: Site,
+    },
+    Finalized {
+        at: Site,
+    },
+}
+
+/// The device that the configuration sets for a thread with no context.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::validator) enum DefaultDevice {
+    #[default]
+    None,
+    Is(i64),
+    Unknown,
+}
+
+pub(in crate::validator) enum Effect {
+    Init { hash: Option<u64>, default_device: DefaultDevice, profiler: ProfilerSwitch },
+    InitAgain,
+    Finalize,
+    Release,
+}
+
+impl Lifecycle {
+    /// The call since which the runtime is live, if it is.
+    pub fn initialized(&self) -> Option<Site> {
+        if let State::Live { since, .. } = self.state { Some(since) } else { None }
+    }
+
+    pub fn finalized(&self) -> Option<Site> {
+        if let State::Finalized { at } = self.state { Some(at) } else { None }
+    }
+
+    pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        if let State::Live { since: site, .. } | State::Finalized { at: site } = self.state {
+            visit(site);
+        }
+        self.first_config.into_iter().for_each(|(_, site)| visit(site));
+    }
+}
+
+fn uses_device(call: &Call<'_>) -> bool {
+    match *call {
+        Call::Harmless
+        | Call::Init(_)
+        | Call::Finalize
+        | Call::FinalizeReference
+        | Call::SourceChanged(_)
+        | Call::EnterCallback(_)
+        | Call::ExitCallback => false,
+        Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
+        Call::NullArgument { uses_device, .. } => uses_device,
+        Call::Unmodelled(call) => call.uses_device,
+        // The other calls for models check this themselves.
+        Call::Model(call) => matches!(call, ModelCall::Unload(_)),
+        Call::Media(call) => matches!(
+            call,
+            MediaCall::Open(_)
+                | MediaCall::Close(_)
+                | MediaCall::Task { .. }
+                | MediaCall::SendPacket { .. }
+                | MediaCall::SendPicture { .. }
+        ),
+        Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => false,
+        _ => true,
+    }
+}
+
+impl Validator<'_> {
+    #[inline]
+    pub(in crate::validator) fn check_initialized(&self, call: &Call<'_>, check: &mut Check) {
+        match self.lifecycle.state {
+            State::Fresh if uses_device(call) => check.flag(Problem::InitMissing {}),
+            State::Finalized { at } if uses_device(call) => {
+                check.flag(Problem::AfterFinalize { finalized: at })
+            }
+            State::Live { .. } | State::Fresh | State::Finalized { .. } => {}
+        }
+    }
+
+    /// The chip, if it is known to lack `feature`.
+    pub(in crate::validator) fn chip_without(&self, feature: Feature) -> Option<crate::Chip> {
+        self.settings.chip.filter(|chip| !chip.has(feature))
+    }
+
+    pub(super) fn require_feature(&self, check: &mut Check, feature: Feature) -> Step<()> {
+        self.chip_without(feature)
+            .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
+    }
+
+    pub(in crate::validator) fn init(
+        &mut self,
+        check: &mut Check,
+        config: ConfigFile,
+    ) -> Step<dispatch::Effect> {
+        if let State::Live { since, .. } = self.lifecycle.state {
+            check.flag(Problem::InitRepeat { first: since });
+            return Ok(Effect::InitAgain.into());
+        }
+        let contents = match config {
+            ConfigFile::None => Contents::default(),
+            ConfigFile::Unknown => {
+                let (default_device, profiler) = (DefaultDevice::Unknown, ProfilerSwitch::Unknown);
+                return Ok(Effect::Init { hash: None, default_device, profiler }.into());
+            }
+            ConfigFile::Missing => {
+                return Err(check.reject(Problem::ConfigFile { why: "does not exist" }));
+            }
+            ConfigFile::NotRegular => {
+                return Err(check.reject(Problem::ConfigFile { why: "is not a regular file" }));
+            }
+            ConfigFile::Read(contents) => contents,
+        };
+        if let Some((Some(hash), first)) = self.lifecycle.first_config {
+            check.require(hash == contents.hash, Problem::ConfigChanged { first })?;
+        }
+        check.require(
+            contents.bytes <= MOST_CONFIG_BYTES,
+            Problem::ConfigFile { why: "is larger than 10 MiB" },
+        )?;
+        check.require(
+            contents.depth <= MOST_CONFIG_DEPTH,
+            Problem::ConfigTooDeep { depth: contents.depth },
+        )?;
+        if let Some((line, column)) = contents.syntax_error {
+            return Err(check.reject(Problem::ConfigNotJson { line, column }));
+        }
+        let bad_mode = Problem::ConfigValue {
+            key: "err_msg_mode",
+            expected: r#"the string "0" or "1""#,
+            code: AclCode::INVALID_PARAM,
+        };
+        check.require(!contents.bad_message_mode, bad_mode)?;
+        let bad_device = Problem::ConfigValue {
+            key: "default_device",
+            expected: "a device id in a string",
+            code: AclCode::FAILURE,
+        };
+        check.require(!contents.bad_default_device, bad_device)?;
+        let default_device = contents.default_device.map_or(DefaultDevice::None, DefaultDevice::Is);
+        Ok(Effect::Init { hash: Some(contents.hash), default_device, profiler: contents.profiler }
+            .into())
+    }
+
+    pub(in crate::validator) fn finalize(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+        match self.lifecycle.state {
+            State::Finalized { at } => {
+                return Err(check.reject(Problem::FinalizeRepeat { finalized: at }));
+            }
+            State::Fresh => check.flag(Problem::FinalizeWithoutInit {}),
+            State::Live { .. } => {}
+        }
+        check.proceed()?;
+        Ok(Effect::Finalize.into())
+    }
+
+    pub(in crate::validator) fn finalize_reference(
+        &mut self,
+        check: &mut Check,
+    ) -> Step<dispatch::Effect> {
+        match self.lifecycle.state {
+            State::Fresh => Err(check.reject(Problem::ReferenceUnderflow { finalized: None })),
+            State::Finalized { at } => {
+                Err(check.reject(Problem::ReferenceUnderflow { finalized: Some(at) }))
+            }
+            State::Live { .. } => check.proceed().map(|()| Effect::Release.into()),
+        }
+    }
+
+    pub(in crate::validator) fn settle_lifecycle(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let site = origin.site;
+        let lifecycle = &mut self.lifecycle;
+        let succeeded = outcome.output().is_some();
+        // A repeated init fails, and takes a reference all the same.
+        let counted = succeeded || outcome == Outcome::Failed(AclCode::REPEAT_INITIALIZE);
+        match (effect, lifecycle.state) {
+            (Effect::Init { .. } | Effect::InitAgain, State::Live { count, since }) if counted => {
+                lifecycle.state = State::Live { count: count + 1, since };
+            }
+            (
+                Effect::Init { hash, default_device, profiler },
+                State::Fresh | State::Finalized { .. },
+            ) if succeeded => {
+                lifecycle.state = State::Live { count: 1, since: site };
+                lifecycle.first_config.get_or_insert((hash, site));
+                lifecycle.default_device = default_device;
+                lifecycle.profiler = profiler;
+            }
+            // Somebody out of sight was first, with a configuration of their own.
+            (Effect::Init { .. } | Effect::InitAgain, State::Fresh | State::Finalized { .. })
+                if counted =>
+            {
+                lifecycle.state = State::Live { count: 2, since: site };
+                lifecycle.default_device = DefaultDevice::Unknown;
+                lifecycle.profiler = ProfilerSwitch::Unknown;
+            }
+            (Effect::Release, State::Live { count: count @ 2.., since }) if succeeded => {
+                lifecycle.state = State::Live { count: count - 1, since };
+            }
+            (Effect::Finalize | Effect::Release, _) if succeeded => {
+                lifecycle.state = State::Finalized { at: site };
+                lifecycle.default_device = DefaultDevice::None;
+                lifecycle.profiler = ProfilerSwitch::Off;
+                self.report_leaks_at_finalize(site, sink);
+            }
+            _ => {}
+        }
+        None
+    }
+}

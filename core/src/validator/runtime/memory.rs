@@ -1,0 +1,440 @@
+//! Allocating, registering, finding and freeing memory.
+
+use core::ops::Range;
+
+use aclguard_hal::{AclCode, table};
+
+use super::problems::memory::Problem;
+use super::records::{Buffer, BufferKind, DestroyedHandle, Ownership};
+use super::waits::Then;
+use crate::chip::Feature;
+use crate::finding::{Object, ObjectKind, Sink, Site};
+use crate::order::{Extent, Use, View};
+use crate::storage::{Fate, Id};
+use crate::validator::call::{FOREVER, Family, Pointer};
+use crate::validator::media::video::News;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::{Chip, TableKind};
+
+/// No device has this much, so the failure of such a request can be foreseen.
+pub(in crate::validator) const IMPOSSIBLE_SIZE: u64 = 1 << 40;
+const ALIGNMENT: u64 = 32;
+const REGISTER_FLAGS: i64 = table::known("ACL_HOST_REG_MAPPED")
+    | table::known("ACL_HOST_REG_IOMEMORY")
+    | table::known("ACL_HOST_REG_READONLY")
+    | table::known("ACL_HOST_REG_PINNED");
+
+pub(in crate::validator) enum Effect {
+    /// `base` is the address of a registration; an allocation's comes from the driver.
+    Add {
+        buffer: Id<Buffer>,
+        base: Option<u64>,
+    },
+    Remove {
+        buffer: Id<Buffer>,
+        raw: Option<u64>,
+    },
+}
+
+/// What a pointer points at.
+#[derive(Clone, Copy)]
+pub(in crate::validator) enum Place {
+    /// `family` is how the runtime treats the address, so registered memory counts as pinned.
+    Live {
+        buffer: Id<Buffer>,
+        offset: u64,
+        family: Family,
+    },
+    Freed(DestroyedHandle),
+    Local,
+    Unknown,
+}
+
+impl Place {
+    pub fn family(self) -> Option<Family> {
+        match self {
+            Self::Live { family, .. } => Some(family),
+            Self::Local => Some(Family::Pageable),
+            Self::Freed(_) | Self::Unknown => None,
+        }
+    }
+}
+
+impl Family {
+    /// The family whose addresses it shares.
+    fn of_addresses(self) -> Self {
+        if self == Self::Media { Self::Device } else { self }
+    }
+
+    pub(super) fn object_kind(self) -> ObjectKind {
+        match self {
+            Self::Device => ObjectKind::DeviceMemory,
+            Self::Pinned => ObjectKind::PinnedMemory,
+            Self::Pageable => ObjectKind::PageableMemory,
+            Self::Media => ObjectKind::MediaMemory,
+        }
+    }
+}
+
+impl Buffer {
+    /// An unknown size is at least 1.
+    fn addresses(&self) -> Range<u64> {
+        Extent::bytes(self.base.min(u64::MAX - 1), self.size.unwrap_or(1).max(1)).range()
+    }
+}
+
+impl Validator<'_> {
+    pub(in crate::validator) fn buffer_object(&self, buffer: Id<Buffer>) -> Object {
+        self.order.region_object(self.buffers[buffer].region)
+    }
+
+    #[inline]
+    pub(in crate::validator) fn place(&mut self, pointer: Pointer) -> Place {
+        let (base, offset) = match pointer {
+            Pointer::At { base, offset } => (base, offset),
+            Pointer::Local => return Place::Local,
+            Pointer::Wild | Pointer::Unknown => return Place::Unknown,
+        };
+        let address = base.wrapping_add(offset);
+        let allocation = self.buffers.find(base).or_else(|| self.allocation_around(base));
+        let (buffer, family) = match allocation.map(|buffer| (buffer, self.buffers[buffer].kind)) {
+            Some((buffer, BufferKind::Allocated(family @ (Family::Device | Family::Pinned)))) => {
+                (buffer, family)
+            }
+            _ => match (allocation, self.registration_in(Extent::bytes(address, 1).range())) {
+                (Some(buffer), None) => (buffer, Family::Pageable),
+                (None, _) if let Some(entry) = self.destroyed_entry(base) => {
+                    return Place::Freed(entry);
+                }
+                (Some(buffer), Some(_)) | (None, Some(buffer)) => (buffer, Family::Pinned),
+                (None, None) => return Place::Unknown,
+            },
+        };
+        Place::Live { buffer, offset: address.wrapping_sub(self.buffers[buffer].base), family }
+    }
+
+    pub(in crate::validator) fn allocation_around(&self, address: u64) -> Option<Id<Buffer>> {
+        let node =
+            self.extents.last_overlap(self.allocations, Extent::bytes(address, 1).range())?;
+        Some(self.extents[node].value).filter(|&buffer| !self.buffers[buffer].leaving)
+    }
+
+    fn destroyed_entry(&self, base: u64) -> Option<DestroyedHandle> {
+        self.destroyed.find(base).filter(|entry| entry.object.kind.is_memory())
+    }
+
+    /// A registration that overlaps `addresses` and is not being released.
+    fn registration_in(&mut self, addresses: Range<u64>) -> Option<Id<Buffer>> {
+        let tree = &mut self.registrations;
+        let mut found = self.extents.first_overlap(*tree, addresses.clone())?.value;
+        if self.buffers[found].leaving {
+            self.extents.visit(tree, addresses, |_, span| {
+                found = if self.buffers[span.value].leaving { found } else { span.value };
+                Fate::Keep
+            });
+        }
+        Some(found).filter(|&buffer| !self.buffers[buffer].leaving)
+    }
+
+    pub(in crate::validator) fn add_buffer(
+        &mut self,
+        kind: BufferKind,
+        size: Option<u64>,
+        ownership: Ownership,
+        site: Site,
+    ) -> Step<Id<Buffer>> {
+        let family = if let BufferKind::Allocated(family) = kind { family } else { Family::Pinned };
+        let object = Object { kind: family.object_kind(), created: site };
+        let kind =
+            if family == Family::Media { BufferKind::Allocated(Family::Device) } else { kind };
+        let region = self
+            .buffers
+            .has_room()
+            .then(|| self.order.open_region(object))
+            .flatten()
+            .ok_or(TableKind::Buffers)?;
+        Ok(self
+            .buffers
+            .insert(Buffer { base: 0, size, kind, ownership, region, leaving: false })
+            .ok_or(TableKind::Buffers)?)
+    }
+
+    pub(in crate::validator) fn allocate(
+        &mut self,
+        check: &mut Check,
+        family: Family,
+        size: Option<u64>,
+        padded: bool,
+    ) -> Step<dispatch::Effect> {
+        let mut device = None;
+        if family != Family::Pageable {
+            check.require(size != Some(0), Problem::SizeZero {})?;
+            if let (Family::Device, Some(size)) = (family.of_addresses(), size) {
+                let padding =
+                    self.settings.chip.filter(|_| padded).map_or(0, |chip| chip.limits().padding);
+                check.require(
+                    size.checked_add(ALIGNMENT + padding).is_some(),
+                    Problem::SizeOverflow { size },
+                )?;
+            }
+            device = self.current(check)?.device;
+            if let Some(size) = size {
+                check.require(size < IMPOSSIBLE_SIZE, Problem::Exhausted { size })?;
+            }
+        }
+        check.proceed()?;
+        let buffer = self.add_buffer(
+            BufferKind::Allocated(family),
+            size,
+            Ownership { device, leak_reported: false },
+            check.site,
+        )?;
+        Ok(Effect::Add { buffer, base: None }.into())
+    }
+
+    /// The whole range is one buffer, since a pool allocator's blocks straddle its mappings. It belongs
+    /// to no device: each mapping may be another's.
+    pub(in crate::validator) fn reserve(
+        &mut self,
+        check: &mut Check,
+        size: Option<u64>,
+    ) -> Step<dispatch::Effect> {
+        check.require(size != Some(0), Problem::SizeZero {})?;
+        check.proceed()?;
+        let (kind, ownership) = (
+            BufferKind::Allocated(Family::Device),
+            Ownership { device: None, leak_reported: true },
+        );
+        let buffer = self.add_buffer(kind, size, ownership, check.site)?;
+        Ok(Effect::Add { buffer, base: None }.into())
+    }
+
+    pub(in crate::validator) fn free(
+        &mut self,
+        check: &mut Check,
+        family: Family,
+        pointer: Pointer,
+        synchronize: bool,
+    ) -> Step<dispatch::Effect> {
+        if synchronize {
+            let (scope, context) = self.device_scope(check)?;
+            let then = self
+                .buffer_to_free(check, family, pointer)?
+                .inspect(|&buffer| self.on_free(check, self.buffers[buffer].region))
+                .map_or(Then::Nothing, |buffer| Then::Free { buffer, raw: None });
+            return self.begin_host_wait(check, scope, Some(FOREVER), context, then);
+        }
+        // They need no context, but look for one, and so drop a dead binding.
+        if family != Family::Pageable && !check.refuses() {
+            _ = self.find_current(check, family == Family::Pinned)?;
+        }
+        let buffer = self.buffer_to_free(check, family, pointer)?.ok_or(Stop::NoEffect)?;
+        self.check_release(check, buffer, Extent::EVERYTHING);
+        self.on_free(check, self.buffers[buffer].region);
+        self.tell_video(check, News::Free(buffer));
+        check.proceed()?;
+        Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
+    }
+
+    /// No task may still use bytes that the host gives up.
+    fn check_release(&mut self, check: &mut Check, buffer: Id<Buffer>, extent: Extent) {
+        let region = self.buffers[buffer].region;
+        self.check_settled(check, View::Host, Use { region, extent, write: true });
+        if let Some(conflict) = self.order.in_flight(View::Host, region, extent) {
+            check.flag(Problem::FreeInFlight { task: conflict.task });
+        }
+    }
+
+    /// The allocation that a free releases, if it is known and the call is right for it.
+    fn buffer_to_free(
+        &mut self,
+        check: &mut Check,
+        family: Family,
+        pointer: Pointer,
+    ) -> Step<Option<Id<Buffer>>> {
+        let problem = match (self.place(pointer), pointer) {
+            (Place::Freed(DestroyedHandle { object, destroyed }), _) => {
+                Problem::DoubleFree { buffer: object, freed: destroyed }
+            }
+            (Place::Local, _) | (_, Pointer::Wild) => Problem::WildFree {},
+            (Place::Unknown, Pointer::At { base, .. }) if self.live_object(base).is_some() => {
+                Problem::WildFree {}
+            }
+            (Place::Unknown, _) => return Ok(None),
+            (Place::Live { buffer: id, offset, .. }, _) => {
+                let buffer = self.buffer_object(id);
+                let mixes_media = (buffer.kind == ObjectKind::MediaMemory)
+                    != (family == Family::Media)
+                    && self.settings.chip.is_none_or(Chip::has_media_memory);
+                match self.buffers[id].kind {
+                    BufferKind::Registered => return Ok(None),
+                    BufferKind::Allocated(Family::Device) if family == Family::Pinned => {
+                        return Err(check.reject(Problem::WrongFamily {
+                            buffer,
+                            code: Some(AclCode::RT_PARAM_INVALID),
+                        }));
+                    }
+                    BufferKind::Allocated(actual)
+                        if actual != family.of_addresses() || mixes_media =>
+                    {
+                        // The driver may well have freed it.
+                        self.buffers[id].ownership.leak_reported |= !check.refuses();
+                        if mixes_media {
+                            Problem::WrongMediaFamily { buffer }
+                        } else {
+                            Problem::WrongFamily { buffer, code: None }
+                        }
+                    }
+                    BufferKind::Allocated(_) if offset != 0 => {
+                        Problem::InteriorFree { buffer, offset }
+                    }
+                    BufferKind::Allocated(_) => return Ok(Some(id)),
+                }
+            }
+        };
+        check.flag(problem);
+        Ok(None)
+    }
+
+    /// Starts a release, and returns the key to restore if it fails.
+    pub(super) fn retire_buffer(&mut self, buffer: Id<Buffer>, site: Site) -> Option<u64> {
+        self.buffers[buffer].leaving = true;
+        self.order.set_freed(self.buffers[buffer].region, Some(site));
+        let object = self.buffer_object(buffer);
+        self.destroyed.retire(&mut self.buffers, buffer, object, site)
+    }
+
+    pub(super) fn settle_free(&mut self, buffer: Id<Buffer>, raw: Option<u64>, freed: bool) {
+        if freed {
+            self.remove_buffer(buffer);
+        } else if let Some(entry) = self.buffers.get_mut(buffer) {
+            entry.leaving = false;
+            self.order.set_freed(entry.region, None);
+            self.destroyed.revive(&mut self.buffers, buffer, raw);
+        }
+    }
+
+    pub(super) fn remove_buffer(&mut self, id: Id<Buffer>) {
+        let Some(buffer) = self.buffers.remove(id) else { return };
+        self.order.close_region(buffer.region);
+        let tree = if buffer.kind == BufferKind::Registered {
+            &mut self.registrations
+        } else {
+            &mut self.allocations
+        };
+        if let Some(node) = self.extents.detach_exact(tree, buffer.addresses(), |_, it| *it == id) {
+            self.extents.pool.remove(node);
+        }
+    }
+
+    pub(in crate::validator) fn register(
+        &mut self,
+        check: &mut Check,
+        pointer: Pointer,
+        size: Option<u64>,
+        flags: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        check.require(size != Some(0), Problem::SizeZero {})?;
+        self.require_feature(check, Feature::HostRegister)?;
+        if let Some(flags) = flags {
+            check.require(
+                flags != 0 && flags & !REGISTER_FLAGS == 0,
+                Problem::RegisterFlags { flags },
+            )?;
+        }
+        let device = self.current(check)?.device;
+        let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
+        let address = base.wrapping_add(offset);
+        if let Place::Freed(DestroyedHandle { object, destroyed }) = self.place(pointer) {
+            check.flag(Problem::Stale { buffer: object, freed: destroyed });
+            return Err(Stop::NoEffect);
+        }
+        if let Some(other) = self.registration_in(Extent::bytes(address, size.unwrap_or(1)).range())
+        {
+            return Err(check.reject(Problem::AlreadyRegistered {
+                registered: self.buffer_object(other).created,
+            }));
+        }
+        check.proceed()?;
+        let buffer = self.add_buffer(
+            BufferKind::Registered,
+            size,
+            Ownership { device, leak_reported: false },
+            check.site,
+        )?;
+        Ok(Effect::Add { buffer, base: Some(address) }.into())
+    }
+
+    pub(in crate::validator) fn unregister(
+        &mut self,
+        check: &mut Check,
+        pointer: Pointer,
+    ) -> Step<dispatch::Effect> {
+        self.require_feature(check, Feature::HostRegister)?;
+        self.current(check)?;
+        let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
+        let address = base.wrapping_add(offset);
+        let place = self.place(pointer);
+        let registration = self
+            .registration_in(Extent::bytes(address, 1).range())
+            .filter(|&buffer| self.buffers[buffer].base == address);
+        let Some(registration) = registration else {
+            return Err(if let Place::Unknown = place {
+                Stop::NoEffect
+            } else {
+                check.reject(Problem::NotRegistered {})
+            });
+        };
+        if let Place::Live { buffer, offset, .. } = place {
+            let extent = Extent::bytes(offset, self.buffers[registration].size.unwrap_or(1));
+            self.check_release(check, buffer, extent);
+        }
+        check.proceed()?;
+        Ok(Effect::Remove {
+            buffer: registration,
+            raw: self.retire_buffer(registration, check.site),
+        }
+        .into())
+    }
+
+    pub(in crate::validator) fn settle_memory(
+        &mut self,
+        effect: Effect,
+        _: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        match (effect, outcome.output()) {
+            (Effect::Add { buffer, base }, Some(output)) => {
+                self.locate(buffer, base.unwrap_or(output))
+            }
+            (Effect::Add { buffer, .. }, None) => self.remove_buffer(buffer),
+            (Effect::Remove { buffer, raw }, output) => {
+                self.settle_free(buffer, raw, output.is_some())
+            }
+        }
+        None
+    }
+
+    /// Gives a new buffer its address.
+    fn locate(&mut self, id: Id<Buffer>, base: u64) {
+        let Some(buffer) = self.buffers.get_mut(id) else { return };
+        buffer.base = base;
+        let addresses = buffer.addresses();
+        if buffer.kind == BufferKind::Registered {
+            self.extents.insert(&mut self.registrations, addresses, id);
+            return;
+        }
+        while let Some(node) = self.extents.last_overlap(self.allocations, addresses.clone()) {
+            let previous = self.extents[node].value;
+            self.extents.detach(&mut self.allocations, node);
+            self.extents.pool.remove(node);
+            // Unless its release is still to be confirmed, it was freed out of sight.
+            if !self.buffers[previous].leaving {
+                self.remove_buffer(previous);
+            }
+        }
+        self.extents.insert(&mut self.allocations, addresses, id);
+        self.destroyed.revive(&mut self.buffers, id, Some(base));
+    }
+}

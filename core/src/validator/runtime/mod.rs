@@ -1,0 +1,35 @@
+//! The base area: initialization, devices, contexts, streams, events, memory and callbacks.
+
+pub(super) mod callbacks;
+pub(super) mod contexts;
+pub(super) mod copies;
+pub(super) mod destroyed;
+pub(super) mod devices;
+pub(super) mod event_tasks;
+pub(super) mod events;
+#[cfg(feature = "_timeline")]
+mod inspect;
+pub(super) mod lifecycle;
+pub(super) mod memory;
+pub(super) mod notifies;
+pub(super) mod pageable;
+pub(crate) mod records;
+#[cfg(feature = "std")]
+pub(super) mod stream_lock;
+pub(super) mod streams;
+pub(super) mod tasks;
+mod teardown;
+mod threads;
+pub(super) mod unmodelled;
+pub(super) mod waits;
+
+pub(crate) mod problems {
+    pub mod callbacks;
+    pub mod capture_conflicts;
+    pub mod devices;
+    pub mod events;
+    pub mod lifecycle;
+    pub mod memory;
+    pub mod streams;
+    pub mod waits;
+}

@@ -1,0 +1,454 @@
+//! Creating, resolving, configuring and destroying streams.
+
+use aclguard_hal::{FailureMode, StreamFlags};
+
+use super::contexts::Current;
+use super::problems::streams::Problem;
+use super::problems::{capture_conflicts, devices, lifecycle};
+use super::records::{CallbackQueue, Context, DefaultStream, Device, Health, Server, Stream};
+use super::waits::Then;
+use crate::TableKind;
+use crate::chip::Feature;
+use crate::finding::{Object, ObjectKind, Sink, Site};
+use crate::order::{Cover, LaneId, Scope};
+use crate::storage::Id;
+use crate::validator::call::{FOREVER, Handle};
+use crate::validator::graphs::records::Grouping;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+
+pub(in crate::validator) enum Effect {
+    Create(Id<Stream>),
+    ForceDestroy { stream: Id<Stream>, raw: Option<u64> },
+    GetDefault(Id<Stream>),
+    Abort(Id<Stream>),
+    StopOnFailure(Id<Stream>),
+}
+
+/// A stream argument whose handle has passed its check.
+#[derive(Clone, Copy)]
+pub(in crate::validator) enum Named {
+    Default,
+    Known(Id<Stream>),
+    Unknown,
+}
+
+/// Where a task goes. `stream` is `None` if it is unknown.
+#[derive(Clone, Copy)]
+pub(in crate::validator) struct Target {
+    pub stream: Option<Id<Stream>>,
+    pub device: Option<Id<Device>>,
+}
+
+impl Validator<'_> {
+    pub(in crate::validator) fn stream_object(&self, stream: Id<Stream>) -> Object {
+        self.order.lane_object(self.streams[stream].lane)
+    }
+
+    #[inline]
+    pub(in crate::validator) fn name_stream(
+        &self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Step<Named> {
+        match handle {
+            Handle::Null => Ok(Named::Default),
+            Handle::Raw(raw) if let Some(stream) = self.streams.find(raw) => {
+                Ok(Named::Known(stream))
+            }
+            Handle::Raw(_) | Handle::Wild => {
+                self.check_stray_handle(check, handle, ObjectKind::Stream).map(|()| Named::Unknown)
+            }
+        }
+    }
+
+    /// Resolves NULL to the current context's default stream.
+    #[inline]
+    pub(in crate::validator) fn stream_in(
+        &self,
+        check: &mut Check,
+        named: Named,
+        current: Current,
+    ) -> Step<Option<Id<Stream>>> {
+        match (named, current.context) {
+            (Named::Known(stream), _) => Ok(Some(stream)),
+            (Named::Default, Some(context)) => match self.contexts[context].default_stream {
+                DefaultStream::Live(stream) => Ok(self.streams.get(stream).map(|_| stream)),
+                DefaultStream::Destroyed(destroyed) => {
+                    Err(check.reject(lifecycle::Problem::DefaultStreamGone { destroyed }))
+                }
+                DefaultStream::Absent => Ok(None),
+            },
+            (Named::Default, None) | (Named::Unknown, _) => Ok(None),
+        }
+    }
+
+    #[inline]
+    fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step<()> {
+        if current.excludes(self.streams[stream].context) {
+            let stream = self.stream_object(stream);
+            return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
+        }
+        Ok(())
+    }
+
+    /// The checks of every task: the stream's owner, then the context's health.
+    #[inline]
+    pub(in crate::validator) fn target_in(
+        &self,
+        check: &mut Check,
+        named: Named,
+        current: Current,
+    ) -> Step<Target> {
+        let stream = self.stream_in(check, named, current)?;
+        stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
+        self.check_health(check, current.context)?;
+        Ok(Target {
+            stream,
+            device: stream.and_then(|stream| self.streams[stream].device).or(current.device),
+        })
+    }
+
+    #[inline]
+    pub(in crate::validator) fn target(&mut self, check: &mut Check, named: Named) -> Step<Target> {
+        let current = self.current(check)?;
+        self.target_in(check, named, current)
+    }
+
+    #[inline]
+    pub(in crate::validator) fn lane_of(
+        &mut self,
+        stream: Option<Id<Stream>>,
+        site: Site,
+    ) -> Step<LaneId> {
+        match stream {
+            Some(stream) => Ok(self.streams[stream].lane),
+            None => Ok(self.order.unknown_lane(site).ok_or(TableKind::Streams)?),
+        }
+    }
+
+    /// The lane on which a task that began on `stream` is confirmed, if the stream still exists.
+    #[inline]
+    pub(in crate::validator) fn surviving_lane(
+        &mut self,
+        stream: Option<Id<Stream>>,
+        site: Site,
+    ) -> Option<LaneId> {
+        match stream {
+            Some(stream) => Some(self.streams.get(stream)?.lane),
+            None => self.order.unknown_lane(site),
+        }
+    }
+
+    fn stream_weight(&self, is_default: bool) -> u32 {
+        self.settings
+            .chip
+            .filter(|_| is_default)
+            .map_or(1, |chip| chip.limits().streams_per_context)
+    }
+
+    pub(super) fn check_stream_limit(
+        &mut self,
+        check: &mut Check,
+        device: Option<Id<Device>>,
+        is_default: bool,
+    ) -> Step<()> {
+        let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
+        self.on_new_streams(check, device, self.stream_weight(is_default))?;
+        let (device, limit) = (&self.devices[device], chip.limits().streams);
+        check.require(
+            device.streams + self.stream_weight(is_default) <= limit,
+            Problem::Limit { device: device.number, limit, chip },
+        )
+    }
+
+    fn add_stream(
+        &mut self,
+        object: Object,
+        context: Option<Id<Context>>,
+        flags: StreamFlags,
+    ) -> Step<Id<Stream>> {
+        let device_only = flags.intersects(StreamFlags::DEVICE_USE_ONLY);
+        let host_can_wait =
+            !device_only && !flags.intersects(StreamFlags::PERSISTENT | StreamFlags::CPU_SCHEDULE);
+        let skipped =
+            device_only || (!host_can_wait && self.settings.chip.is_some_and(|chip| chip.is_950()));
+        let cover = if skipped {
+            Cover::Never
+        } else {
+            context.map_or(Cover::Any, |context| Cover::Context(context.index()))
+        };
+        let lane = self
+            .streams
+            .has_room()
+            .then(|| self.order.open_lane(object, cover))
+            .flatten()
+            .ok_or(TableKind::Streams)?;
+        let device = context.and_then(|context| self.contexts[context].device);
+        let is_default = object.kind == ObjectKind::DefaultStream;
+        if let Some(device) = device {
+            self.devices[device].streams += self.stream_weight(is_default);
+        }
+        let (server, callbacks) = (Server::Nobody, CallbackQueue::default());
+        let stream = Stream {
+            lane,
+            context,
+            device,
+            is_default,
+            host_can_wait,
+            device_only,
+            can_be_captured: !device_only && !flags.intersects(StreamFlags::CPU_SCHEDULE),
+            is_bound: false,
+            track: None,
+            grouping: Grouping::None,
+            stops_since: None,
+            server,
+            callbacks,
+            leak_reported: false,
+        };
+        Ok(self.streams.insert(stream).ok_or(TableKind::Streams)?)
+    }
+
+    pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step<()> {
+        if let DefaultStream::Absent = self.contexts[context].default_stream {
+            let stream = self.add_stream(
+                Object { kind: ObjectKind::DefaultStream, created: site },
+                Some(context),
+                StreamFlags::default(),
+            )?;
+            self.contexts[context].default_stream = DefaultStream::Live(stream);
+        }
+        Ok(())
+    }
+
+    /// Forgets a stream, and returns its lane for the caller to close.
+    pub(super) fn remove_stream(&mut self, id: Id<Stream>) -> Option<LaneId> {
+        self.streams.get(id)?;
+        self.end_service(id);
+        self.drop_callbacks(id, |_, _| true);
+        let stream = self.streams.remove(id)?;
+        self.order.open_recordings -= u32::from(stream.is_bound);
+        if let Some(device) = stream.device {
+            self.devices[device].streams -= self.stream_weight(stream.is_default);
+        }
+        Some(stream.lane)
+    }
+
+    pub(in crate::validator) fn create_stream(
+        &mut self,
+        check: &mut Check,
+        flags: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        let flags = StreamFlags(flags.unwrap_or(0) as u32);
+        if flags.intersects(StreamFlags::HUGE) {
+            self.require_feature(check, Feature::HugeStreams)?;
+        }
+        let device_only = flags.intersects(StreamFlags::DEVICE_USE_ONLY);
+        let others = StreamFlags::FAST_LAUNCH
+            | StreamFlags::FAST_SYNC
+            | StreamFlags::PERSISTENT
+            | StreamFlags::HUGE
+            | StreamFlags::CPU_SCHEDULE;
+        check.require(!(device_only && flags.intersects(others)), Problem::FlagsExclusive {})?;
+        let current = self.current(check)?;
+        if device_only {
+            self.require_feature(check, Feature::DeviceUseOnly)?;
+        }
+        self.check_stream_limit(check, current.device, false)?;
+        check.proceed()?;
+        let stream = self.add_stream(
+            Object { kind: ObjectKind::Stream, created: check.site },
+            current.context,
+            flags,
+        )?;
+        Ok(Effect::Create(stream).into())
+    }
+
+    pub(in crate::validator) fn destroy_stream(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+        force: bool,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, handle)?;
+        self.refuse_in_capture(check, named, |stream, since| {
+            capture_conflicts::Problem::DestroyStream { stream, since }
+        })?;
+        let current = self.current(check)?;
+        let Named::Known(stream) = named else {
+            return self.begin_host_wait(
+                check,
+                if force { Scope::Nothing } else { Scope::Everything },
+                Some(FOREVER),
+                None,
+                Then::Nothing,
+            );
+        };
+        self.check_owner(check, stream, current)?;
+        let Stream { lane, is_default, context, .. } = self.streams[stream];
+        let object = self.stream_object(stream);
+        if is_default {
+            check.flag(Problem::DestroyDefault {});
+        }
+        if self.order.may_be_recording(lane) {
+            // It may be in a capture that we cannot see, and survive, so its handle is now unknown.
+            check.proceed()?;
+            self.streams.clear_key(stream);
+            self.streams[stream].leak_reported = true;
+            return Err(Stop::NoEffect);
+        }
+        if !force {
+            return self.begin_host_wait(
+                check,
+                Scope::Lane(lane),
+                Some(FOREVER),
+                context,
+                Then::DestroyStream { stream, raw: None },
+            );
+        }
+        if let Some(task) = self.order.unfinished(lane) {
+            check.flag(Problem::ForcePending { stream: object, task });
+        }
+        check.proceed()?;
+        let raw = self.destroyed.retire(&mut self.streams, stream, object, check.site);
+        Ok(Effect::ForceDestroy { stream, raw }.into())
+    }
+
+    /// Completes a destruction, or undoes it if the driver refused. Returns the lane to close.
+    pub(super) fn settle_destruction(
+        &mut self,
+        stream: Id<Stream>,
+        raw: Option<u64>,
+        site: Site,
+        destroyed: bool,
+    ) -> Option<LaneId> {
+        if !destroyed {
+            self.destroyed.revive(&mut self.streams, stream, raw);
+            return None;
+        }
+        if let Stream { is_default: true, context: Some(context), .. } =
+            *self.streams.get(stream)?
+        {
+            self.contexts[context].default_stream = DefaultStream::Destroyed(site);
+        }
+        self.remove_stream(stream)
+    }
+
+    pub(in crate::validator) fn get_default_stream(
+        &mut self,
+        check: &mut Check,
+    ) -> Step<dispatch::Effect> {
+        let current = self.current(check)?;
+        let stream = self.stream_in(check, Named::Default, current)?;
+        check.proceed()?;
+        Ok(stream.map_or(dispatch::Effect::None, |stream| Effect::GetDefault(stream).into()))
+    }
+
+    /// The calls that turn NULL into the default stream before anything else answer a missing
+    /// context as a bad argument.
+    pub(super) fn require_context_for_null(&mut self, check: &mut Check, named: Named) -> Step<()> {
+        if matches!(named, Named::Default) && self.find_current(check, true)?.is_err() {
+            return Err(check.reject(devices::Problem::NoContextForDefaultStream {}));
+        }
+        Ok(())
+    }
+
+    pub(in crate::validator) fn abort_stream(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, handle)?;
+        self.require_context_for_null(check, named)?;
+        let current = self.current(check)?;
+        let stream = self.stream_in(check, named, current)?;
+        stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
+        self.require_feature(check, Feature::StreamAbort)?;
+        let Some(stream) = stream else {
+            return self.assume_all_work_over(check);
+        };
+        if let Some((waiter, wait)) = self.order.waiter_on(self.streams[stream].lane) {
+            check.flag(Problem::StrandsWaiter { stream: self.stream_object(stream), waiter, wait });
+        }
+        check.proceed()?;
+        Ok(Effect::Abort(stream).into())
+    }
+
+    pub(in crate::validator) fn set_failure_mode(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+        mode: Option<i64>,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, handle)?;
+        if let (Named::Default, Some(chip)) =
+            (named, self.chip_without(Feature::DefaultStreamFailureMode))
+        {
+            return Err(check.reject(Problem::FailureModeNullStream { chip }));
+        }
+        self.require_context_for_null(check, named)?;
+        if matches!(named, Named::Known(stream) if self.streams[stream].device_only) {
+            return Err(check.reject(Problem::FailureModeDeviceOnly {}));
+        }
+        let current = self.current(check)?;
+        let (Some(stream), Some(mode)) = (self.stream_in(check, named, current)?, mode) else {
+            return Err(Stop::NoEffect);
+        };
+        match (self.streams[stream].stops_since, mode as u64 & FailureMode::Stop as u64 != 0) {
+            (Some(_), true) | (None, false) => Err(Stop::NoEffect),
+            (Some(stopped), false) => Err(check.reject(Problem::FailureModeRevert {
+                stream: self.stream_object(stream),
+                stopped,
+            })),
+            (None, true) => {
+                self.check_owner(check, stream, current)?;
+                check.proceed().map(|()| Effect::StopOnFailure(stream).into())
+            }
+        }
+    }
+
+    pub(in crate::validator) fn settle_stream(
+        &mut self,
+        effect: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let site = origin.site;
+        match (effect, outcome.output()) {
+            (Effect::Create(stream), raw @ Some(_)) => {
+                self.destroyed.revive(&mut self.streams, stream, raw)
+            }
+            (Effect::Create(stream), None) => {
+                let lane = self.remove_stream(stream)?;
+                self.order.close_lane(lane);
+            }
+            (Effect::ForceDestroy { stream, raw }, output) => {
+                let lane = self.settle_destruction(stream, raw, site, output.is_some())?;
+                self.order.abandon_lane(lane);
+                self.order.release_lanes(site, sink);
+            }
+            (Effect::GetDefault(stream), raw @ Some(_)) => {
+                let known = self.streams.key(stream).filter(|_| self.makes_up_handles());
+                self.destroyed.revive(&mut self.streams, stream, known.or(raw));
+                return known;
+            }
+            (Effect::Abort(stream), Some(_)) => {
+                self.order.end_work(self.streams.get(stream)?.lane);
+                self.drop_callbacks(stream, |_, _| true);
+                let queue = &mut self.streams[stream].callbacks;
+                queue.entered = queue.launched;
+                self.order.release_lanes(site, sink);
+            }
+            (Effect::StopOnFailure(stream), Some(_)) => {
+                let stream = self.streams.get_mut(stream)?;
+                stream.stops_since = Some(site);
+                let health = &mut self.contexts.get_mut(stream.context?)?.health;
+                if let Health::Continues = health {
+                    *health = Health::Stops { since: site };
+                }
+            }
+            (Effect::GetDefault(_) | Effect::Abort(_) | Effect::StopOnFailure(_), None) => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,268 @@
+//! The bytes that a call touches: their bounds, their races, and kernel launches.
+
+use aclguard_hal::RunMode;
+
+use super::memory::Place;
+use super::problems::memory::Problem;
+use super::records::{BufferKind, DestroyedHandle, Stream};
+use super::streams::Target;
+use crate::finding::{Sink, Verb};
+use crate::order::{Extent, Task, Use, View};
+use crate::storage::Id;
+use crate::validator::call::{Family, Handle, KernelKind, Operand};
+use crate::validator::graphs::{TaskKind, Uses, Work};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+
+pub(in crate::validator) struct Effect {
+    pub stream: Option<Id<Stream>>,
+    pub task: Task,
+}
+
+impl Operand {
+    fn extent(&self) -> Extent {
+        Extent::bytes(0, self.size.unwrap_or(1))
+    }
+}
+
+impl Validator<'_> {
+    /// The tracked bytes of `extent`, which counts from the pointer, cut to their buffer.
+    #[inline]
+    pub(in crate::validator) fn use_of(
+        &self,
+        place: Place,
+        extent: Extent,
+        write: bool,
+    ) -> Option<Use> {
+        let Place::Live { buffer, offset, .. } = place else { return None };
+        let buffer = &self.buffers[buffer];
+        let end = offset.saturating_add(extent.end).min(buffer.size.unwrap_or(u64::MAX));
+        let extent = Extent { start: offset, end, ..extent };
+        (!extent.is_empty()).then_some(Use { region: buffer.region, extent, write })
+    }
+
+    /// The tracked bytes of a kernel's operand.
+    #[inline]
+    pub(in crate::validator) fn operand_use(&mut self, operand: &Operand) -> Option<Use> {
+        let place = self.place(operand.pointer);
+        self.use_of(place, operand.extent(), operand.write)
+    }
+
+    /// Checks that the memory is live and large enough, and returns the bytes to track.
+    #[inline]
+    pub(in crate::validator) fn checked_use(
+        &self,
+        check: &mut Check,
+        place: Place,
+        extent: Extent,
+        write: bool,
+    ) -> Option<Use> {
+        match place {
+            Place::Freed(DestroyedHandle { object, destroyed }) => {
+                check.flag(Problem::Stale { buffer: object, freed: destroyed })
+            }
+            Place::Live { buffer, offset: start, .. } => {
+                let end = start.saturating_add(extent.end);
+                // A registration may be only a part of an allocation that we did not see.
+                if let Some(size) = self.buffers[buffer].size.filter(|&size| {
+                    end > size && self.buffers[buffer].kind != BufferKind::Registered
+                }) {
+                    check.flag(Problem::OutOfBounds {
+                        buffer: self.buffer_object(buffer),
+                        size,
+                        verb: Verb::of(write),
+                        start,
+                        end,
+                    });
+                }
+            }
+            Place::Local | Place::Unknown => {}
+        }
+        self.use_of(place, extent, write)
+    }
+
+    pub(in crate::validator) fn host_race(&mut self, view: View, access: Use) -> Option<Problem> {
+        let conflict = self.order.conflict(view, access)?;
+        Some(Problem::RaceHost { verb: Verb::of(access.write), task: conflict.task })
+    }
+
+    /// Judges bytes that the calling thread touches before the call returns.
+    pub(in crate::validator) fn check_host_uses(
+        &mut self,
+        check: &mut Check,
+        uses: impl IntoIterator<Item = Option<Use>>,
+    ) {
+        let callback = self.thread(check.thread).and_then(|thread| thread.callback?.blocks);
+        let view = callback.map_or(View::Host, View::Callback);
+        for access in uses.into_iter().flatten() {
+            self.check_settled(check, view, access);
+            if let Some(problem) = self.host_race(view, access) {
+                check.flag(problem);
+            }
+        }
+    }
+
+    /// Judges and starts a blocking copy or fill.
+    pub(super) fn use_on_host(
+        &mut self,
+        check: &mut Check,
+        uses: [Option<Use>; 2],
+    ) -> Step<dispatch::Effect> {
+        self.check_host_uses(check, uses);
+        check.proceed()?;
+        self.on_host_use(check, uses)
+    }
+
+    fn checked_operand(&mut self, check: &mut Check, operand: Operand) -> Option<Use> {
+        let place = self.place(operand.pointer);
+        self.checked_use(check, place, operand.extent(), operand.write)
+    }
+
+    pub(in crate::validator) fn borrow(
+        &mut self,
+        check: &mut Check,
+        operand: Operand,
+    ) -> Step<dispatch::Effect> {
+        if let Some(access) = self.checked_operand(check, operand) {
+            self.host_race(View::Host, access).into_iter().for_each(|problem| check.flag(problem));
+            self.on_borrow(check, access);
+        }
+        check.proceed().map(|()| dispatch::Effect::None)
+    }
+
+    pub(in crate::validator) fn visit(
+        &mut self,
+        check: &mut Check,
+        operand: Operand,
+    ) -> Step<dispatch::Effect> {
+        let place = self.place(operand.pointer);
+        if let Place::Live { buffer, family: Family::Device, .. } = place
+            && self.settings.run_mode == RunMode::Host
+            && operand.size != Some(0)
+        {
+            let (verb, buffer) = (Verb::of(operand.write), self.buffer_object(buffer));
+            check.flag(Problem::CpuOnDevice { verb, buffer });
+        }
+        let access = self.checked_use(check, place, operand.extent(), operand.write);
+        self.use_on_host(check, [access, None])
+    }
+
+    #[inline]
+    pub(in crate::validator) fn check_task_use(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        access: Use,
+    ) {
+        let Some(lane) = stream
+            .map(|stream| self.streams[stream].lane)
+            .filter(|&lane| self.order.judges_now(lane))
+        else {
+            return;
+        };
+        self.check_settled(check, View::Lane(lane), access);
+        if let Some(conflict) = self.order.conflict(View::Lane(lane), access) {
+            check.flag(Problem::RaceStreams {
+                stream: self.order.lane_object(lane),
+                verb: Verb::of(access.write),
+                other: conflict.task,
+            });
+        }
+    }
+
+    #[inline]
+    pub(in crate::validator) fn start_task(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        uses: usize,
+    ) -> Step<Task> {
+        check.proceed()?;
+        let lane = self.lane_of(stream, check.site)?;
+        Ok(self.order.begin_task(lane, check.site, uses)?)
+    }
+
+    /// Judges and queues a copy or a fill.
+    #[inline]
+    pub(super) fn queue_task(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        uses: &[Option<Use>],
+    ) -> Step<dispatch::Effect> {
+        self.queue_task_of(check, stream, TaskKind::Other, uses)
+    }
+
+    #[inline]
+    pub(super) fn queue_task_of(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        kind: TaskKind,
+        uses: &[Option<Use>],
+    ) -> Step<dispatch::Effect> {
+        if let Some(effect) = self.divert(check, stream, Work::Task(kind, Uses::Resolved(uses)))? {
+            return Ok(effect);
+        }
+        uses.iter().flatten().for_each(|&access| self.check_task_use(check, stream, access));
+        let mut task = self.start_task(check, stream, uses.iter().flatten().count())?;
+        uses.iter().flatten().for_each(|&access| self.order.add_use(&mut task, check.site, access));
+        Ok(Effect { stream, task }.into())
+    }
+
+    pub(in crate::validator) fn launch(
+        &mut self,
+        check: &mut Check,
+        stream: Handle,
+        all: &[Operand],
+        kind: Option<KernelKind>,
+    ) -> Step<dispatch::Effect> {
+        let named = self.name_stream(check, stream)?;
+        let Target { stream, device } = self.target(check, named)?;
+        let runs_now = stream.is_none_or(|stream| self.streams[stream].runs_kernels());
+        let operands = || all.iter().filter(|operand| operand.size != Some(0));
+        for operand in operands() {
+            let place = self.place(operand.pointer);
+            if let Place::Live { buffer, family: Family::Device, .. } = place
+                && let Some((device, owner)) =
+                    self.unreachable_peer(device, self.buffers[buffer].ownership.device)
+            {
+                check.flag(Problem::OtherDevice {
+                    buffer: self.buffer_object(buffer),
+                    owner,
+                    device,
+                });
+            }
+            let access = self.checked_use(check, place, operand.extent(), operand.write);
+            if let Some(access) = access.filter(|_| runs_now) {
+                self.check_task_use(check, stream, access);
+            }
+        }
+        let is_opaque = kind == Some(KernelKind::Opaque);
+        let kind = if is_opaque { TaskKind::Unknown } else { TaskKind::Kernel(kind) };
+        let work = Work::Task(kind, Uses::Operands(all));
+        if let Some(effect) = self.divert(check, stream, work)? {
+            return Ok(effect);
+        }
+        let mut task = self.start_task(check, stream, operands().count())?;
+        for operand in operands() {
+            if let Some(access) = self.operand_use(operand) {
+                self.order.add_use(&mut task, check.site, access);
+            }
+        }
+        Ok(Effect { stream, task }.into())
+    }
+
+    #[inline]
+    pub(in crate::validator) fn settle_task(
+        &mut self,
+        Effect { stream, task }: Effect,
+        origin: Origin,
+        outcome: Outcome,
+        _: &mut Sink<'_>,
+    ) -> Option<u64> {
+        let queued =
+            outcome.output().is_some() && self.surviving_lane(stream, origin.site).is_some();
+        self.order.end_task(task, origin.site, queued);
+        None
+    }
+}

@@ -1,0 +1,246 @@
+//! What goes with a context or a device, and the leaks that come to light then.
+
+use super::problems::devices::Problem;
+use super::problems::lifecycle;
+use super::records::{
+    Binding, BufferKind, Context, ContextState, DefaultStream, Device, DeviceState, Health,
+    Ownership,
+};
+use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
+use crate::order::Cover;
+use crate::storage::Id;
+use crate::validator::call::Family;
+use crate::validator::hooks::Ended;
+use crate::validator::{Origin, Validator};
+
+fn report_once(
+    reported: &mut bool,
+    object: Object,
+    problem: impl Into<AnyProblem>,
+    sink: &mut Sink<'_>,
+) {
+    if !core::mem::replace(reported, true) {
+        sink(Finding::new(problem, object.created));
+    }
+}
+
+impl Validator<'_> {
+    /// `aclrtDestroyContext`
+    pub(super) fn end_context(
+        &mut self,
+        id: Id<Context>,
+        raw: Option<u64>,
+        origin: Origin,
+        sink: &mut Sink<'_>,
+    ) {
+        let Some(&Context { object: context, .. }) = self.contexts.get(id) else { return };
+        let destroyed = origin.site;
+        self.report_streams(
+            |owner| owner == Some(id),
+            |stream| Problem::StreamAtContextEnd { stream, context, destroyed }.into(),
+            sink,
+        );
+        for thread in self.threads.values_mut() {
+            if matches!(thread.binding, Binding::Explicit { context, .. } if context == id) {
+                thread.binding = Binding::Dangling { raw: raw.unwrap_or(0), destroyed };
+            }
+        }
+        if matches!(self.thread(origin.thread).map(|thread| thread.binding), Some(Binding::Dangling { raw: bound, .. }) if Some(bound) == raw)
+        {
+            self.bind(origin.thread, Binding::None { lost: Some(destroyed) });
+        }
+        if let Some(device) = self.remove_context(id, destroyed, sink)
+            && matches!(
+                self.devices[device],
+                Device { state: DeviceState::Unset { .. }, explicit_contexts: 0, .. }
+            )
+            && !self.device_counts_unknown
+        {
+            self.report_left_on(device, destroyed, sink);
+            // A destroyed context that another thread is bound to keeps the device open.
+            if !self
+                .threads
+                .values()
+                .any(|thread| matches!(thread.binding, Binding::Dangling { .. }))
+            {
+                self.close_device(device, destroyed);
+            }
+        }
+    }
+
+    /// Removes an explicit context with its streams, and returns its device.
+    pub(super) fn remove_context(
+        &mut self,
+        id: Id<Context>,
+        site: Site,
+        sink: &mut Sink<'_>,
+    ) -> Option<Id<Device>> {
+        self.destroy_streams_of(id, site, sink);
+        let device = self.contexts.remove(id)?.device?;
+        self.devices[device].explicit_contexts -= 1;
+        Some(device)
+    }
+
+    /// The reset that brings a device's count to 0.
+    pub(in crate::validator) fn last_reset(
+        &mut self,
+        id: Id<Device>,
+        origin: Origin,
+        sink: &mut Sink<'_>,
+    ) {
+        let reset = origin.site;
+        let Device { number: device, default_context, explicit_contexts, .. } = self.devices[id];
+        self.devices[id].state = DeviceState::Unset { last_reset: Some(reset) };
+        for context in self.contexts.values_mut().filter(|context| {
+            context.device == Some(id) && context.object.kind == ObjectKind::Context
+        }) {
+            context.state = ContextState::Outlived { reset };
+            let problem = Problem::ContextAtReset { context: context.object, device, reset };
+            report_once(&mut context.leak_reported, context.object, problem, sink);
+        }
+        if let Some(context) = default_context {
+            self.report_streams(
+                |owner| owner == Some(context),
+                |object| Problem::LiveAtReset { object, device, closed: reset }.into(),
+                sink,
+            );
+            self.destroy_streams_of(context, reset, sink);
+            let context = &mut self.contexts[context];
+            (context.state, context.health) =
+                (ContextState::Dormant { since: reset }, Health::Continues);
+        }
+        // Other threads keep their binding until they next use it, by when the device may be set again.
+        match self.thread(origin.thread).map(|thread| thread.binding) {
+            Some(Binding::ByDevice { .. }) => {
+                self.bind(origin.thread, Binding::None { lost: Some(reset) })
+            }
+            Some(Binding::Explicit { context, .. }) if Some(context) == default_context => {
+                self.bind(origin.thread, Binding::None { lost: Some(reset) });
+            }
+            _ => {}
+        }
+        self.report_left_on(id, reset, sink);
+        if explicit_contexts == 0 && !self.device_counts_unknown {
+            self.close_device(id, reset);
+        }
+    }
+
+    pub(super) fn report_leaks_at_finalize(&mut self, finalized: Site, sink: &mut Sink<'_>) {
+        self.announce_end(Ended::Runtime, finalized, sink);
+        if self.device_counts_unknown {
+            return;
+        }
+        for device in self.devices.values() {
+            if let DeviceState::Set { first, .. } = device.state {
+                sink(Finding::new(
+                    lifecycle::Problem::DeviceLiveAtFinalize { device: device.number, finalized },
+                    first,
+                ));
+            }
+        }
+        let problem = |object| lifecycle::Problem::LiveAtFinalize { object, finalized }.into();
+        for context in
+            self.contexts.values_mut().filter(|context| context.object.kind == ObjectKind::Context)
+        {
+            report_once(&mut context.leak_reported, context.object, problem(context.object), sink);
+        }
+        self.report_streams(|owner| owner.is_some(), problem, sink);
+        self.report_owned(|device| device.is_some(), problem, sink);
+        self.report_graph_leaks(None, finalized, sink);
+    }
+
+    fn report_left_on(&mut self, id: Id<Device>, closed: Site, sink: &mut Sink<'_>) {
+        let device = self.devices[id].number;
+        self.announce_end(Ended::Device(id), closed, sink);
+        self.report_owned(
+            |owner| owner == Some(id),
+            |object| Problem::LiveAtReset { object, device, closed }.into(),
+            sink,
+        );
+    }
+
+    fn report_streams(
+        &mut self,
+        owned: impl Fn(Option<Id<Context>>) -> bool,
+        problem: impl Fn(Object) -> AnyProblem,
+        sink: &mut Sink<'_>,
+    ) {
+        for stream in
+            self.streams.values_mut().filter(|stream| !stream.is_default && owned(stream.context))
+        {
+            // A captured stream cannot be destroyed, so the finding on its capture says it all.
+            stream.leak_reported |= stream.track.is_some();
+            let object = self.order.lane_object(stream.lane);
+            report_once(&mut stream.leak_reported, object, problem(object), sink);
+        }
+    }
+
+    fn report_owned(
+        &mut self,
+        owned: impl Fn(Option<Id<Device>>) -> bool,
+        problem: impl Fn(Object) -> AnyProblem,
+        sink: &mut Sink<'_>,
+    ) {
+        let events = self.events.values_mut().map(|event| (event.object, &mut event.ownership));
+        let notifies =
+            self.notifies.values_mut().map(|notify| (notify.object, &mut notify.ownership));
+        let buffers =
+            self.buffers.values_mut().filter(|buffer| buffer.kind != BufferKind::Registered);
+        let buffers =
+            buffers.map(|buffer| (self.order.region_object(buffer.region), &mut buffer.ownership));
+        for (object, Ownership { device, leak_reported }) in events.chain(notifies).chain(buffers) {
+            if owned(*device) {
+                report_once(leak_reported, object, problem(object), sink);
+            }
+        }
+    }
+
+    fn destroy_streams_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink<'_>) {
+        self.announce_end(Ended::Context(context), site, sink);
+        self.on_context_end(context, site, sink);
+        for slot in self.streams.slots() {
+            let Some(stream) = self
+                .streams
+                .id_at(slot)
+                .filter(|&stream| self.streams[stream].context == Some(context))
+            else {
+                continue;
+            };
+            let object = self.stream_object(stream);
+            self.destroyed.retire(&mut self.streams, stream, object, site);
+            if let Some(lane) = self.remove_stream(stream) {
+                self.order.close_lane(lane);
+            }
+        }
+        self.order.end_abandoned_lanes(Some(Cover::Context(context.index())));
+        self.order.release_lanes(site, sink);
+        if let Some(context) = self.contexts.get_mut(context) {
+            context.default_stream = DefaultStream::Absent;
+        }
+    }
+
+    /// Nothing keeps the device open any more. Its memory is gone, and its events point at nothing.
+    fn close_device(&mut self, id: Id<Device>, site: Site) {
+        let on_device = |ownership: Ownership| ownership.device == Some(id);
+        let events =
+            self.events.values_mut().map(|event| (&mut event.ownership, &mut event.orphaned));
+        let notifies =
+            self.notifies.values_mut().map(|notify| (&mut notify.ownership, &mut notify.orphaned));
+        for (ownership, orphaned) in
+            events.chain(notifies).filter(|(ownership, _)| on_device(**ownership))
+        {
+            (ownership.device, *orphaned) = (None, Some(site));
+        }
+        for slot in self.buffers.slots() {
+            let Some(buffer) = self.buffers.id_at(slot) else { continue };
+            if on_device(self.buffers[buffer].ownership)
+                && self.buffers[buffer].kind == BufferKind::Allocated(Family::Device)
+            {
+                self.retire_buffer(buffer, site);
+                self.remove_buffer(buffer);
+            }
+        }
+        let device = &mut self.devices[id];
+        (device.hardware_events, device.notifies, device.peers) = (0, 0, 0);
+    }
+}
