@@ -1,6 +1,6 @@
 //! The registry: every rule's name, severity, codes and page.
 //!
-//! A rule's page, `rules/NAME.md` in this crate, has a one-sentence summary, an explanation, a wrong
+//! A rule's page, `rules/AREA/NAME.md` in this crate, has a one-sentence summary, an explanation, a wrong
 //! program and its right twin. The tests run both programs.
 
 use core::fmt;
@@ -24,13 +24,13 @@ impl fmt::Display for Severity {
 }
 
 macro_rules! rules {
-    ($($area:literal { $($rule:ident = $name:literal, $severity:ident, [$($code:literal),*];)* })*) => {
+    ($($area:literal in $folder:literal { $($rule:ident = $name:literal, $severity:ident, [$($code:literal),*];)* })*) => {
         /// A way to misuse AscendCL.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Rule {
             $($(
-                #[doc = include_str!(concat!("../rules/", $name, ".md"))]
+                #[doc = include_str!(concat!("../rules/", $folder, "/", $name, ".md"))]
                 $rule,
             )*)*
         }
@@ -61,14 +61,14 @@ macro_rules! rules {
 
             /// The rule's explanation and examples, in Markdown.
             pub const fn page(self) -> &'static str {
-                match self { $($(Self::$rule => include_str!(concat!("../rules/", $name, ".md")),)*)* }
+                match self { $($(Self::$rule => include_str!(concat!("../rules/", $folder, "/", $name, ".md")),)*)* }
             }
         }
     };
 }
 
 rules! {
-    "Initialization and arguments" {
+    "Initialization and arguments" in "runtime" {
         InitMissing = "init-missing", Error, [];
         InitAfterFinalize = "init-after-finalize", Error, [];
         InitRepeat = "init-repeat", Warning, [100002];
@@ -85,7 +85,7 @@ rules! {
         TimeoutValue = "timeout-value", Error, [107000];
         ProductUnsupported = "product-unsupported", Error, [207000];
     }
-    "Devices and contexts" {
+    "Devices and contexts" in "runtime" {
         DeviceIdRange = "device-id-range", Error, [107001];
         DeviceResetUnbalanced = "device-reset-unbalanced", Error, [507007];
         DeviceResetLiveObjects = "device-reset-live-objects", Warning, [];
@@ -98,7 +98,7 @@ rules! {
         ContextStale = "context-stale", Error, [107000, 107002, 507007];
         ContextDestroyLiveStream = "context-destroy-live-stream", Warning, [];
     }
-    "Streams" {
+    "Streams" in "runtime" {
         StreamWrongContext = "stream-wrong-context", Error, [107003];
         StreamLimit = "stream-limit", Error, [207008];
         StreamFlagsExclusive = "stream-flags-exclusive", Error, [107000, 207000];
@@ -111,7 +111,7 @@ rules! {
         AsyncErrorOnce = "async-error-once", Warning, [507011, 507015, 507018, 507035];
         AsyncErrorSticky = "async-error-sticky", Error, [507011, 507015, 507018, 507035];
     }
-    "Events and notifies" {
+    "Events and notifies" in "runtime" {
         EventFlags = "event-flags", Error, [100000, 107000];
         EventLimit = "event-limit", Error, [207007];
         NotifyLimit = "notify-limit", Error, [207009];
@@ -131,7 +131,7 @@ rules! {
         ElapsedNoTimeline = "elapsed-no-timeline", Error, [];
         ElapsedOrder = "elapsed-order", Warning, [];
     }
-    "Memory" {
+    "Memory" in "runtime" {
         AllocSize = "alloc-size", Error, [100000];
         AllocExhausted = "alloc-exhausted", Error, [207001];
         FreeInvalid = "free-invalid", Error, [];
@@ -151,7 +151,7 @@ rules! {
         MemsetPageable = "memset-pageable", Error, [];
         HostRegisterState = "host-register-state", Error, [107000, 507910, 507911];
     }
-    "Ordering" {
+    "Ordering" in "runtime" {
         RaceStreams = "race-streams", Error, [];
         RaceHost = "race-host", Error, [];
         UploadSourceChanged = "upload-source-changed", Error, [];
@@ -160,7 +160,7 @@ rules! {
         DeviceWaitDeadlock = "device-wait-deadlock", Error, [];
         PageableCopyAsWait = "pageable-copy-as-wait", Warning, [];
     }
-    "Graph capture" {
+    "Graph capture" in "graphs" {
         CaptureUnsupported = "capture-unsupported", Error, [207000];
         CaptureNullArg = "capture-null-arg", Error, [100000];
         CaptureBadMode = "capture-bad-mode", Error, [107000];
@@ -189,7 +189,7 @@ rules! {
         CaptureDefaultStreamWork = "capture-default-stream-work", Error, [];
         CaptureOutOfResources = "capture-out-of-resources", Error, [207001, 207005, 207007, 207008];
     }
-    "Events in a capture" {
+    "Events in a capture" in "graphs" {
         CaptureLegacyEvent = "capture-legacy-event", Error, [207000];
         CaptureEventDropped = "capture-event-dropped", Warning, [];
         CaptureImplicitDefault = "capture-implicit-default", Error, [107031];
@@ -204,7 +204,7 @@ rules! {
         ExternalHostWait = "external-host-wait", Error, [507000];
         ExternalFlagSticky = "external-flag-sticky", Error, [107000];
     }
-    "Graphs" {
+    "Graphs" in "graphs" {
         GraphExecuteSync = "graph-execute-sync", Error, [107000];
         GraphExecuteNullStream = "graph-execute-null-stream", Error, [];
         GraphStillCapturing = "graph-still-capturing", Error, [107026];
@@ -220,7 +220,7 @@ rules! {
         GraphStreamBudget = "graph-stream-budget", Warning, [];
         GraphTooManyStreams = "graph-too-many-streams", Error, [207005];
     }
-    "Task groups and updates" {
+    "Task groups and updates" in "graphs" {
         GroupOutsideCapture = "group-outside-capture", Error, [107029];
         GroupUnpaired = "group-unpaired", Error, [107033, 507000];
         GroupTaskKind = "group-task-kind", Error, [507009];
@@ -239,7 +239,7 @@ rules! {
         UpdateOvertakesReplay = "update-overtakes-replay", Warning, [];
         UpdateLimit = "update-limit", Error, [];
     }
-    "Callbacks" {
+    "Callbacks" in "runtime" {
         CallbackNotSubscribed = "callback-not-subscribed", Error, [107015];
         ReportNotSubscribed = "report-not-subscribed", Error, [107012];
         SubscribeTwice = "subscribe-twice", Error, [107011];
@@ -250,7 +250,7 @@ rules! {
         CallbackDeadlock = "callback-deadlock", Error, [507046, 507047];
         CallbackReentry = "callback-reentry", Error, [];
     }
-    "Loading models" {
+    "Loading models" in "models" {
         LoadNullArgument = "load-null-argument", Error, [100000];
         LoadPath = "load-path", Error, [145002];
         LoadBeforeInit = "load-before-init", Error, [145001];
@@ -274,7 +274,7 @@ rules! {
         UnloadWrongContext = "unload-wrong-context", Warning, [];
         ModelLeak = "model-leak", Warning, [];
     }
-    "Descriptions and datasets" {
+    "Descriptions and datasets" in "models" {
         WrapperNull = "wrapper-null", Error, [100000];
         WrapperStale = "wrapper-stale", Error, [];
         WrapperLeak = "wrapper-leak", Warning, [];
@@ -287,7 +287,7 @@ rules! {
         CurDimsDynamic = "cur-dims-dynamic", Error, [200001];
         SizeTruncated = "size-truncated", Warning, [];
     }
-    "Running models" {
+    "Running models" in "models" {
         ExecuteNullDataset = "execute-null-dataset", Error, [100000];
         ExecuteWrongContext = "execute-wrong-context", Error, [107002, 107004];
         ExecuteForeignStream = "execute-foreign-stream", Error, [107003];
@@ -314,7 +314,7 @@ rules! {
         GearSetInFlight = "gear-set-in-flight", Error, [];
         GearKindsMixed = "gear-kinds-mixed", Error, [];
     }
-    "Profiling" {
+    "Profiling" in "profiling" {
         ProfInitPath = "prof-init-path", Error, [100000];
         ProfInitPathChars = "prof-init-path-chars", Error, [100003];
         ProfPathUnwritable = "prof-path-unwritable", Error, [100003];
@@ -343,7 +343,7 @@ rules! {
         ProfConfigStale = "prof-config-stale", Error, [];
         ProfConfigLeak = "prof-config-leak", Warning, [];
     }
-    "Subscriptions" {
+    "Subscriptions" in "profiling" {
         SubConfigArgs = "sub-config-args", Error, [];
         SubUnknownModel = "sub-unknown-model", Error, [100011];
         SubConfigEmpty = "sub-config-empty", Error, [100000];
@@ -358,7 +358,7 @@ rules! {
         SubNameReadTwice = "sub-name-read-twice", Error, [100000];
         SubNameBuffer = "sub-name-buffer", Error, [100000];
     }
-    "Markers" {
+    "Markers" in "profiling" {
         TxNotEnabled = "tx-not-enabled", Error, [-1];
         TxAfterStop = "tx-after-stop", Warning, [];
         TxPoolExhausted = "tx-pool-exhausted", Error, [];
@@ -370,7 +370,7 @@ rules! {
         TxStampStale = "tx-stamp-stale", Error, [];
         StepTagTwice = "step-tag-twice", Error, [100000];
     }
-    "Media memory and channels" {
+    "Media memory and channels" in "media" {
         DvppNullArgument = "dvpp-null-argument", Error, [100000];
         DvppChannelNotOpen = "dvpp-channel-not-open", Error, [100000];
         DvppChannelShared = "dvpp-channel-shared", Error, [];
@@ -380,7 +380,7 @@ rules! {
         DvppFreeMismatch = "dvpp-free-mismatch", Error, [];
         DvppDescInFlight = "dvpp-desc-in-flight", Error, [];
     }
-    "Pictures" {
+    "Pictures" in "media" {
         PicSize = "pic-size", Error, [];
         PicDimension = "pic-dimension", Error, [];
         VpcStride = "vpc-stride", Error, [];
@@ -397,7 +397,7 @@ rules! {
         JpegeFormat = "jpege-format", Error, [100027];
         JpegeStride = "jpege-stride", Error, [100000];
     }
-    "Video" {
+    "Video" in "media" {
         VdecNoCallback = "vdec-no-callback", Error, [100000];
         VdecChannelId = "vdec-channel-id", Error, [100000];
         VideoNotOpen = "video-not-open", Error, [100000];

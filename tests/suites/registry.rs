@@ -65,7 +65,11 @@ fn every_message_matches_its_snapshot() {
 fn no_page_or_snapshot_is_missing_or_left_over() {
     let names: BTreeSet<_> = Rule::ALL.iter().map(Rule::to_string).collect();
     assert_eq!(names.len(), Rule::ALL.len());
-    assert_eq!(file_stems("../core/rules"), names);
+    let areas = file_stems("../core/rules");
+    let pages = areas.iter().flat_map(|area| file_stems(&format!("../core/rules/{area}")));
+    let mut pages: Vec<_> = pages.collect();
+    pages.sort();
+    assert_eq!(pages, Vec::from_iter(names.clone()));
     assert_eq!(file_stems("snapshots/rules"), names);
 }
 
