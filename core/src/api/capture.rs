@@ -6,20 +6,20 @@
 use core::cell::Cell;
 use core::marker::PhantomData;
 
-use aclguard_hal::{AclCode, CaptureMode, Hal, HalResult, RawContext, RawGraph, RawStream};
+use aclguard_hal::{AclCode, CaptureMode, Hal, HalResult, RawGraph, RawStream};
 use bytemuck::Pod;
 
 use super::faults::{Action, List, QueueId, StepId};
 use super::graph::Kernels;
 use super::ledger::Object;
-use super::link::{Caller, Owner, Shared, handle_of};
+use super::link::{Caller, Owner, handle_of};
 use super::{
     Context, Error, Event, Graph, OnDevice, Operand, QueuedCopyTo, Result, Source, Stream, Target,
     TaskGroup, report,
 };
 use crate::checked::{Output, outcome_of};
-use crate::validator::Ticket;
 use crate::validator::call::{Call, EventCallForm, GraphCall};
+use crate::validator::{Route, Ticket};
 use crate::{Rule, Site, TableKind, platform};
 
 /// A stream inside [`Context::capture`]. What it is given does not run, but becomes part of the graph.
@@ -100,22 +100,9 @@ impl<'s, H: Hal> Context<'s, H> {
         mode: CaptureMode,
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        self.owner.caller().with_mode(begin_graph_call, mode, Site::caller(), work)
+        let route = Route::of(&Call::Graph(GraphCall::ExchangeMode(None)));
+        self.owner.caller().with_mode(route, mode, Site::caller(), work)
     }
-}
-
-/// Judges a graph call. Code that every program links reaches it through a pointer, so that one
-/// which captures nothing does not link the checks of graphs.
-pub(super) type BeginGraphCall =
-    fn(&Shared<'_>, GraphCall, Site, Option<RawContext>) -> Result<Ticket>;
-
-fn begin_graph_call(
-    shared: &Shared<'_>,
-    call: GraphCall,
-    site: Site,
-    context: Option<RawContext>,
-) -> Result<Ticket> {
-    shared.begin(&Call::Graph(call), site, context)
 }
 
 /// Runs its closure when it is dropped, during a panic too.
@@ -144,23 +131,29 @@ impl<H: Hal> Caller<'_, '_, H> {
         }
     }
 
-    /// As [`call_unbound`](Self::call_unbound).
+    /// As [`call_unbound`](Self::call_unbound), for a graph call that takes this route.
     pub(super) fn call_through<T: Output>(
         &self,
-        begin: BeginGraphCall,
+        route: Route,
         call: GraphCall,
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
-        let ticket = begin(self.shared, call, site, self.context)?;
+        let ticket = self.begin_through(route, call, site)?;
         let result = forward(self.hal);
         self.shared.finish(ticket, outcome_of(&result));
         result.map_err(|cause| self.failure(cause, site))
     }
 
+    /// It is out of line, so that the call takes no room in the frame of every release.
+    #[inline(never)]
+    fn begin_through(&self, route: Route, call: GraphCall, site: Site) -> Result<Ticket> {
+        self.shared.begin_routed(route, &Call::Graph(call), site, self.context)
+    }
+
     fn with_mode<R>(
         &self,
-        begin: BeginGraphCall,
+        route: Route,
         mode: CaptureMode,
         site: Site,
         work: impl FnOnce() -> Result<R>,
@@ -168,7 +161,7 @@ impl<H: Hal> Caller<'_, '_, H> {
         let exchange = |mode: CaptureMode| {
             self.enter(site)?;
             let call = GraphCall::ExchangeMode(Some(mode as i64));
-            self.call_through(begin, call, site, |hal| hal.graphs().exchange_capture_mode(mode))
+            self.call_through(route, call, site, |hal| hal.graphs().exchange_capture_mode(mode))
         };
         let former = exchange(mode)?;
         let _restore = OnExit(|| {
@@ -184,11 +177,8 @@ impl<H: Hal> Caller<'_, '_, H> {
         write: impl Fn() -> Result<R>,
     ) -> Result<R> {
         match write() {
-            Err(Error::Misuse(misuse))
-                if misuse.rule() == Rule::CaptureUnsafeCall
-                    && let Some(begin) = self.shared.with(|state| state.begin_graph_call) =>
-            {
-                self.with_mode(begin, CaptureMode::Relaxed, site, write)
+            Err(Error::Misuse(misuse)) if misuse.rule() == Rule::CaptureUnsafeCall => {
+                self.with_mode(Route::LINKED_GRAPHS, CaptureMode::Relaxed, site, write)
             }
             result => result,
         }
@@ -217,7 +207,6 @@ impl<H: Hal> Caller<'_, '_, H> {
 impl<H: Hal> Scope<'_, H> {
     fn begin(&self, mode: CaptureMode) -> Result<()> {
         let caller = self.graph.caller();
-        caller.shared.with(|state| state.begin_graph_call = Some(begin_graph_call));
         let stream = handle_of(self.origin.0);
         let call = GraphCall::Begin { stream, mode: Some(mode as i64), is_branch: false };
         // SAFETY: the stream is borrowed for the scope, and the validator keeps the memory of captured

@@ -31,17 +31,17 @@ impl RuleSet {
     }
 }
 
+#[repr(C)]
 pub(super) struct State<'s> {
+    /// It comes first and so is aligned, which spares firmware a routine that clears single bytes.
+    pub allowed: RuleSet,
+    /// A thread is setting or resetting a device.
+    pub is_switching_device: bool,
     pub validator: Validator<'s>,
     pub ledger: Ledger<'s>,
     pub log: TaskLog<'s>,
     #[cfg(feature = "std")]
     pub gate: super::gate::Gate,
-    pub allowed: RuleSet,
-    /// A thread is setting or resetting a device.
-    pub is_switching_device: bool,
-    /// Set by the first capture.
-    pub begin_graph_call: Option<super::capture::BeginGraphCall>,
 }
 
 /// The state of one runtime.
@@ -66,7 +66,6 @@ impl<'s> Shared<'s> {
             gate: super::gate::Gate::default(),
             allowed: RuleSet([0; _]),
             is_switching_device: false,
-            begin_graph_call: None,
         });
         Self { state, runs_on_device: AtomicBool::new(false) }
     }

@@ -10,6 +10,7 @@ use super::ledger::{Key, Object};
 use super::link::{Caller, handle_of};
 use super::{Error, Result, report};
 use crate::platform;
+use crate::validator::Route;
 use crate::validator::call::{Call, Family, GraphCall, Pointer};
 use crate::{Rule, Site};
 
@@ -182,14 +183,11 @@ impl<H: Hal> Release<'_, '_, H> {
     ///
     /// The graph must be live, and the entry's.
     unsafe fn destroy_graph(&self, graph: RawGraph, tasks: StepId) -> Result<()> {
-        let Some(begin) = self.caller.shared.with(|state| state.begin_graph_call) else {
-            return Ok(());
-        };
         let bind = || self.caller.enter(self.site);
         bind().or_else(|_| bind())?;
         let call = GraphCall::Destroy(handle_of(graph.0));
         // SAFETY: the caller's promise. The validator has found no replay or update in flight.
-        self.caller.call_through(begin, call, self.site, |hal| unsafe {
+        self.caller.call_through(Route::LINKED_GRAPHS, call, self.site, |hal| unsafe {
             hal.graphs().destroy_graph(graph)
         })?;
         self.caller.with_log(|state| state.log.free(Some(tasks), None));

@@ -9,7 +9,7 @@ use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::Node as Detail;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
 use crate::validator::models::records::Model;
-use crate::validator::runtime::records::{
+use crate::validator::runtime::{
     Buffer, Context, DestroyedHandle, Device, Event, Notify, Stream, Thread,
 };
 

@@ -123,7 +123,7 @@ pub enum EventQuery {
 pub enum EventCallForm {
     Basic,
     WithFlag(Option<i64>),
-    /// With the external flag. Only a wait has a time limit.
+    /// The call has the external flag. Only a wait has a time limit.
     External {
         timeout: Option<i64>,
     },
@@ -286,4 +286,93 @@ pub enum Call<'a> {
     Profiler(ProfilerCall<'a>),
     Marker(MarkerCall<'a>),
     Media(MediaCall<'a>),
+}
+
+impl Call<'_> {
+    /// Whether the call needs an initialized runtime.
+    pub(super) fn uses_device(&self) -> bool {
+        match *self {
+            Call::Harmless
+            | Call::Init(_)
+            | Call::Finalize
+            | Call::FinalizeReference
+            | Call::SourceChanged(_)
+            | Call::EnterCallback(_)
+            | Call::ExitCallback => false,
+            Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
+            Call::NullArgument { uses_device, .. } => uses_device,
+            Call::Unmodelled(call) => call.uses_device,
+            // The other calls for models check this themselves.
+            Call::Model(call) => matches!(call, ModelCall::Unload(_)),
+            Call::Media(call) => matches!(
+                call,
+                MediaCall::Open(_)
+                    | MediaCall::Close(_)
+                    | MediaCall::Task { .. }
+                    | MediaCall::SendPacket { .. }
+                    | MediaCall::SendPicture { .. }
+            ),
+            Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => false,
+            _ => true,
+        }
+    }
+
+    /// What a call does that a callback must not.
+    pub(super) fn forbidden_in_callback(&self) -> Option<&'static str> {
+        Some(match *self {
+            Call::Allocate { family: Family::Pageable, .. }
+            | Call::Free { family: Family::Pageable, .. } => return None,
+            Call::Allocate { .. }
+            | Call::CreateContext(_)
+            | Call::CreateStream { .. }
+            | Call::CreateEvent(_)
+            | Call::CreateNotify { .. } => "allocates",
+            Call::Free { .. }
+            | Call::DestroyContext(_)
+            | Call::DestroyStream { .. }
+            | Call::DestroyEvent(_)
+            | Call::DestroyNotify(_)
+            | Call::Graph(GraphCall::Destroy(_))
+            | Call::ResetDevice { .. }
+            | Call::Finalize => "releases a resource",
+            Call::SynchronizeDevice(_)
+            | Call::SynchronizeStream(..)
+            | Call::SynchronizeEvent(..) => "waits for the device",
+            Call::AbortStream(_) => "aborts a stream",
+            Call::Copy(copy) if copy.stream.is_none() => return None,
+            Call::Fill(fill) if fill.stream.is_none() => return None,
+            Call::Copy(_)
+            | Call::Fill(_)
+            | Call::Launch { .. }
+            | Call::Graph(
+                GraphCall::Launch { .. } | GraphCall::Begin { .. } | GraphCall::BeginUpdate { .. },
+            )
+            | Call::LaunchCallback { .. }
+            | Call::LaunchHostFunc { .. }
+            | Call::Media(MediaCall::Task { .. })
+            | Call::RecordEvent { .. }
+            | Call::WaitEvent { .. }
+            | Call::ResetEvent { .. }
+            | Call::RecordNotify { .. }
+            | Call::WaitNotify { .. } => "queues a task",
+            Call::Model(ModelCall::Load(_) | ModelCall::LoadWithConfig { .. }) => "loads a model",
+            Call::Model(ModelCall::Unload(_)) => "unloads a model",
+            Call::Model(ModelCall::Execute(_)) => "runs a model",
+            _ => return None,
+        })
+    }
+
+    /// What a call does that needs the lock on its context's list of streams.
+    #[cfg(feature = "std")]
+    pub(super) fn use_of_stream_lock(&self) -> Option<&'static str> {
+        Some(match self {
+            Call::CreateStream { .. } => "creates a stream",
+            Call::DestroyStream { .. } => "destroys a stream",
+            Call::Graph(GraphCall::Begin { .. }) => "begins a capture",
+            Call::Graph(GraphCall::Destroy(_)) => "destroys a graph",
+            Call::Model(ModelCall::Load(_) | ModelCall::LoadWithConfig { .. }) => "loads a model",
+            Call::Model(ModelCall::Unload(_)) => "unloads a model",
+            _ => return None,
+        })
+    }
 }

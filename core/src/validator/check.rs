@@ -38,7 +38,7 @@ pub(super) struct Check<'a, 'b> {
     has_failed: bool,
     policy: Policy,
     problems: heapless::Vec<AnyProblem, MOST_PROBLEMS>,
-    /// For findings on other calls, which this one brings to light.
+    /// It takes the findings on other calls, which this one brings to light.
     pub sink: &'a mut Sink<'b>,
 }
 

@@ -1,20 +1,30 @@
 //! Routes a call to its machine, and its result back.
 
+use super::area::AreaId;
 use super::call::Call;
-use super::runtime::problems::lifecycle::Problem;
 use super::runtime::{
     callbacks, contexts, devices, event_tasks, events, lifecycle, memory, notifies, streams, tasks,
     waits,
 };
-use super::{Check, Origin, Outcome, Step, Stop, Validator, graphs, hooks};
+use super::{
+    Check, Origin, Outcome, Stop, Validator, Verdict, descriptors, graphs, media, models,
+    profiling, runtime,
+};
 use crate::finding::Sink;
 
 macro_rules! effects {
-    ($($area:ident $module:ident $settle:ident,)*) => {
+    ($($area:ident $module:ident $settle:ident,)* ; $($extra:ident $type:ty => $id:ident,)*) => {
         /// What is left to do once the driver has answered.
         pub(super) enum Effect {
             None,
+            /// The call changes nothing, and this is its output.
+            Give(u64),
             $($area($module::Effect),)*
+            Area(AreaId, AreaEffect),
+        }
+
+        pub(super) enum AreaEffect {
+            $($extra($type),)*
         }
 
         $(impl From<$module::Effect> for Effect {
@@ -23,13 +33,21 @@ macro_rules! effects {
             }
         })*
 
+        $(impl From<$type> for Effect {
+            fn from(effect: $type) -> Self {
+                Self::Area(AreaId::$id, AreaEffect::$extra(effect))
+            }
+        })*
+
         impl Validator<'_> {
             /// Returns the key of an output that already had one.
             #[inline]
-            pub(super) fn settle(&mut self, effect: Effect, origin: Origin, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64> {
+            pub(super) fn settle(&mut self, effect: Effect, origin: Origin, outcome: Outcome, sink: &mut Sink) -> Option<u64> {
                 match effect {
                     Effect::None => None,
+                    Effect::Give(value) => outcome.output().and(Some(value)),
                     $(Effect::$area(effect) => self.$settle(effect, origin, outcome, sink),)*
+                    Effect::Area(id, effect) => self.linked.get(id)?.settle(self, effect, origin, outcome, sink),
                 }
             }
         }
@@ -46,103 +64,45 @@ effects! {
     Notify notifies settle_notify,
     Memory memory settle_memory,
     Task tasks settle_task,
-    Graph graphs settle_graph,
     Wait waits settle_wait,
     Callback callbacks settle_callback,
-    Hooked hooks settle_hooked,
+    ;
+    Graph graphs::Effect => Graphs,
+    Descriptor descriptors::Effect => Descriptors,
+    Load models::loading::Effect => Models,
+    Run models::runs::Effect => Models,
+    Gear models::gears::Effect => Models,
+    Collection profiling::collection::Effect => Profiling,
+    Subscription profiling::subscription::Effect => Profiling,
+    Marker profiling::markers::Effect => Profiling,
+    Media media::Effect => Media,
 }
 
 /// The handler of one kind of call.
 #[derive(Clone, Copy)]
-pub(crate) struct Route(pub(super) fn(&mut Validator<'_>, &Call<'_>, &mut Check) -> Step<Effect>);
+pub(crate) struct Route(pub(super) fn(&mut Validator<'_>, &Call<'_>, &mut Check) -> Verdict);
 
-macro_rules! routes {
-    (|$validator:ident, $check:ident| $($kind:pat => $handle:expr,)*) => {
-        impl Route {
-            /// Inlined where the kind is known, it names one handler, so that a program links only
-            /// the machines that it uses.
-            #[inline(always)]
-            #[allow(unused_variables, reason = "the outer match only picks the arm")]
-            pub fn of(call: &Call<'_>) -> Self {
-                match *call {
-                    $($kind => Self(|$validator, call, $check| match *call {
-                        $kind => $handle,
-                        _ => Err(Stop::NoEffect),
-                    }),)*
-                }
+impl Route {
+    /// Inlined where the kind of call is known, it names one handler or one area, so that a program
+    /// links only the checks that it uses.
+    #[inline(always)]
+    pub fn of(call: &Call<'_>) -> Self {
+        match call {
+            Call::Graph(_) => Self(|base, call, check| base.enter(AreaId::Graphs, check, call)),
+            Call::Model(_) | Call::Wrapper(_) => {
+                Self(|base, call, check| base.enter(AreaId::Models, check, call))
             }
+            Call::Profiler(_) | Call::Marker(_) => {
+                Self(|base, call, check| base.enter(AreaId::Profiling, check, call))
+            }
+            Call::Media(_) => Self(|base, call, check| base.enter(AreaId::Media, check, call)),
+            _ => runtime::routes::of(call),
         }
-    };
-}
+    }
 
-routes! {
-    |validator, check|
-    Call::Harmless => Ok(Effect::None),
-    Call::NullArgument { parameter, code, .. } => Err(check.reject(Problem::NullArgument { parameter, code })),
-    Call::Unmodelled(ref call) => validator.unmodelled(check, call),
-
-    Call::Init(config) => validator.init(check, config),
-    Call::Finalize => validator.finalize(check),
-    Call::FinalizeReference => validator.finalize_reference(check),
-
-    Call::SetDevice(device) => validator.set_device(check, device),
-    Call::ResetDevice { device, force } => validator.reset_device(check, device, force),
-    Call::GetDevice => validator.get_device(check),
-    Call::QueryDevice => validator.current(check).and_then(|_| check.proceed()).map(|()| Effect::None),
-    Call::SynchronizeDevice(timeout) => validator.synchronize_device(check, timeout),
-    Call::CanAccessPeer { device, peer } => validator.can_access_peer(check, device, peer),
-    Call::SetPeerAccess { peer, flags, enable } => validator.set_peer_access(check, peer, flags, enable),
-    Call::CreateContext(device) => validator.create_context(check, device),
-    Call::DestroyContext(context) => validator.destroy_context(check, context),
-    Call::SetCurrentContext(context) => validator.set_current_context(check, context),
-    Call::GetDefaultContext(device) => Ok(validator.get_default_context(device)),
-    Call::GetCurrentContext => validator.get_current_context(check),
-
-    Call::CreateStream { flags } => validator.create_stream(check, flags),
-    Call::DestroyStream { stream, force } => validator.destroy_stream(check, stream, force),
-    Call::GetDefaultStream => validator.get_default_stream(check),
-    Call::SynchronizeStream(stream, timeout) => validator.wait_for_stream(check, stream, Some(timeout)),
-    Call::QueryStream(stream) => validator.wait_for_stream(check, stream, None),
-    Call::AbortStream(stream) => validator.abort_stream(check, stream),
-    Call::SetFailureMode { stream, mode } => validator.set_failure_mode(check, stream, mode),
-
-    Call::CreateEvent(creation) => validator.create_event(check, creation),
-    Call::DestroyEvent(event) => validator.destroy_event(check, event),
-    Call::RecordEvent { event, stream, form } => validator.record_event(check, event, stream, form),
-    Call::WaitEvent { event, stream, form } => validator.wait_event(check, event, stream, form),
-    Call::ResetEvent { event, stream } => validator.reset_event(check, event, stream),
-    Call::SynchronizeEvent(event, timeout) => validator.synchronize_event(check, event, timeout),
-    Call::QueryEvent(event, query) => validator.query_event(check, event, query),
-    Call::EventTime { start, end } => validator.event_time(check, start, end),
-    Call::CreateNotify { flags } => validator.create_notify(check, flags),
-    Call::DestroyNotify(notify) => validator.destroy_notify(check, notify),
-    Call::RecordNotify { notify, stream } => validator.record_notify(check, notify, stream),
-    Call::WaitNotify { notify, stream, expires } => validator.wait_notify(check, notify, stream, expires),
-
-    Call::Allocate { family, size, padded } => validator.allocate(check, family, size, padded),
-    Call::Free { family, pointer, synchronize } => validator.free(check, family, pointer, synchronize),
-    Call::Reserve(size) => validator.reserve(check, size),
-    Call::Register { pointer, size, flags } => validator.register(check, pointer, size, flags),
-    Call::Unregister(pointer) => validator.unregister(check, pointer),
-    Call::Copy(ref copy) => validator.copy(check, copy),
-    Call::Fill(ref fill) => validator.fill(check, fill),
-    Call::Borrow(operand) => validator.borrow(check, operand),
-    Call::Visit(operand) => validator.visit(check, operand),
-    Call::SourceChanged(pointer) => validator.source_changed(check, pointer),
-    Call::Launch { stream, operands, kind } => validator.launch(check, stream, operands, kind),
-    Call::Graph(call) => validator.graph_call(check, call),
-
-    Call::Subscribe { thread, stream } => validator.subscribe(check, thread, stream),
-    Call::Unsubscribe { thread, stream } => validator.unsubscribe(check, thread, stream),
-    Call::LaunchCallback { stream, is_null, block_type } => validator.launch_callback(check, stream, is_null, block_type),
-    Call::LaunchHostFunc { stream, is_null } => validator.launch_host_func(check, stream, is_null),
-    Call::ProcessReport(timeout) => validator.process_report(check, timeout),
-    Call::EnterCallback(stream) => validator.enter_callback(check, stream),
-    Call::ExitCallback => Ok(validator.exit_callback(check)),
-
-    Call::Model(ref call) => validator.model_call(check, call),
-    Call::Wrapper(ref call) => validator.descriptor_call(check, call),
-    Call::Profiler(ref call) => validator.profiler_call(check, call),
-    Call::Marker(ref call) => validator.marker_call(check, call),
-    Call::Media(ref call) => validator.media_call(check, call),
+    /// The route of a graph call in code that every program contains, such as a release. It links
+    /// nothing, so it serves only once another call has linked the graphs.
+    pub const LINKED_GRAPHS: Self = Self(|validator, call, check| {
+        validator.linked.get(AreaId::Graphs).ok_or(Stop::NoEffect)?.judge(validator, check, call)
+    });
 }

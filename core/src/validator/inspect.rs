@@ -128,4 +128,14 @@ impl Validator<'_> {
         ];
         sections.into_iter().filter(|section| !section.rows.is_empty()).collect()
     }
+
+    fn describe_descriptors(&self, words: Words, most: usize) -> Section {
+        Section::of("Other objects", self.descriptors.values().collect(), most, |descriptor| {
+            words.row(descriptor.object, ("live", Mood::Quiet)).with([descriptor
+                .object
+                .kind
+                .noun()
+                .into()])
+        })
+    }
 }

@@ -1,4 +1,5 @@
-//! The state machines, one per file. Pure: no clock, thread id, file or environment is read here.
+//! The state machines, in a folder for each area. No clock, thread id, file or environment is read
+//! here. `runtime` is the base, and reaches the optional areas only through `area`.
 //!
 //! A call passes through [`Validator::begin`], which judges it and reserves what it needs, and
 //! [`Validator::finish`], which confirms or undoes that with the driver's answer. Each handler makes
@@ -6,13 +7,13 @@
 //! changes state.
 #![forbid(unsafe_code)]
 
+mod area;
 pub(crate) mod call;
 mod check;
 pub(crate) mod decode;
 pub(crate) mod descriptors;
 mod dispatch;
 pub(crate) mod graphs;
-mod hooks;
 #[cfg(feature = "_timeline")]
 pub(crate) mod inspect;
 pub(crate) mod media;
@@ -31,12 +32,14 @@ use self::descriptors::properties::Properties;
 use self::dispatch::Effect;
 pub(crate) use self::dispatch::Route;
 use self::runtime::destroyed::DestroyedHandles;
-use self::runtime::records::{Buffer, Context, Device, Event, Notify, Stream, Thread};
-use self::runtime::{lifecycle, pageable};
+use self::runtime::{Buffer, Context, Device, Event, Notify, Stream, Thread, lifecycle, pageable};
 use crate::finding::Sink;
 use crate::order::{Order, OrderSlots};
 use crate::storage::{Backing, Id, Lent, Spans, Table, Tree};
 use crate::{Chip, Finding, Full, Site};
+
+/// What a handler makes of a call: the effect to settle later, or the reason to stop.
+type Verdict = Step<Effect>;
 
 /// What becomes of a call that draws a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +84,7 @@ pub enum Halt {
 /// The driver's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// With the handle or address that the call gave out, if it gives one.
+    /// It holds the handle or address that the call gave out, if it gives one.
     Succeeded(u64),
     /// A query found unfinished work.
     NotReady,
@@ -143,7 +146,7 @@ pub struct Validator<'s> {
     properties: Properties<'s>,
     profiler: profiling::records::Profiler,
     media: media::Media,
-    hooks: hooks::Hooks,
+    linked: area::Linked,
 }
 
 impl<'s> Validator<'s> {
@@ -191,7 +194,7 @@ impl<'s> Validator<'s> {
             properties: Properties::new(slots.details),
             profiler: profiling::records::Profiler::default(),
             media: media::Media::default(),
-            hooks: hooks::Hooks::default(),
+            linked: area::Linked::default(),
         };
         (validator, slots.owned)
     }
@@ -244,9 +247,7 @@ impl<'s> Validator<'s> {
         self.check_stream_lock(call, &mut check);
         self.unsettled.note_call(call);
         let step = route.0(self, call, &mut check);
-        if let Some(after_check) = self.hooks.after_check {
-            after_check(self, call, &mut check);
-        }
+        self.announce_checked(call, &mut check);
         let halt = check.report(step.as_ref().err());
         match (step, halt) {
             (Ok(effect), _) => Ok(Ticket { origin, effect }),

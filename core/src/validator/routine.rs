@@ -9,12 +9,11 @@ use aclguard_hal::{CopyKind, RunMode};
 use super::call::{
     Call, CopyCall, EventCallForm, Family, FillCall, Handle, Operand, Pointer, Shape,
 };
-use super::graphs::records::Grouping;
 use super::runtime::copies::COPY_ALIGNMENT;
-use super::runtime::records::{
-    Binding, BufferKind, ContextState, DefaultStream, Device, Event, EventKind, Health, Stream,
+use super::runtime::{
+    Binding, BufferKind, ContextState, DefaultStream, Device, Event, EventKind, Grouping, Health,
+    Stream, event_tasks, tasks,
 };
-use super::runtime::{event_tasks, tasks};
 use super::{Origin, Outcome, Policy, Ticket, Validator, dispatch};
 use crate::finding::Site;
 use crate::order::{Extent, LaneId, MarkId, Op, OpenTask, Task, Use};

@@ -1,7 +1,7 @@
 //! Lists the call sites that the validator still holds, so that a reader can forget all others.
 
 use super::Validator;
-use super::runtime::records::{Binding, ContextState, DefaultStream, DeviceState, Health, Server};
+use super::runtime::{Binding, ContextState, DefaultStream, DeviceState, Health, Server};
 use crate::Site;
 
 impl Validator<'_> {
@@ -12,7 +12,7 @@ impl Validator<'_> {
         self.unsettled.visit_sites(visit);
         #[cfg(feature = "std")]
         self.device_wait.iter().for_each(|wait| wait.visit_sites(visit));
-        self.models.table.values().for_each(|model| model.visit_sites(visit));
+        self.models.loaded().for_each(|model| model.visit_sites(visit));
         self.descriptors.values().for_each(|descriptor| descriptor.visit_sites(visit));
         self.properties.visit_sites(visit);
         self.profiler.visit_sites(visit);

@@ -1,10 +1,8 @@
 //! What the watcher of a running process asks, beyond the verdicts on its calls.
 
 use super::call::{Family, Pointer};
-use super::runtime::memory::Place;
-use super::runtime::problems::memory::Problem;
-use super::runtime::tasks;
-use super::{Check, Outcome, Step, Ticket, Validator, dispatch};
+use super::runtime::{Place, tasks};
+use super::{Outcome, Ticket, Validator, dispatch};
 use crate::finding::{Object, Sink};
 #[cfg(feature = "_timeline")]
 use crate::order::PendingUse;
@@ -66,7 +64,7 @@ impl Validator<'_> {
         &mut self,
         ticket: Ticket,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<QueuedTask> {
         let lane = match ticket.effect {
             dispatch::Effect::Task(tasks::Effect { task: Task::Open(ref task), .. }) => {
@@ -122,19 +120,8 @@ impl Validator<'_> {
             .chain(self.notifies.values().map(|notify| notify.object))
             .chain(buffers.map(|buffer| self.order.region_object(buffer.region)))
             .chain(self.graphs.objects())
-            .chain(self.models.table.values().map(|model| model.object))
+            .chain(self.models.loaded().map(|model| model.object))
             .chain(self.descriptors.values().map(|descriptor| descriptor.object));
         objects.filter(|object| !object.kind.is_implicit()).for_each(visit);
-    }
-
-    pub(super) fn source_changed(
-        &mut self,
-        check: &mut Check,
-        pointer: Pointer,
-    ) -> Step<dispatch::Effect> {
-        if let Place::Live { buffer, .. } = self.place(pointer) {
-            check.flag(Problem::SourceChanged { buffer: self.buffer_object(buffer) });
-        }
-        Ok(dispatch::Effect::None)
     }
 }

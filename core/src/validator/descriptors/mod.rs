@@ -8,14 +8,15 @@ use aclguard_hal::AclCode;
 
 use self::problems::Problem;
 use self::properties::{List, Property};
+use super::area::{Area, AreaId, Ended};
 use super::call::{Handle, Pointer};
-use super::hooks::Ended;
+use super::dispatch::AreaEffect;
 use super::models::records::{DataBuffer, Filling, Shaping};
 use super::profiling::problems::profiling;
 use super::profiling::records::{Request, Selection};
+use super::runtime::DestroyedHandle;
 use super::runtime::problems::lifecycle;
-use super::runtime::records::DestroyedHandle;
-use super::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 use crate::TableKind;
 use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
 use crate::storage::Id;
@@ -90,13 +91,11 @@ pub(super) enum Effect {
         replaces: Replaces,
         added: List,
     },
-    /// The call's result is known.
-    Give(u64),
 }
 
 /// The effect of a call that changes nothing, and whose result may be known.
 pub(super) fn give(value: Option<u64>) -> dispatch::Effect {
-    value.map_or(dispatch::Effect::None, |value| Effect::Give(value).into())
+    value.map_or(dispatch::Effect::None, dispatch::Effect::Give)
 }
 
 impl Descriptor {
@@ -109,6 +108,44 @@ impl Descriptor {
             _ => [None, None],
         };
         sites.into_iter().flatten().chain([self.object.created]).for_each(visit);
+    }
+}
+
+pub(super) struct DescriptorArea;
+
+impl Area for DescriptorArea {
+    fn settle(
+        &self,
+        base: &mut Validator,
+        effect: AreaEffect,
+        _: Origin,
+        outcome: Outcome,
+        _: &mut Sink,
+    ) -> Option<u64> {
+        let AreaEffect::Descriptor(effect) = effect else { return None };
+        base.settle_descriptor(effect, outcome)
+    }
+
+    fn live_object(&self, base: &Validator, raw: u64) -> Option<Object> {
+        base.descriptors.find(raw).map(|descriptor| base.descriptors[descriptor].object)
+    }
+
+    fn on_end(&self, base: &mut Validator, ended: Ended, finalized: Site, sink: &mut Sink) {
+        if ended != Ended::Runtime {
+            return;
+        }
+        for Descriptor { object, leak_reported, .. } in base.descriptors.values_mut() {
+            let object = *object;
+            let problem: AnyProblem = match object.kind {
+                // The profiler's pool owns its memory.
+                ObjectKind::Stamp => continue,
+                kind if is_profilers(kind) => profiling::Problem::Leak { object, finalized }.into(),
+                _ => Problem::Leak { object, finalized }.into(),
+            };
+            if !core::mem::replace(leak_reported, true) {
+                sink(Finding::new(problem, object.created));
+            }
+        }
     }
 }
 
@@ -168,9 +205,7 @@ impl Validator<'_> {
         }
         let (object, properties) =
             (Object { kind, created: check.site }, self.properties.list(properties)?);
-        self.hooks.descriptors = Some(|validator, ended, site, sink| {
-            validator.report_descriptors(ended, site, sink);
-        });
+        self.linked.link(AreaId::Descriptors);
         let descriptor = Descriptor { object, contents, properties, leak_reported: false };
         Ok(self.descriptors.insert(descriptor).ok_or(TableKind::Wrappers)?)
     }
@@ -180,7 +215,7 @@ impl Validator<'_> {
         check: &mut Check,
         kind: ObjectKind,
         contents: Contents,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         Ok(Effect::Create(self.add_descriptor(check, kind, contents, [])?).into())
     }
 
@@ -206,20 +241,14 @@ impl Validator<'_> {
         contents: Option<Contents>,
         replaces: Replaces,
         added: impl IntoIterator<Item = Property>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.proceed()?;
         let descriptor = descriptor.ok_or(Stop::NoEffect)?;
         Ok(Effect::Change { descriptor, contents, replaces, added: self.properties.list(added)? }
             .into())
     }
 
-    pub(super) fn settle_descriptor(
-        &mut self,
-        effect: Effect,
-        _: Origin,
-        outcome: Outcome,
-        _: &mut Sink<'_>,
-    ) -> Option<u64> {
+    pub(super) fn settle_descriptor(&mut self, effect: Effect, outcome: Outcome) -> Option<u64> {
         match (effect, outcome.output()) {
             (Effect::Create(descriptor), raw @ Some(_))
             | (Effect::Destroy { descriptor, raw }, None) => {
@@ -244,27 +273,8 @@ impl Validator<'_> {
                 }
                 descriptor.properties = self.properties.join(descriptor.properties, added);
             }
-            (Effect::Give(value), output) => return output.and(Some(value)),
         }
         None
-    }
-
-    fn report_descriptors(&mut self, ended: Ended, finalized: Site, sink: &mut Sink<'_>) {
-        if ended != Ended::Runtime {
-            return;
-        }
-        for Descriptor { object, leak_reported, .. } in self.descriptors.values_mut() {
-            let object = *object;
-            let problem: AnyProblem = match object.kind {
-                // The profiler's pool owns its memory.
-                ObjectKind::Stamp => continue,
-                kind if is_profilers(kind) => profiling::Problem::Leak { object, finalized }.into(),
-                _ => Problem::Leak { object, finalized }.into(),
-            };
-            if !core::mem::replace(leak_reported, true) {
-                sink(Finding::new(problem, object.created));
-            }
-        }
     }
 }
 

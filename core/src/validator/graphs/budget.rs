@@ -8,7 +8,7 @@ use super::problems::graphs::{Holder, Holders, Problem};
 use super::records::{Action, Graph, TrackId};
 use crate::chip::Feature;
 use crate::storage::Id;
-use crate::validator::runtime::records::Device;
+use crate::validator::runtime::Device;
 use crate::validator::{Check, Step, Validator};
 
 /// The most internal streams that one launch can bind, with software queues.

@@ -4,15 +4,14 @@ use aclguard_hal::CaptureMode;
 
 use super::Effect;
 use super::problems::capture::Problem;
-use super::records::{Action, Capture, Chain, Graph, Grouping, Nesting, Plan, Track, TrackId};
+use super::records::{Action, Capture, Chain, Graph, Nesting, Plan, Track, TrackId};
 use crate::TableKind;
 use crate::finding::{Object, ObjectKind, Sink, Site};
 use crate::order::Cover;
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::runtime::records::Stream;
-use crate::validator::runtime::streams::Named;
-use crate::validator::{Check, Origin, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Context, Grouping, Named, Stream};
+use crate::validator::{Check, Origin, Step, Stop, Validator, Verdict, dispatch};
 
 impl Validator<'_> {
     pub(super) fn refuse_stream_kind(&self, check: &mut Check, named: Named) -> Step<()> {
@@ -35,7 +34,7 @@ impl Validator<'_> {
         handle: Handle,
         mode: Option<i64>,
         is_branch: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_capture_stream(check, handle)?;
         // An unknown mode forbids nothing.
         let mode = super::modes::checked_mode(check, mode)?.unwrap_or(CaptureMode::Relaxed);
@@ -153,7 +152,7 @@ impl Validator<'_> {
         origin.map_or(graph.object, |origin| self.order.lane_object(origin.lane))
     }
 
-    pub(super) fn undo_begin(&mut self, graph: Id<Graph>, origin: Origin, sink: &mut Sink<'_>) {
+    pub(super) fn undo_begin(&mut self, graph: Id<Graph>, origin: Origin, sink: &mut Sink) {
         if let Some(capture) = self.graphs.table.get(graph).and_then(|graph| graph.capture) {
             self.leave_mode(origin.thread, self.graphs.captures[capture].mode);
             self.remove_graph(graph, origin.site, sink);
@@ -166,7 +165,7 @@ impl Validator<'_> {
         handle: Handle,
         has_output: bool,
         force: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_capture_stream(check, handle)?;
         self.refuse_stream_kind(check, named)?;
         let track =
@@ -222,11 +221,7 @@ impl Validator<'_> {
     }
 
     /// An end on a stream that is in no capture that we know of.
-    fn end_unseen(
-        &mut self,
-        check: &mut Check,
-        stream: Option<Id<Stream>>,
-    ) -> Step<dispatch::Effect> {
+    fn end_unseen(&mut self, check: &mut Check, stream: Option<Id<Stream>>) -> Verdict {
         if let Some(known) = stream.filter(|_| !self.may_be_captured_unseen(stream)) {
             return Err(check.reject(Problem::NotActive { stream: self.stream_object(known) }));
         }
@@ -248,7 +243,7 @@ impl Validator<'_> {
     pub(super) fn capture_by(
         &self,
         thread: u64,
-        context: Option<Id<crate::validator::runtime::records::Context>>,
+        context: Option<Id<Context>>,
     ) -> Option<Id<Capture>> {
         self.graphs.captures.ids().find(|&id| {
             let capture = &self.graphs.captures[id];
@@ -326,11 +321,7 @@ impl Validator<'_> {
         self.summarise(capture.graph, capture.footprint);
     }
 
-    pub(super) fn capture_info(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn capture_info(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let Named::Known(stream) = self.name_capture_stream(check, handle)? else {
             return Err(Stop::NoEffect);
         };
@@ -338,7 +329,7 @@ impl Validator<'_> {
         Ok(match self.streams[stream].track {
             Some(track) => Effect::GetGraph(self.graphs.graph_of(track)).into(),
             None if self.may_be_captured_unseen(Some(stream)) => dispatch::Effect::None,
-            None => Effect::Give(0).into(),
+            None => dispatch::Effect::Give(0),
         })
     }
 

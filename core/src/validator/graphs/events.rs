@@ -3,16 +3,14 @@
 use aclguard_hal::EventFlags;
 
 use super::problems::capture::Problem;
-use super::records::{Action, Nesting, NodeId, Plan, SignalOp, TrackId};
-use super::tasks::TaskKind;
+use super::records::{Action, Nesting, NodeId, Plan, TrackId};
 use crate::chip::Feature;
 use crate::finding::Site;
 use crate::order::SignalId;
 use crate::storage::Id;
 use crate::validator::runtime::problems::capture_conflicts;
-use crate::validator::runtime::records::{Event, EventKind, Stream};
-use crate::validator::runtime::streams::Named;
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Event, EventKind, Named, SignalOp, Stream, TaskKind};
+use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 /// The queue entries of a wait that watches memory.
 const EXTERNAL_WAIT_ENTRIES: u32 = 4;
@@ -49,11 +47,7 @@ impl Validator<'_> {
         })
     }
 
-    fn capture_unknown_event(
-        &mut self,
-        check: &mut Check,
-        track: TrackId,
-    ) -> Step<dispatch::Effect> {
+    fn capture_unknown_event(&mut self, check: &mut Check, track: TrackId) -> Verdict {
         let effect = self.capture_unseen(check, track, TaskKind::Unknown)?;
         self.lose_sight_of_members(self.graphs.tracks[track].capture);
         Ok(effect)
@@ -65,7 +59,7 @@ impl Validator<'_> {
         track: TrackId,
         event: Option<Id<Event>>,
         is_external: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         match self.role_of(check, track, event)? {
             Role::Inner(event) if is_external => self.capture_external(check, track, event, true),
             Role::Inner(event) => self.capture_fork(check, track, event),
@@ -80,12 +74,7 @@ impl Validator<'_> {
         }
     }
 
-    fn capture_fork(
-        &mut self,
-        check: &mut Check,
-        track: TrackId,
-        event: Id<Event>,
-    ) -> Step<dispatch::Effect> {
+    fn capture_fork(&mut self, check: &mut Check, track: TrackId, event: Id<Event>) -> Verdict {
         if let Err(stop) = self.admit(check, track, TaskKind::Other) {
             if !check.refuses() {
                 self.ensure_node_room()?;
@@ -131,7 +120,7 @@ impl Validator<'_> {
         track: TrackId,
         event: Option<Id<Event>>,
         is_external: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let id = match self.role_of(check, track, event)? {
             Role::Inner(event) if is_external => {
                 return self.capture_external(check, track, event, false);
@@ -171,7 +160,7 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         event: Id<Event>,
         record: NodeId,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let capture = self.graphs.tracks[self.graphs.nodes[record].track].capture;
         let Some(id) = stream else {
             check.proceed()?;
@@ -249,7 +238,7 @@ impl Validator<'_> {
         check: &mut Check,
         track: TrackId,
         event: Option<Id<Event>>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         match self.role_of(check, track, event)? {
             Role::Latch(event, signal) => {
                 self.capture_signal(check, track, signal, Some(event), SignalOp::Reset)
@@ -267,7 +256,7 @@ impl Validator<'_> {
         signal: SignalId,
         event: Option<Id<Event>>,
         op: SignalOp,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.admit(check, track, TaskKind::Other)?;
         self.commit(check, track, (1, 0), |this, site| {
             let action = Action::Signal { signal: this.order.share_signal(signal), event, op };
@@ -281,7 +270,7 @@ impl Validator<'_> {
         track: TrackId,
         id: Id<Event>,
         is_record: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let capture = &self.graphs.captures[self.graphs.tracks[track].capture];
         let in_branch = matches!(capture.nesting, Nesting::Branch(_));
         check.require(!in_branch, Problem::ExternalUnsupported { why: "a branch of a graph" })?;

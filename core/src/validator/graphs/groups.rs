@@ -4,16 +4,14 @@ use aclguard_hal::AclCode;
 
 use super::Effect;
 use super::problems::groups::Problem;
-use super::records::{Action, Capture, Chain, Group, Grouping, Node, TrackId};
-use super::tasks::{TaskKind, Uses};
+use super::records::{Action, Capture, Chain, Group, Node, TrackId};
 use crate::TableKind;
 use crate::finding::{Object, ObjectKind, Site};
 use crate::order::{Piece, Spot};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::runtime::records::Stream;
-use crate::validator::runtime::streams::Named;
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Grouping, Named, Stream, TaskKind, Uses};
+use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
 impl Validator<'_> {
     /// The checks that the beginning and the end of a group share.
@@ -46,11 +44,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn begin_group(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn begin_group(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let (id, track) = self.grouping_stream(check, handle)?;
         if let Some((what, since)) = self.streams[id].grouping.scope() {
             let stream = self.stream_object(id);
@@ -114,12 +108,7 @@ impl Validator<'_> {
         Ok(())
     }
 
-    pub(super) fn end_group(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-        force: bool,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn end_group(&mut self, check: &mut Check, handle: Handle, force: bool) -> Verdict {
         let (id, track) = self.grouping_stream(check, handle)?;
         let stream = self.stream_object(id);
         let Grouping::Recording { group, since } = self.streams[id].grouping else {

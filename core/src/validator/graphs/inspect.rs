@@ -5,13 +5,12 @@ use alloc::vec::Vec;
 
 use aclguard_hal::CaptureMode;
 
-use super::records::{Graph, Grouping};
-use crate::finding::Site;
+use super::records::Graph;
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::Validator;
 use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section, Words, counted};
-use crate::validator::runtime::records::{Event, Stream};
+use crate::validator::runtime::{Grouping, Stream};
 
 impl Validator<'_> {
     /// The captures, task groups and updates that streams are in.
@@ -22,7 +21,7 @@ impl Validator<'_> {
                 Grouping::Recording { since, .. } => Some((ScopeKind::Group, since)),
                 Grouping::Updating { since, .. } => Some((ScopeKind::Update, since)),
             };
-            let capture = self.capturing_since(stream).map(|since| (ScopeKind::Capture, since));
+            let capture = stream.track.map(|it| (ScopeKind::Capture, self.graphs.tracks[it].since));
             let stream = self.order.lane_object(stream.lane);
             capture.into_iter().chain(group).map(move |(kind, since)| OpenScope {
                 stream,
@@ -31,14 +30,6 @@ impl Validator<'_> {
             })
         };
         self.streams.values().flat_map(of_stream).collect()
-    }
-
-    pub(in crate::validator) fn capturing_since(&self, stream: &Stream) -> Option<Site> {
-        Some(self.graphs.tracks[stream.track?].since)
-    }
-
-    pub(in crate::validator) fn captured_record(&self, event: &Event) -> Option<Site> {
-        Some(self.graphs.nodes[event.captured?].site)
     }
 
     pub(in crate::validator) fn describe_graphs(&mut self, words: Words, most: usize) -> Section {

@@ -10,9 +10,8 @@ use crate::finding::{Finding, ObjectKind, Sink, Site, Verb};
 use crate::order::{Conflict, Extent, Piece, Region, Use, View};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::runtime::contexts::Current;
-use crate::validator::runtime::records::{Context, DestroyedHandle, Event};
-use crate::validator::{Check, Origin, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Context, Current, DestroyedHandle, Event};
+use crate::validator::{Check, Origin, Step, Stop, Validator, Verdict, dispatch};
 
 impl Validator<'_> {
     /// A live graph, or `None` for an unknown one.
@@ -57,21 +56,13 @@ impl Validator<'_> {
         })
     }
 
-    pub(super) fn print_graph(
-        &mut self,
-        check: &mut Check,
-        graph: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn print_graph(&mut self, check: &mut Check, graph: Handle) -> Verdict {
         let graph = self.name_graph(check, graph)?;
         self.own_graph(check, graph)?;
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
-    pub(super) fn destroy_graph(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn destroy_graph(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let id = self.name_graph(check, handle)?;
         self.ready_graph(check, id)?;
         let id = id.ok_or(Stop::NoEffect)?;
@@ -103,7 +94,7 @@ impl Validator<'_> {
         raw: Option<u64>,
         origin: Origin,
         output: Option<u64>,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         if output.is_none() {
             return self.destroyed.revive(&mut self.graphs.table, graph, raw);
@@ -115,7 +106,7 @@ impl Validator<'_> {
         self.remove_graph(graph, origin.site, sink);
     }
 
-    pub(super) fn remove_graph(&mut self, id: Id<Graph>, site: Site, sink: &mut Sink<'_>) {
+    pub(super) fn remove_graph(&mut self, id: Id<Graph>, site: Site, sink: &mut Sink) {
         let Some(&Graph { object, capture, .. }) = self.graphs.table.get(id) else { return };
         capture.into_iter().for_each(|capture| self.close_capture(capture));
         while let Some(group) = self.graphs.table[id].groups {
@@ -136,7 +127,7 @@ impl Validator<'_> {
         &mut self,
         context: Option<Id<Context>>,
         closed: Site,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         for slot in self.graphs.table.slots() {
             let Some(id) = self.graphs.table.id_at(slot) else { continue };
@@ -155,12 +146,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn remove_graphs_of(
-        &mut self,
-        context: Id<Context>,
-        site: Site,
-        sink: &mut Sink<'_>,
-    ) {
+    pub(super) fn remove_graphs_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink) {
         self.report_leaks(Some(context), site, sink);
         for slot in self.graphs.table.slots() {
             if let Some(graph) = self.graphs.table.id_at(slot)
@@ -218,7 +204,7 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         uses: [Option<Use>; 2],
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let uses = uses.map(|access| access.filter(|it| self.order.is_captured(it.region)));
         let count = uses.iter().flatten().count();
         let Some(lane) = self.graphs.host_lane.filter(|_| count > 0) else {

@@ -1,7 +1,4 @@
 //! Graph capture, task groups and replay.
-//!
-//! The other machines reach these only through `hooks`, which the first graph call installs, so that a
-//! program which captures nothing links none of them.
 
 mod budget;
 mod capture;
@@ -29,14 +26,13 @@ use aclguard_hal::AclCode;
 pub use self::decode::clears_graph_output;
 use self::problems::capture::Problem;
 use self::records::{Capture, Graph, Group, Node, Track};
-pub(super) use self::tasks::{TaskKind, Uses, Work};
-use super::call::{Handle, Millis};
-use super::runtime::problems::capture_conflicts;
-use super::runtime::records::{Context, Device, Event, Stream};
-use super::runtime::streams::Named;
-use super::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use super::area::{Action, Area, Captured, Ended};
+use super::call::{Call, Handle, Millis};
+use super::dispatch::AreaEffect;
+use super::runtime::{Named, Stream, Work};
+use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 use crate::finding::{Object, Sink, Site};
-use crate::order::{LaneId, Region, Task, Use};
+use crate::order::{LaneId, Task, Use};
 use crate::storage::{Backing, Id, Pool, Slot, Table};
 
 /// With `force`, an end draws no finding: it closes a scope whose result is thrown away.
@@ -88,8 +84,6 @@ pub enum GraphCall {
 pub(super) enum Effect {
     Begin(Id<Graph>),
     End(Id<Graph>),
-    /// With the value of the call's output.
-    Give(u64),
     GetGraph(Id<Graph>),
     Exchange {
         thread: u64,
@@ -125,7 +119,6 @@ pub(super) struct Graphs<'s> {
     updating_kernels: u32,
     /// Holds the bytes that the host is using at this moment, which a launch must leave alone.
     host_lane: Option<LaneId>,
-    hooks: Option<&'static Hooks>,
 }
 
 pub(super) struct GraphSlots<'s> {
@@ -147,7 +140,6 @@ impl<'s> Graphs<'s> {
             unseen_captures: 0,
             updating_kernels: 0,
             host_lane: None,
-            hooks: None,
         }
     }
 
@@ -163,71 +155,93 @@ impl<'s> Graphs<'s> {
     pub fn objects(&self) -> impl Iterator<Item = Object> {
         self.table.values().map(|graph| graph.object)
     }
+}
 
-    pub fn live_object(&self, raw: u64) -> Option<Object> {
-        let graph = self.table.find(raw).map(|graph| self.table[graph].object);
-        graph.or_else(|| self.groups.find(raw).map(|group| self.groups[group].object))
+pub(super) struct GraphArea;
+
+impl Area for GraphArea {
+    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let Call::Graph(call) = *call else { return Err(Stop::NoEffect) };
+        base.graph_call(check, call)
+    }
+
+    fn settle(
+        &self,
+        base: &mut Validator,
+        effect: AreaEffect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink,
+    ) -> Option<u64> {
+        let AreaEffect::Graph(effect) = effect else { return None };
+        base.settle_graph(effect, origin, outcome, sink)
+    }
+
+    fn live_object(&self, base: &Validator, raw: u64) -> Option<Object> {
+        let Graphs { table, groups, .. } = &base.graphs;
+        let graph = table.find(raw).map(|graph| table[graph].object);
+        graph.or_else(|| groups.find(raw).map(|group| groups[group].object))
+    }
+
+    fn divert(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        work: Work,
+    ) -> Step<Option<dispatch::Effect>> {
+        base.capture_or_update(check, stream, work)
+    }
+
+    fn capture_site(&self, base: &Validator, subject: Captured) -> Option<Site> {
+        match subject {
+            Captured::Stream(track) => Some(base.graphs.tracks[track].since),
+            Captured::Record(node) => Some(base.graphs.nodes[node].site),
+            Captured::BlockingCall { thread, context } => {
+                base.find_forbidding_capture(thread, context)
+            }
+        }
+    }
+
+    fn check(&self, base: &mut Validator, check: &mut Check, action: Action) -> Step<()> {
+        match action {
+            Action::WaitForDevice(context) => base.refuse_device_wait(check, context)?,
+            Action::Borrow(access) => base.check_borrow(check, access),
+            Action::Free { buffer, .. } => {
+                base.check_captured_free(check, base.buffers[buffer].region)
+            }
+            Action::DestroyEvent(event) => base.check_captured_event(check, event),
+            Action::AddStreams { device, count } => {
+                base.check_streams_left(check, device, count)?
+            }
+            Action::Configure(stream) => {
+                let problem = |stream, since| Problem::ConfigCall { stream, since };
+                base.refuse_in_capture(check, Named::Known(stream), problem)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn on_host_use(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        uses: [Option<Use>; 2],
+    ) -> Verdict {
+        base.hold_launches_off(check, uses)
+    }
+
+    fn on_end(&self, base: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {
+        match ended {
+            Ended::Context(context) => base.remove_graphs_of(context, site, sink),
+            Ended::LeakReport => base.report_leaks(None, site, sink),
+            Ended::Device(_) | Ended::Runtime => {}
+        }
     }
 }
 
-macro_rules! hooks {
-    ($($(#[$doc:meta])* $hook:ident($($argument:ident: $type:ty),*) -> $result:ty = $method:ident, else $default:expr;)*) => {
-        struct Hooks {
-            $($hook: fn(&mut Validator<'_>, $($type),*) -> $result,)*
-        }
-
-        static HOOKS: Hooks = Hooks {
-            $($hook: |validator, $($argument),*| validator.$method($($argument),*),)*
-        };
-
-        impl Validator<'_> {
-            $(
-                $(#[$doc])*
-                #[inline]
-                pub(super) fn $hook(&mut self, $($argument: $type),*) -> $result {
-                    match self.graphs.hooks {
-                        Some(hooks) => (hooks.$hook)(self, $($argument),*),
-                        None => $default,
-                    }
-                }
-            )*
-        }
-    };
-}
-
-hooks! {
-    /// Gives an effect if a capture or an update takes the work, which then does not run.
-    divert(check: &mut Check, stream: Option<Id<Stream>>, work: Work<'_>) -> Step<Option<dispatch::Effect>>
-        = capture_or_update, else Ok(None);
-    /// The capture, if any, whose mode forbids this thread a blocking copy or fill.
-    forbidding_capture(thread: u64, context: Option<Id<Context>>) -> Option<Site>
-        = find_forbidding_capture, else None;
-    on_device_wait(check: &mut Check, context: Option<Id<Context>>) -> Step<()>
-        = refuse_device_wait, else Ok(());
-    on_host_use(check: &mut Check, uses: [Option<Use>; 2]) -> Step<dispatch::Effect>
-        = hold_launches_off, else Ok(dispatch::Effect::None);
-    on_borrow(check: &mut Check, access: Use) -> () = check_borrow, else ();
-    on_free(check: &mut Check, region: Id<Region>) -> () = check_captured_free, else ();
-    on_event_destroy(check: &mut Check, event: Id<Event>) -> () = check_captured_event, else ();
-    /// Names the graphs, if they are why a device has no room for `count` more streams.
-    on_new_streams(check: &mut Check, device: Id<Device>, count: u32) -> Step<()>
-        = check_streams_left, else Ok(());
-    /// With no context, that is every one.
-    report_graph_leaks(context: Option<Id<Context>>, site: Site, sink: &mut Sink<'_>) -> ()
-        = report_leaks, else ();
-    on_context_end(context: Id<Context>, site: Site, sink: &mut Sink<'_>) -> ()
-        = remove_graphs_of, else ();
-    settle_graph(effect: Effect, origin: Origin, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64>
-        = settle_effect, else None;
-}
-
 impl Validator<'_> {
-    pub(super) fn graph_call(
-        &mut self,
-        check: &mut Check,
-        call: GraphCall,
-    ) -> Step<dispatch::Effect> {
-        self.graphs.hooks = Some(&HOOKS);
+    fn graph_call(&mut self, check: &mut Check, call: GraphCall) -> Verdict {
         match call {
             GraphCall::NullArgument(parameter) => {
                 Err(check.reject(Problem::NullArgument { parameter }))
@@ -250,42 +264,6 @@ impl Validator<'_> {
             GraphCall::Destroy(graph) => self.destroy_graph(check, graph),
             GraphCall::Print(graph) => self.print_graph(check, graph),
         }
-    }
-
-    /// If the stream is being captured, its name and the call that made it so.
-    #[inline]
-    pub(super) fn captured_since(&self, named: Named) -> Option<(Object, Site)> {
-        let Named::Known(stream) = named else { return None };
-        let since = self.graphs.tracks[self.streams[stream].track?].since;
-        Some((self.stream_object(stream), since))
-    }
-
-    /// Refuses the call if the stream is being captured.
-    #[inline]
-    pub(super) fn refuse_in_capture<P: Into<crate::finding::AnyProblem>>(
-        &self,
-        check: &mut Check,
-        named: Named,
-        problem: impl FnOnce(Object, Site) -> P,
-    ) -> Step<()> {
-        self.captured_since(named)
-            .map_or(Ok(()), |(stream, since)| Err(check.reject(problem(stream, since))))
-    }
-
-    /// Refuses a call of the host on an event whose latest record is in an open capture.
-    pub(super) fn refuse_captured_event(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
-        let Event { object: event, captured: Some(record), .. } = self.events[event] else {
-            return Ok(());
-        };
-        Err(check.reject(capture_conflicts::Problem::SyncEvent {
-            event,
-            record: self.graphs.nodes[record].site,
-        }))
-    }
-
-    /// Whether the stream may be in a capture that we cannot see.
-    pub(super) fn may_be_captured_unseen(&self, stream: Option<Id<Stream>>) -> bool {
-        stream.is_none_or(|stream| self.order.may_be_recording(self.streams[stream].lane))
     }
 
     /// The first checks of every `aclmdlRICapture*` call that names a stream.
@@ -328,12 +306,12 @@ impl Validator<'_> {
         check.reject(problem)
     }
 
-    fn settle_effect(
+    fn settle_graph(
         &mut self,
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let (site, output) = (origin.site, outcome.output());
         let failure = if let Outcome::Failed(code) = outcome { Some(code) } else { None };
@@ -341,7 +319,6 @@ impl Validator<'_> {
             Effect::Begin(graph) if failure.is_some() => self.undo_begin(graph, origin, sink),
             Effect::End(graph) if failure.is_some() => self.remove_graph(graph, site, sink),
             Effect::End(graph) | Effect::GetGraph(graph) => return self.give_graph(graph, output?),
-            Effect::Give(value) => return output.map(|_| value),
             Effect::Exchange { thread, old } => return self.settle_exchange(thread, old, failure),
             Effect::Captured(capture) => self.settle_captured(capture, failure?, site, sink),
             Effect::BeginGroup(stream) if failure.is_some() => self.undo_group(stream),

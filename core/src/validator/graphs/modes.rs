@@ -4,11 +4,11 @@ use aclguard_hal::{AclCode, CaptureMode};
 
 use super::Effect;
 use super::problems::capture::Problem;
-use super::records::{Capture, ThreadModes};
+use super::records::Capture;
 use crate::finding::Site;
 use crate::storage::Id;
-use crate::validator::runtime::records::Context;
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::runtime::{Context, ThreadModes};
+use crate::validator::{Check, Step, Validator, Verdict};
 
 /// `None` if it is unknown.
 pub(super) fn checked_mode(check: &mut Check, mode: Option<i64>) -> Step<Option<CaptureMode>> {
@@ -46,11 +46,7 @@ impl Validator<'_> {
         self.forget_idle_thread(thread);
     }
 
-    pub(super) fn exchange_mode(
-        &mut self,
-        check: &mut Check,
-        mode: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn exchange_mode(&mut self, check: &mut Check, mode: Option<i64>) -> Verdict {
         self.require_capture(check)?;
         let mode = checked_mode(check, mode)?;
         self.current(check)?;
@@ -77,7 +73,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn find_forbidding_capture(
-        &mut self,
+        &self,
         thread: u64,
         context: Option<Id<Context>>,
     ) -> Option<Site> {

@@ -7,13 +7,14 @@ use crate::finding::{Object, Site};
 use crate::order::{Extent, Footprint, LaneId, MarkId, Region, SignalId, Use};
 use crate::storage::{Id, Link, Pooled};
 use crate::validator::call::KernelKind;
-use crate::validator::runtime::records::{Context, Device, Event, Stream};
+use crate::validator::runtime::{Context, Device, Event, SignalOp, Stream};
 
 pub(crate) type TrackId = Link<Track>;
+pub(crate) type GroupId = Id<Group>;
 pub(crate) type NodeId = Link<Node>;
 
 pub(crate) struct Graph {
-    /// Known by its capture's beginning until it ends.
+    /// Its site is the beginning of its capture, until that ends.
     pub(super) object: Object,
     pub(super) context: Option<Id<Context>>,
     pub(super) device: Option<Id<Device>>,
@@ -23,7 +24,7 @@ pub(crate) struct Graph {
     pub(super) replays: Id<Region>,
     /// The origin's track, and behind it the others.
     pub(super) tracks: Option<TrackId>,
-    /// In the order of their capture.
+    /// The nodes are in the order of their capture.
     pub(super) nodes: Chain,
     pub(super) groups: Option<Id<Group>>,
     /// The runtime's internal streams that it holds.
@@ -76,7 +77,7 @@ pub(super) enum Nesting {
     Plain,
     /// It holds a conditional task, whose branches are captured on their own.
     Branching,
-    /// Of that capture, if we can tell which.
+    /// It is a branch of this capture, if we can tell which.
     Branch(Option<Id<Capture>>),
 }
 
@@ -137,13 +138,6 @@ pub(super) enum Action {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum SignalOp {
-    Record,
-    Wait,
-    Reset,
-}
-
 impl Action {
     /// The event that must outlive the graph.
     pub(super) fn outside_event(self) -> Option<Id<Event>> {
@@ -162,12 +156,12 @@ pub(super) struct Chain {
 }
 
 pub(crate) struct Group {
-    /// Known by its beginning until it ends.
+    /// Its site is its beginning, until it ends.
     pub(super) object: Object,
     pub(super) graph: Id<Graph>,
     /// An update writes it and a replay reads it, so that the two are ordered like any tasks.
     pub(super) region: Id<Region>,
-    /// By the number of their kernel.
+    /// The bytes that its kernels use, by the number of the kernel.
     pub(super) uses: Footprint,
     pub(super) kernels: u32,
     /// False once it holds a call that may be any number of kernels.
@@ -187,50 +181,6 @@ pub(super) struct Update {
     pub is_counted: bool,
     /// The first of the group's `kinds` that the update has not passed.
     pub next_kind: Option<NodeId>,
-}
-
-/// What a stream does with kernels.
-#[derive(Clone, Copy)]
-pub(crate) enum Grouping {
-    None,
-    /// The group is gone if its capture ended first. The runtime then leaves the stream like this.
-    Recording {
-        group: Id<Group>,
-        since: Site,
-    },
-    /// `None` for a group that we cannot see.
-    Updating {
-        group: Option<Id<Group>>,
-        since: Site,
-    },
-}
-
-impl Grouping {
-    /// What the stream is inside, and since when.
-    pub(crate) fn scope(self) -> Option<(&'static str, Site)> {
-        match self {
-            Self::None => None,
-            Self::Recording { since, .. } => Some(("a task group", since)),
-            Self::Updating { since, .. } => Some(("an update", since)),
-        }
-    }
-}
-
-/// What capture modes need to know of a thread.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ThreadModes {
-    /// Set by the exchange. `None` if it is unknown.
-    pub(super) own: Option<CaptureMode>,
-    /// The captures that it began and did not end itself.
-    pub(super) global: u32,
-    pub(super) thread_local: u32,
-    /// The latest of those, while there are any.
-    pub(crate) began: Option<Site>,
-}
-
-impl ThreadModes {
-    pub const INITIAL: Self =
-        Self { own: Some(CaptureMode::Global), global: 0, thread_local: 0, began: None };
 }
 
 /// The whole of a graph or a group, for its region.

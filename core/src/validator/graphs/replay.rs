@@ -4,18 +4,15 @@ use aclguard_hal::AclCode;
 
 use super::Effect;
 use super::problems::graphs::Problem;
-use super::records::{Action, Graph, Group, Loss, NodeId, Plan, SignalOp, whole};
-use super::tasks::Work;
+use super::records::{Action, Graph, Group, Loss, NodeId, Plan, whole};
 use crate::finding::{Object, Verb};
 use crate::order::{Footprint, LaneId, Op, Room, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Millis};
 use crate::validator::runtime::problems::{capture_conflicts, events};
-use crate::validator::runtime::records::{Event, Stream};
-use crate::validator::runtime::streams::Named;
 use crate::validator::runtime::waits::check_millis;
-use crate::validator::runtime::{event_tasks, tasks};
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Event, Named, SignalOp, Stream, Work, event_tasks, tasks};
+use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
 /// The bytes of a segment or a group. A group is itself read first.
 #[derive(Clone, Copy)]
@@ -30,7 +27,7 @@ impl Validator<'_> {
         check: &mut Check,
         graph: Handle,
         timeout: Millis,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let graph = self.name_graph(check, graph)?;
         check_millis(check, timeout)?;
         let graph = self.graphs.table[graph.ok_or(Stop::NoEffect)?].object;
@@ -42,7 +39,7 @@ impl Validator<'_> {
         check: &mut Check,
         graph: Handle,
         stream: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let graph = self.name_graph(check, graph)?;
         let named = self.name_stream(check, stream)?;
         self.check_launch_stream(check, named)?;

@@ -5,65 +5,13 @@ use aclguard_hal::AclCode;
 use super::Effect;
 use super::problems::capture::Problem;
 use super::problems::groups;
-use super::records::{Action, Capture, Grouping, Nesting, Node, NodeId, Plan, SignalOp, TrackId};
+use super::records::{Action, Capture, Nesting, Node, NodeId, Plan, TrackId};
 use crate::finding::{Finding, Sink, Site, Verb};
-use crate::order::{Piece, SignalId, Spot, Use};
+use crate::order::{Piece, Spot, Use};
 use crate::storage::Id;
-use crate::validator::call::{KernelKind, Operand};
-use crate::validator::runtime::records::{Event, Stream};
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Grouping, Stream, TaskKind, Uses, Work};
+use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 use crate::{Full, TableKind};
-
-/// What a stream is given. An event is `None` if it is unknown.
-#[derive(Clone, Copy)]
-pub(in crate::validator) enum Work<'a> {
-    Task(TaskKind, Uses<'a>),
-    Record {
-        event: Option<Id<Event>>,
-        is_external: bool,
-    },
-    Wait {
-        event: Option<Id<Event>>,
-        is_external: bool,
-    },
-    Reset(Option<Id<Event>>),
-    Notify(Option<SignalId>, SignalOp),
-    /// A wait for something that we cannot see.
-    UnseenWait,
-    /// The host code that it runs is out of sight at a replay.
-    Callback,
-    Conditional,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::validator) enum TaskKind {
-    Kernel(Option<KernelKind>),
-    /// A copy, a fill, or a task on an event.
-    Other,
-    /// Any number of tasks, of any kind.
-    Unknown,
-}
-
-impl TaskKind {
-    pub(super) fn is_surely_no_kernel(self) -> bool {
-        matches!(self, Self::Other | Self::Kernel(Some(KernelKind::Cpu)))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(in crate::validator) enum Uses<'a> {
-    Resolved(&'a [Option<Use>]),
-    Operands(&'a [Operand]),
-}
-
-impl Uses<'_> {
-    pub(super) fn len(self) -> usize {
-        match self {
-            Self::Resolved(uses) => uses.len(),
-            Self::Operands(operands) => operands.len(),
-        }
-    }
-}
 
 impl Validator<'_> {
     pub(super) fn for_each_use(&mut self, uses: Uses<'_>, mut step: impl FnMut(&mut Self, Use)) {
@@ -176,7 +124,7 @@ impl Validator<'_> {
         track: TrackId,
         (entries, pieces): (u32, usize),
         add: impl FnOnce(&mut Self, Site) -> Step<()>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.proceed_even_if_failed()?;
         if check.proceed().is_ok() {
             self.ensure_node_room()?;
@@ -230,7 +178,7 @@ impl Validator<'_> {
         track: TrackId,
         kind: TaskKind,
         uses: Uses<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.admit(check, track, kind)?;
         let (id, lane, epoch) = {
             let track = &self.graphs.tracks[track];
@@ -281,7 +229,7 @@ impl Validator<'_> {
         check: &mut Check,
         track: TrackId,
         kind: TaskKind,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.admit(check, track, kind)?;
         self.commit(check, track, (1, 0), |this, _| {
             this.require_plan(track, Plan::Blind);
@@ -296,7 +244,7 @@ impl Validator<'_> {
         capture: Id<Capture>,
         code: AclCode,
         site: Site,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         let shortages = [
             AclCode::RT_MEMORY_ALLOCATION,

@@ -2,16 +2,16 @@
 
 use super::Effect;
 use super::problems::groups::Problem;
-use super::records::{Action, Group, Grouping, Update, whole};
-use super::tasks::{TaskKind, Uses, Work};
+use super::records::{Action, Group, Update, whole};
 use crate::finding::{ObjectKind, Site, Verb};
 use crate::order::{Piece, Room, Spot, Stamp, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, KernelKind};
 use crate::validator::runtime::problems::capture_conflicts;
-use crate::validator::runtime::records::{DestroyedHandle, Event, EventKind, Stream};
-use crate::validator::runtime::streams::Named;
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{
+    DestroyedHandle, Event, EventKind, Grouping, Named, Stream, TaskKind, Uses, Work, tasks,
+};
+use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 const MOST_UPDATING_KERNELS: u32 = 1024 * 1024;
 
@@ -68,7 +68,7 @@ impl Validator<'_> {
         check: &mut Check,
         stream: Handle,
         group: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let id = self.updating_stream(check, stream)?;
         if let Some(id) = id
             && let Some((what, since)) = self.streams[id].grouping.scope()
@@ -142,7 +142,7 @@ impl Validator<'_> {
         (group, since): (Option<Id<Group>>, Site),
         kind: TaskKind,
         uses: Uses<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.refuse_in_update(check, stream, Work::Task(kind, uses))?;
         let id = group.ok_or(Stop::NoEffect)?;
         let Some(&Group { object: group, region, kernels, update: Some(update), .. }) =
@@ -190,7 +190,7 @@ impl Validator<'_> {
             this.order.add_kernel_piece(&mut this.graphs.groups[id].uses, update.replaced, piece);
         });
         self.pass_kernel(id, is_counted);
-        let task = crate::validator::runtime::tasks::Effect { stream: Some(stream), task };
+        let task = tasks::Effect { stream: Some(stream), task };
         Ok(Effect::UpdateKernel(Some(task)).into())
     }
 
@@ -238,12 +238,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn end_update(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-        force: bool,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn end_update(&mut self, check: &mut Check, handle: Handle, force: bool) -> Verdict {
         let stream = self.updating_stream(check, handle)?.ok_or(Stop::NoEffect)?;
         let Grouping::Updating { group, since } = self.streams[stream].grouping else {
             let stream = self.stream_object(stream);

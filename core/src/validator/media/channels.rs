@@ -8,14 +8,10 @@ use crate::storage::Id;
 use crate::validator::call::Handle;
 use crate::validator::decode::Arg;
 use crate::validator::descriptors::Descriptor;
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
 impl Validator<'_> {
-    pub(super) fn open_channel(
-        &mut self,
-        check: &mut Check,
-        channel: MediaObject,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn open_channel(&mut self, check: &mut Check, channel: MediaObject) -> Verdict {
         let (id, kind) = (self.name_changed(check, channel), channel.0);
         if let Some(id) = id.filter(|_| kind == ObjectKind::DecoderChannel) {
             let problem = Problem::NoCallback { channel: self.descriptors[id].object };
@@ -32,16 +28,12 @@ impl Validator<'_> {
         if kind != ObjectKind::ImageChannel {
             // It subscribes its thread to a stream of its own.
             self.servers_unknown = true;
-            self.watch_video();
+            self.media.has_video = true;
         }
         Ok(Effect::Open(id.ok_or(Stop::NoEffect)?).into())
     }
 
-    pub(super) fn close_channel(
-        &mut self,
-        check: &mut Check,
-        channel: MediaObject,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn close_channel(&mut self, check: &mut Check, channel: MediaObject) -> Verdict {
         let id = self.name_changed(check, channel).ok_or(Stop::NoEffect)?;
         self.check_served(check, id);
         check.proceed().map(|()| Effect::Close(id).into())

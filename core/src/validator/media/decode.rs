@@ -23,7 +23,7 @@ const KINDS: [(&str, ObjectKind); 11] = [
     ("aclvencFrameConfig *", ObjectKind::EncoderFrameConfig),
 ];
 
-/// By the end of a setter's or a getter's name.
+/// Each field is found by the end of its setter's or getter's name.
 const FIELDS: [(&str, Field); 18] = [
     ("DescData", Field::Data),
     ("DescSize", Field::Size),

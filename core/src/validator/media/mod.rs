@@ -19,9 +19,12 @@ pub(super) mod video;
 use self::call::MediaCall;
 use self::figures::Figures;
 use self::problems::Problem;
+use super::area::{Action, Area, Callback};
+use super::call::Call;
 use super::descriptors::Descriptor;
 use super::descriptors::properties::List;
-use super::{Check, Origin, Outcome, Step, Validator, dispatch};
+use super::dispatch::AreaEffect;
+use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 use crate::finding::{ObjectKind, Sink, Site};
 use crate::order::Region;
 use crate::storage::Id;
@@ -37,6 +40,8 @@ pub(super) struct Media {
     has_unseen_changes: bool,
     /// The program may be meant for another chip than the one that is checked.
     doubts_chip: bool,
+    /// The program has opened a video channel, so a callback may be one of its frames.
+    has_video: bool,
 }
 
 /// What a media object has besides its fields.
@@ -82,6 +87,40 @@ pub(super) enum Effect {
     EndStream(Id<Descriptor>),
 }
 
+pub(super) struct MediaArea;
+
+impl Area for MediaArea {
+    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let Call::Media(call) = call else { return Err(Stop::NoEffect) };
+        base.media_call(check, call)
+    }
+
+    fn settle(
+        &self,
+        base: &mut Validator,
+        effect: AreaEffect,
+        origin: Origin,
+        outcome: Outcome,
+        _: &mut Sink,
+    ) -> Option<u64> {
+        let AreaEffect::Media(effect) = effect else { return None };
+        base.settle_media(effect, origin, outcome)
+    }
+
+    fn check(&self, base: &mut Validator, check: &mut Check, action: Action) -> Step<()> {
+        if let Action::Free { buffer, waits: false } = action
+            && base.media.has_video
+        {
+            base.check_not_sent(check, base.buffer_object(buffer), |it| it.buffer == Some(buffer));
+        }
+        Ok(())
+    }
+
+    fn on_callback(&self, base: &mut Validator, check: &mut Check, callback: Callback) -> bool {
+        base.media.has_video && base.follow_callback(check, callback)
+    }
+}
+
 impl Validator<'_> {
     /// From now on, media calls are held only to what is true of every chip.
     pub fn doubt_chip(&mut self) {
@@ -92,11 +131,7 @@ impl Validator<'_> {
         Figures::of(self.settings.chip.filter(|_| !self.media.doubts_chip))
     }
 
-    pub(super) fn media_call(
-        &mut self,
-        check: &mut Check,
-        call: &MediaCall<'_>,
-    ) -> Step<dispatch::Effect> {
+    fn media_call(&mut self, check: &mut Check, call: &MediaCall<'_>) -> Verdict {
         use call::Field::*;
         match *call {
             MediaCall::NullArgument { parameter, code } => {
@@ -133,13 +168,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn settle_media(
-        &mut self,
-        effect: Effect,
-        origin: Origin,
-        outcome: Outcome,
-        _: &mut Sink<'_>,
-    ) -> Option<u64> {
+    fn settle_media(&mut self, effect: Effect, origin: Origin, outcome: Outcome) -> Option<u64> {
         match (effect, outcome.output().is_some()) {
             (Effect::Open(channel), true) => {
                 self.media_state_mut(channel)?.phase =

@@ -10,7 +10,7 @@ use crate::validator::call::Handle;
 use crate::validator::decode::Arg;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Stop, Validator, Verdict, dispatch};
 
 fn setting((field, value): (Field, Arg)) -> Property {
     Property::Setting { attribute: field as i64, value }
@@ -68,7 +68,7 @@ impl Validator<'_> {
         Some(())
     }
 
-    /// For a call that changes the object. If that is unknown, it may be any of those that we know.
+    /// Names an object that the call changes. If that is unknown, it may be any of those that we know.
     pub(super) fn name_changed(
         &mut self,
         check: &mut Check,
@@ -83,7 +83,7 @@ impl Validator<'_> {
         check: &mut Check,
         kind: ObjectKind,
         fields: impl IntoIterator<Item = (Field, Arg)>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let (contents, properties) =
             (Contents::Media(State::default()), fields.into_iter().map(setting));
         Ok(Effect::Create(self.add_descriptor(check, kind, contents, properties)?).into())
@@ -104,7 +104,7 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let id = self.name_descriptor(check, handle, kind).ok_or(Stop::NoEffect)?;
         let object = self.descriptors[id].object;
         self.check_idle(check, id, "destroyed");
@@ -129,7 +129,7 @@ impl Validator<'_> {
         object: MediaObject,
         field: Field,
         value: Arg,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let (id, figures) = (self.name_changed(check, object), self.figures());
         match (field, value.size(), figures.last_interpolation, figures.last_decoder) {
             (Field::Interpolation, Some(value), Some(last), _) => {
@@ -150,7 +150,7 @@ impl Validator<'_> {
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
         field: Field,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let id = self.name_descriptor(check, handle, kind);
         check.proceed()?;
         // A channel's id and defaults are the library's.
@@ -165,11 +165,7 @@ impl Validator<'_> {
         }))
     }
 
-    pub(super) fn lose_sight_of_media(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn lose_sight_of_media(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         check.proceed()?;
         self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
         let Handle::Raw(raw) = handle else { return Err(Stop::NoEffect) };

@@ -10,7 +10,7 @@ use crate::order::{Extent, Use};
 use crate::storage::Id;
 use crate::validator::call::{Family, Handle, Pointer};
 use crate::validator::descriptors::Descriptor;
-use crate::validator::runtime::memory::Place;
+use crate::validator::runtime::Place;
 use crate::validator::{Check, Validator};
 
 const ALIGNMENT: u64 = 128;

@@ -10,7 +10,7 @@ use crate::finding::ObjectKind;
 use crate::validator::call::Handle;
 use crate::validator::decode::Arg;
 use crate::validator::descriptors::give;
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::{Check, Step, Validator, Verdict, dispatch};
 
 const ENCODED_HEADER_BYTES: u64 = 768;
 const ENCODED_PAGE_BYTES: u64 = 2 << 20;
@@ -94,7 +94,7 @@ impl Validator<'_> {
         check: &mut Check,
         jpeg: Option<Jpeg>,
         format: Option<Arg>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.require_decodable(check, format.and_then(Arg::size).map(|it| PixelFormat(it as i32)))?;
         match jpeg {
             Some(Jpeg::Unreadable | Jpeg::Jpeg2000) => {
@@ -113,7 +113,7 @@ impl Validator<'_> {
         check: &mut Check,
         picture: Handle,
         config: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let picture = self.name_picture(check, picture);
         self.name_descriptor(check, config, ObjectKind::JpegConfig);
         require_jpeg_sides(check, picture.map(|it| it.sides).unwrap_or_default())?;

@@ -12,9 +12,8 @@ use crate::order::{Extent, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Bytes, Handle};
 use crate::validator::descriptors::Descriptor;
-use crate::validator::graphs::{TaskKind, Uses, Work};
-use crate::validator::runtime::tasks;
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::runtime::{TaskKind, Uses, Work, tasks};
+use crate::validator::{Check, Step, Validator, Verdict};
 
 const MOST_REGIONS: i64 = 65535;
 
@@ -37,7 +36,7 @@ impl Validator<'_> {
         channel: Handle,
         stream: Handle,
         work: &MediaWork<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let channel = self.name_channel(check, channel, ObjectKind::ImageChannel)?;
         let Footprint { memory, descriptions: [input, output] } = self.check_work(check, work)?;
         let named = self.name_stream(check, stream)?;

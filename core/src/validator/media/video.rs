@@ -6,12 +6,12 @@ use super::problems::Problem;
 use super::{Effect, Phase};
 use crate::finding::{Object, ObjectKind, Site};
 use crate::storage::Id;
+use crate::validator::area::Callback;
 use crate::validator::call::Handle;
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::Property;
-use crate::validator::runtime::memory::Place;
-use crate::validator::runtime::records::{Binding, Buffer};
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{Binding, Buffer, Place};
+use crate::validator::{Check, Stop, Validator, Verdict, dispatch};
 
 /// The input or the output of a frame whose callback has not begun.
 #[derive(Clone, Copy)]
@@ -20,42 +20,24 @@ pub(in crate::validator) struct Frame {
     pub(super) number: u32,
     /// What must be kept until then.
     pub(super) description: Option<Id<Descriptor>>,
-    buffer: Option<Id<Buffer>>,
+    pub(super) buffer: Option<Id<Buffer>>,
     pub site: Site,
 }
 
-/// What the other machines tell this one.
-#[derive(Clone, Copy)]
-pub(in crate::validator) enum News {
-    Free(Id<Buffer>),
-    ProcessReport,
-    EnterCallback(Handle),
-    ExitCallback,
-}
-
 impl Validator<'_> {
-    pub(super) fn watch_video(&mut self) {
-        self.hooks.video = Some(|validator, check, news| validator.take_news(check, news));
-    }
-
     /// Returns whether a callback that begins is a video channel's, which may release and allocate.
-    fn take_news(&mut self, check: &mut Check, news: News) -> bool {
+    pub(super) fn follow_callback(&mut self, check: &mut Check, callback: Callback) -> bool {
         let thread = check.thread;
-        match news {
-            News::Free(buffer) => {
-                self.check_not_sent(check, self.buffer_object(buffer), |it| {
-                    it.buffer == Some(buffer)
-                });
-            }
+        match callback {
             // Unless we are told of each callback, any of them may run inside this call.
-            News::ProcessReport => self.forget_frames(|this, frame| {
+            Callback::ProcessReport => self.forget_frames(|this, frame| {
                 this.server_of(frame.channel).is_none_or(|server| server == thread)
                     && !matches!(
                         this.phase_of(frame.channel),
                         Phase::Open { is_followed: true, .. }
                     )
             }),
-            News::EnterCallback(Handle::Raw(raw)) => {
+            Callback::Enter(Handle::Raw(raw)) => {
                 let is_video = self.enter_video_callback(raw).is_some();
                 let is_unbound =
                     self.thread(thread).is_none_or(|it| matches!(it.binding, Binding::None { .. }));
@@ -65,8 +47,8 @@ impl Validator<'_> {
                 }
                 return is_video;
             }
-            News::EnterCallback(_) => {}
-            News::ExitCallback => {
+            Callback::Enter(_) => {}
+            Callback::Exit => {
                 let server = self.media.entered.and_then(|channel| self.server_of(channel));
                 self.media.entered.take_if(|_| server.is_none_or(|server| server == thread));
             }
@@ -128,7 +110,7 @@ impl Validator<'_> {
         }
     }
 
-    /// For a call that waits for all of a channel's callbacks.
+    /// Judges a call that waits for all of a channel's callbacks.
     pub(super) fn check_served(&self, check: &mut Check, id: Id<Descriptor>) {
         let Phase::Open { abandoned, .. } = self.phase_of(id) else { return };
         let (channel, is_server) =
@@ -165,7 +147,7 @@ impl Validator<'_> {
         channel: Handle,
         packet: Handle,
         output: Option<Handle>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let channel = self.name_channel(check, channel, ObjectKind::DecoderChannel)?;
         let packet = self.name_descriptor(check, packet, ObjectKind::Packet);
         let Some((packet, end)) = packet.zip(self.field_number(packet, Field::EndOfStream)) else {
@@ -207,7 +189,7 @@ impl Validator<'_> {
         channel: Handle,
         picture: Handle,
         config: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let channel = self.name_channel(check, channel, ObjectKind::EncoderChannel)?;
         let config = self.name_descriptor(check, config, ObjectKind::EncoderFrameConfig);
         let end = self.field_number(config, Field::EndOfStream);
@@ -234,7 +216,7 @@ impl Validator<'_> {
     }
 
     /// The call ends the stream, or may.
-    fn end_stream(&self, check: &Check, channel: Option<Id<Descriptor>>) -> Step<dispatch::Effect> {
+    fn end_stream(&self, check: &Check, channel: Option<Id<Descriptor>>) -> Verdict {
         check.proceed()?;
         Ok(Effect::EndStream(channel.ok_or(Stop::NoEffect)?).into())
     }
@@ -245,7 +227,7 @@ impl Validator<'_> {
         check: &Check,
         channel: Option<Id<Descriptor>>,
         kept: &[Option<Id<Descriptor>>],
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.proceed()?;
         let is_open =
             |&channel: &Id<Descriptor>| matches!(self.phase_of(channel), Phase::Open { .. });

@@ -12,8 +12,8 @@ use crate::validator::call::{Family, Handle, Pointer};
 use crate::validator::descriptors::problems::Problem;
 use crate::validator::descriptors::properties::{List, Property};
 use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
-use crate::validator::runtime::records::{BufferKind, Ownership};
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::{BufferKind, Ownership};
+use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
 const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 
@@ -30,11 +30,7 @@ fn dims_of(dims: Option<&[i64]>) -> impl Iterator<Item = Property> {
 }
 
 impl Validator<'_> {
-    pub(super) fn create_data_buffer(
-        &mut self,
-        check: &mut Check,
-        bytes: Bytes,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn create_data_buffer(&mut self, check: &mut Check, bytes: Bytes) -> Verdict {
         self.create_descriptor(check, ObjectKind::DataBuffer, holding(bytes))
     }
 
@@ -43,12 +39,12 @@ impl Validator<'_> {
         check: &mut Check,
         buffer: Handle,
         bytes: Bytes,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let buffer = self.require_descriptor(check, buffer, ObjectKind::DataBuffer, CODE)?;
         self.change_descriptor(check, buffer, Some(holding(bytes)), Replaces::Nothing, [])
     }
 
-    /// For the getters, which give nothing that we know for an unknown buffer.
+    /// Names the buffer for the getters, which give nothing that we know for an unknown buffer.
     fn data_buffer(&self, check: &mut Check, handle: Handle) -> Step<(Id<Descriptor>, DataBuffer)> {
         let descriptor = self.require_descriptor(check, handle, ObjectKind::DataBuffer, None)?;
         match (descriptor, self.contents_of(descriptor)) {
@@ -57,11 +53,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn data_buffer_address(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn data_buffer_address(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let (descriptor, DataBuffer { bytes, allocated }) = self.data_buffer(check, handle)?;
         check.proceed()?;
         if let Some((run, device)) = allocated {
@@ -82,7 +74,7 @@ impl Validator<'_> {
         check: &mut Check,
         handle: Handle,
         is_narrow: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let (descriptor, DataBuffer { bytes, .. }) = self.data_buffer(check, handle)?;
         let size = bytes.size.ok_or(Stop::NoEffect)?;
         let given = if is_narrow { u64::from(size as u32) } else { size };
@@ -101,7 +93,7 @@ impl Validator<'_> {
         check: &mut Check,
         dataset: Handle,
         buffer: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, CODE)?;
         let known = self.require_descriptor(check, buffer, ObjectKind::DataBuffer, CODE)?;
         // No object has the key 0.
@@ -133,11 +125,7 @@ impl Validator<'_> {
         })
     }
 
-    pub(super) fn count_members(
-        &mut self,
-        check: &mut Check,
-        dataset: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn count_members(&mut self, check: &mut Check, dataset: Handle) -> Verdict {
         let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, None)?;
         check.proceed().map(|()| give(dataset.map(|dataset| self.members(dataset).count() as u64)))
     }
@@ -147,7 +135,7 @@ impl Validator<'_> {
         check: &mut Check,
         dataset: Handle,
         index: Option<u64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, None)?;
         let (dataset, index) = dataset.zip(index).ok_or(Stop::NoEffect)?;
         let raw = self.require_member(check, dataset, index, None)?;
@@ -179,7 +167,7 @@ impl Validator<'_> {
         dataset: Handle,
         tensor: Handle,
         index: Option<u64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let dataset = self.require_descriptor(check, dataset, ObjectKind::Dataset, CODE)?;
         let known = self.name_descriptor(check, tensor, ObjectKind::TensorDesc);
         let (descriptor, member) = dataset.zip(index).ok_or(Stop::NoEffect)?;
@@ -201,11 +189,7 @@ impl Validator<'_> {
         Ok(Effect::Change { descriptor, contents: Some(contents), replaces, added }.into())
     }
 
-    pub(super) fn create_tensor(
-        &mut self,
-        check: &mut Check,
-        dims: Option<&[i64]>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn create_tensor(&mut self, check: &mut Check, dims: Option<&[i64]>) -> Verdict {
         let tensor =
             self.add_descriptor(check, ObjectKind::TensorDesc, Contents::Plain, dims_of(dims));
         Ok(Effect::Create(tensor?).into())
@@ -216,7 +200,7 @@ impl Validator<'_> {
         check: &mut Check,
         tensor: Handle,
         dims: Option<&[i64]>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let tensor = self.require_descriptor(check, tensor, ObjectKind::TensorDesc, CODE)?;
         self.change_descriptor(check, tensor, None, Replaces::All, dims_of(dims))
     }

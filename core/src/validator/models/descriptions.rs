@@ -11,19 +11,14 @@ use crate::validator::call::Handle;
 use crate::validator::descriptors::problems::Problem;
 use crate::validator::descriptors::properties::List;
 use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 /// The index that the gear queries take: `(size_t)-1`.
 const ALL_INPUTS: u64 = u64::MAX;
 const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 
 impl Validator<'_> {
-    pub(super) fn get_desc(
-        &mut self,
-        check: &mut Check,
-        desc: Handle,
-        id: Option<u32>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn get_desc(&mut self, check: &mut Check, desc: Handle, id: Option<u32>) -> Verdict {
         let desc = self.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
         // The library clears it before it looks for the model.
         if let Some(desc) = desc.filter(|_| !check.refuses()) {
@@ -46,7 +41,7 @@ impl Validator<'_> {
         check: &mut Check,
         desc: Handle,
         image: Image<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         image.check_opens(check)?;
         let desc = self.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
         image.check_parses(check)?;
@@ -61,7 +56,7 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         &Question { desc, topic, returns_code, null }: &Question,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let code = CODE.filter(|_| returns_code);
         let id = self.require_descriptor(check, desc, ObjectKind::ModelDesc, code)?;
         null.map_or(Ok(()), |parameter| require_present(check, false, parameter))?;

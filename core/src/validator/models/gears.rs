@@ -6,12 +6,12 @@ use super::call::{Bytes, Digest, Fact, Gear, GearKind, SetGear};
 use super::problems::runs::Problem;
 use super::records::{Facts, Model, Shaping};
 use super::require_present;
-use crate::finding::{Object, ObjectKind, Sink};
+use crate::finding::{Object, ObjectKind};
 use crate::order::Extent;
 use crate::storage::Id;
 use crate::validator::descriptors::{Contents, Descriptor};
 use crate::validator::runtime::problems::memory;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
 /// Each value of a gear takes this much of the selector, or twice as much if there is room.
 const VALUE_BYTES: u64 = 4;
@@ -105,7 +105,7 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         &SetGear { model, inputs, index, gear }: &SetGear<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let code = Some(AclCode::INVALID_PARAM);
         let dataset = self.require_descriptor(check, inputs, ObjectKind::Dataset, code)?;
         require_present(check, !matches!(gear, Gear::NullDims), "dims")?;
@@ -187,12 +187,11 @@ impl Validator<'_> {
         }
     }
 
-    pub(in crate::validator) fn settle_gear(
+    pub(super) fn settle_gear(
         &mut self,
         Effect { model, dataset, kind }: Effect,
         Origin { site, .. }: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
     ) -> Option<u64> {
         outcome.output()?;
         if let Some(model) = model.and_then(|model| self.models.table.get_mut(model)) {

@@ -13,9 +13,8 @@ use crate::storage::Id;
 use crate::validator::call::{Family, Pointer};
 use crate::validator::descriptors::properties::{Cursor, List, Property};
 use crate::validator::descriptors::{Contents, Descriptor};
-use crate::validator::runtime::memory::Place;
 use crate::validator::runtime::problems::memory;
-use crate::validator::runtime::records::{DestroyedHandle, Device};
+use crate::validator::runtime::{DestroyedHandle, Device, Place};
 use crate::validator::{Check, Step, Validator};
 
 /// The library lets a buffer be short by this much.

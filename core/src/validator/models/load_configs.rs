@@ -11,7 +11,7 @@ use crate::validator::call::Handle;
 use crate::validator::decode::Arg;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::descriptors::{Contents, Replaces};
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::{Check, Validator, Verdict};
 
 /// An option's value and name.
 type Attribute = (i64, &'static str);
@@ -44,7 +44,7 @@ impl Validator<'_> {
         config: Handle,
         attribute: Option<i64>,
         value: Option<Arg>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let code = Some(AclCode::INVALID_PARAM);
         let config = self.require_descriptor(check, config, ObjectKind::LoadConfig, code)?;
         require_present(check, value.is_some(), "attrValue")?;
@@ -70,7 +70,7 @@ impl Validator<'_> {
         config: Handle,
         file: ModelFile<'_>,
         has_output: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.require(config != Handle::Null, Problem::NullArgument { parameter: "`handle`" })?;
         let config = self.name_descriptor(check, config, ObjectKind::LoadConfig);
         let image = Image::File(ModelFile::Unknown);

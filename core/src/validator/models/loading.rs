@@ -7,15 +7,15 @@ use super::problems::models::Problem;
 use super::records::{Model, OwnMemory};
 use super::{FIRST_DYNAMIC_ID, key_of};
 use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink};
+use crate::finding::{Object, ObjectKind};
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::call::{Family, Pointer};
 use crate::validator::descriptors::properties::{List, Property};
 use crate::validator::profiling::problems::profiling;
-use crate::validator::runtime::contexts::Current;
-use crate::validator::runtime::memory::{IMPOSSIBLE_SIZE, Place};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::memory::IMPOSSIBLE_SIZE;
+use crate::validator::runtime::{Current, Place};
+use crate::validator::{Check, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 const HEADER_BYTES: u64 = 256;
 const MAGIC_BYTES: u64 = 4;
@@ -105,7 +105,7 @@ impl Validator<'_> {
         check: &mut Check,
         image: Image<'_>,
         null_output: Option<&'static str>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         image.check_opens(check)?;
         if let Some(parameter) = null_output {
             return Err(check.reject(Problem::NullArgument { parameter }));
@@ -119,7 +119,7 @@ impl Validator<'_> {
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
-    pub(super) fn load(&mut self, check: &mut Check, load: &Load<'_>) -> Step<dispatch::Effect> {
+    pub(super) fn load(&mut self, check: &mut Check, load: &Load<'_>) -> Verdict {
         let image = load.image;
         image.check_opens(check)?;
         check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
@@ -201,7 +201,6 @@ impl Validator<'_> {
         let region =
             has_room.then(|| self.order.open_region(object)).flatten().ok_or(TableKind::Models)?;
         let facts = self.list_facts(facts).inspect_err(|_| self.order.close_region(region))?;
-        self.watch_models();
         let model = Model {
             object,
             context: current.context,
@@ -230,12 +229,7 @@ impl Validator<'_> {
         Ok(self.properties.list(facts.iter().copied().map(Property::Fact))?)
     }
 
-    pub(super) fn describe(
-        &mut self,
-        check: &mut Check,
-        model: u32,
-        facts: &[Fact],
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn describe(&mut self, check: &mut Check, model: u32, facts: &[Fact]) -> Verdict {
         let model = self.name_model(check, Some(model))?.ok_or(Stop::NoEffect)?;
         let added = self.list_facts(facts)?;
         let model = &mut self.models.table[model];
@@ -247,7 +241,7 @@ impl Validator<'_> {
 
     /// A bundle takes ids for itself, and its calls are not modelled: all that we know of a member
     /// is that it is one.
-    pub(super) fn add_bundle_member(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+    pub(super) fn add_bundle_member(&mut self, check: &mut Check) -> Verdict {
         let unknown = Current { context: None, device: None, since: check.site };
         let model = self.add_model(check, unknown, &[])?;
         self.models.table[model].is_in_bundle = true;
@@ -255,7 +249,7 @@ impl Validator<'_> {
         Ok(Effect::Load(model).into())
     }
 
-    pub(super) fn forget_bundle_members(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+    pub(super) fn forget_bundle_members(&mut self, check: &mut Check) -> Verdict {
         check.proceed()?;
         for slot in self.models.table.slots() {
             if let Some(model) = self.models.table.id_at(slot)
@@ -270,7 +264,7 @@ impl Validator<'_> {
         Ok(dispatch::Effect::None)
     }
 
-    pub(super) fn unload(&mut self, check: &mut Check, id: Option<u32>) -> Step<dispatch::Effect> {
+    pub(super) fn unload(&mut self, check: &mut Check, id: Option<u32>) -> Verdict {
         let id = self.name_model(check, id)?.ok_or(Stop::NoEffect)?;
         let current = self.find_current(check, false)?.ok();
         let Model { object, context, region, .. } = self.models.table[id];
@@ -301,13 +295,7 @@ impl Validator<'_> {
         self.properties.clear(model.facts);
     }
 
-    pub(in crate::validator) fn settle_load(
-        &mut self,
-        effect: Effect,
-        _: Origin,
-        outcome: Outcome,
-        _: &mut Sink<'_>,
-    ) -> Option<u64> {
+    pub(super) fn settle_load(&mut self, effect: Effect, outcome: Outcome) -> Option<u64> {
         match (effect, outcome.output()) {
             (Effect::Load(model), Some(output)) => {
                 return self.number(model, output).map(u64::from);

@@ -24,9 +24,12 @@ use aclguard_hal::AclCode;
 use self::call::{ModelCall, WrapperCall};
 use self::problems::models::Problem;
 use self::records::Model;
+pub(super) use self::watch::ModelArea;
 use super::descriptors::Contents;
+use super::graphs::problems::capture;
+use super::runtime::Current;
 use super::runtime::problems::lifecycle;
-use super::{Check, Step, Validator, dispatch};
+use super::{Check, Step, Validator, Verdict, dispatch};
 use crate::finding::Site;
 use crate::storage::{Backing, Id, Slot, Table};
 
@@ -34,7 +37,7 @@ use crate::storage::{Backing, Id, Slot, Table};
 const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;
 
 pub(super) struct Models<'s> {
-    pub table: Table<'s, Model>,
+    table: Table<'s, Model>,
     last_static: u32,
     last_dynamic: u32,
     /// Ids were given out of sight, so one that we have not seen may be real.
@@ -49,6 +52,22 @@ impl<'s> Models<'s> {
             last_dynamic: FIRST_DYNAMIC_ID - 1,
             ids_unknown: false,
         }
+    }
+
+    pub fn loaded(&self) -> impl Iterator<Item = &Model> {
+        self.table.values()
+    }
+
+    pub fn loaded_mut(&mut self) -> impl Iterator<Item = &mut Model> {
+        self.table.values_mut()
+    }
+
+    pub fn get(&self, model: Option<Id<Model>>) -> Option<&Model> {
+        self.table.get(model?)
+    }
+
+    pub fn get_mut(&mut self, model: Option<Id<Model>>) -> Option<&mut Model> {
+        self.table.get_mut(model?)
     }
 }
 
@@ -76,11 +95,7 @@ pub(super) fn require_present(
 }
 
 impl Validator<'_> {
-    pub(super) fn model_call(
-        &mut self,
-        check: &mut Check,
-        call: &ModelCall<'_>,
-    ) -> Step<dispatch::Effect> {
+    fn model_call(&mut self, check: &mut Check, call: &ModelCall<'_>) -> Verdict {
         match *call {
             ModelCall::Load(ref load) => self.load(check, load),
             ModelCall::LoadWithConfig { config, file, has_output } => {
@@ -98,11 +113,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn descriptor_call(
-        &mut self,
-        check: &mut Check,
-        call: &WrapperCall<'_>,
-    ) -> Step<dispatch::Effect> {
+    fn descriptor_call(&mut self, check: &mut Check, call: &WrapperCall<'_>) -> Verdict {
         use crate::finding::ObjectKind as Kind;
         match *call {
             WrapperCall::Create(kind) => {
@@ -183,6 +194,17 @@ impl Validator<'_> {
     fn require_executor(&self, check: &mut Check) -> Step<()> {
         let finalized = self.lifecycle.finalized();
         check.require(self.lifecycle.initialized().is_some(), Problem::BeforeInit { finalized })
+    }
+
+    /// The model executor makes a blocking copy, which an open capture may forbid.
+    fn check_hidden_copy(
+        &self,
+        check: &mut Check,
+        current: Current,
+        what: &'static str,
+    ) -> Step<()> {
+        self.forbidding_capture(check.thread, current.context)
+            .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::order::Region;
 use crate::storage::Id;
 use crate::validator::descriptors::properties::{List, Properties, Property};
 use crate::validator::profiling::records::Subscription;
-use crate::validator::runtime::records::{Buffer, Context, Device};
+use crate::validator::runtime::{Buffer, Context, Device};
 
 /// A race with a run from an older call than these is reported like one with any other task.
 const MOST_RUN_SITES: usize = 8;

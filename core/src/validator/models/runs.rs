@@ -11,13 +11,11 @@ use crate::order::{Extent, LaneId, Task, Use, View};
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::{Contents, Descriptor};
-use crate::validator::graphs::{TaskKind, Uses, Work};
-use crate::validator::runtime::memory as allocations;
 use crate::validator::runtime::problems::{lifecycle, memory};
-use crate::validator::runtime::records::{Buffer, Stream};
-use crate::validator::runtime::streams::{Named, Target};
-use crate::validator::runtime::waits::Then;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::validator::runtime::{
+    Buffer, Named, Stream, Target, TaskKind, Then, Uses, Work, memory as allocations,
+};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
 pub(in crate::validator) enum Effect {
     Run {
@@ -38,7 +36,7 @@ impl Model {
 }
 
 impl Validator<'_> {
-    pub(super) fn execute(&mut self, check: &mut Check, run: &Run) -> Step<dispatch::Effect> {
+    pub(super) fn execute(&mut self, check: &mut Check, run: &Run) -> Verdict {
         let io = self.name_io(check, run)?;
         if let Some(model) = io.model {
             self.check_against_model(check, io, model)?;
@@ -207,7 +205,7 @@ impl Validator<'_> {
         })
     }
 
-    /// From where the calling thread touches memory.
+    /// The view from which the calling thread touches memory.
     pub(super) fn host_view(&self, check: &Check) -> View {
         let callback = self.thread(check.thread).and_then(|thread| thread.callback?.blocks);
         callback.map_or(View::Host, View::Callback)
@@ -269,12 +267,12 @@ impl Validator<'_> {
         }
     }
 
-    pub(in crate::validator) fn settle_run(
+    pub(super) fn settle_run(
         &mut self,
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         match effect {
             Effect::Run { model, queued, hold } => {

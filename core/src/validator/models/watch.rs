@@ -5,30 +5,74 @@ use super::problems::runs::Problem;
 use super::records::Model;
 use crate::Rule;
 use crate::finding::{AnyProblem, Finding, Sink, Site};
+use crate::validator::area::{Area, Ended};
 use crate::validator::call::Call;
-use crate::validator::hooks::Ended;
+use crate::validator::dispatch::AreaEffect;
 use crate::validator::profiling::problems::profiling;
 use crate::validator::runtime::problems::memory;
-use crate::validator::{Check, Validator};
+use crate::validator::{Check, Origin, Outcome, Stop, Validator, Verdict};
 
-impl Validator<'_> {
-    pub(super) fn watch_models(&mut self) {
-        self.hooks.after_check = Some(|validator, call, check| {
-            let is_free = matches!(call, Call::Free { .. });
-            // A run's own races are those of a task.
-            if !matches!(call, Call::Model(_)) {
-                let refuses = check.refuses();
-                check.refine(|problem| validator.race_with_run(problem, refuses));
-            }
-            if is_free {
-                validator.notice_free(check);
-            }
-        });
-        self.hooks.models = Some(|validator, ended, site, sink| {
-            validator.report_models(ended, site, sink);
-        });
+pub(in crate::validator) struct ModelArea;
+
+impl Area for ModelArea {
+    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        match call {
+            Call::Model(call) => base.model_call(check, call),
+            Call::Wrapper(call) => base.descriptor_call(check, call),
+            _ => Err(Stop::NoEffect),
+        }
     }
 
+    fn settle(
+        &self,
+        base: &mut Validator,
+        effect: AreaEffect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink,
+    ) -> Option<u64> {
+        match effect {
+            AreaEffect::Load(effect) => base.settle_load(effect, outcome),
+            AreaEffect::Run(effect) => base.settle_run(effect, origin, outcome, sink),
+            AreaEffect::Gear(effect) => base.settle_gear(effect, origin, outcome),
+            _ => None,
+        }
+    }
+
+    fn after_check(&self, base: &mut Validator, call: &Call, check: &mut Check) {
+        // A run's own races are those of a task.
+        if !matches!(call, Call::Model(_)) {
+            let refuses = check.refuses();
+            check.refine(|problem| base.race_with_run(problem, refuses));
+        }
+        if let Call::Free { .. } = call {
+            base.notice_free(check);
+        }
+    }
+
+    fn on_end(&self, base: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {
+        for model in base.models.table.values_mut() {
+            let (is_affected, what) = match ended {
+                Ended::Context(context) => (model.context == Some(context), "its context ends"),
+                Ended::Device(device) => (model.device == Some(device), "its device is released"),
+                Ended::Runtime => (!model.is_in_bundle, "the runtime is finalized"),
+                Ended::LeakReport => return,
+            };
+            if !is_affected {
+                continue;
+            }
+            if let Ended::Context(_) = ended {
+                model.orphaned.get_or_insert(site);
+            }
+            if !core::mem::replace(&mut model.leak_reported, true) {
+                let problem = models::Problem::Leak { model: model.object, what, ended: site };
+                sink(Finding::new(problem, model.object.created));
+            }
+        }
+    }
+}
+
+impl Validator<'_> {
     fn model_run_at(&self, site: Site) -> Option<&Model> {
         self.models.table.values().find(|model| model.run_sites.contains(&Some(site)))
     }
@@ -84,26 +128,6 @@ impl Validator<'_> {
             {
                 let subscribed = subscription.since;
                 check.flag(profiling::Problem::FdFreed { model: object, subscribed });
-            }
-        }
-    }
-
-    fn report_models(&mut self, ended: Ended, site: Site, sink: &mut Sink<'_>) {
-        for model in self.models.table.values_mut() {
-            let (is_affected, what) = match ended {
-                Ended::Context(context) => (model.context == Some(context), "its context ends"),
-                Ended::Device(device) => (model.device == Some(device), "its device is released"),
-                Ended::Runtime => (!model.is_in_bundle, "the runtime is finalized"),
-            };
-            if !is_affected {
-                continue;
-            }
-            if let Ended::Context(_) = ended {
-                model.orphaned.get_or_insert(site);
-            }
-            if !core::mem::replace(&mut model.leak_reported, true) {
-                let problem = models::Problem::Leak { model: model.object, what, ended: site };
-                sink(Finding::new(problem, model.object.created));
             }
         }
     }

@@ -10,8 +10,8 @@ use super::records::{Latch, Markers, Mode, Selection, differ};
 use crate::finding::{Finding, ObjectKind, Sink, Site};
 use crate::validator::call::Handle;
 use crate::validator::descriptors::Contents;
-use crate::validator::runtime::records::DeviceState;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::runtime::DeviceState;
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 
 const MOST_PATH_BYTES: u64 = 4095;
 
@@ -28,11 +28,7 @@ pub(super) fn forbidden_in_path(path: &[u8]) -> Option<u8> {
 }
 
 impl Validator<'_> {
-    pub(super) fn init_profiler(
-        &mut self,
-        check: &mut Check,
-        path: Counted<'_>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn init_profiler(&mut self, check: &mut Check, path: Counted<'_>) -> Verdict {
         if let Some(why) = path.fault(1..=MOST_PATH_BYTES) {
             return Err(check.reject(Problem::InitPath { why }));
         }
@@ -47,7 +43,7 @@ impl Validator<'_> {
             check.flag(Problem::InitBeforeRuntime {});
         }
         // Later sessions are a documented use, and models stay loaded between them.
-        if let Some(model) = self.models.table.values().next()
+        if let Some(model) = self.models.loaded().next()
             && !self.profiler.was_initialized
         {
             check.flag(Problem::InitAfterLoad { model: model.object });
@@ -73,11 +69,7 @@ impl Validator<'_> {
         Ok(Selection { flags: Some(DEFAULT_FLAGS), metric: None, devices })
     }
 
-    pub(super) fn start_collection(
-        &mut self,
-        check: &mut Check,
-        config: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn start_collection(&mut self, check: &mut Check, config: Handle) -> Verdict {
         let is_default = config == Handle::Null;
         let selection = if is_default {
             self.default_selection(check)?
@@ -128,11 +120,7 @@ impl Validator<'_> {
         profiler.latch = Latch::ByFailedStart(site);
     }
 
-    pub(super) fn stop_collection(
-        &mut self,
-        check: &mut Check,
-        config: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn stop_collection(&mut self, check: &mut Check, config: Handle) -> Verdict {
         let selection = self.selection_of(check, config);
         if let (Mode::Off, None) = (self.profiler.mode, self.configured_profiler()) {
             check.flag(Problem::StopUnpaired {});
@@ -159,7 +147,7 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Stop { clears_latch }.into())
     }
 
-    pub(super) fn finalize_profiler(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+    pub(super) fn finalize_profiler(&mut self, check: &mut Check) -> Verdict {
         self.require_mode(check, Api::Collection)?;
         match self.profiler.mode {
             Mode::Off => check.flag(Problem::FinalizeUnpaired {}),
@@ -169,12 +157,12 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Finalize.into())
     }
 
-    pub(in crate::validator) fn settle_collection(
+    pub(super) fn settle_collection(
         &mut self,
         effect: Effect,
         Origin { site, .. }: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let profiler = &mut self.profiler;
         let since = match profiler.mode {

@@ -9,7 +9,7 @@ use crate::chip::Counters;
 use crate::finding::ObjectKind;
 use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::Contents;
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::{Check, Step, Validator, Verdict};
 
 macro_rules! flags {
     ($($name:ident)*) => {
@@ -62,7 +62,7 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         config: &NewConfig<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let NewConfig { has_list, devices, count, metric, has_events, flags } = *config;
         let listed = count.unwrap_or(0);
         check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
@@ -95,7 +95,7 @@ impl Validator<'_> {
         switch: Option<i64>,
         metric: Option<i64>,
         fd: Option<Pointer>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let fd = fd.ok_or_else(|| check.reject(Problem::FdNull {}))?;
         if let Some(switch) = switch {
             check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
@@ -113,7 +113,7 @@ impl Validator<'_> {
         check: &mut Check,
         config: Handle,
         kind: ObjectKind,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.require(config != Handle::Null, Problem::DestroyNull {})?;
         self.retire_descriptor(check, config, kind).map(Into::into)
     }

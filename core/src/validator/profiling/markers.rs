@@ -8,14 +8,14 @@ use super::call::{Counted, MarkerCall};
 use super::problems::markers::Problem;
 use super::records::{Markers, StampPool};
 use crate::config::ProfilerSwitch;
-use crate::finding::{ObjectKind, Sink};
+use crate::finding::ObjectKind;
 use crate::storage::Id;
 use crate::validator::call::Handle;
 use crate::validator::descriptors::properties::{List, Property};
 use crate::validator::descriptors::{Contents, Descriptor, Replaces};
 use crate::validator::models::require_present;
-use crate::validator::runtime::records::DestroyedHandle;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, descriptors, dispatch};
+use crate::validator::runtime::DestroyedHandle;
+use crate::validator::{Check, Outcome, Step, Stop, Validator, Verdict, descriptors, dispatch};
 
 const POOL_SIZE: u32 = 100;
 const MOST_STAMP_BYTES: u64 = 127;
@@ -44,11 +44,7 @@ fn bit(slot: impl Into<u32>) -> u128 {
 }
 
 impl Validator<'_> {
-    pub(in crate::validator) fn marker_call(
-        &mut self,
-        check: &mut Check,
-        call: &MarkerCall<'_>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn marker_call(&mut self, check: &mut Check, call: &MarkerCall<'_>) -> Verdict {
         let effect = match *call {
             MarkerCall::CreateStamp => self.create_stamp(check)?,
             MarkerCall::DestroyStamp(stamp) => self.destroy_stamp(check, stamp)?,
@@ -212,12 +208,7 @@ impl Validator<'_> {
         Ok(())
     }
 
-    fn mark_stream(
-        &mut self,
-        check: &mut Check,
-        message: Counted<'_>,
-        stream: Handle,
-    ) -> Step<dispatch::Effect> {
+    fn mark_stream(&mut self, check: &mut Check, message: Counted<'_>, stream: Handle) -> Verdict {
         self.require_markers(check, Some(FAILURE))?;
         check.require(stream != Handle::Null, Problem::MarkNullStream {})?;
         if let Some(why) = message.fault(1..=MOST_MARK_BYTES) {
@@ -233,7 +224,7 @@ impl Validator<'_> {
         step: Handle,
         tag: Option<i64>,
         stream: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         require_present(check, step != Handle::Null, "stepInfo")?;
         let id = self.name_descriptor(check, step, ObjectKind::StepInfo);
         let mut contents = self.contents_of(id);
@@ -253,13 +244,7 @@ impl Validator<'_> {
         self.change_descriptor(check, id, Some(contents), Replaces::Nothing, [])
     }
 
-    pub(in crate::validator) fn settle_marker(
-        &mut self,
-        effect: Effect,
-        origin: Origin,
-        outcome: Outcome,
-        sink: &mut Sink<'_>,
-    ) -> Option<u64> {
+    pub(super) fn settle_marker(&mut self, effect: Effect, outcome: Outcome) -> Option<u64> {
         let profiler = &mut self.profiler;
         let pool = &mut profiler.pool;
         match (effect, outcome.output()) {
@@ -267,19 +252,14 @@ impl Validator<'_> {
                 if output.is_none() {
                     pool.in_use &= !bit(slot);
                 }
-                return self.settle_descriptor(
-                    descriptors::Effect::Create(stamp),
-                    origin,
-                    outcome,
-                    sink,
-                );
+                return self.settle_descriptor(descriptors::Effect::Create(stamp), outcome);
             }
             (Effect::Destroy { release, slot, range }, output) => {
                 if output.is_some() {
                     pool.in_use &= !bit(slot);
                     pool.open &= !range.map_or(0, bit);
                 }
-                return self.settle_descriptor(release, origin, outcome, sink);
+                return self.settle_descriptor(release, outcome);
             }
             (Effect::Push(pushed), Some(_)) => {
                 profiler.stack = self.properties.join(pushed, profiler.stack)

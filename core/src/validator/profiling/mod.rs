@@ -23,10 +23,12 @@ use aclguard_hal::AclCode;
 use self::call::ProfilerCall;
 use self::problems::profiling::Problem;
 use self::records::{Markers, Mode, Profiler};
-use super::hooks::Ended;
-use super::{Check, Step, Validator, dispatch};
+use super::area::{Area, Ended};
+use super::call::Call;
+use super::dispatch::AreaEffect;
+use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 use crate::config::ProfilerSwitch;
-use crate::finding::ObjectKind;
+use crate::finding::{ObjectKind, Sink, Site};
 
 /// The two families of calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,20 +48,43 @@ impl Profiler {
     }
 }
 
+pub(super) struct ProfilingArea;
+
+impl Area for ProfilingArea {
+    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        match call {
+            Call::Profiler(call) => base.profiler_call(check, call),
+            Call::Marker(call) => base.marker_call(check, call),
+            _ => Err(Stop::NoEffect),
+        }
+    }
+
+    fn settle(
+        &self,
+        base: &mut Validator,
+        effect: AreaEffect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink,
+    ) -> Option<u64> {
+        match effect {
+            AreaEffect::Collection(effect) => base.settle_collection(effect, origin, outcome, sink),
+            AreaEffect::Subscription(effect) => base.settle_subscription(effect, origin, outcome),
+            AreaEffect::Marker(effect) => base.settle_marker(effect, outcome),
+            _ => None,
+        }
+    }
+
+    fn on_end(&self, base: &mut Validator, ended: Ended, _: Site, _: &mut Sink) {
+        // `aclFinalize` leaves a subscription alone.
+        if ended == Ended::Runtime && !matches!(base.profiler.mode, Mode::Subscribed { .. }) {
+            base.profiler.turn_off();
+        }
+    }
+}
+
 impl Validator<'_> {
-    pub(super) fn profiler_call(
-        &mut self,
-        check: &mut Check,
-        call: &ProfilerCall<'_>,
-    ) -> Step<dispatch::Effect> {
-        self.hooks.profiler = Some(|validator, ended, _, _| {
-            // `aclFinalize` leaves a subscription alone.
-            if ended == Ended::Runtime
-                && !matches!(validator.profiler.mode, Mode::Subscribed { .. })
-            {
-                validator.profiler.turn_off();
-            }
-        });
+    fn profiler_call(&mut self, check: &mut Check, call: &ProfilerCall<'_>) -> Verdict {
         match *call {
             ProfilerCall::Init(path) => self.init_profiler(check, path),
             ProfilerCall::Finalize => self.finalize_profiler(check),
@@ -88,7 +113,7 @@ impl Validator<'_> {
     }
 
     /// The `aclInit` whose configuration runs the profiler, if it does.
-    fn configured_profiler(&self) -> Option<crate::Site> {
+    fn configured_profiler(&self) -> Option<Site> {
         let is_on = matches!(self.lifecycle.profiler, ProfilerSwitch::On { .. });
         self.lifecycle.initialized().filter(|_| is_on && matches!(self.profiler.mode, Mode::Off))
     }

@@ -8,13 +8,13 @@ use crate::validator::call::{Bytes, Pointer};
 use crate::validator::descriptors::give;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::models::require_present;
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::{Check, Step, Validator, Verdict};
 
 const RECORD_BYTES: u64 = 80;
 /// How many fetched strings are remembered.
 const MOST_FETCHED: usize = 16;
 
-pub(super) fn record_size(check: &mut Check, has_output: bool) -> Step<dispatch::Effect> {
+pub(super) fn record_size(check: &mut Check, has_output: bool) -> Verdict {
     require_present(check, has_output, "opDescSize")?;
     check.proceed().map(|()| give(Some(RECORD_BYTES)))
 }
@@ -24,7 +24,7 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         &RecordRead { records: Bytes { pointer, size }, index, field, has_output }: &RecordRead,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let code = Some(INVALID).filter(|_| field != RecordField::Value);
         let pointer = pointer.ok_or_else(|| check.reject(Problem::RecordsNull { code }))?;
         check.require(has_output, Problem::RecordOutputNull {})?;
@@ -57,7 +57,7 @@ impl Validator<'_> {
             }
             _ => {}
         }
-        for model in self.models.table.values_mut() {
+        for model in self.models.loaded_mut() {
             model.subscription.iter_mut().for_each(|subscription| subscription.unread = 0);
         }
         check.proceed().map(|()| give(count.filter(|_| field == RecordField::Count)))

@@ -3,7 +3,7 @@
 use crate::finding::Site;
 use crate::storage::Id;
 use crate::validator::descriptors::properties::List;
-use crate::validator::runtime::records::Buffer;
+use crate::validator::runtime::Buffer;
 
 #[derive(Default)]
 pub(in crate::validator) struct Profiler {
@@ -77,10 +77,10 @@ pub(super) struct StampPool {
 /// What a collection is to record.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(in crate::validator) struct Selection {
-    /// With those that they imply.
+    /// The flags include those that they imply.
     pub flags: Option<u64>,
     pub metric: Option<i32>,
-    /// A bit for each.
+    /// Each selected device has its bit set.
     pub devices: Option<u64>,
 }
 

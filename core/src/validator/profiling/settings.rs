@@ -9,7 +9,7 @@ use super::collection::forbidden_in_path;
 use super::problems::profiling::Problem;
 use super::records::Mode;
 use crate::chip::Counters;
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::{Check, Validator, Verdict, dispatch};
 
 macro_rules! kinds {
     ($($name:ident)*) => {$(const $name: i64 = known(concat!("ACL_PROF_", stringify!($name)));)*};
@@ -25,7 +25,7 @@ const LEAST_MEGABYTES: u64 = 200;
 
 #[derive(Clone, Copy)]
 enum Values {
-    /// From 1 to this.
+    /// The value is a number from 1 to this.
     Hertz(u64),
     Megabytes,
     OneOf(&'static [&'static [u8]]),
@@ -108,7 +108,7 @@ impl Validator<'_> {
         check: &mut Check,
         kind: Option<i64>,
         value: Counted<'_>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if let Some(kind) = kind {
             let problem = Problem::SettingUnknown { kind, code: INVALID };
             check.require((STORAGE_LIMIT..=PATH).contains(&kind), problem)?;

@@ -5,15 +5,14 @@ use super::call::CLOSES_PIPE;
 use super::configs::NO_METRIC;
 use super::problems::profiling::Problem;
 use super::records::{Mode, Request, Subscription, differ};
-use crate::finding::{ObjectKind, Sink};
+use crate::finding::ObjectKind;
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::Contents;
 use crate::validator::models::NoModel;
 use crate::validator::models::records::{Facts, Model};
-use crate::validator::runtime::memory::Place;
-use crate::validator::runtime::records::DestroyedHandle;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::validator::runtime::{DestroyedHandle, Place};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
 /// How many 80-byte records a Linux pipe of the default 64 KiB holds.
 const PIPE_RECORDS: u64 = 819;
@@ -36,7 +35,7 @@ impl Validator<'_> {
         id: Option<u32>,
         config: Handle,
         descriptor: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let model = self.name_subscribed(check, id)?;
         check.require(config != Handle::Null, Problem::SubscribeNull {})?;
         let config = self.name_descriptor(check, config, ObjectKind::SubscribeConfig);
@@ -48,7 +47,7 @@ impl Validator<'_> {
         let is_empty = request.times == Some(false) && request.metric == Some(NO_METRIC);
         check.require(!is_empty, Problem::RequestEmpty {})?;
         if let Mode::Subscribed { since, request: shared, .. } = self.profiler.mode {
-            if let Some(model) = model.map(|model| &self.models.table[model])
+            if let Some(model) = self.models.get(model)
                 && let Some(Subscription { since, .. }) = model.subscription
             {
                 return Err(check.reject(Problem::SubscribeAgain { model: model.object, since }));
@@ -72,14 +71,10 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Subscribe { model, subscription, request }.into())
     }
 
-    pub(super) fn unsubscribe_model(
-        &mut self,
-        check: &mut Check,
-        id: Option<u32>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn unsubscribe_model(&mut self, check: &mut Check, id: Option<u32>) -> Verdict {
         let id = self.name_subscribed(check, id)?;
         self.require_mode(check, Api::Subscription)?;
-        let model = id.map(|model| &self.models.table[model]);
+        let model = self.models.get(id);
         match (self.profiler.mode, model.map(|model| (model.object, model.subscription))) {
             (Mode::Unknown, _) | (Mode::Subscribed { .. }, None) => {}
             (_, None) => return Err(check.reject(Problem::NothingSubscribed {})),
@@ -97,25 +92,24 @@ impl Validator<'_> {
     /// A run of `model` has been accepted.
     pub(in crate::validator) fn count_records(&mut self, model: Option<Id<Model>>) {
         self.forget_fetched();
-        let Some(model) = model.map(|model| &mut self.models.table[model]) else { return };
+        let Some(model) = self.models.get_mut(model) else { return };
         if let Some(Subscription { unread, .. }) = &mut model.subscription {
             *unread = unread.saturating_add(Facts(&self.properties, model.facts).operators());
         }
     }
 
-    pub(in crate::validator) fn settle_subscription(
+    pub(super) fn settle_subscription(
         &mut self,
         effect: Effect,
         Origin { site, .. }: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
     ) -> Option<u64> {
         outcome.output()?;
         let (Effect::Subscribe { model, .. } | Effect::Unsubscribe(model)) = effect;
-        let Some(model) = model.and_then(|model| self.models.table.get_mut(model)) else {
+        let Some(model) = self.models.get_mut(model) else {
             self.profiler.lose_sight();
             if let Effect::Unsubscribe(_) = effect {
-                self.models.table.values_mut().for_each(|model| model.subscription = None);
+                self.models.loaded_mut().for_each(|model| model.subscription = None);
             }
             return None;
         };
@@ -136,7 +130,7 @@ impl Validator<'_> {
             // Another model that we have lost sight of may use the pipe.
             _ => return None,
         }
-        let mut others = self.models.table.values().filter_map(|model| model.subscription);
+        let mut others = self.models.loaded().filter_map(|model| model.subscription);
         others.all(|other| differ(other.descriptor, descriptor)).then(|| {
             self.profiler.closed_pipe = Some(site);
             CLOSES_PIPE

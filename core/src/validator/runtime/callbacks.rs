@@ -5,13 +5,13 @@ use aclguard_hal::table;
 use super::problems::callbacks::Problem;
 use super::records::{RunningCallback, Server, Service, Stream};
 use super::streams::Named;
+use super::work::Work;
 use crate::finding::Sink;
 use crate::order::{MarkId, Order};
 use crate::storage::Id;
-use crate::validator::call::{Call, Family, GraphCall, Handle, MediaCall, Millis, ModelCall};
-use crate::validator::graphs::Work;
-use crate::validator::media::video::News;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::area::Callback;
+use crate::validator::call::{Call, Handle, Millis};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 const MOST_SERVING_THREADS: u32 = 1024;
 const BLOCK: i64 = table::known("ACL_CALLBACK_BLOCK");
@@ -32,57 +32,12 @@ pub(in crate::validator) enum Effect {
     Serve,
 }
 
-/// What a call does that a callback must not.
-fn forbidden_in_callback(call: &Call<'_>) -> Option<&'static str> {
-    Some(match *call {
-        Call::Allocate { family: Family::Pageable, .. }
-        | Call::Free { family: Family::Pageable, .. } => return None,
-        Call::Allocate { .. }
-        | Call::CreateContext(_)
-        | Call::CreateStream { .. }
-        | Call::CreateEvent(_)
-        | Call::CreateNotify { .. } => "allocates",
-        Call::Free { .. }
-        | Call::DestroyContext(_)
-        | Call::DestroyStream { .. }
-        | Call::DestroyEvent(_)
-        | Call::DestroyNotify(_)
-        | Call::Graph(GraphCall::Destroy(_))
-        | Call::ResetDevice { .. }
-        | Call::Finalize => "releases a resource",
-        Call::SynchronizeDevice(_) | Call::SynchronizeStream(..) | Call::SynchronizeEvent(..) => {
-            "waits for the device"
-        }
-        Call::AbortStream(_) => "aborts a stream",
-        Call::Copy(copy) if copy.stream.is_none() => return None,
-        Call::Fill(fill) if fill.stream.is_none() => return None,
-        Call::Copy(_)
-        | Call::Fill(_)
-        | Call::Launch { .. }
-        | Call::Graph(
-            GraphCall::Launch { .. } | GraphCall::Begin { .. } | GraphCall::BeginUpdate { .. },
-        )
-        | Call::LaunchCallback { .. }
-        | Call::LaunchHostFunc { .. }
-        | Call::Media(MediaCall::Task { .. })
-        | Call::RecordEvent { .. }
-        | Call::WaitEvent { .. }
-        | Call::ResetEvent { .. }
-        | Call::RecordNotify { .. }
-        | Call::WaitNotify { .. } => "queues a task",
-        Call::Model(ModelCall::Load(_) | ModelCall::LoadWithConfig { .. }) => "loads a model",
-        Call::Model(ModelCall::Unload(_)) => "unloads a model",
-        Call::Model(ModelCall::Execute(_)) => "runs a model",
-        _ => return None,
-    })
-}
-
 impl<'s> Validator<'s> {
     #[inline]
     pub(in crate::validator) fn check_reentry(&self, call: &Call<'_>, check: &mut Check) {
         if self.running_callbacks > 0
             && let Some(callback) = self.thread(check.thread).and_then(|thread| thread.callback)
-            && let Some(does) = forbidden_in_callback(call)
+            && let Some(does) = call.forbidden_in_callback()
         {
             check.flag(Problem::Reentry { does, launched: callback.launched });
         }
@@ -106,12 +61,12 @@ impl<'s> Validator<'s> {
         Ok(())
     }
 
-    pub(in crate::validator) fn subscribe(
+    pub(super) fn subscribe(
         &mut self,
         check: &mut Check,
         thread: Option<u64>,
         handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         self.refuse_after_host_func(check, named)?;
         let current = self.current(check)?;
@@ -157,12 +112,12 @@ impl<'s> Validator<'s> {
         check.proceed().map(|()| Effect::Subscribe { stream, thread }.into())
     }
 
-    pub(in crate::validator) fn unsubscribe(
+    pub(super) fn unsubscribe(
         &mut self,
         check: &mut Check,
         thread: Option<u64>,
         handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         self.refuse_after_host_func(check, named)?;
         let id = match named {
@@ -212,13 +167,13 @@ impl<'s> Validator<'s> {
         }
     }
 
-    pub(in crate::validator) fn launch_callback(
+    pub(super) fn launch_callback(
         &mut self,
         check: &mut Check,
         handle: Handle,
         is_null: bool,
         block_type: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if let Some(value) = block_type {
             check.require(value == BLOCK || value == NO_BLOCK, Problem::BlockType { value })?;
         }
@@ -241,12 +196,12 @@ impl<'s> Validator<'s> {
         Ok(Effect::Launch { stream, mark, is_host_func: false }.into())
     }
 
-    pub(in crate::validator) fn launch_host_func(
+    pub(super) fn launch_host_func(
         &mut self,
         check: &mut Check,
         handle: Handle,
         is_null: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         check.require(!is_null, Problem::NullFunction {})?;
         if let Named::Known(stream) = named
@@ -340,26 +295,18 @@ impl<'s> Validator<'s> {
         queue.last = before;
     }
 
-    pub(in crate::validator) fn process_report(
-        &mut self,
-        check: &mut Check,
-        timeout: Millis,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn process_report(&mut self, check: &mut Check, timeout: Millis) -> Verdict {
         if let Some(timeout) = timeout {
             check.require(timeout == -1 || timeout > 0, Problem::ReportTimeout { timeout })?;
         }
-        self.tell_video(check, News::ProcessReport);
+        self.announce_callback(check, Callback::ProcessReport);
         check.require(self.may_serve(check.thread), Problem::ServesNothing {})?;
         check.proceed().map(|()| Effect::Serve.into())
     }
 
-    pub(in crate::validator) fn enter_callback(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn enter_callback(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         self.count_reports(check.thread, -1);
-        if self.tell_video(check, News::EnterCallback(handle)) {
+        if self.announce_callback(check, Callback::Enter(handle)) {
             return Ok(dispatch::Effect::None);
         }
         let thread = self.thread_entry(check.thread)?;
@@ -408,8 +355,8 @@ impl<'s> Validator<'s> {
         }
     }
 
-    pub(in crate::validator) fn exit_callback(&mut self, check: &mut Check) -> dispatch::Effect {
-        self.tell_video(check, News::ExitCallback);
+    pub(super) fn exit_callback(&mut self, check: &mut Check) -> dispatch::Effect {
+        self.announce_callback(check, Callback::Exit);
         if let Some(thread) = self.threads.find(check.thread) {
             self.running_callbacks -= u32::from(self.threads[thread].callback.take().is_some());
             self.forget_idle_thread(thread);
@@ -422,7 +369,7 @@ impl<'s> Validator<'s> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
+        _: &mut Sink,
     ) -> Option<u64> {
         let since = origin.site;
         match (effect, outcome.output().is_some()) {

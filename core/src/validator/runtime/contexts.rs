@@ -11,7 +11,7 @@ use crate::TableKind;
 use crate::finding::{Object, ObjectKind, Sink, Site};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 pub(in crate::validator) enum Effect {
     Create(Id<Context>),
@@ -53,7 +53,7 @@ impl Validator<'_> {
             .and_then(|current| current.map_err(|problem| check.reject(problem)))
     }
 
-    /// For the few calls that do not set the default device.
+    /// Finds the context for the few calls that do not set the default device.
     pub(super) fn current_as_it_is(&mut self, check: &mut Check) -> Step<Current> {
         let may_set = self.lifecycle.default_device == DefaultDevice::Unknown;
         self.find_current(check, may_set)
@@ -142,11 +142,7 @@ impl Validator<'_> {
         Ok(self.contexts.insert(context).ok_or(TableKind::Contexts)?)
     }
 
-    pub(in crate::validator) fn create_context(
-        &mut self,
-        check: &mut Check,
-        device: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn create_context(&mut self, check: &mut Check, device: Option<i64>) -> Verdict {
         let device = device.map(|device| self.device_entry(check, device)).transpose()?;
         self.check_stream_limit(check, device, true)?;
         check.proceed()?;
@@ -214,11 +210,7 @@ impl Validator<'_> {
         if is_bound { self.find_current(check, false).map(drop) } else { Ok(()) }
     }
 
-    pub(in crate::validator) fn destroy_context(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn destroy_context(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         self.notice_dead_binding(check, handle)?;
         let is_husk = |thread: &Thread| matches!(thread.binding, Binding::Dangling { raw, .. } if handle == Handle::Raw(raw));
         let code = if self.threads.values().any(is_husk) {
@@ -239,11 +231,7 @@ impl Validator<'_> {
         Ok(Effect::Destroy { context, raw }.into())
     }
 
-    pub(in crate::validator) fn set_current_context(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn set_current_context(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         self.notice_dead_binding(check, handle)?;
         let context = self.resolve_context(check, handle, AclCode::RT_PARAM_INVALID)?;
         if let Some(&Context { object, state: ContextState::Outlived { reset }, .. }) =
@@ -256,16 +244,13 @@ impl Validator<'_> {
         Ok(Effect::MakeCurrent(context).into())
     }
 
-    pub(in crate::validator) fn get_current_context(
-        &mut self,
-        check: &mut Check,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn get_current_context(&mut self, check: &mut Check) -> Verdict {
         let current = self.current_as_it_is(check)?;
         check.proceed()?;
         Ok(current.context.map_or(dispatch::Effect::None, |context| Effect::Get(context).into()))
     }
 
-    pub(in crate::validator) fn get_default_context(&self, device: i32) -> dispatch::Effect {
+    pub(super) fn get_default_context(&self, device: i32) -> dispatch::Effect {
         let context = self
             .devices
             .find(device as u64)
@@ -278,7 +263,7 @@ impl Validator<'_> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let since = origin.site;
         match (effect, outcome.output()) {

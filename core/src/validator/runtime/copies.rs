@@ -6,13 +6,15 @@ use super::contexts::Current;
 use super::memory::Place;
 use super::problems::memory::Problem;
 use super::problems::{capture_conflicts, devices};
-use super::records::BufferKind;
+use super::records::{BufferKind, Context};
 use super::streams::Named;
 use super::waits::Then;
+use crate::finding::Site;
 use crate::order::{Extent, Scope, Use};
+use crate::storage::Id;
+use crate::validator::area::Captured;
 use crate::validator::call::{CopyCall, FOREVER, Family, FillCall, Pointer, Shape};
-use crate::validator::graphs::problems::capture;
-use crate::validator::{Check, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
 /// What the vendor asks of both addresses of a queued copy.
 pub(in crate::validator) const COPY_ALIGNMENT: u64 = 64;
@@ -168,11 +170,7 @@ fn exceeded(dest_max: Option<u64>, count: Option<u64>, code: Option<AclCode>) ->
 
 impl Validator<'_> {
     #[inline]
-    pub(in crate::validator) fn copy(
-        &mut self,
-        check: &mut Check,
-        copy: &CopyCall,
-    ) -> Step<dispatch::Effect> {
+    pub(in crate::validator) fn copy(&mut self, check: &mut Check, copy: &CopyCall) -> Verdict {
         check_pitches(check, copy.shape, copy.kind)?;
         let kind = Kind::of(check, copy.kind)?;
         let named = copy.stream.map(|stream| self.name_stream(check, stream)).transpose()?;
@@ -189,7 +187,7 @@ impl Validator<'_> {
         copy: &CopyCall,
         kind: Kind,
         ends: Ends,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check_size(check, copy.shape)?;
         if let Shape::Rows { .. } = copy.shape {
             check.require(
@@ -212,17 +210,6 @@ impl Validator<'_> {
         self.forbidding_capture(check.thread, context).map_or(Ok(()), |began| {
             Err(check.reject(capture_conflicts::Problem::UnsafeCall { began }))
         })
-    }
-
-    /// As [`check_blocking_call`](Self::check_blocking_call), for a copy that another library makes.
-    pub(in crate::validator) fn check_hidden_copy(
-        &mut self,
-        check: &mut Check,
-        current: Current,
-        what: &'static str,
-    ) -> Step<()> {
-        self.forbidding_capture(check.thread, current.context)
-            .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
     }
 
     /// With pageable memory the runtime waits for the stream, and then makes a blocking copy.
@@ -253,7 +240,7 @@ impl Validator<'_> {
         kind: Kind,
         ends: Ends,
         named: Named,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let is_2d = matches!(copy.shape, Shape::Rows { .. });
         if is_2d {
             self.require_context_for_null(check, named)?;
@@ -398,11 +385,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(in crate::validator) fn fill(
-        &mut self,
-        check: &mut Check,
-        fill: &FillCall,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn fill(&mut self, check: &mut Check, fill: &FillCall) -> Verdict {
         let mut stream = None;
         if let Some(handle) = fill.stream {
             let named = self.name_stream(check, handle)?;
@@ -433,6 +416,15 @@ impl Validator<'_> {
                 self.use_on_host(check, [written, None])
             }
         }
+    }
+
+    /// The capture, if any, whose mode forbids this thread a blocking copy or fill.
+    pub(in crate::validator) fn forbidding_capture(
+        &self,
+        thread: u64,
+        context: Option<Id<Context>>,
+    ) -> Option<Site> {
+        self.capture_site(Captured::BlockingCall { thread, context })
     }
 }
 

@@ -69,10 +69,8 @@ impl Validator<'_> {
         let notify = || self.notifies.find(raw).map(|notify| self.notifies[notify].object);
         let context = || self.contexts.find(raw).map(|context| self.contexts[context].object);
         let buffer = || self.buffers.find(raw).map(|buffer| self.buffer_object(buffer));
-        let descriptor =
-            || self.descriptors.find(raw).map(|descriptor| self.descriptors[descriptor].object);
         let of_runtime = stream().or_else(event).or_else(notify).or_else(context).or_else(buffer);
-        of_runtime.or_else(descriptor).or_else(|| self.graphs.live_object(raw))
+        of_runtime.or_else(|| self.object_of_areas(raw))
     }
 
     /// Judges a handle that is not in the table of its type. It passes if it is unknown.

@@ -8,7 +8,7 @@ use crate::TableKind;
 use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink, Site};
 use crate::storage::Id;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict, dispatch};
 
 pub(in crate::validator) enum Effect {
     Set(Option<Id<Device>>),
@@ -79,11 +79,7 @@ impl Validator<'_> {
             .then_some((one, other))
     }
 
-    pub(in crate::validator) fn set_device(
-        &mut self,
-        check: &mut Check,
-        device: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn set_device(&mut self, check: &mut Check, device: Option<i64>) -> Verdict {
         let device = device.map(|device| self.prepare_device(check, device)).transpose()?;
         check.proceed()?;
         self.reserve_binding(check)?;
@@ -141,12 +137,12 @@ impl Validator<'_> {
         self.bind(thread, binding);
     }
 
-    pub(in crate::validator) fn reset_device(
+    pub(super) fn reset_device(
         &mut self,
         check: &mut Check,
         device: Option<i64>,
         force: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let mut entry = None;
         if let Some(device) = device {
             let number = self.check_device_id(check, device)?;
@@ -164,7 +160,7 @@ impl Validator<'_> {
         Ok(Effect::Reset { device: entry, force }.into())
     }
 
-    pub(in crate::validator) fn get_device(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+    pub(super) fn get_device(&mut self, check: &mut Check) -> Verdict {
         let number = match (self.find_current(check, false)?, self.lifecycle.default_device) {
             (Ok(current), _) => current.device.map(|device| i64::from(self.devices[device].number)),
             (Err(_), DefaultDevice::Is(number)) => Some(number),
@@ -174,12 +170,12 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Get(number).into())
     }
 
-    pub(in crate::validator) fn can_access_peer(
+    pub(super) fn can_access_peer(
         &mut self,
         check: &mut Check,
         device: Option<i64>,
         peer: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if let Some(device) = device {
             check.require(peer != Some(device), Problem::PeerIsSelf { device })?;
         }
@@ -189,13 +185,13 @@ impl Validator<'_> {
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
-    pub(in crate::validator) fn set_peer_access(
+    pub(super) fn set_peer_access(
         &mut self,
         check: &mut Check,
         peer: Option<i64>,
         flags: Option<i64>,
         enable: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if let Some(flags) = flags {
             check.require(flags == 0, Problem::PeerFlags { flags })?;
         }
@@ -217,7 +213,7 @@ impl Validator<'_> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         outcome.output()?;
         match effect {

@@ -6,13 +6,13 @@ use super::problems::events::Problem;
 use super::problems::{capture_conflicts, lifecycle};
 use super::records::{Event, EventKind, Stream};
 use super::streams::Named;
+use super::work::Work;
 use crate::chip::Feature;
 use crate::finding::Sink;
 use crate::order::{MarkId, Op, SignalId};
 use crate::storage::Id;
 use crate::validator::call::{EventCallForm, Handle};
-use crate::validator::graphs::Work;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 pub(in crate::validator) enum Effect {
     /// Holds a reference to the mark, and to the signal.
@@ -152,13 +152,13 @@ impl Validator<'_> {
         self.divert(check, stream, work)
     }
 
-    pub(in crate::validator) fn record_event(
+    pub(super) fn record_event(
         &mut self,
         check: &mut Check,
         event: Handle,
         stream: Handle,
         form: EventCallForm,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.check_form(check, form)?;
         let event = self.name_event(check, event)?;
         let named = self.name_stream(check, stream)?;
@@ -197,7 +197,7 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         event: Option<Id<Event>>,
         signal: Option<SignalId>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.proceed()?;
         let lane = self.lane_of(stream, check.site)?;
         self.reclaim_records();
@@ -213,13 +213,13 @@ impl Validator<'_> {
         .into())
     }
 
-    pub(in crate::validator) fn wait_event(
+    pub(super) fn wait_event(
         &mut self,
         check: &mut Check,
         event: Handle,
         stream: Handle,
         form: EventCallForm,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.check_form(check, form)?;
         let named = self.name_stream(check, stream)?;
         // This form alone leaves a NULL event to the runtime.
@@ -277,12 +277,12 @@ impl Validator<'_> {
         Ok(Effect::Queue { stream, op }.into())
     }
 
-    pub(in crate::validator) fn reset_event(
+    pub(super) fn reset_event(
         &mut self,
         check: &mut Check,
         event: Handle,
         stream: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let event = self.name_event(check, event)?;
         let named = self.name_stream(check, stream)?;
         let Some(id) = event else {
@@ -330,7 +330,7 @@ impl Validator<'_> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let accepted = outcome.output().is_some();
         match effect {

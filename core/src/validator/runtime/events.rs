@@ -11,8 +11,9 @@ use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink};
 use crate::order::Scope;
 use crate::storage::Id;
+use crate::validator::area::{Action, Captured};
 use crate::validator::call::{EventCreation, EventQuery, Handle, Millis};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 /// The runtime's own flag for the kind of waiting that plain events do. No header names it.
 const PLAIN_WAIT: EventFlags = EventFlags(4);
@@ -99,11 +100,7 @@ impl Validator<'_> {
         })
     }
 
-    pub(in crate::validator) fn create_event(
-        &mut self,
-        check: &mut Check,
-        creation: EventCreation,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn create_event(&mut self, check: &mut Check, creation: EventCreation) -> Verdict {
         let is_ex = matches!(creation, EventCreation::Ex(_));
         let flags = match creation {
             EventCreation::Plain => Some(PLAIN),
@@ -159,13 +156,11 @@ impl Validator<'_> {
         Ok(Effect::Create(self.events.insert(event).ok_or(TableKind::Events)?).into())
     }
 
-    pub(in crate::validator) fn destroy_event(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn destroy_event(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let event = self.name_event(check, handle)?;
-        event.into_iter().for_each(|event| self.on_event_destroy(check, event));
+        if let Some(event) = event {
+            self.check_in_areas(check, Action::DestroyEvent(event))?;
+        }
         check.proceed()?;
         let Some(event) = event else { return Ok(dispatch::Effect::None) };
         let object = self.events[event].object;
@@ -205,12 +200,12 @@ impl Validator<'_> {
         self.refuse_captured_event(check, id)
     }
 
-    pub(in crate::validator) fn synchronize_event(
+    pub(super) fn synchronize_event(
         &mut self,
         check: &mut Check,
         handle: Handle,
         timeout: Millis,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check_millis(check, timeout.filter(|&millis| millis != 0))?;
         let event = self.name_event(check, handle)?;
         check_millis(check, timeout)?;
@@ -218,12 +213,12 @@ impl Validator<'_> {
         self.wait_for_event(check, event, Some(timeout))
     }
 
-    pub(in crate::validator) fn query_event(
+    pub(super) fn query_event(
         &mut self,
         check: &mut Check,
         handle: Handle,
         query: EventQuery,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let event = self.name_event(check, handle)?;
         if let Some(event) = event {
             let Event { object, is_ex, was_awaited, .. } = self.events[event];
@@ -249,7 +244,7 @@ impl Validator<'_> {
         check: &mut Check,
         event: Option<Id<Event>>,
         timeout: Option<Millis>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let event = event.map(|event| &self.events[event]);
         let context = event.and_then(|event| event.context);
         let scope = match event {
@@ -269,12 +264,12 @@ impl Validator<'_> {
         self.begin_host_wait(check, scope, timeout, context, Then::Nothing)
     }
 
-    pub(in crate::validator) fn event_time(
+    pub(super) fn event_time(
         &mut self,
         check: &mut Check,
         start: Handle,
         end: Option<Handle>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let start = self.name_event(check, start)?;
         let end = end.map(|end| self.name_event(check, end)).transpose()?.flatten();
         let both = || start.into_iter().chain(end);
@@ -315,7 +310,7 @@ impl Validator<'_> {
         effect: Effect,
         _: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
+        _: &mut Sink,
     ) -> Option<u64> {
         match (effect, outcome.output()) {
             (Effect::Create(event), raw @ Some(_)) | (Effect::Destroy { event, raw }, None) => {
@@ -326,5 +321,14 @@ impl Validator<'_> {
             }
         }
         None
+    }
+
+    /// Refuses a call of the host on an event whose latest record is in an open capture.
+    fn refuse_captured_event(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
+        let Event { object: event, captured, .. } = self.events[event];
+        let record = captured.and_then(|node| self.capture_site(Captured::Record(node)));
+        record.map_or(Ok(()), |record| {
+            Err(check.reject(capture_conflicts::Problem::SyncEvent { event, record }))
+        })
     }
 }

@@ -10,6 +10,7 @@ use super::records::{
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::Validator;
+use crate::validator::area::Captured;
 use crate::validator::inspect::{Mood, Row, Section, Words, counted};
 
 impl Validator<'_> {
@@ -86,7 +87,9 @@ impl Validator<'_> {
             let (status, why) = if let Some((what, since)) = stream.grouping.scope() {
                 let status = if stream.track.is_some() { "capturing" } else { "updating" };
                 ((status, Mood::Recording), Some(format!("in {what} since {}", words.site(since))))
-            } else if let Some(since) = self.capturing_since(stream) {
+            } else if let Some(since) =
+                stream.track.and_then(|it| self.capture_site(Captured::Stream(it)))
+            {
                 (("capturing", Mood::Recording), Some(format!("since {}", words.site(since))))
             } else if let Some((signal, wait)) = self.order.held_up_by(stream.lane) {
                 let (signal, wait) = (words.object(signal), words.site(wait));
@@ -119,7 +122,8 @@ impl Validator<'_> {
 
     pub(in crate::validator) fn describe_events(&self, words: Words, most: usize) -> Section {
         Section::of("Events", self.events.values().collect(), most, |event| {
-            let (status, record) = match (self.captured_record(event), event.latest) {
+            let captured = event.captured.and_then(|it| self.capture_site(Captured::Record(it)));
+            let (status, record) = match (captured, event.latest) {
                 _ if event.orphaned.is_some() => (("orphaned", Mood::Troubled), None),
                 (Some(record), _) => (("captured", Mood::Recording), Some(record)),
                 (None, None) => (("not recorded", Mood::Quiet), None),
@@ -164,16 +168,6 @@ impl Validator<'_> {
                 format!("{stream} may still be {} it, for {site}", user.task.verb.ing())
             });
             words.row(object, status).with([format!("{size} of {}", object.kind.noun())]).with(user)
-        })
-    }
-
-    pub(in crate::validator) fn describe_descriptors(&self, words: Words, most: usize) -> Section {
-        Section::of("Other objects", self.descriptors.values().collect(), most, |descriptor| {
-            words.row(descriptor.object, ("live", Mood::Quiet)).with([descriptor
-                .object
-                .kind
-                .noun()
-                .into()])
         })
     }
 }

@@ -6,8 +6,8 @@ use super::problems::lifecycle::Problem;
 use crate::chip::Feature;
 use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES, ProfilerSwitch};
 use crate::finding::{Sink, Site};
-use crate::validator::call::{Call, Family, MediaCall, ModelCall};
-use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::validator::call::Call;
+use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
 const MOST_CONFIG_DEPTH: u32 = 10;
 
@@ -67,39 +67,12 @@ impl Lifecycle {
     }
 }
 
-fn uses_device(call: &Call<'_>) -> bool {
-    match *call {
-        Call::Harmless
-        | Call::Init(_)
-        | Call::Finalize
-        | Call::FinalizeReference
-        | Call::SourceChanged(_)
-        | Call::EnterCallback(_)
-        | Call::ExitCallback => false,
-        Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
-        Call::NullArgument { uses_device, .. } => uses_device,
-        Call::Unmodelled(call) => call.uses_device,
-        // The other calls for models check this themselves.
-        Call::Model(call) => matches!(call, ModelCall::Unload(_)),
-        Call::Media(call) => matches!(
-            call,
-            MediaCall::Open(_)
-                | MediaCall::Close(_)
-                | MediaCall::Task { .. }
-                | MediaCall::SendPacket { .. }
-                | MediaCall::SendPicture { .. }
-        ),
-        Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => false,
-        _ => true,
-    }
-}
-
 impl Validator<'_> {
     #[inline]
     pub(in crate::validator) fn check_initialized(&self, call: &Call<'_>, check: &mut Check) {
         match self.lifecycle.state {
-            State::Fresh if uses_device(call) => check.flag(Problem::InitMissing {}),
-            State::Finalized { at } if uses_device(call) => {
+            State::Fresh if call.uses_device() => check.flag(Problem::InitMissing {}),
+            State::Finalized { at } if call.uses_device() => {
                 check.flag(Problem::AfterFinalize { finalized: at })
             }
             State::Live { .. } | State::Fresh | State::Finalized { .. } => {}
@@ -116,11 +89,7 @@ impl Validator<'_> {
             .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
     }
 
-    pub(in crate::validator) fn init(
-        &mut self,
-        check: &mut Check,
-        config: ConfigFile,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn init(&mut self, check: &mut Check, config: ConfigFile) -> Verdict {
         if let State::Live { since, .. } = self.lifecycle.state {
             check.flag(Problem::InitRepeat { first: since });
             return Ok(Effect::InitAgain.into());
@@ -170,7 +139,7 @@ impl Validator<'_> {
             .into())
     }
 
-    pub(in crate::validator) fn finalize(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+    pub(super) fn finalize(&mut self, check: &mut Check) -> Verdict {
         match self.lifecycle.state {
             State::Finalized { at } => {
                 return Err(check.reject(Problem::FinalizeRepeat { finalized: at }));
@@ -182,10 +151,7 @@ impl Validator<'_> {
         Ok(Effect::Finalize.into())
     }
 
-    pub(in crate::validator) fn finalize_reference(
-        &mut self,
-        check: &mut Check,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn finalize_reference(&mut self, check: &mut Check) -> Verdict {
         match self.lifecycle.state {
             State::Fresh => Err(check.reject(Problem::ReferenceUnderflow { finalized: None })),
             State::Finalized { at } => {
@@ -200,7 +166,7 @@ impl Validator<'_> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let site = origin.site;
         let lifecycle = &mut self.lifecycle;

@@ -11,9 +11,9 @@ use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink, Site};
 use crate::order::{Extent, Use, View};
 use crate::storage::{Fate, Id};
+use crate::validator::area::Action;
 use crate::validator::call::{FOREVER, Family, Pointer};
-use crate::validator::media::video::News;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 use crate::{Chip, TableKind};
 
 /// No device has this much, so the failure of such a request can be foreseen.
@@ -159,13 +159,13 @@ impl Validator<'_> {
             .ok_or(TableKind::Buffers)?)
     }
 
-    pub(in crate::validator) fn allocate(
+    pub(super) fn allocate(
         &mut self,
         check: &mut Check,
         family: Family,
         size: Option<u64>,
         padded: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let mut device = None;
         if family != Family::Pageable {
             check.require(size != Some(0), Problem::SizeZero {})?;
@@ -194,11 +194,7 @@ impl Validator<'_> {
 
     /// The whole range is one buffer, since a pool allocator's blocks straddle its mappings. It belongs
     /// to no device: each mapping may be another's.
-    pub(in crate::validator) fn reserve(
-        &mut self,
-        check: &mut Check,
-        size: Option<u64>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn reserve(&mut self, check: &mut Check, size: Option<u64>) -> Verdict {
         check.require(size != Some(0), Problem::SizeZero {})?;
         check.proceed()?;
         let (kind, ownership) = (
@@ -209,19 +205,20 @@ impl Validator<'_> {
         Ok(Effect::Add { buffer, base: None }.into())
     }
 
-    pub(in crate::validator) fn free(
+    pub(super) fn free(
         &mut self,
         check: &mut Check,
         family: Family,
         pointer: Pointer,
         synchronize: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if synchronize {
             let (scope, context) = self.device_scope(check)?;
-            let then = self
-                .buffer_to_free(check, family, pointer)?
-                .inspect(|&buffer| self.on_free(check, self.buffers[buffer].region))
-                .map_or(Then::Nothing, |buffer| Then::Free { buffer, raw: None });
+            let mut then = Then::Nothing;
+            if let Some(buffer) = self.buffer_to_free(check, family, pointer)? {
+                self.check_in_areas(check, Action::Free { buffer, waits: true })?;
+                then = Then::Free { buffer, raw: None };
+            }
             return self.begin_host_wait(check, scope, Some(FOREVER), context, then);
         }
         // They need no context, but look for one, and so drop a dead binding.
@@ -230,8 +227,7 @@ impl Validator<'_> {
         }
         let buffer = self.buffer_to_free(check, family, pointer)?.ok_or(Stop::NoEffect)?;
         self.check_release(check, buffer, Extent::EVERYTHING);
-        self.on_free(check, self.buffers[buffer].region);
-        self.tell_video(check, News::Free(buffer));
+        self.check_in_areas(check, Action::Free { buffer, waits: false })?;
         check.proceed()?;
         Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
     }
@@ -327,13 +323,13 @@ impl Validator<'_> {
         }
     }
 
-    pub(in crate::validator) fn register(
+    pub(super) fn register(
         &mut self,
         check: &mut Check,
         pointer: Pointer,
         size: Option<u64>,
         flags: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         check.require(size != Some(0), Problem::SizeZero {})?;
         self.require_feature(check, Feature::HostRegister)?;
         if let Some(flags) = flags {
@@ -365,11 +361,7 @@ impl Validator<'_> {
         Ok(Effect::Add { buffer, base: Some(address) }.into())
     }
 
-    pub(in crate::validator) fn unregister(
-        &mut self,
-        check: &mut Check,
-        pointer: Pointer,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn unregister(&mut self, check: &mut Check, pointer: Pointer) -> Verdict {
         self.require_feature(check, Feature::HostRegister)?;
         self.current(check)?;
         let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
@@ -402,7 +394,7 @@ impl Validator<'_> {
         effect: Effect,
         _: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
+        _: &mut Sink,
     ) -> Option<u64> {
         match (effect, outcome.output()) {
             (Effect::Add { buffer, base }, Some(output)) => {

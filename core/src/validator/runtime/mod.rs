@@ -13,7 +13,8 @@ pub(super) mod lifecycle;
 pub(super) mod memory;
 pub(super) mod notifies;
 pub(super) mod pageable;
-pub(crate) mod records;
+mod records;
+pub(super) mod routes;
 #[cfg(feature = "std")]
 pub(super) mod stream_lock;
 pub(super) mod streams;
@@ -22,6 +23,7 @@ mod teardown;
 mod threads;
 pub(super) mod unmodelled;
 pub(super) mod waits;
+mod work;
 
 pub(crate) mod problems {
     pub mod callbacks;
@@ -33,3 +35,10 @@ pub(crate) mod problems {
     pub mod streams;
     pub mod waits;
 }
+
+pub(super) use self::contexts::Current;
+pub(super) use self::memory::Place;
+pub(crate) use self::records::*;
+pub(super) use self::streams::{Named, Target};
+pub(super) use self::waits::Then;
+pub(super) use self::work::*;

@@ -6,13 +6,12 @@ use super::event_tasks;
 use super::problems::events::Problem;
 use super::problems::lifecycle;
 use super::records::{Notify, Ownership};
+use super::work::{SignalOp, Work};
 use crate::TableKind;
 use crate::finding::{Object, ObjectKind, Sink};
 use crate::storage::Id;
 use crate::validator::call::Handle;
-use crate::validator::graphs::Work;
-use crate::validator::graphs::records::SignalOp;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 
 pub(in crate::validator) enum Effect {
     Create(Id<Notify>),
@@ -36,11 +35,7 @@ impl Validator<'_> {
         Ok(Some(notify))
     }
 
-    pub(in crate::validator) fn create_notify(
-        &mut self,
-        check: &mut Check,
-        flags: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn create_notify(&mut self, check: &mut Check, flags: Option<i64>) -> Verdict {
         let (flags, why) =
             (flags.unwrap_or(0), "pass `ACL_NOTIFY_DEFAULT` or `ACL_NOTIFY_DEVICE_USE_ONLY`");
         check.require(
@@ -77,11 +72,7 @@ impl Validator<'_> {
         Ok(Effect::Create(self.notifies.insert(notify).ok_or(TableKind::Notifies)?).into())
     }
 
-    pub(in crate::validator) fn destroy_notify(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn destroy_notify(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let notify = self.name_notify(check, handle)?;
         self.current(check)?;
         check.proceed()?;
@@ -91,12 +82,12 @@ impl Validator<'_> {
         Ok(Effect::Destroy { notify, raw }.into())
     }
 
-    pub(in crate::validator) fn record_notify(
+    pub(super) fn record_notify(
         &mut self,
         check: &mut Check,
         notify: Handle,
         stream: Handle,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let notify = self.name_notify(check, notify)?;
         let named = self.name_stream(check, stream)?;
         let stream = self.target(check, named)?.stream;
@@ -107,13 +98,13 @@ impl Validator<'_> {
         self.queue_record(check, stream, None, Some(signal.ok_or(Stop::NoEffect)?))
     }
 
-    pub(in crate::validator) fn wait_notify(
+    pub(super) fn wait_notify(
         &mut self,
         check: &mut Check,
         notify: Handle,
         stream: Handle,
         expires: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let notify = self.name_notify(check, notify)?;
         let named = self.name_stream(check, stream)?;
         let stream = self.target(check, named)?.stream;
@@ -133,7 +124,7 @@ impl Validator<'_> {
         effect: Effect,
         _: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
+        _: &mut Sink,
     ) -> Option<u64> {
         match (effect, outcome.output()) {
             (Effect::Create(notify), raw @ Some(_)) | (Effect::Destroy { notify, raw }, None) => {

@@ -1,12 +1,12 @@
 //! What the validator remembers of each object.
 
-use aclguard_hal::{AclCode, EventFlags};
+use aclguard_hal::{AclCode, CaptureMode, EventFlags};
 
 use crate::finding::{Object, Site};
 use crate::order::{LaneId, MarkId, Region, SignalId, Stamp};
 use crate::storage::Id;
+use crate::validator::area::{GroupId, NodeId, TrackId};
 use crate::validator::call::Family;
-use crate::validator::graphs::records::{Grouping, NodeId, ThreadModes, TrackId};
 
 pub(crate) struct Device {
     pub number: i32,
@@ -81,7 +81,7 @@ pub(crate) enum Binding {
     None {
         lost: Option<Site>,
     },
-    /// Through `aclrtSetDevice`. The thread's last reset of any device undoes it.
+    /// `aclrtSetDevice` bound it. The thread's last reset of any device undoes it.
     ByDevice {
         context: Id<Context>,
         since: Site,
@@ -128,7 +128,7 @@ pub(crate) struct Stream {
     pub can_be_captured: bool,
     /// It is bound to a model that is built by hand.
     pub is_bound: bool,
-    /// Set while it is being captured.
+    /// Its part of the graph, while it is being captured.
     pub track: Option<TrackId>,
     pub grouping: Grouping,
     pub stops_since: Option<Site>,
@@ -199,7 +199,7 @@ pub(crate) enum EventKind {
     /// A wait refers to the latest record, and one before any record does nothing.
     Ex,
     Latch(SignalId),
-    /// Records only.
+    /// It can be recorded, but no stream can wait for it.
     Marker,
     DeviceOnly,
     /// Its flags are unknown, or something out of sight records it.
@@ -234,4 +234,48 @@ pub(crate) enum BufferKind {
 pub(crate) struct DestroyedHandle {
     pub object: Object,
     pub destroyed: Site,
+}
+
+/// What a stream does with kernels.
+#[derive(Clone, Copy)]
+pub(crate) enum Grouping {
+    None,
+    /// The group is gone if its capture ended first. The runtime then leaves the stream like this.
+    Recording {
+        group: GroupId,
+        since: Site,
+    },
+    /// `None` for a group that we cannot see.
+    Updating {
+        group: Option<GroupId>,
+        since: Site,
+    },
+}
+
+impl Grouping {
+    /// What the stream is inside, and since when.
+    pub(crate) fn scope(self) -> Option<(&'static str, Site)> {
+        match self {
+            Self::None => None,
+            Self::Recording { since, .. } => Some(("a task group", since)),
+            Self::Updating { since, .. } => Some(("an update", since)),
+        }
+    }
+}
+
+/// What capture modes need to know of a thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ThreadModes {
+    /// The mode that the thread has exchanged in. `None` if it is unknown.
+    pub own: Option<CaptureMode>,
+    /// The captures that it began and did not end itself.
+    pub global: u32,
+    pub thread_local: u32,
+    /// The latest of those, while there are any.
+    pub began: Option<Site>,
+}
+
+impl ThreadModes {
+    pub const INITIAL: Self =
+        Self { own: Some(CaptureMode::Global), global: 0, thread_local: 0, began: None };
 }

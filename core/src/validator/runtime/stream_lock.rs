@@ -6,7 +6,7 @@ use super::records::{Binding, Context, Server, Stream};
 use crate::finding::Site;
 use crate::order::{MarkId, Order, Scope};
 use crate::storage::Id;
-use crate::validator::call::{Call, FOREVER, GraphCall, ModelCall};
+use crate::validator::call::{Call, FOREVER};
 use crate::validator::{Check, Policy, Validator};
 
 /// The latest device wait that could not end without another thread. A list of calls does not show
@@ -35,19 +35,6 @@ impl DeviceWait {
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         self.queued.map(|user| user.site).into_iter().chain([self.site]).for_each(visit);
     }
-}
-
-/// What a call does that needs the lock.
-fn use_of_lock(call: &Call<'_>) -> Option<&'static str> {
-    Some(match call {
-        Call::CreateStream { .. } => "creates a stream",
-        Call::DestroyStream { .. } => "destroys a stream",
-        Call::Graph(GraphCall::Begin { .. }) => "begins a capture",
-        Call::Graph(GraphCall::Destroy(_)) => "destroys a graph",
-        Call::Model(ModelCall::Load(_) | ModelCall::LoadWithConfig { .. }) => "loads a model",
-        Call::Model(ModelCall::Unload(_)) => "unloads a model",
-        _ => return None,
-    })
 }
 
 impl Validator<'_> {
@@ -102,7 +89,7 @@ impl Validator<'_> {
         }
     }
 
-    /// Those that a device wait in `context` waits for, and a subscribed thread has yet to enter.
+    /// The callbacks that a device wait in `context` waits for, and a subscribed thread has yet to enter.
     fn blocking_callbacks(
         &self,
         stream: &Stream,
@@ -139,7 +126,7 @@ impl Validator<'_> {
             check.flag(Problem::LockBeforeRecord { does, wait: wait.site, call: site });
             self.device_wait = None;
         }
-        let Some(does) = use_of_lock(call) else { return };
+        let Some(does) = call.use_of_stream_lock() else { return };
         if self.bound_context(thread) != Some(wait.context) {
             return;
         }

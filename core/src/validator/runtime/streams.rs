@@ -5,16 +5,18 @@ use aclguard_hal::{FailureMode, StreamFlags};
 use super::contexts::Current;
 use super::problems::streams::Problem;
 use super::problems::{capture_conflicts, devices, lifecycle};
-use super::records::{CallbackQueue, Context, DefaultStream, Device, Health, Server, Stream};
+use super::records::{
+    CallbackQueue, Context, DefaultStream, Device, Grouping, Health, Server, Stream,
+};
 use super::waits::Then;
 use crate::TableKind;
 use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink, Site};
+use crate::finding::{AnyProblem, Object, ObjectKind, Sink, Site};
 use crate::order::{Cover, LaneId, Scope};
 use crate::storage::Id;
+use crate::validator::area::{Action, Captured};
 use crate::validator::call::{FOREVER, Handle};
-use crate::validator::graphs::records::Grouping;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, dispatch};
+use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 pub(in crate::validator) enum Effect {
     Create(Id<Stream>),
@@ -153,7 +155,8 @@ impl Validator<'_> {
         is_default: bool,
     ) -> Step<()> {
         let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
-        self.on_new_streams(check, device, self.stream_weight(is_default))?;
+        let count = self.stream_weight(is_default);
+        self.check_in_areas(check, Action::AddStreams { device, count })?;
         let (device, limit) = (&self.devices[device], chip.limits().streams);
         check.require(
             device.streams + self.stream_weight(is_default) <= limit,
@@ -233,11 +236,7 @@ impl Validator<'_> {
         Some(stream.lane)
     }
 
-    pub(in crate::validator) fn create_stream(
-        &mut self,
-        check: &mut Check,
-        flags: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn create_stream(&mut self, check: &mut Check, flags: Option<i64>) -> Verdict {
         let flags = StreamFlags(flags.unwrap_or(0) as u32);
         if flags.intersects(StreamFlags::HUGE) {
             self.require_feature(check, Feature::HugeStreams)?;
@@ -263,12 +262,12 @@ impl Validator<'_> {
         Ok(Effect::Create(stream).into())
     }
 
-    pub(in crate::validator) fn destroy_stream(
+    pub(super) fn destroy_stream(
         &mut self,
         check: &mut Check,
         handle: Handle,
         force: bool,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         self.refuse_in_capture(check, named, |stream, since| {
             capture_conflicts::Problem::DestroyStream { stream, since }
@@ -333,10 +332,7 @@ impl Validator<'_> {
         self.remove_stream(stream)
     }
 
-    pub(in crate::validator) fn get_default_stream(
-        &mut self,
-        check: &mut Check,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn get_default_stream(&mut self, check: &mut Check) -> Verdict {
         let current = self.current(check)?;
         let stream = self.stream_in(check, Named::Default, current)?;
         check.proceed()?;
@@ -352,11 +348,7 @@ impl Validator<'_> {
         Ok(())
     }
 
-    pub(in crate::validator) fn abort_stream(
-        &mut self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn abort_stream(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let named = self.name_stream(check, handle)?;
         self.require_context_for_null(check, named)?;
         let current = self.current(check)?;
@@ -373,12 +365,12 @@ impl Validator<'_> {
         Ok(Effect::Abort(stream).into())
     }
 
-    pub(in crate::validator) fn set_failure_mode(
+    pub(super) fn set_failure_mode(
         &mut self,
         check: &mut Check,
         handle: Handle,
         mode: Option<i64>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         if let (Named::Default, Some(chip)) =
             (named, self.chip_without(Feature::DefaultStreamFailureMode))
@@ -411,7 +403,7 @@ impl Validator<'_> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let site = origin.site;
         match (effect, outcome.output()) {
@@ -450,5 +442,30 @@ impl Validator<'_> {
             (Effect::GetDefault(_) | Effect::Abort(_) | Effect::StopOnFailure(_), None) => {}
         }
         None
+    }
+
+    /// If the stream is being captured, its name and the call that made it so.
+    #[inline]
+    pub(super) fn captured_since(&self, named: Named) -> Option<(Object, Site)> {
+        let Named::Known(stream) = named else { return None };
+        let since = self.capture_site(Captured::Stream(self.streams[stream].track?))?;
+        Some((self.stream_object(stream), since))
+    }
+
+    /// Refuses the call if the stream is being captured.
+    #[inline]
+    pub(in crate::validator) fn refuse_in_capture<P: Into<AnyProblem>>(
+        &self,
+        check: &mut Check,
+        named: Named,
+        problem: impl FnOnce(Object, Site) -> P,
+    ) -> Step<()> {
+        self.captured_since(named)
+            .map_or(Ok(()), |(stream, since)| Err(check.reject(problem(stream, since))))
+    }
+
+    /// Whether the stream may be in a capture that we cannot see.
+    pub(in crate::validator) fn may_be_captured_unseen(&self, stream: Option<Id<Stream>>) -> bool {
+        stream.is_none_or(|stream| self.order.may_be_recording(self.streams[stream].lane))
     }
 }

@@ -6,12 +6,13 @@ use super::memory::Place;
 use super::problems::memory::Problem;
 use super::records::{BufferKind, DestroyedHandle, Stream};
 use super::streams::Target;
+use super::work::{TaskKind, Uses, Work};
 use crate::finding::{Sink, Verb};
 use crate::order::{Extent, Task, Use, View};
 use crate::storage::Id;
-use crate::validator::call::{Family, Handle, KernelKind, Operand};
-use crate::validator::graphs::{TaskKind, Uses, Work};
-use crate::validator::{Check, Origin, Outcome, Step, Validator, dispatch};
+use crate::validator::area::Action;
+use crate::validator::call::{Family, Handle, KernelKind, Operand, Pointer};
+use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict, dispatch};
 
 pub(in crate::validator) struct Effect {
     pub stream: Option<Id<Stream>>,
@@ -102,14 +103,10 @@ impl Validator<'_> {
     }
 
     /// Judges and starts a blocking copy or fill.
-    pub(super) fn use_on_host(
-        &mut self,
-        check: &mut Check,
-        uses: [Option<Use>; 2],
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn use_on_host(&mut self, check: &mut Check, uses: [Option<Use>; 2]) -> Verdict {
         self.check_host_uses(check, uses);
         check.proceed()?;
-        self.on_host_use(check, uses)
+        self.follow_host_use(check, uses)
     }
 
     fn checked_operand(&mut self, check: &mut Check, operand: Operand) -> Option<Use> {
@@ -117,23 +114,15 @@ impl Validator<'_> {
         self.checked_use(check, place, operand.extent(), operand.write)
     }
 
-    pub(in crate::validator) fn borrow(
-        &mut self,
-        check: &mut Check,
-        operand: Operand,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn borrow(&mut self, check: &mut Check, operand: Operand) -> Verdict {
         if let Some(access) = self.checked_operand(check, operand) {
             self.host_race(View::Host, access).into_iter().for_each(|problem| check.flag(problem));
-            self.on_borrow(check, access);
+            self.check_in_areas(check, Action::Borrow(access))?;
         }
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
-    pub(in crate::validator) fn visit(
-        &mut self,
-        check: &mut Check,
-        operand: Operand,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn visit(&mut self, check: &mut Check, operand: Operand) -> Verdict {
         let place = self.place(operand.pointer);
         if let Place::Live { buffer, family: Family::Device, .. } = place
             && self.settings.run_mode == RunMode::Host
@@ -144,6 +133,13 @@ impl Validator<'_> {
         }
         let access = self.checked_use(check, place, operand.extent(), operand.write);
         self.use_on_host(check, [access, None])
+    }
+
+    pub(super) fn source_changed(&mut self, check: &mut Check, pointer: Pointer) -> Verdict {
+        if let Place::Live { buffer, .. } = self.place(pointer) {
+            check.flag(Problem::SourceChanged { buffer: self.buffer_object(buffer) });
+        }
+        Ok(dispatch::Effect::None)
     }
 
     #[inline]
@@ -188,7 +184,7 @@ impl Validator<'_> {
         check: &mut Check,
         stream: Option<Id<Stream>>,
         uses: &[Option<Use>],
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         self.queue_task_of(check, stream, TaskKind::Other, uses)
     }
 
@@ -199,7 +195,7 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         kind: TaskKind,
         uses: &[Option<Use>],
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if let Some(effect) = self.divert(check, stream, Work::Task(kind, Uses::Resolved(uses)))? {
             return Ok(effect);
         }
@@ -209,13 +205,13 @@ impl Validator<'_> {
         Ok(Effect { stream, task }.into())
     }
 
-    pub(in crate::validator) fn launch(
+    pub(super) fn launch(
         &mut self,
         check: &mut Check,
         stream: Handle,
         all: &[Operand],
         kind: Option<KernelKind>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let named = self.name_stream(check, stream)?;
         let Target { stream, device } = self.target(check, named)?;
         let runs_now = stream.is_none_or(|stream| self.streams[stream].runs_kernels());
@@ -258,7 +254,7 @@ impl Validator<'_> {
         Effect { stream, task }: Effect,
         origin: Origin,
         outcome: Outcome,
-        _: &mut Sink<'_>,
+        _: &mut Sink,
     ) -> Option<u64> {
         let queued =
             outcome.output().is_some() && self.surviving_lane(stream, origin.site).is_some();

@@ -9,15 +9,15 @@ use super::records::{
 use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
 use crate::order::Cover;
 use crate::storage::Id;
+use crate::validator::area::Ended;
 use crate::validator::call::Family;
-use crate::validator::hooks::Ended;
 use crate::validator::{Origin, Validator};
 
 fn report_once(
     reported: &mut bool,
     object: Object,
     problem: impl Into<AnyProblem>,
-    sink: &mut Sink<'_>,
+    sink: &mut Sink,
 ) {
     if !core::mem::replace(reported, true) {
         sink(Finding::new(problem, object.created));
@@ -31,7 +31,7 @@ impl Validator<'_> {
         id: Id<Context>,
         raw: Option<u64>,
         origin: Origin,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         let Some(&Context { object: context, .. }) = self.contexts.get(id) else { return };
         let destroyed = origin.site;
@@ -73,7 +73,7 @@ impl Validator<'_> {
         &mut self,
         id: Id<Context>,
         site: Site,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<Id<Device>> {
         self.destroy_streams_of(id, site, sink);
         let device = self.contexts.remove(id)?.device?;
@@ -82,12 +82,7 @@ impl Validator<'_> {
     }
 
     /// The reset that brings a device's count to 0.
-    pub(in crate::validator) fn last_reset(
-        &mut self,
-        id: Id<Device>,
-        origin: Origin,
-        sink: &mut Sink<'_>,
-    ) {
+    pub(super) fn last_reset(&mut self, id: Id<Device>, origin: Origin, sink: &mut Sink) {
         let reset = origin.site;
         let Device { number: device, default_context, explicit_contexts, .. } = self.devices[id];
         self.devices[id].state = DeviceState::Unset { last_reset: Some(reset) };
@@ -125,7 +120,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn report_leaks_at_finalize(&mut self, finalized: Site, sink: &mut Sink<'_>) {
+    pub(super) fn report_leaks_at_finalize(&mut self, finalized: Site, sink: &mut Sink) {
         self.announce_end(Ended::Runtime, finalized, sink);
         if self.device_counts_unknown {
             return;
@@ -146,10 +141,10 @@ impl Validator<'_> {
         }
         self.report_streams(|owner| owner.is_some(), problem, sink);
         self.report_owned(|device| device.is_some(), problem, sink);
-        self.report_graph_leaks(None, finalized, sink);
+        self.announce_end(Ended::LeakReport, finalized, sink);
     }
 
-    fn report_left_on(&mut self, id: Id<Device>, closed: Site, sink: &mut Sink<'_>) {
+    fn report_left_on(&mut self, id: Id<Device>, closed: Site, sink: &mut Sink) {
         let device = self.devices[id].number;
         self.announce_end(Ended::Device(id), closed, sink);
         self.report_owned(
@@ -163,7 +158,7 @@ impl Validator<'_> {
         &mut self,
         owned: impl Fn(Option<Id<Context>>) -> bool,
         problem: impl Fn(Object) -> AnyProblem,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         for stream in
             self.streams.values_mut().filter(|stream| !stream.is_default && owned(stream.context))
@@ -179,7 +174,7 @@ impl Validator<'_> {
         &mut self,
         owned: impl Fn(Option<Id<Device>>) -> bool,
         problem: impl Fn(Object) -> AnyProblem,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         let events = self.events.values_mut().map(|event| (event.object, &mut event.ownership));
         let notifies =
@@ -195,9 +190,8 @@ impl Validator<'_> {
         }
     }
 
-    fn destroy_streams_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink<'_>) {
+    fn destroy_streams_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink) {
         self.announce_end(Ended::Context(context), site, sink);
-        self.on_context_end(context, site, sink);
         for slot in self.streams.slots() {
             let Some(stream) = self
                 .streams

@@ -1,9 +1,8 @@
 //! What is remembered of each thread, and for how long.
 
-use super::records::{Binding, Thread};
+use super::records::{Binding, Thread, ThreadModes};
 use crate::TableKind;
 use crate::storage::Id;
-use crate::validator::graphs::records::ThreadModes;
 use crate::validator::{Policy, Step, Validator};
 
 impl Validator<'_> {

@@ -7,11 +7,11 @@ use super::event_tasks;
 use super::records::EventKind;
 use super::streams::Named;
 use super::waits::Then;
+use super::work::{TaskKind, Work};
 use crate::order::Scope;
+use crate::validator::area::Action;
 use crate::validator::call::Handle;
-use crate::validator::graphs::problems::capture;
-use crate::validator::graphs::{TaskKind, Work};
-use crate::validator::{Check, Step, Validator, dispatch};
+use crate::validator::{Check, Validator, Verdict, dispatch};
 
 /// All that we know of such a call. It does not name the function, so that a program which decodes
 /// no C calls does not link the table of them.
@@ -119,16 +119,15 @@ impl Validator<'_> {
         &mut self,
         check: &mut Check,
         call: &Unmodelled,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let event = call.event.map(|event| self.name_event(check, event)).transpose()?.flatten();
         let notify =
             call.notify.map(|notify| self.name_notify(check, notify)).transpose()?.flatten();
         let named = call.stream.map(|stream| self.name_stream(check, stream)).transpose()?;
-        if let (May::Bind | May::Unbind | May::Configure, Some(named)) = (call.may, named) {
-            self.refuse_in_capture(check, named, |stream, since| capture::Problem::ConfigCall {
-                stream,
-                since,
-            })?;
+        if let (May::Bind | May::Unbind | May::Configure, Some(Named::Known(stream))) =
+            (call.may, named)
+        {
+            self.check_in_areas(check, Action::Configure(stream))?;
         }
         check.proceed()?;
         match (call.may, named) {

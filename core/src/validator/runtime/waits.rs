@@ -9,8 +9,11 @@ use super::streams::Named;
 use crate::finding::{Finding, Sink, Site};
 use crate::order::{Extent, HostWait, Scope, Use};
 use crate::storage::Id;
+use crate::validator::area::Action;
 use crate::validator::call::{FOREVER, Handle, Millis};
-use crate::validator::{Check, Origin, Outcome, Policy, Step, Ticket, Validator, dispatch};
+use crate::validator::{
+    Check, Origin, Outcome, Policy, Step, Ticket, Validator, Verdict, dispatch,
+};
 
 pub(in crate::validator) struct Effect {
     wait: HostWait,
@@ -26,7 +29,7 @@ pub(in crate::validator) struct Effect {
 enum Kind {
     Query,
     Endless,
-    /// With the code of its expiry.
+    /// The wait may expire, and then returns this code.
     Timed(AclCode),
     /// Its time limit is unknown.
     MayExpire,
@@ -76,11 +79,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(in crate::validator) fn synchronize_device(
-        &mut self,
-        check: &mut Check,
-        timeout: Millis,
-    ) -> Step<dispatch::Effect> {
+    pub(super) fn synchronize_device(&mut self, check: &mut Check, timeout: Millis) -> Verdict {
         check_millis(check, timeout)?;
         let (scope, context) = self.device_scope(check)?;
         self.begin_host_wait(check, scope, Some(timeout), context, Then::Nothing)
@@ -89,18 +88,18 @@ impl Validator<'_> {
     /// The checks of a device-wide wait, which covers the current context only.
     pub(super) fn device_scope(&mut self, check: &mut Check) -> Step<(Scope, Option<Id<Context>>)> {
         let context = self.current(check)?.context;
-        self.on_device_wait(check, context)?;
+        self.check_in_areas(check, Action::WaitForDevice(context))?;
         self.check_health(check, context)?;
         Ok((context.map_or(Scope::Everything, |context| Scope::Context(context.index())), context))
     }
 
     /// A synchronize, or with no `timeout` a query.
-    pub(in crate::validator) fn wait_for_stream(
+    pub(super) fn wait_for_stream(
         &mut self,
         check: &mut Check,
         handle: Handle,
         timeout: Option<Millis>,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let timeout_or_none = timeout.unwrap_or(FOREVER);
         // The wrapper refuses a limit below -1, and only the runtime behind it refuses 0.
         check_millis(check, timeout_or_none.filter(|&millis| millis != 0))?;
@@ -118,7 +117,7 @@ impl Validator<'_> {
         named: Named,
         timeout: Option<Millis>,
         then: Then,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         if let Named::Known(stream) = named
             && !self.streams[stream].host_can_wait
         {
@@ -142,8 +141,8 @@ impl Validator<'_> {
         Ok(effect)
     }
 
-    /// For a call that may end work that we cannot name.
-    pub(super) fn assume_all_work_over(&mut self, check: &mut Check) -> Step<dispatch::Effect> {
+    /// Judges a call that may end work that we cannot name.
+    pub(super) fn assume_all_work_over(&mut self, check: &mut Check) -> Verdict {
         self.begin_host_wait(check, Scope::Everything, None, None, Then::Nothing)
     }
 
@@ -155,7 +154,7 @@ impl Validator<'_> {
         timeout: Option<Millis>,
         context: Option<Id<Context>>,
         mut then: Then,
-    ) -> Step<dispatch::Effect> {
+    ) -> Verdict {
         let expiry = if let Scope::Mark(_) = scope {
             AclCode::RT_EVENT_SYNC_TIMEOUT
         } else {
@@ -218,7 +217,7 @@ impl Validator<'_> {
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Option<u64> {
         let Effect { wait, context, then, deferred, .. } = effect;
         let site = origin.site;
@@ -256,13 +255,7 @@ impl Validator<'_> {
         None
     }
 
-    fn note_fault(
-        &mut self,
-        id: Option<Id<Context>>,
-        code: AclCode,
-        site: Site,
-        sink: &mut Sink<'_>,
-    ) {
+    fn note_fault(&mut self, id: Option<Id<Context>>, code: AclCode, site: Site, sink: &mut Sink) {
         let Some(context) = id.and_then(|id| self.contexts.get_mut(id)) else {
             return sink(Finding::new(Problem::TaskFailed { code }, site));
         };
@@ -305,7 +298,7 @@ impl Validator<'_> {
 
     /// Ends a blocked call that no other thread will release. After a hang, checking carries on as
     /// if the wait had ended, so that one bug draws one error.
-    pub fn give_up(&mut self, ticket: Ticket, sink: &mut Sink<'_>) {
+    pub fn give_up(&mut self, ticket: Ticket, sink: &mut Sink) {
         self.deadlock(&ticket).into_iter().for_each(&mut *sink);
         let expires = matches!(&ticket.effect, dispatch::Effect::Wait(effect) if effect.kind != Kind::Endless);
         self.finish(ticket, if expires { Outcome::NotReady } else { Outcome::DONE }, sink);

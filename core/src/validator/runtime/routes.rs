@@ -1,0 +1,89 @@
+//! The handler of each of the runtime's calls.
+
+use super::problems::lifecycle::Problem;
+use crate::validator::call::Call;
+use crate::validator::dispatch::Effect;
+use crate::validator::{Route, Stop};
+
+macro_rules! routes {
+    (|$validator:ident, $check:ident| $($kind:pat => $handle:expr,)*) => {
+        #[inline(always)]
+        #[allow(unused_variables, reason = "the outer match only picks the arm")]
+        pub(in crate::validator) fn of(call: &Call<'_>) -> Route {
+            match *call {
+                $($kind => Route(|$validator, call, $check| match *call {
+                    $kind => $handle,
+                    _ => Err(Stop::NoEffect),
+                }),)*
+            }
+        }
+    };
+}
+
+routes! {
+    |validator, check|
+    Call::Harmless => Ok(Effect::None),
+    Call::NullArgument { parameter, code, .. } => Err(check.reject(Problem::NullArgument { parameter, code })),
+    Call::Unmodelled(ref call) => validator.unmodelled(check, call),
+
+    Call::Init(config) => validator.init(check, config),
+    Call::Finalize => validator.finalize(check),
+    Call::FinalizeReference => validator.finalize_reference(check),
+
+    Call::SetDevice(device) => validator.set_device(check, device),
+    Call::ResetDevice { device, force } => validator.reset_device(check, device, force),
+    Call::GetDevice => validator.get_device(check),
+    Call::QueryDevice => validator.current(check).and_then(|_| check.proceed()).map(|()| Effect::None),
+    Call::SynchronizeDevice(timeout) => validator.synchronize_device(check, timeout),
+    Call::CanAccessPeer { device, peer } => validator.can_access_peer(check, device, peer),
+    Call::SetPeerAccess { peer, flags, enable } => validator.set_peer_access(check, peer, flags, enable),
+    Call::CreateContext(device) => validator.create_context(check, device),
+    Call::DestroyContext(context) => validator.destroy_context(check, context),
+    Call::SetCurrentContext(context) => validator.set_current_context(check, context),
+    Call::GetDefaultContext(device) => Ok(validator.get_default_context(device)),
+    Call::GetCurrentContext => validator.get_current_context(check),
+
+    Call::CreateStream { flags } => validator.create_stream(check, flags),
+    Call::DestroyStream { stream, force } => validator.destroy_stream(check, stream, force),
+    Call::GetDefaultStream => validator.get_default_stream(check),
+    Call::SynchronizeStream(stream, timeout) => validator.wait_for_stream(check, stream, Some(timeout)),
+    Call::QueryStream(stream) => validator.wait_for_stream(check, stream, None),
+    Call::AbortStream(stream) => validator.abort_stream(check, stream),
+    Call::SetFailureMode { stream, mode } => validator.set_failure_mode(check, stream, mode),
+
+    Call::CreateEvent(creation) => validator.create_event(check, creation),
+    Call::DestroyEvent(event) => validator.destroy_event(check, event),
+    Call::RecordEvent { event, stream, form } => validator.record_event(check, event, stream, form),
+    Call::WaitEvent { event, stream, form } => validator.wait_event(check, event, stream, form),
+    Call::ResetEvent { event, stream } => validator.reset_event(check, event, stream),
+    Call::SynchronizeEvent(event, timeout) => validator.synchronize_event(check, event, timeout),
+    Call::QueryEvent(event, query) => validator.query_event(check, event, query),
+    Call::EventTime { start, end } => validator.event_time(check, start, end),
+    Call::CreateNotify { flags } => validator.create_notify(check, flags),
+    Call::DestroyNotify(notify) => validator.destroy_notify(check, notify),
+    Call::RecordNotify { notify, stream } => validator.record_notify(check, notify, stream),
+    Call::WaitNotify { notify, stream, expires } => validator.wait_notify(check, notify, stream, expires),
+
+    Call::Allocate { family, size, padded } => validator.allocate(check, family, size, padded),
+    Call::Free { family, pointer, synchronize } => validator.free(check, family, pointer, synchronize),
+    Call::Reserve(size) => validator.reserve(check, size),
+    Call::Register { pointer, size, flags } => validator.register(check, pointer, size, flags),
+    Call::Unregister(pointer) => validator.unregister(check, pointer),
+    Call::Copy(ref copy) => validator.copy(check, copy),
+    Call::Fill(ref fill) => validator.fill(check, fill),
+    Call::Borrow(operand) => validator.borrow(check, operand),
+    Call::Visit(operand) => validator.visit(check, operand),
+    Call::SourceChanged(pointer) => validator.source_changed(check, pointer),
+    Call::Launch { stream, operands, kind } => validator.launch(check, stream, operands, kind),
+
+    Call::Subscribe { thread, stream } => validator.subscribe(check, thread, stream),
+    Call::Unsubscribe { thread, stream } => validator.unsubscribe(check, thread, stream),
+    Call::LaunchCallback { stream, is_null, block_type } => validator.launch_callback(check, stream, is_null, block_type),
+    Call::LaunchHostFunc { stream, is_null } => validator.launch_host_func(check, stream, is_null),
+    Call::ProcessReport(timeout) => validator.process_report(check, timeout),
+    Call::EnterCallback(stream) => validator.enter_callback(check, stream),
+    Call::ExitCallback => Ok(validator.exit_callback(check)),
+
+    // The optional areas have routes of their own.
+    Call::Graph(_) | Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_) => Err(Stop::NoEffect),
+}
