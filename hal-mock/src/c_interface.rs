@@ -8,7 +8,7 @@ use std::time::Duration;
 use aclguard_hal::table::Function::*;
 use aclguard_hal::{HalResult, RawContext, RawEvent, RawStream, RawTensorDesc};
 
-use crate::device::{Allocation, Pool};
+use crate::device::{Allocation, FailedTask, Pool};
 use crate::failure::Outcome;
 use crate::{MockNpu, Pages};
 
@@ -59,6 +59,16 @@ impl MockNpu {
             return now.is_some();
         }
         std::iter::from_fn(|| self.shared.run_one_task()).count() > 0
+    }
+
+    /// Keeps the tasks that fail from now on, for [`take_failed_tasks`](Self::take_failed_tasks).
+    pub fn keep_failed_tasks(&self) {
+        self.shared.with(|state| _ = state.failed_tasks.get_or_insert_default());
+    }
+
+    pub fn take_failed_tasks(&self) -> Vec<FailedTask> {
+        self.shared
+            .with(|state| state.failed_tasks.as_mut().map(std::mem::take).unwrap_or_default())
     }
 
     pub fn reshape_tensor(&self, tensor: RawTensorDesc, dims: &[i64]) -> HalResult<()> {

@@ -60,7 +60,7 @@ mod wait;
 
 pub use builder::Builder;
 #[doc(hidden)]
-pub use device::{Allocation, Scaling};
+pub use device::{Allocation, FailedTask, Scaling};
 pub use inject::InjectError;
 pub use kernel::{KernelContext, Scalar};
 #[doc(hidden)]

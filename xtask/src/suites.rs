@@ -145,8 +145,10 @@ fn firmware() -> Result<()> {
     for arguments in [
         "fmt --check --package aclguard-firmware --package aclguard-firmware-runner",
         &format!("clippy --locked --target {BARE_METAL} -- -D warnings"),
+        &format!("clippy --locked --target {BARE_METAL} --features failing-tasks -- -D warnings"),
         "clippy --locked --package aclguard-firmware-runner -- -D warnings",
         "emulate",
+        "emulate --features failing-tasks",
     ] {
         run(cargo(arguments).current_dir(root().join("firmware")))?;
     }

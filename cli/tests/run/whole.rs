@@ -127,3 +127,9 @@ fn stand_in_outputs_are_counted_and_an_unusable_twin_fails_the_load() {
     beside.assert_says("aclguard: aclmdlLoadFromFile returned 200006");
     beside.assert_says("net.onnx");
 }
+
+#[test]
+fn a_failed_task_is_announced_before_the_next_callback_runs() {
+    let run = script(r#"build exception; "$2" run --mock --fail-task 1:507015 ./exception"#);
+    assert_eq!(run.stdout, "device 1: 507015\nnext\n507015\n");
+}

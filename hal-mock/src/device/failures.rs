@@ -8,10 +8,22 @@ use crate::failure::Outcome;
 pub(super) const NONE: TaskFailures =
     TaskFailures { count: 0, latest: AclCode::SUCCESS, includes_other_streams: false };
 
+/// What the C interface tells an exception callback.
+#[derive(Clone, Copy, Debug)]
+pub struct FailedTask {
+    /// The device that it ran on.
+    pub device: i32,
+    /// The code that a wait returns for it.
+    pub code: AclCode,
+}
+
 impl State {
     pub(super) fn count_failure(&mut self, stream: RawStream, code: AclCode) {
-        if let Some(failures) = self.streams.get_mut(&stream).map(|stream| &mut stream.failures) {
-            (failures.count, failures.latest) = (failures.count.wrapping_add(1), code);
+        let Some(stream) = self.streams.get_mut(&stream) else { return };
+        stream.failures.count = stream.failures.count.wrapping_add(1);
+        stream.failures.latest = code;
+        if let Some(failed) = &mut self.failed_tasks {
+            failed.push(FailedTask { device: stream.device, code });
         }
     }
 

@@ -29,6 +29,7 @@ use aclguard_hal::{
 
 use self::contexts::{Binding, Context, Device};
 use self::events::{Event, Notify};
+pub use self::failures::FailedTask;
 pub(crate) use self::graphs::Listed;
 use self::graphs::{Graph, Group};
 pub use self::heap::Allocation;
@@ -111,6 +112,8 @@ pub(crate) struct State {
     /// Tasks to drop once the lock is released, since a closure's destructor may call the mock.
     pub discarded: Vec<Task>,
 
+    /// Those that the C interface has yet to announce, if it wants to.
+    pub failed_tasks: Option<Vec<FailedTask>>,
     pub injector: Injector,
     pub reclaimed: Objects,
     pub invalid_releases: u64,
@@ -151,6 +154,7 @@ impl State {
             workers: Vec::new(),
             stream_locks: StreamLocks::default(),
             discarded: Vec::new(),
+            failed_tasks: None,
             injector: Injector::default(),
             reclaimed: Objects::default(),
             invalid_releases: 0,

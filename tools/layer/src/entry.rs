@@ -171,7 +171,10 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
         process.callbacks.settle(&call, wrapped, result as i32 != 0);
     }
     if let Some(simulator) = &process.simulator {
-        guarded(|| simulator.wake_pump(process));
+        guarded(|| {
+            simulator.announce_failures();
+            simulator.wake_pump(process);
+        });
     }
     frame.set_result(result);
     0

@@ -3,6 +3,7 @@
 
 pub mod arena;
 mod elementwise;
+mod exceptions;
 mod graphs;
 mod info;
 mod kernels;
@@ -56,6 +57,7 @@ pub struct Simulator {
     pub npu: MockNpu,
     arena: Arc<arena::Arena>,
     pump: Worker,
+    exceptions: exceptions::Exceptions,
     operators: Operators,
     /// `None` without `--stub-kernels`.
     stubs: Option<stubs::Stubs>,
@@ -146,6 +148,7 @@ fn handler(function: Function) -> Option<Handler> {
         sharing::handler,
         kernels::handler,
         info::handler,
+        exceptions::handler,
         media::handler,
         media_video::handler,
     ];
@@ -194,6 +197,7 @@ impl Simulator {
             npu,
             arena,
             pump: Worker::default(),
+            exceptions: Default::default(),
             operators,
             stubs: machine.stubs_kernels.then(Default::default),
             lifecycle,
@@ -298,6 +302,7 @@ impl Simulator {
     }
 
     pub fn run_callback(&self, context: RawContext, callback: impl FnOnce()) {
+        self.announce_failures();
         self.running_callbacks.fetch_add(1, Relaxed);
         let depth = CALLBACK_DEPTH.replace(CALLBACK_DEPTH.get() + 1);
         self.npu.in_context(context, callback);
