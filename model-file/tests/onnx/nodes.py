@@ -119,7 +119,7 @@ def plain(d, op):
 
 @maker("Cast CastLike")
 def cast(d, op):
-    x, like = d.tensor(d.shape(), ANY, SPECIAL + (300.5, -129.0, 2049.0, 60000.0)), d.any()
+    x, like = d.tensor(d.shape(), ANY, (*SPECIAL, 300.5, -129.0, 2049.0, 60000.0)), d.any()
     # ONNX leaves this open, and ONNX Runtime's answer depends on the place in the tensor.
     if like.dtype == "u4" and x.dtype.kind == "f":
         x = abs(d.like(x))
@@ -260,14 +260,14 @@ def split(d, op):
     given = d.maybe(sizes)
     inputs, attributes = d.moved("split", 13, given)
     attributes["num_outputs"] = d.outputs if d.opset >= 18 and not given else None
-    return [d.tensor([2, sum(sizes), 3], ANY)] + inputs, dict(attributes, axis=d.choice([1, -2]))
+    return [d.tensor([2, sum(sizes), 3], ANY), *inputs], dict(attributes, axis=d.choice([1, -2]))
 
 
 @maker("Squeeze Unsqueeze")
 def squeeze(d, op):
     x = d.tensor(d.broadcasting(d.shape(2)), ANY)
     inputs, attributes = d.moved("axes", 13, d.maybe(d.axes(x.ndim + (op == "Unsqueeze"))))
-    return [x] + inputs, attributes
+    return [x, *inputs], attributes
 
 
 @maker("Transpose")
@@ -344,7 +344,7 @@ def cumulative(d, op):
 def reduce(d, op):
     x, since = d.tensor(d.shape(), ANY, INFINITE), 13 if op == "ReduceSum" else 18
     inputs, attributes = d.moved("axes", since, d.maybe(d.axes(x.ndim)))
-    return [x] + inputs, dict(attributes, keepdims=d.flag(), noop_with_empty_axes=d.flag(since))
+    return [x, *inputs], dict(attributes, keepdims=d.flag(), noop_with_empty_axes=d.flag(since))
 
 
 @maker("TopK")
@@ -383,8 +383,8 @@ def local_response(d, op):
 def matmul(d, op):
     # ONNX Runtime leaves the result of an empty integer product uninitialized.
     batch, (m, k, n) = d.shape(0, 2), d.shape(3, 3, 0.03 if op == "MatMul" else 0)
-    left = d.choice([[k]] + 3 * [d.broadcasting(batch) + [m, k]])
-    right = d.choice([[k]] + 3 * [d.broadcasting(batch) + [k, n]])
+    left = d.choice([[k]] + 3 * [[*d.broadcasting(batch), m, k]])
+    right = d.choice([[k]] + 3 * [[*d.broadcasting(batch), k, n]])
     if op == "MatMul":
         x = d.tensor(left, ANY)
         return [x, d.like(x, right)], {}
@@ -408,7 +408,7 @@ def einsum(d, op):
     terms = ["".join(d.choices("ijkAB", k=d.randint(1, 3))) for _ in range(d.randint(1, 3))]
     letters, batch = sorted(set("".join(terms))), d.shape(1, 2, 0) if dots else []
     result = d.choice(["", "->" + dots + "".join(d.sample(letters, d.randint(0, len(letters))))])
-    shapes = [[d.choice([it] * 5 + [1]) for it in batch + [*map(sizes.get, t)]] for t in terms]
+    shapes = [[d.choice([it] * 5 + [1]) for it in [*batch, *map(sizes.get, t)]] for t in terms]
     return [*map(d.tensor, shapes)], dict(equation=",".join(dots + it for it in terms) + result)
 
 
@@ -527,7 +527,7 @@ def quantize(d, op):
         return [x], {}
     axis = d.maybe(d.axis(x))
     shape = [] if axis is None else [x.shape[axis]]
-    zero, scale = d.tensor(shape, INTEGERS[2:] + ["u1", "i1"]), np.array(abs(d.tensor(shape)) + 0.5)
+    zero, scale = d.tensor(shape, [*INTEGERS[2:], "u1", "i1"]), np.array(abs(d.tensor(shape)) + 0.5)
     x = d.like(zero, x.shape) if op == "DequantizeLinear" else x
     return [x, scale.astype("f4"), d.maybe(zero)], dict(axis=axis)
 

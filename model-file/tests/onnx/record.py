@@ -13,12 +13,11 @@ import re
 import sys
 import warnings
 
+import nodes
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, version_converter
-
-import nodes
 
 OLDER_OPSETS = (7, 9, 10, 11, 12, 13, 17)
 MANY_ATTRIBUTES = re.compile("Conv|(?<!Global)(Average|Max)Pool|Resize|GridSample|Cast|Pad|Slice")

@@ -295,18 +295,18 @@ static void mapped_pool(void) {
     const int on_device_0[8] = {[4] = 1};
     open_device();
     Handle pages[2], first = new_stream(), second = new_stream();
-    char *pool, *host = pinned_memory(64);
+    char *pool, *host = pinned_memory(128);
     OK(aclrtReserveMemAddress((void **)&pool, 4 * PAGE, 0, NULL, 0));
     for (int index = 0; index < 2; index++) {
         OK(aclrtMallocPhysical(&pages[index], PAGE, on_device_0, 0));
         OK(aclrtMapMem(pool + index * PAGE, PAGE, 0, pages[index], 0));
     }
-    char *straddling = pool + PAGE - 32;
-    OK(aclrtMemsetAsync(straddling, 64, 5, 64, first) || aclrtMemcpyAsync(host, 64, straddling, 64, TO_HOST, first));
+    char *straddling = pool + PAGE - 64;
+    OK(aclrtMemsetAsync(straddling, 128, 5, 128, first) || aclrtMemcpyAsync(host, 128, straddling, 128, TO_HOST, first));
     OK(aclrtSynchronizeStream(first));
-    EXPECT(host[0] + host[63], 10);
-    OK(aclrtMemsetAsync(straddling, 64, 6, 64, first));
-    OK(aclrtMemcpyAsync(host, 64, straddling, 64, TO_HOST, second));  // in the pool
+    EXPECT(host[0] + host[127], 10);
+    OK(aclrtMemsetAsync(straddling, 128, 6, 128, first));
+    OK(aclrtMemcpyAsync(host, 128, straddling, 128, TO_HOST, second));  // in the pool
     OK(aclrtSynchronizeStream(first) || aclrtSynchronizeStream(second));
     for (int index = 0; index < 2; index++) OK(aclrtUnmapMem(pool + index * PAGE) || aclrtFreePhysical(pages[index]));
     OK(aclrtReleaseMemAddress(pool));
