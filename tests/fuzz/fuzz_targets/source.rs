@@ -1,9 +1,9 @@
 //! Any text, as C++ or as Python, gives findings or an error that says something.
 #![no_main]
 
-use aclguard_source::{Input, check};
 use aclguard_checker::{Language, NoFiles};
 use aclguard_fuzz::check_and_render;
+use aclguard_source::{Input, check};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

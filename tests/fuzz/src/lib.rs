@@ -2,10 +2,10 @@
 
 use std::io::{Result, sink};
 
-use aclguard_report::render::{Human, Json, Renderer, Sarif, input_error};
 use aclguard_checker::timeline::Recorder;
 use aclguard_checker::timeline::chrome::Trace;
 use aclguard_checker::{Diagnostic, Options, Report};
+use aclguard_report::render::{Human, Json, Renderer, Sarif, input_error};
 
 const DRAWN_CALLS: usize = 200;
 

@@ -146,6 +146,13 @@ static void vectors(char *bytes) {
     EXPECT(readv(ends[0], &vector, 1), PART);
 }
 
+static void batches(char *bytes) {
+    struct iovec vector = {bytes, PART};
+    struct mmsghdr batch = {.msg_hdr = {.msg_iov = &vector, .msg_iovlen = 1}};
+    EXPECT(sendmmsg(ends[1], &batch, 1, 0), 1);
+    EXPECT(recvmmsg(ends[0], &batch, 1, 0, NULL), 1);
+}
+
 static void raw_calls(char *bytes) {
     EXPECT(syscall(SYS_read, open("/dev/zero", O_RDONLY), bytes, PART), PART);
 }
@@ -184,7 +191,7 @@ static void another_handler(char *bytes) {
 
 static void neighbours(void) {
     OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
-    void (*uses[])(char *) = {stores, strings, plain_calls, vectors, raw_calls, unbuffered_files, blocked_signals, another_handler};
+    void (*uses[])(char *) = {stores, strings, plain_calls, vectors, batches, raw_calls, unbuffered_files, blocked_signals, another_handler};
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) beside(uses[i]);
     upload(0, SIZE);
     EXPECT(write(ends[1], host, PART), PART);

@@ -3,7 +3,7 @@
 
 use std::slice;
 
-use libc::{iovec, msghdr};
+use libc::{iovec, mmsghdr, msghdr};
 
 use crate::abi::Frame;
 use crate::mock::arena;
@@ -27,6 +27,8 @@ pub enum Bytes {
     Vectors,
     /// As `recvmsg`.
     Message,
+    /// As `recvmmsg`.
+    Messages,
     /// Any argument from the first index to the second may be an address.
     Pointers(usize, usize),
 }
@@ -61,6 +63,14 @@ pub unsafe fn before(frame: &Frame, used: Use, bytes: Bytes) {
         Bytes::Message => {
             // SAFETY: the program passes this structure to the kernel.
             if let Some(message) = unsafe { (words[1] as *const msghdr).as_ref() } {
+                note_vectors(message.msg_iov, message.msg_iovlen);
+            }
+        }
+        Bytes::Messages => {
+            let count = (words[2] as u32).min(libc::UIO_MAXIOV as u32) as usize;
+            for index in (0..count).filter(|_| words[1] != 0) {
+                // SAFETY: the program passes this array to the kernel.
+                let message = unsafe { &(*(words[1] as *const mmsghdr).add(index)).msg_hdr };
                 note_vectors(message.msg_iov, message.msg_iovlen);
             }
         }

@@ -11,7 +11,7 @@ use std::ffi::CStr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::io::Bytes::{Buffer, Elements, Message, Pointers, Vectors};
+use self::io::Bytes::{Buffer, Elements, Message, Messages, Pointers, Vectors};
 use self::io::Use::{Reads, Writes};
 use self::launch::Environment::{AfterList, Argument, Inherited};
 use crate::abi::Frame;
@@ -51,7 +51,7 @@ macro_rules! hooks {
     };
 }
 
-// Every release of glibc since 2.25 has all of these, so linking against the layer hides no lack.
+// Every release of glibc since 2.26 has all of these, so linking against the layer hides no lack.
 hooks! {
     read pread pread64 __read_chk __pread_chk __pread64_chk => Hook::Io(Writes, Buffer(1));
     recv recvfrom __recv_chk __recvfrom_chk => Hook::Io(Writes, Buffer(1));
@@ -60,8 +60,10 @@ hooks! {
     fread fread_unlocked => Hook::Io(Writes, Elements(1));
     __fread_chk __fread_unlocked_chk => Hook::Io(Writes, Elements(2));
     fwrite fwrite_unlocked => Hook::Io(Reads, Elements(1));
-    readv preadv preadv64 => Hook::Io(Writes, Vectors);
-    writev pwritev pwritev64 => Hook::Io(Reads, Vectors);
+    readv preadv preadv64 preadv2 preadv64v2 => Hook::Io(Writes, Vectors);
+    writev pwritev pwritev64 pwritev2 pwritev64v2 vmsplice => Hook::Io(Reads, Vectors);
+    recvmmsg => Hook::Io(Writes, Messages);
+    sendmmsg => Hook::Io(Reads, Messages);
     recvmsg => Hook::Io(Writes, Message);
     sendmsg => Hook::Io(Reads, Message);
     pipe pipe2 poll getcwd mlock => Hook::Io(Writes, Pointers(0, 0));
