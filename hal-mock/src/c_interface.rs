@@ -53,6 +53,7 @@ impl MockNpu {
 
     /// Runs the queued work, if no task has started since the last time. Returns whether a later
     /// time may find some to run. `started` is the caller's to keep, and begins as `None`.
+    #[cfg(not(target_family = "wasm"))]
     pub fn run_if_quiet(&self, started: &mut Option<u64>) -> bool {
         let now = self.shared.with(|state| state.has_queued_tasks().then_some(state.tasks_started));
         if now.is_none() || std::mem::replace(started, now) != now {
