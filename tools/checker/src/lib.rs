@@ -12,7 +12,7 @@ pub mod language;
 pub mod lines;
 mod model;
 mod options;
-pub mod program;
+pub mod player;
 pub mod recording;
 pub mod shown;
 pub mod sources;

@@ -46,7 +46,7 @@ pub enum Trust {
     /// It takes an object that code out of our sight made or handled.
     Foreign,
     /// What it created went to such code.
-    Excused,
+    Escaped,
     /// The program does not have it: it stands for what such code did.
     Assumed,
 }
@@ -112,7 +112,7 @@ impl Sources {
             }
             Trust::Full => true,
             Trust::Foreign => internal::holds_for_foreign_objects(finding.rule()),
-            Trust::Excused | Trust::Assumed => false,
+            Trust::Escaped | Trust::Assumed => false,
         }
     }
 

@@ -5,12 +5,12 @@ use aclguard_checker::vendor::is_vendor_name;
 use super::syntax::{Expression, Form, If, Initial, Operator, Statement};
 
 /// A message in one of a branch's last statements says what the branch is for.
-const TELLING_STATEMENTS: usize = 6;
-const COMPLAINTS: [&str; 9] =
+const LAST_STATEMENTS: usize = 6;
+const ERROR_WORDS: [&str; 9] =
     ["error", "fail", "fatal", "invalid", "usage", "cannot", "can not", "unsupport", "失败"];
 
 #[derive(Clone, Copy, Default)]
-pub struct Leaning {
+pub struct Branches {
     pub then: Branch,
     pub otherwise: Branch,
 }
@@ -59,21 +59,21 @@ pub fn is_check(name: &str) -> bool {
 }
 
 pub fn branch(condition: Expression, then: Vec<Statement>, otherwise: Vec<Statement>) -> Statement {
-    let leaning = Leaning { then: Branch::of(&then), otherwise: Branch::of(&otherwise) };
-    Statement::If(Box::new(If { condition, then, otherwise, leaning }))
+    let branches = Branches { then: Branch::of(&then), otherwise: Branch::of(&otherwise) };
+    Statement::If(Box::new(If { condition, then, otherwise, branches }))
 }
 
 /// After `if (...) return;` the rest of the block is the other branch.
-pub fn settle(mut block: Vec<Statement>) -> Vec<Statement> {
-    for index in block.len().saturating_sub(TELLING_STATEMENTS)..block.len() {
+pub fn infer_else_branches(mut block: Vec<Statement>) -> Vec<Statement> {
+    for index in block.len().saturating_sub(LAST_STATEMENTS)..block.len() {
         if let [Statement::If(choice), rest @ ..] = &mut block[index..]
             && choice.otherwise.is_empty()
-            && choice.leaning.then.leaves
+            && choice.branches.then.leaves
             && !rest.iter().any(|statement| matches!(statement, Statement::If(_)))
         {
             let rest = Branch::of(rest);
-            let is_predicate = choice.leaning.then.fails;
-            choice.leaning.otherwise = Branch { fails: rest.fails && !is_predicate, ..rest };
+            let is_predicate = choice.branches.then.fails;
+            choice.branches.otherwise = Branch { fails: rest.fails && !is_predicate, ..rest };
         }
     }
     block
@@ -84,8 +84,8 @@ impl Branch {
         let mut direct = Vec::new();
         flatten(block, &mut direct);
         let work = work_of(block);
-        let complains = direct.iter().rev().take(TELLING_STATEMENTS).any(|statement| {
-            matches!(statement, Statement::Evaluate(expression) if is_complaint(expression))
+        let reports_error = direct.iter().rev().take(LAST_STATEMENTS).any(|statement| {
+            matches!(statement, Statement::Evaluate(expression) if is_error_message(expression))
         });
         let (leaves, ends_loop, fails) = match direct.last() {
             Some(Statement::Throw(_) | Statement::Goto(_)) => (true, true, true),
@@ -103,7 +103,7 @@ impl Branch {
             }
             _ => (false, false, false),
         };
-        Self { fails: fails || complains, leaves, ends_loop, work }
+        Self { fails: fails || reports_error, leaves, ends_loop, work }
     }
 }
 
@@ -139,20 +139,20 @@ fn is_failure(value: &Expression) -> bool {
     }
 }
 
-fn is_complaint(expression: &Expression) -> bool {
+fn is_error_message(expression: &Expression) -> bool {
     match &expression.form {
-        Form::Text(text) => has_any(text, &COMPLAINTS),
+        Form::Text(text) => has_any(text, &ERROR_WORDS),
         Form::Call(call) => call.callee.name().is_some_and(|name| {
             !is_check(name)
                 && !is_vendor_name(name)
                 && (has_any(name, &["error", "fatal", "usage", "loge"])
-                    || call.arguments.iter().any(|argument| is_complaint(&argument.value)))
+                    || call.arguments.iter().any(|argument| is_error_message(&argument.value)))
         }),
         Form::Binary(Operator::ShiftLeft | Operator::Remainder | Operator::Add, left, right) => {
-            is_complaint(left) || is_complaint(right)
+            is_error_message(left) || is_error_message(right)
         }
-        Form::Unknown(parts) => parts.iter().any(is_complaint),
-        Form::Cast(_, inner) => is_complaint(inner),
+        Form::Unknown(parts) => parts.iter().any(is_error_message),
+        Form::Cast(_, inner) => is_error_message(inner),
         _ => expression.name().is_some_and(|name| matches!(&**name, "cerr" | "stderr")),
     }
 }
@@ -166,7 +166,7 @@ fn work_of(block: &[Statement]) -> Work {
         },
         Statement::Block(inner) => work_of(inner),
         Statement::If(it) => {
-            work_in(&it.condition).max(it.leaning.then.work).max(it.leaning.otherwise.work)
+            work_in(&it.condition).max(it.branches.then.work).max(it.branches.otherwise.work)
         }
         Statement::Loop(it) => work_of(&it.body),
         Statement::ForEach(it) => work_of(&it.body),

@@ -121,7 +121,7 @@ impl Check<'_> {
         if options.chip.is_none() {
             validator.doubt_chip();
         }
-        let mut played = aclguard_checker::program::Program::new(validator, options, *emit);
+        let mut played = aclguard_checker::player::Player::new(validator, options, *emit);
         played.shown = Some(shown);
         let vendor = Rc::new(RefCell::new(Vendor::new(played, settings, *files)));
         let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
@@ -129,11 +129,11 @@ impl Check<'_> {
         *steps += world.steps;
         // A wait may be open only because we stopped following the thread that ends it.
         if !world.notes.hit_bound {
-            vendor.borrow_mut().program.end();
+            vendor.borrow_mut().player.end();
         }
-        world.notes.assumed_board = vendor.borrow().program.has_assumed_board;
+        world.notes.assumed_board = vendor.borrow().player.has_assumed_board;
         let Summary { calls, errors, warnings, allowed, with_unknowns, unmodelled, .. } =
-            std::mem::take(&mut vendor.borrow_mut().program.summary);
+            std::mem::take(&mut vendor.borrow_mut().player.summary);
         reached.extend(&world.reached);
         // A script that has nothing to do with AscendCL assumed nothing worth a word.
         if calls > 0 || world.notes.hit_bound {

@@ -100,17 +100,17 @@ impl Program {
     }
 
     /// The class and its bases, most derived first.
-    pub fn lineage<'a>(&'a self, name: &'a Name, from: FileId) -> Vec<&'a Name> {
-        let mut lineage = vec![name];
+    pub fn class_and_bases<'a>(&'a self, name: &'a Name, from: FileId) -> Vec<&'a Name> {
+        let mut class_and_bases = vec![name];
         let mut next = 0;
-        while let Some(name) = lineage.get(next) {
+        while let Some(name) = class_and_bases.get(next) {
             for base in self.class(name, from).iter().flat_map(|class| &class.bases) {
-                if !lineage.contains(&base) {
-                    lineage.push(base);
+                if !class_and_bases.contains(&base) {
+                    class_and_bases.push(base);
                 }
             }
             next += 1;
         }
-        lineage
+        class_and_bases
     }
 }

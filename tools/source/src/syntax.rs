@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::branches::Leaning;
+use super::branches::Branches;
 use super::texts::Position;
 
 pub type Name = Rc<str>;
@@ -51,7 +51,7 @@ pub enum Form {
     List(Vec<Argument>),
     Dictionary(Vec<(Expression, Expression)>),
     Function(Box<Function>),
-    Class(Box<ScriptClass>),
+    Class(Box<PythonClass>),
     Decorated(Vec<Expression>, Operand),
     New(Box<Type>, Vec<Argument>),
     Delete(Operand),
@@ -160,7 +160,7 @@ pub struct If {
     pub condition: Expression,
     pub then: Vec<Statement>,
     pub otherwise: Vec<Statement>,
-    pub leaning: Leaning,
+    pub branches: Branches,
 }
 
 pub struct Loop {
@@ -174,13 +174,13 @@ pub struct Loop {
 }
 
 pub struct ForEach {
-    pub target: Target,
+    pub target: Pattern,
     pub items: Expression,
     pub body: Vec<Statement>,
     pub afterwards: Vec<Statement>,
 }
 
-pub enum Target {
+pub enum Pattern {
     Declared(Name, Type),
     Unpacked(Vec<Name>),
     Assigned(Expression),
@@ -209,7 +209,7 @@ pub struct Handler {
 
 pub struct With {
     pub manager: Expression,
-    pub target: Option<Target>,
+    pub target: Option<Pattern>,
     pub body: Vec<Statement>,
 }
 
@@ -237,11 +237,11 @@ pub struct Parameter {
     pub name: Name,
     pub kind: Type,
     pub default: Option<Expression>,
-    pub gathers: Option<Gathers>,
+    pub variadic: Option<Variadic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Gathers {
+pub enum Variadic {
     Positional,
     Named,
 }
@@ -270,7 +270,7 @@ pub struct Class {
 }
 
 /// A Python class.
-pub struct ScriptClass {
+pub struct PythonClass {
     pub bases: Vec<Expression>,
     pub body: Function,
     /// In order: the fields of a data class.

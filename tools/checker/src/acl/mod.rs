@@ -20,7 +20,7 @@ use self::tokens::{Cursor, Mistake, Parsed};
 use self::trace::{Made, Trace};
 use self::values::Names;
 use crate::lines::Lines;
-use crate::program::{Half, Program, Recorded};
+use crate::player::{Half, Player, Recorded};
 use crate::vendor::{self, Value, Vendor};
 use crate::{Diagnostic, Files, InputError, Options, Place, Report};
 
@@ -47,9 +47,9 @@ pub fn check_on<'a>(
     emit: &'a mut dyn FnMut(Diagnostic),
 ) -> Report {
     let settings = vendor::settings(options, DEFAULT_DEVICES);
-    let program = Program::new(Validator::new(settings, slots), options, emit);
+    let player = Player::new(Validator::new(settings, slots), options, emit);
     let mut reader = Reader {
-        vendor: Vendor::new(program, settings, files),
+        vendor: Vendor::new(player, settings, files),
         names: Names::default(),
         kernel: None,
         jpeg: None,
@@ -64,9 +64,9 @@ pub fn check_on<'a>(
         reader.errors.push(error);
     }
     if reader.errors.is_empty() {
-        reader.vendor.program.end();
+        reader.vendor.player.end();
     }
-    Report { summary: reader.vendor.program.summary, input_errors: reader.errors }
+    Report { summary: reader.vendor.player.summary, input_errors: reader.errors }
 }
 
 struct Reader<'a> {
@@ -192,7 +192,7 @@ impl Reader<'_> {
             Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
             Directive::Devices(count) => settings.devices = count,
             Directive::Thread(thread) => self.vendor.thread = thread,
-            Directive::EndThread(thread) => self.vendor.program.end_thread(thread),
+            Directive::EndThread(thread) => self.vendor.player.end_thread(thread),
             Directive::Absent(name) => _ = self.vendor.absent.insert(name),
             Directive::Repeat(count) => self.repeat = Some(count),
             Directive::Kernel(kind) => self.kernel = Some(kind),
@@ -215,7 +215,7 @@ impl Reader<'_> {
                 .with_help(help));
             }
             self.vendor.settings = settings;
-            self.vendor.program.configure(settings);
+            self.vendor.player.configure(settings);
         }
         Ok(())
     }
@@ -236,7 +236,7 @@ impl Reader<'_> {
             };
             self.enter_line(place, None, made);
             self.vendor
-                .program
+                .player
                 .play(self.vendor.thread, call, Recorded::default())
                 .map_err(|full| Mistake::new(span, full.to_string()))?;
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::syntax::{self, Action, Line, RecordedResult, Statement};
 use super::tokens::{Cursor, Mistake, Parsed};
 use super::{Reader, calls};
-use crate::program::Half;
+use crate::player::Half;
 use crate::sources::{Chain, Source};
 use crate::vendor::Callee;
 use crate::{Caller, Place, recording};
@@ -62,7 +62,7 @@ impl Reader<'_> {
             Chain::new(Caller { function, place }, None)
         });
         let (token, name) = (place.line, name.map(str::to_owned));
-        self.vendor.program.enter(token, Source { place, name, callers, ..Source::default() });
+        self.vendor.player.enter(token, Source { place, name, callers, ..Source::default() });
     }
 
     /// A recorded program may create a file that it once missed.
@@ -90,7 +90,7 @@ impl Reader<'_> {
 
     pub(super) fn stall(&mut self, span: Range<usize>) -> Parsed<()> {
         self.latest_open_call(&span)?;
-        self.vendor.program.stall(self.vendor.thread);
+        self.vendor.player.stall(self.vendor.thread);
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use super::{
     TaskKind, Timeline,
 };
 use crate::Diagnostic;
-use crate::program::Returned;
+use crate::player::Returned;
 use crate::sources::{Sources, Trust, token_of};
 
 const MOST_USES: usize = 6;

@@ -10,8 +10,8 @@ use super::types::Declared;
 use crate::parse::{field, fields, parse, part, parts};
 use crate::program::{Program, Unit};
 use crate::syntax::{
-    Class, DEEPEST_SYNTAX, Expression, Form, Function, Gathers, Initial, Mentions, Name, Parameter,
-    Statement, Type, Variable,
+    Class, DEEPEST_SYNTAX, Expression, Form, Function, Initial, Mentions, Name, Parameter,
+    Statement, Type, Variable, Variadic,
 };
 use crate::texts::{FileId, Position, Rewritten};
 
@@ -293,13 +293,13 @@ impl<'a> Lowering<'a> {
             if &*kind.name == "void" && kind.pointers == 0 {
                 continue;
             }
-            let gathers =
+            let variadic =
                 node.kind() == "variadic_parameter_declaration" || &*kind.name == ELLIPSIS;
             parameters.push(Parameter {
                 name: name.map_or("", |name| self.text(name).trim_start_matches(['.', ' '])).into(),
                 kind,
                 default: field(node, "default_value").map(|value| self.expression(value)),
-                gathers: gathers.then_some(Gathers::Positional),
+                variadic: variadic.then_some(Variadic::Positional),
             });
         }
         parameters

@@ -4,10 +4,10 @@ use tree_sitter::Node;
 
 use super::declarations::Lowering;
 use super::repairs::ELIDED;
-use crate::branches::{branch, settle};
+use crate::branches::{branch, infer_else_branches};
 use crate::parse::{field, parts};
 use crate::syntax::{
-    Expression, ForEach, Form, Handler, Initial, Loop, Statement, Switch, Target, Try,
+    Expression, ForEach, Form, Handler, Initial, Loop, Pattern, Statement, Switch, Try,
 };
 
 impl Lowering<'_> {
@@ -18,7 +18,7 @@ impl Lowering<'_> {
         } else {
             self.statement(node, &mut block);
         }
-        settle(block)
+        infer_else_branches(block)
     }
 
     fn block_in(&mut self, node: Node<'_>, name: &str) -> Vec<Statement> {
@@ -159,9 +159,9 @@ impl Lowering<'_> {
         let declared = self.declared(node, field(node, "declarator"));
         let target = match declared.name {
             Some(names) if names.kind() == "structured_binding_declarator" => {
-                Target::Unpacked(self.names(names))
+                Pattern::Unpacked(self.names(names))
             }
-            name => Target::Declared(name.map_or("", |it| self.text(it)).into(), declared.kind),
+            name => Pattern::Declared(name.map_or("", |it| self.text(it)).into(), declared.kind),
         };
         let (items, body) = (self.expression_in(node, "right"), self.block_in(node, "body"));
         Statement::ForEach(Box::new(ForEach { target, items, body, afterwards: Vec::new() }))

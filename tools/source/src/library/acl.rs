@@ -104,8 +104,8 @@ impl<'a> Machine<'a> {
 
     /// A call that another thread must release holds this one up.
     async fn finish_waiting(&mut self) -> Flow<()> {
-        let is_over = |this: &Self| !this.vendor.borrow().program.is_waiting(this.thread);
-        self.wait_until(Wait::Firmly, is_over).await.map(drop)
+        let is_over = |this: &Self| !this.vendor.borrow().player.is_waiting(this.thread);
+        self.wait_until(Wait::Long, is_over).await.map(drop)
     }
 
     /// One argument for each parameter. Those behind an ellipsis count from the end.
@@ -164,7 +164,7 @@ impl<'a> Machine<'a> {
         let mut invocation = Invocation::new(name, callee, values);
         invocation.recorded_outputs = vec![None, callee.complete_status()];
         invocation.operands = self.operands_of(callee, arguments);
-        self.stand_at(site.at, label, trust);
+        self.set_site(site.at, label, trust);
         let findings = self.findings();
         let mut result = self.make_call(&invocation, &outputs);
         let returns = if let Callee::Vendor(it) = callee { it.signature().returns } else { "" };
@@ -234,7 +234,7 @@ impl<'a> Machine<'a> {
         } else {
             structure.clone()
         };
-        let Some(id) = self.heap.stored_behind(&structure).filter(|_| structure.is_unknown())
+        let Some(id) = self.heap.known_pointee(&structure).filter(|_| structure.is_unknown())
         else {
             return;
         };
@@ -247,11 +247,11 @@ impl<'a> Machine<'a> {
     }
 
     fn cell_is(&mut self, pointer: &Value, cell: Cell) -> bool {
-        self.cell_behind(pointer) == Some(cell)
+        self.pointee_cell(pointer) == Some(cell)
     }
 
     fn findings(&self) -> u64 {
-        let summary = &self.vendor.borrow().program.summary;
+        let summary = &self.vendor.borrow().player.summary;
         summary.errors + summary.warnings + summary.allowed
     }
 
@@ -341,9 +341,9 @@ impl<'a> Machine<'a> {
             && matches!(arguments, [Passed { value: Value::Int(0), cell: Some(_), .. }]);
         match () {
             // A round that we did not run may have set it.
-            () if releases_null_variable && self.world.notes.guessed_rounds => Trust::Excused,
+            () if releases_null_variable && self.world.notes.guessed_rounds => Trust::Escaped,
             // Whoever made the stream may have begun one.
-            () if is_foreign && needs_capture && !acl.has_begun_capture => Trust::Excused,
+            () if is_foreign && needs_capture && !acl.has_begun_capture => Trust::Escaped,
             () if is_foreign
                 || (undoes_set_up && (self.world.is_fragment || acl.has_assumed_device)) =>
             {
@@ -376,7 +376,7 @@ impl<'a> Machine<'a> {
             (Some(Role::Int | Role::Float), Value::Int(_)) | (_, Value::Int(0)) => plain(value),
             (Some(Role::Int | Role::Float), _) => vendor::Value::UNKNOWN,
             (Some(Role::Callback), Value::Named(_) | Value::Object(_)) => LOCAL,
-            (Some(Role::Out), _) if let Some(cell) = self.cell_behind(value) => {
+            (Some(Role::Out), _) if let Some(cell) = self.pointee_cell(value) => {
                 vendor::Value::Variable(cell.0)
             }
             (None | Some(Role::Data), &Value::Pointer(cell)) => vendor::Value::Variable(cell.0),

@@ -1,6 +1,6 @@
 //! Runs callbacks as late as the program allows, so that they hide no missing wait.
 
-use aclguard_checker::program::Recorded;
+use aclguard_checker::player::Recorded;
 use aclguard_checker::sources::Trust;
 use aclguard_checker::vendor::Callee;
 use aclguard_core::internal::{Call, FOREVER};
@@ -61,7 +61,7 @@ impl<'a> Machine<'a> {
             _ => return,
         };
         // It may never run while we watch.
-        self.excuse(&data.value);
+        self.suppress_leaks(&data.value);
         // One in a graph runs with each replay, which we do not follow.
         if self.world.acl.open_captures == 0 {
             let job = (callback.value.clone(), vec![data.value.clone().into()]);
@@ -79,12 +79,12 @@ impl<'a> Machine<'a> {
         if stream.is_unknown() {
             self.assume_wait(at);
         }
-        self.stand_at(at, None, Trust::Assumed);
+        self.set_site(at, None, Trust::Assumed);
         self.play(&Call::EnterCallback(plain(stream).arg().handle()));
     }
 
     pub fn exit_callback(&mut self, at: Position) {
-        self.stand_at(at, None, Trust::Assumed);
+        self.set_site(at, None, Trust::Assumed);
         self.play(&Call::ExitCallback);
     }
 
@@ -100,7 +100,7 @@ impl<'a> Machine<'a> {
                     this.world.acl.callbacks.remove(index)
             {
                 this.start_thread(vec![job], at, Some(stream));
-                this.pass().await?;
+                this.yield_now().await?;
             }
             Ok(())
         })
@@ -134,15 +134,15 @@ impl<'a> Machine<'a> {
         // The validator has to know that a device wait holds its lock while they run.
         let is_device_wait = name == Function::aclrtSynchronizeDevice.name();
         if is_device_wait {
-            self.stand_at(at, None, Trust::Excused);
-            _ = self.vendor.borrow_mut().program.begin_call(self.thread, &DEVICE_WAIT);
+            self.set_site(at, None, Trust::Escaped);
+            _ = self.vendor.borrow_mut().player.begin_call(self.thread, &DEVICE_WAIT);
         }
-        let served = self.wait_until(Wait::Loosely, is_served).await;
+        let served = self.wait_until(Wait::Short, is_served).await;
         if is_device_wait {
             // It proves nothing, since the real call follows.
             let expired =
                 Recorded { code: Some(AclCode::RT_STREAM_SYNC_TIMEOUT), ..Recorded::default() };
-            self.vendor.borrow_mut().program.return_from(self.thread, &DEVICE_WAIT, expired);
+            self.vendor.borrow_mut().player.return_from(self.thread, &DEVICE_WAIT, expired);
         }
         served.map(drop)
     }
@@ -155,10 +155,10 @@ impl<'a> Machine<'a> {
         const TIMED_OUT: Value = Value::Int(table::known("ACL_ERROR_RT_REPORT_TIMEOUT"));
         let has_work = |this: &Self| this.world.acl.next_callback(this.thread).is_some();
         // A report thread starts before its stream is subscribed, and polls until then.
-        if !self.wait_until(Wait::Loosely, has_work).await? && self.thread != MAIN {
+        if !self.wait_until(Wait::Short, has_work).await? && self.thread != MAIN {
             return Ok(TIMED_OUT);
         }
-        let (function, deeds) = (Function::aclrtProcessReport, self.deeds);
+        let (function, side_effects) = (Function::aclrtProcessReport, self.side_effects);
         let result = self.vendor_call(
             function.name(),
             Callee::Vendor(function),
@@ -169,7 +169,7 @@ impl<'a> Machine<'a> {
         let Some(Callback { stream, job: (function, data), at, .. }) =
             next.and_then(|it| self.world.acl.callbacks.remove(it))
         else {
-            self.deeds = deeds;
+            self.side_effects = side_effects;
             return Ok(result);
         };
         self.enter_callback(&stream, site.at);

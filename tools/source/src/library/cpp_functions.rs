@@ -1,8 +1,8 @@
 //! The functions of the C and C++ standard libraries, and of POSIX threads.
 
 use crate::branches::is_exit;
-use crate::machine::heap::{Key, Kind, Tool, Value};
-use crate::machine::types::Typed;
+use crate::machine::heap::{Key, Kind, StdObject, Value};
+use crate::machine::types::ResolvedType;
 use crate::machine::{CallSite, Flow, Jump, Machine, Operand, Passed, Pending};
 use crate::syntax::{Operator, Type};
 use crate::texts::Position;
@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
             )
             | ("__builtin_expect", [it, _]) => return Ok(Some(it.operand())),
             ("ref" | "cref", [Passed { cell: Some(cell), .. }]) => {
-                let wrapper = self.heap.object(Kind::Behind(Value::None));
+                let wrapper = self.heap.object(Kind::Pointee(Value::None));
                 self.heap[wrapper].parts.insert(Key::Field("&".into()), *cell);
                 Value::Object(wrapper)
             }
@@ -106,7 +106,7 @@ impl<'a> Machine<'a> {
                 return Ok(Some(old.clone().into()));
             }
             ("make_shared" | "make_unique", _) if let Some(kind) = types.first() => {
-                self.make_smart(Typed::of(kind, self.program), arguments, at).await?
+                self.make_smart(ResolvedType::of(kind, self.program), arguments, at).await?
             }
             ("make_pair", [first, second]) => {
                 let halves = [self.own(first.operand()).await?, self.own(second.operand()).await?];
@@ -217,7 +217,7 @@ impl<'a> Machine<'a> {
         self.use_bytes(source, size, false, at);
         // Handles among the bytes are now also where we do not follow them.
         if !matches!(source, Value::Address(_)) {
-            self.excuse(source);
+            self.suppress_leaks(source);
         }
         self.use_bytes(target, size, true, at);
     }
@@ -235,21 +235,21 @@ impl<'a> Machine<'a> {
                 let id =
                     self.start_thread(vec![(third, vec![data.value.clone().into()])], at, None);
                 let id = id.map_or_else(|| self.heap.unknown(), |id| Value::Int(id as i64));
-                self.cell_behind(&first)
+                self.pointee_cell(&first)
                     .into_iter()
                     .for_each(|cell| self.heap.set(cell, id.clone()));
-                self.pass().await?;
+                self.yield_now().await?;
             }
             ("pthread_join", _) => {
                 let result = self.join(&first).await?;
-                self.cell_behind(&second)
+                self.pointee_cell(&second)
                     .into_iter()
                     .for_each(|cell| self.heap.set(cell, result.clone()));
             }
             ("async", [_, ..]) => {
                 let has_policy = matches!(first, Value::Unknown(_)) && arguments.len() > 1;
                 return self
-                    .cpp_thread(Tool::Future, &arguments[usize::from(has_policy)..], at)
+                    .cpp_thread(StdObject::Future, &arguments[usize::from(has_policy)..], at)
                     .await
                     .map(Some);
             }

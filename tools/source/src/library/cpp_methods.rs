@@ -1,6 +1,6 @@
 //! The methods of the C++ standard library's objects.
 
-use crate::machine::heap::{Key, Kind, ObjectId, Smart, Tool, Value};
+use crate::machine::heap::{Key, Kind, ObjectId, SmartPointer, StdObject, Value};
 use crate::machine::{Access, Flow, Machine, Operand, Passed, Pending};
 use crate::syntax::Operator;
 use crate::texts::Position;
@@ -22,10 +22,12 @@ impl<'a> Machine<'a> {
                 (Some(id), Some(Kind::Map(_))) => {
                     return this.map_method(id, name, arguments, at).await;
                 }
-                (Some(id), Some(Kind::Smart(smart))) => {
+                (Some(id), Some(Kind::SmartPointer(smart))) => {
                     this.smart_method(id, smart, name, arguments, at).await?
                 }
-                (Some(id), Some(Kind::Tool(tool))) => this.tool_method(id, tool, name).await?,
+                (Some(id), Some(Kind::StdObject(std_object))) => {
+                    this.tool_method(id, std_object, name).await?
+                }
                 _ if matches!(name, "value" | "value_or") => return Ok(Some(object.clone())),
                 _ => this.plain_method(object, name, arguments, at).await?,
             };
@@ -129,7 +131,7 @@ impl<'a> Machine<'a> {
             }
             ("count" | "contains", _) => self.operate(Operator::In, &first, &whole),
             ("reserve" | "shrink_to_fit" | "capacity" | "find" | "rbegin" | "rend", _) => {
-                self.excuse(&whole);
+                self.suppress_leaks(&whole);
                 self.heap.unknown()
             }
             _ if let Some(size) = self.size_method(&whole, name) => size,
@@ -192,7 +194,7 @@ impl<'a> Machine<'a> {
     async fn smart_method(
         &mut self,
         id: ObjectId,
-        smart: Smart,
+        smart: SmartPointer,
         name: &str,
         arguments: &[Passed],
         at: Position,
@@ -201,9 +203,11 @@ impl<'a> Machine<'a> {
         let pointer = self.raw_pointer(&whole);
         match name {
             "get" => {}
-            "release" => self.heap[id].kind = Kind::Smart(Smart { share: None, ..smart }),
+            "release" => {
+                self.heap[id].kind = Kind::SmartPointer(SmartPointer { share: None, ..smart })
+            }
             "lock" => {
-                return Ok(Some(self.share(Smart {
+                return Ok(Some(self.share(SmartPointer {
                     is_weak: false,
                     share: smart.share.filter(|_| pointer != Value::Int(0)),
                     ..smart
@@ -212,7 +216,7 @@ impl<'a> Machine<'a> {
             "reset" => {
                 if let Some(deleter) = arguments.get(1) {
                     let deleter = Some(self.own(deleter.operand()).await?);
-                    self.heap[id].kind = Kind::Smart(Smart { deleter, ..smart });
+                    self.heap[id].kind = Kind::SmartPointer(SmartPointer { deleter, ..smart });
                 }
                 let new = arguments.first().map_or(Value::Int(0), |first| first.value.clone());
                 self.reset_smart(&whole, new, at).await?;
@@ -222,7 +226,12 @@ impl<'a> Machine<'a> {
         Ok(Some(pointer))
     }
 
-    async fn tool_method(&mut self, id: ObjectId, tool: Tool, name: &str) -> Flow<Option<Value>> {
+    async fn tool_method(
+        &mut self,
+        id: ObjectId,
+        std_object: StdObject,
+        name: &str,
+    ) -> Flow<Option<Value>> {
         let (thread, lock) =
             (self.heap.field_value(id, "ident"), self.heap.field_value(id, "lock"));
         Ok(Some(match (name, thread, lock) {
@@ -234,7 +243,7 @@ impl<'a> Machine<'a> {
             ("joinable" | "valid", thread, _) => thread.is_some().into(),
             ("get_id" | "native_handle", Some(thread), _) => thread,
             ("join" | "detach" | "get" | "wait" | "wait_for", Some(thread), _) => {
-                if tool == Tool::Thread {
+                if std_object == StdObject::Thread {
                     self.heap[id].parts.clear();
                 }
                 if name == "detach" { Value::None } else { self.join(&thread).await? }

@@ -1,7 +1,7 @@
 //! The making and ending of the C++ standard library's objects.
 
-use crate::machine::heap::{Cell, Home, Key, Kind, ObjectId, Smart, Tool, Value};
-use crate::machine::types::Typed;
+use crate::machine::heap::{Cell, Key, Kind, Location, ObjectId, SmartPointer, StdObject, Value};
+use crate::machine::types::ResolvedType;
 use crate::machine::{Flow, Machine, Passed, Pending};
 use crate::syntax::Operator;
 use crate::texts::Position;
@@ -10,59 +10,63 @@ use crate::texts::Position;
 enum Standard {
     Sequence,
     Map,
-    Smart,
+    SmartPointer,
     Pair,
     Tuple,
     Text,
     Function,
-    Tool(Tool),
+    StdObject(StdObject),
 }
 
-fn standard(typed: Typed<'_>) -> Option<Standard> {
+fn standard(typed: ResolvedType<'_>) -> Option<Standard> {
     Some(match typed.name() {
         _ if typed.pointers > 0 || !typed.lengths.is_empty() => return None,
         "vector" | "deque" | "list" | "queue" | "stack" | "set" | "unordered_set"
         | "initializer_list" => Standard::Sequence,
         "map" | "unordered_map" => Standard::Map,
-        "unique_ptr" | "shared_ptr" | "weak_ptr" => Standard::Smart,
+        "unique_ptr" | "shared_ptr" | "weak_ptr" => Standard::SmartPointer,
         "pair" => Standard::Pair,
         "tuple" => Standard::Tuple,
         "string" | "string_view" => Standard::Text,
         "function" => Standard::Function,
-        "thread" => Standard::Tool(Tool::Thread),
-        "jthread" => Standard::Tool(Tool::Future),
-        "lock_guard" | "unique_lock" | "scoped_lock" | "shared_lock" => Standard::Tool(Tool::Guard),
+        "thread" => Standard::StdObject(StdObject::Thread),
+        "jthread" => Standard::StdObject(StdObject::Future),
+        "lock_guard" | "unique_lock" | "scoped_lock" | "shared_lock" => {
+            Standard::StdObject(StdObject::Guard)
+        }
         _ => return None,
     })
 }
 
 impl<'a> Machine<'a> {
-    pub fn is_library_type(&self, typed: Typed<'a>) -> bool {
+    pub fn is_library_type(&self, typed: ResolvedType<'a>) -> bool {
         let is_shadowed = !typed.named.is_std && self.program.functions.contains_key(typed.name());
         standard(typed).is_some() && self.class_of(typed).is_none() && !is_shadowed
     }
 
-    fn type_argument(&self, typed: Typed<'a>, index: usize) -> Option<Typed<'a>> {
-        typed.named.arguments.get(index).map(|argument| Typed::of(argument, self.program))
+    fn type_argument(&self, typed: ResolvedType<'a>, index: usize) -> Option<ResolvedType<'a>> {
+        typed.named.arguments.get(index).map(|argument| ResolvedType::of(argument, self.program))
     }
 
-    pub fn sequence_element(&self, typed: Typed<'a>) -> Option<Typed<'a>> {
+    pub fn sequence_element(&self, typed: ResolvedType<'a>) -> Option<ResolvedType<'a>> {
         self.type_argument(typed, 0).filter(|_| standard(typed) == Some(Standard::Sequence))
     }
 
     /// `None` if it is no type that we know.
     pub fn library_object<'s>(
         &'s mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         arguments: &'s [Passed],
         at: Position,
     ) -> Pending<'s, Option<Value>> {
         self.nested(async move |this| {
             let Some(standard) = standard(typed) else { return Ok(None) };
             let is_copy = |it: &Passed| match this.heap.kind(&it.value) {
-                Some(Kind::Smart(_)) => typed.name() != "weak_ptr",
+                Some(Kind::SmartPointer(_)) => typed.name() != "weak_ptr",
                 Some(Kind::List(list)) => standard == Standard::Sequence && !list.is_braces,
-                Some(Kind::Map(_) | Kind::Record(None) | Kind::Tool(Tool::Thread)) => true,
+                Some(Kind::Map(_) | Kind::Record(None) | Kind::StdObject(StdObject::Thread)) => {
+                    true
+                }
                 _ => standard == Standard::Function,
             };
             if let [only] = arguments
@@ -79,7 +83,7 @@ impl<'a> Machine<'a> {
                     }
                     Value::Object(map)
                 }
-                (Standard::Smart, _) => this.smart(typed, arguments, at).await?,
+                (Standard::SmartPointer, _) => this.smart(typed, arguments, at).await?,
                 (Standard::Pair, []) => {
                     let mut halves = [Value::None, Value::None];
                     for (index, half) in halves.iter_mut().enumerate() {
@@ -102,15 +106,17 @@ impl<'a> Machine<'a> {
                 (Standard::Text, []) => Value::Text("".into()),
                 (Standard::Text, [Passed { value: text @ Value::Text(_), .. }]) => text.clone(),
                 (Standard::Function, []) => Value::Int(0),
-                (Standard::Tool(Tool::Guard), [lock, rest @ ..]) => {
-                    let guard = this.heap.object(Kind::Tool(Tool::Guard));
+                (Standard::StdObject(StdObject::Guard), [lock, rest @ ..]) => {
+                    let guard = this.heap.object(Kind::StdObject(StdObject::Guard));
                     this.heap.set_field(guard, "lock", lock.value.clone());
                     if rest.is_empty() {
                         this.lock(&lock.value).await?;
                     }
                     Value::Object(guard)
                 }
-                (Standard::Tool(tool), _) => this.cpp_thread(tool, arguments, at).await?,
+                (Standard::StdObject(std_object), _) => {
+                    this.cpp_thread(std_object, arguments, at).await?
+                }
                 _ => this.heap.unknown(),
             }))
         })
@@ -130,11 +136,11 @@ impl<'a> Machine<'a> {
 
     pub(super) async fn cpp_thread(
         &mut self,
-        tool: Tool,
+        std_object: StdObject,
         arguments: &[Passed],
         at: Position,
     ) -> Flow<Value> {
-        let handle = self.heap.object(Kind::Tool(tool));
+        let handle = self.heap.object(Kind::StdObject(std_object));
         if let [function, arguments @ ..] = &self.owned(arguments).await?[..] {
             let id = self.spawn(vec![(function.value.clone(), arguments.to_vec())], at).await?;
             self.heap.set_field(handle, "ident", id);
@@ -149,14 +155,14 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Flow<Value> {
         let thread = self.start_thread(jobs, at, None);
-        self.pass().await?;
+        self.yield_now().await?;
         Ok(thread.map_or_else(|| self.heap.unknown(), |id| Value::Int(id as i64)))
     }
 
-    pub async fn end_tool(&mut self, id: ObjectId, tool: Tool) -> Flow<()> {
-        match (tool, self.heap.field_value(id, "lock"), self.heap.field_value(id, "ident")) {
-            (Tool::Guard, Some(lock), _) => self.unlock(&lock),
-            (Tool::Future, _, Some(thread)) => _ = self.join(&thread).await?,
+    pub async fn destroy_std_object(&mut self, id: ObjectId, std_object: StdObject) -> Flow<()> {
+        match (std_object, self.heap.field_value(id, "lock"), self.heap.field_value(id, "ident")) {
+            (StdObject::Guard, Some(lock), _) => self.unlock(&lock),
+            (StdObject::Future, _, Some(thread)) => _ = self.join(&thread).await?,
             _ => {}
         }
         Ok(())
@@ -164,7 +170,7 @@ impl<'a> Machine<'a> {
 
     async fn sequence(
         &mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         arguments: &[Passed],
         at: Position,
     ) -> Flow<Value> {
@@ -246,40 +252,47 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    async fn smart(&mut self, typed: Typed<'a>, arguments: &[Passed], at: Position) -> Flow<Value> {
+    async fn smart(
+        &mut self,
+        typed: ResolvedType<'a>,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Flow<Value> {
         let deleter = match (arguments.get(1), self.type_argument(typed, 1)) {
             (Some(deleter), _) => Some(self.own(deleter.operand()).await?),
             (None, Some(deleter)) => Some(self.default_value(deleter, false, at).await?),
             (None, None) => None,
         };
-        let smart = Smart { share: None, deleter, is_weak: typed.name() == "weak_ptr" };
+        let smart = SmartPointer { share: None, deleter, is_weak: typed.name() == "weak_ptr" };
         match arguments.first().map(|first| (first, self.heap.kind(&first.value))) {
-            Some((_, Some(Kind::Smart(from)))) => {
-                Ok(self.share(Smart { share: from.share, ..smart }))
+            Some((_, Some(Kind::SmartPointer(from)))) => {
+                Ok(self.share(SmartPointer { share: from.share, ..smart }))
             }
             first => {
                 let pointer = first.map_or(Value::Int(0), |(first, _)| first.value.clone());
-                let made = Value::Object(self.heap.object(Kind::Smart(smart)));
+                let made = Value::Object(self.heap.object(Kind::SmartPointer(smart)));
                 self.reset_smart(&made, pointer, at).await.map(|()| made)
             }
         }
     }
 
     /// One more owner.
-    pub fn share(&mut self, smart: Smart) -> Value {
-        if let Some(Kind::Share { owners, .. }) = smart.share.map(|id| &mut self.heap[id].kind) {
+    pub fn share(&mut self, smart: SmartPointer) -> Value {
+        if let Some(Kind::ControlBlock { owners, .. }) =
+            smart.share.map(|id| &mut self.heap[id].kind)
+        {
             *owners = owners.saturating_add((!smart.is_weak).into());
         }
-        Value::Object(self.heap.object(Kind::Smart(smart)))
+        Value::Object(self.heap.object(Kind::SmartPointer(smart)))
     }
 
     /// What a smart pointer holds. Any other value stays as it is.
     pub fn raw_pointer(&self, value: &Value) -> Value {
-        let Some(Kind::Smart(Smart { share, .. })) = self.heap.kind(value) else {
+        let Some(Kind::SmartPointer(SmartPointer { share, .. })) = self.heap.kind(value) else {
             return value.clone();
         };
         match share.map(|id| &self.heap[id].kind) {
-            Some(Kind::Share { owners: 1.., pointer, .. }) => pointer.clone(),
+            Some(Kind::ControlBlock { owners: 1.., pointer, .. }) => pointer.clone(),
             _ => Value::Int(0),
         }
     }
@@ -291,22 +304,23 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Pending<'s, ()> {
         self.nested(async move |this| {
-            let (Some(id), Some(Kind::Smart(old))) =
+            let (Some(id), Some(Kind::SmartPointer(old))) =
                 (smart.object(), this.heap.kind(smart).cloned())
             else {
                 return Ok(());
             };
             let pointer = this.raw_pointer(&pointer);
-            let new = Kind::Share {
+            let new = Kind::ControlBlock {
                 owners: 1,
                 deleter: old.deleter.clone(),
                 pointer: pointer.clone(),
                 at,
             };
             let share = (pointer != Value::Int(0)).then(|| this.heap.object(new));
-            this.heap[id].kind = Kind::Smart(Smart { share, ..old.clone() });
+            this.heap[id].kind = Kind::SmartPointer(SmartPointer { share, ..old.clone() });
             let old = old.share.filter(|_| !old.is_weak).map(|id| &mut this.heap[id].kind);
-            let Some(Kind::Share { owners: owners @ 1.., pointer, deleter, at }) = old else {
+            let Some(Kind::ControlBlock { owners: owners @ 1.., pointer, deleter, at }) = old
+            else {
                 return Ok(());
             };
             *owners -= 1;
@@ -324,7 +338,7 @@ impl<'a> Machine<'a> {
     /// `make_shared` and `make_unique`
     pub(super) async fn make_smart(
         &mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         arguments: &[Passed],
         at: Position,
     ) -> Flow<Value> {
@@ -336,10 +350,10 @@ impl<'a> Machine<'a> {
             }
             _ => {
                 let value = self.construct(typed, arguments.to_vec(), at).await?;
-                Value::Pointer(self.heap.typed_cell(value, Home::Nowhere, typed.layout()))
+                Value::Pointer(self.heap.typed_cell(value, Location::Nowhere, typed.layout()))
             }
         };
-        let made = Value::Object(self.heap.object(Kind::Smart(Smart::default())));
+        let made = Value::Object(self.heap.object(Kind::SmartPointer(SmartPointer::default())));
         self.reset_smart(&made, pointer, at).await.map(|()| made)
     }
 }

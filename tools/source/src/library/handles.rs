@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use aclguard_checker::program::{Recorded, Returned};
+use aclguard_checker::player::{Recorded, Returned};
 use aclguard_checker::sources::{Source, Trust};
 use aclguard_checker::vendor::{self, Callee, Invocation};
 use aclguard_core::internal::{
@@ -13,7 +13,7 @@ use aclguard_hal::table::{self, Function, Role};
 
 use super::callbacks::Callback;
 use super::video::Channel;
-use crate::machine::heap::{Address, Home, ObjectId, Value};
+use crate::machine::heap::{Address, Location, ObjectId, Value};
 use crate::machine::threads::MAIN;
 use crate::machine::{Machine, Passed};
 use crate::texts::Position;
@@ -55,8 +55,8 @@ pub struct Acl {
     /// The call of unseen code that is being followed.
     pub unseen_at: Position,
     /// Counts the handles that went to such code.
-    pub handed: u64,
-    pub handed_objects: HashSet<ObjectId>,
+    pub escaped_handles: u64,
+    pub escaped_objects: HashSet<ObjectId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -110,20 +110,20 @@ impl Acl {
 
 impl Machine<'_> {
     /// Says where the next calls stand.
-    pub(super) fn stand_at(&mut self, at: Position, name: Option<String>, trust: Trust) {
+    pub(super) fn set_site(&mut self, at: Position, name: Option<String>, trust: Trust) {
         self.world.acl.last_token += 1;
         self.world.acl.last_at = at;
         let (place, callers) = (self.program.texts.place(at), self.callers());
         let mut vendor = self.vendor.borrow_mut();
         vendor.thread = self.thread;
-        vendor.program.enter(self.world.acl.last_token, Source { place, name, callers, trust });
+        vendor.player.enter(self.world.acl.last_token, Source { place, name, callers, trust });
         // A call costs as much as many steps.
-        self.heap.effort += 64;
+        self.heap.extra_steps += 64;
     }
 
     /// Plays what is no call of the vendor's table, and returns the handle that it makes.
     pub(super) fn play(&mut self, call: &Call<'_>) -> Option<u64> {
-        match self.vendor.borrow_mut().program.play(self.thread, call, Recorded::default()) {
+        match self.vendor.borrow_mut().player.play(self.thread, call, Recorded::default()) {
             Ok(Returned::New(address)) => Some(address),
             _ => None,
         }
@@ -135,7 +135,7 @@ impl Machine<'_> {
         at: Position,
         name: Option<String>,
     ) -> Option<u64> {
-        self.stand_at(at, name, Trust::Assumed);
+        self.set_site(at, name, Trust::Assumed);
         self.play(call)
     }
 
@@ -181,7 +181,7 @@ impl Machine<'_> {
     pub fn assume_wait(&mut self, at: Position) {
         if self.world.acl.last_token > 0 {
             self.assume(&Call::Unmodelled(Unmodelled::any_wait()), at, None);
-            self.lose_frames(|_| true);
+            self.lose_frames(|_, _| true);
         }
     }
 
@@ -235,14 +235,14 @@ impl Machine<'_> {
             return None;
         }
         if !acl.stand_ins.contains_key(value) {
-            let id = self.heap.cell(value.clone(), Home::Nowhere);
+            let id = self.heap.cell(value.clone(), Location::Nowhere);
             let name = passed.cell.and_then(|cell| self.heap.label(cell));
-            self.stand_at(at, name, Trust::Assumed);
+            self.set_site(at, name, Trust::Assumed);
             let arguments = vec![vendor::Value::UNKNOWN, vendor::Value::Variable(id.0)];
             let load = Invocation::new("", Callee::Vendor(Function::aclmdlLoadFromFile), arguments);
-            let counted = self.vendor.borrow().program.summary.clone();
+            let counted = self.vendor.borrow().player.summary.clone();
             self.make_call(&load, &[id]);
-            self.vendor.borrow_mut().program.summary = counted;
+            self.vendor.borrow_mut().player.summary = counted;
             self.world.acl.stand_ins.insert(value.clone(), self.heap.get(id));
         }
         self.world.acl.stand_ins.get(value).cloned()
@@ -253,19 +253,19 @@ impl Machine<'_> {
         if value.is_unknown()
             || [Role::Stream, Role::Event].iter().any(|&it| self.world.acl.has_role(&value, it))
         {
-            self.hand_over_handle(&value);
+            self.escape_handle(&value);
             self.world.acl.lost.insert(value.identity());
         }
     }
 
     /// Code out of sight got this value, and may wait for it, change it or release it.
-    pub fn hand_over_handle(&mut self, value: &Value) {
+    pub fn escape_handle(&mut self, value: &Value) {
         let (value, at) = (self.followed(value), self.world.acl.unseen_at);
-        self.excuse_handle(&value);
+        self.suppress_leak(&value);
         let Value::Address(Address { base, .. }) = value else { return };
         let Some(made) = self.world.acl.made.get_mut(&base) else { return };
         made.is_foreign = true;
-        self.world.acl.handed += u64::from(!made.is_pageable);
+        self.world.acl.escaped_handles += u64::from(!made.is_pageable);
         let call = match made.role {
             // It may be made anew, through a reference.
             _ if made.is_dead => {
@@ -284,24 +284,24 @@ impl Machine<'_> {
     }
 
     /// What the value leads to is no leak of the code that we see.
-    pub fn excuse(&mut self, value: &Value) {
+    pub fn suppress_leaks(&mut self, value: &Value) {
         if !matches!(value, Value::Int(_) | Value::Text(_) | Value::None) {
-            self.reach(value).1.iter().for_each(|value| self.excuse_handle(value));
+            self.reachable_from(value).1.iter().for_each(|value| self.suppress_leak(value));
         }
     }
 
-    fn excuse_handle(&mut self, value: &Value) {
+    fn suppress_leak(&mut self, value: &Value) {
         let acl = &self.world.acl;
         let model = value.int().and_then(|id| acl.models.get(&id).copied());
         if let Some(token) = acl.made(value).map(|made| made.token).or(model) {
-            self.vendor.borrow_mut().program.excuse(token);
+            self.vendor.borrow_mut().player.suppress_findings(token);
         }
     }
 
-    pub fn excuse_all(&mut self) {
+    pub fn suppress_all_leaks(&mut self) {
         let (acl, mut vendor) = (&self.world.acl, self.vendor.borrow_mut());
         let tokens = acl.made.values().map(|made| made.token).chain(acl.models.values().copied());
-        tokens.for_each(|token| vendor.program.excuse(token));
-        self.heap.effort += acl.made.len();
+        tokens.for_each(|token| vendor.player.suppress_findings(token));
+        self.heap.extra_steps += acl.made.len();
     }
 }

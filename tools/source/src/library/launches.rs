@@ -24,7 +24,7 @@ impl Machine<'_> {
     /// The first byte of each buffer that the value points to or describes.
     fn memory_in(&mut self, value: &Value, write: bool) -> Vec<Operand> {
         let mut operands = Vec::new();
-        for value in self.reach(value).1 {
+        for value in self.reachable_from(value).1 {
             let value = self.followed(&value);
             let is_shared = |made: &Made| made.role == Role::Memory && !made.is_pageable;
             if self.world.acl.made(&value).is_some_and(is_shared) {
@@ -82,7 +82,7 @@ impl Machine<'_> {
             [descriptor] if name.contains("Get") => {
                 let stored = self
                     .heap
-                    .stored_behind(&descriptor.value)
+                    .known_pointee(&descriptor.value)
                     .and_then(|id| self.heap[id].parts.get(&field));
                 return stored.map_or(result, |&cell| self.heap.get(cell));
             }
@@ -98,7 +98,7 @@ impl Machine<'_> {
                 if let Value::Pointer(cell) = value { self.heap.get(*cell) } else { value.clone() };
             match value {
                 Value::Named(_) | Value::Object(_) if name.contains("Callback") => {
-                    self.excuse_all()
+                    self.suppress_all_leaks()
                 }
                 Value::Address(_) | Value::Unknown(_) | Value::Element(..) | Value::Object(_) => {
                     held.push(value)
@@ -107,18 +107,18 @@ impl Machine<'_> {
             }
         }
         if matches!(holder, Value::Unknown(_) | Value::Address(_)) {
-            let behind = self.heap.behind(&holder);
-            let count = Value::Int(self.heap[behind].parts.len() as i64);
+            let pointee = self.heap.pointee(&holder);
+            let count = Value::Int(self.heap[pointee].parts.len() as i64);
             let key = if name.contains("Append") { Key::Item(count) } else { field };
             let value = match held.len() {
                 0 => {
-                    self.heap[behind].parts.remove(&key);
+                    self.heap[pointee].parts.remove(&key);
                     return result;
                 }
                 1 => held.remove(0),
                 _ => self.heap.list_of(held),
             };
-            let cell = self.heap.part(behind, key);
+            let cell = self.heap.part(pointee, key);
             self.heap.set(cell, value);
         }
         result
@@ -160,22 +160,24 @@ impl Machine<'_> {
         }
         for (argument, (_, role)) in arguments.iter().zip(names) {
             if role == Role::Out {
-                self.cell_behind(&argument.value).into_iter().for_each(|cell| self.heap.blur(cell));
+                self.pointee_cell(&argument.value)
+                    .into_iter()
+                    .for_each(|cell| self.heap.havoc(cell));
             }
         }
         if name.starts_with("aclrtLaunchKernel") {
             self.launch(&stream.value, &operands, at, trust);
         } else {
             // How many tasks it makes, and whether it checks the context, we do not know.
-            self.vendor.borrow_mut().program.summary.unmodelled.count(name, 1);
+            self.vendor.borrow_mut().player.summary.unmodelled.count(name, 1);
             self.launch(&stream.value, &operands, at, Trust::Foreign);
         }
         true
     }
 
     fn launch(&mut self, stream: &Value, operands: &[Operand], at: Position, trust: Trust) {
-        self.stand_at(at, None, trust);
-        self.vendor.borrow_mut().program.summary.calls += 1;
+        self.set_site(at, None, trust);
+        self.vendor.borrow_mut().player.summary.calls += 1;
         self.play(&Call::Launch { stream: plain(stream).arg().handle(), operands, kind: None });
     }
 

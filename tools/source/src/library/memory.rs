@@ -16,7 +16,7 @@ const UNKNOWN_OFFSET: u64 = 1 << 62;
 
 impl Machine<'_> {
     pub fn malloc(&mut self, size: &Value, site: CallSite<'_>) -> Value {
-        self.stand_at(site.at, site.receiver.map(str::to_owned), Trust::Excused);
+        self.set_site(site.at, site.receiver.map(str::to_owned), Trust::Escaped);
         let size = plain(&size.int().map_or(Value::None, Value::Int));
         let pointer = self.make_call(&Invocation::new("malloc", Callee::Malloc, vec![size]), &[]);
         if let Value::Address(address) = pointer {
@@ -29,11 +29,11 @@ impl Machine<'_> {
         let Some(made) = self.world.acl.made(pointer) else { return };
         // What a program does with ordinary memory alone is not ours to judge.
         let trust = match (made.is_pageable, made.is_foreign) {
-            (true, _) => Trust::Excused,
+            (true, _) => Trust::Escaped,
             (_, true) => Trust::Foreign,
             _ => Trust::Full,
         };
-        self.stand_at(at, None, trust);
+        self.set_site(at, None, trust);
         self.make_call(&Invocation::new("free", Callee::Free, vec![plain(pointer)]), &[]);
     }
 
@@ -43,12 +43,12 @@ impl Machine<'_> {
         let Some(made) = acl.made(&value).filter(|it| it.role == Role::Memory) else { return };
         let is_shared = !made.is_pageable || made.was_queued;
         // A use of ordinary memory is not ours to judge, but may show that a copy stood for a wait.
-        let trust = if made.is_pageable { Trust::Excused } else { Trust::Foreign };
+        let trust = if made.is_pageable { Trust::Escaped } else { Trust::Foreign };
         let is_repeat = acl.last_touch == Some((address, write, acl.last_token));
         if is_shared && !is_repeat && size != Some(0) {
             let offset = address.offset.unwrap_or(UNKNOWN_OFFSET);
             let pointer = Pointer::At { base: address.base, offset };
-            self.stand_at(at, None, trust);
+            self.set_site(at, None, trust);
             self.weigh_run_mode(address.base);
             self.play(&Call::Visit(Operand { pointer, size, write }));
             self.world.acl.last_touch = Some((address, write, self.world.acl.last_token));
@@ -70,7 +70,7 @@ impl Machine<'_> {
 
     /// A program that branches on the runtime's answer is for both kinds of machine.
     fn weigh_run_mode(&mut self, base: u64) {
-        let (acl, played) = (&self.world.acl, &mut self.vendor.borrow_mut().program);
+        let (acl, played) = (&self.world.acl, &mut self.vendor.borrow_mut().player);
         let is_suggested = self.program.board == Evidence::Suggests || played.is_board_chip_given();
         let may_be_board = acl.has_guessed_run_mode
             || self.program.board == Evidence::Proves

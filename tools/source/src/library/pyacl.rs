@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use aclguard_hal::table::{Function, Parameter, Role};
 
-use crate::machine::heap::{Home, Value};
+use crate::machine::heap::{Location, Value};
 use crate::machine::{CallSite, Flow, Machine, Passed};
 use crate::syntax::Operator;
 
@@ -59,7 +59,7 @@ impl<'a> Machine<'a> {
         for parameter in parameters {
             let unknown = self.heap.unknown();
             passed.push(if is_result(function, parameter) && !takes_all {
-                let cell = self.heap.cell(unknown, Home::Nowhere);
+                let cell = self.heap.cell(unknown, Location::Nowhere);
                 results.push(cell);
                 Value::Pointer(cell).into()
             } else if is_length(function, parameter) && left_out > 0 {
@@ -70,7 +70,7 @@ impl<'a> Machine<'a> {
             } else {
                 match given.next_if(|argument| !argument.is_ellipsis) {
                     Some(fd) if parameter.name == "fd" => {
-                        Value::Pointer(self.heap.cell(fd.value.clone(), Home::Nowhere)).into()
+                        Value::Pointer(self.heap.cell(fd.value.clone(), Location::Nowhere)).into()
                     }
                     Some(argument) => argument.clone(),
                     None if function == Function::aclInit && !has_ellipsis => Value::Int(0).into(),
@@ -103,7 +103,7 @@ impl<'a> Machine<'a> {
             "bytes_to_ptr" | "numpy_to_ptr" | "numpy_contiguous_to_ptr" => {
                 // An array that `ptr_to_numpy` made lies in that pointer's memory.
                 let viewed =
-                    self.heap.stored_behind(&first).and_then(|id| self.heap.field_value(id, "*"));
+                    self.heap.known_pointee(&first).and_then(|id| self.heap.field_value(id, "*"));
                 let size = self.heap.guesses.derived(Operator::Other, &first, &Value::None);
                 let pointer = viewed
                     .unwrap_or_else(|| Value::Element(self.heap.new_list(size, None, None), 0));
@@ -119,8 +119,8 @@ impl<'a> Machine<'a> {
             }
             "ptr_to_numpy" => {
                 let array = self.heap.unknown();
-                let behind = self.heap.behind(&array);
-                self.heap.set_field(behind, "*", first);
+                let pointee = self.heap.pointee(&array);
+                self.heap.set_field(pointee, "*", first);
                 array
             }
             "start_thread" => {

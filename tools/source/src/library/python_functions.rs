@@ -1,7 +1,7 @@
 //! Python's built-in functions, and the functions of its standard modules.
 
 use super::keyword;
-use crate::machine::heap::{Key, Kind, MOST_ITEMS, ObjectId, Tool, Value};
+use crate::machine::heap::{Key, Kind, MOST_ITEMS, ObjectId, StdObject, Value};
 use crate::machine::{Access, CallSite, Flow, Jump, Machine, Passed, Pending};
 use crate::syntax::{Name, Operator};
 use crate::texts::Position;
@@ -113,7 +113,7 @@ impl<'a> Machine<'a> {
 
     pub fn use_array(&mut self, array: &Value, write: bool, at: Position) {
         if let Some(pointer) =
-            self.heap.stored_behind(array).and_then(|id| self.heap.field_value(id, "*"))
+            self.heap.known_pointee(array).and_then(|id| self.heap.field_value(id, "*"))
         {
             self.use_bytes(&pointer, &Value::None, write, at);
         }
@@ -127,7 +127,7 @@ impl<'a> Machine<'a> {
             return Ok((self.heap.values(&items), length));
         }
         let count = self.heap.rounds(&items).min(MOST_ITEMS as i64);
-        self.heap.effort += count as usize;
+        self.heap.extra_steps += count as usize;
         Ok(((0..count).map(|index| self.nth(&items, index).value).collect(), length))
     }
 
@@ -147,7 +147,7 @@ impl<'a> Machine<'a> {
         let text = if let Value::Text(text) = &second { Some(text) } else { None };
         Ok(Some(match (name, arguments.len()) {
             ("exit" | "quit", _) => return Err(Jump::Throw(Some("SystemExit".into()))),
-            ("super", _) => return Ok(self.proxy_of_bases()),
+            ("super", _) => return Ok(self.super_proxy()),
             ("len", _) => {
                 match self.call_own_method(&first.clone().into(), "__len__", Vec::new(), at).await?
                 {
@@ -211,7 +211,7 @@ impl<'a> Machine<'a> {
             ("hasattr" | "getattr", _)
                 if let (Some(attribute), Some(id)) = (text, first.object()) =>
             {
-                let is_found = self.script_member(&first, attribute).is_some();
+                let is_found = self.python_member(&first, attribute).is_some();
                 match (name, is_found) {
                     (_, false) if self.heap[id].is_open => return Ok(None),
                     ("hasattr", _) => is_found.into(),
@@ -225,7 +225,7 @@ impl<'a> Machine<'a> {
             ("setattr", 3) if let Some(id) = first.object() => {
                 match text {
                     Some(attribute) => self.heap.set_field(id, attribute, third),
-                    None => [first, third].iter().for_each(|value| self.hand_over(value)),
+                    None => [first, third].iter().for_each(|value| self.escape(value)),
                 }
                 Value::None
             }
@@ -234,7 +234,7 @@ impl<'a> Machine<'a> {
                     self.read_array(&argument.value, at);
                     if !matches!(name, "print" | "str" | "format" | "id") {
                         let value = self.collected(argument.value.clone()).await?;
-                        self.excuse(&value);
+                        self.suppress_leaks(&value);
                     }
                 }
                 return Ok(None);
@@ -283,7 +283,7 @@ impl<'a> Machine<'a> {
             }
             (Value::Unknown(_) | Value::Named(_), ..) | (_, _, Value::Unknown(_)) => return None,
             (_, Some(&Kind::Instance(own)), _) => {
-                let (known, unseen) = self.ancestry(own);
+                let (known, unseen) = self.python_bases(own);
                 let is_found =
                     class.object().is_some_and(|id| known.contains(&id)) || unseen.contains(class);
                 return (is_found || unseen.is_empty() || class.object().is_some())
@@ -306,7 +306,7 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Flow<Option<Value>> {
         let (first, rest) = (self.argument(arguments, 0), arguments.get(1..).unwrap_or_default());
-        let tool = match (root, name) {
+        let std_object = match (root, name) {
             ("sys", "exit") => return Err(Jump::Throw(Some("SystemExit".into()))),
             ("os", "_exit") => return Err(Jump::Exit),
             ("time", "sleep") => return self.sleep().await.map(|()| Some(Value::None)),
@@ -347,19 +347,19 @@ impl<'a> Machine<'a> {
             }
             ("collections", "OrderedDict") => return self.builtin("dict", arguments, at).await,
             ("threading", "__init__") => return self.python_method(&first, name, rest, at).await,
-            ("threading", "Thread") => Tool::Thread,
-            ("threading", "Lock" | "RLock" | "Condition") => Tool::Lock,
-            ("threading", "Event") => Tool::Event,
-            ("threading", "Semaphore" | "BoundedSemaphore") => Tool::Semaphore,
-            ("concurrent", "ThreadPoolExecutor") => Tool::Pool,
-            ("contextlib", "ExitStack") => Tool::ExitStack,
+            ("threading", "Thread") => StdObject::Thread,
+            ("threading", "Lock" | "RLock" | "Condition") => StdObject::Lock,
+            ("threading", "Event") => StdObject::Event,
+            ("threading", "Semaphore" | "BoundedSemaphore") => StdObject::Semaphore,
+            ("concurrent", "ThreadPoolExecutor") => StdObject::Pool,
+            ("contextlib", "ExitStack") => StdObject::ExitStack,
             _ => return Ok(None),
         };
-        let id = self.heap.object(Kind::Tool(tool));
+        let id = self.heap.object(Kind::StdObject(std_object));
         for Passed { name, value, .. } in arguments {
             name.iter().for_each(|name| self.heap.set_field(id, name, value.clone()));
         }
-        if tool == Tool::Semaphore {
+        if std_object == StdObject::Semaphore {
             let count = keyword(arguments, "value", 0).and_then(|count| count.int());
             self.world.threads.signals.insert(Value::Object(id), count.unwrap_or(1));
         }
@@ -379,7 +379,7 @@ impl<'a> Machine<'a> {
                     .collect(),
                 _ => {
                     self.heap[map].is_open = true;
-                    self.excuse(value);
+                    self.suppress_leaks(value);
                     Vec::new()
                 }
             };

@@ -1,7 +1,7 @@
 //! The methods of Python's lists, dictionaries, queues, threads and locks.
 
 use super::keyword;
-use crate::machine::heap::{Key, Kind, ObjectId, Tool, Value};
+use crate::machine::heap::{Key, Kind, ObjectId, StdObject, Value};
 use crate::machine::threads::{Job, Wait};
 use crate::machine::{Flow, Jump, Machine, Passed, Pending};
 use crate::syntax::Operator;
@@ -19,18 +19,18 @@ impl<'a> Machine<'a> {
         self.nested(async move |this| match (object.object(), this.heap.kind(object)) {
             (Some(id), Some(Kind::List(_))) => this.list_method(id, name, arguments).await,
             (Some(id), Some(Kind::Map(_))) => Ok(this.dictionary_method(id, name, arguments)),
-            (Some(id), Some(&Kind::Tool(tool))) => {
-                this.python_tool_method(id, tool, name, arguments, at).await
+            (Some(id), Some(&Kind::StdObject(std_object))) => {
+                this.python_tool_method(id, std_object, name, arguments, at).await
             }
             (_, Some(Kind::Super(..))) if name == "__new__" => {
                 Ok(this.argument(arguments, 0).object().map(|class| this.new_instance(class)))
             }
             (Some(id), Some(&Kind::Instance(_))) | (_, Some(&Kind::Super(id, _))) => {
                 let Kind::Instance(class) = this.heap[id].kind else { return Ok(None) };
-                match &this.ancestry(class).1[..] {
+                match &this.python_bases(class).1[..] {
                     [] if name == "__init__" => Ok(Some(Value::None)),
                     [Value::Named(base)] if &**base == "threading.Thread" => {
-                        this.python_tool_method(id, Tool::Thread, name, arguments, at).await
+                        this.python_tool_method(id, StdObject::Thread, name, arguments, at).await
                     }
                     _ => Ok(None),
                 }
@@ -68,7 +68,7 @@ impl<'a> Machine<'a> {
                 let has_item = |this: &Self| {
                     this.heap.list(id).is_some_and(|it| this.heap.get(it.length) != Value::Int(0))
                 };
-                if !self.wait_until(Wait::Loosely, has_item).await? {
+                if !self.wait_until(Wait::Short, has_item).await? {
                     let may_fail = name == "get_nowait" || !arguments.is_empty();
                     // Nothing more comes, so a thread that waits without a limit stays here.
                     return Err(if may_fail {
@@ -199,7 +199,7 @@ impl<'a> Machine<'a> {
     async fn python_tool_method(
         &mut self,
         id: ObjectId,
-        tool: Tool,
+        std_object: StdObject,
         name: &str,
         arguments: &[Passed],
         at: Position,
@@ -207,9 +207,9 @@ impl<'a> Machine<'a> {
         let (whole, first) = (Value::Object(id), self.argument(arguments, 0));
         let (thread, rest) =
             (self.heap.field_value(id, "ident"), arguments.get(1..).unwrap_or_default());
-        match (tool, name, thread) {
-            (Tool::Thread, "start", _) => {
-                let run = self.script_member(&whole, "run").map(|run| (run.value, Vec::new()));
+        match (std_object, name, thread) {
+            (StdObject::Thread, "start", _) => {
+                let run = self.python_member(&whole, "run").map(|run| (run.value, Vec::new()));
                 let jobs =
                     run.or_else(|| self.job_in(id, ["target", "args"])).into_iter().collect();
                 let thread = self.spawn(jobs, at).await?;
@@ -221,15 +221,15 @@ impl<'a> Machine<'a> {
                     .int()
                     .map(|it| self.world.threads.live.contains(&(it as u64)).into()));
             }
-            (Tool::Pool, "submit", _) => {
+            (StdObject::Pool, "submit", _) => {
                 let (future, thread) = (
-                    self.heap.object(Kind::Tool(Tool::Future)),
+                    self.heap.object(Kind::StdObject(StdObject::Future)),
                     self.submit(id, (first, rest.to_vec()), at).await?,
                 );
                 self.heap.set_field(future, "ident", thread);
                 return Ok(Some(Value::Object(future)));
             }
-            (Tool::Pool, "map", _) => {
+            (StdObject::Pool, "map", _) => {
                 let (items, mut results) = (self.argument(arguments, 1), Vec::new());
                 for index in 0..self.heap.rounds(&items) {
                     let item = self.nth(&items, index);
@@ -238,32 +238,34 @@ impl<'a> Machine<'a> {
                 }
                 return Ok(Some(self.heap.list_of(results)));
             }
-            (Tool::Pool, "shutdown", _) | (Tool::ExitStack, "close", _) => {
+            (StdObject::Pool, "shutdown", _) | (StdObject::ExitStack, "close", _) => {
                 self.exit_context(&whole, false, at).await?
             }
-            (Tool::ExitStack, "callback", _) => {
+            (StdObject::ExitStack, "callback", _) => {
                 let bound = self.heap.object(Kind::Bound(first, rest.to_vec()));
                 self.remember(id, Value::Object(bound));
             }
-            (Tool::Lock | Tool::Semaphore, "acquire", _) => {
+            (StdObject::Lock | StdObject::Semaphore, "acquire", _) => {
                 return self.enter_context(&whole, at).await.map(|_| Some(true.into()));
             }
-            (Tool::Lock | Tool::Semaphore, "release", _) => {
+            (StdObject::Lock | StdObject::Semaphore, "release", _) => {
                 self.exit_context(&whole, false, at).await?
             }
-            (Tool::Lock, "wait" | "wait_for", _) => {
+            (StdObject::Lock, "wait" | "wait_for", _) => {
                 let test = (name == "wait_for").then_some(first);
                 return Ok(Some(self.await_condition((&whole, &whole), test, at).await?.into()));
             }
-            (Tool::Event, "set", _) | (Tool::Lock, "notify" | "notify_all", _) => {
+            (StdObject::Event, "set", _) | (StdObject::Lock, "notify" | "notify_all", _) => {
                 self.signal(&whole)
             }
-            (Tool::Event, "clear", _) => _ = self.world.threads.signals.remove(&whole),
-            (Tool::Event, "is_set", _) => return Ok(Some((self.signal_count(&whole) > 0).into())),
-            (Tool::Event, "wait", _) => {
+            (StdObject::Event, "clear", _) => _ = self.world.threads.signals.remove(&whole),
+            (StdObject::Event, "is_set", _) => {
+                return Ok(Some((self.signal_count(&whole) > 0).into()));
+            }
+            (StdObject::Event, "wait", _) => {
                 return Ok(Some(self.await_signal(&whole, 0, at).await?.into()));
             }
-            (Tool::Thread, "__init__" | "setDaemon" | "setName", _) => {}
+            (StdObject::Thread, "__init__" | "setDaemon" | "setName", _) => {}
             _ => return Ok(None),
         }
         Ok(Some(Value::None))
@@ -272,8 +274,8 @@ impl<'a> Machine<'a> {
     /// The start of a `with`. Returns its target's value.
     pub async fn enter_context(&mut self, manager: &Value, at: Position) -> Flow<Value> {
         match self.heap.kind(manager) {
-            Some(Kind::Tool(Tool::Lock)) => self.lock(manager).await?,
-            Some(Kind::Tool(Tool::Semaphore)) => self.take_signal(manager, at).await?,
+            Some(Kind::StdObject(StdObject::Lock)) => self.lock(manager).await?,
+            Some(Kind::StdObject(StdObject::Semaphore)) => self.take_signal(manager, at).await?,
             _ => {}
         }
         let entered =
@@ -287,7 +289,8 @@ impl<'a> Machine<'a> {
         has_failed: bool,
         at: Position,
     ) -> Flow<()> {
-        let (Some(id), Some(&Kind::Tool(tool))) = (manager.object(), self.heap.kind(manager))
+        let (Some(id), Some(&Kind::StdObject(std_object))) =
+            (manager.object(), self.heap.kind(manager))
         else {
             let exception = if has_failed { self.heap.unknown() } else { Value::None };
             let arguments = vec![Passed::from(exception); 3];
@@ -296,16 +299,16 @@ impl<'a> Machine<'a> {
                 .await
                 .map(drop);
         };
-        match tool {
-            Tool::Lock => self.unlock(manager),
-            Tool::Semaphore => self.signal(manager),
+        match std_object {
+            StdObject::Lock => self.unlock(manager),
+            StdObject::Semaphore => self.signal(manager),
             _ => {}
         }
         let pending = self.heap[id].parts.remove(&Key::Field("pending".into()));
         let pending = pending.map(|cell| self.heap.values(&self.heap.get(cell)));
         for item in pending.into_iter().flatten().rev() {
-            match tool {
-                Tool::Pool => _ = self.join(&item).await?,
+            match std_object {
+                StdObject::Pool => _ = self.join(&item).await?,
                 _ => _ = self.call_value(item, Vec::new(), at.into()).await?,
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use aclguard_checker::program::{Recorded, Returned};
+use aclguard_checker::player::{Recorded, Returned};
 use aclguard_checker::sources::Trust;
 use aclguard_checker::vendor::Callee;
 use aclguard_core::internal::{Call, Field, MediaCall, MediaObject, ObjectKind};
@@ -11,7 +11,7 @@ use aclguard_hal::table::Function;
 use super::acl::plain;
 use super::callbacks::{Callback, Server};
 use crate::machine::heap::Value;
-use crate::machine::threads::{MAIN, Wait};
+use crate::machine::threads::{MAIN, Threads, Wait};
 use crate::machine::{Flow, Machine, Passed};
 use crate::texts::Position;
 
@@ -35,8 +35,8 @@ impl Machine<'_> {
         };
         let object = MediaObject(kind, plain(&arguments.get(index)?.value).arg().handle());
         let question = Call::Media(MediaCall::Get(object, Field::EndOfStream));
-        self.stand_at(self.world.acl.last_at, None, Trust::Assumed);
-        match self.vendor.borrow_mut().program.play(self.thread, &question, Recorded::default()) {
+        self.set_site(self.world.acl.last_at, None, Trust::Assumed);
+        match self.vendor.borrow_mut().player.play(self.thread, &question, Recorded::default()) {
             Ok(Returned::Known(end)) => Some(end != 0),
             _ => None,
         }
@@ -53,7 +53,7 @@ impl Machine<'_> {
         let closes = matches!(function, aclvdecDestroyChannel | aclvencDestroyChannel);
         if closes || self.ends_stream(function, arguments) == Some(true) {
             let is_other = |it: &Callback| it.stream != channel.value.identity();
-            self.wait_until(Wait::Loosely, |this| this.world.acl.callbacks.iter().all(is_other))
+            self.wait_until(Wait::Short, |this| this.world.acl.callbacks.iter().all(is_other))
                 .await?;
             self.world.acl.callbacks.retain(is_other);
         }
@@ -92,7 +92,7 @@ impl Machine<'_> {
             _ => return,
         };
         // The callback may never run while we watch.
-        given.iter().for_each(|value| self.excuse(value));
+        given.iter().for_each(|value| self.suppress_leaks(value));
         let (at, stream) = (self.world.acl.last_at, channel.identity());
         if self.ends_stream(function, arguments) == Some(true) {
             return;
@@ -110,21 +110,21 @@ impl Machine<'_> {
         // Each turn of a wait looks through them.
         const CALLBACKS_PER_STEP: usize = 16;
         self.world.steps += self.world.acl.callbacks.len() / CALLBACKS_PER_STEP;
-        let live = std::mem::take(&mut self.world.threads.live);
-        self.lose_frames(|channel| {
+        self.lose_frames(|channel, threads| {
             !channel.is_abandoned
-                && channel.thread.is_none_or(|it| it != MAIN && !live.contains(&it))
+                && channel.thread.is_none_or(|it| it != MAIN && !threads.is_live(it))
         });
-        self.world.threads.live = live;
     }
 
-    pub(super) fn lose_frames(&mut self, chosen: impl Fn(&Channel) -> bool) {
+    pub(super) fn lose_frames(&mut self, chosen: impl Fn(&Channel, &Threads) -> bool) {
         let acl = &self.world.acl;
         // A channel's frames mostly follow each other, and looking it up is what costs.
         let mut previous = None;
         let waiting = acl.callbacks.iter().map(|callback| &callback.stream);
         let waiting = waiting.filter(|&channel| previous.replace(channel) != Some(channel));
-        let lost = waiting.filter(|channel| acl.channels.get(channel).is_some_and(&chosen));
+        let lost = waiting.filter(|channel| {
+            acl.channels.get(channel).is_some_and(|it| chosen(it, &self.world.threads))
+        });
         for channel in lost.cloned().collect::<BTreeSet<_>>() {
             let call = Call::Media(MediaCall::LoseSight(plain(&channel).arg().handle()));
             self.assume(&call, self.world.acl.last_at, None);

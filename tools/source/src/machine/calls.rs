@@ -2,16 +2,16 @@
 
 use aclguard_checker::vendor::is_vendor_name;
 
-use super::heap::{Cell, Closure, Home, Key, Kind, Value};
-use super::types::Typed;
+use super::heap::{Cell, Closure, Key, Kind, Location, Value};
+use super::types::ResolvedType;
 use super::{CallSite, Flow, Frame, Jump, Local, Machine, Operand, Passed, Pending};
 use crate::cpp::LAUNCH;
-use crate::syntax::{Call, Expression, Form, Function, Gathers, Name, Parameter, Reference};
+use crate::syntax::{Call, Expression, Form, Function, Name, Parameter, Reference, Variadic};
 use crate::texts::Position;
 
 /// A deeper call counts as one of a function that we cannot see.
 const DEEPEST_CALL: usize = super::DEEPEST - 100;
-const MOST_BLIND_RECURSION: usize = 2;
+const MOST_UNKNOWN_RECURSION: usize = 2;
 
 impl<'a> Machine<'a> {
     pub(super) fn call<'s>(&'s mut self, call: &'a Call) -> Pending<'s, Operand> {
@@ -81,7 +81,7 @@ impl<'a> Machine<'a> {
                 || program.aliases.contains_key(scope)
         });
         if let Some(kind) = &call.as_type
-            && let typed = Typed::of(kind, program)
+            && let typed = ResolvedType::of(kind, program)
             && (typed.is_scalar()
                 || self.is_library_type(typed)
                 || (is_ours && self.class_of(typed).is_some()))
@@ -123,10 +123,10 @@ impl<'a> Machine<'a> {
     ) -> Option<&'a Function> {
         let fit = |function: &&'a Function| {
             let parameters = &function.parameters;
-            let gathers = parameters.last().is_some_and(|last| last.gathers.is_some());
+            let variadic = parameters.last().is_some_and(|last| last.variadic.is_some());
             let has_default = |index| self.default_of(function, index).is_some();
-            let is_callable = (arguments.len() <= parameters.len() || gathers)
-                && (arguments.len() + usize::from(gathers)..parameters.len()).all(has_default);
+            let is_callable = (arguments.len() <= parameters.len() || variadic)
+                && (arguments.len() + usize::from(variadic)..parameters.len()).all(has_default);
             let each = parameters.iter().zip(arguments).map(|(it, passed)| self.fit(it, passed));
             let nearness = self.program.texts.closeness(self.frame.file, function.at.file);
             (is_callable || arguments.iter().any(|it| it.is_ellipsis))
@@ -137,7 +137,7 @@ impl<'a> Machine<'a> {
     }
 
     fn fit(&self, parameter: &'a Parameter, passed: &Passed) -> i32 {
-        let typed = Typed::of(&parameter.kind, self.program);
+        let typed = ResolvedType::of(&parameter.kind, self.program);
         let is_text = matches!((typed.name(), typed.pointers), ("string", 0) | ("char", 1));
         let fits = match (&passed.value, self.heap.kind(&passed.value)) {
             (Value::Unknown(_), _) => return i32::from(self.class_of(typed).is_none()),
@@ -145,13 +145,15 @@ impl<'a> Machine<'a> {
             (Value::Int(value), _) => typed.is_scalar() && (typed.pointers == 0 || *value == 0),
             (Value::Address(_), _) => typed.layout().size == Some(8),
             (Value::Pointer(_) | Value::Element(..), _) => typed.pointers > 0,
-            (_, Some(Kind::Record(Some(class)))) => {
-                self.program.lineage(&class.name, class.at.file).contains(&&typed.named.name)
-            }
-            (_, Some(Kind::Smart(_))) => typed.name().ends_with("_ptr"),
+            (_, Some(Kind::Record(Some(class)))) => self
+                .program
+                .class_and_bases(&class.name, class.at.file)
+                .contains(&&typed.named.name),
+            (_, Some(Kind::SmartPointer(_))) => typed.name().ends_with("_ptr"),
             (_, Some(Kind::List(list))) => {
-                let inner = typed.named.arguments.first().map(|it| Typed::of(it, self.program));
-                let same = |(a, b): (Typed<'_>, Typed<'_>)| a.name() == b.name();
+                let inner =
+                    typed.named.arguments.first().map(|it| ResolvedType::of(it, self.program));
+                let same = |(a, b): (ResolvedType<'_>, ResolvedType<'_>)| a.name() == b.name();
                 return i32::from(!typed.is_scalar())
                     + i32::from(inner.zip(list.element).is_some_and(same));
             }
@@ -185,9 +187,12 @@ impl<'a> Machine<'a> {
         arguments: &[Passed],
     ) -> Option<&'a Function> {
         let all = self.program.functions_named(name);
-        let lineage =
-            if all.is_empty() { Vec::new() } else { self.program.lineage(class, self.frame.file) };
-        lineage.into_iter().find_map(|class| {
+        let class_and_bases = if all.is_empty() {
+            Vec::new()
+        } else {
+            self.program.class_and_bases(class, self.frame.file)
+        };
+        class_and_bases.into_iter().find_map(|class| {
             self.best_overload(all.iter().filter(|it| it.owner.as_ref() == Some(class)), arguments)
         })
     }
@@ -207,11 +212,11 @@ impl<'a> Machine<'a> {
                 };
                 let cell = object
                     .cell
-                    .unwrap_or_else(|| this.heap.cell(object.value.clone(), Home::Nowhere));
+                    .unwrap_or_else(|| this.heap.cell(object.value.clone(), Location::Nowhere));
                 this.invoke_function(method, Some(cell), arguments, at).await.map(Some)
             }
             Some(Kind::Instance(_)) => {
-                let Some(method) = this.script_member(&object.value, name) else { return Ok(None) };
+                let Some(method) = this.python_member(&object.value, name) else { return Ok(None) };
                 this.call_value(method.value, arguments, at.into()).await.map(Some)
             }
             _ => Ok(None),
@@ -261,7 +266,7 @@ impl<'a> Machine<'a> {
                 arguments.splice(..0, first);
                 this.call_value(function, arguments, site).await
             }
-            (&Value::Object(class), Some(Kind::ScriptClass(..))) => {
+            (&Value::Object(class), Some(Kind::PythonClass(..))) => {
                 this.instantiate(class, arguments, site.at).await.map(Operand::from)
             }
             (_, Some(Kind::Record(_) | Kind::Instance(_))) => {
@@ -314,7 +319,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn this_local(&mut self, object: Cell) -> Local {
-        let cell = self.heap.cell(Value::Pointer(object), Home::Nowhere);
+        let cell = self.heap.cell(Value::Pointer(object), Location::Nowhere);
         Local { name: "this".into(), cell, is_owned: false }
     }
 
@@ -358,15 +363,15 @@ impl<'a> Machine<'a> {
                 .filter(|it| it.function.is_some_and(|it| std::ptr::eq(it, function)))
                 .count();
             // Nothing known may ever end it, as in a walk over folders.
-            let is_open_ended = levels >= MOST_BLIND_RECURSION
+            let is_open_ended = levels >= MOST_UNKNOWN_RECURSION
                 && arguments.iter().any(|it| matches!(it.value, Value::Unknown(_)));
             if this.depth > DEEPEST_CALL || is_open_ended {
                 this.world.notes.too_deep.extend(
                     (!is_open_ended || function.mentions.has_vendor_call).then_some(function.at),
                 );
                 let object = frame.locals.iter().map(|local| this.heap.get(local.cell).into());
-                let handed: Vec<_> = object.chain(arguments).collect();
-                return Ok((this.surrender(&handed, None), frame));
+                let escaped: Vec<_> = object.chain(arguments).collect();
+                return Ok((this.escape_arguments(&escaped, None), frame));
             }
             this.world.reached.insert(function.at);
             this.push_frame(frame);
@@ -401,13 +406,14 @@ impl<'a> Machine<'a> {
             arguments.into_iter().partition(|it| it.name.is_some());
         let mut positional = positional.into_iter().peekable();
         let at = self.frame.called_at.unwrap_or(function.at);
-        for (index, Parameter { name, kind, gathers, .. }) in function.parameters.iter().enumerate()
+        for (index, Parameter { name, kind, variadic, .. }) in
+            function.parameters.iter().enumerate()
         {
-            let value = match gathers {
-                Some(Gathers::Positional) => {
+            let value = match variadic {
+                Some(Variadic::Positional) => {
                     self.heap.list_of(positional.by_ref().map(|it| it.value)).into()
                 }
-                Some(Gathers::Named) => {
+                Some(Variadic::Named) => {
                     let map = self.heap.object(Kind::Map(None));
                     for Passed { name, value, .. } in named.drain(..) {
                         let cell =
@@ -431,9 +437,9 @@ impl<'a> Machine<'a> {
                     }
                 }
             };
-            let mut typed = Typed::of(kind, self.program);
-            if gathers.is_some() {
-                let cell = self.heap.cell(value.value, Home::Nowhere);
+            let mut typed = ResolvedType::of(kind, self.program);
+            if variadic.is_some() {
+                let cell = self.heap.cell(value.value, Location::Nowhere);
                 self.frame.locals.push(Local { name: name.clone(), cell, is_owned: false });
                 continue;
             }
@@ -441,12 +447,13 @@ impl<'a> Machine<'a> {
                 // An array parameter is the caller's array.
                 typed.reference = Some(Reference::Lvalue);
             }
-            let local = self.local(name, typed, value, Home::Variable(name.clone()), at).await?;
+            let local =
+                self.local(name, typed, value, Location::Variable(name.clone()), at).await?;
             self.frame.locals.push(local);
         }
         for name in &function.locals {
             let unbound = self.heap.unknown();
-            let cell = self.heap.cell(unbound, Home::Variable(name.clone()));
+            let cell = self.heap.cell(unbound, Location::Variable(name.clone()));
             self.frame.locals.push(Local { name: name.clone(), cell, is_owned: false });
         }
         if !self.program.is_python && function.owner.as_ref() == Some(&function.name) {

@@ -3,31 +3,31 @@
 use super::guesses::ROUNDS;
 use super::heap::{Kind, Value};
 use super::{Flow, Machine, Operand, Pending, Round};
-use crate::branches::{Branch, Leaning, Work, is_status, means_success, work_in};
+use crate::branches::{Branch, Branches, Work, is_status, means_success, work_in};
 use crate::syntax::{Expression, Form, Operator, Switch};
 
 /// The answer to give if the condition is unknown.
 #[derive(Clone, Copy)]
-pub enum Wish {
+pub enum Preference {
     /// Unless an earlier guess, or what such a condition usually gives, says otherwise.
-    Mild(bool),
+    Weak(bool),
     /// The other way is a failure.
-    Firm(bool),
+    Strong(bool),
     /// It is a loop's condition, which may give another answer each time.
-    Round(bool),
+    Loop(bool),
 }
 
-impl Wish {
+impl Preference {
     fn value(self) -> bool {
-        let (Self::Mild(value) | Self::Firm(value) | Self::Round(value)) = self;
+        let (Self::Weak(value) | Self::Strong(value) | Self::Loop(value)) = self;
         value
     }
 
     fn negated(self) -> Self {
         match self {
-            Self::Mild(value) => Self::Mild(!value),
-            Self::Firm(value) => Self::Firm(!value),
-            Self::Round(value) => Self::Round(!value),
+            Self::Weak(value) => Self::Weak(!value),
+            Self::Strong(value) => Self::Strong(!value),
+            Self::Loop(value) => Self::Loop(!value),
         }
     }
 }
@@ -64,7 +64,7 @@ impl<'a> Machine<'a> {
             {
                 self.heap.length(value)
             }
-            (_, Some(Kind::Smart(_))) => {
+            (_, Some(Kind::SmartPointer(_))) => {
                 let pointer = self.raw_pointer(value);
                 self.tested(&pointer)
             }
@@ -74,67 +74,76 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn wish_for(&self, Leaning { then, otherwise }: Leaning) -> Wish {
+    pub(super) fn preference_for(&self, Branches { then, otherwise }: Branches) -> Preference {
         let Round { number, is_endless } = self.frame.round;
         let overdue = is_endless.then_some(number + 1 - ROUNDS);
         // An endless loop is left in the end, by a failure only if nothing else has done it.
         let is_way_out = |it: Branch| it.ends_loop && overdue >= Some(it.fails.into());
         if is_way_out(then) != is_way_out(otherwise) {
-            Wish::Firm(is_way_out(then))
+            Preference::Strong(is_way_out(then))
         } else if then.fails != otherwise.fails {
-            Wish::Firm(otherwise.fails)
+            Preference::Strong(otherwise.fails)
         } else if then.leaves != otherwise.leaves && then.work == Work::Nothing
             || then.leaves && !otherwise.leaves
         {
-            Wish::Mild(otherwise.leaves)
+            Preference::Weak(otherwise.leaves)
         } else if then.work.min(otherwise.work) == Work::VendorCalls {
             // A loop may be there to take each way once, as over a model's different inputs.
-            Wish::Mild(number != ROUNDS - 1)
+            Preference::Weak(number != ROUNDS - 1)
         } else {
-            Wish::Mild(then.work >= otherwise.work)
+            Preference::Weak(then.work >= otherwise.work)
         }
     }
 
-    pub fn decide<'s>(&'s mut self, condition: &'a Expression, wish: Wish) -> Pending<'s, bool> {
+    pub fn decide<'s>(
+        &'s mut self,
+        condition: &'a Expression,
+        preference: Preference,
+    ) -> Pending<'s, bool> {
         self.nested(async move |this| match &condition.form {
-            Form::Not(inner) => Ok(!this.decide(inner, wish.negated()).await?),
+            Form::Not(inner) => Ok(!this.decide(inner, preference.negated()).await?),
             Form::And(left, right) | Form::Or(left, right) => {
                 let settles = matches!(condition.form, Form::Or(..));
                 // The right side can still give what is wished for, and may hold a call.
-                let first = match wish {
-                    Wish::Firm(value) if value == settles => Wish::Mild(value),
-                    _ => wish,
+                let first = match preference {
+                    Preference::Strong(value) if value == settles => Preference::Weak(value),
+                    _ => preference,
                 };
                 if this.decide(left, first).await? == settles {
                     return Ok(settles);
                 }
-                this.decide(right, wish).await
+                this.decide(right, preference).await
             }
             _ => {
                 let operand = this.evaluate(condition).await?;
                 let value = this.as_scalar(&operand, condition.at).await?;
                 let is_guess = this.truth(&value).is_none();
                 this.note_condition(condition.at, is_guess);
-                Ok(this.guess(&value, wish, usual_answer(condition)))
+                Ok(this.guess(&value, preference, usual_answer(condition)))
             }
         })
     }
 
-    pub(super) fn guess(&mut self, value: &Value, wish: Wish, usual: Option<bool>) -> bool {
+    pub(super) fn guess(
+        &mut self,
+        value: &Value,
+        preference: Preference,
+        usual: Option<bool>,
+    ) -> bool {
         let value = self.tested(value);
         if !value.is_unknown() {
             return value != Value::Int(0);
         }
         let guesses = &mut self.heap.guesses;
-        if let Wish::Round(goes_on) = wish {
+        if let Preference::Loop(goes_on) = preference {
             self.world.notes.guessed_rounds = true;
             let is_counted = guesses.bound_loop(&value);
             return guesses.assumed_truth(&value).filter(|_| is_counted).unwrap_or(goes_on);
         }
-        let answer = match (guesses.assumed_truth(&value), wish) {
-            (Some(_), Wish::Firm(answer)) | (Some(answer), _) => return answer,
-            (None, Wish::Mild(answer)) => usual.unwrap_or(answer),
-            (None, _) => wish.value(),
+        let answer = match (guesses.assumed_truth(&value), preference) {
+            (Some(_), Preference::Strong(answer)) | (Some(answer), _) => return answer,
+            (None, Preference::Weak(answer)) => usual.unwrap_or(answer),
+            (None, _) => preference.value(),
         };
         guesses.assume_truth(&value, answer);
         self.world.notes.guessed_conditions += 1;
@@ -163,10 +172,10 @@ impl<'a> Machine<'a> {
     ) -> Flow<Operand> {
         let value = self.evaluate(condition).await?.value;
         let is_idle = work_in(then).max(work_in(otherwise)) == Work::Nothing;
-        let wish = Wish::Mild(work_in(then) >= work_in(otherwise));
+        let preference = Preference::Weak(work_in(then) >= work_in(otherwise));
         let is_guess = self.truth(&value).is_none();
         self.note_condition(condition.at, is_guess);
-        let holds = self.guess(&value, wish, usual_answer(condition));
+        let holds = self.guess(&value, preference, usual_answer(condition));
         let chosen = self.evaluate(if holds { then } else { otherwise }).await?;
         if is_guess && is_idle && chosen.value.int().is_some() {
             // A guessed size or flag must not reach the validator.

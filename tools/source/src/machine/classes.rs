@@ -1,7 +1,7 @@
 //! Making C++ objects: initializers, conversions and constructors.
 
-use super::heap::{Cell, Home, Key, Kind, ObjectId, Value};
-use super::types::Typed;
+use super::heap::{Cell, Key, Kind, Location, ObjectId, Value};
+use super::types::ResolvedType;
 use super::{Flow, Frame, Local, Machine, Operand, Passed, Pending};
 use crate::syntax::{Class, Function, Name, Operator};
 use crate::texts::Position;
@@ -10,7 +10,7 @@ use crate::texts::Position;
 const MOST_CONSTRUCTED: i64 = 64;
 
 impl<'a> Machine<'a> {
-    pub fn class_of(&self, typed: Typed<'a>) -> Option<&'a Class> {
+    pub fn class_of(&self, typed: ResolvedType<'a>) -> Option<&'a Class> {
         let is_object = typed.pointers == 0 && typed.lengths.is_empty() && !typed.named.is_std;
         self.program.class(typed.name(), self.frame.file).filter(|_| is_object)
     }
@@ -19,9 +19,9 @@ impl<'a> Machine<'a> {
     pub(super) async fn local(
         &mut self,
         name: &Name,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         operand: Operand,
-        home: Home,
+        location: Location,
         at: Position,
     ) -> Flow<Local> {
         let name = name.clone();
@@ -30,7 +30,7 @@ impl<'a> Machine<'a> {
             (Some(_), Some(cell)) => return Ok(Local { name, cell, is_owned: false }),
             _ => (self.converted(typed, operand, at).await?, true),
         };
-        Ok(Local { name, cell: self.heap.typed_cell(value, home, typed.layout()), is_owned })
+        Ok(Local { name, cell: self.heap.typed_cell(value, location, typed.layout()), is_owned })
     }
 
     fn braces(&self, value: &Value) -> Option<ObjectId> {
@@ -40,7 +40,7 @@ impl<'a> Machine<'a> {
     /// A value of this type, which the caller owns.
     pub fn converted<'s>(
         &'s mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         operand: Operand,
         at: Position,
     ) -> Pending<'s, Value> {
@@ -60,8 +60,8 @@ impl<'a> Machine<'a> {
             }
             let is_object = this.class_of(typed).is_some() || typed.name().ends_with("_ptr");
             match (&operand.value, this.heap.kind(&operand.value)) {
-                (_, Some(Kind::Smart(_))) if typed.name() == "weak_ptr" => {}
-                (Value::Unknown(_), _) | (_, Some(Kind::Record(_) | Kind::Smart(_))) => {
+                (_, Some(Kind::SmartPointer(_))) if typed.name() == "weak_ptr" => {}
+                (Value::Unknown(_), _) | (_, Some(Kind::Record(_) | Kind::SmartPointer(_))) => {
                     return this.own(operand).await;
                 }
                 _ if is_object => {}
@@ -82,7 +82,7 @@ impl<'a> Machine<'a> {
 
     async fn convert_braces(
         &mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         braces: ObjectId,
         at: Position,
     ) -> Flow<Value> {
@@ -153,7 +153,7 @@ impl<'a> Machine<'a> {
     /// What a variable without an initializer holds.
     pub fn default_value<'s>(
         &'s mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         is_zeroed: bool,
         at: Position,
     ) -> Pending<'s, Value> {
@@ -183,7 +183,7 @@ impl<'a> Machine<'a> {
     /// `Type(arguments)`
     pub fn construct<'s>(
         &'s mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         arguments: Vec<Passed>,
         at: Position,
     ) -> Pending<'s, Value> {
@@ -216,7 +216,7 @@ impl<'a> Machine<'a> {
         let id = self.heap.object(Kind::Record(Some(class)));
         self.heap[id].made_at = Some(at);
         // A cell of its own, so that the variable which takes the object gives it its name.
-        let cell = self.heap.cell(Value::None, Home::Nowhere);
+        let cell = self.heap.cell(Value::None, Location::Nowhere);
         self.heap.lend(cell, id);
         self.run_constructor(class, cell, arguments, is_zeroed, at).await?;
         Ok(Value::Object(id))
@@ -248,9 +248,9 @@ impl<'a> Machine<'a> {
             let result = this.fill_members(class, None, given, is_zeroed).await;
             this.pop_frame();
             if is_unseen {
-                let handed: Vec<_> =
+                let escaped: Vec<_> =
                     arguments.into_iter().chain([Value::Pointer(object).into()]).collect();
-                this.call_unseen(&class.name, &handed, at);
+                this.call_unseen(&class.name, &escaped, at);
             }
             result
         })
@@ -287,13 +287,13 @@ impl<'a> Machine<'a> {
             let arguments = self.arguments(initializer(base).map_or(&[], Vec::as_slice)).await?;
             match self.program.class(base, class.at.file) {
                 Some(base) => self.run_constructor(base, object, arguments, is_zeroed, at).await?,
-                None => _ = self.surrender(&arguments, None),
+                None => _ = self.escape_arguments(&arguments, None),
             }
         }
         for (index, field) in class.fields.iter().enumerate() {
             let (typed, key) =
-                (Typed::of(&field.kind, self.program), Key::Field(field.name.clone()));
-            let home = Home::Part(id, key.clone());
+                (ResolvedType::of(&field.kind, self.program), Key::Field(field.name.clone()));
+            let location = Location::Part(id, key.clone());
             let named = given.iter().find(|it| it.name.as_ref() == Some(&field.name));
             let value = named.or(given.get(index).filter(|it| it.name.is_none()));
             let cell = match (initializer(&field.name), value) {
@@ -314,12 +314,12 @@ impl<'a> Machine<'a> {
                             }
                             (None, []) => self.construct(typed, arguments, at).await?,
                         };
-                    self.heap.typed_cell(value, home, typed.layout())
+                    self.heap.typed_cell(value, location, typed.layout())
                 }
                 (None, Some(value)) => {
-                    self.local(&field.name, typed, value.operand(), home, at).await?.cell
+                    self.local(&field.name, typed, value.operand(), location, at).await?.cell
                 }
-                (None, None) => self.create(field, home, is_zeroed).await?.cell,
+                (None, None) => self.create(field, location, is_zeroed).await?.cell,
             };
             self.heap[id].parts.insert(key, cell);
         }
@@ -329,7 +329,7 @@ impl<'a> Machine<'a> {
     /// `new`
     pub async fn allocate(
         &mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         arguments: Vec<Passed>,
         at: Position,
     ) -> Flow<Value> {
@@ -338,12 +338,12 @@ impl<'a> Machine<'a> {
         {
             let length = self.evaluate(length).await?.value;
             let bytes = self.operate(Operator::Multiply, &length, &Value::Int(size.into()));
-            let pointer = Typed { pointers: 1, lengths: &[], ..typed };
+            let pointer = ResolvedType { pointers: 1, lengths: &[], ..typed };
             return Ok(pointer.layout().convert(self.malloc(&bytes, at.into())));
         }
         let value = self.construct(typed, arguments, at).await?;
         Ok(match typed.lengths {
-            [] => Value::Pointer(self.heap.typed_cell(value, Home::Nowhere, typed.layout())),
+            [] => Value::Pointer(self.heap.typed_cell(value, Location::Nowhere, typed.layout())),
             _ => self.decayed(&value),
         })
     }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use aclguard_checker::vendor::Vendor;
 
-use super::heap::{Home, Key, Kind, Life, Value};
+use super::heap::{Key, Kind, Lifetime, Location, Value};
 use super::threads::{self, Wait};
-use super::types::Typed;
+use super::types::ResolvedType;
 use super::{Flow, Frame, Jump, Machine, Operand, Passed, World};
 use crate::program::{Definition, Program, Unit};
 use crate::syntax::{Function, Initial, Name, Statement, Variable};
@@ -82,12 +82,12 @@ impl<'a> Machine<'a> {
         let owner = function.owner.as_ref().filter(|_| program.is_method(function));
         let this = owner.map(|class| {
             let object = self.outside_object(class, 0);
-            self.heap.cell(object, Home::Nowhere)
+            self.heap.cell(object, Location::Nowhere)
         });
         let mut arguments = Vec::new();
         for parameter in &function.parameters {
-            let value = self.outside_value(Typed::of(&parameter.kind, program), 0);
-            let cell = self.heap.cell(value.clone(), Home::Outside(parameter.name.clone()));
+            let value = self.outside_value(ResolvedType::of(&parameter.kind, program), 0);
+            let cell = self.heap.cell(value.clone(), Location::Outside(parameter.name.clone()));
             arguments.push(
                 Operand {
                     cell: Some(cell)
@@ -102,7 +102,7 @@ impl<'a> Machine<'a> {
     }
 
     async fn declare_global(&mut self, variable: &'a Variable, entry: Entry<'a>) -> Flow<()> {
-        let (typed, name) = (Typed::of(&variable.kind, self.program), &variable.name);
+        let (typed, name) = (ResolvedType::of(&variable.kind, self.program), &variable.name);
         let is_set_elsewhere = match entry {
             Entry::Function(_) => {
                 !typed.layout().is_const && (!typed.is_const || typed.is_pointer())
@@ -113,11 +113,11 @@ impl<'a> Machine<'a> {
         };
         let cell = if is_set_elsewhere {
             let value = self.outside_value(typed, 0);
-            self.heap.typed_cell(value, Home::Outside(name.clone()), typed.layout())
+            self.heap.typed_cell(value, Location::Outside(name.clone()), typed.layout())
         } else {
-            let local = self.create(variable, Home::Variable(name.clone()), true).await?;
+            let local = self.create(variable, Location::Variable(name.clone()), true).await?;
             self.end_temporaries(0).await?;
-            self.world.lasting.extend(local.is_owned.then_some(local.cell));
+            self.world.static_objects.extend(local.is_owned.then_some(local.cell));
             local.cell
         };
         self.world.globals.entry(name.clone()).or_default().push((self.frame.file, cell));
@@ -125,12 +125,12 @@ impl<'a> Machine<'a> {
     }
 
     /// A value of this type that the caller made.
-    fn outside_value(&mut self, typed: Typed<'a>, depth: usize) -> Value {
+    fn outside_value(&mut self, typed: ResolvedType<'a>, depth: usize) -> Value {
         let pointee = if typed.is_pointer() { typed.inner() } else { typed };
         match self.class_of(pointee).filter(|_| depth < DEEPEST_OUTSIDE) {
             Some(class) if typed.is_pointer() => {
                 let object = self.outside_object(&class.name, depth + 1);
-                Value::Pointer(self.heap.cell(object, Home::Outside("".into())))
+                Value::Pointer(self.heap.cell(object, Location::Outside("".into())))
             }
             Some(class) => self.outside_object(&class.name, depth + 1),
             None => self.heap.guesses.outside(),
@@ -141,18 +141,21 @@ impl<'a> Machine<'a> {
         let (program, file) = (self.program, self.frame.file);
         let id = self.heap.object(Kind::Record(program.class(name, file)));
         // Its life is its owner's business.
-        self.heap[id].life = Life::Destroyed;
+        self.heap[id].lifetime = Lifetime::Destroyed;
         for class in
-            program.lineage(name, file).into_iter().filter_map(|it| program.class(it, file))
+            program.class_and_bases(name, file).into_iter().filter_map(|it| program.class(it, file))
         {
             for field in &class.fields {
-                let typed = Typed::of(&field.kind, program);
+                let typed = ResolvedType::of(&field.kind, program);
                 let value = self.outside_value(
                     typed,
                     if self.heap.size() > 10_000 { DEEPEST_OUTSIDE } else { depth },
                 );
-                let cell =
-                    self.heap.typed_cell(value, Home::Outside(field.name.clone()), typed.layout());
+                let cell = self.heap.typed_cell(
+                    value,
+                    Location::Outside(field.name.clone()),
+                    typed.layout(),
+                );
                 self.heap[id].parts.insert(Key::Field(field.name.clone()), cell);
             }
         }
@@ -175,12 +178,13 @@ impl<'a> Machine<'a> {
         {
             Some(class) => {
                 let instance = self.heap.object(Kind::Instance(class));
-                (self.heap[instance].is_open, self.heap[instance].life) = (true, Life::Destroyed);
+                (self.heap[instance].is_open, self.heap[instance].lifetime) =
+                    (true, Lifetime::Destroyed);
                 instance
             }
             None => module,
         };
-        let Some(found) = self.script_member(&Value::Object(holder), &definition.name) else {
+        let Some(found) = self.python_member(&Value::Object(holder), &definition.name) else {
             return Ok(());
         };
         let (function, mut arguments) = match self.heap.kind(&found.value).cloned() {
@@ -190,10 +194,10 @@ impl<'a> Machine<'a> {
         let Some(Kind::Closure(closure)) = self.heap.kind(&function).cloned() else {
             return Ok(());
         };
-        let wanted = closure.function.parameters.iter().take_while(|it| it.gathers.is_none());
+        let wanted = closure.function.parameters.iter().take_while(|it| it.variadic.is_none());
         for parameter in wanted.skip(arguments.len()) {
             let value = self.heap.guesses.outside();
-            let cell = self.heap.cell(value, Home::Outside(parameter.name.clone()));
+            let cell = self.heap.cell(value, Location::Outside(parameter.name.clone()));
             arguments.push(Passed::from(self.read(cell)));
         }
         let frame = Frame { called_at: None, ..super::calls::frame_for(closure, definition.at) };
@@ -202,12 +206,12 @@ impl<'a> Machine<'a> {
 
     async fn shut_down(&mut self, ends_statics: bool) -> Flow<()> {
         if self.program.is_python {
-            self.wait_until(Wait::Loosely, Self::is_alone).await?;
+            self.wait_until(Wait::Short, Self::is_alone).await?;
         }
         while let Some((function, arguments, at)) = self.world.at_exit.pop() {
             self.call_value(function, arguments, at.into()).await?;
         }
-        while let Some(cell) = self.world.lasting.pop().filter(|_| ends_statics) {
+        while let Some(cell) = self.world.static_objects.pop().filter(|_| ends_statics) {
             if let Value::Object(id) = self.heap.get(cell) {
                 self.destroy(id).await?;
             }

@@ -1,7 +1,7 @@
 //! Expressions, as values and as places.
 
-use super::heap::{Address, Binding, Cell, Closure, Home, Key, Kind, Value};
-use super::types::Typed;
+use super::heap::{Address, Binding, Cell, Closure, Key, Kind, Location, Value};
+use super::types::ResolvedType;
 use super::{Flow, Local, Machine, Operand, Passed, Pending};
 use crate::syntax::{
     Argument, Expression, Form, Function, Name, Operator, Reference, Statement, Type,
@@ -93,7 +93,7 @@ impl<'a> Machine<'a> {
                 let (left, right) = (self.evaluate(left).await?, self.evaluate(right).await?);
                 self.apply(*operator, &left, &right)
             }
-            _ => return self.nested(async |this| this.evaluate_rarer(it).await).await,
+            _ => return self.nested(async |this| this.evaluate_uncommon(it).await).await,
         };
         Ok(value.into())
     }
@@ -110,7 +110,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Apart from the others, whose state is far smaller.
-    async fn evaluate_rarer(&mut self, it: &'a Expression) -> Flow<Operand> {
+    async fn evaluate_uncommon(&mut self, it: &'a Expression) -> Flow<Operand> {
         let value = match &it.form {
             Form::And(left, right) => return self.short_circuit((left, right), false).await,
             Form::Or(left, right) => return self.short_circuit((left, right), true).await,
@@ -138,7 +138,7 @@ impl<'a> Machine<'a> {
             Form::SizeOf(operand) => match &operand.form {
                 Form::Name(name) if self.variable(name).is_none() => {
                     let named = Type { name: name.clone(), ..Type::default() };
-                    let size = Typed::of(&named, self.program).layout().size;
+                    let size = ResolvedType::of(&named, self.program).layout().size;
                     self.size_or_unknown(size, name)
                 }
                 _ => {
@@ -150,7 +150,7 @@ impl<'a> Machine<'a> {
             Form::Function(function) => self.closure(function).await?,
             Form::New(kind, arguments) => {
                 let arguments = self.arguments(arguments).await?;
-                self.allocate(Typed::of(kind, self.program), arguments, it.at).await?
+                self.allocate(ResolvedType::of(kind, self.program), arguments, it.at).await?
             }
             Form::Delete(pointer) if !self.program.is_python => {
                 let pointer = self.evaluate(pointer).await?.value;
@@ -164,7 +164,7 @@ impl<'a> Machine<'a> {
                 }
                 self.heap.unknown()
             }
-            _ => self.evaluate_script(it).await?,
+            _ => self.evaluate_python(it).await?,
         };
         Ok(value.into())
     }
@@ -252,7 +252,7 @@ impl<'a> Machine<'a> {
         }
         for (name, operand) in copies {
             let value = self.own(operand).await?;
-            let cell = self.heap.cell(value, Home::Variable(name.clone()));
+            let cell = self.heap.cell(value, Location::Variable(name.clone()));
             captured.push(Local { name, cell, is_owned: false });
         }
         let (binding, class) = (Binding::Instance, self.frame.class);
@@ -295,7 +295,7 @@ impl<'a> Machine<'a> {
     pub fn member(&mut self, object: &Value, name: &Name) -> Operand {
         let id = match object {
             Value::Object(id) => *id,
-            Value::Unknown(_) => self.heap.behind(object),
+            Value::Unknown(_) => self.heap.pointee(object),
             _ => return self.unknown(),
         };
         if self.heap.field(id, name).is_none()
@@ -346,8 +346,8 @@ impl<'a> Machine<'a> {
                     {
                         this.use_array(&list.value, access == Access::Write, at);
                     }
-                    let behind = this.heap.behind(&list.value);
-                    this.heap.item(behind, &index)
+                    let pointee = this.heap.pointee(&list.value);
+                    this.heap.item(pointee, &index)
                 }
                 _ => {
                     let pointer = this.raw_pointer(&list.value);
@@ -378,33 +378,33 @@ impl<'a> Machine<'a> {
             }
             Value::Object(id) if self.heap.list(id).is_none() => {
                 let inner = self.call_own_method(&pointer, "operator->", Vec::new(), at).await?;
-                let cell = inner.and_then(|inner| self.cell_behind(&inner.value));
+                let cell = inner.and_then(|inner| self.pointee_cell(&inner.value));
                 return Ok(cell.map_or(pointer, |cell| self.read(cell)));
             }
             Value::Named(_) => return Ok(pointer),
             _ => {}
         }
-        let cell = self.cell_behind(&raw).unwrap_or_else(|| {
-            let home = if let Value::Address(address) = raw {
-                Home::Memory(address)
+        let cell = self.pointee_cell(&raw).unwrap_or_else(|| {
+            let location = if let Value::Address(address) = raw {
+                Location::Memory(address)
             } else {
-                Home::Outside("".into())
+                Location::Outside("".into())
             };
             let contents = self.heap.unknown();
-            self.heap.cell(contents, home)
+            self.heap.cell(contents, location)
         });
         Ok(self.read(cell))
     }
 
     /// What a pointer points to, if we keep it.
-    pub fn cell_behind(&mut self, pointer: &Value) -> Option<Cell> {
+    pub fn pointee_cell(&mut self, pointer: &Value) -> Option<Cell> {
         let (id, index) = match *pointer {
             Value::Pointer(cell) => return Some(cell),
             Value::Element(list, index) => (list, index),
             Value::Object(list) if self.heap.list(list).is_some() => (list, 0),
-            Value::Unknown(_) => (self.heap.behind(pointer), 0),
+            Value::Unknown(_) => (self.heap.pointee(pointer), 0),
             Value::Address(Address { base, offset, .. }) if self.world.acl.is_pageable(base) => {
-                (self.heap.behind(pointer), offset? as i64)
+                (self.heap.pointee(pointer), offset? as i64)
             }
             _ => return None,
         };
@@ -437,7 +437,7 @@ impl<'a> Machine<'a> {
     pub fn pointer_to(&mut self, Operand { value, cell }: Operand) -> Value {
         match (cell, &value) {
             (Some(cell), _) => self.heap.pointer_to(cell),
-            (None, Value::Object(_)) => Value::Pointer(self.heap.cell(value, Home::Nowhere)),
+            (None, Value::Object(_)) => Value::Pointer(self.heap.cell(value, Location::Nowhere)),
             (None, Value::Named(_)) => value,
             (None, _) => self.heap.unknown(),
         }

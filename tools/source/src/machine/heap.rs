@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
 use super::guesses::{Guesses, Symbol};
-use super::types::{Layout, Typed};
+use super::types::{Layout, ResolvedType};
 use super::{Local, Passed};
-use crate::syntax::{Class, Function, Name, ScriptClass};
+use crate::syntax::{Class, Function, Name, PythonClass};
 use crate::texts::Position;
 
 /// Of a longer list, only the items that the program touches exist.
@@ -46,12 +46,12 @@ pub struct Address {
 
 struct Slot {
     value: Value,
-    home: Home,
+    location: Location,
     layout: Layout,
 }
 
 #[derive(Clone)]
-pub enum Home {
+pub enum Location {
     Variable(Name),
     /// A name that the program never declared, or a parameter of an entry point.
     Outside(Name),
@@ -71,17 +71,17 @@ pub struct Object<'a> {
     pub kind: Kind<'a>,
     pub parts: BTreeMap<Key, Cell>,
     /// Where it was first stored.
-    home: Option<Cell>,
+    location: Option<Cell>,
     /// It may have parts that we did not see it get.
     pub is_open: bool,
-    pub life: Life,
+    pub lifetime: Lifetime,
     /// Where its destructor counts as called from.
     pub made_at: Option<Position>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Life {
-    Kept,
+pub enum Lifetime {
+    Live,
     /// It ends with the statement, unless something takes it over.
     Temporary,
     Destroyed,
@@ -92,14 +92,14 @@ pub enum Kind<'a> {
     /// A C++ object. A pair has no class.
     Record(Option<&'a Class>),
     /// What has been stored behind a value that is no object of ours.
-    Behind(Value),
+    Pointee(Value),
     List(List<'a>),
     /// With the type of its values.
-    Map(Option<Typed<'a>>),
+    Map(Option<ResolvedType<'a>>),
     /// `unique_ptr`, `shared_ptr` or `weak_ptr`.
-    Smart(Smart),
+    SmartPointer(SmartPointer),
     /// What smart pointers share.
-    Share {
+    ControlBlock {
         owners: u32,
         pointer: Value,
         deleter: Option<Value>,
@@ -110,17 +110,17 @@ pub enum Kind<'a> {
     Bound(Value, Vec<Passed>),
     /// A call of a generator function, which has not begun.
     Generator(Closure<'a>, Vec<Passed>),
-    ScriptClass(&'a ScriptClass, Vec<Value>),
+    PythonClass(&'a PythonClass, Vec<Value>),
     Instance(ObjectId),
     /// The instance, seen from behind one of its classes.
     Super(ObjectId, ObjectId),
     Module,
     /// Something of the standard library, whose state is in its fields.
-    Tool(Tool),
+    StdObject(StdObject),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
+pub enum StdObject {
     Thread,
     /// A thread whose end waits for it.
     Future,
@@ -139,13 +139,13 @@ pub struct List<'a> {
     pub length: Cell,
     /// What the other items hold, if that is known.
     pub fill: Option<Value>,
-    pub element: Option<Typed<'a>>,
+    pub element: Option<ResolvedType<'a>>,
     /// It is a C++ initializer that has no type yet.
     pub is_braces: bool,
 }
 
 #[derive(Clone, Default)]
-pub struct Smart {
+pub struct SmartPointer {
     pub share: Option<ObjectId>,
     pub deleter: Option<Value>,
     pub is_weak: bool,
@@ -173,14 +173,14 @@ pub enum Binding {
 pub struct Heap<'a> {
     slots: Vec<Slot>,
     objects: Vec<Object<'a>>,
-    behind: HashMap<Value, ObjectId>,
+    pointee: HashMap<Value, ObjectId>,
     /// Unknown values that were copied before anything showed them to be structures.
     copied: HashSet<Value>,
     /// Every write, so that a loop which is cut short can forget what it changes.
     pub writes: Vec<Cell>,
     pub guesses: Guesses,
     /// Items that were gone over without a step of the program's.
-    pub effort: usize,
+    pub extra_steps: usize,
 }
 
 impl Value {
@@ -233,19 +233,19 @@ impl IndexMut<ObjectId> for Heap<'_> {
 
 impl<'a> Heap<'a> {
     pub fn size(&self) -> usize {
-        self.slots.len() + 4 * self.objects.len() + self.effort / 8
+        self.slots.len() + 4 * self.objects.len() + self.extra_steps / 8
     }
 
     pub fn unknown(&mut self) -> Value {
         self.guesses.lost()
     }
 
-    pub fn cell(&mut self, value: Value, home: Home) -> Cell {
-        self.typed_cell(value, home, Layout::default())
+    pub fn cell(&mut self, value: Value, location: Location) -> Cell {
+        self.typed_cell(value, location, Layout::default())
     }
 
-    pub fn typed_cell(&mut self, value: Value, home: Home, layout: Layout) -> Cell {
-        self.slots.push(Slot { value: Value::None, home, layout });
+    pub fn typed_cell(&mut self, value: Value, location: Location, layout: Layout) -> Cell {
+        self.slots.push(Slot { value: Value::None, location, layout });
         let cell = Cell(self.slots.len() - 1);
         self.store(cell, value);
         cell
@@ -271,19 +271,19 @@ impl<'a> Heap<'a> {
 
     fn store(&mut self, cell: Cell, value: Value) {
         if let Value::Object(id) = value {
-            self[id].home.get_or_insert(cell);
+            self[id].location.get_or_insert(cell);
         }
         let slot = &mut self.slots[cell.0];
         slot.value = slot.layout.convert(value);
     }
 
     /// Makes a plain value unknown. Handles and objects stay.
-    pub fn blur(&mut self, cell: Cell) {
+    pub fn havoc(&mut self, cell: Cell) {
         let is_plain = matches!(self.get(cell), Value::Int(_) | Value::Text(_) | Value::None);
         if is_plain && !self.layout(cell).is_const {
             self.slots[cell.0].value = self.unknown();
         }
-        if let Home::Part(list, _) = self.slots[cell.0].home
+        if let Location::Part(list, _) = self.slots[cell.0].location
             && let Kind::List(list) = &mut self[list].kind
         {
             list.fill = None;
@@ -295,9 +295,9 @@ impl<'a> Heap<'a> {
         self.objects.push(Object {
             kind,
             parts,
-            home: None,
+            location: None,
             is_open: false,
-            life: Life::Kept,
+            lifetime: Lifetime::Live,
             made_at: None,
         });
         ObjectId(self.objects.len() - 1)
@@ -328,31 +328,31 @@ impl<'a> Heap<'a> {
         // Under an unknown index it may be any of the others.
         let is_outside = !matches!(key, Key::Item(Value::Unknown(_)))
             && match &self[id].kind {
-                Kind::Behind(value) => self.guesses.is_outside(value),
+                Kind::Pointee(value) => self.guesses.is_outside(value),
                 Kind::Instance(_) => self[id].is_open,
                 _ => false,
             };
         let value = if is_outside { self.guesses.outside() } else { self.unknown() };
-        let cell = self.cell(value, Home::Part(id, key.clone()));
+        let cell = self.cell(value, Location::Part(id, key.clone()));
         self[id].parts.insert(key, cell);
         cell
     }
 
-    pub fn behind(&mut self, value: &Value) -> ObjectId {
-        self.stored_behind(value).unwrap_or_else(|| {
-            let id = self.object(Kind::Behind(value.identity()));
-            self.behind.insert(value.identity(), id);
+    pub fn pointee(&mut self, value: &Value) -> ObjectId {
+        self.known_pointee(value).unwrap_or_else(|| {
+            let id = self.object(Kind::Pointee(value.identity()));
+            self.pointee.insert(value.identity(), id);
             id
         })
     }
 
-    pub fn stored_behind(&self, value: &Value) -> Option<ObjectId> {
-        self.behind.get(&value.identity()).copied()
+    pub fn known_pointee(&self, value: &Value) -> Option<ObjectId> {
+        self.pointee.get(&value.identity()).copied()
     }
 
     /// If it has been given fields it is a structure, whose copy has fields of its own.
     pub fn copy_of_unknown(&mut self, value: Value) -> Value {
-        let first = self.stored_behind(&value).and_then(|id| self[id].parts.keys().next());
+        let first = self.known_pointee(&value).and_then(|id| self[id].parts.keys().next());
         if matches!(first, Some(Key::Field(_))) {
             return self.copy_of_structure(&value);
         }
@@ -370,10 +370,10 @@ impl<'a> Heap<'a> {
     }
 
     fn copy_of_structure(&mut self, value: &Value) -> Value {
-        let fields = self.stored_behind(value).map(|id| self[id].parts.clone()).unwrap_or_default();
+        let fields = self.known_pointee(value).map(|id| self[id].parts.clone()).unwrap_or_default();
         let copy =
             if self.guesses.is_outside(value) { self.guesses.outside() } else { self.unknown() };
-        let id = self.behind(&copy);
+        let id = self.pointee(&copy);
         for (key, field) in fields {
             let cell = self.part(id, key);
             self.set(cell, self.get(field));
@@ -389,7 +389,7 @@ impl<'a> Heap<'a> {
             Kind::Closure(it) => cells.extend(it.captured.iter().map(|local| local.cell)),
             _ => {}
         }
-        self.effort += cells.len();
+        self.extra_steps += cells.len();
         cells
     }
 
@@ -397,8 +397,8 @@ impl<'a> Heap<'a> {
     pub fn held(&self, id: ObjectId) -> Vec<Value> {
         let passed = |all: &[Passed]| all.iter().map(|it| it.value.clone()).collect::<Vec<_>>();
         match &self[id].kind {
-            Kind::Smart(smart) => smart.share.map(Value::Object).into_iter().collect(),
-            Kind::Share { pointer, .. } => vec![pointer.clone()],
+            Kind::SmartPointer(smart) => smart.share.map(Value::Object).into_iter().collect(),
+            Kind::ControlBlock { pointer, .. } => vec![pointer.clone()],
             Kind::Bound(function, first) => [passed(first), vec![function.clone()]].concat(),
             Kind::Generator(_, arguments) => passed(arguments),
             Kind::Instance(class) => vec![Value::Object(*class)],
@@ -407,44 +407,46 @@ impl<'a> Heap<'a> {
     }
 
     /// The cells from this one out to the variable that holds it.
-    fn homes(&self, cell: Cell) -> impl Iterator<Item = &Home> {
+    fn locations(&self, cell: Cell) -> impl Iterator<Item = &Location> {
         const DEEPEST: usize = 4;
-        let outer = |home: &&Home| match home {
-            Home::Part(id, _) => self[*id].home.map(|cell| &self.slots[cell.0].home),
+        let outer = |location: &&Location| match location {
+            Location::Part(id, _) => self[*id].location.map(|cell| &self.slots[cell.0].location),
             _ => None,
         };
-        std::iter::successors(Some(&self.slots[cell.0].home), outer).take(DEEPEST)
+        std::iter::successors(Some(&self.slots[cell.0].location), outer).take(DEEPEST)
     }
 
     /// Whether the cell surely lies in ordinary host memory.
     pub fn is_local(&self, cell: Cell) -> bool {
-        self.homes(cell).all(|home| match home {
-            Home::Outside(_) | Home::Memory(_) => false,
-            Home::Part(id, _) => !matches!(self[*id].kind, Kind::Behind(_)),
-            Home::Variable(_) | Home::Nowhere => true,
+        self.locations(cell).all(|location| match location {
+            Location::Outside(_) | Location::Memory(_) => false,
+            Location::Part(id, _) => !matches!(self[*id].kind, Kind::Pointee(_)),
+            Location::Variable(_) | Location::Nowhere => true,
         })
     }
 
     pub fn pointer_to(&self, cell: Cell) -> Value {
-        match self.slots[cell.0].home {
-            Home::Memory(address) => Value::Address(address),
+        match self.slots[cell.0].location {
+            Location::Memory(address) => Value::Address(address),
             _ => Value::Pointer(cell),
         }
     }
 
     pub fn is_local_object(&self, id: ObjectId) -> bool {
-        self[id].home.is_none_or(|cell| self.is_local(cell))
+        self[id].location.is_none_or(|cell| self.is_local(cell))
     }
 
     /// Such as `front.streams[1]`.
     pub fn label(&self, cell: Cell) -> Option<String> {
         let mut label = String::new();
-        for home in self.homes(cell) {
-            match home {
-                Home::Variable(name) | Home::Outside(name) => label.insert_str(0, name),
-                Home::Part(_, Key::Field(name)) => label.insert_str(0, &format!(".{name}")),
-                Home::Part(_, Key::Item(Value::Int(at))) => label.insert_str(0, &format!("[{at}]")),
-                Home::Part(..) | Home::Memory(_) | Home::Nowhere => break,
+        for location in self.locations(cell) {
+            match location {
+                Location::Variable(name) | Location::Outside(name) => label.insert_str(0, name),
+                Location::Part(_, Key::Field(name)) => label.insert_str(0, &format!(".{name}")),
+                Location::Part(_, Key::Item(Value::Int(at))) => {
+                    label.insert_str(0, &format!("[{at}]"))
+                }
+                Location::Part(..) | Location::Memory(_) | Location::Nowhere => break,
             }
         }
         let label = label.trim_start_matches('.');

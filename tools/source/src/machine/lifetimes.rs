@@ -1,7 +1,7 @@
 //! Copying, moving and destroying C++ objects.
 
-use super::heap::{Cell, Home, Key, Kind, Life, ObjectId, Smart, Tool, Value};
-use super::types::Typed;
+use super::heap::{Cell, Key, Kind, Lifetime, Location, ObjectId, SmartPointer, StdObject, Value};
+use super::types::ResolvedType;
 use super::{Flow, Machine, Operand, Passed, Pending};
 use crate::syntax::{Class, Function, Reference};
 use crate::texts::Position;
@@ -10,7 +10,7 @@ impl<'a> Machine<'a> {
     /// An object that ends with the statement, unless something takes it over.
     pub fn temporary(&mut self, value: Value) -> Operand {
         if let Some(id) = value.object().filter(|_| !self.program.is_python) {
-            self.heap[id].life = Life::Temporary;
+            self.heap[id].lifetime = Lifetime::Temporary;
             self.temporaries.push(id);
         }
         value.into()
@@ -19,7 +19,7 @@ impl<'a> Machine<'a> {
     pub(super) async fn end_temporaries(&mut self, kept: usize) -> Flow<()> {
         while self.temporaries.len() > kept {
             if let Some(id) =
-                self.temporaries.pop().filter(|&id| self.heap[id].life == Life::Temporary)
+                self.temporaries.pop().filter(|&id| self.heap[id].lifetime == Lifetime::Temporary)
             {
                 self.destroy(id).await?;
             }
@@ -28,9 +28,10 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn adopt(&mut self, operand: &Operand) {
-        if let Some(id) = operand.value.object().filter(|&id| self.heap[id].life == Life::Temporary)
+        if let Some(id) =
+            operand.value.object().filter(|&id| self.heap[id].lifetime == Lifetime::Temporary)
         {
-            self.heap[id].life = Life::Kept;
+            self.heap[id].lifetime = Lifetime::Live;
         }
     }
 
@@ -52,16 +53,19 @@ impl<'a> Machine<'a> {
     pub fn take(&mut self, cell: Cell) -> Value {
         let value = self.heap.get(cell);
         let left = match self.heap.kind(&value).cloned() {
-            Some(Kind::Smart(smart)) => Kind::Smart(Smart { share: None, ..smart }),
+            Some(Kind::SmartPointer(smart)) => {
+                Kind::SmartPointer(SmartPointer { share: None, ..smart })
+            }
             Some(Kind::List(list)) => {
                 let empty = self.heap.new_list(Value::Int(0), None, list.element);
                 self.heap.set(cell, Value::Object(empty));
                 return value;
             }
-            Some(kind @ (Kind::Map(_) | Kind::Tool(Tool::Thread | Tool::Future | Tool::Guard))) => {
-                kind
-            }
-            Some(Kind::Record(Some(class))) if self.can_move(class) => Kind::Behind(Value::None),
+            Some(
+                kind @ (Kind::Map(_)
+                | Kind::StdObject(StdObject::Thread | StdObject::Future | StdObject::Guard)),
+            ) => kind,
+            Some(Kind::Record(Some(class))) if self.can_move(class) => Kind::Pointee(Value::None),
             _ => return value,
         };
         let left = self.heap.object(left);
@@ -100,7 +104,7 @@ impl<'a> Machine<'a> {
                 }
             }
             let copy = match &kind {
-                Kind::Smart(smart) => return Ok(this.share(smart.clone())),
+                Kind::SmartPointer(smart) => return Ok(this.share(smart.clone())),
                 Kind::List(list) => {
                     let copy = this.heap.new_list(Value::Int(0), None, list.element);
                     for &item in &list.items {
@@ -122,7 +126,7 @@ impl<'a> Machine<'a> {
                     let value = this.own(this.read(part)).await?;
                     this.heap.typed_cell(
                         value,
-                        Home::Part(copy, key.clone()),
+                        Location::Part(copy, key.clone()),
                         this.heap.layout(part),
                     )
                 };
@@ -134,8 +138,8 @@ impl<'a> Machine<'a> {
 
     fn classes_of(&self, id: ObjectId) -> Vec<&'a Class> {
         let Kind::Record(Some(class)) = self.heap[id].kind else { return Vec::new() };
-        let lineage = self.program.lineage(&class.name, class.at.file).into_iter();
-        lineage.filter_map(|name| self.program.class(name, class.at.file)).collect()
+        let class_and_bases = self.program.class_and_bases(&class.name, class.at.file).into_iter();
+        class_and_bases.filter_map(|name| self.program.class(name, class.at.file)).collect()
     }
 
     fn is_reference(&self, id: ObjectId, key: &Key) -> bool {
@@ -146,7 +150,7 @@ impl<'a> Machine<'a> {
     pub async fn assign(&mut self, place: Operand, value: Operand, at: Position) -> Flow<()> {
         let is_kept = |cell: &Cell| matches!(self.heap.pointer_to(*cell), Value::Pointer(_));
         let Some(cell) = place.cell.filter(is_kept) else {
-            self.excuse(&value.value);
+            self.suppress_leaks(&value.value);
             return Ok(());
         };
         let old = self.heap.get(cell);
@@ -156,7 +160,7 @@ impl<'a> Machine<'a> {
         }
         let new = match self.heap.kind(&old).cloned() {
             _ if old == value.value => return Ok(()),
-            Some(Kind::Smart(_)) if value.value.object().is_none() => {
+            Some(Kind::SmartPointer(_)) if value.value.object().is_none() => {
                 return self.reset_smart(&old, value.value, at).await;
             }
             Some(Kind::Record(Some(class))) => {
@@ -227,7 +231,7 @@ impl<'a> Machine<'a> {
         let Some(function) = self.frame.function.filter(|_| !self.program.is_python) else {
             return Ok(operand.value.into());
         };
-        let typed = Typed::of(&function.returns, self.program);
+        let typed = ResolvedType::of(&function.returns, self.program);
         if typed.reference.is_some() && operand.cell.is_some() {
             return Ok(operand);
         }
@@ -258,7 +262,9 @@ impl<'a> Machine<'a> {
 
     pub fn destroy<'s>(&'s mut self, id: ObjectId) -> Pending<'s, ()> {
         self.nested(async move |this| {
-            if std::mem::replace(&mut this.heap[id].life, Life::Destroyed) == Life::Destroyed {
+            if std::mem::replace(&mut this.heap[id].lifetime, Lifetime::Destroyed)
+                == Lifetime::Destroyed
+            {
                 return Ok(());
             }
             match this.heap[id].kind.clone() {
@@ -274,17 +280,17 @@ impl<'a> Machine<'a> {
                     }
                     Ok(())
                 }
-                Kind::Smart(_) => {
+                Kind::SmartPointer(_) => {
                     this.reset_smart(&Value::Object(id), Value::Int(0), this.here()).await
                 }
-                Kind::Tool(tool) => this.end_tool(id, tool).await,
+                Kind::StdObject(std_object) => this.destroy_std_object(id, std_object).await,
                 _ => Ok(()),
             }
         })
     }
 
     async fn run_destructors(&mut self, id: ObjectId) -> Flow<()> {
-        let cell = self.heap.cell(Value::Object(id), Home::Nowhere);
+        let cell = self.heap.cell(Value::Object(id), Location::Nowhere);
         let at = self.heap[id].made_at.unwrap_or(self.here());
         for class in self.classes_of(id) {
             let name = format!("~{}", class.name);
@@ -293,7 +299,7 @@ impl<'a> Machine<'a> {
                 Some(destructor) => {
                     _ = self.invoke_function(destructor, Some(cell), Vec::new(), at).await?
                 }
-                None if !declared.is_empty() => self.hand_over(&Value::Object(id)),
+                None if !declared.is_empty() => self.escape(&Value::Object(id)),
                 None => {}
             }
             let fields = class.fields.iter().rev().map(|field| Key::Field(field.name.clone()));

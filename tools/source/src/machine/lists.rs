@@ -1,8 +1,8 @@
 //! Lists and maps, for both languages.
 
 use super::guesses::ROUNDS;
-use super::heap::{Cell, Heap, Home, Key, Kind, List, MOST_ITEMS, ObjectId, Value};
-use super::types::{Layout, Typed};
+use super::heap::{Cell, Heap, Key, Kind, List, Location, MOST_ITEMS, ObjectId, Value};
+use super::types::{Layout, ResolvedType};
 use crate::syntax::Operator;
 
 impl<'a> Heap<'a> {
@@ -22,9 +22,9 @@ impl<'a> Heap<'a> {
         &mut self,
         length: Value,
         fill: Option<Value>,
-        element: Option<Typed<'a>>,
+        element: Option<ResolvedType<'a>>,
     ) -> ObjectId {
-        let length = self.cell(length, Home::Nowhere);
+        let length = self.cell(length, Location::Nowhere);
         self.object(Kind::List(List { items: Vec::new(), length, fill, element, is_braces: false }))
     }
 
@@ -64,10 +64,10 @@ impl<'a> Heap<'a> {
         while let Some(List { items, fill, element, .. }) = self.list(id)
             && items.len() < count
         {
-            let home = Home::Part(id, Key::Item(Value::Int(items.len() as i64)));
-            let layout = element.map_or(Layout::default(), Typed::layout);
+            let location = Location::Part(id, Key::Item(Value::Int(items.len() as i64)));
+            let layout = element.map_or(Layout::default(), ResolvedType::layout);
             let value = fill.clone().unwrap_or_else(|| self.unknown());
-            let cell = self.typed_cell(value, home, layout);
+            let cell = self.typed_cell(value, location, layout);
             self.list_mut(id).into_iter().for_each(|list| list.items.push(cell));
         }
     }
@@ -90,7 +90,7 @@ impl<'a> Heap<'a> {
     pub fn items(&mut self, id: ObjectId) -> Vec<Cell> {
         let count = self.rounds(&Value::Object(id)).min(MOST_ITEMS as i64) as usize;
         self.grow(id, count);
-        self.effort += count;
+        self.extra_steps += count;
         self.list(id).map(|list| list.items[..count].to_vec()).unwrap_or_default()
     }
 
@@ -102,7 +102,7 @@ impl<'a> Heap<'a> {
                 self.items(id).into_iter().map(|cell| self.get(cell)).collect()
             }
             _ => {
-                let (id, count) = (self.behind(of), self.rounds(of).min(MOST_ITEMS as i64));
+                let (id, count) = (self.pointee(of), self.rounds(of).min(MOST_ITEMS as i64));
                 let cells: Vec<_> = (0..count).map(|at| self.item(id, &Value::Int(at))).collect();
                 cells.into_iter().map(|cell| self.get(cell)).collect()
             }
@@ -148,7 +148,7 @@ impl<'a> Heap<'a> {
         };
         let mut entries: Vec<_> = self[id].parts.iter().filter_map(entry).collect();
         entries.sort_by_key(|(_, cell)| *cell);
-        self.effort += entries.len();
+        self.extra_steps += entries.len();
         entries
     }
 

@@ -1,9 +1,9 @@
 //! Loops, and when to stop following one.
 
-use super::choices::Wish;
+use super::choices::Preference;
 use super::guesses::ROUNDS;
 use super::heap::{Key, Kind, Value};
-use super::threads::{Patience, Wait};
+use super::threads::{Wait, WaitTimer};
 use super::{Flow, Jump, Machine, Operand, Round};
 use crate::syntax::{ForEach, Form, Loop, Operator, Statement};
 use crate::texts::Position;
@@ -25,11 +25,11 @@ struct Progress {
     first_step: usize,
     /// Where the last round's writes begin.
     first_write: usize,
-    deeds: u64,
+    side_effects: u64,
     quiet_rounds: u32,
     last_busy_step: usize,
     /// Of a loop that may be waiting for another thread.
-    patience: Option<Patience>,
+    timer: Option<WaitTimer>,
 }
 
 impl<'a> Machine<'a> {
@@ -40,31 +40,32 @@ impl<'a> Machine<'a> {
             most_rounds,
             first_step: self.own_steps,
             first_write: self.heap.writes.len(),
-            deeds: self.deeds,
+            side_effects: self.side_effects,
             quiet_rounds: 0,
             last_busy_step: self.own_steps,
-            patience: may_wait.then(|| self.patience(Wait::Loosely)),
+            timer: may_wait.then(|| self.timer(Wait::Short)),
         }
     }
 
     /// Returns whether to follow another round.
     async fn end_round(&mut self, it: &mut Progress) -> Flow<bool> {
         let writes = it.first_write..self.heap.writes.len();
-        let is_busy = std::mem::replace(&mut it.deeds, self.deeds) != self.deeds;
+        let is_busy =
+            std::mem::replace(&mut it.side_effects, self.side_effects) != self.side_effects;
         it.rounds += 1;
         it.quiet_rounds += 1;
         if is_busy {
             (it.quiet_rounds, it.last_busy_step) = (0, self.own_steps);
         }
         let has_company = !self.is_alone() || self.world.acl.has_callbacks();
-        let goes_on = match &mut it.patience {
-            Some(patience) if has_company && it.quiet_rounds > ROUNDS as u32 => {
+        let goes_on = match &mut it.timer {
+            Some(timer) if has_company && it.quiet_rounds > ROUNDS as u32 => {
                 it.rounds -= 1;
-                self.pause(patience).await?
+                self.pause(timer).await?
             }
             _ if is_busy => {
-                if it.patience.is_some() {
-                    self.pass().await?;
+                if it.timer.is_some() {
+                    self.yield_now().await?;
                 }
                 it.rounds < it.most_rounds
                     && self.own_steps - it.first_step < self.world.most_steps / SHARE_OF_STEPS
@@ -77,12 +78,12 @@ impl<'a> Machine<'a> {
         it.first_write = self.heap.writes.len();
         if !goes_on {
             let changed = self.heap.writes[writes].to_vec();
-            changed.iter().for_each(|&cell| self.heap.blur(cell));
+            changed.iter().for_each(|&cell| self.heap.havoc(cell));
             if is_busy {
                 self.world.notes.cut_loops.push(it.at);
                 // The rounds that we skip would have released or filled something.
-                self.excuse_all();
-            } else if changed.is_empty() || (it.patience.is_some() && has_company) {
+                self.suppress_all_leaks();
+            } else if changed.is_empty() || (it.timer.is_some() && has_company) {
                 self.assume_wait(it.at);
             }
         }
@@ -123,8 +124,8 @@ impl<'a> Machine<'a> {
         let most_rounds = if is_endless { MOST_ENDLESS_ROUNDS } else { MOST_ROUNDS };
         let mut progress = self.progress(it.at, most_rounds, it.step.is_none());
         for round in 0.. {
-            let wish = Wish::Round(round < ROUNDS);
-            if (it.tests_first || round > 0) && !self.decide(&it.condition, wish).await? {
+            let preference = Preference::Loop(round < ROUNDS);
+            if (it.tests_first || round > 0) && !self.decide(&it.condition, preference).await? {
                 break;
             }
             if !self.round(&it.body, Round { number: round, is_endless }).await? {
@@ -143,7 +144,7 @@ impl<'a> Machine<'a> {
     pub(super) async fn run_for_each(&mut self, it: &'a ForEach) -> Flow<()> {
         let mut items = self.evaluate(&it.items).await?.value;
         if let Some(Kind::Generator(..)) = self.heap.kind(&items) {
-            return self.drive(&items, Some(&it.target), &it.body, true).await;
+            return self.iterate_generator(&items, Some(&it.target), &it.body, true).await;
         }
         if let Some(map) = items.object().filter(|&id| self.heap.is_map(id)) {
             let entries = self.heap.entries(map).into_iter();
@@ -174,7 +175,7 @@ impl<'a> Machine<'a> {
 
     /// An item of a list, of a Python range, or of something unknown.
     pub fn nth(&mut self, items: &Value, index: i64) -> Operand {
-        let list = items.object().unwrap_or_else(|| self.heap.behind(items));
+        let list = items.object().unwrap_or_else(|| self.heap.pointee(items));
         let range =
             ["start", "step"].map(|name| self.heap[list].parts.get(&Key::Field(name.into())));
         if let ([Some(&start), Some(&step)], Some(_)) = (range, self.heap.list(list)) {

@@ -15,7 +15,7 @@ mod lists;
 mod loops;
 mod names;
 mod operators;
-mod scripts;
+mod python;
 mod statements;
 pub mod threads;
 pub mod types;
@@ -36,7 +36,7 @@ use self::threads::Threads;
 use super::library::Acl;
 use super::notes::Notes;
 use super::program::Program;
-use super::syntax::{Function, Name, Statement, Target};
+use super::syntax::{Function, Name, Pattern, Statement};
 use super::texts::{FileId, Position};
 
 /// Nested evaluations, each of which takes native stack.
@@ -121,7 +121,7 @@ struct Round {
 
 /// What a generator's `yield` runs.
 enum Consumer<'a> {
-    Body { target: Option<&'a Target>, body: &'a [Statement], is_loop: bool, left: Option<Jump> },
+    Body { target: Option<&'a Pattern>, body: &'a [Statement], is_loop: bool, left: Option<Jump> },
     Collect(ObjectId),
 }
 
@@ -130,7 +130,7 @@ enum Consumer<'a> {
 pub struct World {
     pub globals: HashMap<Name, Vec<(FileId, Cell)>>,
     /// Globals and static locals, in the order of their construction.
-    lasting: Vec<Cell>,
+    static_objects: Vec<Cell>,
     /// By the address of their declaration.
     statics: HashMap<usize, Cell>,
     modules: HashMap<FileId, ObjectId>,
@@ -162,7 +162,7 @@ pub struct Machine<'a> {
     temporaries: Vec<ObjectId>,
     depth: usize,
     /// AscendCL calls and other things that make a loop's round count, by this thread.
-    pub deeds: u64,
+    pub side_effects: u64,
     own_steps: usize,
 }
 

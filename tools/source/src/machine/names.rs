@@ -2,7 +2,7 @@
 
 use aclguard_checker::vendor::{constant, is_vendor_name};
 
-use super::heap::{Cell, Home, Key, Kind, ObjectId, Value};
+use super::heap::{Cell, Key, Kind, Location, ObjectId, Value};
 use super::{Machine, Operand};
 use crate::syntax::Name;
 use crate::texts::{FileId, Position};
@@ -52,7 +52,7 @@ impl Machine<'_> {
     /// A name that we never saw declared belongs to the code around what we see.
     pub(super) fn undeclared(&mut self, name: &Name) -> Cell {
         let value = self.heap.guesses.outside();
-        let cell = self.heap.cell(value, Home::Outside(name.clone()));
+        let cell = self.heap.cell(value, Location::Outside(name.clone()));
         if self.program.is_python {
             let module = self.module(self.frame.file);
             self.heap[module].parts.insert(Key::Field(name.clone()), cell);

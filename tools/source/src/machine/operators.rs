@@ -1,7 +1,7 @@
 //! Arithmetic on numbers, pointers, text and lists; casts; `sizeof`.
 
 use super::heap::{Address, Kind, MOST_ITEMS, Value};
-use super::types::Typed;
+use super::types::ResolvedType;
 use super::{Flow, Machine, Operand};
 use crate::syntax::{Name, Operator, Type};
 use crate::texts::Position;
@@ -18,7 +18,7 @@ impl<'a> Machine<'a> {
             && matches!(&right.value, Value::Int(0) | Value::Text(_))
             && !self.frame.counters.contains(&cell)
         {
-            self.heap.blur(cell);
+            self.heap.havoc(cell);
         }
         self.operate(operator, &left.value, &right.value)
     }
@@ -105,7 +105,7 @@ impl<'a> Machine<'a> {
     }
 
     fn is_instance(&self, value: &Value) -> bool {
-        matches!(self.heap.kind(value), Some(Kind::Instance(_) | Kind::ScriptClass(..)))
+        matches!(self.heap.kind(value), Some(Kind::Instance(_) | Kind::PythonClass(..)))
     }
 
     /// Whether it is a list of which we have every item.
@@ -137,7 +137,7 @@ impl<'a> Machine<'a> {
         operand: Operand,
         at: Position,
     ) -> Flow<Operand> {
-        let typed = Typed::of(kind, self.program);
+        let typed = ResolvedType::of(kind, self.program);
         // The grammar cannot tell `(size) - 1` from a cast.
         if !typed.is_scalar() && self.variable(typed.name()).is_some() {
             return Ok(self.unknown());
@@ -156,7 +156,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) async fn size_of_type(&mut self, kind: &'a Type) -> Flow<Value> {
-        let mut typed = Typed::of(kind, self.program);
+        let mut typed = ResolvedType::of(kind, self.program);
         if let Some(cell) = self.variable(&kind.name).filter(|_| kind.pointers == 0) {
             // The grammar cannot tell `sizeof(list[0])` from a type either.
             let mut operand = self.read(cell);

@@ -1,9 +1,9 @@
 //! Statements and scopes.
 
-use super::heap::{Cell, Home, Key, Kind, Value};
-use super::types::Typed;
+use super::heap::{Cell, Key, Kind, Location, Value};
+use super::types::ResolvedType;
 use super::{Access, Flow, Jump, Local, Machine, Operand, Pending};
-use crate::syntax::{Expression, Form, Initial, Name, Statement, Target, Try, Variable};
+use crate::syntax::{Expression, Form, Initial, Name, Pattern, Statement, Try, Variable};
 
 /// A `goto` that leads back is a loop.
 const MOST_GOTOS: usize = 100;
@@ -56,7 +56,7 @@ impl<'a> Machine<'a> {
             Statement::Evaluate(expression) => self.evaluate(expression).await.map(drop),
             Statement::Block(block) => self.block(block).await,
             Statement::If(it) => {
-                let holds = self.decide(&it.condition, self.wish_for(it.leaning)).await?;
+                let holds = self.decide(&it.condition, self.preference_for(it.branches)).await?;
                 self.end_temporaries(temporaries).await?;
                 let branch = if holds { &it.then } else { &it.otherwise };
                 if branch.is_empty() { Ok(()) } else { self.block(branch).await }
@@ -65,7 +65,7 @@ impl<'a> Machine<'a> {
             Statement::Continue => Err(Jump::Continue),
             Statement::Goto(label) => Err(Jump::Goto(label.clone())),
             Statement::Label(_) => Ok(()),
-            _ => self.nested(async |this| this.execute_rarer(statement).await).await,
+            _ => self.nested(async |this| this.execute_uncommon(statement).await).await,
         };
         if !matches!(result, Err(Jump::Halt | Jump::Exit)) {
             self.end_temporaries(temporaries).await?;
@@ -74,7 +74,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Apart from the others, whose state is far smaller.
-    async fn execute_rarer(&mut self, statement: &'a Statement) -> Flow<()> {
+    async fn execute_uncommon(&mut self, statement: &'a Statement) -> Flow<()> {
         match statement {
             Statement::Declare(variable) => self.declare(variable).await,
             Statement::Unpack(names, value) => {
@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
                 },
                 None => Ok(()),
             },
-            Statement::Try(it) => self.attempt(it).await,
+            Statement::Try(it) => self.run_try(it).await,
             Statement::With(it) => self.with(it).await,
             Statement::Return(None) => Err(Jump::Return(Value::None.into())),
             Statement::Return(Some(value)) => {
@@ -111,7 +111,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    async fn attempt(&mut self, it: &'a Try) -> Flow<()> {
+    async fn run_try(&mut self, it: &'a Try) -> Flow<()> {
         let mut result = self.block(&it.body).await;
         if let Err(Jump::Throw(thrown)) = &result {
             let is_exit = thrown.as_deref() == Some("SystemExit");
@@ -141,12 +141,14 @@ impl<'a> Machine<'a> {
         let mut local = match self.world.statics.get(&key) {
             Some(&cell) => Local { name: variable.name.clone(), cell, is_owned: false },
             None => {
-                self.create(variable, Home::Variable(variable.name.clone()), variable.is_static)
+                self.create(variable, Location::Variable(variable.name.clone()), variable.is_static)
                     .await?
             }
         };
         if variable.is_static && self.world.statics.insert(key, local.cell).is_none() {
-            self.world.lasting.extend(std::mem::take(&mut local.is_owned).then_some(local.cell));
+            self.world
+                .static_objects
+                .extend(std::mem::take(&mut local.is_owned).then_some(local.cell));
         }
         self.frame.locals.push(local);
         Ok(())
@@ -156,38 +158,39 @@ impl<'a> Machine<'a> {
     pub(super) async fn create(
         &mut self,
         it: &'a Variable,
-        home: Home,
+        location: Location,
         is_zeroed: bool,
     ) -> Flow<Local> {
-        let typed = Typed::of(&it.kind, self.program);
+        let typed = ResolvedType::of(&it.kind, self.program);
         let value = match &it.initial {
             Initial::Nothing => self.default_value(typed, is_zeroed, it.at).await?,
             Initial::Value(value) => {
                 let value = self.evaluate(value).await?;
-                return self.local(&it.name, typed, value, home, it.at).await;
+                return self.local(&it.name, typed, value, location, it.at).await;
             }
             Initial::Arguments(arguments) => {
                 let arguments = self.arguments(arguments).await?;
                 if let ([only], Some(_)) = (&arguments[..], typed.reference) {
-                    return self.local(&it.name, typed, only.operand(), home, it.at).await;
+                    return self.local(&it.name, typed, only.operand(), location, it.at).await;
                 }
                 self.construct(typed, arguments, it.at).await?
             }
         };
-        let cell = self.heap.typed_cell(value, home, typed.layout());
+        let cell = self.heap.typed_cell(value, location, typed.layout());
         Ok(Local { name: it.name.clone(), cell, is_owned: true })
     }
 
     /// Gives a loop's or a `with`'s target its value.
-    pub(super) async fn bind(&mut self, target: &'a Target, value: Operand) -> Flow<()> {
+    pub(super) async fn bind(&mut self, target: &'a Pattern, value: Operand) -> Flow<()> {
         match target {
-            Target::Declared(name, kind) => {
-                let (typed, home) = (Typed::of(kind, self.program), Home::Variable(name.clone()));
-                let local = self.local(name, typed, value, home, self.here()).await?;
+            Pattern::Declared(name, kind) => {
+                let (typed, location) =
+                    (ResolvedType::of(kind, self.program), Location::Variable(name.clone()));
+                let local = self.local(name, typed, value, location, self.here()).await?;
                 self.frame.locals.push(local);
             }
-            Target::Unpacked(names) => self.unpack(names, &value.value),
-            Target::Assigned(target) => self.assign_to(target, value).await?,
+            Pattern::Unpacked(names) => self.unpack(names, &value.value),
+            Pattern::Assigned(target) => self.assign_to(target, value).await?,
         }
         Ok(())
     }
@@ -201,7 +204,7 @@ impl<'a> Machine<'a> {
 
     /// Of a tuple, a pair or a structure.
     pub fn component(&mut self, value: &Value, index: usize) -> Cell {
-        let id = value.object().unwrap_or_else(|| self.heap.behind(value));
+        let id = value.object().unwrap_or_else(|| self.heap.pointee(value));
         let name = match self.heap[id].kind {
             Kind::Record(Some(class)) => class.fields.get(index).map(|field| field.name.clone()),
             Kind::Record(None) => ["first", "second"].get(index).map(|&name| name.into()),

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use aclguard_checker::sources::Chain;
 use aclguard_checker::vendor::Vendor;
 
-use super::heap::{Cell, Heap, Home, Value};
+use super::heap::{Cell, Heap, Location, Value};
 use super::{Flow, Frame, Machine, Passed, World};
 use crate::program::Program;
 use crate::texts::Position;
@@ -36,6 +36,13 @@ pub struct Threads {
     pub results: HashMap<u64, Cell>,
 }
 
+impl Threads {
+    /// Whether this thread, which is not the main one, has started and not ended.
+    pub fn is_live(&self, thread: u64) -> bool {
+        self.live.contains(&thread)
+    }
+}
+
 /// A function with its arguments.
 pub type Job = (Value, Vec<Passed>);
 
@@ -52,12 +59,12 @@ struct Start {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
     /// For time to pass, or for a flag that code out of our sight may set.
-    Loosely = 6,
+    Short = 6,
     /// For another thread, or for the device.
-    Firmly = 400,
+    Long = 400,
 }
 
-pub struct Patience {
+pub struct WaitTimer {
     wait: Wait,
     activity: u64,
     turns: u32,
@@ -76,7 +83,7 @@ pub(super) fn run<'a>(
     let machine = |thread| {
         let (heap, world, frames, frame, temporaries) = Default::default();
         let (vendor, table) = (vendor.clone(), table.clone());
-        let (depth, deeds, own_steps) = (0, 0, 0);
+        let (depth, side_effects, own_steps) = (0, 0, 0);
         Machine {
             program,
             heap,
@@ -88,7 +95,7 @@ pub(super) fn run<'a>(
             frame,
             temporaries,
             depth,
-            deeds,
+            side_effects,
             own_steps,
         }
     };
@@ -111,14 +118,14 @@ pub(super) fn run<'a>(
 
 fn task<'a>(mut machine: Machine<'a>, body: impl AsyncFnOnce(&mut Machine<'a>) + 'a) -> Task<'a> {
     Box::pin(async move {
-        machine.swap_with_table();
+        machine.swap_shared_state();
         body(&mut machine).await;
-        machine.swap_with_table();
+        machine.swap_shared_state();
     })
 }
 
 impl Machine<'_> {
-    fn swap_with_table(&mut self) {
+    fn swap_shared_state(&mut self) {
         let (heap, world) = &mut *self.table.borrow_mut();
         std::mem::swap(heap, &mut self.heap);
         std::mem::swap(world, &mut self.world);
@@ -129,9 +136,9 @@ impl Machine<'_> {
     }
 
     /// Gives every other thread a turn.
-    pub async fn pass(&mut self) -> Flow<()> {
+    pub async fn yield_now(&mut self) -> Flow<()> {
         if !self.is_alone() {
-            self.swap_with_table();
+            self.swap_shared_state();
             let mut has_passed = false;
             let once = |_: &mut Context<'_>| {
                 if std::mem::replace(&mut has_passed, true) {
@@ -141,50 +148,50 @@ impl Machine<'_> {
                 }
             };
             std::future::poll_fn(once).await;
-            self.swap_with_table();
+            self.swap_shared_state();
         }
         self.step()
     }
 
-    pub fn patience(&self, wait: Wait) -> Patience {
-        Patience { wait, activity: self.world.threads.activity, turns: 0 }
+    pub fn timer(&self, wait: Wait) -> WaitTimer {
+        WaitTimer { wait, activity: self.world.threads.activity, turns: 0 }
     }
 
     /// Waits for one turn. Returns false once nothing is going to happen.
-    pub async fn pause(&mut self, patience: &mut Patience) -> Flow<bool> {
+    pub async fn pause(&mut self, timer: &mut WaitTimer) -> Flow<bool> {
         self.lose_unserved_frames();
         let is_main = self.thread == MAIN;
         if is_main {
             self.run_host_functions(None).await?;
-            self.world.threads.main_is_stuck = patience.wait == Wait::Firmly;
+            self.world.threads.main_is_stuck = timer.wait == Wait::Long;
         }
-        self.pass().await?;
+        self.yield_now().await?;
         let threads = &mut self.world.threads;
         threads.main_is_stuck &= !is_main;
-        if std::mem::replace(&mut patience.activity, threads.activity) != threads.activity {
-            patience.turns = 0;
+        if std::mem::replace(&mut timer.activity, threads.activity) != threads.activity {
+            timer.turns = 0;
         } else if is_main || threads.main_is_stuck {
             // While the main thread can go on, it may yet end a worker's wait.
-            patience.turns += if is_main { 2 } else { 3 };
+            timer.turns += if is_main { 2 } else { 3 };
         }
-        let is_hopeless = self.is_alone() && patience.turns > 0;
-        Ok(patience.turns < 3 * patience.wait as u32 && !is_hopeless)
+        let is_hopeless = self.is_alone() && timer.turns > 0;
+        Ok(timer.turns < 3 * timer.wait as u32 && !is_hopeless)
     }
 
     /// Returns whether it came true.
     pub async fn wait_until(&mut self, wait: Wait, is_over: impl Fn(&Self) -> bool) -> Flow<bool> {
-        let mut patience = self.patience(wait);
-        while !is_over(self) && self.pause(&mut patience).await? {}
+        let mut timer = self.timer(wait);
+        while !is_over(self) && self.pause(&mut timer).await? {}
         Ok(is_over(self))
     }
 
     /// The main thread sleeps for as long as the others have work.
     pub async fn sleep(&mut self) -> Flow<()> {
         const MOST_TURNS: usize = 64;
-        let mut patience = self.patience(Wait::Loosely);
+        let mut timer = self.timer(Wait::Short);
         for _ in 0..MOST_TURNS {
-            self.pause(&mut patience).await?;
-            if self.thread != MAIN || patience.turns > 0 {
+            self.pause(&mut timer).await?;
+            if self.thread != MAIN || timer.turns > 0 {
                 break;
             }
         }
@@ -193,7 +200,7 @@ impl Machine<'_> {
 
     pub fn note_activity(&mut self) {
         self.world.threads.activity += 1;
-        self.deeds += 1;
+        self.side_effects += 1;
     }
 
     /// Starts a thread, and returns its id. `None` if there are too many to follow.
@@ -207,8 +214,8 @@ impl Machine<'_> {
         if live.len() >= MOST_LIVE_THREADS || *started >= MOST_THREADS {
             self.world.notes.threads_skipped += 1;
             for (function, arguments) in jobs {
-                self.hand_over(&function);
-                arguments.iter().for_each(|argument| self.hand_over(&argument.value));
+                self.escape(&function);
+                arguments.iter().for_each(|argument| self.escape(&argument.value));
             }
             return None;
         }
@@ -218,7 +225,7 @@ impl Machine<'_> {
         threads.started += 1;
         let thread = MAIN + threads.started;
         threads.live.insert(thread);
-        threads.results.insert(thread, self.heap.cell(result, Home::Nowhere));
+        threads.results.insert(thread, self.heap.cell(result, Location::Nowhere));
         threads.starting.push(Start { thread, jobs, at, callers, serves });
         Some(thread)
     }
@@ -245,8 +252,7 @@ impl Machine<'_> {
             Some(thread) => !this.world.threads.live.contains(&thread),
             None => this.is_alone(),
         };
-        self.wait_until(if thread.is_some() { Wait::Firmly } else { Wait::Loosely }, is_over)
-            .await?;
+        self.wait_until(if thread.is_some() { Wait::Long } else { Wait::Short }, is_over).await?;
         let result = thread.and_then(|thread| self.world.threads.results.get(&thread));
         Ok(result.map(|&cell| self.heap.get(cell)).unwrap_or_else(|| self.heap.unknown()))
     }
@@ -255,7 +261,7 @@ impl Machine<'_> {
         let is_free = |this: &Self| {
             this.world.threads.locks.get(lock).is_none_or(|(holder, _)| *holder == this.thread)
         };
-        self.wait_until(Wait::Firmly, is_free).await?;
+        self.wait_until(Wait::Long, is_free).await?;
         let (holder, depth) = self.world.threads.locks.entry(lock.clone()).or_default();
         (*holder, *depth) = (self.thread, *depth + 1);
         Ok(())
@@ -280,7 +286,7 @@ impl Machine<'_> {
 
     /// Waits until the count exceeds `floor`.
     pub async fn await_signal(&mut self, signal: &Value, floor: i64, at: Position) -> Flow<bool> {
-        let came = self.wait_until(Wait::Loosely, |this| this.signal_count(signal) > floor).await?;
+        let came = self.wait_until(Wait::Short, |this| this.signal_count(signal) > floor).await?;
         if !came {
             self.assume_wait(at);
         }
@@ -301,12 +307,12 @@ impl Machine<'_> {
         test: Option<Value>,
         at: Position,
     ) -> Flow<bool> {
-        let (mut patience, seen) = (self.patience(Wait::Loosely), self.signal_count(condition));
+        let (mut timer, seen) = (self.timer(Wait::Short), self.signal_count(condition));
         loop {
             let is_over = match test.clone() {
                 Some(test) => {
                     let answer = self.call_value(test, Vec::new(), at.into()).await?.value;
-                    self.truth(&answer).unwrap_or(patience.turns > 0)
+                    self.truth(&answer).unwrap_or(timer.turns > 0)
                 }
                 None => self.signal_count(condition) > seen,
             };
@@ -314,7 +320,7 @@ impl Machine<'_> {
                 return Ok(true);
             }
             self.unlock(lock);
-            let may_come = self.pause(&mut patience).await?;
+            let may_come = self.pause(&mut timer).await?;
             self.lock(lock).await?;
             if !may_come {
                 self.assume_wait(at);

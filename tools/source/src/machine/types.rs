@@ -11,7 +11,7 @@ const POINTER_BYTES: u8 = 8;
 
 /// A type with its aliases resolved.
 #[derive(Clone, Copy)]
-pub struct Typed<'a> {
+pub struct ResolvedType<'a> {
     pub named: &'a Type,
     pub pointers: u8,
     pub lengths: &'a [Option<Expression>],
@@ -40,7 +40,7 @@ enum Conversion {
     Pointer(Option<u8>),
 }
 
-impl<'a> Typed<'a> {
+impl<'a> ResolvedType<'a> {
     pub fn of(named: &'a Type, program: &'a Program) -> Self {
         let Type { pointers, reference, is_const, .. } = *named;
         let mut typed = Self { named, pointers, lengths: &named.lengths, reference, is_const };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::heap::{Cell, Key, Kind, Value};
-use super::types::Typed;
+use super::types::ResolvedType;
 use super::{Machine, Operand, Passed};
 use crate::branches::{has_any, is_check};
 use crate::syntax::{Function, Parameter};
@@ -57,17 +57,17 @@ impl<'a> Machine<'a> {
         let is_check_macro =
             is_check(name) && !arguments.iter().any(|it| matches!(it.value, Value::Pointer(_)));
         if only_reports(name) || is_check_macro {
-            arguments.iter().for_each(|argument| self.excuse(&argument.value));
+            arguments.iter().for_each(|argument| self.suppress_leaks(&argument.value));
             return self.unknown();
         }
         self.world.acl.unseen_at = at;
         let declarations = self.program.functions_named(name).iter();
         let declared = declarations.into_iter().find(|it| it.parameters.len() == arguments.len());
-        let handed = self.world.acl.handed;
+        let escaped = self.world.acl.escaped_handles;
         if has_any(name, &CAPTURES) {
             arguments.iter().for_each(|argument| self.lose_track_of(&argument.value));
         }
-        let result = self.surrender(arguments, declared);
+        let result = self.escape_arguments(arguments, declared);
         let (sets_up, waits) = (
             has_any(name, &SETS_UP),
             words(name).iter().any(|word| WAITS.iter().any(|it| word.starts_with(it))),
@@ -78,7 +78,7 @@ impl<'a> Machine<'a> {
         if waits {
             self.assume_wait(at);
         }
-        if waits || self.world.acl.handed != handed {
+        if waits || self.world.acl.escaped_handles != escaped {
             self.world.notes.unseen.count(name, 1);
         }
         // `UseDevice()` must answer alike where memory is allocated and where it is freed.
@@ -107,12 +107,12 @@ impl<'a> Machine<'a> {
         ) && !only_reports(name)
         {
             self.world.acl.unseen_at = at;
-            self.hand_over(&object.value);
+            self.escape(&object.value);
         } else if let Some(cell) = object.cell.filter(|_| !self.program.is_python) {
-            self.heap.blur(cell);
+            self.heap.havoc(cell);
         }
         if let Some(id) =
-            self.heap.stored_behind(&object.value).filter(|_| has_any(name, &REARRANGES))
+            self.heap.known_pointee(&object.value).filter(|_| has_any(name, &REARRANGES))
         {
             self.heap[id].parts.retain(|key, _| matches!(key, Key::Field(_)));
         }
@@ -124,8 +124,8 @@ impl<'a> Machine<'a> {
         for Passed { value, cell, .. } in arguments {
             match (value, cell) {
                 (Value::Pointer(_) | Value::Element(..), _) => self.overwrite(value),
-                (Value::Text(text), Some(cell)) if text.is_empty() => self.heap.blur(*cell),
-                _ => self.excuse(value),
+                (Value::Text(text), Some(cell)) if text.is_empty() => self.heap.havoc(*cell),
+                _ => self.suppress_leaks(value),
             }
         }
         self.unknown()
@@ -133,18 +133,18 @@ impl<'a> Machine<'a> {
 
     pub(super) fn unseen_object(
         &mut self,
-        typed: Typed<'a>,
+        typed: ResolvedType<'a>,
         arguments: &[Passed],
         at: Position,
     ) -> Value {
         let object =
             if self.world.is_fragment { self.heap.guesses.outside() } else { self.heap.unknown() };
-        let (behind, is_vendors) = (self.heap.behind(&object), typed.name().starts_with("acl"));
+        let (pointee, is_vendors) = (self.heap.pointee(&object), typed.name().starts_with("acl"));
         for (index, Passed { name, value, .. }) in
             arguments.iter().enumerate().filter(|(_, it)| is_vendors || it.name.is_some())
         {
             let key = name.clone().map_or(Key::Item(Value::Int(index as i64)), Key::Field);
-            let cell = self.heap.part(behind, key);
+            let cell = self.heap.part(pointee, key);
             self.heap.set(cell, value.clone());
         }
         if !is_vendors && !typed.named.is_std {
@@ -154,13 +154,13 @@ impl<'a> Machine<'a> {
     }
 
     /// Hands the arguments over. `declared` tells which are passed by reference.
-    pub(super) fn surrender(
+    pub(super) fn escape_arguments(
         &mut self,
         arguments: &[Passed],
         declared: Option<&'a Function>,
     ) -> Operand {
         for (index, Passed { value, cell, .. }) in arguments.iter().enumerate() {
-            self.hand_over(value);
+            self.escape(value);
             let parameter = declared.and_then(|function| function.parameters.get(index));
             let is_output =
                 |Parameter { kind, .. }: &Parameter| kind.reference.is_some() && !kind.is_const;
@@ -177,7 +177,7 @@ impl<'a> Machine<'a> {
                         && !self.program.is_python
                         && !self.frame.counters.contains(&cell) =>
                 {
-                    self.heap.blur(cell);
+                    self.heap.havoc(cell);
                 }
                 _ => {}
             }
@@ -193,7 +193,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The cells and the other values that can be reached from a value.
-    pub fn reach(&mut self, value: &Value) -> (Vec<Cell>, Vec<Value>) {
+    pub fn reachable_from(&mut self, value: &Value) -> (Vec<Cell>, Vec<Value>) {
         let (mut cells, mut values) = (Vec::new(), Vec::new());
         let (mut pending, mut seen) = (vec![value.clone()], HashSet::new());
         while let Some(value) = pending.pop() {
@@ -205,11 +205,11 @@ impl<'a> Machine<'a> {
                     pending.push(self.heap.get(cell));
                     continue;
                 }
-                _ => self.heap.stored_behind(&value),
+                _ => self.heap.known_pointee(&value),
             };
             values.push(value);
             if let Some(id) =
-                id.filter(|&id| !matches!(self.heap[id].kind, Kind::Module | Kind::ScriptClass(..)))
+                id.filter(|&id| !matches!(self.heap[id].kind, Kind::Module | Kind::PythonClass(..)))
             {
                 let own = self.heap.cells(id);
                 pending
@@ -221,21 +221,21 @@ impl<'a> Machine<'a> {
     }
 
     /// Whatever the value leads to may have been changed, waited for or released.
-    pub fn hand_over(&mut self, value: &Value) {
-        let (cells, values) = self.reach(value);
+    pub fn escape(&mut self, value: &Value) {
+        let (cells, values) = self.reachable_from(value);
         for value in values {
             if let Value::Object(id) | Value::Element(id, _) = value {
                 self.heap[id].is_open = true;
                 match &mut self.heap[id].kind {
-                    Kind::Share { owners, .. } => *owners = owners.saturating_add(1),
+                    Kind::ControlBlock { owners, .. } => *owners = owners.saturating_add(1),
                     Kind::List(list) => list.fill = None,
-                    Kind::Instance(_) => _ = self.world.acl.handed_objects.insert(id),
+                    Kind::Instance(_) => _ = self.world.acl.escaped_objects.insert(id),
                     _ => {}
                 }
             }
-            self.hand_over_handle(&value);
+            self.escape_handle(&value);
         }
-        cells.into_iter().for_each(|cell| self.heap.blur(cell));
+        cells.into_iter().for_each(|cell| self.heap.havoc(cell));
     }
 
     /// Something wrote plain data through the pointer.
@@ -246,7 +246,7 @@ impl<'a> Machine<'a> {
             }
             Value::Pointer(cell) => self.heap.get(cell).object(),
             Value::Object(id) | Value::Element(id, _) => Some(id),
-            _ => self.heap.stored_behind(pointer),
+            _ => self.heap.known_pointee(pointer),
         };
         let Some(id) = id else { return };
         let length = self.heap.list_mut(id).map(|list| {
@@ -254,7 +254,7 @@ impl<'a> Machine<'a> {
             list.length
         });
         for cell in self.heap.cells(id).into_iter().filter(|&cell| Some(cell) != length) {
-            self.excuse(&self.heap.get(cell));
+            self.suppress_leaks(&self.heap.get(cell));
             self.replace(cell);
         }
     }
@@ -275,8 +275,8 @@ impl<'a> Machine<'a> {
         for id in self.this_object().into_iter().chain(module) {
             cells.extend(self.heap.cells(id));
         }
-        cells.extend(&self.world.lasting);
-        self.heap.effort += cells.len();
+        cells.extend(&self.world.static_objects);
+        self.heap.extra_steps += cells.len();
         for cell in cells {
             let layout = self.heap.layout(cell);
             let is_null = match self.heap.get(cell) {

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::Wanted;
-use crate::branches::{branch, settle};
+use crate::branches::{branch, infer_else_branches};
 use crate::parse::{children, field, fields, parse, part, parts};
 use crate::paste::is_ellipsis;
 use crate::program::{Definition, Program, Unit};
 use crate::syntax::{
-    DEEPEST_SYNTAX, Expression, ForEach, Form, Function, Gathers, Handler, Loop, Mentions, Name,
-    Parameter, ScriptClass, Statement, Target, Try, With,
+    DEEPEST_SYNTAX, Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter,
+    Pattern, PythonClass, Statement, Try, Variadic, With,
 };
 use crate::texts::{FileId, Position, Rewritten};
 
@@ -103,7 +103,7 @@ impl<'a> Lowering<'a> {
         for inner in node.map(children).unwrap_or_default() {
             self.nested(|this| this.statement(inner, &mut block));
         }
-        settle(block)
+        infer_else_branches(block)
     }
 
     fn statement(&mut self, node: Node<'_>, out: &mut Vec<Statement>) {
@@ -153,7 +153,7 @@ impl<'a> Lowering<'a> {
                 body: self.block(field(node, "body")),
                 afterwards: self.otherwise(node),
             })),
-            "try_statement" => self.attempt(node),
+            "try_statement" => self.run_try(node),
             "with_statement" => {
                 let items = part(node, "with_clause").map(parts).unwrap_or_default();
                 return out.extend(self.with(node, &items));
@@ -190,8 +190,8 @@ impl<'a> Lowering<'a> {
         self.scope.annotated.push(name.into());
     }
 
-    pub fn target_in(&mut self, node: Node<'_>) -> Target {
-        Target::Assigned(self.target(field(node, "left").unwrap_or(node)))
+    pub fn target_in(&mut self, node: Node<'_>) -> Pattern {
+        Pattern::Assigned(self.target(field(node, "left").unwrap_or(node)))
     }
 
     fn otherwise(&mut self, node: Node<'_>) -> Vec<Statement> {
@@ -229,7 +229,7 @@ impl<'a> Lowering<'a> {
         Statement::Block(chain)
     }
 
-    fn attempt(&mut self, node: Node<'_>) -> Statement {
+    fn run_try(&mut self, node: Node<'_>) -> Statement {
         let body = self.block(field(node, "body"));
         let mut handlers = Vec::new();
         for clause in parts(node).into_iter().filter(|it| it.kind() == "except_clause") {
@@ -251,7 +251,7 @@ impl<'a> Lowering<'a> {
         let value = field(*item, "value").unwrap_or(*item);
         let alias = field(value, "alias").map(|alias| alias.named_child(0).unwrap_or(alias));
         let manager = self.expression(alias.and(value.named_child(0)).unwrap_or(value));
-        let target = alias.map(|alias| Target::Assigned(self.target(alias)));
+        let target = alias.map(|alias| Pattern::Assigned(self.target(alias)));
         let body = self.nested(|this| this.with(node, rest)).unwrap_or_default();
         vec![Statement::With(Box::new(With { manager, target, body }))]
     }
@@ -312,7 +312,7 @@ impl<'a> Lowering<'a> {
                 annotated = std::mem::take(&mut this.scope.annotated);
                 body
             });
-            return Expression::new(at, Form::Class(ScriptClass { bases, body, annotated }.into()));
+            return Expression::new(at, Form::Class(PythonClass { bases, body, annotated }.into()));
         }
         let mut function = self.function(name.clone(), at, field(node, "parameters"), |this| {
             this.block(field(node, "body"))
@@ -367,16 +367,16 @@ impl<'a> Lowering<'a> {
         let typed = node.named_child(0).filter(|_| node.kind() == "typed_parameter");
         let written = self.text(field(node, "name").or(typed).unwrap_or(node));
         let name = written.trim_start_matches('*');
-        let gathers = match written.len() - name.len() {
+        let variadic = match written.len() - name.len() {
             0 => None,
-            1 => Some(Gathers::Positional),
-            _ => Some(Gathers::Named),
+            1 => Some(Variadic::Positional),
+            _ => Some(Variadic::Named),
         };
         let default = field(node, "value").map(|value| self.expression(value));
         (name != "/").then(|| Parameter {
             name: name.into(),
             default,
-            gathers,
+            variadic,
             ..Parameter::default()
         })
     }

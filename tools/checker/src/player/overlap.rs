@@ -5,7 +5,7 @@ use aclguard_core::internal::{Call, Halt, Origin, Ticket};
 use aclguard_core::{Finding, Full, Site};
 use aclguard_hal::AclCode;
 
-use super::{Program, Recorded, Returned};
+use super::{Player, Recorded, Returned};
 use crate::timeline::Played;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Begun {
     }
 }
 
-impl Program<'_> {
+impl Player<'_> {
     pub fn begin_call(&mut self, thread: u64, call: &Call<'_>) -> Result<(), Full> {
         let site = Site::Token(self.token);
         let origin = Origin { thread, site, has_failed: false, context: None };

@@ -53,7 +53,7 @@ struct OpenCall {
     recorded: Recorded,
 }
 
-pub struct Program<'a> {
+pub struct Player<'a> {
     validator: Validator<'a>,
     options: &'a Options,
     emit: &'a mut dyn FnMut(Diagnostic),
@@ -76,7 +76,7 @@ pub struct Program<'a> {
     pub shown: Option<&'a mut Shown>,
 }
 
-impl<'a> Program<'a> {
+impl<'a> Player<'a> {
     pub fn new(
         mut validator: Validator<'a>,
         options: &'a Options,
@@ -120,8 +120,8 @@ impl<'a> Program<'a> {
     }
 
     /// Reports nothing more on the call with this token, such as that what it created leaks.
-    pub fn excuse(&mut self, token: usize) {
-        self.sources.distrust(token, Trust::Excused);
+    pub fn suppress_findings(&mut self, token: usize) {
+        self.sources.distrust(token, Trust::Escaped);
     }
 
     /// Whether the user named the run mode.

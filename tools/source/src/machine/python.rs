@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use aclguard_checker::vendor::constant;
 
 use super::calls::frame_for;
-use super::heap::{Binding, Home, Key, Kind, Life, MOST_ITEMS, ObjectId, Value};
+use super::heap::{Binding, Key, Kind, Lifetime, Location, MOST_ITEMS, ObjectId, Value};
 use super::{
     Access, CallSite, Consumer, Flow, Frame, Jump, Local, Machine, Operand, Passed, Pending,
 };
-use crate::syntax::{Expression, Form, Name, ScriptClass, Statement, Target, With};
+use crate::syntax::{Expression, Form, Name, Pattern, PythonClass, Statement, With};
 use crate::texts::{FileId, Position};
 
 impl<'a> Machine<'a> {
-    pub(super) async fn evaluate_script(&mut self, it: &'a Expression) -> Flow<Value> {
+    pub(super) async fn evaluate_python(&mut self, it: &'a Expression) -> Flow<Value> {
         match &it.form {
             Form::Dictionary(pairs) => {
                 let map = self.heap.object(Kind::Map(None));
@@ -144,19 +144,19 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    async fn define_class(&mut self, definition: &'a ScriptClass) -> Flow<Value> {
+    async fn define_class(&mut self, definition: &'a PythonClass) -> Flow<Value> {
         let mut bases = Vec::new();
         for base in &definition.bases {
             bases.push(self.evaluate(base).await?.value);
         }
-        let class = self.heap.object(Kind::ScriptClass(definition, bases));
+        let class = self.heap.object(Kind::PythonClass(definition, bases));
         let mut locals = self.frame.locals.clone();
         let outer_locals = Some(locals.len());
         for name in &definition.body.locals {
             let outer = self.variable(name).map(|cell| self.heap.get(cell));
             let (key, value) =
                 (Key::Field(name.clone()), outer.unwrap_or_else(|| self.heap.unknown()));
-            let cell = self.heap.cell(value, Home::Variable(name.clone()));
+            let cell = self.heap.cell(value, Location::Variable(name.clone()));
             self.heap[class].parts.insert(key, cell);
             locals.push(Local { name: name.clone(), cell, is_owned: false });
         }
@@ -201,13 +201,13 @@ impl<'a> Machine<'a> {
     }
 
     /// The class and its bases, most derived first, and those that we cannot see.
-    pub fn ancestry(&self, class: ObjectId) -> (Vec<ObjectId>, Vec<Value>) {
+    pub fn python_bases(&self, class: ObjectId) -> (Vec<ObjectId>, Vec<Value>) {
         let (mut known, mut unseen, mut next) = (vec![class], Vec::new(), 0);
-        while let Some(Kind::ScriptClass(_, bases)) = known.get(next).map(|&id| &self.heap[id].kind)
+        while let Some(Kind::PythonClass(_, bases)) = known.get(next).map(|&id| &self.heap[id].kind)
         {
             for base in bases {
                 match (base, self.heap.kind(base)) {
-                    (Value::Object(id), Some(Kind::ScriptClass(..))) if !known.contains(id) => {
+                    (Value::Object(id), Some(Kind::PythonClass(..))) if !known.contains(id) => {
                         known.push(*id)
                     }
                     (Value::Named(name), _) if matches!(&**name, "object" | "abc.ABC") => {}
@@ -221,10 +221,10 @@ impl<'a> Machine<'a> {
     }
 
     /// An attribute that is known to exist. A method comes bound.
-    pub fn script_member(&mut self, object: &Value, name: &str) -> Option<Operand> {
+    pub fn python_member(&mut self, object: &Value, name: &str) -> Option<Operand> {
         let id = object.object()?;
         let (class, instance, after) = match self.heap[id].kind {
-            Kind::ScriptClass(..) => (id, None, None),
+            Kind::PythonClass(..) => (id, None, None),
             _ if let Some(cell) = self.heap.field(id, name) => return Some(self.read(cell)),
             Kind::Instance(class) => (class, Some(id), None),
             Kind::Super(instance, after) => match self.heap[instance].kind {
@@ -233,7 +233,7 @@ impl<'a> Machine<'a> {
             },
             _ => return None,
         };
-        let classes = self.ancestry(class).0;
+        let classes = self.python_bases(class).0;
         let first = classes.iter().position(|&it| Some(it) == after).map_or(0, |at| at + 1);
         let found = self.read(classes[first..].iter().find_map(|&it| self.heap.field(it, name))?);
         let first = match self.heap.kind(&found.value) {
@@ -262,7 +262,7 @@ impl<'a> Machine<'a> {
                 let longer = || Value::Named(format!("{path}.{name}").into());
                 return Ok(if path.len() > 256 { this.unknown() } else { known.unwrap_or_else(longer).into() });
             }
-            let found = this.script_member(&object, name).filter(|_| access != Access::Write);
+            let found = this.python_member(&object, name).filter(|_| access != Access::Write);
             let Some(found) = found else { return Ok(this.member(&object, name)) };
             if let Some(Kind::Bound(function, _)) = this.heap.kind(&found.value)
                 && matches!(this.heap.kind(function), Some(Kind::Closure(it)) if it.binding == Binding::Property)
@@ -281,7 +281,7 @@ impl<'a> Machine<'a> {
         site: CallSite<'a>,
     ) -> Flow<Operand> {
         if matches!(object.value, Value::Named(_))
-            || self.script_member(&object.value, name).is_some()
+            || self.python_member(&object.value, name).is_some()
         {
             let function =
                 self.attribute(object.value.clone(), name, Access::Read, site.at).await?.value;
@@ -297,7 +297,7 @@ impl<'a> Machine<'a> {
     }
 
     /// `super()`
-    pub fn proxy_of_bases(&mut self) -> Option<Value> {
+    pub fn super_proxy(&mut self) -> Option<Value> {
         let first = &self.frame.function?.parameters.first()?.name;
         let instance = self.heap.get(self.variable(first)?).object()?;
         Some(Value::Object(self.heap.object(Kind::Super(instance, self.frame.class?))))
@@ -305,7 +305,7 @@ impl<'a> Machine<'a> {
 
     pub fn new_instance(&mut self, class: ObjectId) -> Value {
         let id = self.heap.object(Kind::Instance(class));
-        self.heap[id].is_open = !self.ancestry(class).1.is_empty();
+        self.heap[id].is_open = !self.python_bases(class).1.is_empty();
         Value::Object(id)
     }
 
@@ -316,7 +316,7 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Flow<Value> {
         let mut instance = Value::None;
-        if let Some(new) = self.script_member(&Value::Object(class), "__new__") {
+        if let Some(new) = self.python_member(&Value::Object(class), "__new__") {
             let all = [vec![Value::Object(class).into()], arguments.clone()].concat();
             instance = self.call_value(new.value, all, at.into()).await?.value;
         }
@@ -326,7 +326,7 @@ impl<'a> Machine<'a> {
         // Until `__init__` returns, only our own stack may refer to it.
         self.frame.locals.push(Local {
             name: "".into(),
-            cell: self.heap.cell(Value::None, Home::Nowhere),
+            cell: self.heap.cell(Value::None, Location::Nowhere),
             is_owned: false,
         });
         if let (Some(local), Some(id)) = (self.frame.locals.last(), instance.object()) {
@@ -335,14 +335,14 @@ impl<'a> Machine<'a> {
         let object = instance.clone().into();
         let result = self.call_own_method(&object, "__init__", arguments.clone(), at).await;
         self.frame.locals.pop();
-        if let (None, Kind::ScriptClass(definition, _), Some(id)) =
+        if let (None, Kind::PythonClass(definition, _), Some(id)) =
             (result?, &self.heap[class].kind, instance.object())
         {
             let fields = &definition.annotated;
             for (index, Passed { name, value, .. }) in arguments.into_iter().enumerate() {
                 match name.as_ref().or(fields.get(index)) {
                     Some(name) => self.heap.set_field(id, name, value),
-                    None => self.hand_over(&value),
+                    None => self.escape(&value),
                 }
             }
             self.call_own_method(&object, "__post_init__", Vec::new(), at).await?;
@@ -363,18 +363,19 @@ impl<'a> Machine<'a> {
             while let Some(value) = dropped.pop().filter(|_| this.is_alone()) {
                 let Some(&Kind::Instance(class)) = this.heap.kind(&value) else { continue };
                 let has_finalizer = this
-                    .ancestry(class)
+                    .python_bases(class)
                     .0
                     .iter()
                     .any(|&it| this.heap.field(it, "__del__").is_some());
-                let Some(id) = value.object().filter(|&id| this.heap[id].life != Life::Destroyed)
+                let Some(id) =
+                    value.object().filter(|&id| this.heap[id].lifetime != Lifetime::Destroyed)
                 else {
                     continue;
                 };
                 if (has_finalizer || this.holds_instances(id))
                     && !this.is_reachable(id, kept, &dropped)
                 {
-                    this.heap[id].life = Life::Destroyed;
+                    this.heap[id].lifetime = Lifetime::Destroyed;
                     this.call_own_method(&value.into(), "__del__", Vec::new(), at).await?;
                     let mut parts = this.heap.cells(id);
                     parts.sort();
@@ -396,11 +397,11 @@ impl<'a> Machine<'a> {
         pending.extend(self.world.modules.values().map(|&module| Value::Object(module)));
         pending.extend(others.iter().chain([kept]).cloned());
         pending.extend(self.world.at_exit.iter().map(|(function, ..)| function.clone()));
-        pending.extend(self.world.acl.handed_objects.iter().map(|&id| Value::Object(id)));
+        pending.extend(self.world.acl.escaped_objects.iter().map(|&id| Value::Object(id)));
         let mut seen = HashSet::new();
         while let Some(value) = pending.pop() {
             if let Some(id) =
-                value.object().or(self.heap.stored_behind(&value)).filter(|&id| seen.insert(id))
+                value.object().or(self.heap.known_pointee(&value)).filter(|&id| seen.insert(id))
             {
                 pending.extend(self.heap.cells(id).into_iter().map(|cell| self.heap.get(cell)));
                 pending.extend(self.heap.held(id));
@@ -412,10 +413,12 @@ impl<'a> Machine<'a> {
     pub(super) async fn with(&mut self, it: &'a With) -> Flow<()> {
         let (manager, at) = (self.evaluate(&it.manager).await?, it.manager.at);
         if let Some(Kind::Generator(..)) = self.heap.kind(&manager.value) {
-            return self.drive(&manager.value, it.target.as_ref(), &it.body, false).await;
+            return self
+                .iterate_generator(&manager.value, it.target.as_ref(), &it.body, false)
+                .await;
         }
         // It keeps the manager alive, whatever the body does.
-        let cell = self.heap.cell(manager.value.clone(), Home::Nowhere);
+        let cell = self.heap.cell(manager.value.clone(), Location::Nowhere);
         self.frame.locals.push(Local { name: "".into(), cell, is_owned: false });
         let entered = self.enter_context(&manager.value, at).await?;
         if let Some(target) = &it.target {
@@ -430,10 +433,10 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs a generator, and `body` at each `yield`.
-    pub(super) async fn drive(
+    pub(super) async fn iterate_generator(
         &mut self,
         generator: &Value,
-        target: Option<&'a Target>,
+        target: Option<&'a Pattern>,
         body: &'a [Statement],
         is_loop: bool,
     ) -> Flow<()> {
