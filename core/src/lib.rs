@@ -32,6 +32,7 @@
 #![no_std]
 #![expect(
     clippy::result_large_err,
+    clippy::large_enum_variant,
     reason = "a finding is plain data, and there may be no allocator to box it"
 )]
 
@@ -52,7 +53,6 @@ mod finding;
 mod order;
 mod platform;
 mod rules;
-#[allow(missing_docs, reason = "mostly internal")]
 mod storage;
 #[allow(missing_docs, reason = "internal")]
 mod validator;
@@ -61,7 +61,7 @@ pub use aclguard_hal::{self as hal, Hal};
 pub use api::{
     Buffer, Builder, Captured, Context, Device, DeviceBuffer, DeviceError, Error, Event, Graph,
     Invalid, Kernels, Memory, Misuse, OnDevice, Operand, Pinned, PinnedBuffer, QueuedCopyTo,
-    Result, Runtime, Slice, SliceMut, Source, Stream, Target, TaskGroup,
+    Result, Runtime, Slice, SliceMut, Source, Storage, Stream, Target, TaskGroup,
 };
 pub use api::{Collection, Gear, Model, Profiler, Tensor, WorkMemory};
 pub use api::{MediaStream, Picture};
@@ -73,11 +73,12 @@ pub use bytemuck::Pod;
 pub use chip::Chip;
 pub use finding::{Finding, Site};
 pub use rules::{Rule, Severity};
-pub use storage::{Full, Storage, TableKind};
+pub use storage::{Full, TableKind};
 
 /// What the other crates of the workspace build on. Not part of the public API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::api::{Capacities, FixedStorage};
     pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
     pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
@@ -85,12 +86,11 @@ pub mod internal {
     #[cfg(feature = "_timeline")]
     pub use crate::order::{Entry, PendingUse};
     pub use crate::rules::holds_for_foreign_objects;
-    pub use crate::storage::{Capacities, FixedStorage, Lent};
     pub use crate::validator::call::*;
     pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};
     pub use crate::validator::graphs::clears_graph_output;
     #[cfg(feature = "_timeline")]
     pub use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section};
     pub use crate::validator::routine::Routine;
-    pub use crate::validator::{Halt, Origin, Outcome, Policy, Settings, Ticket, Validator};
+    pub use crate::validator::{Halt, Lent, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

@@ -6,13 +6,13 @@ use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RunMode};
 
 use super::faults::TaskLog;
 use super::ledger::{Key, Ledger, Object};
+use super::storage::ApiSlots;
 use super::{DeviceError, Error, Invalid, Result, release, report};
 use crate::checked::{Output, outcome_of};
 use crate::platform::{self, Lock};
-use crate::storage::{ApiSlots, Lent};
 use crate::validator::call::{Call, Handle};
 use crate::validator::routine::Routine;
-use crate::validator::{Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
+use crate::validator::{Lent, Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
 use crate::{Chip, Finding, Full, Rule, Site, TableKind};
 
 /// One call draws no more warnings than this.
@@ -54,13 +54,13 @@ pub struct Shared<'s> {
 impl<'s> Shared<'s> {
     pub(super) fn new(slots: Lent<'s>, own: ApiSlots<'s>) -> Self {
         let run_mode = RunMode::default();
-        let (validator, entries) = Validator::split(
+        let validator = Validator::new(
             Settings { chip: None, devices: 0, run_mode, policy: Policy::Refuse },
             slots,
         );
         let state = Lock::new(State {
             validator,
-            ledger: Ledger::new(entries, own.taints),
+            ledger: Ledger::new(own.owned, own.taints),
             log: TaskLog::new(own.queues, own.steps),
             #[cfg(feature = "std")]
             gate: super::gate::Gate::default(),

@@ -29,6 +29,8 @@ mod release;
 mod report;
 mod runtime;
 mod span;
+#[allow(missing_docs, reason = "mostly internal")]
+mod storage;
 mod stream;
 mod transfer;
 mod views;
@@ -39,10 +41,7 @@ pub use capture::Captured;
 pub use context::{Context, Device};
 pub use error::{DeviceError, Error, Invalid, Misuse, Result};
 pub use event::Event;
-pub(crate) use faults::{Queue, Step, Taint};
 pub use graph::{Graph, Kernels, TaskGroup};
-pub(crate) use ledger::Entry;
-pub(crate) use link::Shared;
 pub use media::{MediaStream, Picture};
 #[cfg(feature = "std")]
 pub use media::{VideoDecoder, VideoEncoder};
@@ -51,5 +50,6 @@ pub use profiling::{Collection, Profiler};
 #[cfg(all(feature = "std", unix))]
 pub use profiling::{OperatorRecord, Subscription};
 pub use runtime::{Builder, Runtime};
+pub use storage::{Capacities, FixedStorage, Storage};
 pub use stream::{Operand, Stream};
 pub use views::{Slice, SliceMut, Source, Target};

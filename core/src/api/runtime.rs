@@ -59,7 +59,7 @@ impl<'a> Builder<'a> {
         self.start(
             Link::Counted(alloc::sync::Arc::new((
                 hal,
-                Shared::new(crate::storage::Lent::growing(), crate::storage::ApiSlots::growing()),
+                Shared::new(Default::default(), Default::default()),
             ))),
             Site::caller(),
         )

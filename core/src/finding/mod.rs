@@ -1,24 +1,17 @@
 //! Findings: plain data from the validator, and the text that is made from it afterwards.
 
-mod linked;
 pub(crate) mod text;
 
 use core::fmt;
 use core::panic::Location;
 
 use aclguard_hal::AclCode;
-use linked::Linked;
-use text::{Describe, Part, SiteNames};
+use text::{Describe, SiteNames};
 pub use text::{Names, Text};
 
-use crate::validator::descriptors::problems as descriptors;
-use crate::validator::graphs::problems::{capture, graphs, groups};
-use crate::validator::media::problems as media;
-use crate::validator::models::problems::{models, runs};
-use crate::validator::profiling::problems::{markers, profiling};
-use crate::validator::runtime::problems::{
-    callbacks, capture_conflicts, devices, events, lifecycle, memory, streams, waits,
-};
+use crate::validator::Problems;
+#[cfg(feature = "_timeline")]
+use crate::validator::runtime::problems::{memory, streams};
 use crate::{Rule, Severity};
 
 /// Where a call was made.
@@ -139,89 +132,29 @@ pub(crate) enum Answer {
     Empty,
 }
 
-macro_rules! areas {
-    (common { $($area:ident $module:ident,)* } optional { $($extra:ident $extra_module:ident,)* }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum AnyProblem {
-            $($area($module::Problem),)*
-            $($extra($extra_module::Problem, &'static Linked<$extra_module::Problem>),)*
-        }
-
-        $(impl From<$module::Problem> for AnyProblem {
-            fn from(problem: $module::Problem) -> Self {
-                Self::$area(problem)
-            }
-        })*
-
-        $(impl From<$extra_module::Problem> for AnyProblem {
-            fn from(problem: $extra_module::Problem) -> Self {
-                Self::$extra(problem, const { &Linked::new() })
-            }
-        })*
-
-        impl AnyProblem {
-            // Matches, not `dyn`, so that firmware which never formats a finding links no text.
-            pub fn rule(&self) -> Rule {
-                match self {
-                    $(Self::$area(problem) => problem.rule(),)*
-                    $(Self::$extra(problem, linked) => (linked.rule)(problem),)*
-                }
-            }
-
-            /// Unlike [`Rule::name`], it links only the names of areas that the program uses.
-            #[cfg(feature = "defmt")]
-            fn rule_name(&self) -> &'static str {
-                match self {
-                    $(Self::$area(problem) => problem.rule_name(),)*
-                    $(Self::$extra(problem, linked) => (linked.rule_name)(problem),)*
-                }
-            }
-
-            pub fn answer(&self) -> Answer {
-                match self {
-                    $(Self::$area(problem) => problem.answer(),)*
-                    $(Self::$extra(problem, linked) => (linked.answer)(problem),)*
-                }
-            }
-
-            fn related(&self) -> [Option<Site>; 2] {
-                match self {
-                    $(Self::$area(problem) => problem.related(),)*
-                    $(Self::$extra(problem, linked) => (linked.related)(problem),)*
-                }
-            }
-
-            fn write(&self, part: Part, names: &dyn Names, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self {
-                    $(Self::$area(problem) => problem.write(part, names, f),)*
-                    $(Self::$extra(problem, _) => problem.write(part, names, f),)*
-                }
-            }
-        }
-    };
+/// A problem of any area. All but its words is worked out where it is made, so that a program links
+/// only the problems that it can have, and their words only if it formats a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AnyProblem {
+    pub rule: Rule,
+    #[cfg(feature = "defmt")]
+    rule_name: &'static str,
+    pub answer: Answer,
+    related: [Option<Site>; 2],
+    pub data: Problems,
 }
 
-areas! {
-    common {
-        Lifecycle lifecycle,
-        Devices devices,
-        Streams streams,
-        Events events,
-        Memory memory,
-        Callbacks callbacks,
-        CaptureConflicts capture_conflicts,
-    }
-    optional {
-        Capture capture,
-        Graphs graphs,
-        Groups groups,
-        Models models,
-        Descriptors descriptors,
-        Runs runs,
-        Profiling profiling,
-        Markers markers,
-        Media media,
-        Waits waits,
+impl<P: Describe + Into<Problems>> From<P> for AnyProblem {
+    #[inline(never)]
+    fn from(problem: P) -> Self {
+        Self {
+            rule: problem.rule(),
+            #[cfg(feature = "defmt")]
+            rule_name: problem.rule_name(),
+            answer: problem.answer(),
+            related: problem.related(),
+            data: problem.into(),
+        }
     }
 }
 
@@ -239,17 +172,17 @@ pub type Sink<'a> = dyn FnMut(Finding) + 'a;
 impl Finding {
     pub(crate) fn new(problem: impl Into<AnyProblem>, site: Site) -> Self {
         let problem = problem.into();
-        Self { problem, site, answer: problem.answer() }
+        Self { problem, site, answer: problem.answer }
     }
 
     /// The rule that is broken.
     pub fn rule(&self) -> Rule {
-        self.problem.rule()
+        self.problem.rule
     }
 
     #[cfg(feature = "defmt")]
     pub(crate) fn rule_name(&self) -> &'static str {
-        self.problem.rule_name()
+        self.problem.rule_name
     }
 
     /// The rule's severity.
@@ -276,20 +209,20 @@ impl Finding {
 
     /// The earlier calls involved.
     pub fn related(&self) -> impl Iterator<Item = Site> + use<> {
-        self.problem.related().into_iter().flatten()
+        self.problem.related.into_iter().flatten()
     }
 
     /// If timing decides the outcome, the two calls whose order is open, the earlier first.
     #[doc(hidden)]
     #[cfg(feature = "_timeline")]
     pub fn race(&self) -> Option<[Site; 2]> {
-        match self.problem {
-            AnyProblem::Memory(memory::Problem::RaceOnRelease { held, other }) => {
+        match self.problem.data {
+            Problems::Memory(memory::Problem::RaceOnRelease { held, other }) => {
                 Some([other.site, held.site])
             }
             // Its time limit races with a record that never comes.
-            AnyProblem::Streams(streams::Problem::WaitExpires { .. }) => None,
-            problem if matches!(problem.answer(), Answer::Unreliable | Answer::Timing) => {
+            Problems::Streams(streams::Problem::WaitExpires { .. }) => None,
+            _ if matches!(self.problem.answer, Answer::Unreliable | Answer::Timing) => {
                 Some([self.related().last()?, self.site])
             }
             _ => None,

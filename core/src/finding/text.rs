@@ -153,7 +153,7 @@ pub(crate) enum Part {
 
 impl<'a> Text<'a> {
     fn part(self, part: Part) -> impl Display + use<'a> {
-        fmt::from_fn(move |f| self.finding.problem.write(part, self.names, f))
+        fmt::from_fn(move |f| self.finding.problem.data.write(part, self.names, f))
     }
 
     pub fn message(self) -> impl Display + use<'a> {
@@ -170,7 +170,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn related(self) -> impl Iterator<Item = (Site, impl Display + use<'a>)> + use<'a> {
-        let sites = self.finding.problem.related().into_iter().enumerate();
+        let sites = self.finding.problem.related.into_iter().enumerate();
         sites.filter_map(move |(index, site)| Some((site?, self.part(Part::Related(index)))))
     }
 
@@ -293,23 +293,6 @@ impl Show for Verb {
 impl Verb {
     pub(crate) fn ing(self) -> &'static str {
         if self == Self::Writes { "writing" } else { "reading" }
-    }
-}
-
-impl Show for super::graphs::Holder {
-    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
-        let noun = if self.streams == 1 { "stream" } else { "streams" };
-        write!(f, "{} holds {} {noun}", shown(&self.graph, names), self.streams)
-    }
-}
-
-impl Show for super::graphs::Holders {
-    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.graphs {
-            0 => f.write_str("no graph yet holds any"),
-            1 => write!(f, "one graph holds {}", self.streams),
-            graphs => write!(f, "{graphs} graphs hold {}", self.streams),
-        }
     }
 }
 

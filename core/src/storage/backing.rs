@@ -12,22 +12,23 @@ const MOST_SLOTS: usize = u32::MAX as usize - 1;
 pub(crate) struct Backing<'s, T> {
     #[cfg(feature = "alloc")]
     growing: alloc::vec::Vec<T>,
-    #[cfg(feature = "alloc")]
     fixed: Option<&'s mut VecView<T>>,
-    #[cfg(not(feature = "alloc"))]
-    fixed: &'s mut VecView<T>,
+}
+
+/// Slots that grow, or with no allocator no slots at all.
+impl<T> Default for Backing<'_, T> {
+    #[inline]
+    fn default() -> Self {
+        Self {
+            #[cfg(feature = "alloc")]
+            growing: alloc::vec::Vec::new(),
+            fixed: None,
+        }
+    }
 }
 
 #[cfg(feature = "alloc")]
-impl<'s, T> Backing<'s, T> {
-    pub fn growing() -> Self {
-        Self { growing: alloc::vec::Vec::new(), fixed: None }
-    }
-
-    fn over(slots: &'s mut VecView<T>) -> Self {
-        Self { fixed: Some(slots), ..Self::growing() }
-    }
-
+impl<T> Backing<'_, T> {
     #[inline]
     pub fn limit(&self) -> usize {
         self.fixed.as_ref().map_or(MOST_SLOTS, |slots| slots.capacity().min(MOST_SLOTS))
@@ -69,33 +70,31 @@ impl<'s, T> Backing<'s, T> {
 }
 
 #[cfg(not(feature = "alloc"))]
-impl<'s, T> Backing<'s, T> {
-    fn over(fixed: &'s mut VecView<T>) -> Self {
-        Self { fixed }
-    }
-
+impl<T> Backing<'_, T> {
     pub fn limit(&self) -> usize {
-        self.fixed.capacity().min(MOST_SLOTS)
+        self.fixed.as_ref().map_or(0, |slots| slots.capacity().min(MOST_SLOTS))
     }
 
     fn append(&mut self, item: T) {
-        _ = self.fixed.push(item);
+        if let Some(slots) = &mut self.fixed {
+            _ = slots.push(item);
+        }
     }
 
     fn slots(&self) -> &[T] {
-        self.fixed
+        self.fixed.as_ref().map_or(&[], |slots| slots)
     }
 
     fn slots_mut(&mut self) -> &mut [T] {
-        self.fixed
+        self.fixed.as_mut().map_or(&mut [], |slots| slots)
     }
 
     pub fn at(&self, index: u32) -> Option<&T> {
-        self.fixed.get(index as usize)
+        self.fixed.as_ref()?.get(index as usize)
     }
 
     pub fn at_mut(&mut self, index: u32) -> Option<&mut T> {
-        self.fixed.get_mut(index as usize)
+        self.fixed.as_mut()?.get_mut(index as usize)
     }
 }
 
@@ -103,7 +102,11 @@ impl<'s, T> Backing<'s, T> {
     /// Takes over lent slots, forgetting what an earlier validator left in them.
     pub fn fixed(slots: &'s mut VecView<T>) -> Self {
         slots.clear();
-        Self::over(slots)
+        Self {
+            #[cfg(feature = "alloc")]
+            growing: alloc::vec::Vec::new(),
+            fixed: Some(slots),
+        }
     }
 
     /// Adds a slot and returns its index, unless the limit is reached.

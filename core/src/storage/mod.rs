@@ -1,7 +1,6 @@
 //! Where the validator keeps its state: slots that the caller lends, or tables that grow.
 
 mod backing;
-mod fixed;
 mod pool;
 mod spans;
 mod table;
@@ -9,7 +8,6 @@ mod table;
 use core::fmt;
 
 pub(crate) use backing::Backing;
-pub use fixed::{ApiSlots, Capacities, FixedStorage, Lent, Storage};
 pub(crate) use pool::{Link, Pool, Pooled};
 pub(crate) use spans::{Fate, Span, Spans, Tree};
 pub(crate) use table::{Id, Slot, Table};

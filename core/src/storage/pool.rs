@@ -21,6 +21,11 @@ impl<T> Link<T> {
     pub fn index(self) -> u32 {
         self.0.get() - 1
     }
+
+    /// Hides or restores the type, for a holder that does not know it.
+    pub fn cast<U>(self) -> Link<U> {
+        Link(self.0, PhantomData)
+    }
 }
 
 impl<T> Clone for Link<T> {
@@ -55,6 +60,12 @@ pub(crate) struct Pool<'s, T> {
     free: Option<Link<T>>,
     live: usize,
     reserved: usize,
+}
+
+impl<T: Pooled> Default for Pool<'_, T> {
+    fn default() -> Self {
+        Self::new(Backing::default())
+    }
 }
 
 impl<'s, T: Pooled> Pool<'s, T> {

@@ -174,6 +174,22 @@ impl<'s, T> Spans<'s, T> {
         }
     }
 
+    /// The last node that overlaps `range` and is `chosen`.
+    pub fn find_overlap(
+        &self,
+        tree: Tree<T>,
+        range: &Range<u64>,
+        chosen: &dyn Fn(&T) -> bool,
+    ) -> Option<&Span<T>> {
+        let node = Some(&self.pool[tree?]).filter(|node| node.reach > range.start)?;
+        let is_before_end = node.start < range.end;
+        self.find_overlap(node.right.filter(|_| is_before_end), range, chosen)
+            .or_else(|| {
+                (is_before_end && node.end > range.start && chosen(&node.value)).then_some(node)
+            })
+            .or_else(|| self.find_overlap(node.left, range, chosen))
+    }
+
     /// Takes out the first node that overlaps `range` and is `chosen`. The caller frees it.
     pub fn detach_first(
         &mut self,

@@ -23,6 +23,11 @@ impl<T> Id<T> {
     pub fn index(self) -> u32 {
         self.index
     }
+
+    /// Hides or restores the type, for a holder that does not know it.
+    pub fn cast<U>(self) -> Id<U> {
+        Id { index: self.index, generation: self.generation, table: PhantomData }
+    }
 }
 
 impl<T> Clone for Id<T> {
@@ -58,6 +63,12 @@ pub(crate) struct Table<'s, T> {
     live: usize,
     /// The buckets are in the first slots: the largest power of two that the table reaches.
     hashed_slots: u32,
+}
+
+impl<T> Default for Table<'_, T> {
+    fn default() -> Self {
+        Self::new(Backing::default())
+    }
 }
 
 impl<'s, T> Table<'s, T> {

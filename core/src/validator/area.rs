@@ -1,31 +1,17 @@
-//! The seam between the runtime and the optional areas.
+//! The seam between the base and the optional areas.
 //!
-//! The runtime reaches an area only through [`Area`], and only after one of the area's own calls has
+//! The base reaches an area only through [`Area`], and only after one of the area's own calls has
 //! linked it. A program that makes none of those calls therefore contains none of its checks.
 
 use super::call::{Call, Handle};
-use super::dispatch::{AreaEffect, Effect};
-pub(super) use super::graphs::records::{GroupId, NodeId, TrackId};
+use super::dispatch::Effect;
+#[cfg(feature = "_timeline")]
+use super::inspect::Report;
 use super::runtime::{Buffer, Context, Device, Event, Stream, Work};
-use super::{
-    Check, Origin, Outcome, Step, Stop, Validator, Verdict, descriptors, graphs, media, models,
-    profiling,
-};
+use super::{AreaEffect, AreaId, Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 use crate::finding::{Object, Sink, Site};
 use crate::order::Use;
 use crate::storage::Id;
-
-/// The optional areas, in the order in which they hear of an event.
-#[derive(Clone, Copy)]
-pub(super) enum AreaId {
-    Models,
-    Descriptors,
-    Profiling,
-    Graphs,
-    Media,
-}
-
-const AREAS: usize = AreaId::Media as usize + 1;
 
 /// What has come to its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,12 +24,16 @@ pub(super) enum Ended {
     LeakReport,
 }
 
-/// What a call of the runtime is about to do, where an area may object.
+/// What a call of the base is about to do.
 #[derive(Clone, Copy)]
-pub(super) enum Action {
+pub(super) enum Action<'a> {
+    /// It queues work that a capture or an update may concern.
+    Queue(Option<Id<Stream>>, Work<'a>),
     WaitForDevice(Option<Id<Context>>),
     /// The host takes a reference to these bytes.
     Borrow(Use),
+    /// The host uses these bytes until the call is finished.
+    UseOnHost([Option<Use>; 2]),
     /// With `waits`, the call first waits for the device.
     Free {
         buffer: Id<Buffer>,
@@ -56,38 +46,25 @@ pub(super) enum Action {
     },
     /// A call that is not modelled binds or configures the stream.
     Configure(Id<Stream>),
-}
-
-/// What a capture may concern.
-#[derive(Clone, Copy)]
-pub(super) enum Captured {
-    /// A stream entered a capture as this track.
-    Stream(TrackId),
-    /// An event's latest record was captured as this node.
-    Record(NodeId),
-    /// A capture's mode forbids this thread a blocking copy or fill.
-    BlockingCall { thread: u64, context: Option<Id<Context>> },
-}
-
-/// What a thread does about callbacks.
-#[derive(Clone, Copy)]
-pub(super) enum Callback {
     ProcessReport,
-    Enter(Handle),
-    Exit,
+    EnterCallback(Handle),
+    ExitCallback,
 }
 
-/// What the runtime tells or asks an optional area. By default the area has nothing to say.
+/// What the base tells or asks every area that is linked. By default an area has nothing to say.
+///
+/// For a method that takes `&mut self`, the area is moved out of the validator, so that both can
+/// change. Until that returns, the base sees an empty area in its place.
 #[allow(unused_variables, reason = "the defaults name their parameters")]
-pub(super) trait Area: Sync {
+pub(super) trait Area {
     /// Judges one of the area's own calls.
-    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+    fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
         Err(Stop::NoEffect)
     }
 
     /// Confirms or undoes one of the area's own calls.
     fn settle(
-        &self,
+        &mut self,
         base: &mut Validator,
         effect: AreaEffect,
         origin: Origin,
@@ -95,132 +72,210 @@ pub(super) trait Area: Sync {
         sink: &mut Sink,
     ) -> Option<u64>;
 
-    /// Sees each call that misses the fast path, once its own handler has judged it.
-    fn after_check(&self, base: &mut Validator, call: &Call, check: &mut Check) {}
-
-    /// The area's live object with this handle.
-    fn live_object(&self, base: &Validator, raw: u64) -> Option<Object> {
-        None
-    }
-
-    /// Gives an effect if the area takes the work, which then does not run.
-    fn divert(
-        &self,
+    /// Judges what a call of the base is about to do. By giving an effect, the area takes it over.
+    fn intercept(
+        &mut self,
         base: &mut Validator,
         check: &mut Check,
-        stream: Option<Id<Stream>>,
-        work: Work,
+        action: Action,
     ) -> Step<Option<Effect>> {
         Ok(None)
     }
 
-    /// The call by which an open capture came to concern the subject, if one does.
-    fn capture_site(&self, base: &Validator, subject: Captured) -> Option<Site> {
+    /// Sees a call that has drawn a problem or frees memory, once its handler has judged it.
+    fn review(&mut self, base: &Validator, check: &mut Check, call: &Call) {}
+
+    /// Reports and removes what cannot outlive that which has ended.
+    fn on_end(&mut self, base: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {}
+
+    /// The call since which this thread may make no blocking copy or fill.
+    fn forbids_blocking(
+        &self,
+        base: &Validator,
+        thread: u64,
+        context: Option<Id<Context>>,
+    ) -> Option<Site> {
         None
     }
 
-    /// Judges what a call of the runtime is about to do.
-    fn check(&self, base: &mut Validator, check: &mut Check, action: Action) -> Step<()> {
-        Ok(())
+    /// The area's live object with this handle.
+    fn live_object(&self, raw: u64) -> Option<Object> {
+        None
     }
 
-    /// Lets the area follow these bytes for as long as the host uses them.
-    fn on_host_use(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        uses: [Option<Use>; 2],
-    ) -> Verdict {
-        Ok(Effect::None)
-    }
+    /// Shows `visit` all that the program has yet to release.
+    fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {}
 
-    /// Returns whether a callback that begins is the area's own, and not one of a stream.
-    fn on_callback(&self, base: &mut Validator, check: &mut Check, callback: Callback) -> bool {
-        false
-    }
+    /// Shows `visit` every site that a later finding could name. A reader forgets all others.
+    fn visit_sites(&self, visit: &mut dyn FnMut(Site));
 
-    /// Reports and removes what cannot outlive that which has ended.
-    fn on_end(&self, base: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {}
+    /// Adds the area's live objects to a description of the state.
+    #[cfg(feature = "_timeline")]
+    fn describe(&mut self, base: &mut Validator, report: &mut Report) {}
 }
 
-/// The areas that the program has used. The second reference keeps each entry to one word.
-#[derive(Default)]
-pub(super) struct Linked([Option<&'static &'static dyn Area>; AREAS]);
+type Borrower<'a> = dyn FnMut(&mut dyn Area, &mut Validator) + 'a;
 
-impl Linked {
-    /// It is inlined, so that a caller refers to its own area alone.
-    #[inline(always)]
-    pub fn link(&mut self, id: AreaId) -> &'static dyn Area {
-        let area: &&dyn Area = match id {
-            AreaId::Models => &(&models::ModelArea as _),
-            AreaId::Descriptors => &(&descriptors::DescriptorArea as _),
-            AreaId::Profiling => &(&profiling::ProfilingArea as _),
-            AreaId::Graphs => &(&graphs::GraphArea as _),
-            AreaId::Media => &(&media::MediaArea as _),
-        };
-        self.0[id as usize] = Some(area);
-        *area
-    }
-
-    pub fn get(&self, id: AreaId) -> Option<&'static dyn Area> {
-        self.0[id as usize].copied()
-    }
+/// The way to one area. Nothing else refers to the area's `impl Area`.
+pub(super) struct Entry {
+    pub view: for<'a> fn(&'a Validator) -> &'a dyn Area,
+    pub lend: fn(&mut Validator, &mut Borrower),
 }
 
-/// What only one area answers goes to that area alone, which saves time and flash.
+/// Declares the problems of the base, and for each optional area its field of the validator, its
+/// effects and its problems. The areas hear of an action in this order.
+macro_rules! areas {
+    (
+        base { problems: $($base:ident($base_type:ty)),+ $(,)? }
+        $($area:ident in $field:ident {
+            effects: $($effect:ident($effect_type:ty)),+;
+            problems: $($problem:ident($problem_type:ty)),+ $(,)?
+        })*
+    ) => {
+        #[derive(Clone, Copy)]
+        enum AreaId {
+            $($area,)*
+        }
+
+        impl AreaId {
+            const COUNT: usize = [$(Self::$area),*].len();
+
+            /// It is inlined, so that a caller refers to its own area alone.
+            #[inline(always)]
+            fn entry(self) -> &'static area::Entry {
+                match self {
+                    $(Self::$area => &area::Entry {
+                        view: |validator| &validator.$field,
+                        lend: |validator, borrower| {
+                            let mut area = core::mem::take(&mut validator.$field);
+                            borrower(&mut area, validator);
+                            validator.$field = area;
+                        },
+                    },)*
+                }
+            }
+        }
+
+        enum AreaEffect {
+            $($($effect($effect_type),)+)*
+        }
+
+        $($(impl From<$effect_type> for dispatch::Effect {
+            fn from(effect: $effect_type) -> Self {
+                Self::Area(AreaId::$area, AreaEffect::$effect(effect))
+            }
+        })+)*
+
+        area::areas!(@problems $($base($base_type))+ $($($problem($problem_type))+)*);
+    };
+    (@problems $($name:ident($type:ty))*) => {
+        /// The data of a problem of any area.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Problems {
+            $($name($type),)*
+        }
+
+        $(impl From<$type> for Problems {
+            fn from(problem: $type) -> Self {
+                Self::$name(problem)
+            }
+        })*
+
+        impl Problems {
+            pub fn write(
+                &self,
+                part: crate::finding::text::Part,
+                names: &dyn crate::finding::Names,
+                f: &mut core::fmt::Formatter<'_>,
+            ) -> core::fmt::Result {
+                use crate::finding::text::Describe;
+                match self {
+                    $(Self::$name(problem) => problem.write(part, names, f),)*
+                }
+            }
+        }
+    };
+}
+pub(super) use areas;
+
 impl Validator<'_> {
     #[inline(always)]
-    pub(super) fn enter(&mut self, id: AreaId, check: &mut Check, call: &Call) -> Verdict {
-        self.linked.link(id).judge(self, check, call)
+    pub(super) fn link(&mut self, id: AreaId) {
+        self.linked[id as usize] = Some(id.entry());
     }
 
+    /// Links an area, and has it judge one of its own calls.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, id: AreaId, check: &mut Check, call: &Call) -> Verdict {
+        self.link(id);
+        self.judge_in(id, check, call)
+    }
+
+    pub(super) fn judge_in(&mut self, id: AreaId, check: &mut Check, call: &Call) -> Verdict {
+        let mut verdict = Err(Stop::NoEffect);
+        self.lend(id, &mut |area, base| verdict = area.judge(base, check, call));
+        verdict
+    }
+
+    pub(super) fn settle_in(
+        &mut self,
+        id: AreaId,
+        effect: AreaEffect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink,
+    ) -> Option<u64> {
+        let (mut effect, mut output) = (Some(effect), None);
+        self.lend(id, &mut |area, base| {
+            output = effect.take().and_then(|it| area.settle(base, it, origin, outcome, sink));
+        });
+        output
+    }
+
+    /// Does nothing if the area is not linked.
+    fn lend(&mut self, id: AreaId, borrower: &mut Borrower) {
+        if let Some(entry) = self.linked[id as usize] {
+            (entry.lend)(self, borrower);
+        }
+    }
+
+    pub(super) fn lend_each(&mut self, borrower: &mut Borrower) {
+        for entry in self.linked.into_iter().flatten() {
+            (entry.lend)(self, borrower);
+        }
+    }
+
+    pub(super) fn areas(&self) -> impl Iterator<Item = &dyn Area> {
+        self.linked.iter().flatten().map(|entry| (entry.view)(self))
+    }
+
+    /// Offers an action to each area, until one rejects it or takes it over.
+    pub(super) fn offer(&mut self, check: &mut Check, action: Action) -> Step<Option<Effect>> {
+        let mut answer = Ok(None);
+        self.lend_each(&mut |area, base| {
+            if let Ok(None) = answer {
+                answer = area.intercept(base, check, action);
+            }
+        });
+        answer
+    }
+
+    /// Gives an effect if an area takes the work, which then does not run.
+    #[inline]
     pub(super) fn divert(
         &mut self,
         check: &mut Check,
         stream: Option<Id<Stream>>,
         work: Work,
     ) -> Step<Option<Effect>> {
-        let graphs = self.linked.get(AreaId::Graphs);
-        graphs.map_or(Ok(None), |area| area.divert(self, check, stream, work))
-    }
-
-    pub(super) fn follow_host_use(&mut self, check: &mut Check, uses: [Option<Use>; 2]) -> Verdict {
-        let graphs = self.linked.get(AreaId::Graphs);
-        graphs.map_or(Ok(Effect::None), |area| area.on_host_use(self, check, uses))
-    }
-
-    pub(super) fn capture_site(&self, subject: Captured) -> Option<Site> {
-        self.linked.get(AreaId::Graphs)?.capture_site(self, subject)
-    }
-
-    pub(super) fn check_in_areas(&mut self, check: &mut Check, action: Action) -> Step<()> {
-        for index in 0..AREAS {
-            if let Some(area) = self.linked.0[index] {
-                area.check(self, check, action)?;
-            }
+        let is_updating = stream.is_some_and(|stream| !self.streams[stream].runs_kernels());
+        if self.open_captures == 0 && !is_updating {
+            return Ok(None);
         }
-        Ok(())
-    }
-
-    pub(super) fn announce_checked(&mut self, call: &Call, check: &mut Check) {
-        if let Some(models) = self.linked.get(AreaId::Models) {
-            models.after_check(self, call, check);
-        }
-    }
-
-    pub(super) fn object_of_areas(&self, raw: u64) -> Option<Object> {
-        self.linked.0.iter().flatten().find_map(|area| area.live_object(self, raw))
-    }
-
-    pub(super) fn announce_callback(&mut self, check: &mut Check, callback: Callback) -> bool {
-        self.linked.get(AreaId::Media).is_some_and(|area| area.on_callback(self, check, callback))
+        self.offer(check, Action::Queue(stream, work))
     }
 
     pub(super) fn announce_end(&mut self, ended: Ended, site: Site, sink: &mut Sink) {
-        for index in 0..AREAS {
-            if let Some(area) = self.linked.0[index] {
-                area.on_end(self, ended, site, sink);
-            }
-        }
+        self.lend_each(&mut |area, base| area.on_end(base, ended, site, sink));
     }
 }

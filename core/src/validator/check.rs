@@ -62,12 +62,24 @@ impl<'a, 'b> Check<'a, 'b> {
     #[cold]
     pub fn reject(&mut self, problem: impl Into<AnyProblem>) -> Stop {
         let problem = problem.into();
-        if let Some(same) = self.problems.iter().position(|other| other.rule() == problem.rule()) {
+        if let Some(same) = self.problems.iter().position(|other| other.rule == problem.rule) {
             self.problems.swap_remove(same);
         }
         self.problems.truncate(MOST_PROBLEMS - 1);
         self.add(problem);
         Stop::Rejected
+    }
+
+    /// Rejects a call whose failure changes the runtime's state. A refused call never gets there.
+    pub fn reject_and(
+        &mut self,
+        problem: impl Into<AnyProblem>,
+        change: impl FnOnce(&mut Self),
+    ) -> Stop {
+        if !self.refuses() {
+            change(self);
+        }
+        self.reject(problem)
     }
 
     /// Rejects the call unless `holds`.
@@ -77,7 +89,7 @@ impl<'a, 'b> Check<'a, 'b> {
     }
 
     fn add(&mut self, problem: AnyProblem) {
-        if self.problems.iter().all(|other| other.rule() != problem.rule()) {
+        if self.problems.iter().all(|other| other.rule != problem.rule) {
             _ = self.problems.push(problem);
         }
     }
@@ -89,8 +101,13 @@ impl<'a, 'b> Check<'a, 'b> {
             .for_each(|problem| *problem = better(*problem).unwrap_or(*problem));
     }
 
+    #[inline]
+    pub fn has_problems(&self) -> bool {
+        !self.problems.is_empty()
+    }
+
     pub fn has(&self, rule: crate::Rule) -> bool {
-        self.problems.iter().any(|problem| problem.rule() == rule)
+        self.problems.iter().any(|problem| problem.rule == rule)
     }
 
     /// The checks are over: may the call change state?
@@ -102,7 +119,7 @@ impl<'a, 'b> Check<'a, 'b> {
     /// As [`proceed`](Self::proceed), for calls whose failure tells something too.
     #[inline]
     pub fn proceed_even_if_failed(&self) -> Step<()> {
-        let is_error = |problem: &AnyProblem| problem.rule().severity() == Severity::Error;
+        let is_error = |problem: &AnyProblem| problem.rule.severity() == Severity::Error;
         if self.refuses() && self.problems.iter().any(is_error) {
             Err(Stop::NoEffect)
         } else {
@@ -129,7 +146,7 @@ impl<'a, 'b> Check<'a, 'b> {
             let mut finding = Finding::new(problem, self.site);
             match rejection {
                 // A call has one answer, whatever else is wrong with it.
-                Some(rejection) => finding.answer = rejection.answer(),
+                Some(rejection) => finding.answer = rejection.answer,
                 None if self.has_failed
                     && matches!(finding.answer, Answer::Undetected | Answer::Unreliable) =>
                 {

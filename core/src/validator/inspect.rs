@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::Validator;
+use super::runtime::{self, Grouping, Stream};
 use crate::finding::{Names, Object, Site};
 use crate::order::Entry;
 
@@ -51,6 +52,14 @@ pub enum Mood {
     Busy,
     Recording,
     Troubled,
+}
+
+/// A description of the state, to which each area adds its sections.
+pub(super) struct Report<'a> {
+    pub words: Words<'a>,
+    /// How many rows a section may have.
+    pub most: usize,
+    pub sections: Vec<Section>,
 }
 
 /// The caller's words for objects and sites.
@@ -112,30 +121,29 @@ impl Validator<'_> {
 
     /// Everything that is alive, with at most `most` rows of a kind. Empty sections are left out.
     pub fn describe_state(&mut self, names: &dyn Names, most: usize) -> Vec<Section> {
-        let words = Words(names);
-        let sections = [
-            self.describe_runtime(words),
-            self.describe_contexts(words, most),
-            self.describe_streams(words, most),
-            self.describe_events(words, most),
-            self.describe_notifies(words, most),
-            self.describe_buffers(words, most),
-            self.describe_graphs(words, most),
-            self.describe_groups(words, most),
-            self.describe_models(words, most),
-            self.describe_profiler(words),
-            self.describe_descriptors(words, most),
-        ];
-        sections.into_iter().filter(|section| !section.rows.is_empty()).collect()
+        let mut report = Report { words: Words(names), most, sections: Vec::new() };
+        runtime::inspect::describe(self, &mut report);
+        self.lend_each(&mut |area, base| area.describe(base, &mut report));
+        report.sections.retain(|section| !section.rows.is_empty());
+        report.sections
     }
 
-    fn describe_descriptors(&self, words: Words, most: usize) -> Section {
-        Section::of("Other objects", self.descriptors.values().collect(), most, |descriptor| {
-            words.row(descriptor.object, ("live", Mood::Quiet)).with([descriptor
-                .object
-                .kind
-                .noun()
-                .into()])
-        })
+    /// The captures, task groups and updates that streams are in.
+    pub fn open_scopes(&self) -> Vec<OpenScope> {
+        let of_stream = |stream: &Stream| {
+            let group = match stream.grouping {
+                Grouping::None => None,
+                Grouping::Recording { since, .. } => Some((ScopeKind::Group, since)),
+                Grouping::Updating { since, .. } => Some((ScopeKind::Update, since)),
+            };
+            let capture = stream.track.map(|it| (ScopeKind::Capture, it.since));
+            let stream = self.order.lane_object(stream.lane);
+            capture.into_iter().chain(group).map(move |(kind, since)| OpenScope {
+                stream,
+                kind,
+                since,
+            })
+        };
+        self.streams.values().flat_map(of_stream).collect()
     }
 }

@@ -21,7 +21,7 @@ pub(crate) mod models;
 pub(crate) mod profiling;
 pub(crate) mod routine;
 pub(crate) mod runtime;
-mod sites;
+mod slots;
 mod watching;
 
 use aclguard_hal::{AclCode, RunMode};
@@ -30,13 +30,56 @@ use self::call::{Call, Handle};
 use self::check::{Check, Step, Stop};
 use self::descriptors::properties::Properties;
 use self::dispatch::Effect;
-pub(crate) use self::dispatch::Route;
 use self::runtime::destroyed::DestroyedHandles;
+pub(crate) use self::runtime::routes::Route;
 use self::runtime::{Buffer, Context, Device, Event, Notify, Stream, Thread, lifecycle, pageable};
+pub use self::slots::Lent;
 use crate::finding::Sink;
-use crate::order::{Order, OrderSlots};
-use crate::storage::{Backing, Id, Lent, Spans, Table, Tree};
+use crate::order::{LaneId, Order, OrderSlots};
+use crate::storage::{Id, Spans, Table, Tree};
 use crate::{Chip, Finding, Full, Site};
+
+area::areas! {
+    base {
+        problems:
+            Lifecycle(runtime::problems::lifecycle::Problem),
+            Devices(runtime::problems::devices::Problem),
+            Streams(runtime::problems::streams::Problem),
+            Events(runtime::problems::events::Problem),
+            Memory(runtime::problems::memory::Problem),
+            Callbacks(runtime::problems::callbacks::Problem),
+            CaptureConflicts(runtime::problems::capture_conflicts::Problem),
+            Waits(runtime::problems::waits::Problem),
+    }
+    Graphs in graphs {
+        effects: Graph(graphs::Effect);
+        problems:
+            Capture(graphs::problems::capture::Problem),
+            Graphs(graphs::problems::graphs::Problem),
+            Groups(graphs::problems::groups::Problem),
+    }
+    Models in models {
+        effects: Load(models::loading::Effect), Run(models::runs::Effect), Gear(models::gears::Effect);
+        problems: Models(models::problems::models::Problem), Runs(models::problems::runs::Problem),
+    }
+    Profiling in profiler {
+        effects:
+            Collection(profiling::collection::Effect),
+            Subscription(profiling::subscription::Effect),
+            Marker(profiling::markers::Effect);
+        problems:
+            Profiling(profiling::problems::profiling::Problem),
+            Markers(profiling::problems::markers::Problem),
+    }
+    Descriptors in descriptors {
+        effects: Descriptor(descriptors::Effect);
+        problems: Descriptors(descriptors::problems::Problem),
+    }
+    Media in media {
+        effects: Media(media::Effect);
+        problems: Media(media::problems::Problem),
+    }
+}
 
 /// What a handler makes of a call: the effect to settle later, or the reason to stop.
 type Verdict = Step<Effect>;
@@ -135,37 +178,34 @@ pub struct Validator<'s> {
     /// No two allocations overlap.
     allocations: Tree<Id<Buffer>>,
     registrations: Tree<Id<Buffer>>,
-    graphs: graphs::Graphs<'s>,
     destroyed: DestroyedHandles<'s>,
     order: Order<'s>,
     unsettled: pageable::Unsettled,
     #[cfg(feature = "std")]
     device_wait: Option<runtime::stream_lock::DeviceWait>,
+    open_captures: u32,
+    /// Holds the bytes that the host is using at this moment, which a replay must leave alone.
+    host_lane: Option<LaneId>,
+
+    /// The optional areas that the program has used.
+    linked: [Option<&'static area::Entry>; AreaId::COUNT],
+    graphs: graphs::Graphs<'s>,
     models: models::Models<'s>,
-    descriptors: Table<'s, descriptors::Descriptor>,
+    descriptors: descriptors::Descriptors<'s>,
     properties: Properties<'s>,
     profiler: profiling::records::Profiler,
     media: media::Media,
-    linked: area::Linked,
 }
 
 impl<'s> Validator<'s> {
     pub fn new(settings: Settings, slots: Lent<'s>) -> Self {
-        Self::split(settings, slots).0
-    }
-
-    /// Also returns the one table that is not the validator's.
-    pub(crate) fn split(
-        settings: Settings,
-        slots: Lent<'s>,
-    ) -> (Self, Backing<'s, crate::api::Entry>) {
         let Lent { lanes, clocks, marks, signals, regions, accesses, held, waits, .. } = slots;
         let pieces = slots.pieces;
         let order =
             OrderSlots { lanes, clocks, marks, signals, regions, accesses, pieces, held, waits };
         let Lent { graphs, captures, groups, tracks, nodes, .. } = slots;
         let graphs = graphs::GraphSlots { graphs, captures, groups, tracks, nodes };
-        let validator = Self {
+        Self {
             settings,
             lifecycle: lifecycle::Lifecycle::default(),
             devices: Table::new(slots.devices),
@@ -183,25 +223,35 @@ impl<'s> Validator<'s> {
             extents: Spans::new(slots.extents),
             allocations: None,
             registrations: None,
-            graphs: graphs::Graphs::new(graphs),
-            destroyed: DestroyedHandles::new(slots.graves),
+            destroyed: DestroyedHandles::new(slots.destroyed),
             order: Order::new(order, settings.policy == Policy::Refuse),
             unsettled: pageable::Unsettled::default(),
             #[cfg(feature = "std")]
             device_wait: None,
+            open_captures: 0,
+            host_lane: None,
+            linked: [None; _],
+            graphs: graphs::Graphs::new(graphs),
             models: models::Models::new(slots.models),
-            descriptors: Table::new(slots.wrappers),
-            properties: Properties::new(slots.details),
+            descriptors: Table::new(slots.descriptors),
+            properties: Properties::new(slots.properties),
             profiler: profiling::records::Profiler::default(),
             media: media::Media::default(),
-            linked: area::Linked::default(),
-        };
-        (validator, slots.owned)
+        }
     }
 
     /// Describes the machine, if that was not known at first. No device may be in use yet.
     pub fn configure(&mut self, chip: Option<Chip>, devices: u32, run_mode: RunMode) {
         self.settings = Settings { chip, devices, run_mode, ..self.settings };
+    }
+
+    /// From now on, media calls are held only to what is true of every chip.
+    pub fn doubt_chip(&mut self) {
+        self.media.doubt_chip();
+    }
+
+    pub(crate) fn media_figures(&self) -> &'static media::figures::Figures {
+        self.media.figures(self)
     }
 
     /// Whether handles are made up, as opposed to given out by a driver whose word counts.
@@ -241,13 +291,15 @@ impl<'s> Validator<'s> {
         sink: &mut Sink<'_>,
     ) -> Result<Ticket, Halt> {
         let mut check = Check::new(origin, self.settings.policy, sink);
-        self.check_initialized(call, &mut check);
+        self.lifecycle.check_initialized(call, &mut check);
         self.check_reentry(call, &mut check);
         #[cfg(feature = "std")]
-        self.check_stream_lock(call, &mut check);
+        runtime::stream_lock::check(self, call, &mut check);
         self.unsettled.note_call(call);
         let step = route.0(self, call, &mut check);
-        self.announce_checked(call, &mut check);
+        if check.has_problems() || matches!(call, Call::Free { .. }) {
+            self.lend_each(&mut |area, base| area.review(base, &mut check, call));
+        }
         let halt = check.report(step.as_ref().err());
         match (step, halt) {
             (Ok(effect), _) => Ok(Ticket { origin, effect }),
@@ -262,6 +314,6 @@ impl<'s> Validator<'s> {
     /// Confirms or undoes a call. Returns the value by which its output is known: the one given, or
     /// for an object that already had one, that.
     pub fn finish(&mut self, ticket: Ticket, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64> {
-        self.settle(ticket.effect, ticket.origin, outcome, sink).or(outcome.output())
+        ticket.effect.settle(self, ticket.origin, outcome, sink).or(outcome.output())
     }
 }

@@ -142,7 +142,7 @@ impl Validator<'_> {
             && stream.context == Some(current)
             && stream.track.is_none()
             && matches!(stream.grouping, Grouping::None)
-            && !(stream.is_default && self.graphs.has_open_capture())
+            && !(stream.is_default && self.open_captures > 0)
             && self.order.takes_routine(stream.lane);
         is_ordinary.then_some(Queue { stream: id, lane: stream.lane, device: stream.device })
     }

@@ -1,9 +1,9 @@
 //! What the watcher of a running process asks, beyond the verdicts on its calls.
 
 use super::call::{Family, Pointer};
-use super::runtime::{Place, tasks};
+use super::runtime::{Place, sites, tasks};
 use super::{Outcome, Ticket, Validator, dispatch};
-use crate::finding::{Object, Sink};
+use crate::finding::{Object, Sink, Site};
 #[cfg(feature = "_timeline")]
 use crate::order::PendingUse;
 use crate::order::{Extent, QueuedTask, Task, View};
@@ -37,9 +37,15 @@ impl Validator<'_> {
         }
     }
 
+    /// Forgets a thread that has ended.
+    pub fn end_thread(&mut self, thread: u64) {
+        self.threads.end(thread, &self.contexts);
+    }
+
     /// Whether the thread is subscribed to a stream, or may be.
     pub fn may_serve(&self, thread: u64) -> bool {
-        self.servers_unknown || self.thread(thread).is_some_and(|thread| thread.serves.is_some())
+        self.servers_unknown
+            || self.threads.of(thread).is_some_and(|thread| thread.serves.is_some())
     }
 
     /// Whether these bytes are pinned memory that no pending task writes, and no running callback may.
@@ -118,10 +124,15 @@ impl Validator<'_> {
             .chain(streams.map(|stream| self.stream_object(stream)))
             .chain(self.events.values().map(|event| event.object))
             .chain(self.notifies.values().map(|notify| notify.object))
-            .chain(buffers.map(|buffer| self.order.region_object(buffer.region)))
-            .chain(self.graphs.objects())
-            .chain(self.models.loaded().map(|model| model.object))
-            .chain(self.descriptors.values().map(|descriptor| descriptor.object));
-        objects.filter(|object| !object.kind.is_implicit()).for_each(visit);
+            .chain(buffers.map(|buffer| self.order.region_object(buffer.region)));
+        objects.filter(|object| !object.kind.is_implicit()).for_each(&mut *visit);
+        self.areas().for_each(|area| area.visit_unreleased(visit));
+    }
+
+    /// Shows `visit` every site that a later finding could name, so that a reader can forget all others.
+    pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        sites::visit(self, visit);
+        self.properties.visit_sites(visit);
+        self.areas().for_each(|area| area.visit_sites(visit));
     }
 }

@@ -31,7 +31,7 @@ use crate::validator::media::figures::Figures;
 use crate::{Site, TableKind};
 
 fn figures(caller: Caller<'_, '_, impl Hal>) -> &'static Figures {
-    caller.shared.with(|state| state.validator.figures())
+    caller.shared.with(|state| state.validator.media_figures())
 }
 
 impl<H: Hal> Caller<'_, '_, H> {

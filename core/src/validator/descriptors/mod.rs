@@ -7,19 +7,23 @@ pub(crate) mod properties;
 use aclguard_hal::AclCode;
 
 use self::problems::Problem;
-use self::properties::{List, Property};
-use super::area::{Area, AreaId, Ended};
+use self::properties::{List, Properties, Property};
+use super::area::{Area, Ended};
 use super::call::{Handle, Pointer};
-use super::dispatch::AreaEffect;
+#[cfg(feature = "_timeline")]
+use super::inspect::{Mood, Report, Section};
 use super::models::records::{DataBuffer, Filling, Shaping};
 use super::profiling::problems::profiling;
 use super::profiling::records::{Request, Selection};
 use super::runtime::DestroyedHandle;
+use super::runtime::destroyed::DestroyedHandles;
 use super::runtime::problems::lifecycle;
-use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use super::{AreaEffect, AreaId, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 use crate::TableKind;
 use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
-use crate::storage::Id;
+use crate::storage::{Id, Table};
+
+pub(super) type Descriptors<'s> = Table<'s, Descriptor>;
 
 pub(crate) struct Descriptor {
     pub(super) object: Object,
@@ -98,24 +102,43 @@ pub(super) fn give(value: Option<u64>) -> dispatch::Effect {
     value.map_or(dispatch::Effect::None, dispatch::Effect::Give)
 }
 
-impl Descriptor {
-    pub(super) fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
-        let sites = match self.contents {
-            Contents::Dataset { shaping } => [shaping.map(|(_, site)| site), None],
-            Contents::DataBuffer(buffer) => [buffer.allocated.map(|(site, _)| site), None],
-            Contents::Step { start, end } => [start, end],
-            Contents::Media(state) => state.sites(),
-            _ => [None, None],
-        };
-        sites.into_iter().flatten().chain([self.object.created]).for_each(visit);
+impl Descriptors<'_> {
+    pub(super) fn confirm(
+        &mut self,
+        destroyed: &mut DestroyedHandles,
+        properties: &mut Properties,
+        effect: Effect,
+        outcome: Outcome,
+    ) -> Option<u64> {
+        match (effect, outcome.output()) {
+            (Effect::Create(descriptor), raw @ Some(_))
+            | (Effect::Destroy { descriptor, raw }, None) => {
+                destroyed.revive(self, descriptor, raw);
+            }
+            (Effect::Create(descriptor), None) | (Effect::Destroy { descriptor, .. }, Some(_)) => {
+                let descriptor = self.remove(descriptor)?;
+                properties.clear(descriptor.properties);
+            }
+            (Effect::Change { descriptor, contents, replaces, added }, output) => {
+                let Some(descriptor) = self.get_mut(descriptor).filter(|_| output.is_some()) else {
+                    properties.clear(added);
+                    return None;
+                };
+                descriptor.contents = contents.unwrap_or(descriptor.contents);
+                if !matches!(replaces, Replaces::Nothing) {
+                    descriptor.properties = properties
+                        .retain(descriptor.properties, |property| !replaces.takes(property));
+                }
+                descriptor.properties = properties.join(descriptor.properties, added);
+            }
+        }
+        None
     }
 }
 
-pub(super) struct DescriptorArea;
-
-impl Area for DescriptorArea {
+impl Area for Descriptors<'_> {
     fn settle(
-        &self,
+        &mut self,
         base: &mut Validator,
         effect: AreaEffect,
         _: Origin,
@@ -123,18 +146,43 @@ impl Area for DescriptorArea {
         _: &mut Sink,
     ) -> Option<u64> {
         let AreaEffect::Descriptor(effect) = effect else { return None };
-        base.settle_descriptor(effect, outcome)
+        self.confirm(&mut base.destroyed, &mut base.properties, effect, outcome)
     }
 
-    fn live_object(&self, base: &Validator, raw: u64) -> Option<Object> {
-        base.descriptors.find(raw).map(|descriptor| base.descriptors[descriptor].object)
+    fn live_object(&self, raw: u64) -> Option<Object> {
+        self.find(raw).map(|descriptor| self[descriptor].object)
     }
 
-    fn on_end(&self, base: &mut Validator, ended: Ended, finalized: Site, sink: &mut Sink) {
+    fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
+        self.values().for_each(|descriptor| visit(descriptor.object));
+    }
+
+    fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        for Descriptor { object, contents, .. } in self.values() {
+            let sites = match *contents {
+                Contents::Dataset { shaping } => [shaping.map(|(_, site)| site), None],
+                Contents::DataBuffer(buffer) => [buffer.allocated.map(|(site, _)| site), None],
+                Contents::Step { start, end } => [start, end],
+                Contents::Media(state) => state.sites(),
+                _ => [None, None],
+            };
+            sites.into_iter().flatten().chain([object.created]).for_each(&mut *visit);
+        }
+    }
+
+    #[cfg(feature = "_timeline")]
+    fn describe(&mut self, _: &mut Validator, report: &mut Report) {
+        let objects = self.values().map(|descriptor| descriptor.object).collect();
+        report.sections.push(Section::of("Other objects", objects, report.most, |object| {
+            report.words.row(object, ("live", Mood::Quiet)).with([object.kind.noun().into()])
+        }));
+    }
+
+    fn on_end(&mut self, _: &mut Validator, ended: Ended, finalized: Site, sink: &mut Sink) {
         if ended != Ended::Runtime {
             return;
         }
-        for Descriptor { object, leak_reported, .. } in base.descriptors.values_mut() {
+        for Descriptor { object, leak_reported, .. } in self.values_mut() {
             let object = *object;
             let problem: AnyProblem = match object.kind {
                 // The profiler's pool owns its memory.
@@ -149,6 +197,7 @@ impl Area for DescriptorArea {
     }
 }
 
+/// What the areas that have descriptors do with them.
 impl Validator<'_> {
     /// A live descriptor of this kind. `None` for an unknown one, and for one whose use the runtime
     /// does not notice to be wrong: what the call makes of it is then unknown too.
@@ -205,7 +254,7 @@ impl Validator<'_> {
         }
         let (object, properties) =
             (Object { kind, created: check.site }, self.properties.list(properties)?);
-        self.linked.link(AreaId::Descriptors);
+        self.link(AreaId::Descriptors);
         let descriptor = Descriptor { object, contents, properties, leak_reported: false };
         Ok(self.descriptors.insert(descriptor).ok_or(TableKind::Wrappers)?)
     }
@@ -246,35 +295,6 @@ impl Validator<'_> {
         let descriptor = descriptor.ok_or(Stop::NoEffect)?;
         Ok(Effect::Change { descriptor, contents, replaces, added: self.properties.list(added)? }
             .into())
-    }
-
-    pub(super) fn settle_descriptor(&mut self, effect: Effect, outcome: Outcome) -> Option<u64> {
-        match (effect, outcome.output()) {
-            (Effect::Create(descriptor), raw @ Some(_))
-            | (Effect::Destroy { descriptor, raw }, None) => {
-                self.destroyed.revive(&mut self.descriptors, descriptor, raw);
-            }
-            (Effect::Create(descriptor), None) | (Effect::Destroy { descriptor, .. }, Some(_)) => {
-                let descriptor = self.descriptors.remove(descriptor)?;
-                self.properties.clear(descriptor.properties);
-            }
-            (Effect::Change { descriptor, contents, replaces, added }, output) => {
-                let Some(descriptor) =
-                    self.descriptors.get_mut(descriptor).filter(|_| output.is_some())
-                else {
-                    self.properties.clear(added);
-                    return None;
-                };
-                descriptor.contents = contents.unwrap_or(descriptor.contents);
-                if !matches!(replaces, Replaces::Nothing) {
-                    descriptor.properties = self
-                        .properties
-                        .retain(descriptor.properties, |property| !replaces.takes(property));
-                }
-                descriptor.properties = self.properties.join(descriptor.properties, added);
-            }
-        }
-        None
     }
 }
 

@@ -36,12 +36,12 @@ pub(in crate::validator) enum Property {
     },
 }
 
-pub(crate) struct Node {
+pub(crate) struct PropertyNode {
     property: Property,
-    next: Option<Link<Node>>,
+    next: Option<Link<PropertyNode>>,
 }
 
-impl Pooled for Node {
+impl Pooled for PropertyNode {
     fn spare_link(&mut self) -> &mut Option<Link<Self>> {
         &mut self.next
     }
@@ -50,13 +50,13 @@ impl Pooled for Node {
 /// Its owner gives it to [`Properties::clear`] in the end.
 #[derive(Clone, Copy, Default)]
 pub(in crate::validator) struct List {
-    first: Option<Link<Node>>,
-    last: Option<Link<Node>>,
+    first: Option<Link<PropertyNode>>,
+    last: Option<Link<PropertyNode>>,
 }
 
 /// A place in a list, for a walk that changes the validator on its way.
 #[derive(Clone, Copy)]
-pub(in crate::validator) struct Cursor(Option<Link<Node>>);
+pub(in crate::validator) struct Cursor(Option<Link<PropertyNode>>);
 
 impl List {
     pub fn cursor(self) -> Cursor {
@@ -81,10 +81,10 @@ impl Cursor {
     }
 }
 
-pub(in crate::validator) struct Properties<'s>(Pool<'s, Node>);
+pub(in crate::validator) struct Properties<'s>(Pool<'s, PropertyNode>);
 
 impl<'s> Properties<'s> {
-    pub fn new(slots: Backing<'s, Node>) -> Self {
+    pub fn new(slots: Backing<'s, PropertyNode>) -> Self {
         Self(Pool::new(slots))
     }
 
@@ -97,7 +97,7 @@ impl<'s> Properties<'s> {
     fn build(&mut self, mut next: impl FnMut(&Self) -> Option<Property>) -> Result<List, Full> {
         let mut list = List::default();
         while let Some(property) = next(self) {
-            let Some(link) = self.0.insert(Node { property, next: None }) else {
+            let Some(link) = self.0.insert(PropertyNode { property, next: None }) else {
                 self.clear(list);
                 return Err(Full(TableKind::Details));
             };
@@ -142,7 +142,7 @@ impl<'s> Properties<'s> {
 
     /// The first property, a list of it alone, and the rest.
     pub fn split_first(&mut self, list: List) -> Option<(Property, List, List)> {
-        let Node { property, next } = &mut self.0[list.first?];
+        let PropertyNode { property, next } = &mut self.0[list.first?];
         let rest = List { first: *next, last: next.take().and(list.last) };
         Some((*property, List { first: list.first, last: list.first }, rest))
     }

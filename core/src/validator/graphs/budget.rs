@@ -4,6 +4,7 @@
 //! With hardware queues they are streams of the device. With software queues they are not, but
 //! whether a driver offers those cannot be seen, so the warning is given for both.
 
+use super::Graphs;
 use super::problems::graphs::{Holder, Holders, Problem};
 use super::records::{Action, Graph, TrackId};
 use crate::chip::Feature;
@@ -19,14 +20,10 @@ const fn nearly(limit: u32) -> u32 {
     limit - limit / 10
 }
 
-impl Validator<'_> {
-    pub(super) fn has_software_queues(&self) -> bool {
-        self.chip_without(Feature::SoftwareQueues).is_none()
-    }
-
+impl Graphs<'_> {
     fn holders(&self, device: Id<Device>) -> Holders {
         let mut holders = Holders { graphs: 0, streams: 0, largest: [None; 2] };
-        for graph in self.graphs.table.values().filter(|graph| graph.device == Some(device)) {
+        for graph in self.table.values().filter(|graph| graph.device == Some(device)) {
             holders.graphs += 1;
             holders.streams += graph.streams;
             let mut holder = Some(Holder { graph: graph.object, streams: graph.streams });
@@ -42,15 +39,16 @@ impl Validator<'_> {
     /// The checks before `graph`, or a new one, takes one more internal stream.
     pub(super) fn check_budget(
         &self,
+        base: &Validator,
         check: &mut Check,
         device: Option<Id<Device>>,
         graph: Option<Id<Graph>>,
     ) -> Step<()> {
-        let (Some(id), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
+        let (Some(id), Some(chip)) = (device, base.settings.chip) else { return Ok(()) };
         let Device { number: device, streams, graph_streams, budget_reported, .. } =
-            self.devices[id];
+            base.devices[id];
         let (used, limit) = (streams + graph_streams, chip.limits().streams);
-        let is_soft = self.has_software_queues();
+        let is_soft = has_software_queues(base);
         if !is_soft && used >= limit {
             let holders = self.holders(id);
             return Err(check.reject(Problem::NoStreamToCapture { device, limit, holders }));
@@ -59,7 +57,7 @@ impl Validator<'_> {
             let drivers = if is_soft { ", if its driver has no software queues" } else { "" };
             check.flag(Problem::Budget { device, limit, used, holders: self.holders(id), drivers });
         }
-        if let Some(graph) = graph.map(|graph| &self.graphs.table[graph])
+        if let Some(graph) = graph.map(|graph| &self.table[graph])
             && is_soft
             && graph.streams == nearly(WIDEST_GRAPH)
         {
@@ -69,81 +67,92 @@ impl Validator<'_> {
         Ok(())
     }
 
-    pub(super) fn add_internal_stream(&mut self, graph: Id<Graph>) {
-        let graph = &mut self.graphs.table[graph];
+    pub(super) fn add_internal_stream(&mut self, base: &mut Validator, graph: Id<Graph>) {
+        let graph = &mut self.table[graph];
         graph.streams += 1;
-        if let Some(device) = graph.device.map(|device| &mut self.devices[device]) {
+        if let Some(device) = graph.device.map(|device| &mut base.devices[device]) {
             let used = device.streams + device.graph_streams;
             device.budget_reported =
-                self.settings.chip.is_some_and(|chip| used >= nearly(chip.limits().streams));
+                base.settings.chip.is_some_and(|chip| used >= nearly(chip.limits().streams));
             device.graph_streams += 1;
         }
     }
 
-    pub(super) fn release_internal_streams(&mut self, graph: &Graph) {
-        if let Some(device) = graph.device {
-            self.devices[device].graph_streams -= graph.streams;
-        }
-    }
-
     /// Whether the last of `tasks` more would find the queue full. All before it take one entry.
-    fn overflows(&self, track: TrackId, tasks: u32) -> bool {
-        let entries = self.graphs.tracks[track].entries.saturating_add(tasks);
-        tasks > 0 && self.settings.chip.is_some_and(|chip| entries > chip.queues().entries)
+    fn overflows(&self, base: &Validator, track: TrackId, tasks: u32) -> bool {
+        let entries = self.tracks[track].entries.saturating_add(tasks);
+        tasks > 0 && base.settings.chip.is_some_and(|chip| entries > chip.queues().entries)
     }
 
     /// A task that finds no room invalidates its capture.
     pub(super) fn check_room_in_queue(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         track: TrackId,
         tasks: u32,
     ) -> Step<()> {
-        if !self.overflows(track, tasks) {
+        if !self.overflows(base, track, tasks) {
             return Ok(());
         }
-        let graph = self.graphs.graph_of(track);
-        self.check_budget(check, self.graphs.table[graph].device, Some(graph)).inspect_err(|_| {
+        let graph = self.graph_of(track);
+        self.check_budget(base, check, self.table[graph].device, Some(graph)).inspect_err(|_| {
             if !check.refuses() {
-                self.invalidate(self.graphs.tracks[track].capture, check.site);
+                self.invalidate(self.tracks[track].capture, check.site);
             }
         })
     }
 
-    pub(super) fn charge(&mut self, track: TrackId, entries: u32) {
-        if self.overflows(track, 1) {
-            self.graphs.tracks[track].entries = 0;
-            self.add_internal_stream(self.graphs.graph_of(track));
+    pub(super) fn charge(&mut self, base: &mut Validator, track: TrackId, entries: u32) {
+        if self.overflows(base, track, 1) {
+            self.tracks[track].entries = 0;
+            self.add_internal_stream(base, self.graph_of(track));
         }
-        let used = &mut self.graphs.tracks[track].entries;
+        let used = &mut self.tracks[track].entries;
         *used = used.saturating_add(entries);
     }
 
     /// The end of a capture adds a reset for each captured record.
     pub(super) fn count_resets(&self, graph: Id<Graph>) -> u32 {
-        let nodes = self.graphs.chain(self.graphs.table[graph].nodes);
+        let nodes = self.chain(self.table[graph].nodes);
         nodes.map(|node| u32::from(matches!(node.action, Action::Fork { .. }))).sum()
     }
 
-    pub(super) fn check_width(&self, check: &mut Check, graph: Id<Graph>) -> Step<()> {
-        let Graph { object: graph, streams: used, .. } = self.graphs.table[graph];
+    pub(super) fn check_width(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        graph: Id<Graph>,
+    ) -> Step<()> {
+        let Graph { object: graph, streams: used, .. } = self.table[graph];
         let fits =
-            used <= WIDEST_GRAPH || self.settings.chip.is_none() || !self.has_software_queues();
+            used <= WIDEST_GRAPH || base.settings.chip.is_none() || !has_software_queues(base);
         check.require(fits, Problem::TooWide { graph, used, limit: WIDEST_GRAPH })
     }
 
     pub(super) fn check_streams_left(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         id: Id<Device>,
         count: u32,
     ) -> Step<()> {
-        let Some(chip) = self.chip_without(Feature::SoftwareQueues) else { return Ok(()) };
-        let Device { number: device, streams, graph_streams, .. } = self.devices[id];
+        let Some(chip) = base.settings.chip_without(Feature::SoftwareQueues) else { return Ok(()) };
+        let Device { number: device, streams, graph_streams, .. } = base.devices[id];
         let limit = chip.limits().streams;
         if graph_streams == 0 || streams + graph_streams + count <= limit {
             return Ok(());
         }
         Err(check.reject(Problem::NoStreamToCreate { device, limit, holders: self.holders(id) }))
+    }
+}
+
+pub(super) fn has_software_queues(base: &Validator) -> bool {
+    base.settings.chip_without(Feature::SoftwareQueues).is_none()
+}
+
+pub(super) fn release_internal_streams(base: &mut Validator, graph: &Graph) {
+    if let Some(device) = graph.device {
+        base.devices[device].graph_streams -= graph.streams;
     }
 }

@@ -2,6 +2,8 @@
 
 use aclguard_hal::EventFlags;
 
+use super::Graphs;
+use super::capture::refuse_stream_kind;
 use super::problems::capture::Problem;
 use super::records::{Action, Nesting, NodeId, Plan, TrackId};
 use crate::chip::Feature;
@@ -9,7 +11,7 @@ use crate::finding::Site;
 use crate::order::SignalId;
 use crate::storage::Id;
 use crate::validator::runtime::problems::capture_conflicts;
-use crate::validator::runtime::{Event, EventKind, Named, SignalOp, Stream, TaskKind};
+use crate::validator::runtime::{Event, EventKind, InCapture, Named, SignalOp, Stream, TaskKind};
 use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 /// The queue entries of a wait that watches memory.
@@ -26,18 +28,24 @@ enum Role {
     Unknown,
 }
 
-impl Validator<'_> {
-    fn role_of(&self, check: &mut Check, track: TrackId, event: Option<Id<Event>>) -> Step<Role> {
+impl Graphs<'_> {
+    fn role_of(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        track: TrackId,
+        event: Option<Id<Event>>,
+    ) -> Step<Role> {
         let Some(id) = event else { return Ok(Role::Unknown) };
-        let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
+        let Event { object: event, kind, flags, is_ex, .. } = base.events[id];
         Ok(match kind {
             EventKind::Unknown => Role::Unknown,
             EventKind::Latch(signal) if flags == EventFlags::EXTERNAL => Role::Latch(id, signal),
             EventKind::Marker if is_ex => Role::Marker(id),
             EventKind::Ex => Role::Inner(id),
             EventKind::Plain | EventKind::Latch(_) | EventKind::Marker | EventKind::DeviceOnly => {
-                let track = &self.graphs.tracks[track];
-                let (stream, since) = (self.order.lane_object(track.lane), track.since);
+                let track = &self.tracks[track];
+                let (stream, since) = (base.order.lane_object(track.lane), track.since);
                 return Err(check.reject(capture_conflicts::Problem::LegacyEvent {
                     event,
                     stream,
@@ -47,105 +55,128 @@ impl Validator<'_> {
         })
     }
 
-    fn capture_unknown_event(&mut self, check: &mut Check, track: TrackId) -> Verdict {
-        let effect = self.capture_unseen(check, track, TaskKind::Unknown)?;
-        self.lose_sight_of_members(self.graphs.tracks[track].capture);
+    fn capture_unknown_event(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        track: TrackId,
+    ) -> Verdict {
+        let effect = self.capture_unseen(base, check, track, TaskKind::Unknown)?;
+        self.lose_sight_of_members(base, self.tracks[track].capture);
         Ok(effect)
     }
 
     pub(super) fn capture_record(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         track: TrackId,
         event: Option<Id<Event>>,
         is_external: bool,
     ) -> Verdict {
-        match self.role_of(check, track, event)? {
-            Role::Inner(event) if is_external => self.capture_external(check, track, event, true),
-            Role::Inner(event) => self.capture_fork(check, track, event),
+        match self.role_of(base, check, track, event)? {
+            Role::Inner(event) if is_external => {
+                self.capture_external(base, check, track, event, true)
+            }
+            Role::Inner(event) => self.capture_fork(base, check, track, event),
             Role::Latch(event, signal) => {
-                self.capture_signal(check, track, signal, Some(event), SignalOp::Record)
+                self.capture_signal(base, check, track, signal, Some(event), SignalOp::Record)
             }
             Role::Marker(event) => {
-                check.flag(Problem::EventDropped { event: self.events[event].object });
+                check.flag(Problem::EventDropped { event: base.events[event].object });
                 check.proceed().map(|()| dispatch::Effect::None)
             }
-            Role::Unknown => self.capture_unknown_event(check, track),
+            Role::Unknown => self.capture_unknown_event(base, check, track),
         }
     }
 
-    fn capture_fork(&mut self, check: &mut Check, track: TrackId, event: Id<Event>) -> Verdict {
-        if let Err(stop) = self.admit(check, track, TaskKind::Other) {
+    fn capture_fork(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        track: TrackId,
+        event: Id<Event>,
+    ) -> Verdict {
+        if let Err(stop) = self.admit(base, check, track, TaskKind::Other) {
             if !check.refuses() {
                 self.ensure_node_room()?;
-                self.invalidate(self.graphs.tracks[track].capture, check.site);
+                self.invalidate(self.tracks[track].capture, check.site);
                 let record = self.add_node(track, check.site, Action::FailedFork(event))?;
-                self.release_from_capture(event);
-                self.events[event].captured = Some(record);
+                self.release_from_capture(base, event);
+                base.events[event].captured =
+                    Some(InCapture { id: record.cast(), since: check.site });
             }
             return Err(stop);
         }
-        self.reclaim_records();
-        self.commit(check, track, (1, 0), |this, site| {
-            let (lane, epoch) = (this.graphs.tracks[track].lane, this.graphs.tracks[track].epoch);
-            let mark = Some(this.order.record(lane, site)?);
+        base.reclaim_records();
+        self.commit(base, check, track, (1, 0), |this, base, site| {
+            let (lane, epoch) = (this.tracks[track].lane, this.tracks[track].epoch);
+            let mark = Some(base.order.record(lane, site)?);
             let fork = Action::Fork { event, mark, epoch, is_awaited: false };
             let record = this.add_node(track, site, fork)?;
-            this.release_from_capture(event);
-            this.events[event].captured = Some(record);
-            this.graphs.tracks[track].last_record = Some(record);
+            this.release_from_capture(base, event);
+            base.events[event].captured = Some(InCapture { id: record.cast(), since: site });
+            this.tracks[track].last_record = Some(record);
             Ok(())
         })
     }
 
     /// From now on a wait for the event no longer refers to a captured record.
-    pub(super) fn release_from_capture(&mut self, event: Id<Event>) {
-        if let Some(record) = self.events.get_mut(event).and_then(|event| event.captured.take()) {
-            self.release_mark(record);
+    pub(super) fn release_from_capture(&mut self, base: &mut Validator, event: Id<Event>) {
+        if let Some(record) = base.events.get_mut(event).and_then(|event| event.captured.take()) {
+            self.release_mark(base, record.id.cast());
         }
     }
 
-    pub(super) fn release_mark(&mut self, record: NodeId) {
-        if let Action::Fork { mark, .. } = &mut self.graphs.nodes[record].action
+    pub(super) fn release_mark(&mut self, base: &mut Validator, record: NodeId) {
+        if let Action::Fork { mark, .. } = &mut self.nodes[record].action
             && let Some(mark) = mark.take()
         {
-            self.order.release(mark);
+            base.order.release(mark);
         }
     }
 
     /// A wait of a captured stream, other than for a captured record.
     pub(super) fn capture_wait(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         track: TrackId,
         event: Option<Id<Event>>,
         is_external: bool,
     ) -> Verdict {
-        let id = match self.role_of(check, track, event)? {
+        let id = match self.role_of(base, check, track, event)? {
             Role::Inner(event) if is_external => {
-                return self.capture_external(check, track, event, false);
+                return self.capture_external(base, check, track, event, false);
             }
             Role::Inner(event) | Role::Marker(event) => event,
             Role::Latch(event, signal) => {
-                return self.capture_signal(check, track, signal, Some(event), SignalOp::Wait);
+                return self.capture_signal(
+                    base,
+                    check,
+                    track,
+                    signal,
+                    Some(event),
+                    SignalOp::Wait,
+                );
             }
-            Role::Unknown => return self.capture_unknown_event(check, track),
+            Role::Unknown => return self.capture_unknown_event(base, check, track),
         };
-        let Event { object: event, latest, .. } = self.events[id];
-        let (lane, since) = (self.graphs.tracks[track].lane, self.graphs.tracks[track].since);
+        let Event { object: event, latest, .. } = base.events[id];
+        let (lane, since) = (self.tracks[track].lane, self.tracks[track].since);
         match latest {
             // A stream that we cannot see may have been captured when it recorded the event.
-            Some(mark) if self.order.is_blind(mark) && self.order.open_recordings > 0 => {
-                self.capture_unknown_event(check, track)
+            Some(mark) if base.order.is_blind(mark) && base.order.open_recordings > 0 => {
+                self.capture_unknown_event(base, check, track)
             }
             Some(mark) => {
-                let (stream, record) = (self.order.lane_object(lane), self.order.mark_site(mark));
+                let (stream, record) = (base.order.lane_object(lane), base.order.mark_site(mark));
                 Err(check.reject(Problem::Isolation { event, stream, record, since }))
             }
             None => {
                 check.flag(Problem::WaitUnrecorded {
                     event,
-                    stream: self.order.lane_object(lane),
+                    stream: base.order.lane_object(lane),
                     since,
                 });
                 check.proceed().map(|()| dispatch::Effect::None)
@@ -156,77 +187,86 @@ impl Validator<'_> {
     /// A wait of any stream for a captured record, which draws the stream into that capture.
     pub(super) fn wait_for_captured(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         stream: Option<Id<Stream>>,
         event: Id<Event>,
         record: NodeId,
     ) -> Verdict {
-        let capture = self.graphs.tracks[self.graphs.nodes[record].track].capture;
+        let capture = self.tracks[self.nodes[record].track].capture;
         let Some(id) = stream else {
             check.proceed()?;
-            self.lose_sight_of_members(capture);
+            self.lose_sight_of_members(base, capture);
             return Err(Stop::NoEffect);
         };
-        let (event, recorded) = (self.events[event].object, self.graphs.nodes[record].site);
-        let stream = self.stream_object(id);
-        self.refuse_stream_kind(check, Named::Known(id))?;
+        let (event, recorded) = (base.events[event].object, self.nodes[record].site);
+        let stream = base.stream_object(id);
+        refuse_stream_kind(base, check, Named::Known(id))?;
         let implicit = Problem::ImplicitDefault { event, record: recorded };
-        check.require(!self.streams[id].is_default, implicit)?;
-        let joined = match self.streams[id].track {
-            Some(track) if self.graphs.tracks[track].capture != capture => {
-                let (own, since) =
-                    (self.graphs.tracks[track].capture, self.graphs.tracks[track].since);
+        check.require(!base.streams[id].is_default, implicit)?;
+        let joined = match base.streams[id].track() {
+            Some(track) if self.tracks[track].capture != capture => {
+                let (own, since) = (self.tracks[track].capture, self.tracks[track].since);
                 let problem = Problem::Merge { event, stream, record: recorded, since };
-                return Err(self.reject_and(check, problem, |this, check| {
-                    this.invalidate(own, check.site);
-                    this.invalidate(capture, check.site);
+                return Err(check.reject_and(problem, |check| {
+                    self.invalidate(own, check.site);
+                    self.invalidate(capture, check.site);
                 }));
             }
-            Some(track) => self.admit(check, track, TaskKind::Other).map(|()| track),
-            None => self.join_capture(check, capture, id),
+            Some(track) => self.admit(base, check, track, TaskKind::Other).map(|()| track),
+            None => self.join_capture(base, check, capture, id),
         };
         let track = joined.inspect_err(|stop| {
             if matches!(stop, Stop::Rejected) && !check.refuses() {
                 self.invalidate(capture, check.site);
             }
         })?;
-        self.commit(check, track, (1, 0), |this, site| this.add_join(track, record, site))
+        self.commit(base, check, track, (1, 0), |this, base, site| {
+            this.add_join(base, track, record, site)
+        })
     }
 
     fn join_capture(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         capture: Id<super::records::Capture>,
         id: Id<Stream>,
     ) -> Step<TrackId> {
-        let (graph, stream) = (self.graphs.captures[capture].graph, self.stream_object(id));
-        if let Some(broken) = self.graphs.captures[capture].broken {
+        let (graph, stream) = (self.captures[capture].graph, base.stream_object(id));
+        if let Some(broken) = self.captures[capture].broken {
             return Err(check.reject(Problem::JoinInvalidated { stream, broken }));
         }
-        self.check_budget(check, self.graphs.table[graph].device, Some(graph))?;
+        self.check_budget(base, check, self.table[graph].device, Some(graph))?;
         if check.refuses() {
             // The runtime joins first and then fails the wait, but a refused call has no effect.
-            self.admit_to(check, capture, id, None, TaskKind::Other)?;
+            self.admit_to(base, check, capture, id, None, TaskKind::Other)?;
             check.proceed()?;
         }
-        self.ensure_track_room()?;
+        self.ensure_track_room(base)?;
         self.ensure_node_room()?;
-        let track = self.add_track(capture, id, check.site)?;
-        self.admit(check, track, TaskKind::Other).map(|()| track)
+        let track = self.add_track(base, capture, id, check.site)?;
+        self.admit(base, check, track, TaskKind::Other).map(|()| track)
     }
 
-    fn add_join(&mut self, track: TrackId, record: NodeId, site: Site) -> Step<()> {
+    fn add_join(
+        &mut self,
+        base: &mut Validator,
+        track: TrackId,
+        record: NodeId,
+        site: Site,
+    ) -> Step<()> {
         let Action::Fork { mark: Some(mark), epoch, is_awaited, .. } =
-            &mut self.graphs.nodes[record].action
+            &mut self.nodes[record].action
         else {
             return Ok(());
         };
         *is_awaited = true;
         let (mark, epoch) = (*mark, *epoch);
         self.add_node(track, site, Action::Join(record))?;
-        self.order.join_captured(self.graphs.tracks[track].lane, site, mark);
-        match self.graphs.tracks[track].epoch {
-            0 => self.graphs.tracks[track].epoch = epoch,
+        base.order.join_captured(self.tracks[track].lane, site, mark);
+        match self.tracks[track].epoch {
+            0 => self.tracks[track].epoch = epoch,
             own if epoch != own && epoch != 0 => self.begin_epoch(track),
             _ => {}
         }
@@ -235,64 +275,68 @@ impl Validator<'_> {
 
     pub(super) fn capture_reset(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         track: TrackId,
         event: Option<Id<Event>>,
     ) -> Verdict {
-        match self.role_of(check, track, event)? {
+        match self.role_of(base, check, track, event)? {
             Role::Latch(event, signal) => {
-                self.capture_signal(check, track, signal, Some(event), SignalOp::Reset)
+                self.capture_signal(base, check, track, signal, Some(event), SignalOp::Reset)
             }
             Role::Inner(_) | Role::Marker(_) | Role::Unknown => {
-                self.capture_unseen(check, track, TaskKind::Unknown)
+                self.capture_unseen(base, check, track, TaskKind::Unknown)
             }
         }
     }
 
     pub(super) fn capture_signal(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         track: TrackId,
         signal: SignalId,
         event: Option<Id<Event>>,
         op: SignalOp,
     ) -> Verdict {
-        self.admit(check, track, TaskKind::Other)?;
-        self.commit(check, track, (1, 0), |this, site| {
-            let action = Action::Signal { signal: this.order.share_signal(signal), event, op };
-            this.add_outside_node(track, site, action, op == SignalOp::Wait)
+        self.admit(base, check, track, TaskKind::Other)?;
+        self.commit(base, check, track, (1, 0), |this, base, site| {
+            let action = Action::Signal { signal: base.order.share_signal(signal), event, op };
+            this.add_outside_node(base, track, site, action, op == SignalOp::Wait)
         })
     }
 
     fn capture_external(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         track: TrackId,
         id: Id<Event>,
         is_record: bool,
     ) -> Verdict {
-        let capture = &self.graphs.captures[self.graphs.tracks[track].capture];
+        let capture = &self.captures[self.tracks[track].capture];
         let in_branch = matches!(capture.nesting, Nesting::Branch(_));
         check.require(!in_branch, Problem::ExternalUnsupported { why: "a branch of a graph" })?;
-        if let Some(chip) = self.chip_without(Feature::SoftwareQueues) {
+        if let Some(chip) = base.settings.chip_without(Feature::SoftwareQueues) {
             return Err(check.reject(Problem::ExternalUnsupported { why: chip.name() }));
         }
-        let Event { object: event, latest, is_external, graph_uses, .. } = self.events[id];
+        let Event { object: event, latest, is_external, graph_uses, .. } = base.events[id];
         if graph_uses > 0
-            && let Some(first) = self.graphs.first_use(capture.graph, id)
+            && let Some(first) = self.first_use(capture.graph, id)
         {
             return Err(check.reject(Problem::ExternalTwice { event, first }));
         }
         if let Some(mark) = latest.filter(|_| !is_external) {
-            let record = self.order.mark_site(mark);
+            let record = base.order.mark_site(mark);
             return Err(check.reject(Problem::ExternalAfterRecord { event, record }));
         }
-        self.events[id].is_external |= !check.refuses();
-        self.admit(check, track, TaskKind::Other)?;
+        base.events[id].is_external |= !check.refuses();
+        self.admit(base, check, track, TaskKind::Other)?;
         let entries = if is_record { 1 } else { EXTERNAL_WAIT_ENTRIES };
-        self.commit(check, track, (entries, 0), |this, site| {
-            this.events[id].is_external = true;
+        self.commit(base, check, track, (entries, 0), |this, base, site| {
+            base.events[id].is_external = true;
             this.add_outside_node(
+                base,
                 track,
                 site,
                 Action::External { event: id, is_record },
@@ -303,13 +347,14 @@ impl Validator<'_> {
 
     fn add_outside_node(
         &mut self,
+        base: &mut Validator,
         track: TrackId,
         site: Site,
         action: Action,
         is_wait: bool,
     ) -> Step<()> {
         self.add_node(track, site, action)?;
-        action.outside_event().into_iter().for_each(|event| self.events[event].graph_uses += 1);
+        action.outside_event().into_iter().for_each(|event| base.events[event].graph_uses += 1);
         self.require_plan(track, Plan::Segments);
         if is_wait {
             self.begin_epoch(track);

@@ -5,47 +5,32 @@ use alloc::vec::Vec;
 
 use aclguard_hal::CaptureMode;
 
+use super::Graphs;
 use super::records::Graph;
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::Validator;
-use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section, Words, counted};
+use crate::validator::inspect::{Mood, Row, Section, Words, counted};
 use crate::validator::runtime::{Grouping, Stream};
 
-impl Validator<'_> {
-    /// The captures, task groups and updates that streams are in.
-    pub fn open_scopes(&self) -> Vec<OpenScope> {
-        let of_stream = |stream: &Stream| {
-            let group = match stream.grouping {
-                Grouping::None => None,
-                Grouping::Recording { since, .. } => Some((ScopeKind::Group, since)),
-                Grouping::Updating { since, .. } => Some((ScopeKind::Update, since)),
-            };
-            let capture = stream.track.map(|it| (ScopeKind::Capture, self.graphs.tracks[it].since));
-            let stream = self.order.lane_object(stream.lane);
-            capture.into_iter().chain(group).map(move |(kind, since)| OpenScope {
-                stream,
-                kind,
-                since,
-            })
-        };
-        self.streams.values().flat_map(of_stream).collect()
-    }
-
-    pub(in crate::validator) fn describe_graphs(&mut self, words: Words, most: usize) -> Section {
-        Section::of("Captures and graphs", self.graphs.table.ids().collect(), most, |id| {
-            let row =
-                self.describe_capture(words, id).unwrap_or_else(|| self.describe_graph(words, id));
-            row.with([format!(
-                "holds {}",
-                counted(self.graphs.table[id].streams, "internal stream")
-            )])
+impl Graphs<'_> {
+    pub(super) fn describe_graphs(
+        &self,
+        base: &mut Validator,
+        words: Words,
+        most: usize,
+    ) -> Section {
+        Section::of("Captures and graphs", self.table.ids().collect(), most, |id| {
+            let row = self
+                .describe_capture(base, words, id)
+                .unwrap_or_else(|| self.describe_graph(base, words, id));
+            row.with([format!("holds {}", counted(self.table[id].streams, "internal stream"))])
         })
     }
 
-    fn describe_capture(&self, words: Words, id: Id<Graph>) -> Option<Row> {
-        let graph = &self.graphs.table[id];
-        let capture = self.graphs.captures.get(graph.capture?)?;
+    fn describe_capture(&self, base: &Validator, words: Words, id: Id<Graph>) -> Option<Row> {
+        let graph = &self.table[id];
+        let capture = self.captures.get(graph.capture?)?;
         let status = match capture.broken {
             Some(_) => ("invalidated", Mood::Troubled),
             None => ("capturing", Mood::Recording),
@@ -55,8 +40,8 @@ impl Validator<'_> {
             CaptureMode::ThreadLocal => "thread-local",
             _ => "relaxed",
         };
-        let streams: Vec<_> = (self.graphs.tracks_from(graph.tracks))
-            .map(|track| format!("{}", words.object(self.order.lane_object(track.lane))))
+        let streams: Vec<_> = (self.tracks_from(graph.tracks))
+            .map(|track| format!("{}", words.object(base.order.lane_object(track.lane))))
             .collect();
         let name = format!("the capture of {}", words.site(capture.began));
         let begun = format!("{mode} mode, on thread {}", capture.thread);
@@ -67,9 +52,9 @@ impl Validator<'_> {
         )
     }
 
-    fn describe_graph(&mut self, words: Words, id: Id<Graph>) -> Row {
-        let Graph { object, replays, lost_event, .. } = self.graphs.table[id];
-        let replay = self.order.in_flight(View::Host, replays, Extent::EVERYTHING);
+    fn describe_graph(&self, base: &mut Validator, words: Words, id: Id<Graph>) -> Row {
+        let Graph { object, replays, lost_event, .. } = self.table[id];
+        let replay = base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
         let status =
             if replay.is_some() { ("replaying", Mood::Busy) } else { ("ready", Mood::Quiet) };
         let replay = replay.map(|replay| {
@@ -79,14 +64,14 @@ impl Validator<'_> {
         words.row(object, status).with(replay).with(lost)
     }
 
-    pub(in crate::validator) fn describe_groups(&self, words: Words, most: usize) -> Section {
+    pub(super) fn describe_groups(&self, base: &Validator, words: Words, most: usize) -> Section {
         let is_recording = |id| {
             let grouping = |stream: &Stream| stream.grouping;
-            (self.streams.values().map(grouping))
-                .any(|it| matches!(it, Grouping::Recording { group, .. } if group == id))
+            (base.streams.values().map(grouping))
+                .any(|it| matches!(it, Grouping::Recording { group, .. } if group.cast() == id))
         };
-        Section::of("Task groups", self.graphs.groups.ids().collect(), most, |id| {
-            let group = &self.graphs.groups[id];
+        Section::of("Task groups", self.groups.ids().collect(), most, |id| {
+            let group = &self.groups[id];
             let status = match group.update {
                 Some(_) => ("updating", Mood::Recording),
                 None if is_recording(id) => ("open", Mood::Recording),

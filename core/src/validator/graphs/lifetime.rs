@@ -2,10 +2,11 @@
 
 use aclguard_hal::AclCode;
 
-use super::Effect;
+use super::budget::{has_software_queues, release_internal_streams};
 use super::problems::capture;
 use super::problems::graphs::Problem;
 use super::records::{Graph, Loss};
+use super::{Effect, Graphs};
 use crate::finding::{Finding, ObjectKind, Sink, Site, Verb};
 use crate::order::{Conflict, Extent, Piece, Region, Use, View};
 use crate::storage::Id;
@@ -13,26 +14,37 @@ use crate::validator::call::Handle;
 use crate::validator::runtime::{Context, Current, DestroyedHandle, Event};
 use crate::validator::{Check, Origin, Step, Stop, Validator, Verdict, dispatch};
 
-impl Validator<'_> {
+impl Graphs<'_> {
     /// A live graph, or `None` for an unknown one.
-    pub(super) fn name_graph(&self, check: &mut Check, handle: Handle) -> Step<Option<Id<Graph>>> {
+    pub(super) fn name_graph(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Step<Option<Id<Graph>>> {
         if let Handle::Raw(raw) = handle {
-            if let Some(graph) = self.graphs.table.find(raw) {
+            if let Some(graph) = self.table.find(raw) {
                 return Ok(Some(graph));
             }
-            if let Some(DestroyedHandle { object: graph, destroyed }) = self.destroyed.find(raw)
+            self.refuse_own_handle(base, check, handle, ObjectKind::Graph)?;
+            if let Some(DestroyedHandle { object: graph, destroyed }) = base.destroyed.find(raw)
                 && graph.kind == ObjectKind::Graph
-                && self.live_object(raw).is_none()
+                && base.live_object(raw).is_none()
             {
                 return Err(check.reject(Problem::Stale { graph, destroyed }));
             }
         }
-        self.check_stray_handle(check, handle, ObjectKind::Graph).map(|()| None)
+        base.check_stray_handle(check, handle, ObjectKind::Graph).map(|()| None)
     }
 
-    fn own_graph(&mut self, check: &mut Check, graph: Option<Id<Graph>>) -> Step<Current> {
-        let current = self.current(check)?;
-        if let Some(&Graph { object, context, .. }) = graph.map(|graph| &self.graphs.table[graph]) {
+    fn own_graph(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        graph: Option<Id<Graph>>,
+    ) -> Step<Current> {
+        let current = base.current(check)?;
+        if let Some(&Graph { object, context, .. }) = graph.map(|graph| &self.table[graph]) {
             let (bound, code) = (current.since, AclCode::RT_MODEL_CONTEXT);
             check.require(
                 !current.excludes(context),
@@ -44,52 +56,64 @@ impl Validator<'_> {
 
     /// The checks of a launch or a destruction: the graph's context, then that its capture is over.
     pub(super) fn ready_graph(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         graph: Option<Id<Graph>>,
     ) -> Step<Current> {
-        let current = self.own_graph(check, graph)?;
-        let capture = graph.and_then(|graph| self.graphs.table[graph].capture);
+        let current = self.own_graph(base, check, graph)?;
+        let capture = graph.and_then(|graph| self.table[graph].capture);
         capture.map_or(Ok(current), |capture| {
-            let began = self.graphs.captures[capture].began;
+            let began = self.captures[capture].began;
             Err(check.reject(Problem::StillCapturing { began }))
         })
     }
 
-    pub(super) fn print_graph(&mut self, check: &mut Check, graph: Handle) -> Verdict {
-        let graph = self.name_graph(check, graph)?;
-        self.own_graph(check, graph)?;
+    pub(super) fn print_graph(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        graph: Handle,
+    ) -> Verdict {
+        let graph = self.name_graph(base, check, graph)?;
+        self.own_graph(base, check, graph)?;
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
-    pub(super) fn destroy_graph(&mut self, check: &mut Check, handle: Handle) -> Verdict {
-        let id = self.name_graph(check, handle)?;
-        self.ready_graph(check, id)?;
+    pub(super) fn destroy_graph(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Verdict {
+        let id = self.name_graph(base, check, handle)?;
+        self.ready_graph(base, check, id)?;
         let id = id.ok_or(Stop::NoEffect)?;
-        let Graph { object: graph, replays, .. } = self.graphs.table[id];
-        let replay = self.order.in_flight(View::Host, replays, Extent::EVERYTHING);
+        let Graph { object: graph, replays, .. } = self.table[id];
+        let replay = base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
         if !check.refuses() {
             if let Some(Conflict { stream, site: launch, .. }) = replay {
                 check.flag(Problem::DestroyRunning { graph, stream, launch });
             }
         } else if let Some(Conflict { stream, site: launch, .. }) =
-            replay.or_else(|| self.update_in_flight(id))
+            replay.or_else(|| self.update_in_flight(base, id))
         {
             check.flag(Problem::ReleaseRunning { graph, stream, launch });
         }
         check.proceed()?;
-        let raw = self.destroyed.retire(&mut self.graphs.table, id, graph, check.site);
+        let raw = base.destroyed.retire(&mut self.table, id, graph, check.site);
         Ok(Effect::Destroy { graph: id, raw }.into())
     }
 
-    fn update_in_flight(&mut self, graph: Id<Graph>) -> Option<Conflict> {
-        let groups = &self.graphs.groups;
-        core::iter::successors(self.graphs.table[graph].groups, |&group| groups[group].next)
-            .find_map(|id| self.order.in_flight(View::Host, groups[id].region, Extent::EVERYTHING))
+    fn update_in_flight(&self, base: &mut Validator, graph: Id<Graph>) -> Option<Conflict> {
+        let groups = &self.groups;
+        core::iter::successors(self.table[graph].groups, |&group| groups[group].next)
+            .find_map(|id| base.order.in_flight(View::Host, groups[id].region, Extent::EVERYTHING))
     }
 
     pub(super) fn settle_destroy(
         &mut self,
+        base: &mut Validator,
         graph: Id<Graph>,
         raw: Option<u64>,
         origin: Origin,
@@ -97,47 +121,54 @@ impl Validator<'_> {
         sink: &mut Sink,
     ) {
         if output.is_none() {
-            return self.destroyed.revive(&mut self.graphs.table, graph, raw);
+            return base.destroyed.revive(&mut self.table, graph, raw);
         }
         // With software queues the runtime waits for the replays.
-        if let Some(graph) = self.graphs.table.get(graph).filter(|_| self.has_software_queues()) {
-            self.order.prove_readers(graph.replays);
+        if let Some(graph) = self.table.get(graph).filter(|_| has_software_queues(base)) {
+            base.order.prove_readers(graph.replays);
         }
-        self.remove_graph(graph, origin.site, sink);
+        self.remove_graph(base, graph, origin.site, sink);
     }
 
-    pub(super) fn remove_graph(&mut self, id: Id<Graph>, site: Site, sink: &mut Sink) {
-        let Some(&Graph { object, capture, .. }) = self.graphs.table.get(id) else { return };
-        capture.into_iter().for_each(|capture| self.close_capture(capture));
-        while let Some(group) = self.graphs.table[id].groups {
-            let object = self.graphs.groups[group].object;
-            self.destroyed.retire(&mut self.graphs.groups, group, object, site);
-            self.remove_last_group(group);
+    pub(super) fn remove_graph(
+        &mut self,
+        base: &mut Validator,
+        id: Id<Graph>,
+        site: Site,
+        sink: &mut Sink,
+    ) {
+        let Some(&Graph { object, capture, .. }) = self.table.get(id) else { return };
+        capture.into_iter().for_each(|capture| self.close_capture(base, capture));
+        while let Some(group) = self.table[id].groups {
+            let object = self.groups[group].object;
+            base.destroyed.retire(&mut self.groups, group, object, site);
+            self.remove_last_group(base, group);
         }
-        self.destroyed.retire(&mut self.graphs.table, id, object, site);
-        let Some(graph) = self.graphs.table.remove(id) else { return };
-        self.remove_chain(graph.nodes);
-        self.remove_tracks(graph.tracks, true);
-        self.order.close_region(graph.replays);
-        self.release_internal_streams(&graph);
-        self.order.release_lanes(site, sink);
+        base.destroyed.retire(&mut self.table, id, object, site);
+        let Some(graph) = self.table.remove(id) else { return };
+        self.remove_chain(base, graph.nodes);
+        self.remove_tracks(base, graph.tracks, true);
+        base.order.close_region(graph.replays);
+        release_internal_streams(base, &graph);
+        base.order.release_lanes(site, sink);
     }
 
     pub(super) fn report_leaks(
         &mut self,
+        base: &mut Validator,
         context: Option<Id<Context>>,
         closed: Site,
         sink: &mut Sink,
     ) {
-        for slot in self.graphs.table.slots() {
-            let Some(id) = self.graphs.table.id_at(slot) else { continue };
+        for slot in self.table.slots() {
+            let Some(id) = self.table.id_at(slot) else { continue };
             let Graph { object: graph, context: owner, capture, leak_reported, .. } =
-                self.graphs.table[id];
+                self.table[id];
             if leak_reported || owner.is_none() || context.is_some_and(|it| Some(it) != owner) {
                 continue;
             }
-            self.graphs.table[id].leak_reported = true;
-            sink(match capture.map(|capture| self.origin_object(capture)) {
+            self.table[id].leak_reported = true;
+            sink(match capture.map(|capture| self.origin_object(base, capture)) {
                 Some(stream) => {
                     Finding::new(capture::Problem::NeverEnded { stream, closed }, graph.created)
                 }
@@ -146,29 +177,45 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn remove_graphs_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink) {
-        self.report_leaks(Some(context), site, sink);
-        for slot in self.graphs.table.slots() {
-            if let Some(graph) = self.graphs.table.id_at(slot)
-                && self.graphs.table[graph].context == Some(context)
+    pub(super) fn remove_graphs_of(
+        &mut self,
+        base: &mut Validator,
+        context: Id<Context>,
+        site: Site,
+        sink: &mut Sink,
+    ) {
+        self.report_leaks(base, Some(context), site, sink);
+        for slot in self.table.slots() {
+            if let Some(graph) = self.table.id_at(slot)
+                && self.table[graph].context == Some(context)
             {
-                self.remove_graph(graph, site, sink);
+                self.remove_graph(base, graph, site, sink);
             }
         }
     }
 
     /// The graph and the task that conflict with a use of these bytes at every replay.
-    fn captured_conflict(&self, access: Use) -> Option<(crate::finding::Object, Piece)> {
-        let piece = *self.order.captured_use(access.region, access.extent, access.write)?;
-        Some((self.graphs.table[self.graphs.table.id_at(piece.spot.graph)?].object, piece))
+    fn captured_conflict(
+        &self,
+        base: &Validator,
+        access: Use,
+    ) -> Option<(crate::finding::Object, Piece)> {
+        let piece = *base.order.captured_use(access.region, access.extent, access.write)?;
+        Some((self.table[self.table.id_at(piece.spot.graph)?].object, piece))
     }
 
-    pub(super) fn check_captured_free(&mut self, check: &mut Check, region: Id<Region>) {
+    pub(super) fn check_captured_free(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        region: Id<Region>,
+    ) {
         let everything = Use { region, extent: Extent::EVERYTHING, write: true };
-        let Some((graph, Piece { site: task, .. })) = self.captured_conflict(everything) else {
+        let Some((graph, Piece { site: task, .. })) = self.captured_conflict(base, everything)
+        else {
             return;
         };
-        let object = self.order.region_object(region);
+        let object = base.order.region_object(region);
         // A later launch could not be both refused and safe, so the memory has to stay.
         check.flag(if check.refuses() {
             Problem::KeptByGraph { buffer: object, graph, task }
@@ -177,13 +224,18 @@ impl Validator<'_> {
         });
     }
 
-    pub(super) fn check_captured_event(&mut self, check: &mut Check, id: Id<Event>) {
-        let Event { object, graph_uses, .. } = self.events[id];
+    pub(super) fn check_captured_event(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        id: Id<Event>,
+    ) {
+        let Event { object, graph_uses, .. } = base.events[id];
         let happens = check.proceed().is_ok();
-        for slot in self.graphs.table.slots().take_while(|_| graph_uses > 0) {
-            let Some(graph) = self.graphs.table.id_at(slot) else { continue };
-            let Some(task) = self.graphs.first_use(graph, id) else { continue };
-            let graph = &mut self.graphs.table[graph];
+        for slot in self.table.slots().take_while(|_| graph_uses > 0) {
+            let Some(graph) = self.table.id_at(slot) else { continue };
+            let Some(task) = self.first_use(graph, id) else { continue };
+            let graph = &mut self.table[graph];
             check.flag(Problem::ResourceInUse { object, graph: graph.object, task });
             if happens {
                 graph.lost_event.get_or_insert(Loss { object, task, released: check.site });
@@ -191,27 +243,27 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn check_borrow(&mut self, check: &mut Check, access: Use) {
-        if let Some((graph, piece)) = self.captured_conflict(access) {
+    pub(super) fn check_borrow(&self, base: &mut Validator, check: &mut Check, access: Use) {
+        if let Some((graph, piece)) = self.captured_conflict(base, access) {
             let (buffer, verb) =
-                (self.order.region_object(access.region), Verb::of(piece.access.write));
+                (base.order.region_object(access.region), Verb::of(piece.access.write));
             check.flag(Problem::Borrowed { buffer, graph, verb, task: piece.site });
         }
     }
+}
 
-    /// A launch borrows no buffer, so only this keeps one from starting while the host is at work.
-    pub(super) fn hold_launches_off(
-        &mut self,
-        check: &mut Check,
-        uses: [Option<Use>; 2],
-    ) -> Verdict {
-        let uses = uses.map(|access| access.filter(|it| self.order.is_captured(it.region)));
-        let count = uses.iter().flatten().count();
-        let Some(lane) = self.graphs.host_lane.filter(|_| count > 0) else {
-            return Ok(dispatch::Effect::None);
-        };
-        let mut task = self.order.begin_task(lane, check.site, count)?;
-        uses.into_iter().flatten().for_each(|it| self.order.add_use(&mut task, check.site, it));
-        Ok(Effect::HostUse(task).into())
-    }
+/// A launch borrows no buffer, so only this keeps one from starting while the host is at work.
+pub(super) fn hold_launches_off(
+    base: &mut Validator,
+    check: &mut Check,
+    uses: [Option<Use>; 2],
+) -> Step<Option<dispatch::Effect>> {
+    let uses = uses.map(|access| access.filter(|it| base.order.is_captured(it.region)));
+    let count = uses.iter().flatten().count();
+    let Some(lane) = base.host_lane.filter(|_| count > 0) else {
+        return Ok(None);
+    };
+    let mut task = base.order.begin_task(lane, check.site, count)?;
+    uses.into_iter().flatten().for_each(|it| base.order.add_use(&mut task, check.site, it));
+    Ok(Some(Effect::HostUse(task).into()))
 }

@@ -2,9 +2,9 @@
 
 use aclguard_hal::{AclCode, CaptureMode};
 
-use super::Effect;
 use super::problems::capture::Problem;
 use super::records::Capture;
+use super::{Effect, Graphs, require_capture};
 use crate::finding::Site;
 use crate::storage::Id;
 use crate::validator::runtime::{Context, ThreadModes};
@@ -27,61 +27,18 @@ impl ThreadModes {
     }
 }
 
-impl Validator<'_> {
-    pub(super) fn enter_mode(&mut self, thread: u64, mode: CaptureMode, site: Site) -> Step<()> {
-        if mode != CaptureMode::Relaxed {
-            let thread = self.thread_entry(thread)?;
-            let modes = &mut self.threads[thread].modes;
-            modes.count(mode).into_iter().for_each(|count| *count += 1);
-            modes.began = Some(site);
-        }
-        Ok(())
-    }
-
-    pub(super) fn leave_mode(&mut self, thread: u64, mode: CaptureMode) {
-        let Some(thread) = self.threads.find(thread) else { return };
-        let modes = &mut self.threads[thread].modes;
-        modes.count(mode).into_iter().for_each(|count| *count = count.saturating_sub(1));
-        modes.began = modes.began.filter(|_| modes.global > 0 || modes.thread_local > 0);
-        self.forget_idle_thread(thread);
-    }
-
-    pub(super) fn exchange_mode(&mut self, check: &mut Check, mode: Option<i64>) -> Verdict {
-        self.require_capture(check)?;
-        let mode = checked_mode(check, mode)?;
-        self.current(check)?;
-        check.proceed()?;
-        let entry = self.thread_entry(check.thread)?;
-        let old = core::mem::replace(&mut self.threads[entry].modes.own, mode);
-        Ok(Effect::Exchange { thread: check.thread, old }.into())
-    }
-
-    /// Returns the call's output.
-    pub(super) fn settle_exchange(
-        &mut self,
-        thread: u64,
-        old: Option<CaptureMode>,
-        failure: Option<AclCode>,
-    ) -> Option<u64> {
-        if let Some(entry) = self.threads.find(thread) {
-            if failure.is_some() {
-                self.threads[entry].modes.own = old;
-            }
-            self.forget_idle_thread(entry);
-        }
-        old.filter(|_| failure.is_none()).map(|mode| mode as u64)
-    }
-
+impl Graphs<'_> {
     pub(super) fn find_forbidding_capture(
         &self,
+        base: &Validator,
         thread: u64,
         context: Option<Id<Context>>,
     ) -> Option<Site> {
-        let captures = || self.graphs.captures.values();
-        let in_context = |capture: &&Capture| self.graphs.table[capture.graph].context == context;
+        let captures = || self.captures.values();
+        let in_context = |capture: &&Capture| self.table[capture.graph].context == context;
         context?;
         let strictest = captures().filter(in_context).min_by_key(|capture| capture.mode as u32)?;
-        let modes = self.thread(thread).map_or(ThreadModes::INITIAL, |thread| thread.modes);
+        let modes = base.threads.of(thread).map_or(ThreadModes::INITIAL, |thread| thread.modes);
         let is_bound_by_own = match modes.own? {
             CaptureMode::Global if strictest.mode == CaptureMode::Global => {
                 return Some(strictest.began);
@@ -95,24 +52,74 @@ impl Validator<'_> {
     }
 
     pub(super) fn refuse_device_wait(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         context: Option<Id<Context>>,
     ) -> Step<()> {
-        let graphs = &self.graphs;
+        let graphs = &self;
         let mut members = (graphs.captures.values())
             .flat_map(|capture| graphs.tracks_from(graphs.table[capture.graph].tracks));
-        let skips_persistent = self.settings.chip.is_some_and(|chip| chip.is_950());
+        let skips_persistent = base.settings.chip.is_some_and(|chip| chip.is_950());
         let member = members.find(|track| {
-            self.streams.get(track.stream).is_some_and(|stream| {
+            base.streams.get(track.stream).is_some_and(|stream| {
                 context.is_some()
                     && stream.context == context
                     && (stream.host_can_wait || !skips_persistent)
             })
         });
         member.map_or(Ok(()), |track| {
-            let stream = self.order.lane_object(track.lane);
+            let stream = base.order.lane_object(track.lane);
             Err(check.reject(Problem::SyncDevice { stream, since: track.since }))
         })
     }
+}
+
+pub(super) fn enter_mode(
+    base: &mut Validator,
+    thread: u64,
+    mode: CaptureMode,
+    site: Site,
+) -> Step<()> {
+    if mode != CaptureMode::Relaxed {
+        let thread = base.threads.entry(thread)?;
+        let modes = &mut base.threads[thread].modes;
+        modes.count(mode).into_iter().for_each(|count| *count += 1);
+        modes.began = Some(site);
+    }
+    Ok(())
+}
+
+pub(super) fn leave_mode(base: &mut Validator, thread: u64, mode: CaptureMode) {
+    let Some(thread) = base.threads.find(thread) else { return };
+    let modes = &mut base.threads[thread].modes;
+    modes.count(mode).into_iter().for_each(|count| *count = count.saturating_sub(1));
+    modes.began = modes.began.filter(|_| modes.global > 0 || modes.thread_local > 0);
+    base.threads.forget_if_idle(thread, base.settings.policy);
+}
+
+pub(super) fn exchange_mode(base: &mut Validator, check: &mut Check, mode: Option<i64>) -> Verdict {
+    require_capture(base, check)?;
+    let mode = checked_mode(check, mode)?;
+    base.current(check)?;
+    check.proceed()?;
+    let entry = base.threads.entry(check.thread)?;
+    let old = core::mem::replace(&mut base.threads[entry].modes.own, mode);
+    Ok(Effect::Exchange { thread: check.thread, old }.into())
+}
+
+/// Returns the call's output.
+pub(super) fn settle_exchange(
+    base: &mut Validator,
+    thread: u64,
+    old: Option<CaptureMode>,
+    failure: Option<AclCode>,
+) -> Option<u64> {
+    if let Some(entry) = base.threads.find(thread) {
+        if failure.is_some() {
+            base.threads[entry].modes.own = old;
+        }
+        base.threads.forget_if_idle(entry, base.settings.policy);
+    }
+    old.filter(|_| failure.is_none()).map(|mode| mode as u64)
 }

@@ -10,7 +10,6 @@ use crate::validator::call::KernelKind;
 use crate::validator::runtime::{Context, Device, Event, SignalOp, Stream};
 
 pub(crate) type TrackId = Link<Track>;
-pub(crate) type GroupId = Id<Group>;
 pub(crate) type NodeId = Link<Node>;
 
 pub(crate) struct Graph {
@@ -188,6 +187,12 @@ pub(super) fn whole(region: Id<Region>, write: bool) -> Use {
     Use { region, extent: Extent::bytes(0, 1), write }
 }
 
+impl Stream {
+    pub(super) fn track(&self) -> Option<TrackId> {
+        self.track.map(|track| track.id.cast())
+    }
+}
+
 impl Pooled for Track {
     fn spare_link(&mut self) -> &mut Option<TrackId> {
         &mut self.next
@@ -233,7 +238,7 @@ impl Graphs<'_> {
         self.captures[self.tracks[track].capture].graph
     }
 
-    pub(in crate::validator) fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+    pub(super) fn visit_held_sites(&self, visit: &mut dyn FnMut(Site)) {
         let mut all = |sites: &[Option<Site>]| sites.iter().flatten().for_each(|&site| visit(site));
         for Graph { object, lost_event, .. } in self.table.values() {
             all(&[Some(object.created)]);

@@ -1,8 +1,9 @@
 //! Opening and closing channels.
 
 use super::call::{Field, MediaObject};
+use super::objects::media_state;
 use super::problems::Problem;
-use super::{Effect, Phase};
+use super::{Effect, Media, Phase};
 use crate::finding::ObjectKind;
 use crate::storage::Id;
 use crate::validator::call::Handle;
@@ -10,16 +11,21 @@ use crate::validator::decode::Arg;
 use crate::validator::descriptors::Descriptor;
 use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
-impl Validator<'_> {
-    pub(super) fn open_channel(&mut self, check: &mut Check, channel: MediaObject) -> Verdict {
-        let (id, kind) = (self.name_changed(check, channel), channel.0);
+impl Media {
+    pub(super) fn open_channel(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        channel: MediaObject,
+    ) -> Verdict {
+        let (id, kind) = (self.name_changed(base, check, channel), channel.0);
         if let Some(id) = id.filter(|_| kind == ObjectKind::DecoderChannel) {
-            let problem = Problem::NoCallback { channel: self.descriptors[id].object };
-            check.require(self.field(Some(id), Field::Callback) != Arg::Int(0), problem)?;
+            let problem = Problem::NoCallback { channel: base.descriptors[id].object };
+            check.require(self.field(base, Some(id), Field::Callback) != Arg::Int(0), problem)?;
         }
-        self.current(check)?;
-        let lacks_encoder = self.figures().encodes_video == Some(false);
-        if let Some(chip) = self.settings.chip.filter(|_| lacks_encoder)
+        base.current(check)?;
+        let lacks_encoder = self.figures(base).encodes_video == Some(false);
+        if let Some(chip) = base.settings.chip.filter(|_| lacks_encoder)
             && kind == ObjectKind::EncoderChannel
         {
             check.flag(Problem::NoEncoder { chip });
@@ -27,33 +33,39 @@ impl Validator<'_> {
         check.proceed()?;
         if kind != ObjectKind::ImageChannel {
             // It subscribes its thread to a stream of its own.
-            self.servers_unknown = true;
-            self.media.has_video = true;
+            base.servers_unknown = true;
+            self.has_video = true;
         }
         Ok(Effect::Open(id.ok_or(Stop::NoEffect)?).into())
     }
 
-    pub(super) fn close_channel(&mut self, check: &mut Check, channel: MediaObject) -> Verdict {
-        let id = self.name_changed(check, channel).ok_or(Stop::NoEffect)?;
-        self.check_served(check, id);
+    pub(super) fn close_channel(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        channel: MediaObject,
+    ) -> Verdict {
+        let id = self.name_changed(base, check, channel).ok_or(Stop::NoEffect)?;
+        self.check_served(base, check, id);
         check.proceed().map(|()| Effect::Close(id).into())
     }
 
     /// The channel that some work is given to.
     pub(super) fn name_channel(
         &self,
+        base: &Validator,
         check: &mut Check,
         handle: Handle,
         kind: ObjectKind,
     ) -> Step<Option<Id<Descriptor>>> {
-        let Some(id) = self.name_descriptor(check, handle, kind) else { return Ok(None) };
-        let closed = match self.media_state(id).map(|state| state.phase) {
-            _ if self.media.has_unseen_changes => return Ok(Some(id)),
+        let Some(id) = base.name_descriptor(check, handle, kind) else { return Ok(None) };
+        let closed = match media_state(base, id).map(|state| state.phase) {
+            _ if self.has_unseen_changes => return Ok(Some(id)),
             Some(Phase::New) => None,
             Some(Phase::Closed(site)) => Some(site),
             _ => return Ok(Some(id)),
         };
-        let channel = self.descriptors[id].object;
+        let channel = base.descriptors[id].object;
         if kind != ObjectKind::ImageChannel {
             return Err(check.reject(Problem::VideoNotOpen { channel, closed }));
         }

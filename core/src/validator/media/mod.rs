@@ -19,12 +19,11 @@ pub(super) mod video;
 use self::call::MediaCall;
 use self::figures::Figures;
 use self::problems::Problem;
-use super::area::{Action, Area, Callback};
+use super::area::{Action, Area};
 use super::call::Call;
 use super::descriptors::Descriptor;
 use super::descriptors::properties::List;
-use super::dispatch::AreaEffect;
-use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 use crate::finding::{ObjectKind, Sink, Site};
 use crate::order::Region;
 use crate::storage::Id;
@@ -87,16 +86,61 @@ pub(super) enum Effect {
     EndStream(Id<Descriptor>),
 }
 
-pub(super) struct MediaArea;
+impl Media {
+    pub fn doubt_chip(&mut self) {
+        self.doubts_chip = true;
+    }
+}
 
-impl Area for MediaArea {
-    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+impl Media {
+    pub fn figures(&self, base: &Validator) -> &'static Figures {
+        Figures::of(base.settings.chip.filter(|_| !self.doubts_chip))
+    }
+}
+
+impl Area for Media {
+    fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        use call::Field::*;
         let Call::Media(call) = call else { return Err(Stop::NoEffect) };
-        base.media_call(check, call)
+        match *call {
+            MediaCall::NullArgument { parameter, code } => {
+                Err(check.reject(Problem::Null { parameter, code }))
+            }
+            MediaCall::Create(kind) => objects::create_media(base, check, kind, []),
+            MediaCall::CreateRegion(edges) => {
+                let fields = [Left, Right, Top, Bottom].into_iter().zip(edges);
+                objects::create_media(base, check, ObjectKind::Region, fields)
+            }
+            MediaCall::CreateBatch(size) => {
+                objects::create_media(base, check, ObjectKind::PictureBatch, [(Size, size)])
+            }
+            MediaCall::Destroy(object) => self.destroy_media(base, check, object),
+            MediaCall::Set(object, field, value) => {
+                self.set_field(base, check, object, field, value)
+            }
+            MediaCall::Get(object, field) => self.get_field(base, check, object, field),
+            MediaCall::LoseSight(handle) => self.lose_sight_of_media(base, check, handle),
+            MediaCall::Open(channel) => self.open_channel(base, check, channel),
+            MediaCall::Close(channel) => self.close_channel(base, check, channel),
+            MediaCall::Task { channel, stream, ref work } => {
+                self.media_task(base, check, channel, stream, work)
+            }
+            MediaCall::ReadHeader { jpeg, format } => self.read_header(base, check, jpeg, format),
+            MediaCall::PredictEncoded { picture, config } => {
+                self.predict_encoded(base, check, picture, config)
+            }
+            MediaCall::SendPacket { channel, packet, output } => {
+                self.send_packet(base, check, channel, packet, output)
+            }
+            MediaCall::SendPicture { channel, picture, config } => {
+                self.send_picture(base, check, channel, picture, config)
+            }
+            MediaCall::EndThread => Ok(self.abandon_channels(base, check)),
+        }
     }
 
     fn settle(
-        &self,
+        &mut self,
         base: &mut Validator,
         effect: AreaEffect,
         origin: Origin,
@@ -104,86 +148,43 @@ impl Area for MediaArea {
         _: &mut Sink,
     ) -> Option<u64> {
         let AreaEffect::Media(effect) = effect else { return None };
-        base.settle_media(effect, origin, outcome)
-    }
-
-    fn check(&self, base: &mut Validator, check: &mut Check, action: Action) -> Step<()> {
-        if let Action::Free { buffer, waits: false } = action
-            && base.media.has_video
-        {
-            base.check_not_sent(check, base.buffer_object(buffer), |it| it.buffer == Some(buffer));
-        }
-        Ok(())
-    }
-
-    fn on_callback(&self, base: &mut Validator, check: &mut Check, callback: Callback) -> bool {
-        base.media.has_video && base.follow_callback(check, callback)
-    }
-}
-
-impl Validator<'_> {
-    /// From now on, media calls are held only to what is true of every chip.
-    pub fn doubt_chip(&mut self) {
-        self.media.doubts_chip = true;
-    }
-
-    pub(crate) fn figures(&self) -> &'static Figures {
-        Figures::of(self.settings.chip.filter(|_| !self.media.doubts_chip))
-    }
-
-    fn media_call(&mut self, check: &mut Check, call: &MediaCall<'_>) -> Verdict {
-        use call::Field::*;
-        match *call {
-            MediaCall::NullArgument { parameter, code } => {
-                Err(check.reject(Problem::Null { parameter, code }))
-            }
-            MediaCall::Create(kind) => self.create_media(check, kind, []),
-            MediaCall::CreateRegion(edges) => {
-                let fields = [Left, Right, Top, Bottom].into_iter().zip(edges);
-                self.create_media(check, ObjectKind::Region, fields)
-            }
-            MediaCall::CreateBatch(size) => {
-                self.create_media(check, ObjectKind::PictureBatch, [(Size, size)])
-            }
-            MediaCall::Destroy(object) => self.destroy_media(check, object),
-            MediaCall::Set(object, field, value) => self.set_field(check, object, field, value),
-            MediaCall::Get(object, field) => self.get_field(check, object, field),
-            MediaCall::LoseSight(handle) => self.lose_sight_of_media(check, handle),
-            MediaCall::Open(channel) => self.open_channel(check, channel),
-            MediaCall::Close(channel) => self.close_channel(check, channel),
-            MediaCall::Task { channel, stream, ref work } => {
-                self.media_task(check, channel, stream, work)
-            }
-            MediaCall::ReadHeader { jpeg, format } => self.read_header(check, jpeg, format),
-            MediaCall::PredictEncoded { picture, config } => {
-                self.predict_encoded(check, picture, config)
-            }
-            MediaCall::SendPacket { channel, packet, output } => {
-                self.send_packet(check, channel, packet, output)
-            }
-            MediaCall::SendPicture { channel, picture, config } => {
-                self.send_picture(check, channel, picture, config)
-            }
-            MediaCall::EndThread => Ok(self.abandon_channels(check)),
-        }
-    }
-
-    fn settle_media(&mut self, effect: Effect, origin: Origin, outcome: Outcome) -> Option<u64> {
         match (effect, outcome.output().is_some()) {
             (Effect::Open(channel), true) => {
-                self.media_state_mut(channel)?.phase =
+                objects::media_state_mut(base, channel)?.phase =
                     Phase::Open { since: origin.site, abandoned: None, is_followed: false };
             }
             (Effect::Close(channel), true) => {
-                self.forget_frames(|_, frame| frame.channel == channel);
-                self.media_state_mut(channel)?.phase = Phase::Closed(origin.site);
+                self.forget_frames(base, |_, _, frame| frame.channel == channel);
+                objects::media_state_mut(base, channel)?.phase = Phase::Closed(origin.site);
             }
             (Effect::EndStream(channel), true) => {
-                self.forget_frames(|_, frame| frame.channel == channel);
+                self.forget_frames(base, |_, _, frame| frame.channel == channel);
             }
-            (Effect::Send(number), false) => self.forget_frames(|_, frame| frame.number == number),
+            (Effect::Send(number), false) => {
+                self.forget_frames(base, |_, _, frame| frame.number == number)
+            }
             _ => {}
         }
         None
     }
+
+    fn intercept(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        action: Action,
+    ) -> Step<Option<dispatch::Effect>> {
+        if !self.has_video {
+            return Ok(None);
+        }
+        if let Action::Free { buffer, waits: false } = action {
+            self.check_not_sent(base, check, base.buffer_object(buffer), |it| {
+                it.buffer == Some(buffer)
+            });
+        }
+        Ok(self.follow_callback(base, check, action).then_some(dispatch::Effect::None))
+    }
+
+    /// Its sites are in descriptors and their properties.
+    fn visit_sites(&self, _: &mut dyn FnMut(Site)) {}
 }

@@ -2,7 +2,7 @@
 
 use super::call::{Field, MediaObject};
 use super::problems::Problem;
-use super::{Phase, State};
+use super::{Media, Phase, State};
 use crate::finding::{Finding, ObjectKind};
 use crate::order::{Extent, View};
 use crate::storage::Id;
@@ -16,29 +16,14 @@ fn setting((field, value): (Field, Arg)) -> Property {
     Property::Setting { attribute: field as i64, value }
 }
 
-impl Validator<'_> {
-    pub(super) fn media_state(&self, id: Id<Descriptor>) -> Option<State> {
-        if let Contents::Media(state) = self.descriptors.get(id)?.contents {
-            Some(state)
-        } else {
-            None
-        }
-    }
-
-    pub(super) fn media_state_mut(&mut self, id: Id<Descriptor>) -> Option<&mut State> {
-        match &mut self.descriptors.get_mut(id)?.contents {
-            Contents::Media(state) => Some(state),
-            _ => None,
-        }
-    }
-
+impl Media {
     /// A field that was never set is 0.
-    pub(super) fn field(&self, id: Option<Id<Descriptor>>, field: Field) -> Arg {
-        let Some((id, state)) = id.and_then(|id| Some((id, self.media_state(id)?))) else {
+    pub(super) fn field(&self, base: &Validator, id: Option<Id<Descriptor>>, field: Field) -> Arg {
+        let Some((id, state)) = id.and_then(|id| Some((id, media_state(base, id)?))) else {
             return Arg::Unknown;
         };
         let set =
-            self.properties.iter(self.descriptors[id].properties).find_map(
+            base.properties.iter(base.descriptors[id].properties).find_map(
                 |property| match property {
                     Property::Setting { attribute, value } if attribute == field as i64 => {
                         Some(value)
@@ -46,76 +31,47 @@ impl Validator<'_> {
                     _ => None,
                 },
             );
-        let is_sure = !state.has_unseen_fields && !self.media.has_unseen_changes;
+        let is_sure = !state.has_unseen_fields && !self.has_unseen_changes;
         set.unwrap_or(if is_sure { Arg::Int(0) } else { Arg::Unknown })
     }
 
-    pub(super) fn field_number(&self, id: Option<Id<Descriptor>>, field: Field) -> Option<u32> {
-        self.field(id, field).size().map(|number| number as u32)
-    }
-
-    /// The device fills in every field but these.
-    pub(super) fn blur_all_but(
-        &mut self,
+    pub(super) fn field_number(
+        &self,
+        base: &Validator,
         id: Option<Id<Descriptor>>,
-        kept: &[Field],
-    ) -> Option<()> {
-        self.media_state_mut(id?)?.has_unseen_fields = true;
-        let descriptor = &mut self.descriptors[id?];
-        descriptor.properties = self.properties.retain(descriptor.properties, |property| {
-            matches!(property, Property::Setting { attribute, .. } if kept.iter().any(|&it| it as i64 == attribute))
-        });
-        Some(())
+        field: Field,
+    ) -> Option<u32> {
+        self.field(base, id, field).size().map(|number| number as u32)
     }
 
     /// Names an object that the call changes. If that is unknown, it may be any of those that we know.
     pub(super) fn name_changed(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
     ) -> Option<Id<Descriptor>> {
-        self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
-        self.name_descriptor(check, handle, kind)
-    }
-
-    pub(super) fn create_media(
-        &mut self,
-        check: &mut Check,
-        kind: ObjectKind,
-        fields: impl IntoIterator<Item = (Field, Arg)>,
-    ) -> Verdict {
-        let (contents, properties) =
-            (Contents::Media(State::default()), fields.into_iter().map(setting));
-        Ok(Effect::Create(self.add_descriptor(check, kind, contents, properties)?).into())
-    }
-
-    /// The library copies a description to the device and back on the stream.
-    fn check_idle(&mut self, check: &mut Check, id: Id<Descriptor>, done: &'static str) {
-        let object = self.descriptors[id].object;
-        if let Some(region) = self.media_state(id).and_then(|state| state.region)
-            && object.kind != ObjectKind::ImageChannel
-            && let Some(task) = self.order.in_flight(View::Host, region, Extent::EVERYTHING)
-        {
-            check.flag(Problem::InFlight { object, done, stream: task.stream, task: task.site });
-        }
+        self.has_unseen_changes |= handle == Arg::Unknown.handle();
+        base.name_descriptor(check, handle, kind)
     }
 
     pub(super) fn destroy_media(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
     ) -> Verdict {
-        let id = self.name_descriptor(check, handle, kind).ok_or(Stop::NoEffect)?;
-        let object = self.descriptors[id].object;
-        self.check_idle(check, id, "destroyed");
-        self.check_not_sent(check, object, |frame| frame.description == Some(id));
-        let effect = self.retire_descriptor(check, handle, kind)?;
-        self.forget_frames(|_, frame| frame.channel == id);
-        let state = self.media_state_mut(id).map(|state| (state.region.take(), state.phase));
+        let id = base.name_descriptor(check, handle, kind).ok_or(Stop::NoEffect)?;
+        let object = base.descriptors[id].object;
+        check_idle(base, check, id, "destroyed");
+        self.check_not_sent(base, check, object, |frame| frame.description == Some(id));
+        let effect = base.retire_descriptor(check, handle, kind)?;
+        self.forget_frames(base, |_, _, frame| frame.channel == id);
+        let state = media_state_mut(base, id).map(|state| (state.region.take(), state.phase));
         let (region, phase) = state.unwrap_or_default();
-        region.into_iter().for_each(|region| self.order.close_region(region));
+        region.into_iter().for_each(|region| base.order.close_region(region));
         if let Phase::Open { since, .. } = phase
-            && !self.media.has_unseen_changes
+            && !self.has_unseen_changes
         {
             let leak = Problem::ChannelLeak { channel: object, destroyed: check.site };
             (check.sink)(Finding::new(leak, since));
@@ -125,12 +81,13 @@ impl Validator<'_> {
 
     pub(super) fn set_field(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         object: MediaObject,
         field: Field,
         value: Arg,
     ) -> Verdict {
-        let (id, figures) = (self.name_changed(check, object), self.figures());
+        let (id, figures) = (self.name_changed(base, check, object), self.figures(base));
         match (field, value.size(), figures.last_interpolation, figures.last_decoder) {
             (Field::Interpolation, Some(value), Some(last), _) => {
                 check.require(value <= last.into(), Problem::Interpolation { value, last })?;
@@ -140,39 +97,97 @@ impl Validator<'_> {
             }
             _ => {}
         }
-        id.into_iter().for_each(|id| self.check_idle(check, id, "changed"));
+        id.into_iter().for_each(|id| check_idle(base, check, id, "changed"));
         let added = (field != Field::Other).then(|| setting((field, value)));
-        self.change_descriptor(check, id, None, Replaces::Setting(field as i64), added)
+        base.change_descriptor(check, id, None, Replaces::Setting(field as i64), added)
     }
 
     pub(super) fn get_field(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         MediaObject(kind, handle): MediaObject,
         field: Field,
     ) -> Verdict {
-        let id = self.name_descriptor(check, handle, kind);
+        let id = base.name_descriptor(check, handle, kind);
         check.proceed()?;
         // A channel's id and defaults are the library's.
         let is_plain = matches!(
             kind,
             ObjectKind::Picture | ObjectKind::Packet | ObjectKind::EncoderFrameConfig
         );
-        Ok(give(match self.field(id.filter(|_| is_plain && field != Field::Other), field) {
+        Ok(give(match self.field(base, id.filter(|_| is_plain && field != Field::Other), field) {
             Arg::Int(value) => Some(value as u64),
             Arg::Address { base, offset } => offset.map(|offset| base.wrapping_add(offset)),
             Arg::Local | Arg::Unknown => None,
         }))
     }
 
-    pub(super) fn lose_sight_of_media(&mut self, check: &mut Check, handle: Handle) -> Verdict {
+    pub(super) fn lose_sight_of_media(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Verdict {
         check.proceed()?;
-        self.media.has_unseen_changes |= handle == Arg::Unknown.handle();
+        self.has_unseen_changes |= handle == Arg::Unknown.handle();
         let Handle::Raw(raw) = handle else { return Err(Stop::NoEffect) };
-        let id = self.descriptors.find(raw).ok_or(Stop::NoEffect)?;
-        self.blur_all_but(Some(id), &[]).ok_or(Stop::NoEffect)?;
-        self.forget_frames(|_, frame| frame.channel == id || frame.description == Some(id));
-        self.media_state_mut(id).into_iter().for_each(|state| state.phase = Phase::Unknown);
+        let id = base.descriptors.find(raw).ok_or(Stop::NoEffect)?;
+        forget_fields_except(base, Some(id), &[]).ok_or(Stop::NoEffect)?;
+        self.forget_frames(base, |_, _, frame| {
+            frame.channel == id || frame.description == Some(id)
+        });
+        media_state_mut(base, id).into_iter().for_each(|state| state.phase = Phase::Unknown);
         Ok(dispatch::Effect::None)
+    }
+}
+
+pub(super) fn media_state(base: &Validator, id: Id<Descriptor>) -> Option<State> {
+    if let Contents::Media(state) = base.descriptors.get(id)?.contents { Some(state) } else { None }
+}
+
+pub(super) fn media_state_mut<'a>(
+    base: &'a mut Validator,
+    id: Id<Descriptor>,
+) -> Option<&'a mut State> {
+    match &mut base.descriptors.get_mut(id)?.contents {
+        Contents::Media(state) => Some(state),
+        _ => None,
+    }
+}
+
+/// The device fills in every field but these.
+pub(super) fn forget_fields_except(
+    base: &mut Validator,
+    id: Option<Id<Descriptor>>,
+    kept: &[Field],
+) -> Option<()> {
+    media_state_mut(base, id?)?.has_unseen_fields = true;
+    let descriptor = &mut base.descriptors[id?];
+    descriptor.properties = base.properties.retain(descriptor.properties, |property| {
+        matches!(property, Property::Setting { attribute, .. } if kept.iter().any(|&it| it as i64 == attribute))
+    });
+    Some(())
+}
+
+pub(super) fn create_media(
+    base: &mut Validator,
+    check: &mut Check,
+    kind: ObjectKind,
+    fields: impl IntoIterator<Item = (Field, Arg)>,
+) -> Verdict {
+    let (contents, properties) =
+        (Contents::Media(State::default()), fields.into_iter().map(setting));
+    Ok(Effect::Create(base.add_descriptor(check, kind, contents, properties)?).into())
+}
+
+/// The library copies a description to the device and back on the stream.
+fn check_idle(base: &mut Validator, check: &mut Check, id: Id<Descriptor>, done: &'static str) {
+    let object = base.descriptors[id].object;
+    if let Some(region) = media_state(base, id).and_then(|state| state.region)
+        && object.kind != ObjectKind::ImageChannel
+        && let Some(task) = base.order.in_flight(View::Host, region, Extent::EVERYTHING)
+    {
+        check.flag(Problem::InFlight { object, done, stream: task.stream, task: task.site });
     }
 }

@@ -2,6 +2,7 @@
 
 use aclguard_hal::{AclCode, PixelFormat, PixelLayout};
 
+use super::Media;
 use super::call::Field;
 use super::problems::Problem;
 use crate::Chip;
@@ -52,16 +53,21 @@ fn reserved(size: u64) -> u64 {
     size.saturating_add(63) / 32 * 32
 }
 
-impl Validator<'_> {
-    pub(super) fn name_picture(&self, check: &mut Check, handle: Handle) -> Option<Picture> {
-        let id = self.name_descriptor(check, handle, ObjectKind::Picture)?;
-        let number = |field| self.field_number(Some(id), field);
+impl Media {
+    pub(super) fn name_picture(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Option<Picture> {
+        let id = base.name_descriptor(check, handle, ObjectKind::Picture)?;
+        let number = |field| self.field_number(base, Some(id), field);
         let format = number(Field::Format).map(|format| PixelFormat(format as i32));
         Some(Picture {
             id,
-            object: self.descriptors[id].object,
+            object: base.descriptors[id].object,
             format,
-            layout: format.and_then(|format| self.figures().layout(format)),
+            layout: format.and_then(|format| self.figures(base).layout(format)),
             sides: [Field::Width, Field::Height].map(number),
             strides: [Field::WidthStride, Field::HeightStride].map(number),
             size: number(Field::Size),
@@ -70,7 +76,8 @@ impl Validator<'_> {
 
     /// Judges a picture's memory, and returns the bytes to track.
     pub(super) fn check_pixels(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         picture: Option<Picture>,
         needed: Option<u64>,
@@ -82,52 +89,52 @@ impl Validator<'_> {
         {
             check.flag(Problem::TooSmall { picture: object, size, needed });
         }
-        let Some(data) = self.field(Some(id), Field::Data).pointer() else {
+        let Some(data) = self.field(base, Some(id), Field::Data).pointer() else {
             check.flag(Problem::NoData { picture: object });
             return None;
         };
         let (size, used) = (size.map(u64::from), needed.unwrap_or(1));
-        self.check_media_memory(check, data, size, used.min(size.unwrap_or(used)), usage)
+        check_media_memory(base, check, data, size, used.min(size.unwrap_or(used)), usage)
     }
+}
 
-    /// `stated` is the size that the program gives, of which the first `used` bytes are tracked.
-    pub(super) fn check_media_memory(
-        &mut self,
-        check: &mut Check,
-        pointer: Pointer,
-        stated: Option<u64>,
-        used: u64,
-        usage: Usage,
-    ) -> Option<Use> {
-        let (place, has_own_memory) =
-            (self.place(pointer), self.settings.chip.is_none_or(Chip::has_media_memory));
-        match place {
-            Place::Live { buffer: id, offset, family } => {
-                let buffer = self.buffer_object(id);
-                let is_media = buffer.kind == ObjectKind::MediaMemory;
-                let takes_device_memory = usage == Usage::Packet || !has_own_memory;
-                let step = match usage {
-                    Usage::Input | Usage::Output => ALIGNMENT,
-                    Usage::Packet | Usage::Frame => VIDEO_ALIGNMENT,
-                };
-                if !(is_media || takes_device_memory && family == Family::Device) {
-                    check.flag(Problem::MemoryKind { buffer });
-                } else if is_media && has_own_memory && offset % step != 0 {
-                    check.flag(Problem::Misaligned { buffer, offset, step });
-                }
-                if let Some((size, whole)) = stated.zip(self.buffers[id].size)
-                    && offset.saturating_add(size) > if is_media { reserved(whole) } else { whole }
-                {
-                    let room = whole.saturating_sub(offset);
-                    check.flag(Problem::BeyondBuffer { buffer, size, room });
-                }
+/// `stated` is the size that the program gives, of which the first `used` bytes are tracked.
+pub(super) fn check_media_memory(
+    base: &mut Validator,
+    check: &mut Check,
+    pointer: Pointer,
+    stated: Option<u64>,
+    used: u64,
+    usage: Usage,
+) -> Option<Use> {
+    let (place, has_own_memory) =
+        (base.place(pointer), base.settings.chip.is_none_or(Chip::has_media_memory));
+    match place {
+        Place::Live { buffer: id, offset, family } => {
+            let buffer = base.buffer_object(id);
+            let is_media = buffer.kind == ObjectKind::MediaMemory;
+            let takes_device_memory = usage == Usage::Packet || !has_own_memory;
+            let step = match usage {
+                Usage::Input | Usage::Output => ALIGNMENT,
+                Usage::Packet | Usage::Frame => VIDEO_ALIGNMENT,
+            };
+            if !(is_media || takes_device_memory && family == Family::Device) {
+                check.flag(Problem::MemoryKind { buffer });
+            } else if is_media && has_own_memory && offset % step != 0 {
+                check.flag(Problem::Misaligned { buffer, offset, step });
             }
-            Place::Local => check.flag(Problem::HostMemory {}),
-            Place::Freed(_) => _ = self.checked_use(check, place, Extent::bytes(0, 1), false),
-            Place::Unknown => {}
+            if let Some((size, whole)) = stated.zip(base.buffers[id].size)
+                && offset.saturating_add(size) > if is_media { reserved(whole) } else { whole }
+            {
+                let room = whole.saturating_sub(offset);
+                check.flag(Problem::BeyondBuffer { buffer, size, room });
+            }
         }
-        self.use_of(place, Extent::bytes(0, used), matches!(usage, Usage::Output | Usage::Frame))
+        Place::Local => check.flag(Problem::HostMemory {}),
+        Place::Freed(_) => _ = base.checked_use(check, place, Extent::bytes(0, 1), false),
+        Place::Unknown => {}
     }
+    base.use_of(place, Extent::bytes(0, used), matches!(usage, Usage::Output | Usage::Frame))
 }
 
 pub(super) const fn null(parameter: &'static str) -> Problem {

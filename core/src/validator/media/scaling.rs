@@ -1,5 +1,6 @@
 //! The geometry of a resize, a crop or a paste. The device judges it, after the call has returned 0.
 
+use super::Media;
 use super::call::Field;
 use super::figures::{Figures, LARGE_SIDE, SMALLEST_PICTURE, STEP, WIDTH_STRIDES, round_up};
 use super::pictures::{Picture, Usage};
@@ -39,25 +40,32 @@ impl End {
     }
 }
 
-impl Validator<'_> {
-    pub(super) fn name_end(&self, check: &mut Check, picture: Handle, area: Option<Handle>) -> End {
-        let picture = self.name_picture(check, picture);
+impl Media {
+    pub(super) fn name_end(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        picture: Handle,
+        area: Option<Handle>,
+    ) -> End {
+        let picture = self.name_picture(base, check, picture);
         let area = area.map(|area| {
-            let id = self.name_descriptor(check, area, ObjectKind::Region)?;
+            let id = base.name_descriptor(check, area, ObjectKind::Region)?;
             let edges = [[Field::Left, Field::Right], [Field::Top, Field::Bottom]]
-                .map(|pair| pair.map(|edge| self.field_number(Some(id), edge)));
-            Some(Area { object: self.descriptors[id].object, edges })
+                .map(|pair| pair.map(|edge| self.field_number(base, Some(id), edge)));
+            Some(Area { object: base.descriptors[id].object, edges })
         });
         End { picture, area }
     }
 
     pub(super) fn check_scaling(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         from: End,
         to: End,
     ) -> Step<[Option<Use>; 2]> {
-        let figures = self.figures();
+        let figures = self.figures(base);
         for (end, formats, role) in
             [(from, figures.inputs, "input"), (to, figures.outputs, "output")]
         {
@@ -89,7 +97,13 @@ impl Validator<'_> {
             check.flag(Problem::PasteLeft { region: object, left, below: left / STEP * STEP });
         }
         let [read, written] = [(from, Usage::Input), (to, Usage::Output)].map(|(end, usage)| {
-            self.check_pixels(check, end.picture, end.picture.and_then(|it| it.needed()), usage)
+            self.check_pixels(
+                base,
+                check,
+                end.picture,
+                end.picture.and_then(|it| it.needed()),
+                usage,
+            )
         });
         Ok([read, if to.area.is_some() { pasted(written, to) } else { written }])
     }

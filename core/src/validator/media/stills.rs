@@ -2,8 +2,9 @@
 
 use aclguard_hal::{AclCode, PixelFormat};
 
+use super::Media;
 use super::call::{Coding, Jpeg};
-use super::figures::{Formats, JPEG_SIDES, STEP, round_up};
+use super::figures::{Figures, Formats, JPEG_SIDES, STEP, round_up};
 use super::pictures::Picture;
 use super::problems::Problem;
 use crate::finding::ObjectKind;
@@ -44,58 +45,31 @@ fn require_encoder_strides(check: &mut Check, picture: &Picture) -> Step<()> {
     require(stride == height || stride > height && stride % STEP == 0, "height", stride, height)
 }
 
-impl Validator<'_> {
+impl Media {
     pub(super) fn require_decodable(
         &self,
+        base: &Validator,
         check: &mut Check,
         format: Option<PixelFormat>,
     ) -> Step<()> {
-        let Some((format, formats)) = format.zip(self.figures().jpeg_outputs) else {
+        let Some((format, formats)) = format.zip(self.figures(base).jpeg_outputs) else {
             return Ok(());
         };
         check.require(formats.has(format), Problem::DecodeFormat { format, takes: formats.1 })
     }
 
-    /// Judges the file, and returns the fewest bytes that the decoder can write.
-    pub(super) fn check_decoding(
-        &self,
-        check: &mut Check,
-        jpeg: Option<Jpeg>,
-        output: Option<Picture>,
-    ) -> Option<u64> {
-        let (mut sides, mut fault) = (output.map(|it| it.sides), None);
-        match jpeg {
-            Some(Jpeg::Frame { coding: Coding::Sequential, width, height }) => {
-                sides = Some([Some(width), Some(height)]);
-            }
-            Some(Jpeg::Frame { coding: Coding::Progressive, .. }) => fault = Some("progressive"),
-            Some(Jpeg::Frame { coding: Coding::Arithmetic, .. }) => {
-                fault = Some("arithmetically coded")
-            }
-            Some(Jpeg::Jpeg2000) => fault = Some("JPEG 2000"),
-            Some(Jpeg::Unreadable) => check.flag(Problem::NoJpeg { code: None }),
-            None => {}
-        }
-        fault.into_iter().for_each(|coding| check.flag(Problem::JpegCoding { coding }));
-        let layout = output?.format?.layout()?;
-        let [width, height] =
-            sides?.map(|side| side.map(|it| if layout.pairs_columns { it & !1 } else { it }));
-        let steps = self.figures().jpeg_width_step.map_or([1, 1], |step| [step, STEP]);
-        let size = |width: u32, height| {
-            let row = round_up(width, steps[0]).saturating_mul(layout.pixel_bytes);
-            layout.size(row, round_up(height, steps[1]))
-        };
-        // The file may ask for a quarter turn.
-        Some(size(width?, height?).min(size(height?, width?)))
-    }
-
     pub(super) fn read_header(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         jpeg: Option<Jpeg>,
         format: Option<Arg>,
     ) -> Verdict {
-        self.require_decodable(check, format.and_then(Arg::size).map(|it| PixelFormat(it as i32)))?;
+        self.require_decodable(
+            base,
+            check,
+            format.and_then(Arg::size).map(|it| PixelFormat(it as i32)),
+        )?;
         match jpeg {
             Some(Jpeg::Unreadable | Jpeg::Jpeg2000) => {
                 return Err(check.reject(Problem::NoJpeg { code: Some(AclCode::FAILURE) }));
@@ -109,13 +83,14 @@ impl Validator<'_> {
     }
 
     pub(super) fn predict_encoded(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         picture: Handle,
         config: Handle,
     ) -> Verdict {
-        let picture = self.name_picture(check, picture);
-        self.name_descriptor(check, config, ObjectKind::JpegConfig);
+        let picture = self.name_picture(base, check, picture);
+        base.name_descriptor(check, config, ObjectKind::JpegConfig);
         require_jpeg_sides(check, picture.map(|it| it.sides).unwrap_or_default())?;
         require_encodable(check, picture)?;
         picture.iter().try_for_each(|picture| require_encoder_strides(check, picture))?;
@@ -125,4 +100,37 @@ impl Validator<'_> {
             bytes.checked_add(ENCODED_HEADER_BYTES)?.checked_next_multiple_of(ENCODED_PAGE_BYTES)
         })))
     }
+}
+
+/// Judges the file, and returns the fewest bytes that the decoder can write.
+pub(super) fn check_decoding(
+    figures: &Figures,
+    check: &mut Check,
+    jpeg: Option<Jpeg>,
+    output: Option<Picture>,
+) -> Option<u64> {
+    let (mut sides, mut fault) = (output.map(|it| it.sides), None);
+    match jpeg {
+        Some(Jpeg::Frame { coding: Coding::Sequential, width, height }) => {
+            sides = Some([Some(width), Some(height)]);
+        }
+        Some(Jpeg::Frame { coding: Coding::Progressive, .. }) => fault = Some("progressive"),
+        Some(Jpeg::Frame { coding: Coding::Arithmetic, .. }) => {
+            fault = Some("arithmetically coded")
+        }
+        Some(Jpeg::Jpeg2000) => fault = Some("JPEG 2000"),
+        Some(Jpeg::Unreadable) => check.flag(Problem::NoJpeg { code: None }),
+        None => {}
+    }
+    fault.into_iter().for_each(|coding| check.flag(Problem::JpegCoding { coding }));
+    let layout = output?.format?.layout()?;
+    let [width, height] =
+        sides?.map(|side| side.map(|it| if layout.pairs_columns { it & !1 } else { it }));
+    let steps = figures.jpeg_width_step.map_or([1, 1], |step| [step, STEP]);
+    let size = |width: u32, height| {
+        let row = round_up(width, steps[0]).saturating_mul(layout.pixel_bytes);
+        layout.size(row, round_up(height, steps[1]))
+    };
+    // The file may ask for a quarter turn.
+    Some(size(width?, height?).min(size(height?, width?)))
 }

@@ -2,10 +2,12 @@
 
 use aclguard_hal::PixelFormat;
 
+use super::Media;
 use super::call::{Field, MediaWork};
-use super::pictures::{Picture, Usage, null};
+use super::objects::{forget_fields_except, media_state, media_state_mut};
+use super::pictures::{Picture, Usage, check_media_memory, null};
 use super::problems::Problem;
-use super::stills::require_encodable;
+use super::stills::{check_decoding, require_encodable};
 use crate::TableKind;
 use crate::finding::ObjectKind;
 use crate::order::{Extent, Use, View};
@@ -29,41 +31,44 @@ impl Footprint {
     }
 }
 
-impl Validator<'_> {
+impl Media {
     pub(super) fn media_task(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         channel: Handle,
         stream: Handle,
         work: &MediaWork<'_>,
     ) -> Verdict {
-        let channel = self.name_channel(check, channel, ObjectKind::ImageChannel)?;
-        let Footprint { memory, descriptions: [input, output] } = self.check_work(check, work)?;
-        let named = self.name_stream(check, stream)?;
-        let stream = self.target(check, named)?.stream;
+        let channel = self.name_channel(base, check, channel, ObjectKind::ImageChannel)?;
+        let Footprint { memory, descriptions: [input, output] } =
+            self.check_work(base, check, work)?;
+        let named = base.name_stream(check, stream)?;
+        let stream = base.target(check, named)?.stream;
         let captured = Work::Task(TaskKind::Unknown, Uses::Resolved(&memory));
-        if let Some(effect) = self.divert(check, stream, captured)? {
+        if let Some(effect) = base.divert(check, stream, captured)? {
             return Ok(effect);
         }
         let [read, written] = memory;
         let uses =
-            [read, written, self.use_of_object(input, false)?, self.use_of_object(output, true)?];
-        uses.iter().flatten().for_each(|&access| self.check_task_use(check, stream, access));
-        let turn = self.use_of_object(channel, true)?;
-        if let Some((turn, lane)) = turn.zip(stream.map(|stream| self.streams[stream].lane))
-            && self.order.judges_now(lane)
-            && let Some(other) = self.order.conflict(View::Lane(lane), turn)
+            [read, written, use_of_object(base, input, false)?, use_of_object(base, output, true)?];
+        uses.iter().flatten().for_each(|&access| base.check_task_use(check, stream, access));
+        let turn = use_of_object(base, channel, true)?;
+        if let Some((turn, lane)) = turn.zip(stream.map(|stream| base.streams[stream].lane))
+            && base.order.judges_now(lane)
+            && let Some(other) = base.order.conflict(View::Lane(lane), turn)
         {
-            let (channel, stream) = (other.task.buffer, self.order.lane_object(lane));
+            let (channel, stream) = (other.task.buffer, base.order.lane_object(lane));
             check.flag(Problem::Shared { channel, stream, first: other.stream, task: other.site });
         }
         let all = uses.into_iter().chain([turn]).flatten();
-        let mut task = self.start_task(check, stream, all.clone().count())?;
-        all.for_each(|access| self.order.add_use(&mut task, check.site, access));
+        let mut task = base.start_task(check, stream, all.clone().count())?;
+        all.for_each(|access| base.order.add_use(&mut task, check.site, access));
         if let MediaWork::DecodeJpeg { .. } | MediaWork::DecodePng { .. } = work {
-            let keeps_format =
-                self.field_number(output, Field::Format) != Some(PixelFormat::UNKNOWN.0 as u32);
-            self.blur_all_but(
+            let keeps_format = self.field_number(base, output, Field::Format)
+                != Some(PixelFormat::UNKNOWN.0 as u32);
+            forget_fields_except(
+                base,
                 output,
                 &[Field::Data, Field::Format][..1 + usize::from(keeps_format)],
             );
@@ -71,78 +76,86 @@ impl Validator<'_> {
         Ok(tasks::Effect { stream, task }.into())
     }
 
-    fn use_of_object(&mut self, id: Option<Id<Descriptor>>, write: bool) -> Step<Option<Use>> {
-        let Some((id, state)) = id.and_then(|id| Some((id, self.media_state(id)?))) else {
-            return Ok(None);
-        };
-        let open = || self.order.open_region(self.descriptors[id].object);
-        let region = state.region.or_else(open).ok_or(TableKind::Media)?;
-        self.media_state_mut(id).into_iter().for_each(|state| state.region = Some(region));
-        Ok(Some(Use { region, extent: Extent::bytes(0, 1), write }))
-    }
-
-    fn check_work(&mut self, check: &mut Check, work: &MediaWork<'_>) -> Step<Footprint> {
+    fn check_work(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        work: &MediaWork<'_>,
+    ) -> Step<Footprint> {
         Ok(match *work {
             MediaWork::Scale { input, output, crop, paste, config } => {
-                let (from, to) =
-                    (self.name_end(check, input, crop), self.name_end(check, output, paste));
-                self.name_descriptor(
+                let (from, to) = (
+                    self.name_end(base, check, input, crop),
+                    self.name_end(base, check, output, paste),
+                );
+                base.name_descriptor(
                     check,
                     config.unwrap_or(Handle::Null),
                     ObjectKind::ResizeConfig,
                 );
-                Footprint::of(self.check_scaling(check, from, to)?, [from.picture, to.picture])
+                Footprint::of(
+                    self.check_scaling(base, check, from, to)?,
+                    [from.picture, to.picture],
+                )
             }
             MediaWork::Filter { input, output } => {
-                let [from, to] = [Some(input), output].map(|it| self.name_picture(check, it?));
+                let [from, to] =
+                    [Some(input), output].map(|it| self.name_picture(base, check, it?));
                 let memory = [(from, Usage::Input), (to, Usage::Output)]
-                    .map(|(picture, usage)| self.check_pixels(check, picture, None, usage));
+                    .map(|(picture, usage)| self.check_pixels(base, check, picture, None, usage));
                 Footprint::of(memory, [from, to])
             }
             MediaWork::Batch { inputs, outputs, count, regions } => {
                 let batches = [inputs, outputs]
-                    .map(|it| self.name_descriptor(check, it, ObjectKind::PictureBatch));
-                self.check_batch(check, batches, count, regions)?;
+                    .map(|it| base.name_descriptor(check, it, ObjectKind::PictureBatch));
+                self.check_batch(base, check, batches, count, regions)?;
                 Footprint { memory: [None; 2], descriptions: batches }
             }
             MediaWork::DecodeJpeg { data, output, jpeg } => {
-                let output = self.name_picture(check, output);
+                let output = self.name_picture(base, check, output);
                 check.require(data.size != Some(0), Problem::NoBytes {})?;
-                self.require_decodable(check, output.and_then(|it| it.format))?;
-                let needed = self.check_decoding(check, jpeg, output);
-                self.check_file(check, data, output, needed)?
+                self.require_decodable(base, check, output.and_then(|it| it.format))?;
+                let needed = check_decoding(self.figures(base), check, jpeg, output);
+                self.check_file(base, check, data, output, needed)?
             }
             MediaWork::DecodePng { data, output } => {
-                let output = self.name_picture(check, output);
-                self.check_file(check, data, output, None)?
+                let output = self.name_picture(base, check, output);
+                self.check_file(base, check, data, output, None)?
             }
             MediaWork::EncodeJpeg { input, data, config } => {
-                let input = self.name_picture(check, input);
-                self.name_descriptor(check, config, ObjectKind::JpegConfig);
+                let input = self.name_picture(base, check, input);
+                base.name_descriptor(check, config, ObjectKind::JpegConfig);
                 require_encodable(check, input)?;
-                let read =
-                    self.check_pixels(check, input, input.and_then(|it| it.needed()), Usage::Input);
-                let written = self.check_media_memory(check, data, None, 1, Usage::Output);
+                let read = self.check_pixels(
+                    base,
+                    check,
+                    input,
+                    input.and_then(|it| it.needed()),
+                    Usage::Input,
+                );
+                let written = check_media_memory(base, check, data, None, 1, Usage::Output);
                 Footprint::of([read, written], [input, None])
             }
         })
     }
 
     fn check_file(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         Bytes { pointer, size }: Bytes,
         output: Option<Picture>,
         needed: Option<u64>,
     ) -> Step<Footprint> {
         let data = pointer.ok_or_else(|| check.reject(null("data")))?;
-        let read = self.check_media_memory(check, data, size, size.unwrap_or(1), Usage::Input);
-        let written = self.check_pixels(check, output, needed, Usage::Output);
+        let read = check_media_memory(base, check, data, size, size.unwrap_or(1), Usage::Input);
+        let written = self.check_pixels(base, check, output, needed, Usage::Output);
         Ok(Footprint::of([read, written], [None, output]))
     }
 
     fn check_batch(
         &self,
+        base: &Validator,
         check: &mut Check,
         batches: [Option<Id<Descriptor>>; 2],
         count: Option<u64>,
@@ -158,12 +171,26 @@ impl Validator<'_> {
         let total = regions.map(|all| all.iter().map(|&it| it as u64).sum());
         for (id, count) in batches.into_iter().zip([count, total]) {
             if let (Some(id), Some(count), Some(size)) =
-                (id, count, self.field_number(id, Field::Size))
+                (id, count, self.field_number(base, id, Field::Size))
             {
-                let batch = self.descriptors[id].object;
+                let batch = base.descriptors[id].object;
                 check.require(count <= size.into(), Problem::BatchSmall { batch, count, size })?;
             }
         }
         Ok(())
     }
+}
+
+fn use_of_object(
+    base: &mut Validator,
+    id: Option<Id<Descriptor>>,
+    write: bool,
+) -> Step<Option<Use>> {
+    let Some((id, state)) = id.and_then(|id| Some((id, media_state(base, id)?))) else {
+        return Ok(None);
+    };
+    let open = || base.order.open_region(base.descriptors[id].object);
+    let region = state.region.or_else(open).ok_or(TableKind::Media)?;
+    media_state_mut(base, id).into_iter().for_each(|state| state.region = Some(region));
+    Ok(Some(Use { region, extent: Extent::bytes(0, 1), write }))
 }

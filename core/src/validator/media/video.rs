@@ -1,12 +1,13 @@
 //! Video frames, from the call that sends one to its callback.
 
 use super::call::Field;
-use super::pictures::{Usage, null};
+use super::objects::{forget_fields_except, media_state, media_state_mut};
+use super::pictures::{Usage, check_media_memory, null};
 use super::problems::Problem;
-use super::{Effect, Phase};
+use super::{Effect, Media, Phase};
 use crate::finding::{Object, ObjectKind, Site};
 use crate::storage::Id;
-use crate::validator::area::Callback;
+use crate::validator::area::Action;
 use crate::validator::call::Handle;
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::Property;
@@ -24,100 +25,110 @@ pub(in crate::validator) struct Frame {
     pub site: Site,
 }
 
-impl Validator<'_> {
+impl Media {
     /// Returns whether a callback that begins is a video channel's, which may release and allocate.
-    pub(super) fn follow_callback(&mut self, check: &mut Check, callback: Callback) -> bool {
+    pub(super) fn follow_callback(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        action: Action,
+    ) -> bool {
         let thread = check.thread;
-        match callback {
+        match action {
             // Unless we are told of each callback, any of them may run inside this call.
-            Callback::ProcessReport => self.forget_frames(|this, frame| {
-                this.server_of(frame.channel).is_none_or(|server| server == thread)
+            Action::ProcessReport => self.forget_frames(base, |this, base, frame| {
+                this.server_of(base, frame.channel).is_none_or(|server| server == thread)
                     && !matches!(
-                        this.phase_of(frame.channel),
+                        phase_of(base, frame.channel),
                         Phase::Open { is_followed: true, .. }
                     )
             }),
-            Callback::Enter(Handle::Raw(raw)) => {
-                let is_video = self.enter_video_callback(raw).is_some();
-                let is_unbound =
-                    self.thread(thread).is_none_or(|it| matches!(it.binding, Binding::None { .. }));
+            Action::EnterCallback(Handle::Raw(raw)) => {
+                let is_video = self.enter_video_callback(base, raw).is_some();
+                let is_unbound = base
+                    .threads
+                    .of(thread)
+                    .is_none_or(|it| matches!(it.binding, Binding::None { .. }));
                 // The runtime lends the callback a context, and we do not know which.
-                if is_video && is_unbound && self.reserve_binding(check).is_ok() {
-                    self.bind(thread, Binding::Unknown);
+                if is_video && is_unbound && base.reserve_binding(check).is_ok() {
+                    base.threads.bind(thread, Binding::Unknown);
                 }
                 return is_video;
             }
-            Callback::Enter(_) => {}
-            Callback::Exit => {
-                let server = self.media.entered.and_then(|channel| self.server_of(channel));
-                self.media.entered.take_if(|_| server.is_none_or(|server| server == thread));
+            Action::ExitCallback => {
+                let server = self.entered.and_then(|channel| self.server_of(base, channel));
+                self.entered.take_if(|_| server.is_none_or(|server| server == thread));
             }
+            _ => {}
         }
         false
     }
 
     /// `raw` is a channel, for its oldest frame, or one of a frame's descriptions.
-    fn enter_video_callback(&mut self, raw: u64) -> Option<()> {
-        let Some(id) = self.descriptors.find(raw) else {
-            let kind = self.destroyed.find(raw)?.object.kind;
+    fn enter_video_callback(&mut self, base: &mut Validator, raw: u64) -> Option<()> {
+        let Some(id) = base.descriptors.find(raw) else {
+            let kind = base.destroyed.find(raw)?.object.kind;
             return matches!(kind, ObjectKind::Picture | ObjectKind::Packet).then_some(());
         };
-        self.media_state(id)?;
-        let frame = self.frames().find(|it| it.channel == id || it.description == Some(id));
+        media_state(base, id)?;
+        let frame = self.frames(base).find(|it| it.channel == id || it.description == Some(id));
         let channel = frame.map_or(id, |frame| frame.channel);
-        self.forget_frames(|_, other| frame.is_some_and(|frame| frame.number == other.number));
-        if let Phase::Open { is_followed, .. } = &mut self.media_state_mut(channel)?.phase {
+        self.forget_frames(base, |_, _, other| {
+            frame.is_some_and(|frame| frame.number == other.number)
+        });
+        if let Phase::Open { is_followed, .. } = &mut media_state_mut(base, channel)?.phase {
             *is_followed = true;
-            self.media.entered = Some(channel);
+            self.entered = Some(channel);
         }
         Some(())
     }
 
-    fn phase_of(&self, channel: Id<Descriptor>) -> Phase {
-        self.media_state(channel).map_or(Phase::Unknown, |state| state.phase)
+    fn server_of(&self, base: &Validator, channel: Id<Descriptor>) -> Option<u64> {
+        self.field(base, Some(channel), Field::Thread).size()
     }
 
-    fn server_of(&self, channel: Id<Descriptor>) -> Option<u64> {
-        self.field(Some(channel), Field::Thread).size()
-    }
-
-    fn frames(&self) -> impl Iterator<Item = Frame> {
-        let properties = self.properties.iter(self.media.sent);
+    fn frames(&self, base: &Validator) -> impl Iterator<Item = Frame> {
+        let properties = base.properties.iter(self.sent);
         properties
             .filter_map(|property| if let Property::Frame(it) = property { Some(it) } else { None })
     }
 
-    pub(super) fn forget_frames(&mut self, chosen: impl Fn(&Self, Frame) -> bool) {
-        let mut rest = core::mem::take(&mut self.media.sent);
-        while let Some((property, first, others)) = self.properties.split_first(rest) {
+    pub(super) fn forget_frames(
+        &mut self,
+        base: &mut Validator,
+        chosen: impl Fn(&Self, &Validator, Frame) -> bool,
+    ) {
+        let mut rest = core::mem::take(&mut self.sent);
+        while let Some((property, first, others)) = base.properties.split_first(rest) {
             rest = others;
-            if matches!(property, Property::Frame(frame) if chosen(self, frame)) {
-                self.properties.clear(first);
+            if matches!(property, Property::Frame(frame) if chosen(self, base, frame)) {
+                base.properties.clear(first);
             } else {
-                self.media.sent = self.properties.join(self.media.sent, first);
+                self.sent = base.properties.join(self.sent, first);
             }
         }
     }
 
     pub(super) fn check_not_sent(
         &self,
+        base: &Validator,
         check: &mut Check,
         object: Object,
         uses: impl Fn(&Frame) -> bool,
     ) {
-        if let Some(frame) = self.frames().find(uses) {
+        if let Some(frame) = self.frames(base).find(uses) {
             check.flag(Problem::ReleasedEarly { object, sent: frame.site });
         }
     }
 
     /// Judges a call that waits for all of a channel's callbacks.
-    pub(super) fn check_served(&self, check: &mut Check, id: Id<Descriptor>) {
-        let Phase::Open { abandoned, .. } = self.phase_of(id) else { return };
+    pub(super) fn check_served(&self, base: &Validator, check: &mut Check, id: Id<Descriptor>) {
+        let Phase::Open { abandoned, .. } = phase_of(base, id) else { return };
         let (channel, is_server) =
-            (self.descriptors[id].object, self.server_of(id) == Some(check.thread));
-        let sent = self.frames().find(|frame| frame.channel == id).map(|frame| frame.site);
+            (base.descriptors[id].object, self.server_of(base, id) == Some(check.thread));
+        let sent = self.frames(base).find(|frame| frame.channel == id).map(|frame| frame.site);
         match (sent, abandoned) {
-            _ if is_server && self.media.entered == Some(id) => {
+            _ if is_server && self.entered == Some(id) => {
                 check.flag(Problem::WaitInCallback { channel });
             }
             (Some(sent), _) if is_server => check.flag(Problem::WaitForSelf { channel, sent }),
@@ -128,12 +139,12 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn abandon_channels(&mut self, check: &Check) -> dispatch::Effect {
-        for slot in self.descriptors.slots() {
-            if let Some(id) = self.descriptors.id_at(slot)
-                && self.server_of(id) == Some(check.thread)
+    pub(super) fn abandon_channels(&self, base: &mut Validator, check: &Check) -> dispatch::Effect {
+        for slot in base.descriptors.slots() {
+            if let Some(id) = base.descriptors.id_at(slot)
+                && self.server_of(base, id) == Some(check.thread)
                 && let Some(Phase::Open { abandoned, .. }) =
-                    self.media_state_mut(id).map(|it| &mut it.phase)
+                    media_state_mut(base, id).map(|it| &mut it.phase)
             {
                 *abandoned = Some(check.site);
             }
@@ -143,106 +154,116 @@ impl Validator<'_> {
 
     pub(super) fn send_packet(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         channel: Handle,
         packet: Handle,
         output: Option<Handle>,
     ) -> Verdict {
-        let channel = self.name_channel(check, channel, ObjectKind::DecoderChannel)?;
-        let packet = self.name_descriptor(check, packet, ObjectKind::Packet);
-        let Some((packet, end)) = packet.zip(self.field_number(packet, Field::EndOfStream)) else {
-            return self.end_stream(check, channel);
+        let channel = self.name_channel(base, check, channel, ObjectKind::DecoderChannel)?;
+        let packet = base.name_descriptor(check, packet, ObjectKind::Packet);
+        let Some((packet, end)) = packet.zip(self.field_number(base, packet, Field::EndOfStream))
+        else {
+            return end_stream(check, channel);
         };
-        let object = self.descriptors[packet].object;
+        let object = base.descriptors[packet].object;
         if end != 0 {
             check.require(output.is_some(), Problem::SkippedEnd { packet: object })?;
-            channel.into_iter().for_each(|channel| self.check_served(check, channel));
-            return self.end_stream(check, channel);
+            channel.into_iter().for_each(|channel| self.check_served(base, check, channel));
+            return end_stream(check, channel);
         }
         check.require(output != Some(Handle::Null), Problem::NoOutput { packet: object })?;
-        let size = self.field(Some(packet), Field::Size).size();
-        let read = match self.field(Some(packet), Field::Data).pointer().filter(|_| size != Some(0))
-        {
-            Some(data) => {
-                self.check_media_memory(check, data, size, size.unwrap_or(1), Usage::Packet)
-            }
-            None => {
-                check.flag(Problem::EmptyPacket { packet: object });
-                None
-            }
-        };
-        let picture = output.and_then(|output| self.name_picture(check, output));
+        let size = self.field(base, Some(packet), Field::Size).size();
+        let read =
+            match self.field(base, Some(packet), Field::Data).pointer().filter(|_| size != Some(0))
+            {
+                Some(data) => {
+                    check_media_memory(base, check, data, size, size.unwrap_or(1), Usage::Packet)
+                }
+                None => {
+                    check.flag(Problem::EmptyPacket { packet: object });
+                    None
+                }
+            };
+        let picture = output.and_then(|output| self.name_picture(base, check, output));
         // A format of 0 leaves the choice to the channel.
         let needed =
             picture.filter(|it| it.format.is_some_and(|it| it.0 != 0)).and_then(|it| it.needed());
-        let written = self.check_pixels(check, picture, needed.filter(|&it| it > 0), Usage::Frame);
-        self.check_host_uses(check, [read, written]);
+        let written =
+            self.check_pixels(base, check, picture, needed.filter(|&it| it > 0), Usage::Frame);
+        base.check_host_uses(check, [read, written]);
         let output = picture.map(|picture| picture.id);
-        let effect = self.send_frame(check, channel, &[Some(packet), output])?;
-        self.blur_all_but(output, &[Field::Data]);
+        let effect = self.send_frame(base, check, channel, &[Some(packet), output])?;
+        forget_fields_except(base, output, &[Field::Data]);
         Ok(effect)
     }
 
     pub(super) fn send_picture(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         channel: Handle,
         picture: Handle,
         config: Handle,
     ) -> Verdict {
-        let channel = self.name_channel(check, channel, ObjectKind::EncoderChannel)?;
-        let config = self.name_descriptor(check, config, ObjectKind::EncoderFrameConfig);
-        let end = self.field_number(config, Field::EndOfStream);
+        let channel = self.name_channel(base, check, channel, ObjectKind::EncoderChannel)?;
+        let config = base.name_descriptor(check, config, ObjectKind::EncoderFrameConfig);
+        let end = self.field_number(base, config, Field::EndOfStream);
         if end != Some(0) {
             channel
                 .filter(|_| end.is_some())
                 .into_iter()
-                .for_each(|it| self.check_served(check, it));
-            return self.end_stream(check, channel);
+                .for_each(|it| self.check_served(base, check, it));
+            return end_stream(check, channel);
         }
         check.require(picture != Handle::Null, null("input"))?;
-        let picture = self.name_picture(check, picture);
+        let picture = self.name_picture(base, check, picture);
         if let [Some(width @ 1..), Some(height @ 1..)] =
-            [Field::Width, Field::Height].map(|it| self.field_number(channel, it))
+            [Field::Width, Field::Height].map(|it| self.field_number(base, channel, it))
             && let Some((picture, size)) = picture.and_then(|it| Some((it.object, it.size?)))
         {
             let right = (u64::from(width) * u64::from(height)).saturating_mul(3) / 2;
             let fits = (right..right.saturating_mul(2)).contains(&size.into());
             check.require(fits, Problem::FrameSize { picture, size, width, height, right })?;
         }
-        let read = self.check_pixels(check, picture, None, Usage::Input);
-        self.check_host_uses(check, [read]);
-        self.send_frame(check, channel, &[None])
-    }
-
-    /// The call ends the stream, or may.
-    fn end_stream(&self, check: &Check, channel: Option<Id<Descriptor>>) -> Verdict {
-        check.proceed()?;
-        Ok(Effect::EndStream(channel.ok_or(Stop::NoEffect)?).into())
+        let read = self.check_pixels(base, check, picture, None, Usage::Input);
+        base.check_host_uses(check, [read]);
+        self.send_frame(base, check, channel, &[None])
     }
 
     /// A frame is noted before the library is called, because its callback may run before that returns.
     fn send_frame(
         &mut self,
+        base: &mut Validator,
         check: &Check,
         channel: Option<Id<Descriptor>>,
         kept: &[Option<Id<Descriptor>>],
     ) -> Verdict {
         check.proceed()?;
         let is_open =
-            |&channel: &Id<Descriptor>| matches!(self.phase_of(channel), Phase::Open { .. });
+            |&channel: &Id<Descriptor>| matches!(phase_of(base, channel), Phase::Open { .. });
         let channel = channel.filter(is_open).ok_or(Stop::NoEffect)?;
-        let (number, site) = (self.media.last_frame.wrapping_add(1), check.site);
+        let (number, site) = (self.last_frame.wrapping_add(1), check.site);
         let mut sides = [None; 2];
         for (side, &description) in sides.iter_mut().zip(kept) {
-            let place = self.field(description, Field::Data).pointer().map(|data| self.place(data));
+            let place =
+                self.field(base, description, Field::Data).pointer().map(|data| base.place(data));
             let buffer =
                 if let Some(Place::Live { buffer, .. }) = place { Some(buffer) } else { None };
             *side = Some(Property::Frame(Frame { channel, number, description, buffer, site }));
         }
-        let added = self.properties.list(sides.into_iter().flatten())?;
-        (self.media.sent, self.media.last_frame) =
-            (self.properties.join(self.media.sent, added), number);
+        let added = base.properties.list(sides.into_iter().flatten())?;
+        (self.sent, self.last_frame) = (base.properties.join(self.sent, added), number);
         Ok(Effect::Send(number).into())
     }
+}
+
+fn phase_of(base: &Validator, channel: Id<Descriptor>) -> Phase {
+    media_state(base, channel).map_or(Phase::Unknown, |state| state.phase)
+}
+
+/// The call ends the stream, or may.
+fn end_stream(check: &Check, channel: Option<Id<Descriptor>>) -> Verdict {
+    check.proceed()?;
+    Ok(Effect::EndStream(channel.ok_or(Stop::NoEffect)?).into())
 }

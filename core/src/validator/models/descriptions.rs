@@ -3,8 +3,9 @@
 use aclguard_hal::{AclCode, Side};
 
 use super::call::{Digest, GearKind, Image, Question, Topic};
+use super::loading::{check_image_memory, list_facts};
 use super::records::{Facts, Filling, noun};
-use super::require_present;
+use super::{Models, require_executor, require_present};
 use crate::finding::{Object, ObjectKind};
 use crate::storage::Id;
 use crate::validator::call::Handle;
@@ -17,60 +18,53 @@ use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 const ALL_INPUTS: u64 = u64::MAX;
 const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 
-impl Validator<'_> {
-    pub(super) fn get_desc(&mut self, check: &mut Check, desc: Handle, id: Option<u32>) -> Verdict {
-        let desc = self.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
+impl Models<'_> {
+    pub(super) fn get_desc(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        desc: Handle,
+        id: Option<u32>,
+    ) -> Verdict {
+        let desc = base.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
         // The library clears it before it looks for the model.
         if let Some(desc) = desc.filter(|_| !check.refuses()) {
-            let desc = &mut self.descriptors[desc];
+            let desc = &mut base.descriptors[desc];
             desc.contents = Contents::Description { filling: Filling::Empty, model: None };
-            self.properties.clear(core::mem::take(&mut desc.properties));
+            base.properties.clear(core::mem::take(&mut desc.properties));
         }
-        self.require_executor(check)?;
-        let model = self.name_model(check, id)?;
+        require_executor(base, check)?;
+        let model = self.name_model(base, check, id)?;
         check.proceed()?;
         let desc = desc.ok_or(Stop::NoEffect)?;
-        let model = model.map(|model| &self.models.table[model]).filter(|model| model.is_described);
+        let model = model.map(|model| &self.table[model]).filter(|model| model.is_described);
         let facts =
-            model.map(|model| self.properties.copy(model.facts, |fact| fact)).transpose()?;
+            model.map(|model| base.properties.copy(model.facts, |fact| fact)).transpose()?;
         Ok(fill(desc, facts, id))
     }
 
-    pub(super) fn get_desc_of(
-        &mut self,
-        check: &mut Check,
-        desc: Handle,
-        image: Image<'_>,
-    ) -> Verdict {
-        image.check_opens(check)?;
-        let desc = self.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
-        image.check_parses(check)?;
-        self.check_image_memory(check, image);
-        check.proceed()?;
-        let desc = desc.ok_or(Stop::NoEffect)?;
-        let facts = image.contents().map(|contents| self.list_facts(contents.facts)).transpose()?;
-        Ok(fill(desc, facts, None))
-    }
-
     pub(super) fn ask_desc(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         &Question { desc, topic, returns_code, null }: &Question,
     ) -> Verdict {
         let code = CODE.filter(|_| returns_code);
-        let id = self.require_descriptor(check, desc, ObjectKind::ModelDesc, code)?;
+        let id = base.require_descriptor(check, desc, ObjectKind::ModelDesc, code)?;
         null.map_or(Ok(()), |parameter| require_present(check, false, parameter))?;
         if let Topic::DimsGears { index: Some(index), .. } = topic {
             check.require(index == ALL_INPUTS, Problem::GearQueryIndex { index })?;
         }
-        let (Some(id), Contents::Description { filling, model }) = (id, self.contents_of(id))
+        let (Some(id), Contents::Description { filling, model }) = (id, base.contents_of(id))
         else {
             return Err(Stop::NoEffect);
         };
-        let Descriptor { object: desc, properties, .. } = self.descriptors[id];
-        let facts = Facts(&self.properties, properties);
-        if let (Topic::CurrentOutputDims(_), Ok(Some(model))) = (topic, self.find_model(model)) {
-            let model = &self.models.table[model];
+        let Descriptor { object: desc, properties, .. } = base.descriptors[id];
+        let facts = Facts(&base.properties, properties);
+        if let (Topic::CurrentOutputDims(_), Ok(Some(model))) =
+            (topic, self.find_model(base, model))
+        {
+            let model = &self.table[model];
             check
                 .require(!model.is_dynamic, Problem::CurrentDimsDynamic { model: model.object })?;
         }
@@ -84,11 +78,27 @@ impl Validator<'_> {
             (Filling::Empty, _) => return Err(check.reject(Problem::Unfilled { desc, code })),
         };
         if let Topic::CurrentOutputDims(_) = topic {
-            self.require_executor(check)?;
-            self.name_model(check, model)?;
+            require_executor(base, check)?;
+            self.name_model(base, check, model)?;
         }
         check.proceed().map(|()| give(answer))
     }
+}
+
+pub(super) fn get_desc_of(
+    base: &mut Validator,
+    check: &mut Check,
+    desc: Handle,
+    image: Image<'_>,
+) -> Verdict {
+    image.check_opens(check)?;
+    let desc = base.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
+    image.check_parses(check)?;
+    check_image_memory(base, check, image);
+    check.proceed()?;
+    let desc = desc.ok_or(Stop::NoEffect)?;
+    let facts = image.contents().map(|contents| list_facts(base, contents.facts)).transpose()?;
+    Ok(fill(desc, facts, None))
 }
 
 fn fill(descriptor: Id<Descriptor>, facts: Option<List>, model: Option<u32>) -> dispatch::Effect {

@@ -3,9 +3,12 @@
 use aclguard_hal::{AclCode, Side};
 
 use super::call::{Bytes, Digest, Fact, Gear, GearKind, SetGear};
+use super::datasets::{member, shape_dataset};
+use super::io::{check_member_alive, member_bytes};
 use super::problems::runs::Problem;
 use super::records::{Facts, Model, Shaping};
-use super::require_present;
+use super::runs::host_view;
+use super::{Models, check_hidden_copy, require_executor, require_present};
 use crate::finding::{Object, ObjectKind};
 use crate::order::Extent;
 use crate::storage::Id;
@@ -100,105 +103,105 @@ fn check_compiled(
     check.require(is_compiled, Problem::GearUnknown { model, what }).map(|()| count)
 }
 
-impl Validator<'_> {
+impl Models<'_> {
     pub(super) fn set_gear(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         &SetGear { model, inputs, index, gear }: &SetGear<'_>,
     ) -> Verdict {
         let code = Some(AclCode::INVALID_PARAM);
-        let dataset = self.require_descriptor(check, inputs, ObjectKind::Dataset, code)?;
+        let dataset = base.require_descriptor(check, inputs, ObjectKind::Dataset, code)?;
         require_present(check, !matches!(gear, Gear::NullDims), "dims")?;
         gear.zero().map_or(Ok(()), |what| Err(check.reject(Problem::GearZero { what })))?;
-        let selector = self.selector(check, dataset, index)?;
+        let selector = selector(base, check, dataset, index)?;
         let kind = gear.kind();
         let mut values = if kind == GearKind::Resolution { 2 } else { 1 };
         if kind == GearKind::Dims {
-            self.require_executor(check)?;
+            require_executor(base, check)?;
         } else {
             check_selector_size(check, selector, values)?;
         }
-        let model = self.name_model(check, model)?;
+        let model = self.name_model(base, check, model)?;
         if let Some(model) = model {
-            values = self.check_gear(check, &self.models.table[model], gear, index)?.max(values);
+            values = check_gear(base, check, &self.table[model], gear, index)?.max(values);
         }
         check_selector_size(check, selector, values)?;
-        let current = self.current(check)?;
-        self.check_hidden_copy(check, current, "the gear")?;
+        let current = base.current(check)?;
+        check_hidden_copy(base, check, current, "the gear")?;
         if let Some(dataset) = dataset {
-            self.shape_dataset(check, dataset, Shaping::Gear);
+            shape_dataset(base, check, dataset, Shaping::Gear);
         }
-        self.check_selector_write(check, selector, values);
+        check_selector_write(base, check, selector, values);
         check.proceed().map(|()| Effect { model, dataset, kind }.into())
-    }
-
-    /// The memory of the input that is to carry the gear.
-    fn selector(
-        &self,
-        check: &mut Check,
-        dataset: Option<Id<Descriptor>>,
-        index: Option<u64>,
-    ) -> Step<Bytes> {
-        let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
-        let dataset = self.descriptors[id].object;
-        let raw = self
-            .member(id, index)
-            .map_err(|count| check.reject(Problem::SelectorMissing { dataset, index, count }))?;
-        self.check_member_alive(check, dataset, index, raw);
-        let bytes = self.member_bytes(raw);
-        check.require(bytes.pointer.is_some(), Problem::SelectorNull { dataset, index })?;
-        Ok(bytes)
-    }
-
-    /// Returns how many values the gear has, at the least.
-    fn check_gear(
-        &self,
-        check: &mut Check,
-        model: &Model,
-        gear: Gear<'_>,
-        index: Option<u64>,
-    ) -> Step<u64> {
-        let (object, facts) = (model.object, Facts(&self.properties, model.facts));
-        let values =
-            if model.is_described { check_compiled(check, object, facts, gear)? } else { 1 };
-        let compiled = facts.gears().next().map(|(kind, _)| kind);
-        let (earlier_kind, earlier) = model.gear.unzip();
-        if let Some(other) = compiled.or(earlier_kind).filter(|&other| other != gear.kind()) {
-            let (what, other) = (gear.kind().noun(), other.noun());
-            check.flag(Problem::GearKinds { model: object, what, other, earlier });
-        }
-        if let Some((index, right)) = index.zip(facts.index_of(Side::Input, Digest::SELECTOR))
-            && index != right
-        {
-            check.flag(Problem::SelectorWrong { model: object, index, right });
-        }
-        Ok(values)
-    }
-
-    /// The library writes the selector with a blocking copy.
-    fn check_selector_write(&mut self, check: &mut Check, selector: Bytes, values: u64) {
-        let Some(pointer) = selector.pointer else { return };
-        let (place, extent) = (self.place(pointer), Extent::bytes(0, values * VALUE_BYTES));
-        let Some(written) = self.checked_use(check, place, extent, true) else { return };
-        if let Some(memory::Problem::RaceHost { task, .. }) =
-            self.host_race(self.host_view(check), written)
-        {
-            check.flag(Problem::GearInFlight { task });
-        }
     }
 
     pub(super) fn settle_gear(
         &mut self,
+        base: &mut Validator,
         Effect { model, dataset, kind }: Effect,
         Origin { site, .. }: Origin,
         outcome: Outcome,
     ) -> Option<u64> {
         outcome.output()?;
-        if let Some(model) = model.and_then(|model| self.models.table.get_mut(model)) {
+        if let Some(model) = model.and_then(|model| self.table.get_mut(model)) {
             model.gear = Some((kind, site));
         }
         let shaping = Some((Shaping::Gear, site));
-        self.descriptors.get_mut(dataset?)?.contents = Contents::Dataset { shaping };
+        base.descriptors.get_mut(dataset?)?.contents = Contents::Dataset { shaping };
         None
+    }
+}
+
+/// The memory of the input that is to carry the gear.
+fn selector(
+    base: &Validator,
+    check: &mut Check,
+    dataset: Option<Id<Descriptor>>,
+    index: Option<u64>,
+) -> Step<Bytes> {
+    let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
+    let dataset = base.descriptors[id].object;
+    let raw = member(base, id, index)
+        .map_err(|count| check.reject(Problem::SelectorMissing { dataset, index, count }))?;
+    check_member_alive(base, check, dataset, index, raw);
+    let bytes = member_bytes(base, raw);
+    check.require(bytes.pointer.is_some(), Problem::SelectorNull { dataset, index })?;
+    Ok(bytes)
+}
+
+/// Returns how many values the gear has, at the least.
+fn check_gear(
+    base: &Validator,
+    check: &mut Check,
+    model: &Model,
+    gear: Gear<'_>,
+    index: Option<u64>,
+) -> Step<u64> {
+    let (object, facts) = (model.object, Facts(&base.properties, model.facts));
+    let values = if model.is_described { check_compiled(check, object, facts, gear)? } else { 1 };
+    let compiled = facts.gears().next().map(|(kind, _)| kind);
+    let (earlier_kind, earlier) = model.gear.unzip();
+    if let Some(other) = compiled.or(earlier_kind).filter(|&other| other != gear.kind()) {
+        let (what, other) = (gear.kind().noun(), other.noun());
+        check.flag(Problem::GearKinds { model: object, what, other, earlier });
+    }
+    if let Some((index, right)) = index.zip(facts.index_of(Side::Input, Digest::SELECTOR))
+        && index != right
+    {
+        check.flag(Problem::SelectorWrong { model: object, index, right });
+    }
+    Ok(values)
+}
+
+/// The library writes the selector with a blocking copy.
+fn check_selector_write(base: &mut Validator, check: &mut Check, selector: Bytes, values: u64) {
+    let Some(pointer) = selector.pointer else { return };
+    let (place, extent) = (base.place(pointer), Extent::bytes(0, values * VALUE_BYTES));
+    let Some(written) = base.checked_use(check, place, extent, true) else { return };
+    if let Some(memory::Problem::RaceHost { task, .. }) =
+        base.host_race(host_view(base, check), written)
+    {
+        check.flag(Problem::GearInFlight { task });
     }
 }

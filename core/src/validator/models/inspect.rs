@@ -4,23 +4,30 @@ use alloc::format;
 
 use aclguard_hal::Side;
 
+use super::Models;
 use super::records::Facts;
 use crate::order::{Extent, View};
 use crate::validator::Validator;
 use crate::validator::inspect::{Mood, Section, Words, counted};
+use crate::validator::runtime::inspect::on_device;
 
-impl Validator<'_> {
-    pub(in crate::validator) fn describe_models(&mut self, words: Words, most: usize) -> Section {
-        Section::of("Models", self.models.table.ids().collect(), most, |id| {
-            let model = &self.models.table[id];
-            let run = self.order.in_flight(View::Host, model.region, Extent::EVERYTHING);
+impl Models<'_> {
+    pub(super) fn describe_models(
+        &self,
+        base: &mut Validator,
+        words: Words,
+        most: usize,
+    ) -> Section {
+        Section::of("Models", self.table.ids().collect(), most, |id| {
+            let model = &self.table[id];
+            let run = base.order.in_flight(View::Host, model.region, Extent::EVERYTHING);
             let status = match run {
                 _ if model.orphaned.is_some() => ("orphaned", Mood::Troubled),
                 Some(_) => ("running", Mood::Busy),
                 None => ("loaded", Mood::Quiet),
             };
             let tensors = model.is_described.then(|| {
-                let count = |side| Facts(&self.properties, model.facts).count(side);
+                let count = |side| Facts(&base.properties, model.facts).count(side);
                 let inputs = counted(count(Side::Input), "input");
                 format!("{inputs} and {}", counted(count(Side::Output), "output"))
             });
@@ -29,7 +36,7 @@ impl Validator<'_> {
             });
             let subscribed =
                 model.subscription.map(|it| format!("subscribed since {}", words.site(it.since)));
-            let row = words.row(model.object, status).with(self.on_device(model.device));
+            let row = words.row(model.object, status).with(on_device(base, model.device));
             row.with(tensors).with(run).with(subscribed)
         })
     }

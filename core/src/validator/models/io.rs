@@ -2,8 +2,9 @@
 
 use aclguard_hal::{AclCode, RunMode, Side};
 
+use super::Models;
 use super::call::{Bytes, Digest, Fact};
-use super::datasets::as_member;
+use super::datasets::{as_member, members};
 use super::problems::models::Unfit;
 use super::problems::runs::Problem;
 use super::records::{DataBuffer, Facts, Model, Shaping, noun};
@@ -53,87 +54,39 @@ impl Slot {
     }
 }
 
-impl Validator<'_> {
+impl Models<'_> {
     /// Walks the inputs, then the outputs.
     fn for_each_slot(
-        &mut self,
+        &self,
+        base: &mut Validator,
         io: Io,
-        visit: &mut dyn FnMut(&mut Self, Slot) -> Step<()>,
+        visit: &mut dyn FnMut(&mut Validator, Slot) -> Step<()>,
     ) -> Step<()> {
-        let model = io.model.map(|model| &self.models.table[model]);
+        let model = io.model.map(|model| &self.table[model]);
         let (facts, is_described) =
             model.map_or((List::default(), false), |model| (model.facts, model.is_described));
         for (side, dataset) in [(Side::Input, io.inputs), (Side::Output, io.outputs)] {
             let Some(dataset) = dataset else { continue };
-            let Descriptor { object: dataset, properties, .. } = self.descriptors[dataset];
+            let Descriptor { object: dataset, properties, .. } = base.descriptors[dataset];
             let (mut members, mut tensors) = (properties.cursor(), facts.cursor());
             for index in 0.. {
-                let Some(raw) = members.find(&self.properties, as_member) else { break };
-                let needed = self.next_tensor(&mut tensors, side);
+                let Some(raw) = members.find(&base.properties, as_member) else { break };
+                let needed = next_tensor(base, &mut tensors, side);
                 // The dynamic executor ignores the buffers that it has no tensor for.
                 if is_described && needed.is_none() {
                     break;
                 }
-                let (bytes, needed) = (self.member_bytes(raw), needed.filter(|&size| size > 0));
-                visit(self, Slot { dataset, side, index, raw, bytes, needed })?;
+                let (bytes, needed) = (member_bytes(base, raw), needed.filter(|&size| size > 0));
+                visit(base, Slot { dataset, side, index, raw, bytes, needed })?;
             }
         }
         Ok(())
     }
 
-    fn next_tensor(&self, facts: &mut Cursor, wanted: Side) -> Option<u64> {
-        facts.find(&self.properties, |property| match property {
-            Property::Fact(Fact::Tensor { side, size, .. }) if side == wanted => Some(size),
-            _ => None,
-        })
-    }
-
-    pub(super) fn member_bytes(&self, raw: u64) -> Bytes {
-        match self.contents_of(self.descriptors.find(raw)) {
-            Contents::DataBuffer(buffer) => buffer.bytes,
-            _ => Bytes::UNKNOWN,
-        }
-    }
-
-    pub(super) fn check_member_alive(
-        &self,
-        check: &mut Check,
-        dataset: Object,
-        index: u64,
-        raw: u64,
-    ) {
-        if let Some(DestroyedHandle { object: buffer, destroyed }) = self.destroyed.find(raw)
-            && buffer.kind == ObjectKind::DataBuffer
-        {
-            check.flag(Problem::Dangling { dataset, index, buffer, destroyed });
-        }
-    }
-
-    /// Whether a blocking run would have to allocate one of these outputs.
-    pub(super) fn has_empty_output(&self, outputs: Option<Id<Descriptor>>) -> bool {
-        let mut members = outputs.into_iter().flat_map(|outputs| self.members(outputs));
-        members.any(|raw| self.member_bytes(raw).pointer.is_none())
-    }
-
-    /// Why the device cannot use this memory, if that is certain.
-    pub(super) fn unfit_for_device(&self, place: Place) -> Option<Unfit> {
-        // A board that runs the program itself shares its memory with it.
-        let is_card = self.settings.run_mode == RunMode::Host;
-        match place {
-            Place::Freed(DestroyedHandle { object, destroyed }) => {
-                Some(Unfit::Freed(object, destroyed))
-            }
-            Place::Live { buffer, family, .. } if is_card && family != Family::Device => {
-                Some(Unfit::Host(self.buffer_object(buffer)))
-            }
-            Place::Local if is_card => Some(Unfit::Variable),
-            Place::Live { .. } | Place::Local | Place::Unknown => None,
-        }
-    }
-
     /// Checks one side's count against a model. `code` is the answer for a wrong one.
     pub(super) fn check_count(
         &self,
+        base: &Validator,
         check: &mut Check,
         io: Io,
         side: Side,
@@ -141,24 +94,30 @@ impl Validator<'_> {
         code: AclCode,
     ) -> Step<()> {
         let dataset = if side == Side::Input { io.inputs } else { io.outputs };
-        let model = io.model.map(|model| &self.models.table[model]);
+        let model = io.model.map(|model| &self.table[model]);
         let (Some(dataset), Some(model)) = (dataset, model.filter(|model| model.is_described))
         else {
             return Ok(());
         };
-        let count = self.members(dataset).count() as u64;
-        let wanted = Facts(&self.properties, model.facts).count(side);
-        let (dataset, model, side) = (self.descriptors[dataset].object, model.object, noun(side));
+        let count = members(base, dataset).count() as u64;
+        let wanted = Facts(&base.properties, model.facts).count(side);
+        let (dataset, model, side) = (base.descriptors[dataset].object, model.object, noun(side));
         let problem = Problem::Count { dataset, count, model, side, wanted, code };
         check.require(!is_wrong(&count, &wanted), problem)
     }
 
     /// The static executor's checks of the sizes, which a gear or dynamic preprocessing turns off.
-    pub(super) fn check_sizes(&mut self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
-        let Model { object: model, facts, gear, .. } = self.models.table[id];
-        let facts = Facts(&self.properties, facts);
+    pub(super) fn check_sizes(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        io: Io,
+        id: Id<Model>,
+    ) -> Step<()> {
+        let Model { object: model, facts, gear, .. } = self.table[id];
+        let facts = Facts(&base.properties, facts);
         let has_gears = facts.gears().next().is_some();
-        let has_gear = match self.contents_of(io.inputs) {
+        let has_gear = match base.contents_of(io.inputs) {
             Contents::Dataset { shaping } => shaping.is_some_and(|(way, _)| way == Shaping::Gear),
             _ => true,
         };
@@ -167,7 +126,7 @@ impl Validator<'_> {
         }
         let is_lenient =
             (has_gears && has_gear) || facts.index_of(Side::Input, Digest::AIPP).is_some();
-        self.for_each_slot(io, &mut |_, slot| {
+        self.for_each_slot(base, io, &mut |_, slot| {
             let (Some(size), Some(needed)) = (slot.bytes.size, slot.needed) else { return Ok(()) };
             let Slot { dataset, index, .. } = slot;
             let passes = is_lenient || size.saturating_add(SIZE_SLACK) >= needed;
@@ -186,11 +145,17 @@ impl Validator<'_> {
     }
 
     /// The dynamic executor's check of the shapes that the program gave its inputs.
-    pub(super) fn check_shapes(&self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
+    pub(super) fn check_shapes(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        io: Io,
+        id: Id<Model>,
+    ) -> Step<()> {
         let Some(inputs) = io.inputs else { return Ok(()) };
-        let Model { object: model, facts, .. } = self.models.table[id];
+        let Model { object: model, facts, .. } = self.table[id];
         let (mut rest, shapes) =
-            (Facts(&self.properties, facts).all(), self.descriptors[inputs].properties);
+            (Facts(&base.properties, facts).all(), base.descriptors[inputs].properties);
         for index in 0.. {
             if !rest.any(|fact| matches!(fact, Fact::Tensor { side: Side::Input, .. })) {
                 break;
@@ -199,7 +164,7 @@ impl Validator<'_> {
                 Fact::Range { least, most } => Some((least, most)),
                 _ => None,
             });
-            let dims = self.properties.iter(shapes).filter_map(move |property| match property {
+            let dims = base.properties.iter(shapes).filter_map(move |property| match property {
                 Property::Dim { member, size } if member == index => Some(size),
                 _ => None,
             });
@@ -218,15 +183,16 @@ impl Validator<'_> {
 
     /// Reports what the library lets pass in the memory of a run on `device`.
     pub(super) fn check_memory(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         io: Io,
         device: Option<Id<Device>>,
     ) -> Step<()> {
-        self.for_each_slot(io, &mut |this, slot| {
+        self.for_each_slot(base, io, &mut |base, slot| {
             let Slot { dataset, index, raw, bytes: Bytes { pointer, size }, .. } = slot;
             let side = noun(slot.side);
-            this.check_member_alive(check, dataset, index, raw);
+            check_member_alive(base, check, dataset, index, raw);
             // A tensor may have no elements.
             let may_be_empty = slot.needed.is_none() && size.is_none_or(|size| size == 0);
             let Some(pointer) = pointer else {
@@ -237,17 +203,17 @@ impl Validator<'_> {
                 }
                 return Ok(());
             };
-            let place = this.place(pointer);
-            if let Some(fault) = this.unfit_for_device(place) {
+            let place = base.place(pointer);
+            if let Some(fault) = unfit_for_device(base, place) {
                 check.flag(Problem::NotDeviceMemory { side, index, fault });
             } else if let Place::Live { buffer: id, offset, family } = place {
-                let (buffer, entry) = (this.buffer_object(id), &this.buffers[id]);
+                let (buffer, entry) = (base.buffer_object(id), &base.buffers[id]);
                 let room = entry.size.map(|limit| limit.saturating_sub(offset));
                 if let Some((size, room)) = size.zip(room).filter(|(size, room)| size > room) {
                     check.flag(Problem::Overstated { side, index, buffer, size, room });
                 }
                 if let (Family::Device, Some((device, owner))) =
-                    (family, this.unreachable_peer(device, entry.ownership.device))
+                    (family, base.unreachable_peer(device, entry.ownership.device))
                 {
                     check.flag(memory::Problem::OtherDevice { buffer, owner, device });
                 }
@@ -257,30 +223,85 @@ impl Validator<'_> {
     }
 
     /// Walks the tracked bytes of the inputs and outputs.
-    pub(super) fn for_each_io_use(&mut self, io: Io, visit: &mut dyn FnMut(&mut Self, Use)) {
-        _ = self.for_each_slot(io, &mut |this, slot| {
-            let place = slot.bytes.pointer.map_or(Place::Unknown, |pointer| this.place(pointer));
-            if let Some(access) = this.use_of(place, slot.extent(), slot.side == Side::Output) {
-                visit(this, access);
+    pub(super) fn for_each_io_use(
+        &self,
+        base: &mut Validator,
+        io: Io,
+        visit: &mut dyn FnMut(&mut Validator, Use),
+    ) {
+        _ = self.for_each_slot(base, io, &mut |base, slot| {
+            let place = slot.bytes.pointer.map_or(Place::Unknown, |pointer| base.place(pointer));
+            if let Some(access) = base.use_of(place, slot.extent(), slot.side == Side::Output) {
+                visit(base, access);
             }
             Ok(())
         });
     }
 
     /// A blocking run gives each empty output memory of its own, before anything can fail.
-    pub(super) fn allocate_outputs(&mut self, check: &Check, io: Io) {
-        let device = io.model.and_then(|model| self.models.table[model].device);
-        let is_static = io.model.is_some_and(|model| !self.models.table[model].is_dynamic);
-        _ = self.for_each_slot(Io { inputs: None, ..io }, &mut |this, slot| {
+    pub(super) fn allocate_outputs(&self, base: &mut Validator, check: &Check, io: Io) {
+        let device = io.model.and_then(|model| self.table[model].device);
+        let is_static = io.model.is_some_and(|model| !self.table[model].is_dynamic);
+        _ = self.for_each_slot(base, Io { inputs: None, ..io }, &mut |base, slot| {
             if let Some(descriptor) =
-                this.descriptors.find(slot.raw).filter(|_| slot.is_empty_output())
+                base.descriptors.find(slot.raw).filter(|_| slot.is_empty_output())
             {
                 let size = slot.needed.filter(|_| is_static);
                 let bytes = Bytes { pointer: Some(Pointer::Unknown), size };
                 let buffer = DataBuffer { bytes, allocated: Some((check.site, device)) };
-                this.descriptors[descriptor].contents = Contents::DataBuffer(buffer);
+                base.descriptors[descriptor].contents = Contents::DataBuffer(buffer);
             }
             Ok(())
         });
+    }
+}
+
+fn next_tensor(base: &Validator, facts: &mut Cursor, wanted: Side) -> Option<u64> {
+    facts.find(&base.properties, |property| match property {
+        Property::Fact(Fact::Tensor { side, size, .. }) if side == wanted => Some(size),
+        _ => None,
+    })
+}
+
+pub(super) fn member_bytes(base: &Validator, raw: u64) -> Bytes {
+    match base.contents_of(base.descriptors.find(raw)) {
+        Contents::DataBuffer(buffer) => buffer.bytes,
+        _ => Bytes::UNKNOWN,
+    }
+}
+
+pub(super) fn check_member_alive(
+    base: &Validator,
+    check: &mut Check,
+    dataset: Object,
+    index: u64,
+    raw: u64,
+) {
+    if let Some(DestroyedHandle { object: buffer, destroyed }) = base.destroyed.find(raw)
+        && buffer.kind == ObjectKind::DataBuffer
+    {
+        check.flag(Problem::Dangling { dataset, index, buffer, destroyed });
+    }
+}
+
+/// Whether a blocking run would have to allocate one of these outputs.
+pub(super) fn has_empty_output(base: &Validator, outputs: Option<Id<Descriptor>>) -> bool {
+    let mut members = outputs.into_iter().flat_map(|outputs| members(base, outputs));
+    members.any(|raw| member_bytes(base, raw).pointer.is_none())
+}
+
+/// Why the device cannot use this memory, if that is certain.
+pub(super) fn unfit_for_device(base: &Validator, place: Place) -> Option<Unfit> {
+    // A board that runs the program itself shares its memory with it.
+    let is_card = base.settings.run_mode == RunMode::Host;
+    match place {
+        Place::Freed(DestroyedHandle { object, destroyed }) => {
+            Some(Unfit::Freed(object, destroyed))
+        }
+        Place::Live { buffer, family, .. } if is_card && family != Family::Device => {
+            Some(Unfit::Host(base.buffer_object(buffer)))
+        }
+        Place::Local if is_card => Some(Unfit::Variable),
+        Place::Live { .. } | Place::Local | Place::Unknown => None,
     }
 }

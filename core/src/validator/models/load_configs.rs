@@ -5,7 +5,7 @@ use aclguard_hal::table::known;
 
 use super::call::{Bytes, Image, Load, ModelFile};
 use super::problems::models::Problem;
-use super::require_present;
+use super::{Models, require_present};
 use crate::finding::ObjectKind;
 use crate::validator::call::Handle;
 use crate::validator::decode::Arg;
@@ -37,51 +37,26 @@ const FILE_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_FILE_WITH_Q");
 const MEM_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_MEM");
 const MEM_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_Q");
 
-impl Validator<'_> {
-    pub(super) fn set_load_option(
-        &mut self,
-        check: &mut Check,
-        config: Handle,
-        attribute: Option<i64>,
-        value: Option<Arg>,
-    ) -> Verdict {
-        let code = Some(AclCode::INVALID_PARAM);
-        let config = self.require_descriptor(check, config, ObjectKind::LoadConfig, code)?;
-        require_present(check, value.is_some(), "attrValue")?;
-        let (Some(attribute), Some(value)) = (attribute, value) else {
-            return self.change_descriptor(
-                check,
-                config,
-                Some(Contents::Unknown),
-                Replaces::All,
-                [],
-            );
-        };
-        if let (true, Arg::Int(kind)) = (attribute == LOAD_TYPE_SIZET.0, value) {
-            check.require((FILE..=MEM_WITH_Q).contains(&kind), Problem::LoadType { kind })?;
-        }
-        let setting = Property::Setting { attribute, value };
-        self.change_descriptor(check, config, None, Replaces::Setting(attribute), [setting])
-    }
-
+impl Models<'_> {
     pub(super) fn load_with_config(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         config: Handle,
         file: ModelFile<'_>,
         has_output: bool,
     ) -> Verdict {
         check.require(config != Handle::Null, Problem::NullArgument { parameter: "`handle`" })?;
-        let config = self.name_descriptor(check, config, ObjectKind::LoadConfig);
+        let config = base.name_descriptor(check, config, ObjectKind::LoadConfig);
         let image = Image::File(ModelFile::Unknown);
         let mut load = Load { image, has_output, work: Bytes::NULL, weights: Bytes::NULL };
-        let (Some(config), Contents::Plain) = (config, self.contents_of(config)) else {
-            return self.load(check, &load);
+        let (Some(config), Contents::Plain) = (config, base.contents_of(config)) else {
+            return self.load(base, check, &load);
         };
         let (object, settings) =
-            (self.descriptors[config].object, self.descriptors[config].properties);
+            (base.descriptors[config].object, base.descriptors[config].properties);
         let get = |(wanted, _): Attribute| {
-            self.properties.iter(settings).find_map(|property| match property {
+            base.properties.iter(settings).find_map(|property| match property {
                 Property::Setting { attribute, value } if attribute == wanted => Some(value),
                 _ => None,
             })
@@ -104,7 +79,7 @@ impl Validator<'_> {
             if get(MEM_ADDR_PTR).is_none() {
                 require(&[PATH_PTR])?;
             }
-            return self.load(check, &load);
+            return self.load(base, check, &load);
         };
         if matches!(kind, FILE | FILE_WITH_MEM | FILE_WITH_Q) {
             require(&[PATH_PTR])?;
@@ -120,6 +95,26 @@ impl Validator<'_> {
             load.weights = bytes(WEIGHT_ADDR_PTR, WEIGHT_SIZET);
             load.work = bytes(WORKSPACE_ADDR_PTR, WORKSPACE_SIZET);
         }
-        self.load(check, &load)
+        self.load(base, check, &load)
     }
+}
+
+pub(super) fn set_load_option(
+    base: &mut Validator,
+    check: &mut Check,
+    config: Handle,
+    attribute: Option<i64>,
+    value: Option<Arg>,
+) -> Verdict {
+    let code = Some(AclCode::INVALID_PARAM);
+    let config = base.require_descriptor(check, config, ObjectKind::LoadConfig, code)?;
+    require_present(check, value.is_some(), "attrValue")?;
+    let (Some(attribute), Some(value)) = (attribute, value) else {
+        return base.change_descriptor(check, config, Some(Contents::Unknown), Replaces::All, []);
+    };
+    if let (true, Arg::Int(kind)) = (attribute == LOAD_TYPE_SIZET.0, value) {
+        check.require((FILE..=MEM_WITH_Q).contains(&kind), Problem::LoadType { kind })?;
+    }
+    let setting = Property::Setting { attribute, value };
+    base.change_descriptor(check, config, None, Replaces::Setting(attribute), [setting])
 }

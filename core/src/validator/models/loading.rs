@@ -3,9 +3,10 @@
 use aclguard_hal::{AclCode, RunMode};
 
 use super::call::{Bytes, Damage, Fact, Image, Load, ModelContents, ModelFile};
+use super::io::unfit_for_device;
 use super::problems::models::Problem;
 use super::records::{Model, OwnMemory};
-use super::{FIRST_DYNAMIC_ID, key_of};
+use super::{FIRST_DYNAMIC_ID, Models, check_hidden_copy, key_of, require_executor};
 use crate::TableKind;
 use crate::finding::{Object, ObjectKind};
 use crate::order::{Extent, View};
@@ -85,56 +86,28 @@ impl Image<'_> {
     }
 }
 
-impl Validator<'_> {
-    /// The host reads an image in memory during the call.
-    pub(super) fn check_image_memory(&mut self, check: &mut Check, image: Image<'_>) {
-        let Image::Memory(Bytes { pointer: Some(pointer), size }) = image else { return };
-        let place = self.place(pointer);
-        if let Place::Live { buffer, family, .. } = place
-            && (family == Family::Device) != (self.settings.run_mode == RunMode::Device)
-        {
-            let side = if family == Family::Device { "host" } else { "device" };
-            check.flag(Problem::ImageSide { buffer: self.buffer_object(buffer), side });
-        }
-        let read = self.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
-        self.check_host_uses(check, [read]);
-    }
-
-    pub(super) fn query_size(
+impl Models<'_> {
+    pub(super) fn load(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
-        image: Image<'_>,
-        null_output: Option<&'static str>,
+        load: &Load<'_>,
     ) -> Verdict {
-        image.check_opens(check)?;
-        if let Some(parameter) = null_output {
-            return Err(check.reject(Problem::NullArgument { parameter }));
-        }
-        self.require_executor(check)?;
-        image.check_parses(check)?;
-        self.check_image_memory(check, image);
-        if image.contents().is_some_and(|contents| contents.facts.contains(&Fact::Dynamic)) {
-            check.flag(Problem::QueryDynamic {});
-        }
-        check.proceed().map(|()| dispatch::Effect::None)
-    }
-
-    pub(super) fn load(&mut self, check: &mut Check, load: &Load<'_>) -> Verdict {
         let image = load.image;
         image.check_opens(check)?;
         check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
         image.check_has_header(check, AclCode::INVALID_PARAM)?;
-        self.require_executor(check)?;
+        require_executor(base, check)?;
         image.check_parses(check)?;
         check.require(!matches!(image, Image::File(ModelFile::Bundle)), Problem::Bundle {})?;
         let contents = image.contents();
         if let (Some(built_for), Some(chip)) =
-            (contents.and_then(|contents| contents.chip), self.settings.chip)
+            (contents.and_then(|contents| contents.chip), base.settings.chip)
         {
             check
                 .require(chip.runs_models_of(built_for), Problem::WrongChip { built_for, chip })?;
         }
-        let Ok(current) = self.find_current(check, true)? else {
+        let Ok(current) = base.find_current(check, true)? else {
             return Err(check.reject(Problem::NoContext {}));
         };
         let facts = contents.map_or(&[][..], |contents| contents.facts);
@@ -147,7 +120,7 @@ impl Validator<'_> {
                 needed,
             })?;
             if weights > 0 && !is_dynamic {
-                self.check_hidden_copy(check, current, "the weights")?;
+                check_hidden_copy(base, check, current, "the weights")?;
             }
             check_room(check, work, least_work, |size, needed| Problem::SmallWork {
                 size,
@@ -155,52 +128,31 @@ impl Validator<'_> {
             })?;
         } else if check.refuses() {
             // The safe API cannot see whether there are any, and loads again in the relaxed mode.
-            self.check_hidden_copy(check, current, "the weights")?;
+            check_hidden_copy(base, check, current, "the weights")?;
         }
-        self.check_image_memory(check, image);
-        let work = self.own_memory(check, work, "work memory");
-        let weights = self.own_memory(check, load.weights, "weight memory");
-        let id = self.add_model(check, current, facts)?;
-        let model = &mut self.models.table[id];
+        check_image_memory(base, check, image);
+        let work = own_memory(base, check, work, "work memory");
+        let weights = own_memory(base, check, load.weights, "weight memory");
+        let id = self.add_model(base, check, current, facts)?;
+        let model = &mut self.table[id];
         (model.is_described, model.is_dynamic) = (contents.is_some(), is_dynamic);
         (model.work, model.weights) = (work, weights);
         Ok(Effect::Load(id).into())
     }
 
-    fn own_memory(
-        &mut self,
-        check: &mut Check,
-        Bytes { pointer, size }: Bytes,
-        what: &'static str,
-    ) -> Option<OwnMemory> {
-        let place = self.place(pointer?);
-        if let Some(fault) = self.unfit_for_device(place) {
-            check.flag(Problem::MemoryInvalid { what, fault });
-            return None;
-        }
-        let Place::Live { buffer, offset: start, .. } = place else { return None };
-        let (object, mut end) =
-            (self.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
-        if let Some(limit) = self.buffers[buffer].size.filter(|&limit| end > limit) {
-            let (size, room) = (end - start, limit.saturating_sub(start));
-            check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
-            end = limit;
-        }
-        Some(OwnMemory { buffer, object, start, end, freed: None })
-    }
-
     fn add_model(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         current: Current,
         facts: &[Fact],
     ) -> Step<Id<Model>> {
         check.proceed()?;
         let object = Object { kind: ObjectKind::Model, created: check.site };
-        let has_room = self.models.table.has_room();
+        let has_room = self.table.has_room();
         let region =
-            has_room.then(|| self.order.open_region(object)).flatten().ok_or(TableKind::Models)?;
-        let facts = self.list_facts(facts).inspect_err(|_| self.order.close_region(region))?;
+            has_room.then(|| base.order.open_region(object)).flatten().ok_or(TableKind::Models)?;
+        let facts = list_facts(base, facts).inspect_err(|_| base.order.close_region(region))?;
         let model = Model {
             object,
             context: current.context,
@@ -222,18 +174,20 @@ impl Validator<'_> {
             threads_reported: false,
             leak_reported: false,
         };
-        Ok(self.models.table.insert(model).ok_or(TableKind::Models)?)
+        Ok(self.table.insert(model).ok_or(TableKind::Models)?)
     }
 
-    pub(super) fn list_facts(&mut self, facts: &[Fact]) -> Step<List> {
-        Ok(self.properties.list(facts.iter().copied().map(Property::Fact))?)
-    }
-
-    pub(super) fn describe(&mut self, check: &mut Check, model: u32, facts: &[Fact]) -> Verdict {
-        let model = self.name_model(check, Some(model))?.ok_or(Stop::NoEffect)?;
-        let added = self.list_facts(facts)?;
-        let model = &mut self.models.table[model];
-        model.facts = self.properties.join(model.facts, added);
+    pub(super) fn add_facts(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        model: u32,
+        facts: &[Fact],
+    ) -> Verdict {
+        let model = self.name_model(base, check, Some(model))?.ok_or(Stop::NoEffect)?;
+        let added = list_facts(base, facts)?;
+        let model = &mut self.table[model];
+        model.facts = base.properties.join(model.facts, added);
         model.is_described = true;
         model.is_dynamic |= facts.contains(&Fact::Dynamic);
         Ok(dispatch::Effect::None)
@@ -241,35 +195,44 @@ impl Validator<'_> {
 
     /// A bundle takes ids for itself, and its calls are not modelled: all that we know of a member
     /// is that it is one.
-    pub(super) fn add_bundle_member(&mut self, check: &mut Check) -> Verdict {
+    pub(super) fn add_bundle_member(&mut self, base: &mut Validator, check: &mut Check) -> Verdict {
         let unknown = Current { context: None, device: None, since: check.site };
-        let model = self.add_model(check, unknown, &[])?;
-        self.models.table[model].is_in_bundle = true;
-        self.models.ids_unknown = true;
+        let model = self.add_model(base, check, unknown, &[])?;
+        self.table[model].is_in_bundle = true;
+        self.ids_unknown = true;
         Ok(Effect::Load(model).into())
     }
 
-    pub(super) fn forget_bundle_members(&mut self, check: &mut Check) -> Verdict {
+    pub(super) fn forget_bundle_members(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+    ) -> Verdict {
         check.proceed()?;
-        for slot in self.models.table.slots() {
-            if let Some(model) = self.models.table.id_at(slot)
-                && self.models.table[model].is_in_bundle
+        for slot in self.table.slots() {
+            if let Some(model) = self.table.id_at(slot)
+                && self.table[model].is_in_bundle
             {
-                if self.models.table[model].subscription.is_some() {
-                    self.profiler.lose_sight();
+                if self.table[model].subscription.is_some() {
+                    base.profiler.lose_sight();
                 }
-                self.remove_model(model);
+                self.remove_model(base, model);
             }
         }
         Ok(dispatch::Effect::None)
     }
 
-    pub(super) fn unload(&mut self, check: &mut Check, id: Option<u32>) -> Verdict {
-        let id = self.name_model(check, id)?.ok_or(Stop::NoEffect)?;
-        let current = self.find_current(check, false)?.ok();
-        let Model { object, context, region, .. } = self.models.table[id];
-        let queued = self.order.in_flight(View::Host, region, Extent::EVERYTHING);
-        let model = &self.models.table[id];
+    pub(super) fn unload(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        id: Option<u32>,
+    ) -> Verdict {
+        let id = self.name_model(base, check, id)?.ok_or(Stop::NoEffect)?;
+        let current = base.find_current(check, false)?.ok();
+        let Model { object, context, region, .. } = self.table[id];
+        let queued = base.order.in_flight(View::Host, region, Extent::EVERYTHING);
+        let model = &self.table[id];
         check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
         let open = model.last_run.filter(|_| model.open_runs > 0).map(|(_, site)| site);
         if let Some(run) = queued.map(|conflict| conflict.site).or(open) {
@@ -285,47 +248,109 @@ impl Validator<'_> {
             check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
         }
         check.proceed()?;
-        let key = self.destroyed.retire(&mut self.models.table, id, object, check.site);
+        let key = base.destroyed.retire(&mut self.table, id, object, check.site);
         Ok(Effect::Unload { model: id, key }.into())
     }
 
-    fn remove_model(&mut self, model: Id<Model>) {
-        let Some(model) = self.models.table.remove(model) else { return };
-        self.order.close_region(model.region);
-        self.properties.clear(model.facts);
+    fn remove_model(&mut self, base: &mut Validator, model: Id<Model>) {
+        let Some(model) = self.table.remove(model) else { return };
+        base.order.close_region(model.region);
+        base.properties.clear(model.facts);
     }
 
-    pub(super) fn settle_load(&mut self, effect: Effect, outcome: Outcome) -> Option<u64> {
+    pub(super) fn settle_load(
+        &mut self,
+        base: &mut Validator,
+        effect: Effect,
+        outcome: Outcome,
+    ) -> Option<u64> {
         match (effect, outcome.output()) {
             (Effect::Load(model), Some(output)) => {
-                return self.number(model, output).map(u64::from);
+                return self.number(base, model, output).map(u64::from);
             }
             (Effect::Load(model), None) | (Effect::Unload { model, .. }, Some(_)) => {
-                self.remove_model(model)
+                self.remove_model(base, model)
             }
             (Effect::Unload { model, key }, None) => {
-                self.destroyed.revive(&mut self.models.table, model, key)
+                base.destroyed.revive(&mut self.table, model, key)
             }
         }
         None
     }
 
     /// Gives a new model its id: the driver's, or else the next one.
-    fn number(&mut self, model: Id<Model>, output: u64) -> Option<u32> {
-        let models = &mut self.models;
-        let is_dynamic = &mut models.table.get_mut(model)?.is_dynamic;
+    fn number(&mut self, base: &mut Validator, model: Id<Model>, output: u64) -> Option<u32> {
+        let is_dynamic = &mut self.table.get_mut(model)?.is_dynamic;
         let given = u32::try_from(output).ok();
         *is_dynamic |= given >= Some(FIRST_DYNAMIC_ID);
-        let last = if *is_dynamic { &mut models.last_dynamic } else { &mut models.last_static };
+        let last = if *is_dynamic { &mut self.last_dynamic } else { &mut self.last_static };
         let id = given.unwrap_or(last.wrapping_add(1));
         *last = id.max(*last);
         // Whatever still has this id was unloaded out of sight.
-        if let Some(previous) = models.table.find(key_of(id)) {
-            self.remove_model(previous);
+        if let Some(previous) = self.table.find(key_of(id)) {
+            self.remove_model(base, previous);
         }
-        self.destroyed.revive(&mut self.models.table, model, Some(key_of(id)));
+        base.destroyed.revive(&mut self.table, model, Some(key_of(id)));
         Some(id)
     }
+}
+
+/// The host reads an image in memory during the call.
+pub(super) fn check_image_memory(base: &mut Validator, check: &mut Check, image: Image<'_>) {
+    let Image::Memory(Bytes { pointer: Some(pointer), size }) = image else { return };
+    let place = base.place(pointer);
+    if let Place::Live { buffer, family, .. } = place
+        && (family == Family::Device) != (base.settings.run_mode == RunMode::Device)
+    {
+        let side = if family == Family::Device { "host" } else { "device" };
+        check.flag(Problem::ImageSide { buffer: base.buffer_object(buffer), side });
+    }
+    let read = base.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
+    base.check_host_uses(check, [read]);
+}
+
+pub(super) fn query_size(
+    base: &mut Validator,
+    check: &mut Check,
+    image: Image<'_>,
+    null_output: Option<&'static str>,
+) -> Verdict {
+    image.check_opens(check)?;
+    if let Some(parameter) = null_output {
+        return Err(check.reject(Problem::NullArgument { parameter }));
+    }
+    require_executor(base, check)?;
+    image.check_parses(check)?;
+    check_image_memory(base, check, image);
+    if image.contents().is_some_and(|contents| contents.facts.contains(&Fact::Dynamic)) {
+        check.flag(Problem::QueryDynamic {});
+    }
+    check.proceed().map(|()| dispatch::Effect::None)
+}
+
+fn own_memory(
+    base: &mut Validator,
+    check: &mut Check,
+    Bytes { pointer, size }: Bytes,
+    what: &'static str,
+) -> Option<OwnMemory> {
+    let place = base.place(pointer?);
+    if let Some(fault) = unfit_for_device(base, place) {
+        check.flag(Problem::MemoryInvalid { what, fault });
+        return None;
+    }
+    let Place::Live { buffer, offset: start, .. } = place else { return None };
+    let (object, mut end) = (base.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
+    if let Some(limit) = base.buffers[buffer].size.filter(|&limit| end > limit) {
+        let (size, room) = (end - start, limit.saturating_sub(start));
+        check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
+        end = limit;
+    }
+    Some(OwnMemory { buffer, object, start, end, freed: None })
+}
+
+pub(super) fn list_facts(base: &mut Validator, facts: &[Fact]) -> Step<List> {
+    Ok(base.properties.list(facts.iter().copied().map(Property::Fact))?)
 }
 
 /// Checks the program's memory against what the model needs, or that the library can find as much.

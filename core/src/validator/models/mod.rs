@@ -24,18 +24,20 @@ use aclguard_hal::AclCode;
 use self::call::{ModelCall, WrapperCall};
 use self::problems::models::Problem;
 use self::records::Model;
-pub(super) use self::watch::ModelArea;
+use super::area::{Area, Ended};
+use super::call::Call;
 use super::descriptors::Contents;
 use super::graphs::problems::capture;
 use super::runtime::Current;
 use super::runtime::problems::lifecycle;
-use super::{Check, Step, Validator, Verdict, dispatch};
-use crate::finding::Site;
+use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::finding::{Object, Sink, Site};
 use crate::storage::{Backing, Id, Slot, Table};
 
 /// The vendor numbers static models from 1, and dynamic ones from here.
 const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;
 
+#[derive(Default)]
 pub(super) struct Models<'s> {
     table: Table<'s, Model>,
     last_static: u32,
@@ -46,12 +48,7 @@ pub(super) struct Models<'s> {
 
 impl<'s> Models<'s> {
     pub fn new(slots: Backing<'s, Slot<Model>>) -> Self {
-        Self {
-            table: Table::new(slots),
-            last_static: 0,
-            last_dynamic: FIRST_DYNAMIC_ID - 1,
-            ids_unknown: false,
-        }
+        Self { table: Table::new(slots), last_dynamic: FIRST_DYNAMIC_ID - 1, ..Self::default() }
     }
 
     pub fn loaded(&self) -> impl Iterator<Item = &Model> {
@@ -94,26 +91,90 @@ pub(super) fn require_present(
     check.require(is_present, lifecycle::Problem::NullArgument { parameter, code })
 }
 
-impl Validator<'_> {
-    fn model_call(&mut self, check: &mut Check, call: &ModelCall<'_>) -> Verdict {
-        match *call {
-            ModelCall::Load(ref load) => self.load(check, load),
-            ModelCall::LoadWithConfig { config, file, has_output } => {
-                self.load_with_config(check, config, file, has_output)
-            }
-            ModelCall::QuerySize { image, null_output } => {
-                self.query_size(check, image, null_output)
-            }
-            ModelCall::Describe { model, facts } => self.describe(check, model, facts),
-            ModelCall::GetBundleMember => self.add_bundle_member(check),
-            ModelCall::UnloadBundle => self.forget_bundle_members(check),
-            ModelCall::Unload(model) => self.unload(check, model),
-            ModelCall::SetGear(ref gear) => self.set_gear(check, gear),
-            ModelCall::Execute(ref run) => self.execute(check, run),
+impl Area for Models<'_> {
+    fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        match call {
+            Call::Model(call) => self.model_call(base, check, call),
+            Call::Wrapper(call) => self.descriptor_call(base, check, call),
+            _ => Err(Stop::NoEffect),
         }
     }
 
-    fn descriptor_call(&mut self, check: &mut Check, call: &WrapperCall<'_>) -> Verdict {
+    fn settle(
+        &mut self,
+        base: &mut Validator,
+        effect: AreaEffect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink,
+    ) -> Option<u64> {
+        match effect {
+            AreaEffect::Load(effect) => self.settle_load(base, effect, outcome),
+            AreaEffect::Run(effect) => self.settle_run(base, effect, origin, outcome, sink),
+            AreaEffect::Gear(effect) => self.settle_gear(base, effect, origin, outcome),
+            _ => None,
+        }
+    }
+
+    fn review(&mut self, base: &Validator, check: &mut Check, call: &Call) {
+        // A run's own races are those of a task.
+        if !matches!(call, Call::Model(_)) {
+            let refuses = check.refuses();
+            check.refine(|problem| self.race_with_run(problem, refuses));
+        }
+        if let Call::Free { .. } = call {
+            self.notice_free(base, check);
+        }
+    }
+
+    fn on_end(&mut self, _: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {
+        self.report_leaks(ended, site, sink);
+    }
+
+    fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
+        self.loaded().for_each(|model| visit(model.object));
+    }
+
+    fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        self.loaded().for_each(|model| model.visit_sites(visit));
+    }
+
+    #[cfg(feature = "_timeline")]
+    fn describe(&mut self, base: &mut Validator, report: &mut super::inspect::Report) {
+        report.sections.push(self.describe_models(base, report.words, report.most));
+    }
+}
+
+impl Models<'_> {
+    fn model_call(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        call: &ModelCall<'_>,
+    ) -> Verdict {
+        match *call {
+            ModelCall::Load(ref load) => self.load(base, check, load),
+            ModelCall::LoadWithConfig { config, file, has_output } => {
+                self.load_with_config(base, check, config, file, has_output)
+            }
+            ModelCall::QuerySize { image, null_output } => {
+                loading::query_size(base, check, image, null_output)
+            }
+            ModelCall::Describe { model, facts } => self.add_facts(base, check, model, facts),
+            ModelCall::GetBundleMember => self.add_bundle_member(base, check),
+            ModelCall::UnloadBundle => self.forget_bundle_members(base, check),
+            ModelCall::Unload(model) => self.unload(base, check, model),
+            ModelCall::SetGear(ref gear) => self.set_gear(base, check, gear),
+            ModelCall::Execute(ref run) => self.execute(base, check, run),
+        }
+    }
+
+    fn descriptor_call(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        call: &WrapperCall<'_>,
+    ) -> Verdict {
         use crate::finding::ObjectKind as Kind;
         match *call {
             WrapperCall::Create(kind) => {
@@ -124,88 +185,107 @@ impl Validator<'_> {
                     Kind::Dataset => Contents::Dataset { shaping: None },
                     _ => Contents::Plain,
                 };
-                self.create_descriptor(check, kind, contents)
+                base.create_descriptor(check, kind, contents)
             }
             WrapperCall::Destroy(kind, handle) => {
                 // `aclDestroyTensorDesc` returns nothing, and takes NULL as `delete` does.
                 if kind != Kind::TensorDesc {
-                    self.require_descriptor(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
+                    base.require_descriptor(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
                 }
-                self.retire_descriptor(check, handle, kind).map(Into::into)
+                base.retire_descriptor(check, handle, kind).map(Into::into)
             }
             WrapperCall::Use(kind, handle) => {
-                self.name_descriptor(check, handle, kind);
+                base.name_descriptor(check, handle, kind);
                 check.proceed().map(|()| dispatch::Effect::None)
             }
-            WrapperCall::CreateDataBuffer(bytes) => self.create_data_buffer(check, bytes),
+            WrapperCall::CreateDataBuffer(bytes) => {
+                datasets::create_data_buffer(base, check, bytes)
+            }
             WrapperCall::UpdateDataBuffer(buffer, bytes) => {
-                self.update_data_buffer(check, buffer, bytes)
+                datasets::update_data_buffer(base, check, buffer, bytes)
             }
-            WrapperCall::GetAddress(buffer) => self.data_buffer_address(check, buffer),
+            WrapperCall::GetAddress(buffer) => datasets::data_buffer_address(base, check, buffer),
             WrapperCall::GetSize { buffer, is_narrow } => {
-                self.data_buffer_size(check, buffer, is_narrow)
+                datasets::data_buffer_size(base, check, buffer, is_narrow)
             }
-            WrapperCall::AddBuffer { dataset, buffer } => self.add_member(check, dataset, buffer),
-            WrapperCall::CountBuffers(dataset) => self.count_members(check, dataset),
-            WrapperCall::GetBuffer { dataset, index } => self.get_member(check, dataset, index),
+            WrapperCall::AddBuffer { dataset, buffer } => {
+                datasets::add_member(base, check, dataset, buffer)
+            }
+            WrapperCall::CountBuffers(dataset) => datasets::count_members(base, check, dataset),
+            WrapperCall::GetBuffer { dataset, index } => {
+                datasets::get_member(base, check, dataset, index)
+            }
             WrapperCall::GetTensor { dataset, index } => {
-                self.get_member(check, dataset, index).map(|_| dispatch::Effect::None)
+                datasets::get_member(base, check, dataset, index).map(|_| dispatch::Effect::None)
             }
             WrapperCall::SetTensor { dataset, tensor, index } => {
-                self.set_member_shape(check, dataset, tensor, index)
+                datasets::set_member_shape(base, check, dataset, tensor, index)
             }
-            WrapperCall::CreateTensor(dims) => self.create_tensor(check, dims),
-            WrapperCall::Reshape(tensor, dims) => self.reshape_tensor(check, tensor, dims),
+            WrapperCall::CreateTensor(dims) => datasets::create_tensor(base, check, dims),
+            WrapperCall::Reshape(tensor, dims) => {
+                datasets::reshape_tensor(base, check, tensor, dims)
+            }
             WrapperCall::SetLoadOption { config, attribute, value } => {
-                self.set_load_option(check, config, attribute, value)
+                load_configs::set_load_option(base, check, config, attribute, value)
             }
-            WrapperCall::GetDesc { desc, model } => self.get_desc(check, desc, model),
-            WrapperCall::GetDescOfImage { desc, image } => self.get_desc_of(check, desc, image),
-            WrapperCall::Ask(ref question) => self.ask_desc(check, question),
+            WrapperCall::GetDesc { desc, model } => self.get_desc(base, check, desc, model),
+            WrapperCall::GetDescOfImage { desc, image } => {
+                descriptions::get_desc_of(base, check, desc, image)
+            }
+            WrapperCall::Ask(ref question) => self.ask_desc(base, check, question),
         }
     }
 
     /// A loaded model, or `None` for an unknown one.
-    pub(super) fn find_model(&self, id: Option<u32>) -> Result<Option<Id<Model>>, NoModel> {
+    pub(super) fn find_model(
+        &self,
+        base: &Validator,
+        id: Option<u32>,
+    ) -> Result<Option<Id<Model>>, NoModel> {
         let Some(id) = id else { return Ok(None) };
-        if let Some(model) = self.models.table.find(key_of(id)) {
+        if let Some(model) = self.table.find(key_of(id)) {
             return Ok(Some(model));
         }
-        if let Some(entry) = self.destroyed.find(key_of(id)) {
+        if let Some(entry) = base.destroyed.find(key_of(id)) {
             let (loaded, unloaded) = (Some(entry.object.created), Some(entry.destroyed));
             return Err(NoModel { id, loaded, unloaded });
         }
         // A file that we could not read may have been given the first dynamic id.
         let may_be_dynamic = (FIRST_DYNAMIC_ID..FIRST_DYNAMIC_ID + (1 << 16)).contains(&id)
-            && self.models.table.values().any(|model| !model.is_described);
-        if self.makes_up_handles() && !self.models.ids_unknown && !may_be_dynamic {
+            && self.table.values().any(|model| !model.is_described);
+        if base.makes_up_handles() && !self.ids_unknown && !may_be_dynamic {
             Err(NoModel { id, loaded: None, unloaded: None })
         } else {
             Ok(None)
         }
     }
 
-    fn name_model(&self, check: &mut Check, id: Option<u32>) -> Step<Option<Id<Model>>> {
-        self.find_model(id)
+    fn name_model(
+        &self,
+        base: &Validator,
+        check: &mut Check,
+        id: Option<u32>,
+    ) -> Step<Option<Id<Model>>> {
+        self.find_model(base, id)
             .map_err(|none| check.reject(none.problem(AclCode::GE_EXEC_MODEL_ID_INVALID)))
     }
+}
 
-    /// Unlike the runtime, the model executor does check that it is initialized.
-    fn require_executor(&self, check: &mut Check) -> Step<()> {
-        let finalized = self.lifecycle.finalized();
-        check.require(self.lifecycle.initialized().is_some(), Problem::BeforeInit { finalized })
-    }
+/// Unlike the runtime, the model executor does check that it is initialized.
+fn require_executor(base: &Validator, check: &mut Check) -> Step<()> {
+    let finalized = base.lifecycle.finalized();
+    check.require(base.lifecycle.initialized().is_some(), Problem::BeforeInit { finalized })
+}
 
-    /// The model executor makes a blocking copy, which an open capture may forbid.
-    fn check_hidden_copy(
-        &self,
-        check: &mut Check,
-        current: Current,
-        what: &'static str,
-    ) -> Step<()> {
-        self.forbidding_capture(check.thread, current.context)
-            .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
-    }
+/// The model executor makes a blocking copy, which an open capture may forbid.
+fn check_hidden_copy(
+    base: &Validator,
+    check: &mut Check,
+    current: Current,
+    what: &'static str,
+) -> Step<()> {
+    base.forbidding_capture(check.thread, current.context)
+        .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
 }
 
 impl NoModel {

@@ -3,9 +3,10 @@
 use aclguard_hal::{AclCode, Side};
 
 use super::call::{Run, RunKind};
-use super::io::Io;
+use super::io::{Io, has_empty_output};
 use super::problems::runs::Problem;
 use super::records::{Model, OwnMemory};
+use super::{Models, require_executor};
 use crate::finding::{ObjectKind, Sink, Verb};
 use crate::order::{Extent, LaneId, Task, Use, View};
 use crate::storage::Id;
@@ -13,7 +14,7 @@ use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::{Contents, Descriptor};
 use crate::validator::runtime::problems::{lifecycle, memory};
 use crate::validator::runtime::{
-    Buffer, Named, Stream, Target, TaskKind, Then, Uses, Work, memory as allocations,
+    Buffer, Named, Placement, Stream, TaskKind, Then, Uses, Work, memory as allocations,
 };
 use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
@@ -35,86 +36,98 @@ impl Model {
     }
 }
 
-impl Validator<'_> {
-    pub(super) fn execute(&mut self, check: &mut Check, run: &Run) -> Verdict {
-        let io = self.name_io(check, run)?;
+impl Models<'_> {
+    pub(super) fn execute(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        run: &Run,
+    ) -> Verdict {
+        let io = self.name_io(base, check, run)?;
         if let Some(model) = io.model {
-            self.check_against_model(check, io, model)?;
+            self.check_against_model(base, check, io, model)?;
         }
         let named = match run.mode {
             RunKind::Blocking => None,
             RunKind::BlockingOn(stream) | RunKind::Queued(stream) => {
-                Some(self.name_stream(check, stream)?)
+                Some(base.name_stream(check, stream)?)
             }
         };
-        let Target { stream, device } = self.target_of_run(check, io.model, named)?;
+        let Placement { stream, device } = self.target_of_run(base, check, io.model, named)?;
         // The stream is not captured, but it may be inside an update, or be the default stream.
-        self.divert(
+        base.divert(
             check,
             stream.filter(|_| io.is_queued),
             Work::Task(TaskKind::Other, Uses::Resolved(&[])),
         )?;
-        self.check_memory(check, io, device)?;
-        let lane = stream.map(|stream| self.streams[stream].lane);
+        self.check_memory(base, check, io, device)?;
+        let lane = stream.map(|stream| base.streams[stream].lane);
         let view = match named {
-            None => Some(self.host_view(check)),
-            Some(_) => lane.filter(|&lane| self.order.judges_now(lane)).map(View::Lane),
+            None => Some(host_view(base, check)),
+            Some(_) => lane.filter(|&lane| base.order.judges_now(lane)).map(View::Lane),
         };
         if let Some(model) = io.model {
-            self.check_model_usable(check, model);
+            self.check_model_usable(base, check, model);
         }
         if let Some(view) = view {
-            self.check_races(check, io, view);
+            self.check_races(base, check, io, view);
         }
         check.proceed()?;
         if let (Some(named), false) = (named, io.is_queued) {
-            let wait = self.wait_for_named(check, named, Some(None), Then::Nothing)?;
-            self.note_run(check, io);
+            let wait = base.wait_for_named(check, named, Some(None), Then::Nothing)?;
+            self.note_run(base, check, io);
             return Ok(wait);
         }
         let (mut queued, mut hold) = (None, None);
         if io.is_queued {
-            let lane = self.lane_of(stream, check.site)?;
-            queued = Some((stream, self.begin_run(check, io, lane)?));
-        } else if let Some(lane) = self.graphs.host_lane() {
-            hold = Some(self.begin_run(check, io, lane)?);
+            let lane = base.lane_of(stream, check.site)?;
+            queued = Some((stream, self.begin_run(base, check, io, lane)?));
+        } else if let Some(lane) = base.host_lane {
+            hold = Some(self.begin_run(base, check, io, lane)?);
         }
-        self.note_run(check, io);
+        self.note_run(base, check, io);
         if let Some(model) = io.model {
-            self.models.table[model].open_runs += 1;
+            self.table[model].open_runs += 1;
         }
         Ok(Effect::Run { model: io.model, queued, hold }.into())
     }
 
     /// The checks of the library's outer layer.
-    fn name_io(&mut self, check: &mut Check, run: &Run) -> Step<Io> {
+    fn name_io(&self, base: &mut Validator, check: &mut Check, run: &Run) -> Step<Io> {
         let mut name = |handle, kind, parameter| {
             check.require(handle != Handle::Null, Problem::NullDataset { parameter })?;
-            Step::Ok(self.name_descriptor(check, handle, kind))
+            Step::Ok(base.name_descriptor(check, handle, kind))
         };
         run.config.map(|config| name(config, ObjectKind::RunConfig, "handle")).transpose()?;
         let inputs = name(run.inputs, ObjectKind::Dataset, "input")?;
         let outputs = name(run.outputs, ObjectKind::Dataset, "output")?;
         let is_queued = matches!(run.mode, RunKind::Queued(_));
         // To allocate an output it first asks the model for its sizes, and finds too few.
-        if !is_queued && self.has_empty_output(outputs) {
+        if !is_queued && has_empty_output(base, outputs) {
             let code = AclCode::INVALID_PARAM;
-            let model =
-                self.find_model(run.model).map_err(|none| check.reject(none.problem(code)))?;
-            let model = model.filter(|&model| !self.models.table[model].is_dynamic);
+            let model = self
+                .find_model(base, run.model)
+                .map_err(|none| check.reject(none.problem(code)))?;
+            let model = model.filter(|&model| !self.table[model].is_dynamic);
             let io = Io { model, inputs, outputs, is_queued };
-            self.check_count(check, io, Side::Output, u64::gt, code)?;
+            self.check_count(base, check, io, Side::Output, u64::gt, code)?;
         }
-        self.require_executor(check)?;
-        Ok(Io { model: self.name_model(check, run.model)?, inputs, outputs, is_queued })
+        require_executor(base, check)?;
+        Ok(Io { model: self.name_model(base, check, run.model)?, inputs, outputs, is_queued })
     }
 
     /// The checks of the executor, which differ between the two.
-    fn check_against_model(&mut self, check: &mut Check, io: Io, id: Id<Model>) -> Step<()> {
-        let model = &mut self.models.table[id];
+    fn check_against_model(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        io: Io,
+        id: Id<Model>,
+    ) -> Step<()> {
+        let model = &mut self.table[id];
         if model.is_dynamic {
-            self.check_count(check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
-            return self.check_shapes(check, io, id);
+            self.check_count(base, check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
+            return self.check_shapes(base, check, io, id);
         }
         // A file that we could not read may hold a dynamic model, which takes both kinds of run.
         if let Some((was_queued, first)) = model.first_run.filter(|_| model.is_described) {
@@ -126,95 +139,86 @@ impl Validator<'_> {
             model.first_run.get_or_insert((io.is_queued, check.site));
         }
         for side in [Side::Input, Side::Output] {
-            self.check_count(check, io, side, u64::ne, AclCode::GE_PARAM_INVALID)?;
+            self.check_count(base, check, io, side, u64::ne, AclCode::GE_PARAM_INVALID)?;
         }
-        self.check_sizes(check, io, id)
+        self.check_sizes(base, check, io, id)
     }
 
     /// The checks of the runtime, to which the executor hands the run.
     fn target_of_run(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         model: Option<Id<Model>>,
         named: Option<Named>,
-    ) -> Step<Target> {
+    ) -> Step<Placement> {
         if let Some(named) = named {
-            self.refuse_in_capture(check, named, |stream, since| Problem::InCapture {
+            base.refuse_in_capture(check, named, |stream, since| Problem::InCapture {
                 stream,
                 since,
             })?;
         }
-        let Ok(current) = self.find_current(check, true)? else {
+        let Ok(current) = base.find_current(check, true)? else {
             return Err(check.reject(Problem::NoContext {}));
         };
-        if let Some(model) = model.map(|model| &self.models.table[model])
+        if let Some(model) = model.map(|model| &self.table[model])
             && let Some((owner, context)) = model.context.zip(current.context)
         {
             let problem = Problem::WrongContext { model: model.object, bound: current.since };
             check.require(owner == context, problem)?;
         }
         let Some(named) = named else {
-            self.check_health(check, current.context)?;
-            return Ok(Target { stream: None, device: current.device });
+            base.check_health(check, current.context)?;
+            return Ok(Placement { stream: None, device: current.device });
         };
         if let Named::Known(stream) = named
-            && let Some((owner, context)) = self.streams[stream].context.zip(current.context)
+            && let Some((owner, context)) = base.streams[stream].context.zip(current.context)
         {
-            let problem = Problem::ForeignStream { stream: self.stream_object(stream) };
+            let problem = Problem::ForeignStream { stream: base.stream_object(stream) };
             check.require(owner == context, problem)?;
         }
-        self.target_in(check, named, current)
+        base.target_in(check, named, current)
     }
 
     /// What nobody checks: that the model's context and memory still exist, and who else runs it.
-    fn check_model_usable(&mut self, check: &mut Check, id: Id<Model>) {
-        let model = &self.models.table[id];
+    fn check_model_usable(&mut self, base: &mut Validator, check: &mut Check, id: Id<Model>) {
+        let model = &self.table[id];
         if let Some(closed) = model.orphaned {
             return check.flag(lifecycle::Problem::Orphaned { object: model.object, closed });
         }
         for (memory, what, _) in model.own_memory().into_iter().flatten() {
-            if self.live_buffer(memory).is_none() {
+            if live_buffer(base, memory).is_none() {
                 let OwnMemory { object: buffer, freed, .. } = memory;
                 check.flag(Problem::MemoryFreed { model: model.object, what, buffer, freed });
             }
         }
         // A list of calls shows neither locks nor overlaps, so there any second thread is suspect.
         let is_suspect =
-            model.open_runs > 0 || (self.makes_up_handles() && !model.threads_reported);
+            model.open_runs > 0 || (base.makes_up_handles() && !model.threads_reported);
         if let Some((thread, other)) = model.last_run
             && thread != check.thread
             && is_suspect
         {
             check.flag(Problem::Threads { model: model.object, other });
-            self.models.table[id].threads_reported = true;
+            self.table[id].threads_reported = true;
         }
     }
 
-    fn live_buffer(&self, memory: OwnMemory) -> Option<&Buffer> {
-        self.buffers.get(memory.buffer).filter(|buffer| !buffer.leaving)
-    }
-
     /// The bytes of the work memory and of the weights, if the program lent them.
-    fn own_uses(&self, model: Option<Id<Model>>) -> [Option<Use>; 2] {
-        let memory = model.map_or([None; 2], |model| self.models.table[model].own_memory());
+    fn own_uses(&self, base: &Validator, model: Option<Id<Model>>) -> [Option<Use>; 2] {
+        let memory = model.map_or([None; 2], |model| self.table[model].own_memory());
         memory.map(|memory| {
             let (memory, _, write) = memory?;
             let extent = Extent::bytes(memory.start, memory.end.saturating_sub(memory.start));
-            let access = Use { region: self.live_buffer(memory)?.region, extent, write };
+            let access = Use { region: live_buffer(base, memory)?.region, extent, write };
             (!extent.is_empty()).then_some(access)
         })
     }
 
-    /// The view from which the calling thread touches memory.
-    pub(super) fn host_view(&self, check: &Check) -> View {
-        let callback = self.thread(check.thread).and_then(|thread| thread.callback?.blocks);
-        callback.map_or(View::Host, View::Callback)
-    }
-
-    fn check_races(&mut self, check: &mut Check, io: Io, view: View) {
-        if let Some(model) = io.model.map(|model| &self.models.table[model])
+    fn check_races(&self, base: &mut Validator, check: &mut Check, io: Io, view: View) {
+        if let Some(model) = io.model.map(|model| &self.table[model])
             && let (model, state) = (model.object, model.state())
-            && let Some(other) = self.order.conflict(view, state)
+            && let Some(other) = base.order.conflict(view, state)
         {
             // Its other races follow from this one.
             return check.flag(Problem::Concurrent {
@@ -223,43 +227,44 @@ impl Validator<'_> {
                 run: other.site,
             });
         }
-        let mut judge = |this: &mut Self, access: Use, is_work: bool| {
-            this.check_settled(check, view, access);
-            let Some(conflict) = this.order.conflict(view, access) else { return };
+        let mut judge = |base: &mut Validator, access: Use, is_work: bool| {
+            base.unsettled.check(&base.order, check, view, access);
+            let Some(conflict) = base.order.conflict(view, access) else { return };
             let (verb, other) = (Verb::of(access.write), conflict.task);
             match view {
-                _ if is_work && this.is_run(other.site) => check.flag(Problem::WorkRace { other }),
+                _ if is_work && self.is_run(other.site) => check.flag(Problem::WorkRace { other }),
                 View::Lane(lane) => {
-                    let stream = this.order.lane_object(lane);
+                    let stream = base.order.lane_object(lane);
                     check.flag(memory::Problem::RaceStreams { stream, verb, other });
                 }
                 _ => check.flag(memory::Problem::RaceHost { verb, task: other }),
             }
         };
-        for access in self.own_uses(io.model).into_iter().flatten() {
-            judge(self, access, access.write);
+        for access in self.own_uses(base, io.model).into_iter().flatten() {
+            judge(base, access, access.write);
         }
-        self.for_each_io_use(io, &mut |this, access| judge(this, access, false));
+        self.for_each_io_use(base, io, &mut |base, access| judge(base, access, false));
     }
 
-    fn begin_run(&mut self, check: &Check, io: Io, lane: LaneId) -> Step<Task> {
-        let [work, weights] = self.own_uses(io.model);
-        let own = [work, weights, io.model.map(|model| self.models.table[model].state())];
+    fn begin_run(&self, base: &mut Validator, check: &Check, io: Io, lane: LaneId) -> Step<Task> {
+        let [work, weights] = self.own_uses(base, io.model);
+        let own = [work, weights, io.model.map(|model| self.table[model].state())];
         let mut count = own.iter().flatten().count();
-        self.for_each_io_use(io, &mut |_, _| count += 1);
-        let mut task = self.order.begin_task(lane, check.site, count)?;
-        let mut add = |this: &mut Self, access| this.order.add_use(&mut task, check.site, access);
-        own.into_iter().flatten().for_each(|access| add(self, access));
-        self.for_each_io_use(io, &mut add);
+        self.for_each_io_use(base, io, &mut |_, _| count += 1);
+        let mut task = base.order.begin_task(lane, check.site, count)?;
+        let mut add =
+            |base: &mut Validator, access| base.order.add_use(&mut task, check.site, access);
+        own.into_iter().flatten().for_each(|access| add(base, access));
+        self.for_each_io_use(base, io, &mut add);
         Ok(task)
     }
 
-    fn note_run(&mut self, check: &Check, io: Io) {
+    fn note_run(&mut self, base: &mut Validator, check: &Check, io: Io) {
         if !io.is_queued {
-            self.allocate_outputs(check, io);
+            self.allocate_outputs(base, check, io);
         }
-        self.count_records(io.model);
-        let Some(model) = io.model.map(|model| &mut self.models.table[model]) else { return };
+        base.profiler.count_records(&mut base.properties, self.get_mut(io.model));
+        let Some(model) = io.model.map(|model| &mut self.table[model]) else { return };
         model.first_run.get_or_insert((io.is_queued, check.site));
         model.last_run = Some((check.thread, check.site));
         if io.is_queued {
@@ -269,6 +274,7 @@ impl Validator<'_> {
 
     pub(super) fn settle_run(
         &mut self,
+        base: &mut Validator,
         effect: Effect,
         origin: Origin,
         outcome: Outcome,
@@ -276,21 +282,21 @@ impl Validator<'_> {
     ) -> Option<u64> {
         match effect {
             Effect::Run { model, queued, hold } => {
-                hold.into_iter().for_each(|task| self.order.end_task(task, origin.site, false));
+                hold.into_iter().for_each(|task| base.order.end_task(task, origin.site, false));
                 if let Some((stream, task)) = queued {
                     let accepted = outcome.output().is_some()
-                        && self.surviving_lane(stream, origin.site).is_some();
-                    self.order.end_task(task, origin.site, accepted);
+                        && base.surviving_lane(stream, origin.site).is_some();
+                    base.order.end_task(task, origin.site, accepted);
                 }
-                self.models.table.get_mut(model?)?.open_runs -= 1;
+                self.table.get_mut(model?)?.open_runs -= 1;
                 None
             }
             Effect::Locate { descriptor, buffer } => {
                 let added = allocations::Effect::Add { buffer, base: None };
-                self.settle_memory(added, origin, outcome, sink);
+                base.settle_memory(added, origin, outcome, sink);
                 let address = outcome.output()?;
                 if let Contents::DataBuffer(data) =
-                    &mut self.descriptors.get_mut(descriptor)?.contents
+                    &mut base.descriptors.get_mut(descriptor)?.contents
                 {
                     (data.bytes.pointer, data.allocated) = (Some(Pointer::at(address)), None);
                 }
@@ -298,4 +304,14 @@ impl Validator<'_> {
             }
         }
     }
+}
+
+fn live_buffer<'a>(base: &'a Validator, memory: OwnMemory) -> Option<&'a Buffer> {
+    base.buffers.get(memory.buffer).filter(|buffer| !buffer.leaving)
+}
+
+/// The view from which the calling thread touches memory.
+pub(super) fn host_view(base: &Validator, check: &Check) -> View {
+    let callback = base.threads.of(check.thread).and_then(|thread| thread.callback?.blocks);
+    callback.map_or(View::Host, View::Callback)
 }

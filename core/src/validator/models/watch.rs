@@ -1,57 +1,19 @@
 //! What the calls of other machines mean for loaded models: frees, races with runs, and teardown.
 
+use super::Models;
 use super::problems::models;
 use super::problems::runs::Problem;
 use super::records::Model;
 use crate::Rule;
 use crate::finding::{AnyProblem, Finding, Sink, Site};
-use crate::validator::area::{Area, Ended};
-use crate::validator::call::Call;
-use crate::validator::dispatch::AreaEffect;
+use crate::validator::area::Ended;
 use crate::validator::profiling::problems::profiling;
 use crate::validator::runtime::problems::memory;
-use crate::validator::{Check, Origin, Outcome, Stop, Validator, Verdict};
+use crate::validator::{Check, Problems, Validator};
 
-pub(in crate::validator) struct ModelArea;
-
-impl Area for ModelArea {
-    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
-        match call {
-            Call::Model(call) => base.model_call(check, call),
-            Call::Wrapper(call) => base.descriptor_call(check, call),
-            _ => Err(Stop::NoEffect),
-        }
-    }
-
-    fn settle(
-        &self,
-        base: &mut Validator,
-        effect: AreaEffect,
-        origin: Origin,
-        outcome: Outcome,
-        sink: &mut Sink,
-    ) -> Option<u64> {
-        match effect {
-            AreaEffect::Load(effect) => base.settle_load(effect, outcome),
-            AreaEffect::Run(effect) => base.settle_run(effect, origin, outcome, sink),
-            AreaEffect::Gear(effect) => base.settle_gear(effect, origin, outcome),
-            _ => None,
-        }
-    }
-
-    fn after_check(&self, base: &mut Validator, call: &Call, check: &mut Check) {
-        // A run's own races are those of a task.
-        if !matches!(call, Call::Model(_)) {
-            let refuses = check.refuses();
-            check.refine(|problem| base.race_with_run(problem, refuses));
-        }
-        if let Call::Free { .. } = call {
-            base.notice_free(check);
-        }
-    }
-
-    fn on_end(&self, base: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {
-        for model in base.models.table.values_mut() {
+impl Models<'_> {
+    pub(super) fn report_leaks(&mut self, ended: Ended, site: Site, sink: &mut Sink) {
+        for model in self.table.values_mut() {
             let (is_affected, what) = match ended {
                 Ended::Context(context) => (model.context == Some(context), "its context ends"),
                 Ended::Device(device) => (model.device == Some(device), "its device is released"),
@@ -70,11 +32,9 @@ impl Area for ModelArea {
             }
         }
     }
-}
 
-impl Validator<'_> {
     fn model_run_at(&self, site: Site) -> Option<&Model> {
-        self.models.table.values().find(|model| model.run_sites.contains(&Some(site)))
+        self.table.values().find(|model| model.run_sites.contains(&Some(site)))
     }
 
     /// Whether the task that this call queued is a run.
@@ -83,14 +43,14 @@ impl Validator<'_> {
     }
 
     /// The rule for models that says the same as a general one, if the task involved is a run.
-    fn race_with_run(&self, problem: AnyProblem, refuses: bool) -> Option<AnyProblem> {
-        match problem {
-            AnyProblem::Memory(memory::Problem::RaceHost { verb, task }) => {
+    pub(super) fn race_with_run(&self, problem: AnyProblem, refuses: bool) -> Option<AnyProblem> {
+        match problem.data {
+            Problems::Memory(memory::Problem::RaceHost { verb, task }) => {
                 let model = self.model_run_at(task.site)?.object;
                 Some(Problem::TouchedEarly { model, verb, task }.into())
             }
             // A caller that is refused a free tries it again later, and knows it by its rule.
-            AnyProblem::Memory(memory::Problem::FreeInFlight { task }) if !refuses => {
+            Problems::Memory(memory::Problem::FreeInFlight { task }) if !refuses => {
                 let run = self.model_run_at(task.site)?;
                 let mut own = run.own_memory().into_iter().flatten();
                 let model = run.object;
@@ -104,9 +64,9 @@ impl Validator<'_> {
     }
 
     /// Looks for models and subscriptions that need the buffer whose release has just begun.
-    fn notice_free(&mut self, check: &mut Check) {
-        let is_leaving = |buffer| self.buffers.get(buffer).is_some_and(|buffer| buffer.leaving);
-        for model in self.models.table.values_mut() {
+    pub(super) fn notice_free(&mut self, base: &Validator, check: &mut Check) {
+        let is_leaving = |buffer| base.buffers.get(buffer).is_some_and(|buffer| buffer.leaving);
+        for model in self.table.values_mut() {
             let object = model.object;
             for (memory, what) in
                 [(&mut model.work, "work memory"), (&mut model.weights, "weight memory")]

@@ -4,9 +4,9 @@ use aclguard_hal::AclCode;
 
 use super::Api;
 use super::call::Counted;
-use super::configs::{DEFAULT_FLAGS, MSPROFTX};
+use super::configs::{DEFAULT_FLAGS, MSPROFTX, check_chip_collects};
 use super::problems::profiling::Problem;
-use super::records::{Latch, Markers, Mode, Selection, differ};
+use super::records::{Latch, Markers, Mode, Profiler, Selection, differ};
 use crate::finding::{Finding, ObjectKind, Sink, Site};
 use crate::validator::call::Handle;
 use crate::validator::descriptors::Contents;
@@ -27,58 +27,50 @@ pub(super) fn forbidden_in_path(path: &[u8]) -> Option<u8> {
     path.iter().copied().find(|byte| b"\n\x0C\r\x08\t\x0B\x7F\"'\\%><|&$;`".contains(byte))
 }
 
-impl Validator<'_> {
-    pub(super) fn init_profiler(&mut self, check: &mut Check, path: Counted<'_>) -> Verdict {
+impl Profiler {
+    pub(super) fn init_profiler(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        path: Counted<'_>,
+    ) -> Verdict {
         if let Some(why) = path.fault(1..=MOST_PATH_BYTES) {
             return Err(check.reject(Problem::InitPath { why }));
         }
-        self.require_mode(check, Api::Collection)?;
-        if let Mode::Ready { since } | Mode::Collecting { since, .. } = self.profiler.mode {
+        self.require_mode(base, check, Api::Collection)?;
+        if let Mode::Ready { since } | Mode::Collecting { since, .. } = self.mode {
             return Err(check.reject(Problem::InitTwice { since }));
         }
         if let Some(byte) = path.text.and_then(forbidden_in_path) {
             return Err(check.reject(Problem::PathCharacter { byte }));
         }
-        if self.lifecycle.initialized().is_none() {
+        if base.lifecycle.initialized().is_none() {
             check.flag(Problem::InitBeforeRuntime {});
         }
         // Later sessions are a documented use, and models stay loaded between them.
-        if let Some(model) = self.models.loaded().next()
-            && !self.profiler.was_initialized
+        if let Some(model) = base.models.loaded().next()
+            && !self.was_initialized
         {
             check.flag(Problem::InitAfterLoad { model: model.object });
         }
         check.proceed_even_if_failed().map(|()| Effect::Init.into())
     }
 
-    fn selection_of(&self, check: &mut Check, config: Handle) -> Selection {
-        match self.contents_of(self.name_descriptor(check, config, ObjectKind::ProfilerConfig)) {
-            Contents::Collection(selection) => selection,
-            _ => Selection::default(),
-        }
-    }
-
-    /// What a start with no configuration collects, on the devices that are open.
-    fn default_selection(&self, check: &mut Check) -> Step<Selection> {
-        let open = self.devices.values().filter(|device| {
-            matches!(device.state, DeviceState::Set { .. }) || device.explicit_contexts > 0
-        });
-        let mask = open.fold(0, |mask, device| mask | 1 << (device.number as u32 % u64::BITS));
-        let devices = Some(mask).filter(|_| !self.device_counts_unknown);
-        check.require(devices != Some(0), Problem::NoOpenDevice {})?;
-        Ok(Selection { flags: Some(DEFAULT_FLAGS), metric: None, devices })
-    }
-
-    pub(super) fn start_collection(&mut self, check: &mut Check, config: Handle) -> Verdict {
+    pub(super) fn start_collection(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        config: Handle,
+    ) -> Verdict {
         let is_default = config == Handle::Null;
         let selection = if is_default {
-            self.default_selection(check)?
+            default_selection(base, check)?
         } else {
-            self.selection_of(check, config)
+            selection_of(base, check, config)
         };
         selection.check_flags_exist(check)?;
-        self.require_mode(check, Api::Collection)?;
-        match self.profiler.mode {
+        self.require_mode(base, check, Api::Collection)?;
+        match self.mode {
             Mode::Collecting { started, running, .. } => {
                 let running = running.unwrap_or_default();
                 // Any other configuration lists the host, and so meets the collection there.
@@ -99,10 +91,10 @@ impl Validator<'_> {
         if selection.flags == Some(0) {
             check.flag(Problem::NoFlags {});
         }
-        match self.profiler.latch {
+        match self.latch {
             Latch::ByFailedStart(failed) => check.flag(Problem::RetryAfterFailure { failed }),
             Latch::ByCollection => {}
-            Latch::Clear => self.check_chip_collects(check, selection).inspect_err(|_| {
+            Latch::Clear => check_chip_collects(base, check, selection).inspect_err(|_| {
                 if !check.refuses() {
                     self.fail_start(check.site);
                 }
@@ -113,24 +105,28 @@ impl Validator<'_> {
 
     /// A start initializes the profiler and sets the latch before it looks at the chip or the path.
     fn fail_start(&mut self, site: Site) {
-        let profiler = &mut self.profiler;
-        if let Mode::Off = profiler.mode {
-            (profiler.mode, profiler.was_initialized) = (Mode::Ready { since: site }, true);
+        if let Mode::Off = self.mode {
+            (self.mode, self.was_initialized) = (Mode::Ready { since: site }, true);
         }
-        profiler.latch = Latch::ByFailedStart(site);
+        self.latch = Latch::ByFailedStart(site);
     }
 
-    pub(super) fn stop_collection(&mut self, check: &mut Check, config: Handle) -> Verdict {
-        let selection = self.selection_of(check, config);
-        if let (Mode::Off, None) = (self.profiler.mode, self.configured_profiler()) {
+    pub(super) fn stop_collection(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        config: Handle,
+    ) -> Verdict {
+        let selection = selection_of(base, check, config);
+        if let (Mode::Off, None) = (self.mode, self.configured_profiler(base)) {
             check.flag(Problem::StopUnpaired {});
             return Err(Stop::NoEffect);
         }
         selection.check_flags_exist(check)?;
-        self.require_mode(check, Api::Collection)?;
+        self.require_mode(base, check, Api::Collection)?;
         // With no configuration and nothing running, it returns before it gets to the latch.
         let mut clears_latch = config != Handle::Null;
-        match (self.profiler.mode, self.profiler.latch) {
+        match (self.mode, self.latch) {
             (Mode::Collecting { started, running: Some(running), .. }, _) => {
                 let is_same = !differ(running.flags, selection.flags);
                 check.require(is_same, Problem::StopMismatch { started })?;
@@ -147,9 +143,9 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Stop { clears_latch }.into())
     }
 
-    pub(super) fn finalize_profiler(&mut self, check: &mut Check) -> Verdict {
-        self.require_mode(check, Api::Collection)?;
-        match self.profiler.mode {
+    pub(super) fn finalize_profiler(&self, base: &mut Validator, check: &mut Check) -> Verdict {
+        self.require_mode(base, check, Api::Collection)?;
+        match self.mode {
             Mode::Off => check.flag(Problem::FinalizeUnpaired {}),
             Mode::Collecting { started, .. } => check.flag(Problem::FinalizeCollecting { started }),
             Mode::Ready { .. } | Mode::Subscribed { .. } | Mode::Unknown => {}
@@ -159,40 +155,40 @@ impl Validator<'_> {
 
     pub(super) fn settle_collection(
         &mut self,
+        base: &mut Validator,
         effect: Effect,
         Origin { site, .. }: Origin,
         outcome: Outcome,
         sink: &mut Sink,
     ) -> Option<u64> {
-        let profiler = &mut self.profiler;
-        let since = match profiler.mode {
+        let since = match self.mode {
             Mode::Ready { since } | Mode::Collecting { since, .. } => since,
             Mode::Off | Mode::Subscribed { .. } | Mode::Unknown => site,
         };
         match (effect, outcome) {
             (Effect::Init, Outcome::Succeeded(_)) => {
-                (profiler.mode, profiler.was_initialized) = (Mode::Ready { since: site }, true);
+                (self.mode, self.was_initialized) = (Mode::Ready { since: site }, true);
             }
             (Effect::Start(selection), Outcome::Succeeded(_)) => {
-                let running = matches!(profiler.latch, Latch::Clear).then_some(selection);
-                profiler.mode = Mode::Collecting { since, started: site, running };
-                (profiler.latch, profiler.was_initialized) = (Latch::ByCollection, true);
+                let running = matches!(self.latch, Latch::Clear).then_some(selection);
+                self.mode = Mode::Collecting { since, started: site, running };
+                (self.latch, self.was_initialized) = (Latch::ByCollection, true);
                 if running.is_some() {
-                    self.enable_markers(selection.has(MSPROFTX));
+                    self.enable_markers(base, selection.has(MSPROFTX));
                 }
             }
             (Effect::Stop { clears_latch }, Outcome::Succeeded(_)) => {
-                if let Mode::Collecting { .. } = profiler.mode {
-                    profiler.mode = Mode::Ready { since };
+                if let Mode::Collecting { .. } = self.mode {
+                    self.mode = Mode::Ready { since };
                 }
                 if clears_latch {
-                    profiler.latch = Latch::Clear;
+                    self.latch = Latch::Clear;
                 }
-                if let Markers::On = profiler.markers {
-                    profiler.markers = Markers::Stopped(site);
+                if let Markers::On = self.markers {
+                    self.markers = Markers::Stopped(site);
                 }
             }
-            (Effect::Finalize, Outcome::Succeeded(_)) => profiler.turn_off(),
+            (Effect::Finalize, Outcome::Succeeded(_)) => self.turn_off(),
             // Only the result tells of the environment and of the file system.
             (Effect::Init, Outcome::Failed(AclCode::FEATURE_UNSUPPORTED)) => {
                 sink(Finding::new(Problem::DynamicMode {}, site));
@@ -208,4 +204,22 @@ impl Validator<'_> {
         }
         None
     }
+}
+
+fn selection_of(base: &Validator, check: &mut Check, config: Handle) -> Selection {
+    match base.contents_of(base.name_descriptor(check, config, ObjectKind::ProfilerConfig)) {
+        Contents::Collection(selection) => selection,
+        _ => Selection::default(),
+    }
+}
+
+/// What a start with no configuration collects, on the devices that are open.
+fn default_selection(base: &Validator, check: &mut Check) -> Step<Selection> {
+    let open = base.devices.values().filter(|device| {
+        matches!(device.state, DeviceState::Set { .. }) || device.explicit_contexts > 0
+    });
+    let mask = open.fold(0, |mask, device| mask | 1 << (device.number as u32 % u64::BITS));
+    let devices = Some(mask).filter(|_| !base.device_counts_unknown);
+    check.require(devices != Some(0), Problem::NoOpenDevice {})?;
+    Ok(Selection { flags: Some(DEFAULT_FLAGS), metric: None, devices })
 }

@@ -57,91 +57,91 @@ impl Selection {
     }
 }
 
-impl Validator<'_> {
-    pub(super) fn create_profiler_config(
-        &mut self,
-        check: &mut Check,
-        config: &NewConfig<'_>,
-    ) -> Verdict {
-        let NewConfig { has_list, devices, count, metric, has_events, flags } = *config;
-        let listed = count.unwrap_or(0);
-        check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
-        check.require(!has_events, Problem::EventsReserved {})?;
-        let present = u64::from(self.settings.devices).min(MOST_DEVICES);
-        check.require(listed <= present, Problem::DeviceCount { count: listed, present })?;
-        let mut mask = 0_u64;
-        for device in devices.into_iter().flatten().map(|&device| device as u32) {
-            check
-                .require(u64::from(device) < present, Problem::DeviceUnknown { device, present })?;
-            check.require(mask & 1 << device == 0, Problem::DeviceTwice { device })?;
-            mask |= 1 << device;
-        }
-        let has_markers = flags.is_none_or(|flags| flags & MSPROFTX != 0);
-        check.require(count != Some(0) || has_markers, Problem::NoDevices {})?;
-        if flags == Some(0) {
-            check.flag(Problem::NoFlags {});
-        }
-        let selection = Selection {
-            flags: flags.map(with_implied),
-            metric: metric.map(|metric| metric as i32),
-            devices: (devices.is_some() || count == Some(0)).then_some(mask),
-        };
-        self.create_descriptor(check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
+pub(super) fn create_profiler_config(
+    base: &mut Validator,
+    check: &mut Check,
+    config: &NewConfig<'_>,
+) -> Verdict {
+    let NewConfig { has_list, devices, count, metric, has_events, flags } = *config;
+    let listed = count.unwrap_or(0);
+    check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
+    check.require(!has_events, Problem::EventsReserved {})?;
+    let present = u64::from(base.settings.devices).min(MOST_DEVICES);
+    check.require(listed <= present, Problem::DeviceCount { count: listed, present })?;
+    let mut mask = 0_u64;
+    for device in devices.into_iter().flatten().map(|&device| device as u32) {
+        check.require(u64::from(device) < present, Problem::DeviceUnknown { device, present })?;
+        check.require(mask & 1 << device == 0, Problem::DeviceTwice { device })?;
+        mask |= 1 << device;
     }
+    let has_markers = flags.is_none_or(|flags| flags & MSPROFTX != 0);
+    check.require(count != Some(0) || has_markers, Problem::NoDevices {})?;
+    if flags == Some(0) {
+        check.flag(Problem::NoFlags {});
+    }
+    let selection = Selection {
+        flags: flags.map(with_implied),
+        metric: metric.map(|metric| metric as i32),
+        devices: (devices.is_some() || count == Some(0)).then_some(mask),
+    };
+    base.create_descriptor(check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
+}
 
-    pub(super) fn create_subscribe_config(
-        &mut self,
-        check: &mut Check,
-        switch: Option<i64>,
-        metric: Option<i64>,
-        fd: Option<Pointer>,
-    ) -> Verdict {
-        let fd = fd.ok_or_else(|| check.reject(Problem::FdNull {}))?;
-        if let Some(switch) = switch {
-            check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
-        }
-        let request = Request {
-            times: switch.map(|switch| switch == 1),
-            metric: metric.map(|metric| metric as i32),
-        };
-        let contents = Contents::Subscription { request, fd };
-        self.create_descriptor(check, ObjectKind::SubscribeConfig, contents)
+pub(super) fn create_subscribe_config(
+    base: &mut Validator,
+    check: &mut Check,
+    switch: Option<i64>,
+    metric: Option<i64>,
+    fd: Option<Pointer>,
+) -> Verdict {
+    let fd = fd.ok_or_else(|| check.reject(Problem::FdNull {}))?;
+    if let Some(switch) = switch {
+        check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
     }
+    let request = Request {
+        times: switch.map(|switch| switch == 1),
+        metric: metric.map(|metric| metric as i32),
+    };
+    let contents = Contents::Subscription { request, fd };
+    base.create_descriptor(check, ObjectKind::SubscribeConfig, contents)
+}
 
-    pub(super) fn destroy_config(
-        &mut self,
-        check: &mut Check,
-        config: Handle,
-        kind: ObjectKind,
-    ) -> Verdict {
-        check.require(config != Handle::Null, Problem::DestroyNull {})?;
-        self.retire_descriptor(check, config, kind).map(Into::into)
-    }
+pub(super) fn destroy_config(
+    base: &mut Validator,
+    check: &mut Check,
+    config: Handle,
+    kind: ObjectKind,
+) -> Verdict {
+    check.require(config != Handle::Null, Problem::DestroyNull {})?;
+    base.retire_descriptor(check, config, kind).map(Into::into)
+}
 
-    /// The checks of a start that depend on the chip.
-    pub(super) fn check_chip_collects(&self, check: &mut Check, selection: Selection) -> Step<()> {
-        let lacks = |counters| self.settings.chip.filter(|chip| !chip.counts(counters));
-        for (bit, flag) in
-            [(TASK_TIME_L3, "ACL_PROF_TASK_TIME_L3"), (API_STATS, "ACL_PROF_API_STATS")]
-        {
-            if let (Some(true), Some(chip)) = (selection.has(bit), lacks(Counters::Recent)) {
-                return Err(check.reject(Problem::FlagUnsupported { flag, chip }));
-            }
+/// The checks of a start that depend on the chip.
+pub(super) fn check_chip_collects(
+    base: &Validator,
+    check: &mut Check,
+    selection: Selection,
+) -> Step<()> {
+    let lacks = |counters| base.settings.chip.filter(|chip| !chip.counts(counters));
+    for (bit, flag) in [(TASK_TIME_L3, "ACL_PROF_TASK_TIME_L3"), (API_STATS, "ACL_PROF_API_STATS")]
+    {
+        if let (Some(true), Some(chip)) = (selection.has(bit), lacks(Counters::Recent)) {
+            return Err(check.reject(Problem::FlagUnsupported { flag, chip }));
         }
-        let (Some(true), Some(metric)) = (selection.has(AICORE_METRICS), selection.metric) else {
-            return Ok(());
-        };
-        const L2_CACHE: i32 = known("ACL_AICORE_L2_CACHE") as i32;
-        const PIPE_EXECUTE: i32 = known("ACL_AICORE_PIPE_EXECUTE_UTILIZATION") as i32;
-        const MEMORY_ACCESS: i32 = known("ACL_AICORE_MEMORY_ACCESS") as i32;
-        let (counters, metric) = match metric {
-            0..L2_CACHE | NO_METRIC => return Ok(()),
-            L2_CACHE => (Counters::L2Cache, "ACL_AICORE_L2_CACHE"),
-            PIPE_EXECUTE => (Counters::PipeExecute, "ACL_AICORE_PIPE_EXECUTE_UTILIZATION"),
-            MEMORY_ACCESS => (Counters::MemoryAccess, "ACL_AICORE_MEMORY_ACCESS"),
-            _ => return Err(check.reject(Problem::MetricUnknown { metric })),
-        };
-        lacks(counters)
-            .map_or(Ok(()), |chip| Err(check.reject(Problem::MetricUnsupported { metric, chip })))
     }
+    let (Some(true), Some(metric)) = (selection.has(AICORE_METRICS), selection.metric) else {
+        return Ok(());
+    };
+    const L2_CACHE: i32 = known("ACL_AICORE_L2_CACHE") as i32;
+    const PIPE_EXECUTE: i32 = known("ACL_AICORE_PIPE_EXECUTE_UTILIZATION") as i32;
+    const MEMORY_ACCESS: i32 = known("ACL_AICORE_MEMORY_ACCESS") as i32;
+    let (counters, metric) = match metric {
+        0..L2_CACHE | NO_METRIC => return Ok(()),
+        L2_CACHE => (Counters::L2Cache, "ACL_AICORE_L2_CACHE"),
+        PIPE_EXECUTE => (Counters::PipeExecute, "ACL_AICORE_PIPE_EXECUTE_UTILIZATION"),
+        MEMORY_ACCESS => (Counters::MemoryAccess, "ACL_AICORE_MEMORY_ACCESS"),
+        _ => return Err(check.reject(Problem::MetricUnknown { metric })),
+    };
+    lacks(counters)
+        .map_or(Ok(()), |chip| Err(check.reject(Problem::MetricUnsupported { metric, chip })))
 }

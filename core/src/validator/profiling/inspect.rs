@@ -4,8 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::records::{Markers, Mode, Selection};
-use crate::validator::Validator;
+use super::records::{Markers, Mode, Profiler, Selection};
 use crate::validator::inspect::{Mood, Row, Section, Words, counted};
 
 fn devices(selection: Selection) -> Option<String> {
@@ -15,12 +14,12 @@ fn devices(selection: Selection) -> Option<String> {
     Some(format!("on device {}", numbers.join(", ")))
 }
 
-impl Validator<'_> {
-    pub(in crate::validator) fn describe_profiler(&self, words: Words) -> Section {
+impl Profiler {
+    pub(super) fn describe_profiler(&self, words: Words) -> Section {
         let row = |site, status| Row::new("the profiler", site, status);
         let since = |site| [format!("since {}", words.site(site))];
-        let profiler = match self.profiler.mode {
-            Mode::Off => self.profiler.was_initialized.then(|| row(None, ("off", Mood::Quiet))),
+        let profiler = match self.mode {
+            Mode::Off => self.was_initialized.then(|| row(None, ("off", Mood::Quiet))),
             Mode::Ready { since: site } => {
                 Some(row(Some(site), ("initialized", Mood::Quiet)).with(since(site)))
             }
@@ -38,9 +37,9 @@ impl Validator<'_> {
             }
             Mode::Unknown => Some(row(None, ("unknown", Mood::Quiet))),
         };
-        let markers = match self.profiler.markers {
+        let markers = match self.markers {
             Markers::On => {
-                let ranges = counted(self.profiler.pool.open.count_ones(), "open range");
+                let ranges = counted(self.pool.open.count_ones(), "open range");
                 Some(Row::new("markers", None, ("on", Mood::Recording)).with([ranges]))
             }
             Markers::Stopped(site) => {

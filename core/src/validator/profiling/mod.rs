@@ -25,8 +25,7 @@ use self::problems::profiling::Problem;
 use self::records::{Markers, Mode, Profiler};
 use super::area::{Area, Ended};
 use super::call::Call;
-use super::dispatch::AreaEffect;
-use super::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 use crate::config::ProfilerSwitch;
 use crate::finding::{ObjectKind, Sink, Site};
 
@@ -48,19 +47,17 @@ impl Profiler {
     }
 }
 
-pub(super) struct ProfilingArea;
-
-impl Area for ProfilingArea {
-    fn judge(&self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+impl Area for Profiler {
+    fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
         match call {
-            Call::Profiler(call) => base.profiler_call(check, call),
-            Call::Marker(call) => base.marker_call(check, call),
+            Call::Profiler(call) => self.profiler_call(base, check, call),
+            Call::Marker(call) => self.marker_call(base, check, call),
             _ => Err(Stop::NoEffect),
         }
     }
 
     fn settle(
-        &self,
+        &mut self,
         base: &mut Validator,
         effect: AreaEffect,
         origin: Origin,
@@ -68,62 +65,84 @@ impl Area for ProfilingArea {
         sink: &mut Sink,
     ) -> Option<u64> {
         match effect {
-            AreaEffect::Collection(effect) => base.settle_collection(effect, origin, outcome, sink),
-            AreaEffect::Subscription(effect) => base.settle_subscription(effect, origin, outcome),
-            AreaEffect::Marker(effect) => base.settle_marker(effect, outcome),
+            AreaEffect::Collection(effect) => {
+                self.settle_collection(base, effect, origin, outcome, sink)
+            }
+            AreaEffect::Subscription(effect) => {
+                self.settle_subscription(base, effect, origin, outcome)
+            }
+            AreaEffect::Marker(effect) => self.settle_marker(base, effect, outcome),
             _ => None,
         }
     }
 
-    fn on_end(&self, base: &mut Validator, ended: Ended, _: Site, _: &mut Sink) {
+    fn on_end(&mut self, _: &mut Validator, ended: Ended, _: Site, _: &mut Sink) {
         // `aclFinalize` leaves a subscription alone.
-        if ended == Ended::Runtime && !matches!(base.profiler.mode, Mode::Subscribed { .. }) {
-            base.profiler.turn_off();
+        if ended == Ended::Runtime && !matches!(self.mode, Mode::Subscribed { .. }) {
+            self.turn_off();
         }
+    }
+
+    fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        self.sites().into_iter().flatten().for_each(visit);
+    }
+
+    #[cfg(feature = "_timeline")]
+    fn describe(&mut self, _: &mut Validator, report: &mut super::inspect::Report) {
+        report.sections.push(self.describe_profiler(report.words));
     }
 }
 
-impl Validator<'_> {
-    fn profiler_call(&mut self, check: &mut Check, call: &ProfilerCall<'_>) -> Verdict {
+impl Profiler {
+    fn profiler_call(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        call: &ProfilerCall<'_>,
+    ) -> Verdict {
         match *call {
-            ProfilerCall::Init(path) => self.init_profiler(check, path),
-            ProfilerCall::Finalize => self.finalize_profiler(check),
-            ProfilerCall::Start(config) => self.start_collection(check, config),
-            ProfilerCall::Stop(config) => self.stop_collection(check, config),
-            ProfilerCall::SetConfig { kind, value } => self.set_profiler_option(check, kind, value),
-            ProfilerCall::CreateConfig(ref config) => self.create_profiler_config(check, config),
+            ProfilerCall::Init(path) => self.init_profiler(base, check, path),
+            ProfilerCall::Finalize => self.finalize_profiler(base, check),
+            ProfilerCall::Start(config) => self.start_collection(base, check, config),
+            ProfilerCall::Stop(config) => self.stop_collection(base, check, config),
+            ProfilerCall::SetConfig { kind, value } => {
+                self.set_profiler_option(base, check, kind, value)
+            }
+            ProfilerCall::CreateConfig(ref config) => {
+                configs::create_profiler_config(base, check, config)
+            }
             ProfilerCall::CreateSubscribeConfig { switch, metric, fd } => {
-                self.create_subscribe_config(check, switch, metric, fd)
+                configs::create_subscribe_config(base, check, switch, metric, fd)
             }
             ProfilerCall::DestroyConfig(config) => {
-                self.destroy_config(check, config, ObjectKind::ProfilerConfig)
+                configs::destroy_config(base, check, config, ObjectKind::ProfilerConfig)
             }
             ProfilerCall::DestroySubscribeConfig(config) => {
-                self.destroy_config(check, config, ObjectKind::SubscribeConfig)
+                configs::destroy_config(base, check, config, ObjectKind::SubscribeConfig)
             }
             ProfilerCall::Subscribe { model, config, descriptor } => {
-                self.subscribe_model(check, model, config, descriptor)
+                self.subscribe_model(base, check, model, config, descriptor)
             }
-            ProfilerCall::Unsubscribe(model) => self.unsubscribe_model(check, model),
+            ProfilerCall::Unsubscribe(model) => self.unsubscribe_model(base, check, model),
             ProfilerCall::GetRecordSize { has_output } => {
                 op_records::record_size(check, has_output)
             }
-            ProfilerCall::ReadRecords(ref read) => self.read_records(check, read),
+            ProfilerCall::ReadRecords(ref read) => self.read_records(base, check, read),
         }
     }
 
     /// The `aclInit` whose configuration runs the profiler, if it does.
-    fn configured_profiler(&self) -> Option<Site> {
-        let is_on = matches!(self.lifecycle.profiler, ProfilerSwitch::On { .. });
-        self.lifecycle.initialized().filter(|_| is_on && matches!(self.profiler.mode, Mode::Off))
+    fn configured_profiler(&self, base: &Validator) -> Option<Site> {
+        let is_on = matches!(base.lifecycle.profiler, ProfilerSwitch::On { .. });
+        base.lifecycle.initialized().filter(|_| is_on && matches!(self.mode, Mode::Off))
     }
 
     /// Refuses a call that does not belong to the mode that the process is in.
-    fn require_mode(&self, check: &mut Check, api: Api) -> Step<()> {
-        if let Some(configured) = self.configured_profiler() {
+    fn require_mode(&self, base: &Validator, check: &mut Check, api: Api) -> Step<()> {
+        if let Some(configured) = self.configured_profiler(base) {
             return Err(check.reject(Problem::ConfigMode { configured }));
         }
-        match (self.profiler.mode, api) {
+        match (self.mode, api) {
             (Mode::Subscribed { since, .. }, Api::Collection) => {
                 Err(check.reject(Problem::WhileSubscribed { since }))
             }

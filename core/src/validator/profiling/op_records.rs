@@ -3,6 +3,7 @@
 use super::INVALID;
 use super::call::{OpText, RecordField, RecordRead};
 use super::problems::profiling::Problem;
+use super::records::Profiler;
 use crate::order::Extent;
 use crate::validator::call::{Bytes, Pointer};
 use crate::validator::descriptors::give;
@@ -19,9 +20,10 @@ pub(super) fn record_size(check: &mut Check, has_output: bool) -> Verdict {
     check.proceed().map(|()| give(Some(RECORD_BYTES)))
 }
 
-impl Validator<'_> {
+impl Profiler {
     pub(super) fn read_records(
         &mut self,
+        base: &mut Validator,
         check: &mut Check,
         &RecordRead { records: Bytes { pointer, size }, index, field, has_output }: &RecordRead,
     ) -> Verdict {
@@ -39,33 +41,40 @@ impl Validator<'_> {
         if let Some((index, count)) = index.zip(count) {
             check.require(index < count, Problem::RecordIndex { index, count, code })?;
         }
-        let place = self.place(pointer);
-        self.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
+        let place = base.place(pointer);
+        base.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
         match (field, pointer, index) {
             // The program counts what it has just read, so these are new records.
-            (RecordField::Count, ..) => self.forget_fetched(),
+            (RecordField::Count, ..) => self.forget_fetched(&mut base.properties),
             // A caller whose calls can be refused refills its buffer out of our sight.
             _ if check.refuses() => {}
             (
                 RecordField::Length(text) | RecordField::Text { text, .. },
-                Pointer::At { base, offset },
+                Pointer::At { base: start, offset },
                 Some(index),
             ) => {
                 let record =
-                    base.wrapping_add(offset).wrapping_add(index.wrapping_mul(RECORD_BYTES));
-                self.fetch(check, record, text, matches!(field, RecordField::Text { .. }))?;
+                    start.wrapping_add(offset).wrapping_add(index.wrapping_mul(RECORD_BYTES));
+                self.fetch(base, check, record, text, matches!(field, RecordField::Text { .. }))?;
             }
             _ => {}
         }
-        for model in self.models.loaded_mut() {
+        for model in base.models.loaded_mut() {
             model.subscription.iter_mut().for_each(|subscription| subscription.unread = 0);
         }
         check.proceed().map(|()| give(count.filter(|_| field == RecordField::Count)))
     }
 
     /// The profiler keeps each string only until it is fetched.
-    fn fetch(&mut self, check: &mut Check, record: u64, text: OpText, erases: bool) -> Step<()> {
-        for property in self.properties.iter(self.profiler.fetched) {
+    fn fetch(
+        &mut self,
+        base: &mut Validator,
+        check: &mut Check,
+        record: u64,
+        text: OpText,
+        erases: bool,
+    ) -> Step<()> {
+        for property in base.properties.iter(self.fetched) {
             if let Property::Fetched { record: known, text: known_text, site: fetched } = property
                 && (known, known_text) == (record, text)
             {
@@ -76,18 +85,13 @@ impl Validator<'_> {
         if erases {
             check.proceed()?;
             let latest =
-                self.properties.list([Property::Fetched { record, text, site: check.site }])?;
-            let (all, mut count) = (self.properties.join(latest, self.profiler.fetched), 0);
-            self.profiler.fetched = self.properties.retain(all, |_| {
+                base.properties.list([Property::Fetched { record, text, site: check.site }])?;
+            let (all, mut count) = (base.properties.join(latest, self.fetched), 0);
+            self.fetched = base.properties.retain(all, |_| {
                 count += 1;
                 count <= MOST_FETCHED
             });
         }
         Ok(())
-    }
-
-    /// The program's buffer may hold other records from now on.
-    pub(super) fn forget_fetched(&mut self) {
-        self.properties.clear(core::mem::take(&mut self.profiler.fetched));
     }
 }

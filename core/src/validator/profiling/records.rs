@@ -108,7 +108,7 @@ pub(super) fn differ<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
 }
 
 impl Profiler {
-    pub(in crate::validator) fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+    pub(super) fn sites(&self) -> [Option<Site>; 5] {
         let [since, started] = match self.mode {
             Mode::Ready { since } | Mode::Subscribed { since, .. } => [Some(since), None],
             Mode::Collecting { since, started, .. } => [Some(since), Some(started)],
@@ -116,6 +116,6 @@ impl Profiler {
         };
         let failed = if let Latch::ByFailedStart(site) = self.latch { Some(site) } else { None };
         let stopped = if let Markers::Stopped(site) = self.markers { Some(site) } else { None };
-        [since, started, failed, stopped, self.closed_pipe].into_iter().flatten().for_each(visit);
+        [since, started, failed, stopped, self.closed_pipe]
     }
 }

@@ -7,7 +7,7 @@ use super::INVALID;
 use super::call::Counted;
 use super::collection::forbidden_in_path;
 use super::problems::profiling::Problem;
-use super::records::Mode;
+use super::records::{Mode, Profiler};
 use crate::chip::Counters;
 use crate::validator::{Check, Validator, Verdict, dispatch};
 
@@ -64,20 +64,23 @@ impl Values {
     }
 }
 
-impl Validator<'_> {
+impl Profiler {
     /// What a setting needs of the chip, its values, and those in words.
-    fn setting(&self, kind: i64) -> Option<(Option<Counters>, Values, &'static str)> {
+    fn setting(
+        &self,
+        base: &Validator,
+        kind: i64,
+    ) -> Option<(Option<Counters>, Values, &'static str)> {
         const TO_50: (Values, &str) = (Values::Hertz(50), "a frequency from 1 to 50");
         const TO_100: (Values, &str) = (Values::Hertz(100), "a frequency from 1 to 100");
         const USAGE: &[&[u8]] = &[b"cpu", b"mem"];
         const HOST: &[&[u8]] = &[b"cpu", b"mem", b"disk", b"network", b"osrt", b"numa"];
-        let is_initialized =
-            matches!(self.profiler.mode, Mode::Ready { .. } | Mode::Collecting { .. });
+        let is_initialized = matches!(self.mode, Mode::Ready { .. } | Mode::Collecting { .. });
         let (counters, (values, words)) = match kind {
             STORAGE_LIMIT => {
                 (None, (Values::Megabytes, r#"a size from "200MB" to "4294967295MB""#))
             }
-            SYS_HARDWARE_MEM_FREQ if self.settings.chip.is_none_or(|chip| chip.is_950()) => {
+            SYS_HARDWARE_MEM_FREQ if base.settings.chip.is_none_or(|chip| chip.is_950()) => {
                 (None, (Values::Hertz(10_000), "a frequency from 1 to 10000"))
             }
             SYS_HARDWARE_MEM_FREQ | DVPP_FREQ => (None, TO_100),
@@ -104,7 +107,8 @@ impl Validator<'_> {
     }
 
     pub(super) fn set_profiler_option(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         kind: Option<i64>,
         value: Counted<'_>,
@@ -120,15 +124,15 @@ impl Validator<'_> {
             let code =
                 if kind == NTS_METRICS { INVALID } else { AclCode::INVALID_PROFILING_CONFIG };
             let (counters, values, expected) = self
-                .setting(kind)
+                .setting(base, kind)
                 .ok_or_else(|| check.reject(Problem::SettingUnknown { kind, code }))?;
-            if let Some((counters, chip)) = counters.zip(self.settings.chip) {
+            if let Some((counters, chip)) = counters.zip(base.settings.chip) {
                 check.require(chip.counts(counters), Problem::SettingUnsupported { chip, code })?;
             }
             let is_valid = value.text.is_none_or(|text| values.include(text));
             check.require(is_valid, Problem::SettingValue { expected })?;
         }
-        if let Mode::Collecting { started, .. } = self.profiler.mode {
+        if let Mode::Collecting { started, .. } = self.mode {
             check.flag(Problem::SettingLate { started });
         }
         check.proceed().map(|()| dispatch::Effect::None)

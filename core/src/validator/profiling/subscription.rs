@@ -4,11 +4,12 @@ use super::Api;
 use super::call::CLOSES_PIPE;
 use super::configs::NO_METRIC;
 use super::problems::profiling::Problem;
-use super::records::{Mode, Request, Subscription, differ};
+use super::records::{Mode, Profiler, Request, Subscription, differ};
 use crate::finding::ObjectKind;
 use crate::storage::Id;
 use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::Contents;
+use crate::validator::descriptors::properties::Properties;
 use crate::validator::models::NoModel;
 use crate::validator::models::records::{Facts, Model};
 use crate::validator::runtime::{DestroyedHandle, Place};
@@ -22,32 +23,42 @@ pub(in crate::validator) enum Effect {
     Unsubscribe(Option<Id<Model>>),
 }
 
-impl Validator<'_> {
-    fn name_subscribed(&self, check: &mut Check, id: Option<u32>) -> Step<Option<Id<Model>>> {
-        self.find_model(id).map_err(|NoModel { id, unloaded, .. }| {
-            check.reject(Problem::UnknownModel { id, unloaded })
-        })
+impl Profiler {
+    /// A run of `model` has been accepted.
+    pub fn count_records(&mut self, properties: &mut Properties, model: Option<&mut Model>) {
+        self.forget_fetched(properties);
+        if let Some(Model { subscription: Some(Subscription { unread, .. }), facts, .. }) = model {
+            *unread = unread.saturating_add(Facts(properties, *facts).operators());
+        }
     }
 
+    /// The program's buffer may hold other records from now on.
+    pub(super) fn forget_fetched(&mut self, properties: &mut Properties) {
+        properties.clear(core::mem::take(&mut self.fetched));
+    }
+}
+
+impl Profiler {
     pub(super) fn subscribe_model(
-        &mut self,
+        &self,
+        base: &mut Validator,
         check: &mut Check,
         id: Option<u32>,
         config: Handle,
         descriptor: Option<i64>,
     ) -> Verdict {
-        let model = self.name_subscribed(check, id)?;
+        let model = name_subscribed(base, check, id)?;
         check.require(config != Handle::Null, Problem::SubscribeNull {})?;
-        let config = self.name_descriptor(check, config, ObjectKind::SubscribeConfig);
-        let (request, fd) = match self.contents_of(config) {
+        let config = base.name_descriptor(check, config, ObjectKind::SubscribeConfig);
+        let (request, fd) = match base.contents_of(config) {
             Contents::Subscription { request, fd } => (request, fd),
             _ => (Request::default(), Pointer::Unknown),
         };
-        self.require_mode(check, Api::Subscription)?;
+        self.require_mode(base, check, Api::Subscription)?;
         let is_empty = request.times == Some(false) && request.metric == Some(NO_METRIC);
         check.require(!is_empty, Problem::RequestEmpty {})?;
-        if let Mode::Subscribed { since, request: shared, .. } = self.profiler.mode {
-            if let Some(model) = self.models.get(model)
+        if let Mode::Subscribed { since, request: shared, .. } = self.mode {
+            if let Some(model) = base.models.get(model)
                 && let Some(Subscription { since, .. }) = model.subscription
             {
                 return Err(check.reject(Problem::SubscribeAgain { model: model.object, since }));
@@ -57,9 +68,9 @@ impl Validator<'_> {
             check.require(!differs, Problem::RequestDiffers { since })?;
         }
         if let Some(descriptor @ ..0) = descriptor {
-            check.flag(Problem::PipeClosed { descriptor, closed: self.profiler.closed_pipe });
+            check.flag(Problem::PipeClosed { descriptor, closed: self.closed_pipe });
         }
-        let holder = match self.place(fd) {
+        let holder = match base.place(fd) {
             Place::Live { buffer, .. } => Some(buffer),
             Place::Freed(DestroyedHandle { object, destroyed }) => {
                 check.flag(Problem::FdStale { holder: object, freed: destroyed });
@@ -71,11 +82,16 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Subscribe { model, subscription, request }.into())
     }
 
-    pub(super) fn unsubscribe_model(&mut self, check: &mut Check, id: Option<u32>) -> Verdict {
-        let id = self.name_subscribed(check, id)?;
-        self.require_mode(check, Api::Subscription)?;
-        let model = self.models.get(id);
-        match (self.profiler.mode, model.map(|model| (model.object, model.subscription))) {
+    pub(super) fn unsubscribe_model(
+        &self,
+        base: &mut Validator,
+        check: &mut Check,
+        id: Option<u32>,
+    ) -> Verdict {
+        let id = name_subscribed(base, check, id)?;
+        self.require_mode(base, check, Api::Subscription)?;
+        let model = base.models.get(id);
+        match (self.mode, model.map(|model| (model.object, model.subscription))) {
             (Mode::Unknown, _) | (Mode::Subscribed { .. }, None) => {}
             (_, None) => return Err(check.reject(Problem::NothingSubscribed {})),
             (_, Some((model, None))) => return Err(check.reject(Problem::NotSubscribed { model })),
@@ -89,31 +105,23 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Unsubscribe(id).into())
     }
 
-    /// A run of `model` has been accepted.
-    pub(in crate::validator) fn count_records(&mut self, model: Option<Id<Model>>) {
-        self.forget_fetched();
-        let Some(model) = self.models.get_mut(model) else { return };
-        if let Some(Subscription { unread, .. }) = &mut model.subscription {
-            *unread = unread.saturating_add(Facts(&self.properties, model.facts).operators());
-        }
-    }
-
     pub(super) fn settle_subscription(
         &mut self,
+        base: &mut Validator,
         effect: Effect,
         Origin { site, .. }: Origin,
         outcome: Outcome,
     ) -> Option<u64> {
         outcome.output()?;
         let (Effect::Subscribe { model, .. } | Effect::Unsubscribe(model)) = effect;
-        let Some(model) = self.models.get_mut(model) else {
-            self.profiler.lose_sight();
+        let Some(model) = base.models.get_mut(model) else {
+            self.lose_sight();
             if let Effect::Unsubscribe(_) = effect {
-                self.models.loaded_mut().for_each(|model| model.subscription = None);
+                base.models.loaded_mut().for_each(|model| model.subscription = None);
             }
             return None;
         };
-        let mode = &mut self.profiler.mode;
+        let mode = &mut self.mode;
         if let Effect::Subscribe { subscription, request, .. } = effect {
             model.subscription = Some(subscription);
             match mode {
@@ -130,10 +138,20 @@ impl Validator<'_> {
             // Another model that we have lost sight of may use the pipe.
             _ => return None,
         }
-        let mut others = self.models.loaded().filter_map(|model| model.subscription);
+        let mut others = base.models.loaded().filter_map(|model| model.subscription);
         others.all(|other| differ(other.descriptor, descriptor)).then(|| {
-            self.profiler.closed_pipe = Some(site);
+            self.closed_pipe = Some(site);
             CLOSES_PIPE
         })
     }
+}
+
+fn name_subscribed(
+    base: &Validator,
+    check: &mut Check,
+    id: Option<u32>,
+) -> Step<Option<Id<Model>>> {
+    base.models.find_model(base, id).map_err(|NoModel { id, unloaded, .. }| {
+        check.reject(Problem::UnknownModel { id, unloaded })
+    })
 }

@@ -9,7 +9,7 @@ use super::work::Work;
 use crate::finding::Sink;
 use crate::order::{MarkId, Order};
 use crate::storage::Id;
-use crate::validator::area::Callback;
+use crate::validator::area::Action;
 use crate::validator::call::{Call, Handle, Millis};
 use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
@@ -36,7 +36,7 @@ impl<'s> Validator<'s> {
     #[inline]
     pub(in crate::validator) fn check_reentry(&self, call: &Call<'_>, check: &mut Check) {
         if self.running_callbacks > 0
-            && let Some(callback) = self.thread(check.thread).and_then(|thread| thread.callback)
+            && let Some(callback) = self.threads.of(check.thread).and_then(|thread| thread.callback)
             && let Some(does) = call.forbidden_in_callback()
         {
             check.flag(Problem::Reentry { does, launched: callback.launched });
@@ -45,7 +45,7 @@ impl<'s> Validator<'s> {
 
     pub(crate) fn is_in_callback(&self, thread: u64) -> bool {
         self.running_callbacks > 0
-            && self.thread(thread).is_some_and(|thread| thread.callback.is_some())
+            && self.threads.of(thread).is_some_and(|thread| thread.callback.is_some())
     }
 
     /// The runtime makes this check on the handle as given, and so skips it for NULL.
@@ -89,7 +89,7 @@ impl<'s> Validator<'s> {
             }
         }
         if let (Some(id), Some(thread)) = (stream, thread) {
-            match self.thread(thread).and_then(|thread| thread.serves) {
+            match self.threads.of(thread).and_then(|thread| thread.serves) {
                 Some(Service { device, since, .. }) => {
                     if let Some((serves, _)) =
                         self.different_devices(device, self.streams[id].device)
@@ -107,7 +107,7 @@ impl<'s> Validator<'s> {
                 )?,
             }
             check.proceed()?;
-            self.thread_entry(thread)?;
+            self.threads.entry(thread)?;
         }
         check.proceed().map(|()| Effect::Subscribe { stream, thread }.into())
     }
@@ -162,7 +162,7 @@ impl<'s> Validator<'s> {
             if service.streams == 0 {
                 self.threads[thread].serves = None;
                 self.serving_threads -= 1;
-                self.forget_idle_thread(thread);
+                self.threads.forget_if_idle(thread, self.settings.policy);
             }
         }
     }
@@ -299,17 +299,17 @@ impl<'s> Validator<'s> {
         if let Some(timeout) = timeout {
             check.require(timeout == -1 || timeout > 0, Problem::ReportTimeout { timeout })?;
         }
-        self.announce_callback(check, Callback::ProcessReport);
+        self.offer(check, Action::ProcessReport)?;
         check.require(self.may_serve(check.thread), Problem::ServesNothing {})?;
         check.proceed().map(|()| Effect::Serve.into())
     }
 
     pub(super) fn enter_callback(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         self.count_reports(check.thread, -1);
-        if self.announce_callback(check, Callback::Enter(handle)) {
-            return Ok(dispatch::Effect::None);
+        if let Some(effect) = self.offer(check, Action::EnterCallback(handle))? {
+            return Ok(effect);
         }
-        let thread = self.thread_entry(check.thread)?;
+        let thread = self.threads.entry(check.thread)?;
         let mut callback = RunningCallback { launched: None, context: None, blocks: None };
         if let Some(id) = self.callback_stream(handle, check.thread) {
             let Stream { context, callbacks: queue, .. } = &mut self.streams[id];
@@ -355,13 +355,13 @@ impl<'s> Validator<'s> {
         }
     }
 
-    pub(super) fn exit_callback(&mut self, check: &mut Check) -> dispatch::Effect {
-        self.announce_callback(check, Callback::Exit);
+    pub(super) fn exit_callback(&mut self, check: &mut Check) -> Verdict {
+        self.offer(check, Action::ExitCallback)?;
         if let Some(thread) = self.threads.find(check.thread) {
             self.running_callbacks -= u32::from(self.threads[thread].callback.take().is_some());
-            self.forget_idle_thread(thread);
+            self.threads.forget_if_idle(thread, self.settings.policy);
         }
-        dispatch::Effect::None
+        Ok(dispatch::Effect::None)
     }
 
     pub(in crate::validator) fn settle_callback(

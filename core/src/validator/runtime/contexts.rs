@@ -37,13 +37,7 @@ impl Current {
 
 impl Validator<'_> {
     pub(in crate::validator) fn reserve_binding(&mut self, check: &Check) -> Step<()> {
-        if check.context.is_some() { Ok(()) } else { self.thread_entry(check.thread).map(drop) }
-    }
-
-    pub(in crate::validator) fn bind(&mut self, thread: u64, binding: Binding) {
-        if let Some(entry) = self.threads.find(thread) {
-            self.threads[entry].binding = binding;
-        }
+        if check.context.is_some() { Ok(()) } else { self.threads.entry(check.thread).map(drop) }
     }
 
     /// The context that a call needs, set from the configured default device if there is none.
@@ -77,7 +71,7 @@ impl Validator<'_> {
             };
             return Ok(context.map(current).ok_or(Problem::NoContext {}));
         }
-        let thread = self.thread(check.thread);
+        let thread = self.threads.of(check.thread);
         let lost = match thread.map_or(Binding::None { lost: None }, |thread| thread.binding) {
             Binding::ByDevice { context, since } | Binding::Explicit { context, since } => {
                 let Some(&Context { object, device, state, .. }) = self.contexts.get(context)
@@ -101,7 +95,7 @@ impl Validator<'_> {
             Binding::None { lost } => return self.current_of_unbound(check, lost, may_set_default),
         };
         if !check.refuses() {
-            self.bind(check.thread, Binding::None { lost: Some(lost) });
+            self.threads.bind(check.thread, Binding::None { lost: Some(lost) });
         }
         Ok(Err(Problem::ContextLost { lost }))
     }
@@ -114,7 +108,7 @@ impl Validator<'_> {
         may_set_default: bool,
     ) -> Step<Result<Current, Problem>> {
         // What the runtime binds for a callback is not certain, so it gets its stream's context.
-        if let Some(callback) = self.thread(check.thread).and_then(|thread| thread.callback) {
+        if let Some(callback) = self.threads.of(check.thread).and_then(|thread| thread.callback) {
             let context = callback.context.filter(|&context| self.contexts.get(context).is_some());
             let device = context.and_then(|context| self.contexts[context].device);
             return Ok(Ok(Current { context, device, since: check.site }));
@@ -196,7 +190,7 @@ impl Validator<'_> {
 
     /// The runtime's look-up of a dead context also unbinds the caller from it.
     fn notice_dead_binding(&mut self, check: &mut Check, handle: Handle) -> Step<()> {
-        let is_bound = match self.thread(check.thread).map(|thread| thread.binding) {
+        let is_bound = match self.threads.of(check.thread).map(|thread| thread.binding) {
             Some(Binding::Dangling { raw, .. }) => handle == Handle::Raw(raw),
             Some(Binding::ByDevice { context, .. } | Binding::Explicit { context, .. }) => {
                 let is_dormant = self
@@ -212,8 +206,8 @@ impl Validator<'_> {
 
     pub(super) fn destroy_context(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         self.notice_dead_binding(check, handle)?;
-        let is_husk = |thread: &Thread| matches!(thread.binding, Binding::Dangling { raw, .. } if handle == Handle::Raw(raw));
-        let code = if self.threads.values().any(is_husk) {
+        let is_dangling = |thread: &Thread| matches!(thread.binding, Binding::Dangling { raw, .. } if handle == Handle::Raw(raw));
+        let code = if self.threads.values().any(is_dangling) {
             AclCode::RT_CONTEXT_RELEASE_ERROR
         } else {
             AclCode::RT_CONTEXT_NULL
@@ -269,7 +263,7 @@ impl Validator<'_> {
         match (effect, outcome.output()) {
             (Effect::Create(context), raw @ Some(_)) => {
                 self.destroyed.revive(&mut self.contexts, context, raw);
-                self.bind(origin.thread, Binding::Explicit { context, since });
+                self.threads.bind(origin.thread, Binding::Explicit { context, since });
             }
             (Effect::Create(context), None) => _ = self.remove_context(context, since, sink),
             (Effect::Destroy { context, raw }, Some(_)) => {
@@ -279,7 +273,7 @@ impl Validator<'_> {
                 self.destroyed.revive(&mut self.contexts, context, raw)
             }
             (Effect::MakeCurrent(context), Some(_)) => {
-                self.bind(
+                self.threads.bind(
                     origin.thread,
                     context
                         .map_or(Binding::Unknown, |context| Binding::Explicit { context, since }),

@@ -12,7 +12,6 @@ use super::waits::Then;
 use crate::finding::Site;
 use crate::order::{Extent, Scope, Use};
 use crate::storage::Id;
-use crate::validator::area::Captured;
 use crate::validator::call::{CopyCall, FOREVER, Family, FillCall, Pointer, Shape};
 use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
@@ -424,7 +423,7 @@ impl Validator<'_> {
         thread: u64,
         context: Option<Id<Context>>,
     ) -> Option<Site> {
-        self.capture_site(Captured::BlockingCall { thread, context })
+        self.areas().find_map(|area| area.forbids_blocking(self, thread, context))
     }
 }
 

@@ -70,7 +70,7 @@ impl Validator<'_> {
         let context = || self.contexts.find(raw).map(|context| self.contexts[context].object);
         let buffer = || self.buffers.find(raw).map(|buffer| self.buffer_object(buffer));
         let of_runtime = stream().or_else(event).or_else(notify).or_else(context).or_else(buffer);
-        of_runtime.or_else(|| self.object_of_areas(raw))
+        of_runtime.or_else(|| self.areas().find_map(|area| area.live_object(raw)))
     }
 
     /// Judges a handle that is not in the table of its type. It passes if it is unknown.

@@ -118,7 +118,7 @@ impl Validator<'_> {
     fn confirm_set(&mut self, device: Option<Id<Device>>, thread: u64, site: Site) {
         let Some(device) = device else {
             self.device_counts_unknown = true;
-            return self.bind(thread, Binding::Unknown);
+            return self.threads.bind(thread, Binding::Unknown);
         };
         let device = &mut self.devices[device];
         device.state = match device.state {
@@ -134,11 +134,11 @@ impl Validator<'_> {
             Ok(()) => Binding::ByDevice { context, since: site },
             Err(_) => Binding::Unknown,
         };
-        self.bind(thread, binding);
+        self.threads.bind(thread, binding);
     }
 
     pub(super) fn reset_device(
-        &mut self,
+        &self,
         check: &mut Check,
         device: Option<i64>,
         force: bool,
@@ -171,7 +171,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn can_access_peer(
-        &mut self,
+        &self,
         check: &mut Check,
         device: Option<i64>,
         peer: Option<i64>,
@@ -203,7 +203,7 @@ impl Validator<'_> {
             )?;
         }
         let peer = peer.map(|peer| self.check_device_id(check, peer)).transpose()?;
-        self.require_feature(check, Feature::PeerAccess)?;
+        self.settings.require(check, Feature::PeerAccess)?;
         check.proceed()?;
         Ok(Effect::PeerAccess { device, peer, enable }.into())
     }

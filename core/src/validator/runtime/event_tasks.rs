@@ -51,7 +51,7 @@ impl Validator<'_> {
                     flags == 0,
                     Problem::Flags { flags, why, code: AclCode::INVALID_PARAM },
                 )?;
-                if let Some(chip) = self.chip_without(Feature::EventCallFlags) {
+                if let Some(chip) = self.settings.chip_without(Feature::EventCallFlags) {
                     check.flag(lifecycle::Problem::Undocumented {
                         feature: Feature::EventCallFlags,
                         chip,
@@ -257,7 +257,7 @@ impl Validator<'_> {
         }
         if let (Some((owner, _)), Some(chip)) = (
             self.different_devices(ownership.device, target.device),
-            self.chip_without(Feature::WaitAcrossDevices),
+            self.settings.chip_without(Feature::WaitAcrossDevices),
         ) {
             check.flag(Problem::WaitOtherDevice { event, owner, chip });
             return Err(Stop::NoEffect);

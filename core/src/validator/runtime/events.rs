@@ -11,7 +11,7 @@ use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink};
 use crate::order::Scope;
 use crate::storage::Id;
-use crate::validator::area::{Action, Captured};
+use crate::validator::area::Action;
 use crate::validator::call::{EventCreation, EventQuery, Handle, Millis};
 use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
@@ -73,7 +73,7 @@ impl Validator<'_> {
         )?;
         require(flags.0 <= EventFlags::IPC.0, "pass only `ACL_EVENT_` flags")?;
         if flags == EventFlags::IPC {
-            self.require_feature(check, Feature::IpcEvents)?;
+            self.settings.require(check, Feature::IpcEvents)?;
         }
         Ok(flags)
     }
@@ -112,7 +112,7 @@ impl Validator<'_> {
         let is_latch = !is_ex
             && flags.is_some_and(|flags| flags.intersects(EventFlags::SYNC | EventFlags::EXTERNAL));
         if flags == Some(EventFlags::DEVICE_USE_ONLY) {
-            self.require_feature(check, Feature::DeviceUseOnly)?;
+            self.settings.require(check, Feature::DeviceUseOnly)?;
         }
         if is_latch {
             self.check_event_limit(check, current.device)?;
@@ -159,7 +159,7 @@ impl Validator<'_> {
     pub(super) fn destroy_event(&mut self, check: &mut Check, handle: Handle) -> Verdict {
         let event = self.name_event(check, handle)?;
         if let Some(event) = event {
-            self.check_in_areas(check, Action::DestroyEvent(event))?;
+            self.offer(check, Action::DestroyEvent(event))?;
         }
         check.proceed()?;
         let Some(event) = event else { return Ok(dispatch::Effect::None) };
@@ -265,7 +265,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn event_time(
-        &mut self,
+        &self,
         check: &mut Check,
         start: Handle,
         end: Option<Handle>,
@@ -326,8 +326,7 @@ impl Validator<'_> {
     /// Refuses a call of the host on an event whose latest record is in an open capture.
     fn refuse_captured_event(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
         let Event { object: event, captured, .. } = self.events[event];
-        let record = captured.and_then(|node| self.capture_site(Captured::Record(node)));
-        record.map_or(Ok(()), |record| {
+        captured.map(|it| it.since).map_or(Ok(()), |record| {
             Err(check.reject(capture_conflicts::Problem::SyncEvent { event, record }))
         })
     }

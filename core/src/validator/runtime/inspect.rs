@@ -10,164 +10,163 @@ use super::records::{
 use crate::order::{Extent, View};
 use crate::storage::Id;
 use crate::validator::Validator;
-use crate::validator::area::Captured;
-use crate::validator::inspect::{Mood, Row, Section, Words, counted};
+use crate::validator::inspect::{Mood, Report, Row, Section, Words, counted};
 
-impl Validator<'_> {
-    pub(in crate::validator) fn on_device(&self, device: Option<Id<Device>>) -> Option<String> {
-        Some(format!("on device {}", self.devices.get(device?)?.number))
-    }
+pub(in crate::validator) fn describe(base: &mut Validator, report: &mut Report) {
+    let Report { words, most, .. } = *report;
+    report.sections.extend([
+        describe_runtime(base, words),
+        describe_contexts(base, words, most),
+        describe_streams(base, words, most),
+        describe_events(base, words, most),
+        describe_notifies(base, words, most),
+        describe_buffers(base, words, most),
+    ]);
+}
 
-    pub(in crate::validator) fn describe_runtime(&self, words: Words) -> Section {
-        let lifecycle = match (self.lifecycle.initialized(), self.lifecycle.finalized()) {
-            (Some(since), _) => Row::new("AscendCL", Some(since), ("initialized", Mood::Quiet)),
-            (None, Some(at)) => Row::new("AscendCL", Some(at), ("finalized", Mood::Quiet)),
-            (None, None) => Row::new("AscendCL", None, ("not initialized", Mood::Quiet)),
-        };
-        let devices = self.devices.values().filter_map(|device| {
-            let name = format!("device {}", device.number);
-            Some(match device.state {
-                DeviceState::Set { count, first } => {
-                    let times = (count > 1).then(|| format!("set {count} times"));
-                    let held = (device.graph_streams > 0).then(|| {
-                        format!("graphs hold {}", counted(device.graph_streams, "stream"))
-                    });
-                    Row::new(name, Some(first), ("set", Mood::Quiet)).with(times).with(held)
-                }
-                DeviceState::Unset { last_reset } => {
-                    let reset = last_reset?;
-                    Row::new(name, Some(reset), ("reset", Mood::Quiet))
-                        .with([format!("by {}", words.site(reset))])
-                }
-            })
-        });
-        Section {
-            title: "Runtime",
-            rows: [lifecycle].into_iter().chain(devices).collect(),
-            more: 0,
-        }
-    }
+pub(in crate::validator) fn on_device(
+    base: &Validator,
+    device: Option<Id<Device>>,
+) -> Option<String> {
+    Some(format!("on device {}", base.devices.get(device?)?.number))
+}
 
-    fn threads_in(&self, context: Id<Context>) -> Option<String> {
-        let is_inside = |&thread: &Id<_>| match self.threads[thread].binding {
-            Binding::ByDevice { context: own, .. } | Binding::Explicit { context: own, .. } => {
-                own == context
+fn describe_runtime(base: &Validator, words: Words) -> Section {
+    let lifecycle = match (base.lifecycle.initialized(), base.lifecycle.finalized()) {
+        (Some(since), _) => Row::new("AscendCL", Some(since), ("initialized", Mood::Quiet)),
+        (None, Some(at)) => Row::new("AscendCL", Some(at), ("finalized", Mood::Quiet)),
+        (None, None) => Row::new("AscendCL", None, ("not initialized", Mood::Quiet)),
+    };
+    let devices = base.devices.values().filter_map(|device| {
+        let name = format!("device {}", device.number);
+        Some(match device.state {
+            DeviceState::Set { count, first } => {
+                let times = (count > 1).then(|| format!("set {count} times"));
+                let held = (device.graph_streams > 0)
+                    .then(|| format!("graphs hold {}", counted(device.graph_streams, "stream")));
+                Row::new(name, Some(first), ("set", Mood::Quiet)).with(times).with(held)
             }
-            Binding::None { .. } | Binding::Dangling { .. } | Binding::Unknown => false,
+            DeviceState::Unset { last_reset } => {
+                let reset = last_reset?;
+                Row::new(name, Some(reset), ("reset", Mood::Quiet))
+                    .with([format!("by {}", words.site(reset))])
+            }
+        })
+    });
+    Section { title: "Runtime", rows: [lifecycle].into_iter().chain(devices).collect(), more: 0 }
+}
+
+fn threads_in(base: &Validator, context: Id<Context>) -> Option<String> {
+    let is_inside = |&thread: &Id<_>| match base.threads[thread].binding {
+        Binding::ByDevice { context: own, .. } | Binding::Explicit { context: own, .. } => {
+            own == context
+        }
+        Binding::None { .. } | Binding::Dangling { .. } | Binding::Unknown => false,
+    };
+    let threads = base.threads.ids().filter(is_inside).filter_map(|id| base.threads.key(id));
+    let threads: Vec<_> = threads.map(|number| format!("{number}")).collect();
+    let noun = if threads.len() == 1 { "thread" } else { "threads" };
+    (!threads.is_empty()).then(|| format!("current on {noun} {}", threads.join(", ")))
+}
+
+fn describe_contexts(base: &Validator, words: Words, most: usize) -> Section {
+    let is_live = |&id: &Id<_>| !matches!(base.contexts[id].state, ContextState::Dormant { .. });
+    Section::of("Contexts", base.contexts.ids().filter(is_live).collect(), most, |id| {
+        let Context { object, device, state, health, .. } = base.contexts[id];
+        let (status, why) = match (state, health) {
+            (_, Health::Stopped { code, fault, .. }) => (
+                ("stopped", Mood::Troubled),
+                Some(format!("{} returned {}", words.site(fault), code.0)),
+            ),
+            (ContextState::Outlived { reset }, _) => (
+                ("outlived", Mood::Troubled),
+                Some(format!("{} reset its device", words.site(reset))),
+            ),
+            _ => (("active", Mood::Quiet), None),
         };
-        let threads = self.threads.ids().filter(is_inside).filter_map(|id| self.threads.key(id));
-        let threads: Vec<_> = threads.map(|number| format!("{number}")).collect();
-        let noun = if threads.len() == 1 { "thread" } else { "threads" };
-        (!threads.is_empty()).then(|| format!("current on {noun} {}", threads.join(", ")))
-    }
+        let row = words.row(object, status);
+        row.with(on_device(base, device)).with(threads_in(base, id)).with(why)
+    })
+}
 
-    pub(in crate::validator) fn describe_contexts(&self, words: Words, most: usize) -> Section {
-        let is_live =
-            |&id: &Id<_>| !matches!(self.contexts[id].state, ContextState::Dormant { .. });
-        Section::of("Contexts", self.contexts.ids().filter(is_live).collect(), most, |id| {
-            let Context { object, device, state, health, .. } = self.contexts[id];
-            let (status, why) = match (state, health) {
-                (_, Health::Stopped { code, fault, .. }) => (
-                    ("stopped", Mood::Troubled),
-                    Some(format!("{} returned {}", words.site(fault), code.0)),
-                ),
-                (ContextState::Outlived { reset }, _) => (
-                    ("outlived", Mood::Troubled),
-                    Some(format!("{} reset its device", words.site(reset))),
-                ),
-                _ => (("active", Mood::Quiet), None),
-            };
-            let row = words.row(object, status);
-            row.with(self.on_device(device)).with(self.threads_in(id)).with(why)
-        })
-    }
+fn describe_streams(base: &Validator, words: Words, most: usize) -> Section {
+    Section::of("Streams", base.streams.values().collect(), most, |stream: &Stream| {
+        let (status, why) = if let Some((what, since)) = stream.grouping.scope() {
+            let status = if stream.track.is_some() { "capturing" } else { "updating" };
+            ((status, Mood::Recording), Some(format!("in {what} since {}", words.site(since))))
+        } else if let Some(since) = stream.track.map(|it| it.since) {
+            (("capturing", Mood::Recording), Some(format!("since {}", words.site(since))))
+        } else if let Some((signal, wait)) = base.order.held_up_by(stream.lane) {
+            let (signal, wait) = (words.object(signal), words.site(wait));
+            (("held", Mood::Busy), Some(format!("{wait} waits for a record of {signal}")))
+        } else if let Some(last) = base.order.unfinished(stream.lane) {
+            let why = format!("the host has not seen {} complete", words.site(last));
+            (("busy", Mood::Busy), Some(why))
+        } else if base.order.is_out_of_sight(stream.lane) {
+            let why = "it was given something whose order is not known".into();
+            (("unknown", Mood::Quiet), Some(why))
+        } else {
+            (("idle", Mood::Quiet), None)
+        };
+        let context = stream.context.and_then(|context| base.contexts.get(context));
+        let context = context.map(|context| format!("in {}", words.object(context.object)));
+        let server = match stream.server {
+            Server::Subscriber { thread: Some(thread), .. } => {
+                Some(format!("thread {thread} runs its callbacks"))
+            }
+            Server::Subscriber { .. } => Some("a subscribed thread runs its callbacks".into()),
+            Server::Runtime { .. } | Server::Nobody => None,
+        };
+        words.row(base.order.lane_object(stream.lane), status).with(context).with(why).with(server)
+    })
+}
 
-    pub(in crate::validator) fn describe_streams(&self, words: Words, most: usize) -> Section {
-        Section::of("Streams", self.streams.values().collect(), most, |stream: &Stream| {
-            let (status, why) = if let Some((what, since)) = stream.grouping.scope() {
-                let status = if stream.track.is_some() { "capturing" } else { "updating" };
-                ((status, Mood::Recording), Some(format!("in {what} since {}", words.site(since))))
-            } else if let Some(since) =
-                stream.track.and_then(|it| self.capture_site(Captured::Stream(it)))
-            {
-                (("capturing", Mood::Recording), Some(format!("since {}", words.site(since))))
-            } else if let Some((signal, wait)) = self.order.held_up_by(stream.lane) {
-                let (signal, wait) = (words.object(signal), words.site(wait));
-                (("held", Mood::Busy), Some(format!("{wait} waits for a record of {signal}")))
-            } else if let Some(last) = self.order.unfinished(stream.lane) {
-                let why = format!("the host has not seen {} complete", words.site(last));
-                (("busy", Mood::Busy), Some(why))
-            } else if self.order.is_out_of_sight(stream.lane) {
-                let why = "it was given something whose order is not known".into();
-                (("unknown", Mood::Quiet), Some(why))
-            } else {
-                (("idle", Mood::Quiet), None)
-            };
-            let context = stream.context.and_then(|context| self.contexts.get(context));
-            let context = context.map(|context| format!("in {}", words.object(context.object)));
-            let server = match stream.server {
-                Server::Subscriber { thread: Some(thread), .. } => {
-                    Some(format!("thread {thread} runs its callbacks"))
-                }
-                Server::Subscriber { .. } => Some("a subscribed thread runs its callbacks".into()),
-                Server::Runtime { .. } | Server::Nobody => None,
-            };
-            words
-                .row(self.order.lane_object(stream.lane), status)
-                .with(context)
-                .with(why)
-                .with(server)
-        })
-    }
+fn describe_events(base: &Validator, words: Words, most: usize) -> Section {
+    Section::of("Events", base.events.values().collect(), most, |event| {
+        let captured = event.captured.map(|it| it.since);
+        let (status, record) = match (captured, event.latest) {
+            _ if event.orphaned.is_some() => (("orphaned", Mood::Troubled), None),
+            (Some(record), _) => (("captured", Mood::Recording), Some(record)),
+            (None, None) => (("not recorded", Mood::Quiet), None),
+            (None, Some(mark)) if base.order.is_complete(mark) => {
+                (("complete", Mood::Quiet), Some(base.order.mark_site(mark)))
+            }
+            (None, Some(mark)) => (("pending", Mood::Busy), Some(base.order.mark_site(mark))),
+        };
+        let kind = match event.kind {
+            EventKind::Latch(_) => Some("stays set until it is reset"),
+            EventKind::Marker => Some("no stream can wait for it"),
+            EventKind::DeviceOnly => Some("for device use only"),
+            EventKind::Unknown => Some("its use is not followed"),
+            EventKind::Plain | EventKind::Ex => None,
+        };
+        let record = record.map(|site| format!("last recorded by {}", words.site(site)));
+        words.row(event.object, status).with(record).with(kind.map(String::from))
+    })
+}
 
-    pub(in crate::validator) fn describe_events(&self, words: Words, most: usize) -> Section {
-        Section::of("Events", self.events.values().collect(), most, |event| {
-            let captured = event.captured.and_then(|it| self.capture_site(Captured::Record(it)));
-            let (status, record) = match (captured, event.latest) {
-                _ if event.orphaned.is_some() => (("orphaned", Mood::Troubled), None),
-                (Some(record), _) => (("captured", Mood::Recording), Some(record)),
-                (None, None) => (("not recorded", Mood::Quiet), None),
-                (None, Some(mark)) if self.order.is_complete(mark) => {
-                    (("complete", Mood::Quiet), Some(self.order.mark_site(mark)))
-                }
-                (None, Some(mark)) => (("pending", Mood::Busy), Some(self.order.mark_site(mark))),
-            };
-            let kind = match event.kind {
-                EventKind::Latch(_) => Some("stays set until it is reset"),
-                EventKind::Marker => Some("no stream can wait for it"),
-                EventKind::DeviceOnly => Some("for device use only"),
-                EventKind::Unknown => Some("its use is not followed"),
-                EventKind::Plain | EventKind::Ex => None,
-            };
-            let record = record.map(|site| format!("last recorded by {}", words.site(site)));
-            words.row(event.object, status).with(record).with(kind.map(String::from))
-        })
-    }
+fn describe_notifies(base: &Validator, words: Words, most: usize) -> Section {
+    Section::of("Notifies", base.notifies.values().collect(), most, |notify| {
+        let status = match base.order.is_set(notify.signal) {
+            _ if notify.orphaned.is_some() => ("orphaned", Mood::Troubled),
+            Some(true) => ("recorded", Mood::Busy),
+            Some(false) => ("clear", Mood::Quiet),
+            None => ("unknown", Mood::Quiet),
+        };
+        words.row(notify.object, status).with(on_device(base, notify.ownership.device))
+    })
+}
 
-    pub(in crate::validator) fn describe_notifies(&self, words: Words, most: usize) -> Section {
-        Section::of("Notifies", self.notifies.values().collect(), most, |notify| {
-            let status = match self.order.is_set(notify.signal) {
-                _ if notify.orphaned.is_some() => ("orphaned", Mood::Troubled),
-                Some(true) => ("recorded", Mood::Busy),
-                Some(false) => ("clear", Mood::Quiet),
-                None => ("unknown", Mood::Quiet),
-            };
-            words.row(notify.object, status).with(self.on_device(notify.ownership.device))
-        })
-    }
-
-    pub(in crate::validator) fn describe_buffers(&mut self, words: Words, most: usize) -> Section {
-        Section::of("Buffers", self.buffers.ids().collect(), most, |id| {
-            let (object, buffer) = (self.buffer_object(id), &self.buffers[id]);
-            let size = buffer.size.map_or("an unknown amount".into(), |size| counted(size, "byte"));
-            let user = self.order.in_flight(View::Host, buffer.region, Extent::EVERYTHING);
-            let status =
-                if user.is_some() { ("in use", Mood::Busy) } else { ("idle", Mood::Quiet) };
-            let user = user.map(|user| {
-                let (stream, site) = (words.object(user.stream), words.site(user.site));
-                format!("{stream} may still be {} it, for {site}", user.task.verb.ing())
-            });
-            words.row(object, status).with([format!("{size} of {}", object.kind.noun())]).with(user)
-        })
-    }
+fn describe_buffers(base: &mut Validator, words: Words, most: usize) -> Section {
+    Section::of("Buffers", base.buffers.ids().collect(), most, |id| {
+        let (object, buffer) = (base.buffer_object(id), &base.buffers[id]);
+        let size = buffer.size.map_or("an unknown amount".into(), |size| counted(size, "byte"));
+        let user = base.order.in_flight(View::Host, buffer.region, Extent::EVERYTHING);
+        let status = if user.is_some() { ("in use", Mood::Busy) } else { ("idle", Mood::Quiet) };
+        let user = user.map(|user| {
+            let (stream, site) = (words.object(user.stream), words.site(user.site));
+            format!("{stream} may still be {} it, for {site}", user.task.verb.ing())
+        });
+        words.row(object, status).with([format!("{size} of {}", object.kind.noun())]).with(user)
+    })
 }

@@ -5,9 +5,9 @@ use aclguard_hal::AclCode;
 use super::problems::lifecycle::Problem;
 use crate::chip::Feature;
 use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES, ProfilerSwitch};
-use crate::finding::{Sink, Site};
+use crate::finding::Site;
 use crate::validator::call::Call;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
+use crate::validator::{Check, Outcome, Settings, Step, Verdict};
 
 const MOST_CONFIG_DEPTH: u32 = 10;
 
@@ -49,6 +49,18 @@ pub(in crate::validator) enum Effect {
     Release,
 }
 
+impl Settings {
+    /// The chip, if it is known to lack `feature`.
+    pub(in crate::validator) fn chip_without(&self, feature: Feature) -> Option<crate::Chip> {
+        self.chip.filter(|chip| !chip.has(feature))
+    }
+
+    pub(super) fn require(&self, check: &mut Check, feature: Feature) -> Step<()> {
+        self.chip_without(feature)
+            .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
+    }
+}
+
 impl Lifecycle {
     /// The call since which the runtime is live, if it is.
     pub fn initialized(&self) -> Option<Site> {
@@ -65,12 +77,10 @@ impl Lifecycle {
         }
         self.first_config.into_iter().for_each(|(_, site)| visit(site));
     }
-}
 
-impl Validator<'_> {
     #[inline]
-    pub(in crate::validator) fn check_initialized(&self, call: &Call<'_>, check: &mut Check) {
-        match self.lifecycle.state {
+    pub fn check_initialized(&self, call: &Call<'_>, check: &mut Check) {
+        match self.state {
             State::Fresh if call.uses_device() => check.flag(Problem::InitMissing {}),
             State::Finalized { at } if call.uses_device() => {
                 check.flag(Problem::AfterFinalize { finalized: at })
@@ -79,18 +89,8 @@ impl Validator<'_> {
         }
     }
 
-    /// The chip, if it is known to lack `feature`.
-    pub(in crate::validator) fn chip_without(&self, feature: Feature) -> Option<crate::Chip> {
-        self.settings.chip.filter(|chip| !chip.has(feature))
-    }
-
-    pub(super) fn require_feature(&self, check: &mut Check, feature: Feature) -> Step<()> {
-        self.chip_without(feature)
-            .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
-    }
-
-    pub(super) fn init(&mut self, check: &mut Check, config: ConfigFile) -> Verdict {
-        if let State::Live { since, .. } = self.lifecycle.state {
+    pub(super) fn init(&self, check: &mut Check, config: ConfigFile) -> Verdict {
+        if let State::Live { since, .. } = self.state {
             check.flag(Problem::InitRepeat { first: since });
             return Ok(Effect::InitAgain.into());
         }
@@ -108,7 +108,7 @@ impl Validator<'_> {
             }
             ConfigFile::Read(contents) => contents,
         };
-        if let Some((Some(hash), first)) = self.lifecycle.first_config {
+        if let Some((Some(hash), first)) = self.first_config {
             check.require(hash == contents.hash, Problem::ConfigChanged { first })?;
         }
         check.require(
@@ -139,8 +139,8 @@ impl Validator<'_> {
             .into())
     }
 
-    pub(super) fn finalize(&mut self, check: &mut Check) -> Verdict {
-        match self.lifecycle.state {
+    pub(super) fn finalize(&self, check: &mut Check) -> Verdict {
+        match self.state {
             State::Finalized { at } => {
                 return Err(check.reject(Problem::FinalizeRepeat { finalized: at }));
             }
@@ -151,8 +151,8 @@ impl Validator<'_> {
         Ok(Effect::Finalize.into())
     }
 
-    pub(super) fn finalize_reference(&mut self, check: &mut Check) -> Verdict {
-        match self.lifecycle.state {
+    pub(super) fn finalize_reference(&self, check: &mut Check) -> Verdict {
+        match self.state {
             State::Fresh => Err(check.reject(Problem::ReferenceUnderflow { finalized: None })),
             State::Finalized { at } => {
                 Err(check.reject(Problem::ReferenceUnderflow { finalized: Some(at) }))
@@ -161,50 +161,43 @@ impl Validator<'_> {
         }
     }
 
-    pub(in crate::validator) fn settle_lifecycle(
-        &mut self,
-        effect: Effect,
-        origin: Origin,
-        outcome: Outcome,
-        sink: &mut Sink,
-    ) -> Option<u64> {
-        let site = origin.site;
-        let lifecycle = &mut self.lifecycle;
+    /// Returns whether the call has finalized the runtime.
+    pub(super) fn settle(&mut self, effect: Effect, site: Site, outcome: Outcome) -> bool {
         let succeeded = outcome.output().is_some();
         // A repeated init fails, and takes a reference all the same.
         let counted = succeeded || outcome == Outcome::Failed(AclCode::REPEAT_INITIALIZE);
-        match (effect, lifecycle.state) {
+        match (effect, self.state) {
             (Effect::Init { .. } | Effect::InitAgain, State::Live { count, since }) if counted => {
-                lifecycle.state = State::Live { count: count + 1, since };
+                self.state = State::Live { count: count + 1, since };
             }
             (
                 Effect::Init { hash, default_device, profiler },
                 State::Fresh | State::Finalized { .. },
             ) if succeeded => {
-                lifecycle.state = State::Live { count: 1, since: site };
-                lifecycle.first_config.get_or_insert((hash, site));
-                lifecycle.default_device = default_device;
-                lifecycle.profiler = profiler;
+                self.state = State::Live { count: 1, since: site };
+                self.first_config.get_or_insert((hash, site));
+                self.default_device = default_device;
+                self.profiler = profiler;
             }
             // Somebody out of sight was first, with a configuration of their own.
             (Effect::Init { .. } | Effect::InitAgain, State::Fresh | State::Finalized { .. })
                 if counted =>
             {
-                lifecycle.state = State::Live { count: 2, since: site };
-                lifecycle.default_device = DefaultDevice::Unknown;
-                lifecycle.profiler = ProfilerSwitch::Unknown;
+                self.state = State::Live { count: 2, since: site };
+                self.default_device = DefaultDevice::Unknown;
+                self.profiler = ProfilerSwitch::Unknown;
             }
             (Effect::Release, State::Live { count: count @ 2.., since }) if succeeded => {
-                lifecycle.state = State::Live { count: count - 1, since };
+                self.state = State::Live { count: count - 1, since };
             }
             (Effect::Finalize | Effect::Release, _) if succeeded => {
-                lifecycle.state = State::Finalized { at: site };
-                lifecycle.default_device = DefaultDevice::None;
-                lifecycle.profiler = ProfilerSwitch::Off;
-                self.report_leaks_at_finalize(site, sink);
+                self.state = State::Finalized { at: site };
+                self.default_device = DefaultDevice::None;
+                self.profiler = ProfilerSwitch::Off;
+                return true;
             }
             _ => {}
         }
-        None
+        false
     }
 }

@@ -10,7 +10,7 @@ use super::waits::Then;
 use crate::chip::Feature;
 use crate::finding::{Object, ObjectKind, Sink, Site};
 use crate::order::{Extent, Use, View};
-use crate::storage::{Fate, Id};
+use crate::storage::Id;
 use crate::validator::area::Action;
 use crate::validator::call::{FOREVER, Family, Pointer};
 use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
@@ -89,7 +89,7 @@ impl Validator<'_> {
     }
 
     #[inline]
-    pub(in crate::validator) fn place(&mut self, pointer: Pointer) -> Place {
+    pub(in crate::validator) fn place(&self, pointer: Pointer) -> Place {
         let (base, offset) = match pointer {
             Pointer::At { base, offset } => (base, offset),
             Pointer::Local => return Place::Local,
@@ -124,16 +124,12 @@ impl Validator<'_> {
     }
 
     /// A registration that overlaps `addresses` and is not being released.
-    fn registration_in(&mut self, addresses: Range<u64>) -> Option<Id<Buffer>> {
-        let tree = &mut self.registrations;
-        let mut found = self.extents.first_overlap(*tree, addresses.clone())?.value;
-        if self.buffers[found].leaving {
-            self.extents.visit(tree, addresses, |_, span| {
-                found = if self.buffers[span.value].leaving { found } else { span.value };
-                Fate::Keep
-            });
-        }
-        Some(found).filter(|&buffer| !self.buffers[buffer].leaving)
+    fn registration_in(&self, addresses: Range<u64>) -> Option<Id<Buffer>> {
+        let stays = |&buffer: &Id<Buffer>| !self.buffers[buffer].leaving;
+        let first = self.extents.first_overlap(self.registrations, addresses.clone())?.value;
+        let other =
+            || Some(self.extents.find_overlap(self.registrations, &addresses, &stays)?.value);
+        Some(first).filter(stays).or_else(other)
     }
 
     pub(in crate::validator) fn add_buffer(
@@ -216,7 +212,7 @@ impl Validator<'_> {
             let (scope, context) = self.device_scope(check)?;
             let mut then = Then::Nothing;
             if let Some(buffer) = self.buffer_to_free(check, family, pointer)? {
-                self.check_in_areas(check, Action::Free { buffer, waits: true })?;
+                self.offer(check, Action::Free { buffer, waits: true })?;
                 then = Then::Free { buffer, raw: None };
             }
             return self.begin_host_wait(check, scope, Some(FOREVER), context, then);
@@ -227,7 +223,7 @@ impl Validator<'_> {
         }
         let buffer = self.buffer_to_free(check, family, pointer)?.ok_or(Stop::NoEffect)?;
         self.check_release(check, buffer, Extent::EVERYTHING);
-        self.check_in_areas(check, Action::Free { buffer, waits: false })?;
+        self.offer(check, Action::Free { buffer, waits: false })?;
         check.proceed()?;
         Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
     }
@@ -235,7 +231,7 @@ impl Validator<'_> {
     /// No task may still use bytes that the host gives up.
     fn check_release(&mut self, check: &mut Check, buffer: Id<Buffer>, extent: Extent) {
         let region = self.buffers[buffer].region;
-        self.check_settled(check, View::Host, Use { region, extent, write: true });
+        self.unsettled.check(&self.order, check, View::Host, Use { region, extent, write: true });
         if let Some(conflict) = self.order.in_flight(View::Host, region, extent) {
             check.flag(Problem::FreeInFlight { task: conflict.task });
         }
@@ -331,7 +327,7 @@ impl Validator<'_> {
         flags: Option<i64>,
     ) -> Verdict {
         check.require(size != Some(0), Problem::SizeZero {})?;
-        self.require_feature(check, Feature::HostRegister)?;
+        self.settings.require(check, Feature::HostRegister)?;
         if let Some(flags) = flags {
             check.require(
                 flags != 0 && flags & !REGISTER_FLAGS == 0,
@@ -362,7 +358,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn unregister(&mut self, check: &mut Check, pointer: Pointer) -> Verdict {
-        self.require_feature(check, Feature::HostRegister)?;
+        self.settings.require(check, Feature::HostRegister)?;
         self.current(check)?;
         let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
         let address = base.wrapping_add(offset);

@@ -8,13 +8,14 @@ pub(super) mod devices;
 pub(super) mod event_tasks;
 pub(super) mod events;
 #[cfg(feature = "_timeline")]
-mod inspect;
+pub(super) mod inspect;
 pub(super) mod lifecycle;
 pub(super) mod memory;
 pub(super) mod notifies;
 pub(super) mod pageable;
 mod records;
 pub(super) mod routes;
+pub(super) mod sites;
 #[cfg(feature = "std")]
 pub(super) mod stream_lock;
 pub(super) mod streams;
@@ -39,6 +40,6 @@ pub(crate) mod problems {
 pub(super) use self::contexts::Current;
 pub(super) use self::memory::Place;
 pub(crate) use self::records::*;
-pub(super) use self::streams::{Named, Target};
+pub(super) use self::streams::{Named, Placement};
 pub(super) use self::waits::Then;
 pub(super) use self::work::*;

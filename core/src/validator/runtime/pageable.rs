@@ -3,9 +3,9 @@
 
 use super::problems::waits::Problem;
 use crate::finding::{Finding, Object, Site};
-use crate::order::{LaneId, Scope, Use, View};
+use crate::order::{LaneId, Order, Scope, Use, View};
+use crate::validator::Check;
 use crate::validator::call::Call;
-use crate::validator::{Check, Validator};
 
 /// Beyond this the oldest are forgotten. The safe API makes no such copy, so firmware needs none.
 const MOST_USES: usize = if cfg!(feature = "std") { 64 } else { 0 };
@@ -76,13 +76,12 @@ impl Unsettled {
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         self.0.iter().flat_map(|it| [it.copy, it.stream.created]).for_each(visit);
     }
-}
 
-impl Validator<'_> {
     /// A copy of pageable memory, with these two ends, begins its wait for `lane`.
     #[inline]
-    pub(super) fn note_pageable_copy(
+    pub fn note_copy(
         &mut self,
+        order: &mut Order,
         check: &mut Check,
         lane: LaneId,
         ends: [Option<Use>; 2],
@@ -90,24 +89,24 @@ impl Validator<'_> {
         if MOST_USES == 0 {
             return;
         }
-        if !self.order.judges_now(lane) {
-            return self.unsettled.note_wait(Scope::Lane(lane));
+        if !order.judges_now(lane) {
+            return self.note_wait(Scope::Lane(lane));
         }
         for access in ends.into_iter().flatten() {
-            self.check_settled(check, View::Lane(lane), access);
+            self.check(order, check, View::Lane(lane), access);
         }
-        let (stream, copy) = (self.order.lane_object(lane), check.site);
+        let (stream, copy) = (order.lane_object(lane), check.site);
         let mut add = |access, may_be_recorded| {
-            self.unsettled.add(UnsettledUse { access, lane, stream, copy, may_be_recorded });
+            self.add(UnsettledUse { access, lane, stream, copy, may_be_recorded });
         };
-        self.order.visit_pending(lane, &mut |access| add(access, true));
+        order.visit_pending(lane, &mut |access| add(access, true));
         ends.into_iter().flatten().for_each(|access| add(access, false));
     }
 
     /// Warns, on the copy, if this use would race on an older driver.
     #[inline]
-    pub(in crate::validator) fn check_settled(&mut self, check: &mut Check, view: View, new: Use) {
-        if self.unsettled.is_empty() {
+    pub fn check(&mut self, order: &Order, check: &mut Check, view: View, new: Use) {
+        if self.is_empty() {
             return;
         }
         let races = |it: &&UnsettledUse| {
@@ -121,10 +120,10 @@ impl Validator<'_> {
                 && (it.access.write || new.write)
                 && it.access.extent.overlaps(&new.extent)
         };
-        if let Some(&UnsettledUse { stream, copy, .. }) = self.unsettled.0.iter().rfind(races) {
-            let (buffer, user) = (self.order.region_object(new.region), check.site);
+        if let Some(&UnsettledUse { stream, copy, .. }) = self.0.iter().rfind(races) {
+            let (buffer, user) = (order.region_object(new.region), check.site);
             (check.sink)(Finding::new(Problem::PageableCopy { buffer, stream, user }, copy));
-            self.unsettled.0.retain(|it| it.copy != copy);
+            self.0.retain(|it| it.copy != copy);
         }
     }
 }

@@ -4,9 +4,19 @@ use aclguard_hal::{AclCode, CaptureMode, EventFlags};
 
 use crate::finding::{Object, Site};
 use crate::order::{LaneId, MarkId, Region, SignalId, Stamp};
-use crate::storage::Id;
-use crate::validator::area::{GroupId, NodeId, TrackId};
+use crate::storage::{Id, Link};
 use crate::validator::call::Family;
+
+/// Stands for a type of an optional area, in an id that the base only keeps for that area.
+pub(crate) enum Opaque {}
+
+/// The place of a stream, or of an event's record, in an open capture.
+#[derive(Clone, Copy)]
+pub(crate) struct InCapture {
+    pub id: Link<Opaque>,
+    /// The call that put it there.
+    pub since: Site,
+}
 
 pub(crate) struct Device {
     pub number: i32,
@@ -129,7 +139,7 @@ pub(crate) struct Stream {
     /// It is bound to a model that is built by hand.
     pub is_bound: bool,
     /// Its part of the graph, while it is being captured.
-    pub track: Option<TrackId>,
+    pub track: Option<InCapture>,
     pub grouping: Grouping,
     pub stops_since: Option<Site>,
     pub server: Server,
@@ -182,7 +192,7 @@ pub(crate) struct Event {
     pub was_awaited: bool,
     pub latest: Option<MarkId>,
     /// Its latest record in an open capture, which a wait refers to in place of `latest`.
-    pub captured: Option<NodeId>,
+    pub captured: Option<InCapture>,
     /// Whether its first record, and its first wait, had the external flag.
     pub records_are_external: Option<bool>,
     pub waits_are_external: Option<bool>,
@@ -242,12 +252,12 @@ pub(crate) enum Grouping {
     None,
     /// The group is gone if its capture ended first. The runtime then leaves the stream like this.
     Recording {
-        group: GroupId,
+        group: Id<Opaque>,
         since: Site,
     },
     /// `None` for a group that we cannot see.
     Updating {
-        group: Option<GroupId>,
+        group: Option<Id<Opaque>>,
         since: Site,
     },
 }

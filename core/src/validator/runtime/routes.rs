@@ -1,34 +1,51 @@
-//! The handler of each of the runtime's calls.
+//! The handler of each call.
 
 use super::problems::lifecycle::Problem;
 use crate::validator::call::Call;
 use crate::validator::dispatch::Effect;
-use crate::validator::{Route, Stop};
+use crate::validator::{AreaId, Check, Stop, Validator, Verdict};
+
+/// The handler of one kind of call.
+#[derive(Clone, Copy)]
+pub(crate) struct Route(
+    pub(in crate::validator) fn(&mut Validator<'_>, &Call<'_>, &mut Check) -> Verdict,
+);
+
+impl Route {
+    /// The route of a graph call in code that every program contains, such as a release. It links
+    /// nothing, so it serves only once another call has linked the graphs.
+    pub const LINKED_GRAPHS: Self =
+        Self(|base, call, check| base.judge_in(AreaId::Graphs, check, call));
+}
 
 macro_rules! routes {
-    (|$validator:ident, $check:ident| $($kind:pat => $handle:expr,)*) => {
-        #[inline(always)]
-        #[allow(unused_variables, reason = "the outer match only picks the arm")]
-        pub(in crate::validator) fn of(call: &Call<'_>) -> Route {
-            match *call {
-                $($kind => Route(|$validator, call, $check| match *call {
-                    $kind => $handle,
-                    _ => Err(Stop::NoEffect),
-                }),)*
+    (|$validator:ident, $check:ident, $call:ident| $($kind:pat => $handle:expr,)*) => {
+        impl Route {
+            /// Inlined where the kind of call is known, it names one handler, so that a program
+            /// links only the checks that it uses.
+            #[inline(always)]
+            #[allow(unused_variables, reason = "the outer match only picks the arm")]
+            pub fn of(call: &Call<'_>) -> Self {
+                match *call {
+                    $($kind => Self(|$validator, $call, $check| match *$call {
+                        $kind => $handle,
+                        _ => Err(Stop::NoEffect),
+                    }),)*
+                }
             }
         }
     };
 }
 
 routes! {
-    |validator, check|
+    |validator, check, call|
     Call::Harmless => Ok(Effect::None),
     Call::NullArgument { parameter, code, .. } => Err(check.reject(Problem::NullArgument { parameter, code })),
-    Call::Unmodelled(ref call) => validator.unmodelled(check, call),
+    Call::Unmodelled(ref call) => call.judge(validator, check),
 
-    Call::Init(config) => validator.init(check, config),
-    Call::Finalize => validator.finalize(check),
-    Call::FinalizeReference => validator.finalize_reference(check),
+    Call::Init(config) => validator.lifecycle.init(check, config),
+    Call::Finalize => validator.lifecycle.finalize(check),
+    Call::FinalizeReference => validator.lifecycle.finalize_reference(check),
 
     Call::SetDevice(device) => validator.set_device(check, device),
     Call::ResetDevice { device, force } => validator.reset_device(check, device, force),
@@ -82,8 +99,10 @@ routes! {
     Call::LaunchHostFunc { stream, is_null } => validator.launch_host_func(check, stream, is_null),
     Call::ProcessReport(timeout) => validator.process_report(check, timeout),
     Call::EnterCallback(stream) => validator.enter_callback(check, stream),
-    Call::ExitCallback => Ok(validator.exit_callback(check)),
+    Call::ExitCallback => validator.exit_callback(check),
 
-    // The optional areas have routes of their own.
-    Call::Graph(_) | Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_) => Err(Stop::NoEffect),
+    Call::Graph(_) => validator.enter(AreaId::Graphs, check, call),
+    Call::Model(_) | Call::Wrapper(_) => validator.enter(AreaId::Models, check, call),
+    Call::Profiler(_) | Call::Marker(_) => validator.enter(AreaId::Profiling, check, call),
+    Call::Media(_) => validator.enter(AreaId::Media, check, call),
 }

@@ -35,118 +35,110 @@ impl DeviceWait {
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         self.queued.map(|user| user.site).into_iter().chain([self.site]).for_each(visit);
     }
-}
 
-impl Validator<'_> {
-    /// Sees each call before its machine does. The safe API keeps clear of the lock by itself.
-    #[inline]
-    pub(in crate::validator) fn check_stream_lock(&mut self, call: &Call<'_>, check: &mut Check) {
-        if self.settings.policy == Policy::Refuse {
-            return;
-        }
-        if let Some(wait) = self.device_wait {
-            self.check_during(wait, call, check);
-        }
-        if let Call::SynchronizeDevice(FOREVER) | Call::Free { synchronize: true, .. } = call {
-            self.note_device_wait(check);
-        }
+    pub(super) fn is_of(&self, thread: u64) -> bool {
+        self.thread == thread
     }
 
-    /// A wait that has failed holds no lock.
-    pub(super) fn end_device_wait(&mut self, thread: u64) {
-        self.device_wait.take_if(|wait| wait.thread == thread);
-    }
-
-    fn bound_context(&self, thread: u64) -> Option<Id<Context>> {
-        match self.thread(thread)?.binding {
-            Binding::ByDevice { context, .. } | Binding::Explicit { context, .. } => Some(context),
-            Binding::None { .. } | Binding::Dangling { .. } | Binding::Unknown => None,
-        }
-    }
-
-    fn note_device_wait(&mut self, check: &Check) {
-        let Some(context) = self.bound_context(check.thread) else { return };
+    /// The wait that this call begins, if it cannot end without another thread.
+    fn begin(base: &mut Validator, check: &Check) -> Option<Self> {
+        let context = bound_context(base, check.thread)?;
         let mut last_callback = 0;
-        let is_served = self.serving_threads > 0;
-        for slot in self.streams.slots().take_while(|_| is_served) {
-            let Some(id) = self.streams.id_at(slot) else { continue };
+        let is_served = base.serving_threads > 0;
+        for slot in base.streams.slots().take_while(|_| is_served) {
+            let Some(id) = base.streams.id_at(slot) else { continue };
             // An earlier wait has shown that these ran, though the list of calls may leave that out.
-            self.drop_callbacks(id, Order::is_complete);
-            let last = self.blocking_callbacks(&self.streams[id], context).last();
-            last_callback = last_callback.max(last.map_or(0, |it| self.order.mark_stamp(it).tick));
+            base.drop_callbacks(id, Order::is_complete);
+            let last = blocking_callbacks(&base.order, &base.streams[id], context).last();
+            last_callback = last_callback.max(last.map_or(0, |it| base.order.mark_stamp(it).tick));
         }
-        let needs_record = self.order.would_block(Scope::Context(context.index()));
-        if last_callback > 0 || needs_record {
-            let Check { thread, site, .. } = *check;
-            self.device_wait = Some(DeviceWait {
-                thread,
-                site,
-                context,
-                last_callback,
-                needs_record,
-                queued: None,
-            });
-        }
+        let needs_record = base.order.would_block(Scope::Context(context.index()));
+        let Check { thread, site, .. } = *check;
+        let wait = Self { thread, site, context, last_callback, needs_record, queued: None };
+        (last_callback > 0 || needs_record).then_some(wait)
     }
 
-    /// The callbacks that a device wait in `context` waits for, and a subscribed thread has yet to enter.
-    fn blocking_callbacks(
-        &self,
-        stream: &Stream,
-        context: Id<Context>,
-    ) -> impl Iterator<Item = MarkId> {
-        let is_awaited = stream.context == Some(context)
-            && stream.host_can_wait
-            && matches!(stream.server, Server::Subscriber { thread: Some(_), .. });
-        let (first, entered) =
-            (stream.callbacks.first.filter(|_| is_awaited), stream.callbacks.entered);
-        core::iter::successors(first, |&mark| self.order.mark(mark).next).filter(move |&mark| {
-            let mark = self.order.mark(mark);
-            mark.blocking && mark.number.wrapping_sub(entered).cast_signed() >= 0
-        })
-    }
-
+    /// Judges a call that is made during the wait, and returns what is left of the wait.
     #[cold]
-    fn check_during(&mut self, wait: DeviceWait, call: &Call<'_>, check: &mut Check) {
+    fn check_during(mut self, base: &Validator, call: &Call, check: &mut Check) -> Option<Self> {
         let thread = check.thread;
         // A simulator runs callbacks on the thread that waits. What they may call is another rule.
-        if self.is_in_callback(thread) || matches!(call, Call::EnterCallback(_)) {
-            return;
+        if base.is_in_callback(thread) || matches!(call, Call::EnterCallback(_)) {
+            return Some(self);
         }
-        if thread == wait.thread {
-            return self.end_device_wait(thread);
+        if thread == self.thread {
+            return None;
         }
-        let is_held =
-            wait.needs_record && self.order.would_block(Scope::Context(wait.context.index()));
-        let queued = wait.queued.filter(|_| is_held);
-        self.device_wait = Some(DeviceWait { needs_record: is_held, queued, ..wait });
-        if let Some(LockUser { site, does, .. }) = queued.filter(|user| user.thread == thread)
+        self.needs_record =
+            self.needs_record && base.order.would_block(Scope::Context(self.context.index()));
+        self.queued = self.queued.filter(|_| self.needs_record);
+        if let Some(LockUser { site, does, .. }) = self.queued.filter(|user| user.thread == thread)
             && matches!(call, Call::RecordEvent { .. } | Call::RecordNotify { .. })
         {
-            check.flag(Problem::LockBeforeRecord { does, wait: wait.site, call: site });
-            self.device_wait = None;
+            check.flag(Problem::LockBeforeRecord { does, wait: self.site, call: site });
+            return None;
         }
-        let Some(does) = call.use_of_stream_lock() else { return };
-        if self.bound_context(thread) != Some(wait.context) {
-            return;
+        if let Some(does) = call.use_of_stream_lock()
+            && bound_context(base, thread) == Some(self.context)
+        {
+            if let Some(launched) = self.callback_owed_by(base, thread) {
+                check.flag(Problem::LockBeforeCallback { does, wait: self.site, launched });
+                return None;
+            }
+            if self.needs_record {
+                self.queued.get_or_insert(LockUser { thread, site: check.site, does });
+            }
         }
-        if let Some(launched) = self.callback_owed_to(wait, thread) {
-            check.flag(Problem::LockBeforeCallback { does, wait: wait.site, launched });
-            self.device_wait = None;
-        } else if let Some(wait) = self.device_wait.as_mut().filter(|_| is_held) {
-            wait.queued.get_or_insert(LockUser { thread, site: check.site, does });
-        }
+        Some(self)
     }
 
     /// The launch of a callback that `thread` surely has to run before the wait can end.
-    fn callback_owed_to(&self, wait: DeviceWait, thread: u64) -> Option<Site> {
-        self.thread(thread)?.serves.filter(|service| service.unseen_reports <= 0)?;
+    fn callback_owed_by(self, base: &Validator, thread: u64) -> Option<Site> {
+        base.threads.of(thread)?.serves.filter(|service| service.unseen_reports <= 0)?;
         let is_own = |stream: &&Stream| matches!(stream.server, Server::Subscriber { thread: server, .. } if server == Some(thread));
-        let streams = self.streams.values().filter(is_own);
+        let streams = base.streams.values().filter(is_own);
         let mut callbacks =
-            streams.flat_map(|stream| self.blocking_callbacks(stream, wait.context));
+            streams.flat_map(|stream| blocking_callbacks(&base.order, stream, self.context));
         let owed =
-            callbacks.find(|&mark| self.order.mark_stamp(mark).tick <= wait.last_callback)?;
-        Some(self.order.mark_site(owed))
+            callbacks.find(|&mark| base.order.mark_stamp(mark).tick <= self.last_callback)?;
+        Some(base.order.mark_site(owed))
     }
+}
+
+/// Sees each call before its machine does. The safe API keeps clear of the lock by itself.
+#[inline]
+pub(in crate::validator) fn check(base: &mut Validator, call: &Call, check: &mut Check) {
+    if base.settings.policy == Policy::Refuse {
+        return;
+    }
+    if let Some(wait) = base.device_wait {
+        base.device_wait = wait.check_during(base, call, check);
+    }
+    if let Call::SynchronizeDevice(FOREVER) | Call::Free { synchronize: true, .. } = call {
+        base.device_wait = DeviceWait::begin(base, check).or(base.device_wait);
+    }
+}
+
+fn bound_context(base: &Validator, thread: u64) -> Option<Id<Context>> {
+    match base.threads.of(thread)?.binding {
+        Binding::ByDevice { context, .. } | Binding::Explicit { context, .. } => Some(context),
+        Binding::None { .. } | Binding::Dangling { .. } | Binding::Unknown => None,
+    }
+}
+
+/// The callbacks that a device wait in `context` waits for, and a subscribed thread has yet to enter.
+fn blocking_callbacks(
+    order: &Order,
+    stream: &Stream,
+    context: Id<Context>,
+) -> impl Iterator<Item = MarkId> {
+    let is_awaited = stream.context == Some(context)
+        && stream.host_can_wait
+        && matches!(stream.server, Server::Subscriber { thread: Some(_), .. });
+    let (first, entered) =
+        (stream.callbacks.first.filter(|_| is_awaited), stream.callbacks.entered);
+    core::iter::successors(first, |&mark| order.mark(mark).next).filter(move |&mark| {
+        let mark = order.mark(mark);
+        mark.blocking && mark.number.wrapping_sub(entered).cast_signed() >= 0
+    })
 }

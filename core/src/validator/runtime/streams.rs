@@ -14,7 +14,7 @@ use crate::chip::Feature;
 use crate::finding::{AnyProblem, Object, ObjectKind, Sink, Site};
 use crate::order::{Cover, LaneId, Scope};
 use crate::storage::Id;
-use crate::validator::area::{Action, Captured};
+use crate::validator::area::Action;
 use crate::validator::call::{FOREVER, Handle};
 use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
@@ -36,7 +36,7 @@ pub(in crate::validator) enum Named {
 
 /// Where a task goes. `stream` is `None` if it is unknown.
 #[derive(Clone, Copy)]
-pub(in crate::validator) struct Target {
+pub(in crate::validator) struct Placement {
     pub stream: Option<Id<Stream>>,
     pub device: Option<Id<Device>>,
 }
@@ -100,18 +100,22 @@ impl Validator<'_> {
         check: &mut Check,
         named: Named,
         current: Current,
-    ) -> Step<Target> {
+    ) -> Step<Placement> {
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
         self.check_health(check, current.context)?;
-        Ok(Target {
+        Ok(Placement {
             stream,
             device: stream.and_then(|stream| self.streams[stream].device).or(current.device),
         })
     }
 
     #[inline]
-    pub(in crate::validator) fn target(&mut self, check: &mut Check, named: Named) -> Step<Target> {
+    pub(in crate::validator) fn target(
+        &mut self,
+        check: &mut Check,
+        named: Named,
+    ) -> Step<Placement> {
         let current = self.current(check)?;
         self.target_in(check, named, current)
     }
@@ -156,7 +160,7 @@ impl Validator<'_> {
     ) -> Step<()> {
         let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
         let count = self.stream_weight(is_default);
-        self.check_in_areas(check, Action::AddStreams { device, count })?;
+        self.offer(check, Action::AddStreams { device, count })?;
         let (device, limit) = (&self.devices[device], chip.limits().streams);
         check.require(
             device.streams + self.stream_weight(is_default) <= limit,
@@ -239,7 +243,7 @@ impl Validator<'_> {
     pub(super) fn create_stream(&mut self, check: &mut Check, flags: Option<i64>) -> Verdict {
         let flags = StreamFlags(flags.unwrap_or(0) as u32);
         if flags.intersects(StreamFlags::HUGE) {
-            self.require_feature(check, Feature::HugeStreams)?;
+            self.settings.require(check, Feature::HugeStreams)?;
         }
         let device_only = flags.intersects(StreamFlags::DEVICE_USE_ONLY);
         let others = StreamFlags::FAST_LAUNCH
@@ -250,7 +254,7 @@ impl Validator<'_> {
         check.require(!(device_only && flags.intersects(others)), Problem::FlagsExclusive {})?;
         let current = self.current(check)?;
         if device_only {
-            self.require_feature(check, Feature::DeviceUseOnly)?;
+            self.settings.require(check, Feature::DeviceUseOnly)?;
         }
         self.check_stream_limit(check, current.device, false)?;
         check.proceed()?;
@@ -354,7 +358,7 @@ impl Validator<'_> {
         let current = self.current(check)?;
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
-        self.require_feature(check, Feature::StreamAbort)?;
+        self.settings.require(check, Feature::StreamAbort)?;
         let Some(stream) = stream else {
             return self.assume_all_work_over(check);
         };
@@ -373,7 +377,7 @@ impl Validator<'_> {
     ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         if let (Named::Default, Some(chip)) =
-            (named, self.chip_without(Feature::DefaultStreamFailureMode))
+            (named, self.settings.chip_without(Feature::DefaultStreamFailureMode))
         {
             return Err(check.reject(Problem::FailureModeNullStream { chip }));
         }
@@ -448,7 +452,7 @@ impl Validator<'_> {
     #[inline]
     pub(super) fn captured_since(&self, named: Named) -> Option<(Object, Site)> {
         let Named::Known(stream) = named else { return None };
-        let since = self.capture_site(Captured::Stream(self.streams[stream].track?))?;
+        let since = self.streams[stream].track?.since;
         Some((self.stream_object(stream), since))
     }
 

@@ -5,7 +5,7 @@ use aclguard_hal::RunMode;
 use super::memory::Place;
 use super::problems::memory::Problem;
 use super::records::{BufferKind, DestroyedHandle, Stream};
-use super::streams::Target;
+use super::streams::Placement;
 use super::work::{TaskKind, Uses, Work};
 use crate::finding::{Sink, Verb};
 use crate::order::{Extent, Task, Use, View};
@@ -43,7 +43,7 @@ impl Validator<'_> {
 
     /// The tracked bytes of a kernel's operand.
     #[inline]
-    pub(in crate::validator) fn operand_use(&mut self, operand: &Operand) -> Option<Use> {
+    pub(in crate::validator) fn operand_use(&self, operand: &Operand) -> Option<Use> {
         let place = self.place(operand.pointer);
         self.use_of(place, operand.extent(), operand.write)
     }
@@ -92,10 +92,10 @@ impl Validator<'_> {
         check: &mut Check,
         uses: impl IntoIterator<Item = Option<Use>>,
     ) {
-        let callback = self.thread(check.thread).and_then(|thread| thread.callback?.blocks);
+        let callback = self.threads.of(check.thread).and_then(|thread| thread.callback?.blocks);
         let view = callback.map_or(View::Host, View::Callback);
         for access in uses.into_iter().flatten() {
-            self.check_settled(check, view, access);
+            self.unsettled.check(&self.order, check, view, access);
             if let Some(problem) = self.host_race(view, access) {
                 check.flag(problem);
             }
@@ -106,10 +106,10 @@ impl Validator<'_> {
     pub(super) fn use_on_host(&mut self, check: &mut Check, uses: [Option<Use>; 2]) -> Verdict {
         self.check_host_uses(check, uses);
         check.proceed()?;
-        self.follow_host_use(check, uses)
+        Ok(self.offer(check, Action::UseOnHost(uses))?.unwrap_or(dispatch::Effect::None))
     }
 
-    fn checked_operand(&mut self, check: &mut Check, operand: Operand) -> Option<Use> {
+    fn checked_operand(&self, check: &mut Check, operand: Operand) -> Option<Use> {
         let place = self.place(operand.pointer);
         self.checked_use(check, place, operand.extent(), operand.write)
     }
@@ -117,7 +117,7 @@ impl Validator<'_> {
     pub(super) fn borrow(&mut self, check: &mut Check, operand: Operand) -> Verdict {
         if let Some(access) = self.checked_operand(check, operand) {
             self.host_race(View::Host, access).into_iter().for_each(|problem| check.flag(problem));
-            self.check_in_areas(check, Action::Borrow(access))?;
+            self.offer(check, Action::Borrow(access))?;
         }
         check.proceed().map(|()| dispatch::Effect::None)
     }
@@ -135,7 +135,7 @@ impl Validator<'_> {
         self.use_on_host(check, [access, None])
     }
 
-    pub(super) fn source_changed(&mut self, check: &mut Check, pointer: Pointer) -> Verdict {
+    pub(super) fn source_changed(&self, check: &mut Check, pointer: Pointer) -> Verdict {
         if let Place::Live { buffer, .. } = self.place(pointer) {
             check.flag(Problem::SourceChanged { buffer: self.buffer_object(buffer) });
         }
@@ -155,7 +155,7 @@ impl Validator<'_> {
         else {
             return;
         };
-        self.check_settled(check, View::Lane(lane), access);
+        self.unsettled.check(&self.order, check, View::Lane(lane), access);
         if let Some(conflict) = self.order.conflict(View::Lane(lane), access) {
             check.flag(Problem::RaceStreams {
                 stream: self.order.lane_object(lane),
@@ -213,7 +213,7 @@ impl Validator<'_> {
         kind: Option<KernelKind>,
     ) -> Verdict {
         let named = self.name_stream(check, stream)?;
-        let Target { stream, device } = self.target(check, named)?;
+        let Placement { stream, device } = self.target(check, named)?;
         let runs_now = stream.is_none_or(|stream| self.streams[stream].runs_kernels());
         let operands = || all.iter().filter(|operand| operand.size != Some(0));
         for operand in operands() {

@@ -11,7 +11,7 @@ use crate::order::Cover;
 use crate::storage::Id;
 use crate::validator::area::Ended;
 use crate::validator::call::Family;
-use crate::validator::{Origin, Validator};
+use crate::validator::{Origin, Outcome, Validator};
 
 fn report_once(
     reported: &mut bool,
@@ -45,9 +45,9 @@ impl Validator<'_> {
                 thread.binding = Binding::Dangling { raw: raw.unwrap_or(0), destroyed };
             }
         }
-        if matches!(self.thread(origin.thread).map(|thread| thread.binding), Some(Binding::Dangling { raw: bound, .. }) if Some(bound) == raw)
+        if matches!(self.threads.of(origin.thread).map(|thread| thread.binding), Some(Binding::Dangling { raw: bound, .. }) if Some(bound) == raw)
         {
-            self.bind(origin.thread, Binding::None { lost: Some(destroyed) });
+            self.threads.bind(origin.thread, Binding::None { lost: Some(destroyed) });
         }
         if let Some(device) = self.remove_context(id, destroyed, sink)
             && matches!(
@@ -105,12 +105,12 @@ impl Validator<'_> {
                 (ContextState::Dormant { since: reset }, Health::Continues);
         }
         // Other threads keep their binding until they next use it, by when the device may be set again.
-        match self.thread(origin.thread).map(|thread| thread.binding) {
+        match self.threads.of(origin.thread).map(|thread| thread.binding) {
             Some(Binding::ByDevice { .. }) => {
-                self.bind(origin.thread, Binding::None { lost: Some(reset) })
+                self.threads.bind(origin.thread, Binding::None { lost: Some(reset) })
             }
             Some(Binding::Explicit { context, .. }) if Some(context) == default_context => {
-                self.bind(origin.thread, Binding::None { lost: Some(reset) });
+                self.threads.bind(origin.thread, Binding::None { lost: Some(reset) });
             }
             _ => {}
         }
@@ -120,7 +120,20 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn report_leaks_at_finalize(&mut self, finalized: Site, sink: &mut Sink) {
+    pub(in crate::validator) fn settle_lifecycle(
+        &mut self,
+        effect: super::lifecycle::Effect,
+        origin: Origin,
+        outcome: Outcome,
+        sink: &mut Sink,
+    ) -> Option<u64> {
+        if self.lifecycle.settle(effect, origin.site, outcome) {
+            self.report_leaks_at_finalize(origin.site, sink);
+        }
+        None
+    }
+
+    fn report_leaks_at_finalize(&mut self, finalized: Site, sink: &mut Sink) {
         self.announce_end(Ended::Runtime, finalized, sink);
         if self.device_counts_unknown {
             return;

@@ -112,75 +112,69 @@ impl Unmodelled {
             may,
         }
     }
-}
 
-impl Validator<'_> {
-    pub(in crate::validator) fn unmodelled(
-        &mut self,
-        check: &mut Check,
-        call: &Unmodelled,
-    ) -> Verdict {
-        let event = call.event.map(|event| self.name_event(check, event)).transpose()?.flatten();
+    pub(super) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
+        let event = self.event.map(|event| base.name_event(check, event)).transpose()?.flatten();
         let notify =
-            call.notify.map(|notify| self.name_notify(check, notify)).transpose()?.flatten();
-        let named = call.stream.map(|stream| self.name_stream(check, stream)).transpose()?;
+            self.notify.map(|notify| base.name_notify(check, notify)).transpose()?.flatten();
+        let named = self.stream.map(|stream| base.name_stream(check, stream)).transpose()?;
         if let (May::Bind | May::Unbind | May::Configure, Some(Named::Known(stream))) =
-            (call.may, named)
+            (self.may, named)
         {
-            self.check_in_areas(check, Action::Configure(stream))?;
+            base.offer(check, Action::Configure(stream))?;
         }
         check.proceed()?;
-        match (call.may, named) {
+        match (self.may, named) {
             (May::ShareSignal, _) => {
-                let signal = match event.map(|event| self.events[event].kind) {
+                let signal = match event.map(|event| base.events[event].kind) {
                     Some(EventKind::Latch(latch)) => Some(latch),
-                    _ => notify.map(|notify| self.notifies[notify].signal),
+                    _ => notify.map(|notify| base.notifies[notify].signal),
                 };
                 signal
                     .into_iter()
-                    .for_each(|signal| self.order.lose_sight_of(signal, check.site, check.sink));
+                    .for_each(|signal| base.order.lose_sight_of(signal, check.site, check.sink));
             }
             (May::Bind | May::Unbind, Some(Named::Known(stream))) => {
-                let binds = call.may == May::Bind;
-                let was_bound = core::mem::replace(&mut self.streams[stream].is_bound, binds);
-                self.order.open_recordings =
-                    self.order.open_recordings + u32::from(binds) - u32::from(was_bound);
+                let binds = self.may == May::Bind;
+                let was_bound = core::mem::replace(&mut base.streams[stream].is_bound, binds);
+                base.order.open_recordings =
+                    base.order.open_recordings + u32::from(binds) - u32::from(was_bound);
             }
             (May::ResetNotifies, _) => {
-                for notify in self.notifies.values() {
-                    self.order.lose_sight_of(notify.signal, check.site, check.sink);
+                for notify in base.notifies.values() {
+                    base.order.lose_sight_of(notify.signal, check.site, check.sink);
                 }
             }
             _ => {}
         }
-        match (call.may, named) {
+        match (self.may, named) {
             (May::Wait | May::Bind | May::Branch, Some(named)) => {
-                let current = self.current(check)?;
-                let stream = self.stream_in(check, named, current)?;
-                let diverted = match call.may {
-                    May::Wait => self.divert(check, stream, Work::UnseenWait)?,
-                    May::Branch => self.divert(check, stream, Work::Conditional)?,
+                let current = base.current(check)?;
+                let stream = base.stream_in(check, named, current)?;
+                let diverted = match self.may {
+                    May::Wait => base.divert(check, stream, Work::UnseenWait)?,
+                    May::Branch => base.divert(check, stream, Work::Conditional)?,
                     _ => None,
                 };
                 Ok(diverted.unwrap_or(event_tasks::Effect::LoseSight(stream).into()))
             }
             (May::QueueTask(kind), Some(named)) => {
-                let stream = self.target(check, named)?.stream;
-                self.queue_task_of(check, stream, kind, &[])
+                let stream = base.target(check, named)?.stream;
+                base.queue_task_of(check, stream, kind, &[])
             }
             (May::QueueForeignTask, Some(Named::Known(stream))) => {
-                self.queue_task_of(check, Some(stream), TaskKind::Unknown, &[])
+                base.queue_task_of(check, Some(stream), TaskKind::Unknown, &[])
             }
             (May::UseStream, Some(named @ Named::Known(stream))) => {
-                if self.captured_since(named).is_some()
-                    || self.streams[stream].grouping.scope().is_some()
+                if base.captured_since(named).is_some()
+                    || base.streams[stream].grouping.scope().is_some()
                 {
-                    return self.queue_task_of(check, Some(stream), TaskKind::Unknown, &[]);
+                    return base.queue_task_of(check, Some(stream), TaskKind::Unknown, &[]);
                 }
-                let scope = Scope::Lane(self.streams[stream].lane);
-                self.begin_host_wait(check, scope, None, None, Then::Nothing)
+                let scope = Scope::Lane(base.streams[stream].lane);
+                base.begin_host_wait(check, scope, None, None, Then::Nothing)
             }
-            (May::EndAllWork, _) => self.assume_all_work_over(check),
+            (May::EndAllWork, _) => base.assume_all_work_over(check),
             _ => Ok(dispatch::Effect::None),
         }
     }

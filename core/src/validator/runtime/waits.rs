@@ -88,7 +88,7 @@ impl Validator<'_> {
     /// The checks of a device-wide wait, which covers the current context only.
     pub(super) fn device_scope(&mut self, check: &mut Check) -> Step<(Scope, Option<Id<Context>>)> {
         let context = self.current(check)?.context;
-        self.check_in_areas(check, Action::WaitForDevice(context))?;
+        self.offer(check, Action::WaitForDevice(context))?;
         self.check_health(check, context)?;
         Ok((context.map_or(Scope::Everything, |context| Scope::Context(context.index())), context))
     }
@@ -136,7 +136,8 @@ impl Validator<'_> {
         if let (Some(own), Some(other), Some(_)) = (current.context, context, timeout)
             && own != other
         {
-            self.bind(check.thread, Binding::Explicit { context: own, since: current.since });
+            self.threads
+                .bind(check.thread, Binding::Explicit { context: own, since: current.since });
         }
         Ok(effect)
     }
@@ -180,7 +181,7 @@ impl Validator<'_> {
         check.proceed_even_if_failed()?;
         match (&then, scope) {
             (&Then::Copy { uses, is_pageable: true }, Scope::Lane(lane)) => {
-                self.note_pageable_copy(check, lane, uses)
+                self.unsettled.note_copy(&mut self.order, check, lane, uses)
             }
             _ => self.unsettled.note_wait(scope),
         }
@@ -224,7 +225,8 @@ impl Validator<'_> {
         let succeeded = outcome.output().is_some();
         #[cfg(feature = "std")]
         if !succeeded {
-            self.end_device_wait(origin.thread);
+            // A wait that has failed holds no lock.
+            self.device_wait.take_if(|wait| wait.is_of(origin.thread));
         }
         let fault = if let Outcome::Failed(code) = outcome {
             Some(code).filter(|&code| is_task_fault(code))

@@ -1,8 +1,10 @@
 //! What can go wrong with a finished graph, and with the streams that graphs use up.
 
+use core::fmt::{self, Formatter};
+
 use aclguard_hal::AclCode;
 
-use crate::finding::text::problems;
+use crate::finding::text::{Names, Show, problems, shown};
 use crate::finding::{Object, Site, TaskUse, Verb};
 
 /// The graphs that hold a device's streams, and the two that hold most.
@@ -22,6 +24,23 @@ pub(crate) struct Holder {
 impl Holders {
     fn site(&self, rank: usize) -> Option<Site> {
         self.largest[rank].map(|holder| holder.graph.created)
+    }
+}
+
+impl Show for Holder {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        let noun = if self.streams == 1 { "stream" } else { "streams" };
+        write!(f, "{} holds {} {noun}", shown(&self.graph, names), self.streams)
+    }
+}
+
+impl Show for Holders {
+    fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.graphs {
+            0 => f.write_str("no graph yet holds any"),
+            1 => write!(f, "one graph holds {}", self.streams),
+            graphs => write!(f, "{graphs} graphs hold {}", self.streams),
+        }
     }
 }
 

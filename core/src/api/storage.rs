@@ -2,11 +2,14 @@
 
 use core::mem::ManuallyDrop;
 
-use super::{Backing, Id, Slot, Span};
-use crate::api::{Entry, Queue, Shared, Step, Taint};
+use super::faults::{Queue, Step, Taint};
+use super::ledger::Entry;
+use super::link::Shared;
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
+use crate::storage::{Backing, Id, Slot, Span};
+use crate::validator::Lent;
 use crate::validator::descriptors::Descriptor;
-use crate::validator::descriptors::properties::Node as Detail;
+use crate::validator::descriptors::properties::PropertyNode;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
 use crate::validator::models::records::Model;
 use crate::validator::runtime::{
@@ -47,7 +50,7 @@ macro_rules! storage {
             { SIZES.devices }, { SIZES.contexts }, { SIZES.streams }, { SIZES.events }, { SIZES.notifies },
             { SIZES.buffers }, { SIZES.threads }, { SIZES.accesses }, { SIZES.held }, { SIZES.remembered },
             { SIZES.marks() }, { SIZES.lanes() }, { SIZES.regions() }, { SIZES.signals() }, { SIZES.clock_entries() }, { SIZES.owned() },
-            { SIZES.models }, { SIZES.wrappers + SIZES.media }, { SIZES.detail_nodes() },
+            { SIZES.models }, { SIZES.wrappers + SIZES.media }, { SIZES.properties() },
             { SIZES.graphs }, { SIZES.groups }, { SIZES.tracks() }, { SIZES.pieces() },
             { SIZES.queues() }, { SIZES.steps() }, { SIZES.taints() },
         >::new()
@@ -133,7 +136,7 @@ impl Capacities {
         Self { details: Some(details), ..self }
     }
 
-    pub const fn detail_nodes(&self) -> usize {
+    pub const fn properties(&self) -> usize {
         match self.details {
             Some(details) => details,
             None => 16 * self.models + 2 * self.wrappers + 8 * self.media,
@@ -231,34 +234,16 @@ macro_rules! tables {
             }
         }
 
-        /// Every table's slots, with the sizes erased.
-        pub struct Lent<'s> {
-            $(pub(crate) $table: Backing<'s, $node>,)*
-        }
-
-        #[cfg(feature = "alloc")]
-        impl Lent<'static> {
-            pub fn growing() -> Self {
-                Self { $($table: Backing::growing(),)* }
-            }
-        }
-
-        /// The slots with which the safe API follows failed tasks.
+        /// The slots that the safe API keeps for itself.
+        #[derive(Default)]
         pub struct ApiSlots<'s> {
             $(pub(crate) $own: Backing<'s, $own_node>,)*
-        }
-
-        #[cfg(feature = "alloc")]
-        impl ApiSlots<'static> {
-            pub(crate) fn growing() -> Self {
-                Self { $($own: Backing::growing(),)* }
-            }
         }
     };
 }
 
 tables! {
-    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS WRAPPERS DETAILS GRAPHS GROUPS TRACKS CAPTURED QUEUES STEPS TAINTED]
+    [DEVICES CONTEXTS STREAMS EVENTS NOTIFIES BUFFERS THREADS ACCESSES HELD REMEMBERED MARKS LANES REGIONS SIGNALS CLOCKS OWNED MODELS DESCRIPTORS PROPERTIES GRAPHS GROUPS TRACKS CAPTURED QUEUES STEPS TAINTED]
     devices: Slot<Device> = DEVICES,
     contexts: Slot<Context> = CONTEXTS,
     streams: Slot<Stream> = STREAMS,
@@ -267,7 +252,7 @@ tables! {
     buffers: Slot<Buffer> = BUFFERS,
     extents: Span<Id<Buffer>> = BUFFERS,
     threads: Slot<Thread> = THREADS,
-    graves: Slot<DestroyedHandle> = REMEMBERED,
+    destroyed: Slot<DestroyedHandle> = REMEMBERED,
     lanes: Lane = LANES,
     clocks: ClockEntry = CLOCKS,
     marks: Mark = MARKS,
@@ -276,10 +261,9 @@ tables! {
     accesses: Span<Access> = ACCESSES,
     held: Held = HELD,
     waits: OpenWait = THREADS,
-    owned: Entry = OWNED,
     models: Slot<Model> = MODELS,
-    wrappers: Slot<Descriptor> = WRAPPERS,
-    details: Detail = DETAILS,
+    descriptors: Slot<Descriptor> = DESCRIPTORS,
+    properties: PropertyNode = PROPERTIES,
     graphs: Slot<Graph> = GRAPHS,
     captures: Slot<Capture> = GRAPHS,
     groups: Slot<Group> = GROUPS,
@@ -287,6 +271,7 @@ tables! {
     nodes: Node = CAPTURED,
     pieces: Span<Piece> = CAPTURED,
     ;
+    owned: Entry = OWNED,
     queues: Queue = QUEUES,
     steps: Step = STEPS,
     taints: Taint = TAINTED,
