@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use aclguard_checker::{NoFiles, Options};
+use aclguard_checker::{NoFiles, Options, whole_text};
 use aclguard_core::Rule;
 use aclguard_tests::{Checked, check, programs};
 
@@ -55,6 +55,29 @@ fn encodings_and_line_endings_change_nothing() {
     assert_eq!(check(CLEAN).findings.len(), 1);
     for (name, bytes) in variants {
         assert_eq!(check(bytes), check(CLEAN), "{name}");
+    }
+}
+
+#[test]
+fn each_line_is_decoded_by_itself() {
+    let saved = |encoding: &'static encoding_rs::Encoding, text| encoding.encode(text).0.into_owned();
+    let lines = [
+        (saved(encoding_rs::GBK, "// 卡"), "// 卡"),
+        (saved(encoding_rs::GBK, "load(\"模型.om\");"), "load(\"模型.om\");"),
+        (saved(encoding_rs::GB18030, "// 𠮷 设备"), "// 𠮷 设备"),
+        (saved(encoding_rs::UTF_8, "// 设备"), "// 设备"),
+        (saved(encoding_rs::WINDOWS_1252, "// un café noir"), "// un café noir"),
+        ("// 设备".as_bytes()[..8].to_vec(), "// 设\u{FFFD}"),
+    ];
+    let (bytes, text): (Vec<_>, Vec<_>) = lines.into_iter().unzip();
+    assert_eq!(whole_text(&bytes.join(&b"\r\n"[..])), Ok(text.join("\n")));
+}
+
+#[test]
+fn utf32_is_refused_by_name() {
+    for bytes in [u32::to_le_bytes, u32::to_be_bytes] {
+        let saved: Vec<_> = "\u{FEFF}aclInit(NULL);\n".chars().flat_map(|c| bytes(c.into())).collect();
+        assert_eq!(check(saved).report.input_errors[0].message, "the file is in UTF-32");
     }
 }
 

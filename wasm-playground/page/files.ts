@@ -76,8 +76,9 @@ export function setUpFiles(checker: Checker, actions: FileActions): void {
         notify("problem", `${file.name} is attached, but is not a readable model: ${problem}`);
       return;
     }
-    const text = await checker.call("decode", bytes);
-    if (isLog || /\.(log|out|err)$/i.test(file.name)) return actions.openLog(text);
+    const opensAsLog = isLog || /\.(log|out|err)$/i.test(file.name);
+    const text = await checker.call("decode", bytes, opensAsLog);
+    if (opensAsLog) return actions.openLog(text);
     actions.openProgram(file.name, text, await languageFor(checker, file.name, text));
   };
 

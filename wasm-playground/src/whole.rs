@@ -42,18 +42,11 @@ impl Checker {
     }
 }
 
-/// A file's text, however it was saved.
+/// The text of a program or a log, however it was saved.
 #[wasm_bindgen]
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    const END_OF_FILE_MARK: u8 = 0x1A;
-
-    let mut text = whole_text(bytes).map_err(|error| error.message)?;
-    // A last line with no end stays so: in a trace, it was cut off. UTF-16 pads it with a zero.
-    let last = bytes.iter().rfind(|byte| ![0, END_OF_FILE_MARK].contains(byte));
-    if !matches!(last, Some(b'\n' | b'\r')) {
-        text.pop();
-    }
-    Ok(text)
+pub fn decode(bytes: &[u8], is_log: bool) -> Result<String, String> {
+    let text = if is_log { explain::log::text_of(bytes) } else { whole_text(bytes) };
+    text.map_err(|error| error.message)
 }
 
 /// A rule's page, in Markdown.

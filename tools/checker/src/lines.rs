@@ -1,147 +1,159 @@
-//! Bytes to lines, however the file was saved.
+//! Turns bytes into lines of text, for every reader of programs, traces and logs.
+//!
+//! Each line is decoded by itself. Memory then stays flat however long the input is, and a stray
+//! byte or a line pasted from another file spoils no other line.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Encoding, GB18030, UTF_16BE, UTF_16LE};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::{InputError, Place};
 
 pub const LONGEST_LINE: usize = 64 * 1024;
-const SNIFFED_BYTES: u64 = 256;
-/// Old Windows editors end a file with it.
+/// Old Windows editors end a file with this byte.
 const END_OF_FILE_MARK: u8 = 0x1A;
 
-pub struct Lines<'a> {
+/// The text of one line from [`LineReader::read_line`].
+pub fn decode(line: &[u8]) -> Cow<'_, str> {
+    // The detector gives the same answer for these, but takes many times as long.
+    if let Ok(text) = str::from_utf8(line) {
+        return text.into();
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // A logger may cut a line within a character, so its end is not held against an encoding.
+    detector.feed(line, false);
+    // A few characters fit many encodings. The hint makes GBK win whenever it is one of them.
+    detector.guess(Some(b"cn"), Utf8Detection::Allow).decode_without_bom_handling(line).0
+}
+
+/// Why [`LineReader::read_line`] stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    LineEnd,
+    Limit,
+    EndOfInput,
+}
+
+/// Splits input at LF, CRLF and CR. It turns UTF-16 into UTF-8, and drops a byte order mark.
+pub struct LineReader<'a> {
     input: BufReader<Box<dyn Read + 'a>>,
+    after_carriage_return: bool,
+}
+
+impl<'a> LineReader<'a> {
+    pub fn new(mut input: impl Read + 'a) -> Result<Self, InputError> {
+        let mut head = Vec::new();
+        input.by_ref().take(4).read_to_end(&mut head).map_err(unreadable)?;
+        // The libraries know neither UTF-32 nor UTF-16 without a mark, which version 1 of the
+        // format allows. These are the patterns of RFC 4627, section 3, and UTF-32's marks.
+        let unmarked = match head[..] {
+            [1..=255, 0, 1..=255, 0] => Some(UTF_16LE),
+            [0, 1..=255, 0, 1..=255] => Some(UTF_16BE),
+            [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF] => {
+                return Err(at_line(1, "the file is in UTF-32".to_owned(), "save it as UTF-8"));
+            }
+            _ => None,
+        };
+        let transcoded = DecodeReaderBytesBuilder::new()
+            .encoding(unmarked)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(Cursor::new(head).chain(input));
+        let input = BufReader::with_capacity(1 << 16, Box::new(transcoded) as Box<dyn Read>);
+        Ok(Self { input, after_carriage_return: false })
+    }
+
+    /// Appends the rest of the current line, without its ending. It stops early once `line` is
+    /// longer than `limit`.
+    pub fn read_line(&mut self, line: &mut Vec<u8>, limit: usize) -> Result<Stop, InputError> {
+        while line.len() <= limit {
+            let available = match self.input.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                result => result.map_err(unreadable)?,
+            };
+            if available.is_empty() {
+                line.pop_if(|byte| *byte == END_OF_FILE_MARK);
+                return Ok(Stop::EndOfInput);
+            }
+            if std::mem::take(&mut self.after_carriage_return) && available[0] == b'\n' {
+                self.input.consume(1);
+                continue;
+            }
+            let Some(end) = memchr::memchr2(b'\n', b'\r', available) else {
+                let length = available.len();
+                line.extend_from_slice(available);
+                self.input.consume(length);
+                continue;
+            };
+            line.extend_from_slice(&available[..end]);
+            self.after_carriage_return = available[end] == b'\r';
+            self.input.consume(end + 1);
+            return Ok(Stop::LineEnd);
+        }
+        Ok(Stop::Limit)
+    }
+}
+
+/// The lines of a `.acl` file. Binary data and a line over [`LONGEST_LINE`] are errors.
+pub struct Lines<'a> {
+    reader: LineReader<'a>,
     bytes: Vec<u8>,
     text: String,
     number: usize,
-    after_carriage_return: bool,
-    longest: usize,
     /// A last line with no ending is taken to be cut off, and is not given out.
     pub drops_unended_line: bool,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(input: impl Read + 'a) -> Result<Self, InputError> {
-        let input = BufReader::with_capacity(1 << 16, Box::new(decoded(input)?) as Box<dyn Read>);
-        Ok(Self {
-            input,
-            bytes: Vec::new(),
-            text: String::new(),
-            number: 0,
-            after_carriage_return: false,
-            longest: LONGEST_LINE,
-            drops_unended_line: false,
-        })
+        let (reader, bytes, text) = (LineReader::new(input)?, Vec::new(), String::new());
+        Ok(Self { reader, bytes, text, number: 0, drops_unended_line: false })
     }
 
     /// The next line with its number, without its ending.
     pub fn next_line(&mut self) -> Result<Option<(usize, &str)>, InputError> {
         self.number += 1;
-        if !self.read_bytes()? {
+        self.bytes.clear();
+        let stop = self.reader.read_line(&mut self.bytes, LONGEST_LINE)?;
+        refuse_binary(self.number, &self.bytes)?;
+        if self.bytes.len() > LONGEST_LINE {
+            let message = format!("the line is longer than the limit of {LONGEST_LINE} bytes");
+            return Err(at_line(self.number, message, "write one call per line"));
+        }
+        if stop == Stop::EndOfInput && (self.bytes.is_empty() || self.drops_unended_line) {
             return Ok(None);
         }
         self.text.clear();
-        self.text.push_str(&line_text(&self.bytes));
+        self.text.push_str(&decode(&self.bytes));
         Ok(Some((self.number, &self.text)))
-    }
-
-    fn read_bytes(&mut self) -> Result<bool, InputError> {
-        self.bytes.clear();
-        loop {
-            let available = match self.input.fill_buf() {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                result => result.map_err(unreadable)?,
-            };
-            if available.is_empty() {
-                self.bytes.pop_if(|byte| *byte == END_OF_FILE_MARK);
-                return Ok(!self.bytes.is_empty() && !self.drops_unended_line);
-            }
-            if std::mem::take(&mut self.after_carriage_return) && available[0] == b'\n' {
-                self.input.consume(1);
-                continue;
-            }
-            let end = available.iter().position(|byte| matches!(byte, b'\n' | b'\r' | 0..=6));
-            self.bytes.extend_from_slice(&available[..end.unwrap_or(available.len())]);
-            let (ending, used) =
-                (end.map(|end| available[end]), end.map_or(available.len(), |end| end + 1));
-            self.input.consume(used);
-            if let Some(byte @ 0..=6) = ending {
-                let message =
-                    format!("this is a binary file, not text: it holds the byte {byte:#04x}");
-                return Err(at_line(
-                    self.number,
-                    message,
-                    "pass source code, or an `.acl` file with one AscendCL call per line",
-                ));
-            }
-            if self.bytes.len() > self.longest {
-                return Err(at_line(
-                    self.number,
-                    format!("the line is longer than the limit of {LONGEST_LINE} bytes"),
-                    "write one call per line",
-                ));
-            }
-            if let Some(ending) = ending {
-                self.after_carriage_return = ending == b'\r';
-                return Ok(true);
-            }
-        }
     }
 }
 
-/// With lines of any length, each ending in a line feed.
+/// A program's text, with lines of any length. Every line ending becomes a line feed.
 pub fn whole_text(bytes: &[u8]) -> Result<String, InputError> {
-    let mut lines = Lines { longest: usize::MAX, ..Lines::new(bytes)? };
-    let mut text = String::with_capacity(bytes.len());
-    while let Some((_, line)) = lines.next_line()? {
-        text.extend([line, "\n"]);
+    let mut reader = LineReader::new(bytes)?;
+    let (mut text, mut line) = (String::with_capacity(bytes.len()), Vec::new());
+    for number in 1.. {
+        line.clear();
+        let stop = reader.read_line(&mut line, usize::MAX)?;
+        refuse_binary(number, &line)?;
+        text.push_str(&decode(&line));
+        if stop == Stop::EndOfInput {
+            break;
+        }
+        text.push('\n');
     }
     Ok(text)
 }
 
-/// Turns UTF-16 into UTF-8 and drops a byte order mark. Other bytes are left to [`line_text`].
-pub fn decoded(mut input: impl Read) -> Result<impl Read, InputError> {
-    let mut head = Vec::new();
-    input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head).map_err(unreadable)?;
-    if head.starts_with(b"\xFF\xFE\0\0") || head.starts_with(b"\0\0\xFE\xFF") {
-        return Err(at_line(1, "the file is in UTF-32".to_owned(), "save it as UTF-8"));
-    }
-    let encoding = utf16_without_mark(&head);
-    let mut builder = DecodeReaderBytesBuilder::new();
-    Ok(builder
-        .encoding(encoding)
-        .bom_override(true)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(Cursor::new(head).chain(input)))
-}
-
-pub fn line_text(bytes: &[u8]) -> Cow<'_, str> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => text.into(),
-        // Editors on Chinese Windows save GBK. Other legacy encodings can differ only in comments.
-        Err(_) => GB18030.decode_without_bom_handling(bytes).0,
-    }
-}
-
-/// UTF-16 text that is mostly ASCII has a zero in every other byte.
-fn utf16_without_mark(head: &[u8]) -> Option<&'static Encoding> {
-    let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    let fits = |low: usize| {
-        let mut units = head.chunks_exact(2).map(|unit| (unit[low], unit[1 - low]));
-        let ascii = units.clone().filter(|&(low, high)| high == 0 && is_text(low)).count();
-        ascii >= 2
-            && units.clone().take(2).all(|(_, high)| high == 0)
-            && units.all(|(low, high)| high != 0 || low >= b'\t')
-    };
-    [(0, UTF_16LE), (1, UTF_16BE)]
-        .into_iter()
-        .find(|(low, _)| fits(*low))
-        .map(|(_, encoding)| encoding)
+fn refuse_binary(number: usize, line: &[u8]) -> Result<(), InputError> {
+    let Some(byte) = line.iter().find(|byte| matches!(byte, 0..=6)) else { return Ok(()) };
+    let message = format!("this is a binary file, not text: it holds the byte {byte:#04x}");
+    let help = "pass source code, or an `.acl` file with one AscendCL call per line";
+    Err(at_line(number, message, help))
 }
 
 pub fn unreadable(error: io::Error) -> InputError {

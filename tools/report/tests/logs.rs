@@ -1,6 +1,6 @@
 //! Logs in the shapes that users paste. All are made up.
 
-use aclguard_report::explain::log::{Analysis, Role, read, read_from};
+use aclguard_report::explain::log::{Analysis, Role, read, read_from, text_of};
 
 const TORCH: &str = "\
 Traceback (most recent call last):
@@ -264,11 +264,15 @@ fn every_way_of_saving_a_log_reads_the_same() {
         format!("\u{FEFF}{}", log.replace('\n', "\r\n")).into_bytes(),
         log.replace('\n', "\r").into_bytes(),
         utf16(&format!("\u{FEFF}{log}")),
+        utf16(&format!("  {log}")),
         encoding_rs::GBK.encode(&log).0.into_owned(),
+        [&vec![0; 3 << 20], log.as_bytes()].concat(),
+        [b"\xFF\x02\x81 ", log.as_bytes()].concat(),
     ];
     assert_eq!(read(&log).failures[0].line, 2);
     for bytes in saved {
         assert_eq!(read_from(bytes.as_slice()).unwrap(), read(&log));
+        assert_eq!(read(&text_of(&bytes).unwrap()), read(&log));
     }
 }
 

@@ -148,7 +148,8 @@ impl<'a> Loader<'a> {
             );
             return Err(InputError { place: None, message, help: None });
         }
-        whole_text(bytes)
+        // The front ends rely on every line having an end.
+        whole_text(bytes).map(|text| if text.ends_with('\n') { text } else { text + "\n" })
     }
 
     pub fn load(&mut self, path: &Path, texts: &mut Texts) -> Option<FileId> {

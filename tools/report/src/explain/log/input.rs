@@ -1,46 +1,33 @@
-//! Bytes to lines, for text that may hold anything.
+//! The lines of a log, which may hold anything.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
 
-use aclguard_checker::lines::line_text;
+use aclguard_checker::InputError;
+use aclguard_checker::lines::{LineReader, Stop, decode};
 
 /// A longer line is handed on in pieces.
 const LONGEST_PIECE: usize = 1 << 20;
 
 /// Calls `visit` with each line and its number, and counts them. NUL bytes are dropped: a log
 /// that was rotated under its writer holds runs of them.
-pub fn each_line(input: impl Read, mut visit: impl FnMut(usize, &str)) -> io::Result<usize> {
-    let mut input = BufReader::with_capacity(1 << 16, input);
-    let (mut line, mut number, mut after_return) = (Vec::new(), 1, false);
+pub fn each_line(input: impl Read, mut visit: impl FnMut(usize, &str)) -> Result<usize, InputError> {
+    let mut reader = LineReader::new(input)?;
+    let (mut line, mut number) = (Vec::new(), 1);
     loop {
-        let available = match input.fill_buf() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            result => result?,
+        let stop = reader.read_line(&mut line, LONGEST_PIECE)?;
+        line.retain(|&byte| byte != 0);
+        let end = match stop {
+            // It was the NULs that made the line long.
+            Stop::Limit if line.len() <= LONGEST_PIECE / 2 => continue,
+            Stop::Limit => good_cut(&line),
+            Stop::LineEnd | Stop::EndOfInput => line.len(),
         };
-        if available.is_empty() {
-            visit(number, &line_text(&line));
+        visit(number, &decode(&line[..end]));
+        if stop == Stop::EndOfInput {
             return Ok(number - usize::from(line.is_empty()));
         }
-        for &byte in available {
-            match byte {
-                b'\n' if after_return => {}
-                b'\n' | b'\r' => {
-                    visit(number, &line_text(&line));
-                    line.clear();
-                    number += 1;
-                }
-                0 => {}
-                _ => line.push(byte),
-            }
-            after_return = byte == b'\r';
-        }
-        if line.len() > LONGEST_PIECE {
-            let end = good_cut(&line);
-            visit(number, &line_text(&line[..end]));
-            line.drain(..end);
-        }
-        let used = available.len();
-        input.consume(used);
+        line.drain(..end);
+        number += usize::from(stop == Stop::LineEnd);
     }
 }
 

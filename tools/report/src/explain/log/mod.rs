@@ -81,25 +81,27 @@ pub struct RuleLink {
 
 /// Explains a log.
 pub fn read(text: &str) -> Analysis {
-    let mut analysis = Analysis::default();
-    // Reading from memory cannot fail.
-    _ = analyze(text.strip_prefix('\u{FEFF}').unwrap_or(text).as_bytes(), &mut analysis);
-    analysis
+    // Text that is already in memory cannot fail to be read.
+    read_from(text.as_bytes()).unwrap_or_default()
 }
 
 /// Explains a log of any size, however it was saved.
 pub fn read_from(input: impl Read) -> Result<Analysis, InputError> {
-    let mut analysis = Analysis::default();
-    analyze(aclguard_checker::lines::decoded(input)?, &mut analysis)
-        .map_err(aclguard_checker::lines::unreadable)?;
-    Ok(analysis)
-}
-
-fn analyze(input: impl Read, analysis: &mut Analysis) -> std::io::Result<()> {
     let mut story = failures::Story::default();
     let mut messages = messages::Messages::new(|message| story.add(scan::scan(message)));
     let lines = input::each_line(input, |number, line| messages.push(number, line))?;
     messages.finish();
-    *analysis = story.tell(lines);
-    Ok(())
+    Ok(story.tell(lines))
+}
+
+/// The text that [`read_from`] sees in a saved log, for a page to show.
+pub fn text_of(bytes: &[u8]) -> Result<String, InputError> {
+    let (mut text, mut last) = (String::new(), 1);
+    input::each_line(bytes, |number, piece| {
+        if std::mem::replace(&mut last, number) < number {
+            text.push('\n');
+        }
+        text.push_str(piece);
+    })?;
+    Ok(text)
 }
