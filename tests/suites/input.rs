@@ -60,7 +60,8 @@ fn encodings_and_line_endings_change_nothing() {
 
 #[test]
 fn each_line_is_decoded_by_itself() {
-    let saved = |encoding: &'static encoding_rs::Encoding, text| encoding.encode(text).0.into_owned();
+    let saved =
+        |encoding: &'static encoding_rs::Encoding, text| encoding.encode(text).0.into_owned();
     let lines = [
         (saved(encoding_rs::GBK, "// 卡"), "// 卡"),
         (saved(encoding_rs::GBK, "load(\"模型.om\");"), "load(\"模型.om\");"),
@@ -76,7 +77,8 @@ fn each_line_is_decoded_by_itself() {
 #[test]
 fn utf32_is_refused_by_name() {
     for bytes in [u32::to_le_bytes, u32::to_be_bytes] {
-        let saved: Vec<_> = "\u{FEFF}aclInit(NULL);\n".chars().flat_map(|c| bytes(c.into())).collect();
+        let saved: Vec<_> =
+            "\u{FEFF}aclInit(NULL);\n".chars().flat_map(|c| bytes(c.into())).collect();
         assert_eq!(check(saved).report.input_errors[0].message, "the file is in UTF-32");
     }
 }

@@ -118,6 +118,18 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
+impl Summary {
+    /// Adds the counts of another run of the same input.
+    pub fn add(&mut self, run: &Self) {
+        self.calls += run.calls;
+        self.errors += run.errors;
+        self.warnings += run.warnings;
+        self.allowed += run.allowed;
+        self.with_unknowns += run.with_unknowns;
+        self.unmodelled.add(&run.unmodelled);
+    }
+}
+
 /// How often each name came up.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally(pub BTreeMap<String, u64>);
@@ -142,6 +154,12 @@ impl Tally {
 
     pub fn total(&self) -> u64 {
         self.0.values().sum()
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (name, count) in &other.0 {
+            self.count(name, *count);
+        }
     }
 
     /// The first few names.

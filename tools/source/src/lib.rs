@@ -23,9 +23,10 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use aclguard_checker::player::Player;
 use aclguard_checker::shown::{MOST_PATHS, Shown};
 use aclguard_checker::vendor::{self, Vendor};
-use aclguard_checker::{Diagnostic, Files, Language, Options, Report, Summary};
+use aclguard_checker::{Diagnostic, Files, Language, Options, Report};
 use aclguard_core::internal::{Lent, Validator};
 
 use self::input::Loader;
@@ -99,7 +100,9 @@ impl Check<'_> {
             }
             if !is_whole && (candidate.is_uncalled || candidate.mentions.has_vendor_call) {
                 notes.entry_points.count(&candidate.title, 1);
-                self.options.recorder.iter().for_each(|it| it.name_next_run(&candidate.title));
+                if let Some(recorder) = &self.options.recorder {
+                    recorder.name_next_run(&candidate.title);
+                }
                 self.run(program, candidate.entry, &mut notes, &mut reached);
             } else if candidate.mentions.has_vendor_call {
                 notes.unreached.count(&candidate.title, 1);
@@ -121,9 +124,9 @@ impl Check<'_> {
         if options.chip.is_none() {
             validator.doubt_chip();
         }
-        let mut played = aclguard_checker::player::Player::new(validator, options, *emit);
-        played.shown = Some(shown);
-        let vendor = Rc::new(RefCell::new(Vendor::new(played, settings, *files)));
+        let mut player = Player::new(validator, options, *emit);
+        player.shown = Some(shown);
+        let vendor = Rc::new(RefCell::new(Vendor::new(player, settings, *files)));
         let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
         let mut world = entries::run(program, &vendor, entry, most_steps);
         *steps += world.steps;
@@ -132,19 +135,13 @@ impl Check<'_> {
             vendor.borrow_mut().player.end();
         }
         world.notes.assumed_board = vendor.borrow().player.has_assumed_board;
-        let Summary { calls, errors, warnings, allowed, with_unknowns, unmodelled, .. } =
-            std::mem::take(&mut vendor.borrow_mut().player.summary);
+        let run = std::mem::take(&mut vendor.borrow_mut().player.summary);
         reached.extend(&world.reached);
         // A script that has nothing to do with AscendCL assumed nothing worth a word.
-        if calls > 0 || world.notes.hit_bound {
+        if run.calls > 0 || world.notes.hit_bound {
             notes.absorb(world.notes);
         }
         drop(vendor);
-        summary.calls += calls;
-        summary.errors += errors;
-        summary.warnings += warnings;
-        summary.allowed += allowed;
-        summary.with_unknowns += with_unknowns;
-        unmodelled.0.iter().for_each(|(name, count)| summary.unmodelled.count(name, *count));
+        summary.add(&run);
     }
 }

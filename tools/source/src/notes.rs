@@ -39,7 +39,7 @@ impl Notes {
         self.threads_skipped += run.threads_skipped;
         self.cut_loops.extend(run.cut_loops);
         self.too_deep.extend(run.too_deep);
-        run.unseen.0.iter().for_each(|(name, count)| self.unseen.count(name, *count));
+        self.unseen.add(&run.unseen);
     }
 
     pub fn in_words(&self, program: &Program) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 /// A name rests until this many of its kind do, so that no call that is still open mentions it.
-const RESTING: usize = 4096;
+const QUARANTINED: usize = 4096;
 const FEWEST_TO_SWEEP: usize = 4096;
 
 struct Variable {
@@ -16,7 +16,7 @@ struct Variable {
 #[derive(Default)]
 struct Series {
     count: u64,
-    resting: VecDeque<String>,
+    quarantined: VecDeque<String>,
 }
 
 /// The name of each handle and allocation.
@@ -37,8 +37,8 @@ impl Variables {
     /// A name that holds nothing. It goes on to [`assign`](Self::assign) or [`rest`](Self::rest).
     pub fn take(&mut self, noun: &str) -> String {
         let series = self.series.entry(noun.to_owned()).or_default();
-        if series.resting.len() >= RESTING
-            && let Some(name) = series.resting.pop_front()
+        if series.quarantined.len() >= QUARANTINED
+            && let Some(name) = series.quarantined.pop_front()
         {
             return name;
         }
@@ -50,7 +50,7 @@ impl Variables {
     pub fn rest(&mut self, name: String) {
         let noun = name.trim_end_matches(|c: char| c.is_ascii_digit());
         if let Some(series) = self.series.get_mut(noun) {
-            series.resting.push_back(name);
+            series.quarantined.push_back(name);
         }
     }
 
@@ -105,7 +105,7 @@ mod tests {
                 let is_known = |it| it == LASTING || (it != UNFOLLOWED && it + 100 > raw);
                 variables.assign_followed(name, raw, is_known);
             }
-            assert!(names.len() <= RESTING + FEWEST_TO_SWEEP + 1, "{}", names.len());
+            assert!(names.len() <= QUARANTINED + FEWEST_TO_SWEEP + 1, "{}", names.len());
             assert_eq!(variables.get(UNFOLLOWED), Some("stream1"));
             assert_eq!(variables.get(LASTING), Some("stream2"));
         }

@@ -7,13 +7,13 @@ use tree_sitter::Node;
 
 use super::repairs::{ELIDED, ELLIPSIS};
 use super::types::Declared;
-use crate::parse::{field, fields, parse, part, parts};
+use crate::parse::{Lower, field, fields, parse, part, parts};
 use crate::program::{Program, Unit};
 use crate::syntax::{
-    Class, DEEPEST_SYNTAX, Expression, Form, Function, Initial, Mentions, Name, Parameter,
-    Statement, Type, Variable, Variadic,
+    Class, Expression, Form, Function, Initial, Mentions, Name, Parameter, Statement, Type,
+    Variable, Variadic,
 };
-use crate::texts::{FileId, Position, Rewritten};
+use crate::texts::{FileId, Rewritten};
 
 /// Turns one file's tree into ours.
 pub struct Lowering<'a> {
@@ -46,23 +46,21 @@ pub fn read(program: &mut Program, file: FileId, source: &Rewritten) -> bool {
     true
 }
 
-impl<'a> Lowering<'a> {
-    pub fn text(&self, node: Node<'_>) -> &'a str {
-        self.source.text.get(node.byte_range()).unwrap_or_default()
+impl<'a> Lower<'a> for Lowering<'a> {
+    fn source(&self) -> &'a Rewritten {
+        self.source
     }
 
-    pub fn at(&self, node: Node<'_>) -> Position {
-        self.source.position(node.byte_range())
+    fn depth(&mut self) -> &mut usize {
+        &mut self.depth
     }
 
-    /// `None` if that would be too deep.
-    pub fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.depth += 1;
-        let lowered = (self.depth < DEEPEST_SYNTAX).then(|| lower(self));
-        self.depth -= 1;
-        lowered
+    fn lower_expression(&mut self, node: Node<'_>) -> Expression {
+        self.expression_of_kind(node)
     }
+}
 
+impl Lowering<'_> {
     pub fn is_in_function(&self) -> bool {
         self.mentions.len() > 1
     }
@@ -106,7 +104,9 @@ impl<'a> Lowering<'a> {
         self.program.namespaces.extend(names.iter().cloned());
         let inner = names.last().filter(|name| !name.is_empty()).or(self.owner.as_ref()).cloned();
         let outer = std::mem::replace(&mut self.owner, inner);
-        field(node, "body").into_iter().for_each(|body| self.statement(body, out));
+        if let Some(body) = field(node, "body") {
+            self.statement(body, out);
+        }
         self.owner = outer;
     }
 
@@ -164,7 +164,9 @@ impl<'a> Lowering<'a> {
     fn member(&mut self, node: Node<'_>, class: &mut Class) {
         self.nested(|this| match node.kind() {
             "field_declaration" | "declaration" => {
-                field(node, "type").into_iter().for_each(|kind| this.type_definition(kind));
+                if let Some(kind) = field(node, "type") {
+                    this.type_definition(kind);
+                }
                 for declarator in fields(node, "declarator") {
                     let mut declared = this.declared(node, Some(declarator));
                     if declared.parameters.is_some() || declarator.kind() == "operator_cast" {
@@ -210,7 +212,9 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn declaration(&mut self, node: Node<'_>, out: &mut Vec<Statement>) {
-        field(node, "type").into_iter().for_each(|kind| self.type_definition(kind));
+        if let Some(kind) = field(node, "type") {
+            self.type_definition(kind);
+        }
         self.take_hoisted(out);
         for declarator in fields(node, "declarator") {
             let mut declared = self.declared(node, Some(declarator));

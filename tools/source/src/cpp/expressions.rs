@@ -4,29 +4,13 @@ use tree_sitter::Node;
 
 use super::declarations::Lowering;
 use super::repairs::{ELLIPSIS, LAUNCH, UNKNOWN};
-use crate::parse::{field, parts};
+use crate::parse::{Lower, field, parts};
 use crate::syntax::{
     Argument, Call, Captures, Expression, Form, Function, Mentions, Name, Operator, Statement,
     Type, integer,
 };
 
 impl Lowering<'_> {
-    pub fn expression(&mut self, node: Node<'_>) -> Expression {
-        let too_deep = Expression::new(self.at(node), Form::Unknown(Vec::new()));
-        self.nested(|this| this.lower_expression(node)).unwrap_or(too_deep)
-    }
-
-    pub fn expression_in(&mut self, node: Node<'_>, name: &str) -> Expression {
-        match field(node, name) {
-            Some(inner) => self.expression(inner),
-            None => Expression::new(self.at(node), Form::Unknown(Vec::new())),
-        }
-    }
-
-    fn operand(&mut self, node: Node<'_>, name: &str) -> Box<Expression> {
-        Box::new(self.expression_in(node, name))
-    }
-
     /// Keeps the calls inside something that we do not follow.
     pub fn unknown(&mut self, node: Node<'_>) -> Expression {
         let inner = parts(node).into_iter().filter(|inner| inner.named_child_count() > 0);
@@ -34,7 +18,7 @@ impl Lowering<'_> {
         Expression::new(self.at(node), Form::Unknown(inner))
     }
 
-    fn lower_expression(&mut self, node: Node<'_>) -> Expression {
+    pub fn expression_of_kind(&mut self, node: Node<'_>) -> Expression {
         let (at, text) = (self.at(node), self.text(node));
         let sign = field(node, "operator").map_or("", |sign| self.text(sign));
         let form = match node.kind() {

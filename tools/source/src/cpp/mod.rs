@@ -37,7 +37,7 @@ struct Reader<'a, 'b> {
 struct Conditional {
     is_active: bool,
     /// No later branch of it can be taken.
-    is_spent: bool,
+    was_taken: bool,
 }
 
 pub fn read(loader: &mut Loader<'_>) -> Program {
@@ -93,13 +93,13 @@ impl Reader<'_, '_> {
                     let is_taken = is_active && holds();
                     open.push(Conditional {
                         is_active: is_taken,
-                        is_spent: is_taken || !is_active,
+                        was_taken: is_taken || !is_active,
                     });
                 }
                 "elif" | "elifdef" | "elifndef" | "else" => {
                     if let Some(innermost) = open.last_mut() {
-                        innermost.is_active = !innermost.is_spent && holds();
-                        innermost.is_spent |= innermost.is_active;
+                        innermost.is_active = !innermost.was_taken && holds();
+                        innermost.was_taken |= innermost.is_active;
                     }
                 }
                 "endif" => _ = open.pop(),

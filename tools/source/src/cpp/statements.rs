@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::declarations::Lowering;
 use super::repairs::ELIDED;
 use crate::branches::{branch, infer_else_branches};
-use crate::parse::{field, parts};
+use crate::parse::{Lower, field, parts};
 use crate::syntax::{
     Expression, ForEach, Form, Handler, Initial, Loop, Pattern, Statement, Switch, Try,
 };
@@ -137,7 +137,9 @@ impl Lowering<'_> {
         if node.kind() != "condition_clause" {
             return self.expression(node);
         }
-        field(node, "initializer").into_iter().for_each(|start| self.statement(start, scope));
+        if let Some(start) = field(node, "initializer") {
+            self.statement(start, scope);
+        }
         let Some(declaration) = field(node, "value").filter(|it| it.kind() == "declaration") else {
             return self.expression_in(node, "value");
         };

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::declarations::Lowering;
-use crate::parse::{field, part, parts};
+use crate::parse::{Lower, field, part, parts};
 use crate::syntax::{Argument, Expression, Form, Name, Reference, Type};
 
 /// What a declarator adds to the type before it.

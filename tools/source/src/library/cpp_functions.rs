@@ -148,8 +148,8 @@ impl<'a> Machine<'a> {
                 Value::None
             }
             ("call_once", [flag, function, rest @ ..]) => {
-                if self.signal_count(&flag.value) == 0 {
-                    self.signal(&flag.value);
+                if self.world.threads.count(&flag.value) == 0 {
+                    self.world.threads.signal(&flag.value);
                     self.call_value(function.value.clone(), rest.to_vec(), at.into()).await?;
                 }
                 Value::None
@@ -258,14 +258,12 @@ impl<'a> Machine<'a> {
             ("pthread_mutex_lock", _) => self.lock(&first).await?,
             ("pthread_mutex_unlock", _) => self.unlock(&first),
             ("pthread_cond_signal" | "pthread_cond_broadcast" | "sem_post", _) => {
-                self.signal(&first)
+                self.world.threads.signal(&first)
             }
             ("pthread_cond_wait" | "pthread_cond_timedwait", _) => {
                 _ = self.await_condition((&first, &second), None, at).await?
             }
-            ("sem_init", _) => {
-                _ = self.world.threads.signals.insert(first, third.int().unwrap_or(1))
-            }
+            ("sem_init", _) => self.world.threads.set_count(&first, third.int().unwrap_or(1)),
             ("sem_wait" | "sem_timedwait", _) => self.take_signal(&first, at).await?,
             (
                 "sleep" | "usleep" | "nanosleep" | "sleep_for" | "sleep_until" | "yield"

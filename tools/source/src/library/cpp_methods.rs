@@ -261,7 +261,7 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Flow<Option<Value>> {
         let (own, first) = (&object.value, self.argument(arguments, 0));
-        let is_promise = self.world.threads.signals.contains_key(own);
+        let is_promise = self.world.threads.is_signal(own);
         let stored = match (name, arguments.len()) {
             _ if own.object().is_some() => return Ok(None),
             ("c_str" | "data" | "str" | "load", _) => return Ok(Some(own.clone())),
@@ -280,11 +280,11 @@ impl<'a> Machine<'a> {
                 None
             }
             ("notify_one" | "notify_all" | "set_value", _) => {
-                self.signal(own);
+                self.world.threads.signal(own);
                 None
             }
             ("get_future", 0) => {
-                self.world.threads.signals.entry(own.clone()).or_default();
+                self.world.threads.set_count(own, self.world.threads.count(own));
                 None
             }
             ("get" | "wait", 0) if is_promise => {
@@ -303,7 +303,9 @@ impl<'a> Machine<'a> {
             }
             _ => return Ok(None),
         };
-        object.cell.zip(stored).into_iter().for_each(|(cell, value)| self.heap.set(cell, value));
+        if let Some((cell, value)) = object.cell.zip(stored) {
+            self.heap.set(cell, value);
+        }
         Ok(Some(own.clone()))
     }
 }

@@ -214,7 +214,7 @@ impl<'a> Machine<'a> {
             return self.resize(id, count, true, at).await;
         };
         self.heap.set_length(id, count);
-        self.heap.list_mut(id).into_iter().for_each(|list| list.fill = Some(with.value.clone()));
+        self.heap.set_fill(id, Some(with.value.clone()));
         Ok(())
     }
 

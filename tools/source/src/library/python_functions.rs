@@ -133,7 +133,9 @@ impl<'a> Machine<'a> {
 
     fn list_with_length(&mut self, items: Vec<Value>, length: Value) -> Value {
         let list = self.heap.list_of(items);
-        list.object().into_iter().for_each(|id| self.heap.set_length(id, length.clone()));
+        if let Some(id) = list.object() {
+            self.heap.set_length(id, length.clone());
+        }
         list
     }
 
@@ -361,7 +363,7 @@ impl<'a> Machine<'a> {
         }
         if std_object == StdObject::Semaphore {
             let count = keyword(arguments, "value", 0).and_then(|count| count.int());
-            self.world.threads.signals.insert(Value::Object(id), count.unwrap_or(1));
+            self.world.threads.set_count(&Value::Object(id), count.unwrap_or(1));
         }
         Ok(Some(Value::Object(id)))
     }

@@ -53,7 +53,9 @@ impl<'a> Machine<'a> {
         match name {
             "append" | "add" | "put" | "put_nowait" => {
                 self.heap.push(id, first);
-                self.world.threads.activity += u64::from(name.starts_with("put"));
+                if name.starts_with("put") {
+                    self.world.threads.wake();
+                }
             }
             "appendleft" => self.heap.insert(id, 0, first),
             "insert" if let Value::Int(index @ 0..) = first => {
@@ -100,7 +102,9 @@ impl<'a> Machine<'a> {
             "clear" => self.heap.set_length(id, Value::Int(0)),
             "reverse" => {
                 self.heap.items(id);
-                self.heap.list_mut(id).into_iter().for_each(|list| list.items.reverse());
+                if let Some(list) = self.heap.list_mut(id) {
+                    list.items.reverse();
+                }
             }
             "copy" => {
                 let items = self.heap.values(&whole);
@@ -184,7 +188,9 @@ impl<'a> Machine<'a> {
     /// Adds to the list in a tool's field.
     fn remember(&mut self, id: ObjectId, item: Value) {
         let list = self.heap.field_value(id, "pending").unwrap_or_else(|| self.heap.list_of([]));
-        list.object().into_iter().for_each(|list| self.heap.push(list, item.clone()));
+        if let Some(list) = list.object() {
+            self.heap.push(list, item.clone());
+        }
         self.heap.set_field(id, "pending", list);
     }
 
@@ -217,9 +223,7 @@ impl<'a> Machine<'a> {
             }
             (_, "join" | "result", Some(thread)) => return self.join(&thread).await.map(Some),
             (_, "is_alive", Some(thread)) => {
-                return Ok(thread
-                    .int()
-                    .map(|it| self.world.threads.live.contains(&(it as u64)).into()));
+                return Ok(thread.int().map(|it| self.world.threads.is_live(it as u64).into()));
             }
             (StdObject::Pool, "submit", _) => {
                 let (future, thread) = (
@@ -256,11 +260,11 @@ impl<'a> Machine<'a> {
                 return Ok(Some(self.await_condition((&whole, &whole), test, at).await?.into()));
             }
             (StdObject::Event, "set", _) | (StdObject::Lock, "notify" | "notify_all", _) => {
-                self.signal(&whole)
+                self.world.threads.signal(&whole)
             }
-            (StdObject::Event, "clear", _) => _ = self.world.threads.signals.remove(&whole),
+            (StdObject::Event, "clear", _) => self.world.threads.set_count(&whole, 0),
             (StdObject::Event, "is_set", _) => {
-                return Ok(Some((self.signal_count(&whole) > 0).into()));
+                return Ok(Some((self.world.threads.count(&whole) > 0).into()));
             }
             (StdObject::Event, "wait", _) => {
                 return Ok(Some(self.await_signal(&whole, 0, at).await?.into()));
@@ -301,7 +305,7 @@ impl<'a> Machine<'a> {
         };
         match std_object {
             StdObject::Lock => self.unlock(manager),
-            StdObject::Semaphore => self.signal(manager),
+            StdObject::Semaphore => self.world.threads.signal(manager),
             _ => {}
         }
         let pending = self.heap[id].parts.remove(&Key::Field("pending".into()));

@@ -440,7 +440,7 @@ impl<'a> Machine<'a> {
             let mut typed = ResolvedType::of(kind, self.program);
             if variadic.is_some() {
                 let cell = self.heap.cell(value.value, Location::Nowhere);
-                self.frame.locals.push(Local { name: name.clone(), cell, is_owned: false });
+                self.frame.locals.push(Local::borrowed(name, cell));
                 continue;
             }
             if !typed.lengths.is_empty() {
@@ -454,7 +454,7 @@ impl<'a> Machine<'a> {
         for name in &function.locals {
             let unbound = self.heap.unknown();
             let cell = self.heap.cell(unbound, Location::Variable(name.clone()));
-            self.frame.locals.push(Local { name: name.clone(), cell, is_owned: false });
+            self.frame.locals.push(Local::borrowed(name, cell));
         }
         if !self.program.is_python && function.owner.as_ref() == Some(&function.name) {
             self.initialize_members(function).await?;

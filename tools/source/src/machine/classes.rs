@@ -109,7 +109,9 @@ impl<'a> Machine<'a> {
             return Ok(Value::Object(id));
         }
         if matches!(typed.name(), "auto" | "" | "tuple") && values.len() != 1 {
-            self.heap.list_mut(braces).into_iter().for_each(|list| list.is_braces = false);
+            if let Some(list) = self.heap.list_mut(braces) {
+                list.is_braces = false;
+            }
             return Ok(whole);
         }
         let mut arguments: Vec<_> = values.into_iter().map(Passed::from).collect();
@@ -134,8 +136,7 @@ impl<'a> Machine<'a> {
         let Some(element) = element else { return Ok(()) };
         if element.is_scalar() || element.name() == "string" {
             let fill = self.default_value(element, is_zeroed, at).await?;
-            let fill = Some(fill).filter(|fill| !fill.is_unknown());
-            self.heap.list_mut(id).into_iter().for_each(|list| list.fill = fill.clone());
+            self.heap.set_fill(id, Some(fill).filter(|fill| !fill.is_unknown()));
         } else if self.class_of(element).is_some()
             || self.is_library_type(element)
             || !element.lengths.is_empty()

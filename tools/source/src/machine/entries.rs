@@ -8,7 +8,7 @@ use aclguard_checker::vendor::Vendor;
 use super::heap::{Key, Kind, Lifetime, Location, Value};
 use super::threads::{self, Wait};
 use super::types::ResolvedType;
-use super::{Flow, Frame, Jump, Machine, Operand, Passed, World};
+use super::{Flow, Frame, Jump, Local, Machine, Operand, Passed, World};
 use crate::program::{Definition, Program, Unit};
 use crate::syntax::{Function, Initial, Name, Statement, Variable};
 use crate::texts::FileId;
@@ -111,16 +111,15 @@ impl<'a> Machine<'a> {
             Entry::Script(_) => typed.is_scalar() && matches!(variable.initial, Initial::Nothing),
             _ => false,
         };
-        let cell = if is_set_elsewhere {
+        let global = if is_set_elsewhere {
             let value = self.outside_value(typed, 0);
-            self.heap.typed_cell(value, Location::Outside(name.clone()), typed.layout())
+            let cell = self.heap.typed_cell(value, Location::Outside(name.clone()), typed.layout());
+            Local::borrowed(name, cell)
         } else {
-            let local = self.create(variable, Location::Variable(name.clone()), true).await?;
-            self.end_temporaries(0).await?;
-            self.world.static_objects.extend(local.is_owned.then_some(local.cell));
-            local.cell
+            self.create(variable, Location::Variable(name.clone()), true).await?
         };
-        self.world.globals.entry(name.clone()).or_default().push((self.frame.file, cell));
+        self.end_temporaries(0).await?;
+        self.world.globals.declare(self.frame.file, global);
         Ok(())
     }
 
@@ -211,7 +210,7 @@ impl<'a> Machine<'a> {
         while let Some((function, arguments, at)) = self.world.at_exit.pop() {
             self.call_value(function, arguments, at.into()).await?;
         }
-        while let Some(cell) = self.world.static_objects.pop().filter(|_| ends_statics) {
+        while let Some(cell) = self.world.globals.pop_constructed().filter(|_| ends_statics) {
             if let Value::Object(id) = self.heap.get(cell) {
                 self.destroy(id).await?;
             }

@@ -229,7 +229,9 @@ impl<'a> Machine<'a> {
             self.heap.set_length(id, length);
         }
         let is_braces = !self.program.is_python;
-        self.heap.list_mut(id).into_iter().for_each(|list| list.is_braces = is_braces);
+        if let Some(list) = self.heap.list_mut(id) {
+            list.is_braces = is_braces;
+        }
         Ok(Value::Object(id))
     }
 
@@ -288,7 +290,9 @@ impl<'a> Machine<'a> {
     ) -> Flow<(Value, Operand)> {
         let place = self.evaluate(target).await?;
         let value = self.operate(operator, &place.value, by);
-        place.cell.into_iter().for_each(|cell| self.heap.set(cell, value.clone()));
+        if let Some(cell) = place.cell {
+            self.heap.set(cell, value.clone());
+        }
         Ok((place.value, Operand { value, cell: place.cell }))
     }
 
@@ -300,7 +304,7 @@ impl<'a> Machine<'a> {
         };
         if self.heap.field(id, name).is_none()
             && matches!(self.heap[id].kind, Kind::Record(Some(_)))
-            && self.world.globals.contains_key(name)
+            && !self.world.globals.named(name).is_empty()
         {
             // A static member.
             return self.look_up(None, name);

@@ -1,7 +1,7 @@
 //! The program's values, variables and objects. Nothing is freed: the bound on steps bounds it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use super::guesses::{Guesses, Symbol};
 use super::types::{Layout, ResolvedType};
@@ -173,11 +173,11 @@ pub enum Binding {
 pub struct Heap<'a> {
     slots: Vec<Slot>,
     objects: Vec<Object<'a>>,
-    pointee: HashMap<Value, ObjectId>,
+    pointees: HashMap<Value, ObjectId>,
     /// Unknown values that were copied before anything showed them to be structures.
     copied: HashSet<Value>,
     /// Every write, so that a loop which is cut short can forget what it changes.
-    pub writes: Vec<Cell>,
+    writes: Vec<Cell>,
     pub guesses: Guesses,
     /// Items that were gone over without a step of the program's.
     pub extra_steps: usize,
@@ -264,6 +264,15 @@ impl<'a> Heap<'a> {
         self.store(cell, value);
     }
 
+    pub fn write_count(&self) -> usize {
+        self.writes.len()
+    }
+
+    /// The cells that these writes changed, by their numbers in [`write_count`](Self::write_count).
+    pub fn written(&self, writes: Range<usize>) -> Vec<Cell> {
+        self.writes[writes].to_vec()
+    }
+
     /// Stores an object without making the cell its home.
     pub fn lend(&mut self, cell: Cell, id: ObjectId) {
         self.slots[cell.0].value = Value::Object(id);
@@ -283,10 +292,8 @@ impl<'a> Heap<'a> {
         if is_plain && !self.layout(cell).is_const {
             self.slots[cell.0].value = self.unknown();
         }
-        if let Location::Part(list, _) = self.slots[cell.0].location
-            && let Kind::List(list) = &mut self[list].kind
-        {
-            list.fill = None;
+        if let Location::Part(list, _) = self.slots[cell.0].location {
+            self.set_fill(list, None);
         }
     }
 
@@ -341,13 +348,13 @@ impl<'a> Heap<'a> {
     pub fn pointee(&mut self, value: &Value) -> ObjectId {
         self.known_pointee(value).unwrap_or_else(|| {
             let id = self.object(Kind::Pointee(value.identity()));
-            self.pointee.insert(value.identity(), id);
+            self.pointees.insert(value.identity(), id);
             id
         })
     }
 
     pub fn known_pointee(&self, value: &Value) -> Option<ObjectId> {
-        self.pointee.get(&value.identity()).copied()
+        self.pointees.get(&value.identity()).copied()
     }
 
     /// If it has been given fields it is a structure, whose copy has fields of its own.

@@ -112,7 +112,7 @@ impl<'a> Machine<'a> {
                         this.heap.push(copy, value);
                     }
                     this.heap.set_length(copy, this.heap.get(list.length));
-                    this.heap.list_mut(copy).into_iter().for_each(|it| it.fill = list.fill.clone());
+                    this.heap.set_fill(copy, list.fill.clone());
                     copy
                 }
                 Kind::Record(_) | Kind::Map(_) => this.heap.object(kind.clone()),

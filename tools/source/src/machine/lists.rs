@@ -53,6 +53,13 @@ impl<'a> Heap<'a> {
         self.set(cell, length);
     }
 
+    /// Sets what the items that the program has not touched hold.
+    pub fn set_fill(&mut self, id: ObjectId, fill: Option<Value>) {
+        if let Some(list) = self.list_mut(id) {
+            list.fill = fill;
+        }
+    }
+
     /// How many items to go over.
     pub fn rounds(&mut self, of: &Value) -> i64 {
         let seen = of.object().and_then(|id| self.list(id)).map_or(0, |list| list.items.len());

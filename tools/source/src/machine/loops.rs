@@ -39,7 +39,7 @@ impl<'a> Machine<'a> {
             rounds: 0,
             most_rounds,
             first_step: self.own_steps,
-            first_write: self.heap.writes.len(),
+            first_write: self.heap.write_count(),
             side_effects: self.side_effects,
             quiet_rounds: 0,
             last_busy_step: self.own_steps,
@@ -49,7 +49,7 @@ impl<'a> Machine<'a> {
 
     /// Returns whether to follow another round.
     async fn end_round(&mut self, it: &mut Progress) -> Flow<bool> {
-        let writes = it.first_write..self.heap.writes.len();
+        let writes = it.first_write..self.heap.write_count();
         let is_busy =
             std::mem::replace(&mut it.side_effects, self.side_effects) != self.side_effects;
         it.rounds += 1;
@@ -75,9 +75,9 @@ impl<'a> Machine<'a> {
                     && (self.own_steps - it.last_busy_step < MOST_QUIET_STEPS || it.rounds < 2)
             }
         };
-        it.first_write = self.heap.writes.len();
+        it.first_write = self.heap.write_count();
         if !goes_on {
-            let changed = self.heap.writes[writes].to_vec();
+            let changed = self.heap.written(writes);
             changed.iter().for_each(|&cell| self.heap.havoc(cell));
             if is_busy {
                 self.world.notes.cut_loops.push(it.at);

@@ -8,6 +8,7 @@ mod choices;
 mod classes;
 pub mod entries;
 mod expressions;
+mod globals;
 pub mod guesses;
 pub mod heap;
 mod lifetimes;
@@ -22,7 +23,7 @@ pub mod types;
 mod unseen;
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::pin::Pin;
 use std::rc::Rc;
 
@@ -31,6 +32,7 @@ use aclguard_checker::sources::Chain;
 use aclguard_checker::vendor::Vendor;
 
 pub use self::expressions::Access;
+use self::globals::Globals;
 use self::heap::{Cell, Heap, ObjectId, Value};
 use self::threads::Threads;
 use super::library::Acl;
@@ -128,13 +130,7 @@ enum Consumer<'a> {
 /// All that the program's threads share.
 #[derive(Default)]
 pub struct World {
-    pub globals: HashMap<Name, Vec<(FileId, Cell)>>,
-    /// Globals and static locals, in the order of their construction.
-    static_objects: Vec<Cell>,
-    /// By the address of their declaration.
-    statics: HashMap<usize, Cell>,
-    modules: HashMap<FileId, ObjectId>,
-    packages: HashMap<Name, ObjectId>,
+    globals: Globals,
     /// What `atexit` registered.
     pub at_exit: Vec<(Value, Vec<Passed>, Position)>,
     pub threads: Threads,
@@ -155,7 +151,7 @@ pub struct Machine<'a> {
     pub world: World,
     pub vendor: Rc<RefCell<Vendor<'a>>>,
     /// Where they lie between two threads' turns.
-    table: Rc<RefCell<(Heap<'a>, World)>>,
+    parked: Rc<RefCell<(Heap<'a>, World)>>,
     pub thread: u64,
     frames: Vec<Frame<'a>>,
     frame: Frame<'a>,
@@ -181,6 +177,13 @@ impl From<Operand> for Passed {
 impl From<Value> for Passed {
     fn from(value: Value) -> Self {
         Operand::from(value).into()
+    }
+}
+
+impl Local {
+    /// A name for a cell whose object outlives the scope.
+    fn borrowed(name: &Name, cell: Cell) -> Self {
+        Self { name: name.clone(), cell, is_owned: false }
     }
 }
 

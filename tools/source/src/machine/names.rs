@@ -2,8 +2,8 @@
 
 use aclguard_checker::vendor::{constant, is_vendor_name};
 
-use super::heap::{Cell, Key, Kind, Location, ObjectId, Value};
-use super::{Machine, Operand};
+use super::heap::{Cell, Key, Location, ObjectId, Value};
+use super::{Local, Machine, Operand};
 use crate::syntax::Name;
 use crate::texts::{FileId, Position};
 
@@ -31,18 +31,18 @@ impl Machine<'_> {
     }
 
     fn global(&self, name: &str) -> Option<Cell> {
-        let all = self.world.globals.get(name)?.iter().rev();
+        let all = self.world.globals.named(name).iter().rev();
         self.program.nearest(all, self.frame.file, |(file, _)| *file).map(|(_, cell)| *cell)
     }
 
     pub(super) fn module(&mut self, file: FileId) -> ObjectId {
-        *self.world.modules.entry(file).or_insert_with(|| self.heap.object(Kind::Module))
+        self.world.globals.module(file, &mut self.heap)
     }
 
     /// A variable that is known to exist.
     pub(super) fn variable(&self, name: &str) -> Option<Cell> {
         self.local_named(name).or_else(|| match self.program.is_python {
-            true => self.heap.field(*self.world.modules.get(&self.frame.file)?, name),
+            true => self.heap.field(*self.world.globals.modules().get(&self.frame.file)?, name),
             false => {
                 self.this_object().and_then(|it| self.heap.field(it, name)).or(self.global(name))
             }
@@ -57,7 +57,7 @@ impl Machine<'_> {
             let module = self.module(self.frame.file);
             self.heap[module].parts.insert(Key::Field(name.clone()), cell);
         } else {
-            self.world.globals.entry(name.clone()).or_default().push((self.frame.file, cell));
+            self.world.globals.declare(self.frame.file, Local::borrowed(name, cell));
         }
         cell
     }
@@ -98,7 +98,6 @@ impl Machine<'_> {
     }
 
     fn is_ambiguous(&self, scope: &str, name: &str) -> bool {
-        matches!(scope, "std" | "cv")
-            || self.world.globals.get(name).is_some_and(|all| all.len() > 1)
+        matches!(scope, "std" | "cv") || self.world.globals.named(name).len() > 1
     }
 }

@@ -79,7 +79,7 @@ impl<'a> Machine<'a> {
         name: &'s str,
     ) -> Pending<'s, ObjectId> {
         self.nested(async move |this| {
-            let is_new = !this.world.modules.contains_key(&file);
+            let is_new = !this.world.globals.modules().contains_key(&file);
             let module = this.module(file);
             if let Some(unit) = this.program.unit(file).filter(|_| is_new) {
                 this.heap.set_field(module, "__name__", Value::Text(name.into()));
@@ -111,11 +111,7 @@ impl<'a> Machine<'a> {
             let path: Name = parts[..=index].join(".").into();
             let module = match file {
                 Some(file) => self.run_module(*file, &path).await?,
-                None => *self
-                    .world
-                    .packages
-                    .entry(path)
-                    .or_insert_with(|| self.heap.object(Kind::Module)),
+                None => self.world.globals.package(path, &mut self.heap),
             };
             if let Some(&package) =
                 modules.last().filter(|&&it| self.heap.field(it, parts[index]).is_none())
@@ -158,7 +154,7 @@ impl<'a> Machine<'a> {
                 (Key::Field(name.clone()), outer.unwrap_or_else(|| self.heap.unknown()));
             let cell = self.heap.cell(value, Location::Variable(name.clone()));
             self.heap[class].parts.insert(key, cell);
-            locals.push(Local { name: name.clone(), cell, is_owned: false });
+            locals.push(Local::borrowed(name, cell));
         }
         let file = self.frame.file;
         self.push_frame(Frame {
@@ -394,7 +390,7 @@ impl<'a> Machine<'a> {
     fn is_reachable(&mut self, wanted: ObjectId, kept: &Value, others: &[Value]) -> bool {
         let locals = self.frames.iter().chain([&self.frame]).flat_map(|frame| &frame.locals);
         let mut pending: Vec<_> = locals.map(|local| self.heap.get(local.cell)).collect();
-        pending.extend(self.world.modules.values().map(|&module| Value::Object(module)));
+        pending.extend(self.world.globals.modules().values().map(|&module| Value::Object(module)));
         pending.extend(others.iter().chain([kept]).cloned());
         pending.extend(self.world.at_exit.iter().map(|(function, ..)| function.clone()));
         pending.extend(self.world.acl.escaped_objects.iter().map(|&id| Value::Object(id)));

@@ -137,18 +137,14 @@ impl<'a> Machine<'a> {
     }
 
     async fn declare(&mut self, variable: &'a Variable) -> Flow<()> {
-        let key = std::ptr::from_ref(variable).addr();
-        let mut local = match self.world.statics.get(&key) {
-            Some(&cell) => Local { name: variable.name.clone(), cell, is_owned: false },
-            None => {
-                self.create(variable, Location::Variable(variable.name.clone()), variable.is_static)
-                    .await?
-            }
+        let Variable { name, is_static, .. } = variable;
+        let mut local = match self.world.globals.static_local(variable) {
+            Some(cell) => Local::borrowed(name, cell),
+            None => self.create(variable, Location::Variable(name.clone()), *is_static).await?,
         };
-        if variable.is_static && self.world.statics.insert(key, local.cell).is_none() {
-            self.world
-                .static_objects
-                .extend(std::mem::take(&mut local.is_owned).then_some(local.cell));
+        if *is_static && self.world.globals.static_local(variable).is_none() {
+            self.world.globals.declare_static_local(variable, &local);
+            local.is_owned = false;
         }
         self.frame.locals.push(local);
         Ok(())
@@ -198,7 +194,7 @@ impl<'a> Machine<'a> {
     fn unpack(&mut self, names: &[Name], value: &Value) {
         for (index, name) in names.iter().enumerate() {
             let cell = self.component(value, index);
-            self.frame.locals.push(Local { name: name.clone(), cell, is_owned: false });
+            self.frame.locals.push(Local::borrowed(name, cell));
         }
     }
 

@@ -18,28 +18,57 @@ pub const MAIN: u64 = 1;
 const MOST_LIVE_THREADS: usize = 64;
 const MOST_THREADS: u64 = 1000;
 
+/// The program's threads, and the locks and signals between them.
 #[derive(Default)]
 pub struct Threads {
     started: u64,
-    /// Besides the main one.
-    pub live: BTreeSet<u64>,
+    /// The threads that have started and not ended, besides the main one.
+    live: BTreeSet<u64>,
+    /// The threads that have yet to get their first turn.
     starting: Vec<Start>,
-    /// Counts what could end another thread's wait.
-    pub activity: u64,
-    /// It waits for something that only another thread can do.
+    /// Counts the events that could end another thread's wait.
+    activity: u64,
+    /// The main thread waits for something that only another thread can do.
     main_is_stuck: bool,
-    /// Each lock's holder and depth.
+    /// Each lock's holder, and how many times it has taken the lock.
     locks: HashMap<Value, (u64, u32)>,
     /// The counts of semaphores, events and condition variables.
-    pub signals: HashMap<Value, i64>,
-    /// Each thread's result.
-    pub results: HashMap<u64, Cell>,
+    signals: HashMap<Value, i64>,
+    /// The cell of each thread's result.
+    results: HashMap<u64, Cell>,
 }
 
 impl Threads {
     /// Whether this thread, which is not the main one, has started and not ended.
     pub fn is_live(&self, thread: u64) -> bool {
         self.live.contains(&thread)
+    }
+
+    /// Restarts the timer of every wait, since something happened that may end it.
+    pub fn wake(&mut self) {
+        self.activity += 1;
+    }
+
+    pub fn signal(&mut self, signal: &Value) {
+        self.set_count(signal, self.count(signal) + 1);
+        self.wake();
+    }
+
+    pub fn is_signal(&self, value: &Value) -> bool {
+        self.signals.contains_key(value)
+    }
+
+    pub fn count(&self, signal: &Value) -> i64 {
+        self.signals.get(signal).copied().unwrap_or(0)
+    }
+
+    pub fn set_count(&mut self, signal: &Value, count: i64) {
+        self.signals.insert(signal.clone(), count);
+    }
+
+    fn end(&mut self, thread: u64) {
+        self.live.remove(&thread);
+        self.locks.retain(|_, (holder, _)| *holder != thread);
     }
 }
 
@@ -79,25 +108,20 @@ pub(super) fn run<'a>(
     world: World,
     main: impl AsyncFnOnce(&mut Machine<'a>) + 'a,
 ) -> World {
-    let table = Rc::new(RefCell::new((Heap::default(), world)));
-    let machine = |thread| {
-        let (heap, world, frames, frame, temporaries) = Default::default();
-        let (vendor, table) = (vendor.clone(), table.clone());
-        let (depth, side_effects, own_steps) = (0, 0, 0);
-        Machine {
-            program,
-            heap,
-            world,
-            vendor,
-            table,
-            thread,
-            frames,
-            frame,
-            temporaries,
-            depth,
-            side_effects,
-            own_steps,
-        }
+    let parked = Rc::new(RefCell::new((Heap::default(), world)));
+    let machine = |thread| Machine {
+        program,
+        heap: Heap::default(),
+        world: World::default(),
+        vendor: vendor.clone(),
+        parked: parked.clone(),
+        thread,
+        frames: Vec::new(),
+        frame: Frame::default(),
+        temporaries: Vec::new(),
+        depth: 0,
+        side_effects: 0,
+        own_steps: 0,
     };
     let mut tasks = vec![task(machine(MAIN), main)];
     let mut turn = 0;
@@ -105,11 +129,11 @@ pub(super) fn run<'a>(
         if tasks[turn].as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
             turn += 1;
         } else if turn == 0 {
-            return table.take().1;
+            return parked.take().1;
         } else {
             drop(tasks.remove(turn));
         }
-        for start in table.borrow_mut().1.threads.starting.drain(..) {
+        for start in parked.borrow_mut().1.threads.starting.drain(..) {
             tasks.insert(turn, task(machine(start.thread), async |it| it.run_thread(start).await));
         }
         turn %= tasks.len();
@@ -126,7 +150,7 @@ fn task<'a>(mut machine: Machine<'a>, body: impl AsyncFnOnce(&mut Machine<'a>) +
 
 impl Machine<'_> {
     fn swap_shared_state(&mut self) {
-        let (heap, world) = &mut *self.table.borrow_mut();
+        let (heap, world) = &mut *self.parked.borrow_mut();
         std::mem::swap(heap, &mut self.heap);
         std::mem::swap(world, &mut self.world);
     }
@@ -199,7 +223,7 @@ impl Machine<'_> {
     }
 
     pub fn note_activity(&mut self) {
-        self.world.threads.activity += 1;
+        self.world.threads.wake();
         self.side_effects += 1;
     }
 
@@ -232,15 +256,18 @@ impl Machine<'_> {
 
     async fn run_thread(&mut self, Start { thread, jobs, at, callers, serves }: Start) {
         self.frame = Frame { file: at.file, chain: callers, ..Frame::default() };
-        serves.iter().for_each(|stream| self.enter_callback(stream, at));
+        if let Some(stream) = &serves {
+            self.enter_callback(stream, at);
+        }
         for (function, arguments) in jobs {
             let Ok(result) = self.call_value(function, arguments, at.into()).await else { break };
             self.heap.set(self.world.threads.results[&thread], result.value);
         }
-        serves.iter().for_each(|_| self.exit_callback(at));
+        if serves.is_some() {
+            self.exit_callback(at);
+        }
         self.end_report_thread(at);
-        self.world.threads.live.remove(&thread);
-        self.world.threads.locks.retain(|_, (holder, _)| *holder != thread);
+        self.world.threads.end(thread);
         self.note_activity();
     }
 
@@ -249,7 +276,7 @@ impl Machine<'_> {
         let thread = thread.int().map(|id| id as u64);
         // One that we cannot name may be any.
         let is_over = |this: &Self| match thread {
-            Some(thread) => !this.world.threads.live.contains(&thread),
+            Some(thread) => !this.world.threads.is_live(thread),
             None => this.is_alone(),
         };
         self.wait_until(if thread.is_some() { Wait::Long } else { Wait::Short }, is_over).await?;
@@ -275,18 +302,10 @@ impl Machine<'_> {
         }
     }
 
-    pub fn signal(&mut self, signal: &Value) {
-        *self.world.threads.signals.entry(signal.clone()).or_default() += 1;
-        self.world.threads.activity += 1;
-    }
-
-    pub fn signal_count(&self, signal: &Value) -> i64 {
-        self.world.threads.signals.get(signal).copied().unwrap_or(0)
-    }
-
     /// Waits until the count exceeds `floor`.
     pub async fn await_signal(&mut self, signal: &Value, floor: i64, at: Position) -> Flow<bool> {
-        let came = self.wait_until(Wait::Short, |this| this.signal_count(signal) > floor).await?;
+        let came =
+            self.wait_until(Wait::Short, |this| this.world.threads.count(signal) > floor).await?;
         if !came {
             self.assume_wait(at);
         }
@@ -307,14 +326,14 @@ impl Machine<'_> {
         test: Option<Value>,
         at: Position,
     ) -> Flow<bool> {
-        let (mut timer, seen) = (self.timer(Wait::Short), self.signal_count(condition));
+        let (mut timer, seen) = (self.timer(Wait::Short), self.world.threads.count(condition));
         loop {
             let is_over = match test.clone() {
                 Some(test) => {
                     let answer = self.call_value(test, Vec::new(), at.into()).await?.value;
                     self.truth(&answer).unwrap_or(timer.turns > 0)
                 }
-                None => self.signal_count(condition) > seen,
+                None => self.world.threads.count(condition) > seen,
             };
             if is_over {
                 return Ok(true);

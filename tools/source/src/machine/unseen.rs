@@ -271,11 +271,12 @@ impl<'a> Machine<'a> {
         self.assume_context();
         let mut cells: Vec<_> =
             self.frame.locals.iter().filter(|_| sees_locals).map(|it| it.cell).collect();
-        let module = self.world.modules.get(&self.frame.file).copied().filter(|_| sees_locals);
+        let module =
+            self.world.globals.modules().get(&self.frame.file).copied().filter(|_| sees_locals);
         for id in self.this_object().into_iter().chain(module) {
             cells.extend(self.heap.cells(id));
         }
-        cells.extend(&self.world.static_objects);
+        cells.extend(self.world.globals.constructed());
         self.heap.extra_steps += cells.len();
         for cell in cells {
             let layout = self.heap.layout(cell);

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::statements::Lowering;
 use crate::branches::branch;
-use crate::parse::{field, fields, part, parts};
+use crate::parse::{Lower, field, fields, part, parts};
 use crate::syntax::{
     Argument, DEEPEST_SYNTAX, Expression, ForEach, Form, Operator, Statement, integer,
 };
@@ -13,22 +13,6 @@ use crate::syntax::{
 const COLLECTED: &str = "collected items";
 
 impl Lowering<'_> {
-    pub fn expression(&mut self, node: Node<'_>) -> Expression {
-        let too_deep = Expression::new(self.at(node), Form::Unknown(Vec::new()));
-        self.nested(|this| this.lower_expression(node)).unwrap_or(too_deep)
-    }
-
-    pub fn expression_in(&mut self, node: Node<'_>, name: &str) -> Expression {
-        match field(node, name) {
-            Some(inner) => self.expression(inner),
-            None => Expression::new(self.at(node), Form::Unknown(Vec::new())),
-        }
-    }
-
-    fn operand(&mut self, node: Node<'_>, name: &str) -> Box<Expression> {
-        Box::new(self.expression_in(node, name))
-    }
-
     pub fn target(&mut self, node: Node<'_>) -> Expression {
         fn names(target: &Expression, assign: &mut impl FnMut(&str)) {
             match &target.form {
@@ -42,7 +26,7 @@ impl Lowering<'_> {
         target
     }
 
-    fn lower_expression(&mut self, node: Node<'_>) -> Expression {
+    pub fn expression_of_kind(&mut self, node: Node<'_>) -> Expression {
         let (at, text, inner) = (self.at(node), self.text(node), parts(node));
         let sign = field(node, "operator").map_or("", |sign| self.text(sign));
         let form = match (node.kind(), &inner[..]) {

@@ -12,7 +12,7 @@ use super::program::{Import, Program};
 use super::texts::{FileId, Position, Rewritten, Texts, tidy};
 
 /// An `import`, before its files are looked for.
-struct Wanted {
+struct UnresolvedImport {
     /// With the leading dots of a relative import.
     name: String,
     binds_first: bool,
@@ -35,7 +35,7 @@ pub fn read(loader: &mut Loader<'_>) -> Program {
             loader.refuse_file(&program.texts, file, "this is not Python");
             continue;
         };
-        for Wanted { name, binds_first, is_optional } in wanted {
+        for UnresolvedImport { name, binds_first, is_optional } in wanted {
             let files = find_module(loader, &mut program.texts, &name, file);
             // Other names may well be those of installed packages.
             let is_own = name.starts_with('.') || name.contains("acllite");

@@ -4,16 +4,16 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::Wanted;
+use super::UnresolvedImport;
 use crate::branches::{branch, infer_else_branches};
-use crate::parse::{children, field, fields, parse, part, parts};
+use crate::parse::{Lower, children, field, fields, parse, part, parts};
 use crate::paste::is_ellipsis;
 use crate::program::{Definition, Program, Unit};
 use crate::syntax::{
-    DEEPEST_SYNTAX, Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter,
-    Pattern, PythonClass, Statement, Try, Variadic, With,
+    Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter, Pattern,
+    PythonClass, Statement, Try, Variadic, With,
 };
-use crate::texts::{FileId, Position, Rewritten};
+use crate::texts::{FileId, Rewritten};
 
 /// Turns one file's tree into ours.
 pub struct Lowering<'a> {
@@ -24,7 +24,7 @@ pub struct Lowering<'a> {
     pub vendor_names: HashSet<Name>,
     /// Where the calls that were understood begin.
     pub understood: HashSet<usize>,
-    wanted: Vec<Wanted>,
+    wanted: Vec<UnresolvedImport>,
     definitions: Vec<Definition>,
     depth: usize,
 }
@@ -39,11 +39,11 @@ pub struct Scope {
     annotated: Vec<Name>,
     pub mentions: Mentions,
     pub is_generator: bool,
-    holder: Holder,
+    holder: ScopeKind,
 }
 
 #[derive(Clone, Default)]
-enum Holder {
+enum ScopeKind {
     Module,
     Class(Name),
     #[default]
@@ -51,10 +51,14 @@ enum Holder {
 }
 
 /// Adds a file to the program, and returns its imports. `None` if parsing fails.
-pub(super) fn read(program: &mut Program, file: FileId, source: &Rewritten) -> Option<Vec<Wanted>> {
+pub(super) fn read(
+    program: &mut Program,
+    file: FileId,
+    source: &Rewritten,
+) -> Option<Vec<UnresolvedImport>> {
     let tree = parse(&tree_sitter_python::LANGUAGE.into(), &source.text)?;
     let (understood, wanted, definitions, depth) = Default::default();
-    let scope = Scope { holder: Holder::Module, ..Scope::default() };
+    let scope = Scope { holder: ScopeKind::Module, ..Scope::default() };
     let vendor_names = HashSet::from(["acl".into()]);
     let mut lowering =
         Lowering { program, source, scope, vendor_names, understood, wanted, definitions, depth };
@@ -65,23 +69,21 @@ pub(super) fn read(program: &mut Program, file: FileId, source: &Rewritten) -> O
     Some(wanted)
 }
 
-impl<'a> Lowering<'a> {
-    pub fn text(&self, node: Node<'_>) -> &'a str {
-        self.source.text.get(node.byte_range()).unwrap_or_default()
+impl<'a> Lower<'a> for Lowering<'a> {
+    fn source(&self) -> &'a Rewritten {
+        self.source
     }
 
-    pub fn at(&self, node: Node<'_>) -> Position {
-        self.source.position(node.byte_range())
+    fn depth(&mut self) -> &mut usize {
+        &mut self.depth
     }
 
-    /// `None` if that would be too deep.
-    pub fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.depth += 1;
-        let lowered = (self.depth < DEEPEST_SYNTAX).then(|| lower(self));
-        self.depth -= 1;
-        lowered
+    fn lower_expression(&mut self, node: Node<'_>) -> Expression {
+        self.expression_of_kind(node)
     }
+}
 
+impl Lowering<'_> {
     fn note_unparsed(&mut self, root: Node<'_>) {
         let text = &self.source.text;
         for (start, _) in text.match_indices("acl.") {
@@ -256,7 +258,7 @@ impl<'a> Lowering<'a> {
         vec![Statement::With(Box::new(With { manager, target, body }))]
     }
 
-    fn module(&mut self, wanted: Wanted, at: Position) -> Expression {
+    fn module(&mut self, wanted: UnresolvedImport, at: Position) -> Expression {
         self.wanted.push(wanted);
         Expression::new(at, Form::Import(self.program.imports.len() + self.wanted.len() - 1))
     }
@@ -264,8 +266,11 @@ impl<'a> Lowering<'a> {
     fn import(&mut self, node: Node<'_>, out: &mut Vec<Statement>) {
         let at = self.at(node);
         let from = field(node, "module_name").map(|name| self.text(name));
-        let whole =
-            |name: &str| Wanted { name: name.into(), binds_first: false, is_optional: false };
+        let whole = |name: &str| UnresolvedImport {
+            name: name.into(),
+            binds_first: false,
+            is_optional: false,
+        };
         if let (Some(from), Some(_)) = (from, part(node, "wildcard_import")) {
             out.push(Statement::ImportAll(self.module(whole(from), at)));
         }
@@ -277,11 +282,13 @@ impl<'a> Lowering<'a> {
                 self.vendor_names.insert(bound.into());
             }
             let value = match from {
-                None => self.module(Wanted { binds_first: alias.is_none(), ..whole(name) }, at),
+                None => self
+                    .module(UnresolvedImport { binds_first: alias.is_none(), ..whole(name) }, at),
                 Some(from) => {
                     let inner =
                         format!("{from}{}{name}", if from.ends_with('.') { "" } else { "." });
-                    let inner = self.module(Wanted { is_optional: true, ..whole(&inner) }, at);
+                    let inner =
+                        self.module(UnresolvedImport { is_optional: true, ..whole(&inner) }, at);
                     if from.ends_with('.') {
                         inner
                     } else {
@@ -305,8 +312,8 @@ impl<'a> Lowering<'a> {
             let bases = bases.map(|base| self.expression(base)).collect();
             let mut annotated = Vec::new();
             let body = self.function(name.clone(), at, None, |this| {
-                if let Holder::Module = holder {
-                    this.scope.holder = Holder::Class(name);
+                if let ScopeKind::Module = holder {
+                    this.scope.holder = ScopeKind::Class(name);
                 }
                 let body = this.block(field(node, "body"));
                 annotated = std::mem::take(&mut this.scope.annotated);
@@ -317,8 +324,8 @@ impl<'a> Lowering<'a> {
         let mut function = self.function(name.clone(), at, field(node, "parameters"), |this| {
             this.block(field(node, "body"))
         });
-        if !matches!(holder, Holder::Function) {
-            let class = if let Holder::Class(class) = holder { Some(class) } else { None };
+        if !matches!(holder, ScopeKind::Function) {
+            let class = if let ScopeKind::Class(class) = holder { Some(class) } else { None };
             function.owner.clone_from(&class);
             self.definitions.push(Definition {
                 class,
@@ -344,7 +351,7 @@ impl<'a> Lowering<'a> {
         let body = Some(body(self));
         let Scope { assigned, outer: shared, mentions, is_generator, .. } =
             std::mem::replace(&mut self.scope, outer);
-        if matches!(self.scope.holder, Holder::Function) || name.starts_with('<') {
+        if matches!(self.scope.holder, ScopeKind::Function) || name.starts_with('<') {
             self.scope.mentions.absorb(&mentions);
         }
         let is_parameter = |name: &Name| parameters.iter().any(|it| it.name == *name);

@@ -6,7 +6,7 @@ use aclguard_hal::AclCode;
 
 use super::calls::Call;
 use super::clock::{Time, duration};
-use super::scan::{Clues, Sighting, Source};
+use super::scan::{Fields, Mention, Source};
 use super::{Analysis, Failure, Role, fits};
 use crate::explain::code_paragraphs;
 
@@ -18,7 +18,7 @@ const STALE_AFTER_SECONDS: i64 = 10;
 const NEARBY_LINES: usize = 60;
 
 struct Record {
-    sighting: Sighting,
+    mention: Mention,
     message_id: Option<String>,
     /// The report that first tells of it, then its place there: the program's own line is printed
     /// before the pile but is the newest.
@@ -29,25 +29,25 @@ struct Record {
     printed: Option<Time>,
     /// The program reported it, so it did not go unnoticed.
     is_raised: bool,
-    is_piled: bool,
+    is_recent_error: bool,
 }
 
 impl Record {
     fn is_noise(&self) -> bool {
-        self.sighting.call.as_ref().is_some_and(Call::fetches_messages)
+        self.mention.call.as_ref().is_some_and(Call::fetches_messages)
     }
 
     fn is_fault(&self) -> bool {
-        self.sighting.code.is_some_and(fits::is_device_fault)
+        self.mention.code.is_some_and(fits::is_device_fault)
     }
 
     fn time(&self) -> Option<Time> {
         self.written.map(|(first, _)| first).or(self.printed)
     }
 
-    fn is_also(&self, other: &Sighting) -> bool {
-        self.sighting.code == other.code
-            && match (&self.sighting.call, &other.call) {
+    fn is_same_failure(&self, other: &Mention) -> bool {
+        self.mention.code == other.code
+            && match (&self.mention.call, &other.call) {
                 (Some(one), Some(other)) => one.may_be(other),
                 (Some(call), None) | (None, Some(call)) => !call.fetches_messages(),
                 (None, None) => true,
@@ -59,19 +59,18 @@ impl Record {
         let is_other_process = !self.processes.is_empty()
             && !later.processes.is_empty()
             && self.processes.is_disjoint(&later.processes);
-        let lasts =
-            self.is_fault() || later.sighting.code.is_none_or(fits::follows_earlier_failure);
+        let lasts = self.is_fault() || later.mention.code.is_none_or(fits::follows_earlier_failure);
         if self.is_raised
             || lasts
             || is_other_process
             || later.is_noise()
-            || self.sighting.code == later.sighting.code
+            || self.mention.code == later.mention.code
         {
             return None;
         }
-        let line = later.sighting.quote.line;
+        let line = later.mention.quote.line;
         let later_time = later.written.map(|(_, last)| last).max(later.printed);
-        let pile = match self.is_piled {
+        let pile = match self.is_recent_error {
             true => "; messages pile up until a program reads them",
             false => "",
         };
@@ -80,7 +79,7 @@ impl Record {
                 let age = duration(age);
                 format!("it is {age} older than the failure at line {line}, so the program carried on after it{pile}")
             }),
-            None => (self.is_piled && later.is_raised && later.is_fault() && self.order.0 == later.order.0).then(|| {
+            None => (self.is_recent_error && later.is_raised && later.is_fault() && self.order.0 == later.order.0).then(|| {
                 format!("the program did not report it, but the fault at line {line}{pile}; the log has no times to confirm this")
             }),
         }
@@ -88,8 +87,8 @@ impl Record {
 }
 
 /// A message with no code, which the next sighting may complete.
-struct Lead {
-    sighting: Sighting,
+struct Headline {
+    mention: Mention,
     message_id: Option<String>,
     written: Option<Time>,
     process: Option<u64>,
@@ -97,157 +96,164 @@ struct Lead {
 
 /// What the messages so far have told.
 #[derive(Default)]
-pub struct Story {
+pub struct Collector {
     records: Vec<Record>,
     is_full: bool,
     reports: usize,
     /// When the program printed the current report, and at which line.
     printed: Option<(Time, usize)>,
-    lead: Option<Lead>,
+    headline: Option<Headline>,
     /// The last record that is not noise.
     latest: Option<usize>,
     expects_call: bool,
     /// What stands in for a failure if none has a code.
-    hint: Option<Lead>,
-    guess: Option<Sighting>,
+    hint: Option<Headline>,
+    guess: Option<Mention>,
     operator: Option<String>,
     faulty_kernel: Option<String>,
     internal_code: Option<String>,
 }
 
-impl Story {
-    pub fn add(&mut self, mut clues: Clues) {
-        self.operator = self.operator.take().or(clues.operator.take());
-        self.internal_code = self.internal_code.take().or(clues.internal_code.take());
-        self.faulty_kernel = self.faulty_kernel.take().or(clues.faulty_kernel.take());
-        self.guess = self.guess.take().or(clues.guess.take());
-        if std::mem::take(&mut self.expects_call) || clues.announces_call {
-            self.expects_call = clues.announces_call && clues.first_call.is_none();
-            self.name_latest_call(clues.first_call.take());
+impl Collector {
+    pub fn add(&mut self, mut fields: Fields) {
+        self.operator = self.operator.take().or(fields.operator.take());
+        self.internal_code = self.internal_code.take().or(fields.internal_code.take());
+        self.faulty_kernel = self.faulty_kernel.take().or(fields.faulty_kernel.take());
+        self.guess = self.guess.take().or(fields.guess.take());
+        if std::mem::take(&mut self.expects_call) || fields.announces_call {
+            self.expects_call = fields.announces_call && fields.first_call.is_none();
+            self.name_latest_call(fields.first_call.take());
         }
-        if let Some(hint) = clues.hint.take() {
-            self.add_hint(hint, &clues);
+        if let Some(hint) = fields.hint.take() {
+            self.add_hint(hint, &fields);
         }
-        if clues.is_gloss && self.records.iter().any(|record| record.is_raised) {
-            clues.sightings.retain(|sighting| !sighting.is_inferred);
+        if fields.is_description && self.records.iter().any(|record| record.is_raised) {
+            fields.mentions.retain(|mention| !mention.is_inferred);
         }
-        for sighting in std::mem::take(&mut clues.sightings) {
-            self.add_sighting(sighting, &clues);
+        for mention in std::mem::take(&mut fields.mentions) {
+            self.add_mention(mention, &fields);
         }
     }
 
     fn name_latest_call(&mut self, call: Option<Call>) {
-        let latest = self.latest.map(|index| &mut self.records[index].sighting);
-        if let Some(sighting) = latest.or(self.hint.as_mut().map(|hint| &mut hint.sighting)) {
-            sighting.call = call.or(sighting.call.take());
+        let latest = self.latest.map(|index| &mut self.records[index].mention);
+        if let Some(mention) = latest.or(self.hint.as_mut().map(|hint| &mut hint.mention)) {
+            mention.call = call.or(mention.call.take());
         }
     }
 
-    fn add_hint(&mut self, sighting: Sighting, clues: &Clues) {
-        if let Some(time) = clues.printed.filter(|_| clues.is_footer) {
-            self.printed = Some((time, sighting.quote.line));
+    fn add_hint(&mut self, mention: Mention, fields: &Fields) {
+        if let Some(time) = fields.printed.filter(|_| fields.is_footer) {
+            self.printed = Some((time, mention.quote.line));
             let is_reported =
                 |record: &&mut Record| record.is_raised && record.order.0 == self.reports;
             for record in self.records.iter_mut().filter(is_reported) {
                 record.printed.get_or_insert(time);
             }
         }
-        let lead = || Lead {
-            sighting: sighting.clone(),
-            message_id: clues.message_id.clone(),
-            written: clues.written,
-            process: clues.process,
+        let headline = || Headline {
+            mention: mention.clone(),
+            message_id: fields.message_id.clone(),
+            written: fields.written,
+            process: fields.process,
         };
         // A headline says more than a footer, and one with a time more than "Inner Error!".
-        let worth = |lead: &Lead| {
-            (lead.message_id.is_some(), lead.sighting.call.is_some(), lead.written.is_some())
+        let rank = |headline: &Headline| {
+            (
+                headline.message_id.is_some(),
+                headline.mention.call.is_some(),
+                headline.written.is_some(),
+            )
         };
-        if self.hint.as_ref().is_none_or(|hint| worth(hint) < worth(&lead())) {
-            self.hint = Some(lead());
+        if self.hint.as_ref().is_none_or(|hint| rank(hint) < rank(&headline())) {
+            self.hint = Some(headline());
         }
-        if clues.message_id.is_some() {
-            self.lead = Some(lead());
+        if fields.message_id.is_some() {
+            self.headline = Some(headline());
         }
     }
 
-    fn add_sighting(&mut self, sighting: Sighting, clues: &Clues) {
-        let line = sighting.quote.line;
-        let is_noise = sighting.call.as_ref().is_some_and(Call::fetches_messages);
-        let is_raised = clues.source == Source::Program;
-        if clues.source != Source::Pile {
+    fn add_mention(&mut self, mention: Mention, fields: &Fields) {
+        let line = mention.quote.line;
+        let is_noise = mention.call.as_ref().is_some_and(Call::fetches_messages);
+        let is_raised = fields.source == Source::Program;
+        if fields.source != Source::RecentErrors {
             self.reports += 1;
             self.printed = None;
         }
-        let lead = self.lead.take_if(|lead| {
+        let headline = self.headline.take_if(|headline| {
             !is_noise
-                && (clues.process.is_none()
-                    || lead.process.is_none()
-                    || lead.process == clues.process)
+                && (fields.process.is_none()
+                    || headline.process.is_none()
+                    || headline.process == fields.process)
         });
-        let lead = lead.filter(|lead| !is_raised && line - lead.sighting.quote.line < NEARBY_LINES);
-        let message_id =
-            clues.message_id.clone().or(lead.as_ref().and_then(|lead| lead.message_id.clone()));
-        let written = clues.written.or(lead.as_ref().and_then(|lead| lead.written));
+        let headline = headline
+            .filter(|headline| !is_raised && line - headline.mention.quote.line < NEARBY_LINES);
+        let message_id = fields
+            .message_id
+            .clone()
+            .or(headline.as_ref().and_then(|headline| headline.message_id.clone()));
+        let written = fields.written.or(headline.as_ref().and_then(|headline| headline.written));
         let footer = self.printed.filter(|(_, footer)| line - footer < NEARBY_LINES);
-        let printed = footer.map(|(time, _)| time).or(clues.printed);
+        let printed = footer.map(|(time, _)| time).or(fields.printed);
         let order = (self.reports, is_raised, self.records.len() + line);
-        let index = self.records.iter().rposition(|record| record.is_also(&sighting));
+        let index = self.records.iter().rposition(|record| record.is_same_failure(&mention));
         if index.is_none() && self.records.len() == MOST_FAILURES {
             self.is_full = true;
             return;
         }
         let index = index.unwrap_or_else(|| {
             self.records.push(Record {
-                sighting: sighting.clone(),
+                mention: mention.clone(),
                 message_id: None,
                 order,
                 processes: BTreeSet::new(),
                 written: None,
                 printed: None,
                 is_raised: false,
-                is_piled: false,
+                is_recent_error: false,
             });
             self.records.len() - 1
         });
         let record = &mut self.records[index];
-        record.sighting.is_inferred &= sighting.is_inferred;
-        let is_better = |call: &Call| match &record.sighting.call {
+        record.mention.is_inferred &= mention.is_inferred;
+        let is_better = |call: &Call| match &record.mention.call {
             None => true,
             Some(Call::Other(_)) => matches!(call, Call::Known(_)) && !record.is_raised,
             Some(Call::Known(_)) => is_raised && !record.is_raised,
         };
-        if let Some(call) = sighting.call.filter(is_better) {
-            record.sighting.call = Some(call);
+        if let Some(call) = mention.call.filter(is_better) {
+            record.mention.call = Some(call);
         }
         record.message_id = record.message_id.take().or(message_id);
         record.order = record.order.min(order);
-        record.processes.extend(clues.process.filter(|_| record.processes.len() < MOST_PROCESSES));
+        record.processes.extend(fields.process.filter(|_| record.processes.len() < MOST_PROCESSES));
         if let Some(time) = written {
             let (first, last) = record.written.unwrap_or((time, time));
             record.written = Some((first.min(time), last.max(time)));
         }
         record.printed = record.printed.or(printed);
         record.is_raised |= is_raised;
-        record.is_piled |= clues.source == Source::Pile;
+        record.is_recent_error |= fields.source == Source::RecentErrors;
         if !is_noise {
             self.latest = Some(index);
         }
     }
 
     /// With no code in the log, settles for a number that looks like one, or for any sign of failure.
-    fn settle(&mut self) {
+    fn add_fallback(&mut self) {
         let hint = self.hint.take();
         let message_id = hint.as_ref().and_then(|hint| hint.message_id.clone());
-        if let Some(mut sighting) = self.guess.take().or(hint.map(|hint| hint.sighting)) {
-            sighting.call = sighting.call.or(self.operator.clone().map(Call::Other));
-            (self.lead, self.printed) = (None, None);
-            self.add_sighting(sighting, &Clues { message_id, ..Clues::default() });
+        if let Some(mut mention) = self.guess.take().or(hint.map(|hint| hint.mention)) {
+            mention.call = mention.call.or(self.operator.clone().map(Call::Other));
+            (self.headline, self.printed) = (None, None);
+            self.add_mention(mention, &Fields { message_id, ..Fields::default() });
         }
     }
 
-    pub fn tell(mut self, lines: usize) -> Analysis {
+    pub fn finish(mut self, lines: usize) -> Analysis {
         if self.latest.is_none() {
-            self.settle();
+            self.add_fallback();
         }
         let mut records = std::mem::take(&mut self.records);
         records.sort_by_key(|record| (record.is_noise(), record.order));
@@ -269,8 +275,10 @@ impl Story {
             } else if std::mem::replace(&mut has_cause, true) {
                 (Role::Later, None)
             } else {
-                let is_unsure =
-                    index + 1 < real && !record.is_raised && record.is_piled && times.is_none();
+                let is_unsure = index + 1 < real
+                    && !record.is_raised
+                    && record.is_recent_error
+                    && times.is_none();
                 (Role::Cause, is_unsure.then(|| UNDATED.to_owned()))
             };
             failures.push(failure(record, role, why));
@@ -308,7 +316,7 @@ const NOISE: &str = "`aclGetRecentErrMsg` makes this call itself while it fetche
 const UNDATED: &str = "it is the first message, but messages pile up until a program reads them, and the log has no times to show that it is recent";
 
 fn failure(record: &Record, role: Role, why: Option<String>) -> Failure {
-    let Sighting { code, is_inferred, call, quote } = &record.sighting;
+    let Mention { code, is_inferred, call, quote } = &record.mention;
     let subject = call.as_ref().map_or("a call".to_owned(), |call| format!("`{}`", call.name()));
     let title = match (code, &record.message_id) {
         (Some(code), _) => format!("{subject} returned {code}"),

@@ -10,7 +10,10 @@ const LONGEST_PIECE: usize = 1 << 20;
 
 /// Calls `visit` with each line and its number, and counts them. NUL bytes are dropped: a log
 /// that was rotated under its writer holds runs of them.
-pub fn each_line(input: impl Read, mut visit: impl FnMut(usize, &str)) -> Result<usize, InputError> {
+pub fn each_line(
+    input: impl Read,
+    mut visit: impl FnMut(usize, &str),
+) -> Result<usize, InputError> {
     let mut reader = LineReader::new(input)?;
     let (mut line, mut number) = (Vec::new(), 1);
     loop {

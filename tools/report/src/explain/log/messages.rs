@@ -45,13 +45,13 @@ pub struct Message<'a> {
     pub prefix: Prefix,
     /// Where `text` starts among the joined lines.
     start: usize,
-    seams: &'a [(usize, usize)],
+    line_starts: &'a [(usize, usize)],
 }
 
 impl Message<'_> {
     /// The number of the line that holds a byte of `text`, and where in `text` that line starts.
     pub fn line_of(&self, byte: usize) -> (usize, usize) {
-        let seam = self.seams.iter().rfind(|(start, _)| *start <= self.start + byte);
+        let seam = self.line_starts.iter().rfind(|(start, _)| *start <= self.start + byte);
         seam.map_or((0, 0), |&(start, line)| (line, start.saturating_sub(self.start)))
     }
 }
@@ -60,7 +60,7 @@ pub struct Messages<F> {
     emit: F,
     joined: String,
     /// Where each line starts in `joined`, and its number.
-    seams: Vec<(usize, usize)>,
+    line_starts: Vec<(usize, usize)>,
     prefix: Prefix,
     last_width: usize,
 }
@@ -68,7 +68,7 @@ pub struct Messages<F> {
 impl<F: FnMut(&Message<'_>)> Messages<F> {
     pub fn new(emit: F) -> Self {
         let prefix = Prefix::default();
-        Self { emit, joined: String::new(), seams: Vec::new(), prefix, last_width: 0 }
+        Self { emit, joined: String::new(), line_starts: Vec::new(), prefix, last_width: 0 }
     }
 
     pub fn push(&mut self, number: usize, line: &str) {
@@ -85,7 +85,7 @@ impl<F: FnMut(&Message<'_>)> Messages<F> {
                 // A whole code must not gain digits from the next line.
                 self.joined.push(' ');
             }
-            self.seams.push((self.joined.len(), number));
+            self.line_starts.push((self.joined.len(), number));
             self.joined.push_str(text);
             self.last_width = width;
         }
@@ -101,7 +101,7 @@ impl<F: FnMut(&Message<'_>)> Messages<F> {
         let text = line.trim_start();
         self.last_width >= NARROWEST_WRAP
             && (1..=self.last_width + 8).contains(&width)
-            && self.seams.len() < MOST_WRAPS
+            && self.line_starts.len() < MOST_WRAPS
             && !line.starts_with("    ")
             && !LINE_OPENERS.iter().any(|opener| text.starts_with(opener))
     }
@@ -112,13 +112,13 @@ impl<F: FnMut(&Message<'_>)> Messages<F> {
         let ends = (1..text.len()).filter(|&at| is_boundary(text.as_bytes(), at));
         for end in ends.chain([text.len()]) {
             if !text[start..end].trim().is_empty() {
-                let (prefix, seams) = (self.prefix, self.seams.as_slice());
-                (self.emit)(&Message { text: &text[start..end], prefix, start, seams });
+                let (prefix, line_starts) = (self.prefix, self.line_starts.as_slice());
+                (self.emit)(&Message { text: &text[start..end], prefix, start, line_starts });
             }
             start = end;
         }
         self.joined.clear();
-        self.seams.clear();
+        self.line_starts.clear();
     }
 }
 

@@ -87,11 +87,11 @@ pub fn read(text: &str) -> Analysis {
 
 /// Explains a log of any size, however it was saved.
 pub fn read_from(input: impl Read) -> Result<Analysis, InputError> {
-    let mut story = failures::Story::default();
-    let mut messages = messages::Messages::new(|message| story.add(scan::scan(message)));
+    let mut collector = failures::Collector::default();
+    let mut messages = messages::Messages::new(|message| collector.add(scan::scan(message)));
     let lines = input::each_line(input, |number, line| messages.push(number, line))?;
     messages.finish();
-    Ok(story.tell(lines))
+    Ok(collector.finish(lines))
 }
 
 /// The text that [`read_from`] sees in a saved log, for a page to show.

@@ -13,10 +13,10 @@ const LONGEST_QUOTE: usize = 200;
 /// The most bytes between a code and the name of its call, whose arguments may be quoted.
 const CALL_REACH: usize = 600;
 /// After these, any number of six digits is a return code.
-const SURE_CUES: [&str; 6] =
+const SURE_PREFIXES: [&str; 6] =
     ["errorcode", "errcode", "retcode", "runtimeresult", "cannfailure", "错误码"];
 /// After these, a number is one if the vendor defines it.
-const LIKELY_CUES: [&str; 13] = [
+const LIKELY_PREFIXES: [&str; 13] = [
     "code", "ret", "result", "error", "err", "failed", "failure", "status", "return", "returned",
     "returns", "报错", "返回",
 ];
@@ -28,7 +28,7 @@ pub enum Source {
     #[default]
     Program,
     /// The text of `aclGetRecentErrMsg`, where messages pile up until it is called.
-    Pile,
+    RecentErrors,
     /// CANN's own log.
     Plog,
 }
@@ -41,7 +41,7 @@ pub struct Quote {
 
 /// A failure as one message tells of it.
 #[derive(Clone, Debug, Default)]
-pub struct Sighting {
+pub struct Mention {
     pub code: Option<AclCode>,
     /// The code is not printed, but follows from the wording.
     pub is_inferred: bool,
@@ -50,23 +50,23 @@ pub struct Sighting {
 }
 
 #[derive(Default)]
-pub struct Clues {
+pub struct Fields {
     pub source: Source,
     pub process: Option<u64>,
     /// When CANN wrote the message.
     pub written: Option<Time>,
     /// When the program printed it.
     pub printed: Option<Time>,
-    pub sightings: Vec<Sighting>,
+    pub mentions: Vec<Mention>,
     /// A sign of failure that gives no code.
-    pub hint: Option<Sighting>,
+    pub hint: Option<Mention>,
     /// A known code that no word announces.
-    pub guess: Option<Sighting>,
+    pub guess: Option<Mention>,
     pub message_id: Option<String>,
     /// torch_npu's line after an error, which dates it.
     pub is_footer: bool,
     /// torch_npu's own words for the code that it has just printed.
-    pub is_gloss: bool,
+    pub is_description: bool,
     /// llama.cpp's line after an error, which the failed call follows.
     pub announces_call: bool,
     pub first_call: Option<Call>,
@@ -77,7 +77,7 @@ pub struct Clues {
 }
 
 /// A message without its spaces, which wrapping and the vendor's releases move about.
-struct Squeezed<'a> {
+struct Unspaced<'a> {
     message: &'a Message<'a>,
     text: String,
     lower: String,
@@ -85,7 +85,7 @@ struct Squeezed<'a> {
     origins: Vec<usize>,
 }
 
-impl<'a> Squeezed<'a> {
+impl<'a> Unspaced<'a> {
     fn new(message: &'a Message<'a>) -> Self {
         let capacity = message.text.len();
         let (mut text, mut origins) =
@@ -175,8 +175,8 @@ impl<'a> Squeezed<'a> {
         let is_filler = |c| ":=[(\"'：为是".contains(c);
         let before = self.lower[..at].trim_end_matches(is_filler);
         let before = before.trim_end_matches("is").trim_end_matches("with");
-        let follows = |cues: &[&str]| cues.iter().any(|cue| before.ends_with(cue));
-        if follows(&SURE_CUES) || (follows(&LIKELY_CUES) && code.name().is_some()) {
+        let follows = |prefixes: &[&str]| prefixes.iter().any(|prefix| before.ends_with(prefix));
+        if follows(&SURE_PREFIXES) || (follows(&LIKELY_PREFIXES) && code.name().is_some()) {
             return Some((code, true));
         }
         let is_alone =
@@ -214,31 +214,31 @@ impl<'a> Squeezed<'a> {
     }
 }
 
-pub fn scan(message: &Message<'_>) -> Clues {
-    let text = Squeezed::new(message);
+pub fn scan(message: &Message<'_>) -> Fields {
+    let text = Unspaced::new(message);
     let plog = text.plog_header();
     // Advice quotes codes and calls that did not occur.
     let is_advice =
         ["solution:", "possiblecause:"].iter().any(|start| text.lower.starts_with(start));
     if plog.is_some_and(|(is_error, _)| !is_error) {
-        return Clues::default();
+        return Fields::default();
     }
     let id = text.message_id();
-    let is_piled = id.is_some()
+    let is_recent_error = id.is_some()
         || ["[func:", "reason=", "runtimeresult=", "[error]:"]
             .iter()
             .any(|mark| text.lower.contains(mark));
-    if is_advice && !is_piled {
-        return Clues::default();
+    if is_advice && !is_recent_error {
+        return Fields::default();
     }
     let footer = text.after("err00100");
     let time = Time::find(message.text);
     let named_process = text.after("pid:").and_then(|at| leading_number(&text.text[at..]));
     let calls = text.calls();
-    let mut clues = Clues {
-        source: match (plog, is_piled && !text.lower.contains("npufunctionerror")) {
+    let mut fields = Fields {
+        source: match (plog, is_recent_error && !text.lower.contains("npufunctionerror")) {
             (Some(_), _) => Source::Plog,
-            (None, true) => Source::Pile,
+            (None, true) => Source::RecentErrors,
             (None, false) => Source::Program,
         },
         process: plog.map(|(_, process)| process).or(named_process).or(message.prefix.process),
@@ -246,41 +246,41 @@ pub fn scan(message: &Message<'_>) -> Clues {
         printed: time.filter(|_| footer.is_some()).or(message.prefix.time),
         message_id: id.map(|(_, id)| id.to_owned()),
         is_footer: footer.is_some(),
-        is_gloss: text.lower.starts_with("[error]:"),
+        is_description: text.lower.starts_with("[error]:"),
         announces_call: text.lower.starts_with("currentdevice:")
             && text.lower.contains("infunction"),
         first_call: calls.first().map(|(_, call)| call.clone()),
-        ..Clues::default()
+        ..Fields::default()
     };
-    add_codes(&text, &calls, &mut clues);
-    if clues.sightings.is_empty() {
-        add_wording(&text, &calls, id, &mut clues);
+    add_codes(&text, &calls, &mut fields);
+    if fields.mentions.is_empty() {
+        add_wording(&text, &calls, id, &mut fields);
     }
     let word_after = |at: usize| {
         let is_word = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
         text.original(at).chars().take_while(is_word).take(80).collect::<String>()
     };
     let operator = text.after("workingoperatornameis");
-    clues.operator = operator.map(word_after).filter(|name| !name.is_empty());
-    clues.faulty_kernel =
+    fields.operator = operator.map(word_after).filter(|name| !name.is_empty());
+    fields.faulty_kernel =
         text.after("faultkernel_name=").map(word_after).filter(|name| !name.is_empty());
     let internal = ["retcode=0x7", "innercode=0x7"].iter().find_map(|mark| text.after(mark));
-    clues.internal_code = internal.map(|at| word_after(at - 3).chars().take(9).collect());
+    fields.internal_code = internal.map(|at| word_after(at - 3).chars().take(9).collect());
     let failing_call =
-        calls.first().filter(|(at, _)| is_piled && text.lower[*at..].contains("fail"));
+        calls.first().filter(|(at, _)| is_recent_error && text.lower[*at..].contains("fail"));
     let sign = failing_call.map(|(at, _)| *at).or(id.map(|(at, _)| at));
     let sign = sign.or(operator).or(internal).or(footer).or(text.after("npufunctionerror"));
-    if let Some(at) = sign.filter(|_| clues.sightings.is_empty()) {
+    if let Some(at) = sign.filter(|_| fields.mentions.is_empty()) {
         let call = failing_call.map(|(_, call)| call.clone());
-        clues.hint = Some(Sighting { call, quote: text.quote(at), ..Sighting::default() });
+        fields.hint = Some(Mention { call, quote: text.quote(at), ..Mention::default() });
     }
-    clues
+    fields
 }
 
 /// Pairs each code with the call named before it, or failing that with the one after it.
-fn add_codes(text: &Squeezed<'_>, calls: &[(usize, Call)], clues: &mut Clues) {
+fn add_codes(text: &Unspaced<'_>, calls: &[(usize, Call)], fields: &mut Fields) {
     let mut codes = text.codes();
-    if !codes.is_empty() && (clues.source == Source::Plog || !text.is_about_failure()) {
+    if !codes.is_empty() && (fields.source == Source::Plog || !text.is_about_failure()) {
         codes.retain(|(.., is_announced)| *is_announced);
     }
     let line = |at: usize| text.message.line_of(text.origins[at]).0;
@@ -302,34 +302,34 @@ fn add_codes(text: &Squeezed<'_>, calls: &[(usize, Call)], clues: &mut Clues) {
         let named = after.filter(|(start, _)| is_quoted(*start)).or(before).or(after);
         let described =
             || phrases::described_call(&text.lower[text.lower.floor_char_boundary(near)..at]);
-        let sighting = Sighting {
+        let mention = Mention {
             code: Some(code),
             is_inferred: false,
             call: named.map(|(_, call)| call.clone()).or_else(|| described().map(Call::Known)),
             quote: text.quote(named.map_or(at, |(start, _)| at.min(*start))),
         };
         if is_announced {
-            clues.sightings.push(sighting);
+            fields.mentions.push(mention);
             from = named.map_or(at, |(start, _)| at.max(start + 1));
         } else {
-            clues.guess.get_or_insert(sighting);
+            fields.guess.get_or_insert(mention);
         }
     }
 }
 
 /// Infers a code from each reason that the message gives, or from its id.
 fn add_wording(
-    text: &Squeezed<'_>,
+    text: &Unspaced<'_>,
     calls: &[(usize, Call)],
     id: Option<(usize, &str)>,
-    clues: &mut Clues,
+    fields: &mut Fields,
 ) {
     let mut reasons: Vec<_> = text.lower.match_indices("reason=").map(|(at, _)| at).collect();
     if reasons.is_empty() {
         // CANN's own log puts the id after the text.
         let is_last = |at: usize| text.text[..at].ends_with("ErrorCode=");
         let start = id.map(|(at, _)| if is_last(at) { 0 } else { at });
-        let is_all_reason = clues.is_gloss || text.lower.contains("taskhappenerror");
+        let is_all_reason = fields.is_description || text.lower.contains("taskhappenerror");
         reasons.extend(start.or(is_all_reason.then_some(0)));
     }
     for (index, &at) in reasons.iter().enumerate() {
@@ -344,7 +344,7 @@ fn add_wording(
         if is_ours && (code.is_some() || named.is_some_and(|(_, call)| call.fetches_messages())) {
             let quote = text.quote(named.map_or(at, |(start, _)| *start));
             let call = named.map(|(_, call)| call.clone());
-            clues.sightings.push(Sighting { code, is_inferred: true, call, quote });
+            fields.mentions.push(Mention { code, is_inferred: true, call, quote });
         }
     }
 }
