@@ -10,13 +10,13 @@ use aclguard_hal::AclCode;
 /// A stretch of one line.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
-    /// `None` for the input itself.
+    /// The file's name, or `None` for the input itself.
     pub file: Option<Arc<str>>,
-    /// From 1; 0 in a binary with no debug information.
+    /// Lines count from 1. It is 0 in a binary with no debug information.
     pub line: usize,
     /// The line, or nothing if it cannot be shown.
     pub text: String,
-    /// Bytes of `text`.
+    /// The bytes of `text` that the place covers.
     pub span: Range<usize>,
 }
 
@@ -26,13 +26,13 @@ impl Place {
         self.file.as_deref().unwrap_or(input)
     }
 
-    /// Such as `main.c:12`.
+    /// The place in words, such as `main.c:12`.
     pub fn file_and_line(&self, input: &str) -> String {
         let file = self.file_or(input);
         if self.line == 0 { file.to_owned() } else { format!("{file}:{}", self.line) }
     }
 
-    /// In characters, from 1.
+    /// The column in characters, counted from 1.
     pub fn column(&self) -> usize {
         self.column_at(self.span.start)
     }
@@ -61,7 +61,7 @@ pub struct Diagnostic {
     pub code: Option<AclCode>,
     pub place: Place,
     pub message: String,
-    /// For under the call; may be empty.
+    /// The words that are printed under the call. They may be empty.
     pub label: String,
     /// What the vendor's runtime does.
     pub note: Option<String>,
@@ -96,7 +96,7 @@ impl Diagnostic {
 /// Why the input could not be read or parsed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputError {
-    /// `None` if it concerns the file as a whole.
+    /// This is `None` if the error concerns the file as a whole.
     pub place: Option<Place>,
     pub message: String,
     pub help: Option<String>,
@@ -135,7 +135,7 @@ impl Summary {
 pub struct Tally(pub BTreeMap<String, u64>);
 
 impl Tally {
-    /// Keeps it small, whatever the input holds.
+    /// This keeps the tally small, whatever the input holds.
     const MOST_NAMES: usize = 1024;
     const MOST_SHOWN: usize = 5;
 

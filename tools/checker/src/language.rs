@@ -9,7 +9,7 @@ pub const HEADER_EXTENSIONS: [&str; 6] = ["h", "hh", "hpp", "hxx", "inc", "inl"]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Acl,
-    /// Also C.
+    /// C++ or C.
     Cpp,
     Python,
 }
@@ -24,8 +24,8 @@ impl Language {
         }
     }
 
-    /// By the file's extension, or else by its first lines. Text that has only calls and plain
-    /// assignments is a `.acl` sequence.
+    /// Tells the language by the file's extension, or else by its first lines. Text that has only
+    /// calls and plain assignments is a `.acl` sequence.
     pub fn detect(file_name: &str, text: &str) -> Self {
         if let Some(language) = Self::of_path(Path::new(file_name)) {
             return language;

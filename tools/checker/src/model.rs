@@ -12,7 +12,7 @@ pub enum Model {
 
 #[derive(Clone, Copy)]
 pub struct Sizes {
-    /// The two that `aclmdlQuerySize` gives.
+    /// This and `weights` are the sizes that `aclmdlQuerySize` gives.
     pub work: u64,
     pub weights: u64,
     pub least_work: u64,

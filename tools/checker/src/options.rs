@@ -23,7 +23,7 @@ pub struct Options {
 
 /// The files that a program names, such as the configuration of `aclInit`.
 pub trait Files {
-    /// At most `limit` bytes of the file that the program calls `name`.
+    /// Reads at most `limit` bytes of the file that the program calls `name`.
     fn read(&self, name: &str, limit: u64) -> FileContents;
 
     /// What the `.om` reader makes of the file that the program calls `name`, if it is at hand.
@@ -39,7 +39,7 @@ pub enum FileContents {
     Bytes(Vec<u8>),
 }
 
-/// For input that has no folder.
+/// The files beside an input that has no folder: there are none.
 pub struct NoFiles;
 
 impl Files for NoFiles {

@@ -26,7 +26,7 @@ const GAP: u64 = 1 << 20;
 pub struct Recorded {
     pub code: Option<AclCode>,
     pub not_ready: bool,
-    /// That of the model or the range that it gave.
+    /// The id of the model or the range that the call gave.
     pub id: Option<u32>,
 }
 
@@ -37,9 +37,9 @@ impl Recorded {
 }
 
 pub enum Returned {
-    /// With a handle or address made up for the call's output.
+    /// It succeeded, with a handle or address made up for the call's output.
     New(u64),
-    /// With an output that the validator knows: an existing handle, or a number.
+    /// It succeeded, with an output that the validator knows: an existing handle, or a number.
     Known(u64),
     /// It succeeded, or is still waiting, and nothing is known of its outputs.
     Opaque,
@@ -70,9 +70,9 @@ pub struct Player<'a> {
     pub summary: Summary,
     /// The program may be for a board, where the CPU can use device memory.
     pub doubts_run_mode: bool,
-    /// A finding was left out for that reason.
+    /// A finding was left out because the program may be for a board.
     pub has_assumed_board: bool,
-    /// Without it, every finding is shown.
+    /// The findings that were shown already. Without it, every finding is shown.
     pub shown: Option<&'a mut Shown>,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Player<'a> {
         self.validator.configure(chip, devices, run_mode);
     }
 
-    /// Says where the next calls stand. Tokens must grow.
+    /// Sets the call site of the next calls. Tokens must grow.
     pub fn enter(&mut self, token: usize, source: Source) {
         self.sources.forget_unused(
             &self.validator,
@@ -172,7 +172,7 @@ impl<'a> Player<'a> {
         returned
     }
 
-    /// The end of the file: whoever still waits, waits for ever.
+    /// Ends the input. A thread that still waits now waits for ever.
     pub fn end(&mut self) {
         self.end_begun_calls();
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_values().collect();

@@ -12,7 +12,7 @@ use crate::{Caller, Diagnostic, Place};
 
 const FEWEST_TO_FORGET: usize = 4096;
 
-/// Where a call stands.
+/// A call site, with what is known of it.
 #[derive(Default)]
 pub struct Source {
     pub place: Place,
@@ -26,7 +26,7 @@ pub struct Source {
 pub struct Chain {
     caller: Caller,
     outer: Option<Rc<Chain>>,
-    /// Stands for all of them.
+    /// A hash of the whole chain.
     pub fingerprint: u64,
 }
 
@@ -45,15 +45,15 @@ pub enum Trust {
     Full,
     /// It takes an object that code out of our sight made or handled.
     Foreign,
-    /// What it created went to such code.
+    /// What it created has escaped to code out of our sight.
     Escaped,
-    /// The program does not have it: it stands for what such code did.
+    /// The program does not make this call: it stands for what code out of our sight did.
     Assumed,
 }
 
 #[derive(Default)]
 pub struct Sources {
-    /// Not a hash table, which doubles once it has seen enough removals.
+    /// This is no hash table, since one doubles once it has seen enough removals.
     calls: BTreeMap<usize, Source>,
     forget_at: usize,
 }

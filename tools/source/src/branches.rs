@@ -20,7 +20,7 @@ pub struct Branch {
     pub fails: bool,
     /// It ends in a jump.
     pub leaves: bool,
-    /// That jump also ends the loop around it.
+    /// The jump at its end also ends the loop around it.
     pub ends_loop: bool,
     pub work: Work,
 }
@@ -53,7 +53,7 @@ pub fn is_status(name: &str) -> bool {
         || ["ret", "err", "error", "retcode", "errcode"].iter().any(|end| name.ends_with(end))
 }
 
-/// Whether the function only tests its arguments, so that its message is no complaint.
+/// Whether the function only tests its arguments, so that its message reports no failure.
 pub fn is_check(name: &str) -> bool {
     has_any(name, &["check", "assert", "verify", "require", "expect", "ensure", "_if"])
 }

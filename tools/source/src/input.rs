@@ -10,7 +10,7 @@ use aclguard_checker::{InputError, Language, Place};
 
 use super::texts::{FileId, Position, Role, Texts, tidy};
 
-/// Of one file. Larger ones are generated data.
+/// The bound on the size of one file. Larger ones are generated data.
 pub const MOST_SOURCE_BYTES: u64 = 8 << 20;
 const MOST_FILES: usize = 4000;
 
@@ -18,7 +18,7 @@ const MOST_FILES: usize = 4000;
 pub trait Disk {
     fn is_file(&self, path: &Path) -> bool;
 
-    /// At most `limit` bytes of it.
+    /// Reads at most `limit` bytes of a file.
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
 
     /// The files directly in a folder, sorted.

@@ -36,7 +36,7 @@ use self::notes::Notes;
 use self::program::Program;
 use self::texts::Position;
 
-/// Over all entry points. One of them gets at most half.
+/// The bound on steps over all entry points. One of them gets at most half.
 const MOST_STEPS: usize = 8_000_000;
 /// Source code does not say which machine it is for, so no device id that any has is wrong.
 const DEVICES: u32 = 64;

@@ -37,7 +37,7 @@ fn clear(line: &mut Range<usize>) {
     line.start = line.end;
 }
 
-/// Markdown's fences go. Those inside a comment or string do no harm by going too.
+/// Drops Markdown's fences. Dropping one inside a comment or a string does no harm.
 fn keep_fenced(text: &str, lines: &mut [Range<usize>]) {
     let is_fence = |line: &str| {
         let language = line.trim().strip_prefix("```");

@@ -10,7 +10,7 @@ use super::texts::{FileId, Position, Texts};
 pub struct Program {
     pub texts: Texts,
     pub is_python: bool,
-    /// In the order in which C++ initializes them.
+    /// The files, in the order in which C++ initializes them.
     pub units: Vec<Unit>,
     pub has_vendor_call: bool,
     pub has_init: bool,
@@ -50,7 +50,7 @@ pub struct Definition {
 }
 
 pub struct Import {
-    /// With its dots.
+    /// The module's whole dotted name.
     pub name: Name,
     /// The file of each part of the name. A folder may have none.
     pub files: Vec<Option<FileId>>,
@@ -63,7 +63,7 @@ impl Program {
         self.units.iter().find(|unit| unit.file == file)
     }
 
-    /// Of several definitions, the one nearest to the file that asks.
+    /// Picks the definition that is nearest to the file that asks.
     pub fn nearest<T>(
         &self,
         candidates: impl DoubleEndedIterator<Item = T>,

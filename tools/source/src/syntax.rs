@@ -55,10 +55,10 @@ pub enum Form {
     Decorated(Vec<Expression>, Operand),
     New(Box<Type>, Vec<Argument>),
     Delete(Operand),
-    /// Its value is that of its last statement.
+    /// A block whose value is that of its last statement.
     Block(Vec<Statement>),
     Yield(Operand),
-    /// By its index in [`Program::imports`](super::program::Program::imports).
+    /// An import, by its index in [`Program::imports`](super::program::Program::imports).
     Import(usize),
 }
 
@@ -79,7 +79,7 @@ pub enum Operator {
     Less,
     Greater,
     In,
-    /// One that gives no integer, such as Python's `/`.
+    /// An operator that gives no integer, such as Python's `/`.
     Other,
 }
 
@@ -101,14 +101,14 @@ pub struct Argument {
 
 #[derive(Default)]
 pub struct Type {
-    /// Without its namespace.
+    /// The name, without its namespace.
     pub name: Name,
     pub is_std: bool,
     pub is_const: bool,
     pub arguments: Vec<Type>,
     pub pointers: u8,
     pub reference: Option<Reference>,
-    /// Of an array, outermost first.
+    /// An array's lengths, outermost first.
     pub lengths: Vec<Option<Expression>>,
 }
 
@@ -169,7 +169,7 @@ pub struct Loop {
     pub tests_first: bool,
     pub step: Option<Expression>,
     pub body: Vec<Statement>,
-    /// Python's `else`.
+    /// The `else` block of a Python loop.
     pub afterwards: Vec<Statement>,
 }
 
@@ -223,7 +223,7 @@ pub struct Function {
     pub returns: Type,
     /// A constructor's `: member(value)`.
     pub initializers: Vec<(Name, Vec<Argument>)>,
-    /// `None` if it is only declared, or deleted.
+    /// This is `None` if the function is only declared, or deleted.
     pub body: Option<Vec<Statement>>,
     pub captures: Captures,
     /// The names that a Python function assigns.
@@ -273,7 +273,7 @@ pub struct Class {
 pub struct PythonClass {
     pub bases: Vec<Expression>,
     pub body: Function,
-    /// In order: the fields of a data class.
+    /// The annotated names in order, which are the fields of a data class.
     pub annotated: Vec<Name>,
 }
 

@@ -11,7 +11,7 @@ pub type FileId = u32;
 /// Of a longer line, a finding keeps only this much behind its own span.
 const MOST_TRAILING_BYTES: usize = 1024;
 
-/// Bytes of a file.
+/// A range of bytes in a file.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position {
     pub file: FileId,
@@ -21,7 +21,7 @@ pub struct Position {
 
 pub struct Text {
     pub path: PathBuf,
-    /// `None` for the input itself.
+    /// The name that findings show, or `None` for the input itself.
     shown_as: Option<Arc<str>>,
     pub contents: Arc<str>,
     line_starts: Vec<u32>,
@@ -72,7 +72,7 @@ impl Texts {
         Place { file: text.shown_as.clone(), line, text: shown.to_owned(), span }
     }
 
-    /// Such as `line 7` or `main.cpp:7`.
+    /// A position in words, such as `line 7` or `main.cpp:7`.
     pub fn describe(&self, at: Position) -> String {
         let Place { file, line, .. } = self.place(at);
         match self[at.file].path.file_name().filter(|_| file.is_some()) {
@@ -105,7 +105,7 @@ pub enum Role {
     Library,
 }
 
-/// Without `.` and inner `..`, so that one file has one name.
+/// Removes `.` and inner `..`, so that one file has one name.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidied = PathBuf::new();
     for part in path.components() {

@@ -17,7 +17,7 @@ pub enum Half {
 pub(super) struct Begun {
     thread: u64,
     token: usize,
-    /// Or the code with which the runtime refuses it.
+    /// The call's ticket, or the code with which the runtime refuses it.
     ticket: Result<Ticket, Option<AclCode>>,
     /// Why it was stuck when the watchdog expired. That counts unless it succeeds after all.
     stall: Option<Finding>,

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-/// A name rests until this many of its kind do, so that no call that is still open mentions it.
+/// A freed name is reused only once this many of its kind are free, so that no open call still
+/// mentions it.
 const QUARANTINED: usize = 4096;
 const FEWEST_TO_SWEEP: usize = 4096;
 
@@ -22,7 +23,7 @@ struct Series {
 /// The name of each handle and allocation.
 #[derive(Default)]
 pub struct Variables {
-    /// By the handle or the allocation's start that each holds.
+    /// The variables, by the handle or the allocation's start that each holds.
     by_value: HashMap<u64, Variable>,
     series: HashMap<String, Series>,
     sweep_at: usize,
@@ -54,7 +55,7 @@ impl Variables {
         }
     }
 
-    /// It holds `raw` until that is forgotten or assigned again.
+    /// Makes the name hold `raw`, until that is forgotten or assigned again.
     pub fn assign(&mut self, name: String, raw: u64) {
         self.insert(raw, Variable { name, is_followed: false });
     }
@@ -70,7 +71,7 @@ impl Variables {
         if self.by_value.len() > self.sweep_at.max(FEWEST_TO_SWEEP) {
             let is_over = |&raw: &u64, it: &mut Variable| it.is_followed && !is_known(raw);
             let mut over: Vec<_> = self.by_value.extract_if(is_over).collect();
-            // The same run gives the same trace.
+            // They are sorted so that the same run gives the same trace.
             over.sort_unstable_by(|(_, one), (_, other)| one.name.cmp(&other.name));
             over.into_iter().for_each(|(_, variable)| self.rest(variable.name));
             self.sweep_at = self.by_value.len() * 5 / 4;

@@ -16,7 +16,7 @@ const CALL_INSET: u64 = 100;
 pub struct Trace<W> {
     out: W,
     events: u64,
-    /// Over all timelines so far, so that their numbers do not collide.
+    /// This counts over all timelines so far, so that their numbers do not collide.
     runs: usize,
     lanes: usize,
     flows: usize,

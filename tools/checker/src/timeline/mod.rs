@@ -86,7 +86,7 @@ pub enum LaneKind {
 
 #[derive(Debug, Serialize)]
 pub struct Call {
-    /// As the program spells it.
+    /// The function's name, as the program spells it.
     pub name: String,
     #[serde(skip)]
     pub file: Option<Arc<str>>,
@@ -108,7 +108,7 @@ pub struct Task {
     pub lane: usize,
     pub kind: TaskKind,
     pub label: String,
-    /// The first few, in words.
+    /// The first few buffers that it uses, in words.
     pub uses: Vec<String>,
     /// It went into a graph, and did not run.
     pub captured: bool,
@@ -119,7 +119,7 @@ pub struct Task {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TaskKind {
-    /// Or a fill.
+    /// A copy or a fill.
     Copy,
     /// A kernel, a model or a replay.
     Compute,

@@ -29,13 +29,13 @@ pub struct Played<'a> {
 
 pub struct Recording {
     recorder: Recorder,
-    /// Absent until the first call that the program really has.
+    /// The current run, which starts at the first call that the program really makes.
     run: Option<usize>,
     run_name: Option<String>,
     /// The latest call with each token.
     calls: HashMap<usize, usize>,
     threads: HashMap<u64, usize>,
-    /// By the token of the stream's creation, and its kind.
+    /// Each stream's lane, by the token of the stream's creation and its kind.
     streams: HashMap<(usize, u8), usize>,
     /// The names of events, notifies and graphs, by their handles.
     names: HashMap<u64, String>,
@@ -198,7 +198,8 @@ impl Recording {
         self.pending.entry(queue).or_default().push_back((tick, number));
     }
 
-    /// `None` for a call that is no task, even if it changes what is known of a stream.
+    /// Describes a call's task. Returns `None` for a call that is no task, even if it changes what
+    /// is known of a stream.
     fn describe(&self, call: &internal::Call<'_>, name: &str) -> Option<(TaskKind, String)> {
         use internal::Call::*;
         let on = |verb: &str, handle| match handle {

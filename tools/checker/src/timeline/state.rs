@@ -4,7 +4,7 @@ use aclguard_core::Site;
 use aclguard_core::internal::{self, Mood};
 use serde::Serialize;
 
-/// Of one kind of object.
+/// The most rows that are kept for one kind of object.
 pub(super) const MOST_ROWS: usize = 60;
 
 #[derive(Debug, Serialize)]

@@ -130,7 +130,7 @@ pub fn areas() -> impl Iterator<Item = &'static [Rule]> {
     Rule::ALL.chunk_by(|one, next| one.area() == next.area())
 }
 
-/// `aclguard rules`
+/// The list that `aclguard rules` prints.
 pub fn rules() -> String {
     let width = name_width(Rule::ALL);
     let area = |rules: &[Rule]| {

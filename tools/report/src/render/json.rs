@@ -28,7 +28,7 @@ struct Line<'a> {
 
 #[derive(Serialize)]
 struct Related<'a> {
-    /// Left out if it is the finding's own.
+    /// The file is left out if it is the finding's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<&'a str>,
     line: usize,

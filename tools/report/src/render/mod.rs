@@ -22,7 +22,7 @@ pub trait Renderer {
 
     fn flush(&mut self) -> io::Result<()>;
 
-    /// After the last file.
+    /// Ends the output, after the last file.
     fn end(&mut self) -> io::Result<()> {
         self.flush()
     }

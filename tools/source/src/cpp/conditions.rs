@@ -6,7 +6,7 @@ use super::macros::Macros;
 use super::tokens::Token;
 use crate::syntax::{DEEPEST_SYNTAX, Operator, integer};
 
-/// Loosest first.
+/// The binary operators by precedence, loosest first.
 const LEVELS: [&[&str]; 10] = [
     &["||"],
     &["&&"],

@@ -19,7 +19,7 @@ use crate::texts::{FileId, Rewritten};
 pub struct Lowering<'a> {
     pub program: &'a mut Program,
     source: &'a Rewritten,
-    /// Those of the file's top level, then of each open function.
+    /// What the file's top level mentions, and then what each open function does.
     pub mentions: Vec<Mentions>,
     /// The enclosing class or namespace.
     owner: Option<Name>,

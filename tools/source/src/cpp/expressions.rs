@@ -156,7 +156,7 @@ impl Lowering<'_> {
         Expression::new(call.callee.at, Form::Call(Box::new(call)))
     }
 
-    /// Of a call or between braces.
+    /// The arguments of a call, or the items between braces.
     pub fn arguments(&mut self, list: Node<'_>) -> Vec<Argument> {
         let argument = |node: Node<'_>| match node.kind() {
             "initializer_pair" => {

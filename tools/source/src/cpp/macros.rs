@@ -6,12 +6,13 @@ use std::rc::Rc;
 use super::tokens::{ELIDED_COMMENT, Token, closing, split_arguments};
 use crate::syntax::Name;
 
-/// Over the whole program. A few lines of macros can ask for more than any machine has.
+/// The bound on tokens made over the whole program. A few lines of macros can ask for more than any
+/// machine has.
 const MOST_TOKENS: usize = 4_000_000;
 const DEEPEST_ARGUMENTS: usize = 48;
 
 struct Macro {
-    /// `None` unless it takes arguments.
+    /// This is `None` unless the macro takes arguments.
     parameters: Option<Vec<Name>>,
     is_variadic: bool,
     body: Vec<Token>,
@@ -20,7 +21,7 @@ struct Macro {
 #[derive(Default)]
 pub struct Macros {
     defined: HashMap<Name, Rc<Macro>>,
-    /// Those that are being expanded, and so do not expand again.
+    /// The macros that are being expanded, and so do not expand again.
     active: Vec<Name>,
     tokens_made: usize,
 }
@@ -167,7 +168,7 @@ impl Macros {
 fn paste(made: &mut Vec<Token>, right: &[Token]) {
     const LONGEST_WORD: usize = 1024;
     match (made.last_mut(), right.split_first()) {
-        // GNU's `, ##args`
+        // GNU's `, ##args` drops the comma if there are no arguments.
         (Some(left), None) if left.is(",") => _ = made.pop(),
         (Some(left), Some((first, rest))) if left.is_word() && left.text.len() < LONGEST_WORD => {
             left.text = format!("{}{}", left.text, first.text).into();

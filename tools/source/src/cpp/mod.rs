@@ -21,7 +21,7 @@ use super::texts::{FileId, tidy};
 
 const PREDEFINED: [&str; 3] = ["__cplusplus 201703", "__linux__ 1", "__GNUC__ 12"];
 const DEEPEST_INCLUDE: usize = 64;
-/// We know what these declare.
+/// These headers are never read, since we know what they declare.
 const VENDOR_HEADERS: [&str; 7] =
     ["acl/", "acl.h", "acl_", "aclnn", "aclrtlaunch_", "hccl/", "kernel_operator.h"];
 
@@ -36,7 +36,7 @@ struct Reader<'a, 'b> {
 /// An open `#if`.
 struct Conditional {
     is_active: bool,
-    /// No later branch of it can be taken.
+    /// One of its branches was taken, so no later one can be.
     was_taken: bool,
 }
 

@@ -84,7 +84,7 @@ fn repair(tokens: &[Token], out: &mut Vec<Token>, depth: usize) {
     }
 }
 
-/// Of `[[attribute]]`, after its first bracket.
+/// Finds the end of `[[attribute]]`, given the tokens after its first bracket.
 fn attribute_end(rest: &[Token]) -> Option<usize> {
     const LONGEST_ATTRIBUTE: usize = 32;
     let is_end = |pair: &[Token]| pair[0].is("]") && pair[1].is("]");
@@ -117,7 +117,7 @@ fn is_macro_name(token: &Token) -> bool {
     token.is_word() && token.text.len() > 2 && !token.text.contains(char::is_lowercase)
 }
 
-/// `CHECK(condition, statements)`, where no definition of `CHECK` was seen.
+/// Matches `CHECK(condition, statements)`, where no definition of `CHECK` was seen.
 fn guard_macro<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
     const LONGEST_GUARD: usize = 512;
     if !is_macro_name(name) || !rest.first()?.is("(") {
@@ -131,7 +131,7 @@ fn guard_macro<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t 
     (action.iter().any(jumps) && !is_lambda).then_some((condition, action))
 }
 
-/// What stands in for dots.
+/// The text that the parser gets in place of an ellipsis.
 fn ellipsis(token: &Token, out: &[Token], next: Option<&Token>) -> &'static [&'static str] {
     const STATEMENT: &[&str] = &[ELIDED, "(", ")", ";"];
     let before = |back: usize| out.iter().rev().nth(back).map_or(";", |token| &*token.text);

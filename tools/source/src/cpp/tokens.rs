@@ -30,7 +30,7 @@ impl Token {
             && !self.text.ends_with(['"', '\''])
     }
 
-    /// Another token in its place.
+    /// A token with other text at the same position.
     pub fn with(&self, text: &str) -> Self {
         Self { text: text.into(), starts_line: false, ..*self }
     }
@@ -40,7 +40,7 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '$')
 }
 
-/// With blanks in place of all that is no code, so that offsets stay.
+/// Puts blanks in place of all that is no code, so that offsets stay.
 fn blanked(text: &str) -> String {
     let mut code = String::with_capacity(text.len());
     for line in code_lines(text) {
@@ -106,7 +106,8 @@ fn next(rest: &str, first: char) -> (usize, Option<&str>) {
     }
 }
 
-/// `None` if the line does not close it, as after an apostrophe in prose.
+/// The length of a quoted literal. It is `None` if the line does not close it, as after an
+/// apostrophe in prose.
 fn quoted(rest: &str, quote: char) -> Option<usize> {
     let mut characters = rest.char_indices().skip(1);
     loop {

@@ -11,7 +11,7 @@ pub struct Declared<'t> {
     pub kind: Type,
     /// The node of its name, which may be qualified.
     pub name: Option<Node<'t>>,
-    /// Of a function, but not of a pointer to one.
+    /// The parameters of a function, but not those of a pointer to one.
     pub parameters: Option<Node<'t>>,
     pub value: Option<Node<'t>>,
 }
@@ -30,7 +30,7 @@ impl Lowering<'_> {
         (if is_std { Some("std".into()) } else { scope }, node)
     }
 
-    /// Without template arguments or blanks.
+    /// A name without its template arguments or blanks.
     pub fn plain_name(&self, node: Node<'_>) -> Name {
         let node = if node.kind() == "dependent_name" { node.named_child(0) } else { Some(node) };
         let name = node.map(|node| field(node, "name").unwrap_or(node));

@@ -7,7 +7,7 @@ use crate::machine::{CallSite, Flow, Jump, Machine, Operand, Passed, Pending};
 use crate::syntax::{Operator, Type};
 use crate::texts::Position;
 
-/// They read through their pointers, and keep nothing.
+/// These functions read through their pointers, and keep nothing.
 const READERS: [&str; 14] = [
     "memcmp",
     "strlen",
@@ -24,7 +24,7 @@ const READERS: [&str; 14] = [
     "strtol",
     "atoi",
 ];
-/// They write through their first pointer.
+/// These functions write through their first pointer.
 const WRITERS: [&str; 13] = [
     "fread",
     "fill",
@@ -42,7 +42,7 @@ const WRITERS: [&str; 13] = [
 ];
 
 impl<'a> Machine<'a> {
-    /// `None` if it is no function that we know.
+    /// Calls a function of the standard library. Returns `None` if it is none that we know.
     pub fn cpp_function<'s>(
         &'s mut self,
         name: &'s str,

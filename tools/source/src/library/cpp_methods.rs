@@ -6,7 +6,7 @@ use crate::syntax::Operator;
 use crate::texts::Position;
 
 impl<'a> Machine<'a> {
-    /// `None` if it is no method that we know.
+    /// Calls a method of the standard library. Returns `None` if it is none that we know.
     pub fn cpp_method<'s>(
         &'s mut self,
         object: &'s Operand,
@@ -252,7 +252,7 @@ impl<'a> Machine<'a> {
         }))
     }
 
-    /// Of strings, atomics, and the locks and streams that we keep as unknown values.
+    /// Calls a method of a string, an atomic, or a lock or stream that we keep as an unknown value.
     async fn plain_method(
         &mut self,
         object: &Operand,

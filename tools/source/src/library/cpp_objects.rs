@@ -52,7 +52,8 @@ impl<'a> Machine<'a> {
         self.type_argument(typed, 0).filter(|_| standard(typed) == Some(Standard::Sequence))
     }
 
-    /// `None` if it is no type that we know.
+    /// Constructs an object of the standard library. Returns `None` if its type is none that we
+    /// know.
     pub fn library_object<'s>(
         &'s mut self,
         typed: ResolvedType<'a>,
@@ -122,7 +123,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Copies, except where `std::ref` gave a reference.
+    /// Copies the arguments, except where `std::ref` gave a reference.
     pub(super) async fn owned(&mut self, arguments: &[Passed]) -> Flow<Vec<Passed>> {
         let mut owned = Vec::new();
         for argument in arguments {
@@ -197,7 +198,7 @@ impl<'a> Machine<'a> {
         Ok(Value::Object(id))
     }
 
-    /// `resize(count)` or `resize(count, value)`
+    /// Does `resize(count)` or `resize(count, value)`.
     pub(super) async fn fill(
         &mut self,
         id: ObjectId,
@@ -276,7 +277,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// One more owner.
+    /// Copies a smart pointer, which adds an owner.
     pub fn share(&mut self, smart: SmartPointer) -> Value {
         if let Some(Kind::ControlBlock { owners, .. }) =
             smart.share.map(|id| &mut self.heap[id].kind)
@@ -335,7 +336,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// `make_shared` and `make_unique`
+    /// Does `make_shared` or `make_unique`.
     pub(super) async fn make_smart(
         &mut self,
         typed: ResolvedType<'a>,

@@ -368,7 +368,7 @@ impl<'a> Machine<'a> {
         Ok(Some(Value::Object(id)))
     }
 
-    /// `dict(...)` and `update(...)`
+    /// Adds the arguments of `dict(...)` or `update(...)` to a map.
     pub(super) fn update_map(&mut self, map: ObjectId, arguments: &[Passed]) {
         for Passed { name, value, .. } in arguments {
             let entries = match (name, value.object()) {

@@ -8,7 +8,7 @@ use crate::syntax::Operator;
 use crate::texts::Position;
 
 impl<'a> Machine<'a> {
-    /// `None` if it is no method that we know.
+    /// Calls a method of a built-in or standard object. Returns `None` if it is none that we know.
     pub fn python_method<'s>(
         &'s mut self,
         object: &'s Value,
@@ -185,7 +185,7 @@ impl<'a> Machine<'a> {
         Some((function, arguments))
     }
 
-    /// Adds to the list in a tool's field.
+    /// Adds to the list that a standard object, such as a pool, keeps in a field.
     fn remember(&mut self, id: ObjectId, item: Value) {
         let list = self.heap.field_value(id, "pending").unwrap_or_else(|| self.heap.list_of([]));
         if let Some(list) = list.object() {
@@ -275,7 +275,7 @@ impl<'a> Machine<'a> {
         Ok(Some(Value::None))
     }
 
-    /// The start of a `with`. Returns its target's value.
+    /// Enters a `with`, and returns its target's value.
     pub async fn enter_context(&mut self, manager: &Value, at: Position) -> Flow<Value> {
         match self.heap.kind(manager) {
             Some(Kind::StdObject(StdObject::Lock)) => self.lock(manager).await?,

@@ -115,7 +115,7 @@ impl<'a> Machine<'a> {
         }))
     }
 
-    /// Of those with a body, the one that the arguments fit best.
+    /// Picks the overload with a body that the arguments fit best.
     pub(super) fn best_overload(
         &self,
         candidates: impl DoubleEndedIterator<Item = &'a Function>,
@@ -197,7 +197,8 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// `None` if the object's class does not define it.
+    /// Calls a method of the program's own. Returns `None` if the object's class does not define
+    /// it.
     pub fn call_own_method<'s>(
         &'s mut self,
         object: &'s Operand,
@@ -284,7 +285,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Through a pointer to a C++ function or method.
+    /// Calls through a pointer to a C++ function or method.
     async fn call_pointer(
         &mut self,
         name: &Name,
@@ -362,7 +363,8 @@ impl<'a> Machine<'a> {
             let levels = frames
                 .filter(|it| it.function.is_some_and(|it| std::ptr::eq(it, function)))
                 .count();
-            // Nothing known may ever end it, as in a walk over folders.
+            // With an unknown argument the recursion may have no end that we can see, as in a walk
+            // over folders.
             let is_open_ended = levels >= MOST_UNKNOWN_RECURSION
                 && arguments.iter().any(|it| matches!(it.value, Value::Unknown(_)));
             if this.depth > DEEPEST_CALL || is_open_ended {

@@ -9,11 +9,12 @@ use crate::syntax::{Expression, Form, Operator, Switch};
 /// The answer to give if the condition is unknown.
 #[derive(Clone, Copy)]
 pub enum Preference {
-    /// Unless an earlier guess, or what such a condition usually gives, says otherwise.
+    /// This answer is given unless an earlier guess, or what such a condition usually gives, says
+    /// otherwise.
     Weak(bool),
-    /// The other way is a failure.
+    /// This answer is always given, because the other branch is a failure.
     Strong(bool),
-    /// It is a loop's condition, which may give another answer each time.
+    /// This is a loop's condition, which may give another answer each time.
     Loop(bool),
 }
 
@@ -47,7 +48,7 @@ fn usual_answer(condition: &Expression) -> Option<bool> {
 }
 
 impl<'a> Machine<'a> {
-    /// `None` if it is unknown.
+    /// Whether the value counts as true, or `None` if it is unknown.
     pub fn truth(&mut self, value: &Value) -> Option<bool> {
         let tested = self.tested(value);
         (!tested.is_unknown()).then_some(tested != Value::Int(0))
@@ -104,7 +105,7 @@ impl<'a> Machine<'a> {
             Form::Not(inner) => Ok(!this.decide(inner, preference.negated()).await?),
             Form::And(left, right) | Form::Or(left, right) => {
                 let settles = matches!(condition.form, Form::Or(..));
-                // The right side can still give what is wished for, and may hold a call.
+                // The right side can still give the preferred answer, and may hold a call.
                 let first = match preference {
                     Preference::Strong(value) if value == settles => Preference::Weak(value),
                     _ => preference,
@@ -150,7 +151,7 @@ impl<'a> Machine<'a> {
         answer
     }
 
-    /// `a && b`, `a || b` and Python's forms, where the value is wanted.
+    /// Evaluates `a && b`, `a || b` and Python's forms where their value is used.
     pub(super) async fn short_circuit(
         &mut self,
         (left, right): (&'a Expression, &'a Expression),

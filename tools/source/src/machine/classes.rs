@@ -6,7 +6,7 @@ use super::{Flow, Frame, Local, Machine, Operand, Passed, Pending};
 use crate::syntax::{Class, Function, Name, Operator};
 use crate::texts::Position;
 
-/// Of a longer array of objects, the others are unknown.
+/// Only this many objects of an array are constructed. The others are unknown.
 const MOST_CONSTRUCTED: i64 = 64;
 
 impl<'a> Machine<'a> {
@@ -37,7 +37,7 @@ impl<'a> Machine<'a> {
         value.object().filter(|&id| self.heap.list(id).is_some_and(|list| list.is_braces))
     }
 
-    /// A value of this type, which the caller owns.
+    /// Converts the operand to a value of this type, which the caller owns.
     pub fn converted<'s>(
         &'s mut self,
         typed: ResolvedType<'a>,
@@ -71,7 +71,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Through the class's conversion operator, if it has one.
+    /// Converts an object through its class's conversion operator, if it has one.
     pub async fn as_scalar(&mut self, operand: &Operand, at: Position) -> Flow<Value> {
         if !matches!(self.heap.kind(&operand.value), Some(Kind::Record(Some(_)))) {
             return Ok(operand.value.clone());
@@ -181,7 +181,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// `Type(arguments)`
+    /// Evaluates `Type(arguments)`.
     pub fn construct<'s>(
         &'s mut self,
         typed: ResolvedType<'a>,
@@ -216,7 +216,8 @@ impl<'a> Machine<'a> {
     ) -> Flow<Value> {
         let id = self.heap.object(Kind::Record(Some(class)));
         self.heap[id].made_at = Some(at);
-        // A cell of its own, so that the variable which takes the object gives it its name.
+        // The constructor gets a cell of its own, so that the variable which takes the object gives
+        // it its name.
         let cell = self.heap.cell(Value::None, Location::Nowhere);
         self.heap.lend(cell, id);
         self.run_constructor(class, cell, arguments, is_zeroed, at).await?;
@@ -257,7 +258,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// The start of a constructor, whose parameters are in scope.
+    /// Runs a constructor's initializer list, once its parameters are in scope.
     pub(super) async fn initialize_members(&mut self, constructor: &'a Function) -> Flow<()> {
         let Some(class) = self.program.class(&constructor.name, constructor.at.file) else {
             return Ok(());
@@ -271,7 +272,7 @@ impl<'a> Machine<'a> {
         self.fill_members(class, Some(constructor), &[], false).await
     }
 
-    /// `given` are an aggregate's values.
+    /// Initializes the bases and the members. `given` holds an aggregate's values.
     async fn fill_members(
         &mut self,
         class: &'a Class,
@@ -327,7 +328,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// `new`
+    /// Evaluates a `new` expression.
     pub async fn allocate(
         &mut self,
         typed: ResolvedType<'a>,

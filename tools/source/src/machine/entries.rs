@@ -139,7 +139,7 @@ impl<'a> Machine<'a> {
     fn outside_object(&mut self, name: &'a Name, depth: usize) -> Value {
         let (program, file) = (self.program, self.frame.file);
         let id = self.heap.object(Kind::Record(program.class(name, file)));
-        // Its life is its owner's business.
+        // Its owner destroys it, so we must not.
         self.heap[id].lifetime = Lifetime::Destroyed;
         for class in
             program.class_and_bases(name, file).into_iter().filter_map(|it| program.class(it, file))

@@ -109,7 +109,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Apart from the others, whose state is far smaller.
+    /// These forms are kept apart so that the future of the common ones stays small.
     async fn evaluate_uncommon(&mut self, it: &'a Expression) -> Flow<Operand> {
         let value = match &it.form {
             Form::And(left, right) => return self.short_circuit((left, right), false).await,
@@ -173,7 +173,7 @@ impl<'a> Machine<'a> {
         self.arguments_for(&[], arguments).await
     }
 
-    /// `callees` are the functions that may be the one called.
+    /// Evaluates a call's arguments. `callees` are the functions that may be the one called.
     pub(super) async fn arguments_for(
         &mut self,
         callees: &[Function],
@@ -281,7 +281,7 @@ impl<'a> Machine<'a> {
         self.leave_scope(locals, result).await
     }
 
-    /// Returns the old value and the place.
+    /// Applies `+=` or its like. Returns the old value and the place.
     async fn update(
         &mut self,
         target: &'a Expression,
@@ -306,7 +306,7 @@ impl<'a> Machine<'a> {
             && matches!(self.heap[id].kind, Kind::Record(Some(_)))
             && !self.world.globals.named(name).is_empty()
         {
-            // A static member.
+            // It is a static member.
             return self.look_up(None, name);
         }
         let cell = self.heap.part(id, Key::Field(name.clone()));

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use super::heap::Value;
 use crate::syntax::Operator;
 
-/// Of a loop whose count is unknown. Reusing one of two buffers takes three.
+/// How many rounds a loop of unknown count runs. It takes three to reuse one of two buffers.
 pub const ROUNDS: i64 = 3;
 const DEEPEST_DERIVATION: usize = 6;
 

@@ -20,18 +20,18 @@ pub struct ObjectId(usize);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
-    /// Python's. C's null is 0.
+    /// Python's `None`. C's null pointer is `Int(0)`.
     None,
     Int(i64),
     Text(Name),
-    /// Equal to itself, and otherwise a matter of [`Guesses`].
+    /// An unknown value equals itself. All else about it is assumed in [`Guesses`].
     Unknown(Symbol),
     Address(Address),
     Pointer(Cell),
     /// A pointer into an array, or an iterator.
     Element(ObjectId, i64),
     Object(ObjectId),
-    /// A C++ function, or something of a Python module that we cannot see, with its dots.
+    /// A C++ function, or the dotted name of something in a Python module that we cannot see.
     Named(Name),
 }
 
@@ -70,7 +70,7 @@ pub enum Key {
 pub struct Object<'a> {
     pub kind: Kind<'a>,
     pub parts: BTreeMap<Key, Cell>,
-    /// Where it was first stored.
+    /// The cell in which it was first stored, which gives it its name.
     location: Option<Cell>,
     /// It may have parts that we did not see it get.
     pub is_open: bool,
@@ -91,10 +91,10 @@ pub enum Lifetime {
 pub enum Kind<'a> {
     /// A C++ object. A pair has no class.
     Record(Option<&'a Class>),
-    /// What has been stored behind a value that is no object of ours.
+    /// What the program has stored through an unknown value or a raw address.
     Pointee(Value),
     List(List<'a>),
-    /// With the type of its values.
+    /// A map, with the type of its values.
     Map(Option<ResolvedType<'a>>),
     /// `unique_ptr`, `shared_ptr` or `weak_ptr`.
     SmartPointer(SmartPointer),
@@ -112,7 +112,7 @@ pub enum Kind<'a> {
     Generator(Closure<'a>, Vec<Passed>),
     PythonClass(&'a PythonClass, Vec<Value>),
     Instance(ObjectId),
-    /// The instance, seen from behind one of its classes.
+    /// The result of `super()`: an instance, and the class after which lookups start.
     Super(ObjectId, ObjectId),
     Module,
     /// Something of the standard library, whose state is in its fields.
@@ -176,15 +176,16 @@ pub struct Heap<'a> {
     pointees: HashMap<Value, ObjectId>,
     /// Unknown values that were copied before anything showed them to be structures.
     copied: HashSet<Value>,
-    /// Every write, so that a loop which is cut short can forget what it changes.
+    /// A log of every write, so that a loop which is cut short can havoc what it changes.
     writes: Vec<Cell>,
     pub guesses: Guesses,
-    /// Items that were gone over without a step of the program's.
+    /// Work that no step of the program counts, such as going over a list. It counts towards the
+    /// bound.
     pub extra_steps: usize,
 }
 
 impl Value {
-    /// The same for every pointer into one allocation.
+    /// A value that is the same for every pointer into one allocation.
     pub fn identity(&self) -> Self {
         match *self {
             Self::Address(Address { base, .. }) => Self::Address(Address::at(base, None)),
@@ -273,7 +274,7 @@ impl<'a> Heap<'a> {
         self.writes[writes].to_vec()
     }
 
-    /// Stores an object without making the cell its home.
+    /// Stores an object without naming it after this cell.
     pub fn lend(&mut self, cell: Cell, id: ObjectId) {
         self.slots[cell.0].value = Value::Object(id);
     }
@@ -286,7 +287,8 @@ impl<'a> Heap<'a> {
         slot.value = slot.layout.convert(value);
     }
 
-    /// Makes a plain value unknown. Handles and objects stay.
+    /// Forgets a number or a text, since something out of sight may have changed it. Handles and
+    /// objects stay.
     pub fn havoc(&mut self, cell: Cell) {
         let is_plain = matches!(self.get(cell), Value::Int(_) | Value::Text(_) | Value::None);
         if is_plain && !self.layout(cell).is_const {
@@ -327,7 +329,7 @@ impl<'a> Heap<'a> {
         self.set(cell, value);
     }
 
-    /// A part that did not exist is unknown.
+    /// The cell of a field or an item. One that did not exist is made, with an unknown value.
     pub fn part(&mut self, id: ObjectId, key: Key) -> Cell {
         if let Some(&cell) = self[id].parts.get(&key) {
             return cell;
@@ -357,7 +359,8 @@ impl<'a> Heap<'a> {
         self.pointees.get(&value.identity()).copied()
     }
 
-    /// If it has been given fields it is a structure, whose copy has fields of its own.
+    /// Copies an unknown value. If it has been given fields it is a structure, whose copy has
+    /// fields of its own.
     pub fn copy_of_unknown(&mut self, value: Value) -> Value {
         let first = self.known_pointee(&value).and_then(|id| self[id].parts.keys().next());
         if matches!(first, Some(Key::Field(_))) {
@@ -367,7 +370,7 @@ impl<'a> Heap<'a> {
         value
     }
 
-    /// Parts the variable from its copies, before one of its fields is changed.
+    /// Separates the variable from its copies, before one of its fields is changed.
     pub fn unshare(&mut self, cell: Cell) -> Value {
         let value = self.get(cell);
         if self.copied.contains(&value) {
@@ -443,7 +446,7 @@ impl<'a> Heap<'a> {
         self[id].location.is_none_or(|cell| self.is_local(cell))
     }
 
-    /// Such as `front.streams[1]`.
+    /// The name of a cell for messages, such as `front.streams[1]`.
     pub fn label(&self, cell: Cell) -> Option<String> {
         let mut label = String::new();
         for location in self.locations(cell) {

@@ -49,7 +49,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// `std::move`. We trust that the class's own move leaves nothing to release behind.
+    /// Does what `std::move` leads to. We trust that the class's own move leaves nothing to release
+    /// behind.
     pub fn take(&mut self, cell: Cell) -> Value {
         let value = self.heap.get(cell);
         let left = match self.heap.kind(&value).cloned() {

@@ -34,7 +34,8 @@ impl<'a> Heap<'a> {
         Value::Object(id)
     }
 
-    /// Unknown, but always the same, for what is no list of ours.
+    /// The length of a text, a list or a map. For anything else it is unknown, but always the same
+    /// unknown.
     pub fn length(&mut self, of: &Value) -> Value {
         match (of, self.kind(of)) {
             (Value::Text(text), _) => Value::Int(text.len() as i64),
@@ -101,7 +102,7 @@ impl<'a> Heap<'a> {
         self.list(id).map(|list| list.items[..count].to_vec()).unwrap_or_default()
     }
 
-    /// What going over it gives: a list's items, or a map's keys.
+    /// What a loop over it gives: a list's items, or a map's keys.
     pub fn values(&mut self, of: &Value) -> Vec<Value> {
         match of.object() {
             Some(id) if self.is_map(id) => self.entries(id).into_iter().map(|it| it.0).collect(),

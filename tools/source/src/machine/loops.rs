@@ -13,7 +13,7 @@ const MOST_ROUNDS: u32 = 2500;
 const MOST_ENDLESS_ROUNDS: u32 = 100;
 /// A loop gets this share of the steps, so that what follows it is checked too.
 const SHARE_OF_STEPS: usize = 8;
-/// Without an AscendCL call. Such loops mostly fill or read data.
+/// The bound on rounds that make no AscendCL call. Such loops mostly fill or read data.
 const MOST_QUIET_ROUNDS: u32 = 300;
 const MOST_QUIET_STEPS: usize = 8000;
 
@@ -28,7 +28,7 @@ struct Progress {
     side_effects: u64,
     quiet_rounds: u32,
     last_busy_step: usize,
-    /// Of a loop that may be waiting for another thread.
+    /// This is set if the loop may be waiting for another thread.
     timer: Option<WaitTimer>,
 }
 

@@ -41,7 +41,7 @@ use super::program::Program;
 use super::syntax::{Function, Name, Pattern, Statement};
 use super::texts::{FileId, Position};
 
-/// Nested evaluations, each of which takes native stack.
+/// The bound on nested evaluations, each of which takes native stack.
 const DEEPEST: usize = 360;
 
 pub type Flow<T> = Result<T, Jump>;
@@ -53,7 +53,7 @@ pub enum Jump {
     Continue,
     Return(Operand),
     Goto(Name),
-    /// With the exception's type, if it is known.
+    /// An exception, with its type if that is known.
     Throw(Option<Name>),
     /// A generator's consumer wants no more.
     Close,
@@ -70,7 +70,7 @@ pub struct Operand {
     pub cell: Option<Cell>,
 }
 
-/// An argument.
+/// An argument of a call, after it has been evaluated.
 #[derive(Clone)]
 pub struct Passed {
     pub value: Value,
@@ -112,10 +112,10 @@ pub struct Frame<'a> {
     counters: Vec<Cell>,
 }
 
-/// Of the innermost loop.
+/// The current round of the innermost loop.
 #[derive(Clone, Copy, Default)]
 struct Round {
-    /// From 0.
+    /// Rounds count from 0.
     number: i64,
     /// Only a jump can end the loop.
     is_endless: bool,
@@ -138,7 +138,7 @@ pub struct World {
     pub notes: Notes,
     /// The functions that were entered.
     pub reached: HashSet<Position>,
-    /// Code that we do not see runs before and around it.
+    /// The entry point is part of a larger program, whose code runs before and around it.
     pub is_fragment: bool,
     pub steps: usize,
     most_steps: usize,
@@ -150,14 +150,14 @@ pub struct Machine<'a> {
     pub heap: Heap<'a>,
     pub world: World,
     pub vendor: Rc<RefCell<Vendor<'a>>>,
-    /// Where they lie between two threads' turns.
+    /// The heap and the world are kept here between two threads' turns.
     parked: Rc<RefCell<(Heap<'a>, World)>>,
     pub thread: u64,
     frames: Vec<Frame<'a>>,
     frame: Frame<'a>,
     temporaries: Vec<ObjectId>,
     depth: usize,
-    /// AscendCL calls and other things that make a loop's round count, by this thread.
+    /// Counts this thread's AscendCL calls and the like. A loop's round without any is idle.
     pub side_effects: u64,
     own_steps: usize,
 }

@@ -8,7 +8,8 @@ use crate::syntax::Name;
 use crate::texts::{FileId, Position};
 
 impl Machine<'_> {
-    /// For what happens with no call of its own to stand on.
+    /// The position to report for something that has no call of its own, such as a destructor's
+    /// run.
     pub fn here(&self) -> Position {
         let start = Position { file: self.frame.file, ..Position::default() };
         self.frame.function.map_or(start, |function| function.at)

@@ -12,7 +12,7 @@ const MADE_UP_STRIDE: u8 = u8::MAX;
 
 impl<'a> Machine<'a> {
     pub(super) fn apply(&mut self, operator: Operator, left: &Operand, right: &Operand) -> Value {
-        // `stream >> variable`
+        // `stream >> variable` reads into the variable.
         if let (Operator::ShiftRight, true, Some(cell)) =
             (operator, left.value.is_unknown(), right.cell)
             && matches!(&right.value, Value::Int(0) | Value::Text(_))

@@ -174,12 +174,12 @@ impl<'a> Machine<'a> {
             Some("staticmethod") => Binding::Nothing,
             Some("classmethod") => Binding::Class,
             Some("property" | "cached_property") => Binding::Property,
-            // The getter stays.
+            // A setter or a deleter leaves the property's getter in place.
             Some("setter" | "deleter") if let Form::Member(getter, _) = &decorator.form => {
                 return Ok(self.evaluate(getter).await?.value);
             }
             _ => {
-                // One that we cannot see is taken to keep what the function does.
+                // A decorator that we cannot see is taken to keep what the function does.
                 let function = self.evaluate(decorator).await?.value;
                 if function.is_unknown() {
                     return Ok(value);
@@ -292,7 +292,7 @@ impl<'a> Machine<'a> {
         ))
     }
 
-    /// `super()`
+    /// Evaluates `super()`.
     pub fn super_proxy(&mut self) -> Option<Value> {
         let first = &self.frame.function?.parameters.first()?.name;
         let instance = self.heap.get(self.variable(first)?).object()?;
@@ -346,7 +346,7 @@ impl<'a> Machine<'a> {
         Ok(instance)
     }
 
-    /// Runs `__del__` of those that nothing refers to any more.
+    /// Runs `__del__` on the dropped objects that nothing refers to any more.
     pub(super) fn finalize<'s>(
         &'s mut self,
         mut dropped: Vec<Value>,
@@ -458,7 +458,7 @@ impl<'a> Machine<'a> {
         Ok(self.invoke(frame, arguments).await?.1.consumer)
     }
 
-    /// A list of what a generator gives; anything else as it is.
+    /// Runs a generator into a list. Any other value is returned as it is.
     pub async fn collected(&mut self, value: Value) -> Flow<Value> {
         if !matches!(self.heap.kind(&value), Some(Kind::Generator(..))) {
             return Ok(value);

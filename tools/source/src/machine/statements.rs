@@ -73,7 +73,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    /// Apart from the others, whose state is far smaller.
+    /// These statements are kept apart so that the future of the common ones stays small.
     async fn execute_uncommon(&mut self, statement: &'a Statement) -> Flow<()> {
         match statement {
             Statement::Declare(variable) => self.declare(variable).await,
@@ -198,7 +198,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Of a tuple, a pair or a structure.
+    /// The cell of one part of a tuple, a pair or a structure.
     pub fn component(&mut self, value: &Value, index: usize) -> Cell {
         let id = value.object().unwrap_or_else(|| self.heap.pointee(value));
         let name = match self.heap[id].kind {

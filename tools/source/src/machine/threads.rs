@@ -84,12 +84,12 @@ struct Start {
     serves: Option<Value>,
 }
 
-/// How long to wait while nothing happens. Whoever waits for less certain a thing gives up first.
+/// How long to wait while nothing happens. The wait that is less sure to end gives up first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
-    /// For time to pass, or for a flag that code out of our sight may set.
+    /// A wait for time to pass, or for a flag that code out of our sight may set.
     Short = 6,
-    /// For another thread, or for the device.
+    /// A wait for another thread, or for the device.
     Long = 400,
 }
 
@@ -202,7 +202,7 @@ impl Machine<'_> {
         Ok(timer.turns < 3 * timer.wait as u32 && !is_hopeless)
     }
 
-    /// Returns whether it came true.
+    /// Waits until `is_over` holds or the wait is given up, and returns whether it holds.
     pub async fn wait_until(&mut self, wait: Wait, is_over: impl Fn(&Self) -> bool) -> Flow<bool> {
         let mut timer = self.timer(wait);
         while !is_over(self) && self.pause(&mut timer).await? {}
@@ -271,10 +271,10 @@ impl Machine<'_> {
         self.note_activity();
     }
 
-    /// Returns the thread's result.
+    /// Waits for a thread to end, and returns its result.
     pub async fn join(&mut self, thread: &Value) -> Flow<Value> {
         let thread = thread.int().map(|id| id as u64);
-        // One that we cannot name may be any.
+        // An unknown thread may be any of them.
         let is_over = |this: &Self| match thread {
             Some(thread) => !this.world.threads.is_live(thread),
             None => this.is_alone(),

@@ -36,7 +36,7 @@ enum Conversion {
     Signed(u8),
     Unsigned(u8),
     Fraction,
-    /// With the size of what it points to.
+    /// A pointer, with the size of what it points to.
     Pointer(Option<u8>),
 }
 

@@ -119,7 +119,7 @@ impl<'a> Machine<'a> {
         self.call_unseen(name, arguments, at)
     }
 
-    /// A function of the standard library, which knows nothing of AscendCL.
+    /// Calls an unknown function of the standard library, which knows nothing of AscendCL.
     pub fn call_standard(&mut self, arguments: &[Passed]) -> Operand {
         for Passed { value, cell, .. } in arguments {
             match (value, cell) {
@@ -153,7 +153,8 @@ impl<'a> Machine<'a> {
         object
     }
 
-    /// Hands the arguments over. `declared` tells which are passed by reference.
+    /// Lets the arguments escape to code out of sight. `declared` tells which are passed by
+    /// reference.
     pub(super) fn escape_arguments(
         &mut self,
         arguments: &[Passed],
@@ -164,7 +165,8 @@ impl<'a> Machine<'a> {
             let parameter = declared.and_then(|function| function.parameters.get(index));
             let is_output =
                 |Parameter { kind, .. }: &Parameter| kind.reference.is_some() && !kind.is_const;
-            // Without a declaration: a variable that holds nothing yet, and is no loop's counter.
+            // With no declaration, an output is taken to be a variable that holds nothing yet and
+            // is no loop's counter.
             let is_blank = matches!(value, Value::Int(0 | -1)) || *value == Value::Text("".into());
             match (value, *cell) {
                 (&Value::Pointer(cell), _) if !parameter.is_some_and(|it| it.kind.is_const) => {
@@ -220,7 +222,8 @@ impl<'a> Machine<'a> {
         (cells, values)
     }
 
-    /// Whatever the value leads to may have been changed, waited for or released.
+    /// The value escapes to code out of sight, which may change, wait for or release whatever it
+    /// leads to.
     pub fn escape(&mut self, value: &Value) {
         let (cells, values) = self.reachable_from(value);
         for value in values {
@@ -259,7 +262,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// An ellipsis.
+    /// Passes an ellipsis, whose missing lines may have done any set-up.
     pub(super) fn skip_elided(&mut self) {
         self.world.notes.has_ellipsis = true;
         self.skip_set_up(true);

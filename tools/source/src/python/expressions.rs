@@ -173,7 +173,7 @@ impl Lowering<'_> {
         parts(list).into_iter().map(argument).collect()
     }
 
-    /// As a call of a function that loops and collects.
+    /// Turns a comprehension into a call of a function that loops and collects.
     fn comprehension(&mut self, node: Node<'_>, clauses: &[Node<'_>]) -> Expression {
         let at = self.at(node);
         let made = |form| Expression::new(at, form);

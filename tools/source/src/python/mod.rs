@@ -13,7 +13,7 @@ use super::texts::{FileId, Position, Rewritten, Texts, tidy};
 
 /// An `import`, before its files are looked for.
 struct UnresolvedImport {
-    /// With the leading dots of a relative import.
+    /// The module's name, with the leading dots of a relative import.
     name: String,
     binds_first: bool,
     /// `from package import name` may or may not name a module.

@@ -10,10 +10,10 @@ use crate::parse::{Lower, children, field, fields, parse, part, parts};
 use crate::paste::is_ellipsis;
 use crate::program::{Definition, Program, Unit};
 use crate::syntax::{
-    Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter, Pattern,
-    PythonClass, Statement, Try, Variadic, With,
+    DEEPEST_SYNTAX, Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter,
+    Pattern, PythonClass, Statement, Try, Variadic, With,
 };
-use crate::texts::{FileId, Rewritten};
+use crate::texts::{FileId, Position, Rewritten};
 
 /// Turns one file's tree into ours.
 pub struct Lowering<'a> {
@@ -32,9 +32,9 @@ pub struct Lowering<'a> {
 /// The function, class body or module that is being read.
 #[derive(Default)]
 pub struct Scope {
-    /// In order, which is also that of their release.
+    /// The assigned names in order, which is also the order of their release.
     assigned: Vec<Name>,
-    /// Declared `global` or `nonlocal`.
+    /// The names that are declared `global` or `nonlocal`.
     outer: Vec<Name>,
     annotated: Vec<Name>,
     pub mentions: Mentions,

@@ -1,4 +1,4 @@
-//! Sightings to failures, and which of those came first.
+//! Joins the mentions of failures, and works out which failure came first.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ struct Record {
     mention: Mention,
     message_id: Option<String>,
     /// The report that first tells of it, then its place there: the program's own line is printed
-    /// before the pile but is the newest.
+    /// before the text of `aclGetRecentErrMsg`, but is the newest.
     order: (usize, bool, usize),
     processes: BTreeSet<u64>,
     /// The first and the last time at which CANN wrote of it.
@@ -86,7 +86,7 @@ impl Record {
     }
 }
 
-/// A message with no code, which the next sighting may complete.
+/// A message with no code, which the next mention may complete.
 struct Headline {
     mention: Mention,
     message_id: Option<String>,
@@ -94,7 +94,7 @@ struct Headline {
     process: Option<u64>,
 }
 
-/// What the messages so far have told.
+/// Collects what the messages so far have said.
 #[derive(Default)]
 pub struct Collector {
     records: Vec<Record>,
@@ -240,7 +240,7 @@ impl Collector {
         }
     }
 
-    /// With no code in the log, settles for a number that looks like one, or for any sign of failure.
+    /// If the log has no code, takes a number that looks like one, or else any sign of failure.
     fn add_fallback(&mut self) {
         let hint = self.hint.take();
         let message_id = hint.as_ref().and_then(|hint| hint.message_id.clone());

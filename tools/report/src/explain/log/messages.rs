@@ -3,7 +3,7 @@
 
 use super::clock::Time;
 
-/// No terminal is narrower.
+/// No terminal is narrower than this, so a shorter line was not wrapped.
 const NARROWEST_WRAP: usize = 36;
 const MOST_WRAPS: usize = 24;
 /// These start a message wherever they stand.

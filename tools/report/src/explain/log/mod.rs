@@ -1,6 +1,6 @@
 //! Pasted logs and tracebacks: which calls failed, and which failure came first.
 //!
-//! `input` yields lines, `messages` undoes prefixes and wrapping, `scan` finds the clues in one
+//! `input` yields lines, `messages` undoes prefixes and wrapping, `scan` finds the fields of one
 //! message, `failures` joins and ranks them, and `fits` picks the rules.
 
 mod calls;

@@ -97,7 +97,7 @@ const DESCRIPTIONS: &[(&str, Function)] = &[
     ("get memory information failed", aclrtGetMemInfo),
 ];
 
-/// `text` is in lower case and has no spaces.
+/// Finds the first phrase of the table in `text`, which is in lower case and has no spaces.
 fn first<T: Copy>(table: &[(&str, T)], text: &str) -> Option<T> {
     let holds = |phrase: &str| text.contains(&phrase.replace(' ', ""));
     table.iter().find(|(phrase, _)| holds(phrase)).map(|(_, value)| *value)

@@ -1,4 +1,4 @@
-//! The clues in one message.
+//! Extracts the codes, calls and times from one message.
 
 use aclguard_checker::words::printable;
 use aclguard_hal::AclCode;
@@ -39,7 +39,7 @@ pub struct Quote {
     pub text: String,
 }
 
-/// A failure as one message tells of it.
+/// One message's mention of a failure.
 #[derive(Clone, Debug, Default)]
 pub struct Mention {
     pub code: Option<AclCode>,
