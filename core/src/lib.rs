@@ -42,8 +42,6 @@ extern crate alloc;
 extern crate std;
 
 mod api;
-#[allow(missing_docs, reason = "internal")]
-mod checked;
 mod chip;
 #[allow(missing_docs, reason = "internal")]
 mod config;
@@ -75,11 +73,16 @@ pub use finding::{Finding, Site};
 pub use rules::{Rule, Severity};
 pub use storage::{Full, TableKind};
 
-/// What the other crates of the workspace build on. Not part of the public API.
+/// The interface of the fronts: the layer, the checker and the source readers. It is unstable, and
+/// any release may change it.
+///
+/// A front makes a `Call`, most often with the `Decoder`, and has `Validator::begin` judge it. If
+/// that gives a `Ticket`, the front makes the call with no lock held, and hands the ticket and the
+/// `Outcome` to `Validator::finish`.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::api::output::Output;
     pub use crate::api::{Capacities, FixedStorage};
-    pub use crate::checked::{CallError, Checked, Output};
     pub use crate::config::{ConfigFile, MOST_CONFIG_BYTES};
     pub use crate::finding::{Names, Object, ObjectKind, Sink, Text};
     pub use crate::order::QueuedTask;
@@ -91,6 +94,5 @@ pub mod internal {
     pub use crate::validator::graphs::clears_graph_output;
     #[cfg(feature = "_timeline")]
     pub use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section};
-    pub use crate::validator::routine::Routine;
     pub use crate::validator::{Halt, Lent, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

@@ -7,6 +7,8 @@ use aclguard_hal::{Devices, Lifecycle, RunMode, StreamFlags, Streams};
 use aclguard_hal_mock::MockNpu;
 use aclguard_tests::{Checked as Outcome, check_with};
 
+use crate::front::Front;
+
 const START: &str =
     "aclInit(NULL);\naclrtSetDevice(0);\naclrtCreateStream(&s);\naclrtMalloc(&d, 64, 0);\n";
 
@@ -126,14 +128,14 @@ fn a_full_table_stops_the_call_before_the_backend_sees_it() {
     let mut storage = storage! { streams: 1 };
     let settings =
         Settings { chip: None, devices: 1, run_mode: RunMode::Host, policy: Policy::Refuse };
-    let checked = Checked::new(MockNpu::new(), Validator::new(settings, storage.lend()));
+    let front = Front::new(MockNpu::new(), Validator::new(settings, storage.lend()));
     let (site, sink) = (Site::caller(), &mut |finding| panic!("{finding}"));
-    checked.call(&Call::Init(ConfigFile::None), site, sink, |npu| npu.init(None)).unwrap();
-    checked.call(&Call::SetDevice(Some(0)), site, sink, |npu| npu.set_device(0)).unwrap();
-    let calls = checked.hal().stats().calls;
-    let result = checked.call(&Call::CreateStream { flags: Some(0) }, site, sink, |npu| {
+    front.call(&Call::Init(ConfigFile::None), site, sink, |npu| npu.init(None)).unwrap();
+    front.call(&Call::SetDevice(Some(0)), site, sink, |npu| npu.set_device(0)).unwrap();
+    let calls = front.npu.stats().calls;
+    let result = front.call(&Call::CreateStream { flags: Some(0) }, site, sink, |npu| {
         npu.create_stream(0, StreamFlags::default())
     });
-    assert_eq!(result, Err(CallError::Halted(Halt::Full(Full(TableKind::Streams)))));
-    assert_eq!(checked.hal().stats().calls, calls);
+    assert_eq!(result, Err(Halt::Full(Full(TableKind::Streams))));
+    assert_eq!(front.npu.stats().calls, calls);
 }

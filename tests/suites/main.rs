@@ -3,12 +3,13 @@
 mod arbitrary_calls;
 mod capture;
 mod compile_fail;
+mod front;
 mod full_tables;
 mod init_config;
 mod input;
 mod ordering;
+mod random_calls;
 mod registry;
-mod routine;
 mod runtime_config;
 mod sources;
 mod threads;

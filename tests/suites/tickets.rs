@@ -173,7 +173,7 @@ fn a_release_that_the_driver_refuses_is_undone() {
 }
 
 #[test]
-fn each_kind_of_routine_call_takes_the_short_way() {
+fn each_kind_of_queued_call_passes_and_an_unaligned_copy_does_not() {
     const PINNED: u64 = 0x2000;
     let mut fixture = Fixture::new();
     let pinned = Call::Allocate { family: Family::Pinned, size: Some(64), padded: false };
@@ -192,8 +192,7 @@ fn each_kind_of_routine_call_takes_the_short_way() {
         })
     };
     let operands = [Operand { pointer: Pointer::at(BUFFER), size: Some(64), write: true }];
-    let origin = Origin { thread: 1, site: Site::Token(0), has_failed: false, context: None };
-    for call in [
+    fixture.make(&[
         copy(CopyKind::HostToDevice, PINNED, BUFFER),
         copy(CopyKind::DeviceToDevice, BUFFER, OTHER),
         copy(CopyKind::DeviceToHost, BUFFER, PINNED),
@@ -204,13 +203,12 @@ fn each_kind_of_routine_call_takes_the_short_way() {
         record(SECOND),
         wait(Handle::Null),
         fill(Handle::Null),
-    ] {
-        let routine = fixture.0.begin_routine(&call, &origin).unwrap_or_else(|| panic!("{call:?}"));
-        fixture.0.finish_routine(routine, origin.site, Outcome::DONE);
-    }
+    ]);
     let unaligned = copy(CopyKind::DeviceToDevice, BUFFER, OTHER + 32);
-    assert!(fixture.0.begin_routine(&unaligned, &origin).is_none());
-    assert!(!Routine::may_take(&FREE));
+    let origin = Origin { thread: 1, site: Site::Token(0), has_failed: false, context: None };
+    let mut rules = Vec::new();
+    _ = fixture.0.begin(&unaligned, origin, &mut |finding| rules.push(finding.rule()));
+    assert_eq!(rules, [Rule::CopyUnaligned]);
 }
 
 #[test]

@@ -13,11 +13,11 @@ use super::faults::{Action, List, QueueId, StepId};
 use super::graph::Kernels;
 use super::ledger::Object;
 use super::link::{Caller, Owner, handle_of};
+use super::output::{Output, outcome_of};
 use super::{
     Context, Error, Event, Graph, OnDevice, Operand, QueuedCopyTo, Result, Source, Stream, Target,
     TaskGroup, report,
 };
-use crate::checked::{Output, outcome_of};
 use crate::validator::call::{Call, EventCallForm, GraphCall};
 use crate::validator::{Route, Ticket};
 use crate::{Rule, Site, TableKind, platform};

@@ -6,12 +6,11 @@ use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RunMode};
 
 use super::faults::TaskLog;
 use super::ledger::{Key, Ledger, Object};
+use super::output::Output;
 use super::storage::ApiSlots;
 use super::{DeviceError, Error, Invalid, Result, release, report};
-use crate::checked::{Output, outcome_of};
 use crate::platform::{self, Lock};
 use crate::validator::call::{Call, Handle};
-use crate::validator::routine::Routine;
 use crate::validator::{Lent, Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
 use crate::{Chip, Finding, Full, Rule, Site, TableKind};
 
@@ -254,18 +253,6 @@ impl<'s, H: Hal> Caller<'_, 's, H> {
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
-        if Routine::may_take(call) && must_bind {
-            self.enter(site)?;
-            let origin = origin(site, self.context);
-            if let Some(routine) = self.shared.with(|it| it.validator.begin_routine(call, &origin))
-            {
-                let result = forward(self.hal);
-                self.shared
-                    .with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
-                return result.map_err(|cause| self.failure(cause, site));
-            }
-        }
-        let must_bind = must_bind && !Routine::may_take(call);
         let (mut forward, mut output) = (Some(forward), None);
         self.make_call(must_bind, Route::of(call), call, site, &mut |hal| {
             let result = forward.take().ok_or(AclCode::FAILURE)?(hal)?;

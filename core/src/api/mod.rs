@@ -23,6 +23,7 @@ mod ledger;
 mod link;
 mod media;
 mod model;
+pub(crate) mod output;
 mod profiling;
 mod queuing;
 mod release;

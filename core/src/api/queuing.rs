@@ -5,11 +5,10 @@ use core::mem;
 use aclguard_hal::{AclCode, Hal, HalResult, RawStream};
 
 use super::faults::{Action, Fault, List, Opened, QueueId, StepId};
-use super::link::{Caller, origin};
+use super::link::Caller;
+use super::output::outcome_of;
 use super::{DeviceError, Error, Result};
-use crate::checked::outcome_of;
 use crate::validator::call::Call;
-use crate::validator::routine::Routine;
 use crate::validator::{Outcome, Route, Ticket};
 use crate::{Full, Site, TableKind};
 
@@ -33,28 +32,6 @@ impl<'a, 's, H: Hal> Caller<'a, 's, H> {
         }
         let route = Route::of(call);
         self.enter(site)?;
-        // The common case takes the lock only as often as the validator does.
-        let mut steps = List::default();
-        if Routine::may_take(call)
-            && let Some((routine, opened)) = self.shared.with(|state| {
-                state.log.has_room(actions.len()).then_some(())?;
-                let routine = state.validator.begin_routine(call, &origin(site, self.context))?;
-                for &action in actions {
-                    state.log.push(&mut steps, action, site);
-                }
-                Some((routine, state.log.begin_call(self.hal, queue)))
-            })
-        {
-            let result = forward(self.hal);
-            self.shared.with(|state| {
-                if result.is_err() {
-                    state.log.free(mem::take(&mut steps).first, None);
-                }
-                state.log.end_call(opened, steps, AclCode::SUCCESS);
-                state.validator.finish_routine(routine, site, outcome_of(&result));
-            });
-            return result.map_err(|cause| self.failure(cause, site));
-        }
         let mut forward = Some(forward);
         self.queue_in_full(queue, route, call, actions, site, &mut |hal| {
             forward.take().ok_or(AclCode::FAILURE)?(hal)

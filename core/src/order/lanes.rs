@@ -185,17 +185,6 @@ impl Order<'_> {
         self.open_recordings > 0 && self.lanes[lane].blind
     }
 
-    /// Whether the lane's tasks are judged at once, and no journal wants to hear of them.
-    #[inline(always)]
-    pub fn takes_routine(&self, lane: LaneId) -> bool {
-        #[cfg(feature = "_timeline")]
-        if self.journal.is_some() {
-            return false;
-        }
-        let lane = &self.lanes[lane];
-        !lane.blind && lane.first_held.is_none()
-    }
-
     /// The lane's last task, if its place in the order is certain.
     pub fn last_task(&self, lane: LaneId) -> Option<Stamp> {
         self.judges_now(lane).then(|| Stamp { lane, tick: self.lanes[lane].issued })

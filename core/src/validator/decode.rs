@@ -102,7 +102,7 @@ impl Decoder<'_> {
     }
 
     /// As [`call`](Self::call), for a function that is not of graphs, models, media or the profiler.
-    pub fn runtime_call(&self) -> Call<'static> {
+    fn runtime_call(&self) -> Call<'static> {
         self.meaning().unwrap_or_else(|Null(index)| {
             let parameter = self.parameter_name(index);
             let code = if self.function == Function::aclrtDeviceCanAccessPeer {

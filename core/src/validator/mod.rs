@@ -19,7 +19,6 @@ pub(crate) mod inspect;
 pub(crate) mod media;
 pub(crate) mod models;
 pub(crate) mod profiling;
-pub(crate) mod routine;
 pub(crate) mod runtime;
 mod slots;
 mod watching;
@@ -261,19 +260,6 @@ impl<'s> Validator<'s> {
 
     /// Judges a call. With a ticket, make the call and pass its result to [`finish`](Self::finish).
     pub fn begin(
-        &mut self,
-        call: &Call<'_>,
-        origin: Origin,
-        sink: &mut Sink<'_>,
-    ) -> Result<Ticket, Halt> {
-        match self.begin_routine(call, &origin) {
-            Some(routine) => Ok(routine.into_ticket(origin)),
-            None => self.begin_in_full(call, origin, sink),
-        }
-    }
-
-    /// As [`begin`](Self::begin), without trying the fast path.
-    pub fn begin_in_full(
         &mut self,
         call: &Call<'_>,
         origin: Origin,

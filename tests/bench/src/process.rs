@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 
 use aclguard_core::internal::*;
 use aclguard_core::{Chip, Site};
@@ -11,8 +12,10 @@ use crate::idle::Idle;
 
 pub const SIZE: usize = 4096;
 
+/// A front with nothing of its own: the validator under a lock, which no backend is called with.
 pub struct Process {
-    checked: Checked<'static, Idle>,
+    hal: Idle,
+    validator: Mutex<Validator<'static>>,
     is_checked: bool,
 }
 
@@ -20,12 +23,18 @@ pub fn handle(stream: RawStream) -> Handle {
     Handle::Raw(stream.0.get() as u64)
 }
 
+/// The address of a thread-local variable tells live threads apart.
+fn thread() -> u64 {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr() as u64)
+}
+
 impl Process {
     pub fn new(hal: Idle, is_checked: bool) -> Self {
         let (chip, policy) = (Some(Chip::default()), Policy::Refuse);
         let settings = Settings { chip, devices: 1, run_mode: RunMode::Host, policy };
-        let checked = Checked::new(hal, Validator::new(settings, Lent::growing()));
-        let process = Self { checked, is_checked };
+        let validator = Mutex::new(Validator::new(settings, Lent::growing()));
+        let process = Self { hal, validator, is_checked };
         process.tell(Call::Init(ConfigFile::None));
         process.tell(Call::SetDevice(Some(0)));
         process
@@ -38,10 +47,15 @@ impl Process {
         forward: impl FnOnce(&Idle) -> HalResult<T>,
     ) -> T {
         if !self.is_checked {
-            return black_box(forward(self.checked.hal())).unwrap();
+            return black_box(forward(&self.hal)).unwrap();
         }
         let sink = &mut |finding| panic!("{finding}");
-        self.checked.call(&call, Site::caller(), sink, forward).unwrap()
+        let origin =
+            Origin { thread: thread(), site: Site::caller(), has_failed: false, context: None };
+        let ticket = self.validator.lock().unwrap().begin(&call, origin, sink).unwrap();
+        let output = forward(&self.hal).unwrap();
+        self.validator.lock().unwrap().finish(ticket, output.outcome(), sink);
+        output
     }
 
     /// A call that gives nothing back.

@@ -8,6 +8,7 @@ use aclguard_core::{Finding, Rule, Site};
 use aclguard_hal::*;
 use aclguard_hal_mock::{KernelContext, MockNpu};
 
+use crate::front::Front;
 use crate::ordering::program::{BUFFERS, BYTES, Bytes, EVENTS, SIGNALS, STREAMS, Step};
 
 const SET_UP: usize = usize::MAX;
@@ -21,7 +22,7 @@ pub struct Run {
 }
 
 pub struct Player {
-    checked: Checked<'static, MockNpu>,
+    front: Front<'static>,
     pub findings: RefCell<Vec<Finding>>,
 }
 
@@ -30,8 +31,8 @@ impl Player {
         let chip = Some(Default::default());
         let settings = Settings { chip, devices: 2, run_mode: RunMode::Host, policy };
         let validator = Validator::new(settings, Lent::growing());
-        let checked = Checked::new(MockNpu::builder().seed(seed).build(), validator);
-        Self { checked, findings: RefCell::default() }
+        let front = Front::new(MockNpu::builder().seed(seed).build(), validator);
+        Self { front, findings: RefCell::default() }
     }
 
     pub fn call<T: Output>(
@@ -46,8 +47,8 @@ impl Player {
                 self.findings.borrow_mut().push(finding);
             }
         };
-        match self.checked.call(&call, Site::Token(step), &mut sink, forward) {
-            Err(CallError::Halted(Halt::Misuse(finding))) => {
+        match self.front.call(&call, Site::Token(step), &mut sink, forward) {
+            Err(Halt::Misuse(finding)) => {
                 sink(finding);
                 None
             }
@@ -72,7 +73,7 @@ impl Player {
             let kind =
                 if index == BUFFERS - 1 { CopyKind::HostToHost } else { CopyKind::DeviceToHost };
             // SAFETY: both hold `BYTES` bytes, and the mock refuses an address that is not live.
-            unsafe { self.checked.hal().memcpy(chunk.as_mut_ptr(), buffer.as_ptr(), BYTES, kind) }
+            unsafe { self.front.npu.memcpy(chunk.as_mut_ptr(), buffer.as_ptr(), BYTES, kind) }
                 .unwrap();
         }
         bytes

@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use aclguard_core::internal::Routine;
 use aclguard_hal::AclCode;
 use aclguard_hal::table::Function;
 
@@ -109,7 +108,6 @@ enum Next {
     Jump(usize),
     Return(u64),
     Forward(usize),
-    ForwardRoutine(usize, Routine),
     Simulate,
 }
 
@@ -154,12 +152,6 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
         }
         Next::Return(result) => result,
         Next::Forward(target) => forward(&call, frame, target),
-        Next::ForwardRoutine(target, routine) => {
-            let result = forward(&call, frame, target);
-            let _errno = KeepErrno::new();
-            process.watch_briefly(|watcher| watcher.finish_routine(&call, routine, result));
-            result
-        }
         Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call, frame)))
             .flatten()
             .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
@@ -248,11 +240,6 @@ fn judge(
         }
     }
     machine::ask_once(process, call);
-    if call.may_be_routine()
-        && let Some(Some(routine)) = process.watch_briefly(|it| it.begin_routine(process, call))
-    {
-        return Next::ForwardRoutine(target, routine);
-    }
     *verdict = process.watch(|watcher| watcher.begin(process, call)).flatten();
     if call.plan.is_some_and(|plan| plan.must_jump) {
         Next::Jump(target)

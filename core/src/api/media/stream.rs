@@ -269,7 +269,7 @@ impl<'s, H: Hal> MediaStream<'s, H> {
             queue(hal.media(), self.channel, Some(self.stream.raw))
         });
         let code = if result.is_ok() { Ok(()) } else { Err(aclguard_hal::AclCode::FAILURE.into()) };
-        caller.shared.finish(ticket, crate::checked::outcome_of(&code));
+        caller.shared.finish(ticket, crate::api::output::outcome_of(&code));
         result
     }
 }

@@ -5,7 +5,6 @@ pub mod cpu;
 pub mod machine;
 pub mod media;
 mod pointees;
-mod routine;
 mod trace;
 mod uploads;
 mod watchdog;
