@@ -1,64 +1,22 @@
-//! Translates the table's C signatures to Rust, for every function that `src/hal` calls.
+//! Translates the table's C signatures to Rust, for the functions that `functions.txt` lists.
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-use aclguard_hal::table::{Function, Role, Shape, TYPES};
+use aclguard_hal::table::{Function, Returns, Shape, TYPES};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const CALLERS: &str = "src/hal";
-
-/// The structures that the headers declare and never define.
-const OPAQUE: &[&str] = &[
-    "aclDataBuffer",
-    "aclTensorDesc",
-    "acldvppChannelDesc",
-    "acldvppJpegeConfig",
-    "acldvppPicDesc",
-    "acldvppResizeConfig",
-    "acldvppRoiConfig",
-    "acldvppStreamDesc",
-    "aclmdlDataset",
-    "aclmdlDesc",
-    "aclprofAicoreEvents",
-    "aclprofConfig",
-    "aclprofStepInfo",
-    "aclprofSubscribeConfig",
-    "aclrtExceptionInfo",
-    "aclvdecChannelDesc",
-    "aclvdecFrameConfig",
-    "aclvencChannelDesc",
-    "aclvencFrameConfig",
-];
-
 fn main() -> Result<()> {
-    println!("cargo::rerun-if-changed={CALLERS}");
+    println!("cargo::rerun-if-changed=functions.txt");
     let mut text = "functions! {\n".to_owned();
-    for name in called_names()? {
-        let function = Function::named(&name).ok_or(format!("{name} is not in the table"))?;
+    for name in include_str!("functions.txt").split_whitespace() {
+        let function = Function::named(name).ok_or(format!("{name} is not in the table"))?;
         writeln!(text, "    {}", declaration(function)?)?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("functions.rs"), text + "}\n")?)
-}
-
-/// The names in method calls such as `.aclInit(`, and in fields whose address is passed on.
-fn called_names() -> Result<BTreeSet<String>> {
-    let mut names = BTreeSet::new();
-    for entry in fs::read_dir(CALLERS)? {
-        let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "rs") {
-            let source = fs::read_to_string(path)?;
-            let methods = source.split('.').filter_map(|rest| Some(rest.split_once(['(', ')'])?.0));
-            let is_vendors =
-                |name: &&str| name.starts_with("acl") && name.chars().all(char::is_alphanumeric);
-            names.extend(methods.filter(is_vendors).map(str::to_owned));
-        }
-    }
-    Ok(names)
 }
 
 fn declaration(function: Function) -> Result<String> {
@@ -66,31 +24,25 @@ fn declaration(function: Function) -> Result<String> {
     let mut parameters = Vec::new();
     for parameter in signature.parameters {
         let rust = match rust_type(parameter.c_type) {
-            Err(_) if parameter.role == Role::Int => "c_int".to_owned(),
+            Err(_) if parameter.role.is_integer() => "c_int".to_owned(),
             other => other?,
         };
         parameters.push(format!("r#{}: {rust}", parameter.name));
     }
     let returns = match signature.returns {
-        "aclError" => "Status".to_owned(),
-        "void" => "()".to_owned(),
-        other => rust_type(other)?,
+        Returns::Code => "Status".to_owned(),
+        Returns::Nothing => "()".to_owned(),
+        _ => rust_type(signature.return_type)?,
     };
     Ok(format!("{}({}) -> {returns};", signature.name, parameters.join(", ")))
-}
-
-/// Whether the callers pass this type's address as a plain pointer.
-fn is_untyped(c_type: &str) -> bool {
-    let name = c_type.trim_start_matches("const ");
-    OPAQUE.contains(&name)
-        || TYPES.iter().any(|(known, shape)| *known == name && matches!(shape, Shape::Struct(..)))
 }
 
 fn rust_type(c_type: &str) -> Result<String> {
     if let Some(pointee) = c_type.strip_suffix('*').map(str::trim_end) {
         let is_const = pointee.starts_with("const ") && !pointee.ends_with('*');
         let mutability = if is_const { "const" } else { "mut" };
-        let pointee = if is_untyped(pointee) { "c_void".to_owned() } else { rust_type(pointee)? };
+        // The callers pass the address of a structure as a plain pointer.
+        let pointee = rust_type(pointee).unwrap_or_else(|_| "c_void".to_owned());
         return Ok(format!("*{mutability} {pointee}"));
     }
     let rust = match c_type.trim_start_matches("const ") {

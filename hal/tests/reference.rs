@@ -23,6 +23,14 @@ fn reference(file: &str, columns: usize) -> Option<BTreeSet<String>> {
     Some(text.lines().skip(1).map(first_columns).collect())
 }
 
+/// The lists do not cover the operator interfaces.
+const OPERATOR_ENUMS: [&str; 6] = ["aclopEngineType", "aclopCompileType", "aclOpCompileFlag", "aclTransType", "aclComputeType", "aclCompileOpt"];
+
+fn is_for_operators(constant: &str) -> bool {
+    let mut enums = ENUMS.iter().filter(|(name, _)| OPERATOR_ENUMS.contains(name));
+    constant.starts_with("ACLNN_") || enums.any(|it| it.1.split_whitespace().any(|it| it == constant))
+}
+
 #[track_caller]
 fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
     let only_ours: Vec<_> = ours.difference(&theirs).collect();
@@ -31,34 +39,35 @@ fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
 }
 
 fn row(signature: &Signature) -> String {
-    let header = signature.header.path().trim_start_matches("acl/");
+    let header = signature.header.path().unwrap().trim_start_matches("acl/");
     let parameters = signature.parameters.iter().map(|parameter| match parameter.c_type {
         c_type if parameter.role == Role::Variadic => c_type.to_owned(),
         c_type if c_type.ends_with('*') => format!("{c_type}{}", parameter.name),
         c_type => format!("{c_type} {}", parameter.name),
     });
     let parameters = parameters.collect::<Vec<_>>().join("; ");
-    format!("{}\t{header}\t{}\t{parameters}", signature.name, signature.returns)
+    format!("{}\t{header}\t{}\t{parameters}", signature.name, signature.return_type)
 }
 
 #[test]
 fn the_functions_are_the_same() {
     let Some(theirs) = reference("functions.tsv", 4) else { return };
-    assert_same(Function::ALL.iter().map(|function| row(function.signature())).collect(), theirs);
+    let ours = Function::ALL.iter().map(|function| function.signature());
+    assert_same(ours.filter(|it| !it.header.is_for_operators()).map(row).collect(), theirs);
 }
 
 #[test]
 fn the_constants_are_the_same() {
     let Some(theirs) = reference("constants.tsv", 2) else { return };
-    let codes = CODES.iter().map(|(value, name)| format!("{name}\t{value}"));
-    let constants = CONSTANTS.iter().map(|(name, value)| format!("{name}\t{value}"));
+    let codes = CODES.iter().filter(|it| !is_for_operators(it.1)).map(|(value, name)| format!("{name}\t{value}"));
+    let constants = CONSTANTS.iter().filter(|it| !is_for_operators(it.0)).map(|(name, value)| format!("{name}\t{value}"));
     assert_same(codes.chain(constants).collect(), theirs);
 }
 
 #[test]
 fn the_enumerations_are_the_same() {
     let Some(theirs) = reference("constants.tsv", 3) else { return };
-    let members = ENUMS.iter().flat_map(|&(name, members)| {
+    let members = ENUMS.iter().filter(|it| !OPERATOR_ENUMS.contains(&it.0)).flat_map(|&(name, members)| {
         members.split_whitespace().map(move |it| format!("{it}\t{}\t{name}", known(it)))
     });
     assert_same(members.collect(), theirs.into_iter().filter(|it| !it.ends_with('\t')).collect());

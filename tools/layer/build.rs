@@ -1,9 +1,9 @@
-//! Lists the table's functions for the macros that export them.
+//! Lists the table's functions for the macro that exports them.
 
 use std::path::PathBuf;
 use std::{env, fs};
 
-use aclguard_hal::table::{Declaration, Function, OPERATORS};
+use aclguard_hal::table::{Function, Operator};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -11,14 +11,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         // Its threads and its exit handler outlive any `dlclose`.
         println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     }
-    let row =
-        |function: &Function| format!("export!({0}, Function::{0} as u32);\n", function.name());
-    let rows: String = Function::ALL.iter().map(row).collect();
-    let operator = |Declaration { name, parameters, .. }: &Declaration| {
-        format!("{name} {}\n", parameters.iter().filter(|(_, c_type)| *c_type != "float").count())
-    };
-    let operators: String = OPERATORS.iter().map(operator).collect();
-    let folder = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(folder.join("operators.rs"), format!("operators! {{ {operators} }}"))?;
-    Ok(fs::write(folder.join("exports.rs"), rows)?)
+    // `Callee::of` knows this order.
+    let functions = Function::ALL.iter().map(|function| function.name());
+    let operators = Operator::all().flat_map(|it| [it.preparation().name, it.name()]);
+    let row = |(id, name)| format!("export!({name}, {id});\n");
+    let rows: String = functions.chain(operators).enumerate().map(row).collect();
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("exports.rs"), rows)?)
 }

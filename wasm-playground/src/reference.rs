@@ -13,7 +13,7 @@ fn function(&function: &Function) -> Value {
     json!({
         "name": signature.name,
         "python": signature.pyacl,
-        "returns": signature.returns,
+        "returns": signature.return_type,
         "parameters": parameters,
         "isChecked": is_modelled(function),
     })

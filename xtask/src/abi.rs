@@ -11,12 +11,13 @@ use claims::Claim;
 use compiler::Verdict;
 
 /// The first includes most of the others. An install may lack the rest.
-const HEADERS: [&str; 5] = [
+const HEADERS: [&str; 6] = [
     "acl/acl.h",
     "acl/acl_prof.h",
     "acl/ops/acl_dvpp.h",
-    "aclnnop/aclnn_add.h",
-    "aclnnop/aclnn_mul.h",
+    "acl/acl_op_compiler.h",
+    "acl/ops/acl_cblas.h",
+    "aclnn/aclnn_base.h",
 ];
 
 pub fn run(folder: &Path) -> Result<()> {

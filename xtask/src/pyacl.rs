@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
-use aclguard_hal::table::{Function, Parameter, Role, Signature};
+use aclguard_hal::table::{Function, Number, Parameter, Returns, Role, Signature};
 use anyhow::{Context, Result, bail};
 
 use crate::shell::root;
@@ -30,29 +30,22 @@ fn snake_case(name: &str) -> String {
     text
 }
 
-fn variable_type(parameter: &Parameter) -> &'static str {
-    match parameter.c_type.trim_end_matches([' ', '*']) {
-        "float" => "c_float",
-        "uint32_t" => "c_uint32",
-        "int64_t" => "c_int64",
-        "void" | "size_t" | "uint64_t" => "c_uint64",
-        "aclrtContext" | "aclrtStream" | "aclrtEvent" => "c_uint64",
-        _ => "c_int32",
-    }
+fn variable_type(number: Number) -> String {
+    let sign = if number.is_signed { "" } else { "u" };
+    if number.is_float { "c_float".to_owned() } else { format!("c_{sign}int{}", 8 * number.bytes) }
 }
 
 /// The Python type of a result, and the expression that makes the call.
 fn result(signature: &Signature, arguments: &str) -> (&'static str, String) {
     let call = |helper| format!("_native.{helper}(\"{}\"{arguments})", signature.name);
-    let narrowed = |mask| ("int", format!("{} & {mask}", call("word")));
+    let number = Parameter::new(Role::Int, "", signature.return_type).number();
     match signature.returns {
-        "void" => ("None", call("word")),
-        "const char *" => ("str | None", call("string")),
-        "uint8_t" => narrowed("0xFF"),
-        "uint32_t" => narrowed("0xFFFFFFFF"),
-        "size_t" | "uint64_t" => ("int", call("word")),
-        pointer if pointer.ends_with('*') => ("int", call("word")),
-        _ => ("int", call("code")),
+        Returns::Nothing => ("None", call("word")),
+        Returns::Text => ("str | None", call("string")),
+        Returns::Creates(_) | Returns::Gives(_) => ("int", call("word")),
+        _ if number.bytes == 8 => ("int", call("word")),
+        _ if number.is_signed => ("int", call("code")),
+        _ => ("int", format!("{} & 0x{}", call("word"), "FF".repeat(number.bytes.into()))),
     }
 }
 
@@ -62,17 +55,19 @@ fn wrapper(name: &str, signature: &Signature) -> Result<String> {
     let (mut types, mut values) = (Vec::new(), Vec::new());
     for parameter in signature.parameters {
         let variable = snake_case(parameter.name);
-        match (parameter.role, parameter.c_type) {
-            (Role::Float | Role::Callback | Role::Struct | Role::Variadic, _)
-            | (Role::Out, "char *") => bail!("{name} must be written by hand"),
-            (Role::Out, c_type) => {
+        match parameter.role {
+            Role::Float | Role::Callback | Role::Struct | Role::Variadic | Role::Fills => {
+                bail!("{name} must be written by hand")
+            }
+            role if role.is_output() => {
+                let number = parameter.number();
                 // An array, since a bare `c_float` is passed by value.
-                writeln!(body, "    {variable} = (ctypes.{} * 1)()", variable_type(parameter))?;
+                writeln!(body, "    {variable} = (ctypes.{} * 1)()", variable_type(number))?;
                 write!(arguments, ", {variable}")?;
-                types.push(if c_type == "float *" { "float" } else { "int" });
+                types.push(if number.is_float { "float" } else { "int" });
                 values.push(format!("{variable}[0]"));
             }
-            (Role::Text, _) => {
+            role if role.is_text() => {
                 parameters.push(format!("{variable}: str"));
                 write!(arguments, ", _native.text({variable})")?;
             }
@@ -96,12 +91,14 @@ fn wrapper(name: &str, signature: &Signature) -> Result<String> {
 
 /// Each module's path, and the text that it should have.
 pub fn modules() -> Result<Vec<(PathBuf, String)>> {
+    let mut signatures: Vec<_> = Function::ALL.iter().map(|function| function.signature()).collect();
+    signatures.sort_by_key(|it| it.name);
     let module = |(module, file): (&str, &str)| {
         let path = root().join("tools/sdk/python/acl").join(file);
         let former = fs::read_to_string(&path)?;
         let (by_hand, _) = former.split_once(MARKER).context("a module has lost its marker")?;
         let mut text = format!("{by_hand}{MARKER}# fmt: off\n");
-        for signature in Function::ALL.iter().map(|function| function.signature()) {
+        for signature in &signatures {
             if let Some((home, name)) = signature.pyacl.and_then(|it| it.rsplit_once('.'))
                 && home == module
                 && !by_hand.contains(&format!("\ndef {name}("))

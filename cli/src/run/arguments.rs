@@ -7,7 +7,7 @@ use std::time::Duration;
 use aclguard_checker::{parse_chip, parse_rule, parse_run_mode};
 use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
-use aclguard_hal::table::{self, Function};
+use aclguard_hal::table::{self, Callee};
 use aclguard_layer_protocol::{Fault, Machine, Settings};
 use clap::{Args, value_parser};
 
@@ -93,9 +93,7 @@ fn parse_failing_call(text: &str) -> Result<(String, Fault), String> {
     const FORM: &str = "write FUNCTION:N:CODE, such as aclrtMalloc:2:207001";
     let (name, fault) =
         text.split_once(':').filter(|(_, fault)| fault.contains(':')).ok_or(FORM)?;
-    let is_operator =
-        name.starts_with("aclnn") || matches!(name, "aclCreateTensor" | "aclCreateScalar");
-    if Function::named(name).is_none() && !is_operator {
+    if Callee::named(name).is_none() {
         return Err(format!("AscendCL has no function `{name}`"));
     }
     Ok((name.to_owned(), parse_fault(fault)?))

@@ -6,6 +6,7 @@ use core::fmt;
 use core::panic::Location;
 
 use aclguard_hal::AclCode;
+pub use aclguard_hal::table::ObjectKind;
 use text::{Describe, SiteNames};
 pub use text::{Names, Text};
 
@@ -46,46 +47,6 @@ impl fmt::Display for Site {
 pub struct Object {
     pub kind: ObjectKind,
     pub created: Site,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ObjectKind {
-    Context,
-    DefaultContext,
-    Stream,
-    DefaultStream,
-    UnknownStream,
-    Event,
-    Notify,
-    Graph,
-    TaskGroup,
-    Host,
-    DeviceMemory,
-    PinnedMemory,
-    PageableMemory,
-    Model,
-    ModelDesc,
-    Dataset,
-    DataBuffer,
-    TensorDesc,
-    LoadConfig,
-    RunConfig,
-    ProfilerConfig,
-    SubscribeConfig,
-    Stamp,
-    StepInfo,
-    MediaMemory,
-    Picture,
-    Packet,
-    PictureBatch,
-    ImageChannel,
-    DecoderChannel,
-    EncoderChannel,
-    Region,
-    ResizeConfig,
-    JpegConfig,
-    DecoderFrameConfig,
-    EncoderFrameConfig,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! What each C function means: its arguments, turned into a [`Call`].
 
 use aclguard_hal::AclCode;
-use aclguard_hal::table::{self, Function, Role};
+use aclguard_hal::table::{self, Action, Function, ObjectKind, Role};
 
 use super::call::{
     Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
@@ -79,12 +79,9 @@ pub struct Pointees<'a> {
     pub jpeg: Option<Jpeg>,
 }
 
-/// The index of a NULL argument that the vendor's wrapper refuses.
-pub(super) struct Null(pub usize);
-
 /// Whether the validator knows what the function does, with ordinary arguments.
 pub fn is_modelled(function: Function) -> bool {
-    !matches!(
+    function.signature().action == Action::LaunchesOperator || !matches!(
         Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
         Call::Unmodelled { .. }
     )
@@ -103,25 +100,24 @@ impl Decoder<'_> {
 
     /// As [`call`](Self::call), for a function that is not of graphs, models, media or the profiler.
     fn runtime_call(&self) -> Call<'static> {
-        self.meaning().unwrap_or_else(|Null(index)| {
-            let parameter = self.parameter_name(index);
-            let code = if self.function == Function::aclrtDeviceCanAccessPeer {
-                AclCode::RT_PARAM_INVALID
-            } else {
-                AclCode::INVALID_PARAM
-            };
-            let uses_device = !matches!(
-                self.function,
-                Function::aclrtGetDeviceCount
-                    | Function::aclrtGetRunMode
-                    | Function::aclrtGetVersion
-            );
-            Call::NullArgument { parameter, code, uses_device }
-        })
+        let (call, action) = (self.meaning(), self.function.signature().action);
+        let is_empty = matches!(call, Call::Harmless) && action != Action::Harmless;
+        match self.refused_null() {
+            Some(parameter) if !is_empty && !matches!(call, Call::Unmodelled(_)) => {
+                let code = match self.function {
+                    Function::aclrtDeviceCanAccessPeer => AclCode::RT_PARAM_INVALID,
+                    _ => AclCode::INVALID_PARAM,
+                };
+                Call::NullArgument { parameter, code, uses_device: action != Action::Harmless }
+            }
+            _ => call,
+        }
     }
 
-    pub(super) fn parameter_name(&self, index: usize) -> &'static str {
-        self.function.signature().parameters.get(index).map_or("", |parameter| parameter.name)
+    /// The name of the first argument that is NULL where the vendor refuses that.
+    pub(super) fn refused_null(&self) -> Option<&'static str> {
+        let mut arguments = self.function.signature().parameters.iter().zip(self.args);
+        arguments.find(|(it, arg)| it.is_required && **arg == Arg::Int(0)).map(|(it, _)| it.name)
     }
 
     pub(super) fn arg(&self, index: usize) -> Arg {
@@ -142,47 +138,29 @@ impl Decoder<'_> {
         self.arg(index).handle()
     }
 
-    fn handle(&self, index: usize) -> Result<Handle, Null> {
-        self.present(&[index]).map(|()| self.any(index))
+    /// An address that the row requires not to be NULL.
+    pub(super) fn pointer(&self, index: usize) -> Pointer {
+        self.arg(index).pointer().unwrap_or(Pointer::Unknown)
     }
 
-    fn pointer(&self, index: usize) -> Result<Pointer, Null> {
-        self.arg(index).pointer().ok_or(Null(index))
-    }
-
-    pub(super) fn present(&self, indexes: &[usize]) -> Result<(), Null> {
-        indexes
-            .iter()
-            .find(|&&index| self.arg(index) == Arg::Int(0))
-            .map_or(Ok(()), |&index| Err(Null(index)))
-    }
-
-    /// `call`, unless one of the outputs is NULL.
-    fn giving(&self, outputs: &[usize], call: Call<'static>) -> Result<Call<'static>, Null> {
-        self.present(outputs).map(|()| call)
-    }
-
-    fn meaning(&self) -> Result<Call<'static>, Null> {
+    fn meaning(&self) -> Call<'static> {
         use Function::*;
         let function = self.function;
-        Ok(match function {
+        match function {
             aclInit => Call::Init(self.config),
             aclFinalize => Call::Finalize,
             aclFinalizeReference => Call::FinalizeReference,
-            aclrtGetSocName | aclGetRecentErrMsg => Call::Harmless,
-            aclrtGetDeviceCount | aclrtGetRunMode => self.giving(&[0], Call::Harmless)?,
-            aclrtGetVersion => self.giving(&[0, 1, 2], Call::Harmless)?,
 
             aclrtSetDevice => Call::SetDevice(self.int(0)),
             aclrtResetDevice | aclrtResetDeviceForce => {
                 Call::ResetDevice { device: self.int(0), force: function == aclrtResetDeviceForce }
             }
-            aclrtGetDevice => self.giving(&[0], Call::GetDevice)?,
-            aclrtGetMemInfo => self.giving(&[1, 2], Call::QueryDevice)?,
+            aclrtGetDevice => Call::GetDevice,
+            aclrtGetMemInfo => Call::QueryDevice,
             aclrtSynchronizeDevice => Call::SynchronizeDevice(FOREVER),
             aclrtSynchronizeDeviceWithTimeout => Call::SynchronizeDevice(self.int(0)),
             aclrtDeviceCanAccessPeer => {
-                self.giving(&[0], Call::CanAccessPeer { device: self.int(1), peer: self.int(2) })?
+                Call::CanAccessPeer { device: self.int(1), peer: self.int(2) }
             }
             aclrtDeviceEnablePeerAccess => {
                 Call::SetPeerAccess { peer: self.int(0), flags: self.int(1), enable: true }
@@ -190,53 +168,53 @@ impl Decoder<'_> {
             aclrtDeviceDisablePeerAccess => {
                 Call::SetPeerAccess { peer: self.int(0), flags: None, enable: false }
             }
-            aclrtCreateContext => self.giving(&[0], Call::CreateContext(self.int(1)))?,
-            aclrtDestroyContext => Call::DestroyContext(self.handle(0)?),
-            aclrtSetCurrentContext => Call::SetCurrentContext(self.handle(0)?),
-            aclrtGetCurrentContext => self.giving(&[0], Call::GetCurrentContext)?,
+            aclrtCreateContext => Call::CreateContext(self.int(1)),
+            aclrtDestroyContext => Call::DestroyContext(self.any(0)),
+            aclrtSetCurrentContext => Call::SetCurrentContext(self.any(0)),
+            aclrtGetCurrentContext => Call::GetCurrentContext,
 
-            aclrtCreateStream => self.giving(&[0], Call::CreateStream { flags: Some(0) })?,
+            aclrtCreateStream => Call::CreateStream { flags: Some(0) },
             aclrtCreateStreamWithConfig => {
-                self.giving(&[0], Call::CreateStream { flags: self.int(2) })?
+                Call::CreateStream { flags: self.int(2) }
             }
             aclrtDestroyStream | aclrtDestroyStreamForce => Call::DestroyStream {
-                stream: self.handle(0)?,
+                stream: self.any(0),
                 force: function == aclrtDestroyStreamForce,
             },
-            aclrtCtxGetCurrentDefaultStream => self.giving(&[0], Call::GetDefaultStream)?,
+            aclrtCtxGetCurrentDefaultStream => Call::GetDefaultStream,
             aclrtSynchronizeStream => Call::SynchronizeStream(self.any(0), FOREVER),
             aclrtSynchronizeStreamWithTimeout => Call::SynchronizeStream(self.any(0), self.int(1)),
-            aclrtStreamQuery => self.giving(&[1], Call::QueryStream(self.any(0)))?,
+            aclrtStreamQuery => Call::QueryStream(self.any(0)),
             aclrtStreamAbort => Call::AbortStream(self.any(0)),
             aclrtSetStreamFailureMode => {
                 Call::SetFailureMode { stream: self.any(0), mode: self.int(1) }
             }
 
-            aclrtCreateEvent => self.giving(&[0], Call::CreateEvent(EventCreation::Plain))?,
+            aclrtCreateEvent => Call::CreateEvent(EventCreation::Plain),
             aclrtCreateEventWithFlag => {
-                self.giving(&[0], Call::CreateEvent(EventCreation::WithFlag(self.int(1))))?
+                Call::CreateEvent(EventCreation::WithFlag(self.int(1)))
             }
             aclrtCreateEventExWithFlag => {
-                self.giving(&[0], Call::CreateEvent(EventCreation::Ex(self.int(1))))?
+                Call::CreateEvent(EventCreation::Ex(self.int(1)))
             }
-            aclrtDestroyEvent => Call::DestroyEvent(self.handle(0)?),
+            aclrtDestroyEvent => Call::DestroyEvent(self.any(0)),
             aclrtRecordEvent => Call::RecordEvent {
-                event: self.handle(0)?,
+                event: self.any(0),
                 stream: self.any(1),
                 form: EventCallForm::Basic,
             },
             aclrtRecordEventWithFlag => Call::RecordEvent {
-                event: self.handle(0)?,
+                event: self.any(0),
                 stream: self.any(1),
                 form: self.form_with_flag(2, Some(0)),
             },
             aclrtStreamWaitEvent => Call::WaitEvent {
-                event: self.handle(1)?,
+                event: self.any(1),
                 stream: self.any(0),
                 form: EventCallForm::Basic,
             },
             aclrtStreamWaitEventWithFlag => Call::WaitEvent {
-                event: self.handle(1)?,
+                event: self.any(1),
                 stream: self.any(0),
                 form: self.form_with_flag(3, self.int(2)),
             },
@@ -245,32 +223,29 @@ impl Decoder<'_> {
                 stream: self.any(0),
                 form: EventCallForm::WithSeconds(self.int(2)),
             },
-            aclrtResetEvent => Call::ResetEvent { event: self.handle(0)?, stream: self.any(1) },
+            aclrtResetEvent => Call::ResetEvent { event: self.any(0), stream: self.any(1) },
             aclrtSynchronizeEvent => Call::SynchronizeEvent(self.any(0), FOREVER),
             aclrtSynchronizeEventWithTimeout => Call::SynchronizeEvent(self.any(0), self.int(1)),
             aclrtQueryEventStatus => {
-                self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Status))?
+                Call::QueryEvent(self.any(0), EventQuery::Status)
             }
             aclrtQueryEventWaitStatus => {
-                self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Waits))?
+                Call::QueryEvent(self.any(0), EventQuery::Waits)
             }
             aclrtQueryEvent => {
-                self.giving(&[0, 1], Call::QueryEvent(self.any(0), EventQuery::Legacy))?
+                Call::QueryEvent(self.any(0), EventQuery::Legacy)
             }
-            aclrtEventElapsedTime => self.giving(
-                &[0, 1, 2],
-                Call::EventTime { start: self.any(1), end: Some(self.any(2)) },
-            )?,
+            aclrtEventElapsedTime => Call::EventTime { start: self.any(1), end: Some(self.any(2)) },
             aclrtEventGetTimestamp => {
-                self.giving(&[0, 1], Call::EventTime { start: self.any(0), end: None })?
+                Call::EventTime { start: self.any(0), end: None }
             }
-            aclrtCreateNotify => self.giving(&[0], Call::CreateNotify { flags: self.int(1) })?,
-            aclrtDestroyNotify => Call::DestroyNotify(self.handle(0)?),
+            aclrtCreateNotify => Call::CreateNotify { flags: self.int(1) },
+            aclrtDestroyNotify => Call::DestroyNotify(self.any(0)),
             aclrtRecordNotify => {
-                Call::RecordNotify { notify: self.handle(0)?, stream: self.any(1) }
+                Call::RecordNotify { notify: self.any(0), stream: self.any(1) }
             }
             aclrtWaitAndResetNotify => Call::WaitNotify {
-                notify: self.handle(0)?,
+                notify: self.any(0),
                 stream: self.any(1),
                 expires: self.int(2) > Some(0),
             },
@@ -278,39 +253,30 @@ impl Decoder<'_> {
             aclrtMalloc | aclrtMallocCached | aclrtMallocAlign32 | aclrtMallocWithCfg => {
                 let padded = matches!(function, aclrtMalloc | aclrtMallocCached)
                     && !self.has_gigabyte_pages();
-                self.giving(
-                    &[0],
-                    Call::Allocate { family: Family::Device, size: self.size(1), padded },
-                )?
+                Call::Allocate { family: Family::Device, size: self.size(1), padded }
             }
-            aclrtMallocHost | aclrtMallocHostWithCfg => self.giving(
-                &[0],
-                Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false },
-            )?,
+            aclrtMallocHost | aclrtMallocHostWithCfg => Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false },
             aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory => {
-                self.giving(&[0], Call::Reserve(self.size(1)))?
+                Call::Reserve(self.size(1))
             }
             aclrtReleaseMemAddress => {
-                Call::Free { family: Family::Device, pointer: self.pointer(0)?, synchronize: false }
+                Call::Free { family: Family::Device, pointer: self.pointer(0), synchronize: false }
             }
             aclrtFree | aclrtFreeWithDevSync => Call::Free {
                 family: Family::Device,
-                pointer: self.pointer(0)?,
+                pointer: self.pointer(0),
                 synchronize: function != aclrtFree,
             },
             aclrtFreeHost | aclrtFreeHostWithDevSync => Call::Free {
                 family: Family::Pinned,
-                pointer: self.pointer(0)?,
+                pointer: self.pointer(0),
                 synchronize: function != aclrtFreeHost,
             },
-            aclrtHostRegister => self.giving(
-                &[0, 3],
-                Call::Register { pointer: self.pointer(0)?, size: self.size(1), flags: None },
-            )?,
+            aclrtHostRegister => Call::Register { pointer: self.pointer(0), size: self.size(1), flags: None },
             aclrtHostRegisterV2 => {
-                Call::Register { pointer: self.pointer(0)?, size: self.size(1), flags: self.int(2) }
+                Call::Register { pointer: self.pointer(0), size: self.size(1), flags: self.int(2) }
             }
-            aclrtHostUnregister => Call::Unregister(self.pointer(0)?),
+            aclrtHostUnregister => Call::Unregister(self.pointer(0)),
             aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync
                 if self.size(3) == Some(0) =>
             {
@@ -322,7 +288,7 @@ impl Decoder<'_> {
                 Call::Harmless
             }
             aclrtMemcpy | aclrtMemcpyAsync => {
-                self.copy(Shape::Linear { dest_max: self.size(1), count: self.size(3) }, 4)?
+                self.copy(Shape::Linear { dest_max: self.size(1), count: self.size(3) })
             }
             aclrtMemcpy2d | aclrtMemcpy2dAsync => self.copy(
                 Shape::Rows {
@@ -331,13 +297,12 @@ impl Decoder<'_> {
                     width: self.size(4),
                     height: self.size(5),
                 },
-                6,
-            )?,
+            ),
             aclrtMemset | aclrtMemsetAsync => Call::Fill(FillCall {
-                dst: self.pointer(0)?,
+                dst: self.pointer(0),
                 dest_max: self.size(1),
                 count: self.size(3),
-                stream: self.first(Role::Stream),
+                stream: self.first(ObjectKind::Stream),
             }),
 
             aclrtSubscribeReport => Call::Subscribe { thread: self.size(0), stream: self.any(1) },
@@ -354,29 +319,20 @@ impl Decoder<'_> {
             }
             aclrtProcessReport => Call::ProcessReport(self.int(0)),
 
-            _ => Call::Unmodelled(Unmodelled::new(function, |role| self.first(role))),
-        })
+            _ if function.signature().action == Action::Harmless => Call::Harmless,
+            _ => Call::Unmodelled(Unmodelled::new(function, |kind| self.first(kind))),
+        }
     }
 
-    fn copy(&self, shape: Shape, kind: usize) -> Result<Call<'static>, Null> {
-        let (dst, src) = (self.pointer(0)?, self.pointer(2)?);
-        Ok(Call::Copy(CopyCall {
-            dst,
-            src,
-            shape,
-            kind: self.int(kind),
-            stream: self.first(Role::Stream),
-        }))
+    fn copy(&self, shape: Shape) -> Call<'static> {
+        let kind = self.function.signature().position(Role::CopyKind).and_then(|it| self.int(it));
+        let (dst, src, stream) = (self.pointer(0), self.pointer(2), self.first(ObjectKind::Stream));
+        Call::Copy(CopyCall { dst, src, shape, kind, stream })
     }
 
-    /// The first argument with this role.
-    fn first(&self, role: Role) -> Option<Handle> {
-        self.function
-            .signature()
-            .parameters
-            .iter()
-            .position(|parameter| parameter.role == role)
-            .map(|index| self.any(index))
+    /// The first argument that is a handle of this kind.
+    pub(super) fn first(&self, kind: ObjectKind) -> Option<Handle> {
+        self.function.signature().find(|role| role.kind() == Some(kind)).map(|it| self.any(it))
     }
 
     fn form_with_flag(&self, flag: usize, timeout: Option<i64>) -> EventCallForm {

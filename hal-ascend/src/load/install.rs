@@ -19,7 +19,7 @@ const PROFILER: &[Option<Header>] = &[Some(Header::Prof)];
 const MEDIA: &[Option<Header>] = &[Some(Header::Dvpp)];
 
 /// The libraries beside the runtime, each with the headers that it implements. `None` stands for
-/// functions outside the table, which are the operators'.
+/// the operators' functions.
 const COMPANIONS: [(&str, &[Option<Header>]); 6] = [
     (SPLIT_RUNTIME, RUNTIME),
     ("libacl_mdl.so", MODELS),
@@ -120,5 +120,5 @@ impl Install {
 }
 
 fn header_of(name: &str) -> Option<Header> {
-    Function::named(name).map(|function| function.signature().header)
+    Function::named(name).map(|it| it.signature().header).filter(|it| !it.is_for_operators())
 }

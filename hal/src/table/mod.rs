@@ -6,6 +6,7 @@ mod codes;
 mod constants;
 mod enums;
 mod functions;
+mod kinds;
 mod operators;
 mod signature;
 mod types;
@@ -14,11 +15,9 @@ pub use codes::CODES;
 pub use constants::CONSTANTS;
 pub use enums::ENUMS;
 pub use functions::Function;
-pub use operators::{
-    Declaration, LaunchParameters, OPERATORS, OperatorRole, USUAL_LAUNCH, launch_parameters,
-    operator_role,
-};
-pub use signature::{Header, Parameter, Role, Signature};
+pub use kinds::ObjectKind;
+pub use operators::{Callee, Operator};
+pub use signature::{Action, Field, Header, Number, Parameter, Returns, Role, Signature};
 pub use types::{Shape, TYPES};
 
 /// The value of the constant or return code called `name`.

@@ -1,4 +1,6 @@
-//! What a row of the function table says.
+//! What a row of the table says.
+
+use super::{Function, ObjectKind};
 
 /// The vendor header that declares a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,19 +11,37 @@ pub enum Header {
     Mdl,
     Prof,
     Dvpp,
+    Op,
+    OpCompiler,
+    Blas,
+    Meta,
+    NnBase,
+    /// An operator's own, or one that the stand-in toolkit does not have.
+    Unlisted,
 }
 
 impl Header {
     /// Its path below the include folder.
-    pub const fn path(self) -> &'static str {
-        match self {
+    pub const fn path(self) -> Option<&'static str> {
+        Some(match self {
             Self::BaseRt => "acl/acl_base_rt.h",
             Self::Rt => "acl/acl_rt.h",
             Self::BaseMdl => "acl/acl_base_mdl.h",
             Self::Mdl => "acl/acl_mdl.h",
             Self::Prof => "acl/acl_prof.h",
             Self::Dvpp => "acl/ops/acl_dvpp.h",
-        }
+            Self::Op => "acl/acl_op.h",
+            Self::OpCompiler => "acl/acl_op_compiler.h",
+            Self::Blas => "acl/ops/acl_cblas.h",
+            Self::Meta => "aclnn/acl_meta.h",
+            Self::NnBase => "aclnn/aclnn_base.h",
+            Self::Unlisted => return None,
+        })
+    }
+
+    /// Whether it belongs to one of the operator interfaces, or to the library below AscendCL.
+    pub const fn is_for_operators(self) -> bool {
+        !matches!(self, Self::BaseRt | Self::Rt | Self::BaseMdl | Self::Mdl | Self::Prof | Self::Dvpp)
     }
 }
 
@@ -30,26 +50,211 @@ impl Header {
 pub enum Role {
     /// An integer, enumerator or set of flags.
     Int,
+    /// The length of the string or array beside it, which pyACL leaves out.
+    Length,
+    /// An `aclrtMemcpyKind`, which says where the memory that is read and written lies.
+    CopyKind,
+    /// A thread's id.
+    Thread,
+    ModelId,
     Float,
+
+    /// A handle, or an address that the function keeps or only asks about.
+    Uses(ObjectKind),
+    /// The bytes behind it are read, now or by a task.
+    Reads(ObjectKind),
+    Writes(ObjectKind),
+    /// They are read and written.
+    Updates(ObjectKind),
+    Releases(ObjectKind),
+    /// Pageable memory that the function makes known to the device.
+    Registers,
+    /// The bytes of a JPEG file. Their number follows.
+    Jpeg,
+    /// The bytes of a model file. Their number follows.
+    ModelImage,
+
     /// A C string that is read.
     Text,
-    Context,
-    Stream,
-    Event,
-    Notify,
-    /// Any other opaque handle.
-    Handle,
-    /// An untyped address: device memory, host memory or user data.
-    Memory,
-    /// The address of a structure or array.
+    ModelPath,
+    /// The path of `aclInit`'s configuration.
+    ConfigPath,
+    /// An array of integers that is read.
+    Integers,
+    /// An array of handles, which the new list takes over.
+    Members(ObjectKind),
+    /// An array of data buffers whose bytes a task reads.
+    InputBuffers,
+    OutputBuffers,
+    /// An `aclmdlIODims` that is read.
+    Dims,
+    /// The address of an option's value. The option stands before it, and the value's size after it.
+    LoadOption,
+    /// The address of a file descriptor, which a later call reads and may close.
+    Descriptor,
+    /// The address of a structure or array that no rule reads.
     Data,
-    /// The address of a variable that receives a result.
-    Out,
+    /// A pointer that is only handed to a callback.
+    UserData,
     Callback,
+
+    /// The address of a variable that receives a handle or an address.
+    Gives(ObjectKind),
+    /// The address of a variable that receives a number.
+    Out,
+    /// The address of a variable that receives a model's id.
+    NewModelId,
+    /// The address of a number that is read, and then replaced.
+    Exchanges,
+    /// The address of a structure, array or string that is written.
+    Fills,
+
     /// A structure passed by value.
     Struct,
     /// Any number of further arguments.
     Variadic,
+}
+
+impl Role {
+    pub const fn is_integer(self) -> bool {
+        matches!(self, Self::Int | Self::Length | Self::CopyKind | Self::Thread | Self::ModelId)
+    }
+
+    pub const fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::ModelPath | Self::ConfigPath)
+    }
+
+    /// Whether the function stores something there.
+    pub const fn is_output(self) -> bool {
+        matches!(self, Self::Gives(_) | Self::Out | Self::NewModelId | Self::Exchanges | Self::Fills)
+    }
+
+    /// What the argument is a handle or an address of.
+    pub const fn kind(self) -> Option<ObjectKind> {
+        match self {
+            Self::Uses(kind)
+            | Self::Reads(kind)
+            | Self::Writes(kind)
+            | Self::Updates(kind)
+            | Self::Releases(kind) => Some(kind),
+            Self::Registers | Self::Jpeg | Self::ModelImage | Self::Descriptor => {
+                Some(ObjectKind::Memory)
+            }
+            _ => None,
+        }
+    }
+
+    pub const fn is_memory(self) -> bool {
+        matches!(self.kind(), Some(kind) if kind.is_memory())
+    }
+
+    pub const fn is_handle(self) -> bool {
+        matches!(self.kind(), Some(kind) if !kind.is_memory())
+    }
+}
+
+/// What a function returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Returns {
+    /// A status, which is 0 for success.
+    Code,
+    Nothing,
+    /// A number, which is 0 after a failure.
+    Int,
+    /// A number, which is this after a failure.
+    IntOr(i64),
+    Float,
+    Text,
+    /// A new object, or NULL after a failure.
+    Creates(ObjectKind),
+    /// An object or an address that was there before, or NULL after a failure.
+    Gives(ObjectKind),
+}
+
+impl Returns {
+    pub const fn kind(self) -> Option<ObjectKind> {
+        if let Self::Creates(kind) | Self::Gives(kind) = self { Some(kind) } else { None }
+    }
+}
+
+/// What a function does, beyond what its parameters and its result say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Nothing more, or what its area's decoder says.
+    Other,
+    /// It needs no state, and changes none.
+    Harmless,
+
+    /// It stores its second argument in the description that is its first.
+    Sets(Field),
+    /// It returns what this function stored in the description.
+    Gets(Function),
+    /// It reads the object that is its first argument, in some other way.
+    Inspects,
+    /// It may change anything of the object that is its first argument.
+    Changes,
+    /// It adds its other arguments to the list that is its first.
+    Appends,
+    /// It opens the channel that its first argument describes.
+    Opens,
+    Closes,
+    /// It gives a tensor of an executor another address.
+    Repoints,
+
+    /// It queues a task of the runtime's.
+    Queues,
+    /// It queues tasks of another library's, whose checks of the stream we do not know.
+    QueuesElsewhere,
+    LaunchesKernel,
+    /// It is the second phase of an `aclnn` operator.
+    LaunchesOperator,
+    /// It queues a single operator of the older interface, as any number of kernels.
+    Executes,
+    /// The calling thread waits for queued work.
+    Waits,
+    /// It gives a status, which is this once the work is over.
+    Polls(i64),
+    /// It begins, ends or takes part in a capture.
+    Captures,
+
+    /// The stream's later tasks wait for something that we cannot see.
+    HoldsStream,
+    /// The stream's later tasks are recorded, not run.
+    BindsStream,
+    UnbindsStream,
+    /// It changes or reads something of the stream that a capture cannot hold.
+    ConfiguresStream,
+    /// It may queue any tasks on the stream, and may see its work over.
+    UsesStream,
+    /// It adds a conditional task to the stream's capture.
+    Branches,
+    /// Kernels or other processes drive the event or notify from now on.
+    SharesSignal,
+    ResetsNotifies,
+    EndsAllWork,
+}
+
+/// A field of a media description.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Data,
+    Size,
+    Format,
+    Width,
+    Height,
+    WidthStride,
+    HeightStride,
+    Left,
+    Right,
+    Top,
+    Bottom,
+    EndOfStream,
+    Interpolation,
+    ChannelId,
+    Thread,
+    Callback,
+    /// One that no rule reads.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,21 +262,54 @@ pub struct Parameter {
     pub role: Role,
     pub name: &'static str,
     pub c_type: &'static str,
+    /// For an array, the index of the parameter that holds its length.
+    pub count: Option<u8>,
+    /// The vendor refuses NULL here before it does anything else.
+    pub is_required: bool,
 }
 
 impl Parameter {
-    /// The value that arrives when C passes `value` for this integer parameter. 64-bit unsigned
-    /// values keep their bits.
+    pub const fn new(role: Role, name: &'static str, c_type: &'static str) -> Self {
+        Self { role, name, c_type, count: None, is_required: false }
+    }
+
+    /// How C stores the number or handle that the parameter is, or that it points to.
+    pub fn number(&self) -> Number {
+        let bare = self.c_type.trim_start_matches("const ");
+        let (bytes, is_signed) = match bare.strip_suffix(" *").unwrap_or(bare) {
+            "int64_t" => (8, true),
+            "size_t" | "uint64_t" | "double" => (8, false),
+            "uint32_t" | "float" => (4, false),
+            "uint16_t" | "aclFloat16" => (2, false),
+            "int16_t" => (2, true),
+            "uint8_t" | "bool" => (1, false),
+            "int8_t" => (1, true),
+            _ if matches!(self.role, Role::Gives(_)) || bare.ends_with("**") => (8, false),
+            _ => (4, true),
+        };
+        Number { bytes, is_signed, is_float: matches!(bare, "float" | "double" | "float *") }
+    }
+
+    /// The value that arrives when C passes `value` for this integer parameter.
     pub fn convert(&self, value: i64) -> i64 {
-        match self.c_type.trim_start_matches("const ") {
-            "size_t" | "uint64_t" | "int64_t" => value,
-            "uint32_t" => i64::from(value as u32),
-            "uint16_t" | "aclFloat16" => i64::from(value as u16),
-            "int16_t" => i64::from(value as i16),
-            "uint8_t" => i64::from(value as u8),
-            "int8_t" => i64::from(value as i8),
-            _ => i64::from(value as i32),
-        }
+        self.number().convert(value)
+    }
+}
+
+/// The representation of a C number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    pub bytes: u8,
+    pub is_signed: bool,
+    pub is_float: bool,
+}
+
+impl Number {
+    /// The value whose low bits are those of `word`. Unsigned values of 64 bits keep their bits.
+    #[inline]
+    pub const fn convert(self, word: i64) -> i64 {
+        let unused = 64 - 8 * self.bytes as u32;
+        if self.is_signed { word << unused >> unused } else { ((word as u64) << unused >> unused) as i64 }
     }
 }
 
@@ -80,49 +318,34 @@ pub struct Signature {
     pub header: Header,
     pub name: &'static str,
     pub parameters: &'static [Parameter],
-    pub returns: &'static str,
+    pub returns: Returns,
+    pub return_type: &'static str,
+    pub action: Action,
     pub pyacl: Option<&'static str>,
 }
 
-macro_rules! functions {
-    (@pyacl) => { None };
-    (@pyacl $spelling:literal) => { Some($spelling) };
-    ($($header:ident $name:ident($($role:ident $parameter:ident $c_type:literal),*) -> $returns:literal $(= $pyacl:literal)?;)*) => {
-        /// A vendor function, under its C name.
-        #[allow(non_camel_case_types)]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Function {
-            $($name,)*
-        }
+impl Signature {
+    /// The index of the first parameter whose role passes the test.
+    pub fn find(&self, is_wanted: impl Fn(Role) -> bool) -> Option<usize> {
+        self.parameters.iter().position(|parameter| is_wanted(parameter.role))
+    }
 
-        const SIGNATURES: &[super::Signature] = &[$(
-            super::Signature {
-                header: super::Header::$header,
-                name: stringify!($name),
-                parameters: &[$(
-                    super::Parameter { role: super::Role::$role, name: stringify!($parameter), c_type: $c_type },
-                )*],
-                returns: $returns,
-                pyacl: functions!(@pyacl $($pyacl)?),
-            },
-        )*];
+    pub fn position(&self, role: Role) -> Option<usize> {
+        self.find(|it| it == role)
+    }
 
-        impl Function {
-            pub const ALL: &[Self] = &[$(Self::$name,)*];
+    pub fn stream(&self) -> Option<usize> {
+        self.find(|role| role.kind() == Some(ObjectKind::Stream))
+    }
 
-            pub const fn signature(self) -> &'static super::Signature {
-                &SIGNATURES[self as usize]
-            }
+    /// The parameter that receives the handle that the function gives, or else its first number.
+    pub fn output(&self) -> Option<usize> {
+        let number = |role| matches!(role, Role::Out | Role::NewModelId | Role::Exchanges);
+        self.find(|role| matches!(role, Role::Gives(_))).or_else(|| self.find(number))
+    }
 
-            pub const fn name(self) -> &'static str {
-                self.signature().name
-            }
-
-            pub fn named(name: &str) -> Option<Self> {
-                let index = SIGNATURES.binary_search_by(|signature| signature.name.cmp(name)).ok()?;
-                Self::ALL.get(index).copied()
-            }
-        }
-    };
+    /// Whether it queues kernels.
+    pub const fn is_launch(&self) -> bool {
+        matches!(self.action, Action::LaunchesKernel | Action::LaunchesOperator | Action::Executes)
+    }
 }
-pub(super) use functions;

@@ -7,10 +7,11 @@
 #![doc(hidden)]
 
 mod acl;
+pub mod binder;
 mod diagnostic;
 pub mod language;
 pub mod lines;
-mod model;
+pub mod model;
 mod options;
 pub mod player;
 pub mod recording;

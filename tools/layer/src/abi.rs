@@ -6,9 +6,7 @@
 use std::arch::naked_asm;
 use std::mem::transmute;
 
-use aclguard_hal::table::Function;
-
-use crate::callee::{DLOPEN, DLSYM, FIRST_THUNK, Operator, THUNKS};
+use crate::callee::{DLOPEN, DLSYM, FIRST_THUNK, THUNKS};
 use crate::entry::enter;
 
 pub const REGISTER_WORDS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
@@ -51,6 +49,25 @@ impl Frame {
             None => self.registers[index] = word,
             // SAFETY: the caller of the stub put its further words there, and they are the callee's.
             Some(index) => unsafe { self.stack.add(index).write(word) },
+        }
+    }
+
+    /// Gives the arguments in order. It is told whether the next is a float, and gives a float's bits.
+    ///
+    /// # Safety
+    ///
+    /// It must be called no more often than the call has arguments.
+    #[inline]
+    pub unsafe fn arguments(&self) -> impl FnMut(bool) -> u64 {
+        let (mut words, mut floats) = (self.registers[..REGISTER_WORDS].iter(), self.floats.iter());
+        let mut stack = self.stack;
+        move |is_float| {
+            let register = if is_float { floats.next() } else { words.next() };
+            // SAFETY: the caller of the stub put there what did not fit in registers.
+            register.copied().unwrap_or_else(|| unsafe {
+                stack = stack.add(1);
+                stack.sub(1).read()
+            })
         }
     }
 
@@ -231,13 +248,6 @@ macro_rules! export {
 pub(crate) use export;
 pub(crate) use machine::stub;
 
-macro_rules! operators {
-    ($($name:ident $words:literal)*) => {
-        $(export!($name, Operator::$name.id());)*
-    };
-}
-
 include!(concat!(env!("OUT_DIR"), "/exports.rs"));
-include!(concat!(env!("OUT_DIR"), "/operators.rs"));
 export!(dlsym, DLSYM);
 export!(dlopen, DLOPEN);

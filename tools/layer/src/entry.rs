@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use aclguard_hal::AclCode;
-use aclguard_hal::table::Function;
+use aclguard_hal::table::{Action, Function};
 
 use crate::abi::{Frame, MOST_WORDS};
-use crate::callee::{Callee, DLOPEN, DLSYM, FIRST_HOOK, FIRST_THUNK, Kind, Operator};
+use crate::callee::{Callee, DLOPEN, DLSYM, FIRST_HOOK, FIRST_THUNK, Kind};
 use crate::mock::failure_value;
 use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
 use crate::process::Process;
@@ -17,69 +17,51 @@ use crate::{callbacks, loader, scripts, system};
 /// One call of the program's.
 pub struct Invocation {
     pub callee: Callee,
-    /// `None` for a function that the table does not have.
+    /// `None` for a function that has no row.
     pub plan: Option<&'static Plan>,
     /// One for each parameter. Integers have their C value, and a float is its bits.
     pub words: [u64; MOST_ARGUMENTS],
-    /// Or a script's origin.
+    /// Those of an operator's first phase, which may have many more, stand here instead.
+    pub operands: Vec<u64>,
+    /// The return address of the call, or the Python line that made it.
     pub return_address: u64,
 }
 
 impl Invocation {
     #[inline]
     fn read(process: &'static Process, callee: Callee, frame: &Frame) -> Self {
-        let mut words = [0; MOST_ARGUMENTS];
-        let plan = if let Kind::Table(function) = callee.kind {
-            Some(process.plan(function))
-        } else {
-            None
-        };
-        let mut taken = 0;
-        let mut next = || {
-            taken += 1;
-            // SAFETY: this is called once for each word of the function's signature.
-            unsafe { frame.word(taken - 1) }
-        };
-        match plan {
-            None => words[..callee.kind.words()].fill_with(next),
-            Some(plan) => {
-                for (word, &passing) in words.iter_mut().zip(&plan.passing) {
-                    *word = match passing {
-                        Passing::Hidden => frame.floats[0],
-                        Passing::Integer { unused_bits: unused, is_signed: true } => {
-                            ((next() << unused) as i64 >> unused) as u64
-                        }
-                        Passing::Integer { unused_bits: unused, .. } => next() << unused >> unused,
-                        Passing::Handle | Passing::Memory | Passing::Local => next(),
-                    };
-                }
-            }
+        let (mut words, mut operands) = ([0; MOST_ARGUMENTS], Vec::new());
+        let plan = process.plan(callee);
+        let passing = plan.map_or(&[][..], |plan| &plan.passing);
+        // SAFETY: this is called once for each parameter of the function's signature.
+        let mut next = unsafe { frame.arguments() };
+        let values = passing.iter().map(|&passing| match passing {
+            Passing::Integer(number) => number.convert(next(false) as i64) as u64,
+            _ => next(passing == Passing::Float),
+        });
+        match callee.kind {
+            Kind::Preparation(_) => operands.extend(values),
+            _ => words.iter_mut().zip(values).for_each(|(word, value)| *word = value),
         }
         let return_address = scripts::take_origin().unwrap_or(frame.return_address);
-        Self { callee, plan, words, return_address }
+        Self { callee, plan, words, operands, return_address }
     }
 
     pub fn function(&self) -> Option<Function> {
-        if let Kind::Table(function) = self.callee.kind { Some(function) } else { None }
+        self.callee.kind.function()
     }
 
-    /// The stream argument of a launch that the rules do not know, other than an `aclnn` operator's.
-    pub fn kernel_stream(&self) -> Option<usize> {
-        match self.callee.kind {
-            Kind::Launch { stream, .. } => Some(stream),
-            Kind::Operator(Operator::aclopExecute | Operator::aclopExecuteV2) => Some(8),
-            Kind::Table(function) if !self.plan?.is_modelled => {
-                let is_launch = self.callee.name.starts_with("aclrtLaunchKernel");
-                let mut parameters = function.signature().parameters.iter();
-                is_launch.then(|| parameters.position(|it| it.c_type == "aclrtStream"))?
-            }
-            _ => None,
-        }
+    pub fn action(&self) -> Action {
+        self.plan.map_or(Action::Other, |plan| plan.signature.action)
+    }
+
+    /// The index of the stream, if the call queues kernels.
+    pub fn launch_stream(&self) -> Option<usize> {
+        self.plan?.launch_stream()
     }
 
     pub fn takes_stream(&self) -> bool {
-        let is_launch = || self.kernel_stream().is_some() || self.callee.kind.is_operator_launch();
-        self.plan.map_or_else(is_launch, |plan| plan.takes_stream)
+        self.plan.is_some_and(|plan| plan.stream.is_some())
     }
 }
 
@@ -177,7 +159,7 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
 fn forward(call: &Invocation, frame: &Frame, target: usize) -> u64 {
     // The callbacks of media channels run in there, and are the program's own code.
     threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
-    // A function that the table does not have may take more than we read, so it gets all there can be.
+    // A function that has no row may take more than we read, so it gets all there can be.
     let (words, has_floats) =
         call.plan.map_or((MOST_WORDS, true), |plan| (plan.words, plan.has_floats));
     // SAFETY: this is the function that the program called, with its arguments.
@@ -234,7 +216,7 @@ fn judge(
         return Next::Jump(target);
     }
     if call.callee.is_doubtful {
-        let stream = call.words[call.callee.kind.operator_stream()];
+        let stream = call.launch_stream().map_or(0, |index| call.words[index]);
         if process.watch_briefly(|watcher| watcher.may_be_stream(stream)) == Some(false) {
             return Next::Jump(target);
         }

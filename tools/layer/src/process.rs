@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, fs, io, ptr};
 
-use aclguard_hal::table::Function;
 use aclguard_layer_protocol::{
     FOLDER_VARIABLE, Log, Record, SETTINGS_FILE, Settings, VERSION, list_entries,
 };
 
 use crate::background::Worker;
 use crate::callbacks::Callbacks;
+use crate::callee::{Callee, EXPORTS};
 use crate::loader::{self, Modules};
 use crate::mock::{Simulator, arena};
 use crate::plan::Plan;
@@ -116,14 +116,17 @@ impl Process {
             asked: Asked::default(),
             channel,
             watchdog: Worker::default(),
-            plans: Function::ALL.iter().map(|_| OnceLock::new()).collect(),
+            plans: (0..EXPORTS).map(|_| OnceLock::new()).collect(),
             is_checked: AtomicBool::new(is_checked),
         }
     }
 
     #[inline]
-    pub fn plan(&self, function: Function) -> &Plan {
-        self.plans[function as usize].get_or_init(|| Plan::of(function))
+    pub fn plan(&self, callee: Callee) -> Option<&Plan> {
+        // All launches share the plan of one row.
+        let index = callee.kind.function().map_or(callee.id as usize, |function| function as usize);
+        let signature = callee.kind.signature()?;
+        Some(self.plans.get(index)?.get_or_init(|| Plan::of(callee.kind, signature)))
     }
 
     /// Says whether a forked child would inherit handles that it did not see created.

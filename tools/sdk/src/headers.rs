@@ -1,6 +1,8 @@
 //! The headers, under the vendor's names. All constants and types stand in one of our own.
 
-use aclguard_hal::table::{Function, OPERATORS};
+use std::collections::BTreeMap;
+
+use aclguard_hal::table::{Function, Operator, Parameter, Role, Signature};
 
 use crate::types::{constants, declarator, types};
 
@@ -15,48 +17,42 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("acl/acl_base_rt.h", &[COMMON]),
     ("acl/acl_mdl.h", &["acl/acl_rt.h"]),
     ("acl/acl_op.h", &["acl/acl_rt.h"]),
+    ("acl/acl_op_compiler.h", &["acl/acl_op.h"]),
     ("acl/acl_prof.h", &["acl/acl_base.h"]),
     ("acl/acl_rt.h", &["acl/acl_base.h"]),
     ("acl/error_codes/ge_error_codes.h", &[COMMON]),
     ("acl/error_codes/rt_error_codes.h", &[COMMON]),
+    ("acl/ops/acl_cblas.h", &["acl/acl.h"]),
     ("acl/ops/acl_dvpp.h", &["acl/acl.h"]),
     ("aclnn/acl_meta.h", &["acl/acl_base.h"]),
     ("aclnn/aclnn_base.h", &["aclnn/acl_meta.h"]),
-    ("aclnnop/aclnn_add.h", &["aclnn/aclnn_base.h"]),
-    ("aclnnop/aclnn_mul.h", &["aclnn/aclnn_base.h"]),
+    ("aclnn/opdev/op_errno.h", &[COMMON]),
+    ("aclnnop/aclnn_util.h", &[COMMON]),
 ];
 
 const MACROS: &str = r#"#define ACL_FUNC_VISIBILITY
+#define ACLNN_API
 #define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
 #define ACL_DYNAMIC_AIPP_NAME "ascend_dynamic_aipp_data"
 #define ACL_APP_LOG(level, ...) aclAppLog(level, __func__, __FILE__, __LINE__, __VA_ARGS__)
 "#;
 
-fn prototype<'a>(
-    returns: &str,
-    name: &str,
-    parameters: impl Iterator<Item = (&'a str, &'a str)>,
-) -> String {
-    let parameter = |(name, c_type): (&str, &str)| {
-        if c_type == "..." { c_type.into() } else { declarator(c_type, name) }
+fn prototype(name: &str, signature: &Signature) -> String {
+    let parameter = |it: &Parameter| match it.role {
+        Role::Variadic => it.c_type.into(),
+        _ => declarator(it.c_type, it.name),
     };
-    let parameters: Vec<_> = parameters.map(parameter).collect();
+    let parameters: Vec<_> = signature.parameters.iter().map(parameter).collect();
     let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
-    format!("{}({parameters});\n", declarator(returns, name))
+    format!("{}({parameters});\n", declarator(signature.return_type, name))
 }
 
 fn prototypes(path: &str) -> String {
     let signatures = Function::ALL.iter().map(|function| function.signature());
-    let functions = signatures.filter(|it| it.header.path() == path).map(|it| {
-        prototype(it.returns, it.name, it.parameters.iter().map(|it| (it.name, it.c_type)))
-    });
-    let operators = OPERATORS.iter().filter(|it| it.header == path);
-    let operators =
-        operators.map(|it| prototype(it.returns, it.name, it.parameters.iter().copied()));
-    functions.chain(operators).collect()
+    signatures.filter(|it| it.header.path() == Some(path)).map(|it| prototype(it.name, it)).collect()
 }
 
-fn header(path: &str, included: &[&str]) -> String {
+fn header(path: &str, included: &[&str], prototypes: String) -> String {
     let guard = format!("ACLGUARD_{}", path.to_uppercase().replace(['/', '.'], "_"));
     // Relative, since some projects search only `include/acl`.
     let up = "../".repeat(path.matches('/').count());
@@ -67,7 +63,7 @@ fn header(path: &str, included: &[&str]) -> String {
         ),
         _ => (
             included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(),
-            prototypes(path),
+            prototypes,
         ),
     };
     format!(
@@ -90,6 +86,17 @@ extern \"C\" {{
 }
 
 /// Each header's path and text.
-pub fn all() -> impl Iterator<Item = (&'static str, String)> {
-    HEADERS.iter().map(|&(path, included)| (path, header(path, included)))
+pub fn all() -> impl Iterator<Item = (String, String)> {
+    let mut operators = BTreeMap::<_, String>::new();
+    for operator in Operator::all() {
+        let text = operators.entry(format!("aclnnop/aclnn_{}.h", operator.header())).or_default();
+        *text += &prototype(operator.preparation().name, operator.preparation());
+        *text += &prototype(operator.name(), Function::aclnnLaunch.signature());
+    }
+    let operators = operators.into_iter().map(|(path, prototypes)| {
+        let text = header(&path, &["aclnn/aclnn_base.h"], prototypes);
+        (path, text)
+    });
+    let others = HEADERS.iter().map(|&(path, included)| (path.into(), header(path, included, prototypes(path))));
+    others.chain(operators)
 }

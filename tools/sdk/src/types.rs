@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, OPERATORS, Shape, TYPES, known};
+use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Shape, TYPES, known};
 
 /// The suffix of the macros whose names start so; the first match holds. A program that prints or
 /// compares one builds without warnings only if its type is the vendor's.
@@ -96,13 +96,10 @@ pub fn types() -> String {
     let mut declared = Declared::default();
     ENUMS.iter().for_each(|(name, _)| declared.need(name));
     TYPES.iter().for_each(|(name, _)| declared.need(name));
-    for signature in Function::ALL.iter().map(|function| function.signature()) {
-        declared.need(signature.returns);
+    let signatures = Function::ALL.iter().map(|function| function.signature());
+    for signature in signatures.filter(|it| it.header.path().is_some()) {
+        declared.need(signature.return_type);
         signature.parameters.iter().for_each(|parameter| declared.need(parameter.c_type));
-    }
-    for operator in OPERATORS {
-        declared.need(operator.returns);
-        operator.parameters.iter().for_each(|(_, c_type)| declared.need(c_type));
     }
     declared.text
 }

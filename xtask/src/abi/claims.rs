@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use aclguard_hal::table::{
-    CODES, CONSTANTS, Declaration, ENUMS, Function, OPERATORS, Role, Shape, TYPES,
+    CODES, CONSTANTS, ENUMS, Function, Shape, Signature, TYPES,
 };
 
 pub struct Claim {
@@ -28,29 +28,22 @@ pub fn all() -> Vec<Claim> {
         .chain(codes)
         .map(|(name, value)| constant(name, value));
     let types = named_types().into_iter().map(|(name, shape)| named_type(name, shape));
-    let functions = Function::ALL.iter().copied().map(table_function);
-    functions.chain(OPERATORS.iter().map(operator)).chain(constants).chain(types).collect()
+    declared().map(function).chain(constants).chain(types).collect()
 }
 
 fn same_type(left: &str, right: &str) -> String {
     format!("HAS_TYPE({left}, {right})")
 }
 
-fn function(name: &'static str, returns: &str, types: &[&str]) -> Claim {
+fn declared() -> impl Iterator<Item = &'static Signature> {
+    Function::ALL.iter().map(|it| it.signature()).filter(|it| it.header.path().is_some())
+}
+
+fn function(&Signature { name, return_type, parameters, .. }: &Signature) -> Claim {
+    let types: Vec<_> = parameters.iter().map(|parameter| parameter.c_type).collect();
     let parameters = if types.is_empty() { "void".to_owned() } else { types.join(", ") };
-    let says = format!("{returns} ({parameters})");
+    let says = format!("{return_type} ({parameters})");
     Claim { kind: "functions", name, condition: same_type(name, &says), says }
-}
-
-fn table_function(listed: Function) -> Claim {
-    let signature = listed.signature();
-    let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.c_type).collect();
-    function(signature.name, signature.returns, &types)
-}
-
-fn operator(operator: &Declaration) -> Claim {
-    let types: Vec<_> = operator.parameters.iter().map(|&(_, c_type)| c_type).collect();
-    function(operator.name, operator.returns, &types)
 }
 
 fn constant(name: &'static str, value: i64) -> Claim {
@@ -65,8 +58,8 @@ fn constant(name: &'static str, value: i64) -> Claim {
 
 /// The listed types, and the enumerations that functions take by value.
 fn named_types() -> BTreeMap<&'static str, Shape> {
-    let parameters = Function::ALL.iter().flat_map(|function| function.signature().parameters);
-    let integers = parameters.filter(|parameter| parameter.role == Role::Int);
+    let parameters = declared().flat_map(|it| it.parameters);
+    let integers = parameters.filter(|parameter| parameter.role.is_integer());
     let names = integers.map(|parameter| parameter.c_type.trim_start_matches("const "));
     let enums = names.filter(|name| name.starts_with("acl")).map(|name| (name, Shape::Enum));
     let listed = ENUMS.iter().map(|&(name, _)| (name, Shape::Enum));

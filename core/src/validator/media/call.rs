@@ -1,34 +1,12 @@
 //! The media calls, as the validator sees them.
 
 use aclguard_hal::AclCode;
+pub use aclguard_hal::table::Field;
 
 pub use super::jpeg::{Coding, Jpeg};
 use crate::finding::ObjectKind;
 use crate::validator::call::{Bytes, Handle, Pointer};
 use crate::validator::decode::Arg;
-
-/// What a setter or a getter names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Data,
-    Size,
-    Format,
-    Width,
-    Height,
-    WidthStride,
-    HeightStride,
-    Left,
-    Right,
-    Top,
-    Bottom,
-    EndOfStream,
-    Interpolation,
-    ChannelId,
-    Thread,
-    Callback,
-    /// One that no rule reads.
-    Other,
-}
 
 /// A description or a configuration, with the kind that the call expects.
 #[derive(Clone, Copy, Debug)]

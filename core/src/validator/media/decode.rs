@@ -1,70 +1,12 @@
-//! What each C function for media means. They are regular, so most of it follows from their
-//! parameters.
+//! What each C function for media means. Those for descriptions follow from their rows.
 
 use aclguard_hal::AclCode;
-use aclguard_hal::table::{Function, Header, Parameter, Role};
+use aclguard_hal::table::{Action, Function, Header, Returns, Role};
 
 use super::call::{Field, MediaCall, MediaObject, MediaWork};
 use crate::finding::ObjectKind;
-use crate::validator::call::{Call, Family, Handle, Pointer};
+use crate::validator::call::{Call, Family, Handle};
 use crate::validator::decode::{Arg, Decoder, Pointees};
-
-const KINDS: [(&str, ObjectKind); 11] = [
-    ("acldvppPicDesc *", ObjectKind::Picture),
-    ("acldvppStreamDesc *", ObjectKind::Packet),
-    ("acldvppBatchPicDesc *", ObjectKind::PictureBatch),
-    ("acldvppChannelDesc *", ObjectKind::ImageChannel),
-    ("aclvdecChannelDesc *", ObjectKind::DecoderChannel),
-    ("aclvencChannelDesc *", ObjectKind::EncoderChannel),
-    ("acldvppRoiConfig *", ObjectKind::Region),
-    ("acldvppResizeConfig *", ObjectKind::ResizeConfig),
-    ("acldvppJpegeConfig *", ObjectKind::JpegConfig),
-    ("aclvdecFrameConfig *", ObjectKind::DecoderFrameConfig),
-    ("aclvencFrameConfig *", ObjectKind::EncoderFrameConfig),
-];
-
-/// Each field is found by the end of its setter's or getter's name.
-const FIELDS: [(&str, Field); 18] = [
-    ("DescData", Field::Data),
-    ("DescSize", Field::Size),
-    ("PicDescFormat", Field::Format),
-    ("DescWidth", Field::Width),
-    ("DescHeight", Field::Height),
-    ("DescPicWidth", Field::Width),
-    ("DescPicHeight", Field::Height),
-    ("WidthStride", Field::WidthStride),
-    ("HeightStride", Field::HeightStride),
-    ("Left", Field::Left),
-    ("Right", Field::Right),
-    ("Top", Field::Top),
-    ("Bottom", Field::Bottom),
-    ("Eos", Field::EndOfStream),
-    ("Interpolation", Field::Interpolation),
-    ("ChannelId", Field::ChannelId),
-    ("ThreadId", Field::Thread),
-    ("Callback", Field::Callback),
-];
-
-fn kind_of(c_type: &str) -> Option<ObjectKind> {
-    let c_type = c_type.trim_start_matches("const ");
-    KINDS.iter().find(|(name, _)| *name == c_type).map(|&(_, kind)| kind)
-}
-
-fn may_be_null(function: Function, parameter: &Parameter) -> bool {
-    use Function::*;
-    matches!(parameter.role, Role::Int | Role::Float | Role::Stream)
-        || matches!(parameter.name, "reserve" | "userData" | "userdata" | "cfg")
-        || match function {
-            aclvdecSendFrame | aclvdecSendSkippedFrame => {
-                matches!(parameter.name, "output" | "config")
-            }
-            aclvencSendFrame => parameter.name == "input",
-            acldvppJpegGetImageInfo | acldvppJpegGetImageInfoV2 | acldvppPngGetImageInfo => {
-                parameter.role == Role::Out
-            }
-            _ => function.name().contains("Destroy") && !function.name().ends_with("Channel"),
-        }
-}
 
 impl Decoder<'_> {
     pub(in crate::validator) fn media_call<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {
@@ -73,12 +15,9 @@ impl Decoder<'_> {
             return None;
         }
         let call = self.media_meaning(seen)?;
-        let mut parameters = signature.parameters.iter().enumerate();
-        let null = parameters.find(|(at, it)| self.is_null(*at) && !may_be_null(self.function, it));
-        let code = (signature.returns == "aclError").then_some(AclCode::INVALID_PARAM);
-        Some(null.map_or(call, |(_, it)| {
-            Call::Media(MediaCall::NullArgument { parameter: it.name, code })
-        }))
+        let code = (signature.returns == Returns::Code).then_some(AclCode::INVALID_PARAM);
+        let refusal = |parameter| Call::Media(MediaCall::NullArgument { parameter, code });
+        Some(self.refused_null().map_or(call, refusal))
     }
 
     fn media_meaning<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {
@@ -110,15 +49,13 @@ impl Decoder<'_> {
                 MediaCall::CreateRegion([0, 1, 2, 3].map(|at| self.value(at)))
             }
             acldvppCreateBatchPicDesc => MediaCall::CreateBatch(self.value(0)),
-            // The pictures of a batch are its own, and are not followed.
-            acldvppGetPicDesc => return None,
             aclvdecSendFrame | aclvdecSendSkippedFrame => {
                 MediaCall::SendPacket { channel, packet: self.any(1), output: self.named("output") }
             }
             aclvencSendFrame => {
                 MediaCall::SendPicture { channel, picture: self.any(1), config: self.any(3) }
             }
-            _ => match self.named("stream") {
+            _ => match self.first(ObjectKind::Stream) {
                 Some(stream) => MediaCall::Task { channel, stream, work: self.media_work(seen)? },
                 None => self.object_call()?,
             },
@@ -136,7 +73,7 @@ impl Decoder<'_> {
             }
             acldvppPngDecodeAsync => MediaWork::DecodePng { data, output: output? },
             acldvppJpegEncodeAsync => {
-                let data = self.arg(2).pointer().unwrap_or(Pointer::Unknown);
+                let data = self.pointer(2);
                 MediaWork::EncodeJpeg { input, data, config: self.any(4) }
             }
             acldvppVpcResizeAsync
@@ -161,21 +98,24 @@ impl Decoder<'_> {
     }
 
     fn object_call(&self) -> Option<MediaCall<'static>> {
-        let (signature, name) = (self.function.signature(), self.function.name());
-        let Some(first) = signature.parameters.first() else {
-            return kind_of(signature.returns).map(MediaCall::Create);
-        };
-        let object = MediaObject(kind_of(first.c_type)?, self.any(0));
-        let field =
-            FIELDS.iter().find(|(end, _)| name.ends_with(end)).map_or(Field::Other, |it| it.1);
-        Some(match signature.parameters.len() {
-            _ if name.ends_with("CreateChannel") => MediaCall::Open(object),
-            _ if name.ends_with("DestroyChannel") => MediaCall::Close(object),
-            _ if name.contains("Destroy") => MediaCall::Destroy(object),
-            1 => MediaCall::Get(object, field),
-            2 => MediaCall::Set(object, field, self.value(1)),
-            _ if name.contains("Set") => MediaCall::LoseSight(object.1),
-            _ => MediaCall::Get(object, Field::Other),
+        let signature = self.function.signature();
+        let is_followed = |kind: &ObjectKind| *kind != ObjectKind::Other;
+        if let Returns::Creates(kind) = signature.returns {
+            return Some(kind).filter(is_followed).map(MediaCall::Create);
+        }
+        let role = signature.parameters.first()?.role;
+        let object = MediaObject(role.kind().filter(is_followed)?, self.any(0));
+        Some(match signature.action {
+            Action::Opens => MediaCall::Open(object),
+            Action::Closes => MediaCall::Close(object),
+            Action::Sets(field) => MediaCall::Set(object, field, self.value(1)),
+            Action::Gets(setter) if let Action::Sets(field) = setter.signature().action => {
+                MediaCall::Get(object, field)
+            }
+            Action::Inspects => MediaCall::Get(object, Field::Other),
+            Action::Changes => MediaCall::LoseSight(object.1),
+            _ if matches!(role, Role::Releases(_)) => MediaCall::Destroy(object),
+            _ => return None,
         })
     }
 
@@ -187,7 +127,7 @@ impl Decoder<'_> {
     /// The argument as it arrives.
     fn value(&self, index: usize) -> Arg {
         let is_int =
-            self.function.signature().parameters.get(index).is_some_and(|it| it.role == Role::Int);
+            self.function.signature().parameters.get(index).is_some_and(|it| it.role.is_integer());
         if is_int { self.int(index).map_or(Arg::Unknown, Arg::Int) } else { self.arg(index) }
     }
 }

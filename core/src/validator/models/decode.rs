@@ -1,7 +1,7 @@
 //! What each C function for models means.
 
 use aclguard_hal::Side;
-use aclguard_hal::table::{Function, Role};
+use aclguard_hal::table::{Action, Function, Returns};
 
 use super::call::{
     Bytes, Digest, Gear, Image, Load, ModelCall, ModelFile, Question, Run, RunKind, SetGear, Topic,
@@ -38,13 +38,6 @@ impl Decoder<'_> {
         count: usize,
     ) -> Option<&'p [i64]> {
         seen.integers?.get(..usize::try_from(self.int(count)?).ok()?)
-    }
-
-    /// The name of the first NULL argument that is meant to be written or read as text or data.
-    fn first_null(&self, from: usize) -> Option<&'static str> {
-        let mut parameters = self.function.signature().parameters.iter().enumerate().skip(from);
-        let null = parameters.find(|(index, it)| it.role != Role::Int && self.is_null(*index));
-        null.map(|(_, parameter)| parameter.name)
     }
 
     fn file<'p>(&self, index: usize, seen: Pointees<'p>) -> Image<'p> {
@@ -124,13 +117,6 @@ impl Decoder<'_> {
             aclDestroyDataBuffer => WrapperCall::Destroy(Kind::DataBuffer, first),
             aclDestroyTensorDesc => WrapperCall::Destroy(Kind::TensorDesc, first),
             aclmdlSetExecConfigOpt => WrapperCall::Use(Kind::RunConfig, first),
-            aclGetTensorDescType
-            | aclGetTensorDescFormat
-            | aclGetTensorDescSize
-            | aclGetTensorDescElementCount
-            | aclGetTensorDescNumDims
-            | aclGetTensorDescDim
-            | aclGetTensorDescDimV2 => WrapperCall::Use(Kind::TensorDesc, first),
 
             aclCreateDataBuffer => WrapperCall::CreateDataBuffer(self.bytes(0)),
             aclUpdateDataBuffer => WrapperCall::UpdateDataBuffer(first, self.bytes(1)),
@@ -166,6 +152,9 @@ impl Decoder<'_> {
             aclmdlGetDescFromMem => {
                 WrapperCall::GetDescOfImage { desc: first, image: Image::Memory(self.bytes(1)) }
             }
+            _ if self.function.signature().action == Action::Inspects => {
+                WrapperCall::Use(Kind::TensorDesc, self.first(Kind::TensorDesc)?)
+            }
             _ => return None,
         })
     }
@@ -197,7 +186,7 @@ impl Decoder<'_> {
             aclmdlGetInputDynamicDims => Topic::DimsGears { index, room: self.size(3) },
             _ => return None,
         };
-        let returns_code = self.function.signature().returns == "aclError";
-        Some(Question { desc: self.any(0), topic, returns_code, null: self.first_null(1) })
+        let returns_code = self.function.signature().returns == Returns::Code;
+        Some(Question { desc: self.any(0), topic, returns_code, null: self.refused_null() })
     }
 }

@@ -1,7 +1,7 @@
 //! A call of a file: whether its name and arguments fit, and what the trace recorded for it.
 
 use aclguard_core::internal::Arg;
-use aclguard_hal::table::{Function, Role, USUAL_LAUNCH};
+use aclguard_hal::table::{Action, Function, Role};
 
 use super::syntax::{CallSyntax, Expression, Form};
 use super::tokens::{Mistake, Parsed};
@@ -32,7 +32,7 @@ pub fn prepare<'a>(
     check_arguments(callee, call, invocation.args())?;
     if let Some(result) = &call.result {
         invocation.recorded_code = Some(result.code);
-        let parameters = callee.parameters().into_iter().flatten().map(|(name, _)| Some(name));
+        let parameters = callee.parameters().into_iter().flatten().map(|it| Some(it.name));
         let arguments = call.arguments.iter().zip(parameters.chain(std::iter::repeat(None)));
         // An output goes by its variable's name or by its parameter's.
         invocation.recorded_outputs.extend(arguments.map(|(argument, parameter)| {
@@ -58,10 +58,11 @@ fn callee_of(call: &CallSyntax<'_>) -> Parsed<Callee> {
     let name = call.name;
     match Callee::named(name) {
         // A trace writes every launch in the usual form.
-        Some(Callee::Operator(_)) if call.arguments.len() == USUAL_LAUNCH.len() => {
-            return Ok(Callee::Operator(USUAL_LAUNCH));
+        Some(callee) if callee.action() == Action::LaunchesOperator => {
+            let is_usual = call.arguments.len() == Function::aclnnLaunch.signature().parameters.len();
+            return Ok(if is_usual { Callee::Vendor(Function::aclnnLaunch) } else { callee });
         }
-        Some(callee) => return Ok(callee),
+        Some(callee) => return Ok(callee.taking(call.arguments.len())),
         None => {}
     }
     let starts_like = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
@@ -85,8 +86,8 @@ fn callee_of(call: &CallSyntax<'_>) -> Parsed<Callee> {
 
 fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parsed<()> {
     let Some(parameters) = callee.parameters() else { return Ok(()) };
-    let wanted = parameters.clone().filter(|(_, role)| *role != Role::Variadic).count();
-    let is_variadic = parameters.clone().count() > wanted;
+    let wanted = parameters.iter().filter(|it| it.role != Role::Variadic).count();
+    let is_variadic = parameters.len() > wanted;
     if args.len() < wanted || (args.len() > wanted && !is_variadic) {
         let (least, plural, given) = (
             if is_variadic { "at least " } else { "" },
@@ -94,7 +95,7 @@ fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parse
             args.len(),
         );
         let names: Vec<_> = parameters
-            .map(|(name, role)| if role == Role::Variadic { "..." } else { name })
+            .iter().map(|it| if it.role == Role::Variadic { "..." } else { it.name })
             .collect();
         let message =
             format!("{} takes {least}{wanted} argument{plural}, not {given}", quoted(call.name));
@@ -104,13 +105,13 @@ fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parse
             names.join(", ")
         )));
     }
-    match parameters
+    match parameters.iter()
         .zip(args)
         .zip(&call.arguments)
-        .find(|(((_, role), arg), _)| *role == Role::Int && **arg == Arg::Local)
+        .find(|((it, arg), _)| it.role.is_integer() && **arg == Arg::Local)
     {
-        Some((((name, _), _), argument)) => {
-            Err(Mistake::new(argument.span.clone(), format!("`{name}` must be an integer")))
+        Some(((it, _), argument)) => {
+            Err(Mistake::new(argument.span.clone(), format!("`{}` must be an integer", it.name)))
         }
         None => Ok(()),
     }

@@ -152,11 +152,11 @@ impl Reader<'_> {
             Directive::Version | Directive::NewerVersion(_) => {}
             Directive::Model(name, model) => {
                 self.note_present(&name);
-                self.vendor.describe_model(&name, model);
+                self.vendor.files.models.insert(name.clone(), model.into());
             }
             Directive::File { name, text } => {
                 self.note_present(&name);
-                self.vendor.texts.insert(name, text);
+                self.vendor.files.texts.insert(name, text);
             }
             Directive::Operand { pointer, size, write } => {
                 if self.operands.len() == MOST_OPERANDS {
@@ -193,7 +193,7 @@ impl Reader<'_> {
             Directive::Devices(count) => settings.devices = count,
             Directive::Thread(thread) => self.vendor.thread = thread,
             Directive::EndThread(thread) => self.vendor.player.end_thread(thread),
-            Directive::Absent(name) => _ = self.vendor.absent.insert(name),
+            Directive::Absent(name) => _ = self.vendor.files.absent.insert(name),
             Directive::Repeat(count) => self.repeat = Some(count),
             Directive::Kernel(kind) => self.kernel = Some(kind),
             Directive::Jpeg(header) => self.jpeg = Some(header),

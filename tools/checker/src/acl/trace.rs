@@ -41,10 +41,7 @@ impl Trace {
 /// Whether the verdict on a call can depend on the machine. A recorder asks for the machine only
 /// before the first such call, so as not to start the runtime sooner than the program does.
 pub fn needs_machine(name: &str) -> bool {
-    match Callee::named(name) {
-        Some(Callee::Vendor(function)) => recording::needs_machine(function),
-        callee => callee.is_some_and(Callee::is_operator),
-    }
+    matches!(Callee::named(name), Some(Callee::Vendor(it)) if recording::needs_machine(it))
 }
 
 fn no_open_call(span: Range<usize>) -> Mistake {
@@ -68,7 +65,7 @@ impl Reader<'_> {
     /// A recorded program may create a file that it once missed.
     pub(super) fn note_present(&mut self, name: &str) {
         if self.trace.is_declared {
-            self.vendor.absent.remove(name);
+            self.vendor.files.absent.remove(name);
         }
     }
 

@@ -3,9 +3,10 @@
 mod variables;
 
 use std::fmt::{self, Write};
+use std::sync::Arc;
 
-use aclguard_core::internal::{ModelFile, is_modelled};
-use aclguard_hal::table::Function;
+use aclguard_core::internal::is_modelled;
+use aclguard_hal::table::{Action, Function};
 use aclguard_model_file::{self as om, Description};
 
 pub use self::variables::Variables;
@@ -41,13 +42,17 @@ impl fmt::Display for Quoted<'_> {
 /// Whether a trace must have described the machine before a call of this function.
 pub fn needs_machine(function: Function) -> bool {
     use Function::*;
+    let signature = function.signature();
+    if signature.is_launch() || signature.header.is_for_operators() {
+        return signature.action == Action::LaunchesOperator;
+    }
     is_modelled(function)
         && !matches!(function, aclInit | aclFinalize | aclGetRecentErrMsg | aclrtGetVersion)
 }
 
 /// A model file that a running program names.
 pub struct SeenModel {
-    model: Model,
+    pub model: Arc<Model>,
     /// What a `//@ model` line says of it after its name, if there is anything to say.
     pub directive: Option<String>,
 }
@@ -55,12 +60,8 @@ pub struct SeenModel {
 impl SeenModel {
     pub fn new(read: Result<Description, om::Error>) -> Self {
         match read.map(Outline::from).map_err(Model::from) {
-            Ok(outline) => Self { directive: Some(models::write(&outline)), model: outline.into() },
-            Err(model) => Self { directive: models::write_unreadable(model.file()), model },
+            Ok(outline) => Self { directive: Some(models::write(&outline)), model: Arc::new(outline.into()) },
+            Err(model) => Self { directive: models::write_unreadable(model.file()), model: model.into() },
         }
-    }
-
-    pub fn file(&self) -> ModelFile<'_> {
-        self.model.file()
     }
 }

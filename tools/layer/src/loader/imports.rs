@@ -1,5 +1,5 @@
-//! Operators are too many to export, and every CANN has others. So each library's table of imported
-//! functions is searched for launches, and those entries are pointed at thunks.
+//! Users and later releases have operators that we do not export. So each library's table of imported
+//! functions is searched for their launches, and those entries are pointed at thunks.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ops::Range;
@@ -79,9 +79,7 @@ pub(super) fn of(info: &dl_phdr_info) -> Vec<Import> {
             is_imported
                 .then(|| CStr::from_ptr((names + symbol.st_name as usize) as *const c_char))?
         };
-        let text =
-            name.to_str().ok().filter(|name| name.starts_with("acl") || name.starts_with("rt"))?;
-        let kind = Kind::named(text).filter(|kind| kind.export_id().is_none())?;
+        let kind = name.to_str().ok().filter(|it| callee::export_id(it).is_none()).and_then(Kind::named)?;
         let entry = bias + entry.r_offset as usize;
         Some(Import { name: name.into(), kind, entry, is_data, sealed: sealed.clone() })
     };
@@ -105,7 +103,7 @@ impl Import {
         let is_wanted = if is_mock {
             target.is_none()
         } else {
-            target.is_some() && self.kind.has_known_signature()
+            target.is_some() && self.kind.signature().is_some()
         };
         // NULL is a weak reference, which the program may test.
         if !is_wanted || current == 0 || (self.is_data && Some(current) != target) {

@@ -182,14 +182,14 @@ fn answer(frame: &Frame, name: &CStr, kind: Kind) -> Option<usize> {
     let machine = process::run().settings.mock.as_ref();
     let Some(found) = found else {
         let is_stubbed = machine.is_some_and(|machine| machine.stubs_kernels)
-            && matches!(kind, Kind::Preparation | Kind::OtherOperator { .. });
+            && kind != Kind::Helper;
         return is_stubbed.then(|| callee::thunk(name.to_str().ok()?, kind, None))?;
     };
     let is_mock = machine.is_some();
     let target = match (is_mock, is_ours(found)) {
-        (true, false) if kind.export_id().is_some() => None,
+        (true, false) if callee::export_id(name.to_str().ok()?).is_some() => None,
         (true, _) => return None,
-        (false, false) if !kind.has_known_signature() => return None,
+        (false, false) if kind.signature().is_none() => return None,
         (false, false) => Some(found),
         // Programs probe for what their CANN has, and must not find our export in its place.
         (false, true) => match modules::find_elsewhere(name) {

@@ -26,7 +26,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use aclguard_hal::table::Function;
+use aclguard_hal::table::{Function, Returns};
 use aclguard_hal::{AclCode, Devices, HalError, HalResult, RawContext};
 use aclguard_hal_mock::MockNpu;
 use aclguard_layer_protocol::{Fault, Machine};
@@ -157,16 +157,10 @@ fn handler(function: Function) -> Option<Handler> {
 
 /// What a function returns when it fails. Most that return no code have no way to say so.
 pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
-    let returns = match call.callee.kind {
-        Kind::Table(Function::aclprofGetModelId) => "aclError",
-        Kind::Table(function) => function.signature().returns,
-        Kind::Operator(operator) => operator.declaration().returns,
-        _ => "aclError",
-    };
-    match returns {
-        "aclError" | "aclnnStatus" => code.0 as u64,
-        "aclDataType" | "aclFormat" | "int64_t" => u64::MAX,
-        "aclprofSubscribeOpFlag" => aclguard_hal::RecordKind::NONE.0 as u64,
+    match call.plan.map_or(Returns::Code, |plan| plan.signature.returns) {
+        Returns::Code => code.0 as u64,
+        _ if call.function() == Some(Function::aclprofGetModelId) => code.0 as u64,
+        Returns::IntOr(value) => value as u64,
         _ => 0,
     }
 }
@@ -256,10 +250,13 @@ impl Simulator {
         // SAFETY: these are the words of a call of that function.
         unsafe {
             match call.callee.kind {
-                Kind::Table(function) if let Some(handler) = handler(function) => {
+                Kind::Function(function) if let Some(handler) = handler(function) => {
                     handler(self, words)
                 }
-                Kind::Operator(operator) => self.operator_call(operator, words),
+                Kind::Function(function) if function.signature().header.is_for_operators() => {
+ self.operator_call(function, words)
+}
+ Kind::Preparation(operator) => self.prepare(operator, &call.operands).map(|()| 0),
                 _ => Err(Refusal::unsupported(name)),
             }
         }

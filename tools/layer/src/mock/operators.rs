@@ -7,12 +7,12 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
+use aclguard_hal::table::{Function, Operator, Role};
 use aclguard_hal::{AclCode, DataType};
 
 use super::elementwise::{Element, Number, Operation, Program, Tensor, Use};
 use super::words::{FromWord, Out, Stream, Words, array};
 use super::{Refusal, Result, Simulator};
-use crate::callee::Operator;
 use crate::process::lock;
 
 const NULL_PARAMETER: AclCode = AclCode(161_001);
@@ -186,20 +186,53 @@ impl Simulator {
 
     /// # Safety
     ///
+    /// These must be the words of a call of the operator's first phase.
+    pub(super) unsafe fn prepare(&self, operator: Operator, words: &[u64]) -> Result {
+        let (operators, parameters) = (&self.operators, operator.preparation().parameters);
+        let work = match (operator.name(), words) {
+            ("aclnnAdd", &[left, right, alpha, out, ..]) => {
+                let inputs = [operators.tensor(left)?, operators.tensor(right)?];
+                let operation = operators.scalar(alpha)?.map(|alpha| Operation::Add { alpha });
+                self.elementwise(operation, inputs, operators.tensor(out)?)?
+            }
+            ("aclnnMul", &[left, right, out, ..]) => {
+                let inputs = [operators.tensor(left)?, operators.tensor(right)?];
+                self.elementwise(Some(Operation::Multiply), inputs, operators.tensor(out)?)?
+            }
+            _ if self.stubs.is_none() => return Err(Refusal::unsupported(operator.preparation().name)),
+            _ => {
+                let mut uses = Vec::new();
+                for (parameter, &word) in parameters.iter().zip(words).filter(|it| it.0.role.is_handle()) {
+                    let write = !matches!(parameter.role, Role::Reads(_));
+                    uses.extend(operators.tensors_of(word).iter().flatten().flat_map(|it| it.uses(write)));
+                }
+                Work::Stub(uses)
+            }
+        };
+        // SAFETY: the last two arguments are the addresses of these variables.
+        let [size, executor] = [2, 1].map(|back| unsafe { Out::<u64>::from_word(words[words.len() - back]) });
+        let (size, executor) = size.zip(executor).ok_or_else(|| not_a("result", 0))?;
+        size.set(0);
+        executor.set(self.add_executor(work));
+        Ok(())
+    }
+
+    /// # Safety
+    ///
     /// These must be the words of a call of `operator`.
     pub(super) unsafe fn operator_call(
         &self,
-        operator: Operator,
+        operator: Function,
         mut words: Words<'_>,
     ) -> Result<u64> {
         let operators = &self.operators;
         // SAFETY: each arm takes the parameters of its function in order.
         unsafe {
             match operator {
-                Operator::aclCreateTensor => {
+                Function::aclCreateTensor => {
                     return Ok(self.add_object(Object::Tensor(tensor_of(words)?)));
                 }
-                Operator::aclCreateScalar => {
+                Function::aclCreateScalar => {
                     let (value, data_type): (NonNull<u8>, i32) = (words.take()?, words.take()?);
                     let element = Element::of(DataType(data_type));
                     let number = element.map(|it| {
@@ -207,83 +240,61 @@ impl Simulator {
                     });
                     return Ok(self.add_object(Object::Scalar(number)));
                 }
-                Operator::aclCreateTensorList | Operator::aclCreateScalarList => {
+                Function::aclCreateTensorList | Function::aclCreateScalarList => {
                     let members = array::<u64>(words.take()?, words.take()?)?.to_vec();
                     return Ok(self.add_object(match operator {
-                        Operator::aclCreateTensorList => Object::TensorList(members),
+                        Function::aclCreateTensorList => Object::TensorList(members),
                         _ => Object::ScalarList(members),
                     }));
                 }
-                Operator::aclCreateBoolArray
-                | Operator::aclCreateFloatArray
-                | Operator::aclCreateIntArray => return Ok(self.add_object(Object::Array)),
-                Operator::aclopCreateAttr => return Ok(self.add_object(Object::Attributes)),
-                Operator::aclDestroyTensor => operators.destroy(words.take()?, "tensor")?,
-                Operator::aclDestroyScalar => operators.destroy(words.take()?, "scalar")?,
-                Operator::aclDestroyTensorList => {
+                Function::aclCreateBoolArray
+                | Function::aclCreateFloatArray
+                | Function::aclCreateIntArray => return Ok(self.add_object(Object::Array)),
+                Function::aclopCreateAttr => return Ok(self.add_object(Object::Attributes)),
+                Function::aclDestroyTensor => operators.destroy(words.take()?, "tensor")?,
+                Function::aclDestroyScalar => operators.destroy(words.take()?, "scalar")?,
+                Function::aclDestroyTensorList => {
                     operators.destroy(words.take()?, "tensor list")?
                 }
-                Operator::aclDestroyScalarList => {
+                Function::aclDestroyScalarList => {
                     operators.destroy(words.take()?, "scalar list")?
                 }
-                Operator::aclDestroyBoolArray
-                | Operator::aclDestroyFloatArray
-                | Operator::aclDestroyIntArray => operators.destroy(words.take()?, "array")?,
-                Operator::aclDestroyAclOpExecutor => {
+                Function::aclDestroyBoolArray
+                | Function::aclDestroyFloatArray
+                | Function::aclDestroyIntArray => operators.destroy(words.take()?, "array")?,
+                Function::aclDestroyAclOpExecutor => {
                     operators.destroy(words.take()?, "executor")?
                 }
-                Operator::aclopDestroyAttr => {
+                Function::aclopDestroyAttr => {
                     operators.destroy(words.take()?, Object::Attributes.kind())?
                 }
-                Operator::aclopSetAttrBool
-                | Operator::aclopSetAttrDataType
-                | Operator::aclopSetAttrFloat
-                | Operator::aclopSetAttrInt
-                | Operator::aclopSetAttrListFloat
-                | Operator::aclopSetAttrListInt
-                | Operator::aclopSetAttrString => {
+                Function::aclopSetAttrBool
+                | Function::aclopSetAttrDataType
+                | Function::aclopSetAttrFloat
+                | Function::aclopSetAttrInt
+                | Function::aclopSetAttrListFloat
+                | Function::aclopSetAttrListInt
+                | Function::aclopSetAttrString => {
                     let (attributes, _name): (u64, &CStr) = (words.take()?, words.take()?);
                     let is_live = operators.check(attributes, Object::Attributes.kind());
                     is_live
                         .map_err(|refusal| Refusal { code: AclCode::INVALID_PARAM, ..refusal })?
                 }
-                Operator::aclopSetModelDir => {
+                Function::aclopSetModelDir => {
                     let folder = Path::new(OsStr::from_bytes(words.take::<&CStr>()?.to_bytes()));
                     let absent = || Refusal::invalid(format!("{} is no folder", folder.display()));
                     folder.is_dir().then_some(()).ok_or_else(absent)?
                 }
-                Operator::aclopExecute | Operator::aclopExecuteV2 => {
-                    return Err(Refusal::unsupported(operator.declaration().name));
-                }
-                Operator::aclSetAclOpExecutorRepeatable => {
+                Function::aclSetAclOpExecutorRepeatable => {
                     let handle = words.take()?;
                     match lock(&operators.0).get_mut(&handle) {
                         Some(Object::Executor { is_repeatable, .. }) => *is_repeatable = true,
                         _ => return Err(not_a("executor", handle)),
                     }
                 }
-                Operator::aclnnAddGetWorkspaceSize | Operator::aclnnMulGetWorkspaceSize => {
-                    let inputs =
-                        [operators.tensor(words.take()?)?, operators.tensor(words.take()?)?];
-                    let operation = match operator {
-                        Operator::aclnnAddGetWorkspaceSize => {
-                            operators.scalar(words.take()?)?.map(|alpha| Operation::Add { alpha })
-                        }
-                        _ => Some(Operation::Multiply),
-                    };
-                    let work =
-                        self.elementwise(operation, inputs, operators.tensor(words.take()?)?)?;
-                    let outputs: (Option<Out<u64>>, Option<Out<u64>>) =
-                        (words.take()?, words.take()?);
-                    let (workspace_size, executor) =
-                        outputs.0.zip(outputs.1).ok_or_else(|| not_a("result", 0))?;
-                    workspace_size.set(0);
-                    executor.set(self.add_executor(work));
-                }
-                Operator::aclnnAdd | Operator::aclnnMul => {
-                    self.launch_operator(words.0[2], words.0[3])?
-                }
-                Operator::aclnnInit | Operator::aclnnFinalize => {}
+                Function::aclnnLaunch => self.launch_operator(words.0[2], words.0[3])?,
+                Function::aclnnInit | Function::aclnnFinalize => {}
+                _ => return Err(Refusal::unsupported(operator.name())),
             }
         }
         Ok(0)

@@ -5,6 +5,7 @@ use std::fs;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use aclguard_hal::table::{Action, Role};
 use aclguard_hal::{Models, RawDataBuffer};
 
 use super::elementwise::Use;
@@ -12,14 +13,12 @@ use super::operators::Work;
 use super::words::{FromWord, Out, Stream, array};
 use super::{Refusal, Result, Simulator};
 use crate::abi::Frame;
-use crate::callee::{Kind, Operator};
+use crate::callee::Kind;
 use crate::entry::Invocation;
 use crate::process::lock;
 
 /// No `aclnnXxxGetWorkspaceSize` has more arguments that are not floats.
 const MOST_WORDS: usize = 64;
-/// Operators with these in their names write an operand other than their last.
-const WRITING_ELSEWHERE: [&str; 4] = ["Apply", "Cache", "IndexPut", "Update"];
 
 #[derive(Default)]
 pub struct Stubs {
@@ -41,17 +40,6 @@ fn writable_addresses() -> Result<Vec<Range<u64>>> {
 fn is_text(bytes: [u8; 8]) -> bool {
     let letters = bytes.iter().take_while(|byte| byte.is_ascii_graphic()).count();
     letters >= 3 && bytes.get(letters).is_none_or(|&byte| byte == 0)
-}
-
-/// Which of an operator's `count` tensors and lists is its result, going by the vendor's conventions.
-fn written_operand(name: &str, count: usize) -> Option<usize> {
-    if name.contains("Inplace") {
-        Some(0)
-    } else if WRITING_ELSEWHERE.iter().any(|part| name.contains(part)) {
-        None
-    } else {
-        count.checked_sub(1)
-    }
 }
 
 /// The bytes of a single operator's data buffers.
@@ -76,25 +64,24 @@ impl Simulator {
     /// Whether the call is a launch that does nothing.
     pub fn is_stubbed(&self, call: &Invocation) -> bool {
         self.stubs.is_some()
-            && match call.callee.kind.is_operator_launch() {
+            && match call.action() == Action::LaunchesOperator {
                 true => self.operators.is_stub(call.words[2]),
-                false => call.kernel_stream().is_some(),
+                false => call.launch_stream().is_some(),
             }
     }
 
     /// The bytes that a launch reads and writes. A stub's constants may be in pageable memory.
     pub fn uses_of(&self, call: &Invocation) -> Vec<Use> {
         let words = &call.words;
-        let mut uses = match call.callee.kind {
-            kind if kind.is_operator_launch() => self.operators.uses_of(words[2]),
-            // SAFETY: those are the arrays of its inputs and outputs, with their lengths.
-            Kind::Operator(Operator::aclopExecute | Operator::aclopExecuteV2) => unsafe {
-                let mut uses = buffer_uses(self, words[3], words[1], false);
-                uses.extend(buffer_uses(self, words[6], words[4], true));
-                uses
-            },
-            _ => Vec::new(),
-        };
+        let is_operator = call.action() == Action::LaunchesOperator;
+        let mut uses = if is_operator { self.operators.uses_of(words[2]) } else { Vec::new() };
+        for (parameter, &word) in call.plan.iter().flat_map(|it| it.signature.parameters).zip(words) {
+            if let (Role::InputBuffers | Role::OutputBuffers, Some(count)) = (parameter.role, parameter.count) {
+                let write = parameter.role == Role::OutputBuffers;
+                // SAFETY: the row says that this is such an array, and where its length is.
+                uses.extend(unsafe { buffer_uses(self, word, words[usize::from(count)], write) });
+            }
+        }
         if self.is_stubbed(call) {
             uses.retain(|used| used.size > 0 && self.start_of(used.address).is_some());
         }
@@ -105,11 +92,11 @@ impl Simulator {
     pub(super) fn stub_call(&self, call: &Invocation, frame: &Frame) -> Option<Result> {
         let stubs = self.stubs.as_ref()?;
         match call.callee.kind {
-            Kind::Preparation => Some(self.prepare_stub(stubs, call.callee.name, frame)),
-            Kind::OtherOperator { stream } => {
-                Some(self.launch_operator(call.words[2], call.words[stream]))
+            Kind::OtherPreparation => Some(self.prepare_stub(stubs, call.callee.name, frame)),
+            _ if call.action() == Action::LaunchesOperator => {
+                Some(self.launch_operator(call.words[2], call.words[call.launch_stream()?]))
             }
-            _ => call.kernel_stream().map(|index| self.launch_nothing(call.words[index])),
+            _ => call.launch_stream().map(|index| self.launch_nothing(call.words[index])),
         }
     }
 
@@ -159,10 +146,8 @@ impl Simulator {
         let (workspace_size, executor) = results.ok_or_else(unclear)?;
         let operands: Vec<_> =
             words.into_iter().filter_map(|word| self.operators.tensors_of(word)).collect();
-        let written = written_operand(name, operands.len());
-        let uses = operands.iter().enumerate().flat_map(|(index, tensors)| {
-            tensors.iter().flat_map(move |tensor| tensor.uses(Some(index) == written))
-        });
+        // Nothing says which of them it writes.
+        let uses = operands.iter().flatten().flat_map(|tensor| tensor.uses(false));
         workspace_size.set(0);
         executor.set(self.add_executor(Work::Stub(uses.collect())));
         Ok(())

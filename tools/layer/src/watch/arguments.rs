@@ -1,7 +1,7 @@
 //! A call's words, as the validator's arguments.
 
 use aclguard_core::internal::{Arg, Operand};
-use aclguard_hal::table::Function;
+use aclguard_hal::table::{Action, Role};
 
 use super::Watcher;
 use crate::entry::Invocation;
@@ -24,10 +24,6 @@ impl Arguments {
         &self.args[..self.count]
     }
 
-    pub fn set(&mut self, index: usize, arg: Arg) {
-        self.args[index] = arg;
-    }
-
     fn push(&mut self, arg: Arg) {
         self.args[self.count] = arg;
         self.count += 1;
@@ -43,25 +39,24 @@ pub fn handle_arg(word: u64) -> Arg {
 }
 
 impl Watcher {
-    /// Every launch gets the arguments of an operator: workspace, size, executor and stream. `opaque`
-    /// is the stream argument of one that has others.
+    /// A launch gets the arguments of an operator's: workspace, size, executor and stream. `launch`
+    /// is the index of its stream.
     #[inline]
     pub(super) fn read_arguments(
         &mut self,
         process: &Process,
         call: &Invocation,
-        opaque: Option<usize>,
+        launch: Option<usize>,
         arguments: &mut Arguments,
         operands: &mut Vec<Operand>,
     ) {
         let words = &call.words;
-        if opaque.is_some() || call.callee.kind.is_operator_launch() {
-            let (workspace, size) = match opaque {
-                Some(_) => (Arg::Int(0), Arg::Int(0)),
-                None => (self.memory_arg(process, words[0]), Arg::Int(words[1] as i64)),
+        if let Some(stream) = launch {
+            let (workspace, size) = match call.action() {
+                Action::LaunchesOperator => (self.memory_arg(process, words[0]), Arg::Int(words[1] as i64)),
+                _ => (Arg::Int(0), Arg::Int(0)),
             };
-            let stream = handle_arg(words[opaque.unwrap_or(call.callee.kind.operator_stream())]);
-            [workspace, size, Arg::Unknown, stream].into_iter().for_each(|arg| arguments.push(arg));
+            [workspace, size, Arg::Unknown, handle_arg(words[stream])].into_iter().for_each(|arg| arguments.push(arg));
             operands.extend(workspace.workspace(size));
             if let Some(simulator) = &process.simulator {
                 for used in simulator.uses_of(call) {
@@ -72,35 +67,28 @@ impl Watcher {
             }
             return;
         }
-        for (&passing, &word) in call.plan.iter().flat_map(|plan| &plan.passing).zip(words) {
-            let arg = match passing {
-                Passing::Integer { .. } => Arg::Int(word as i64),
-                Passing::Handle => handle_arg(word),
-                Passing::Memory => self.memory_arg(process, word),
-                Passing::Local if word == 0 => Arg::Int(0),
-                Passing::Local => Arg::Local,
-                Passing::Hidden => Arg::Unknown,
+        let Some(plan) = call.plan.filter(|_| call.function().is_some()) else { return };
+        for (index, (parameter, &word)) in plan.signature.parameters.iter().zip(words).enumerate() {
+            let arg = match plan.passing.get(index) {
+                Some(Passing::Integer(_)) if parameter.role == Role::Thread => {
+                    Arg::Int(self.threads.subscriber(word) as i64)
+                }
+                Some(Passing::Integer(_)) => Arg::Int(word as i64),
+                Some(Passing::Handle) => handle_arg(word),
+                Some(Passing::Memory) => match (self.memory_arg(process, word), parameter.role) {
+                    // This is how pageable memory comes to be known.
+                    (Arg::Local | Arg::Unknown, Role::Registers) => handle_arg(word),
+                    (Arg::Unknown, Role::Descriptor) => Arg::Local,
+                    (arg, _) => {
+                        arguments.has_unknown_memory |= arg == Arg::Unknown;
+                        arg
+                    }
+                },
+                Some(Passing::Local) if word == 0 => Arg::Int(0),
+                Some(Passing::Local) => Arg::Local,
+                Some(Passing::Float) | None => Arg::Unknown,
             };
-            arguments.has_unknown_memory |= passing == Passing::Memory && arg == Arg::Unknown;
             arguments.push(arg);
-        }
-        match call.function() {
-            Some(Function::aclrtSubscribeReport | Function::aclrtUnSubscribeReport) => {
-                arguments.set(0, Arg::Int(self.threads.subscriber(words[0]) as i64));
-            }
-            Some(
-                Function::aclvdecSetChannelDescThreadId | Function::aclvencSetChannelDescThreadId,
-            ) => {
-                arguments.set(1, Arg::Int(self.threads.subscriber(words[1]) as i64));
-            }
-            // This is how pageable memory comes to be known.
-            Some(Function::aclrtHostRegister | Function::aclrtHostRegisterV2)
-                if matches!(arguments.args[0], Arg::Local | Arg::Unknown) =>
-            {
-                arguments.set(0, handle_arg(words[0]));
-                arguments.has_unknown_memory = false;
-            }
-            _ => {}
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::slice;
 
 use aclguard_core::internal::{Arg, Jpeg};
-use aclguard_hal::table::Function::{self, *};
+use aclguard_hal::table::Function::*;
 
 use super::Watcher;
 use crate::entry::Invocation;
@@ -20,33 +20,20 @@ pub struct Encodings {
     lent: Vec<(u64, u64)>,
 }
 
-pub fn reads_header_or_counts(function: Function) -> bool {
-    let name = function.name();
-    name.starts_with("acldvppVpcBatch")
-        || matches!(
-            function,
-            acldvppJpegGetImageInfo
-                | acldvppJpegGetImageInfoV2
-                | acldvppJpegPredictDecSize
-                | acldvppJpegDecodeAsync
-        )
-}
-
 impl Watcher {
     /// The header of the JPEG that the call reads, if the CPU can see the bytes that it will read.
     pub(super) fn read_jpeg(
         &mut self,
         process: &Process,
         call: &Invocation,
-        args: &[Arg],
+        at: usize,
+        arg: Arg,
     ) -> Option<Jpeg> {
-        let is_task = call.function() == Some(acldvppJpegDecodeAsync);
-        let at = usize::from(is_task);
         let (address, size) = (call.words[at], call.words[at + 1]);
-        let is_readable = match is_task {
+        let is_readable = match call.takes_stream() {
             true => {
                 let reaches_device = process.simulator.is_some() || self.runs_on_device;
-                reaches_device && self.validator.is_settled(args[at].pointer()?, size)
+                reaches_device && self.validator.is_settled(arg.pointer()?, size)
             }
             // The vendor's function reads them on the CPU too.
             false => address != 0,

@@ -12,23 +12,23 @@ mod watchdog;
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
+use aclguard_checker::binder::{Binder, loads_unknown_model};
 use aclguard_core::internal::{
     Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, ModelCall, Operand, Origin, Outcome,
     Policy, Ticket, Validator,
 };
 use aclguard_core::{Finding, Rule, Site};
-use aclguard_hal::table::{Function, known};
+use aclguard_hal::table::{Action, Parameter, Returns};
 use aclguard_hal::{AclCode, RawModel, RunMode};
 use aclguard_layer_protocol::{Record, Settings};
 
 use self::arguments::{Arguments, handle_arg};
-use self::pointees::Pointed;
+use self::pointees::Seen;
 use self::trace::{Line, Trace};
 use self::uploads::Uploads;
 use self::watchdog::Watchdog;
 use crate::entry::Invocation;
 use crate::mock::Refusal;
-use crate::plan::{Output, Returns};
 use crate::process::Process;
 use crate::report::{Channel, Reporter, site_of};
 use crate::threads::Numbers;
@@ -37,7 +37,7 @@ use crate::trap;
 pub struct Watcher {
     validator: Validator<'static>,
     threads: Numbers,
-    pointed: Pointed,
+    binder: Binder,
     encodings: media::Encodings,
     reporter: Reporter,
     /// Those of the current call. Like `operands`, it is kept for its capacity.
@@ -85,6 +85,7 @@ pub struct Verdict {
     pub frees_too_soon: bool,
     sequel: Sequel,
     line: Option<Line>,
+    seen: Option<Box<Seen>>,
 }
 
 /// What the watcher itself notes if the call succeeds.
@@ -136,42 +137,29 @@ struct Answer {
     output: Option<u64>,
 }
 
-/// The value at which a query says that the work is done.
-fn complete_status(function: Function) -> Option<i64> {
-    Some(match function {
-        Function::aclrtStreamQuery => const { known("ACL_STREAM_STATUS_COMPLETE") },
-        Function::aclrtQueryEvent => const { known("ACL_EVENT_STATUS_COMPLETE") },
-        Function::aclrtQueryEventStatus => const { known("ACL_EVENT_RECORDED_STATUS_COMPLETE") },
-        Function::aclrtQueryEventWaitStatus => const { known("ACL_EVENT_WAIT_STATUS_COMPLETE") },
-        _ => return None,
-    })
-}
-
 impl Answer {
     #[inline]
     fn of(call: &Invocation, result: u64) -> Self {
-        let is_launch = call.plan.is_none() && call.takes_stream();
-        let returns = call
-            .plan
-            .map_or(if is_launch { Returns::Code } else { Returns::Other }, |plan| plan.returns);
-        let (code, output) = match returns {
-            Returns::Code if result as i32 != 0 => (AclCode(result as i32), None),
-            Returns::Code => {
-                (AclCode::SUCCESS, call.plan.and_then(|plan| read_output(call, plan.output?)))
-            }
-            Returns::Object if result == 0 => (AclCode::FAILURE, None),
-            Returns::Object => (AclCode::SUCCESS, Some(result)),
-            Returns::Other => (AclCode::SUCCESS, None),
+        let output = || {
+            let plan = call.plan?;
+            plan.output.and_then(|at| read_output(&plan.signature.parameters[at], call.words[at]))
+        };
+        let (code, output) = match call.plan.map(|plan| plan.signature.returns) {
+            _ if call.plan.is_some_and(|plan| plan.must_jump) => (AclCode::SUCCESS, None),
+            Some(Returns::Code) if result as i32 != 0 => (AclCode(result as i32), None),
+            Some(Returns::Code) => (AclCode::SUCCESS, output()),
+            Some(Returns::Creates(_) | Returns::Gives(_)) if result == 0 => (AclCode::FAILURE, None),
+            Some(Returns::Creates(_) | Returns::Gives(_)) => (AclCode::SUCCESS, Some(result)),
+            _ => (AclCode::SUCCESS, None),
         };
         Self { code, output }
     }
 
     #[inline]
     fn outcome(self, call: &Invocation) -> Outcome {
-        let complete = call.function().and_then(complete_status);
         match self.output {
             _ if self.code != AclCode::SUCCESS => Outcome::Failed(self.code),
-            Some(status) if complete.is_some_and(|complete| status != complete as u64) => {
+            Some(status) if matches!(call.action(), Action::Polls(over) if status != over as u64) => {
                 Outcome::NotReady
             }
             output => Outcome::Succeeded(output.unwrap_or(0)),
@@ -179,11 +167,11 @@ impl Answer {
     }
 }
 
-fn read_output(call: &Invocation, Output { index, is_wide, .. }: Output) -> Option<u64> {
-    let address = Some(call.words[index]).filter(|&address| address != 0)?;
+fn read_output(parameter: &Parameter, address: u64) -> Option<u64> {
+    let address = Some(address).filter(|&address| address != 0)?;
     // SAFETY: the call succeeded, so it has stored a value of this width there.
     Some(unsafe {
-        if is_wide {
+        if parameter.number().bytes == 8 {
             (address as *const u64).read_unaligned()
         } else {
             (address as *const u32).read_unaligned().into()
@@ -203,7 +191,7 @@ impl Watcher {
         Self {
             validator: Validator::new(described, Lent::growing()),
             threads: Numbers::default(),
-            pointed: Pointed::default(),
+            binder: Binder::default(),
             encodings: media::Encodings::default(),
             reporter: Reporter::default(),
             findings: Vec::new(),
@@ -238,33 +226,29 @@ impl Watcher {
         let is_observed = process.simulator.is_none();
         let is_stubbed = process.simulator.as_ref().is_some_and(|it| it.is_stubbed(invocation));
         let is_opaque = is_observed || is_stubbed;
-        // On the simulated NPU any other such launch fails.
-        let opaque = is_opaque.then(|| invocation.kernel_stream()).flatten();
+        // On the simulated NPU any other launch fails, unless it is an operator's.
+        let is_task = is_opaque || invocation.action() == Action::LaunchesOperator;
+        let launch = invocation.launch_stream().filter(|_| is_task);
         let mut operands = mem::take(&mut self.operands);
         operands.clear();
         let mut arguments = Arguments::default();
-        self.read_arguments(process, invocation, opaque, &mut arguments, &mut operands);
-        let seen = invocation
-            .plan
-            .filter(|plan| plan.has_pointees)
-            .map(|_| self.look_behind(process, invocation, &mut arguments));
-        let call = match invocation.function() {
-            _ if opaque.is_some() || invocation.callee.kind.is_operator_launch() => Call::Launch {
-                stream: arguments.all()[3].handle(),
+        self.read_arguments(process, invocation, launch, &mut arguments, &mut operands);
+        let (args, config) = (arguments.all(), ConfigFile::Unknown);
+        let seen = self.look_behind(process, invocation, args);
+        let call = match (invocation.function(), &seen) {
+            _ if launch.is_some() => Call::Launch {
+                stream: args[3].handle(),
                 operands: &operands,
                 kind: is_opaque.then_some(KernelKind::Opaque),
             },
-            Some(function) => {
-                let config = seen.as_ref().map_or(ConfigFile::Unknown, |seen| seen.config);
-                let decoder = Decoder { function, args: arguments.all(), config };
-                decoder.call_seeing(seen.as_ref().map(|seen| seen.pointees()).unwrap_or_default())
-            }
-            None => Call::Harmless,
+            (Some(function), Some(seen)) => seen.bound.decode(function, args),
+            (Some(function), None) => Decoder { function, args, config }.call(),
+            (None, _) => Call::Harmless,
         };
         let sequel =
             if is_stubbed { Sequel::Stubbed } else { Sequel::of(process, invocation, &call) };
         self.note_video_call(invocation);
-        self.count(process, invocation, &call, &arguments, seen.as_deref());
+        self.count(process, invocation, &call, &arguments);
         if self.uploads.is_some() {
             self.before_call(process, invocation, &call, (thread, site));
         }
@@ -302,7 +286,7 @@ impl Watcher {
         };
         self.operands = operands;
         self.flush(process);
-        Some(Verdict { thread, standing, foreseen, frees_too_soon, sequel, line })
+        Some(Verdict { thread, standing, foreseen, frees_too_soon, sequel, line, seen })
     }
 
     #[inline]
@@ -312,7 +296,6 @@ impl Watcher {
         invocation: &Invocation,
         call: &Call<'_>,
         arguments: &Arguments,
-        seen: Option<&pointees::Seen>,
     ) {
         let channel = &process.channel;
         channel.count_call();
@@ -327,14 +310,14 @@ impl Watcher {
                 return self.unmodelled.count(channel, invocation, record);
             }
         }
-        if arguments.has_unknown_memory || seen.is_some_and(|seen| seen.has_unknown_model(call)) {
+        if arguments.has_unknown_memory || loads_unknown_model(call) {
             channel.count_call_with_unknowns();
         }
     }
 
     #[inline]
     pub fn finish(&mut self, process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
-        let Verdict { thread, standing, foreseen, sequel, line, .. } = verdict;
+        let Verdict { thread, standing, foreseen, sequel, line, seen, .. } = verdict;
         let answer = Answer::of(call, result);
         let ticket = match standing {
             Standing::Admitted(ticket) => Some(ticket),
@@ -346,11 +329,11 @@ impl Watcher {
         self.uploads.iter_mut().for_each(|uploads| uploads.confirm(thread, task));
         if answer.code == AclCode::SUCCESS {
             self.follow_up(process, call, sequel, answer.output);
+            if let Some(seen) = seen {
+                self.binder.follow(seen.function, &seen.args, &seen.bound, answer.output);
+            }
         }
         if let Some(plan) = call.plan {
-            if plan.has_pointees && answer.code == AclCode::SUCCESS {
-                self.pointed.follow(call, answer.output);
-            }
             self.follow_lent_memory(call, answer.output);
             if !plan.is_modelled {
                 answer.output.into_iter().for_each(|raw| self.validator.forget_destroyed(raw));

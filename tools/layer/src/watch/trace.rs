@@ -10,10 +10,11 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use aclguard_checker::binder::Bound;
 use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, Variables, braced};
 use aclguard_core::Site;
 use aclguard_core::internal::{Arg, Call, Coding, Jpeg, KernelKind, Operand, Pointer, Validator};
-use aclguard_hal::table::{self, Function, Parameter, Role};
+use aclguard_hal::table::{self, Action, Function, ObjectKind, Parameter, Returns, Role};
 use aclguard_hal::{AclCode, RunMode};
 use aclguard_layer_protocol::{Record, trace_file};
 
@@ -22,7 +23,6 @@ use super::arguments::Arguments;
 use super::machine::Facts;
 use super::pointees::{Named, Seen};
 use crate::entry::Invocation;
-use crate::plan::Returns;
 use crate::report::{Channel, Reporter};
 
 const UNANSWERED: &str = "?\n";
@@ -60,15 +60,13 @@ fn moved_up(file: File) -> File {
     }
 }
 
-/// What to call the objects that a function gives out.
-fn noun(function: Function, c_type: &str) -> String {
-    match c_type {
-        "void **" if function.name().contains("Host") => "pinned".to_owned(),
-        "void *" if function == Function::aclprofCreateStamp => "stamp".to_owned(),
-        "void **" | "void *" => "memory".to_owned(),
-        "aclmdlRI *" => "graph".to_owned(),
-        name => {
-            let name = name.trim_end_matches([' ', '*']).trim_start_matches(char::is_lowercase);
+/// What to call the variables that hold objects of a kind.
+fn noun(kind: ObjectKind) -> String {
+    match kind {
+        ObjectKind::PinnedMemory => "pinned".to_owned(),
+        _ if kind.is_memory() => "memory".to_owned(),
+        _ => {
+            let name = format!("{kind:?}");
             name[..1].to_lowercase() + &name[1..]
         }
     }
@@ -198,7 +196,7 @@ impl Trace {
             }
             (_, Some(function)) => {
                 seen.into_iter().for_each(|seen| self.describe_pointees(function, seen));
-                self.table_call(invocation, function, args, seen, &mut output)
+                self.table_call(invocation, function, args, seen.map(|it| &it.bound), &mut output)
             }
             (_, None) => format!("{name}()"),
         };
@@ -229,7 +227,7 @@ impl Trace {
             self.text += "//@ kernel opaque\n";
         }
         let name = match invocation.callee {
-            callee if callee.kind.is_operator_launch() => callee.name.to_owned(),
+            callee if invocation.action() == Action::LaunchesOperator => callee.name.to_owned(),
             callee => format!("/* {} */ aclnnLaunch", callee.name),
         };
         let (workspace, size, stream) =
@@ -250,6 +248,7 @@ impl Trace {
         if let Some(file) = file.filter(|file| file.len() + 8 < LONGEST_LINE) {
             _ = writeln!(self.text, "//@ {file}");
         }
+        let seen = &seen.bound;
         _ = match seen.jpeg {
             Some(Jpeg::Frame { coding, width, height }) => {
                 let coding = match coding {
@@ -263,14 +262,15 @@ impl Trace {
             Some(Jpeg::Unreadable) => writeln!(self.text, "//@ jpeg unreadable"),
             None => Ok(()),
         };
-        if let Some((index, value)) = seen.value {
+        let holder = function.signature().find(|it| matches!(it, Role::LoadOption | Role::Exchanges));
+        if let Some((index, value)) = holder.zip(seen.value) {
             let value = seen
                 .value_text
                 .as_ref()
                 .map_or_else(|| self.value(value), |text| Quoted(text).to_string());
             _ = writeln!(self.text, "{} = {value};", function.signature().parameters[index].name);
         }
-        if let Some((address, Some(number))) = seen.descriptor {
+        if let Some((address, number)) = seen.variable.zip(seen.descriptor) {
             _ = writeln!(self.text, "fd_{address:x} = {number};");
         }
     }
@@ -280,71 +280,48 @@ impl Trace {
         invocation: &Invocation,
         function: Function,
         args: &[Arg],
-        seen: Option<&Seen>,
+        seen: Option<&Bound>,
         output: &mut Option<String>,
     ) -> String {
         let signature = function.signature();
-        if let (
-            Function::aclrtHostRegister | Function::aclrtHostRegisterV2,
-            [Arg::Address { base, .. }, size, ..],
-        ) = (function, args)
+        if let (Some(0), [Arg::Address { base, .. }, size, ..]) = (signature.position(Role::Registers), args)
             && self.variables.get(*base).is_none()
         {
             let name = self.variables.take("pageable");
             _ = writeln!(self.text, "{name} = malloc({});", self.value(*size));
             self.variables.assign(name, *base);
         }
-        let parameters = signature.parameters.iter().zip(args).enumerate();
+        let parameters = signature.parameters.iter().zip(args);
         let mut texts: Vec<_> = parameters
-            .filter(|(_, (parameter, _))| parameter.role != Role::Variadic)
-            .map(|(index, (parameter, &arg))| self.argument(index, parameter, arg, seen))
+            .filter(|(parameter, _)| parameter.role != Role::Variadic)
+            .map(|(parameter, &arg)| self.argument(parameter, arg, seen))
             .collect();
         let plan = invocation.plan.filter(|plan| plan.is_modelled);
         let mut target = String::new();
-        if let Some(index) =
-            plan.and_then(|plan| plan.output).filter(|it| it.is_handle).map(|it| it.index)
-            && args[index] == Arg::Local
+        if let Some(index) = plan.and_then(|plan| plan.output)
+            && let (Role::Gives(kind), Arg::Local) = (signature.parameters[index].role, args[index])
         {
-            let name = output
-                .insert(self.variables.take(&noun(function, signature.parameters[index].c_type)));
-            texts[index] = format!("&{name}");
-        } else if plan.is_some_and(|plan| plan.returns == Returns::Object) {
-            target = format!(
-                "{} = ",
-                output.insert(self.variables.take(&noun(function, signature.returns)))
-            );
+            texts[index] = format!("&{}", output.insert(self.variables.take(&noun(kind))));
+        } else if let Some(kind) = plan.and(signature.returns.kind()) {
+            target = format!("{} = ", output.insert(self.variables.take(&noun(kind))));
         }
         format!("{target}{}({})", signature.name, texts.join(", "))
     }
 
-    fn argument(
-        &self,
-        index: usize,
-        parameter: &Parameter,
-        arg: Arg,
-        seen: Option<&Seen>,
-    ) -> String {
-        match (arg, seen) {
-            (Arg::Int(value), _) if parameter.c_type == "aclrtMemcpyKind" => {
+    fn argument(&self, parameter: &Parameter, arg: Arg, seen: Option<&Bound>) -> String {
+        match (arg, parameter.role, seen) {
+            (Arg::Int(value), Role::CopyKind, _) => {
                 let mut kinds =
                     table::CONSTANTS.iter().filter(|(name, _)| name.starts_with("ACL_MEMCPY_"));
                 kinds
                     .find(|(_, kind)| *kind == value)
                     .map_or(value.to_string(), |(name, _)| (*name).to_owned())
             }
-            (Arg::Int(_), _) if parameter.role == Role::Int => self.value(arg),
-            (Arg::Local, Some(Seen { text: Some((at, text)), .. })) if *at == index => {
-                Quoted(text).to_string()
-            }
-            (Arg::Local, Some(Seen { integers: Some((at, list)), .. })) if *at == index => {
-                braced(list)
-            }
-            (Arg::Local, Some(Seen { descriptor: Some((address, None)), .. })) => {
-                format!("&fd_{address:x}")
-            }
-            (Arg::Local, _) if parameter.role != Role::Memory || parameter.name == "attrValue" => {
-                format!("&{}", parameter.name)
-            }
+            (Arg::Int(_), role, _) if role.is_integer() => self.value(arg),
+            (Arg::Local, role, Some(Bound { text: Some(text), .. })) if role.is_text() => Quoted(text).to_string(),
+            (Arg::Local, Role::Integers | Role::Dims, Some(Bound { integers: Some(list), .. })) => braced(list),
+            (Arg::Local, Role::Descriptor, Some(Bound { variable: Some(address), .. })) => format!("&fd_{address:x}"),
+            (Arg::Local, role, _) if !role.is_memory() => format!("&{}", parameter.name),
             _ => self.pointer(arg),
         }
     }
@@ -369,11 +346,12 @@ impl Trace {
             self.text += "//@ return ";
         }
         _ = write!(self.text, "{}", code.0);
-        let given = call.plan.and_then(|plan| plan.output);
-        match (output, line.output, given.zip(call.function())) {
+        let given = call.plan.and_then(|plan| plan.signature.parameters.get(plan.output?));
+        let gives_memory = call.plan.is_some_and(|it| it.signature.returns == Returns::Gives(ObjectKind::MediaMemory));
+        match (output, line.output, given) {
             // A getter's result may be unknown to the reader, who knows the memory by its first name.
             (Some(raw @ 1..), Some(name), _)
-                if call.callee.name.ends_with("DescData") && self.variables.get(raw).is_some() =>
+                if gives_memory && self.variables.get(raw).is_some() =>
             {
                 self.variables.rest(name);
             }
@@ -381,9 +359,8 @@ impl Trace {
                 self.variables.assign_followed(name, raw, |raw| validator.knows(raw));
             }
             (None | Some(0), Some(name), _) => self.variables.rest(name),
-            (Some(number), _, Some((given, function))) if !given.is_handle => {
-                let parameter = &function.signature().parameters[given.index];
-                if parameter.c_type != "float *" {
+            (Some(number), _, Some(parameter)) if !matches!(parameter.role, Role::Gives(_)) => {
+                if !parameter.number().is_float {
                     _ = write!(self.text, " {}={}", parameter.name, number as i64);
                 }
             }

@@ -11,6 +11,7 @@ use aclguard_core::internal::{
     Arg, Call, Family, GraphCall, ModelCall, Operand, Pointer, QueuedTask, Shape,
 };
 use crc::{CRC_64_XZ, Crc, Table};
+use aclguard_hal::table::{Header, Role, Signature};
 
 use super::Watcher;
 use crate::entry::Invocation;
@@ -103,6 +104,11 @@ fn layout(shape: Shape, of_source: bool) -> Option<(u64, u64, u64)> {
     }
 }
 
+/// Whether a function that the rules do not know may write or unmap the source of an upload.
+fn may_touch_memory(signature: &Signature) -> bool {
+    signature.header == Header::Rt && signature.find(|it| it.is_memory() || it == Role::Data).is_some()
+}
+
 impl Watcher {
     /// Ends the uploads that the call disturbs, and takes note of one that it starts.
     pub(super) fn before_call(
@@ -141,7 +147,7 @@ impl Watcher {
             Call::Model(ModelCall::Execute(_)) if self.runs_on_device => {
                 self.end_all_uploads(process)
             }
-            Call::Unmodelled(_) if invocation.callee.name.contains("Mem") => {
+            Call::Unmodelled(_) if invocation.plan.is_some_and(|it| may_touch_memory(it.signature)) => {
                 self.end_all_uploads(process)
             }
             _ => {}

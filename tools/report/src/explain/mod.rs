@@ -105,7 +105,7 @@ fn function(function: Function) -> String {
     };
     format!(
         "{}({});\n\n{status}\n",
-        declare(signature.returns, signature.name),
+        declare(signature.return_type, signature.name),
         parameters.join(", ")
     )
 }

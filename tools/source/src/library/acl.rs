@@ -1,9 +1,9 @@
 //! One AscendCL call: the program's values to the validator's arguments, and back.
 
 use aclguard_checker::sources::Trust;
-use aclguard_checker::vendor::{self, Callee, Creates, Invocation, Slot, Variables};
-use aclguard_core::internal::{Arg, Family};
-use aclguard_hal::table::{self, Function, Header, Parameter, Role};
+use aclguard_checker::vendor::{self, Callee, Creates, Invocation, Slot, Variables, is_input};
+use aclguard_core::internal::Arg;
+use aclguard_hal::table::{self, Action, Function, Header, ObjectKind, Parameter, Returns, Role};
 
 use crate::machine::heap::{Address, Cell, Heap, Kind, Value};
 use crate::machine::threads::Wait;
@@ -53,20 +53,18 @@ fn from_vendor(value: &vendor::Value, stride: Option<u8>) -> Option<Value> {
     }
 }
 
-fn role_of(c_type: &str) -> Role {
-    match c_type.trim_end_matches([' ', '*']) {
-        "aclrtStream" => Role::Stream,
-        "aclrtEvent" => Role::Event,
-        "aclrtContext" => Role::Context,
-        "void" => Role::Memory,
-        _ => Role::Handle,
+/// Whether the function writes through this pointer.
+fn is_written(Parameter { role, c_type, .. }: &Parameter) -> bool {
+    match role {
+        Role::Writes(_) | Role::Descriptor => true,
+        // We know nothing else of a structure.
+        Role::Data => !c_type.starts_with("const"),
+        _ => role.is_output(),
     }
 }
 
-/// Whether the function writes through this pointer.
-fn is_written(Parameter { role, name, c_type }: &Parameter) -> bool {
-    !c_type.starts_with("const")
-        && (*role != Role::Memory || matches!(*name, "dst" | "devPtr" | "value" | "fd"))
+fn releases(callee: Callee) -> bool {
+    callee.signature().is_some_and(|it| it.find(|role| matches!(role, Role::Releases(_))).is_some())
 }
 
 impl<'a> Machine<'a> {
@@ -78,15 +76,8 @@ impl<'a> Machine<'a> {
     ) -> Pending<'s, Value> {
         self.nested(async move |this| {
             let has_ellipsis = arguments.iter().any(|it| it.is_ellipsis);
-            let callee = match Callee::named(name) {
-                // Only its name suggests a launch, so with other arguments it is some other function.
-                Some(Callee::Operator(parameters))
-                    if parameters.len() != arguments.len() && !has_ellipsis =>
-                {
-                    Callee::Other
-                }
-                callee => callee.unwrap_or(Callee::Other),
-            };
+            let callee = Callee::named(name).unwrap_or(Callee::Other);
+            let callee = if has_ellipsis { callee } else { callee.taking(arguments.len()) };
             let mut arguments = this.aligned(callee, arguments);
             for argument in &mut arguments {
                 argument.value = this.as_scalar(&argument.operand(), site.at).await?;
@@ -94,7 +85,7 @@ impl<'a> Machine<'a> {
             if callee == Callee::Vendor(Function::aclrtProcessReport) {
                 return this.process_report(&arguments, site).await;
             }
-            this.before_waiting(name, &arguments, site.at).await?;
+            this.before_waiting(callee, &arguments, site.at).await?;
             this.before_ending_video(callee, &arguments).await?;
             let result = this.vendor_call(name, callee, &mut arguments, site);
             this.finish_waiting().await?;
@@ -110,7 +101,7 @@ impl<'a> Machine<'a> {
 
     /// One argument for each parameter. Those behind an ellipsis count from the end.
     fn aligned(&mut self, callee: Callee, arguments: &[Passed]) -> Vec<Passed> {
-        let Some(wanted) = callee.parameters().map(Iterator::count) else {
+        let Some(wanted) = callee.parameters().map(<[_]>::len) else {
             return arguments.to_vec();
         };
         let first = arguments.iter().position(|it| it.is_ellipsis).unwrap_or(arguments.len());
@@ -137,12 +128,10 @@ impl<'a> Machine<'a> {
         if self.launch_foreign_task(name, callee, arguments, site.at, trust) {
             return Value::Int(0);
         }
-        let parameters =
-            if let Callee::Vendor(it) = callee { it.signature().parameters } else { &[] };
+        let signature = callee.signature();
+        let parameters = signature.map_or(&[][..], |it| it.parameters);
         let values: Vec<_> = (arguments.iter().enumerate())
-            .map(|(index, it)| {
-                self.for_vendor(&it.value, parameters.get(index), callee.input() == Some(index))
-            })
+            .map(|(index, it)| self.for_vendor(&it.value, parameters.get(index).map(|it| it.role)))
             .collect();
         let cell_of = |index: usize| {
             if let vendor::Value::Variable(slot) = values.get(index)? {
@@ -162,17 +151,22 @@ impl<'a> Machine<'a> {
         let keeps = callee.creates() == Creates::Result || self.program.is_python;
         let label = label.or(site.receiver.filter(|_| keeps).map(str::to_owned));
         let mut invocation = Invocation::new(name, callee, values);
-        invocation.recorded_outputs = vec![None, callee.complete_status()];
+        if let Action::Polls(over) = callee.action() {
+            invocation.recorded_outputs = vec![None, Some(over)];
+        }
         invocation.operands = self.operands_of(callee, arguments);
         self.set_site(site.at, label, trust);
         let findings = self.findings();
         let mut result = self.make_call(&invocation, &outputs);
-        let returns = if let Callee::Vendor(it) = callee { it.signature().returns } else { "" };
-        let returns_code = returns == "aclError" || table::operator_role(name).is_some();
+        let returns = match table::Callee::named(name) {
+            Some(table::Callee::OtherPreparation | table::Callee::Helper) => Returns::Code,
+            named => named.and_then(table::Callee::signature).map_or(Returns::Nothing, |it| it.returns),
+        };
+        let returns_code = returns == Returns::Code;
         let has_failed = if returns_code {
             result.int().is_some_and(|code| code != 0)
         } else {
-            returns.ends_with('*') && result == Value::Int(0)
+            returns.kind().is_some() && result == Value::Int(0)
         };
         if has_failed && self.findings() == findings && trust != Trust::Full {
             // We do not believe the failure, so the program goes on as after a success.
@@ -186,45 +180,38 @@ impl<'a> Machine<'a> {
         {
             let is_set = matches!(argument.value, Value::Pointer(cell) if self.heap.get(cell).object().is_none());
             let is_data =
-                parameters.get(index).is_some_and(|it| matches!(it.role, Role::Memory | Role::Out));
+                parameters.get(index).is_some_and(|it| it.role != Role::Data && !is_input(it.role));
             if is_data
                 && !is_set
-                && callee.input() != Some(index)
                 && !outputs.iter().any(|&it| self.cell_is(&argument.value, it))
             {
                 self.overwrite(&argument.value);
             }
         }
         for (argument, parameter) in arguments.iter().zip(parameters) {
-            if parameter.role == Role::Struct
-                || (parameter.role == Role::Data && callee.input().is_none())
-            {
+            if matches!(parameter.role, Role::Struct | Role::Data) {
                 self.overwrite_pointees(&argument.value);
             }
         }
         if returns_code {
             result = Value::Int(0);
-        } else if result.is_unknown() && name.contains("Get") {
+        } else if result.is_unknown() && !matches!(returns, Returns::Nothing | Returns::Creates(_)) {
             result = self.same_answer(name, arguments);
         }
-        if let Value::Address(address) = result {
-            self.world.acl.note_made(address.base, role_of(returns));
+        if let (Value::Address(address), Some(kind)) = (&result, returns.kind()) {
+            self.world.acl.note_made(address.base, kind);
         }
-        match target.map(|(cell, parameter)| (self.heap.get(cell), parameter)) {
-            Some((Value::Address(address), it)) => {
-                use Function::{aclrtReserveMemAddress, aclrtReserveMemAddressNoUCMemory};
-                self.world.acl.note_made(address.base, role_of(it.c_type)).is_reserved = matches!(
-                    callee,
-                    Callee::Vendor(aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory)
-                );
+        match target.map(|(cell, parameter)| (self.heap.get(cell), parameter.role)) {
+            Some((Value::Address(address), Role::Gives(kind))) => {
+                self.world.acl.note_made(address.base, kind);
             }
-            Some((Value::Int(id), it)) if it.name == "modelId" => {
+            Some((Value::Int(id), Role::NewModelId)) => {
                 _ = self.world.acl.models.insert(id, self.world.acl.last_token)
             }
             _ => {}
         }
-        self.note_effects(name, callee, arguments, &outputs);
-        self.note_descriptor(name, callee, arguments, &outputs, result)
+        self.note_effects(callee, arguments, &outputs);
+        self.note_descriptor(callee, arguments, &outputs, result)
     }
 
     /// A structure may point to arrays that the call fills.
@@ -284,38 +271,31 @@ impl<'a> Machine<'a> {
         arguments: &mut [Passed],
         site: CallSite<'_>,
     ) -> Trust {
-        let parameters: Vec<_> = callee.parameters().into_iter().flatten().collect();
-        let kind = parameters.iter().position(|(name, _)| *name == "kind");
-        let kind = kind.and_then(|index| arguments.get(index)?.value.int());
+        let parameters = callee.parameters().unwrap_or_default();
+        let has = |role| parameters.iter().position(|it| it.role == role);
+        let kind = has(Role::CopyKind).and_then(|index| arguments.get(index)?.value.int());
         let on_device = |names: [&str; 2]| {
             names.iter().any(|name| table::constant(name) == kind && kind.is_some())
         };
-        let is_media =
-            matches!(callee, Callee::Vendor(it) if it.signature().header == Header::Dvpp);
-        let is_queued = parameters.iter().any(|(_, role)| *role == Role::Stream);
-        let family = if is_media { Family::Media } else { Family::Device };
+        let is_queued = has(Role::Uses(ObjectKind::Stream)).is_some()
+            || has(Role::Releases(ObjectKind::Stream)).is_some();
         let mut is_foreign = false;
         for (index, argument) in arguments.iter_mut().enumerate() {
             argument.value = self.raw_pointer(&argument.value);
-            let (name, role) = parameters.get(index).copied().unwrap_or(("", Role::Int));
-            let is_device_memory = match name {
-                "dst" => on_device(["ACL_MEMCPY_HOST_TO_DEVICE", "ACL_MEMCPY_DEVICE_TO_DEVICE"]),
-                "src" => on_device(["ACL_MEMCPY_DEVICE_TO_HOST", "ACL_MEMCPY_DEVICE_TO_DEVICE"]),
-                name => {
-                    matches!(name, "devPtr" | "workspace" | "dataDev")
-                        || name == "data" && is_media && is_queued
-                        || callee == Callee::Vendor(Function::aclCreateDataBuffer)
-                }
+            let role = parameters.get(index).map_or(Role::Int, |it| it.role);
+            const WITHIN: &str = "ACL_MEMCPY_DEVICE_TO_DEVICE";
+            let kind = match role {
+                Role::Writes(_) if on_device(["ACL_MEMCPY_HOST_TO_DEVICE", WITHIN]) => ObjectKind::DeviceMemory,
+                Role::Reads(_) if on_device(["ACL_MEMCPY_DEVICE_TO_HOST", WITHIN]) => ObjectKind::DeviceMemory,
+                Role::Jpeg if is_queued => ObjectKind::MediaMemory,
+                _ => role.kind().unwrap_or(ObjectKind::Other),
             };
-            if name == "modelId"
-                && role == Role::Int
+            if role == Role::ModelId
                 && let Some(id) = self.stand_in_model(argument, site.at)
             {
                 (argument.value, is_foreign) = (id, true);
-            } else if role != Role::Memory || is_device_memory {
-                argument.value = self.stand_in(argument, role, family, site.at);
             } else {
-                argument.value = self.followed(&argument.value);
+                argument.value = self.stand_in(argument, kind, site.at);
             }
             if let Value::Address(address) = argument.value
                 && let Some(made) = self.world.acl.made.get_mut(&address.base)
@@ -327,17 +307,19 @@ impl<'a> Machine<'a> {
         let Callee::Vendor(function) = callee else {
             return if is_foreign { Trust::Foreign } else { Trust::Full };
         };
-        let (acl, name) = (&mut self.world.acl, function.name());
+        let (acl, action) = (&mut self.world.acl, callee.action());
         acl.has_begun_capture |= matches!(
             function,
             Function::aclmdlRICaptureBegin | Function::aclmdlRICaptureTaskUpdateBegin
         );
         acl.has_begun_profiling |= function == Function::aclprofInit;
-        let needs_capture = name.starts_with("aclmdlRICapture") || name.ends_with("EventWithFlag");
-        let undoes_set_up = name.starts_with("aclrtResetDevice")
-            || function == Function::aclrtProcessReport
+        let needs_capture = action == Action::Captures;
+        let undoes_set_up = matches!(
+            function,
+            Function::aclrtResetDevice | Function::aclrtResetDeviceForce | Function::aclrtProcessReport
+        )
             || (function.signature().header == Header::Prof && !acl.has_begun_profiling);
-        let releases_null_variable = (name.contains("Free") || name.contains("Destroy"))
+        let releases_null_variable = (releases(callee) || action == Action::Closes)
             && matches!(arguments, [Passed { value: Value::Int(0), cell: Some(_), .. }]);
         match () {
             // A round that we did not run may have set it.
@@ -353,14 +335,9 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn for_vendor(
-        &mut self,
-        value: &Value,
-        parameter: Option<&Parameter>,
-        is_read: bool,
-    ) -> vendor::Value {
+    fn for_vendor(&mut self, value: &Value, role: Option<Role>) -> vendor::Value {
         const LOCAL: vendor::Value = vendor::Value::Plain(Arg::Local);
-        let role = parameter.map(|parameter| parameter.role);
+        let is_read = role.is_some_and(|role| is_input(role) || role == Role::Exchanges);
         let list = match *value {
             Value::Object(id) | Value::Element(id, 0) if self.heap.list(id).is_some() => Some(id),
             _ => None,
@@ -372,26 +349,29 @@ impl<'a> Machine<'a> {
                 .then(|| self.heap.values(&Value::Object(list)).iter().map(Value::int).collect());
             return integers.flatten().map_or(LOCAL, vendor::Value::Integers);
         }
-        match (role, value) {
-            (Some(Role::Int | Role::Float), Value::Int(_)) | (_, Value::Int(0)) => plain(value),
-            (Some(Role::Int | Role::Float), _) => vendor::Value::UNKNOWN,
-            (Some(Role::Callback), Value::Named(_) | Value::Object(_)) => LOCAL,
-            (Some(Role::Out), _) if let Some(cell) = self.pointee_cell(value) => {
-                vendor::Value::Variable(cell.0)
-            }
-            (None | Some(Role::Data), &Value::Pointer(cell)) => vendor::Value::Variable(cell.0),
-            (Some(Role::Memory), &Value::Pointer(cell)) if is_read || self.heap.is_local(cell) => {
+        let Some(role) = role else {
+            let variable = |cell: &Cell| vendor::Value::Variable(cell.0);
+            return if let Value::Pointer(cell) = value { variable(cell) } else { plain(value) };
+        };
+        match *value {
+            Value::Int(_) => plain(value),
+            _ if role.is_integer() || role == Role::Float => vendor::Value::UNKNOWN,
+            Value::Named(_) | Value::Object(_) if role == Role::Callback => LOCAL,
+            _ if role.is_output() && let Some(cell) = self.pointee_cell(value) => {
                 vendor::Value::Variable(cell.0)
             }
             // The address of a handle, where the handle belongs.
-            (
-                Some(Role::Stream | Role::Event | Role::Context | Role::Notify),
-                &Value::Pointer(cell),
-            ) if matches!(self.heap.get(cell), Value::Address(_)) => LOCAL,
-            (
-                Some(Role::Memory | Role::Text | Role::Data),
-                Value::Element(id, _) | Value::Object(id),
-            ) if matches!(self.heap[*id].kind, Kind::List(_)) && self.heap.is_local_object(*id) => {
+            Value::Pointer(cell) if role.is_handle() && matches!(self.heap.get(cell), Value::Address(_)) => LOCAL,
+            Value::Pointer(cell)
+                if is_read || role == Role::Data || (role.is_memory() && self.heap.is_local(cell)) =>
+            {
+                vendor::Value::Variable(cell.0)
+            }
+            Value::Element(id, _) | Value::Object(id)
+                if !role.is_handle()
+                    && matches!(self.heap[id].kind, Kind::List(_))
+                    && self.heap.is_local_object(id) =>
+            {
                 LOCAL
             }
             _ => plain(value),
@@ -399,14 +379,14 @@ impl<'a> Machine<'a> {
     }
 
     /// What later calls need to know of one that succeeded.
-    fn note_effects(&mut self, name: &str, callee: Callee, arguments: &[Passed], outputs: &[Cell]) {
+    fn note_effects(&mut self, callee: Callee, arguments: &[Passed], outputs: &[Cell]) {
         use Function::*;
         let acl = &mut self.world.acl;
         if let Some(Passed { value: Value::Address(address), .. }) = arguments.first()
             && let Some(made) = acl.made.get_mut(&address.base)
         {
-            made.is_dead |= name.contains("Destroy") || name.contains("Free");
-            made.is_pageable &= !name.starts_with("aclrtHostRegister");
+            made.is_dead |= releases(callee);
+            made.is_pageable &= callee.creates() != Creates::FirstArgument;
         }
         let Callee::Vendor(function) = callee else { return };
         match function {

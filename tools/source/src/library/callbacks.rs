@@ -5,7 +5,7 @@ use aclguard_checker::sources::Trust;
 use aclguard_checker::vendor::Callee;
 use aclguard_core::internal::{Call, FOREVER};
 use aclguard_hal::AclCode;
-use aclguard_hal::table::{self, Function, Role};
+use aclguard_hal::table::{self, Action, Function, ObjectKind};
 
 use super::acl::plain;
 use super::handles::Acl;
@@ -109,19 +109,17 @@ impl<'a> Machine<'a> {
     /// A wait for a stream lets its callbacks run first.
     pub(super) async fn before_waiting(
         &mut self,
-        name: &str,
+        callee: Callee,
         arguments: &[Passed],
         at: Position,
     ) -> Flow<()> {
-        let waits = name.starts_with("aclrtSynchronize")
-            || matches!(name, "aclrtDestroyStream" | "aclrtUnSubscribeReport");
-        if !waits || !self.world.acl.has_callbacks() {
+        if callee.action() != Action::Waits || !self.world.acl.has_callbacks() {
             return Ok(());
         }
         let stream = arguments.iter().map(|it| self.followed(&it.value)).collect::<Vec<_>>();
         let stream = stream
             .into_iter()
-            .find(|it| self.world.acl.has_role(it, Role::Stream))
+            .find(|it| self.world.acl.is_kind(it, ObjectKind::Stream))
             .map(|it| it.identity());
         self.run_host_functions(stream.clone()).await?;
         let is_served =
@@ -132,7 +130,7 @@ impl<'a> Machine<'a> {
                 })
             };
         // The validator has to know that a device wait holds its lock while they run.
-        let is_device_wait = name == Function::aclrtSynchronizeDevice.name();
+        let is_device_wait = callee == Callee::Vendor(Function::aclrtSynchronizeDevice);
         if is_device_wait {
             self.set_site(at, None, Trust::Escaped);
             _ = self.vendor.borrow_mut().player.begin_call(self.thread, &DEVICE_WAIT);

@@ -9,7 +9,7 @@ use aclguard_core::internal::{
     Arg, Call, ConfigFile, EventCreation, EventQuery, Family, Handle, MediaCall, Operand,
     Unmodelled,
 };
-use aclguard_hal::table::{self, Function, Role};
+use aclguard_hal::table::{self, Function, ObjectKind};
 
 use super::callbacks::Callback;
 use super::video::Channel;
@@ -69,15 +69,13 @@ enum SetUp {
 }
 
 pub(super) struct Made {
-    pub role: Role,
+    pub kind: ObjectKind,
     pub token: usize,
     pub is_pageable: bool,
     /// A queued call has been given it.
     pub was_queued: bool,
     pub is_foreign: bool,
     pub is_dead: bool,
-    /// It is a range of addresses, to which the program may map the host's memory too.
-    pub is_reserved: bool,
 }
 
 impl Acl {
@@ -89,20 +87,19 @@ impl Acl {
         if let Value::Address(address) = value { self.made.get(&address.base) } else { None }
     }
 
-    pub(super) fn has_role(&self, value: &Value, role: Role) -> bool {
-        self.made(value).is_some_and(|made| made.role == role)
+    pub(super) fn is_kind(&self, value: &Value, kind: ObjectKind) -> bool {
+        self.made(value).is_some_and(|made| made.kind == kind)
     }
 
-    pub(super) fn note_made(&mut self, base: u64, role: Role) -> &mut Made {
+    pub(super) fn note_made(&mut self, base: u64, kind: ObjectKind) -> &mut Made {
         let token = self.last_token;
         let new = Made {
-            role,
+            kind,
             token,
             is_pageable: false,
             was_queued: false,
             is_foreign: false,
             is_dead: false,
-            is_reserved: false,
         };
         self.made.entry(base).or_insert(new)
     }
@@ -205,23 +202,24 @@ impl Machine<'_> {
     pub(super) fn stand_in(
         &mut self,
         passed: &Passed,
-        role: Role,
-        family: Family,
+        kind: ObjectKind,
         at: Position,
     ) -> Value {
         let value = self.followed(&passed.value);
-        let call = match role {
+        let allocate = |family| Call::Allocate { family, size: None, padded: false };
+        let call = match kind {
             _ if !self.heap.guesses.is_outside(&value) => return value,
-            Role::Stream => Call::CreateStream { flags: Some(0) },
-            Role::Event => {
+            ObjectKind::Stream => Call::CreateStream { flags: Some(0) },
+            ObjectKind::Event => {
                 Call::CreateEvent(EventCreation::Ex(Some(const { table::known("ACL_EVENT_SYNC") })))
             }
-            Role::Memory => Call::Allocate { family, size: None, padded: false },
+            ObjectKind::DeviceMemory => allocate(Family::Device),
+            ObjectKind::MediaMemory => allocate(Family::Media),
             _ => return value,
         };
         let name = passed.cell.and_then(|cell| self.heap.label(cell));
         let Some(base) = self.assume(&call, at, name) else { return value };
-        self.world.acl.note_made(base, role).is_foreign = true;
+        self.world.acl.note_made(base, kind).is_foreign = true;
         let made = Value::Address(Address::at(base, None));
         self.world.acl.stand_ins.insert(value, made.clone());
         made
@@ -251,7 +249,7 @@ impl Machine<'_> {
     pub fn lose_track_of(&mut self, value: &Value) {
         let value = self.followed(value);
         if value.is_unknown()
-            || [Role::Stream, Role::Event].iter().any(|&it| self.world.acl.has_role(&value, it))
+            || [ObjectKind::Stream, ObjectKind::Event].iter().any(|&it| self.world.acl.is_kind(&value, it))
         {
             self.escape_handle(&value);
             self.world.acl.lost.insert(value.identity());
@@ -266,19 +264,19 @@ impl Machine<'_> {
         let Some(made) = self.world.acl.made.get_mut(&base) else { return };
         made.is_foreign = true;
         self.world.acl.escaped_handles += u64::from(!made.is_pageable);
-        let call = match made.role {
+        let call = match made.kind {
             // It may be made anew, through a reference.
             _ if made.is_dead => {
                 self.world.acl.lost.insert(value.identity());
                 return;
             }
-            Role::Stream => Call::Unmodelled(Unmodelled::any_use_of(Handle::Raw(base))),
-            Role::Event if self.world.acl.open_captures == 0 => {
+            ObjectKind::Stream => Call::Unmodelled(Unmodelled::any_use_of(Handle::Raw(base))),
+            ObjectKind::Event if self.world.acl.open_captures == 0 => {
                 Call::QueryEvent(Handle::Raw(base), EventQuery::Status)
             }
-            Role::Handle => Call::Media(MediaCall::LoseSight(Handle::Raw(base))),
-            Role::Context => Call::SetCurrentContext(Arg::Unknown.handle()),
-            _ => return,
+            ObjectKind::Context => Call::SetCurrentContext(Arg::Unknown.handle()),
+            kind if kind.is_memory() || kind == ObjectKind::Event => return,
+            _ => Call::Media(MediaCall::LoseSight(Handle::Raw(base))),
         };
         self.assume(&call, at, None);
     }

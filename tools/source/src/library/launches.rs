@@ -2,8 +2,8 @@
 
 use aclguard_checker::sources::Trust;
 use aclguard_checker::vendor::Callee;
-use aclguard_core::internal::{Call, Family, Operand, is_modelled};
-use aclguard_hal::table::{self, Role};
+use aclguard_core::internal::{Call, Operand, is_modelled};
+use aclguard_hal::table::{self, Action, ObjectKind, Returns, Role};
 
 use super::acl::plain;
 use super::handles::Made;
@@ -20,13 +20,22 @@ const BUILT_IN_TASKS: [table::Function; 3] = [
     table::Function::aclrtGetOverflowStatus,
 ];
 
+fn writes(role: Role) -> bool {
+    matches!(role, Role::Writes(_) | Role::Updates(_) | Role::OutputBuffers)
+}
+
+/// Where a descriptor keeps the memory that it was made with.
+fn contents() -> Key {
+    Key::Field("contents".into())
+}
+
 impl Machine<'_> {
     /// The first byte of each buffer that the value points to or describes.
     fn memory_in(&mut self, value: &Value, write: bool) -> Vec<Operand> {
         let mut operands = Vec::new();
         for value in self.reachable_from(value).1 {
             let value = self.followed(&value);
-            let is_shared = |made: &Made| made.role == Role::Memory && !made.is_pageable;
+            let is_shared = |made: &Made| made.kind.is_memory() && !made.is_pageable;
             if self.world.acl.made(&value).is_some_and(is_shared) {
                 let pointer = plain(&value).arg().pointer();
                 operands.extend(pointer.map(|pointer| Operand { pointer, size: None, write }));
@@ -35,81 +44,70 @@ impl Machine<'_> {
         operands
     }
 
-    /// Of an `aclnnXxx` call.
+    /// The bytes that an operator's launch uses besides its workspace.
     pub(super) fn operands_of(&mut self, callee: Callee, arguments: &[Passed]) -> Vec<Operand> {
-        let executor = arguments.get(2).filter(|_| callee.is_operator());
+        let executor = arguments.get(2).filter(|_| callee.action() == Action::LaunchesOperator);
         executor.and_then(|it| self.world.acl.executors.get(&it.value)).cloned().unwrap_or_default()
     }
 
     /// Follows the memory that a call puts into a descriptor or takes from it. Returns its result.
     pub(super) fn note_descriptor(
         &mut self,
-        name: &str,
         callee: Callee,
         arguments: &[Passed],
         outputs: &[Cell],
         result: Value,
     ) -> Value {
-        if let (true, [tensors @ .., _, _], [.., executor]) =
-            (name.ends_with("GetWorkspaceSize"), arguments, outputs)
-        {
-            // By convention the output comes last, or first where it is also an input.
-            let output =
-                if name.starts_with("aclnnInplace") { 0 } else { tensors.len().wrapping_sub(1) };
-            let used = tensors
-                .iter()
-                .enumerate()
-                .map(|(index, it)| self.memory_in(&it.value, index == output));
+        let parameters = callee.parameters().unwrap_or_default();
+        if let (Callee::Preparation(_), [tensors @ .., _, _], [.., executor]) = (callee, arguments, outputs) {
+            let used = tensors.iter().enumerate().map(|(index, it)| {
+                self.memory_in(&it.value, parameters.get(index).is_some_and(|it| writes(it.role)))
+            });
             let operands = used.collect::<Vec<_>>().concat();
             self.world.acl.executors.insert(self.heap.get(*executor), operands);
             return result;
         }
-        if name.starts_with("aclSet") && name.contains("TensorAddr") {
-            arguments
-                .first()
-                .into_iter()
-                .for_each(|it| _ = self.world.acl.executors.remove(&it.value));
-        }
-        let is_buffer = name.contains("DataBuffer")
-            && (name.contains("Create") || name.contains("Update"))
-            || name.ends_with("DescData");
-        if matches!(callee, Callee::Vendor(function) if is_modelled(function)) && !is_buffer {
-            return result;
-        }
-        let field = Key::Field(name.replace("Get", "Set").replace("Update", "Create").into());
-        let (holder, given) = match arguments {
-            _ if name.contains("Create") => (result.clone(), arguments),
-            [descriptor] if name.contains("Get") => {
-                let stored = self
-                    .heap
-                    .known_pointee(&descriptor.value)
-                    .and_then(|id| self.heap[id].parts.get(&field));
+        let Callee::Vendor(function) = callee else { return result };
+        let signature = function.signature();
+        let takes_memory = signature.find(|role| role.is_memory() && role != Role::Descriptor).is_some();
+        let is_followed = takes_memory || !is_modelled(function);
+        let field = |setter: table::Function| Key::Field(setter.name().into());
+        let (holder, given, key) = match (signature.action, arguments) {
+            (Action::Repoints, [executor, ..]) => {
+                self.world.acl.executors.remove(&executor.value);
+                return result;
+            }
+            (Action::Gets(setter), [descriptor]) => {
+                let id = self.heap.known_pointee(&descriptor.value);
+                let stored = id.and_then(|id| self.heap[id].parts.get(&field(setter)));
                 return stored.map_or(result, |&cell| self.heap.get(cell));
             }
-            [descriptor, given @ ..] if has_any(name, &["set", "append", "update"]) => {
-                (descriptor.value.clone(), given)
+            _ if !is_followed => return result,
+            (Action::Sets(_), [holder, given @ ..]) => (holder.value.clone(), given, Some(field(function))),
+            (Action::Changes, [holder, given @ ..]) => (holder.value.clone(), given, Some(contents())),
+            (Action::Appends, [holder, given @ ..]) => (holder.value.clone(), given, None),
+            _ if matches!(signature.returns, Returns::Creates(_)) => (result.clone(), arguments, Some(contents())),
+            // A callback that we do not run may release anything.
+            _ => {
+                if !is_modelled(function) && signature.position(Role::UserData).is_some() && signature.position(Role::Callback).is_some() {
+                    self.suppress_all_leaks();
+                }
+                return result;
             }
-            _ => return result,
         };
         let mut held = Vec::new();
         for Passed { value, .. } in given {
             // An argument list takes the pointer that the variable holds now.
             let value =
                 if let Value::Pointer(cell) = value { self.heap.get(*cell) } else { value.clone() };
-            match value {
-                Value::Named(_) | Value::Object(_) if name.contains("Callback") => {
-                    self.suppress_all_leaks()
-                }
-                Value::Address(_) | Value::Unknown(_) | Value::Element(..) | Value::Object(_) => {
-                    held.push(value)
-                }
-                _ => {}
+            if matches!(value, Value::Address(_) | Value::Unknown(_) | Value::Element(..) | Value::Object(_)) {
+                held.push(value);
             }
         }
         if matches!(holder, Value::Unknown(_) | Value::Address(_)) {
             let pointee = self.heap.pointee(&holder);
             let count = Value::Int(self.heap[pointee].parts.len() as i64);
-            let key = if name.contains("Append") { Key::Item(count) } else { field };
+            let key = key.unwrap_or(Key::Item(count));
             let value = match held.len() {
                 0 => {
                     self.heap[pointee].parts.remove(&key);
@@ -133,39 +131,30 @@ impl Machine<'_> {
         at: Position,
         trust: Trust,
     ) -> bool {
-        let names: Vec<_> = callee.parameters().into_iter().flatten().collect();
+        let parameters = callee.parameters().unwrap_or_default();
         let stream = match callee {
             Callee::Vendor(it)
-                if name.starts_with("aclrtLaunchKernel") || BUILT_IN_TASKS.contains(&it) =>
+                if matches!(callee.action(), Action::LaunchesKernel | Action::Executes) || BUILT_IN_TASKS.contains(&it) =>
             {
-                names.iter().position(|(_, role)| *role == Role::Stream)
+                it.signature().stream()
             }
             Callee::Other => {
-                arguments.iter().rposition(|it| self.world.acl.has_role(&it.value, Role::Stream))
+                arguments.iter().rposition(|it| self.world.acl.is_kind(&it.value, ObjectKind::Stream))
             }
             _ => None,
         };
         let Some(stream) = stream.and_then(|index| arguments.get(index)) else { return false };
-        let is_execution = ["aclop", "acl.op", "aclblas"].iter().any(|it| name.starts_with(it));
-        let holders: Vec<_> = (0..arguments.len())
-            .filter(|&it| !self.memory_in(&arguments[it].value, false).is_empty())
-            .collect();
         let mut operands = Vec::new();
-        for &index in &holders {
-            let write = match names.get(index) {
-                Some((parameter, _)) => has_any(parameter, &["output", "dst", "taskinfo"]),
-                None => is_execution && holders.len() > 1 && holders.last() == Some(&index),
-            };
-            operands.extend(self.memory_in(&arguments[index].value, write));
-        }
-        for (argument, (_, role)) in arguments.iter().zip(names) {
-            if role == Role::Out {
-                self.pointee_cell(&argument.value)
-                    .into_iter()
-                    .for_each(|cell| self.heap.havoc(cell));
+        for (index, argument) in arguments.iter().enumerate() {
+            let role = parameters.get(index).map(|it| it.role);
+            operands.extend(self.memory_in(&argument.value, role.is_some_and(writes)));
+            if role.is_some_and(Role::is_output)
+                && let Some(cell) = self.pointee_cell(&argument.value)
+            {
+                self.heap.havoc(cell);
             }
         }
-        if name.starts_with("aclrtLaunchKernel") {
+        if callee.action() == Action::LaunchesKernel {
             self.launch(&stream.value, &operands, at, trust);
         } else {
             // How many tasks it makes, and whether it checks the context, we do not know.
@@ -192,7 +181,7 @@ impl Machine<'_> {
         self.note_activity();
         self.assume_set_up(None, at);
         let stream = match settings {
-            [_, _, .., stream] => self.stand_in(stream, Role::Stream, Family::Device, at),
+            [_, _, .., stream] => self.stand_in(stream, ObjectKind::Stream, at),
             _ => Value::Int(0),
         };
         let declared = kernel.and_then(|name| self.program.functions_named(name).first());

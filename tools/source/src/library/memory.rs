@@ -3,7 +3,7 @@
 use aclguard_checker::sources::Trust;
 use aclguard_checker::vendor::{Callee, Invocation};
 use aclguard_core::internal::{Call, Operand, Pointer};
-use aclguard_hal::table::Role;
+use aclguard_hal::table::ObjectKind;
 
 use super::acl::plain;
 use crate::board::{self, Evidence};
@@ -20,7 +20,7 @@ impl Machine<'_> {
         let size = plain(&size.int().map_or(Value::None, Value::Int));
         let pointer = self.make_call(&Invocation::new("malloc", Callee::Malloc, vec![size]), &[]);
         if let Value::Address(address) = pointer {
-            self.world.acl.note_made(address.base, Role::Memory).is_pageable = true;
+            self.world.acl.note_made(address.base, ObjectKind::PageableMemory).is_pageable = true;
         }
         pointer
     }
@@ -40,7 +40,7 @@ impl Machine<'_> {
     /// Tells the validator that the CPU uses these bytes now.
     pub fn touch(&mut self, address: Address, size: Option<u64>, write: bool, at: Position) {
         let (acl, value) = (&self.world.acl, Value::Address(address));
-        let Some(made) = acl.made(&value).filter(|it| it.role == Role::Memory) else { return };
+        let Some(made) = acl.made(&value).filter(|it| it.kind.is_memory()) else { return };
         let is_shared = !made.is_pageable || made.was_queued;
         // A use of ordinary memory is not ours to judge, but may show that a copy stood for a wait.
         let trust = if made.is_pageable { Trust::Escaped } else { Trust::Foreign };
@@ -76,7 +76,8 @@ impl Machine<'_> {
             || self.program.board == Evidence::Proves
             || (is_suggested && !acl.has_heeded_run_mode);
         played.doubts_run_mode = (may_be_board && !played.is_run_mode_given())
-            || acl.made.get(&base).is_some_and(|made| made.is_reserved);
+            // The program may map the host's memory to a reserved range too.
+            || acl.made.get(&base).is_some_and(|made| made.kind == ObjectKind::Memory);
     }
 
     /// A function of the standard library reads or writes through the pointer.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use aclguard_hal::table::{Function, Parameter, Role};
+use aclguard_hal::table::{Function, ObjectKind, Role};
 
 use crate::machine::heap::{Location, Value};
 use crate::machine::{CallSite, Flow, Machine, Passed};
@@ -19,21 +19,6 @@ fn function_named(path: &str) -> Option<Function> {
     let squeezed = path.replace(".media.", "").replace(['.', '_'], "");
     let names = [path, &squeezed, squeezed.trim_end_matches("v2")];
     names.into_iter().find_map(|name| BY_NAME.get(name).copied())
-}
-
-fn is_result(function: Function, Parameter { role, name, c_type }: &Parameter) -> bool {
-    let is_description = ["aclmdlIODims *", "aclmdlBatch *", "aclmdlHW *"].contains(c_type);
-    let is_list = matches!(*name, "deviceIdList" | "roiNums") || c_type.ends_with("Config **");
-    (*role == Role::Out && !is_list) || (is_description && function.name().contains("Get"))
-}
-
-/// Python knows how long its strings and lists are.
-fn is_length(function: Function, Parameter { role, name, .. }: &Parameter) -> bool {
-    *role == Role::Int
-        && (name.ends_with("Len")
-            || name.to_lowercase().ends_with("length")
-            || matches!(*name, "deviceNums" | "numDims")
-            || *name == "size" && function.name().contains("VpcBatch"))
 }
 
 impl<'a> Machine<'a> {
@@ -52,24 +37,26 @@ impl<'a> Machine<'a> {
         let parameters = function.signature().parameters;
         let has_ellipsis = arguments.iter().any(|argument| argument.is_ellipsis);
         let takes_all = arguments.len() >= parameters.len() && !has_ellipsis;
-        let inputs = parameters.iter().filter(|it| !is_result(function, it)).count();
+        let inputs = parameters.iter().filter(|it| !it.role.is_output()).count();
         let (mut given, mut passed, mut results) =
             (arguments.iter().peekable(), Vec::<Passed>::new(), Vec::new());
         let mut left_out = inputs.saturating_sub(arguments.len());
-        for parameter in parameters {
+        for (index, parameter) in parameters.iter().enumerate() {
             let unknown = self.heap.unknown();
-            passed.push(if is_result(function, parameter) && !takes_all {
+            passed.push(if parameter.role.is_output() && !takes_all {
                 let cell = self.heap.cell(unknown, Location::Nowhere);
                 results.push(cell);
                 Value::Pointer(cell).into()
-            } else if is_length(function, parameter) && left_out > 0 {
+            } else if parameter.role == Role::Length && left_out > 0 {
                 left_out -= 1;
+                // Python knows how long its strings and lists are.
+                let comes_first = parameters[index..].iter().any(|it| it.count == Some(index as u8));
                 let measured =
-                    if parameter.name == "numDims" { given.peek().copied() } else { passed.last() };
+                    if comes_first { given.peek().copied() } else { passed.last() };
                 measured.map_or(unknown, |it| self.heap.length(&it.value)).into()
             } else {
                 match given.next_if(|argument| !argument.is_ellipsis) {
-                    Some(fd) if parameter.name == "fd" => {
+                    Some(fd) if parameter.role == Role::Descriptor => {
                         Value::Pointer(self.heap.cell(fd.value.clone(), Location::Nowhere)).into()
                     }
                     Some(argument) => argument.clone(),
@@ -82,7 +69,9 @@ impl<'a> Machine<'a> {
         let mut results: Vec<_> = results.into_iter().map(|cell| self.heap.get(cell)).collect();
         let given_back = match function {
             Function::aclmdlAddDatasetBuffer => passed.first(),
-            _ => passed.get(4).filter(|_| function.name().contains("VpcBatch")),
+            _ => {
+ let is_batch = |_: &_| parameters[4].role == Role::Uses(ObjectKind::PictureBatch);
+ passed.get(4).filter(is_batch) }
         };
         results.extend(given_back.map(|it| it.value.clone()));
         Ok(if results.is_empty() {

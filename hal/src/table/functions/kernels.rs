@@ -1,0 +1,24 @@
+//! The launches of the library below AscendCL, which compiled Ascend C kernels call directly.
+
+#[rustfmt::skip]
+macro_rules! kernels { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
+    Unlisted rtAicpuKernelLaunchExWithArgs(Int kernelType "uint32_t", Data opName "const char_t *", Int numBlocks "uint32_t", Data argsInfo "const rtAicpuArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Int flags "uint32_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtAicpuKernelLaunchWithFlag(Data launchNames "const rtKernelLaunchNames_t *", Int numBlocks "uint32_t", Data argsInfo "const rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Int flags "uint32_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtCpuKernelLaunchWithFlag(Data soName "const void *", Data kernelName "const void *", Int numBlocks "uint32_t", Data argsInfo "const rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Int flags "uint32_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtKernelLaunch(Data stubFunc "const void *", Int numBlocks "uint32_t", Data args "void *", Int argsSize "uint32_t", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtKernelLaunchEx(Data args "void *", Int argsSize "uint32_t", Int flags "uint32_t", Uses(Stream) stream "rtStream_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtKernelLaunchWithFlag(Data stubFunc "const void *", Int numBlocks "uint32_t", Data argsInfo "rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Int flags "uint32_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtKernelLaunchWithFlagV2(Data stubFunc "const void *", Int numBlocks "uint32_t", Data argsInfo "rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Int flags "uint32_t", Data cfgInfo "const rtTaskCfgInfo_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtKernelLaunchWithHandle(Data hdl "void *", Int tilingKey "uint64_t", Int numBlocks "uint32_t", Data argsInfo "rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Data kernelInfo "const void *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtKernelLaunchWithHandleV2(Data hdl "void *", Int tilingKey "uint64_t", Int numBlocks "uint32_t", Data argsInfo "rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Data cfgInfo "const rtTaskCfgInfo_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtLaunchKernelByFuncHandle(Data funcHandle "rtFuncHandle", Int numBlocks "uint32_t", Data argsHandle "rtLaunchArgsHandle", Uses(Stream) stream "rtStream_t") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtLaunchKernelByFuncHandleV2(Data funcHandle "rtFuncHandle", Int numBlocks "uint32_t", Data argsHandle "rtLaunchArgsHandle", Uses(Stream) stream "rtStream_t", Data cfgInfo "const rtTaskCfgInfo_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtLaunchKernelByFuncHandleV3(Data funcHandle "rtFuncHandle", Int numBlocks "uint32_t", Data argsInfo "const rtArgsEx_t *", Uses(Stream) stream "rtStream_t", Data cfgInfo "const rtTaskCfgInfo_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtVectorCoreKernelLaunch(Data stubFunc "const void *", Int numBlocks "uint32_t", Data argsInfo "rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Int flags "uint32_t", Data cfgInfo "const rtTaskCfgInfo_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtVectorCoreKernelLaunchWithHandle(Data hdl "void *", Int tilingKey "uint64_t", Int numBlocks "uint32_t", Data argsInfo "rtArgsEx_t *", Data smDesc "rtSmDesc_t *", Uses(Stream) stream "rtStream_t", Data cfgInfo "const rtTaskCfgInfo_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtsLaunchCpuKernel(Data funcHandle "const rtFuncHandle", Int numBlocks "uint32_t", Uses(Stream) stream "rtStream_t", Data cfg "const rtKernelLaunchCfg_t *", Data argsInfo "rtCpuKernelArgs_t *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtsLaunchKernelWithConfig(Data funcHandle "rtFuncHandle", Int numBlocks "uint32_t", Uses(Stream) stream "rtStream_t", Data cfg "rtKernelLaunchCfg_t *", Data argsHandle "rtArgsHandle", Data reserve "void *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtsLaunchKernelWithDevArgs(Data funcHandle "rtFuncHandle", Int numBlocks "uint32_t", Uses(Stream) stream "rtStream_t", Data cfg "rtKernelLaunchCfg_t *", Data args "const void *", Int argsSize "uint32_t", Data reserve "void *") -> Code "rtError_t": LaunchesKernel;
+    Unlisted rtsLaunchKernelWithHostArgs(Data funcHandle "rtFuncHandle", Int numBlocks "uint32_t", Uses(Stream) stream "rtStream_t", Data cfg "rtKernelLaunchCfg_t *", Data hostArgs "void *", Int argsSize "uint32_t", Data placeHolderArray "rtPlaceHolderInfo_t *", Int placeHolderNum "uint32_t") -> Code "rtError_t": LaunchesKernel;
+}}}}
+pub(super) use kernels;

@@ -1,0 +1,193 @@
+//! Binds a call's arguments by its row: which pointers the validator looks behind, and what for.
+//!
+//! The layer feeds it from the program's memory, and the readers from their variables.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use aclguard_core::internal::{
+    Arg, Call, ConfigFile, Decoder, Image, Jpeg, ModelCall, ModelFile, Pointees,
+};
+use aclguard_hal::table::{Function, Number, ObjectKind, Role, Signature, known};
+
+use crate::model::Model;
+
+const MOST_INTEGERS: u64 = 1024;
+/// The profiler refuses more devices than this without reading them.
+const MOST_PROFILED_DEVICES: u64 = 64;
+const PATH_OPTION: i64 = known("ACL_MDL_PATH_PTR");
+const MEMORY_OPTIONS: [i64; 3] = [
+    known("ACL_MDL_MEM_ADDR_PTR"),
+    known("ACL_MDL_WEIGHT_ADDR_PTR"),
+    known("ACL_MDL_WORKSPACE_ADDR_PTR"),
+];
+
+/// The type of a value behind a pointer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stored {
+    /// An integer of this many bytes.
+    Int(u64),
+    Address,
+    /// The address of a string.
+    Text,
+}
+
+/// What one call's arguments point to. Each method gives `None` where the front cannot tell.
+pub trait Reader {
+    fn text(&mut self, index: usize) -> Option<Vec<u8>>;
+
+    /// `count` is `None` if the call's length is unknown or too large.
+    fn integers(&mut self, index: usize, element: Number, count: Option<u64>) -> Option<Vec<i64>>;
+
+    /// The dimensions in an `aclmdlIODims`.
+    fn dims(&mut self, index: usize) -> Option<Vec<i64>>;
+
+    /// The value, and the string if it is the address of one.
+    fn value(&mut self, index: usize, stored: Stored) -> Option<(Arg, Option<Vec<u8>>)>;
+
+    /// A number by which later calls find the variable that the argument points to.
+    fn variable(&mut self, index: usize) -> Option<u64>;
+
+    /// The file descriptor that is in such a variable now.
+    fn descriptor(&mut self, variable: u64) -> Option<i64>;
+
+    fn jpeg(&mut self, index: usize) -> Option<Jpeg>;
+
+    fn config(&mut self, path: &[u8]) -> ConfigFile;
+
+    fn model(&mut self, path: &[u8]) -> Option<Arc<Model>>;
+}
+
+/// What lies behind one call's pointers.
+#[derive(Default)]
+pub struct Bound {
+    pub text: Option<Vec<u8>>,
+    pub integers: Option<Vec<i64>>,
+    /// An option's value or a capture mode.
+    pub value: Option<Arg>,
+    /// The string that the value is the address of.
+    pub value_text: Option<Vec<u8>>,
+    /// The variable of a subscription's file descriptor.
+    pub variable: Option<u64>,
+    pub descriptor: Option<i64>,
+    pub model: Option<Arc<Model>>,
+    pub jpeg: Option<Jpeg>,
+    config: Option<ConfigFile>,
+}
+
+impl Bound {
+    pub fn decode(&self, function: Function, args: &[Arg]) -> Call<'_> {
+        let config = self.config.unwrap_or(ConfigFile::Unknown);
+        Decoder { function, args, config }.call_seeing(Pointees {
+            text: self.text.as_deref(),
+            integers: self.integers.as_deref(),
+            value: self.value.or(self.descriptor.map(Arg::Int)).unwrap_or_default(),
+            model: self.model.as_deref().map_or(ModelFile::Unknown, Model::file),
+            jpeg: self.jpeg,
+        })
+    }
+}
+
+/// Whether the call loads a model of which nothing is known.
+pub fn loads_unknown_model(call: &Call<'_>) -> bool {
+    match call {
+        Call::Model(ModelCall::Load(load)) => {
+            matches!(load.image, Image::File(ModelFile::Unknown) | Image::Memory(_))
+        }
+        Call::Model(ModelCall::LoadWithConfig { file, .. }) => matches!(file, ModelFile::Unknown),
+        _ => false,
+    }
+}
+
+/// Whether the binder has anything to do for this function.
+pub fn has_pointees(signature: &Signature) -> bool {
+    use Role::*;
+    let points = |role: Role| {
+        role.is_text()
+            || matches!(role, Integers | Dims | Exchanges | LoadOption | Descriptor | Jpeg)
+            || matches!(role.kind(), Some(ObjectKind::LoadConfig | ObjectKind::SubscribeConfig))
+    };
+    signature.find(points).is_some()
+}
+
+/// Remembers what configurations point to, because the validator holds no text.
+#[derive(Default)]
+pub struct Binder {
+    /// The path in each load configuration.
+    paths: HashMap<u64, Vec<u8>>,
+    /// The variable that each subscription's configuration points to.
+    variables: HashMap<u64, u64>,
+}
+
+fn handle(args: &[Arg], index: usize) -> Option<u64> {
+    if let Arg::Address { base, .. } = *args.get(index)? { Some(base) } else { None }
+}
+
+impl Binder {
+    pub fn bind(&self, function: Function, args: &[Arg], reader: &mut dyn Reader) -> Bound {
+        let mut bound = Bound::default();
+        let number = |index: usize| args.get(index).and_then(|arg| arg.size());
+        for (index, parameter) in function.signature().parameters.iter().enumerate() {
+            if parameter.role.is_text() {
+                bound.text = reader.text(index);
+            }
+            match parameter.role {
+                Role::ModelPath => bound.model = bound.text.as_ref().and_then(|it| reader.model(it)),
+                Role::ConfigPath => {
+                    bound.config = match bound.text.as_deref() {
+                        None if number(index) != Some(0) => None,
+                        None | Some([]) => Some(ConfigFile::None),
+                        Some(path) => Some(reader.config(path)),
+                    }
+                }
+                Role::Integers => {
+                    let is_devices = function == Function::aclprofCreateConfig;
+                    let most = if is_devices { MOST_PROFILED_DEVICES } else { MOST_INTEGERS };
+                    let count = parameter.count.and_then(|count| number(count.into()));
+                    let count = count.filter(|&count| count <= most);
+                    bound.integers = reader.integers(index, parameter.number(), count);
+                }
+                Role::Dims => bound.integers = reader.dims(index),
+                Role::Exchanges => bound.value = reader.value(index, Stored::Int(4)).map(|it| it.0),
+                Role::LoadOption => {
+                    let stored = match (number(index - 1).map(|it| it as i64), number(index + 1)) {
+                        (Some(PATH_OPTION), Some(8) | None) => Stored::Text,
+                        (Some(option), Some(8)) if MEMORY_OPTIONS.contains(&option) => Stored::Address,
+                        (_, size) => Stored::Int(size.unwrap_or(8)),
+                    };
+                    let (value, text) = reader.value(index, stored).unzip();
+                    (bound.value, bound.value_text) = (value, text.flatten());
+                }
+                Role::Descriptor => bound.variable = reader.variable(index),
+                Role::Jpeg => bound.jpeg = reader.jpeg(index),
+                Role::Uses(ObjectKind::SubscribeConfig) => {
+                    bound.variable = handle(args, index).and_then(|it| self.variables.get(&it).copied());
+                    bound.descriptor = bound.variable.and_then(|it| reader.descriptor(it));
+                }
+                Role::Uses(ObjectKind::LoadConfig) if function == Function::aclmdlLoadWithConfig => {
+                    let path = handle(args, index).and_then(|it| self.paths.get(&it));
+                    bound.model = path.and_then(|path| reader.model(path));
+                }
+                _ => {}
+            }
+        }
+        bound
+    }
+
+    /// Takes in a call that succeeded. `output` is the object that it created.
+    pub fn follow(&mut self, function: Function, args: &[Arg], bound: &Bound, output: Option<u64>) {
+        let first = handle(args, 0).unwrap_or(0);
+        for parameter in function.signature().parameters {
+            match parameter.role {
+                Role::LoadOption if args.get(1) == Some(&Arg::Int(PATH_OPTION)) => {
+                    self.paths.remove(&first);
+                    self.paths.extend(bound.value_text.clone().map(|path| (first, path)));
+                }
+                Role::Descriptor => self.variables.extend(output.zip(bound.variable)),
+                Role::Releases(ObjectKind::LoadConfig) => _ = self.paths.remove(&first),
+                Role::Releases(ObjectKind::SubscribeConfig) => _ = self.variables.remove(&first),
+                _ => {}
+            }
+        }
+    }
+}
