@@ -2,23 +2,14 @@
 
 use core::fmt;
 
+use aclguard_hal::chips::CHIPS;
+pub(crate) use aclguard_hal::chips::Product;
+
 /// An Ascend chip, known by its SoC name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Chip {
     name: &'static str,
     product: Product,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Product {
-    AtlasA2,
-    AtlasA3,
-    Atlas200,
-    Atlas200I,
-    Inference,
-    Training,
-    Ascend950Pr,
-    Ascend950Dt,
 }
 
 /// Something that only some chips can do.
@@ -71,24 +62,6 @@ pub(crate) struct Queues {
     pub group_padding: u32,
 }
 
-macro_rules! chips {
-    ($($product:ident $prefix:literal: $($suffix:literal)*;)*) => {
-        &[$($(Chip { name: concat!("Ascend", $prefix, $suffix), product: Product::$product },)*)*]
-    };
-}
-
-const CHIPS: &[Chip] = chips! {
-    AtlasA2 "910B": "1" "2" "2C" "3" "4" "4-1";
-    AtlasA3 "910_": "9362" "9363" "9372" "9381" "9382" "9391" "9392";
-    Atlas200 "310": "";
-    Atlas200I "310B": "1" "2" "3" "4";
-    Inference "310P": "1" "3" "5" "7";
-    Training "910": "A" "B" "ProA" "ProB" "PremiumA";
-    Ascend950Pr "950PR_": "950z" "9579" "957b" "957bx" "957c" "957d" "9589" "958b" "9599";
-    Ascend950Dt "950DT_": "950x" "950y" "9571" "9572" "9573" "9574" "9575" "9576" "9577" "9578" "9581" "9581x" "9582"
-        "9582x" "9583" "9584" "9585" "9586" "9587" "9588" "9591" "9592" "9595" "9596" "95A1" "95A2";
-};
-
 impl Chip {
     /// The chip that `aclrtGetSocName` calls `name`, such as `Ascend310P3`.
     pub fn named(name: &str) -> Option<Self> {
@@ -97,7 +70,7 @@ impl Chip {
 
     /// Every chip whose limits are known.
     pub fn all() -> impl Iterator<Item = Self> {
-        CHIPS.iter().copied()
+        CHIPS.iter().map(|&(name, product)| Self { name, product })
     }
 
     /// The SoC name.
@@ -191,19 +164,13 @@ impl Chip {
         }
     }
 
-    /// The loader compares the architectures of the cores, which some products share.
     #[doc(hidden)]
     pub fn runs_models_of(self, other: Self) -> bool {
-        let architecture = |chip: Self| match chip.product {
-            Product::AtlasA3 => Product::AtlasA2,
-            Product::Ascend950Dt => Product::Ascend950Pr,
-            product => product,
-        };
-        architecture(self) == architecture(other)
+        self.product.runs_models_of(other.product)
     }
 
     pub(crate) fn copies_between_devices_freely(self) -> bool {
-        self.product == Product::AtlasA3
+        self.product.copies_between_devices_freely()
     }
 
     pub(crate) fn has_media_memory(self) -> bool {
@@ -218,7 +185,8 @@ impl Chip {
 /// `Ascend910B1`
 impl Default for Chip {
     fn default() -> Self {
-        CHIPS[0]
+        let (name, product) = CHIPS[0];
+        Self { name, product }
     }
 }
 

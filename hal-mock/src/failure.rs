@@ -1,21 +1,52 @@
 //! A vendor code with the reason for it.
 
-use aclguard_hal::AclCode;
+use std::io;
 
-/// Why a call or a task failed. The reason ends up in the thread's error message.
+use aclguard_hal::{AclCode, HalError};
+
+/// Why a call or a task failed.
 #[derive(Clone, Debug)]
-pub(crate) struct Failure {
+pub struct Failure {
+    /// What the call returns.
     pub code: AclCode,
+    /// It ends up in the thread's error message, and is empty if a `Hal` method has put it there.
     pub reason: String,
 }
 
+#[doc(hidden)]
 impl Failure {
     pub fn new(code: AclCode, reason: impl Into<String>) -> Self {
         Self { code, reason: reason.into() }
     }
+
+    pub fn invalid(reason: impl Into<String>) -> Self {
+        Self::new(AclCode::INVALID_PARAM, reason)
+    }
+
+    pub fn unsupported(what: &str) -> Self {
+        Self::new(AclCode::FEATURE_UNSUPPORTED, format!("{what} is not supported by the simulated NPU"))
+    }
+
+    pub(crate) fn message(&self, function: &str) -> String {
+        format!("{function} returned {}: {}", self.code, self.reason)
+    }
 }
 
-pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+impl From<HalError> for Failure {
+    fn from(error: HalError) -> Self {
+        Self::new(error.code(), "")
+    }
+}
+
+/// The system's calls that fail this way are those that map memory.
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::new(AclCode::RT_MEMORY_ALLOCATION, error.to_string())
+    }
+}
+
+/// The result of a call or a task.
+pub type Outcome<T = ()> = Result<T, Failure>;
 
 pub(crate) fn fail<T>(code: AclCode, reason: impl Into<String>) -> Outcome<T> {
     Err(Failure::new(code, reason))

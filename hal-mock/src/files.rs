@@ -24,6 +24,40 @@ pub(crate) fn absolute(path: PathBuf) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
+/// Only a regular file is read, since a pipe or a device may never end.
+pub(crate) fn read(name: &CStr) -> Option<Vec<u8>> {
+    fs::read(Some(path(name)).filter(|path| path.is_file())?).ok()
+}
+
+/// Creates an empty file in memory, which other processes can open under `/proc`.
+#[cfg(target_os = "linux")]
+pub(crate) fn in_memory(name: &CStr) -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    match unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) } {
+        ..0 => Err(io::Error::last_os_error()),
+        // SAFETY: nothing else owns the new descriptor.
+        descriptor => Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) }),
+    }
+}
+
+/// The file's descriptor and inode.
+#[cfg(target_os = "linux")]
+pub(crate) fn identity(file: &File) -> io::Result<(i32, u64)> {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::MetadataExt;
+    Ok((file.as_raw_fd(), file.metadata()?.ino()))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn in_memory(_: &CStr) -> io::Result<File> {
+    Err(ErrorKind::Unsupported.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn identity(_: &File) -> io::Result<(i32, u64)> {
+    Err(ErrorKind::Unsupported.into())
+}
+
 pub(crate) fn write(path: &Path, text: &str) -> Result<(), String> {
     fs::write(path, text).map_err(|error| unwritable(path, &error))
 }

@@ -101,9 +101,11 @@ impl fmt::Display for InjectError {
 
 impl std::error::Error for InjectError {}
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 enum Target {
     Function(Function),
+    /// A function of the C interface, by its exact name. One call of it may make several `Hal` calls.
+    Export(String),
     AnyCall,
     Task,
 }
@@ -133,27 +135,32 @@ impl Injector {
     /// Counts a call, which stands for `function` if for any vendor function.
     pub fn admit_call(&mut self, function: Option<Function>) -> Outcome {
         self.calls += 1;
-        let code = self.count_down(|target| match target {
+        let code = self.count_down(|target| match *target {
             Target::Function(wanted) => {
                 function.is_some_and(|called| wanted == called || wanted == plain_form(called))
             }
             Target::AnyCall => true,
-            Target::Task => false,
+            Target::Export(_) | Target::Task => false,
         });
         code.map_or(Ok(()), |code| fail(code, "the test injected this failure"))
     }
 
+    pub fn admit_export(&mut self, name: &str) -> Outcome {
+        let code = self.count_down(|target| matches!(target, Target::Export(it) if it == name));
+        code.map_or(Ok(()), |code| fail(code, "an injected fault"))
+    }
+
     /// Counts a task, and returns the fault that is to take its place.
     pub fn task_fault(&mut self) -> Option<Failure> {
-        let code = self.count_down(|target| target == Target::Task)?;
+        let code = self.count_down(|target| *target == Target::Task)?;
         Some(Failure::new(code, "the test injected this fault"))
     }
 
     /// Of several faults that fall on the same call, the one armed first gives the code.
-    fn count_down(&mut self, matches: impl Fn(Target) -> bool) -> Option<AclCode> {
+    fn count_down(&mut self, matches: impl Fn(&Target) -> bool) -> Option<AclCode> {
         let mut fired = None;
         self.armed.retain_mut(|countdown| {
-            countdown.remaining -= u64::from(matches(countdown.target));
+            countdown.remaining -= u64::from(matches(&countdown.target));
             if countdown.remaining == 0 {
                 fired.get_or_insert(countdown.code);
             }
@@ -190,6 +197,12 @@ impl MockNpu {
     /// Captured tasks are queued by each launch of their graph, in the order of their capture.
     pub fn fail_task(&self, nth: u64, code: AclCode) -> Result<(), InjectError> {
         self.arm(Target::Task, nth, code)
+    }
+
+    /// As [`fail_call`](Self::fail_call), for the calls of [`call_export`](Self::call_export).
+    #[doc(hidden)]
+    pub fn fail_export(&self, name: &str, nth: u64, code: AclCode) -> Result<(), InjectError> {
+        self.arm(Target::Export(name.to_owned()), nth, code)
     }
 
     fn arm(&self, target: Target, nth: u64, code: AclCode) -> Result<(), InjectError> {

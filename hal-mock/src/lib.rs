@@ -38,7 +38,8 @@
 //! ```
 
 mod builder;
-mod c_interface;
+#[doc(hidden)]
+pub mod c_interface;
 mod device;
 mod failure;
 mod files;
@@ -59,16 +60,10 @@ mod trace;
 mod wait;
 
 pub use builder::Builder;
-#[doc(hidden)]
-pub use device::{Allocation, FailedTask, Scaling};
 pub use inject::InjectError;
 pub use kernel::{KernelContext, Scalar};
-#[doc(hidden)]
-pub use media::{FileHeader, FileKind, Interpolation};
 pub use model::ModelRun;
 #[doc(hidden)]
 pub use model::has_only_twin;
 pub use npu::MockNpu;
-#[doc(hidden)]
-pub use pages::Pages;
 pub use stats::{Objects, Stats};

@@ -84,9 +84,8 @@ impl MockNpu {
             self.shared.with(|state| state.trace_call(function.name(), start));
         }
         outcome.map_err(|failure| {
-            let name = function.map_or("the call", Function::name);
-            let message = format!("{name} returned {}: {}", failure.code, failure.reason);
-            self.shared.with(|state| state.leave_message(message));
+            let message = failure.message(function.map_or("the call", Function::name));
+            self.shared.with(|state| state.messages.leave(message));
             failure.code.into()
         })
     }

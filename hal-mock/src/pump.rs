@@ -30,7 +30,7 @@ impl Pump {
         match spawned {
             Ok(thread) => Some(Self { stop, thread: Some(thread) }),
             Err(error) => {
-                shared.with(|state| state.leave_message(format!("no pump thread: {error}")));
+                shared.with(|state| state.messages.leave(format!("no pump thread: {error}")));
                 None
             }
         }
@@ -40,7 +40,7 @@ impl Pump {
 fn pump(shared: &Shared, quiet: Duration, stopped: &Receiver<()>) {
     let mut previous = None;
     while stopped.recv_timeout(quiet) == Err(RecvTimeoutError::Timeout) {
-        let current = shared.with(|state| state.has_queued_tasks().then_some(state.tasks_started));
+        let current = shared.with(|state| state.scheduler.backlog());
         if current.is_some() && current == previous {
             while shared.run_one_task().is_some() {
                 if stopped.try_recv() != Err(TryRecvError::Empty) {

@@ -11,25 +11,75 @@ use crate::Builder;
 use crate::device::{Job, Order, Started, State, cost};
 use crate::thread::ThreadKey;
 
+/// What the threads are doing, which decides whether a blocked wait may still end.
+#[derive(Default)]
+pub(crate) struct Activity {
+    /// It grows with every change that could end a wait.
+    progress: u64,
+    /// The threads that are blocked in a wait.
+    sleepers: Vec<ThreadKey>,
+    /// The threads that are inside a kernel, a model or a callback.
+    workers: Vec<ThreadKey>,
+    /// The threads that are inside a callback of the C interface.
+    in_callbacks: Vec<ThreadKey>,
+}
+
+impl Activity {
+    pub fn progress(&self) -> u64 {
+        self.progress
+    }
+
+    pub fn note_progress(&mut self) {
+        self.progress += 1;
+    }
+
+    pub fn enter_callback(&mut self) {
+        self.in_callbacks.push(ThreadKey::current());
+    }
+
+    pub fn leave_callback(&mut self) {
+        remove_caller(&mut self.in_callbacks);
+    }
+
+    pub fn has_callback_elsewhere(&self) -> bool {
+        self.in_callbacks.iter().any(|thread| *thread != ThreadKey::current())
+    }
+
+    /// Whether a job is running that is not itself blocked in a wait.
+    #[cfg(not(target_family = "wasm"))]
+    fn is_at_work(&self) -> bool {
+        self.workers.iter().any(|worker| !self.sleepers.contains(worker))
+    }
+}
+
+/// A job that waits may run another inside it, so only one of the thread's entries goes.
+fn remove_caller(threads: &mut Vec<ThreadKey>) {
+    if let Some(index) = threads.iter().position(|thread| *thread == ThreadKey::current()) {
+        threads.swap_remove(index);
+    }
+}
+
 pub(crate) struct Shared {
     pub settings: Builder,
     state: Mutex<State>,
     progressed: Condvar,
+    /// A thread must not go on while another is still announcing an earlier failed task.
+    pub announcing: Mutex<()>,
 }
 
 impl Shared {
     pub fn new(settings: Builder) -> Self {
         let mut state = State::new(&settings);
         state.heap.cpu_reaches_devices = settings.run_mode == aclguard_hal::RunMode::Device;
-        Self { state: Mutex::new(state), progressed: Condvar::new(), settings }
+        Self { state: Mutex::new(state), progressed: Condvar::new(), announcing: Mutex::new(()), settings }
     }
 
     /// Runs `body` under the lock. It must not run or drop any of the caller's code.
     pub fn with<T>(&self, body: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.lock();
-        let before = state.progress;
+        let before = state.activity.progress;
         let result = body(&mut state);
-        if state.progress != before && !state.sleepers.is_empty() {
+        if state.activity.progress != before && !state.activity.sleepers.is_empty() {
             self.progressed.notify_all();
         }
         let discarded = mem::take(&mut state.discarded);
@@ -48,41 +98,37 @@ impl Shared {
     pub fn sleep(&self, seen: u64, limit: Duration) -> Option<Duration> {
         let (began, sleeper) = (std::time::Instant::now(), ThreadKey::current());
         let mut state = self.lock();
-        state.sleepers.push(sleeper);
-        if state.workers.contains(&sleeper) {
+        state.activity.sleepers.push(sleeper);
+        if state.activity.workers.contains(&sleeper) {
             // Others may be waiting without end for this thread's work.
             self.progressed.notify_all();
         }
-        while state.progress == seen {
-            let was_at_work = state.is_at_work();
+        while state.activity.progress == seen {
+            let was_at_work = state.activity.is_at_work();
             let time_left = limit.saturating_sub(began.elapsed());
             let time = if was_at_work { time_left } else { time_left.min(self.settings.patience) };
             let outcome;
             (state, outcome) = self
                 .progressed
                 .wait_timeout_while(state, time, |state| {
-                    state.progress == seen && state.is_at_work() == was_at_work
+                    state.activity.progress == seen && state.activity.is_at_work() == was_at_work
                 })
                 .unwrap_or_else(PoisonError::into_inner);
             if outcome.timed_out() {
                 break;
             }
         }
-        state.sleepers.retain(|other| *other != sleeper);
-        (state.progress != seen).then(|| began.elapsed())
+        state.activity.sleepers.retain(|other| *other != sleeper);
+        (state.activity.progress != seen).then(|| began.elapsed())
     }
 
     /// Runs a kernel, a model or a callback, for which other threads wait however long it takes.
     /// `end` records its result under the lock.
     pub fn work<T, R>(&self, job: impl FnOnce() -> T, end: impl FnOnce(&mut State, T) -> R) -> R {
-        let worker = ThreadKey::current();
-        self.with(|state| state.workers.push(worker));
+        self.with(|state| state.activity.workers.push(ThreadKey::current()));
         let result = job();
         self.with(|state| {
-            // A job that waits may run another inside it, so only one entry goes.
-            if let Some(index) = state.workers.iter().position(|other| *other == worker) {
-                state.workers.swap_remove(index);
-            }
+            remove_caller(&mut state.activity.workers);
             state.note_progress();
             end(state, result)
         })

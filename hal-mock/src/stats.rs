@@ -62,7 +62,7 @@ impl MockNpu {
                 events: state.events.len(),
                 notifies: state.notifies.len(),
                 allocations: state.heap.live_allocations(),
-                graphs: state.graphs.len(),
+                graphs: state.graphs.count(),
                 models: state.models.loaded(),
                 host_objects: state.models.host_objects()
                     + state.profiler.host_objects()

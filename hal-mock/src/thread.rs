@@ -25,11 +25,13 @@ impl ThreadKey {
 /// takes the place of the old, so threads that come and go do not add up.
 pub(crate) struct PerThread<T>(BTreeMap<u64, (ThreadKey, T)>);
 
-impl<T> PerThread<T> {
-    pub fn new() -> Self {
+impl<T> Default for PerThread<T> {
+    fn default() -> Self {
         Self(BTreeMap::new())
     }
+}
 
+impl<T> PerThread<T> {
     pub fn get(&self) -> Option<&T> {
         let (owner, value) = self.0.get(&subscriber_id())?;
         (*owner == ThreadKey::current()).then_some(value)

@@ -25,6 +25,8 @@
 #![no_std]
 
 mod callbacks;
+#[doc(hidden)]
+pub mod chips;
 mod code;
 mod devices;
 mod events;

@@ -1,15 +1,23 @@
 //! Devices, their contexts, and each thread's current one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aclguard_hal::{AclCode, RawContext, RawStream};
 
 use super::streams::Stream;
 use super::{Pool, State};
 use crate::failure::{Failure, Outcome, fail};
+use crate::thread::PerThread;
 
 #[derive(Default)]
-pub(super) struct Device {
+pub(super) struct Devices {
+    by_id: BTreeMap<i32, Device>,
+    /// Each thread's current context.
+    bindings: PerThread<Binding>,
+}
+
+#[derive(Default)]
+struct Device {
     /// Sets minus resets. The default context is live while this is above 0.
     users: u64,
     /// Outlasts the last reset: the next set brings the same context back.
@@ -39,23 +47,23 @@ pub(crate) struct Binding {
 impl State {
     pub fn set_device(&mut self, id: i32) -> Outcome {
         self.check_device(id)?;
-        let context = match self.devices.get(&id).and_then(|device| device.default_context) {
+        let context = match self.devices.by_id.get(&id).and_then(|device| device.default_context) {
             Some(context) => context,
             None => RawContext(self.new_handle()?),
         };
         if !self.contexts.contains_key(&context) {
             self.open_context(context, id)?;
         }
-        let device = self.devices.entry(id).or_default();
+        let device = self.devices.by_id.entry(id).or_default();
         device.default_context = Some(context);
         device.users += 1;
-        self.bindings.replace(Some(Binding { context, by_set_device: true }));
+        self.devices.bindings.replace(Some(Binding { context, by_set_device: true }));
         Ok(())
     }
 
     pub fn reset_device(&mut self, id: i32) -> Outcome {
         self.check_device(id)?;
-        let Some(device) = self.devices.get_mut(&id).filter(|device| device.users > 0) else {
+        let Some(device) = self.devices.by_id.get_mut(&id).filter(|device| device.users > 0) else {
             let reason = format!("device {id} is not set");
             return self.invalid_release(Failure::new(AclCode::RT_CONTEXT_RELEASE_ERROR, reason));
         };
@@ -63,15 +71,15 @@ impl State {
         if let (0, Some(context)) = (device.users, device.default_context) {
             self.close_context(context);
             // As in the vendor's runtime, even if the caller had set another device.
-            if self.bindings.get().is_some_and(|binding| binding.by_set_device) {
-                self.bindings.replace(None);
+            if self.devices.bindings.get().is_some_and(|binding| binding.by_set_device) {
+                self.devices.bindings.replace(None);
             }
         }
         Ok(())
     }
 
     pub fn reset_device_force(&mut self, id: i32) -> Outcome {
-        if let Some(device) = self.devices.get_mut(&id) {
+        if let Some(device) = self.devices.by_id.get_mut(&id) {
             device.users = device.users.min(1);
         }
         self.reset_device(id)
@@ -79,13 +87,13 @@ impl State {
 
     /// Binds the calling thread to a context, and returns what it was bound to.
     pub fn enter_context(&mut self, context: RawContext) -> Option<Binding> {
-        let former = self.bindings.replace(None);
+        let former = self.devices.bindings.replace(None);
         _ = self.set_current_context(context);
         former
     }
 
     pub fn leave_context(&mut self, former: Option<Binding>) {
-        self.bindings.replace(former);
+        self.devices.bindings.replace(former);
     }
 
     pub fn create_context(&mut self, device: i32) -> Outcome<RawContext> {
@@ -99,7 +107,7 @@ impl State {
         let Some(context) = self.contexts.get(&handle) else {
             return self.invalid_release(stale_context(AclCode::RT_CONTEXT_NULL, handle));
         };
-        let device = self.devices.get(&context.device);
+        let device = self.devices.by_id.get(&context.device);
         if device.is_some_and(|device| device.default_context == Some(handle)) {
             return fail(AclCode::RT_CONTEXT_NULL, "only a reset destroys a default context");
         }
@@ -111,12 +119,12 @@ impl State {
         if !self.contexts.contains_key(&context) {
             return Err(stale_context(AclCode::RT_PARAM_INVALID, context));
         }
-        self.bindings.replace(Some(Binding { context, by_set_device: false }));
+        self.devices.bindings.replace(Some(Binding { context, by_set_device: false }));
         Ok(())
     }
 
     pub fn current_context(&self) -> Outcome<(RawContext, &Context)> {
-        let binding = self.bindings.get();
+        let binding = self.devices.bindings.get();
         match binding.and_then(|binding| self.contexts.get_key_value(&binding.context)) {
             Some((handle, context)) => Ok((*handle, context)),
             None => fail(AclCode::RT_CONTEXT_NULL, "this thread has no current context"),
@@ -145,7 +153,7 @@ impl State {
     pub fn set_peer_access(&mut self, peer: i32, enabled: bool) -> Outcome {
         let device = self.current_device()?;
         self.check_peers(device, peer)?;
-        let peers = &mut self.devices.entry(device).or_default().peers;
+        let peers = &mut self.devices.by_id.entry(device).or_default().peers;
         if enabled {
             peers.insert(peer);
         } else {
@@ -156,10 +164,10 @@ impl State {
 
     /// Whether `device` can use the memory of `owner`.
     pub(super) fn reaches(&self, device: i32, owner: i32) -> bool {
-        device == owner || self.devices.get(&device).is_some_and(|it| it.peers.contains(&owner))
+        device == owner || self.devices.by_id.get(&device).is_some_and(|it| it.peers.contains(&owner))
     }
 
-    fn check_device(&self, id: i32) -> Outcome {
+    pub fn check_device(&self, id: i32) -> Outcome {
         if u32::try_from(id).is_ok_and(|id| id < self.device_count) {
             return Ok(());
         }
@@ -183,7 +191,7 @@ impl State {
         }
         self.reclaimed.models += self.unload_models_of(handle);
         self.reclaimed.graphs += self.remove_graphs_of(handle);
-        self.bindings.retain(|binding| binding.context != handle);
+        self.devices.bindings.retain(|binding| binding.context != handle);
         if self.contexts.values().all(|other| other.device != context.device) {
             self.close_device(context.device);
         }
@@ -193,8 +201,9 @@ impl State {
     fn close_device(&mut self, id: i32) {
         self.reclaimed.events += self.events.extract_if(.., |_, it| it.device == id).count();
         self.reclaimed.notifies += self.notifies.extract_if(.., |_, it| it.device == id).count();
+        self.sharing.withdraw_device(id, &self.heap);
         self.reclaimed.allocations += self.heap.free_all(Pool::Device(id));
-        if let Some(device) = self.devices.get_mut(&id) {
+        if let Some(device) = self.devices.by_id.get_mut(&id) {
             device.peers.clear();
         }
     }

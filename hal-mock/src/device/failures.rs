@@ -3,28 +3,18 @@
 use aclguard_hal::{AclCode, RawStream, TaskFailures};
 
 use super::State;
+use crate::c_interface::FailedTask;
 use crate::failure::Outcome;
 
 pub(super) const NONE: TaskFailures =
     TaskFailures { count: 0, latest: AclCode::SUCCESS, includes_other_streams: false };
-
-/// What the C interface tells an exception callback.
-#[derive(Clone, Copy, Debug)]
-pub struct FailedTask {
-    /// The device that it ran on.
-    pub device: i32,
-    /// The code that a wait returns for it.
-    pub code: AclCode,
-}
 
 impl State {
     pub(super) fn count_failure(&mut self, stream: RawStream, code: AclCode) {
         let Some(stream) = self.streams.get_mut(&stream) else { return };
         stream.failures.count = stream.failures.count.wrapping_add(1);
         stream.failures.latest = code;
-        if let Some(failed) = &mut self.failed_tasks {
-            failed.push(FailedTask { device: stream.device, code });
-        }
+        self.exceptions.note(FailedTask { device: stream.device, code });
     }
 
     pub fn task_failures(&self, stream: RawStream) -> Outcome<TaskFailures> {

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use aclguard_hal::{AclCode, MemoryInfo};
 
-use crate::failure::{Outcome, fail};
-use crate::pages::{Allocator, Pages};
+use crate::failure::{Failure, Outcome, fail};
+use crate::pages::{Allocator, Lease, Pages};
 
 const ALIGNMENT: usize = 64;
 const FRESH_BYTE: u8 = 0xA5;
@@ -57,7 +57,7 @@ struct Block {
     /// Where the NPU reaches its bytes.
     bytes: NonNull<u8>,
     /// `None` for memory that the caller owns, and has only made known.
-    owned: Option<Owned>,
+    owned: Option<Lease>,
     size: usize,
     pool: Pool,
     freed: bool,
@@ -65,22 +65,8 @@ struct Block {
     filled: RefCell<BTreeSet<usize>>,
 }
 
-/// What `pages` gave for this request.
-struct Owned {
-    pages: Arc<dyn Pages>,
-    first: NonNull<u8>,
-    size: usize,
-}
-
 // SAFETY: a block owns its memory, which is plain bytes.
 unsafe impl Send for Block {}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this size, and only its block releases it.
-        unsafe { self.pages.free(self.first, self.size) }
-    }
-}
 
 impl Block {
     /// The addresses that it keeps from any other use, counted from its start.
@@ -189,6 +175,13 @@ impl Heap {
         *self.used.entry(pool).or_default() -= size;
     }
 
+    /// Takes a block from the source of pages, without counting it against any pool.
+    pub fn lease(&self, size: usize, is_device: bool) -> Outcome<Lease> {
+        let lacking = || format!("the system has no {size} bytes");
+        Lease::new(&self.pages, size, is_device)
+            .ok_or_else(|| Failure::new(AclCode::RT_MEMORY_ALLOCATION, lacking()))
+    }
+
     pub fn allocate(&mut self, pool: Pool, size: usize) -> Outcome<NonNull<u8>> {
         self.allocate_aligned(pool, size, ALIGNMENT)
     }
@@ -201,11 +194,8 @@ impl Heap {
     ) -> Outcome<NonNull<u8>> {
         self.reserve(pool, size)?;
         let request = size.saturating_add(GUARD_BYTES + alignment);
-        let Some(first) = self.pages.allocate(request, pool != Pool::Pinned) else {
-            self.release(pool, size);
-            return fail(AclCode::RT_MEMORY_ALLOCATION, format!("the system has no {size} bytes"));
-        };
-        let owned = Owned { pages: Arc::clone(&self.pages), first, size: request };
+        let owned = self.lease(request, pool != Pool::Pinned).inspect_err(|_| self.release(pool, size))?;
+        let first = owned.first();
         let padding = first.addr().get().next_multiple_of(alignment) - first.addr().get();
         // SAFETY: the request had room for the padding and for the bytes that are filled.
         let base = unsafe {
@@ -217,7 +207,7 @@ impl Heap {
         Ok(base)
     }
 
-    fn insert(&mut self, base: NonNull<u8>, owned: Option<Owned>, size: usize, pool: Pool) {
+    fn insert(&mut self, base: NonNull<u8>, owned: Option<Lease>, size: usize, pool: Pool) {
         self.allocations_made += 1;
         let id = BlockId { start: base.addr().get(), serial: self.allocations_made };
         // Where the CPU has access, we cannot tell what it has used.
@@ -228,13 +218,11 @@ impl Heap {
     }
 
     /// Takes the caller's memory for some of `pool`, unless any of it is known already.
-    pub fn adopt(&mut self, base: NonNull<u8>, size: usize, pool: Pool) -> bool {
+    pub fn adopt(&mut self, base: NonNull<u8>, size: usize, pool: Pool) {
         let (start, end) = (base.addr().get(), base.addr().get().saturating_add(size));
-        let is_new = self.holder(start).is_none() && self.blocks.range(start..end).next().is_none();
-        if is_new {
+        if self.holder(start).is_none() && self.blocks.range(start..end).next().is_none() {
             self.insert(base, None, size, pool);
         }
-        is_new
     }
 
     pub fn disown(&mut self, start: usize) {
@@ -252,6 +240,12 @@ impl Heap {
         let &Block { id, size, pool, freed, .. } = self.holder(address)?;
         let device = if let Pool::Device(device) = pool { Some(device) } else { None };
         Some(Allocation { start: id.start, size, device, is_freed: freed })
+    }
+
+    pub fn live_allocation(&self, address: usize) -> Outcome<Allocation> {
+        let unknown = || format!("no allocation holds {address:#x}");
+        let live = self.allocation_at(address).filter(|allocation| !allocation.is_freed);
+        live.ok_or_else(|| Failure::new(AclCode::RT_PARAM_INVALID, unknown()))
     }
 
     /// The pool of the live allocation that starts at `address`.

@@ -6,6 +6,7 @@ mod events;
 mod failures;
 mod graphs;
 mod heap;
+mod lifecycle;
 mod media;
 mod messages;
 mod models;
@@ -18,40 +19,47 @@ mod streams;
 mod task;
 mod transfers;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use aclguard_hal::chips::Product;
 use aclguard_hal::{
-    AclCode, CaptureMode, RawContext, RawEvent, RawGraph, RawNotify, RawStream, RawTaskGroup,
+    AclCode, RawContext, RawEvent, RawNotify, RawStream,
     RunMode,
 };
 
-use self::contexts::{Binding, Context, Device};
+use self::contexts::{Binding, Context, Devices};
 use self::events::{Event, Notify};
-pub use self::failures::FailedTask;
 pub(crate) use self::graphs::Listed;
-use self::graphs::{Graph, Group};
+use self::graphs::Graphs;
 pub use self::heap::Allocation;
-use self::heap::Heap;
-pub(crate) use self::heap::Pool;
+pub(crate) use self::heap::{Heap, Pool};
+pub(crate) use self::lifecycle::Config;
+use self::lifecycle::Lifecycle;
+use self::messages::Messages;
 use self::media::Media;
-pub use self::media::Scaling;
-pub(crate) use self::media::{SizeSlot, Work};
+pub(crate) use self::media::{Scaling, SizeSlot, Work};
 use self::models::Models;
 pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
 use self::profiler::Profiler;
 pub(crate) use self::profiler::{Collection, Entry, Record, Records, Shape, Track};
 pub(crate) use self::reports::Due;
 pub(crate) use self::scheduler::{Job, Order, Started};
+use self::scheduler::Scheduler;
 pub(crate) use self::shared_memory::Lender;
 use self::shared_memory::Loan;
 use self::streams::Stream;
 pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
+use crate::c_interface::binaries::Binaries;
+use crate::c_interface::descriptors::Descriptors;
+use crate::c_interface::exceptions::Exceptions;
+use crate::c_interface::mappings::Mappings;
+use crate::c_interface::sharing::Sharing;
+use crate::shared::Activity;
 use crate::failure::{Failure, Outcome, fail};
 use crate::inject::Injector;
-use crate::thread::{PerThread, ThreadKey};
 use crate::wait::StreamLocks;
 use crate::{Builder, Objects};
 
@@ -59,61 +67,44 @@ use crate::{Builder, Objects};
 const FIRST_HANDLE: usize = 0x1000;
 const HANDLE_STRIDE: usize = 0x10;
 
-/// The SoC names of Atlas A3, which copies between devices without peer access.
-const ATLAS_A3: &str = "Ascend910_93";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Fresh,
-    Initialized,
-    Finalized,
-}
-
-/// All maps are ordered, because the order of a walk must not differ between runs of one seed.
+/// Most fields are areas, whose own fields are private to the module that changes them. All maps are
+/// ordered, because the order of a walk must not differ between runs of one seed.
 pub(crate) struct State {
-    pub phase: Phase,
+    pub lifecycle: Lifecycle,
     device_count: u32,
     run_mode: RunMode,
     soc_name: String,
-    copies_need_peer_access: bool,
+    /// It is `None` for a chip whose name is not known.
+    product: Option<Product>,
 
     next_handle: usize,
-    devices: BTreeMap<i32, Device>,
+    devices: Devices,
     pub contexts: BTreeMap<RawContext, Context>,
     pub streams: BTreeMap<RawStream, Stream>,
     pub events: BTreeMap<RawEvent, Event>,
     pub notifies: BTreeMap<RawNotify, Notify>,
-    pub graphs: BTreeMap<RawGraph, Graph>,
-    groups: BTreeMap<RawTaskGroup, Group>,
-    open_captures: BTreeSet<RawGraph>,
-    thread_modes: PerThread<CaptureMode>,
+    pub graphs: Graphs,
     pub models: Models,
     pub media: Media,
     pub profiler: Profiler,
     pub heap: Heap,
     loans: Vec<Loan>,
-    bindings: PerThread<Binding>,
-    messages: PerThread<VecDeque<String>>,
+    pub messages: Messages,
+    pub mappings: Mappings,
+    pub sharing: Sharing,
+    pub binaries: Binaries,
+    pub descriptors: Descriptors,
+    pub exceptions: Exceptions,
 
-    /// The streams with a queued task, so that idle ones cost the scheduler nothing.
-    busy: BTreeSet<RawStream>,
-    random: fastrand::Rng,
+    pub scheduler: Scheduler,
     /// The host's virtual time.
     pub now: Duration,
     tasks_queued: u64,
-    pub tasks_started: u64,
-    /// Grows with every change that could end a wait.
-    pub progress: u64,
-    /// The threads that are blocked in a wait.
-    pub sleepers: Vec<ThreadKey>,
-    /// The threads that are inside a kernel, a model or a callback.
-    pub workers: Vec<ThreadKey>,
+    pub activity: Activity,
     pub stream_locks: StreamLocks,
     /// Tasks to drop once the lock is released, since a closure's destructor may call the mock.
     pub discarded: Vec<Task>,
 
-    /// Those that the C interface has yet to announce, if it wants to.
-    pub failed_tasks: Option<Vec<FailedTask>>,
     pub injector: Injector,
     pub reclaimed: Objects,
     pub invalid_releases: u64,
@@ -122,39 +113,30 @@ pub(crate) struct State {
 impl State {
     pub fn new(settings: &Builder) -> Self {
         Self {
-            phase: Phase::Fresh,
+            lifecycle: Lifecycle::Fresh,
             device_count: settings.device_count,
             run_mode: settings.run_mode,
             soc_name: settings.soc_name.clone(),
-            copies_need_peer_access: !settings.soc_name.starts_with(ATLAS_A3),
+            product: Product::of(&settings.soc_name),
             next_handle: FIRST_HANDLE,
-            devices: BTreeMap::new(),
+            devices: Devices::default(),
             contexts: BTreeMap::new(),
             streams: BTreeMap::new(),
             events: BTreeMap::new(),
             notifies: BTreeMap::new(),
-            graphs: BTreeMap::new(),
-            groups: BTreeMap::new(),
-            open_captures: BTreeSet::new(),
-            thread_modes: PerThread::new(),
+            graphs: Graphs::default(),
             models: Models::default(),
             media: Media::default(),
             profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
             loans: Vec::new(),
-            bindings: PerThread::new(),
-            messages: PerThread::new(),
-            busy: BTreeSet::new(),
-            random: fastrand::Rng::with_seed(settings.seed),
+            messages: Messages::default(),mappings: Mappings::default(),sharing: Sharing::default(),binaries: Binaries::default(),descriptors: Descriptors::default(),exceptions: Exceptions::default(),
+            scheduler: Scheduler::new(settings.seed),
             now: Duration::ZERO,
             tasks_queued: 0,
-            tasks_started: 0,
-            progress: 0,
-            sleepers: Vec::new(),
-            workers: Vec::new(),
+            activity: Activity::default(),
             stream_locks: StreamLocks::default(),
             discarded: Vec::new(),
-            failed_tasks: None,
             injector: Injector::default(),
             reclaimed: Objects::default(),
             invalid_releases: 0,
@@ -162,13 +144,7 @@ impl State {
     }
 
     pub fn note_progress(&mut self) {
-        self.progress += 1;
-    }
-
-    /// Whether a job is running that is not itself blocked in a wait.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn is_at_work(&self) -> bool {
-        self.workers.iter().any(|worker| !self.sleepers.contains(worker))
+        self.activity.note_progress();
     }
 
     pub fn advance_to(&mut self, time: Duration) {
@@ -176,7 +152,7 @@ impl State {
     }
 
     /// One sequence serves all kinds of object, so a handle of the wrong kind is unknown.
-    fn new_handle(&mut self) -> Outcome<NonZeroUsize> {
+    pub fn new_handle(&mut self) -> Outcome<NonZeroUsize> {
         let Some(handle) = NonZeroUsize::new(self.next_handle) else {
             return fail(AclCode::RT_INTERNAL_ERROR, "every handle value has been used");
         };

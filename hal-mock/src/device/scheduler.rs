@@ -1,5 +1,6 @@
 //! Picks the next task, and runs what of it can run under the lock.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use aclguard_hal::RawStream;
@@ -14,6 +15,33 @@ use crate::kernel::Kernel;
 
 /// A ranking lapses after this many tasks, so that a stream that refills itself starves no other.
 const TASKS_PER_DRAW: u32 = 4096;
+
+pub(crate) struct Scheduler {
+    /// The streams with a queued task, so that idle ones cost nothing.
+    busy: BTreeSet<RawStream>,
+    random: Rng,
+    tasks_started: u64,
+}
+
+impl Scheduler {
+    pub(super) fn new(seed: u64) -> Self {
+        Self { busy: BTreeSet::new(), random: Rng::with_seed(seed), tasks_started: 0 }
+    }
+
+    pub(super) fn mark_busy(&mut self, stream: RawStream) {
+        self.busy.insert(stream);
+    }
+
+    pub(super) fn mark_idle(&mut self, stream: RawStream) {
+        self.busy.remove(&stream);
+    }
+
+    /// A number that stays the same for as long as no task starts, or `None` if no task is queued.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn backlog(&self) -> Option<u64> {
+        (!self.busy.is_empty()).then_some(self.tasks_started)
+    }
+}
 
 /// How one wait chooses among the streams that can run.
 ///
@@ -60,33 +88,28 @@ impl Stream {
 }
 
 impl State {
-    #[cfg(not(target_family = "wasm"))]
-    pub fn has_queued_tasks(&self) -> bool {
-        !self.busy.is_empty()
-    }
-
     /// Starts a task if any can start.
     pub fn start_task(&mut self, order: &mut Order) -> Option<Started> {
         let (handle, start) = self.pick_stream(order)?;
         let stream = self.streams.get_mut(&handle)?;
         let Queued { task, mark, .. } = stream.queue.pop_front()?;
         if stream.queue.is_empty() {
-            self.busy.remove(&handle);
+            self.scheduler.busy.remove(&handle);
         }
         stream.clock = start;
         stream.running = Some(Running::new(mark, &task));
-        self.tasks_started += 1;
+        self.scheduler.tasks_started += 1;
         self.note_progress();
         Some(Started { stream: handle, job: self.execute(handle, task, start) })
     }
 
     fn pick_stream(&mut self, order: &mut Order) -> Option<(RawStream, Duration)> {
-        let mut runnable = (self.busy.iter())
+        let mut runnable = (self.scheduler.busy.iter())
             .filter_map(|handle| Some((*handle, self.streams.get(handle)?.next_start()?)))
             .peekable();
         // Drawing only for a real choice keeps idle polls from changing the order of later work.
         runnable.peek()?;
-        let ranking = order.next_ranking(&mut self.random);
+        let ranking = order.next_ranking(&mut self.scheduler.random);
         runnable.max_by_key(|(handle, _)| rank(ranking, *handle))
     }
 

@@ -235,7 +235,7 @@ impl State {
         let queued = Queued { task, mark: mark.clone(), queued_at: self.now };
         self.stream_mut(handle)?.queue.push_back(queued);
         self.tasks_queued += 1;
-        self.busy.insert(handle);
+        self.scheduler.mark_busy(handle);
         self.note_progress();
         Ok(mark)
     }
@@ -326,7 +326,7 @@ impl State {
         if let Some(graph) = stream.replaying {
             self.drop_replay(graph, failure);
         }
-        self.busy.remove(&handle);
+        self.scheduler.mark_idle(handle);
         self.note_progress();
     }
 }

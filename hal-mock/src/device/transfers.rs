@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aclguard_hal::chips::Product;
 use aclguard_hal::{AclCode, CopyKind, RawStream, RunMode};
 
 use super::heap::BlockId;
@@ -75,6 +76,7 @@ impl State {
     pub fn free(&mut self, address: usize, pinned: bool) -> Outcome {
         let failure = match self.heap.pool_at(address) {
             Some(pool) if (pool == Pool::Pinned) == pinned => {
+                self.sharing.withdraw_allocation(address, &self.heap);
                 self.heap.free(address);
                 return Ok(());
             }
@@ -289,7 +291,7 @@ impl State {
     fn check_peer_copy(&self, dst: Side, src: Side) -> Result<(), String> {
         match (src.device(), dst.device()) {
             (Some(from), Some(to))
-                if self.copies_need_peer_access
+                if !self.product.is_some_and(Product::copies_between_devices_freely)
                     && !self.reaches(from, to)
                     && !self.reaches(to, from) =>
             {

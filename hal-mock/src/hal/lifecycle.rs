@@ -1,14 +1,10 @@
 use std::ffi::CStr;
-use std::path::PathBuf;
-use std::{fs, mem};
 
-use aclguard_hal::table::Function::*;
-use aclguard_hal::{AclCode, HalResult, Lifecycle, RunMode};
-use serde_json::Value;
+use aclguard_hal::table::Function::{self, *};
+use aclguard_hal::{HalResult, Lifecycle, RunMode};
 
-use crate::device::Phase;
-use crate::failure::fail;
-use crate::{MockNpu, files, trace};
+use crate::device::Config;
+use crate::{MockNpu, trace};
 
 /// The interface version of CANN 9.1.
 const VERSION: [i32; 3] = [1, 17, 0];
@@ -17,29 +13,13 @@ const VERSION: [i32; 3] = [1, 17, 0];
 unsafe impl Lifecycle for MockNpu {
     fn init(&self, config: Option<&CStr>) -> HalResult<()> {
         self.call(aclInit, |shared| {
-            let collection = config.and_then(configured_collection);
-            shared.with(|state| {
-                if state.phase == Phase::Initialized {
-                    return fail(AclCode::REPEAT_INITIALIZE, "already initialized");
-                }
-                if let Some((folder, with_markers)) = collection {
-                    state.collect_until_finalize(folder, with_markers)?;
-                }
-                state.phase = Phase::Initialized;
-                Ok(())
-            })
+            let config = config.and_then(Config::read).unwrap_or_default();
+            shared.with(|state| state.init(config))
         })
     }
 
     unsafe fn finalize(&self) -> HalResult<()> {
-        self.call(aclFinalize, |shared| {
-            trace::write(shared.with(|state| {
-                match mem::replace(&mut state.phase, Phase::Finalized) {
-                    Phase::Fresh | Phase::Initialized => Ok(state.finalize_with_runtime()),
-                    Phase::Finalized => fail(AclCode::REPEAT_FINALIZE, "already finalized"),
-                }
-            })?)
-        })
+        self.release_references(aclFinalize, u64::MAX).map(drop)
     }
 
     fn soc_name(&self) -> HalResult<&str> {
@@ -56,7 +36,7 @@ unsafe impl Lifecycle for MockNpu {
 
     fn take_error_message(&self, read: &mut dyn FnMut(&CStr)) -> HalResult<()> {
         if let Some(text) =
-            self.locked_call(aclGetRecentErrMsg, |state| Ok(state.take_messages()))?
+            self.locked_call(aclGetRecentErrMsg, |state| Ok(state.messages.take()))?
         {
             read(&text);
         }
@@ -64,11 +44,12 @@ unsafe impl Lifecycle for MockNpu {
     }
 }
 
-/// The folder of the collection that the file of `aclInit` asks for, and whether it takes markers.
-fn configured_collection(config: &CStr) -> Option<(PathBuf, bool)> {
-    let path = Some(files::path(config)).filter(|path| path.is_file())?;
-    let config: Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-    let profiler = &config["profiler"];
-    let folder = files::absolute(profiler["output"].as_str().unwrap_or(".").into());
-    (profiler["switch"] == "on").then(|| (folder, profiler["msproftx"] == "on"))
+impl MockNpu {
+    /// Gives back up to `count` references of `aclInit`, and returns how many are left.
+    pub(crate) fn release_references(&self, function: Function, count: u64) -> HalResult<u64> {
+        self.call(function, |shared| {
+            let (left, collection) = shared.with(|state| state.finalize(count))?;
+            trace::write(collection).map(|()| left)
+        })
+    }
 }

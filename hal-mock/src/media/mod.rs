@@ -1,6 +1,5 @@
 //! What stands in for the media engine. Nothing here touches the device, and a failure is its cause.
 
-mod c_interface;
 #[cfg(feature = "h264")]
 pub(crate) mod h264;
 #[cfg(not(feature = "h264"))]
@@ -45,7 +44,7 @@ pub enum FileKind {
 
 /// How a picture is scaled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Interpolation {
+pub(crate) enum Interpolation {
     /// Between the four nearest pixels, however much the picture shrinks.
     #[default]
     Bilinear,

@@ -128,7 +128,7 @@ fn take_turn(
         }
         Status::NotBefore(_) => match state.start_task(order) {
             Some(started) => Turn::Run(started),
-            None => Turn::Stuck { progress: state.progress },
+            None => Turn::Stuck { progress: state.activity.progress() },
         },
     }
 }

@@ -36,8 +36,8 @@ impl State {
         };
         graph.idle.raise(Duration::ZERO);
         let handle = RawGraph(self.new_handle()?);
-        self.graphs.insert(handle, graph);
-        self.open_captures.insert(handle);
+        self.graphs.by_handle.insert(handle, graph);
+        self.graphs.open_captures.insert(handle);
         self.join(stream, handle).inspect_err(|_| self.remove_graph(handle))
     }
 
@@ -138,9 +138,9 @@ impl State {
 
     /// Lets the graph's streams and events go back to their ordinary use.
     pub(super) fn close_capture(&mut self, handle: RawGraph) -> Option<Capture> {
-        let graph = self.graphs.get_mut(&handle)?;
+        let graph = self.graphs.by_handle.get_mut(&handle)?;
         let capture = graph.capture.take()?;
-        self.open_captures.remove(&handle);
+        self.graphs.open_captures.remove(&handle);
         for lane in &graph.lanes {
             self.streams.entry(lane.captured).and_modify(|stream| stream.role = Role::Plain);
         }

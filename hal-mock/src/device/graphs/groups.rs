@@ -30,7 +30,7 @@ impl State {
         self.check_not_grouping(stream)?;
         self.check_no_open_group(graph, stream)?;
         let group = RawTaskGroup(self.new_handle()?);
-        self.groups.insert(group, Group::default());
+        self.graphs.groups.insert(group, Group::default());
         self.graph_mut(graph)?.groups.push(group);
         self.capture_mut(graph)?.open_group = Some((stream, group));
         self.stream_mut(stream)?.grouping = Grouping::Recording;
@@ -105,7 +105,7 @@ impl State {
                 if let Some((open, group)) = self.capture_mut(graph)?.open_group
                     && open == stream =>
             {
-                let kernels = &mut self.groups.entry(group).or_default().kernels;
+                let kernels = &mut self.graphs.groups.entry(group).or_default().kernels;
                 kernels.push(task);
                 let slot = kernels.len() - 1;
                 self.push_step(stream, Action::Run(Task::Grouped { group, slot }))?;
@@ -159,7 +159,7 @@ impl State {
     }
 
     fn group(&self, group: RawTaskGroup) -> Outcome<&Group> {
-        self.groups.get(&group).ok_or_else(|| unknown_handle("task group", group.0))
+        self.graphs.groups.get(&group).ok_or_else(|| unknown_handle("task group", group.0))
     }
 
     fn own_captured_stream(&self, stream: RawStream) -> Outcome<RawGraph> {
@@ -179,7 +179,7 @@ impl State {
 /// What the device does with a group.
 impl State {
     pub(in crate::device) fn grouped_kernel(&self, group: RawTaskGroup, slot: usize) -> Task {
-        let kernel = self.groups.get(&group).and_then(|group| group.kernels.get(slot));
+        let kernel = self.graphs.groups.get(&group).and_then(|group| group.kernels.get(slot));
         kernel.cloned().unwrap_or_else(|| Task::Fault(graph_gone(group)))
     }
 
@@ -190,7 +190,7 @@ impl State {
         kernel: Kernel,
     ) -> Outcome {
         let mut spare = Task::Kernel(kernel);
-        let held = self.groups.get_mut(&group).and_then(|group| group.kernels.get_mut(slot));
+        let held = self.graphs.groups.get_mut(&group).and_then(|group| group.kernels.get_mut(slot));
         let swapped = held.map(|held| mem::swap(held, &mut spare));
         self.discarded.push(spare);
         swapped.ok_or_else(|| graph_gone(group))

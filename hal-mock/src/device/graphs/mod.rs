@@ -10,12 +10,12 @@ mod listing;
 mod modes;
 mod replay;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aclguard_hal::{AclCode, CaptureMode, RawContext, RawEvent, RawGraph, RawStream, RawTaskGroup};
 
 pub(super) use self::events::EventUse;
-pub(crate) use self::groups::Group;
+use self::groups::Group;
 pub(super) use self::groups::Grouping;
 pub(crate) use self::listing::Listed;
 pub(crate) use self::replay::Replay;
@@ -23,7 +23,21 @@ use self::replay::Replaying;
 use super::task::Signal;
 use super::{Mark, State, Task, unknown_handle};
 use crate::failure::{Failure, Outcome, fail};
-use crate::thread::ThreadKey;
+use crate::thread::{PerThread, ThreadKey};
+
+#[derive(Default)]
+pub(crate) struct Graphs {
+    by_handle: BTreeMap<RawGraph, Graph>,
+    groups: BTreeMap<RawTaskGroup, Group>,
+    open_captures: BTreeSet<RawGraph>,
+    thread_modes: PerThread<CaptureMode>,
+}
+
+impl Graphs {
+    pub fn count(&self) -> usize {
+        self.by_handle.len()
+    }
+}
 
 pub(crate) struct Graph {
     context: RawContext,
@@ -91,11 +105,11 @@ pub(super) enum Role {
 
 impl State {
     fn graph(&self, handle: RawGraph) -> Outcome<&Graph> {
-        self.graphs.get(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
+        self.graphs.by_handle.get(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
     }
 
     fn graph_mut(&mut self, handle: RawGraph) -> Outcome<&mut Graph> {
-        self.graphs.get_mut(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
+        self.graphs.by_handle.get_mut(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
     }
 
     /// A graph of the current context.
@@ -139,7 +153,7 @@ impl State {
 
     /// Returns how many graphs the context had.
     pub(super) fn remove_graphs_of(&mut self, context: RawContext) -> usize {
-        let owned = self.graphs.iter().filter(|(_, graph)| graph.context == context);
+        let owned = self.graphs.by_handle.iter().filter(|(_, graph)| graph.context == context);
         let handles: Vec<RawGraph> = owned.map(|(handle, _)| *handle).collect();
         handles.iter().for_each(|handle| self.remove_graph(*handle));
         handles.len()
@@ -147,14 +161,14 @@ impl State {
 
     fn remove_graph(&mut self, handle: RawGraph) {
         self.close_capture(handle);
-        let Some(graph) = self.graphs.remove(&handle) else { return };
+        let Some(graph) = self.graphs.by_handle.remove(&handle) else { return };
         graph.lanes.iter().for_each(|lane| self.remove_stream(lane.handle));
         for step in graph.steps {
             if let Action::Run(task) = step.action {
                 self.discarded.push(task);
             }
         }
-        for group in graph.groups.iter().filter_map(|group| self.groups.remove(group)) {
+        for group in graph.groups.iter().filter_map(|group| self.graphs.groups.remove(group)) {
             self.discarded.extend(group.kernels);
         }
     }

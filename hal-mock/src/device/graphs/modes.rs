@@ -9,7 +9,7 @@ use crate::thread::ThreadKey;
 impl State {
     pub fn exchange_capture_mode(&mut self, mode: CaptureMode) -> Outcome<CaptureMode> {
         self.current_context()?;
-        Ok(self.thread_modes.replace(Some(mode)).unwrap_or(CaptureMode::Global))
+        Ok(self.graphs.thread_modes.replace(Some(mode)).unwrap_or(CaptureMode::Global))
     }
 
     /// Checks that the thread has a context, and may make a blocking copy or fill in it.
@@ -18,7 +18,7 @@ impl State {
         let (mut any_here, mut global_here) = (false, false);
         // A thread's own captures count in whichever context it began them.
         let (mut own_global, mut own_local) = (false, false);
-        for graph in self.open_captures.iter().filter_map(|handle| self.graphs.get(handle)) {
+        for graph in self.graphs.open_captures.iter().filter_map(|handle| self.graphs.by_handle.get(handle)) {
             let Some(capture) = &graph.capture else { continue };
             let (here, own) = (graph.context == context, capture.thread == thread);
             any_here |= here;
@@ -26,7 +26,7 @@ impl State {
             own_global |= own && capture.mode == CaptureMode::Global;
             own_local |= own && capture.mode == CaptureMode::ThreadLocal;
         }
-        let barred = match self.thread_modes.get() {
+        let barred = match self.graphs.thread_modes.get() {
             None | Some(CaptureMode::Global) => global_here || (own_local && !own_global),
             Some(CaptureMode::ThreadLocal) => own_global || own_local,
             Some(_) => false,

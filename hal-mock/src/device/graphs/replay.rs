@@ -82,7 +82,7 @@ impl State {
     ) {
         let Replay { graph: handle, graph_idle, tasks } = replay;
         // A graph outlives its launches.
-        let Some(graph) = self.graphs.get_mut(&handle) else { return };
+        let Some(graph) = self.graphs.by_handle.get_mut(&handle) else { return };
         graph_idle.clear();
         graph.replaying = Some(Replaying { launch_stream, dropped: None });
         self.streams.entry(launch_stream).and_modify(|stream| stream.replaying = Some(handle));
@@ -91,14 +91,14 @@ impl State {
         }
         for (lane, queued) in tasks {
             self.streams.entry(lane).and_modify(|lane| lane.queue.push_back(queued));
-            self.busy.insert(lane);
+            self.scheduler.mark_busy(lane);
         }
         self.end_replay_if_done(handle);
     }
 
     /// Drops the tasks of the running replay that have not begun.
     pub(in crate::device) fn drop_replay(&mut self, handle: RawGraph, failure: &Failure) {
-        let replaying = self.graphs.get_mut(&handle).and_then(|graph| graph.replaying.as_mut());
+        let replaying = self.graphs.by_handle.get_mut(&handle).and_then(|graph| graph.replaying.as_mut());
         let Some(replaying) = replaying else { return };
         replaying.dropped.get_or_insert_with(|| failure.clone());
         self.lanes_of(handle).into_iter().for_each(|lane| self.drop_tasks(lane, failure));
@@ -106,7 +106,7 @@ impl State {
     }
 
     pub(in crate::device) fn end_replay_if_done(&mut self, handle: RawGraph) {
-        let Some(graph) = self.graphs.get_mut(&handle) else { return };
+        let Some(graph) = self.graphs.by_handle.get_mut(&handle) else { return };
         let lanes = graph.lanes.iter().filter_map(|lane| self.streams.get(&lane.handle));
         if lanes.clone().any(|lane| lane.running.is_some() || !lane.queue.is_empty()) {
             return;
@@ -124,13 +124,13 @@ impl State {
     }
 
     pub(in crate::device) fn lanes_of(&self, graph: RawGraph) -> Vec<RawStream> {
-        let lanes = self.graphs.get(&graph).into_iter().flat_map(|graph| &graph.lanes);
+        let lanes = self.graphs.by_handle.get(&graph).into_iter().flat_map(|graph| &graph.lanes);
         lanes.map(|lane| lane.handle).collect()
     }
 
     /// The stream that the graph's running replay was launched on.
     pub(in crate::device) fn replayed_on(&self, graph: RawGraph) -> Option<RawStream> {
-        Some(self.graphs.get(&graph)?.replaying.as_ref()?.launch_stream)
+        Some(self.graphs.by_handle.get(&graph)?.replaying.as_ref()?.launch_stream)
     }
 
     /// The caller's stream on whose behalf `stream` runs its task: itself, unless it is a lane.

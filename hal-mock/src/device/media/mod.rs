@@ -10,8 +10,7 @@ use aclguard_hal::{
     AclCode, PacketDesc, PictureDesc, RawChannel, RawDecoder, RawEncoder, RawPacket, RawPicture,
 };
 
-pub use self::pictures::Scaling;
-pub(crate) use self::pictures::{SizeSlot, Work};
+pub(crate) use self::pictures::{Scaling, SizeSlot, Work};
 use self::video::{Decoder, Encoder};
 pub(crate) use self::video::{DueFrame, Frame};
 use super::{Pool, State, unknown_handle};

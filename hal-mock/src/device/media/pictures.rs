@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 use std::time::Duration;
 
+use aclguard_hal::chips::Product;
 use aclguard_hal::{AclCode, PictureDesc, PixelFormat, RawChannel, RawPicture, RawStream, Region};
 
 use crate::device::{Buffer, State, Task, cost, unknown_handle};
@@ -15,7 +16,7 @@ const ROW_ALIGNMENT: u32 = 16;
 /// Part of one picture, scaled to part of another. No region means the whole picture.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "it is hidden")]
-pub struct Scaling {
+pub(crate) struct Scaling {
     pub input: RawPicture,
     pub crop: Option<Region>,
     pub output: RawPicture,
@@ -172,12 +173,9 @@ impl State {
         Ok(moved)
     }
 
-    /// The first chips, Ascend310 and Ascend910 with or without letters, decode into wider rows.
+    /// The first chips, Ascend310 and Ascend910, decode into wider rows.
     fn jpeg_alignment(&self) -> u32 {
-        let is_letters = |rest: &str| rest.chars().all(char::is_alphabetic);
-        let is_first = self.soc_name == "Ascend310"
-            || self.soc_name.strip_prefix("Ascend910").is_some_and(is_letters);
-        if is_first { 128 } else { 64 }
+        if matches!(self.product, Some(Product::Atlas200 | Product::Training)) { 128 } else { 64 }
     }
 
     /// Returns the file's length.

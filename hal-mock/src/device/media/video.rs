@@ -241,7 +241,7 @@ impl State {
     ) -> Outcome {
         let Channel { config, stream } = self.decoder_mut(handle)?.channel;
         let PacketDesc { data: start, size, .. } = self.packet_mut(packet)?.desc;
-        let mut target = output.map(|it| Ok((it, *self.picture_mut(it)?))).transpose()?;
+        let mut target = output.map(|it| Outcome::Ok((it, *self.picture_mut(it)?))).transpose()?;
         // A format of 0 is one that was never set.
         if let Some((_, Described { desc, .. })) = &mut target
             && desc.format == PixelFormat::YUV_400
@@ -367,7 +367,7 @@ impl State {
     /// Readies the calling thread for the callback, and returns what it was bound to.
     pub fn begin_frame_callback(&mut self, frame: &DueFrame) -> Option<Binding> {
         if let Some(cause) = &frame.fault {
-            self.leave_message(format!("a video frame failed: {cause}"));
+            self.messages.leave(format!("a video frame failed: {cause}"));
             self.media.latest_fault = Some(cause.clone());
         }
         self.enter_context(frame.context)

@@ -9,6 +9,7 @@ mod runs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use aclguard_hal::chips::Product;
 use aclguard_hal::{
     AclCode, ModelMemory, ModelSizes, RawContext, RawDataBuffer, RawDataset, RawModel,
     RawModelDesc, RawTensorDesc,
@@ -19,7 +20,7 @@ pub(crate) use self::datasets::{Buffer, TensorDesc};
 use self::descriptions::ModelDesc;
 pub(crate) use self::gears::GearChoice;
 pub(crate) use self::runs::Run;
-use super::{Phase, Pool, State};
+use super::{Pool, State};
 use crate::failure::{Failure, Outcome, fail};
 use crate::model::{ModelClosure, Program};
 
@@ -28,15 +29,6 @@ const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;
 
 /// What a load leaves in lent weight memory.
 const WEIGHT_BYTE: u8 = 0x57;
-
-/// How the names of chips begin, and a name for the code that they run.
-const ARCHITECTURES: &[(&str, &str)] = &[
-    ("Ascend910B", "A2"),
-    ("Ascend910_93", "A2"),
-    ("Ascend310B", "310B"),
-    ("Ascend310P", "310P"),
-    ("Ascend950", "950"),
-];
 
 #[derive(Default)]
 pub(crate) struct Models {
@@ -169,21 +161,17 @@ impl State {
     }
 
     fn check_initialized(&self) -> Outcome {
-        match self.phase {
-            Phase::Initialized => Ok(()),
-            Phase::Fresh | Phase::Finalized => {
-                fail(AclCode::GE_EXEC_NOT_INIT, "models need aclInit, and no aclFinalize since")
-            }
+        if self.lifecycle.is_initialized() {
+            return Ok(());
         }
+        fail(AclCode::GE_EXEC_NOT_INIT, "models need aclInit, and no aclFinalize since")
     }
 
     /// A chip whose name is not known is taken to run anything.
     fn check_chip(&self, compiled_for: Option<&str>) -> Outcome {
-        let architecture =
-            |chip: &str| ARCHITECTURES.iter().find(|row| chip.starts_with(row.0)).map(|row| row.1);
         if let Some(chip) = compiled_for
-            && let (Some(needed), Some(ours)) = (architecture(chip), architecture(&self.soc_name))
-            && needed != ours
+            && let (Some(needed), Some(ours)) = (Product::of(chip), self.product)
+            && !ours.runs_models_of(needed)
         {
             let reason = format!("the model is for {chip}, and the chip is {}", self.soc_name);
             return fail(AclCode::GE_FAILURE, reason);

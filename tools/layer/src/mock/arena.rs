@@ -3,7 +3,7 @@
 //! Each slab is mapped twice. The program gets addresses in the first mapping, whose pages we
 //! protect. The NPU works through the second, which is always open.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::c_int;
 use std::fs::File;
 use std::ops::Range;
@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::{io, iter};
 
-use aclguard_hal_mock::Pages;
+use aclguard_hal_mock::c_interface::{Contents, Pages};
 use libc::{MAP_FAILED, PROT_NONE, PROT_READ, PROT_WRITE};
 
 use crate::process::lock;
@@ -162,21 +162,12 @@ unsafe fn duplicate(from: usize, to: usize, size: usize) -> io::Result<()> {
     mapped(unsafe { libc::mremap(from as *mut _, 0, size, flags, to) }).map(drop)
 }
 
-/// What takes the place of some pages.
-#[derive(Clone, Copy)]
-pub enum Contents<'a> {
-    Zeros,
-    File(&'a File),
-    /// The pages at this address of the arena.
-    Same(usize),
-}
-
 /// Puts other pages behind these, for the program and for the NPU.
 ///
 /// # Safety
 ///
 /// They must lie in one block of the arena, whose bytes there are lost.
-pub unsafe fn replace(pages: Range<usize>, contents: Contents<'_>) -> io::Result<()> {
+unsafe fn replace(pages: Range<usize>, contents: Contents<'_>) -> io::Result<()> {
     let (second, size) = (for_npu(pages.start), pages.len());
     // SAFETY: the caller's promise.
     unsafe {
@@ -204,8 +195,10 @@ struct Class {
 /// Gives out blocks of whole pages, each a power of two. Addresses cost nothing, so none is split.
 pub struct Arena {
     hides_devices: bool,
-    /// By whether they are hidden, and their size.
+    /// The key says whether a class is hidden, and the size of its blocks.
     classes: Mutex<HashMap<(bool, usize), Class>>,
+    /// The starts of the pages that were replaced in blocks that are still out.
+    replaced: Mutex<BTreeSet<usize>>,
 }
 
 fn block_size(size: usize) -> Option<usize> {
@@ -236,22 +229,7 @@ fn new_slab(size: usize, is_hidden: bool) -> Option<Range<usize>> {
 
 impl Arena {
     pub fn new(hides_devices: bool) -> Self {
-        Self { hides_devices, classes: Mutex::default() }
-    }
-
-    /// As [`free`](Pages::free), for a block whose pages were [replaced](replace).
-    ///
-    /// # Safety
-    ///
-    /// As there.
-    pub unsafe fn free_replaced(&self, first: NonNull<u8>, size: usize) {
-        let start = first.addr().get();
-        // SAFETY: the caller's promise. Freeing other pages would clear them for their owner too.
-        unsafe {
-            if replace(start..start + block_size(size).unwrap_or(size), Contents::Zeros).is_ok() {
-                self.free(first, size);
-            }
-        }
+        Self { hides_devices, classes: Mutex::default(), replaced: Mutex::default() }
     }
 }
 
@@ -278,6 +256,13 @@ unsafe impl Pages for Arena {
 
     unsafe fn free(&self, first: NonNull<u8>, size: usize) {
         let (start, size) = (first.addr().get(), block_size(size).unwrap_or(size));
+        let was_replaced = lock(&self.replaced).extract_if(start..start + size, |_| true).count() > 0;
+        // Clearing pages that are another's would clear them for their owner too. A block must also
+        // be one mapping again, or it could not be shown elsewhere as physical memory.
+        // SAFETY: the block is ours again.
+        if was_replaced && unsafe { replace(start..start + size, Contents::Zeros) }.is_err() {
+            return;
+        }
         // SAFETY: the block is ours again. This gives its RAM back, and leaves zeros.
         if unsafe { libc::madvise(for_npu(start) as *mut _, size, libc::MADV_REMOVE) } == 0 {
             lock(&self.classes).entry((is_hidden(start), size)).or_default().free.push(start);
@@ -286,6 +271,16 @@ unsafe impl Pages for Arena {
 
     fn for_npu(&self, address: NonNull<u8>) -> NonNull<u8> {
         NonNull::new(for_npu(address.addr().get()) as *mut u8).unwrap_or(address)
+    }
+
+    fn pages_around(&self, addresses: Range<usize>) -> io::Result<Range<usize>> {
+        Ok(pages_around(&addresses))
+    }
+
+    unsafe fn replace(&self, pages: Range<usize>, contents: Contents<'_>) -> io::Result<()> {
+        lock(&self.replaced).insert(pages.start);
+        // SAFETY: the caller's promise.
+        unsafe { replace(pages, contents) }
     }
 }
 

@@ -5,17 +5,15 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 
-use aclguard_core::Chip;
-use aclguard_hal::{AclCode, DataType, Devices, Lifecycle};
+use aclguard_hal::{DataType, Lifecycle};
+use aclguard_hal_mock::MockNpu;
+use aclguard_hal_mock::c_interface::{RELEASE, RELEASE_NUMBER};
 use aclguard_model_file::tensor_size;
 use half::f16;
 
 use super::words::{Out, constant, store_text};
-use super::{LAST_ERROR, Refusal, Result, Simulator, handlers};
+use super::{Refusal, Result, handlers};
 
-/// The release whose behaviour is simulated, and the number that CANN makes of it.
-const RELEASE: [&str; 3] = ["9", "1", "0"];
-const RELEASE_NUMBER: i32 = 90_100_000;
 const VERSION_BYTES: usize = constant!(ACL_PKG_VERSION_MAX_SIZE) as usize;
 const PART_BYTES: usize = constant!(ACL_PKG_VERSION_PARTS_MAX_SIZE) as usize;
 
@@ -34,24 +32,23 @@ pub fn lend(text: CString) -> *const c_char {
     LENT_TEXT.get()
 }
 
-fn last_error(level: i64, clears: bool) -> Result<i64> {
+fn last_error(npu: &MockNpu, level: i64, clears: bool) -> Result<i64> {
     if level != constant!(ACL_RT_THREAD_LEVEL) {
         return Err(Refusal::invalid("the level must be ACL_RT_THREAD_LEVEL"));
     }
-    Ok(if clears { LAST_ERROR.take() } else { LAST_ERROR.get() }.into())
+    Ok(npu.last_error(clears).0.into())
 }
 
-impl Simulator {
-    fn soc_name(&self) -> Result<*const c_char> {
-        static NAME: OnceLock<CString> = OnceLock::new();
-        let name = self.npu.soc_name()?;
-        Ok(NAME.get_or_init(|| CString::new(name).unwrap_or_default()).as_ptr())
-    }
+/// The text stays valid for as long as the process lives.
+fn soc_name(npu: &MockNpu) -> Result<*const c_char> {
+    static NAME: OnceLock<CString> = OnceLock::new();
+    let name = npu.soc_name()?;
+    Ok(NAME.get_or_init(|| CString::new(name).unwrap_or_default()).as_ptr())
 }
 
 handlers! {
-    |simulator, npu|
-    aclrtGetSocName() => simulator.soc_name()?;
+    |npu|
+    aclrtGetSocName() => soc_name(npu)?;
     aclrtGetRunMode(mode: Out<i32>) => mode.set(npu.run_mode()? as i32);
     aclrtGetVersion(major: Out<i32>, minor: Out<i32>, patch: Out<i32>) =>
         [major, minor, patch].into_iter().zip(npu.version()?).for_each(|(out, part)| out.set(part));
@@ -64,22 +61,19 @@ handlers! {
             store_text(part, version.add(VERSION_BYTES + index * PART_BYTES), PART_BYTES)?;
         }
     };
-    aclrtCheckArchCompatibility(chip: &CStr, fits: Out<i32>) => {
-        let chips = Chip::named(npu.soc_name()?).zip(chip.to_str().ok().and_then(Chip::named));
-        fits.set(chips.is_some_and(|(own, other)| own.runs_models_of(other)).into());
-    };
+    aclrtCheckArchCompatibility(chip: String, fits: Out<i32>) => fits.set(npu.runs_code_of(&chip)?.into());
 
     aclGetRecentErrMsg() => {
         let mut message = ptr::null();
         npu.take_error_message(&mut |text| message = lend(text.into()))?;
         message
     };
-    aclrtGetLastError(level: i64) => last_error(level, true)?;
-    aclrtPeekAtLastError(level: i64) => last_error(level, false)?;
+    aclrtGetLastError(level: i64) => last_error(npu, level, true)?;
+    aclrtPeekAtLastError(level: i64) => last_error(npu, level, false)?;
     // No simulated fault is one of the hardware, so the first two words say that there is none.
-    aclrtGetErrorVerbose(device: u32, info: Out<[u32; 2]>) => {
-        let absent = || Refusal::explained(AclCode::RT_INVALID_DEVICEID, "there is no such device");
-        (device < npu.device_count()?).then(|| info.set([0; 2])).ok_or_else(absent)?
+    aclrtGetErrorVerbose(device: i32, info: Out<[u32; 2]>) => {
+        npu.check_device(device)?;
+        info.set([0; 2])
     };
     // The simulated NPU keeps no log.
     aclAppLog() => ();

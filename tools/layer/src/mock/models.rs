@@ -1,6 +1,5 @@
 //! Models, their descriptions, datasets and tensor descriptions.
 
-use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::ptr::NonNull;
 
@@ -9,27 +8,16 @@ use aclguard_hal::{
     DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, RawDataBuffer,
     RawDataset, RawModel, RawModelDesc, RawTensorDesc, Streams, TensorFormat, Timeout,
 };
+use aclguard_hal_mock::c_interface::{Handle, ModelConfig};
 
 use super::words::{Out, Stream, array, constant};
-use super::{Refusal, Result, Simulator, handlers};
-use crate::process::lock;
+use super::{Refusal, Result, handlers};
 
 /// `aclmdlBatch` or `aclmdlHW`
 #[repr(C)]
 struct Gears<T> {
     count: usize,
     values: [T; MAX_GEARS],
-}
-
-/// The options of a load or of a run.
-#[derive(Clone, Default)]
-pub struct Config {
-    options: HashMap<i64, u64>,
-    path: CString,
-}
-
-fn no_config() -> Refusal {
-    Refusal::invalid("the configuration is not live")
 }
 
 fn lent(work: *mut u8, work_size: usize, weights: *mut u8, weights_size: usize) -> ModelMemory {
@@ -44,74 +32,17 @@ unsafe fn image<'a>(start: *mut u8, size: usize) -> Result<ModelSource<'a>> {
     Ok(ModelSource::Memory(unsafe { array(start, size) }?))
 }
 
-impl Simulator {
-    fn create_config(&self) -> u64 {
-        let handle = self.new_handle();
-        lock(&self.configs).insert(handle, Config::default());
-        handle
-    }
-
-    /// # Safety
-    ///
-    /// `value` must point to `size` bytes, which for a path hold the address of a C string.
-    unsafe fn set_option(
-        &self,
-        handle: u64,
-        option: i64,
-        value: NonNull<u8>,
-        size: usize,
-        is_path: bool,
-    ) -> Result {
-        let mut configs = lock(&self.configs);
-        let config = configs.get_mut(&handle).ok_or_else(no_config)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            let value = match size {
-                4 => value.cast::<u32>().read_unaligned().into(),
-                8 => value.cast::<u64>().read_unaligned(),
-                _ => return Err(Refusal::invalid(format!("no option has {size} bytes"))),
-            };
-            if is_path && size == 8 && value != 0 {
-                config.path = CStr::from_ptr(value as *const _).into();
-            }
-            config.options.insert(option, value);
+/// # Safety
+///
+/// `value` must point to `size` bytes.
+unsafe fn option_value(value: NonNull<u8>, size: usize) -> Result<u64> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match size {
+            4 => Ok(value.cast::<u32>().read_unaligned().into()),
+            8 => Ok(value.cast::<u64>().read_unaligned()),
+            _ => Err(Refusal::invalid(format!("no option has {size} bytes"))),
         }
-        Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// The memory that the configuration names must be valid.
-    unsafe fn load_with_config(&self, handle: u64) -> Result<RawModel> {
-        let config = lock(&self.configs).get(&handle).cloned().ok_or_else(no_config)?;
-        let option = |option| config.options.get(&option).copied().unwrap_or(0) as usize;
-        let memory = lent(
-            option(constant!(ACL_MDL_WORKSPACE_ADDR_PTR)) as *mut u8,
-            option(constant!(ACL_MDL_WORKSPACE_SIZET)),
-            option(constant!(ACL_MDL_WEIGHT_ADDR_PTR)) as *mut u8,
-            option(constant!(ACL_MDL_WEIGHT_SIZET)),
-        );
-        let (start, size) =
-            (option(constant!(ACL_MDL_MEM_ADDR_PTR)), option(constant!(ACL_MDL_MEM_SIZET)));
-        let (kind, file) =
-            (option(constant!(ACL_MDL_LOAD_TYPE_SIZET)) as i64, ModelSource::File(&config.path));
-        // SAFETY: the caller's promise.
-        let model = unsafe {
-            match kind {
-                _ if kind == constant!(ACL_MDL_LOAD_FROM_FILE) => self.npu.load_model(file),
-                _ if kind == constant!(ACL_MDL_LOAD_FROM_FILE_WITH_MEM) => {
-                    self.npu.load_model_into(file, memory)
-                }
-                _ if kind == constant!(ACL_MDL_LOAD_FROM_MEM) => {
-                    self.npu.load_model(image(start as *mut u8, size)?)
-                }
-                _ if kind == constant!(ACL_MDL_LOAD_FROM_MEM_WITH_MEM) => {
-                    self.npu.load_model_into(image(start as *mut u8, size)?, memory)
-                }
-                _ => return Err(Refusal::unsupported("aclmdlLoadWithConfig with queues")),
-            }
-        };
-        Ok(model?)
     }
 }
 
@@ -121,7 +52,7 @@ fn give_sizes(sizes: ModelSizes, work: Out<usize>, weights: Out<usize>) {
 }
 
 handlers! {
-    |simulator, npu|
+    |npu|
     aclmdlQuerySize(path: &CStr, work: Out<usize>, weights: Out<usize>) =>
         give_sizes(npu.model_sizes(ModelSource::File(path))?, work, weights);
     aclmdlQuerySizeFromMem(start: *mut u8, size: usize, work: Out<usize>, weights: Out<usize>) =>
@@ -135,21 +66,29 @@ handlers! {
         start: *mut u8, size: usize, id: Out<u32>, work: *mut u8, work_size: usize, weights: *mut u8,
         weights_size: usize
     ) => id.set(npu.load_model_into(image(start, size)?, lent(work, work_size, weights, weights_size))?.0);
-    aclmdlLoadWithConfig(config: u64, id: Out<u32>) => id.set(simulator.load_with_config(config)?.0);
+    aclmdlLoadWithConfig(config: Handle<ModelConfig>, id: Out<u32>) => id.set(npu.load_with_config(config)?.0);
     aclmdlUnload(model: RawModel) => npu.unload_model(model)?;
 
-    aclmdlCreateConfigHandle | aclmdlCreateExecConfigHandle() => simulator.create_config();
-    aclmdlDestroyConfigHandle | aclmdlDestroyExecConfigHandle(config: u64) =>
-        _ = lock(&simulator.configs).remove(&config).ok_or_else(no_config)?;
-    aclmdlSetConfigOpt(config: u64, option: i64, value: NonNull<u8>, size: usize) =>
-        simulator.set_option(config, option, value, size, option == constant!(ACL_MDL_PATH_PTR))?;
-    aclmdlSetExecConfigOpt(config: u64, option: i64, value: NonNull<u8>, size: usize) =>
-        simulator.set_option(config, option, value, size, false)?;
+    aclmdlCreateConfigHandle | aclmdlCreateExecConfigHandle() => npu.create_descriptor(ModelConfig::default())?;
+    aclmdlDestroyConfigHandle | aclmdlDestroyExecConfigHandle(config: Handle<ModelConfig>) =>
+        npu.destroy_descriptor(Some(config))?;
+    aclmdlSetConfigOpt(config: Handle<ModelConfig>, option: i64, value: NonNull<u8>, size: usize) => {
+        let value = option_value(value, size)?;
+        if option == constant!(ACL_MDL_PATH_PTR) && size == 8 && value != 0 {
+            let path = CString::from(CStr::from_ptr(value as *const _));
+            npu.descriptor(config, |it| it.path = path)?;
+        }
+        npu.descriptor(config, |it| _ = it.options.insert(option, value))?
+    };
+    aclmdlSetExecConfigOpt(config: Handle<ModelConfig>, option: i64, value: NonNull<u8>, size: usize) => {
+        let value = option_value(value, size)?;
+        npu.descriptor(config, |it| _ = it.options.insert(option, value))?
+    };
 
     aclmdlExecute(model: RawModel, inputs: RawDataset, outputs: RawDataset) => npu.execute(model, inputs, outputs)?;
     aclmdlExecuteV2(model: RawModel, inputs: RawDataset, outputs: RawDataset, stream: Stream) => {
         if stream.is_some() {
-            simulator.patiently(|| npu.synchronize_stream(stream, Timeout::Never))?;
+            npu.patiently(|| npu.synchronize_stream(stream, Timeout::Never))?;
         }
         npu.execute(model, inputs, outputs)?
     };
@@ -178,14 +117,7 @@ handlers! {
         index.set(npu.io_index(desc, Input, name)?);
     aclmdlGetOutputIndexByName(desc: RawModelDesc, name: &CStr, index: Out<usize>) =>
         index.set(npu.io_index(desc, Output, name)?);
-    // No name is ever replaced by a generated one here.
-    aclmdlGetTensorRealName(desc: RawModelDesc, name: &CStr) => {
-        let (side, index) = match npu.io_index(desc, Input, name) {
-            Ok(index) => (Input, index),
-            Err(_) => (Output, npu.io_index(desc, Output, name)?),
-        };
-        npu.io_name(desc, side, index)?
-    };
+    aclmdlGetTensorRealName(desc: RawModelDesc, name: &CStr) => npu.real_name(desc, name)?;
     aclmdlGetInputDims | aclmdlGetInputDimsV2(desc: RawModelDesc, index: usize, dims: Out<IoDims>) =>
         dims.set(npu.io_dims(desc, Input, index)?);
     aclmdlGetOutputDims(desc: RawModelDesc, index: usize, dims: Out<IoDims>) =>
@@ -237,11 +169,5 @@ handlers! {
     aclGetTensorDescNumDims(tensor: RawTensorDesc) => npu.tensor_rank(tensor)?;
     aclGetTensorDescDim(tensor: RawTensorDesc, index: usize) => npu.tensor_dim(tensor, index)?;
     aclGetTensorDescDimV2(tensor: RawTensorDesc, index: usize, dim: Out<i64>) => dim.set(npu.tensor_dim(tensor, index)?);
-    aclGetTensorDescElementCount(tensor: RawTensorDesc) => {
-        let mut count = 1_u64;
-        for index in 0..npu.tensor_rank(tensor)? {
-            count = count.checked_mul(npu.tensor_dim(tensor, index)?.max(0) as u64).unwrap_or(0);
-        }
-        count
-    };
+    aclGetTensorDescElementCount(tensor: RawTensorDesc) => npu.element_count(tensor)?;
 }

@@ -62,12 +62,12 @@ impl Object {
 pub struct Operators(Mutex<HashMap<u64, Object>>);
 
 pub fn invalid(reason: impl Into<String>) -> Refusal {
-    Refusal::explained(INVALID_PARAMETER, reason)
+    Refusal::new(INVALID_PARAMETER, reason)
 }
 
 fn not_a(kind: &str, handle: u64) -> Refusal {
     match handle {
-        0 => Refusal::explained(NULL_PARAMETER, format!("a {kind} is NULL")),
+        0 => Refusal::new(NULL_PARAMETER, format!("a {kind} is NULL")),
         _ => invalid(format!("{handle:#x} is not a live {kind}")),
     }
 }

@@ -24,7 +24,7 @@ unsafe fn counted(start: NonNull<u8>, length: usize) -> Result<CString> {
 }
 
 handlers! {
-    |simulator, npu|
+    |npu|
     aclprofInit(folder: NonNull<u8>, length: usize) => npu.init_profiling(&counted(folder, length)?)?;
     aclprofFinalize() => npu.finalize_profiling()?;
     aclprofSetConfig(option: i32, value: NonNull<u8>, length: usize) =>

@@ -1,110 +1,52 @@
-//! Initialization, devices, contexts, streams, events, notifies and callbacks.
+//! Initialization, devices, contexts, streams, events, notifies, callbacks and binaries of kernels.
 
-use std::ffi::{CStr, OsStr, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::{CStr, c_void};
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
 
 use aclguard_hal::{
-    AclCode, CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, HalError,
-    Lifecycle as _, RawContext, RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
+    CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, Lifecycle, RawContext,
+    RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
 };
+use aclguard_hal_mock::c_interface::FailedTask;
 
-use super::words::{Out, Stream, constant};
-use super::{Result, Simulator, handlers};
-use crate::process::lock;
-
-#[derive(Default)]
-pub struct Lifecycle {
-    /// Every `aclInit` takes one, even those that fail for being repeated.
-    references: u64,
-    /// The device that the configuration sets for a thread with no context.
-    pub default_device: Option<i32>,
-}
-
-fn default_device(config: &CStr) -> Option<i32> {
-    let path =
-        Some(Path::new(OsStr::from_bytes(config.to_bytes()))).filter(|path| path.is_file())?;
-    let bytes = std::fs::read(path).ok()?;
-    let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes);
-    let config: serde_json::Value = serde_json::from_slice(text).ok()?;
-    config["defaultDevice"]["default_device"].as_str()?.parse().ok()
-}
-
-impl Simulator {
-    fn init(&self, config: Option<&CStr>) -> Result {
-        let mut lifecycle = lock(&self.lifecycle);
-        let result = self.npu.init(config);
-        match result {
-            Ok(()) => {
-                *lifecycle =
-                    Lifecycle { references: 1, default_device: config.and_then(default_device) }
-            }
-            Err(HalError::Code(AclCode::REPEAT_INITIALIZE)) => lifecycle.references += 1,
-            Err(_) => {}
-        }
-        Ok(result?)
-    }
-
-    /// Gives back one reference or all, and returns how many are left.
-    fn finalize(&self, all: bool) -> Result<u64> {
-        let mut lifecycle = lock(&self.lifecycle);
-        if all || lifecycle.references <= 1 {
-            *lifecycle = Lifecycle::default();
-            // SAFETY: the NPU answers any later use of what this releases with a code.
-            unsafe { self.npu.finalize() }?;
-        }
-        lifecycle.references = lifecycle.references.saturating_sub(1);
-        Ok(lifecycle.references)
-    }
-
-    fn process_report(&self, timeout: Timeout) -> Result {
-        loop {
-            match self.npu.process_report(timeout) {
-                // It is no fault of a serving thread that nothing falls due.
-                Err(HalError::Code(AclCode::RT_REPORT_TIMEOUT)) if timeout == Timeout::Never => {}
-                result => return Ok(result?),
-            }
-        }
-    }
-}
+use super::handlers;
+use super::words::{Out, Stream, constant, give};
 
 fn status(is_complete: bool, complete: i64, not_ready: i64) -> i32 {
     (if is_complete { complete } else { not_ready }) as i32
 }
 
 handlers! {
-    |simulator, npu|
-    aclInit(config: Option<&CStr>) => simulator.init(config)?;
-    aclFinalize() => _ = simulator.finalize(true)?;
-    aclFinalizeReference(count: Option<Out<u64>>) => {
-        let left = simulator.finalize(false)?;
-        count.into_iter().for_each(|count| count.set(left));
-    };
+    |npu|
+    aclInit(config: Option<&CStr>) => npu.init(config)?;
+    aclFinalize() => npu.finalize()?;
+    aclFinalizeReference(left: Option<Out<u64>>) => give(left, npu.finalize_reference()?);
 
     aclrtGetDeviceCount(count: Out<u32>) => count.set(npu.device_count()?);
     aclrtSetDevice(device: i32) => npu.set_device(device)?;
-    aclrtResetDevice(device: i32) => simulator.after_teardown(npu.reset_device(device))?;
-    aclrtResetDeviceForce(device: i32) => simulator.after_teardown(npu.reset_device_force(device))?;
+    aclrtResetDevice(device: i32) => npu.reset_device(device)?;
+    aclrtResetDeviceForce(device: i32) => npu.reset_device_force(device)?;
     aclrtGetDevice(device: Out<i32>) => device.set(npu.current_device()?);
-    aclrtSynchronizeDevice() => simulator.patiently(|| npu.synchronize_device(Timeout::Never))?;
+    aclrtSynchronizeDevice() => npu.patiently(|| npu.synchronize_device(Timeout::Never))?;
     aclrtSynchronizeDeviceWithTimeout(timeout: Timeout) => npu.synchronize_device(timeout)?;
     aclrtDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32) =>
         can.set(npu.can_access_peer(device, peer)?.into());
     aclrtDeviceEnablePeerAccess(peer: i32) => npu.enable_peer_access(peer)?;
     aclrtDeviceDisablePeerAccess(peer: i32) => npu.disable_peer_access(peer)?;
     aclrtCreateContext(context: Out<u64>, device: i32) => context.give(npu.create_context(device)?);
-    aclrtDestroyContext(context: RawContext) => simulator.after_teardown(npu.destroy_context(context))?;
+    aclrtDestroyContext(context: RawContext) => npu.destroy_context(context)?;
     aclrtSetCurrentContext(context: RawContext) => npu.set_current_context(context)?;
     aclrtGetCurrentContext(context: Out<u64>) => context.give(npu.current_context()?);
 
     aclrtCreateStream(stream: Out<u64>) => stream.give(npu.create_stream(0, StreamFlags(0))?);
     aclrtCreateStreamWithConfig(stream: Out<u64>, priority: u32, flags: u32) =>
         stream.give(npu.create_stream(priority, StreamFlags(flags))?);
-    aclrtDestroyStream(stream: RawStream) => simulator.patiently(|| npu.destroy_stream(stream))?;
+    aclrtDestroyStream(stream: RawStream) => npu.patiently(|| npu.destroy_stream(stream))?;
     aclrtDestroyStreamForce(stream: RawStream) => npu.destroy_stream_force(stream)?;
     aclrtCtxGetCurrentDefaultStream(stream: Out<u64>) => stream.give(npu.default_stream()?);
     aclrtSynchronizeStream(stream: Stream) =>
-        simulator.patiently(|| npu.synchronize_stream(stream, Timeout::Never))?;
+        npu.patiently(|| npu.synchronize_stream(stream, Timeout::Never))?;
     aclrtSynchronizeStreamWithTimeout(stream: Stream, timeout: Timeout) =>
         npu.synchronize_stream(stream, timeout)?;
     aclrtStreamQuery(stream: Stream, out: Out<i32>) => out.set(status(
@@ -129,7 +71,7 @@ handlers! {
     aclrtStreamWaitEvent | aclrtStreamWaitEventWithTimeout(stream: Stream, event: RawEvent) =>
         npu.stream_wait_event(stream, event)?;
     aclrtSynchronizeEvent(event: RawEvent) =>
-        simulator.patiently(|| npu.synchronize_event(event, Timeout::Never))?;
+        npu.patiently(|| npu.synchronize_event(event, Timeout::Never))?;
     aclrtSynchronizeEventWithTimeout(event: RawEvent, timeout: Timeout) =>
         npu.synchronize_event(event, timeout)?;
     aclrtQueryEventStatus(event: RawEvent, out: Out<i32>) => out.set(status(
@@ -158,9 +100,23 @@ handlers! {
 
     aclrtSubscribeReport(thread: u64, stream: Stream) => npu.subscribe_report(thread, stream)?;
     aclrtUnSubscribeReport(thread: u64, stream: Stream) => npu.unsubscribe_report(thread, stream)?;
-    aclrtProcessReport(timeout: Timeout) => simulator.process_report(timeout)?;
+    aclrtProcessReport(timeout: Timeout) => npu.serve_callbacks(timeout)?;
     aclrtLaunchCallback(callback: CallbackFn, data: *mut c_void, block: i64, stream: Stream) =>
         npu.launch_callback(callback, data, block == constant!(ACL_CALLBACK_BLOCK), stream)?;
     aclrtLaunchHostFunc(stream: Stream, callback: CallbackFn, data: *mut c_void) =>
         npu.launch_host_func(callback, data, stream)?;
+
+    aclrtSetExceptionInfoCallback(callback: Option<NonZeroUsize>) => npu.set_exception_callback(callback);
+    aclrtExceptionInfoCallbackRegister(callback: NonZeroUsize) => npu.register_exception_callback(callback);
+    aclrtExceptionInfoCallbackUnregister(callback: usize) => npu.unregister_exception_callback(callback);
+    aclrtGetDeviceIdFromExceptionInfo(task: Out<FailedTask>) => task.get().device as u32;
+    aclrtGetErrorCodeFromExceptionInfo(task: Out<FailedTask>) => task.get().code.0 as u32;
+
+    aclrtBinaryLoadFromFile(path: &CStr, _: u64, binary: Out<usize>) => binary.set(npu.load_binary(path)?);
+    aclrtBinaryUnLoad(binary: usize) => npu.unload_binary(binary)?;
+    aclrtBinaryGetFunction(binary: usize, name: &CStr, out: Out<usize>) => out.set(npu.find_kernel(binary, name)?);
+    aclrtKernelArgsInit(function: usize, out: Out<usize>) => out.set(npu.create_kernel_arguments(function)?);
+    aclrtKernelArgsAppend(arguments: usize, _: NonNull<u8>, _: usize, out: Out<usize>) =>
+        out.set(npu.append_kernel_argument(arguments)?);
+    aclrtKernelArgsFinalize(arguments: usize) => npu.check_kernel_arguments(arguments)?;
 }

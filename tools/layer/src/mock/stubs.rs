@@ -83,7 +83,7 @@ impl Simulator {
             }
         }
         if self.is_stubbed(call) {
-            uses.retain(|used| used.size > 0 && self.start_of(used.address).is_some());
+            uses.retain(|used| used.size > 0 && self.npu.start_of(used.address).is_some());
         }
         uses
     }

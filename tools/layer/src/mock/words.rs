@@ -1,14 +1,16 @@
 //! Between a call's words and the types that its handler works with.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
 use aclguard_hal::{
-    CallbackFn, DataType, RawContext, RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel,
+    CallbackFn, CopyKind, DataType, FrameCallback, RawContext, RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel,
     RawModelDesc, RawNotify, RawPacket, RawPicture, RawProfilingConfig, RawStamp, RawStepInfo,
     RawStream, RawSubscriptionConfig, RawTaskGroup, RawTensorDesc, RecordKind, TensorFormat,
     Timeout,
 };
+use aclguard_hal_mock::c_interface::{Direction, Handle};
 
 use super::{Refusal, Result};
 
@@ -60,6 +62,13 @@ impl Out<u64> {
     }
 }
 
+/// Stores a result that the program may not have asked for.
+pub fn give<T>(out: Option<Out<T>>, value: T) {
+    if let Some(out) = out {
+        out.set(value);
+    }
+}
+
 impl<T> FromWord for Out<T> {
     unsafe fn from_word(word: u64) -> Option<Self> {
         NonNull::new(word as *mut T).map(Self)
@@ -99,6 +108,49 @@ impl FromWord for CallbackFn {
     }
 }
 
+impl FromWord for FrameCallback {
+    unsafe fn from_word(word: u64) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { std::mem::transmute::<u64, Option<Self>>(word) }
+    }
+}
+
+impl FromWord for String {
+    unsafe fn from_word(word: u64) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        Some(unsafe { <&CStr>::from_word(word) }?.to_string_lossy().into_owned())
+    }
+}
+
+impl FromWord for NonZeroUsize {
+    unsafe fn from_word(word: u64) -> Option<Self> {
+        Self::new(word as usize)
+    }
+}
+
+impl<T> FromWord for Handle<T> {
+    unsafe fn from_word(word: u64) -> Option<Self> {
+        NonZeroUsize::new(word as usize).map(Self::new)
+    }
+}
+
+impl<T> IntoWord for Handle<T> {
+    fn into_word(self) -> u64 {
+        self.0.get() as u64
+    }
+}
+
+/// Reads an `aclrtMemcpyKind`.
+fn direction(kind: i64) -> Direction {
+    use CopyKind::*;
+    let mut kinds = [HostToHost, HostToDevice, DeviceToHost, DeviceToDevice].into_iter();
+    match kinds.find(|stated| *stated as i64 == kind) {
+        Some(stated) => Direction::Stated(stated),
+        None if kind == constant!(ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE) => Direction::Staged,
+        None => Direction::Inferred,
+    }
+}
+
 macro_rules! from_any_word {
     ($($type:ty: |$word:ident| $value:expr;)*) => {$(
         impl FromWord for $type {
@@ -116,6 +168,7 @@ from_any_word! {
     u64: |word| word;
     usize: |word| word as usize;
     f32: |word| f32::from_bits(word as u32);
+    Direction: |word| direction(word as i64);
     RawModel: |word| RawModel(word as u32);
     Timeout: |word| if word as i32 == -1 { Timeout::Never } else { Timeout::Millis(word as i32) };
 }
@@ -142,6 +195,7 @@ into_word! {
     TensorFormat: |TensorFormat(value)| value as u64;
     RecordKind: |RecordKind(value)| value as u64;
     RawModel: |RawModel(id)| id.into();
+    FrameCallback: |callback| callback as usize as u64;
     *mut u8: |pointer| pointer as u64;
     *const c_char: |pointer| pointer as u64;
 }

@@ -105,7 +105,7 @@ impl Watcher {
             return Arg::Int(address as i64);
         }
         let start = match &process.simulator {
-            Some(simulator) => match simulator.start_of(address as usize) {
+            Some(simulator) => match simulator.npu.start_of(address as usize) {
                 Some(start) => start as u64,
                 None => return Arg::Local,
             },

@@ -200,7 +200,7 @@ impl Watcher {
         let Access { address, write, instruction, is_exact, .. } = access;
         if arena::is_hidden(address) {
             let is_known =
-                process.simulator.as_ref().is_some_and(|it| it.start_of(address).is_some());
+                process.simulator.as_ref().is_some_and(|it| it.npu.start_of(address).is_some());
             return if is_known { Meaning::Misuse } else { Meaning::Unexplained };
         }
         let guard = self.guards.as_ref().and_then(|guards| {

@@ -274,7 +274,7 @@ impl Watcher {
             Err(Halt::Misuse(finding)) => {
                 let reason =
                     format!("{} [{}]", self.reporter.words(&finding).message, finding.rule());
-                Standing::Refused(Some(Refusal::explained(
+                Standing::Refused(Some(Refusal::new(
                     finding.code().unwrap_or(AclCode::INVALID_PARAM),
                     reason,
                 )))

@@ -1,0 +1,76 @@
+//! Descriptions and configs: the host objects that only store what the program sets in them.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::num::NonZeroUsize;
+
+use crate::MockNpu;
+use crate::failure::{Failure, Outcome};
+
+/// What the program passes as the handle of a `T`. It may be stale, or of another type.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Handle<T>(pub NonZeroUsize, PhantomData<T>);
+
+impl<T> Handle<T> {
+    pub fn new(value: NonZeroUsize) -> Self {
+        Self(value, PhantomData)
+    }
+
+    fn not_live(self) -> Failure {
+        Failure::invalid(format!("{:#x} is not a live description or config of this type", self.0))
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+#[derive(Default)]
+pub(crate) struct Descriptors(BTreeMap<NonZeroUsize, Box<dyn Any + Send>>);
+
+impl Descriptors {
+    pub(super) fn insert<T: Any + Send>(&mut self, handle: NonZeroUsize, value: T) -> Handle<T> {
+        self.0.insert(handle, Box::new(value));
+        Handle::new(handle)
+    }
+
+    fn get<T: Any>(&mut self, handle: Handle<T>) -> Outcome<&mut T> {
+        let value = self.0.get_mut(&handle.0).and_then(|value| value.downcast_mut());
+        value.ok_or_else(|| handle.not_live())
+    }
+}
+
+#[doc(hidden)]
+impl MockNpu {
+    pub fn create_descriptor<T: Any + Send>(&self, value: T) -> Outcome<Handle<T>> {
+        self.shared.with(|state| {
+            let handle = state.new_handle()?;
+            Ok(state.descriptors.insert(handle, value))
+        })
+    }
+
+    /// Destroying NULL does nothing.
+    pub fn destroy_descriptor<T: Any>(&self, handle: Option<Handle<T>>) -> Outcome {
+        let Some(handle) = handle else { return Ok(()) };
+        self.shared.with(|state| {
+            state.descriptors.get(handle)?;
+            state.descriptors.0.remove(&handle.0);
+            Ok(())
+        })
+    }
+
+    /// Reads or changes a descriptor. `access` runs under the lock, so it must not call the NPU.
+    pub fn descriptor<T: Any, R>(
+        &self,
+        handle: Handle<T>,
+        access: impl FnOnce(&mut T) -> R,
+    ) -> Outcome<R> {
+        self.shared.with(|state| state.descriptors.get(handle).map(access))
+    }
+}

@@ -1,0 +1,97 @@
+//! What the vendor's C interface has and the `Hal` traits lack. It serves `aclguard run --mock`, and
+//! is not part of the public API.
+//!
+//! A method here fails with a [`Failure`], which [`MockNpu::note_failure`] makes the thread's message.
+
+pub(crate) mod binaries;
+pub(crate) mod descriptors;
+pub(crate) mod exceptions;
+pub(crate) mod mappings;
+mod media;
+mod memory;
+mod models;
+mod runtime;
+pub(crate) mod sharing;
+mod video;
+
+use aclguard_hal::table::Function;
+use aclguard_hal::{AclCode, Devices};
+
+pub use self::descriptors::Handle;
+pub use self::exceptions::FailedTask;
+pub use self::mappings::GRANULARITY;
+pub use self::media::{Batch, ChannelDesc, JpegConfig, PictureBatch, ResizeConfig};
+pub use self::memory::{Direction, Rows};
+pub use self::models::ModelConfig;
+pub use self::runtime::{RELEASE, RELEASE_NUMBER};
+pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, PacketLabel, VideoDesc};
+use crate::MockNpu;
+pub use crate::device::Allocation;
+pub use crate::failure::{Failure, Outcome};
+pub use crate::media::{FileHeader, FileKind};
+pub use crate::pages::{Contents, Pages};
+
+#[doc(hidden)]
+impl MockNpu {
+    /// Makes a call of the export `name`, unless a fault is injected into it. If the call lacks a
+    /// context and the file of `aclInit` names a default device, it is made again on that device.
+    pub fn call_export<T>(&self, name: &str, call: impl Fn() -> Outcome<T>) -> Outcome<T> {
+        let admitted = self.shared.with(|state| state.injector.admit_export(name));
+        admitted.and_then(|()| call()).or_else(|failure| {
+            let lacks_context =
+                failure.code == AclCode::RT_CONTEXT_NULL && self.bound_context().is_none();
+            let device = self.shared.with(|state| state.lifecycle.default_device());
+            self.set_device(device.filter(|_| lacks_context).ok_or(failure)?)?;
+            call()
+        })
+    }
+
+    /// Leaves the calling thread the message and the last error of a failed call of `name`.
+    pub fn note_failure(&self, name: &str, failure: &Failure) {
+        self.shared.with(|state| {
+            if !failure.reason.is_empty() {
+                state.messages.leave(failure.message(name));
+            }
+            state.messages.set_last_error(failure.code);
+        });
+    }
+
+    /// The latest part of the calling thread's error message, which stays in place.
+    pub fn last_message(&self) -> Option<String> {
+        self.shared.with(|state| state.messages.latest())
+    }
+
+    /// What `aclrtGetLastError` gives, which `clears` it, and `aclrtPeekAtLastError`.
+    pub fn last_error(&self, clears: bool) -> AclCode {
+        self.shared.with(|state| state.messages.last_error(clears))
+    }
+}
+
+/// Whether the vendor's runtime ends or spoils a capture, a task group or an update when it refuses
+/// this function with this code. The NPU must then get the call, though the validator refused it.
+pub fn has_effect_when_refused(function: Option<Function>, code: AclCode) -> bool {
+    use Function::*;
+    match function {
+        // With nowhere to put the graph, the capture stays open.
+        Some(aclmdlRICaptureEnd) if code == AclCode::RT_PARAM_INVALID => false,
+        Some(aclmdlRICaptureEnd | aclmdlRICaptureTaskGrpEnd | aclmdlRICaptureTaskUpdateEnd) => {
+            ![AclCode::INVALID_PARAM, AclCode::RT_FEATURE_NOT_SUPPORT].contains(&code)
+        }
+        Some(aclrtStreamWaitEvent | aclrtStreamWaitEventWithFlag)
+            if code == AclCode::RT_INTERNAL_ERROR =>
+        {
+            true
+        }
+        _ => matches!(
+            code,
+            AclCode::STREAM_CAPTURE_CONFLICT
+                | AclCode::STREAM_TASK_GROUP_INTR
+                | AclCode::RT_TASK_TYPE_NOT_SUPPORT
+        ),
+    }
+}
+
+/// The runtime behind AscendCL has its own code for a bad argument.
+fn bad_argument(reason: impl Into<String>) -> Failure {
+    Failure::new(AclCode::RT_PARAM_INVALID, reason)
+}

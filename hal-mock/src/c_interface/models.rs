@@ -1,0 +1,101 @@
+//! The configs of loads and runs, and the questions that the `Models` trait lacks.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char};
+use std::ptr::NonNull;
+use std::slice;
+
+use aclguard_hal::Side::{Input, Output};
+use aclguard_hal::table::Function::aclSetTensorShape;
+use aclguard_hal::table::known;
+use aclguard_hal::{
+    HalResult, ModelMemory, ModelSizes, ModelSource, Models, RawModel, RawModelDesc, RawTensorDesc,
+};
+
+use super::Handle;
+use crate::MockNpu;
+use crate::failure::{Failure, Outcome};
+
+/// The options of a load or of a run.
+#[derive(Clone, Debug, Default)]
+pub struct ModelConfig {
+    /// The values by the vendor's number for each option.
+    pub options: BTreeMap<i64, u64>,
+    pub path: CString,
+}
+
+#[doc(hidden)]
+impl MockNpu {
+    /// # Safety
+    ///
+    /// The memory that the config names must be valid, as for `Models::load_model_into`.
+    pub unsafe fn load_with_config(&self, config: Handle<ModelConfig>) -> Outcome<RawModel> {
+        const FILE: i64 = known("ACL_MDL_LOAD_FROM_FILE");
+        const FILE_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_FILE_WITH_MEM");
+        const MEM: i64 = known("ACL_MDL_LOAD_FROM_MEM");
+        const MEM_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_MEM");
+
+        let config = self.descriptor(config, |config| config.clone())?;
+        let option = |option| config.options.get(&option).copied().unwrap_or(0) as usize;
+        let memory = ModelMemory {
+            work: option(const { known("ACL_MDL_WORKSPACE_ADDR_PTR") }) as *mut u8,
+            weights: option(const { known("ACL_MDL_WEIGHT_ADDR_PTR") }) as *mut u8,
+            sizes: ModelSizes {
+                work: option(const { known("ACL_MDL_WORKSPACE_SIZET") }),
+                weights: option(const { known("ACL_MDL_WEIGHT_SIZET") }),
+            },
+        };
+        let start = option(const { known("ACL_MDL_MEM_ADDR_PTR") }) as *const u8;
+        let size = option(const { known("ACL_MDL_MEM_SIZET") });
+        let kind = option(const { known("ACL_MDL_LOAD_TYPE_SIZET") }) as i64;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let source = match kind {
+                FILE | FILE_WITH_MEM => ModelSource::File(&config.path),
+                MEM | MEM_WITH_MEM if size == 0 => ModelSource::Memory(&[]),
+                MEM | MEM_WITH_MEM if start.is_null() || isize::try_from(size).is_err() => {
+                    return Err(Failure::invalid("the model's bytes are NULL or too many"));
+                }
+                MEM | MEM_WITH_MEM => ModelSource::Memory(slice::from_raw_parts(start, size)),
+                _ => return Err(Failure::unsupported("aclmdlLoadWithConfig with queues")),
+            };
+            Ok(match kind {
+                FILE | MEM => self.load_model(source),
+                _ => self.load_model_into(source, memory),
+            }?)
+        }
+    }
+
+    /// The mock never replaces a name by a generated one, so this finds the same name.
+    ///
+    /// # Safety
+    ///
+    /// As for `Models::io_name`.
+    pub unsafe fn real_name(&self, desc: RawModelDesc, name: &CStr) -> HalResult<NonNull<c_char>> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.io_index(desc, Input, name) {
+                Ok(index) => self.io_name(desc, Input, index),
+                Err(_) => self.io_name(desc, Output, self.io_index(desc, Output, name)?),
+            }
+        }
+    }
+
+    pub fn reshape_tensor(&self, tensor: RawTensorDesc, dims: &[i64]) -> HalResult<()> {
+        self.locked_call(aclSetTensorShape, |state| state.reshape_tensor(tensor, dims))
+    }
+
+    /// The count is 0 if a dimension is open, or if it overflows.
+    ///
+    /// # Safety
+    ///
+    /// As for `Models::tensor_dim`.
+    pub unsafe fn element_count(&self, tensor: RawTensorDesc) -> HalResult<u64> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (0..self.tensor_rank(tensor)?).try_fold(1_u64, |count, index| {
+                Ok(count.checked_mul(self.tensor_dim(tensor, index)?.max(0) as u64).unwrap_or(0))
+            })
+        }
+    }
+}
