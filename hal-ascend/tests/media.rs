@@ -206,7 +206,7 @@ fn a_failure_midway_leaves_nothing_behind() {
             let (result, calls) = watched(&npu, failing, call);
             let is_maker = |name: &str| {
                 let function = table::Function::named(name.split('(').next().unwrap()).unwrap();
-                function.signature().returns != "aclError"
+                function.signature().return_type != "aclError"
             };
             let code = if is_maker(failing) { AclCode::FAILURE } else { AclCode::INVALID_PARAM };
             assert_eq!(result, Err(code.into()), "{failing}");

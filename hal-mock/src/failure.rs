@@ -24,7 +24,10 @@ impl Failure {
     }
 
     pub fn unsupported(what: &str) -> Self {
-        Self::new(AclCode::FEATURE_UNSUPPORTED, format!("{what} is not supported by the simulated NPU"))
+        Self::new(
+            AclCode::FEATURE_UNSUPPORTED,
+            format!("{what} is not supported by the simulated NPU"),
+        )
     }
 
     pub(crate) fn message(&self, function: &str) -> String {

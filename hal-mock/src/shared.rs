@@ -71,7 +71,12 @@ impl Shared {
     pub fn new(settings: Builder) -> Self {
         let mut state = State::new(&settings);
         state.heap.cpu_reaches_devices = settings.run_mode == aclguard_hal::RunMode::Device;
-        Self { state: Mutex::new(state), progressed: Condvar::new(), announcing: Mutex::new(()), settings }
+        Self {
+            state: Mutex::new(state),
+            progressed: Condvar::new(),
+            announcing: Mutex::new(()),
+            settings,
+        }
     }
 
     /// Runs `body` under the lock. It must not run or drop any of the caller's code.

@@ -24,11 +24,19 @@ fn reference(file: &str, columns: usize) -> Option<BTreeSet<String>> {
 }
 
 /// The lists do not cover the operator interfaces.
-const OPERATOR_ENUMS: [&str; 6] = ["aclopEngineType", "aclopCompileType", "aclOpCompileFlag", "aclTransType", "aclComputeType", "aclCompileOpt"];
+const OPERATOR_ENUMS: [&str; 6] = [
+    "aclopEngineType",
+    "aclopCompileType",
+    "aclOpCompileFlag",
+    "aclTransType",
+    "aclComputeType",
+    "aclCompileOpt",
+];
 
 fn is_for_operators(constant: &str) -> bool {
     let mut enums = ENUMS.iter().filter(|(name, _)| OPERATOR_ENUMS.contains(name));
-    constant.starts_with("ACLNN_") || enums.any(|it| it.1.split_whitespace().any(|it| it == constant))
+    constant.starts_with("ACLNN_")
+        || enums.any(|it| it.1.split_whitespace().any(|it| it == constant))
 }
 
 #[track_caller]
@@ -59,17 +67,24 @@ fn the_functions_are_the_same() {
 #[test]
 fn the_constants_are_the_same() {
     let Some(theirs) = reference("constants.tsv", 2) else { return };
-    let codes = CODES.iter().filter(|it| !is_for_operators(it.1)).map(|(value, name)| format!("{name}\t{value}"));
-    let constants = CONSTANTS.iter().filter(|it| !is_for_operators(it.0)).map(|(name, value)| format!("{name}\t{value}"));
+    let codes = CODES
+        .iter()
+        .filter(|it| !is_for_operators(it.1))
+        .map(|(value, name)| format!("{name}\t{value}"));
+    let constants = CONSTANTS
+        .iter()
+        .filter(|it| !is_for_operators(it.0))
+        .map(|(name, value)| format!("{name}\t{value}"));
     assert_same(codes.chain(constants).collect(), theirs);
 }
 
 #[test]
 fn the_enumerations_are_the_same() {
     let Some(theirs) = reference("constants.tsv", 3) else { return };
-    let members = ENUMS.iter().filter(|it| !OPERATOR_ENUMS.contains(&it.0)).flat_map(|&(name, members)| {
-        members.split_whitespace().map(move |it| format!("{it}\t{}\t{name}", known(it)))
-    });
+    let members =
+        ENUMS.iter().filter(|it| !OPERATOR_ENUMS.contains(&it.0)).flat_map(|&(name, members)| {
+            members.split_whitespace().map(move |it| format!("{it}\t{}\t{name}", known(it)))
+        });
     assert_same(members.collect(), theirs.into_iter().filter(|it| !it.ends_with('\t')).collect());
 }
 

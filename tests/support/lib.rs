@@ -4,6 +4,7 @@ mod corpus;
 mod models;
 pub mod random_calls;
 
+use aclguard_hal::table::{ObjectKind, Role};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -206,4 +207,14 @@ pub fn assert_none(problems: impl IntoIterator<Item = (String, Vec<String>)>) {
         })
         .collect();
     assert!(lines.is_empty(), "\n{}", lines.join("\n"));
+}
+
+/// The objects among which a random caller looks for an argument.
+pub fn family_of(role: Role) -> ObjectKind {
+    use ObjectKind::*;
+    match role.kind() {
+        Some(kind) if kind.is_memory() => Memory,
+        Some(kind @ (Context | Stream | Event | Notify)) => kind,
+        _ => Other,
+    }
 }

@@ -91,7 +91,8 @@ fn wrapper(name: &str, signature: &Signature) -> Result<String> {
 
 /// Each module's path, and the text that it should have.
 pub fn modules() -> Result<Vec<(PathBuf, String)>> {
-    let mut signatures: Vec<_> = Function::ALL.iter().map(|function| function.signature()).collect();
+    let mut signatures: Vec<_> =
+        Function::ALL.iter().map(|function| function.signature()).collect();
     signatures.sort_by_key(|it| it.name);
     let module = |(module, file): (&str, &str)| {
         let path = root().join("tools/sdk/python/acl").join(file);

@@ -73,7 +73,7 @@ fn every_function_is_exported_and_the_manual_says_which_are_missing() {
             .find(|row| row.starts_with(&format!("| `{}` |", function.name())))
             .unwrap();
         let (is_missing, is_refused_by_name) = (row.ends_with("| missing |"), line.ends_with(" 1"));
-        let has_succeeded = function.signature().returns == "aclError" && line.contains(" 0 ");
+        let has_succeeded = function.signature().return_type == "aclError" && line.contains(" 0 ");
         assert!(is_missing || !is_refused_by_name, "{line}");
         assert!(!is_missing || !has_succeeded, "{line}");
         // A rule may refuse the zeros first.

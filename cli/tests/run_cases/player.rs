@@ -157,7 +157,7 @@ fn execute((number, line): Line) {
                 "free" => 0,
                 _ => call(name, &words),
             };
-            match signature.map_or(name.starts_with("aclnn"), |it| it.returns == "aclError") {
+            match signature.map_or(name.starts_with("aclnn"), |it| it.return_type == "aclError") {
                 true => println!("{number} {}", result as i32),
                 false => println!("{number} no code"),
             }

@@ -81,10 +81,11 @@ pub struct Pointees<'a> {
 
 /// Whether the validator knows what the function does, with ordinary arguments.
 pub fn is_modelled(function: Function) -> bool {
-    function.signature().action == Action::LaunchesOperator || !matches!(
-        Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
-        Call::Unmodelled { .. }
-    )
+    function.signature().action == Action::LaunchesOperator
+        || !matches!(
+            Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
+            Call::Unmodelled { .. }
+        )
 }
 
 impl Decoder<'_> {
@@ -174,9 +175,7 @@ impl Decoder<'_> {
             aclrtGetCurrentContext => Call::GetCurrentContext,
 
             aclrtCreateStream => Call::CreateStream { flags: Some(0) },
-            aclrtCreateStreamWithConfig => {
-                Call::CreateStream { flags: self.int(2) }
-            }
+            aclrtCreateStreamWithConfig => Call::CreateStream { flags: self.int(2) },
             aclrtDestroyStream | aclrtDestroyStreamForce => Call::DestroyStream {
                 stream: self.any(0),
                 force: function == aclrtDestroyStreamForce,
@@ -191,12 +190,8 @@ impl Decoder<'_> {
             }
 
             aclrtCreateEvent => Call::CreateEvent(EventCreation::Plain),
-            aclrtCreateEventWithFlag => {
-                Call::CreateEvent(EventCreation::WithFlag(self.int(1)))
-            }
-            aclrtCreateEventExWithFlag => {
-                Call::CreateEvent(EventCreation::Ex(self.int(1)))
-            }
+            aclrtCreateEventWithFlag => Call::CreateEvent(EventCreation::WithFlag(self.int(1))),
+            aclrtCreateEventExWithFlag => Call::CreateEvent(EventCreation::Ex(self.int(1))),
             aclrtDestroyEvent => Call::DestroyEvent(self.any(0)),
             aclrtRecordEvent => Call::RecordEvent {
                 event: self.any(0),
@@ -226,24 +221,14 @@ impl Decoder<'_> {
             aclrtResetEvent => Call::ResetEvent { event: self.any(0), stream: self.any(1) },
             aclrtSynchronizeEvent => Call::SynchronizeEvent(self.any(0), FOREVER),
             aclrtSynchronizeEventWithTimeout => Call::SynchronizeEvent(self.any(0), self.int(1)),
-            aclrtQueryEventStatus => {
-                Call::QueryEvent(self.any(0), EventQuery::Status)
-            }
-            aclrtQueryEventWaitStatus => {
-                Call::QueryEvent(self.any(0), EventQuery::Waits)
-            }
-            aclrtQueryEvent => {
-                Call::QueryEvent(self.any(0), EventQuery::Legacy)
-            }
+            aclrtQueryEventStatus => Call::QueryEvent(self.any(0), EventQuery::Status),
+            aclrtQueryEventWaitStatus => Call::QueryEvent(self.any(0), EventQuery::Waits),
+            aclrtQueryEvent => Call::QueryEvent(self.any(0), EventQuery::Legacy),
             aclrtEventElapsedTime => Call::EventTime { start: self.any(1), end: Some(self.any(2)) },
-            aclrtEventGetTimestamp => {
-                Call::EventTime { start: self.any(0), end: None }
-            }
+            aclrtEventGetTimestamp => Call::EventTime { start: self.any(0), end: None },
             aclrtCreateNotify => Call::CreateNotify { flags: self.int(1) },
             aclrtDestroyNotify => Call::DestroyNotify(self.any(0)),
-            aclrtRecordNotify => {
-                Call::RecordNotify { notify: self.any(0), stream: self.any(1) }
-            }
+            aclrtRecordNotify => Call::RecordNotify { notify: self.any(0), stream: self.any(1) },
             aclrtWaitAndResetNotify => Call::WaitNotify {
                 notify: self.any(0),
                 stream: self.any(1),
@@ -255,7 +240,9 @@ impl Decoder<'_> {
                     && !self.has_gigabyte_pages();
                 Call::Allocate { family: Family::Device, size: self.size(1), padded }
             }
-            aclrtMallocHost | aclrtMallocHostWithCfg => Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false },
+            aclrtMallocHost | aclrtMallocHostWithCfg => {
+                Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false }
+            }
             aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory => {
                 Call::Reserve(self.size(1))
             }
@@ -272,7 +259,9 @@ impl Decoder<'_> {
                 pointer: self.pointer(0),
                 synchronize: function != aclrtFreeHost,
             },
-            aclrtHostRegister => Call::Register { pointer: self.pointer(0), size: self.size(1), flags: None },
+            aclrtHostRegister => {
+                Call::Register { pointer: self.pointer(0), size: self.size(1), flags: None }
+            }
             aclrtHostRegisterV2 => {
                 Call::Register { pointer: self.pointer(0), size: self.size(1), flags: self.int(2) }
             }
@@ -290,14 +279,12 @@ impl Decoder<'_> {
             aclrtMemcpy | aclrtMemcpyAsync => {
                 self.copy(Shape::Linear { dest_max: self.size(1), count: self.size(3) })
             }
-            aclrtMemcpy2d | aclrtMemcpy2dAsync => self.copy(
-                Shape::Rows {
-                    dst_pitch: self.size(1),
-                    src_pitch: self.size(3),
-                    width: self.size(4),
-                    height: self.size(5),
-                },
-            ),
+            aclrtMemcpy2d | aclrtMemcpy2dAsync => self.copy(Shape::Rows {
+                dst_pitch: self.size(1),
+                src_pitch: self.size(3),
+                width: self.size(4),
+                height: self.size(5),
+            }),
             aclrtMemset | aclrtMemsetAsync => Call::Fill(FillCall {
                 dst: self.pointer(0),
                 dest_max: self.size(1),

@@ -76,7 +76,7 @@ impl Rig {
             for (call, arrives, _) in every_call() {
                 let function = function_in(arrives).signature();
                 let expected = match function.name {
-                    _ if function.returns == "aclError" => Some(AclCode(code).into()),
+                    _ if function.return_type == "aclError" => Some(AclCode(code).into()),
                     "aclrtGetSocName" => BAD_ANSWER,
                     name if name.contains("Create") => Some(AclCode::FAILURE.into()),
                     _ => None,

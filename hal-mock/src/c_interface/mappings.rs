@@ -138,11 +138,13 @@ impl MockNpu {
             return Err(bad_argument("the size is 0, or there is no such device"));
         }
         let size = size.checked_next_multiple_of(GRANULARITY);
-        let (size, device) = (size.ok_or_else(|| bad_argument("the size overflows"))?, device as i32);
+        let (size, device) =
+            (size.ok_or_else(|| bad_argument("the size overflows"))?, device as i32);
         self.shared.with(|state| {
             let (handle, pool) = (state.new_handle()?.get(), Pool::Device(device));
             state.heap.reserve(pool, size)?;
-            let pages = state.heap.lease(size, true).inspect_err(|_| state.heap.release(pool, size))?;
+            let pages =
+                state.heap.lease(size, true).inspect_err(|_| state.heap.release(pool, size))?;
             state.mappings.physical.insert(handle, Physical { pages, device, is_freed: false });
             Ok(handle)
         })
@@ -166,7 +168,9 @@ impl MockNpu {
                 return Err(bad_argument("the address is not reserved"));
             };
             if offset != 0 || size == 0 || size > pages.size() || size > start + room - at {
-                return Err(bad_argument("the range leaves the physical memory or the reservation"));
+                return Err(bad_argument(
+                    "the range leaves the physical memory or the reservation",
+                ));
             }
             if mappings.mapped.overlaps(at, size) {
                 return Err(bad_argument("some of the range is mapped already"));

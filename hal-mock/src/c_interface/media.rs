@@ -79,7 +79,8 @@ impl MockNpu {
     }
 
     pub fn channel_of(&self, desc: Handle<ChannelDesc>) -> Outcome<RawChannel> {
-        self.descriptor(desc, |desc| desc.0)?.ok_or_else(|| Failure::invalid("the channel is not open"))
+        self.descriptor(desc, |desc| desc.0)?
+            .ok_or_else(|| Failure::invalid("the channel is not open"))
     }
 
     pub fn create_blank_picture(&self) -> HalResult<RawPicture> {
@@ -125,7 +126,11 @@ impl MockNpu {
         Ok(pictures.into_iter().try_for_each(|picture| unsafe { self.destroy_picture(picture) })?)
     }
 
-    pub fn batch_picture(&self, batch: Handle<PictureBatch>, index: usize) -> Outcome<Option<RawPicture>> {
+    pub fn batch_picture(
+        &self,
+        batch: Handle<PictureBatch>,
+        index: usize,
+    ) -> Outcome<Option<RawPicture>> {
         self.descriptor(batch, |batch| batch.0.get(index).copied())
     }
 
@@ -135,8 +140,10 @@ impl MockNpu {
         regions: [Option<Handle<Region>>; 2],
         config: Option<Handle<ResizeConfig>>,
     ) -> Outcome<Scaling> {
-        let [crop, paste] = regions.map(|it| it.map(|it| self.descriptor(it, |it| *it)).transpose());
-        let way = config.map(|config| self.descriptor(config, |it| it.interpolation)).transpose()?;
+        let [crop, paste] =
+            regions.map(|it| it.map(|it| self.descriptor(it, |it| *it)).transpose());
+        let way =
+            config.map(|config| self.descriptor(config, |it| it.interpolation)).transpose()?;
         let interpolation = match way {
             Some(2 | 4) => Interpolation::Nearest,
             _ => Interpolation::Bilinear,
@@ -231,7 +238,8 @@ impl MockNpu {
             (PixelFormat::UNKNOWN, FileKind::Jpeg) => header.format.unwrap_or(PixelFormat::NV12),
             _ => format,
         };
-        let layout = layout(if format == PixelFormat::YUV_400 { PixelFormat::NV12 } else { format })?;
+        let layout =
+            layout(if format == PixelFormat::YUV_400 { PixelFormat::NV12 } else { format })?;
         let row = u64::from(header.width).next_multiple_of(128) * u64::from(layout.pixel_bytes);
         as_size(layout.size(as_size(row)?, as_size(u64::from(header.height).next_multiple_of(16))?))
     }

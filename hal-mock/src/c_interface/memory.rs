@@ -100,7 +100,8 @@ impl MockNpu {
                 match stream {
                     None => self.memcpy(to, from, width, kind)?,
                     Some(stream) if direction == Direction::Staged => {
-                        isize::try_from(width).map_err(|_| Failure::invalid("the copy is too long"))?;
+                        isize::try_from(width)
+                            .map_err(|_| Failure::invalid("the copy is too long"))?;
                         let staged = slice::from_raw_parts(self.for_npu(from)?, width).to_vec();
                         let address = to.addr();
                         self.launch(stream, move |kernel| kernel.write_slice(address, &staged))?;

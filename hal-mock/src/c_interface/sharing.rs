@@ -136,7 +136,8 @@ impl MockNpu {
     /// Returns the address of the first byte.
     pub fn import_memory(&self, key: String) -> Outcome<usize> {
         let device = self.current_device()?;
-        let (file, offsets) = open(&key).ok_or_else(|| bad_argument("no process exports this key"))?;
+        let (file, offsets) =
+            open(&key).ok_or_else(|| bad_argument("no process exports this key"))?;
         self.shared.with(|State { sharing, heap, .. }| {
             let pages = heap.lease(offsets.end, true)?;
             // SAFETY: the block is new, and the offset lies within it.

@@ -71,7 +71,8 @@ impl<T> Default for VideoDesc<T> {
 
 impl<T> VideoDesc<T> {
     fn config(&self) -> Outcome<VideoConfig> {
-        let callback = self.callback.ok_or_else(|| Failure::invalid("the channel has no callback"))?;
+        let callback =
+            self.callback.ok_or_else(|| Failure::invalid("the channel has no callback"))?;
         let mut config = VideoConfig::new(VideoCodec(self.codec as i32), self.thread, callback);
         config.format = PixelFormat(self.format as i32);
         (config.id, config.width, config.height) = (self.id, self.width, self.height);
@@ -84,7 +85,8 @@ impl<T> VideoDesc<T> {
 #[doc(hidden)]
 impl MockNpu {
     pub fn create_blank_packet(&self) -> HalResult<RawPacket> {
-        let packet = self.create_packet(&PacketDesc { data: null_mut(), size: 0, is_end: false })?;
+        let packet =
+            self.create_packet(&PacketDesc { data: null_mut(), size: 0, is_end: false })?;
         self.shared.with(|state| state.descriptors.insert(packet.0, PacketLabel::default()));
         Ok(packet)
     }

@@ -164,7 +164,8 @@ impl State {
 
     /// Whether `device` can use the memory of `owner`.
     pub(super) fn reaches(&self, device: i32, owner: i32) -> bool {
-        device == owner || self.devices.by_id.get(&device).is_some_and(|it| it.peers.contains(&owner))
+        device == owner
+            || self.devices.by_id.get(&device).is_some_and(|it| it.peers.contains(&owner))
     }
 
     pub fn check_device(&self, id: i32) -> Outcome {

@@ -194,7 +194,8 @@ impl Heap {
     ) -> Outcome<NonNull<u8>> {
         self.reserve(pool, size)?;
         let request = size.saturating_add(GUARD_BYTES + alignment);
-        let owned = self.lease(request, pool != Pool::Pinned).inspect_err(|_| self.release(pool, size))?;
+        let owned =
+            self.lease(request, pool != Pool::Pinned).inspect_err(|_| self.release(pool, size))?;
         let first = owned.first();
         let padding = first.addr().get().next_multiple_of(alignment) - first.addr().get();
         // SAFETY: the request had room for the padding and for the bytes that are filled.

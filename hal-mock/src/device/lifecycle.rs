@@ -27,7 +27,8 @@ impl Config {
         let (profiler, device) = (&config["profiler"], &config["defaultDevice"]["default_device"]);
         let folder = files::absolute(profiler["output"].as_str().unwrap_or(".").into());
         Some(Self {
-            collection: (profiler["switch"] == "on").then(|| (folder, profiler["msproftx"] == "on")),
+            collection: (profiler["switch"] == "on")
+                .then(|| (folder, profiler["msproftx"] == "on")),
             default_device: device.as_str().and_then(|device| device.parse().ok()),
         })
     }
@@ -36,7 +37,10 @@ impl Config {
 pub(crate) enum Lifecycle {
     Fresh,
     /// Every `aclInit` takes a reference, even one that fails for being repeated.
-    Initialized { references: u64, default_device: Option<i32> },
+    Initialized {
+        references: u64,
+        default_device: Option<i32>,
+    },
     Finalized,
 }
 

@@ -24,29 +24,26 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use aclguard_hal::chips::Product;
-use aclguard_hal::{
-    AclCode, RawContext, RawEvent, RawNotify, RawStream,
-    RunMode,
-};
+use aclguard_hal::{AclCode, RawContext, RawEvent, RawNotify, RawStream, RunMode};
 
 use self::contexts::{Binding, Context, Devices};
 use self::events::{Event, Notify};
-pub(crate) use self::graphs::Listed;
 use self::graphs::Graphs;
+pub(crate) use self::graphs::Listed;
 pub use self::heap::Allocation;
 pub(crate) use self::heap::{Heap, Pool};
 pub(crate) use self::lifecycle::Config;
 use self::lifecycle::Lifecycle;
-use self::messages::Messages;
 use self::media::Media;
 pub(crate) use self::media::{Scaling, SizeSlot, Work};
+use self::messages::Messages;
 use self::models::Models;
 pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
 use self::profiler::Profiler;
 pub(crate) use self::profiler::{Collection, Entry, Record, Records, Shape, Track};
 pub(crate) use self::reports::Due;
-pub(crate) use self::scheduler::{Job, Order, Started};
 use self::scheduler::Scheduler;
+pub(crate) use self::scheduler::{Job, Order, Started};
 pub(crate) use self::shared_memory::Lender;
 use self::shared_memory::Loan;
 use self::streams::Stream;
@@ -57,9 +54,9 @@ use crate::c_interface::descriptors::Descriptors;
 use crate::c_interface::exceptions::Exceptions;
 use crate::c_interface::mappings::Mappings;
 use crate::c_interface::sharing::Sharing;
-use crate::shared::Activity;
 use crate::failure::{Failure, Outcome, fail};
 use crate::inject::Injector;
+use crate::shared::Activity;
 use crate::wait::StreamLocks;
 use crate::{Builder, Objects};
 
@@ -130,7 +127,12 @@ impl State {
             profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
             loans: Vec::new(),
-            messages: Messages::default(),mappings: Mappings::default(),sharing: Sharing::default(),binaries: Binaries::default(),descriptors: Descriptors::default(),exceptions: Exceptions::default(),
+            messages: Messages::default(),
+            mappings: Mappings::default(),
+            sharing: Sharing::default(),
+            binaries: Binaries::default(),
+            descriptors: Descriptors::default(),
+            exceptions: Exceptions::default(),
             scheduler: Scheduler::new(settings.seed),
             now: Duration::ZERO,
             tasks_queued: 0,

@@ -78,7 +78,10 @@ kinds! {
 impl ObjectKind {
     /// Whether the program got it without asking, and so has no name of its own for it.
     pub const fn is_implicit(self) -> bool {
-        matches!(self, Self::DefaultContext | Self::DefaultStream | Self::UnknownStream | Self::Host)
+        matches!(
+            self,
+            Self::DefaultContext | Self::DefaultStream | Self::UnknownStream | Self::Host
+        )
     }
 
     pub const fn is_memory(self) -> bool {

@@ -41,7 +41,10 @@ impl Header {
 
     /// Whether it belongs to one of the operator interfaces, or to the library below AscendCL.
     pub const fn is_for_operators(self) -> bool {
-        !matches!(self, Self::BaseRt | Self::Rt | Self::BaseMdl | Self::Mdl | Self::Prof | Self::Dvpp)
+        !matches!(
+            self,
+            Self::BaseRt | Self::Rt | Self::BaseMdl | Self::Mdl | Self::Prof | Self::Dvpp
+        )
     }
 }
 
@@ -126,7 +129,10 @@ impl Role {
 
     /// Whether the function stores something there.
     pub const fn is_output(self) -> bool {
-        matches!(self, Self::Gives(_) | Self::Out | Self::NewModelId | Self::Exchanges | Self::Fills)
+        matches!(
+            self,
+            Self::Gives(_) | Self::Out | Self::NewModelId | Self::Exchanges | Self::Fills
+        )
     }
 
     /// What the argument is a handle or an address of.
@@ -309,7 +315,11 @@ impl Number {
     #[inline]
     pub const fn convert(self, word: i64) -> i64 {
         let unused = 64 - 8 * self.bytes as u32;
-        if self.is_signed { word << unused >> unused } else { ((word as u64) << unused >> unused) as i64 }
+        if self.is_signed {
+            word << unused >> unused
+        } else {
+            ((word as u64) << unused >> unused) as i64
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use aclguard_core::internal::*;
 use aclguard_hal::Side;
 use aclguard_hal::table::{Function, Header, Parameter, Role};
+use aclguard_tests::family_of;
 use fastrand::Rng;
 
 static FACTS: LazyLock<[Vec<Fact>; 4]> = LazyLock::new(|| {
@@ -98,11 +99,11 @@ impl Inference {
         let wanted = object_type(parameter.c_type);
         let choices: &[i64] = match (parameter.role, parameter.name) {
             _ if random.u32(..16) == 0 => return None,
-            (_, "modelId" | "rangeId") if parameter.role == Role::Int => &[1, 1, 2, 3],
+            (_, "modelId" | "rangeId") if parameter.role.is_integer() => &[1, 1, 2, 3],
             (_, "length" | "configLength" | "msgLen" | "deviceNums" | "numDims" | "batchSize") => {
                 &[1]
             }
-            (_, "index" | "tag" | "timeInfoSwitch") if parameter.role == Role::Int => &[0, 1],
+            (_, "index" | "tag" | "timeInfoSwitch") if parameter.role.is_integer() => &[0, 1],
             (Role::Int, "format") => &[0, 1, 1, 5, 14],
             (Role::Int, "width" | "height" | "widthStride" | "heightStride" | "right" | "top") => {
                 &[0, 15, 64, 8192, -1]
@@ -111,9 +112,14 @@ impl Inference {
             (_, "dataTypeConfig") => &[0x80, 0x84, 0x86, 2],
             (_, "aicoreMetrics") => &[1, 7, 255],
             (_, "aicoreEvents") => &[0],
-            (_, "workSize" | "weightSize") if parameter.role == Role::Int => &[32, 64],
-            (Role::Text, _) | (_, "dims" | "attrValue") => return Some(Arg::Local),
-            (Role::Data, _) | (_, "stamp") => {
+            (_, "workSize" | "weightSize") if parameter.role.is_integer() => &[32, 64],
+            (role, name) if role.is_text() || matches!(name, "dims" | "attrValue") => {
+                return Some(Arg::Local);
+            }
+            (role, _)
+                if role == Role::Data
+                    || role.is_handle() && family_of(role) == ObjectKind::Other =>
+            {
                 let made = self.made.iter().rev().filter(|(made, _)| *made == wanted).take(3);
                 let &(_, base) = random.choice(made.collect::<Vec<_>>())?;
                 return Some(Arg::Address { base, offset: Some(0) });
@@ -130,7 +136,7 @@ impl Inference {
     ) -> Call<'static> {
         let function = self.functions[random.usize(..self.functions.len())];
         let signature = function.signature();
-        self.returns = signature.returns;
+        self.returns = signature.return_type;
         let args =
             signature.parameters.iter().map(|it| self.arg(random, it).unwrap_or_else(|| other(it)));
         let args: Vec<_> = args.collect();

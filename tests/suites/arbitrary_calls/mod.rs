@@ -8,6 +8,7 @@ use aclguard_core::internal::*;
 use aclguard_core::{Chip, Finding, Rule, Site, storage};
 use aclguard_hal::table::{Function, Role};
 use aclguard_hal::{AclCode, RunMode};
+use aclguard_tests::family_of;
 use fastrand::Rng;
 use inference::Inference;
 
@@ -17,8 +18,8 @@ const THREADS: usize = 3;
 struct Caller {
     random: Rng,
     functions: Vec<Function>,
-    /// The values that calls gave out, with their roles.
-    made: Vec<(Role, u64)>,
+    /// The values that calls gave out, with their kinds.
+    made: Vec<(ObjectKind, u64)>,
 }
 
 impl Caller {
@@ -55,12 +56,19 @@ impl Caller {
     }
 
     fn arg(&mut self, role: Role, name: &str) -> Arg {
-        let random = &mut self.random;
+        let (random, kind) = (&mut self.random, family_of(role));
+        let role = if role.is_integer() {
+            Role::Int
+        } else if role.is_output() {
+            Role::Out
+        } else {
+            role
+        };
         let recent: Vec<_> = self
             .made
             .iter()
             .rev()
-            .filter(|(made, _)| *made == role || random.u32(..60) == 0)
+            .filter(|(made, _)| *made == kind || random.u32(..60) == 0)
             .take(3)
             .collect();
         match (random.u32(..24), role) {
@@ -77,7 +85,7 @@ impl Caller {
                 let offsets = [0, 0, 0, 0, 0, 0, 8, u64::MAX - 4];
                 Arg::Address {
                     base,
-                    offset: Some(if role == Role::Memory { offsets[random.usize(..8)] } else { 0 }),
+                    offset: Some(if role.is_memory() { offsets[random.usize(..8)] } else { 0 }),
                 }
             }),
         }
@@ -85,7 +93,7 @@ impl Caller {
 
     fn call(&mut self) -> Call<'static> {
         match self.random.u32(..60) {
-            0 => Call::EnterCallback(self.arg(Role::Stream, "").handle()),
+            0 => Call::EnterCallback(self.arg(Role::Uses(ObjectKind::Stream), "").handle()),
             1 | 2 => Call::ExitCallback,
             3 => Call::Allocate {
                 family: Family::Pageable,
@@ -112,13 +120,13 @@ impl Caller {
 
     /// Drivers give the same values out again, and a broken one may give anything.
     fn outcome(&mut self, call: &Call<'_>) -> Outcome {
-        let role = match call {
-            Call::CreateContext(_) | Call::GetCurrentContext => Role::Context,
-            Call::CreateStream { .. } | Call::GetDefaultStream => Role::Stream,
-            Call::CreateEvent(_) => Role::Event,
-            Call::CreateNotify { .. } => Role::Notify,
-            Call::Allocate { .. } => Role::Memory,
-            _ => Role::Out,
+        let kind = match call {
+            Call::CreateContext(_) | Call::GetCurrentContext => ObjectKind::Context,
+            Call::CreateStream { .. } | Call::GetDefaultStream => ObjectKind::Stream,
+            Call::CreateEvent(_) => ObjectKind::Event,
+            Call::CreateNotify { .. } => ObjectKind::Notify,
+            Call::Allocate { .. } => ObjectKind::Memory,
+            _ => ObjectKind::Other,
         };
         let value = if self.random.u32(..50) == 0 {
             u64::MAX - self.random.u64(..2)
@@ -130,7 +138,7 @@ impl Caller {
             1 => Outcome::Failed(AclCode::RT_AICORE_EXCEPTION),
             2 => Outcome::Failed(AclCode::RT_INTERNAL_ERROR),
             _ => {
-                self.made.push((role, value));
+                self.made.push((kind, value));
                 Outcome::Succeeded(value)
             }
         }

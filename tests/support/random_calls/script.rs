@@ -77,7 +77,7 @@ pub struct Script<'a> {
     bytes: std::slice::Iter<'a, u8>,
     calls: usize,
     /// The values that calls gave out.
-    made: Vec<(Role, u64)>,
+    made: Vec<(ObjectKind, u64)>,
 }
 
 impl<'a> Script<'a> {
@@ -110,7 +110,7 @@ impl<'a> Script<'a> {
         Some(self.number(&[16, 16, 32, 32, 32, 64]).max(1) as u64).filter(|_| !self.is_rare(64))
     }
 
-    fn object(&mut self, role: Role) -> Arg {
+    fn object(&mut self, kind: ObjectKind) -> Arg {
         if self.is_rare(32) {
             let (other, extreme) = (self.pick(&self.made.clone()).1, self.pick(&EXTREMES));
             let at = |base| Arg::Address { base, offset: Some(0) };
@@ -123,8 +123,9 @@ impl<'a> Script<'a> {
             ]);
         }
         let age = if self.is_rare(6) { self.below(8) } else { self.below(3) };
-        let base = self.made.iter().rev().filter(|made| made.0 == role).nth(age).map(|made| made.1);
-        let offset = if role == Role::Memory { self.number(&[0, 0, 0, 16, 32]) as u64 } else { 0 };
+        let base = self.made.iter().rev().filter(|made| made.0 == kind).nth(age).map(|made| made.1);
+        let offset =
+            if kind == ObjectKind::Memory { self.number(&[0, 0, 0, 16, 32]) as u64 } else { 0 };
         match base {
             None => Arg::Int(0),
             // A running program gives the sum.
@@ -135,22 +136,21 @@ impl<'a> Script<'a> {
         }
     }
 
-    fn handle(&mut self, role: Role) -> Handle {
-        self.object(role).handle()
+    fn handle(&mut self, kind: ObjectKind) -> Handle {
+        self.object(kind).handle()
     }
 
     fn pointer(&mut self) -> Pointer {
-        self.object(Role::Memory).pointer().unwrap_or(Pointer::Wild)
+        self.object(ObjectKind::Memory).pointer().unwrap_or(Pointer::Wild)
     }
 
     fn call_of(&mut self, function: Function) -> Call<'static> {
         let parameters = function.signature().parameters.iter();
         let args = parameters.map(|parameter| match parameter.role {
-            Role::Int if self.is_rare(8) => Arg::Int(self.pick(&EXTREMES)),
-            Role::Int => Arg::Int(self.pick(&[0, 0, 1, 1, 2, 3, 8, 32, 64])),
-            Role::Out | Role::Callback | Role::Text => Arg::Local,
-            Role::Data => self.object(Role::Handle),
-            role => self.object(role),
+            role if role.is_integer() && self.is_rare(8) => Arg::Int(self.pick(&EXTREMES)),
+            role if role.is_integer() => Arg::Int(self.pick(&[0, 0, 1, 1, 2, 3, 8, 32, 64])),
+            role if role.is_output() || role.is_text() || role == Role::Callback => Arg::Local,
+            role => self.object(crate::family_of(role)),
         });
         Decoder { function, args: &args.collect::<Vec<_>>(), config: ConfigFile::None }.call()
     }
@@ -165,7 +165,7 @@ impl<'a> Script<'a> {
     }
 
     fn call<'o>(&mut self, operands: &'o mut Vec<Operand>) -> Call<'o> {
-        let (stream, form) = (self.handle(Role::Stream), EventCallForm::Basic);
+        let (stream, form) = (self.handle(ObjectKind::Stream), EventCallForm::Basic);
         match self.below(64) {
             0..10 => self.copy(stream),
             10..16 => {
@@ -183,11 +183,11 @@ impl<'a> Script<'a> {
                 *operands = (0..count).map(&mut operand).collect();
                 Call::Launch { stream, operands, kind: None }
             }
-            26..34 => Call::RecordEvent { event: self.handle(Role::Event), stream, form },
-            34..42 => Call::WaitEvent { event: self.handle(Role::Event), stream, form },
+            26..34 => Call::RecordEvent { event: self.handle(ObjectKind::Event), stream, form },
+            34..42 => Call::WaitEvent { event: self.handle(ObjectKind::Event), stream, form },
             42..48 => Call::SynchronizeStream(stream, FOREVER),
             48..52 => Call::SynchronizeDevice(FOREVER),
-            52 => Call::SynchronizeEvent(self.handle(Role::Event), FOREVER),
+            52 => Call::SynchronizeEvent(self.handle(ObjectKind::Event), FOREVER),
             53 => Call::EnterCallback(stream),
             54..57 => Call::ExitCallback,
             57..63 => {
@@ -210,7 +210,7 @@ impl<'a> Script<'a> {
             None => (self.pick(&[0, 0, 0, 1, 1, 1, 1, 2]), self.call(operands)),
         };
         let is_task = super::is_queued(&call);
-        let context = (is_task && self.is_rare(8)).then(|| self.handle(Role::Context));
+        let context = (is_task && self.is_rare(8)).then(|| self.handle(ObjectKind::Context));
         let (site, has_failed) = (Site::Token(self.calls), is_task && self.is_rare(64));
         Some((call, Origin { thread, site, has_failed, context }))
     }
@@ -221,14 +221,16 @@ impl<'a> Script<'a> {
             let codes = [AclCode::RT_INTERNAL_ERROR, AclCode::RT_AICORE_EXCEPTION];
             return Outcome::Failed(self.pick(&codes));
         }
-        let role = match call {
-            Call::CreateContext(_) | Call::GetCurrentContext => Role::Context,
-            Call::CreateStream { .. } | Call::GetDefaultStream => Role::Stream,
-            Call::CreateEvent(_) => Role::Event,
-            Call::CreateNotify { .. } => Role::Notify,
-            Call::Allocate { .. } => Role::Memory,
-            Call::Graph(GraphCall::End { .. } | GraphCall::EndGroup { .. }) => Role::Handle,
-            Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Media(_) => Role::Handle,
+        let kind = match call {
+            Call::CreateContext(_) | Call::GetCurrentContext => ObjectKind::Context,
+            Call::CreateStream { .. } | Call::GetDefaultStream => ObjectKind::Stream,
+            Call::CreateEvent(_) => ObjectKind::Event,
+            Call::CreateNotify { .. } => ObjectKind::Notify,
+            Call::Allocate { .. } => ObjectKind::Memory,
+            Call::Graph(GraphCall::End { .. } | GraphCall::EndGroup { .. }) => ObjectKind::Other,
+            Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Media(_) => {
+                ObjectKind::Other
+            }
             _ => return Outcome::DONE,
         };
         let value = match self.is_rare(16) {
@@ -236,7 +238,7 @@ impl<'a> Script<'a> {
             true => self.pick(&self.made.clone()).1,
             false => 4096 + 2 * SIZE * self.made.len() as u64,
         };
-        self.made.push((role, value));
+        self.made.push((kind, value));
         Outcome::Succeeded(value)
     }
 }

@@ -132,7 +132,9 @@ impl Binder {
                 bound.text = reader.text(index);
             }
             match parameter.role {
-                Role::ModelPath => bound.model = bound.text.as_ref().and_then(|it| reader.model(it)),
+                Role::ModelPath => {
+                    bound.model = bound.text.as_ref().and_then(|it| reader.model(it))
+                }
                 Role::ConfigPath => {
                     bound.config = match bound.text.as_deref() {
                         None if number(index) != Some(0) => None,
@@ -152,7 +154,9 @@ impl Binder {
                 Role::LoadOption => {
                     let stored = match (number(index - 1).map(|it| it as i64), number(index + 1)) {
                         (Some(PATH_OPTION), Some(8) | None) => Stored::Text,
-                        (Some(option), Some(8)) if MEMORY_OPTIONS.contains(&option) => Stored::Address,
+                        (Some(option), Some(8)) if MEMORY_OPTIONS.contains(&option) => {
+                            Stored::Address
+                        }
                         (_, size) => Stored::Int(size.unwrap_or(8)),
                     };
                     let (value, text) = reader.value(index, stored).unzip();
@@ -161,10 +165,13 @@ impl Binder {
                 Role::Descriptor => bound.variable = reader.variable(index),
                 Role::Jpeg => bound.jpeg = reader.jpeg(index),
                 Role::Uses(ObjectKind::SubscribeConfig) => {
-                    bound.variable = handle(args, index).and_then(|it| self.variables.get(&it).copied());
+                    bound.variable =
+                        handle(args, index).and_then(|it| self.variables.get(&it).copied());
                     bound.descriptor = bound.variable.and_then(|it| reader.descriptor(it));
                 }
-                Role::Uses(ObjectKind::LoadConfig) if function == Function::aclmdlLoadWithConfig => {
+                Role::Uses(ObjectKind::LoadConfig)
+                    if function == Function::aclmdlLoadWithConfig =>
+                {
                     let path = handle(args, index).and_then(|it| self.paths.get(&it));
                     bound.model = path.and_then(|path| reader.model(path));
                 }

@@ -65,7 +65,9 @@ impl Callee {
         match (Operator::at(phases / 2), phases % 2) {
             (Some(operator), 0) => export(operator.preparation().name, Kind::Preparation(operator)),
             (Some(operator), _) => export(operator.name(), Kind::Function(Function::aclnnLaunch)),
-            (None, _) => bound(id.checked_sub(FIRST_THUNK)? as usize).map(|it| (it.callee, it.target)),
+            (None, _) => {
+                bound(id.checked_sub(FIRST_THUNK)? as usize).map(|it| (it.callee, it.target))
+            }
         }
     }
 }

@@ -71,8 +71,12 @@ impl Plan {
                 false => passing.iter().filter(|&&passing| passing != Passing::Float).count(),
             },
             passing,
-            has_floats: has(Role::Float) || has(Role::Struct) || signature.header.is_for_operators(),
-            must_jump: has(Role::Variadic) || signature.returns == Returns::Float || kind.function().is_none(),
+            has_floats: has(Role::Float)
+                || has(Role::Struct)
+                || signature.header.is_for_operators(),
+            must_jump: has(Role::Variadic)
+                || signature.returns == Returns::Float
+                || kind.function().is_none(),
             output: signature.output().filter(is_followed),
             stream: signature.stream().filter(|_| !has(Role::Struct)),
             is_modelled,

@@ -49,7 +49,10 @@ fn prototype(name: &str, signature: &Signature) -> String {
 
 fn prototypes(path: &str) -> String {
     let signatures = Function::ALL.iter().map(|function| function.signature());
-    signatures.filter(|it| it.header.path() == Some(path)).map(|it| prototype(it.name, it)).collect()
+    signatures
+        .filter(|it| it.header.path() == Some(path))
+        .map(|it| prototype(it.name, it))
+        .collect()
 }
 
 fn header(path: &str, included: &[&str], prototypes: String) -> String {
@@ -61,10 +64,7 @@ fn header(path: &str, included: &[&str], prototypes: String) -> String {
             "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n".to_owned(),
             [MACROS, &constants(), &types()].join("\n"),
         ),
-        _ => (
-            included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(),
-            prototypes,
-        ),
+        _ => (included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(), prototypes),
     };
     format!(
         "/* Written by `aclguard sdk`. A stand-in, and not the vendor's header. */
@@ -97,6 +97,8 @@ pub fn all() -> impl Iterator<Item = (String, String)> {
         let text = header(&path, &["aclnn/aclnn_base.h"], prototypes);
         (path, text)
     });
-    let others = HEADERS.iter().map(|&(path, included)| (path.into(), header(path, included, prototypes(path))));
+    let others = HEADERS
+        .iter()
+        .map(|&(path, included)| (path.into(), header(path, included, prototypes(path))));
     others.chain(operators)
 }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use aclguard_hal::table::{
-    CODES, CONSTANTS, ENUMS, Function, Shape, Signature, TYPES,
-};
+use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Shape, Signature, TYPES};
 
 pub struct Claim {
     pub kind: &'static str,

@@ -41,17 +41,15 @@ impl Decoder<'_> {
                 GraphCall::NoInfoAsked
             }
             aclmdlRICaptureGetInfo => GraphCall::GetInfo(first),
-            aclmdlRICaptureThreadExchangeMode => GraphCall::ExchangeMode(seen.value.size().map(|mode| i64::from(mode as i32))),
-            aclmdlRICaptureTaskGrpBegin => GraphCall::BeginGroup(first),
-            aclmdlRICaptureTaskGrpEnd => {
-                GraphCall::EndGroup { stream: first, force: false }
+            aclmdlRICaptureThreadExchangeMode => {
+                GraphCall::ExchangeMode(seen.value.size().map(|mode| i64::from(mode as i32)))
             }
+            aclmdlRICaptureTaskGrpBegin => GraphCall::BeginGroup(first),
+            aclmdlRICaptureTaskGrpEnd => GraphCall::EndGroup { stream: first, force: false },
             aclmdlRICaptureTaskUpdateBegin => {
                 GraphCall::BeginUpdate { stream: first, group: self.any(1) }
             }
-            aclmdlRICaptureTaskUpdateEnd => {
-                GraphCall::EndUpdate { stream: first, force: false }
-            }
+            aclmdlRICaptureTaskUpdateEnd => GraphCall::EndUpdate { stream: first, force: false },
             aclmdlRIExecuteAsync => GraphCall::Launch { graph: first, stream: self.any(1) },
             aclmdlRIExecute => GraphCall::Run { graph: first, timeout: self.int(1) },
             aclmdlRIDestroy => GraphCall::Destroy(first),

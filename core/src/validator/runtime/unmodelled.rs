@@ -28,7 +28,13 @@ pub struct Unmodelled {
 impl Unmodelled {
     /// A function of the program that a reader cannot see, and that may wait for any work.
     pub const fn any_wait() -> Self {
-        Self { stream: None, event: None, notify: None, uses_device: false, does: Does::EndsAllWork }
+        Self {
+            stream: None,
+            event: None,
+            notify: None,
+            uses_device: false,
+            does: Does::EndsAllWork,
+        }
     }
 
     /// Such a function, which is given a stream.
@@ -59,8 +65,10 @@ impl Unmodelled {
         let notify =
             self.notify.map(|notify| base.name_notify(check, notify)).transpose()?.flatten();
         let named = self.stream.map(|stream| base.name_stream(check, stream)).transpose()?;
-        if let (Does::BindsStream | Does::UnbindsStream | Does::ConfiguresStream, Some(Named::Known(stream))) =
-            (self.does, named)
+        if let (
+            Does::BindsStream | Does::UnbindsStream | Does::ConfiguresStream,
+            Some(Named::Known(stream)),
+        ) = (self.does, named)
         {
             base.offer(check, Action::Configure(stream))?;
         }
@@ -100,8 +108,8 @@ impl Unmodelled {
                 Ok(diverted.unwrap_or(event_tasks::Effect::LoseSight(stream).into()))
             }
             (Does::Queues | Does::LaunchesKernel, Some(named)) => {
-let is_kernel = self.does == Does::LaunchesKernel;
-let kind = if is_kernel { TaskKind::Kernel(None) } else { TaskKind::Unknown };
+                let is_kernel = self.does == Does::LaunchesKernel;
+                let kind = if is_kernel { TaskKind::Kernel(None) } else { TaskKind::Unknown };
                 let stream = base.target(check, named)?.stream;
                 base.queue_task_of(check, stream, kind, &[])
             }

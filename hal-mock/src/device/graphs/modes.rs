@@ -18,7 +18,9 @@ impl State {
         let (mut any_here, mut global_here) = (false, false);
         // A thread's own captures count in whichever context it began them.
         let (mut own_global, mut own_local) = (false, false);
-        for graph in self.graphs.open_captures.iter().filter_map(|handle| self.graphs.by_handle.get(handle)) {
+        for graph in
+            self.graphs.open_captures.iter().filter_map(|handle| self.graphs.by_handle.get(handle))
+        {
             let Some(capture) = &graph.capture else { continue };
             let (here, own) = (graph.context == context, capture.thread == thread);
             any_here |= here;

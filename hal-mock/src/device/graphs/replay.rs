@@ -98,7 +98,8 @@ impl State {
 
     /// Drops the tasks of the running replay that have not begun.
     pub(in crate::device) fn drop_replay(&mut self, handle: RawGraph, failure: &Failure) {
-        let replaying = self.graphs.by_handle.get_mut(&handle).and_then(|graph| graph.replaying.as_mut());
+        let replaying =
+            self.graphs.by_handle.get_mut(&handle).and_then(|graph| graph.replaying.as_mut());
         let Some(replaying) = replaying else { return };
         replaying.dropped.get_or_insert_with(|| failure.clone());
         self.lanes_of(handle).into_iter().for_each(|lane| self.drop_tasks(lane, failure));

@@ -15,7 +15,6 @@ const ROW_ALIGNMENT: u32 = 16;
 
 /// Part of one picture, scaled to part of another. No region means the whole picture.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "it is hidden")]
 pub(crate) struct Scaling {
     pub input: RawPicture,
     pub crop: Option<Region>,

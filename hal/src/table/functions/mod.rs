@@ -103,6 +103,8 @@ impl Function {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        FILES.iter().find_map(|file| Some(file[file.binary_search_by_key(&name, |it| it.name()).ok()?]))
+        FILES
+            .iter()
+            .find_map(|file| Some(file[file.binary_search_by_key(&name, |it| it.name()).ok()?]))
     }
 }

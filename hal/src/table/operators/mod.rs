@@ -114,7 +114,9 @@ impl Callee {
         }
         // `aclnnXxxGetMaxWorkspaceSize` only gives a size.
         let is_helper = || {
-            HOST_ONLY.contains(&name) || rest.contains("Calculate") || rest.contains("WorkspaceSize")
+            HOST_ONLY.contains(&name)
+                || rest.contains("Calculate")
+                || rest.contains("WorkspaceSize")
         };
         Some(match name.strip_suffix(FIRST_PHASE).map(Operator::named) {
             Some(operator) => operator.map_or(Self::OtherPreparation, Self::Preparation),
@@ -145,7 +147,10 @@ mod tests {
         for operator in Operator::all() {
             let preparation = Callee::named(operator.preparation().name);
             assert_eq!(preparation, Some(Callee::Preparation(operator)));
-            assert_eq!(Callee::named(operator.name()), Some(Callee::Function(Function::aclnnLaunch)));
+            assert_eq!(
+                Callee::named(operator.name()),
+                Some(Callee::Function(Function::aclnnLaunch))
+            );
         }
     }
 

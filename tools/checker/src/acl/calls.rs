@@ -59,7 +59,8 @@ fn callee_of(call: &CallSyntax<'_>) -> Parsed<Callee> {
     match Callee::named(name) {
         // A trace writes every launch in the usual form.
         Some(callee) if callee.action() == Action::LaunchesOperator => {
-            let is_usual = call.arguments.len() == Function::aclnnLaunch.signature().parameters.len();
+            let is_usual =
+                call.arguments.len() == Function::aclnnLaunch.signature().parameters.len();
             return Ok(if is_usual { Callee::Vendor(Function::aclnnLaunch) } else { callee });
         }
         Some(callee) => return Ok(callee.taking(call.arguments.len())),
@@ -95,7 +96,8 @@ fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parse
             args.len(),
         );
         let names: Vec<_> = parameters
-            .iter().map(|it| if it.role == Role::Variadic { "..." } else { it.name })
+            .iter()
+            .map(|it| if it.role == Role::Variadic { "..." } else { it.name })
             .collect();
         let message =
             format!("{} takes {least}{wanted} argument{plural}, not {given}", quoted(call.name));
@@ -105,7 +107,8 @@ fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parse
             names.join(", ")
         )));
     }
-    match parameters.iter()
+    match parameters
+        .iter()
         .zip(args)
         .zip(&call.arguments)
         .find(|((it, arg), _)| it.role.is_integer() && **arg == Arg::Local)

@@ -60,8 +60,12 @@ pub struct SeenModel {
 impl SeenModel {
     pub fn new(read: Result<Description, om::Error>) -> Self {
         match read.map(Outline::from).map_err(Model::from) {
-            Ok(outline) => Self { directive: Some(models::write(&outline)), model: Arc::new(outline.into()) },
-            Err(model) => Self { directive: models::write_unreadable(model.file()), model: model.into() },
+            Ok(outline) => {
+                Self { directive: Some(models::write(&outline)), model: Arc::new(outline.into()) }
+            }
+            Err(model) => {
+                Self { directive: models::write_unreadable(model.file()), model: model.into() }
+            }
         }
     }
 }

@@ -79,7 +79,11 @@ pub(super) fn of(info: &dl_phdr_info) -> Vec<Import> {
             is_imported
                 .then(|| CStr::from_ptr((names + symbol.st_name as usize) as *const c_char))?
         };
-        let kind = name.to_str().ok().filter(|it| callee::export_id(it).is_none()).and_then(Kind::named)?;
+        let kind = name
+            .to_str()
+            .ok()
+            .filter(|it| callee::export_id(it).is_none())
+            .and_then(Kind::named)?;
         let entry = bias + entry.r_offset as usize;
         Some(Import { name: name.into(), kind, entry, is_data, sealed: sealed.clone() })
     };

@@ -181,8 +181,8 @@ fn answer(frame: &Frame, name: &CStr, kind: Kind) -> Option<usize> {
     let found = unsafe { look_up(library, name) };
     let machine = process::run().settings.mock.as_ref();
     let Some(found) = found else {
-        let is_stubbed = machine.is_some_and(|machine| machine.stubs_kernels)
-            && kind != Kind::Helper;
+        let is_stubbed =
+            machine.is_some_and(|machine| machine.stubs_kernels) && kind != Kind::Helper;
         return is_stubbed.then(|| callee::thunk(name.to_str().ok()?, kind, None))?;
     };
     let is_mock = machine.is_some();

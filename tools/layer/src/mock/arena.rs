@@ -256,7 +256,8 @@ unsafe impl Pages for Arena {
 
     unsafe fn free(&self, first: NonNull<u8>, size: usize) {
         let (start, size) = (first.addr().get(), block_size(size).unwrap_or(size));
-        let was_replaced = lock(&self.replaced).extract_if(start..start + size, |_| true).count() > 0;
+        let was_replaced =
+            lock(&self.replaced).extract_if(start..start + size, |_| true).count() > 0;
         // Clearing pages that are another's would clear them for their owner too. A block must also
         // be one mapping again, or it could not be shown elsewhere as physical memory.
         // SAFETY: the block is ours again.

@@ -11,8 +11,7 @@ use super::words::{IntoWord, Out, Stream, constant, give};
 use super::{Refusal, Result, handlers};
 
 fn capture_mode(mode: u32) -> Result<CaptureMode> {
-    let unknown =
-        || Refusal::new(AclCode::RT_PARAM_INVALID, format!("{mode} is no capture mode"));
+    let unknown = || Refusal::new(AclCode::RT_PARAM_INVALID, format!("{mode} is no capture mode"));
     CaptureMode::from_raw(mode).ok_or_else(unknown)
 }
 

@@ -6,7 +6,9 @@ use aclguard_hal::table::Function::*;
 use aclguard_hal::{Media, PixelFormat, RawPicture, Region};
 use aclguard_hal_mock::MockNpu;
 use aclguard_hal_mock::c_interface::FileKind::{Jpeg, Png};
-use aclguard_hal_mock::c_interface::{Batch, ChannelDesc, Handle, JpegConfig, PictureBatch, ResizeConfig};
+use aclguard_hal_mock::c_interface::{
+    Batch, ChannelDesc, Handle, JpegConfig, PictureBatch, ResizeConfig,
+};
 
 use super::words::{Out, Stream, Words, array, constant, give};
 use super::{Result, handlers};
@@ -54,8 +56,8 @@ unsafe fn batch<'a>(
         let count = npu.batch_outputs(outputs, counts)?;
         let mut crops = Words(array(crops, count)?);
         let mut pastes = pastes.map(|it| array(it, count).map(|it| Words(it))).transpose()?;
-        let regions =
-            (0..count).map(|_| Ok((crops.take()?, pastes.as_mut().map(|it| it.take()).transpose()?)));
+        let regions = (0..count)
+            .map(|_| Ok((crops.take()?, pastes.as_mut().map(|it| it.take()).transpose()?)));
         Ok(Batch { inputs, counts, outputs, regions: regions.collect::<Result<_>>()? })
     }
 }

@@ -166,13 +166,13 @@ impl Simulator {
         // SAFETY: these are the words of a call of that function.
         unsafe {
             match call.callee.kind {
-Kind::Function(function) if let Some(handler) = handler(function) => {
-handler(&self.npu, words)
+                Kind::Function(function) if let Some(handler) = handler(function) => {
+                    handler(&self.npu, words)
                 }
                 Kind::Function(function) if function.signature().header.is_for_operators() => {
- self.operator_call(function, words)
-}
- Kind::Preparation(operator) => self.prepare(operator, &call.operands).map(|()| 0),
+                    self.operator_call(function, words)
+                }
+                Kind::Preparation(operator) => self.prepare(operator, &call.operands).map(|()| 0),
                 _ => Err(Refusal::unsupported(name)),
             }
         }
@@ -190,7 +190,9 @@ handler(&self.npu, words)
     /// Leaves the message and the last error, and returns the call's result.
     fn refuse(&self, call: &Invocation, refusal: &Refusal) -> u64 {
         self.npu.note_failure(call.callee.name, refusal);
-        if call.function() == Some(Function::aclmdlRICaptureEnd) && clears_graph_output(refusal.code) {
+        if call.function() == Some(Function::aclmdlRICaptureEnd)
+            && clears_graph_output(refusal.code)
+        {
             // SAFETY: it is the call's output, which the vendor's function would clear too.
             give(unsafe { Out::<u64>::from_word(call.words[1]) }, 0);
         }

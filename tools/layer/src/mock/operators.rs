@@ -199,18 +199,25 @@ impl Simulator {
                 let inputs = [operators.tensor(left)?, operators.tensor(right)?];
                 self.elementwise(Some(Operation::Multiply), inputs, operators.tensor(out)?)?
             }
-            _ if self.stubs.is_none() => return Err(Refusal::unsupported(operator.preparation().name)),
+            _ if self.stubs.is_none() => {
+                return Err(Refusal::unsupported(operator.preparation().name));
+            }
             _ => {
                 let mut uses = Vec::new();
-                for (parameter, &word) in parameters.iter().zip(words).filter(|it| it.0.role.is_handle()) {
+                for (parameter, &word) in
+                    parameters.iter().zip(words).filter(|it| it.0.role.is_handle())
+                {
                     let write = !matches!(parameter.role, Role::Reads(_));
-                    uses.extend(operators.tensors_of(word).iter().flatten().flat_map(|it| it.uses(write)));
+                    uses.extend(
+                        operators.tensors_of(word).iter().flatten().flat_map(|it| it.uses(write)),
+                    );
                 }
                 Work::Stub(uses)
             }
         };
         // SAFETY: the last two arguments are the addresses of these variables.
-        let [size, executor] = [2, 1].map(|back| unsafe { Out::<u64>::from_word(words[words.len() - back]) });
+        let [size, executor] =
+            [2, 1].map(|back| unsafe { Out::<u64>::from_word(words[words.len() - back]) });
         let (size, executor) = size.zip(executor).ok_or_else(|| not_a("result", 0))?;
         size.set(0);
         executor.set(self.add_executor(work));

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
 use aclguard_hal::{
-    CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, Lifecycle, RawContext,
-    RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
+    CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, Lifecycle,
+    RawContext, RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
 };
 use aclguard_hal_mock::c_interface::FailedTask;
 

@@ -75,8 +75,11 @@ impl Simulator {
         let words = &call.words;
         let is_operator = call.action() == Action::LaunchesOperator;
         let mut uses = if is_operator { self.operators.uses_of(words[2]) } else { Vec::new() };
-        for (parameter, &word) in call.plan.iter().flat_map(|it| it.signature.parameters).zip(words) {
-            if let (Role::InputBuffers | Role::OutputBuffers, Some(count)) = (parameter.role, parameter.count) {
+        for (parameter, &word) in call.plan.iter().flat_map(|it| it.signature.parameters).zip(words)
+        {
+            if let (Role::InputBuffers | Role::OutputBuffers, Some(count)) =
+                (parameter.role, parameter.count)
+            {
                 let write = parameter.role == Role::OutputBuffers;
                 // SAFETY: the row says that this is such an array, and where its length is.
                 uses.extend(unsafe { buffer_uses(self, word, words[usize::from(count)], write) });

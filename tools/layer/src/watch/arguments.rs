@@ -53,10 +53,14 @@ impl Watcher {
         let words = &call.words;
         if let Some(stream) = launch {
             let (workspace, size) = match call.action() {
-                Action::LaunchesOperator => (self.memory_arg(process, words[0]), Arg::Int(words[1] as i64)),
+                Action::LaunchesOperator => {
+                    (self.memory_arg(process, words[0]), Arg::Int(words[1] as i64))
+                }
                 _ => (Arg::Int(0), Arg::Int(0)),
             };
-            [workspace, size, Arg::Unknown, handle_arg(words[stream])].into_iter().for_each(|arg| arguments.push(arg));
+            [workspace, size, Arg::Unknown, handle_arg(words[stream])]
+                .into_iter()
+                .for_each(|arg| arguments.push(arg));
             operands.extend(workspace.workspace(size));
             if let Some(simulator) = &process.simulator {
                 for used in simulator.uses_of(call) {

@@ -148,7 +148,9 @@ impl Answer {
             _ if call.plan.is_some_and(|plan| plan.must_jump) => (AclCode::SUCCESS, None),
             Some(Returns::Code) if result as i32 != 0 => (AclCode(result as i32), None),
             Some(Returns::Code) => (AclCode::SUCCESS, output()),
-            Some(Returns::Creates(_) | Returns::Gives(_)) if result == 0 => (AclCode::FAILURE, None),
+            Some(Returns::Creates(_) | Returns::Gives(_)) if result == 0 => {
+                (AclCode::FAILURE, None)
+            }
             Some(Returns::Creates(_) | Returns::Gives(_)) => (AclCode::SUCCESS, Some(result)),
             _ => (AclCode::SUCCESS, None),
         };

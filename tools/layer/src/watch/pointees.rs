@@ -109,8 +109,11 @@ impl Reader for Pointees<'_> {
     }
 
     fn integers(&mut self, index: usize, element: Number, count: Option<u64>) -> Option<Vec<i64>> {
-        let (start, bytes) = (Some(self.call.words[index]).filter(|&it| it != 0)?, element.bytes.into());
-        (0..count?).map(|at| read_integer(start + at * bytes, bytes).map(|it| element.convert(it))).collect()
+        let (start, bytes) =
+            (Some(self.call.words[index]).filter(|&it| it != 0)?, element.bytes.into());
+        (0..count?)
+            .map(|at| read_integer(start + at * bytes, bytes).map(|it| element.convert(it)))
+            .collect()
     }
 
     fn dims(&mut self, index: usize) -> Option<Vec<i64>> {
@@ -133,7 +136,8 @@ impl Reader for Pointees<'_> {
 
     fn descriptor(&mut self, address: u64) -> Option<i64> {
         // In the runtime's own memory it may be freed by now, or out of the CPU's reach.
-        let is_own = matches!(self.watcher.memory_arg(self.process, address), Arg::Local | Arg::Unknown);
+        let is_own =
+            matches!(self.watcher.memory_arg(self.process, address), Arg::Local | Arg::Unknown);
         is_own.then(|| read::<c_int>(address))?.map(i64::from)
     }
 

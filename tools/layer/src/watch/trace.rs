@@ -262,7 +262,8 @@ impl Trace {
             Some(Jpeg::Unreadable) => writeln!(self.text, "//@ jpeg unreadable"),
             None => Ok(()),
         };
-        let holder = function.signature().find(|it| matches!(it, Role::LoadOption | Role::Exchanges));
+        let holder =
+            function.signature().find(|it| matches!(it, Role::LoadOption | Role::Exchanges));
         if let Some((index, value)) = holder.zip(seen.value) {
             let value = seen
                 .value_text
@@ -284,7 +285,8 @@ impl Trace {
         output: &mut Option<String>,
     ) -> String {
         let signature = function.signature();
-        if let (Some(0), [Arg::Address { base, .. }, size, ..]) = (signature.position(Role::Registers), args)
+        if let (Some(0), [Arg::Address { base, .. }, size, ..]) =
+            (signature.position(Role::Registers), args)
             && self.variables.get(*base).is_none()
         {
             let name = self.variables.take("pageable");
@@ -318,9 +320,15 @@ impl Trace {
                     .map_or(value.to_string(), |(name, _)| (*name).to_owned())
             }
             (Arg::Int(_), role, _) if role.is_integer() => self.value(arg),
-            (Arg::Local, role, Some(Bound { text: Some(text), .. })) if role.is_text() => Quoted(text).to_string(),
-            (Arg::Local, Role::Integers | Role::Dims, Some(Bound { integers: Some(list), .. })) => braced(list),
-            (Arg::Local, Role::Descriptor, Some(Bound { variable: Some(address), .. })) => format!("&fd_{address:x}"),
+            (Arg::Local, role, Some(Bound { text: Some(text), .. })) if role.is_text() => {
+                Quoted(text).to_string()
+            }
+            (Arg::Local, Role::Integers | Role::Dims, Some(Bound { integers: Some(list), .. })) => {
+                braced(list)
+            }
+            (Arg::Local, Role::Descriptor, Some(Bound { variable: Some(address), .. })) => {
+                format!("&fd_{address:x}")
+            }
             (Arg::Local, role, _) if !role.is_memory() => format!("&{}", parameter.name),
             _ => self.pointer(arg),
         }
@@ -347,7 +355,9 @@ impl Trace {
         }
         _ = write!(self.text, "{}", code.0);
         let given = call.plan.and_then(|plan| plan.signature.parameters.get(plan.output?));
-        let gives_memory = call.plan.is_some_and(|it| it.signature.returns == Returns::Gives(ObjectKind::MediaMemory));
+        let gives_memory = call
+            .plan
+            .is_some_and(|it| it.signature.returns == Returns::Gives(ObjectKind::MediaMemory));
         match (output, line.output, given) {
             // A getter's result may be unknown to the reader, who knows the memory by its first name.
             (Some(raw @ 1..), Some(name), _)

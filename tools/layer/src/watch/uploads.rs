@@ -10,8 +10,8 @@ use aclguard_core::Site;
 use aclguard_core::internal::{
     Arg, Call, Family, GraphCall, ModelCall, Operand, Pointer, QueuedTask, Shape,
 };
-use crc::{CRC_64_XZ, Crc, Table};
 use aclguard_hal::table::{Header, Role, Signature};
+use crc::{CRC_64_XZ, Crc, Table};
 
 use super::Watcher;
 use crate::entry::Invocation;
@@ -106,7 +106,8 @@ fn layout(shape: Shape, of_source: bool) -> Option<(u64, u64, u64)> {
 
 /// Whether a function that the rules do not know may write or unmap the source of an upload.
 fn may_touch_memory(signature: &Signature) -> bool {
-    signature.header == Header::Rt && signature.find(|it| it.is_memory() || it == Role::Data).is_some()
+    signature.header == Header::Rt
+        && signature.find(|it| it.is_memory() || it == Role::Data).is_some()
 }
 
 impl Watcher {
@@ -147,7 +148,9 @@ impl Watcher {
             Call::Model(ModelCall::Execute(_)) if self.runs_on_device => {
                 self.end_all_uploads(process)
             }
-            Call::Unmodelled(_) if invocation.plan.is_some_and(|it| may_touch_memory(it.signature)) => {
+            Call::Unmodelled(_)
+                if invocation.plan.is_some_and(|it| may_touch_memory(it.signature)) =>
+            {
                 self.end_all_uploads(process)
             }
             _ => {}

@@ -160,7 +160,9 @@ impl<'a> Machine<'a> {
         let mut result = self.make_call(&invocation, &outputs);
         let returns = match table::Callee::named(name) {
             Some(table::Callee::OtherPreparation | table::Callee::Helper) => Returns::Code,
-            named => named.and_then(table::Callee::signature).map_or(Returns::Nothing, |it| it.returns),
+            named => {
+                named.and_then(table::Callee::signature).map_or(Returns::Nothing, |it| it.returns)
+            }
         };
         let returns_code = returns == Returns::Code;
         let has_failed = if returns_code {
@@ -181,10 +183,7 @@ impl<'a> Machine<'a> {
             let is_set = matches!(argument.value, Value::Pointer(cell) if self.heap.get(cell).object().is_none());
             let is_data =
                 parameters.get(index).is_some_and(|it| it.role != Role::Data && !is_input(it.role));
-            if is_data
-                && !is_set
-                && !outputs.iter().any(|&it| self.cell_is(&argument.value, it))
-            {
+            if is_data && !is_set && !outputs.iter().any(|&it| self.cell_is(&argument.value, it)) {
                 self.overwrite(&argument.value);
             }
         }
@@ -195,7 +194,8 @@ impl<'a> Machine<'a> {
         }
         if returns_code {
             result = Value::Int(0);
-        } else if result.is_unknown() && !matches!(returns, Returns::Nothing | Returns::Creates(_)) {
+        } else if result.is_unknown() && !matches!(returns, Returns::Nothing | Returns::Creates(_))
+        {
             result = self.same_answer(name, arguments);
         }
         if let (Value::Address(address), Some(kind)) = (&result, returns.kind()) {
@@ -285,8 +285,12 @@ impl<'a> Machine<'a> {
             let role = parameters.get(index).map_or(Role::Int, |it| it.role);
             const WITHIN: &str = "ACL_MEMCPY_DEVICE_TO_DEVICE";
             let kind = match role {
-                Role::Writes(_) if on_device(["ACL_MEMCPY_HOST_TO_DEVICE", WITHIN]) => ObjectKind::DeviceMemory,
-                Role::Reads(_) if on_device(["ACL_MEMCPY_DEVICE_TO_HOST", WITHIN]) => ObjectKind::DeviceMemory,
+                Role::Writes(_) if on_device(["ACL_MEMCPY_HOST_TO_DEVICE", WITHIN]) => {
+                    ObjectKind::DeviceMemory
+                }
+                Role::Reads(_) if on_device(["ACL_MEMCPY_DEVICE_TO_HOST", WITHIN]) => {
+                    ObjectKind::DeviceMemory
+                }
                 Role::Jpeg if is_queued => ObjectKind::MediaMemory,
                 _ => role.kind().unwrap_or(ObjectKind::Other),
             };
@@ -316,9 +320,11 @@ impl<'a> Machine<'a> {
         let needs_capture = action == Action::Captures;
         let undoes_set_up = matches!(
             function,
-            Function::aclrtResetDevice | Function::aclrtResetDeviceForce | Function::aclrtProcessReport
-        )
-            || (function.signature().header == Header::Prof && !acl.has_begun_profiling);
+            Function::aclrtResetDevice
+                | Function::aclrtResetDeviceForce
+                | Function::aclrtProcessReport
+        ) || (function.signature().header == Header::Prof
+            && !acl.has_begun_profiling);
         let releases_null_variable = (releases(callee) || action == Action::Closes)
             && matches!(arguments, [Passed { value: Value::Int(0), cell: Some(_), .. }]);
         match () {
@@ -357,13 +363,21 @@ impl<'a> Machine<'a> {
             Value::Int(_) => plain(value),
             _ if role.is_integer() || role == Role::Float => vendor::Value::UNKNOWN,
             Value::Named(_) | Value::Object(_) if role == Role::Callback => LOCAL,
-            _ if role.is_output() && let Some(cell) = self.pointee_cell(value) => {
+            _ if role.is_output()
+                && let Some(cell) = self.pointee_cell(value) =>
+            {
                 vendor::Value::Variable(cell.0)
             }
             // The address of a handle, where the handle belongs.
-            Value::Pointer(cell) if role.is_handle() && matches!(self.heap.get(cell), Value::Address(_)) => LOCAL,
             Value::Pointer(cell)
-                if is_read || role == Role::Data || (role.is_memory() && self.heap.is_local(cell)) =>
+                if role.is_handle() && matches!(self.heap.get(cell), Value::Address(_)) =>
+            {
+                LOCAL
+            }
+            Value::Pointer(cell)
+                if is_read
+                    || role == Role::Data
+                    || (role.is_memory() && self.heap.is_local(cell)) =>
             {
                 vendor::Value::Variable(cell.0)
             }

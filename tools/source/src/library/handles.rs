@@ -199,12 +199,7 @@ impl Machine<'_> {
     }
 
     /// Makes an object for a handle from outside, so that the order of its uses is checked.
-    pub(super) fn stand_in(
-        &mut self,
-        passed: &Passed,
-        kind: ObjectKind,
-        at: Position,
-    ) -> Value {
+    pub(super) fn stand_in(&mut self, passed: &Passed, kind: ObjectKind, at: Position) -> Value {
         let value = self.followed(&passed.value);
         let allocate = |family| Call::Allocate { family, size: None, padded: false };
         let call = match kind {
@@ -249,7 +244,9 @@ impl Machine<'_> {
     pub fn lose_track_of(&mut self, value: &Value) {
         let value = self.followed(value);
         if value.is_unknown()
-            || [ObjectKind::Stream, ObjectKind::Event].iter().any(|&it| self.world.acl.is_kind(&value, it))
+            || [ObjectKind::Stream, ObjectKind::Event]
+                .iter()
+                .any(|&it| self.world.acl.is_kind(&value, it))
         {
             self.escape_handle(&value);
             self.world.acl.lost.insert(value.identity());

@@ -59,7 +59,9 @@ impl Machine<'_> {
         result: Value,
     ) -> Value {
         let parameters = callee.parameters().unwrap_or_default();
-        if let (Callee::Preparation(_), [tensors @ .., _, _], [.., executor]) = (callee, arguments, outputs) {
+        if let (Callee::Preparation(_), [tensors @ .., _, _], [.., executor]) =
+            (callee, arguments, outputs)
+        {
             let used = tensors.iter().enumerate().map(|(index, it)| {
                 self.memory_in(&it.value, parameters.get(index).is_some_and(|it| writes(it.role)))
             });
@@ -69,7 +71,8 @@ impl Machine<'_> {
         }
         let Callee::Vendor(function) = callee else { return result };
         let signature = function.signature();
-        let takes_memory = signature.find(|role| role.is_memory() && role != Role::Descriptor).is_some();
+        let takes_memory =
+            signature.find(|role| role.is_memory() && role != Role::Descriptor).is_some();
         let is_followed = takes_memory || !is_modelled(function);
         let field = |setter: table::Function| Key::Field(setter.name().into());
         let (holder, given, key) = match (signature.action, arguments) {
@@ -83,13 +86,22 @@ impl Machine<'_> {
                 return stored.map_or(result, |&cell| self.heap.get(cell));
             }
             _ if !is_followed => return result,
-            (Action::Sets(_), [holder, given @ ..]) => (holder.value.clone(), given, Some(field(function))),
-            (Action::Changes, [holder, given @ ..]) => (holder.value.clone(), given, Some(contents())),
+            (Action::Sets(_), [holder, given @ ..]) => {
+                (holder.value.clone(), given, Some(field(function)))
+            }
+            (Action::Changes, [holder, given @ ..]) => {
+                (holder.value.clone(), given, Some(contents()))
+            }
             (Action::Appends, [holder, given @ ..]) => (holder.value.clone(), given, None),
-            _ if matches!(signature.returns, Returns::Creates(_)) => (result.clone(), arguments, Some(contents())),
+            _ if matches!(signature.returns, Returns::Creates(_)) => {
+                (result.clone(), arguments, Some(contents()))
+            }
             // A callback that we do not run may release anything.
             _ => {
-                if !is_modelled(function) && signature.position(Role::UserData).is_some() && signature.position(Role::Callback).is_some() {
+                if !is_modelled(function)
+                    && signature.position(Role::UserData).is_some()
+                    && signature.position(Role::Callback).is_some()
+                {
                     self.suppress_all_leaks();
                 }
                 return result;
@@ -100,7 +112,10 @@ impl Machine<'_> {
             // An argument list takes the pointer that the variable holds now.
             let value =
                 if let Value::Pointer(cell) = value { self.heap.get(*cell) } else { value.clone() };
-            if matches!(value, Value::Address(_) | Value::Unknown(_) | Value::Element(..) | Value::Object(_)) {
+            if matches!(
+                value,
+                Value::Address(_) | Value::Unknown(_) | Value::Element(..) | Value::Object(_)
+            ) {
                 held.push(value);
             }
         }
@@ -134,13 +149,14 @@ impl Machine<'_> {
         let parameters = callee.parameters().unwrap_or_default();
         let stream = match callee {
             Callee::Vendor(it)
-                if matches!(callee.action(), Action::LaunchesKernel | Action::Executes) || BUILT_IN_TASKS.contains(&it) =>
+                if matches!(callee.action(), Action::LaunchesKernel | Action::Executes)
+                    || BUILT_IN_TASKS.contains(&it) =>
             {
                 it.signature().stream()
             }
-            Callee::Other => {
-                arguments.iter().rposition(|it| self.world.acl.is_kind(&it.value, ObjectKind::Stream))
-            }
+            Callee::Other => arguments
+                .iter()
+                .rposition(|it| self.world.acl.is_kind(&it.value, ObjectKind::Stream)),
             _ => None,
         };
         let Some(stream) = stream.and_then(|index| arguments.get(index)) else { return false };

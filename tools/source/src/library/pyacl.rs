@@ -50,9 +50,9 @@ impl<'a> Machine<'a> {
             } else if parameter.role == Role::Length && left_out > 0 {
                 left_out -= 1;
                 // Python knows how long its strings and lists are.
-                let comes_first = parameters[index..].iter().any(|it| it.count == Some(index as u8));
-                let measured =
-                    if comes_first { given.peek().copied() } else { passed.last() };
+                let comes_first =
+                    parameters[index..].iter().any(|it| it.count == Some(index as u8));
+                let measured = if comes_first { given.peek().copied() } else { passed.last() };
                 measured.map_or(unknown, |it| self.heap.length(&it.value)).into()
             } else {
                 match given.next_if(|argument| !argument.is_ellipsis) {
@@ -70,8 +70,9 @@ impl<'a> Machine<'a> {
         let given_back = match function {
             Function::aclmdlAddDatasetBuffer => passed.first(),
             _ => {
- let is_batch = |_: &_| parameters[4].role == Role::Uses(ObjectKind::PictureBatch);
- passed.get(4).filter(is_batch) }
+                let is_batch = |_: &_| parameters[4].role == Role::Uses(ObjectKind::PictureBatch);
+                passed.get(4).filter(is_batch)
+            }
         };
         results.extend(given_back.map(|it| it.value.clone()));
         Ok(if results.is_empty() {
