@@ -1,6 +1,6 @@
 # Tries an installed command, $1, in the current folder, as a new user would.
 checkout=$(dirname "$0")/../..
-programs=$checkout/cli/tests/run/programs/whole
+programs=$checkout/tools/layer/tests/run/programs/whole
 
 expect() {
     wanted=$1 status=0

@@ -15,7 +15,7 @@ fn main() -> io::Result<()> {
     [&acl, &log, &om, &source].into_iter().try_for_each(fs::create_dir_all)?;
     copy_files(&here.join("../cases"), &["acl"], &acl)?;
     copy_files(&here.join("../sources"), &["c", "cpp", "py"], &source)?;
-    copy_files(&here.join("../../cli/tests/run/programs"), &["c", "cpp", "py"], &source)?;
+    copy_files(&here.join("../../tools/layer/tests/run/programs"), &["c", "cpp", "py"], &source)?;
     // The logs are the strings of these tests.
     let tests = fs::read_to_string(here.join("../../tools/report/tests/logs.rs"))?;
     for (index, text) in tests.split("\n\n").enumerate() {

@@ -1,4 +1,4 @@
-"""These tests run under `aclguard run --mock --stub-kernels`, from cli/tests/run/python.rs."""
+"""These tests run under `aclguard run --mock --stub-kernels`, from tools/layer/tests/run/python.rs."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 //! The `Hal` contract through `hal-ascend` onto the layer, loaded by itself as `libascendcl.so`.
 
-#[path = "../../tests/contract/tests/common/mod.rs"]
+#[path = "../../../tests/contract/tests/common/mod.rs"]
 mod common;
 
 use std::ffi::c_void;

@@ -20,7 +20,7 @@ pub enum Mode {
 pub const MODES: [Mode; 2] = [Mode::Mock, Mode::Observe];
 
 pub fn source(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/run").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../tools/layer/tests/run").join(name)
 }
 
 /// The number of the line that ends with this comment.

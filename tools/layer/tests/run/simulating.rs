@@ -55,7 +55,7 @@ fn what_is_not_simulated_fails_by_name() {
 
 #[test]
 fn every_function_is_exported_and_the_manual_says_which_are_missing() {
-    let page = fs::read_to_string(source("../../../docs/functions.md")).unwrap();
+    let page = fs::read_to_string(source("../../../../docs/functions.md")).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let names: Vec<_> = Function::ALL.iter().map(|function| function.name()).collect();
     fs::write(folder.path().join("names"), names.join("\n")).unwrap();

@@ -78,7 +78,7 @@ fn a_read_through_an_array_is_found_on_its_python_line() {
 #[test]
 #[ignore = "needs Python with numpy and pytest"]
 fn the_packages_own_tests_pass_and_draw_only_the_findings_that_they_mean_to() {
-    let tests = source("../../../tools/sdk/python/tests");
+    let tests = source("../../../sdk/python/tests");
     let run = python(
         "--stub-kernels",
         &[&"-m", &"pytest", &"-pno:cacheprovider", &"--import-mode=importlib", &tests],

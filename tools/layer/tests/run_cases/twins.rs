@@ -1,7 +1,7 @@
 //! The mock and the validator agree on every legal twin, on a card and on a board. Where the validator
 //! finds nothing in the text, it finds nothing in the run, and every call succeeds.
 
-#[path = "../../../tests/support/models.rs"]
+#[path = "../../../../tests/support/models.rs"]
 mod models;
 
 use std::fs;
