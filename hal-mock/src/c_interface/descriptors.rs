@@ -1,9 +1,11 @@
 //! Descriptions and configs: the host objects that only store what the program sets in them.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
+
+use aclguard_hal::table::Function;
 
 use crate::MockNpu;
 use crate::failure::{Failure, Outcome};
@@ -32,16 +34,22 @@ impl<T> Clone for Handle<T> {
 impl<T> Copy for Handle<T> {}
 
 #[derive(Default)]
-pub(crate) struct Descriptors(BTreeMap<NonZeroUsize, Box<dyn Any + Send>>);
+pub(crate) struct Descriptors(BTreeMap<NonZeroUsize, Descriptor>);
+
+struct Descriptor {
+    value: Box<dyn Any + Send>,
+    /// The last argument that each setter was given.
+    settings: HashMap<Function, u64>,
+}
 
 impl Descriptors {
     pub(super) fn insert<T: Any + Send>(&mut self, handle: NonZeroUsize, value: T) -> Handle<T> {
-        self.0.insert(handle, Box::new(value));
+        self.0.insert(handle, Descriptor { value: Box::new(value), settings: HashMap::new() });
         Handle::new(handle)
     }
 
     fn get<T: Any>(&mut self, handle: Handle<T>) -> Outcome<&mut T> {
-        let value = self.0.get_mut(&handle.0).and_then(|value| value.downcast_mut());
+        let value = self.0.get_mut(&handle.0).and_then(|it| it.value.downcast_mut());
         value.ok_or_else(|| handle.not_live())
     }
 }
@@ -62,6 +70,15 @@ impl MockNpu {
             state.descriptors.get(handle)?;
             state.descriptors.0.remove(&handle.0);
             Ok(())
+        })
+    }
+
+    /// Stores a setter's argument if one is given, and returns the stored one, which is 0 at first.
+    pub fn setting(&self, handle: Handle<()>, setter: Function, new: Option<u64>) -> Outcome<u64> {
+        self.shared.with(|state| {
+            let found = state.descriptors.0.get_mut(&handle.0).ok_or_else(|| handle.not_live())?;
+            found.settings.extend(new.map(|new| (setter, new)));
+            Ok(found.settings.get(&setter).copied().unwrap_or(0))
         })
     }
 

@@ -24,7 +24,7 @@ pub use self::media::{Batch, ChannelDesc, JpegConfig, PictureBatch, ResizeConfig
 pub use self::memory::{Direction, Rows};
 pub use self::models::ModelConfig;
 pub use self::runtime::{RELEASE, RELEASE_NUMBER};
-pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, PacketLabel, VideoDesc};
+pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, VideoDesc};
 use crate::MockNpu;
 pub use crate::device::Allocation;
 pub use crate::failure::{Failure, Outcome};

@@ -16,7 +16,7 @@ use crate::failure::{Failure, Outcome};
 pub type DecoderDesc = VideoDesc<RawDecoder>;
 pub type EncoderDesc = VideoDesc<RawEncoder>;
 
-/// A channel's description. The simulated codec ignores the settings from `out_mode` on.
+/// The settings of a channel's description that the simulated codec follows.
 #[derive(Debug)]
 pub struct VideoDesc<T> {
     open: Option<T>,
@@ -29,10 +29,6 @@ pub struct VideoDesc<T> {
     pub height: u32,
     pub key_frame_interval: u32,
     pub bit_rate: u32,
-    pub out_mode: u32,
-    pub reference_frames: u32,
-    pub rate_control: u32,
-    pub frame_rate: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,12 +37,8 @@ pub struct FrameConfig {
     pub as_key_frame: bool,
 }
 
-/// What the description of a program's own packet only stores. It has the packet's handle.
-#[derive(Debug, Default)]
-pub struct PacketLabel {
-    pub codec: u32,
-    pub timestamp: u64,
-}
+/// Has a packet's handle, and holds the settings that its description only stores.
+struct PacketLabel;
 
 impl<T> Default for VideoDesc<T> {
     fn default() -> Self {
@@ -61,10 +53,6 @@ impl<T> Default for VideoDesc<T> {
             height: 0,
             key_frame_interval: 0,
             bit_rate: 0,
-            out_mode: 0,
-            reference_frames: 0,
-            rate_control: 0,
-            frame_rate: 0,
         }
     }
 }
@@ -87,7 +75,7 @@ impl MockNpu {
     pub fn create_blank_packet(&self) -> HalResult<RawPacket> {
         let packet =
             self.create_packet(&PacketDesc { data: null_mut(), size: 0, is_end: false })?;
-        self.shared.with(|state| state.descriptors.insert(packet.0, PacketLabel::default()));
+        self.shared.with(|state| state.descriptors.insert(packet.0, PacketLabel));
         Ok(packet)
     }
 

@@ -118,11 +118,9 @@ handlers! {
     acldvppDestroyResizeConfig(config: Option<Resize>) => npu.destroy_descriptor(config)?;
     acldvppSetResizeConfigInterpolation(config: Resize, value: u32) =>
         npu.descriptor(config, |it| it.interpolation = value)?;
-    acldvppGetResizeConfigInterpolation(config: Resize) => npu.descriptor(config, |it| it.interpolation)?;
     acldvppCreateJpegeConfig() => npu.create_descriptor(JpegConfig::default())?;
     acldvppDestroyJpegeConfig(config: Option<Handle<JpegConfig>>) => npu.destroy_descriptor(config)?;
     acldvppSetJpegeConfigLevel(config: Handle<JpegConfig>, level: u32) => npu.descriptor(config, |it| it.level = level)?;
-    acldvppGetJpegeConfigLevel(config: Handle<JpegConfig>) => npu.descriptor(config, |it| it.level)?;
 
     acldvppVpcResizeAsync(channel: Channel, input: RawPicture, output: RawPicture, config: Resize, stream: Stream) =>
         npu.scale(acldvppVpcResizeAsync, channel, [input, output], [None; 2], Some(config), stream)?;

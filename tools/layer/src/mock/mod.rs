@@ -9,6 +9,7 @@ mod media;
 mod memory;
 mod models;
 mod operators;
+mod plain;
 mod profiling;
 mod runtime;
 mod stubs;
@@ -59,7 +60,7 @@ pub struct Simulator {
 type Handler = unsafe fn(&MockNpu, Words<'_>) -> Result<u64>;
 
 /// Makes a module's `handler`. A row is `function | ...(name: Type, ...) => result;`, and may leave
-/// out trailing parameters. `cargo xtask codegen` lists the functions from the starts of these rows.
+/// out trailing parameters.
 macro_rules! handlers {
     (|$npu:ident| $($($function:ident)|+ ($($name:tt: $type:ty),*) => $body:expr;)*) => {
         #[allow(unused, reason = "not every row needs all that the macro binds")]
@@ -93,6 +94,16 @@ fn handler(function: Function) -> Option<Handler> {
         video::handler,
     ];
     modules.into_iter().find_map(|handler| handler(function))
+}
+
+fn simulates(function: Function) -> bool {
+    handler(function).is_some() || plain::covers(function)
+}
+
+/// Serves the test that writes the manual's list of functions.
+#[unsafe(no_mangle)]
+extern "C" fn aclguard_simulates(index: usize) -> bool {
+    Function::ALL.get(index).is_some_and(|&function| simulates(function))
 }
 
 /// What a function returns when it fails. Most that return no code have no way to say so.
@@ -166,8 +177,9 @@ impl Simulator {
         // SAFETY: these are the words of a call of that function.
         unsafe {
             match call.callee.kind {
-                Kind::Function(function) if let Some(handler) = handler(function) => {
-                    handler(&self.npu, words)
+                Kind::Function(function) if simulates(function) => {
+                    let result = handler(function).map(|it| it(&self.npu, words)).transpose()?;
+                    plain::call(&self.npu, function, &call.words, result)
                 }
                 Kind::Function(function) if function.signature().header.is_for_operators() => {
                     self.operator_call(function, words)

@@ -4,14 +4,13 @@ use std::ffi::c_void;
 
 use aclguard_hal::table::Function::*;
 use aclguard_hal::{FrameCallback, Media, RawPacket, RawPicture};
-use aclguard_hal_mock::c_interface::{DecoderDesc, EncoderDesc, FrameConfig, Handle, PacketLabel};
+use aclguard_hal_mock::c_interface::{DecoderDesc, EncoderDesc, FrameConfig, Handle};
 
 use super::handlers;
 
 type Decoder = Handle<DecoderDesc>;
 type Encoder = Handle<EncoderDesc>;
 type Frame = Handle<FrameConfig>;
-type Label = Handle<PacketLabel>;
 
 handlers! {
     |npu|
@@ -25,15 +24,10 @@ handlers! {
         npu.change_packet(acldvppSetStreamDescEos, desc, |it, _| it.is_end = eos != 0)?;
     acldvppSetStreamDescRetCode(desc: RawPacket, code: u32) =>
         npu.change_packet(acldvppSetStreamDescRetCode, desc, |_, status| *status = code)?;
-    acldvppSetStreamDescFormat(desc: Label, codec: u32) => npu.descriptor(desc, |it| it.codec = codec)?;
-    acldvppSetStreamDescTimestamp(desc: Label, time: u64) =>
-        npu.descriptor(desc, |it| it.timestamp = time)?;
     acldvppGetStreamDescData(desc: RawPacket) => npu.packet_desc(desc)?.data;
     acldvppGetStreamDescSize(desc: RawPacket) => npu.packet_desc(desc)?.size;
     acldvppGetStreamDescEos(desc: RawPacket) => u32::from(npu.packet_desc(desc)?.is_end);
     acldvppGetStreamDescRetCode(desc: RawPacket) => npu.packet_status(desc)?;
-    acldvppGetStreamDescFormat(desc: Label) => npu.descriptor(desc, |it| it.codec).unwrap_or(0);
-    acldvppGetStreamDescTimestamp(desc: Label) => npu.descriptor(desc, |it| it.timestamp).unwrap_or(0);
 
     aclvdecCreateChannelDesc() => npu.create_descriptor(DecoderDesc::default())?;
     aclvdecDestroyChannelDesc(desc: Option<Decoder>) => npu.destroy_descriptor(desc)?;
@@ -45,21 +39,11 @@ handlers! {
     aclvdecSetChannelDescOutPicFormat(desc: Decoder, value: u32) => npu.descriptor(desc, |it| it.format = value)?;
     aclvdecSetChannelDescOutPicWidth(desc: Decoder, value: u32) => npu.descriptor(desc, |it| it.width = value)?;
     aclvdecSetChannelDescOutPicHeight(desc: Decoder, value: u32) => npu.descriptor(desc, |it| it.height = value)?;
-    aclvdecSetChannelDescOutMode(desc: Decoder, value: u32) => npu.descriptor(desc, |it| it.out_mode = value)?;
-    aclvdecSetChannelDescRefFrameNum(desc: Decoder, value: u32) => npu.descriptor(desc, |it| it.reference_frames = value)?;
-    aclvdecGetChannelDescThreadId(desc: Decoder) => npu.descriptor(desc, |it| it.thread)?;
-    aclvdecGetChannelDescCallback(desc: Decoder) => npu.descriptor(desc, |it| it.callback)?;
-    aclvdecGetChannelDescChannelId(desc: Decoder) => npu.descriptor(desc, |it| it.id)?;
-    aclvdecGetChannelDescEnType(desc: Decoder) => npu.descriptor(desc, |it| it.codec)?;
     aclvdecGetChannelDescOutPicFormat(desc: Decoder) => npu.descriptor(desc, |it| it.format)?;
-    aclvdecGetChannelDescOutPicWidth(desc: Decoder) => npu.descriptor(desc, |it| it.width)?;
-    aclvdecGetChannelDescOutPicHeight(desc: Decoder) => npu.descriptor(desc, |it| it.height)?;
-    aclvdecGetChannelDescOutMode(desc: Decoder) => npu.descriptor(desc, |it| it.out_mode)?;
-    aclvdecGetChannelDescRefFrameNum(desc: Decoder) => npu.descriptor(desc, |it| it.reference_frames)?;
     aclvdecCreateChannel(desc: Decoder) => npu.open_video(desc, |config| npu.create_decoder(config))?;
     aclvdecDestroyChannel(desc: Decoder) => npu.close_video(desc, |decoder| npu.destroy_decoder(decoder))?;
-    aclvdecCreateFrameConfig | aclvencCreateFrameConfig() => npu.create_descriptor(FrameConfig::default())?;
-    aclvdecDestroyFrameConfig | aclvencDestroyFrameConfig(config: Option<Frame>) => npu.destroy_descriptor(config)?;
+    aclvencCreateFrameConfig() => npu.create_descriptor(FrameConfig::default())?;
+    aclvencDestroyFrameConfig(config: Option<Frame>) => npu.destroy_descriptor(config)?;
     // Only the end of a video waits, and it can be sent again.
     aclvdecSendFrame(desc: Decoder, packet: RawPacket, output: Option<RawPicture>, _: u64, data: *mut c_void) => {
         let decoder = npu.video_channel(desc)?;
@@ -80,26 +64,13 @@ handlers! {
     aclvencSetChannelDescKeyFrameInterval(desc: Encoder, value: u32) =>
         npu.descriptor(desc, |it| it.key_frame_interval = value)?;
     aclvencSetChannelDescMaxBitRate(desc: Encoder, value: u32) => npu.descriptor(desc, |it| it.bit_rate = value)?;
-    aclvencSetChannelDescRcMode(desc: Encoder, value: u32) => npu.descriptor(desc, |it| it.rate_control = value)?;
-    aclvencSetChannelDescSrcRate(desc: Encoder, value: u32) => npu.descriptor(desc, |it| it.frame_rate = value)?;
-    aclvencGetChannelDescThreadId(desc: Encoder) => npu.descriptor(desc, |it| it.thread)?;
-    aclvencGetChannelDescCallback(desc: Encoder) => npu.descriptor(desc, |it| it.callback)?;
     aclvencGetChannelDescChannelId(desc: Encoder) => npu.descriptor(desc, |it| it.id)?;
-    aclvencGetChannelDescEnType(desc: Encoder) => npu.descriptor(desc, |it| it.codec)?;
     aclvencGetChannelDescPicFormat(desc: Encoder) => npu.descriptor(desc, |it| it.format)?;
-    aclvencGetChannelDescPicWidth(desc: Encoder) => npu.descriptor(desc, |it| it.width)?;
-    aclvencGetChannelDescPicHeight(desc: Encoder) => npu.descriptor(desc, |it| it.height)?;
-    aclvencGetChannelDescKeyFrameInterval(desc: Encoder) => npu.descriptor(desc, |it| it.key_frame_interval)?;
-    aclvencGetChannelDescMaxBitRate(desc: Encoder) => npu.descriptor(desc, |it| it.bit_rate)?;
-    aclvencGetChannelDescRcMode(desc: Encoder) => npu.descriptor(desc, |it| it.rate_control)?;
-    aclvencGetChannelDescSrcRate(desc: Encoder) => npu.descriptor(desc, |it| it.frame_rate)?;
     aclvencCreateChannel(desc: Encoder) => npu.open_video(desc, |config| npu.create_encoder(config))?;
     aclvencDestroyChannel(desc: Encoder) => npu.close_video(desc, |encoder| npu.destroy_encoder(encoder))?;
     aclvencSetFrameConfigEos(config: Frame, value: u32) => npu.descriptor(config, |it| it.is_end = value != 0)?;
     aclvencSetFrameConfigForceIFrame(config: Frame, value: u32) =>
         npu.descriptor(config, |it| it.as_key_frame = value != 0)?;
-    aclvencGetFrameConfigEos(config: Frame) => npu.descriptor(config, |it| u32::from(it.is_end))?;
-    aclvencGetFrameConfigForceIFrame(config: Frame) => npu.descriptor(config, |it| u32::from(it.as_key_frame))?;
     aclvencSendFrame(desc: Encoder, input: Option<RawPicture>, _: u64, config: Frame, data: *mut c_void) =>
         npu.send_picture(npu.video_channel(desc)?, input, config, data)?;
 }
