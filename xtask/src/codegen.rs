@@ -1,4 +1,4 @@
-//! The rule reference, made from the registry, the list of functions, and the Python wrappers.
+//! The rule reference, made from the registry, and the Python wrappers.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -11,8 +11,8 @@ use aclguard_hal::table::Function;
 use aclguard_report::explain;
 use anyhow::{Result, ensure};
 
+use crate::pyacl;
 use crate::shell::root;
-use crate::{layer, pyacl};
 
 const NOTICE: &str =
     "<!-- Written by `cargo xtask codegen`. Edit core/rules and core/src/rules.rs instead. -->";
@@ -72,7 +72,6 @@ pub fn run(check: bool) -> Result<()> {
     }
     let folder = root().join("docs/rules");
     let mut files = pyacl::modules()?;
-    files.push((root().join("docs/functions.md"), layer::functions_page()?));
     files.extend(pages.iter().map(|(name, text)| (folder.join(name), text.clone())));
     if !check {
         fs::create_dir_all(&folder)?;

@@ -1,61 +1,13 @@
-//! The page of the functions that `aclguard run` covers, and its further suites.
+//! The further suites of `aclguard run`.
 
-use std::collections::BTreeSet;
+use std::env;
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::process::Command;
-use std::{env, fs};
 
-use aclguard_core::internal::is_modelled;
-use aclguard_hal::table::Function;
 use anyhow::Result;
 
 use crate::install;
 use crate::shell::{cargo, command, root, run, target_folder};
-
-/// The names that start the rows of each `handlers!`. A test holds the page against the library.
-fn simulated() -> Result<BTreeSet<String>> {
-    let mut names = BTreeSet::new();
-    for file in fs::read_dir(root().join("tools/layer/src/mock"))? {
-        let source = fs::read_to_string(file?.path())?;
-        let rows = source.split_once("\nhandlers! {").map_or("", |(_, rows)| rows).lines();
-        let heads =
-            rows.filter(|row| row.starts_with("    acl")).filter_map(|row| row.split('(').next());
-        names.extend(heads.flat_map(|head| head.split('|')).map(|name| name.trim().to_owned()));
-    }
-    Ok(names)
-}
-
-pub fn functions_page() -> Result<String> {
-    let simulated = simulated()?;
-    let checked = Function::ALL.iter().filter(|&&function| is_modelled(function)).count();
-    let mut text = format!(
-        "<!-- Written by `cargo xtask codegen`, from hal/src/table and tools/layer/src/mock. -->
-
-# Functions under `aclguard run`
-
-The layer exports all {} functions of CANN 9.1's AscendCL headers. The rules know {checked} of them, and the simulated NPU
-carries out {}. [Operators and kernel launches](run.md#operators-and-kernels) are not in these headers.
-
-| Word | Meaning |
-|---|---|
-| checked | Judged by the rules, and then made |
-| passed through | Made and counted as not modelled. Only its stream, event and notify handles are judged |
-| missing | Fails with 200006, or NULL or 0 if it returns no code, and `aclGetRecentErrMsg` says that it is not supported |
-
-| Function | On the installed CANN | With `--mock` |
-|---|---|---|
-",
-        Function::ALL.len(),
-        simulated.len(),
-    );
-    for &function in Function::ALL {
-        let observed = if is_modelled(function) { "checked" } else { "passed through" };
-        let mocked = if simulated.contains(function.name()) { observed } else { "missing" };
-        writeln!(text, "| `{}` | {observed} | {mocked} |", function.name())?;
-    }
-    Ok(text)
-}
 
 /// Makes a virtual environment with the Python tools, and returns a search path that starts with it.
 pub fn python_tools() -> Result<OsString> {

@@ -3,6 +3,7 @@
 mod command;
 mod cpu;
 mod findings;
+mod functions;
 mod layer;
 mod media;
 mod observing;

@@ -1,9 +1,7 @@
 //! In place of a vendor's libraries.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-
-use aclguard_hal::table::Function;
+use std::fs;
 
 use crate::rig::Mode::Mock;
 use crate::rig::{BUILT, Run, command, run, source};
@@ -50,39 +48,6 @@ fn what_is_not_simulated_fails_by_name() {
         let reason = format!("{name} is not supported by the simulated NPU");
         assert!(message.ends_with(&reason));
         run.assert_says(&reason);
-    }
-}
-
-#[test]
-fn every_function_is_exported_and_the_manual_says_which_are_missing() {
-    let page = fs::read_to_string(source("../../../../docs/functions.md")).unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    let names: Vec<_> = Function::ALL.iter().map(|function| function.name()).collect();
-    fs::write(folder.path().join("names"), names.join("\n")).unwrap();
-    let mut command = command(folder.path(), Mock, "");
-    command
-        .arg(BUILT.join("simulated"))
-        .arg("call_each")
-        .stdin(File::open(folder.path().join("names")).unwrap());
-    let run = Run::of(folder, &mut command);
-    assert_eq!(run.stdout.lines().count(), names.len());
-    assert!(!run.stderr.contains("panicked"));
-    for (function, line) in Function::ALL.iter().zip(run.stdout.lines()) {
-        let row = page
-            .lines()
-            .find(|row| row.starts_with(&format!("| `{}` |", function.name())))
-            .unwrap();
-        let (is_missing, is_refused_by_name) = (row.ends_with("| missing |"), line.ends_with(" 1"));
-        let has_succeeded = function.signature().return_type == "aclError" && line.contains(" 0 ");
-        assert!(is_missing || !is_refused_by_name, "{line}");
-        assert!(!is_missing || !has_succeeded, "{line}");
-        // A rule may refuse the zeros first.
-        let is_judged = row.contains("| checked |")
-            || run.findings.iter().any(|it| {
-                it["message"].to_string().contains(&format!("{}:", function.name()))
-                    && !it["code"].is_null()
-            });
-        assert!(!is_missing || is_refused_by_name || is_judged, "{line}");
     }
 }
 

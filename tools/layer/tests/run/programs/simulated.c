@@ -113,14 +113,18 @@ static void unsupported(void) {
     close_device();
 }
 
-// Calls each function that standard input names, with zeros, and prints its result and message.
+// Calls each function that standard input names, with zeros, and prints its result, whether
+// its message calls it unsupported, and whether the layer claims to simulate it.
 static void call_each(void) {
     void *library = dlopen("/no/such/cann/lib64/libacl_rt.so", RTLD_NOW);
-    for (char name[128]; scanf("%127s", name) == 1;) {
+    _Bool (*simulates)(size_t) = dlsym(dlopen(NULL, RTLD_NOW), "aclguard_simulates");
+    size_t index;
+    for (char name[128]; scanf("%zu %127s", &index, name) == 2;) {
         int (*function)(long, long, long, long, long, long, long, long, long, long) = dlsym(library, name);
         int result = function(0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
         const char *message = aclGetRecentErrMsg();
-        printf("%s %d %d\n", name, result, message && strstr(message, name) && strstr(message, "not supported"));
+        int is_refused = message && strstr(message, name) && strstr(message, "not supported");
+        printf("%s %d %d %d\n", name, result, is_refused, simulates(index));
     }
 }
 
