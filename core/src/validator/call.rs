@@ -2,6 +2,7 @@
 
 use aclguard_hal::AclCode;
 
+pub use super::decode::Direct;
 pub use super::graphs::GraphCall;
 pub use super::media::call::*;
 pub use super::models::call::*;
@@ -142,6 +143,7 @@ pub enum Call<'a> {
     },
     /// A real function whose meaning we do not know.
     Unmodelled(Unmodelled),
+    Direct(Direct),
 
     Init(ConfigFile),
     Finalize,
@@ -153,13 +155,7 @@ pub enum Call<'a> {
         force: bool,
     },
     GetDevice,
-    /// Needs a context and changes nothing, like `aclrtGetMemInfo`.
-    QueryDevice,
     SynchronizeDevice(Millis),
-    CanAccessPeer {
-        device: Option<i64>,
-        peer: Option<i64>,
-    },
     SetPeerAccess {
         peer: Option<i64>,
         flags: Option<i64>,
@@ -183,10 +179,6 @@ pub enum Call<'a> {
     SynchronizeStream(Handle, Millis),
     QueryStream(Handle),
     AbortStream(Handle),
-    SetFailureMode {
-        stream: Handle,
-        mode: Option<i64>,
-    },
 
     CreateEvent(EventCreation),
     DestroyEvent(Handle),
@@ -237,12 +229,6 @@ pub enum Call<'a> {
     },
     /// A range of virtual addresses. Whatever is mapped there is device memory.
     Reserve(Option<u64>),
-    /// `flags` is `None` for the first version of the call, which has none.
-    Register {
-        pointer: Pointer,
-        size: Option<u64>,
-        flags: Option<i64>,
-    },
     Unregister(Pointer),
     Copy(CopyCall),
     Fill(FillCall),

@@ -8,6 +8,7 @@ use super::call::{
     Jpeg, ModelFile, Operand, Pointer, Shape,
 };
 use super::runtime::unmodelled::Unmodelled;
+use super::{Check, Validator, Verdict, dispatch};
 use crate::config::ConfigFile;
 
 /// An argument, as far as a reader can tell.
@@ -45,8 +46,17 @@ impl Arg {
         })
     }
 
+    /// An address that the row requires not to be NULL.
+    fn required(self) -> Pointer {
+        self.pointer().unwrap_or(Pointer::Unknown)
+    }
+
+    pub fn int(self) -> Option<i64> {
+        if let Self::Int(value) = self { Some(value) } else { None }
+    }
+
     pub fn size(self) -> Option<u64> {
-        if let Self::Int(value) = self { Some(value as u64) } else { None }
+        self.int().map(|value| value as u64)
     }
 
     /// The workspace of an `aclnnXxx` call, which its kernel writes.
@@ -77,6 +87,22 @@ pub struct Pointees<'a> {
     pub model: ModelFile<'a>,
     /// The header of the JPEG that the call reads.
     pub jpeg: Option<Jpeg>,
+}
+
+/// A call of the runtime that only its handler needs to know of, so that it needs no variant of
+/// [`Call`]. The decoder's arm names the handler.
+#[derive(Clone, Copy, Debug)]
+pub struct Direct {
+    handler: Handler,
+    args: [Arg; 4],
+}
+
+type Handler = fn(&mut Validator, &mut Check, [Arg; 4]) -> Verdict;
+
+impl Direct {
+    pub(super) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
+        (self.handler)(base, check, self.args)
+    }
 }
 
 /// Whether the validator knows what the function does, with ordinary arguments.
@@ -139,9 +165,19 @@ impl Decoder<'_> {
         self.arg(index).handle()
     }
 
-    /// An address that the row requires not to be NULL.
     pub(super) fn pointer(&self, index: usize) -> Pointer {
-        self.arg(index).pointer().unwrap_or(Pointer::Unknown)
+        self.arg(index).required()
+    }
+
+    /// The argument as it arrives.
+    pub(super) fn value(&self, index: usize) -> Arg {
+        let is_int =
+            self.function.signature().parameters.get(index).is_some_and(|it| it.role.is_integer());
+        if is_int { self.int(index).map_or(Arg::Unknown, Arg::Int) } else { self.arg(index) }
+    }
+
+    fn direct(&self, handler: Handler) -> Call<'static> {
+        Call::Direct(Direct { handler, args: core::array::from_fn(|index| self.value(index)) })
     }
 
     fn meaning(&self) -> Call<'static> {
@@ -157,12 +193,15 @@ impl Decoder<'_> {
                 Call::ResetDevice { device: self.int(0), force: function == aclrtResetDeviceForce }
             }
             aclrtGetDevice => Call::GetDevice,
-            aclrtGetMemInfo => Call::QueryDevice,
+            aclrtGetMemInfo => self.direct(|base, check, _| {
+                base.current(check)?;
+                check.proceed().map(|()| dispatch::Effect::None)
+            }),
             aclrtSynchronizeDevice => Call::SynchronizeDevice(FOREVER),
             aclrtSynchronizeDeviceWithTimeout => Call::SynchronizeDevice(self.int(0)),
-            aclrtDeviceCanAccessPeer => {
-                Call::CanAccessPeer { device: self.int(1), peer: self.int(2) }
-            }
+            aclrtDeviceCanAccessPeer => self.direct(|base, check, [_, device, peer, _]| {
+                base.can_access_peer(check, device.int(), peer.int())
+            }),
             aclrtDeviceEnablePeerAccess => {
                 Call::SetPeerAccess { peer: self.int(0), flags: self.int(1), enable: true }
             }
@@ -185,9 +224,9 @@ impl Decoder<'_> {
             aclrtSynchronizeStreamWithTimeout => Call::SynchronizeStream(self.any(0), self.int(1)),
             aclrtStreamQuery => Call::QueryStream(self.any(0)),
             aclrtStreamAbort => Call::AbortStream(self.any(0)),
-            aclrtSetStreamFailureMode => {
-                Call::SetFailureMode { stream: self.any(0), mode: self.int(1) }
-            }
+            aclrtSetStreamFailureMode => self.direct(|base, check, [stream, mode, ..]| {
+                base.set_failure_mode(check, stream.handle(), mode.int())
+            }),
 
             aclrtCreateEvent => Call::CreateEvent(EventCreation::Plain),
             aclrtCreateEventWithFlag => Call::CreateEvent(EventCreation::WithFlag(self.int(1))),
@@ -259,12 +298,12 @@ impl Decoder<'_> {
                 pointer: self.pointer(0),
                 synchronize: function != aclrtFreeHost,
             },
-            aclrtHostRegister => {
-                Call::Register { pointer: self.pointer(0), size: self.size(1), flags: None }
-            }
-            aclrtHostRegisterV2 => {
-                Call::Register { pointer: self.pointer(0), size: self.size(1), flags: self.int(2) }
-            }
+            aclrtHostRegister => self.direct(|base, check, [start, size, ..]| {
+                base.register(check, start.required(), size.size(), None)
+            }),
+            aclrtHostRegisterV2 => self.direct(|base, check, [start, size, flags, _]| {
+                base.register(check, start.required(), size.size(), flags.int())
+            }),
             aclrtHostUnregister => Call::Unregister(self.pointer(0)),
             aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync
                 if self.size(3) == Some(0) =>

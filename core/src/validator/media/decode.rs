@@ -123,11 +123,4 @@ impl Decoder<'_> {
         let mut parameters = self.function.signature().parameters.iter();
         parameters.position(|it| it.name == name).map(|index| self.any(index))
     }
-
-    /// The argument as it arrives.
-    fn value(&self, index: usize) -> Arg {
-        let is_int =
-            self.function.signature().parameters.get(index).is_some_and(|it| it.role.is_integer());
-        if is_int { self.int(index).map_or(Arg::Unknown, Arg::Int) } else { self.arg(index) }
-    }
 }

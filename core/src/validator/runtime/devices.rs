@@ -170,7 +170,7 @@ impl Validator<'_> {
         check.proceed().map(|()| Effect::Get(number).into())
     }
 
-    pub(super) fn can_access_peer(
+    pub(in crate::validator) fn can_access_peer(
         &self,
         check: &mut Check,
         device: Option<i64>,

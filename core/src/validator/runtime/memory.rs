@@ -319,7 +319,7 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn register(
+    pub(in crate::validator) fn register(
         &mut self,
         check: &mut Check,
         pointer: Pointer,

@@ -42,6 +42,7 @@ routes! {
     Call::Harmless => Ok(Effect::None),
     Call::NullArgument { parameter, code, .. } => Err(check.reject(Problem::NullArgument { parameter, code })),
     Call::Unmodelled(ref call) => call.judge(validator, check),
+    Call::Direct(ref call) => call.judge(validator, check),
 
     Call::Init(config) => validator.lifecycle.init(check, config),
     Call::Finalize => validator.lifecycle.finalize(check),
@@ -50,9 +51,7 @@ routes! {
     Call::SetDevice(device) => validator.set_device(check, device),
     Call::ResetDevice { device, force } => validator.reset_device(check, device, force),
     Call::GetDevice => validator.get_device(check),
-    Call::QueryDevice => validator.current(check).and_then(|_| check.proceed()).map(|()| Effect::None),
     Call::SynchronizeDevice(timeout) => validator.synchronize_device(check, timeout),
-    Call::CanAccessPeer { device, peer } => validator.can_access_peer(check, device, peer),
     Call::SetPeerAccess { peer, flags, enable } => validator.set_peer_access(check, peer, flags, enable),
     Call::CreateContext(device) => validator.create_context(check, device),
     Call::DestroyContext(context) => validator.destroy_context(check, context),
@@ -66,7 +65,6 @@ routes! {
     Call::SynchronizeStream(stream, timeout) => validator.wait_for_stream(check, stream, Some(timeout)),
     Call::QueryStream(stream) => validator.wait_for_stream(check, stream, None),
     Call::AbortStream(stream) => validator.abort_stream(check, stream),
-    Call::SetFailureMode { stream, mode } => validator.set_failure_mode(check, stream, mode),
 
     Call::CreateEvent(creation) => validator.create_event(check, creation),
     Call::DestroyEvent(event) => validator.destroy_event(check, event),
@@ -84,7 +82,6 @@ routes! {
     Call::Allocate { family, size, padded } => validator.allocate(check, family, size, padded),
     Call::Free { family, pointer, synchronize } => validator.free(check, family, pointer, synchronize),
     Call::Reserve(size) => validator.reserve(check, size),
-    Call::Register { pointer, size, flags } => validator.register(check, pointer, size, flags),
     Call::Unregister(pointer) => validator.unregister(check, pointer),
     Call::Copy(ref copy) => validator.copy(check, copy),
     Call::Fill(ref fill) => validator.fill(check, fill),

@@ -369,7 +369,7 @@ impl Validator<'_> {
         Ok(Effect::Abort(stream).into())
     }
 
-    pub(super) fn set_failure_mode(
+    pub(in crate::validator) fn set_failure_mode(
         &mut self,
         check: &mut Check,
         handle: Handle,
