@@ -6,7 +6,7 @@ use aclguard_hal::table::{Action, Function, Header, Returns, Role};
 use super::call::{Field, MediaCall, MediaObject, MediaWork};
 use crate::finding::ObjectKind;
 use crate::validator::call::{Call, Family, Handle};
-use crate::validator::decode::{Arg, Decoder, Pointees};
+use crate::validator::decode::{Decoder, Pointees};
 
 impl Decoder<'_> {
     pub(in crate::validator) fn media_call<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {

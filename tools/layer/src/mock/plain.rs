@@ -2,20 +2,16 @@
 
 use std::num::NonZeroUsize;
 
-use aclguard_hal::table::{Action, Function, ObjectKind, Returns, Role};
+use aclguard_hal::table::{Action, Function, Header, ObjectKind, Returns, Role};
 use aclguard_hal_mock::MockNpu;
 use aclguard_hal_mock::c_interface::Handle;
 
 use super::words::IntoWord;
 use super::{Refusal, Result};
 
-/// Whether an object of this kind holds nothing but its settings.
-fn is_plain(kind: ObjectKind) -> bool {
-    kind == ObjectKind::DecoderFrameConfig
-}
-
 pub fn covers(function: Function) -> bool {
     let signature = function.signature();
+    let is_plain = |kind| signature.header == Header::Dvpp && kind != ObjectKind::Other;
     match (signature.action, signature.returns, signature.parameters) {
         (Action::Sets(_) | Action::Gets(_), ..) => true,
         (_, Returns::Creates(kind), []) => is_plain(kind),
@@ -38,7 +34,8 @@ pub fn call(npu: &MockNpu, function: Function, words: &[u64], handled: Option<u6
         }
         (_, Some(result)) => Ok(result),
         (Action::Sets(_), None) => setting(function, Some(words[1])).map(|_| 0),
-        (Action::Gets(setter), None) => setting(setter, None),
+        // The description of a packet that the encoder gave out has no settings.
+        (Action::Gets(setter), None) => Ok(setting(setter, None).unwrap_or(0)),
         _ if signature.parameters.is_empty() => Ok(npu.create_descriptor(())?.into_word()),
         _ => npu.destroy_descriptor(handle).map(|()| 0),
     }

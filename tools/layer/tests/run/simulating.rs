@@ -1,10 +1,9 @@
 //! In place of a vendor's libraries.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use crate::rig::Mode::Mock;
-use crate::rig::{BUILT, Run, command, run, source};
+use crate::rig::run;
 
 #[track_caller]
 fn assert_prints(options: &str, scene: &str, expected: &str) {
