@@ -58,6 +58,7 @@ kinds! {
     EncoderChannel "video encoder description" aclvencDestroyChannelDesc;
     Region "region" acldvppDestroyRoiConfig;
     ResizeConfig "resize configuration" acldvppDestroyResizeConfig;
+    BorderConfig "border configuration" acldvppDestroyBorderConfig;
     JpegConfig "JPEG configuration" acldvppDestroyJpegeConfig;
     DecoderFrameConfig "decoder frame configuration" aclvdecDestroyFrameConfig;
     EncoderFrameConfig "video encoder frame configuration" aclvencDestroyFrameConfig;

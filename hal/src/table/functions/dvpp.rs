@@ -4,7 +4,7 @@
 macro_rules! dvpp { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Dvpp acldvppClearHist(Uses(Other) hist! "acldvppHist *");
     Dvpp acldvppCreateBatchPicDesc(Int batchSize "uint32_t") -> Creates(PictureBatch) "acldvppBatchPicDesc *" = "acl.media.dvpp_create_batch_pic_desc";
-    Dvpp acldvppCreateBorderConfig() -> Creates(Other) "acldvppBorderConfig *";
+    Dvpp acldvppCreateBorderConfig() -> Creates(BorderConfig) "acldvppBorderConfig *";
     Dvpp acldvppCreateChannel(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *"): Opens = "acl.media.dvpp_create_channel";
     Dvpp acldvppCreateChannelDesc() -> Creates(ImageChannel) "acldvppChannelDesc *" = "acl.media.dvpp_create_channel_desc";
     Dvpp acldvppCreateHist() -> Creates(Other) "acldvppHist *";
@@ -15,7 +15,7 @@ macro_rules! dvpp { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Dvpp acldvppCreateRoiConfig(Int left "uint32_t", Int right "uint32_t", Int top "uint32_t", Int bottom "uint32_t") -> Creates(Region) "acldvppRoiConfig *" = "acl.media.dvpp_create_roi_config";
     Dvpp acldvppCreateStreamDesc() -> Creates(Packet) "acldvppStreamDesc *" = "acl.media.dvpp_create_stream_desc";
     Dvpp acldvppDestroyBatchPicDesc(Releases(PictureBatch) batchPicDesc "acldvppBatchPicDesc *") = "acl.media.dvpp_destroy_batch_pic_desc";
-    Dvpp acldvppDestroyBorderConfig(Releases(Other) borderConfig "acldvppBorderConfig *");
+    Dvpp acldvppDestroyBorderConfig(Releases(BorderConfig) borderConfig "acldvppBorderConfig *");
     Dvpp acldvppDestroyChannel(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *"): Closes = "acl.media.dvpp_destroy_channel";
     Dvpp acldvppDestroyChannelDesc(Releases(ImageChannel) channelDesc "acldvppChannelDesc *") = "acl.media.dvpp_destroy_channel_desc";
     Dvpp acldvppDestroyHist(Releases(Other) hist "acldvppHist *");
@@ -26,12 +26,12 @@ macro_rules! dvpp { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Dvpp acldvppDestroyRoiConfig(Releases(Region) roiConfig "acldvppRoiConfig *") = "acl.media.dvpp_destroy_roi_config";
     Dvpp acldvppDestroyStreamDesc(Releases(Packet) streamDesc "acldvppStreamDesc *") = "acl.media.dvpp_destroy_stream_desc";
     Dvpp acldvppFree(Releases(MediaMemory) devPtr! "void *") = "acl.media.dvpp_free";
-    Dvpp acldvppGetBorderConfigBorderType(Uses(Other) borderConfig! "const acldvppBorderConfig *") -> Int "acldvppBorderType";
-    Dvpp acldvppGetBorderConfigBottom(Uses(Other) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t";
-    Dvpp acldvppGetBorderConfigLeft(Uses(Other) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t";
-    Dvpp acldvppGetBorderConfigRight(Uses(Other) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t";
-    Dvpp acldvppGetBorderConfigTop(Uses(Other) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t";
-    Dvpp acldvppGetBorderConfigValue(Uses(Other) borderConfig! "const acldvppBorderConfig *", Int index "uint32_t") -> Float "double";
+    Dvpp acldvppGetBorderConfigBorderType(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "acldvppBorderType": Gets(acldvppSetBorderConfigBorderType);
+    Dvpp acldvppGetBorderConfigBottom(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigBottom);
+    Dvpp acldvppGetBorderConfigLeft(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigLeft);
+    Dvpp acldvppGetBorderConfigRight(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigRight);
+    Dvpp acldvppGetBorderConfigTop(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t";
+    Dvpp acldvppGetBorderConfigValue(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *", Int index "uint32_t") -> Float "double";
     Dvpp acldvppGetChannelDescChannelId(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *") -> Int "uint64_t": Inspects;
     Dvpp acldvppGetChannelDescParam(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *", Int paramType "acldvppChannelDescParamType", Length length "size_t", Out paramRetSize! "size_t *", Writes(Memory) param! "void *"): Inspects;
     Dvpp acldvppGetHistData(Uses(Other) hist! "acldvppHist *", Int dim "uint32_t", Out data! "uint32_t **", Out len! "uint16_t *");
@@ -67,12 +67,12 @@ macro_rules! dvpp { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Dvpp acldvppPngDecodeAsync(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Reads(MediaMemory) data! "const void *", Int size "uint32_t", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere = "acl.media.dvpp_png_decode_async";
     Dvpp acldvppPngGetImageInfo(Reads(Memory) data! "const void *", Int dataSize "uint32_t", Out width "uint32_t *", Out height "uint32_t *", Out components "int32_t *") = "acl.media.dvpp_png_get_image_info";
     Dvpp acldvppPngPredictDecSize(Reads(Memory) data! "const void *", Int dataSize "uint32_t", Int outputPixelFormat "acldvppPixelFormat", Out decSize! "uint32_t *") = "acl.media.dvpp_png_predict_dec_size";
-    Dvpp acldvppSetBorderConfigBorderType(Uses(Other) borderConfig! "acldvppBorderConfig *", Int borderType "acldvppBorderType");
-    Dvpp acldvppSetBorderConfigBottom(Uses(Other) borderConfig! "acldvppBorderConfig *", Int bottom "uint32_t");
-    Dvpp acldvppSetBorderConfigLeft(Uses(Other) borderConfig! "acldvppBorderConfig *", Int left "uint32_t");
-    Dvpp acldvppSetBorderConfigRight(Uses(Other) borderConfig! "acldvppBorderConfig *", Int right "uint32_t");
-    Dvpp acldvppSetBorderConfigTop(Uses(Other) borderConfig! "acldvppBorderConfig *", Int top "uint32_t");
-    Dvpp acldvppSetBorderConfigValue(Uses(Other) borderConfig! "acldvppBorderConfig *", Int index "uint32_t", Float value "double");
+    Dvpp acldvppSetBorderConfigBorderType(Uses(BorderConfig) borderConfig! "acldvppBorderConfig *", Int borderType "acldvppBorderType"): Sets(Other);
+    Dvpp acldvppSetBorderConfigBottom(Uses(BorderConfig) borderConfig! "acldvppBorderConfig *", Int bottom "uint32_t"): Sets(Bottom);
+    Dvpp acldvppSetBorderConfigLeft(Uses(BorderConfig) borderConfig! "acldvppBorderConfig *", Int left "uint32_t"): Sets(Left);
+    Dvpp acldvppSetBorderConfigRight(Uses(BorderConfig) borderConfig! "acldvppBorderConfig *", Int right "uint32_t"): Sets(Right);
+    Dvpp acldvppSetBorderConfigTop(Uses(BorderConfig) borderConfig! "acldvppBorderConfig *", Int top "uint32_t"): Sets(Top);
+    Dvpp acldvppSetBorderConfigValue(Uses(BorderConfig) borderConfig! "acldvppBorderConfig *", Int index "uint32_t", Float value "double");
     Dvpp acldvppSetChannelDescMode(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Int mode "uint32_t"): Sets(Other);
     Dvpp acldvppSetChannelDescParam(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Int paramType "acldvppChannelDescParamType", Length length "size_t", Reads(Memory) param! "const void *"): Changes;
     Dvpp acldvppSetJpegeConfigLevel(Uses(JpegConfig) jpegeConfig! "acldvppJpegeConfig *", Int level "uint32_t"): Sets(Other) = "acl.media.dvpp_set_jpege_config_level";
@@ -108,7 +108,7 @@ macro_rules! dvpp { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Dvpp acldvppVpcCropResizeAsync(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Uses(Picture) inputDesc! "acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(Region) cropArea! "acldvppRoiConfig *", Uses(ResizeConfig) resizeConfig! "acldvppResizeConfig *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere;
     Dvpp acldvppVpcCropResizePasteAsync(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Uses(Picture) inputDesc! "acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(Region) cropArea! "acldvppRoiConfig *", Uses(Region) pasteArea! "acldvppRoiConfig *", Uses(ResizeConfig) resizeConfig! "acldvppResizeConfig *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere;
     Dvpp acldvppVpcEqualizeHistAsync(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *", Uses(Picture) inputDesc! "const acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(Other) lutMap! "const acldvppLutMap *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere;
-    Dvpp acldvppVpcMakeBorderAsync(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *", Uses(Picture) inputDesc! "const acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(Other) borderConfig! "const acldvppBorderConfig *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere;
+    Dvpp acldvppVpcMakeBorderAsync(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *", Uses(Picture) inputDesc! "const acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere;
     Dvpp acldvppVpcPyrDownAsync(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Uses(Picture) inputDesc! "acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Data reserve "void *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere;
     Dvpp acldvppVpcResizeAsync(Uses(ImageChannel) channelDesc! "acldvppChannelDesc *", Uses(Picture) inputDesc! "acldvppPicDesc *", Uses(Picture) outputDesc! "acldvppPicDesc *", Uses(ResizeConfig) resizeConfig! "acldvppResizeConfig *", Uses(Stream) stream "aclrtStream"): QueuesElsewhere = "acl.media.dvpp_vpc_resize_async";
     Dvpp aclvdecCreateChannel(Uses(DecoderChannel) channelDesc! "aclvdecChannelDesc *"): Opens = "acl.media.vdec_create_channel";
