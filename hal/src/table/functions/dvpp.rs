@@ -30,7 +30,7 @@ macro_rules! dvpp { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Dvpp acldvppGetBorderConfigBottom(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigBottom);
     Dvpp acldvppGetBorderConfigLeft(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigLeft);
     Dvpp acldvppGetBorderConfigRight(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigRight);
-    Dvpp acldvppGetBorderConfigTop(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t";
+    Dvpp acldvppGetBorderConfigTop(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *") -> Int "uint32_t": Gets(acldvppSetBorderConfigTop);
     Dvpp acldvppGetBorderConfigValue(Uses(BorderConfig) borderConfig! "const acldvppBorderConfig *", Int index "uint32_t") -> Float "double";
     Dvpp acldvppGetChannelDescChannelId(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *") -> Int "uint64_t": Inspects;
     Dvpp acldvppGetChannelDescParam(Uses(ImageChannel) channelDesc! "const acldvppChannelDesc *", Int paramType "acldvppChannelDescParamType", Length length "size_t", Out paramRetSize! "size_t *", Writes(Memory) param! "void *"): Inspects;

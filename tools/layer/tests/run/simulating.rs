@@ -51,6 +51,11 @@ fn what_is_not_simulated_fails_by_name() {
 }
 
 #[test]
+fn a_getter_that_is_only_a_row_returns_what_was_set() {
+    assert_prints("", "plain_settings", "7 0\n");
+}
+
+#[test]
 fn options_describe_the_machine() {
     assert_prints("", "machine", "Ascend910B1 2 1 65536\n");
     assert_prints(

@@ -128,6 +128,18 @@ static void call_each(void) {
     }
 }
 
+static void plain_settings(void) {
+    Handle acldvppCreateBorderConfig(void);
+    int acldvppSetBorderConfigTop(Handle, uint32_t), acldvppDestroyBorderConfig(Handle);
+    uint32_t acldvppGetBorderConfigTop(Handle);
+    open_device();
+    Handle first = acldvppCreateBorderConfig(), second = acldvppCreateBorderConfig();
+    OK(acldvppSetBorderConfigTop(first, 7));
+    printf("%u %u\n", acldvppGetBorderConfigTop(first), acldvppGetBorderConfigTop(second));
+    OK(acldvppDestroyBorderConfig(first) || acldvppDestroyBorderConfig(second));
+    close_device();
+}
+
 static void machine(void) {
     uint32_t count;
     int mode;
@@ -262,6 +274,7 @@ int main(int argc, char **argv) {
     SCENE(errors);
     SCENE(unsupported);
     SCENE(call_each);
+    SCENE(plain_settings);
     SCENE(machine);
     SCENE(faults);
     SCENE(rows_and_registrations);
