@@ -133,6 +133,7 @@ rules! {
     }
     "Memory" in "runtime" {
         AllocSize = "alloc-size", Error, [100000];
+        CacheSize = "cache-size", Error, [100000];
         AllocExhausted = "alloc-exhausted", Error, [207001];
         FreeInvalid = "free-invalid", Error, [];
         FreeWrongFamily = "free-wrong-family", Error, [107000];

@@ -304,6 +304,9 @@ impl Decoder<'_> {
             aclrtHostRegisterV2 => self.direct(|base, check, [start, size, flags, _]| {
                 base.register(check, start.required(), size.size(), flags.int())
             }),
+            aclrtMemFlush | aclrtMemInvalidate => self.direct(|base, check, [start, size, ..]| {
+                base.sync_cache(check, start.required(), size.size())
+            }),
             aclrtHostUnregister => Call::Unregister(self.pointer(0)),
             aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync
                 if self.size(3) == Some(0) =>

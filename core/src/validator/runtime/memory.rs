@@ -357,6 +357,21 @@ impl Validator<'_> {
         Ok(Effect::Add { buffer, base: Some(address) }.into())
     }
 
+    /// Flushes or invalidates the CPU's cache of some bytes.
+    pub(in crate::validator) fn sync_cache(
+        &mut self,
+        check: &mut Check,
+        start: Pointer,
+        size: Option<u64>,
+    ) -> Verdict {
+        check.require(size != Some(0), Problem::CacheSizeZero {})?;
+        self.current(check)?;
+        if let Place::Freed(DestroyedHandle { object, destroyed }) = self.place(start) {
+            check.flag(Problem::Stale { buffer: object, freed: destroyed });
+        }
+        Err(Stop::NoEffect)
+    }
+
     pub(super) fn unregister(&mut self, check: &mut Check, pointer: Pointer) -> Verdict {
         self.settings.require(check, Feature::HostRegister)?;
         self.current(check)?;

@@ -253,14 +253,14 @@ macro_rules! rt { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Rt aclrtMemAllocManaged(Gives(Memory) ptr "void **", Int size "uint64_t", Int flag "uint32_t");
     Rt aclrtMemExportToShareableHandle(Uses(Other) handle "aclrtDrvMemHandle", Int handleType "aclrtMemHandleType", Int flags "uint64_t", Out shareableHandle "uint64_t *");
     Rt aclrtMemExportToShareableHandleV2(Uses(Other) handle "aclrtDrvMemHandle", Int flags "uint64_t", Int shareType "aclrtMemSharedHandleType", Uses(Memory) shareableHandle "void *");
-    Rt aclrtMemFlush(Uses(DeviceMemory) devPtr "void *", Int size "size_t");
+    Rt aclrtMemFlush(Uses(DeviceMemory) devPtr! "void *", Int size "size_t");
     Rt aclrtMemGetAccess(Uses(Memory) virPtr "void *", Data location "aclrtMemLocation *", Out flag "uint64_t *");
     Rt aclrtMemGetAddressRange(Uses(Memory) ptr "void *", Gives(Memory) pbase "void **", Out psize "size_t *");
     Rt aclrtMemGetAllocationGranularity(Data prop "aclrtPhysicalMemProp *", Int option "aclrtMemGranularityOptions", Out granularity "size_t *");
     Rt aclrtMemGetAllocationPropertiesFromHandle(Uses(Other) handle "aclrtDrvMemHandle", Data prop "aclrtPhysicalMemProp *");
     Rt aclrtMemImportFromShareableHandle(Int shareableHandle "uint64_t", Int deviceId "int32_t", Gives(Other) handle "aclrtDrvMemHandle *");
     Rt aclrtMemImportFromShareableHandleV2(Uses(Memory) shareableHandle "void *", Int shareType "aclrtMemSharedHandleType", Int flags "uint64_t", Gives(Other) handle "aclrtDrvMemHandle *");
-    Rt aclrtMemInvalidate(Uses(DeviceMemory) devPtr "void *", Int size "size_t");
+    Rt aclrtMemInvalidate(Uses(DeviceMemory) devPtr! "void *", Int size "size_t");
     Rt aclrtMemManagedAdvise(Uses(Memory) ptr "const void *const", Int size "uint64_t", Int advise "aclrtMemManagedAdviseType", Struct location "aclrtMemManagedLocation");
     Rt aclrtMemManagedGetAttr(Int attribute "aclrtMemManagedRangeAttribute", Uses(Memory) ptr "const void *", Int size "size_t", Uses(Memory) data "void *", Int dataSize "size_t");
     Rt aclrtMemManagedGetAttrs(Data attributes "aclrtMemManagedRangeAttribute *", Int numAttributes "size_t", Uses(Memory) ptr "const void *", Int size "size_t", Fills data "void **", Data dataSizes "size_t *");

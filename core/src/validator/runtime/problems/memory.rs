@@ -10,6 +10,10 @@ problems! {
     "the size is 0",
     help "skip the call when there is nothing to hold, as for an operator with no workspace";
 
+    CacheSizeZero {} => CacheSize, Returns(AclCode::INVALID_PARAM),
+    "the size is 0",
+    help "skip the call when there are no bytes; unlike a copy, it does not accept 0";
+
     SizeOverflow { size: u64 } => AllocSize, Returns(AclCode::INVALID_PARAM),
     "{size} bytes overflow when the runtime pads them",
     help "look for a negative number that became a `size_t`";
