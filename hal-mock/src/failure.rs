@@ -24,10 +24,8 @@ impl Failure {
     }
 
     pub fn unsupported(what: &str) -> Self {
-        Self::new(
-            AclCode::FEATURE_UNSUPPORTED,
-            format!("{what} is not supported by the simulated NPU"),
-        )
+        let reason = format!("{what} is not supported by the simulated NPU");
+        Self::new(AclCode::FEATURE_UNSUPPORTED, reason)
     }
 
     pub(crate) fn message(&self, function: &str) -> String {
@@ -53,4 +51,9 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 pub(crate) fn fail<T>(code: AclCode, reason: impl Into<String>) -> Outcome<T> {
     Err(Failure::new(code, reason))
+}
+
+/// Fails unless `holds`. A `reason` from `format_args!` is formatted only then.
+pub(crate) fn require(holds: bool, code: AclCode, reason: impl ToString) -> Outcome {
+    if holds { Ok(()) } else { fail(code, reason.to_string()) }
 }

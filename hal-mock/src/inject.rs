@@ -212,9 +212,8 @@ impl MockNpu {
         if code == AclCode::SUCCESS {
             return Err(InjectError::SuccessCode);
         }
-        self.shared.with(|state| {
-            state.injector.armed.push(Countdown { target, remaining: nth, code });
-        });
+        let countdown = Countdown { target, remaining: nth, code };
+        self.shared.with(|state| state.injector.armed.push(countdown));
         Ok(())
     }
 }

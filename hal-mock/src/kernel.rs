@@ -12,6 +12,7 @@ use aclguard_hal::{AclCode, HalResult, RawStream};
 
 use crate::MockNpu;
 use crate::device::{Task, cost};
+use crate::failure::fail;
 use crate::failure::{Failure, Outcome};
 use crate::shared::{Shared, drop_quietly};
 
@@ -58,10 +59,9 @@ impl Kernel {
                 let code = Some(error.code()).filter(|code| *code != AclCode::SUCCESS);
                 Err(Failure::new(code.unwrap_or(KERNEL_FAULT), "a kernel returned an error"))
             }
-            Err(payload) => Err(Failure::new(
-                KERNEL_FAULT,
-                format!("a kernel panicked: {}", panic_text(payload)),
-            )),
+            Err(payload) => {
+                fail(KERNEL_FAULT, format!("a kernel panicked: {}", panic_text(payload)))
+            }
         };
         drop_quietly(self);
         // A bad address is the cause of whatever the closure made of it.

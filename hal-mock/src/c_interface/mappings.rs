@@ -8,6 +8,7 @@ use aclguard_hal::AclCode;
 use super::bad_argument;
 use crate::MockNpu;
 use crate::device::{Heap, Pool, State};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::pages::{Contents, Lease};
 
@@ -167,11 +168,9 @@ impl MockNpu {
             let Some((start, room)) = mappings.reserved.around(at) else {
                 return Err(bad_argument("the address is not reserved"));
             };
-            if offset != 0 || size == 0 || size > pages.size() || size > start + room - at {
-                return Err(bad_argument(
-                    "the range leaves the physical memory or the reservation",
-                ));
-            }
+            let fits = offset == 0 && size > 0 && size <= pages.size() && size <= start + room - at;
+            let reason = "the range leaves the physical memory or the reservation";
+            require(fits, AclCode::RT_PARAM_INVALID, reason)?;
             if mappings.mapped.overlaps(at, size) {
                 return Err(bad_argument("some of the range is mapped already"));
             }

@@ -103,7 +103,7 @@ impl MockNpu {
         change: impl FnOnce(&mut PictureDesc, &mut u32),
     ) -> HalResult<()> {
         self.locked_call(function, |state| {
-            state.picture_mut(picture).map(|it| change(&mut it.desc, &mut it.status))
+            state.get_mut(picture).map(|it| change(&mut it.desc, &mut it.status))
         })
     }
 
@@ -166,8 +166,7 @@ impl MockNpu {
         stream: Option<RawStream>,
     ) -> Outcome {
         let scalings = vec![self.scaling(pictures, regions, config)?];
-        // SAFETY: the caller's promise.
-        Ok(unsafe { self.scale_pictures(function, self.channel_of(channel)?, scalings, stream) }?)
+        self.queue_scalings(function, channel, scalings, stream)
     }
 
     /// How many outputs a crop of a batch makes, and so how many regions the program has passed.
@@ -198,25 +197,18 @@ impl MockNpu {
             self.scaling([input, output], [Some(crop), paste], config)
         });
         let scalings = scalings.collect::<Outcome<_>>()?;
-        // SAFETY: the caller's promise.
-        Ok(unsafe { self.scale_pictures(function, self.channel_of(channel)?, scalings, stream) }?)
+        self.queue_scalings(function, channel, scalings, stream)
     }
 
-    /// Queues all the scalings as one task.
-    ///
-    /// # Safety
-    ///
-    /// As for `Media::resize`.
-    pub(crate) unsafe fn scale_pictures(
+    fn queue_scalings(
         &self,
         function: Function,
-        channel: RawChannel,
+        channel: Handle<ChannelDesc>,
         scalings: Vec<Scaling>,
         stream: Option<RawStream>,
-    ) -> HalResult<()> {
-        self.locked_call(function, |state| {
-            state.queue_media(channel, Work::Scale(scalings), stream)
-        })
+    ) -> Outcome {
+        let (channel, work) = (self.channel_of(channel)?, Work::Scale(scalings));
+        Ok(self.locked_call(function, |state| state.queue_media(channel, work, stream))?)
     }
 
     pub fn file_header(&self, kind: FileKind, file: &[u8]) -> HalResult<FileHeader> {
@@ -245,7 +237,7 @@ impl MockNpu {
     }
 
     pub fn encoded_size(&self, input: RawPicture) -> Outcome<u32> {
-        let desc = self.shared.with(|state| state.picture_mut(input).map(|it| it.desc))?;
+        let desc = self.shared.with(|state| state.get_mut(input).map(|it| it.desc))?;
         let bytes = as_size(layout(desc.format)?.size(desc.width_stride, desc.height_stride))?;
         as_size((u64::from(bytes) + JPEG_HEADER_BYTES).next_multiple_of(JPEG_BLOCK_BYTES))
     }

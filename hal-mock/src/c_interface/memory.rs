@@ -4,11 +4,13 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
 
+use aclguard_hal::AclCode;
 use aclguard_hal::CopyKind::{self, *};
 use aclguard_hal::{Memory, RawStream};
 
-use super::{Allocation, Pages, bad_argument};
+use super::{Allocation, Pages};
 use crate::MockNpu;
+use crate::failure::require;
 use crate::failure::{Failure, Outcome};
 
 /// What the program says of a copy's direction.
@@ -36,8 +38,8 @@ impl Rows {
 }
 
 fn check_room(count: usize, room: usize) -> Outcome {
-    let too_many = || bad_argument(format!("{count} bytes do not fit in {room}"));
-    (count <= room).then_some(()).ok_or_else(too_many)
+    let reason = format_args!("{count} bytes do not fit in {room}");
+    require(count <= room, AclCode::RT_PARAM_INVALID, reason)
 }
 
 /// A method with an `Option<Option<RawStream>>` blocks for `None`, and otherwise queues a task.

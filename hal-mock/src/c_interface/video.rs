@@ -110,7 +110,7 @@ impl MockNpu {
         change: impl FnOnce(&mut PacketDesc, &mut u32),
     ) -> HalResult<()> {
         self.locked_call(function, |state| {
-            state.packet_mut(packet).map(|it| change(&mut it.desc, &mut it.status))
+            state.get_mut(packet).map(|it| change(&mut it.desc, &mut it.status))
         })
     }
 

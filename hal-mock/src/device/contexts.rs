@@ -6,6 +6,7 @@ use aclguard_hal::{AclCode, RawContext, RawStream};
 
 use super::streams::Stream;
 use super::{Pool, State};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::thread::PerThread;
 
@@ -144,9 +145,8 @@ impl State {
     }
 
     pub fn check_peers(&self, device: i32, peer: i32) -> Outcome {
-        if device == peer {
-            return fail(AclCode::INVALID_PARAM, format!("device {peer} is not its own peer"));
-        }
+        let reason = format_args!("device {peer} is not its own peer");
+        require(device != peer, AclCode::INVALID_PARAM, reason)?;
         self.check_device(device).and_then(|()| self.check_device(peer))
     }
 
@@ -169,16 +169,14 @@ impl State {
     }
 
     pub fn check_device(&self, id: i32) -> Outcome {
-        if u32::try_from(id).is_ok_and(|id| id < self.device_count) {
-            return Ok(());
-        }
-        let reason = format!("there is no device {id}; the device count is {}", self.device_count);
-        fail(AclCode::RT_INVALID_DEVICEID, reason)
+        let reason =
+            format_args!("there is no device {id}; the device count is {}", self.device_count);
+        let exists = u32::try_from(id).is_ok_and(|id| id < self.device_count);
+        require(exists, AclCode::RT_INVALID_DEVICEID, reason)
     }
 
     fn open_context(&mut self, handle: RawContext, device: i32) -> Outcome {
-        let default_stream = RawStream(self.new_handle()?);
-        self.streams.insert(default_stream, Stream::new(handle, device));
+        let default_stream = self.create(Stream::new(handle, device))?;
         let health = Health::ContinueOnFailure;
         self.contexts.insert(handle, Context { device, default_stream, health });
         Ok(())

@@ -6,8 +6,10 @@ use std::time::Duration;
 use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawNotify, RawStream};
 
 use super::graphs::EventUse;
+use super::handles::stored;
 use super::task::Signal;
 use super::{End, Mark, State, Task, unknown_handle};
+use crate::failure::require;
 use crate::failure::{Outcome, fail};
 
 pub(crate) struct Event {
@@ -72,6 +74,9 @@ pub(crate) struct Notify {
     signal: Signal,
 }
 
+stored!(RawEvent, Event, "event", events);
+stored!(RawNotify, Notify, "notify", notifies);
+
 impl State {
     pub fn create_event(&mut self, kind: EventKind) -> Outcome<RawEvent> {
         let event = Event {
@@ -82,24 +87,11 @@ impl State {
             usage: EventUse::default(),
             waits: VecDeque::new(),
         };
-        let handle = RawEvent(self.new_handle()?);
-        self.events.insert(handle, event);
-        Ok(handle)
-    }
-
-    pub fn destroy_event(&mut self, event: RawEvent) -> Outcome {
-        match self.events.remove(&event) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("event", event.0)),
-        }
+        self.create(event)
     }
 
     pub fn event(&self, event: RawEvent) -> Outcome<&Event> {
         self.events.get(&event).ok_or_else(|| unknown_handle("event", event.0))
-    }
-
-    pub(super) fn event_mut(&mut self, event: RawEvent) -> Outcome<&mut Event> {
-        self.events.get_mut(&event).ok_or_else(|| unknown_handle("event", event.0))
     }
 
     /// The record that a host wait or query refers to.
@@ -109,7 +101,7 @@ impl State {
     }
 
     pub fn record_event(&mut self, event: RawEvent, stream: Option<RawStream>) -> Outcome {
-        self.event_mut(event)?.usage.note_record(false)?;
+        self.get_mut(event)?.usage.note_record(false)?;
         let stream = self.launch_stream(stream)?;
         if self.capture_of(stream).is_some() && !self.event(event)?.is_external_latch() {
             return self.capture_record(event, stream);
@@ -119,7 +111,7 @@ impl State {
             Behaviour::Plain | Behaviour::Ex | Behaviour::Marker => Task::Record,
         };
         if let Some(mark) = self.enqueue(stream, task)? {
-            self.event_mut(event)?.latest_record = Some(mark);
+            self.get_mut(event)?.latest_record = Some(mark);
         }
         Ok(())
     }
@@ -142,11 +134,9 @@ impl State {
     }
 
     pub fn wait_event(&mut self, stream: Option<RawStream>, handle: RawEvent) -> Outcome {
-        let event = self.event_mut(handle)?;
-        if event.is_marker() {
-            let reason = "a stream cannot wait for an event that lacks ACL_EVENT_SYNC";
-            return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
-        }
+        let event = self.get_mut(handle)?;
+        let reason = "a stream cannot wait for an event that lacks ACL_EVENT_SYNC";
+        require(!event.is_marker(), AclCode::RT_FEATURE_NOT_SUPPORT, reason)?;
         event.usage.note_wait(false)?;
         let stream = self.launch_stream(stream)?;
         if self.capture_wait(stream, handle)? {
@@ -162,7 +152,7 @@ impl State {
             }
         };
         let wait = self.enqueue(stream, task)?;
-        let waits = &mut self.event_mut(handle)?.waits;
+        let waits = &mut self.get_mut(handle)?.waits;
         while waits.pop_front_if(|wait| wait.end().is_some()).is_some() {}
         waits.extend(wait);
         Ok(())
@@ -184,31 +174,16 @@ impl State {
     }
 
     pub fn create_notify(&mut self) -> Outcome<RawNotify> {
-        let notify = Notify { device: self.current_device()?, signal: Signal::default() };
-        let handle = RawNotify(self.new_handle()?);
-        self.notifies.insert(handle, notify);
-        Ok(handle)
-    }
-
-    pub fn destroy_notify(&mut self, notify: RawNotify) -> Outcome {
-        match self.notifies.remove(&notify) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("notify", notify.0)),
-        }
+        self.create(Notify { device: self.current_device()?, signal: Signal::default() })
     }
 
     pub fn record_notify(&mut self, notify: RawNotify, stream: Option<RawStream>) -> Outcome {
-        let task = Task::Raise(self.signal_of(notify)?);
+        let task = Task::Raise(self.get_mut(notify)?.signal.clone());
         self.enqueue(self.launch_stream(stream)?, task).map(drop)
     }
 
     pub fn wait_notify(&mut self, notify: RawNotify, stream: Option<RawStream>) -> Outcome {
-        let task = Task::WaitForNotify(self.signal_of(notify)?);
+        let task = Task::WaitForNotify(self.get_mut(notify)?.signal.clone());
         self.enqueue(self.launch_stream(stream)?, task).map(drop)
-    }
-
-    fn signal_of(&self, notify: RawNotify) -> Outcome<Signal> {
-        let signal = self.notifies.get(&notify).map(|notify| notify.signal.clone());
-        signal.ok_or_else(|| unknown_handle("notify", notify.0))
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use aclguard_hal::{AclCode, MemoryInfo};
 
-use crate::failure::{Failure, Outcome, fail};
+use crate::failure::{Failure, Outcome, require};
 use crate::pages::{Allocator, Lease, Pages};
 
 const ALIGNMENT: usize = 64;
@@ -136,6 +136,13 @@ pub(crate) struct Heap {
     allocations_made: u64,
 }
 
+/// A heap with no room.
+impl Default for Heap {
+    fn default() -> Self {
+        Self::new(0, 0)
+    }
+}
+
 impl Heap {
     pub(super) fn new(device_capacity: usize, pinned_capacity: usize) -> Self {
         Self {
@@ -163,10 +170,8 @@ impl Heap {
     /// Counts `size` bytes of the pool as used.
     pub fn reserve(&mut self, pool: Pool, size: usize) -> Outcome {
         let free = self.info(pool).free;
-        if size > free {
-            let reason = format!("{size} bytes do not fit in {pool}, where {free} are free");
-            return fail(AclCode::RT_MEMORY_ALLOCATION, reason);
-        }
+        let reason = format_args!("{size} bytes do not fit in {pool}, where {free} are free");
+        require(size <= free, AclCode::RT_MEMORY_ALLOCATION, reason)?;
         *self.used.entry(pool).or_default() += size;
         Ok(())
     }

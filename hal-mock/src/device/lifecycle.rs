@@ -34,7 +34,9 @@ impl Config {
     }
 }
 
+#[derive(Default)]
 pub(crate) enum Lifecycle {
+    #[default]
     Fresh,
     /// Every `aclInit` takes a reference, even one that fails for being repeated.
     Initialized {

@@ -5,6 +5,7 @@ pub(crate) mod cost;
 mod events;
 mod failures;
 mod graphs;
+mod handles;
 mod heap;
 mod lifecycle;
 mod media;
@@ -35,7 +36,7 @@ pub(crate) use self::heap::{Heap, Pool};
 pub(crate) use self::lifecycle::Config;
 use self::lifecycle::Lifecycle;
 use self::media::Media;
-pub(crate) use self::media::{Scaling, SizeSlot, Work};
+pub(crate) use self::media::{Described, Scaling, SizeSlot, Work};
 use self::messages::Messages;
 use self::models::Models;
 pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
@@ -66,6 +67,7 @@ const HANDLE_STRIDE: usize = 0x10;
 
 /// Most fields are areas, whose own fields are private to the module that changes them. All maps are
 /// ordered, because the order of a walk must not differ between runs of one seed.
+#[derive(Default)]
 pub(crate) struct State {
     pub lifecycle: Lifecycle,
     device_count: u32,
@@ -110,38 +112,14 @@ pub(crate) struct State {
 impl State {
     pub fn new(settings: &Builder) -> Self {
         Self {
-            lifecycle: Lifecycle::Fresh,
             device_count: settings.device_count,
             run_mode: settings.run_mode,
             soc_name: settings.soc_name.clone(),
             product: Product::of(&settings.soc_name),
             next_handle: FIRST_HANDLE,
-            devices: Devices::default(),
-            contexts: BTreeMap::new(),
-            streams: BTreeMap::new(),
-            events: BTreeMap::new(),
-            notifies: BTreeMap::new(),
-            graphs: Graphs::default(),
-            models: Models::default(),
-            media: Media::default(),
-            profiler: Profiler::default(),
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
-            loans: Vec::new(),
-            messages: Messages::default(),
-            mappings: Mappings::default(),
-            sharing: Sharing::default(),
-            binaries: Binaries::default(),
-            descriptors: Descriptors::default(),
-            exceptions: Exceptions::default(),
             scheduler: Scheduler::new(settings.seed),
-            now: Duration::ZERO,
-            tasks_queued: 0,
-            activity: Activity::default(),
-            stream_locks: StreamLocks::default(),
-            discarded: Vec::new(),
-            injector: Injector::default(),
-            reclaimed: Objects::default(),
-            invalid_releases: 0,
+            ..Self::default()
         }
     }
 

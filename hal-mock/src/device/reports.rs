@@ -7,6 +7,7 @@ use aclguard_hal::{AclCode, RawStream};
 use super::media::DueFrame;
 use super::streams::Stream;
 use super::{Callback, State, Task, cost};
+use crate::failure::require;
 use crate::failure::{Outcome, fail};
 
 /// A callback whose stream has reached it.
@@ -24,7 +25,7 @@ pub(crate) enum Due {
 impl State {
     pub fn subscribe(&mut self, thread: u64, stream: Option<RawStream>) -> Outcome {
         let handle = self.live_stream(stream)?;
-        let subscriber = &mut self.stream_mut(handle)?.subscriber;
+        let subscriber = &mut self.get_mut(handle)?.subscriber;
         if let Some(other) = subscriber {
             let reason = format!("thread {other} serves stream {:#x} already", handle.0);
             return fail(AclCode::RT_STREAM_SUBSCRIBE, reason);
@@ -36,7 +37,7 @@ impl State {
 
     pub fn unsubscribe(&mut self, thread: u64, stream: Option<RawStream>) -> Outcome {
         let handle = self.live_stream(stream)?;
-        let subscriber = &mut self.stream_mut(handle)?.subscriber;
+        let subscriber = &mut self.get_mut(handle)?.subscriber;
         match *subscriber {
             None => fail(AclCode::RT_STREAM_SUBSCRIBE, unserved(handle)),
             Some(other) if other != thread => {
@@ -58,9 +59,8 @@ impl State {
         stream: Option<RawStream>,
     ) -> Outcome {
         let handle = self.launch_stream(stream)?;
-        if self.stream(handle)?.subscriber.is_none() {
-            return fail(AclCode::RT_STREAM_NO_CB_REG, unserved(handle));
-        }
+        let reason = unserved(handle);
+        require(self.stream(handle)?.subscriber.is_some(), AclCode::RT_STREAM_NO_CB_REG, reason)?;
         self.enqueue(handle, Task::Report { callback, blocking })?;
         self.subscribe_lane(handle)
     }

@@ -23,6 +23,12 @@ pub(crate) struct Scheduler {
     tasks_started: u64,
 }
 
+impl Default for Scheduler {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl Scheduler {
     pub(super) fn new(seed: u64) -> Self {
         Self { busy: BTreeSet::new(), random: Rng::with_seed(seed), tasks_started: 0 }

@@ -8,6 +8,7 @@ use aclguard_hal::{AclCode, FailureMode, RawContext, RawGraph, RawStream};
 
 use super::contexts::Health;
 use super::graphs::{Grouping, Role};
+use super::handles::stored;
 use super::reports::Report;
 use super::{End, Mark, State, Task, unknown_handle};
 use crate::failure::{Failure, Outcome, fail};
@@ -107,14 +108,12 @@ impl Stream {
     }
 }
 
+stored!(RawStream, Stream, "stream", streams);
+
 /// Finding the stream that a call names.
 impl State {
     pub(super) fn stream(&self, handle: RawStream) -> Outcome<&Stream> {
         self.streams.get(&handle).ok_or_else(|| unknown_handle("stream", handle.0))
-    }
-
-    pub(super) fn stream_mut(&mut self, handle: RawStream) -> Outcome<&mut Stream> {
-        self.streams.get_mut(&handle).ok_or_else(|| unknown_handle("stream", handle.0))
     }
 
     /// A live stream of any context. Only the default stream needs a current one.
@@ -205,10 +204,7 @@ impl State {
 impl State {
     pub fn create_stream(&mut self) -> Outcome<RawStream> {
         let (context, _) = self.current_context()?;
-        let stream = Stream::new(context, self.current_device()?);
-        let handle = RawStream(self.new_handle()?);
-        self.streams.insert(handle, stream);
-        Ok(handle)
+        self.create(Stream::new(context, self.current_device()?))
     }
 
     /// Gives `task` to a stream from [`launch_stream`](Self::launch_stream). It has no mark if a
@@ -233,7 +229,7 @@ impl State {
     pub(super) fn push_task(&mut self, handle: RawStream, task: Task) -> Outcome<Mark> {
         let mark = self.next_mark(handle)?;
         let queued = Queued { task, mark: mark.clone(), queued_at: self.now };
-        self.stream_mut(handle)?.queue.push_back(queued);
+        self.get_mut(handle)?.queue.push_back(queued);
         self.tasks_queued += 1;
         self.scheduler.mark_busy(handle);
         self.note_progress();
@@ -242,7 +238,7 @@ impl State {
 
     pub fn set_failure_mode(&mut self, stream: Option<RawStream>, mode: FailureMode) -> Outcome {
         let handle = self.own_stream(stream)?;
-        let stream = self.stream_mut(handle)?;
+        let stream = self.get_mut(handle)?;
         match mode {
             FailureMode::Continue if !stream.stops_on_failure => Ok(()),
             FailureMode::Stop => {

@@ -76,15 +76,8 @@ impl Task {
 
     /// Whether a test can have it fault.
     pub(super) fn is_work(&self) -> bool {
-        matches!(
-            self,
-            Self::Kernel(_)
-                | Self::Grouped { .. }
-                | Self::Model(_)
-                | Self::Media(_)
-                | Self::Transfer(_)
-                | Self::Fault(_)
-        )
+        use Task::*;
+        matches!(self, Kernel(_) | Grouped { .. } | Model(_) | Media(_) | Transfer(_) | Fault(_))
     }
 
     /// The virtual time from which the task may start; `None` while it is held.
@@ -96,20 +89,7 @@ impl Task {
             },
             Self::WaitForLatch(signal) | Self::WaitForNotify(signal) => signal.raised_at(),
             Self::Replay(replay) => replay.graph_idle.raised_at(),
-            Self::Kernel(_)
-            | Self::Grouped { .. }
-            | Self::Update { .. }
-            | Self::Model(_)
-            | Self::Media(_)
-            | Self::Frame(_)
-            | Self::Stamp(_)
-            | Self::Transfer(_)
-            | Self::Fault(_)
-            | Self::Record
-            | Self::Raise(_)
-            | Self::Clear(_)
-            | Self::Report { .. }
-            | Self::HostFunction(_) => Some(Duration::ZERO),
+            _ => Some(Duration::ZERO),
         }
     }
 }

@@ -7,6 +7,7 @@ use aclguard_hal::{AclCode, CopyKind, RawStream, RunMode};
 
 use super::heap::BlockId;
 use super::{Pool, State, Task, cost};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 
 /// The vendor leaves addresses to the driver, so a blocking call fails with the driver's code.
@@ -124,10 +125,8 @@ impl State {
                     return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
                 }
                 Ok(()) if dst.owner.is_none() || src.owner.is_none() => {
-                    if self.capture_of(handle).is_some() {
-                        let reason = "a copy of pageable memory cannot be captured";
-                        return fail(AclCode::RT_PARAM_INVALID, reason);
-                    }
+                    let reason = "a copy of pageable memory cannot be captured";
+                    require(self.capture_of(handle).is_none(), AclCode::RT_PARAM_INVALID, reason)?;
                     return Ok(Queueing::MustBlock);
                 }
                 Ok(()) => Task::Transfer(Transfer::Copy { dst, src, count: request.count }),

@@ -21,7 +21,7 @@ unsafe impl Events for MockNpu {
     }
 
     unsafe fn destroy_event(&self, event: RawEvent) -> HalResult<()> {
-        self.locked_call(aclrtDestroyEvent, |state| state.destroy_event(event))
+        self.locked_call(aclrtDestroyEvent, |state| state.destroy(event))
     }
 
     unsafe fn record_event(&self, event: RawEvent, stream: Option<RawStream>) -> HalResult<()> {
@@ -82,7 +82,7 @@ unsafe impl Events for MockNpu {
     }
 
     unsafe fn destroy_notify(&self, notify: RawNotify) -> HalResult<()> {
-        self.locked_call(aclrtDestroyNotify, |state| state.destroy_notify(notify))
+        self.locked_call(aclrtDestroyNotify, |state| state.destroy(notify))
     }
 
     unsafe fn record_notify(&self, notify: RawNotify, stream: Option<RawStream>) -> HalResult<()> {

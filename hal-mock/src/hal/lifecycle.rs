@@ -35,11 +35,8 @@ unsafe impl Lifecycle for MockNpu {
     }
 
     fn take_error_message(&self, read: &mut dyn FnMut(&CStr)) -> HalResult<()> {
-        if let Some(text) =
-            self.locked_call(aclGetRecentErrMsg, |state| Ok(state.messages.take()))?
-        {
-            read(&text);
-        }
+        let text = self.locked_call(aclGetRecentErrMsg, |state| Ok(state.messages.take()))?;
+        text.inspect(|text| read(text));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use aclguard_hal::{
 };
 
 use crate::MockNpu;
+use crate::device::Described;
 use crate::device::{Buffer, Mark, Scaling, SizeSlot, Work};
 use crate::failure::{Outcome, fail};
 use crate::media::{FileKind, Interpolation};
@@ -30,23 +31,23 @@ unsafe impl Media for MockNpu {
     }
 
     unsafe fn destroy_channel(&self, channel: RawChannel) -> HalResult<()> {
-        self.locked_call(acldvppDestroyChannel, |state| state.destroy_channel(channel))
+        self.locked_call(acldvppDestroyChannel, |state| state.destroy(channel))
     }
 
     fn create_picture(&self, desc: &PictureDesc) -> HalResult<RawPicture> {
-        self.locked_call(acldvppCreatePicDesc, |state| state.create_picture(*desc))
+        self.locked_call(acldvppCreatePicDesc, |state| state.create(Described::new(*desc)))
     }
 
     unsafe fn destroy_picture(&self, picture: RawPicture) -> HalResult<()> {
-        self.locked_call(acldvppDestroyPicDesc, |state| state.destroy_picture(picture))
+        self.locked_call(acldvppDestroyPicDesc, |state| state.destroy(picture))
     }
 
     unsafe fn picture_desc(&self, picture: RawPicture) -> HalResult<PictureDesc> {
-        self.locked_call(acldvppGetPicDescData, |state| Ok(state.picture_mut(picture)?.desc))
+        self.locked_call(acldvppGetPicDescData, |state| Ok(state.get_mut(picture)?.desc))
     }
 
     unsafe fn picture_status(&self, picture: RawPicture) -> HalResult<u32> {
-        self.locked_call(acldvppGetPicDescRetCode, |state| Ok(state.picture_mut(picture)?.status))
+        self.locked_call(acldvppGetPicDescRetCode, |state| Ok(state.get_mut(picture)?.status))
     }
 
     unsafe fn resize(
@@ -57,9 +58,9 @@ unsafe impl Media for MockNpu {
         stream: Option<RawStream>,
     ) -> HalResult<()> {
         let interpolation = Interpolation::default();
-        let scaling = Scaling { input, crop: None, output, paste: None, interpolation };
-        // SAFETY: the caller's promise.
-        unsafe { self.scale_pictures(acldvppVpcResizeAsync, channel, vec![scaling], stream) }
+        let work =
+            Work::Scale(vec![Scaling { input, crop: None, output, paste: None, interpolation }]);
+        self.locked_call(acldvppVpcResizeAsync, |state| state.queue_media(channel, work, stream))
     }
 
     unsafe fn crop_and_paste(
@@ -72,9 +73,10 @@ unsafe impl Media for MockNpu {
         stream: Option<RawStream>,
     ) -> HalResult<()> {
         let (crop, paste, interpolation) = (Some(crop), Some(paste), Interpolation::default());
-        let scaling = Scaling { input, crop, output, paste, interpolation };
-        // SAFETY: the caller's promise.
-        unsafe { self.scale_pictures(acldvppVpcCropAndPasteAsync, channel, vec![scaling], stream) }
+        let work = Work::Scale(vec![Scaling { input, crop, output, paste, interpolation }]);
+        self.locked_call(acldvppVpcCropAndPasteAsync, |state| {
+            state.queue_media(channel, work, stream)
+        })
     }
 
     fn jpeg_sides(&self, file: &[u8]) -> HalResult<[u32; 2]> {
@@ -125,19 +127,19 @@ unsafe impl Media for MockNpu {
     }
 
     fn create_packet(&self, desc: &PacketDesc) -> HalResult<RawPacket> {
-        self.locked_call(acldvppCreateStreamDesc, |state| state.create_packet(*desc))
+        self.locked_call(acldvppCreateStreamDesc, |state| state.create(Described::new(*desc)))
     }
 
     unsafe fn destroy_packet(&self, packet: RawPacket) -> HalResult<()> {
-        self.locked_call(acldvppDestroyStreamDesc, |state| state.destroy_packet(packet))
+        self.locked_call(acldvppDestroyStreamDesc, |state| state.destroy(packet))
     }
 
     unsafe fn packet_desc(&self, packet: RawPacket) -> HalResult<PacketDesc> {
-        self.locked_call(acldvppGetStreamDescData, |state| Ok(state.packet_mut(packet)?.desc))
+        self.locked_call(acldvppGetStreamDescData, |state| Ok(state.get_mut(packet)?.desc))
     }
 
     unsafe fn packet_status(&self, packet: RawPacket) -> HalResult<u32> {
-        self.locked_call(acldvppGetStreamDescRetCode, |state| Ok(state.packet_mut(packet)?.status))
+        self.locked_call(acldvppGetStreamDescRetCode, |state| Ok(state.get_mut(packet)?.status))
     }
 
     fn create_decoder(&self, config: &VideoConfig) -> HalResult<RawDecoder> {
@@ -163,7 +165,7 @@ unsafe impl Media for MockNpu {
         data: *mut c_void,
     ) -> HalResult<()> {
         self.call(aclvdecSendFrame, |shared| {
-            if shared.with(|state| state.packet_mut(packet).map(|it| it.desc.is_end))? {
+            if shared.with(|state| state.get_mut(packet).map(|it| it.desc.is_end))? {
                 await_callbacks(shared, shared.with(|state| state.end_decoding(decoder))?)
             } else if output.is_some() {
                 shared.with(|state| state.decode_frame(decoder, packet, output, data))

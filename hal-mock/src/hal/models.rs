@@ -107,11 +107,11 @@ unsafe impl Models for MockNpu {
     }
 
     fn create_model_desc(&self) -> HalResult<RawModelDesc> {
-        self.locked_call(aclmdlCreateDesc, |state| state.create_model_desc())
+        self.locked_call(aclmdlCreateDesc, |state| state.create(Default::default()))
     }
 
     unsafe fn destroy_model_desc(&self, desc: RawModelDesc) -> HalResult<()> {
-        self.locked_call(aclmdlDestroyDesc, |state| state.destroy_model_desc(desc))
+        self.locked_call(aclmdlDestroyDesc, |state| state.destroy(desc))
     }
 
     unsafe fn describe_model(&self, desc: RawModelDesc, model: RawModel) -> HalResult<()> {
@@ -221,13 +221,11 @@ unsafe impl Models for MockNpu {
     }
 
     fn create_data_buffer(&self, data: *mut u8, size: usize) -> HalResult<RawDataBuffer> {
-        self.locked_call(aclCreateDataBuffer, |state| {
-            state.create_data_buffer(Buffer { data, size })
-        })
+        self.locked_call(aclCreateDataBuffer, |state| state.create(Buffer { data, size }))
     }
 
     unsafe fn destroy_data_buffer(&self, buffer: RawDataBuffer) -> HalResult<()> {
-        self.locked_call(aclDestroyDataBuffer, |state| state.destroy_data_buffer(buffer))
+        self.locked_call(aclDestroyDataBuffer, |state| state.destroy(buffer))
     }
 
     unsafe fn update_data_buffer(
@@ -250,7 +248,7 @@ unsafe impl Models for MockNpu {
     }
 
     fn create_dataset(&self) -> HalResult<RawDataset> {
-        self.locked_call(aclmdlCreateDataset, |state| state.create_dataset())
+        self.locked_call(aclmdlCreateDataset, |state| state.create(Default::default()))
     }
 
     unsafe fn destroy_dataset(&self, dataset: RawDataset) -> HalResult<()> {
@@ -308,11 +306,11 @@ unsafe impl Models for MockNpu {
         format: TensorFormat,
     ) -> HalResult<RawTensorDesc> {
         let tensor = TensorDesc { data_type, dims: dims.to_vec(), format };
-        self.locked_call(aclCreateTensorDesc, |state| state.create_tensor_desc(tensor))
+        self.locked_call(aclCreateTensorDesc, |state| state.create(tensor))
     }
 
     unsafe fn destroy_tensor_desc(&self, tensor: RawTensorDesc) -> HalResult<()> {
-        self.locked_call(aclDestroyTensorDesc, |state| state.destroy_tensor_desc(tensor))
+        self.locked_call(aclDestroyTensorDesc, |state| state.destroy(tensor))
     }
 
     unsafe fn tensor_data_type(&self, tensor: RawTensorDesc) -> HalResult<DataType> {

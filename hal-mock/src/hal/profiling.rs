@@ -40,7 +40,7 @@ unsafe impl Profiling for MockNpu {
     }
 
     unsafe fn destroy_profiling_config(&self, config: RawProfilingConfig) -> HalResult<()> {
-        self.locked_call(aclprofDestroyConfig, |state| state.destroy_profiling_config(config))
+        self.locked_call(aclprofDestroyConfig, |state| state.destroy(config))
     }
 
     unsafe fn start_profiling(&self, config: Option<RawProfilingConfig>) -> HalResult<()> {
@@ -58,7 +58,7 @@ unsafe impl Profiling for MockNpu {
     }
 
     unsafe fn destroy_stamp(&self, stamp: RawStamp) -> HalResult<()> {
-        self.locked_call(aclprofDestroyStamp, |state| state.destroy_stamp(stamp))
+        self.locked_call(aclprofDestroyStamp, |state| state.destroy(stamp))
     }
 
     unsafe fn set_stamp_message(&self, stamp: RawStamp, message: &CStr) -> HalResult<()> {
@@ -92,11 +92,11 @@ unsafe impl Profiling for MockNpu {
     }
 
     fn create_step_info(&self) -> HalResult<RawStepInfo> {
-        self.locked_call(aclprofCreateStepInfo, |state| state.create_step_info())
+        self.locked_call(aclprofCreateStepInfo, |state| state.create([false; 2]))
     }
 
     unsafe fn destroy_step_info(&self, step: RawStepInfo) -> HalResult<()> {
-        self.locked_call(aclprofDestroyStepInfo, |state| state.destroy_step_info(step))
+        self.locked_call(aclprofDestroyStepInfo, |state| state.destroy(step))
     }
 
     unsafe fn stamp_step(
@@ -120,9 +120,7 @@ unsafe impl Profiling for MockNpu {
     }
 
     unsafe fn destroy_subscription_config(&self, config: RawSubscriptionConfig) -> HalResult<()> {
-        self.locked_call(aclprofDestroySubscribeConfig, |state| {
-            state.destroy_subscription_config(config)
-        })
+        self.locked_call(aclprofDestroySubscribeConfig, |state| state.destroy(config))
     }
 
     unsafe fn subscribe_model(

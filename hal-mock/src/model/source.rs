@@ -9,6 +9,7 @@ use aclguard_hal::{AclCode, ModelSource, Side};
 use aclguard_model_file::{Description, Error, Tensor};
 
 use super::twin::Twin;
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::files;
 
@@ -95,10 +96,8 @@ impl Program {
             return Ok(Self::new(description, Ok(twin)));
         }
         // Opening a pipe would block.
-        if !path.is_file() {
-            let reason = format!("there is no file {}", path.display());
-            return fail(AclCode::GE_EXEC_MODEL_PATH_INVALID, reason);
-        }
+        let reason = format_args!("there is no file {}", path.display());
+        require(path.is_file(), AclCode::GE_EXEC_MODEL_PATH_INVALID, reason)?;
         let file = File::open(path).map_err(|error| {
             let reason = format!("cannot open {}: {error}", path.display());
             Failure::new(AclCode::GE_EXEC_MODEL_PATH_INVALID, reason)

@@ -35,8 +35,7 @@ impl State {
             launches: BTreeMap::new(),
         };
         graph.idle.raise(Duration::ZERO);
-        let handle = RawGraph(self.new_handle()?);
-        self.graphs.by_handle.insert(handle, graph);
+        let handle = self.create(graph)?;
         self.graphs.open_captures.insert(handle);
         self.join(stream, handle).inspect_err(|_| self.remove_graph(handle))
     }
@@ -86,7 +85,7 @@ impl State {
 
     pub(super) fn capture_mut(&mut self, graph: RawGraph) -> Outcome<&mut Capture> {
         let reason = || format!("the capture of graph {:#x} has ended", graph.0);
-        let capture = self.graph_mut(graph)?.capture.as_mut();
+        let capture = self.get_mut(graph)?.capture.as_mut();
         capture.ok_or_else(|| Failure::new(AclCode::RT_INTERNAL_ERROR, reason()))
     }
 
@@ -98,10 +97,9 @@ impl State {
         }
         let mut internal = Stream::new(self.graph(graph)?.context, self.stream(stream)?.device);
         internal.role = Role::Lane(graph);
-        let lane = RawStream(self.new_handle()?);
-        self.streams.insert(lane, internal);
-        self.graph_mut(graph)?.lanes.push(Lane { handle: lane, captured: stream });
-        self.stream_mut(stream)?.role = Role::Captured { graph, lane };
+        let lane = self.create(internal)?;
+        self.get_mut(graph)?.lanes.push(Lane { handle: lane, captured: stream });
+        self.get_mut(stream)?.role = Role::Captured { graph, lane };
         Ok(())
     }
 
@@ -115,7 +113,7 @@ impl State {
 
     pub(super) fn push_step(&mut self, stream: RawStream, action: Action) -> Outcome<usize> {
         let (graph, lane) = self.membership(stream)?;
-        let steps = &mut self.graph_mut(graph)?.steps;
+        let steps = &mut self.get_mut(graph)?.steps;
         steps.push(Step { lane, action });
         Ok(steps.len() - 1)
     }
@@ -124,7 +122,7 @@ impl State {
     pub(in crate::device) fn subscribe_lane(&mut self, stream: RawStream) -> Outcome {
         if let Ok((_, lane)) = self.membership(stream) {
             let subscriber = self.stream(stream)?.subscriber;
-            let lane = self.stream_mut(lane)?;
+            let lane = self.get_mut(lane)?;
             lane.subscriber = lane.subscriber.or(subscriber);
         }
         Ok(())

@@ -4,6 +4,7 @@ use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawGraph, RawStream
 
 use super::Action;
 use crate::device::State;
+use crate::failure::require;
 use crate::failure::{Outcome, fail};
 
 /// What an event has had to do with graphs.
@@ -29,11 +30,8 @@ impl EventUse {
 }
 
 fn agree(first: &mut Option<bool>, external: bool, uses: &str) -> Outcome {
-    if *first.get_or_insert(external) != external {
-        let reason = format!("an event's {uses} must be all external or all ordinary");
-        return fail(AclCode::RT_PARAM_INVALID, reason);
-    }
-    Ok(())
+    let reason = format_args!("an event's {uses} must be all external or all ordinary");
+    require(*first.get_or_insert(external) == external, AclCode::RT_PARAM_INVALID, reason)
 }
 
 impl State {
@@ -51,7 +49,7 @@ impl State {
         let step = self.add_step(stream, Action::Record { awaited: false });
         let step = step.inspect_err(|failure| self.invalidate(graph, failure))?;
         self.capture_mut(graph)?.events.push(event);
-        self.event_mut(event)?.usage.captured = Some((graph, step));
+        self.get_mut(event)?.usage.captured = Some((graph, step));
         Ok(())
     }
 
@@ -76,32 +74,28 @@ impl State {
             return Ok(false);
         }
         self.check_capturable_event(handle)?;
-        if event.latest_record.is_some() {
-            let reason = "a captured stream cannot wait for a record outside its capture";
-            return fail(AclCode::RT_CAPTURE_DEPENDENCY, reason);
-        }
+        let reason = "a captured stream cannot wait for a record outside its capture";
+        require(event.latest_record.is_none(), AclCode::RT_CAPTURE_DEPENDENCY, reason)?;
         Ok(true)
     }
 
     pub fn record_external(&mut self, event: RawEvent, stream: RawStream) -> Outcome {
         self.check_external_kind(event)?;
-        self.event_mut(event)?.usage.note_record(true)?;
+        self.get_mut(event)?.usage.note_record(true)?;
         self.add_external(stream, event, Action::RecordExternal(event))
     }
 
     pub fn wait_external(&mut self, stream: RawStream, event: RawEvent) -> Outcome {
         self.check_external_kind(event)?;
-        self.event_mut(event)?.usage.note_wait(true)?;
+        self.get_mut(event)?.usage.note_wait(true)?;
         self.add_external(stream, event, Action::WaitExternal(event))
     }
 
     /// Checks that the host can wait for the event, or ask about it.
     pub fn check_host_can_follow(&self, handle: RawEvent) -> Outcome {
         let event = self.event(handle)?;
-        if event.is_external_latch() {
-            let reason = "only streams can wait for an ACL_EVENT_EXTERNAL event";
-            return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
-        }
+        let reason = "only streams can wait for an ACL_EVENT_EXTERNAL event";
+        require(!event.is_external_latch(), AclCode::RT_FEATURE_NOT_SUPPORT, reason)?;
         if let Some((graph, _)) = event.usage.captured {
             let reason = format!("the event is recorded in the capture of graph {:#x}", graph.0);
             return fail(AclCode::RT_EVENT_CAPTURED, reason);
@@ -131,7 +125,7 @@ impl State {
             }
         }
         self.add_step(stream, Action::Wait(record))?;
-        if let Some(step) = self.graph_mut(graph)?.steps.get_mut(record) {
+        if let Some(step) = self.get_mut(graph)?.steps.get_mut(record) {
             step.action = Action::Record { awaited: true };
         }
         Ok(())
@@ -151,11 +145,9 @@ impl State {
             Action::RecordExternal(other) | Action::WaitExternal(other) => other == handle,
             Action::Run(_) | Action::Record { .. } | Action::Wait(_) => false,
         });
-        if repeated {
-            let reason = "the graph has an external record or wait of this event already";
-            return fail(AclCode::RT_PARAM_INVALID, reason);
-        }
-        let event = self.event_mut(handle)?;
+        let reason = "the graph has an external record or wait of this event already";
+        require(!repeated, AclCode::RT_PARAM_INVALID, reason)?;
+        let event = self.get_mut(handle)?;
         if !event.usage.in_memory && event.latest_record.is_some() {
             let reason = "an event's first external use must come before its first record";
             return fail(AclCode::RT_PARAM_INVALID, reason);

@@ -6,6 +6,7 @@ use aclguard_hal::{AclCode, RawGraph, RawStream, RawTaskGroup};
 
 use super::Action;
 use crate::device::{State, Task, unknown_handle};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::kernel::Kernel;
 
@@ -29,11 +30,10 @@ impl State {
         let graph = self.own_captured_stream(stream)?;
         self.check_not_grouping(stream)?;
         self.check_no_open_group(graph, stream)?;
-        let group = RawTaskGroup(self.new_handle()?);
-        self.graphs.groups.insert(group, Group::default());
-        self.graph_mut(graph)?.groups.push(group);
+        let group = self.create(Group::default())?;
+        self.get_mut(graph)?.groups.push(group);
         self.capture_mut(graph)?.open_group = Some((stream, group));
-        self.stream_mut(stream)?.grouping = Grouping::Recording;
+        self.get_mut(stream)?.grouping = Grouping::Recording;
         Ok(())
     }
 
@@ -53,7 +53,7 @@ impl State {
             (None, Some(cause)) => fail(AclCode::RT_STREAM_CAPTURE_INVALIDATED, cause),
             (None, None) => Ok(group),
         };
-        self.stream_mut(stream)?.grouping = Grouping::None;
+        self.get_mut(stream)?.grouping = Grouping::None;
         verdict
     }
 
@@ -68,24 +68,21 @@ impl State {
             let reason = format!("stream {:#x} is updating the group", rival.0);
             return fail(AclCode::STREAM_TASK_GROUP_STATUS, reason);
         }
-        self.stream_mut(stream)?.grouping = Grouping::Updating { group, replaced: 0 };
+        self.get_mut(stream)?.grouping = Grouping::Updating { group, replaced: 0 };
         Ok(())
     }
 
     pub fn end_update(&mut self, stream: RawStream) -> Outcome {
         self.check_not_captured(stream)?;
-        let grouping = &mut self.stream_mut(self.own_stream(Some(stream))?)?.grouping;
+        let grouping = &mut self.get_mut(self.own_stream(Some(stream))?)?.grouping;
         let Grouping::Updating { group, replaced } = *grouping else {
             let reason = format!("no update is open on stream {:#x}", stream.0);
             return fail(AclCode::STREAM_TASK_GROUP_STATUS, reason);
         };
         *grouping = Grouping::None;
         let size = self.group(group)?.kernels.len();
-        if replaced < size {
-            let reason = format!("the update replaced {replaced} of the group's {size} kernels");
-            return fail(AclCode::RT_INTERNAL_ERROR, reason);
-        }
-        Ok(())
+        let reason = format_args!("the update replaced {replaced} of the group's {size} kernels");
+        require(replaced >= size, AclCode::RT_INTERNAL_ERROR, reason)
     }
 }
 
@@ -150,11 +147,9 @@ impl State {
         slot: usize,
         kernel: Kernel,
     ) -> Outcome {
-        if slot == self.group(group)?.kernels.len() {
-            let reason = format!("the update has replaced all of the group's {slot} kernels");
-            return fail(AclCode::RT_INTERNAL_ERROR, reason);
-        }
-        self.stream_mut(stream)?.grouping = Grouping::Updating { group, replaced: slot + 1 };
+        let reason = format_args!("the update has replaced all of the group's {slot} kernels");
+        require(slot != self.group(group)?.kernels.len(), AclCode::RT_INTERNAL_ERROR, reason)?;
+        self.get_mut(stream)?.grouping = Grouping::Updating { group, replaced: slot + 1 };
         self.push_task(stream, Task::Update { group, slot, kernel }).map(drop)
     }
 

@@ -20,9 +20,11 @@ pub(super) use self::groups::Grouping;
 pub(crate) use self::listing::Listed;
 pub(crate) use self::replay::Replay;
 use self::replay::Replaying;
+use super::handles::stored;
 use super::task::Signal;
 use super::{Mark, State, Task, unknown_handle};
-use crate::failure::{Failure, Outcome, fail};
+use crate::failure::require;
+use crate::failure::{Failure, Outcome};
 use crate::thread::{PerThread, ThreadKey};
 
 #[derive(Default)]
@@ -103,32 +105,27 @@ pub(super) enum Role {
     Lane(RawGraph),
 }
 
+stored!(RawGraph, Graph, "graph", graphs.by_handle);
+stored!(RawTaskGroup, Group, "task group", graphs.groups);
+
 impl State {
     fn graph(&self, handle: RawGraph) -> Outcome<&Graph> {
         self.graphs.by_handle.get(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
     }
 
-    fn graph_mut(&mut self, handle: RawGraph) -> Outcome<&mut Graph> {
-        self.graphs.by_handle.get_mut(&handle).ok_or_else(|| unknown_handle("graph", handle.0))
-    }
-
     /// A graph of the current context.
     fn own_graph(&self, handle: RawGraph) -> Outcome<&Graph> {
         let graph = self.graph(handle)?;
-        if graph.context != self.current_context()?.0 {
-            let reason = format!("graph {:#x} belongs to another context", handle.0);
-            return fail(AclCode::RT_MODEL_CONTEXT, reason);
-        }
+        let reason = format_args!("graph {:#x} belongs to another context", handle.0);
+        require(graph.context == self.current_context()?.0, AclCode::RT_MODEL_CONTEXT, reason)?;
         Ok(graph)
     }
 
     /// A graph of the current context whose capture has ended.
     fn finished_graph(&self, handle: RawGraph) -> Outcome<&Graph> {
         let graph = self.own_graph(handle)?;
-        if graph.capture.is_some() {
-            let reason = format!("the capture of graph {:#x} has not ended", handle.0);
-            return fail(AclCode::RT_MODEL_CAPTURED, reason);
-        }
+        let reason = format_args!("the capture of graph {:#x} has not ended", handle.0);
+        require(graph.capture.is_none(), AclCode::RT_MODEL_CAPTURED, reason)?;
         Ok(graph)
     }
 
@@ -143,10 +140,8 @@ impl State {
 
     /// Another thread may have launched or destroyed the graph while this one waited for it.
     pub fn destroy_graph(&mut self, handle: RawGraph) -> Outcome {
-        if !self.launches_in_flight(handle)?.is_empty() {
-            let reason = format!("graph {:#x} has been launched again", handle.0);
-            return fail(AclCode::RT_MODEL_RUNNING, reason);
-        }
+        let reason = format_args!("graph {:#x} has been launched again", handle.0);
+        require(self.launches_in_flight(handle)?.is_empty(), AclCode::RT_MODEL_RUNNING, reason)?;
         self.remove_graph(handle);
         Ok(())
     }

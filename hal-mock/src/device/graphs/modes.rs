@@ -3,7 +3,8 @@
 use aclguard_hal::{AclCode, CaptureMode};
 
 use crate::device::State;
-use crate::failure::{Outcome, fail};
+use crate::failure::Outcome;
+use crate::failure::require;
 use crate::thread::ThreadKey;
 
 impl State {
@@ -18,9 +19,8 @@ impl State {
         let (mut any_here, mut global_here) = (false, false);
         // A thread's own captures count in whichever context it began them.
         let (mut own_global, mut own_local) = (false, false);
-        for graph in
-            self.graphs.open_captures.iter().filter_map(|handle| self.graphs.by_handle.get(handle))
-        {
+        let graphs = &self.graphs;
+        for graph in graphs.open_captures.iter().filter_map(|handle| graphs.by_handle.get(handle)) {
             let Some(capture) = &graph.capture else { continue };
             let (here, own) = (graph.context == context, capture.thread == thread);
             any_here |= here;
@@ -33,10 +33,7 @@ impl State {
             Some(CaptureMode::ThreadLocal) => own_global || own_local,
             Some(_) => false,
         };
-        if any_here && barred {
-            let reason = "the mode of an open capture bars this thread's blocking copies and fills";
-            return fail(AclCode::RT_CAPTURE_MODE_NOT_SUPPORT, reason);
-        }
-        Ok(())
+        let reason = "the mode of an open capture bars this thread's blocking copies and fills";
+        require(!any_here || !barred, AclCode::RT_CAPTURE_MODE_NOT_SUPPORT, reason)
     }
 }

@@ -65,9 +65,9 @@ impl State {
         let replay = Replay { graph: handle, graph_idle, tasks };
         let launch = self.push_task(stream, Task::Replay(Box::new(replay)))?;
         for (event, record) in records {
-            self.event_mut(event)?.latest_record = Some(record);
+            self.get_mut(event)?.latest_record = Some(record);
         }
-        let launches = &mut self.graph_mut(handle)?.launches;
+        let launches = &mut self.get_mut(handle)?.launches;
         launches.retain(|_, earlier| earlier.end().is_none());
         launches.insert(stream, launch);
         Ok(())

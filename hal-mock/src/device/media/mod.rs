@@ -3,7 +3,7 @@
 mod pictures;
 mod video;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
 use aclguard_hal::{
@@ -13,8 +13,10 @@ use aclguard_hal::{
 pub(crate) use self::pictures::{Scaling, SizeSlot, Work};
 use self::video::{Decoder, Encoder};
 pub(crate) use self::video::{DueFrame, Frame};
-use super::{Pool, State, unknown_handle};
-use crate::failure::{Outcome, fail};
+use super::handles::stored;
+use super::{Pool, State};
+use crate::failure::Outcome;
+use crate::failure::require;
 
 const ALIGNMENT: usize = 128;
 
@@ -25,6 +27,12 @@ pub(crate) struct Described<T> {
     pub status: u32,
 }
 
+impl<T> Described<T> {
+    pub fn new(desc: T) -> Self {
+        Self { desc, status: 0 }
+    }
+}
+
 // SAFETY: the pointer is only handed back, or taken as an address to look up.
 unsafe impl Send for Described<PictureDesc> {}
 // SAFETY: likewise.
@@ -32,7 +40,7 @@ unsafe impl Send for Described<PacketDesc> {}
 
 #[derive(Default)]
 pub(crate) struct Media {
-    channels: BTreeSet<RawChannel>,
+    channels: BTreeMap<RawChannel, ()>,
     pictures: BTreeMap<RawPicture, Described<PictureDesc>>,
     packets: BTreeMap<RawPacket, Described<PacketDesc>>,
     decoders: BTreeMap<RawDecoder, Decoder>,
@@ -47,61 +55,20 @@ impl Media {
     }
 }
 
+stored!(RawChannel, (), "channel", media.channels);
+stored!(RawPicture, Described<PictureDesc>, "picture description", media.pictures);
+stored!(RawPacket, Described<PacketDesc>, "stream description", media.packets);
+stored!(RawDecoder, Decoder, "decoder", media.decoders);
+stored!(RawEncoder, Encoder, "encoder", media.encoders);
+
 impl State {
     pub fn malloc_media(&mut self, size: usize) -> Outcome<NonNull<u8>> {
-        if size == 0 {
-            return fail(AclCode::INVALID_PARAM, "the size is 0");
-        }
+        require(size != 0, AclCode::INVALID_PARAM, "the size is 0")?;
         self.heap.allocate_aligned(Pool::Device(self.current_device()?), size, ALIGNMENT)
     }
 
     pub fn create_channel(&mut self) -> Outcome<RawChannel> {
         self.current_context()?;
-        let handle = RawChannel(self.new_handle()?);
-        self.media.channels.insert(handle);
-        Ok(handle)
-    }
-
-    pub fn destroy_channel(&mut self, handle: RawChannel) -> Outcome {
-        match self.media.channels.remove(&handle) {
-            true => Ok(()),
-            false => self.invalid_release(unknown_handle("channel", handle.0)),
-        }
-    }
-
-    pub fn create_picture(&mut self, desc: PictureDesc) -> Outcome<RawPicture> {
-        let handle = RawPicture(self.new_handle()?);
-        self.media.pictures.insert(handle, Described { desc, status: 0 });
-        Ok(handle)
-    }
-
-    pub fn destroy_picture(&mut self, handle: RawPicture) -> Outcome {
-        match self.media.pictures.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("picture description", handle.0)),
-        }
-    }
-
-    pub fn picture_mut(&mut self, handle: RawPicture) -> Outcome<&mut Described<PictureDesc>> {
-        let unknown = || unknown_handle("picture description", handle.0);
-        self.media.pictures.get_mut(&handle).ok_or_else(unknown)
-    }
-
-    pub fn create_packet(&mut self, desc: PacketDesc) -> Outcome<RawPacket> {
-        let handle = RawPacket(self.new_handle()?);
-        self.media.packets.insert(handle, Described { desc, status: 0 });
-        Ok(handle)
-    }
-
-    pub fn destroy_packet(&mut self, handle: RawPacket) -> Outcome {
-        match self.media.packets.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("stream description", handle.0)),
-        }
-    }
-
-    pub fn packet_mut(&mut self, handle: RawPacket) -> Outcome<&mut Described<PacketDesc>> {
-        let unknown = || unknown_handle("stream description", handle.0);
-        self.media.packets.get_mut(&handle).ok_or_else(unknown)
+        self.create(())
     }
 }

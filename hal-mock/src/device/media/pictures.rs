@@ -6,7 +6,7 @@ use std::time::Duration;
 use aclguard_hal::chips::Product;
 use aclguard_hal::{AclCode, PictureDesc, PixelFormat, RawChannel, RawPicture, RawStream, Region};
 
-use crate::device::{Buffer, State, Task, cost, unknown_handle};
+use crate::device::{Buffer, State, Task, cost};
 use crate::failure::{Failure, Outcome};
 use crate::media::{FileKind, Image, Interpolation, Raster, still};
 
@@ -63,16 +63,14 @@ impl State {
         work: Work,
         stream: Option<RawStream>,
     ) -> Outcome {
-        if !self.media.channels.contains(&channel) {
-            return Err(unknown_handle("channel", channel.0));
-        }
+        self.get_mut(channel)?;
         let pictures = match &work {
             Work::Scale(scalings) => scalings.iter().flat_map(|it| [it.input, it.output]).collect(),
             Work::Decode { output: picture, .. } | Work::Encode { input: picture, .. } => {
                 vec![*picture]
             }
         };
-        pictures.into_iter().try_for_each(|picture| self.picture_mut(picture).map(drop))?;
+        pictures.into_iter().try_for_each(|picture| self.get_mut(picture).map(drop))?;
         self.enqueue(self.launch_stream(stream)?, Task::Media(Box::new(work))).map(drop)
     }
 

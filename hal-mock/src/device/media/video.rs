@@ -13,7 +13,7 @@ use aclguard_hal::{
 
 use super::Described;
 use super::pictures::stride;
-use crate::device::{Binding, Buffer, Mark, Pool, State, Task, unknown_handle};
+use crate::device::{Binding, Buffer, Mark, Pool, State, Task};
 use crate::failure::{Failure, Outcome, fail};
 use crate::media::{Image, Interpolation, h264, still};
 use crate::wait::{Goal, Status};
@@ -27,7 +27,7 @@ struct Channel {
     stream: RawStream,
 }
 
-pub(super) struct Decoder {
+pub(crate) struct Decoder {
     channel: Channel,
     codec: h264::Decoder,
     /// The frames whose pictures the codec holds back, oldest first.
@@ -78,7 +78,7 @@ impl Goal for HeldFrames {
     }
 }
 
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
     channel: Channel,
     codec: h264::Encoder,
 }
@@ -133,9 +133,8 @@ impl State {
     pub fn create_decoder(&mut self, config: &VideoConfig) -> Outcome<RawDecoder> {
         let codec = self.start_codec(config, h264::Decoder::new)?;
         let (handle, channel) = (RawDecoder(self.new_handle()?), self.open_video(config)?);
-        self.media
-            .decoders
-            .insert(handle, Decoder { channel, codec, waiting: VecDeque::new(), released: 0 });
+        let decoder = Decoder { channel, codec, waiting: VecDeque::new(), released: 0 };
+        self.media.decoders.insert(handle, decoder);
         Ok(handle)
     }
 
@@ -173,14 +172,6 @@ impl State {
         Ok(Channel { config: *config, stream })
     }
 
-    fn decoder_mut(&mut self, handle: RawDecoder) -> Outcome<&mut Decoder> {
-        self.media.decoders.get_mut(&handle).ok_or_else(|| unknown_handle("decoder", handle.0))
-    }
-
-    fn encoder_mut(&mut self, handle: RawEncoder) -> Outcome<&mut Encoder> {
-        self.media.encoders.get_mut(&handle).ok_or_else(|| unknown_handle("encoder", handle.0))
-    }
-
     /// What a device wait in this context has to wait for, besides queued tasks.
     pub fn held_frames(&self, context: RawContext) -> HeldFrames {
         let held = self.media.decoders.iter().filter_map(|(&handle, decoder)| {
@@ -193,7 +184,7 @@ impl State {
 
     /// Sends the frames that the codec held back on their way, and returns the place of the last one.
     pub fn end_decoding(&mut self, handle: RawDecoder) -> Outcome<Mark> {
-        let decoder = self.decoder_mut(handle)?;
+        let decoder = self.get_mut(handle)?;
         let (stream, waiting) = (decoder.channel.stream, std::mem::take(&mut decoder.waiting));
         decoder.released += waiting.len() as u64;
         let mut images = decoder.codec.flush().map(Vec::into_iter);
@@ -208,22 +199,18 @@ impl State {
 
     /// The place of the last frame.
     pub fn end_encoding(&mut self, handle: RawEncoder) -> Outcome<Mark> {
-        let stream = self.encoder_mut(handle)?.channel.stream;
+        let stream = self.get_mut(handle)?.channel.stream;
         Ok(self.stream(stream)?.tail(stream))
     }
 
     pub fn destroy_decoder(&mut self, handle: RawDecoder) -> Outcome {
-        let Some(decoder) = self.media.decoders.remove(&handle) else {
-            return self.invalid_release(unknown_handle("decoder", handle.0));
-        };
+        let decoder = self.remove(handle)?;
         self.remove_stream(decoder.channel.stream);
         Ok(())
     }
 
     pub fn destroy_encoder(&mut self, handle: RawEncoder) -> Outcome {
-        let Some(encoder) = self.media.encoders.remove(&handle) else {
-            return self.invalid_release(unknown_handle("encoder", handle.0));
-        };
+        let encoder = self.remove(handle)?;
         self.remove_stream(encoder.channel.stream);
         Ok(())
     }
@@ -239,9 +226,9 @@ impl State {
         output: Option<RawPicture>,
         data: *mut c_void,
     ) -> Outcome {
-        let Channel { config, stream } = self.decoder_mut(handle)?.channel;
-        let PacketDesc { data: start, size, .. } = self.packet_mut(packet)?.desc;
-        let mut target = output.map(|it| Outcome::Ok((it, *self.picture_mut(it)?))).transpose()?;
+        let Channel { config, stream } = self.get_mut(handle)?.channel;
+        let PacketDesc { data: start, size, .. } = self.get_mut(packet)?.desc;
+        let mut target = output.map(|it| Outcome::Ok((it, *self.get_mut(it)?))).transpose()?;
         // A format of 0 is one that was never set.
         if let Some((_, Described { desc, .. })) = &mut target
             && desc.format == PixelFormat::YUV_400
@@ -253,7 +240,7 @@ impl State {
         let buffer = Buffer { data: start, size: size as usize };
         let bytes = self.read_on_device(self.stream(stream)?.device, buffer, buffer.size);
 
-        let decoder = self.decoder_mut(handle)?;
+        let decoder = self.get_mut(handle)?;
         let decoded = bytes
             .map_err(|cause| format!("the packet: {cause}"))
             .and_then(|bytes| decoder.codec.decode(&bytes));
@@ -278,8 +265,8 @@ impl State {
         as_key_frame: bool,
         data: *mut c_void,
     ) -> Outcome {
-        let Channel { config, stream } = self.encoder_mut(handle)?.channel;
-        let given = self.picture_mut(input)?.desc;
+        let Channel { config, stream } = self.get_mut(handle)?.channel;
+        let given = self.get_mut(input)?.desc;
         // Programs often describe only the memory, since the channel knows the rest.
         let desc = PictureDesc {
             format: config.format,
@@ -290,14 +277,11 @@ impl State {
             ..given
         };
         let image = self.read_picture(self.stream(stream)?.device, &desc, None);
-        let codec = &mut self.encoder_mut(handle)?.codec;
+        let codec = &mut self.get_mut(handle)?.codec;
         let packet = image.and_then(|image| codec.encode(image, as_key_frame));
         let (input, data) = (input.0.get(), data.expose_provenance());
-        self.send(
-            stream,
-            Notice { callback: config.callback, input, data },
-            Product::Packet(packet),
-        )
+        let notice = Notice { callback: config.callback, input, data };
+        self.send(stream, notice, Product::Packet(packet))
     }
 
     fn send(&mut self, stream: RawStream, notice: Notice, product: Product) -> Outcome {
@@ -322,8 +306,8 @@ impl State {
                 let stored = bytes.and_then(|bytes| self.store_packet(device, &bytes));
                 let empty = PacketDesc { data: null_mut(), size: 0, is_end: false };
                 let desc = *stored.as_ref().unwrap_or(&empty);
-                let packet = self.create_packet(desc).ok();
-                if let Some(Ok(packet)) = packet.map(|packet| self.packet_mut(packet)) {
+                let packet: Option<RawPacket> = self.create(Described::new(desc)).ok();
+                if let Some(Ok(packet)) = packet.map(|packet| self.get_mut(packet)) {
                     packet.status = if stored.is_ok() { 0 } else { FRAME_FAILED };
                 }
                 let output = packet.map_or(0, |packet| packet.0.get());

@@ -4,6 +4,7 @@ use aclguard_hal::{AclCode, DataType, RawDataBuffer, RawDataset, RawTensorDesc, 
 use aclguard_model_file::tensor_size;
 
 use super::bytes;
+use crate::device::handles::stored;
 use crate::device::{State, unknown_handle};
 use crate::failure::{Outcome, fail};
 
@@ -43,51 +44,29 @@ pub(crate) struct Member {
 }
 
 #[derive(Default)]
-pub(super) struct Dataset {
+pub(crate) struct Dataset {
     members: Vec<Member>,
     /// Whether a gear has been set through it, after which the vendor checks no buffer's size.
     pub has_gear: bool,
 }
 
-/// Data buffers.
+stored!(RawDataBuffer, Buffer, "data buffer", models.buffers);
+stored!(RawDataset, Dataset, "dataset", models.datasets);
+stored!(RawTensorDesc, TensorDesc, "tensor description of yours", models.tensors);
+
+/// Data buffers, datasets and tensor descriptions.
 impl State {
-    pub fn create_data_buffer(&mut self, buffer: Buffer) -> Outcome<RawDataBuffer> {
-        let handle = RawDataBuffer(self.new_handle()?);
-        self.models.buffers.insert(handle, buffer);
-        Ok(handle)
-    }
-
-    pub fn destroy_data_buffer(&mut self, handle: RawDataBuffer) -> Outcome {
-        match self.models.buffers.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("data buffer", handle.0)),
-        }
-    }
-
     pub fn data_buffer(&self, handle: RawDataBuffer) -> Outcome<Buffer> {
         let buffer = self.models.buffers.get(&handle).copied();
         buffer.ok_or_else(|| unknown_handle("data buffer", handle.0))
     }
 
     pub fn update_data_buffer(&mut self, handle: RawDataBuffer, buffer: Buffer) -> Outcome {
-        self.data_buffer(handle)?;
-        self.models.buffers.insert(handle, buffer);
-        Ok(())
-    }
-}
-
-/// Datasets.
-impl State {
-    pub fn create_dataset(&mut self) -> Outcome<RawDataset> {
-        let handle = RawDataset(self.new_handle()?);
-        self.models.datasets.insert(handle, Dataset::default());
-        Ok(handle)
+        self.get_mut(handle).map(|held| *held = buffer)
     }
 
     pub fn destroy_dataset(&mut self, handle: RawDataset) -> Outcome {
-        let Some(dataset) = self.models.datasets.remove(&handle) else {
-            return self.invalid_release(unknown_handle("dataset", handle.0));
-        };
+        let dataset = self.remove(handle)?;
         for tensor in dataset.members.iter().filter_map(|member| member.tensor) {
             self.models.dataset_tensors.remove(&tensor);
         }
@@ -99,13 +78,9 @@ impl State {
         members.ok_or_else(|| unknown_handle("dataset", handle.0))
     }
 
-    pub(super) fn dataset_mut(&mut self, handle: RawDataset) -> Outcome<&mut Dataset> {
-        self.models.datasets.get_mut(&handle).ok_or_else(|| unknown_handle("dataset", handle.0))
-    }
-
     pub fn add_member(&mut self, dataset: RawDataset, buffer: RawDataBuffer) -> Outcome {
         self.data_buffer(buffer)?;
-        self.dataset_mut(dataset)?.members.push(Member { buffer, tensor: None });
+        self.get_mut(dataset)?.members.push(Member { buffer, tensor: None });
         Ok(())
     }
 
@@ -127,24 +102,8 @@ impl State {
         let handle = tensor.as_ref().map(|_| self.new_handle().map(RawTensorDesc)).transpose()?;
         former.and_then(|former| self.models.dataset_tensors.remove(&former));
         self.models.dataset_tensors.extend(handle.zip(tensor));
-        self.dataset_mut(dataset)?.members[index].tensor = handle;
+        self.get_mut(dataset)?.members[index].tensor = handle;
         Ok(handle)
-    }
-}
-
-/// Tensor descriptions.
-impl State {
-    pub fn create_tensor_desc(&mut self, tensor: TensorDesc) -> Outcome<RawTensorDesc> {
-        let handle = RawTensorDesc(self.new_handle()?);
-        self.models.tensors.insert(handle, tensor);
-        Ok(handle)
-    }
-
-    pub fn destroy_tensor_desc(&mut self, handle: RawTensorDesc) -> Outcome {
-        match self.models.tensors.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("tensor description of yours", handle.0)),
-        }
     }
 
     pub fn reshape_tensor(&mut self, handle: RawTensorDesc, dims: &[i64]) -> Outcome {

@@ -7,7 +7,9 @@ use aclguard_hal::{AclCode, IoDims, RawModel, RawModelDesc, Side};
 use aclguard_model_file::{Gear, GearKind, Tensor};
 
 use super::bytes;
+use crate::device::handles::stored;
 use crate::device::{State, unknown_handle};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::model::Program;
 
@@ -53,9 +55,8 @@ impl ModelDesc {
         convert: impl Fn(&[u64]) -> Option<T>,
     ) -> Outcome<usize> {
         let gears = self.gears(kind);
-        if gears.len() > into.len() {
-            return fail(AclCode::STORAGE_OVER_LIMIT, format!("there are {} gears", gears.len()));
-        }
+        let reason = format_args!("there are {} gears", gears.len());
+        require(gears.len() <= into.len(), AclCode::STORAGE_OVER_LIMIT, reason)?;
         for (gear, slot) in gears.iter().zip(into) {
             let malformed = || Failure::new(AclCode::GE_FAILURE, "a gear has the wrong length");
             *slot = convert(&gear.values).ok_or_else(malformed)?;
@@ -86,20 +87,9 @@ impl ModelDesc {
     }
 }
 
+stored!(RawModelDesc, ModelDesc, "model description", models.descs);
+
 impl State {
-    pub fn create_model_desc(&mut self) -> Outcome<RawModelDesc> {
-        let handle = RawModelDesc(self.new_handle()?);
-        self.models.descs.insert(handle, ModelDesc::default());
-        Ok(handle)
-    }
-
-    pub fn destroy_model_desc(&mut self, handle: RawModelDesc) -> Outcome {
-        match self.models.descs.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("model description", handle.0)),
-        }
-    }
-
     pub fn model_desc(&self, handle: RawModelDesc) -> Outcome<&ModelDesc> {
         self.models.descs.get(&handle).ok_or_else(|| unknown_handle("model description", handle.0))
     }

@@ -84,9 +84,8 @@ impl State {
             Shapes { inputs: declared(&model.inputs), outputs: declared(&model.outputs) };
         if let Some(gears) = &model.gears {
             let selector = model.gear_selector().map(|index| run.inputs[index]);
-            let gear = self
-                .selected_gear(device, gears, selector)
-                .map_err(|reason| format!("its gear selector: {reason}"))?;
+            let gear = self.selected_gear(device, gears, selector);
+            let gear = gear.map_err(|reason| format!("its gear selector: {reason}"))?;
             shapes.inputs = model.input_shapes(gear).unwrap_or(shapes.inputs);
             let in_gear = gears.list.get(gear).into_iter().flat_map(|gear| &gear.output_shapes);
             shapes.outputs.iter_mut().zip(in_gear).for_each(|(shape, it)| shape.clone_from(it));
@@ -123,9 +122,8 @@ impl State {
             buffer = Buffer { data: memory.as_ptr(), size };
             self.update_data_buffer(handle, buffer).map_err(|gone| gone.reason)?;
         }
-        if let Some(desc) =
-            destination.tensor.and_then(|it| self.models.dataset_tensors.get_mut(&it))
-        {
+        let tensors = &mut self.models.dataset_tensors;
+        if let Some(desc) = destination.tensor.and_then(|it| tensors.get_mut(&it)) {
             desc.dims.clone_from(&output.shape);
         }
         let touched = touched(tensor, output.size, buffer)?;

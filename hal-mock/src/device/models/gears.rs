@@ -7,6 +7,7 @@ use aclguard_model_file::{Description, GearKind, Gears};
 
 use super::Buffer;
 use crate::device::{Lender, State};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 
 /// The arguments of one of the three setters.
@@ -30,9 +31,8 @@ impl State {
             return fail(AclCode::INVALID_PARAM, "a gear cannot be 0 or empty");
         }
         let selector = self.data_buffer(self.member(inputs, index)?.buffer)?;
-        if selector.data.is_null() {
-            return fail(AclCode::INVALID_PARAM, format!("buffer {index} has a null address"));
-        }
+        let reason = format_args!("buffer {index} has a null address");
+        require(!selector.data.is_null(), AclCode::INVALID_PARAM, reason)?;
         let model = self.model(id)?;
         let (description, device) = (&model.program.description, model.device);
         let (kind, values) = match choice {
@@ -56,7 +56,7 @@ impl State {
         self.write_on_device(device, selector, &encode(&values, width))
             .map_err(|reason| Failure::new(AclCode::RT_DRV_INTERNAL_ERROR, reason))?;
         self.model_mut(id)?.gear = Some(gear);
-        self.dataset_mut(inputs)?.has_gear = true;
+        self.get_mut(inputs)?.has_gear = true;
         Ok(())
     }
 

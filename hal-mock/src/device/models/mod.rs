@@ -21,6 +21,7 @@ use self::descriptions::ModelDesc;
 pub(crate) use self::gears::GearChoice;
 pub(crate) use self::runs::Run;
 use super::{Pool, State};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::model::{ModelClosure, Program};
 
@@ -110,9 +111,8 @@ impl State {
             true => (FIRST_DYNAMIC_ID, self.models.dynamic_loads),
             false => (1, self.models.static_loads),
         };
-        if loads == FIRST_DYNAMIC_ID - 1 {
-            return fail(AclCode::GE_FAILURE, "every model id has been used");
-        }
+        let reason = "every model id has been used";
+        require(loads != FIRST_DYNAMIC_ID - 1, AclCode::GE_FAILURE, reason)?;
         if let Some(weights) = weights {
             self.fill_on_device(device, weights, WEIGHT_BYTE)
                 .map_err(|reason| Failure::new(AclCode::RT_DRV_INTERNAL_ERROR, reason))?;
@@ -161,10 +161,8 @@ impl State {
     }
 
     fn check_initialized(&self) -> Outcome {
-        if self.lifecycle.is_initialized() {
-            return Ok(());
-        }
-        fail(AclCode::GE_EXEC_NOT_INIT, "models need aclInit, and no aclFinalize since")
+        let reason = "models need aclInit, and no aclFinalize since";
+        require(self.lifecycle.is_initialized(), AclCode::GE_EXEC_NOT_INIT, reason)
     }
 
     /// A chip whose name is not known is taken to run anything.
@@ -189,10 +187,8 @@ impl State {
 
 /// The `needed` bytes at the start of lent memory. `None` if there are none, or none are lent.
 fn borrow(data: *mut u8, lent: usize, needed: usize, part: &str) -> Outcome<Option<Buffer>> {
-    if !data.is_null() && lent < needed {
-        let reason = format!("the model needs {needed} bytes of {part} memory, and got {lent}");
-        return fail(AclCode::GE_PARAM_INVALID, reason);
-    }
+    let reason = format_args!("the model needs {needed} bytes of {part} memory, and got {lent}");
+    require(data.is_null() || lent >= needed, AclCode::GE_PARAM_INVALID, reason)?;
     Ok((!data.is_null() && needed > 0).then_some(Buffer { data, size: needed }))
 }
 

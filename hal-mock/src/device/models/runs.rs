@@ -125,7 +125,7 @@ impl State {
                 let tensor = TensorDesc { data_type, dims: dims.clone(), format };
                 outputs[index].tensor = self.set_member_tensor(output_set, index, Some(tensor))?;
             }
-        } else if !self.dataset_mut(input_set)?.has_gear {
+        } else if !self.get_mut(input_set)?.has_gear {
             let given = outputs.iter().zip(&model.outputs).filter(|it| it.0.unallocated.is_none());
             let given = given.map(|(output, tensor)| (&output.buffer, tensor));
             inputs.iter().zip(&model.inputs).chain(given).try_for_each(check_size)?;

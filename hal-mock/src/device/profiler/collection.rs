@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use aclguard_hal::{AclCode, CoreMetric, ProfileData, ProfilingOption, RawProfilingConfig};
 
 use super::{Entry, Mode};
+use crate::device::handles::stored;
 use crate::device::{State, unknown_handle};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::files;
 
@@ -37,7 +39,7 @@ const KNOWN_DATA: [ProfileData; 18] = [
 ];
 
 #[derive(Clone)]
-pub(super) struct Config {
+pub(crate) struct Config {
     /// `None` for all.
     pub devices: Option<BTreeSet<u32>>,
     metric: CoreMetric,
@@ -89,15 +91,15 @@ pub(crate) struct Collection {
     pub omitted: u64,
 }
 
+stored!(RawProfilingConfig, Config, "profiling config", profiler.configs);
+
 impl State {
     pub fn init_profiling(&mut self, folder: &CStr) -> Outcome {
-        if !(1..=PATH_BYTES).contains(&folder.count_bytes()) {
-            return fail(AclCode::INVALID_PARAM, format!("a path has 1 to {PATH_BYTES} bytes"));
-        }
+        let reason = format_args!("a path has 1 to {PATH_BYTES} bytes");
+        require((1..=PATH_BYTES).contains(&folder.count_bytes()), AclCode::INVALID_PARAM, reason)?;
         self.profiler.check_mode(true)?;
-        if !matches!(self.profiler.mode, Mode::Off) {
-            return fail(AclCode::REPEAT_INITIALIZE, "the profiler is initialized already");
-        }
+        let reason = "the profiler is initialized already";
+        require(matches!(self.profiler.mode, Mode::Off), AclCode::REPEAT_INITIALIZE, reason)?;
         if let Some(byte) = folder.to_bytes().iter().find(|byte| BARRED_IN_PATHS.contains(byte)) {
             let reason = format!("the profiler takes no {:?} in a path", char::from(*byte));
             return fail(AclCode::INVALID_FILE, reason);
@@ -134,10 +136,8 @@ impl State {
             return fail(AclCode::INVALID_PARAM, format!("{option:?} is no option"));
         }
         if value.count_bytes() > OPTION_BYTES {
-            return fail(
-                AclCode::INVALID_PARAM,
-                format!("a value has at most {OPTION_BYTES} bytes"),
-            );
+            let reason = format!("a value has at most {OPTION_BYTES} bytes");
+            return fail(AclCode::INVALID_PARAM, reason);
         }
         if option == ProfilingOption::PATH {
             self.profiler.default_folder = Some(files::path(value));
@@ -162,16 +162,7 @@ impl State {
         if devices.is_empty() && !data.intersects(ProfileData::MSPROFTX) {
             return fail(AclCode::FAILURE, "a config needs a device, or ACL_PROF_MSPROFTX");
         }
-        let handle = RawProfilingConfig(self.new_handle()?);
-        self.profiler.configs.insert(handle, Config::new(Some(distinct), metric, data));
-        Ok(handle)
-    }
-
-    pub fn destroy_profiling_config(&mut self, handle: RawProfilingConfig) -> Outcome {
-        match self.profiler.configs.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("profiling config", handle.0)),
-        }
+        self.create(Config::new(Some(distinct), metric, data))
     }
 
     pub fn start_profiling(&mut self, config: Option<RawProfilingConfig>) -> Outcome {
@@ -217,9 +208,8 @@ impl State {
         let config = self.profiler.configs.get(&handle);
         let config = config.ok_or_else(|| unknown_handle("profiling config", handle.0))?;
         let unknown = KNOWN_DATA.iter().fold(config.data.0, |rest, known| rest & !known.0);
-        if unknown != 0 {
-            return fail(AclCode::PROF_MODULES_UNSUPPORTED, format!("{unknown:#x} is no flag"));
-        }
+        let reason = format_args!("{unknown:#x} is no flag");
+        require(unknown == 0, AclCode::PROF_MODULES_UNSUPPORTED, reason)?;
         Ok(config.clone())
     }
 
@@ -236,6 +226,12 @@ impl State {
 }
 
 impl Mode {
+    pub(super) fn collection(&self) -> Option<&Collection> {
+        match self {
+            Self::Collecting(it) | Self::Configured(it) => Some(it),
+            Self::Off | Self::Ready(_) | Self::Subscribed => None,
+        }
+    }
     fn into_collection(self) -> Option<Collection> {
         match self {
             Self::Collecting(collection) | Self::Configured(collection) => Some(collection),

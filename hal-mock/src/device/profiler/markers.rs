@@ -8,7 +8,9 @@ use std::time::Duration;
 use aclguard_hal::{AclCode, RawStamp, RawStepInfo, RawStream, StepTag};
 
 use super::Shape;
-use crate::device::{State, Task, unknown_handle};
+use crate::device::handles::stored;
+use crate::device::{State, Task};
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 
 const REFUSED: AclCode = AclCode::MARKER_FAILURE;
@@ -34,12 +36,15 @@ impl Markers {
     }
 }
 
-struct Stamp {
+pub(crate) struct Stamp {
     /// Its place in the vendor's pool, which is the id of its range.
     slot: u32,
     message: String,
     range_start: Option<Duration>,
 }
+
+stored!(RawStamp, Stamp, "stamp", profiler.markers.stamps);
+stored!(RawStepInfo, [bool; 2], "step", profiler.markers.steps);
 
 impl State {
     pub fn create_stamp(&mut self) -> Outcome<RawStamp> {
@@ -49,24 +54,13 @@ impl State {
         else {
             return fail(AclCode::FAILURE, format!("{STAMP_SLOTS} stamps are live"));
         };
-        let handle = RawStamp(self.new_handle()?);
-        let stamp = Stamp { slot, message: String::new(), range_start: None };
-        self.profiler.markers.stamps.insert(handle, stamp);
-        Ok(handle)
-    }
-
-    pub fn destroy_stamp(&mut self, handle: RawStamp) -> Outcome {
-        match self.profiler.markers.stamps.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("stamp", handle.0)),
-        }
+        self.create(Stamp { slot, message: String::new(), range_start: None })
     }
 
     pub fn set_stamp_message(&mut self, handle: RawStamp, message: &CStr) -> Outcome {
-        if message.count_bytes() > STAMP_MESSAGE_BYTES {
-            return fail(REFUSED, format!("a message has at most {STAMP_MESSAGE_BYTES} bytes"));
-        }
-        self.stamp_mut(handle)?.message = message.to_string_lossy().into_owned();
+        let reason = format_args!("a message has at most {STAMP_MESSAGE_BYTES} bytes");
+        require(message.count_bytes() <= STAMP_MESSAGE_BYTES, REFUSED, reason)?;
+        self.get_mut(handle)?.message = message.to_string_lossy().into_owned();
         Ok(())
     }
 
@@ -77,15 +71,14 @@ impl State {
 
     pub fn mark_stream(&mut self, message: &CStr, stream: RawStream) -> Outcome {
         self.check_markers()?;
-        if !(1..=STREAM_MESSAGE_BYTES).contains(&message.count_bytes()) {
-            return fail(REFUSED, format!("a message has 1 to {STREAM_MESSAGE_BYTES} bytes"));
-        }
+        let reason = format_args!("a message has 1 to {STREAM_MESSAGE_BYTES} bytes");
+        require((1..=STREAM_MESSAGE_BYTES).contains(&message.count_bytes()), REFUSED, reason)?;
         self.queue_stamp(Some(stream), message.to_string_lossy().into_owned(), REFUSED)
     }
 
     pub fn push_range(&mut self, handle: RawStamp) -> Outcome {
         self.check_markers()?;
-        self.stamp_mut(handle)?;
+        self.get_mut(handle)?;
         self.profiler.markers.stack.push((handle, self.now));
         Ok(())
     }
@@ -101,7 +94,7 @@ impl State {
     pub fn start_range(&mut self, handle: RawStamp) -> Outcome<u32> {
         self.check_markers()?;
         let now = self.now;
-        let stamp = self.stamp_mut(handle)?;
+        let stamp = self.get_mut(handle)?;
         stamp.range_start = Some(now);
         Ok(stamp.slot)
     }
@@ -116,34 +109,19 @@ impl State {
         self.report_stamp(handle, Shape::Span(start..self.now))
     }
 
-    pub fn create_step_info(&mut self) -> Outcome<RawStepInfo> {
-        let handle = RawStepInfo(self.new_handle()?);
-        self.profiler.markers.steps.insert(handle, [false; 2]);
-        Ok(handle)
-    }
-
-    pub fn destroy_step_info(&mut self, handle: RawStepInfo) -> Outcome {
-        match self.profiler.markers.steps.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("step", handle.0)),
-        }
-    }
-
     pub fn stamp_step(
         &mut self,
         handle: RawStepInfo,
         tag: StepTag,
         stream: Option<RawStream>,
     ) -> Outcome {
-        let step = self.profiler.markers.steps.get_mut(&handle);
-        let [started, ended] = step.ok_or_else(|| unknown_handle("step", handle.0))?;
+        let [started, ended] = self.get_mut(handle)?;
         let (stamped, text) = match tag {
             StepTag::Start => (started, "step start"),
             StepTag::End => (ended, "step end"),
         };
-        if mem::replace(stamped, true) {
-            return fail(AclCode::INVALID_PARAM, format!("this {text} has been stamped already"));
-        }
+        let reason = format_args!("this {text} has been stamped already");
+        require(!mem::replace(stamped, true), AclCode::INVALID_PARAM, reason)?;
         self.queue_stamp(stream, text.to_owned(), AclCode::GE_FAILURE)
     }
 
@@ -154,23 +132,13 @@ impl State {
     }
 
     fn report_stamp(&mut self, handle: RawStamp, shape: Shape) -> Outcome {
-        let message = self.stamp_mut(handle)?.message.clone();
+        let message = self.get_mut(handle)?.message.clone();
         self.trace_marker(message, shape);
         Ok(())
     }
 
-    fn stamp_mut(&mut self, handle: RawStamp) -> Outcome<&mut Stamp> {
-        self.profiler
-            .markers
-            .stamps
-            .get_mut(&handle)
-            .ok_or_else(|| unknown_handle("stamp", handle.0))
-    }
-
     fn check_markers(&self) -> Outcome {
-        if !self.profiler.markers.enabled {
-            return fail(REFUSED, "markers need a collection with ACL_PROF_MSPROFTX");
-        }
-        Ok(())
+        let reason = "markers need a collection with ACL_PROF_MSPROFTX";
+        require(self.profiler.markers.enabled, REFUSED, reason)
     }
 }

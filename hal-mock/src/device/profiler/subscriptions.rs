@@ -8,7 +8,9 @@ use std::ptr::NonNull;
 use aclguard_hal::{AclCode, CoreMetric, OperatorText, RawModel, RawSubscriptionConfig};
 
 use super::{Executed, Mode, Record};
-use crate::device::{State, unknown_handle};
+use crate::device::State;
+use crate::device::handles::stored;
+use crate::failure::require;
 use crate::failure::{Failure, Outcome, fail};
 use crate::pipe::{Flush, Pipe};
 
@@ -25,7 +27,7 @@ pub(super) struct Subscriptions {
 }
 
 #[derive(Clone, Copy)]
-struct Config {
+pub(crate) struct Config {
     with_times: bool,
     metric: CoreMetric,
     variable: NonNull<c_int>,
@@ -61,6 +63,8 @@ impl Subscriptions {
     }
 }
 
+stored!(RawSubscriptionConfig, Config, "subscription config", profiler.subscriptions.configs);
+
 impl State {
     pub fn create_subscription_config(
         &mut self,
@@ -68,16 +72,7 @@ impl State {
         metric: CoreMetric,
         variable: NonNull<c_int>,
     ) -> Outcome<RawSubscriptionConfig> {
-        let handle = RawSubscriptionConfig(self.new_handle()?);
-        self.profiler.subscriptions.configs.insert(handle, Config { with_times, metric, variable });
-        Ok(handle)
-    }
-
-    pub fn destroy_subscription_config(&mut self, handle: RawSubscriptionConfig) -> Outcome {
-        match self.profiler.subscriptions.configs.remove(&handle) {
-            Some(_) => Ok(()),
-            None => self.invalid_release(unknown_handle("subscription config", handle.0)),
-        }
+        self.create(Config { with_times, metric, variable })
     }
 
     /// # Safety
@@ -89,16 +84,13 @@ impl State {
         handle: RawSubscriptionConfig,
     ) -> Outcome {
         self.check_subscribable(model)?;
+        let config = *self.get_mut(handle)?;
         let all = &mut self.profiler.subscriptions;
-        let config = all.configs.get(&handle).copied();
-        let config = config.ok_or_else(|| unknown_handle("subscription config", handle.0))?;
         if !config.with_times && config.metric == CoreMetric::NONE {
             return fail(AclCode::INVALID_PARAM, "the config asks for neither times nor a metric");
         }
-        if all.models.contains_key(&model) {
-            let reason = format!("model {} is subscribed already", model.0);
-            return fail(AclCode::PROF_REPEAT_SUBSCRIBE, reason);
-        }
+        let reason = format_args!("model {} is subscribed already", model.0);
+        require(!all.models.contains_key(&model), AclCode::PROF_REPEAT_SUBSCRIBE, reason)?;
         if let Some((other, (theirs, _))) = all.models.first_key_value()
             && (theirs.with_times, theirs.metric) != (config.with_times, config.metric)
         {
@@ -149,10 +141,8 @@ impl State {
     ) -> Outcome {
         let texts = self.profiler.subscriptions.texts(text);
         let string = texts.get(&record.key()).ok_or_else(fetched)?.as_bytes();
-        if into.len() < string.len().max(1) {
-            let reason = format!("{} bytes cannot hold a string of {}", into.len(), string.len());
-            return fail(AclCode::INVALID_PARAM, reason);
-        }
+        let reason = format_args!("{} bytes cannot hold a string of {}", into.len(), string.len());
+        require(into.len() >= string.len().max(1), AclCode::INVALID_PARAM, reason)?;
         into[..string.len()].copy_from_slice(string);
         into[into.len() - 1] = 0;
         texts.remove(&record.key());
@@ -160,9 +150,8 @@ impl State {
     }
 
     fn check_subscribable(&self, model: RawModel) -> Outcome {
-        if !self.is_loaded(model) {
-            return fail(AclCode::INVALID_MODEL_ID, format!("no model has the id {}", model.0));
-        }
+        let reason = format_args!("no model has the id {}", model.0);
+        require(self.is_loaded(model), AclCode::INVALID_MODEL_ID, reason)?;
         self.profiler.check_mode(false)
     }
 }

@@ -38,7 +38,7 @@ pub(crate) enum Shape {
 
 impl State {
     pub fn is_collecting(&self) -> bool {
-        matches!(self.profiler.mode, Mode::Collecting(_) | Mode::Configured(_))
+        self.profiler.mode.collection().is_some()
     }
 
     /// A call of the calling thread's that began at `start`, and ends now.
@@ -56,10 +56,8 @@ impl State {
     ) {
         let Some(track) = self.track_of(stream) else { return };
         let (name, shape) = (kind.into(), Shape::Slice(time));
-        self.trace(
-            ProfileData::TASK_TIME_L0,
-            Entry { track, name, category: "task".into(), shape },
-        );
+        let entry = Entry { track, name, category: "task".into(), shape };
+        self.trace(ProfileData::TASK_TIME_L0, entry);
     }
 
     /// The stream has reached a marker or a step's stamp.
@@ -93,10 +91,7 @@ impl State {
 
     /// Whether a collection wants any of `data` from this track.
     fn is_collected(&self, data: ProfileData, track: Track) -> bool {
-        let (Mode::Collecting(collection) | Mode::Configured(collection)) = &self.profiler.mode
-        else {
-            return false;
-        };
+        let Some(collection) = self.profiler.mode.collection() else { return false };
         let covered = match (track, &collection.config.devices) {
             (Track::BlockingRuns { device } | Track::Stream { device, .. }, Some(devices)) => {
                 devices.contains(&device.cast_unsigned())
