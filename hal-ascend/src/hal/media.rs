@@ -35,7 +35,7 @@ impl<'a> Fresh<'a> {
         // SAFETY: the two functions are a pair, and the first has no conditions.
         unsafe {
             let config = dvpp.acldvppCreateRoiConfig(left, right, top, bottom);
-            Self::new(dvpp, config, |dvpp, config| dvpp.acldvppDestroyRoiConfig(config))
+            Self::new(dvpp, config, Functions::acldvppDestroyRoiConfig)
         }
     }
 
@@ -66,10 +66,8 @@ fn sides(
 unsafe impl Media for Ascend {
     fn malloc_media(&self, size: usize) -> HalResult<NonNull<u8>> {
         // SAFETY: the output is valid.
-        non_null(
-            |it| NonNull::new(it.cast()),
-            |out| unsafe { self.dvpp().acldvppMalloc(out, size) },
-        )
+        let allocate = |out| unsafe { self.dvpp().acldvppMalloc(out, size) };
+        non_null(|it| NonNull::new(it.cast()), allocate)
     }
 
     unsafe fn free_media(&self, memory: NonNull<u8>) -> HalResult<()> {
@@ -81,9 +79,8 @@ unsafe impl Media for Ascend {
         let dvpp = self.dvpp();
         // SAFETY: the description is new.
         unsafe {
-            let channel = Fresh::new(dvpp, dvpp.acldvppCreateChannelDesc(), |dvpp, desc| {
-                dvpp.acldvppDestroyChannelDesc(desc)
-            })?;
+            let new = dvpp.acldvppCreateChannelDesc();
+            let channel = Fresh::new(dvpp, new, Functions::acldvppDestroyChannelDesc)?;
             dvpp.acldvppCreateChannel(channel.object)?;
             channel.keep(RawChannel::from_ptr)
         }
@@ -101,9 +98,8 @@ unsafe impl Media for Ascend {
         let dvpp = self.dvpp();
         // SAFETY: the description is new, and only stores what it is given.
         unsafe {
-            let picture = Fresh::new(dvpp, dvpp.acldvppCreatePicDesc(), |dvpp, desc| {
-                dvpp.acldvppDestroyPicDesc(desc)
-            })?;
+            let new = dvpp.acldvppCreatePicDesc();
+            let picture = Fresh::new(dvpp, new, Functions::acldvppDestroyPicDesc)?;
             dvpp.acldvppSetPicDescData(picture.object, desc.data.cast())?;
             dvpp.acldvppSetPicDescSize(picture.object, desc.size)?;
             dvpp.acldvppSetPicDescFormat(picture.object, desc.format.0)?;
@@ -152,9 +148,8 @@ unsafe impl Media for Ascend {
         let (channel, input, output) = (channel.as_ptr(), input.as_ptr(), output.as_ptr());
         // SAFETY: the config is new, and the caller keeps the rest until the task has ended.
         unsafe {
-            let config = Fresh::new(dvpp, dvpp.acldvppCreateResizeConfig(), |dvpp, config| {
-                dvpp.acldvppDestroyResizeConfig(config)
-            })?;
+            let new = dvpp.acldvppCreateResizeConfig();
+            let config = Fresh::new(dvpp, new, Functions::acldvppDestroyResizeConfig)?;
             dvpp.acldvppVpcResizeAsync(channel, input, output, config.object, stream)
         }
     }
@@ -230,9 +225,8 @@ unsafe impl Media for Ascend {
         let (channel, input, size) = (channel.as_ptr(), input.as_ptr(), size.as_ptr());
         // SAFETY: the config is new, and the caller keeps the rest until the task has ended.
         unsafe {
-            let config = Fresh::new(dvpp, dvpp.acldvppCreateJpegeConfig(), |dvpp, config| {
-                dvpp.acldvppDestroyJpegeConfig(config)
-            })?;
+            let new = dvpp.acldvppCreateJpegeConfig();
+            let config = Fresh::new(dvpp, new, Functions::acldvppDestroyJpegeConfig)?;
             dvpp.acldvppSetJpegeConfigLevel(config.object, quality)?;
             dvpp.acldvppJpegEncodeAsync(channel, input, file.cast(), size, config.object, on)
         }
@@ -242,9 +236,8 @@ unsafe impl Media for Ascend {
         let dvpp = self.dvpp();
         // SAFETY: the description is new, and only stores what it is given.
         unsafe {
-            let packet = Fresh::new(dvpp, dvpp.acldvppCreateStreamDesc(), |dvpp, desc| {
-                dvpp.acldvppDestroyStreamDesc(desc)
-            })?;
+            let new = dvpp.acldvppCreateStreamDesc();
+            let packet = Fresh::new(dvpp, new, Functions::acldvppDestroyStreamDesc)?;
             // The packet that ends a video has no data, and the setter refuses NULL.
             if !desc.data.is_null() {
                 dvpp.acldvppSetStreamDescData(packet.object, desc.data.cast())?;
@@ -281,9 +274,8 @@ unsafe impl Media for Ascend {
         let dvpp = self.dvpp();
         // SAFETY: the description is new. Only a frame causes a callback, and its sender vouches for it.
         unsafe {
-            let channel = Fresh::new(dvpp, dvpp.aclvdecCreateChannelDesc(), |dvpp, desc| {
-                dvpp.aclvdecDestroyChannelDesc(desc)
-            })?;
+            let new = dvpp.aclvdecCreateChannelDesc();
+            let channel = Fresh::new(dvpp, new, Functions::aclvdecDestroyChannelDesc)?;
             dvpp.aclvdecSetChannelDescChannelId(channel.object, config.id)?;
             dvpp.aclvdecSetChannelDescThreadId(channel.object, config.thread)?;
             dvpp.aclvdecSetChannelDescCallback(channel.object, config.callback)?;
@@ -319,9 +311,8 @@ unsafe impl Media for Ascend {
         let dvpp = self.dvpp();
         // SAFETY: the description is new. Only a frame causes a callback, and its sender vouches for it.
         unsafe {
-            let channel = Fresh::new(dvpp, dvpp.aclvencCreateChannelDesc(), |dvpp, desc| {
-                dvpp.aclvencDestroyChannelDesc(desc)
-            })?;
+            let new = dvpp.aclvencCreateChannelDesc();
+            let channel = Fresh::new(dvpp, new, Functions::aclvencDestroyChannelDesc)?;
             dvpp.aclvencSetChannelDescThreadId(channel.object, config.thread)?;
             dvpp.aclvencSetChannelDescCallback(channel.object, config.callback)?;
             dvpp.aclvencSetChannelDescEnType(channel.object, config.codec.0)?;
@@ -355,9 +346,8 @@ unsafe impl Media for Ascend {
         let (dvpp, picture) = (self.dvpp(), input.map_or(ptr::null_mut(), RawPicture::as_ptr));
         // SAFETY: the config is new, and the caller keeps the rest until the callback.
         unsafe {
-            let config = Fresh::new(dvpp, dvpp.aclvencCreateFrameConfig(), |dvpp, config| {
-                dvpp.aclvencDestroyFrameConfig(config)
-            })?;
+            let new = dvpp.aclvencCreateFrameConfig();
+            let config = Fresh::new(dvpp, new, Functions::aclvencDestroyFrameConfig)?;
             dvpp.aclvencSetFrameConfigEos(config.object, input.is_none().into())?;
             dvpp.aclvencSetFrameConfigForceIFrame(config.object, as_key_frame.into())?;
             dvpp.aclvencSendFrame(encoder.as_ptr(), picture, ptr::null_mut(), config.object, data)

@@ -48,12 +48,10 @@ unsafe impl Models for Ascend {
         unsafe {
             match source {
                 ModelSource::File(path) => self.mdl().aclmdlQuerySize(path.as_ptr(), work, weights),
-                ModelSource::Memory(image) => self.mdl().aclmdlQuerySizeFromMem(
-                    image.as_ptr().cast(),
-                    image.len(),
-                    work,
-                    weights,
-                ),
+                ModelSource::Memory(image) => {
+                    let (start, length) = (image.as_ptr().cast(), image.len());
+                    self.mdl().aclmdlQuerySizeFromMem(start, length, work, weights)
+                }
             }
         }?;
         Ok(sizes)
@@ -76,27 +74,19 @@ unsafe impl Models for Ascend {
         source: ModelSource<'_>,
         memory: ModelMemory,
     ) -> HalResult<RawModel> {
-        let (work, weights, sizes) = (memory.work.cast(), memory.weights.cast(), memory.sizes);
+        let (mdl, work, weights) = (self.mdl(), memory.work.cast(), memory.weights.cast());
+        let ModelSizes { work: work_size, weights: weight_size } = memory.sizes;
         // SAFETY: the caller vouches for the model and the memory, and the output is a live variable.
         loaded(|id| unsafe {
             match source {
-                ModelSource::File(path) => self.mdl().aclmdlLoadFromFileWithMem(
-                    path.as_ptr(),
-                    id,
-                    work,
-                    sizes.work,
-                    weights,
-                    sizes.weights,
-                ),
-                ModelSource::Memory(image) => self.mdl().aclmdlLoadFromMemWithMem(
-                    image.as_ptr().cast(),
-                    image.len(),
-                    id,
-                    work,
-                    sizes.work,
-                    weights,
-                    sizes.weights,
-                ),
+                ModelSource::File(path) => {
+                    let path = path.as_ptr();
+                    mdl.aclmdlLoadFromFileWithMem(path, id, work, work_size, weights, weight_size)
+                }
+                ModelSource::Memory(image) => {
+                    let (at, len) = (image.as_ptr().cast(), image.len());
+                    mdl.aclmdlLoadFromMemWithMem(at, len, id, work, work_size, weights, weight_size)
+                }
             }
         })
     }
@@ -179,17 +169,14 @@ unsafe impl Models for Ascend {
     }
 
     unsafe fn describe_source(&self, desc: RawModelDesc, source: ModelSource<'_>) -> HalResult<()> {
+        let (mdl, desc) = (self.mdl(), desc.as_ptr());
         // SAFETY: the caller's description is live, and the source is a C string or a slice.
         unsafe {
             match source {
-                ModelSource::File(path) => {
-                    self.mdl().aclmdlGetDescFromFile(desc.as_ptr(), path.as_ptr())
+                ModelSource::File(path) => mdl.aclmdlGetDescFromFile(desc, path.as_ptr()),
+                ModelSource::Memory(image) => {
+                    mdl.aclmdlGetDescFromMem(desc, image.as_ptr().cast(), image.len())
                 }
-                ModelSource::Memory(image) => self.mdl().aclmdlGetDescFromMem(
-                    desc.as_ptr(),
-                    image.as_ptr().cast(),
-                    image.len(),
-                ),
             }
         }
     }

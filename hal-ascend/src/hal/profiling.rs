@@ -234,15 +234,12 @@ unsafe impl Profiling for Ascend {
     ) -> HalResult<()> {
         let (start, length) = (records.as_ptr().cast(), records.len());
         let (into, room) = (into.as_mut_ptr().cast(), into.len());
+        let prof = self.prof();
         // SAFETY: the caller's records are aligned, and the index is in reach. The runtime is told the room.
         unsafe {
             match text {
-                OperatorText::Name => {
-                    self.prof().aclprofGetOpName(start, length, index, into, room)
-                }
-                OperatorText::Type => {
-                    self.prof().aclprofGetOpType(start, length, index, into, room)
-                }
+                OperatorText::Name => prof.aclprofGetOpName(start, length, index, into, room),
+                OperatorText::Type => prof.aclprofGetOpType(start, length, index, into, room),
             }
         }
     }
