@@ -142,20 +142,13 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
                 "an element must have a size, and need at most 64-byte alignment"
             )
         };
-        let size = len
-            .checked_mul(size_of::<T>())
-            .and_then(|size| size.checked_add(slack))
-            .filter(|&size| isize::try_from(size).is_ok())
-            .ok_or(Invalid::TooLarge)?;
+        let size = len.checked_mul(size_of::<T>()).and_then(|size| size.checked_add(slack));
+        let size = size.filter(|&size| isize::try_from(size).is_ok()).ok_or(Invalid::TooLarge)?;
         let owner = context.child(TableKind::Buffers, site)?;
         // AscendCL refuses to allocate nothing, which an operator with no workspace asks for.
         if size == 0 {
-            return Ok(Self {
-                owner,
-                start: Address(NonNull::<T>::dangling().cast()),
-                len,
-                kind: PhantomData,
-            });
+            let start = Address(NonNull::<T>::dangling().cast());
+            return Ok(Self { owner, start, len, kind: PhantomData });
         }
         let call = Call::Allocate { family: Self::FAMILY, size: Some(size as u64), padded: true };
         let start = Address(owner.caller().call(&call, site, |hal| allocate(hal, size))?);
@@ -164,14 +157,8 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
     }
 
     pub(super) fn span(&self) -> Span<'_, 's, H> {
-        Span {
-            owner: &self.owner,
-            start: self.start,
-            len: self.len,
-            stride: size_of::<T>(),
-            family: Self::FAMILY,
-            offset: 0,
-            is_tail: true,
-        }
+        let Self { ref owner, start, len, .. } = *self;
+        let (stride, family) = (size_of::<T>(), Self::FAMILY);
+        Span { owner, start, len, stride, family, offset: 0, is_tail: true }
     }
 }

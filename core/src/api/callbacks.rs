@@ -32,7 +32,7 @@ pub(crate) struct Reporter {
 }
 
 /// Returns whether `work` ended normally. The panic hook has already printed the message.
-pub(super) fn contain_panic(work: impl FnOnce()) -> bool {
+fn contain_panic(work: impl FnOnce()) -> bool {
     let mut outcome = std::panic::catch_unwind(AssertUnwindSafe(work));
     let ended_normally = outcome.is_ok();
     // Dropping a payload may panic in turn.
@@ -134,10 +134,8 @@ impl<H: Hal + Send + Sync + 'static> Stream<'static, H> {
                 (self.owner.link.clone(), self.owner.context, self.raw, reporter.clone());
             let (started, start) = mpsc::channel();
             let serve = move || theirs.run(&link, context, stream, site, &started);
-            let thread = thread::Builder::new()
-                .name("aclguard-report".into())
-                .spawn(serve)
-                .map_err(|_| Invalid::NoThread)?;
+            let builder = thread::Builder::new().name("aclguard-report".into());
+            let thread = builder.spawn(serve).map_err(|_| Invalid::NoThread)?;
             if let Err(error) = start.recv().unwrap_or(Err(Invalid::NoThread.into())) {
                 _ = thread.join();
                 return Err(error);
@@ -192,11 +190,8 @@ impl Reporter {
         });
         _ = started.send(subscribed);
         while self.ids.get().is_some() && !self.stop.load(Ordering::Acquire) {
-            if caller
-                .hal
-                .process_report(POLL)
-                .is_err_and(|error| error.code() != AclCode::RT_REPORT_TIMEOUT)
-            {
+            let served = caller.hal.process_report(POLL);
+            if served.is_err_and(|error| error.code() != AclCode::RT_REPORT_TIMEOUT) {
                 platform::let_others_run();
             }
             // Once the stop has run, another thread is releasing the stream and waits for this one.

@@ -66,12 +66,10 @@ impl DeviceError {
         let mut message = Message::new();
         if let HalError::Code(_) = cause {
             _ = hal.take_error_message(&mut |text| {
-                let chars = text
-                    .to_bytes()
-                    .trim_ascii()
-                    .utf8_chunks()
-                    .flat_map(|chunk| chunk.valid().chars());
-                _ = chars.into_iter().try_for_each(|c| message.write_char(c));
+                let chunks = text.to_bytes().trim_ascii().utf8_chunks();
+                _ = chunks
+                    .flat_map(|it| it.valid().chars())
+                    .try_for_each(|c| message.write_char(c));
             });
         }
         Self { cause, site, task: None, message }

@@ -139,12 +139,8 @@ impl<'s, H: Hal> TaskGroup<'s, H> {
         };
         let end = |force: bool| {
             let call = GraphCall::EndUpdate { stream: handle, force };
-            caller.close(
-                call,
-                site,
-                |hal| end_update(hal, !force),
-                |hal| _ = end_update(hal, false),
-            )
+            let close_again = |hal: &H| _ = end_update(hal, false);
+            caller.close(call, site, |hal| end_update(hal, !force), close_again)
         };
         let _close = OnExit(|| _ = is_open.get().then(|| end(true)));
         record(&Kernels { stream, thread: PhantomData })?;

@@ -331,10 +331,8 @@ impl<'s, H: Hal> Owner<'s, H> {
         site: Site,
     ) -> Result<Self> {
         let context = parent.and_then(|parent| parent.context);
-        let key = link
-            .parts()
-            .1
-            .with(|state| state.ledger.open(parent.map(|parent| parent.key), context, site));
+        let parent = parent.map(|parent| parent.key);
+        let key = link.parts().1.with(|state| state.ledger.open(parent, context, site));
         Ok(Self { key: key.ok_or(Error::Full(Full(table)))?, link, context })
     }
 

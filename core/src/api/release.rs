@@ -68,12 +68,8 @@ fn release_with_parents<H: Hal>(
                 #[cfg(feature = "std")]
                 is_retry: patience != Patience::Full,
             };
-            (
-                release,
-                entry.object,
-                state.ledger.progress,
-                state.validator.is_in_callback(platform::thread()),
-            )
+            let is_in_callback = state.validator.is_in_callback(platform::thread());
+            (release, entry.object, state.ledger.progress, is_in_callback)
         });
         if !matches!(object, Object::Pending) && (is_in_callback || !release.attempt(object)) {
             return caller.shared.with(|state| state.ledger.defer(key, progress));
@@ -148,11 +144,8 @@ impl<H: Hal> Release<'_, '_, H> {
                     release(core::ptr::from_ref(&self.caller).cast(), raw, self.site)
                 }
                 Object::Memory(address, family) => {
-                    let call = Call::Free {
-                        family,
-                        pointer: Pointer::at(address.0.addr().get() as u64),
-                        synchronize: false,
-                    };
+                    let pointer = Pointer::at(address.0.addr().get() as u64);
+                    let call = Call::Free { family, pointer, synchronize: false };
                     self.destroy(&call, |hal| {
                         if family == Family::Device {
                             hal.free(address.0)

@@ -56,13 +56,8 @@ impl<'a> Builder<'a> {
     #[cfg(feature = "alloc")]
     #[track_caller]
     pub fn build<H: Hal + 'static>(self, hal: H) -> Result<Runtime<'static, H>> {
-        self.start(
-            Link::Counted(alloc::sync::Arc::new((
-                hal,
-                Shared::new(Default::default(), Default::default()),
-            ))),
-            Site::caller(),
-        )
+        let shared = Shared::new(Default::default(), Default::default());
+        self.start(Link::Counted(alloc::sync::Arc::new((hal, shared))), Site::caller())
     }
 
     /// Starts a runtime that never allocates.

@@ -71,20 +71,14 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
             Bound::Excluded(&end) => Some(end),
             Bound::Unbounded => Some(self.len),
         };
-        let (first, end) = first
-            .zip(end)
-            .filter(|&(first, end)| first <= end && end <= self.len)
-            .ok_or(Invalid::OutOfRange { len: self.len })?;
+        let bounds = first.zip(end).filter(|&(first, end)| first <= end && end <= self.len);
+        let (first, end) = bounds.ok_or(Invalid::OutOfRange { len: self.len })?;
         // Not `add`: on a card the address is not in any allocation of this process.
         let start = NonNull::new(self.start.0.as_ptr().wrapping_add(first * self.stride))
             .ok_or(Invalid::TooLarge)?;
-        Ok(Self {
-            start: Address(start),
-            len: end - first,
-            offset: self.offset + first * self.stride,
-            is_tail: self.is_tail && end == self.len,
-            ..self
-        })
+        let (offset, is_tail) =
+            (self.offset + first * self.stride, self.is_tail && end == self.len);
+        Ok(Self { start: Address(start), len: end - first, offset, is_tail, ..self })
     }
 
     pub(super) fn access(self, write: bool) -> call::Operand {
@@ -166,15 +160,8 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
     ///
     /// The span must be borrowed exclusively.
     pub(super) unsafe fn copy_from_slice<T: Pod>(self, source: &[T], site: Site) -> Result<()> {
+        let source = End::of_slice(core::ptr::from_ref(source).cast_mut());
         // SAFETY: the span lies in a live buffer, and the source is only read.
-        unsafe {
-            transfer::copy(
-                self.owner.caller(),
-                End::of_slice(core::ptr::from_ref(source).cast_mut()),
-                self.end(),
-                None,
-                site,
-            )
-        }
+        unsafe { transfer::copy(self.owner.caller(), source, self.end(), None, site) }
     }
 }

@@ -119,16 +119,9 @@ impl<'s, H: Hal> Stream<'s, H> {
     where
         S::Memory: QueuedCopyTo<D::Memory>,
     {
+        let (caller, site) = (self.owner.caller(), Site::caller());
         // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
-        unsafe {
-            transfer::copy(
-                self.owner.caller(),
-                source.end(),
-                target.end(),
-                Some(self.ids()),
-                Site::caller(),
-            )
-        }
+        unsafe { transfer::copy(caller, source.end(), target.end(), Some(self.ids()), site) }
     }
 
     /// Queues a task that sets every byte of device memory to `byte`.
@@ -138,16 +131,9 @@ impl<'s, H: Hal> Stream<'s, H> {
         target: &mut impl Target<T, Memory = OnDevice>,
         byte: u8,
     ) -> Result<()> {
+        let (caller, site) = (self.owner.caller(), Site::caller());
         // SAFETY: `target` is borrowed exclusively, and `self` keeps the stream alive.
-        unsafe {
-            transfer::fill(
-                self.owner.caller(),
-                target.end(),
-                byte,
-                Some(self.ids()),
-                Site::caller(),
-            )
-        }
+        unsafe { transfer::fill(caller, target.end(), byte, Some(self.ids()), site) }
     }
 
     /// Queues foreign work, such as an `aclnn` operator. `launch` gets the backend and the stream,

@@ -24,14 +24,8 @@ pub struct End {
 
 impl End {
     pub(super) fn of_slice<T>(slice: *mut [T]) -> Self {
-        Self {
-            address: slice.cast(),
-            len: slice.len(),
-            stride: size_of::<T>(),
-            family: Family::Pageable,
-            runtime: None,
-            part: None,
-        }
+        let (address, len, stride) = (slice.cast(), slice.len(), size_of::<T>());
+        Self { address, len, stride, family: Family::Pageable, runtime: None, part: None }
     }
 
     fn action(self, how: Use) -> Action {
@@ -70,11 +64,9 @@ pub(super) unsafe fn copy<H: Hal>(
     stream: Option<(RawStream, QueueId)>,
     site: Site,
 ) -> Result<()> {
-    source
-        .runtime
-        .into_iter()
-        .chain(target.runtime)
-        .try_for_each(|runtime| caller.require_same_runtime(runtime))?;
+    for runtime in source.runtime.into_iter().chain(target.runtime) {
+        caller.require_same_runtime(runtime)?;
+    }
     if source.len != target.len {
         return Err(Invalid::LengthMismatch { source: source.len, target: target.len }.into());
     }

@@ -225,22 +225,13 @@ impl Order<'_> {
     }
 
     fn conflict_with(&self, lane: LaneId, site: Site, access: Use, buffer: Object) -> Conflict {
-        Conflict {
-            stream: self.lanes[lane].object,
-            site,
-            task: self.describe(lane, site, access, buffer),
-        }
+        let task = self.describe(lane, site, access, buffer);
+        Conflict { stream: self.lanes[lane].object, site, task }
     }
 
     pub fn describe(&self, lane: LaneId, site: Site, access: Use, buffer: Object) -> TaskUse {
         let Extent { start, end, .. } = access.extent;
-        TaskUse {
-            stream: self.lanes[lane].object,
-            buffer,
-            site,
-            start,
-            end,
-            verb: Verb::of(access.write),
-        }
+        let stream = self.lanes[lane].object;
+        TaskUse { stream, buffer, site, start, end, verb: Verb::of(access.write) }
     }
 }

@@ -214,10 +214,9 @@ impl Order<'_> {
                 .previous
                 .map_or(&mut region.pieces, |previous| &mut self.pieces[previous].value.next) =
                 piece.next;
-            piece
-                .next
-                .into_iter()
-                .for_each(|next| self.pieces[next].value.previous = piece.previous);
+            if let Some(next) = piece.next {
+                self.pieces[next].value.previous = piece.previous;
+            }
         }
         self.pieces.pool.remove(link);
         piece

@@ -159,14 +159,12 @@ impl Order<'_> {
         }
         if let Some(other) = self.conflict(View::Lane(at.lane), access) {
             let held = self.describe(at.lane, site, access, other.task.buffer);
-            sink(if held.buffer.kind == ObjectKind::TaskGroup {
-                Finding::new(
-                    capture_conflicts::Problem::race(held.stream, held.verb, other.task),
-                    cause,
-                )
+            if held.buffer.kind == ObjectKind::TaskGroup {
+                let race = capture_conflicts::Problem::race(held.stream, held.verb, other.task);
+                sink(Finding::new(race, cause));
             } else {
-                Finding::new(Problem::RaceOnRelease { held, other: other.task }, cause)
-            });
+                sink(Finding::new(Problem::RaceOnRelease { held, other: other.task }, cause));
+            }
         }
         // The reserved slot is given back when the `Op` is dropped.
         self.accesses.pool.unreserve();
@@ -230,7 +228,7 @@ impl Order<'_> {
         }
     }
 
-    pub(super) fn held_steps(&self, lane: LaneId) -> impl Iterator<Item = &Held> {
+    fn held_steps(&self, lane: LaneId) -> impl Iterator<Item = &Held> {
         let first = self.lanes[lane].first_held.map(|held| &self.held[held]);
         core::iter::successors(first, |held| held.next.map(|next| &self.held[next]))
     }
@@ -297,13 +295,14 @@ impl Order<'_> {
                         .find(|(_, held)| matches!(held.op, Op::Set(set, _) if set == signal));
                     let expires = self.signals[signal].wait_expires;
                     let (stream, signal) = (self.lanes[lane].object, self.signals[signal].object);
+                    let held_record = record.map(|(_, held)| held.site);
                     return Some(Blocker {
                         lane,
                         stream,
                         signal,
                         site: held.site,
                         expires,
-                        held_record: record.map(|(_, held)| held.site),
+                        held_record,
                     });
                 }
                 _ => return None,

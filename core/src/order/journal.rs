@@ -9,45 +9,20 @@ use crate::finding::{Object, Site};
 /// tasks are over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
-    Opened {
-        stream: Object,
-    },
+    /// A stream got its lane.
+    Opened { stream: Object },
     /// A stream got a task. A replay may report several, the last on the stream of its launch.
-    Task {
-        site: Site,
-        stream: Object,
-        lane: u32,
-        tick: u64,
-    },
+    Task { site: Site, stream: Object, lane: u32, tick: u64 },
     /// The task of this call touches these bytes.
-    Use {
-        site: Site,
-        object: Object,
-        start: u64,
-        end: u64,
-        write: bool,
-    },
+    Use { site: Site, object: Object, start: u64, end: u64, write: bool },
     /// The tasks behind `wait` come after `record`.
-    Join {
-        record: Site,
-        wait: Site,
-    },
+    Join { record: Site, wait: Site },
     /// The host's call has waited for the tasks of a lane, up to `tick`.
-    Awaited {
-        site: Site,
-        lane: u32,
-        tick: u64,
-    },
+    Awaited { site: Site, lane: u32, tick: u64 },
     /// A thread runs the callback that `launch` queued.
-    Entered {
-        launch: Site,
-        site: Site,
-    },
+    Entered { launch: Site, site: Site },
     /// The tasks of a lane up to `tick` are known to be complete, or over.
-    Over {
-        lane: u32,
-        tick: u64,
-    },
+    Over { lane: u32, tick: u64 },
 }
 
 impl Order<'_> {
@@ -86,13 +61,8 @@ impl Order<'_> {
         if self.journal.is_some()
             && let Some(object) = self.regions.get(region).map(|region| region.object)
         {
-            self.add_entry(Entry::Use {
-                site,
-                object,
-                start: extent.start,
-                end: extent.end,
-                write,
-            });
+            let (start, end) = (extent.start, extent.end);
+            self.add_entry(Entry::Use { site, object, start, end, write });
         }
     }
 

@@ -139,10 +139,8 @@ impl Order<'_> {
     pub fn waiter_on(&self, lane: LaneId) -> Option<(Object, Site)> {
         self.busy_lanes().filter(|&other| other != lane).find_map(|other| {
             let waiter = &self.lanes[other];
-            let joined = self
-                .clocks
-                .stamps(waiter.clock)
-                .any(|stamp| stamp.lane == lane && !stamp.is_done(&self.lanes));
+            let mut seen = self.clocks.stamps(waiter.clock);
+            let joined = seen.any(|stamp| stamp.lane == lane && !stamp.is_done(&self.lanes));
             let site = if joined && !waiter.blind {
                 Some(waiter.last_join_site)
             } else {

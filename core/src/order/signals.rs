@@ -10,12 +10,10 @@ pub(crate) type SignalId = Link<Signal>;
 
 #[derive(Clone, Copy)]
 enum Bit {
+    /// No record has set it since it was made or last cleared.
     Clear,
     /// `again` is a later record that found the bit still set, and so gave no new order.
-    Set {
-        by: MarkId,
-        again: Option<Site>,
-    },
+    Set { by: MarkId, again: Option<Site> },
     /// Something out of sight may record or reset it.
     Unknown,
 }
@@ -187,10 +185,8 @@ impl Order<'_> {
             && !self.clocks.includes(clock, reset)
         {
             let stream = self.lanes[reset.lane].object;
-            sink(Finding::new(
-                capture_conflicts::Problem::SignalLost { event, stream, launch },
-                site,
-            ));
+            let problem = capture_conflicts::Problem::SignalLost { event, stream, launch };
+            sink(Finding::new(problem, site));
         }
     }
 

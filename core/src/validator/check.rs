@@ -29,7 +29,7 @@ impl From<TableKind> for Stop {
     }
 }
 
-pub(super) type Step<T> = Result<T, Stop>;
+pub(super) type Step<T = ()> = Result<T, Stop>;
 
 pub(super) struct Check<'a, 'b> {
     pub thread: u64,

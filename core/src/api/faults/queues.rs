@@ -323,11 +323,9 @@ impl TaskLog<'_> {
                     return Some(at);
                 }
                 let is_held = settler == Settler::NextCallback && at.queue == goal.queue;
-                self.check(
-                    hal,
-                    at,
-                    if is_held { Evidence::HeldAfter(goal.tick) } else { Evidence::None },
-                );
+                let evidence =
+                    if is_held { Evidence::HeldAfter(goal.tick) } else { Evidence::None };
+                self.check(hal, at, evidence);
             } else {
                 let (next, _fault) = self.settle_task(ledger, first, None);
                 self.free(Some(first), next);

@@ -23,6 +23,7 @@ pub(in crate::api) enum Use {
 
 #[derive(Clone, Copy)]
 pub(in crate::api) enum Action {
+    /// The task uses this part of a buffer.
     Uses(Use, Part),
     /// A task that uses no memory of ours. It may fail all the same.
     Nothing,
@@ -33,11 +34,7 @@ pub(in crate::api) enum Action {
     /// A replay of the graph that is this `Group`.
     Replay(StepId),
     /// The `Group` that is `kernels` replaces `group`'s. Unless it is complete, any old kernel may stay.
-    Replace {
-        group: StepId,
-        kernels: StepId,
-        is_complete: bool,
-    },
+    Replace { group: StepId, kernels: StepId, is_complete: bool },
 }
 
 /// A task is a run of steps with one tick.
@@ -127,11 +124,8 @@ impl TaskLog<'_> {
                 && let Some((fault, from, to)) = ledger.taint_in(part)
             {
                 let (start, end) = part.extent.bounds();
-                return Some((
-                    fault,
-                    from - start,
-                    if to == end { usize::MAX } else { to - start },
-                ));
+                let to = if to == end { usize::MAX } else { to - start };
+                return Some((fault, from - start, to));
             }
             next = step.next;
         }

@@ -108,12 +108,8 @@ impl<'s, H: Hal> MediaStream<'s, H> {
         let config = |index: usize, place| {
             let Region { left, right, top, bottom } = regions?[index];
             let edges = [left, right, top, bottom].map(|edge| Arg::Int(edge.into()));
-            Some(StandIn::new(
-                caller,
-                (ObjectKind::Region, MediaCall::CreateRegion(edges)),
-                place,
-                site,
-            ))
+            let region = (ObjectKind::Region, MediaCall::CreateRegion(edges));
+            Some(StandIn::new(caller, region, place, site))
         };
         let configs = [config(0, first).transpose()?, config(1, second).transpose()?];
         let [crop, paste] = configs.each_ref().map(|config| Some(config.as_ref()?.object.1));
@@ -217,11 +213,8 @@ impl<'s, H: Hal> MediaStream<'s, H> {
         caller.require_same_runtime(picture.reads().runtime)?;
         let (input, config) = (handle_of(picture.raw.0), crate::internal::Handle::Null);
         caller.tell(MediaCall::PredictEncoded { picture: input, config }, site)?;
-        let room = picture
-            .shape
-            .size
-            .checked_add(HEADER)
-            .and_then(|it| it.checked_next_multiple_of(BLOCK));
+        let room = picture.shape.size.checked_add(HEADER);
+        let room = room.and_then(|it| it.checked_next_multiple_of(BLOCK));
         let room = room.ok_or(Invalid::TooLarge)?;
         let mut file = super::allocate(&self.context.owner, room, None, site)?;
         let mut length = self.context.pinned::<u32>(1)?;

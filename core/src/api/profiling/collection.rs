@@ -113,11 +113,8 @@ impl<H: Hal> Drop for Profiler<'_, H> {
         // SAFETY: a stamp lives only within a call of a collection, which borrows this.
         let finalize = |hal: &H| unsafe { hal.profiling().finalize_profiling() };
         let call = Call::Profiler(ProfilerCall::Finalize);
-        _ = self
-            .runtime
-            .caller()
-            .call(&call, self.created, finalize)
-            .inspect_err(report::release_failed);
+        let finalized = self.runtime.caller().call(&call, self.created, finalize);
+        _ = finalized.inspect_err(report::release_failed);
     }
 }
 

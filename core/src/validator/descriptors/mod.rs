@@ -38,28 +38,21 @@ pub(super) enum Contents {
     Plain,
     /// It was changed in a way that we could not see.
     Unknown,
-    Description {
-        filling: Filling,
-        model: Option<u32>,
-    },
-    Dataset {
-        shaping: Option<(Shaping, Site)>,
-    },
+    /// A model description, and the id of the model that filled it.
+    Description { filling: Filling, model: Option<u32> },
+    /// `shaping` is how, and where, its inputs were last given their shapes.
+    Dataset { shaping: Option<(Shaping, Site)> },
+    /// The bytes that a data buffer names.
     DataBuffer(DataBuffer),
+    /// A profiler config, with what it collects.
     Collection(Selection),
-    Subscription {
-        request: Request,
-        fd: Pointer,
-    },
+    /// A subscription config. `fd` points to the pipe's descriptor.
+    Subscription { request: Request, fd: Pointer },
     /// `slot` is its place in the profiler's pool, and `range` the id of its latest range.
-    Stamp {
-        slot: u8,
-        range: Option<u8>,
-    },
-    Step {
-        start: Option<Site>,
-        end: Option<Site>,
-    },
+    Stamp { slot: u8, range: Option<u8> },
+    /// The calls that stamped a training step's start and end.
+    Step { start: Option<Site>, end: Option<Site> },
+    /// A description or a config for media.
     Media(super::media::State),
 }
 
@@ -252,8 +245,8 @@ impl Validator<'_> {
         if !self.descriptors.has_room() {
             return Err(TableKind::Wrappers.into());
         }
-        let (object, properties) =
-            (Object { kind, created: check.site }, self.properties.list(properties)?);
+        let object = Object { kind, created: check.site };
+        let properties = self.properties.list(properties)?;
         self.link(AreaId::Descriptors);
         let descriptor = Descriptor { object, contents, properties, leak_reported: false };
         Ok(self.descriptors.insert(descriptor).ok_or(TableKind::Wrappers)?)
@@ -293,8 +286,8 @@ impl Validator<'_> {
     ) -> Verdict {
         check.proceed()?;
         let descriptor = descriptor.ok_or(Stop::NoEffect)?;
-        Ok(Effect::Change { descriptor, contents, replaces, added: self.properties.list(added)? }
-            .into())
+        let added = self.properties.list(added)?;
+        Ok(Effect::Change { descriptor, contents, replaces, added }.into())
     }
 }
 
@@ -302,10 +295,8 @@ fn is_profilers(kind: ObjectKind) -> bool {
     matches!(kind, ObjectKind::ProfilerConfig | ObjectKind::SubscribeConfig | ObjectKind::StepInfo)
 }
 
-fn stale(
-    DestroyedHandle { object, destroyed }: DestroyedHandle,
-    expected: ObjectKind,
-) -> AnyProblem {
+fn stale(handle: DestroyedHandle, expected: ObjectKind) -> AnyProblem {
+    let DestroyedHandle { object, destroyed } = handle;
     match expected {
         ObjectKind::Stamp => profiling::Problem::StaleStamp { stamp: object, destroyed }.into(),
         kind if is_profilers(kind) => profiling::Problem::Stale { object, destroyed }.into(),

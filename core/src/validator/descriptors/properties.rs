@@ -9,31 +9,20 @@ use crate::validator::profiling::call::OpText;
 
 #[derive(Clone, Copy)]
 pub(in crate::validator) enum Property {
+    /// One thing that is known of a model.
     Fact(Fact),
     /// A dataset's buffer, by its handle.
     Member(u64),
     /// One dimension of a tensor description, or of the shape of a dataset's member.
-    Dim {
-        member: u64,
-        size: i64,
-    },
+    Dim { member: u64, size: i64 },
+    /// A video frame that was sent, and whose callback has not run.
     Frame(Frame),
     /// An option of a load configuration, or a field of a media object.
-    Setting {
-        attribute: i64,
-        value: Arg,
-    },
-    Pushed {
-        stamp: u64,
-        thread: u64,
-        site: Site,
-    },
+    Setting { attribute: i64, value: Arg },
+    /// An entry of the profiler's stack of ranges.
+    Pushed { stamp: u64, thread: u64, site: Site },
     /// A string that was read from the operator record at this address.
-    Fetched {
-        record: u64,
-        text: OpText,
-        site: Site,
-    },
+    Fetched { record: u64, text: OpText, site: Site },
 }
 
 pub(crate) struct PropertyNode {

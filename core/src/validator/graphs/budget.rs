@@ -43,7 +43,7 @@ impl Graphs<'_> {
         check: &mut Check,
         device: Option<Id<Device>>,
         graph: Option<Id<Graph>>,
-    ) -> Step<()> {
+    ) -> Step {
         let (Some(id), Some(chip)) = (device, base.settings.chip) else { return Ok(()) };
         let Device { number: device, streams, graph_streams, budget_reported, .. } =
             base.devices[id];
@@ -91,7 +91,7 @@ impl Graphs<'_> {
         check: &mut Check,
         track: TrackId,
         tasks: u32,
-    ) -> Step<()> {
+    ) -> Step {
         if !self.overflows(base, track, tasks) {
             return Ok(());
         }
@@ -123,7 +123,7 @@ impl Graphs<'_> {
         base: &Validator,
         check: &mut Check,
         graph: Id<Graph>,
-    ) -> Step<()> {
+    ) -> Step {
         let Graph { object: graph, streams: used, .. } = self.table[graph];
         let fits =
             used <= WIDEST_GRAPH || base.settings.chip.is_none() || !has_software_queues(base);
@@ -136,7 +136,7 @@ impl Graphs<'_> {
         check: &mut Check,
         id: Id<Device>,
         count: u32,
-    ) -> Step<()> {
+    ) -> Step {
         let Some(chip) = base.settings.chip_without(Feature::SoftwareQueues) else { return Ok(()) };
         let Device { number: device, streams, graph_streams, .. } = base.devices[id];
         let limit = chip.limits().streams;

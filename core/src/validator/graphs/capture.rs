@@ -33,10 +33,8 @@ impl Graphs<'_> {
             base.order.open_recordings += 1;
             return Ok(dispatch::Effect::None);
         };
-        base.refuse_in_capture(check, named, |stream, since| Problem::AlreadyActive {
-            stream,
-            since,
-        })?;
+        let problem = |stream, since| Problem::AlreadyActive { stream, since };
+        base.refuse_in_capture(check, named, problem)?;
         let Stream { context, device, .. } = base.streams[stream];
         self.check_budget(base, check, device, None)?;
         check.proceed()?;
@@ -48,9 +46,8 @@ impl Graphs<'_> {
         }
         self.ensure_track_room(base)?;
         let object = Object { kind: ObjectKind::Graph, created: site };
-        let replays = (self.table.has_room().then(|| base.order.open_region(object)))
-            .flatten()
-            .ok_or(TableKind::Graphs)?;
+        let replays = self.table.has_room().then(|| base.order.open_region(object));
+        let replays = replays.flatten().ok_or(TableKind::Graphs)?;
         if let Err(full) = enter_mode(base, thread, mode, site) {
             base.order.close_region(replays);
             return Err(full);
@@ -98,7 +95,7 @@ impl Graphs<'_> {
         branching.next().filter(|_| branching.next().is_none())
     }
 
-    pub(super) fn ensure_track_room(&self, base: &mut Validator) -> Step<()> {
+    pub(super) fn ensure_track_room(&self, base: &mut Validator) -> Step {
         let has_room = self.tracks.has_room(1) && base.order.has_room_for_lane();
         if has_room { Ok(()) } else { Err(TableKind::Graphs.into()) }
     }
@@ -189,17 +186,17 @@ impl Graphs<'_> {
                 self.forget_capture(base, id);
             }));
         }
+        let discard = |this: &mut Self, base: &mut Validator, check: &mut Check| {
+            leave_mode(base, check.thread, mode);
+            this.remove_graph(base, graph, check.site, check.sink);
+        };
         if let Some(problem) = self.flaw_of(base, id).filter(|_| !force) {
-            return Err(check.reject_and(problem, |check| {
-                leave_mode(base, check.thread, mode);
-                self.remove_graph(base, graph, check.site, check.sink);
-            }));
+            return Err(check.reject_and(problem, |check| discard(self, base, check)));
         }
         let resets = self.count_resets(graph);
         if !force && let Err(stop) = self.check_room_in_queue(base, check, track, resets) {
             if !check.refuses() {
-                leave_mode(base, check.thread, mode);
-                self.remove_graph(base, graph, check.site, check.sink);
+                discard(self, base, check);
             }
             return Err(stop);
         }
@@ -364,7 +361,7 @@ impl Graphs<'_> {
     }
 }
 
-pub(super) fn refuse_stream_kind(base: &Validator, check: &mut Check, named: Named) -> Step<()> {
+pub(super) fn refuse_stream_kind(base: &Validator, check: &mut Check, named: Named) -> Step {
     let Named::Known(stream) = named else { return Ok(()) };
     let problem = Problem::StreamKind { stream: base.stream_object(stream) };
     check.require(base.streams[stream].can_be_captured, problem)

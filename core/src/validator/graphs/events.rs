@@ -5,6 +5,7 @@ use aclguard_hal::EventFlags;
 use super::Graphs;
 use super::capture::refuse_stream_kind;
 use super::problems::capture::Problem;
+use super::records::Track;
 use super::records::{Action, Nesting, NodeId, Plan, TrackId};
 use crate::chip::Feature;
 use crate::finding::Site;
@@ -44,13 +45,10 @@ impl Graphs<'_> {
             EventKind::Marker if is_ex => Role::Marker(id),
             EventKind::Ex => Role::Inner(id),
             EventKind::Plain | EventKind::Latch(_) | EventKind::Marker | EventKind::DeviceOnly => {
-                let track = &self.tracks[track];
-                let (stream, since) = (base.order.lane_object(track.lane), track.since);
-                return Err(check.reject(capture_conflicts::Problem::LegacyEvent {
-                    event,
-                    stream,
-                    since,
-                }));
+                let Track { lane, since, .. } = self.tracks[track];
+                let stream = base.order.lane_object(lane);
+                let problem = capture_conflicts::Problem::LegacyEvent { event, stream, since };
+                return Err(check.reject(problem));
             }
         })
     }
@@ -151,14 +149,8 @@ impl Graphs<'_> {
             }
             Role::Inner(event) | Role::Marker(event) => event,
             Role::Latch(event, signal) => {
-                return self.capture_signal(
-                    base,
-                    check,
-                    track,
-                    signal,
-                    Some(event),
-                    SignalOp::Wait,
-                );
+                let op = SignalOp::Wait;
+                return self.capture_signal(base, check, track, signal, Some(event), op);
             }
             Role::Unknown => return self.capture_unknown_event(base, check, track),
         };
@@ -174,11 +166,8 @@ impl Graphs<'_> {
                 Err(check.reject(Problem::Isolation { event, stream, record, since }))
             }
             None => {
-                check.flag(Problem::WaitUnrecorded {
-                    event,
-                    stream: base.order.lane_object(lane),
-                    since,
-                });
+                let stream = base.order.lane_object(lane);
+                check.flag(Problem::WaitUnrecorded { event, stream, since });
                 check.proceed().map(|()| dispatch::Effect::None)
             }
         }
@@ -255,12 +244,9 @@ impl Graphs<'_> {
         track: TrackId,
         record: NodeId,
         site: Site,
-    ) -> Step<()> {
-        let Action::Fork { mark: Some(mark), epoch, is_awaited, .. } =
-            &mut self.nodes[record].action
-        else {
-            return Ok(());
-        };
+    ) -> Step {
+        let fork = &mut self.nodes[record].action;
+        let Action::Fork { mark: Some(mark), epoch, is_awaited, .. } = fork else { return Ok(()) };
         *is_awaited = true;
         let (mark, epoch) = (*mark, *epoch);
         self.add_node(track, site, Action::Join(record))?;
@@ -335,13 +321,8 @@ impl Graphs<'_> {
         let entries = if is_record { 1 } else { EXTERNAL_WAIT_ENTRIES };
         self.commit(base, check, track, (entries, 0), |this, base, site| {
             base.events[id].is_external = true;
-            this.add_outside_node(
-                base,
-                track,
-                site,
-                Action::External { event: id, is_record },
-                !is_record,
-            )
+            let action = Action::External { event: id, is_record };
+            this.add_outside_node(base, track, site, action, !is_record)
         })
     }
 
@@ -352,7 +333,7 @@ impl Graphs<'_> {
         site: Site,
         action: Action,
         is_wait: bool,
-    ) -> Step<()> {
+    ) -> Step {
         self.add_node(track, site, action)?;
         action.outside_event().into_iter().for_each(|event| base.events[event].graph_uses += 1);
         self.require_plan(track, Plan::Segments);

@@ -66,9 +66,8 @@ impl Graphs<'_> {
         check.proceed()?;
         self.commit(base, check, track, (1, 0), |this, base, since| {
             let object = Object { kind: ObjectKind::TaskGroup, created: since };
-            let region = (this.groups.has_room().then(|| base.order.open_region(object)))
-                .flatten()
-                .ok_or(TableKind::Groups)?;
+            let region = this.groups.has_room().then(|| base.order.open_region(object));
+            let region = region.flatten().ok_or(TableKind::Groups)?;
             let graph = this.graph_of(track);
             let group = Group {
                 object,
@@ -101,7 +100,7 @@ impl Graphs<'_> {
         kind: TaskKind,
         uses: Uses<'_>,
         (site, spot): (Site, Spot),
-    ) -> Step<()> {
+    ) -> Step {
         let Group { kernels: number, mut kinds, .. } = self.groups[id];
         if let TaskKind::Kernel(Some(kind)) = kind {
             let node = Node { track, site, action: Action::Kernel { number, kind }, next: None };

@@ -21,9 +21,8 @@ impl Graphs<'_> {
         most: usize,
     ) -> Section {
         Section::of("Captures and graphs", self.table.ids().collect(), most, |id| {
-            let row = self
-                .describe_capture(base, words, id)
-                .unwrap_or_else(|| self.describe_graph(base, words, id));
+            let capture = self.describe_capture(base, words, id);
+            let row = capture.unwrap_or_else(|| self.describe_graph(base, words, id));
             row.with([format!("holds {}", counted(self.table[id].streams, "internal stream"))])
         })
     }
@@ -45,11 +44,9 @@ impl Graphs<'_> {
             .collect();
         let name = format!("the capture of {}", words.site(capture.began));
         let begun = format!("{mode} mode, on thread {}", capture.thread);
-        Some(
-            Row::new(name, Some(capture.began), status)
-                .with([begun, format!("records {}", streams.join(", "))])
-                .with(capture.broken.map(|site| format!("spoilt by {}", words.site(site)))),
-        )
+        let spoilt = capture.broken.map(|site| format!("spoilt by {}", words.site(site)));
+        let row = Row::new(name, Some(capture.began), status);
+        Some(row.with([begun, format!("records {}", streams.join(", "))]).with(spoilt))
     }
 
     fn describe_graph(&self, base: &mut Validator, words: Words, id: Id<Graph>) -> Row {
@@ -79,12 +76,10 @@ impl Graphs<'_> {
             };
             let kernels = group.is_counted.then(|| counted(group.kernels, "kernel"));
             let update = match group.update {
-                Some(update) => Some(format!(
-                    "{} replaced on {} since {}",
-                    update.replaced,
-                    words.object(update.stream),
-                    words.site(update.since)
-                )),
+                Some(super::records::Update { replaced, stream, since, .. }) => {
+                    let (stream, since) = (words.object(stream), words.site(since));
+                    Some(format!("{replaced} replaced on {stream} since {since}"))
+                }
                 None => (group.updates > 0).then(|| counted(group.updates, "update")),
             };
             words.row(group.object, status).with(kernels).with(update)

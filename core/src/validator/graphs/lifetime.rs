@@ -2,17 +2,18 @@
 
 use aclguard_hal::AclCode;
 
-use super::budget::{has_software_queues, release_internal_streams};
+use super::budget::release_internal_streams;
 use super::problems::capture;
 use super::problems::graphs::Problem;
 use super::records::{Graph, Loss};
 use super::{Effect, Graphs};
+use crate::finding::Object;
 use crate::finding::{Finding, ObjectKind, Sink, Site, Verb};
 use crate::order::{Conflict, Extent, Piece, Region, Use, View};
 use crate::storage::Id;
 use crate::validator::call::Handle;
 use crate::validator::runtime::{Context, Current, DestroyedHandle, Event};
-use crate::validator::{Check, Origin, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 impl Graphs<'_> {
     /// A live graph, or `None` for an unknown one.
@@ -37,7 +38,7 @@ impl Graphs<'_> {
         base.check_stray_handle(check, handle, ObjectKind::Graph).map(|()| None)
     }
 
-    fn own_graph(
+    pub(super) fn own_graph(
         &self,
         base: &mut Validator,
         check: &mut Check,
@@ -46,10 +47,8 @@ impl Graphs<'_> {
         let current = base.current(check)?;
         if let Some(&Graph { object, context, .. }) = graph.map(|graph| &self.table[graph]) {
             let (bound, code) = (current.since, AclCode::RT_MODEL_CONTEXT);
-            check.require(
-                !current.excludes(context),
-                Problem::WrongContext { object, bound, code },
-            )?;
+            let problem = Problem::WrongContext { object, bound, code };
+            check.require(!current.excludes(context), problem)?;
         }
         Ok(current)
     }
@@ -62,22 +61,8 @@ impl Graphs<'_> {
         graph: Option<Id<Graph>>,
     ) -> Step<Current> {
         let current = self.own_graph(base, check, graph)?;
-        let capture = graph.and_then(|graph| self.table[graph].capture);
-        capture.map_or(Ok(current), |capture| {
-            let began = self.captures[capture].began;
-            Err(check.reject(Problem::StillCapturing { began }))
-        })
-    }
-
-    pub(super) fn print_graph(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        graph: Handle,
-    ) -> Verdict {
-        let graph = self.name_graph(base, check, graph)?;
-        self.own_graph(base, check, graph)?;
-        check.proceed().map(|()| dispatch::Effect::None)
+        let Some(capture) = graph.and_then(|id| self.table[id].capture) else { return Ok(current) };
+        Err(check.reject(Problem::StillCapturing { began: self.captures[capture].began }))
     }
 
     pub(super) fn destroy_graph(
@@ -109,25 +94,6 @@ impl Graphs<'_> {
         let groups = &self.groups;
         core::iter::successors(self.table[graph].groups, |&group| groups[group].next)
             .find_map(|id| base.order.in_flight(View::Host, groups[id].region, Extent::EVERYTHING))
-    }
-
-    pub(super) fn settle_destroy(
-        &mut self,
-        base: &mut Validator,
-        graph: Id<Graph>,
-        raw: Option<u64>,
-        origin: Origin,
-        output: Option<u64>,
-        sink: &mut Sink,
-    ) {
-        if output.is_none() {
-            return base.destroyed.revive(&mut self.table, graph, raw);
-        }
-        // With software queues the runtime waits for the replays.
-        if let Some(graph) = self.table.get(graph).filter(|_| has_software_queues(base)) {
-            base.order.prove_readers(graph.replays);
-        }
-        self.remove_graph(base, graph, origin.site, sink);
     }
 
     pub(super) fn remove_graph(
@@ -195,11 +161,7 @@ impl Graphs<'_> {
     }
 
     /// The graph and the task that conflict with a use of these bytes at every replay.
-    fn captured_conflict(
-        &self,
-        base: &Validator,
-        access: Use,
-    ) -> Option<(crate::finding::Object, Piece)> {
+    fn captured_conflict(&self, base: &Validator, access: Use) -> Option<(Object, Piece)> {
         let piece = *base.order.captured_use(access.region, access.extent, access.write)?;
         Some((self.table[self.table.id_at(piece.spot.graph)?].object, piece))
     }
@@ -211,10 +173,8 @@ impl Graphs<'_> {
         region: Id<Region>,
     ) {
         let everything = Use { region, extent: Extent::EVERYTHING, write: true };
-        let Some((graph, Piece { site: task, .. })) = self.captured_conflict(base, everything)
-        else {
-            return;
-        };
+        let Some((graph, piece)) = self.captured_conflict(base, everything) else { return };
+        let task = piece.site;
         let object = base.order.region_object(region);
         // A later launch could not be both refused and safe, so the memory has to stay.
         check.flag(if check.refuses() {
@@ -260,9 +220,7 @@ pub(super) fn hold_launches_off(
 ) -> Step<Option<dispatch::Effect>> {
     let uses = uses.map(|access| access.filter(|it| base.order.is_captured(it.region)));
     let count = uses.iter().flatten().count();
-    let Some(lane) = base.host_lane.filter(|_| count > 0) else {
-        return Ok(None);
-    };
+    let Some(lane) = base.host_lane.filter(|_| count > 0) else { return Ok(None) };
     let mut task = base.order.begin_task(lane, check.site, count)?;
     uses.into_iter().flatten().for_each(|it| base.order.add_use(&mut task, check.site, it));
     Ok(Some(Effect::HostUse(task).into()))

@@ -43,41 +43,28 @@ pub enum GraphCall {
     /// `aclmdlRICaptureGetInfo` with both outputs NULL.
     NoInfoAsked,
     /// A branch is captured into a conditional task of another graph.
-    Begin {
-        stream: Handle,
-        mode: Option<i64>,
-        is_branch: bool,
-    },
-    End {
-        stream: Handle,
-        has_output: bool,
-        force: bool,
-    },
+    Begin { stream: Handle, mode: Option<i64>, is_branch: bool },
+    /// `aclmdlRICaptureEnd`
+    End { stream: Handle, has_output: bool, force: bool },
+    /// `aclmdlRICaptureGetInfo`
     GetInfo(Handle),
+    /// `aclmdlRICaptureThreadExchangeMode`
     ExchangeMode(Option<i64>),
+    /// `aclmdlRICaptureTaskGrpBegin`
     BeginGroup(Handle),
-    EndGroup {
-        stream: Handle,
-        force: bool,
-    },
-    BeginUpdate {
-        stream: Handle,
-        group: Handle,
-    },
-    EndUpdate {
-        stream: Handle,
-        force: bool,
-    },
-    Launch {
-        graph: Handle,
-        stream: Handle,
-    },
+    /// `aclmdlRICaptureTaskGrpEnd`
+    EndGroup { stream: Handle, force: bool },
+    /// `aclmdlRICaptureTaskUpdateBegin`
+    BeginUpdate { stream: Handle, group: Handle },
+    /// `aclmdlRICaptureTaskUpdateEnd`
+    EndUpdate { stream: Handle, force: bool },
+    /// `aclmdlRIExecuteAsync`
+    Launch { graph: Handle, stream: Handle },
     /// `aclmdlRIExecute`
-    Run {
-        graph: Handle,
-        timeout: Millis,
-    },
+    Run { graph: Handle, timeout: Millis },
+    /// `aclmdlRIDestroy`
     Destroy(Handle),
+    /// `aclmdlRIDebugPrint` or `aclmdlRIDebugJsonPrint`
     Print(Handle),
 }
 
@@ -166,7 +153,11 @@ impl Area for Graphs<'_> {
             GraphCall::Launch { graph, stream } => self.launch_graph(base, check, graph, stream),
             GraphCall::Run { graph, timeout } => self.run_graph(base, check, graph, timeout),
             GraphCall::Destroy(graph) => self.destroy_graph(base, check, graph),
-            GraphCall::Print(graph) => self.print_graph(base, check, graph),
+            GraphCall::Print(graph) => {
+                let graph = self.name_graph(base, check, graph)?;
+                self.own_graph(base, check, graph)?;
+                check.proceed().map(|()| dispatch::Effect::None)
+            }
         }
     }
 
@@ -207,8 +198,17 @@ impl Area for Graphs<'_> {
                 let lane = base.surviving_lane(stream, site)?;
                 base.order.lose_sight(lane, site, sink);
             }
-            Effect::Destroy { graph, raw } => {
-                self.settle_destroy(base, graph, raw, origin, output, sink)
+            Effect::Destroy { graph, raw } if output.is_none() => {
+                base.destroyed.revive(&mut self.table, graph, raw)
+            }
+            Effect::Destroy { graph, .. } => {
+                // With software queues the runtime waits for the replays.
+                if let Some(graph) =
+                    self.table.get(graph).filter(|_| budget::has_software_queues(base))
+                {
+                    base.order.prove_readers(graph.replays);
+                }
+                self.remove_graph(base, graph, site, sink);
             }
             Effect::HostUse(task) => base.order.end_task(task, site, false),
             Effect::Begin(_)
@@ -316,20 +316,18 @@ impl Graphs<'_> {
         check: &mut Check,
         handle: Handle,
         expected: ObjectKind,
-    ) -> Step<()> {
-        match handle {
-            Handle::Raw(raw)
-                if let Some(object) = self.live_object(raw)
-                    && base.live_object(raw).is_none() =>
-            {
-                Err(check.reject(lifecycle::Problem::WrongType { object, expected }))
-            }
-            _ => Ok(()),
+    ) -> Step {
+        if let Handle::Raw(raw) = handle
+            && let Some(object) = self.live_object(raw)
+        {
+            let is_shared = base.live_object(raw).is_some();
+            check.require(is_shared, lifecycle::Problem::WrongType { object, expected })?;
         }
+        Ok(())
     }
 }
 
-fn require_capture(base: &Validator, check: &mut Check) -> Step<()> {
+fn require_capture(base: &Validator, check: &mut Check) -> Step {
     base.settings
         .chip_without(crate::chip::Feature::Capture)
         .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { chip })))
@@ -346,7 +344,7 @@ fn own_stream(base: &mut Validator, check: &mut Check, named: Named) -> Step<Opt
     Ok(Some(id))
 }
 
-fn refuse_bound(base: &Validator, check: &mut Check, stream: Id<Stream>) -> Step<()> {
+fn refuse_bound(base: &Validator, check: &mut Check, stream: Id<Stream>) -> Step {
     let problem = Problem::BoundStream { stream: base.stream_object(stream) };
     check.require(!base.streams[stream].is_bound, problem)
 }

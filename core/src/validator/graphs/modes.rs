@@ -56,10 +56,9 @@ impl Graphs<'_> {
         base: &mut Validator,
         check: &mut Check,
         context: Option<Id<Context>>,
-    ) -> Step<()> {
-        let graphs = &self;
-        let mut members = (graphs.captures.values())
-            .flat_map(|capture| graphs.tracks_from(graphs.table[capture.graph].tracks));
+    ) -> Step {
+        let mut members = (self.captures.values())
+            .flat_map(|capture| self.tracks_from(self.table[capture.graph].tracks));
         let skips_persistent = base.settings.chip.is_some_and(|chip| chip.is_950());
         let member = members.find(|track| {
             base.streams.get(track.stream).is_some_and(|stream| {
@@ -75,12 +74,7 @@ impl Graphs<'_> {
     }
 }
 
-pub(super) fn enter_mode(
-    base: &mut Validator,
-    thread: u64,
-    mode: CaptureMode,
-    site: Site,
-) -> Step<()> {
+pub(super) fn enter_mode(base: &mut Validator, thread: u64, mode: CaptureMode, site: Site) -> Step {
     if mode != CaptureMode::Relaxed {
         let thread = base.threads.entry(thread)?;
         let modes = &mut base.threads[thread].modes;

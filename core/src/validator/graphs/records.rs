@@ -107,34 +107,22 @@ pub(crate) struct Node {
 
 #[derive(Clone, Copy)]
 pub(super) enum Action {
+    /// Consecutive tasks of one stream, with the bytes that they use.
     Segment(Footprint),
+    /// The kernels of a task group.
     Group(Id<Group>),
     /// A record for other streams of the graph. It has a mark while a wait may still refer to it.
-    Fork {
-        event: Id<Event>,
-        mark: Option<MarkId>,
-        epoch: u32,
-        is_awaited: bool,
-    },
+    Fork { event: Id<Event>, mark: Option<MarkId>, epoch: u32, is_awaited: bool },
+    /// A wait for the record that is this `Fork`.
     Join(NodeId),
     /// A record that the runtime refused only after it had drawn the event into the capture.
     FailedFork(Id<Event>),
     /// A task on a latch or a notify, which owns a reference to the signal.
-    Signal {
-        signal: SignalId,
-        event: Option<Id<Event>>,
-        op: SignalOp,
-    },
+    Signal { signal: SignalId, event: Option<Id<Event>>, op: SignalOp },
     /// A record or wait with the external flag.
-    External {
-        event: Id<Event>,
-        is_record: bool,
-    },
+    External { event: Id<Event>, is_record: bool },
     /// In a group's own chain: the kind of its kernel with this number.
-    Kernel {
-        number: u32,
-        kind: KernelKind,
-    },
+    Kernel { number: u32, kind: KernelKind },
 }
 
 impl Action {
@@ -250,11 +238,8 @@ impl Graphs<'_> {
             all(&[Some(capture.began), capture.broken, capture.group_error.map(|(_, site)| site)]);
         }
         for Group { object, update, .. } in self.groups.values() {
-            all(&[
-                Some(object.created),
-                update.map(|it| it.since),
-                update.map(|it| it.stream.created),
-            ]);
+            all(&[Some(object.created), update.map(|it| it.since)]);
+            all(&[update.map(|it| it.stream.created)]);
         }
         for track in self.tracks.slots().map(|track| &self.tracks[track]) {
             all(&[Some(track.since), Some(track.last_task)]);

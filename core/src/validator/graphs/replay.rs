@@ -115,12 +115,8 @@ impl Graphs<'_> {
                         self.groups.get(group).filter(|_| check.refuses())
                     {
                         let (stream, first, earlier) = (graph, update.stream, update.since);
-                        check.flag(capture_conflicts::Problem::LaunchRacesUpdate {
-                            group,
-                            stream,
-                            first,
-                            earlier,
-                        });
+                        use capture_conflicts::Problem::LaunchRacesUpdate;
+                        check.flag(LaunchRacesUpdate { group, stream, first, earlier });
                     }
                 }
                 Action::Fork { .. } | Action::External { is_record: true, .. } => {
@@ -163,7 +159,7 @@ impl Graphs<'_> {
         check: &mut Check,
         id: Id<Graph>,
         launch: LaneId,
-    ) -> Step<()> {
+    ) -> Step {
         let Graph { object, plan, replays, tracks, nodes, .. } = self.table[id];
         if plan == Plan::Blind {
             base.order.lose_sight(launch, check.site, check.sink);
@@ -195,7 +191,7 @@ impl Graphs<'_> {
         graph: Object,
         node: NodeId,
         lane: LaneId,
-    ) -> Step<()> {
+    ) -> Step {
         let site = check.site;
         let op = match self.nodes[node].action {
             Action::Segment(_) | Action::Group(_) => {
@@ -236,7 +232,7 @@ impl Graphs<'_> {
     }
 }
 
-fn check_launch_stream(base: &Validator, check: &mut Check, named: Named) -> Step<()> {
+fn check_launch_stream(base: &Validator, check: &mut Check, named: Named) -> Step {
     if let Named::Known(id) = named {
         let Stream { is_bound, host_can_wait, .. } = base.streams[id];
         let problem = |why| Problem::LaunchStream { stream: base.stream_object(id), why };
@@ -258,13 +254,9 @@ fn judge_part(base: &mut Validator, check: &mut Check, graph: Object, lane: Lane
     }
     base.order.for_each_piece(part.uses, &mut |order, piece| {
         if let Some(conflict) = order.conflict(View::Lane(lane), piece.access) {
-            check.flag(Problem::Race {
-                graph,
-                verb: Verb::of(piece.access.write),
-                captured: piece.site,
-                with_others: piece.with_others(),
-                other: conflict.task,
-            });
+            let (verb, with_others) = (Verb::of(piece.access.write), piece.with_others());
+            let (captured, other) = (piece.site, conflict.task);
+            check.flag(Problem::Race { graph, verb, captured, with_others, other });
         }
     });
 }

@@ -47,9 +47,8 @@ impl Graphs<'_> {
         let track = base.streams[id].track();
         let Stream { grouping, is_default, context, .. } = base.streams[id];
         if let (Work::Task(kind, uses), Grouping::Updating { group, since }) = (work, grouping) {
-            return self
-                .update_kernel(base, check, id, (group.map(Id::cast), since), kind, uses)
-                .map(Some);
+            let update = (group.map(Id::cast), since);
+            return self.update_kernel(base, check, id, update, kind, uses).map(Some);
         }
         let Some(track) = track else {
             refuse_in_update(base, check, id, work)?;
@@ -91,7 +90,7 @@ impl Graphs<'_> {
         check: &mut Check,
         track: TrackId,
         kind: TaskKind,
-    ) -> Step<()> {
+    ) -> Step {
         let (stream, id) = (self.tracks[track].stream, self.tracks[track].capture);
         self.admit_to(base, check, id, stream, Some(track), kind)
     }
@@ -105,7 +104,7 @@ impl Graphs<'_> {
         stream: Id<Stream>,
         track: Option<TrackId>,
         kind: TaskKind,
-    ) -> Step<()> {
+    ) -> Step {
         refuse_in_update(base, check, stream, Work::Task(kind, Uses::Resolved(&[])))?;
         let grouping = self.captures[id].grouping;
         if let Some(other) = grouping.filter(|_| grouping != track) {
@@ -144,7 +143,7 @@ impl Graphs<'_> {
         check: &mut Check,
         track: TrackId,
         (entries, pieces): (u32, usize),
-        add: impl FnOnce(&mut Self, &mut Validator, Site) -> Step<()>,
+        add: impl FnOnce(&mut Self, &mut Validator, Site) -> Step,
     ) -> Verdict {
         check.proceed_even_if_failed()?;
         if check.proceed().is_ok() {
@@ -202,10 +201,7 @@ impl Graphs<'_> {
         uses: Uses<'_>,
     ) -> Verdict {
         self.admit(base, check, track, kind)?;
-        let (id, lane, epoch) = {
-            let track = &self.tracks[track];
-            (track.capture, track.lane, track.epoch)
-        };
+        let super::records::Track { capture: id, lane, epoch, .. } = self.tracks[track];
         let mut count = 0;
         for_each_use(base, uses, &mut |order, access| {
             count += 1;
@@ -226,12 +222,8 @@ impl Graphs<'_> {
                 this.tracks[track].segment = Some(segment);
             }
             let segment = this.tracks[track].segment.filter(|_| group.is_none());
-            let spot = Spot {
-                graph: this.captures[id].graph.index(),
-                at: base.order.next_stamp(lane, site),
-                epoch,
-                segment: segment.map(NodeId::index),
-            };
+            let (graph, at) = (this.captures[id].graph.index(), base.order.next_stamp(lane, site));
+            let spot = Spot { graph, at, epoch, segment: segment.map(NodeId::index) };
             if let Some(group) = group {
                 this.add_kernel(base, group, track, kind, uses, (site, Spot { epoch: 0, ..spot }))?;
             }

@@ -38,10 +38,8 @@ impl Graphs<'_> {
         handle: Handle,
     ) -> Step<Option<Id<Stream>>> {
         let named = self.name_capture_stream(base, check, handle)?;
-        base.refuse_in_capture(check, named, |stream, since| Problem::UpdateInCapture {
-            stream,
-            since,
-        })?;
+        let problem = |stream, since| Problem::UpdateInCapture { stream, since };
+        base.refuse_in_capture(check, named, problem)?;
         if let Named::Known(stream) = named {
             refuse_bound(base, check, stream)?;
         }
@@ -51,9 +49,7 @@ impl Graphs<'_> {
     /// A live group, or `None` for any other handle. The runtime does not look at it.
     fn name_group(&self, base: &Validator, check: &mut Check, handle: Handle) -> Option<Id<Group>> {
         let problem = match handle {
-            Handle::Raw(raw) if let Some(group) = self.groups.find(raw) => {
-                return Some(group);
-            }
+            Handle::Raw(raw) if let Some(group) = self.groups.find(raw) => return Some(group),
             Handle::Raw(raw) => match base.destroyed.find(raw) {
                 _ if base.live_object(raw).or(self.live_object(raw)).is_some() => {
                     Problem::NotAGroup {}
@@ -95,7 +91,9 @@ impl Graphs<'_> {
         check.proceed()?;
         let Some(id) = id else {
             // Its kernels are replaced out of sight.
-            group.into_iter().for_each(|group| self.lose_sight_of_group(base, group));
+            if let Some(group) = group {
+                base.order.drop_footprint(self.groups[group].uses.take());
+            }
             return Err(Stop::NoEffect);
         };
         let (stream, since) = (base.stream_object(id), check.site);
@@ -106,11 +104,6 @@ impl Graphs<'_> {
             group.update = Some(Update { stream, since, replaced: 0, is_counted, next_kind });
         }
         Ok(Effect::BeginUpdate(id).into())
-    }
-
-    fn lose_sight_of_group(&mut self, base: &mut Validator, group: Id<Group>) {
-        let uses = self.groups[group].uses.take();
-        base.order.drop_footprint(uses);
     }
 
     pub(super) fn update_kernel(
@@ -146,11 +139,8 @@ impl Graphs<'_> {
             if check.refuses() {
                 check.flag(Problem::MustNotOvertake { group, first, earlier });
             } else {
-                check.flag(capture_conflicts::Problem::race(
-                    base.stream_object(stream),
-                    Verb::Writes,
-                    other.task,
-                ));
+                let stream = base.stream_object(stream);
+                check.flag(capture_conflicts::Problem::race(stream, Verb::Writes, other.task));
             }
         }
         check.proceed_even_if_failed()?;
@@ -175,18 +165,14 @@ impl Graphs<'_> {
 
     fn kind_mismatch(&self, update: Update, kind: TaskKind) -> Option<Problem> {
         let node = &self.nodes[update.next_kind?];
-        match (node.action, kind) {
-            (Action::Kernel { number, kind: old }, TaskKind::Kernel(Some(new)))
-                if number == update.replaced && old != new =>
-            {
-                Some(Problem::KernelType {
-                    old: old.words(),
-                    new: new.words(),
-                    captured: node.site,
-                })
-            }
-            _ => None,
-        }
+        let (Action::Kernel { number, kind: old }, TaskKind::Kernel(Some(new))) =
+            (node.action, kind)
+        else {
+            return None;
+        };
+        let problem =
+            Problem::KernelType { old: old.words(), new: new.words(), captured: node.site };
+        (number == update.replaced && old != new).then_some(problem)
     }
 
     /// Moves an update on to the group's next kernel.
@@ -259,7 +245,7 @@ impl Graphs<'_> {
         check.require(is_complete, too_few).map(|()| dispatch::Effect::None)
     }
 
-    fn ensure_room_in_held_replays(&self, base: &mut Validator, id: Id<Group>) -> Step<()> {
+    fn ensure_room_in_held_replays(&self, base: &mut Validator, id: Id<Group>) -> Step {
         let Group { region, uses, .. } = self.groups[id];
         let (replays, mut count) = (base.order.held_uses(region), 0);
         base.order.for_each_piece(uses.filter(|_| replays > 0), &mut |_, _| count += replays);
@@ -284,9 +270,7 @@ impl Graphs<'_> {
         replaced: Option<u32>,
     ) {
         // Another thread's update may have begun since, and has replaced nothing for certain yet.
-        let Some(group) = self.groups.get_mut(id).filter(|it| it.update.is_none()) else {
-            return;
-        };
+        let Some(group) = self.groups.get_mut(id).filter(|it| it.update.is_none()) else { return };
         let kernels = 0..replaced.unwrap_or(group.kernels);
         base.order.drop_replaced(&mut group.uses, kernels, group.updates);
     }
@@ -298,7 +282,7 @@ pub(super) fn refuse_in_update(
     check: &mut Check,
     id: Id<Stream>,
     work: Work<'_>,
-) -> Step<()> {
+) -> Step {
     let Stream { grouping: Grouping::Updating { since, .. }, lane, .. } = base.streams[id] else {
         return Ok(());
     };

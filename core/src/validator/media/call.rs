@@ -15,46 +15,35 @@ pub struct MediaObject(pub ObjectKind, pub Handle);
 #[derive(Clone, Copy, Debug)]
 pub enum MediaCall<'a> {
     /// `code` is `None` for a getter.
-    NullArgument {
-        parameter: &'static str,
-        code: Option<AclCode>,
-    },
+    NullArgument { parameter: &'static str, code: Option<AclCode> },
+    /// Makes a description or a config with no field set.
     Create(ObjectKind),
     /// Left, right, top and bottom.
     CreateRegion([Arg; 4]),
+    /// Makes a batch of this many picture descriptions.
     CreateBatch(Arg),
+    /// Destroys a description or a config.
     Destroy(MediaObject),
+    /// The setter of one field.
     Set(MediaObject, Field, Arg),
+    /// The getter of one field.
     Get(MediaObject, Field),
     /// Something out of sight may have set any field of it. If it is unknown, of any object.
     LoseSight(Handle),
+    /// Creates the channel that a description describes.
     Open(MediaObject),
+    /// Destroys the channel, and leaves its description.
     Close(MediaObject),
-    Task {
-        channel: Handle,
-        stream: Handle,
-        work: MediaWork<'a>,
-    },
+    /// Queues work on a picture channel.
+    Task { channel: Handle, stream: Handle, work: MediaWork<'a> },
     /// The host reads a JPEG's header. With a format, it predicts the decoded size.
-    ReadHeader {
-        jpeg: Option<Jpeg>,
-        format: Option<Arg>,
-    },
-    PredictEncoded {
-        picture: Handle,
-        config: Handle,
-    },
+    ReadHeader { jpeg: Option<Jpeg>, format: Option<Arg> },
+    /// `acldvppJpegPredictEncSize`
+    PredictEncoded { picture: Handle, config: Handle },
     /// A skipped frame has no output.
-    SendPacket {
-        channel: Handle,
-        packet: Handle,
-        output: Option<Handle>,
-    },
-    SendPicture {
-        channel: Handle,
-        picture: Handle,
-        config: Handle,
-    },
+    SendPacket { channel: Handle, packet: Handle, output: Option<Handle> },
+    /// `aclvencSendFrame`
+    SendPicture { channel: Handle, picture: Handle, config: Handle },
     /// The calling thread ends.
     EndThread,
 }
@@ -70,29 +59,13 @@ pub enum MediaWork<'a> {
         config: Option<Handle>,
     },
     /// Work on a picture for which we know no limits.
-    Filter {
-        input: Handle,
-        output: Option<Handle>,
-    },
+    Filter { input: Handle, output: Option<Handle> },
     /// `regions` says how many each of the `count` inputs has.
-    Batch {
-        inputs: Handle,
-        outputs: Handle,
-        count: Option<u64>,
-        regions: Option<&'a [i64]>,
-    },
-    DecodeJpeg {
-        data: Bytes,
-        output: Handle,
-        jpeg: Option<Jpeg>,
-    },
-    DecodePng {
-        data: Bytes,
-        output: Handle,
-    },
-    EncodeJpeg {
-        input: Handle,
-        data: Pointer,
-        config: Handle,
-    },
+    Batch { inputs: Handle, outputs: Handle, count: Option<u64>, regions: Option<&'a [i64]> },
+    /// `jpeg` is what the file's header says, if we could read its bytes.
+    DecodeJpeg { data: Bytes, output: Handle, jpeg: Option<Jpeg> },
+    /// `acldvppPngDecodeAsync`
+    DecodePng { data: Bytes, output: Handle },
+    /// `acldvppJpegEncodeAsync`
+    EncodeJpeg { input: Handle, data: Pointer, config: Handle },
 }

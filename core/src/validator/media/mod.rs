@@ -90,9 +90,6 @@ impl Media {
     pub fn doubt_chip(&mut self) {
         self.doubts_chip = true;
     }
-}
-
-impl Media {
     pub fn figures(&self, base: &Validator) -> &'static Figures {
         Figures::of(base.settings.chip.filter(|_| !self.doubts_chip))
     }

@@ -22,15 +22,11 @@ impl Media {
         let Some((id, state)) = id.and_then(|id| Some((id, media_state(base, id)?))) else {
             return Arg::Unknown;
         };
-        let set =
-            base.properties.iter(base.descriptors[id].properties).find_map(
-                |property| match property {
-                    Property::Setting { attribute, value } if attribute == field as i64 => {
-                        Some(value)
-                    }
-                    _ => None,
-                },
-            );
+        let mut properties = base.properties.iter(base.descriptors[id].properties);
+        let set = properties.find_map(|property| match property {
+            Property::Setting { attribute, value } if attribute == field as i64 => Some(value),
+            _ => None,
+        });
         let is_sure = !state.has_unseen_fields && !self.has_unseen_changes;
         set.unwrap_or(if is_sure { Arg::Int(0) } else { Arg::Unknown })
     }
@@ -112,10 +108,8 @@ impl Media {
         let id = base.name_descriptor(check, handle, kind);
         check.proceed()?;
         // A channel's id and defaults are the library's.
-        let is_plain = matches!(
-            kind,
-            ObjectKind::Picture | ObjectKind::Packet | ObjectKind::EncoderFrameConfig
-        );
+        use ObjectKind::{EncoderFrameConfig, Packet, Picture};
+        let is_plain = matches!(kind, Picture | Packet | EncoderFrameConfig);
         Ok(give(match self.field(base, id.filter(|_| is_plain && field != Field::Other), field) {
             Arg::Int(value) => Some(value as u64),
             Arg::Address { base, offset } => offset.map(|offset| base.wrapping_add(offset)),

@@ -84,8 +84,8 @@ impl Media {
         usage: Usage,
     ) -> Option<Use> {
         let Picture { id, object, size, .. } = picture?;
-        if let Some((size, needed)) =
-            size.zip(needed).filter(|&(size, needed)| needed > size.into())
+        if let Some((size, needed)) = size.zip(needed)
+            && needed > size.into()
         {
             check.flag(Problem::TooSmall { picture: object, size, needed });
         }

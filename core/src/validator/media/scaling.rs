@@ -66,9 +66,8 @@ impl Media {
         to: End,
     ) -> Step<[Option<Use>; 2]> {
         let figures = self.figures(base);
-        for (end, formats, role) in
-            [(from, figures.inputs, "input"), (to, figures.outputs, "output")]
-        {
+        let roles = [(from, figures.inputs, "input"), (to, figures.outputs, "output")];
+        for (end, formats, role) in roles {
             if let Some(Picture { object, format: Some(format), .. }) = end.picture
                 && let Some(formats) = formats
             {
@@ -97,13 +96,8 @@ impl Media {
             check.flag(Problem::PasteLeft { region: object, left, below: left / STEP * STEP });
         }
         let [read, written] = [(from, Usage::Input), (to, Usage::Output)].map(|(end, usage)| {
-            self.check_pixels(
-                base,
-                check,
-                end.picture,
-                end.picture.and_then(|it| it.needed()),
-                usage,
-            )
+            let needed = end.picture.and_then(|it| it.needed());
+            self.check_pixels(base, check, end.picture, needed, usage)
         });
         Ok([read, if to.area.is_some() { pasted(written, to) } else { written }])
     }

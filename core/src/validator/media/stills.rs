@@ -16,20 +16,20 @@ use crate::validator::{Check, Step, Validator, Verdict, dispatch};
 const ENCODED_HEADER_BYTES: u64 = 768;
 const ENCODED_PAGE_BYTES: u64 = 2 << 20;
 
-fn require_jpeg_sides(check: &mut Check, sides: [Option<u32>; 2]) -> Step<()> {
+fn require_jpeg_sides(check: &mut Check, sides: [Option<u32>; 2]) -> Step {
     ["width", "height"].into_iter().zip(sides).try_for_each(|(side, value)| {
         let Some(value) = value else { return Ok(()) };
         check.require(JPEG_SIDES.contains(&value), Problem::JpegSide { side, value })
     })
 }
 
-pub(super) fn require_encodable(check: &mut Check, picture: Option<Picture>) -> Step<()> {
+pub(super) fn require_encodable(check: &mut Check, picture: Option<Picture>) -> Step {
     let Some(Picture { object, format: Some(format), .. }) = picture else { return Ok(()) };
     let problem = Problem::EncodeFormat { picture: object, format, takes: Formats::JPEG_INPUTS.1 };
     check.require(Formats::JPEG_INPUTS.has(format), problem)
 }
 
-fn require_encoder_strides(check: &mut Check, picture: &Picture) -> Step<()> {
+fn require_encoder_strides(check: &mut Check, picture: &Picture) -> Step {
     let mut require = |holds, side, stride, right| {
         check.require(holds, Problem::EncodeStride { picture: picture.object, side, stride, right })
     };
@@ -51,7 +51,7 @@ impl Media {
         base: &Validator,
         check: &mut Check,
         format: Option<PixelFormat>,
-    ) -> Step<()> {
+    ) -> Step {
         let Some((format, formats)) = format.zip(self.figures(base).jpeg_outputs) else {
             return Ok(());
         };
@@ -65,11 +65,8 @@ impl Media {
         jpeg: Option<Jpeg>,
         format: Option<Arg>,
     ) -> Verdict {
-        self.require_decodable(
-            base,
-            check,
-            format.and_then(Arg::size).map(|it| PixelFormat(it as i32)),
-        )?;
+        let pixels = format.and_then(Arg::size).map(|it| PixelFormat(it as i32));
+        self.require_decodable(base, check, pixels)?;
         match jpeg {
             Some(Jpeg::Unreadable | Jpeg::Jpeg2000) => {
                 return Err(check.reject(Problem::NoJpeg { code: Some(AclCode::FAILURE) }));

@@ -67,11 +67,8 @@ impl Media {
         if let MediaWork::DecodeJpeg { .. } | MediaWork::DecodePng { .. } = work {
             let keeps_format = self.field_number(base, output, Field::Format)
                 != Some(PixelFormat::UNKNOWN.0 as u32);
-            forget_fields_except(
-                base,
-                output,
-                &[Field::Data, Field::Format][..1 + usize::from(keeps_format)],
-            );
+            let kept = &[Field::Data, Field::Format][..1 + usize::from(keeps_format)];
+            forget_fields_except(base, output, kept);
         }
         Ok(tasks::Effect { stream, task }.into())
     }
@@ -84,19 +81,12 @@ impl Media {
     ) -> Step<Footprint> {
         Ok(match *work {
             MediaWork::Scale { input, output, crop, paste, config } => {
-                let (from, to) = (
-                    self.name_end(base, check, input, crop),
-                    self.name_end(base, check, output, paste),
-                );
-                base.name_descriptor(
-                    check,
-                    config.unwrap_or(Handle::Null),
-                    ObjectKind::ResizeConfig,
-                );
-                Footprint::of(
-                    self.check_scaling(base, check, from, to)?,
-                    [from.picture, to.picture],
-                )
+                let from = self.name_end(base, check, input, crop);
+                let to = self.name_end(base, check, output, paste);
+                let config = config.unwrap_or(Handle::Null);
+                base.name_descriptor(check, config, ObjectKind::ResizeConfig);
+                let memory = self.check_scaling(base, check, from, to)?;
+                Footprint::of(memory, [from.picture, to.picture])
             }
             MediaWork::Filter { input, output } => {
                 let [from, to] =
@@ -126,13 +116,8 @@ impl Media {
                 let input = self.name_picture(base, check, input);
                 base.name_descriptor(check, config, ObjectKind::JpegConfig);
                 require_encodable(check, input)?;
-                let read = self.check_pixels(
-                    base,
-                    check,
-                    input,
-                    input.and_then(|it| it.needed()),
-                    Usage::Input,
-                );
+                let needed = input.and_then(|it| it.needed());
+                let read = self.check_pixels(base, check, input, needed, Usage::Input);
                 let written = check_media_memory(base, check, data, None, 1, Usage::Output);
                 Footprint::of([read, written], [input, None])
             }
@@ -160,13 +145,11 @@ impl Media {
         batches: [Option<Id<Descriptor>>; 2],
         count: Option<u64>,
         regions: Option<&[i64]>,
-    ) -> Step<()> {
+    ) -> Step {
         check.require(count != Some(0), Problem::EmptyBatch {})?;
         for (index, &value) in (0..).zip(regions.unwrap_or_default()) {
-            check.require(
-                (1..=MOST_REGIONS).contains(&value),
-                Problem::RegionCount { index, value },
-            )?;
+            let problem = Problem::RegionCount { index, value };
+            check.require((1..=MOST_REGIONS).contains(&value), problem)?;
         }
         let total = regions.map(|all| all.iter().map(|&it| it as u64).sum());
         for (id, count) in batches.into_iter().zip([count, total]) {

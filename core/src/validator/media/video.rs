@@ -37,18 +37,14 @@ impl Media {
         match action {
             // Unless we are told of each callback, any of them may run inside this call.
             Action::ProcessReport => self.forget_frames(base, |this, base, frame| {
+                let phase = phase_of(base, frame.channel);
                 this.server_of(base, frame.channel).is_none_or(|server| server == thread)
-                    && !matches!(
-                        phase_of(base, frame.channel),
-                        Phase::Open { is_followed: true, .. }
-                    )
+                    && !matches!(phase, Phase::Open { is_followed: true, .. })
             }),
             Action::EnterCallback(Handle::Raw(raw)) => {
                 let is_video = self.enter_video_callback(base, raw).is_some();
-                let is_unbound = base
-                    .threads
-                    .of(thread)
-                    .is_none_or(|it| matches!(it.binding, Binding::None { .. }));
+                let binding = base.threads.of(thread).map(|it| &it.binding);
+                let is_unbound = matches!(binding, None | Some(Binding::None { .. }));
                 // The runtime lends the callback a context, and we do not know which.
                 if is_video && is_unbound && base.reserve_binding(check).is_ok() {
                     base.threads.bind(thread, Binding::Unknown);
@@ -174,17 +170,14 @@ impl Media {
         }
         check.require(output != Some(Handle::Null), Problem::NoOutput { packet: object })?;
         let size = self.field(base, Some(packet), Field::Size).size();
+        let data =
+            self.field(base, Some(packet), Field::Data).pointer().filter(|_| size != Some(0));
+        if data.is_none() {
+            check.flag(Problem::EmptyPacket { packet: object });
+        }
+        let used = size.unwrap_or(1);
         let read =
-            match self.field(base, Some(packet), Field::Data).pointer().filter(|_| size != Some(0))
-            {
-                Some(data) => {
-                    check_media_memory(base, check, data, size, size.unwrap_or(1), Usage::Packet)
-                }
-                None => {
-                    check.flag(Problem::EmptyPacket { packet: object });
-                    None
-                }
-            };
+            data.and_then(|it| check_media_memory(base, check, it, size, used, Usage::Packet));
         let picture = output.and_then(|output| self.name_picture(base, check, output));
         // A format of 0 leaves the choice to the channel.
         let needed =
@@ -210,10 +203,9 @@ impl Media {
         let config = base.name_descriptor(check, config, ObjectKind::EncoderFrameConfig);
         let end = self.field_number(base, config, Field::EndOfStream);
         if end != Some(0) {
-            channel
-                .filter(|_| end.is_some())
-                .into_iter()
-                .for_each(|it| self.check_served(base, check, it));
+            if let (Some(channel), Some(_)) = (channel, end) {
+                self.check_served(base, check, channel);
+            }
             return end_stream(check, channel);
         }
         check.require(picture != Handle::Null, null("input"))?;

@@ -15,26 +15,21 @@ pub enum ModelCall<'a> {
     /// that the vendor's library would.
     Load(Load<'a>),
     /// `file` is the one that the configuration's path names.
-    LoadWithConfig {
-        config: Handle,
-        file: ModelFile<'a>,
-        has_output: bool,
-    },
-    QuerySize {
-        image: Image<'a>,
-        null_output: Option<&'static str>,
-    },
+    LoadWithConfig { config: Handle, file: ModelFile<'a>, has_output: bool },
+    /// `null_output` names an output parameter that is NULL.
+    QuerySize { image: Image<'a>, null_output: Option<&'static str> },
     /// No call of the vendor's: it adds to what is known of a loaded model. Once there has been
     /// one, the model is taken to have the tensors and gears that were told, and no others.
-    Describe {
-        model: u32,
-        facts: &'a [Fact],
-    },
+    Describe { model: u32, facts: &'a [Fact] },
     /// Gives the id of a model in a bundle.
     GetBundleMember,
+    /// `aclmdlBundleUnload`
     UnloadBundle,
+    /// `aclmdlUnload`
     Unload(Option<u32>),
+    /// Chooses the batch size, resolution or dimensions of the next run.
     SetGear(SetGear<'a>),
+    /// A blocking or queued run.
     Execute(Run),
 }
 
@@ -106,26 +101,17 @@ pub struct ModelContents<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
     /// A size of 0 is that of an unbounded shape.
-    Tensor {
-        side: Side,
-        size: u64,
-        name: Option<Digest>,
-    },
+    Tensor { side: Side, size: u64, name: Option<Digest> },
     /// The next dimension of the latest input of a dynamic model. A negative `most` is no limit.
-    Range {
-        least: i64,
-        most: i64,
-    },
+    Range { least: i64, most: i64 },
     /// Made with [`Fact::gear`].
-    Gear {
-        kind: GearKind,
-        values: Digest,
-    },
+    Gear { kind: GearKind, values: Digest },
     /// The next of the dimensions that `aclmdlSetInputDynamicDims` takes; negative if it varies.
     /// With these, a gear lists only the dimensions that vary, and without them all.
     GearDim(i64),
     /// Its shapes are not fixed by gears, so the dynamic executor runs it.
     Dynamic,
+    /// How many operators the model has.
     Operators(u64),
 }
 
@@ -216,55 +202,43 @@ pub enum RunKind {
 pub enum WrapperCall<'a> {
     /// A model description, a dataset, or a load or run configuration.
     Create(ObjectKind),
+    /// Destroys an object of this kind.
     Destroy(ObjectKind, Handle),
     /// Any call that only needs the object to be alive.
     Use(ObjectKind, Handle),
 
+    /// `aclCreateDataBuffer`
     CreateDataBuffer(Bytes),
+    /// `aclUpdateDataBuffer`
     UpdateDataBuffer(Handle, Bytes),
     /// Its output is the address, which is how memory that a run allocated becomes known.
     GetAddress(Handle),
-    GetSize {
-        buffer: Handle,
-        is_narrow: bool,
-    },
+    /// `is_narrow` is for `aclGetDataBufferSize`, which returns 32 bits.
+    GetSize { buffer: Handle, is_narrow: bool },
 
-    AddBuffer {
-        dataset: Handle,
-        buffer: Handle,
-    },
+    /// `aclmdlAddDatasetBuffer`
+    AddBuffer { dataset: Handle, buffer: Handle },
+    /// `aclmdlGetDatasetNumBuffers`
     CountBuffers(Handle),
-    GetBuffer {
-        dataset: Handle,
-        index: Option<u64>,
-    },
-    GetTensor {
-        dataset: Handle,
-        index: Option<u64>,
-    },
-    SetTensor {
-        dataset: Handle,
-        tensor: Handle,
-        index: Option<u64>,
-    },
+    /// `aclmdlGetDatasetBuffer`
+    GetBuffer { dataset: Handle, index: Option<u64> },
+    /// `aclmdlGetDatasetTensorDesc`
+    GetTensor { dataset: Handle, index: Option<u64> },
+    /// `aclmdlSetDatasetTensorDesc`
+    SetTensor { dataset: Handle, tensor: Handle, index: Option<u64> },
+    /// `aclCreateTensorDesc`
     CreateTensor(Option<&'a [i64]>),
+    /// `aclSetTensorShape`
     Reshape(Handle, Option<&'a [i64]>),
 
     /// `value` is what the argument points to, or `None` if it is NULL.
-    SetLoadOption {
-        config: Handle,
-        attribute: Option<i64>,
-        value: Option<Arg>,
-    },
+    SetLoadOption { config: Handle, attribute: Option<i64>, value: Option<Arg> },
 
-    GetDesc {
-        desc: Handle,
-        model: Option<u32>,
-    },
-    GetDescOfImage {
-        desc: Handle,
-        image: Image<'a>,
-    },
+    /// `aclmdlGetDesc`
+    GetDesc { desc: Handle, model: Option<u32> },
+    /// `aclmdlGetDescFromFile` or `aclmdlGetDescFromMem`
+    GetDescOfImage { desc: Handle, image: Image<'a> },
+    /// Any getter of a model description.
     Ask(Question),
 }
 

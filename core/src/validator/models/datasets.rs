@@ -15,32 +15,18 @@ use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give
 use crate::validator::runtime::{BufferKind, Ownership};
 use crate::validator::{Check, Step, Stop, Validator, Verdict};
 
-const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
+pub(super) const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 
 pub(super) fn as_member(property: Property) -> Option<u64> {
     if let Property::Member(raw) = property { Some(raw) } else { None }
 }
 
-fn holding(bytes: Bytes) -> Contents {
+pub(super) fn holding(bytes: Bytes) -> Contents {
     Contents::DataBuffer(DataBuffer { bytes, allocated: None })
 }
 
-fn dims_of(dims: Option<&[i64]>) -> impl Iterator<Item = Property> {
+pub(super) fn dims_of(dims: Option<&[i64]>) -> impl Iterator<Item = Property> {
     dims.into_iter().flatten().map(|&size| Property::Dim { member: 0, size })
-}
-
-pub(super) fn create_data_buffer(base: &mut Validator, check: &mut Check, bytes: Bytes) -> Verdict {
-    base.create_descriptor(check, ObjectKind::DataBuffer, holding(bytes))
-}
-
-pub(super) fn update_data_buffer(
-    base: &mut Validator,
-    check: &mut Check,
-    buffer: Handle,
-    bytes: Bytes,
-) -> Verdict {
-    let buffer = base.require_descriptor(check, buffer, ObjectKind::DataBuffer, CODE)?;
-    base.change_descriptor(check, buffer, Some(holding(bytes)), Replaces::Nothing, [])
 }
 
 /// Names the buffer for the getters, which give nothing that we know for an unknown buffer.
@@ -86,11 +72,8 @@ pub(super) fn data_buffer_size(
     let size = bytes.size.ok_or(Stop::NoEffect)?;
     let given = if is_narrow { u64::from(size as u32) } else { size };
     if given != size {
-        check.flag(Problem::SizeTruncated {
-            buffer: base.descriptors[descriptor].object,
-            size,
-            given,
-        });
+        let buffer = base.descriptors[descriptor].object;
+        check.flag(Problem::SizeTruncated { buffer, size, given });
     }
     check.proceed().map(|()| give(Some(given)))
 }
@@ -156,14 +139,11 @@ pub(super) fn shape_dataset(
     dataset: Id<Descriptor>,
     way: Shaping,
 ) -> Contents {
-    if let Contents::Dataset { shaping: Some((earlier_way, earlier)) } =
-        base.descriptors[dataset].contents
+    let Descriptor { object, contents, .. } = base.descriptors[dataset];
+    if let Contents::Dataset { shaping: Some((earlier_way, earlier)) } = contents
         && earlier_way != way
     {
-        check.flag(RunProblem::GearAndTensors {
-            dataset: base.descriptors[dataset].object,
-            earlier,
-        });
+        check.flag(RunProblem::GearAndTensors { dataset: object, earlier });
     }
     Contents::Dataset { shaping: Some((way, check.site)) }
 }
@@ -194,23 +174,4 @@ pub(super) fn set_member_shape(
     })?;
     let replaces = Replaces::ShapeOf(member);
     Ok(Effect::Change { descriptor, contents: Some(contents), replaces, added }.into())
-}
-
-pub(super) fn create_tensor(
-    base: &mut Validator,
-    check: &mut Check,
-    dims: Option<&[i64]>,
-) -> Verdict {
-    let tensor = base.add_descriptor(check, ObjectKind::TensorDesc, Contents::Plain, dims_of(dims));
-    Ok(Effect::Create(tensor?).into())
-}
-
-pub(super) fn reshape_tensor(
-    base: &mut Validator,
-    check: &mut Check,
-    tensor: Handle,
-    dims: Option<&[i64]>,
-) -> Verdict {
-    let tensor = base.require_descriptor(check, tensor, ObjectKind::TensorDesc, CODE)?;
-    base.change_descriptor(check, tensor, None, Replaces::All, dims_of(dims))
 }

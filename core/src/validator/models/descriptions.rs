@@ -3,6 +3,7 @@
 use aclguard_hal::{AclCode, Side};
 
 use super::call::{Digest, GearKind, Image, Question, Topic};
+use super::datasets::CODE;
 use super::loading::{check_image_memory, list_facts};
 use super::records::{Facts, Filling, noun};
 use super::{Models, require_executor, require_present};
@@ -16,7 +17,6 @@ use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 /// The index that the gear queries take: `(size_t)-1`.
 const ALL_INPUTS: u64 = u64::MAX;
-const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 
 impl Models<'_> {
     pub(super) fn get_desc(
@@ -61,12 +61,11 @@ impl Models<'_> {
         };
         let Descriptor { object: desc, properties, .. } = base.descriptors[id];
         let facts = Facts(&base.properties, properties);
-        if let (Topic::CurrentOutputDims(_), Ok(Some(model))) =
-            (topic, self.find_model(base, model))
+        if let Topic::CurrentOutputDims(_) = topic
+            && let Ok(Some(id)) = self.find_model(base, model)
         {
-            let model = &self.table[model];
-            check
-                .require(!model.is_dynamic, Problem::CurrentDimsDynamic { model: model.object })?;
+            let super::records::Model { object: model, is_dynamic, .. } = self.table[id];
+            check.require(!is_dynamic, Problem::CurrentDimsDynamic { model })?;
         }
         let answer = match (filling, topic) {
             (Filling::Unknown, _) => None,
@@ -117,10 +116,8 @@ fn answer(
 ) -> Step<Option<u64>> {
     let mut size_of = |side: Side, index: Option<u64>| {
         let (Some(index), count) = (index, facts.count(side)) else { return Ok(None) };
-        check.require(
-            index < count,
-            Problem::Index { desc, side: noun(side), index, count, code },
-        )?;
+        let problem = Problem::Index { desc, side: noun(side), index, count, code };
+        check.require(index < count, problem)?;
         Ok(facts.tensors(side).nth(index as usize).map(|(size, _)| size))
     };
     match topic {

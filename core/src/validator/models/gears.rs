@@ -55,7 +55,7 @@ impl Gear<'_> {
     }
 }
 
-fn check_selector_size(check: &mut Check, selector: Bytes, values: u64) -> Step<()> {
+fn check_selector_size(check: &mut Check, selector: Bytes, values: u64) -> Step {
     let needed = values * VALUE_BYTES;
     let size = selector.size.unwrap_or(needed);
     check.require(size >= needed, Problem::SelectorSmall { size, needed })

@@ -60,8 +60,8 @@ impl Models<'_> {
         &self,
         base: &mut Validator,
         io: Io,
-        visit: &mut dyn FnMut(&mut Validator, Slot) -> Step<()>,
-    ) -> Step<()> {
+        visit: &mut dyn FnMut(&mut Validator, Slot) -> Step,
+    ) -> Step {
         let model = io.model.map(|model| &self.table[model]);
         let (facts, is_described) =
             model.map_or((List::default(), false), |model| (model.facts, model.is_described));
@@ -92,7 +92,7 @@ impl Models<'_> {
         side: Side,
         is_wrong: fn(&u64, &u64) -> bool,
         code: AclCode,
-    ) -> Step<()> {
+    ) -> Step {
         let dataset = if side == Side::Input { io.inputs } else { io.outputs };
         let model = io.model.map(|model| &self.table[model]);
         let (Some(dataset), Some(model)) = (dataset, model.filter(|model| model.is_described))
@@ -113,7 +113,7 @@ impl Models<'_> {
         check: &mut Check,
         io: Io,
         id: Id<Model>,
-    ) -> Step<()> {
+    ) -> Step {
         let Model { object: model, facts, gear, .. } = self.table[id];
         let facts = Facts(&base.properties, facts);
         let has_gears = facts.gears().next().is_some();
@@ -151,7 +151,7 @@ impl Models<'_> {
         check: &mut Check,
         io: Io,
         id: Id<Model>,
-    ) -> Step<()> {
+    ) -> Step {
         let Some(inputs) = io.inputs else { return Ok(()) };
         let Model { object: model, facts, .. } = self.table[id];
         let (mut rest, shapes) =
@@ -188,7 +188,7 @@ impl Models<'_> {
         check: &mut Check,
         io: Io,
         device: Option<Id<Device>>,
-    ) -> Step<()> {
+    ) -> Step {
         self.for_each_slot(base, io, &mut |base, slot| {
             let Slot { dataset, index, raw, bytes: Bytes { pointer, size }, .. } = slot;
             let side = noun(slot.side);

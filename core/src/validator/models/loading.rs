@@ -33,7 +33,7 @@ impl Image<'_> {
     }
 
     /// The checks that come before any other: the library looks at the first bytes to pick a loader.
-    pub(super) fn check_opens(self, check: &mut Check) -> Step<()> {
+    pub(super) fn check_opens(self, check: &mut Check) -> Step {
         let problem = match self {
             Self::NullPath => Problem::NullArgument { parameter: "the path" },
             Self::Memory(Bytes { pointer: None, .. }) => {
@@ -50,7 +50,7 @@ impl Image<'_> {
     }
 
     /// `code` is the answer for too short an image in memory.
-    fn check_has_header(self, check: &mut Check, code: AclCode) -> Step<()> {
+    fn check_has_header(self, check: &mut Check, code: AclCode) -> Step {
         match self {
             Self::Memory(Bytes { size: Some(..HEADER_BYTES), .. }) => {
                 Err(check.reject(Problem::Short { code }))
@@ -62,7 +62,7 @@ impl Image<'_> {
         }
     }
 
-    pub(super) fn check_parses(self, check: &mut Check) -> Step<()> {
+    pub(super) fn check_parses(self, check: &mut Check) -> Step {
         self.check_has_header(check, SIZE_INVALID)?;
         let Self::File(ModelFile::Damaged(damage)) = self else { return Ok(()) };
         let code = AclCode::GE_PARAM_INVALID;
@@ -359,7 +359,7 @@ fn check_room(
     Bytes { pointer, size }: Bytes,
     needed: u64,
     too_small: fn(u64, u64) -> Problem,
-) -> Step<()> {
+) -> Step {
     match (pointer, size) {
         (None, _) => check.require(needed < IMPOSSIBLE_SIZE, Problem::OutOfMemory { needed }),
         // An unknown pointer may be NULL, whose size is ignored.

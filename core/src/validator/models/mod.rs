@@ -27,6 +27,7 @@ use self::records::Model;
 use super::area::{Area, Ended};
 use super::call::Call;
 use super::descriptors::Contents;
+use super::descriptors::Replaces;
 use super::graphs::problems::capture;
 use super::runtime::Current;
 use super::runtime::problems::lifecycle;
@@ -86,7 +87,7 @@ pub(super) fn require_present(
     check: &mut Check,
     is_present: bool,
     parameter: &'static str,
-) -> Step<()> {
+) -> Step {
     let code = AclCode::INVALID_PARAM;
     check.require(is_present, lifecycle::Problem::NullArgument { parameter, code })
 }
@@ -199,10 +200,13 @@ impl Models<'_> {
                 check.proceed().map(|()| dispatch::Effect::None)
             }
             WrapperCall::CreateDataBuffer(bytes) => {
-                datasets::create_data_buffer(base, check, bytes)
+                base.create_descriptor(check, Kind::DataBuffer, datasets::holding(bytes))
             }
             WrapperCall::UpdateDataBuffer(buffer, bytes) => {
-                datasets::update_data_buffer(base, check, buffer, bytes)
+                let buffer =
+                    base.require_descriptor(check, buffer, Kind::DataBuffer, datasets::CODE)?;
+                let contents = Some(datasets::holding(bytes));
+                base.change_descriptor(check, buffer, contents, Replaces::Nothing, [])
             }
             WrapperCall::GetAddress(buffer) => datasets::data_buffer_address(base, check, buffer),
             WrapperCall::GetSize { buffer, is_narrow } => {
@@ -221,9 +225,15 @@ impl Models<'_> {
             WrapperCall::SetTensor { dataset, tensor, index } => {
                 datasets::set_member_shape(base, check, dataset, tensor, index)
             }
-            WrapperCall::CreateTensor(dims) => datasets::create_tensor(base, check, dims),
+            WrapperCall::CreateTensor(dims) => {
+                let dims = datasets::dims_of(dims);
+                let tensor = base.add_descriptor(check, Kind::TensorDesc, Contents::Plain, dims)?;
+                Ok(super::descriptors::Effect::Create(tensor).into())
+            }
             WrapperCall::Reshape(tensor, dims) => {
-                datasets::reshape_tensor(base, check, tensor, dims)
+                let tensor =
+                    base.require_descriptor(check, tensor, Kind::TensorDesc, datasets::CODE)?;
+                base.change_descriptor(check, tensor, None, Replaces::All, datasets::dims_of(dims))
             }
             WrapperCall::SetLoadOption { config, attribute, value } => {
                 load_configs::set_load_option(base, check, config, attribute, value)
@@ -272,7 +282,7 @@ impl Models<'_> {
 }
 
 /// Unlike the runtime, the model executor does check that it is initialized.
-fn require_executor(base: &Validator, check: &mut Check) -> Step<()> {
+fn require_executor(base: &Validator, check: &mut Check) -> Step {
     let finalized = base.lifecycle.finalized();
     check.require(base.lifecycle.initialized().is_some(), Problem::BeforeInit { finalized })
 }
@@ -283,7 +293,7 @@ fn check_hidden_copy(
     check: &mut Check,
     current: Current,
     what: &'static str,
-) -> Step<()> {
+) -> Step {
     base.forbidding_capture(check.thread, current.context)
         .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
 }

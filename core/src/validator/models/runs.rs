@@ -55,11 +55,8 @@ impl Models<'_> {
         };
         let Placement { stream, device } = self.target_of_run(base, check, io.model, named)?;
         // The stream is not captured, but it may be inside an update, or be the default stream.
-        base.divert(
-            check,
-            stream.filter(|_| io.is_queued),
-            Work::Task(TaskKind::Other, Uses::Resolved(&[])),
-        )?;
+        let work = Work::Task(TaskKind::Other, Uses::Resolved(&[]));
+        base.divert(check, stream.filter(|_| io.is_queued), work)?;
         self.check_memory(base, check, io, device)?;
         let lane = stream.map(|stream| base.streams[stream].lane);
         let view = match named {
@@ -123,7 +120,7 @@ impl Models<'_> {
         check: &mut Check,
         io: Io,
         id: Id<Model>,
-    ) -> Step<()> {
+    ) -> Step {
         let model = &mut self.table[id];
         if model.is_dynamic {
             self.check_count(base, check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
@@ -153,10 +150,8 @@ impl Models<'_> {
         named: Option<Named>,
     ) -> Step<Placement> {
         if let Some(named) = named {
-            base.refuse_in_capture(check, named, |stream, since| Problem::InCapture {
-                stream,
-                since,
-            })?;
+            let problem = |stream, since| Problem::InCapture { stream, since };
+            base.refuse_in_capture(check, named, problem)?;
         }
         let Ok(current) = base.find_current(check, true)? else {
             return Err(check.reject(Problem::NoContext {}));
@@ -221,11 +216,8 @@ impl Models<'_> {
             && let Some(other) = base.order.conflict(view, state)
         {
             // Its other races follow from this one.
-            return check.flag(Problem::Concurrent {
-                model,
-                stream: other.stream,
-                run: other.site,
-            });
+            let (stream, run) = (other.stream, other.site);
+            return check.flag(Problem::Concurrent { model, stream, run });
         }
         let mut judge = |base: &mut Validator, access: Use, is_work: bool| {
             base.unsettled.check(&base.order, check, view, access);

@@ -76,11 +76,8 @@ impl Models<'_> {
                 };
                 memory.freed = Some(check.site);
                 if !check.has(Rule::ModelMemoryFreed) {
-                    check.flag(Problem::MemoryFreedEarly {
-                        model: object,
-                        what,
-                        buffer: memory.object,
-                    });
+                    let buffer = memory.object;
+                    check.flag(Problem::MemoryFreedEarly { model: object, what, buffer });
                 }
             }
             if let Some(subscription) =

@@ -33,35 +33,32 @@ impl<'a> Counted<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum ProfilerCall<'a> {
+    /// `aclprofInit`
     Init(Counted<'a>),
+    /// `aclprofFinalize`
     Finalize,
+    /// `aclprofStart`
     Start(Handle),
+    /// `aclprofStop`
     Stop(Handle),
-    SetConfig {
-        kind: Option<i64>,
-        value: Counted<'a>,
-    },
+    /// `aclprofSetConfig`
+    SetConfig { kind: Option<i64>, value: Counted<'a> },
+    /// `aclprofCreateConfig`
     CreateConfig(NewConfig<'a>),
+    /// `aclprofDestroyConfig`
     DestroyConfig(Handle),
 
     /// `fd` is `None` for NULL.
-    CreateSubscribeConfig {
-        switch: Option<i64>,
-        metric: Option<i64>,
-        fd: Option<Pointer>,
-    },
+    CreateSubscribeConfig { switch: Option<i64>, metric: Option<i64>, fd: Option<Pointer> },
+    /// `aclprofDestroySubscribeConfig`
     DestroySubscribeConfig(Handle),
     /// `descriptor` is the `int` that the configuration points to, as it is now.
-    Subscribe {
-        model: Option<u32>,
-        config: Handle,
-        descriptor: Option<i64>,
-    },
+    Subscribe { model: Option<u32>, config: Handle, descriptor: Option<i64> },
     /// Its output is [`CLOSES_PIPE`] if the profiler closes the descriptor and stores -1 in its place.
     Unsubscribe(Option<u32>),
-    GetRecordSize {
-        has_output: bool,
-    },
+    /// `aclprofGetOpDescSize`
+    GetRecordSize { has_output: bool },
+    /// Any getter of operator records.
     ReadRecords(RecordRead),
 }
 

@@ -74,11 +74,8 @@ impl Profiler {
             Mode::Collecting { started, running, .. } => {
                 let running = running.unwrap_or_default();
                 // Any other configuration lists the host, and so meets the collection there.
-                let meets = !is_default
-                    || running
-                        .devices
-                        .zip(selection.devices)
-                        .is_some_and(|(it, new)| it & new != 0);
+                let shared = running.devices.zip(selection.devices).map(|(it, new)| it & new);
+                let meets = !is_default || shared.is_some_and(|devices| devices != 0);
                 let is_same = !(meets && differ(running.flags, selection.flags));
                 let code = Some(AclCode::INVALID_PROFILING_CONFIG);
                 check.require(is_same, Problem::StartTwice { started, code })?;

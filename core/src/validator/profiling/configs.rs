@@ -51,7 +51,7 @@ impl Selection {
     }
 
     /// The check that starting and stopping make before they look at the mode.
-    pub(super) fn check_flags_exist(self, check: &mut Check) -> Step<()> {
+    pub(super) fn check_flags_exist(self, check: &mut Check) -> Step {
         let bits = self.flags.unwrap_or(0) & !KNOWN_FLAGS;
         check.require(bits == 0, Problem::UnknownFlag { bits })
     }
@@ -121,7 +121,7 @@ pub(super) fn check_chip_collects(
     base: &Validator,
     check: &mut Check,
     selection: Selection,
-) -> Step<()> {
+) -> Step {
     let lacks = |counters| base.settings.chip.filter(|chip| !chip.counts(counters));
     for (bit, flag) in [(TASK_TIME_L3, "ACL_PROF_TASK_TIME_L3"), (API_STATS, "ACL_PROF_API_STATS")]
     {

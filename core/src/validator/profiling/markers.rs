@@ -107,12 +107,7 @@ impl Profiler {
     }
 
     /// `code` is the call's answer to a failure, unless that is NULL.
-    fn require_markers(
-        &self,
-        base: &Validator,
-        check: &mut Check,
-        code: Option<AclCode>,
-    ) -> Step<()> {
+    fn require_markers(&self, base: &Validator, check: &mut Check, code: Option<AclCode>) -> Step {
         let may_be_configured = matches!(
             base.lifecycle.profiler,
             ProfilerSwitch::On { has_markers: true } | ProfilerSwitch::Unknown
@@ -130,12 +125,8 @@ impl Profiler {
         let slot = self.pool.in_use.trailing_ones();
         check.require(slot < POOL_SIZE, Problem::PoolExhausted { limit: POOL_SIZE })?;
         let slot = slot as u8;
-        let stamp = base.add_descriptor(
-            check,
-            ObjectKind::Stamp,
-            Contents::Stamp { slot, range: None },
-            [],
-        )?;
+        let contents = Contents::Stamp { slot, range: None };
+        let stamp = base.add_descriptor(check, ObjectKind::Stamp, contents, [])?;
         self.pool.in_use |= bit(slot);
         Ok(Effect::Create { stamp, slot })
     }
@@ -161,11 +152,8 @@ impl Profiler {
             check
                 .flag(Problem::DestroyedWhilePushed { stamp: base.descriptors[id].object, pushed });
         }
-        Ok(Effect::Destroy {
-            release: base.retire_descriptor(check, handle, ObjectKind::Stamp)?,
-            slot,
-            range,
-        })
+        let release = base.retire_descriptor(check, handle, ObjectKind::Stamp)?;
+        Ok(Effect::Destroy { release, slot, range })
     }
 
     fn push_stamp(&self, base: &mut Validator, check: &mut Check, handle: Handle) -> Step<Effect> {
@@ -223,38 +211,28 @@ impl Profiler {
         effect: Effect,
         outcome: Outcome,
     ) -> Option<u64> {
+        let Validator { descriptors, destroyed, properties, .. } = base;
         let pool = &mut self.pool;
         match (effect, outcome.output()) {
             (Effect::Create { stamp, slot }, output) => {
                 if output.is_none() {
                     pool.in_use &= !bit(slot);
                 }
-                return base.descriptors.confirm(
-                    &mut base.destroyed,
-                    &mut base.properties,
-                    descriptors::Effect::Create(stamp),
-                    outcome,
-                );
+                let create = descriptors::Effect::Create(stamp);
+                return descriptors.confirm(destroyed, properties, create, outcome);
             }
             (Effect::Destroy { release, slot, range }, output) => {
                 if output.is_some() {
                     pool.in_use &= !bit(slot);
                     pool.open &= !range.map_or(0, bit);
                 }
-                return base.descriptors.confirm(
-                    &mut base.destroyed,
-                    &mut base.properties,
-                    release,
-                    outcome,
-                );
+                return descriptors.confirm(destroyed, properties, release, outcome);
             }
-            (Effect::Push(pushed), Some(_)) => {
-                self.stack = base.properties.join(pushed, self.stack)
-            }
-            (Effect::Push(pushed), None) => base.properties.clear(pushed),
-            (Effect::Pop, Some(_)) => self.stack = base.properties.without_first(self.stack),
+            (Effect::Push(pushed), Some(_)) => self.stack = properties.join(pushed, self.stack),
+            (Effect::Push(pushed), None) => properties.clear(pushed),
+            (Effect::Pop, Some(_)) => self.stack = properties.without_first(self.stack),
             (Effect::StartRange(stamp), Some(output)) => {
-                let stamp = stamp.and_then(|stamp| base.descriptors.get_mut(stamp));
+                let stamp = stamp.and_then(|stamp| descriptors.get_mut(stamp));
                 let Some(Contents::Stamp { slot, range }) = stamp.map(|stamp| &mut stamp.contents)
                 else {
                     pool.is_unknown = true;
@@ -289,7 +267,7 @@ fn require_stream_alive(
     check: &mut Check,
     stream: Handle,
     code: AclCode,
-) -> Step<()> {
+) -> Step {
     if let Handle::Raw(raw) = stream
         && let Some(DestroyedHandle { object, destroyed }) = base.destroyed.find(raw)
     {
@@ -313,11 +291,8 @@ fn mark_step(
         const END: i64 = known("ACL_STEP_END");
         let (taken, what) = if tag == START { (start, "start") } else { (end, "end") };
         if let (Some(first), START | END) = (taken.replace(check.site), tag) {
-            return Err(check.reject(Problem::StepTwice {
-                step: base.descriptors[id].object,
-                what,
-                first,
-            }));
+            let step = base.descriptors[id].object;
+            return Err(check.reject(Problem::StepTwice { step, what, first }));
         }
     }
     require_stream_alive(base, check, stream, AclCode::GE_FAILURE)?;
@@ -325,10 +300,7 @@ fn mark_step(
 }
 
 /// The length may cut the text short, and the copy needs room for a terminator within 127 bytes.
-fn check_stamp_message(
-    check: &mut Check,
-    Counted { is_null, text, length }: Counted<'_>,
-) -> Step<()> {
+fn check_stamp_message(check: &mut Check, Counted { is_null, text, length }: Counted<'_>) -> Step {
     let copied = text.zip(length).map(|(text, length)| length.min(text.len() as u64));
     let is_too_long = length > Some(MOST_STAMP_BYTES) || copied == Some(MOST_STAMP_BYTES);
     let why = if is_null { "is NULL" } else { "is too long" };

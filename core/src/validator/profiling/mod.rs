@@ -138,7 +138,7 @@ impl Profiler {
     }
 
     /// Refuses a call that does not belong to the mode that the process is in.
-    fn require_mode(&self, base: &Validator, check: &mut Check, api: Api) -> Step<()> {
+    fn require_mode(&self, base: &Validator, check: &mut Check, api: Api) -> Step {
         if let Some(configured) = self.configured_profiler(base) {
             return Err(check.reject(Problem::ConfigMode { configured }));
         }

@@ -73,7 +73,7 @@ impl Profiler {
         record: u64,
         text: OpText,
         erases: bool,
-    ) -> Step<()> {
+    ) -> Step {
         for property in base.properties.iter(self.fetched) {
             if let Property::Fetched { record: known, text: known_text, site: fetched } = property
                 && (known, known_text) == (record, text)

@@ -26,21 +26,13 @@ pub(in crate::validator) struct Profiler {
 pub(super) enum Mode {
     #[default]
     Off,
-    Ready {
-        since: Site,
-    },
+    /// The profiler is initialized, and is not collecting.
+    Ready { since: Site },
     /// `running` is `None` if the latch swallowed the start.
-    Collecting {
-        since: Site,
-        started: Site,
-        running: Option<Selection>,
-    },
+    Collecting { since: Site, started: Site, running: Option<Selection> },
     /// `models` counts those that were unloaded while subscribed too.
-    Subscribed {
-        since: Site,
-        models: u32,
-        request: Request,
-    },
+    Subscribed { since: Site, models: u32, request: Request },
+    /// A call that we could not follow may have changed the mode.
     Unknown,
 }
 

@@ -49,14 +49,12 @@ impl<'s> Validator<'s> {
     }
 
     /// The runtime makes this check on the handle as given, and so skips it for NULL.
-    fn refuse_after_host_func(&self, check: &mut Check, named: Named) -> Step<()> {
+    fn refuse_after_host_func(&self, check: &mut Check, named: Named) -> Step {
         if let Named::Known(stream) = named
             && let Server::Runtime { since } = self.streams[stream].server
         {
-            return Err(check.reject(Problem::SubscribeAfterHostFunc {
-                stream: self.stream_object(stream),
-                launched: since,
-            }));
+            let stream = self.stream_object(stream);
+            return Err(check.reject(Problem::SubscribeAfterHostFunc { stream, launched: since }));
         }
         Ok(())
     }
@@ -75,15 +73,13 @@ impl<'s> Validator<'s> {
             let object = self.stream_object(id);
             match self.streams[id].server {
                 Server::Subscriber { since, .. } => {
-                    return Err(
-                        check.reject(Problem::SubscribeTwice { stream: object, subscribed: since })
-                    );
+                    let problem = Problem::SubscribeTwice { stream: object, subscribed: since };
+                    return Err(check.reject(problem));
                 }
                 Server::Runtime { since } => {
-                    return Err(check.reject(Problem::SubscribeAfterHostFunc {
-                        stream: object,
-                        launched: since,
-                    }));
+                    let launched = since;
+                    let stream = object;
+                    return Err(check.reject(Problem::SubscribeAfterHostFunc { stream, launched }));
                 }
                 Server::Nobody => {}
             }
@@ -94,11 +90,8 @@ impl<'s> Validator<'s> {
                     if let Some((serves, _)) =
                         self.different_devices(device, self.streams[id].device)
                     {
-                        return Err(check.reject(Problem::TwoDevices {
-                            thread,
-                            serves,
-                            subscribed: since,
-                        }));
+                        let problem = Problem::TwoDevices { thread, serves, subscribed: since };
+                        return Err(check.reject(problem));
                     }
                 }
                 None => check.require(
@@ -136,12 +129,8 @@ impl<'s> Validator<'s> {
             (Server::Subscriber { thread: Some(server), since }, Some(thread))
                 if server != thread =>
             {
-                Err(check.reject(Problem::WrongThread {
-                    stream,
-                    thread,
-                    server,
-                    subscribed: since,
-                }))
+                let subscribed = since;
+                Err(check.reject(Problem::WrongThread { stream, thread, server, subscribed }))
             }
             (Server::Subscriber { .. }, _) => {
                 check.proceed().map(|()| Effect::Unsubscribe(id).into())
@@ -207,10 +196,8 @@ impl<'s> Validator<'s> {
         if let Named::Known(stream) = named
             && let Server::Subscriber { since, .. } = self.streams[stream].server
         {
-            return Err(check.reject(Problem::HostFuncOnSubscribed {
-                stream: self.stream_object(stream),
-                subscribed: since,
-            }));
+            let stream = self.stream_object(stream);
+            return Err(check.reject(Problem::HostFuncOnSubscribed { stream, subscribed: since }));
         }
         let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
         if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
@@ -249,10 +236,9 @@ impl<'s> Validator<'s> {
             return;
         }
         for slot in self.streams.slots() {
-            self.streams
-                .id_at(slot)
-                .into_iter()
-                .for_each(|stream| self.drop_callbacks(stream, Order::is_complete));
+            if let Some(stream) = self.streams.id_at(slot) {
+                self.drop_callbacks(stream, Order::is_complete);
+            }
         }
     }
 
@@ -381,14 +367,8 @@ impl<'s> Validator<'s> {
                 let thread = self.threads.find(thread?)?;
                 let serves = &mut self.threads[thread].serves;
                 self.serving_threads += u32::from(serves.is_none());
-                serves
-                    .get_or_insert(Service {
-                        device: stream.device,
-                        streams: 0,
-                        unseen_reports: 0,
-                        since,
-                    })
-                    .streams += 1;
+                let new = Service { device: stream.device, streams: 0, unseen_reports: 0, since };
+                serves.get_or_insert(new).streams += 1;
             }
             (Effect::Unsubscribe(stream), true) => self.end_service(stream),
             (Effect::Launch { stream, mark, is_host_func }, accepted) => {

@@ -36,22 +36,20 @@ impl Current {
 }
 
 impl Validator<'_> {
-    pub(in crate::validator) fn reserve_binding(&mut self, check: &Check) -> Step<()> {
+    pub(in crate::validator) fn reserve_binding(&mut self, check: &Check) -> Step {
         if check.context.is_some() { Ok(()) } else { self.threads.entry(check.thread).map(drop) }
     }
 
     /// The context that a call needs, set from the configured default device if there is none.
     #[inline]
     pub(in crate::validator) fn current(&mut self, check: &mut Check) -> Step<Current> {
-        self.find_current(check, true)
-            .and_then(|current| current.map_err(|problem| check.reject(problem)))
+        self.find_current(check, true)?.map_err(|problem| check.reject(problem))
     }
 
     /// Finds the context for the few calls that do not set the default device.
     pub(super) fn current_as_it_is(&mut self, check: &mut Check) -> Step<Current> {
         let may_set = self.lifecycle.default_device == DefaultDevice::Unknown;
-        self.find_current(check, may_set)
-            .and_then(|current| current.map_err(|problem| check.reject(problem)))
+        self.find_current(check, may_set)?.map_err(|problem| check.reject(problem))
     }
 
     /// Looks at the thread's binding as the runtime does, which drops a dead one on sight.
@@ -141,11 +139,8 @@ impl Validator<'_> {
         self.check_stream_limit(check, device, true)?;
         check.proceed()?;
         self.reserve_binding(check)?;
-        let context = self.add_context(
-            Object { kind: ObjectKind::Context, created: check.site },
-            device,
-            ContextState::Active,
-        )?;
+        let object = Object { kind: ObjectKind::Context, created: check.site };
+        let context = self.add_context(object, device, ContextState::Active)?;
         if let Err(full) = self.add_default_stream(context, check.site) {
             self.contexts.remove(context);
             return Err(full);
@@ -189,14 +184,12 @@ impl Validator<'_> {
     }
 
     /// The runtime's look-up of a dead context also unbinds the caller from it.
-    fn notice_dead_binding(&mut self, check: &mut Check, handle: Handle) -> Step<()> {
+    fn notice_dead_binding(&mut self, check: &mut Check, handle: Handle) -> Step {
         let is_bound = match self.threads.of(check.thread).map(|thread| thread.binding) {
             Some(Binding::Dangling { raw, .. }) => handle == Handle::Raw(raw),
             Some(Binding::ByDevice { context, .. } | Binding::Explicit { context, .. }) => {
-                let is_dormant = self
-                    .contexts
-                    .get(context)
-                    .is_some_and(|context| matches!(context.state, ContextState::Dormant { .. }));
+                let state = self.contexts.get(context).map(|context| context.state);
+                let is_dormant = matches!(state, Some(ContextState::Dormant { .. }));
                 is_dormant && self.contexts.key(context).map(Handle::Raw) == Some(handle)
             }
             Some(Binding::None { .. } | Binding::Unknown) | None => false,
@@ -216,10 +209,8 @@ impl Validator<'_> {
             return check.proceed().map(|()| dispatch::Effect::None);
         };
         let object = self.contexts[context].object;
-        check.require(
-            object.kind == ObjectKind::Context,
-            Problem::DestroyDefaultContext { opened: object.created },
-        )?;
+        let problem = Problem::DestroyDefaultContext { opened: object.created };
+        check.require(object.kind == ObjectKind::Context, problem)?;
         check.proceed()?;
         let raw = self.destroyed.retire(&mut self.contexts, context, object, check.site);
         Ok(Effect::Destroy { context, raw }.into())
@@ -245,10 +236,8 @@ impl Validator<'_> {
     }
 
     pub(super) fn get_default_context(&self, device: i32) -> dispatch::Effect {
-        let context = self
-            .devices
-            .find(device as u64)
-            .and_then(|device| self.devices[device].default_context);
+        let device = self.devices.find(device as u64);
+        let context = device.and_then(|device| self.devices[device].default_context);
         context.map_or(dispatch::Effect::None, |context| Effect::Get(context).into())
     }
 
@@ -273,11 +262,8 @@ impl Validator<'_> {
                 self.destroyed.revive(&mut self.contexts, context, raw)
             }
             (Effect::MakeCurrent(context), Some(_)) => {
-                self.threads.bind(
-                    origin.thread,
-                    context
-                        .map_or(Binding::Unknown, |context| Binding::Explicit { context, since }),
-                );
+                let explicit = context.map(|context| Binding::Explicit { context, since });
+                self.threads.bind(origin.thread, explicit.unwrap_or(Binding::Unknown));
             }
             (Effect::Get(context), raw @ Some(_)) => {
                 let known = self.contexts.key(context).filter(|_| self.makes_up_handles());

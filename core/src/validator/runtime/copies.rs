@@ -86,14 +86,9 @@ impl Ends {
             Some(stated) => {
                 let fits = (source == Family::Pageable || stated.0 == actual.0)
                     && (target == Family::Pageable || stated.1 == actual.1);
-                check.require(
-                    fits,
-                    Problem::KindPageable {
-                        stated: stated.name(),
-                        source: source.object_kind(),
-                        target: target.object_kind(),
-                    },
-                )?;
+                let (source, target) = (source.object_kind(), target.object_kind());
+                let problem = Problem::KindPageable { stated: stated.name(), source, target };
+                check.require(fits, problem)?;
                 Ok(Some(stated))
             }
         }
@@ -131,7 +126,7 @@ fn extents(shape: Shape) -> (Extent, Extent) {
 }
 
 /// The wrapper's checks of a 2-D copy.
-fn check_pitches(check: &mut Check, shape: Shape, kind: Option<i64>) -> Step<()> {
+fn check_pitches(check: &mut Check, shape: Shape, kind: Option<i64>) -> Step {
     let Shape::Rows { dst_pitch, src_pitch, width, .. } = shape else { return Ok(()) };
     if let Some(width) = width {
         src_pitch.into_iter().chain(dst_pitch).try_for_each(|pitch| {
@@ -144,19 +139,18 @@ fn check_pitches(check: &mut Check, shape: Shape, kind: Option<i64>) -> Step<()>
 
 /// The runtime's checks of a copy's size.
 #[inline]
-fn check_size(check: &mut Check, shape: Shape) -> Step<()> {
+fn check_size(check: &mut Check, shape: Shape) -> Step {
     match shape {
         Shape::Linear { dest_max, count } => {
             exceeded(dest_max, count, Some(AclCode::RT_PARAM_INVALID))
                 .map_or(Ok(()), |problem| Err(check.reject(problem)))
         }
         Shape::Rows { width, height, .. } => {
-            [("height", height, MOST_HEIGHT), ("width", width, MOST_WIDTH)]
-                .into_iter()
-                .try_for_each(|(side, size, limit)| {
-                    let size = size.unwrap_or(1);
-                    check.require(size <= limit, Problem::TooLarge2d { side, size, limit })
-                })
+            let sides = [("height", height, MOST_HEIGHT), ("width", width, MOST_WIDTH)];
+            sides.into_iter().try_for_each(|(side, size, limit)| {
+                let size = size.unwrap_or(1);
+                check.require(size <= limit, Problem::TooLarge2d { side, size, limit })
+            })
         }
     }
 }
@@ -189,10 +183,8 @@ impl Validator<'_> {
     ) -> Verdict {
         check_size(check, copy.shape)?;
         if let Shape::Rows { .. } = copy.shape {
-            check.require(
-                kind != Kind::Stated(WITHIN_DEVICE),
-                Problem::Direction2d { code: AclCode::RT_FEATURE_NOT_SUPPORT },
-            )?;
+            let problem = Problem::Direction2d { code: AclCode::RT_FEATURE_NOT_SUPPORT };
+            check.require(kind != Kind::Stated(WITHIN_DEVICE), problem)?;
             let crosses = ends.direction(check, kind)?.is_none_or(|Direction(from, to)| from != to);
             check.require(crosses, Problem::Direction2d { code: AclCode::RT_PARAM_INVALID })?;
         } else if is_onto_itself(copy) {
@@ -204,7 +196,7 @@ impl Validator<'_> {
     }
 
     /// A blocking copy or fill needs a context, and no capture there that forbids it.
-    fn check_blocking_call(&mut self, check: &mut Check) -> Step<()> {
+    fn check_blocking_call(&mut self, check: &mut Check) -> Step {
         let context = self.current(check)?.context;
         self.forbidding_capture(check.thread, context).map_or(Ok(()), |began| {
             Err(check.reject(capture_conflicts::Problem::UnsafeCall { began }))
@@ -212,12 +204,7 @@ impl Validator<'_> {
     }
 
     /// With pageable memory the runtime waits for the stream, and then makes a blocking copy.
-    fn check_pageable_copy(
-        &mut self,
-        check: &mut Check,
-        named: Named,
-        current: Current,
-    ) -> Step<()> {
+    fn check_pageable_copy(&mut self, check: &mut Check, named: Named, current: Current) -> Step {
         self.refuse_in_capture(check, named, |stream, since| {
             capture_conflicts::Problem::PageableCopy { stream, since }
         })?;
@@ -253,11 +240,8 @@ impl Validator<'_> {
             (Kind::Automatic | Kind::Unknown, RunMode::Device) => None,
         };
         if direction == Some(HOST_TO_HOST) && self.settings.run_mode == RunMode::Host {
-            return Err(check.reject(if is_2d {
-                Problem::Direction2d { code: AclCode::RT_PARAM_INVALID }
-            } else {
-                Problem::AsyncHostToHost {}
-            }));
+            let in_2d = Problem::Direction2d { code: AclCode::RT_PARAM_INVALID };
+            return Err(check.reject(if is_2d { in_2d } else { Problem::AsyncHostToHost {} }));
         }
         if !is_2d && is_onto_itself(copy) {
             return Err(Stop::NoEffect);
@@ -271,25 +255,16 @@ impl Validator<'_> {
         if may_block && ends.is_pageable() {
             self.check_pageable_copy(check, named, current)?;
             let uses = self.copy_uses(check, copy, kind, ends);
-            return self.wait_for_named(
-                check,
-                named,
-                Some(FOREVER),
-                Then::Copy { uses, is_pageable: true },
-            );
+            let then = Then::Copy { uses, is_pageable: true };
+            return self.wait_for_named(check, named, Some(FOREVER), then);
         }
         if may_block && ends.may_be_pageable(direction) && self.captured_since(named).is_none() {
             // It may be a task or a blocking copy. Only what is wrong with both is reported.
-            let lane =
-                self.stream_in(check, named, current)?.map(|stream| self.streams[stream].lane);
+            let stream = self.stream_in(check, named, current)?;
+            let scope = stream.map_or(Scope::Nothing, |id| Scope::Lane(self.streams[id].lane));
             let uses = self.copy_uses(check, copy, kind, ends);
-            return self.begin_host_wait(
-                check,
-                lane.map_or(Scope::Nothing, Scope::Lane),
-                None,
-                None,
-                Then::Copy { uses, is_pageable: false },
-            );
+            let then = Then::Copy { uses, is_pageable: false };
+            return self.begin_host_wait(check, scope, None, None, then);
         }
         let stream = self.target_in(check, named, current)?.stream;
         let [source, target] = self.copy_uses(check, copy, kind, ends);
@@ -329,11 +304,8 @@ impl Validator<'_> {
                 if let Place::Live { buffer, family, .. } = place
                     && on_device != (family == Family::Device)
                 {
-                    check.flag(Problem::KindMismatch {
-                        stated: stated.name(),
-                        buffer: self.buffer_object(buffer),
-                        side,
-                    });
+                    let buffer = self.buffer_object(buffer);
+                    check.flag(Problem::KindMismatch { stated: stated.name(), buffer, side });
                 }
             }
         }
@@ -346,21 +318,16 @@ impl Validator<'_> {
  && let Some((from, to)) = self.unreachable_peer(other, one).and(self.unreachable_peer(one, other))
             && self.settings.chip.is_some_and(|chip| !chip.copies_between_devices_freely())
         {
-            check.flag(devices::Problem::PeerNotEnabled {
-                source: self.buffer_object(source),
-                from,
-                target: self.buffer_object(target),
-                to,
-            });
+            let source = self.buffer_object(source);
+            let target = self.buffer_object(target);
+            check.flag(devices::Problem::PeerNotEnabled { source, from, target, to });
         }
         let (read, written) = extents(copy.shape);
         if let Shape::Linear { dest_max, .. } = copy.shape {
             self.check_dest_max(check, ends.target, dest_max, written);
         }
-        [
-            self.checked_use(check, ends.source, read, false),
-            self.checked_use(check, ends.target, written, true),
-        ]
+        let source = self.checked_use(check, ends.source, read, false);
+        [source, self.checked_use(check, ends.target, written, true)]
     }
 
     #[inline]
@@ -376,11 +343,8 @@ impl Validator<'_> {
             && (written.end..max).contains(&room)
             && self.buffers[buffer].kind != BufferKind::Registered
         {
-            check.flag(Problem::DestMaxOverstated {
-                buffer: self.buffer_object(buffer),
-                max,
-                room,
-            });
+            let buffer = self.buffer_object(buffer);
+            check.flag(Problem::DestMaxOverstated { buffer, max, room });
         }
     }
 
@@ -399,10 +363,8 @@ impl Validator<'_> {
         }
         let (place, extent) = (self.place(fill.dst), Extent::bytes(0, fill.count.unwrap_or(1)));
         if let Place::Live { buffer, family: Family::Pageable, .. } = place {
-            check.flag(Problem::MemsetPageable {
-                buffer: self.buffer_object(buffer),
-                queued: stream.is_some(),
-            });
+            let buffer = self.buffer_object(buffer);
+            check.flag(Problem::MemsetPageable { buffer, queued: stream.is_some() });
         }
         self.check_dest_max(check, place, fill.dest_max, extent);
         let written = self.checked_use(check, place, extent, true);

@@ -80,7 +80,7 @@ impl Validator<'_> {
         check: &mut Check,
         handle: Handle,
         expected: ObjectKind,
-    ) -> Step<()> {
+    ) -> Step {
         let Handle::Raw(raw) = handle else { return Err(check.reject(Problem::Wild { expected })) };
         if let Some(object) = self.live_object(raw) {
             return Err(check.reject(Problem::WrongType { object, expected }));

@@ -24,10 +24,8 @@ fn peer_bit(number: i32) -> u64 {
 impl Validator<'_> {
     fn check_device_id(&self, check: &mut Check, device: i64) -> Step<i32> {
         let count = self.settings.devices;
-        check.require(
-            (0..i64::from(count)).contains(&device),
-            Problem::IdOutOfRange { device, count },
-        )?;
+        let problem = Problem::IdOutOfRange { device, count };
+        check.require((0..i64::from(count)).contains(&device), problem)?;
         Ok(device as i32)
     }
 
@@ -179,9 +177,9 @@ impl Validator<'_> {
         if let Some(device) = device {
             check.require(peer != Some(device), Problem::PeerIsSelf { device })?;
         }
-        peer.into_iter()
-            .chain(device)
-            .try_for_each(|id| self.check_device_id(check, id).map(drop))?;
+        for id in peer.into_iter().chain(device) {
+            self.check_device_id(check, id)?;
+        }
         check.proceed().map(|()| dispatch::Effect::None)
     }
 
@@ -197,10 +195,8 @@ impl Validator<'_> {
         }
         let Current { device, .. } = self.current(check)?;
         if let (Some(device), Some(peer)) = (device, peer) {
-            check.require(
-                i64::from(self.devices[device].number) != peer,
-                Problem::PeerIsSelf { device: peer },
-            )?;
+            let problem = Problem::PeerIsSelf { device: peer };
+            check.require(i64::from(self.devices[device].number) != peer, problem)?;
         }
         let peer = peer.map(|peer| self.check_device_id(check, peer)).transpose()?;
         self.settings.require(check, Feature::PeerAccess)?;

@@ -30,7 +30,7 @@ impl EventCallForm {
 }
 
 impl Validator<'_> {
-    fn check_form(&self, check: &mut Check, form: EventCallForm) -> Step<()> {
+    fn check_form(&self, check: &mut Check, form: EventCallForm) -> Step {
         match form {
             EventCallForm::Basic | EventCallForm::WithSeconds(None) => {}
             EventCallForm::WithSeconds(Some(timeout)) => {
@@ -39,23 +39,17 @@ impl Validator<'_> {
             }
             EventCallForm::External { timeout } => {
                 let timeout = timeout.unwrap_or(0);
-                check.require(
-                    timeout == 0,
-                    capture_conflicts::Problem::ExternalTimeout { timeout },
-                )?;
+                let problem = capture_conflicts::Problem::ExternalTimeout { timeout };
+                check.require(timeout == 0, problem)?;
             }
             EventCallForm::WithFlag(flags) => {
                 let why = "pass the default flag, 0, or the external flag, 1";
                 let flags = flags.unwrap_or(0);
-                check.require(
-                    flags == 0,
-                    Problem::Flags { flags, why, code: AclCode::INVALID_PARAM },
-                )?;
+                let problem = Problem::Flags { flags, why, code: AclCode::INVALID_PARAM };
+                check.require(flags == 0, problem)?;
                 if let Some(chip) = self.settings.chip_without(Feature::EventCallFlags) {
-                    check.flag(lifecycle::Problem::Undocumented {
-                        feature: Feature::EventCallFlags,
-                        chip,
-                    });
+                    let feature = Feature::EventCallFlags;
+                    check.flag(lifecycle::Problem::Undocumented { feature, chip });
                 }
             }
         }
@@ -63,7 +57,7 @@ impl Validator<'_> {
     }
 
     /// Refuses the kinds of event that no stream can wait for or reset.
-    fn check_waitable(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
+    fn check_waitable(&self, check: &mut Check, event: Id<Event>) -> Step {
         match self.events[event] {
             Event { kind: EventKind::DeviceOnly, object, .. } => {
                 Err(check.reject(Problem::DeviceOnly { event: object }))
@@ -83,7 +77,7 @@ impl Validator<'_> {
         named: Named,
         form: EventCallForm,
         is_record: bool,
-    ) -> Step<()> {
+    ) -> Step {
         let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
         if flags == EventFlags::IPC {
             self.refuse_in_capture(check, named, |stream, since| {
@@ -96,10 +90,8 @@ impl Validator<'_> {
         };
         let is_unknown = matches!(kind, EventKind::Unknown) && flags != EventFlags::IPC;
         let takes_flag = is_unknown || (is_ex && flags == EventFlags::SYNC);
-        check.require(
-            !is_external || takes_flag,
-            capture_conflicts::Problem::ExternalKind { event },
-        )?;
+        let problem = capture_conflicts::Problem::ExternalKind { event };
+        check.require(!is_external || takes_flag, problem)?;
         let entry = &mut self.events[id];
         let (first, calls) = if is_record {
             (&mut entry.records_are_external, "records")
@@ -114,10 +106,8 @@ impl Validator<'_> {
             *first.get_or_insert(is_external)
         };
         let first = if was_external { "with" } else { "without" };
-        check.require(
-            was_external == is_external,
-            capture_conflicts::Problem::FlagChanged { event, calls, first },
-        )
+        let problem = capture_conflicts::Problem::FlagChanged { event, calls, first };
+        check.require(was_external == is_external, problem)
     }
 
     /// Gives an effect if the record or wait is not an ordinary task of its stream.
@@ -132,9 +122,8 @@ impl Validator<'_> {
         if is_external && stream.is_none_or(|stream| self.streams[stream].track.is_none()) {
             if let Some(known) = stream.filter(|_| !self.may_be_captured_unseen(stream)) {
                 let stream = self.stream_object(known);
-                return Err(
-                    check.reject(capture_conflicts::Problem::ExternalNotCapturing { stream })
-                );
+                let problem = capture_conflicts::Problem::ExternalNotCapturing { stream };
+                return Err(check.reject(problem));
             }
             // A graph that we cannot see uses the event from now on.
             check.proceed()?;
@@ -179,12 +168,8 @@ impl Validator<'_> {
         if let (Some(stream), Some((owner, device))) =
             (target.stream, self.different_devices(ownership.device, target.device))
         {
-            check.flag(Problem::RecordOtherDevice {
-                event,
-                owner,
-                stream: self.stream_object(stream),
-                device,
-            });
+            let stream = self.stream_object(stream);
+            check.flag(Problem::RecordOtherDevice { event, owner, stream, device });
         }
         let signal = if let EventKind::Latch(signal) = kind { Some(signal) } else { None };
         self.queue_record(check, target.stream, Some(id), signal)
@@ -205,12 +190,8 @@ impl Validator<'_> {
             Some(signal) => self.order.record_signal(lane, signal, check.site, check.sink)?,
             None => self.order.record(lane, check.site)?,
         };
-        Ok(Effect::Record {
-            event,
-            mark,
-            signal: signal.map(|signal| self.order.share_signal(signal)),
-        }
-        .into())
+        let signal = signal.map(|signal| self.order.share_signal(signal));
+        Ok(Effect::Record { event, mark, signal }.into())
     }
 
     pub(super) fn wait_event(
@@ -223,14 +204,10 @@ impl Validator<'_> {
         self.check_form(check, form)?;
         let named = self.name_stream(check, stream)?;
         // This form alone leaves a NULL event to the runtime.
-        let null_event = lifecycle::Problem::NullArgument {
-            parameter: "event",
-            code: AclCode::RT_PARAM_INVALID,
-        };
-        check.require(
-            event != Handle::Null || !matches!(form, EventCallForm::WithSeconds(_)),
-            null_event,
-        )?;
+        if event == Handle::Null && matches!(form, EventCallForm::WithSeconds(_)) {
+            let code = AclCode::RT_PARAM_INVALID;
+            return Err(check.reject(lifecycle::Problem::NullArgument { parameter: "event", code }));
+        }
         let event = self.name_event(check, event)?;
         if let Some(event) = event {
             self.check_waitable(check, event)?;
@@ -241,12 +218,11 @@ impl Validator<'_> {
         if let Some(effect) = self.divert_event_call(check, stream, (event, form), false)? {
             return Ok(effect);
         }
-        event.into_iter().for_each(|event| self.events[event].was_awaited = true);
-        let Some(&Event { object: event, kind, latest, ownership, .. }) =
-            event.map(|event| &self.events[event])
-        else {
+        let Some(id) = event else {
             return check.proceed().map(|()| Effect::LoseSight(stream).into());
         };
+        self.events[id].was_awaited = true;
+        let Event { object: event, kind, latest, ownership, .. } = self.events[id];
         match (kind, latest) {
             (EventKind::Plain, None) => return Err(check.reject(Problem::WaitUnrecorded { event })),
             (EventKind::Ex, None) => {
@@ -265,10 +241,8 @@ impl Validator<'_> {
         check.proceed()?;
         let op = match (kind, latest) {
             (EventKind::Latch(signal), _) => {
-                self.order.set_wait_expires(
-                    signal,
-                    matches!(form, EventCallForm::WithSeconds(Some(1..))),
-                );
+                let expires = matches!(form, EventCallForm::WithSeconds(Some(1..)));
+                self.order.set_wait_expires(signal, expires);
                 self.order.reserve_signal_op(signal, true)?
             }
             (EventKind::Plain | EventKind::Ex, Some(mark)) => self.order.reserve_await(mark)?,
@@ -306,25 +280,6 @@ impl Validator<'_> {
         Ok(Effect::Queue { stream, op: self.order.reserve_signal_op(signal, false)? }.into())
     }
 
-    #[inline]
-    pub(in crate::validator) fn settle_record(
-        &mut self,
-        event: Option<Id<Event>>,
-        mark: MarkId,
-        signal: Option<SignalId>,
-        accepted: bool,
-    ) {
-        let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
-        let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
-        if let Some(signal) = signal {
-            if !accepted {
-                self.order.revoke_record(signal, mark);
-            }
-            self.order.release_signal(signal);
-        }
-        unused.into_iter().for_each(|mark| self.order.release(mark));
-    }
-
     pub(in crate::validator) fn settle_event_task(
         &mut self,
         effect: Effect,
@@ -335,7 +290,17 @@ impl Validator<'_> {
         let accepted = outcome.output().is_some();
         match effect {
             Effect::Record { event, mark, signal } => {
-                self.settle_record(event, mark, signal, accepted)
+                let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
+                let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
+                if let Some(signal) = signal {
+                    if !accepted {
+                        self.order.revoke_record(signal, mark);
+                    }
+                    self.order.release_signal(signal);
+                }
+                if let Some(mark) = unused {
+                    self.order.release(mark);
+                }
             }
             Effect::Queue { stream, op } => {
                 let lane = accepted.then(|| self.surviving_lane(stream, origin.site)).flatten();

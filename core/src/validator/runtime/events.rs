@@ -31,10 +31,9 @@ impl Validator<'_> {
     pub(super) fn name_event(&self, check: &mut Check, handle: Handle) -> Step<Option<Id<Event>>> {
         let event = match handle {
             Handle::Null => {
-                return Err(check.reject(lifecycle::Problem::NullArgument {
-                    parameter: "event",
-                    code: AclCode::INVALID_PARAM,
-                }));
+                let code = AclCode::INVALID_PARAM;
+                let parameter = "event";
+                return Err(check.reject(lifecycle::Problem::NullArgument { parameter, code }));
             }
             Handle::Raw(raw) if let Some(event) = self.events.find(raw) => event,
             Handle::Raw(_) | Handle::Wild => {
@@ -49,55 +48,30 @@ impl Validator<'_> {
 
     fn check_event_flags(&self, check: &mut Check, value: i64, is_ex: bool) -> Step<EventFlags> {
         let flags = EventFlags(value as u32);
-        let mut require = |holds, why| {
-            check.require(
-                holds,
-                Problem::Flags { flags: value, why, code: AclCode::RT_PARAM_INVALID },
-            )
-        };
-        require(flags.0 != 0, "pass at least one flag, such as `ACL_EVENT_SYNC`")?;
         let loners = [EventFlags::DEVICE_USE_ONLY, EventFlags::EXTERNAL, EventFlags::IPC];
-        let combined = loners.into_iter().any(|loner| flags.intersects(loner) && flags != loner);
-        require(
-            !combined,
-            "pass `ACL_EVENT_EXTERNAL`, `ACL_EVENT_DEVICE_USE_ONLY` and `ACL_EVENT_IPC` alone",
-        )?;
-        require(
-            is_ex || flags != EventFlags::IPC,
-            "create an IPC event with `aclrtCreateEventExWithFlag`",
-        )?;
-        let needs_old_call = flags == EventFlags::EXTERNAL || flags == EventFlags::DEVICE_USE_ONLY;
-        require(
-            !(is_ex && needs_old_call),
-            "create this kind of event with `aclrtCreateEventWithFlag`",
-        )?;
-        require(flags.0 <= EventFlags::IPC.0, "pass only `ACL_EVENT_` flags")?;
-        if flags == EventFlags::IPC {
-            self.settings.require(check, Feature::IpcEvents)?;
-        }
-        Ok(flags)
+        let why = match flags {
+            EventFlags(0) => "pass at least one flag, such as `ACL_EVENT_SYNC`",
+            _ if loners.into_iter().any(|loner| flags.intersects(loner) && flags != loner) => {
+                "pass `ACL_EVENT_EXTERNAL`, `ACL_EVENT_DEVICE_USE_ONLY` and `ACL_EVENT_IPC` alone"
+            }
+            EventFlags::IPC if !is_ex => "create an IPC event with `aclrtCreateEventExWithFlag`",
+            EventFlags::EXTERNAL | EventFlags::DEVICE_USE_ONLY if is_ex => {
+                "create this kind of event with `aclrtCreateEventWithFlag`"
+            }
+            _ if flags.0 > EventFlags::IPC.0 => "pass only `ACL_EVENT_` flags",
+            EventFlags::IPC => {
+                return self.settings.require(check, Feature::IpcEvents).map(|()| flags);
+            }
+            _ => return Ok(flags),
+        };
+        Err(check.reject(Problem::Flags { flags: value, why, code: AclCode::RT_PARAM_INVALID }))
     }
 
-    pub(super) fn check_event_limit(
-        &self,
-        check: &mut Check,
-        device: Option<Id<Device>>,
-    ) -> Step<()> {
-        self.reached_event_limit(device).map_or(Ok(()), |problem| Err(check.reject(problem)))
-    }
-
-    #[inline]
-    pub(in crate::validator) fn reached_event_limit(
-        &self,
-        device: Option<Id<Device>>,
-    ) -> Option<Problem> {
-        let (device, chip) = (&self.devices[device?], self.settings.chip?);
+    pub(super) fn check_event_limit(&self, check: &mut Check, device: Option<Id<Device>>) -> Step {
+        let (Some(id), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
+        let Device { number: device, hardware_events, .. } = self.devices[id];
         let limit = chip.limits().events;
-        (device.hardware_events >= limit).then_some(Problem::Limit {
-            device: device.number,
-            limit,
-            chip,
-        })
+        check.require(hardware_events < limit, Problem::Limit { device, limit, chip })
     }
 
     pub(super) fn create_event(&mut self, check: &mut Check, creation: EventCreation) -> Verdict {
@@ -173,26 +147,17 @@ impl Validator<'_> {
         event.latest.into_iter().for_each(|mark| self.order.release(mark));
         if let EventKind::Latch(signal) = event.kind {
             self.order.release_signal(signal);
-            event
-                .ownership
-                .device
-                .into_iter()
-                .for_each(|device| self.devices[device].hardware_events -= 1);
+            if let Some(device) = event.ownership.device {
+                self.devices[device].hardware_events -= 1;
+            }
         }
     }
 
     /// Refuses EXTERNAL and captured events, and IPC events unless `ipc_too`.
-    pub(super) fn check_host_use(
-        &self,
-        check: &mut Check,
-        id: Id<Event>,
-        ipc_too: bool,
-    ) -> Step<()> {
+    fn check_host_use(&self, check: &mut Check, id: Id<Event>, ipc_too: bool) -> Step {
         let Event { object: event, flags, .. } = self.events[id];
-        check.require(
-            flags != EventFlags::EXTERNAL,
-            Problem::HostUse { event, flag: "ACL_EVENT_EXTERNAL" },
-        )?;
+        let problem = Problem::HostUse { event, flag: "ACL_EVENT_EXTERNAL" };
+        check.require(flags != EventFlags::EXTERNAL, problem)?;
         check.require(
             ipc_too || flags != EventFlags::IPC,
             Problem::HostUse { event, flag: "ACL_EVENT_IPC" },
@@ -222,10 +187,8 @@ impl Validator<'_> {
         let event = self.name_event(check, handle)?;
         if let Some(event) = event {
             let Event { object, is_ex, was_awaited, .. } = self.events[event];
-            check.require(
-                query == EventQuery::Status || !is_ex,
-                Problem::ExQuery { event: object },
-            )?;
+            let problem = Problem::ExQuery { event: object };
+            check.require(query == EventQuery::Status || !is_ex, problem)?;
             self.check_host_use(check, event, true)?;
             if query == EventQuery::Waits {
                 // We do not keep which streams waited.
@@ -257,9 +220,8 @@ impl Validator<'_> {
             && self.settings.chip.is_some_and(|chip| !chip.is_950())
         {
             let record = self.order.mark_site(mark);
-            return Err(
-                check.reject(capture_conflicts::Problem::ExternalHostWait { event, record })
-            );
+            let problem = capture_conflicts::Problem::ExternalHostWait { event, record };
+            return Err(check.reject(problem));
         }
         self.begin_host_wait(check, scope, timeout, context, Then::Nothing)
     }
@@ -276,10 +238,8 @@ impl Validator<'_> {
         both().try_for_each(|event| self.refuse_captured_event(check, event))?;
         both().try_for_each(|event| self.check_host_use(check, event, false))?;
         for &Event { object: event, kind, latest, .. } in both().map(|event| &self.events[event]) {
-            check.require(
-                latest.is_some() || matches!(kind, EventKind::Unknown),
-                Problem::ElapsedUnrecorded { event },
-            )?;
+            let problem = Problem::ElapsedUnrecorded { event };
+            check.require(latest.is_some() || matches!(kind, EventKind::Unknown), problem)?;
         }
         for &Event { object: event, flags, latest, .. } in both().map(|event| &self.events[event]) {
             if let Some(mark) = latest.filter(|&mark| !self.order.may_be_complete(mark)) {
@@ -295,12 +255,9 @@ impl Validator<'_> {
         if let (Some((start, first)), Some((end, second))) = (recorded(start), recorded(end))
             && self.order.mark_stamp(second).tick < self.order.mark_stamp(first).tick
         {
-            check.flag(Problem::ElapsedOrder {
-                start,
-                started: self.order.mark_site(first),
-                end,
-                ended: self.order.mark_site(second),
-            });
+            let started = self.order.mark_site(first);
+            let ended = self.order.mark_site(second);
+            check.flag(Problem::ElapsedOrder { start, started, end, ended });
         }
         check.proceed().map(|()| dispatch::Effect::None)
     }
@@ -324,10 +281,9 @@ impl Validator<'_> {
     }
 
     /// Refuses a call of the host on an event whose latest record is in an open capture.
-    fn refuse_captured_event(&self, check: &mut Check, event: Id<Event>) -> Step<()> {
+    fn refuse_captured_event(&self, check: &mut Check, event: Id<Event>) -> Step {
         let Event { object: event, captured, .. } = self.events[event];
-        captured.map(|it| it.since).map_or(Ok(()), |record| {
-            Err(check.reject(capture_conflicts::Problem::SyncEvent { event, record }))
-        })
+        let Some(record) = captured.map(|it| it.since) else { return Ok(()) };
+        Err(check.reject(capture_conflicts::Problem::SyncEvent { event, record }))
     }
 }

@@ -55,7 +55,7 @@ impl Settings {
         self.chip.filter(|chip| !chip.has(feature))
     }
 
-    pub(super) fn require(&self, check: &mut Check, feature: Feature) -> Step<()> {
+    pub(super) fn require(&self, check: &mut Check, feature: Feature) -> Step {
         self.chip_without(feature)
             .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
     }
@@ -111,10 +111,8 @@ impl Lifecycle {
         if let Some((Some(hash), first)) = self.first_config {
             check.require(hash == contents.hash, Problem::ConfigChanged { first })?;
         }
-        check.require(
-            contents.bytes <= MOST_CONFIG_BYTES,
-            Problem::ConfigFile { why: "is larger than 10 MiB" },
-        )?;
+        let problem = Problem::ConfigFile { why: "is larger than 10 MiB" };
+        check.require(contents.bytes <= MOST_CONFIG_BYTES, problem)?;
         check.require(
             contents.depth <= MOST_CONFIG_DEPTH,
             Problem::ConfigTooDeep { depth: contents.depth },
@@ -135,8 +133,8 @@ impl Lifecycle {
         };
         check.require(!contents.bad_default_device, bad_device)?;
         let default_device = contents.default_device.map_or(DefaultDevice::None, DefaultDevice::Is);
-        Ok(Effect::Init { hash: Some(contents.hash), default_device, profiler: contents.profiler }
-            .into())
+        let (hash, profiler) = (Some(contents.hash), contents.profiler);
+        Ok(Effect::Init { hash, default_device, profiler }.into())
     }
 
     pub(super) fn finalize(&self, check: &mut Check) -> Verdict {

@@ -26,14 +26,9 @@ const REGISTER_FLAGS: i64 = table::known("ACL_HOST_REG_MAPPED")
 
 pub(in crate::validator) enum Effect {
     /// `base` is the address of a registration; an allocation's comes from the driver.
-    Add {
-        buffer: Id<Buffer>,
-        base: Option<u64>,
-    },
-    Remove {
-        buffer: Id<Buffer>,
-        raw: Option<u64>,
-    },
+    Add { buffer: Id<Buffer>, base: Option<u64> },
+    /// `raw` is the address that the buffer gets back if the call fails.
+    Remove { buffer: Id<Buffer>, raw: Option<u64> },
 }
 
 /// What a pointer points at.
@@ -113,7 +108,7 @@ impl Validator<'_> {
         Place::Live { buffer, offset: address.wrapping_sub(self.buffers[buffer].base), family }
     }
 
-    pub(in crate::validator) fn allocation_around(&self, address: u64) -> Option<Id<Buffer>> {
+    fn allocation_around(&self, address: u64) -> Option<Id<Buffer>> {
         let node =
             self.extents.last_overlap(self.allocations, Extent::bytes(address, 1).range())?;
         Some(self.extents[node].value).filter(|&buffer| !self.buffers[buffer].leaving)
@@ -143,16 +138,10 @@ impl Validator<'_> {
         let object = Object { kind: family.object_kind(), created: site };
         let kind =
             if family == Family::Media { BufferKind::Allocated(Family::Device) } else { kind };
-        let region = self
-            .buffers
-            .has_room()
-            .then(|| self.order.open_region(object))
-            .flatten()
-            .ok_or(TableKind::Buffers)?;
-        Ok(self
-            .buffers
-            .insert(Buffer { base: 0, size, kind, ownership, region, leaving: false })
-            .ok_or(TableKind::Buffers)?)
+        let region = self.buffers.has_room().then(|| self.order.open_region(object));
+        let region = region.flatten().ok_or(TableKind::Buffers)?;
+        let buffer = Buffer { base: 0, size, kind, ownership, region, leaving: false };
+        Ok(self.buffers.insert(buffer).ok_or(TableKind::Buffers)?)
     }
 
     pub(super) fn allocate(
@@ -168,10 +157,8 @@ impl Validator<'_> {
             if let (Family::Device, Some(size)) = (family.of_addresses(), size) {
                 let padding =
                     self.settings.chip.filter(|_| padded).map_or(0, |chip| chip.limits().padding);
-                check.require(
-                    size.checked_add(ALIGNMENT + padding).is_some(),
-                    Problem::SizeOverflow { size },
-                )?;
+                let problem = Problem::SizeOverflow { size };
+                check.require(size.checked_add(ALIGNMENT + padding).is_some(), problem)?;
             }
             device = self.current(check)?.device;
             if let Some(size) = size {
@@ -179,12 +166,8 @@ impl Validator<'_> {
             }
         }
         check.proceed()?;
-        let buffer = self.add_buffer(
-            BufferKind::Allocated(family),
-            size,
-            Ownership { device, leak_reported: false },
-            check.site,
-        )?;
+        let ownership = Ownership { device, leak_reported: false };
+        let buffer = self.add_buffer(BufferKind::Allocated(family), size, ownership, check.site)?;
         Ok(Effect::Add { buffer, base: None }.into())
     }
 
@@ -193,10 +176,8 @@ impl Validator<'_> {
     pub(super) fn reserve(&mut self, check: &mut Check, size: Option<u64>) -> Verdict {
         check.require(size != Some(0), Problem::SizeZero {})?;
         check.proceed()?;
-        let (kind, ownership) = (
-            BufferKind::Allocated(Family::Device),
-            Ownership { device: None, leak_reported: true },
-        );
+        let kind = BufferKind::Allocated(Family::Device);
+        let ownership = Ownership { device: None, leak_reported: true };
         let buffer = self.add_buffer(kind, size, ownership, check.site)?;
         Ok(Effect::Add { buffer, base: None }.into())
     }
@@ -261,10 +242,8 @@ impl Validator<'_> {
                 match self.buffers[id].kind {
                     BufferKind::Registered => return Ok(None),
                     BufferKind::Allocated(Family::Device) if family == Family::Pinned => {
-                        return Err(check.reject(Problem::WrongFamily {
-                            buffer,
-                            code: Some(AclCode::RT_PARAM_INVALID),
-                        }));
+                        let code = Some(AclCode::RT_PARAM_INVALID);
+                        return Err(check.reject(Problem::WrongFamily { buffer, code }));
                     }
                     BufferKind::Allocated(actual)
                         if actual != family.of_addresses() || mixes_media =>
@@ -329,10 +308,8 @@ impl Validator<'_> {
         check.require(size != Some(0), Problem::SizeZero {})?;
         self.settings.require(check, Feature::HostRegister)?;
         if let Some(flags) = flags {
-            check.require(
-                flags != 0 && flags & !REGISTER_FLAGS == 0,
-                Problem::RegisterFlags { flags },
-            )?;
+            let problem = Problem::RegisterFlags { flags };
+            check.require(flags != 0 && flags & !REGISTER_FLAGS == 0, problem)?;
         }
         let device = self.current(check)?.device;
         let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
@@ -343,17 +320,12 @@ impl Validator<'_> {
         }
         if let Some(other) = self.registration_in(Extent::bytes(address, size.unwrap_or(1)).range())
         {
-            return Err(check.reject(Problem::AlreadyRegistered {
-                registered: self.buffer_object(other).created,
-            }));
+            let registered = self.buffer_object(other).created;
+            return Err(check.reject(Problem::AlreadyRegistered { registered }));
         }
         check.proceed()?;
-        let buffer = self.add_buffer(
-            BufferKind::Registered,
-            size,
-            Ownership { device, leak_reported: false },
-            check.site,
-        )?;
+        let ownership = Ownership { device, leak_reported: false };
+        let buffer = self.add_buffer(BufferKind::Registered, size, ownership, check.site)?;
         Ok(Effect::Add { buffer, base: Some(address) }.into())
     }
 
@@ -363,26 +335,18 @@ impl Validator<'_> {
         let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
         let address = base.wrapping_add(offset);
         let place = self.place(pointer);
-        let registration = self
-            .registration_in(Extent::bytes(address, 1).range())
-            .filter(|&buffer| self.buffers[buffer].base == address);
-        let Some(registration) = registration else {
-            return Err(if let Place::Unknown = place {
-                Stop::NoEffect
-            } else {
-                check.reject(Problem::NotRegistered {})
-            });
+        let registration = self.registration_in(Extent::bytes(address, 1).range());
+        let Some(registration) = registration.filter(|&it| self.buffers[it].base == address) else {
+            check.require(matches!(place, Place::Unknown), Problem::NotRegistered {})?;
+            return Err(Stop::NoEffect);
         };
         if let Place::Live { buffer, offset, .. } = place {
             let extent = Extent::bytes(offset, self.buffers[registration].size.unwrap_or(1));
             self.check_release(check, buffer, extent);
         }
         check.proceed()?;
-        Ok(Effect::Remove {
-            buffer: registration,
-            raw: self.retire_buffer(registration, check.site),
-        }
-        .into())
+        let raw = self.retire_buffer(registration, check.site);
+        Ok(Effect::Remove { buffer: registration, raw }.into())
     }
 
     pub(in crate::validator) fn settle_memory(

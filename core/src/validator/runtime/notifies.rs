@@ -36,39 +36,27 @@ impl Validator<'_> {
     }
 
     pub(super) fn create_notify(&mut self, check: &mut Check, flags: Option<i64>) -> Verdict {
-        let (flags, why) =
-            (flags.unwrap_or(0), "pass `ACL_NOTIFY_DEFAULT` or `ACL_NOTIFY_DEVICE_USE_ONLY`");
-        check.require(
-            matches!(flags, 0 | 1),
-            Problem::Flags { flags, why, code: AclCode::RT_PARAM_INVALID },
-        )?;
+        let flags = flags.unwrap_or(0);
+        let why = "pass `ACL_NOTIFY_DEFAULT` or `ACL_NOTIFY_DEVICE_USE_ONLY`";
+        let problem = Problem::Flags { flags, why, code: AclCode::RT_PARAM_INVALID };
+        check.require(matches!(flags, 0 | 1), problem)?;
         let device = self.current(check)?.device;
         if let (Some(device), Some(chip)) = (device, self.settings.chip) {
             let (device, limit) = (&self.devices[device], chip.limits().notifies);
-            check.require(
-                device.notifies < limit,
-                Problem::NotifyLimit { device: device.number, limit, chip },
-            )?;
+            let problem = Problem::NotifyLimit { device: device.number, limit, chip };
+            check.require(device.notifies < limit, problem)?;
         }
         check.proceed()?;
         let object = Object { kind: ObjectKind::Notify, created: check.site };
-        let signal = self
-            .notifies
-            .has_room()
-            .then(|| self.order.open_signal(object))
-            .flatten()
-            .ok_or(TableKind::Notifies)?;
+        let signal = self.notifies.has_room().then(|| self.order.open_signal(object));
+        let signal = signal.flatten().ok_or(TableKind::Notifies)?;
         // Kernels drive a notify that is for device use.
         if flags != 0 {
             self.order.lose_sight_of(signal, check.site, check.sink);
         }
         device.into_iter().for_each(|device| self.devices[device].notifies += 1);
-        let notify = Notify {
-            object,
-            ownership: Ownership { device, leak_reported: false },
-            orphaned: None,
-            signal,
-        };
+        let ownership = Ownership { device, leak_reported: false };
+        let notify = Notify { object, ownership, orphaned: None, signal };
         Ok(Effect::Create(self.notifies.insert(notify).ok_or(TableKind::Notifies)?).into())
     }
 

@@ -52,15 +52,12 @@ pub(crate) struct Context {
 
 #[derive(Clone, Copy)]
 pub(crate) enum ContextState {
+    /// It may be used.
     Active,
     /// An explicit context after its device's last reset. It works, but the vendor forbids its use.
-    Outlived {
-        reset: Site,
-    },
+    Outlived { reset: Site },
     /// A default context while its device is not set. The same object returns with the next set.
-    Dormant {
-        since: Site,
-    },
+    Dormant { since: Site },
 }
 
 #[derive(Clone, Copy)]
@@ -88,23 +85,15 @@ pub(crate) struct Thread {
 /// A thread's current context.
 #[derive(Clone, Copy)]
 pub(crate) enum Binding {
-    None {
-        lost: Option<Site>,
-    },
+    /// The thread has no context. `lost` is the call that ended its last one.
+    None { lost: Option<Site> },
     /// `aclrtSetDevice` bound it. The thread's last reset of any device undoes it.
-    ByDevice {
-        context: Id<Context>,
-        since: Site,
-    },
-    Explicit {
-        context: Id<Context>,
-        since: Site,
-    },
+    ByDevice { context: Id<Context>, since: Site },
+    /// `aclrtCreateContext` or `aclrtSetCurrentContext` bound it.
+    Explicit { context: Id<Context>, since: Site },
     /// Another thread destroyed it. The runtime keeps its memory until this thread notices.
-    Dangling {
-        raw: u64,
-        destroyed: Site,
-    },
+    Dangling { raw: u64, destroyed: Site },
+    /// A call that we could not follow may have bound any context.
     Unknown,
 }
 
@@ -249,17 +238,12 @@ pub(crate) struct DestroyedHandle {
 /// What a stream does with kernels.
 #[derive(Clone, Copy)]
 pub(crate) enum Grouping {
+    /// The stream neither records nor updates a task group.
     None,
     /// The group is gone if its capture ended first. The runtime then leaves the stream like this.
-    Recording {
-        group: Id<Opaque>,
-        since: Site,
-    },
+    Recording { group: Id<Opaque>, since: Site },
     /// `None` for a group that we cannot see.
-    Updating {
-        group: Option<Id<Opaque>>,
-        since: Site,
-    },
+    Updating { group: Option<Id<Opaque>>, since: Site },
 }
 
 impl Grouping {

@@ -67,8 +67,7 @@ pub(in crate::validator) fn visit(base: &Validator, visit: &mut dyn FnMut(Site))
         all(&[Some(event.object.created), event.orphaned, event.captured.map(|it| it.since)])
     });
     base.notifies.values().for_each(|notify| all(&[Some(notify.object.created), notify.orphaned]));
-    base.destroyed
-        .table
-        .values()
-        .for_each(|entry| all(&[Some(entry.object.created), Some(entry.destroyed)]));
+    for entry in base.destroyed.table.values() {
+        all(&[Some(entry.object.created), Some(entry.destroyed)]);
+    }
 }

@@ -85,7 +85,7 @@ impl Validator<'_> {
     }
 
     #[inline]
-    fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step<()> {
+    fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step {
         if current.excludes(self.streams[stream].context) {
             let stream = self.stream_object(stream);
             return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
@@ -146,10 +146,8 @@ impl Validator<'_> {
     }
 
     fn stream_weight(&self, is_default: bool) -> u32 {
-        self.settings
-            .chip
-            .filter(|_| is_default)
-            .map_or(1, |chip| chip.limits().streams_per_context)
+        let chip = self.settings.chip.filter(|_| is_default);
+        chip.map_or(1, |chip| chip.limits().streams_per_context)
     }
 
     pub(super) fn check_stream_limit(
@@ -157,15 +155,13 @@ impl Validator<'_> {
         check: &mut Check,
         device: Option<Id<Device>>,
         is_default: bool,
-    ) -> Step<()> {
+    ) -> Step {
         let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
         let count = self.stream_weight(is_default);
         self.offer(check, Action::AddStreams { device, count })?;
         let (device, limit) = (&self.devices[device], chip.limits().streams);
-        check.require(
-            device.streams + self.stream_weight(is_default) <= limit,
-            Problem::Limit { device: device.number, limit, chip },
-        )
+        let problem = Problem::Limit { device: device.number, limit, chip };
+        check.require(device.streams + self.stream_weight(is_default) <= limit, problem)
     }
 
     fn add_stream(
@@ -184,12 +180,8 @@ impl Validator<'_> {
         } else {
             context.map_or(Cover::Any, |context| Cover::Context(context.index()))
         };
-        let lane = self
-            .streams
-            .has_room()
-            .then(|| self.order.open_lane(object, cover))
-            .flatten()
-            .ok_or(TableKind::Streams)?;
+        let lane = self.streams.has_room().then(|| self.order.open_lane(object, cover));
+        let lane = lane.flatten().ok_or(TableKind::Streams)?;
         let device = context.and_then(|context| self.contexts[context].device);
         let is_default = object.kind == ObjectKind::DefaultStream;
         if let Some(device) = device {
@@ -215,7 +207,7 @@ impl Validator<'_> {
         Ok(self.streams.insert(stream).ok_or(TableKind::Streams)?)
     }
 
-    pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step<()> {
+    pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step {
         if let DefaultStream::Absent = self.contexts[context].default_stream {
             let stream = self.add_stream(
                 Object { kind: ObjectKind::DefaultStream, created: site },
@@ -278,13 +270,8 @@ impl Validator<'_> {
         })?;
         let current = self.current(check)?;
         let Named::Known(stream) = named else {
-            return self.begin_host_wait(
-                check,
-                if force { Scope::Nothing } else { Scope::Everything },
-                Some(FOREVER),
-                None,
-                Then::Nothing,
-            );
+            let scope = if force { Scope::Nothing } else { Scope::Everything };
+            return self.begin_host_wait(check, scope, Some(FOREVER), None, Then::Nothing);
         };
         self.check_owner(check, stream, current)?;
         let Stream { lane, is_default, context, .. } = self.streams[stream];
@@ -300,13 +287,8 @@ impl Validator<'_> {
             return Err(Stop::NoEffect);
         }
         if !force {
-            return self.begin_host_wait(
-                check,
-                Scope::Lane(lane),
-                Some(FOREVER),
-                context,
-                Then::DestroyStream { stream, raw: None },
-            );
+            let then = Then::DestroyStream { stream, raw: None };
+            return self.begin_host_wait(check, Scope::Lane(lane), Some(FOREVER), context, then);
         }
         if let Some(task) = self.order.unfinished(lane) {
             check.flag(Problem::ForcePending { stream: object, task });
@@ -345,7 +327,7 @@ impl Validator<'_> {
 
     /// The calls that turn NULL into the default stream before anything else answer a missing
     /// context as a bad argument.
-    pub(super) fn require_context_for_null(&mut self, check: &mut Check, named: Named) -> Step<()> {
+    pub(super) fn require_context_for_null(&mut self, check: &mut Check, named: Named) -> Step {
         if matches!(named, Named::Default) && self.find_current(check, true)?.is_err() {
             return Err(check.reject(devices::Problem::NoContextForDefaultStream {}));
         }
@@ -463,7 +445,7 @@ impl Validator<'_> {
         check: &mut Check,
         named: Named,
         problem: impl FnOnce(Object, Site) -> P,
-    ) -> Step<()> {
+    ) -> Step {
         self.captured_since(named)
             .map_or(Ok(()), |(stream, since)| Err(check.reject(problem(stream, since))))
     }

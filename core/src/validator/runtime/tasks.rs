@@ -67,13 +67,9 @@ impl Validator<'_> {
                 if let Some(size) = self.buffers[buffer].size.filter(|&size| {
                     end > size && self.buffers[buffer].kind != BufferKind::Registered
                 }) {
-                    check.flag(Problem::OutOfBounds {
-                        buffer: self.buffer_object(buffer),
-                        size,
-                        verb: Verb::of(write),
-                        start,
-                        end,
-                    });
+                    let buffer = self.buffer_object(buffer);
+                    let verb = Verb::of(write);
+                    check.flag(Problem::OutOfBounds { buffer, size, verb, start, end });
                 }
             }
             Place::Local | Place::Unknown => {}
@@ -157,11 +153,9 @@ impl Validator<'_> {
         };
         self.unsettled.check(&self.order, check, View::Lane(lane), access);
         if let Some(conflict) = self.order.conflict(View::Lane(lane), access) {
-            check.flag(Problem::RaceStreams {
-                stream: self.order.lane_object(lane),
-                verb: Verb::of(access.write),
-                other: conflict.task,
-            });
+            let stream = self.order.lane_object(lane);
+            let verb = Verb::of(access.write);
+            check.flag(Problem::RaceStreams { stream, verb, other: conflict.task });
         }
     }
 
@@ -222,11 +216,8 @@ impl Validator<'_> {
                 && let Some((device, owner)) =
                     self.unreachable_peer(device, self.buffers[buffer].ownership.device)
             {
-                check.flag(Problem::OtherDevice {
-                    buffer: self.buffer_object(buffer),
-                    owner,
-                    device,
-                });
+                let buffer = self.buffer_object(buffer);
+                check.flag(Problem::OtherDevice { buffer, owner, device });
             }
             let access = self.checked_use(check, place, operand.extent(), operand.write);
             if let Some(access) = access.filter(|_| runs_now) {

@@ -58,11 +58,7 @@ impl Validator<'_> {
         {
             self.report_left_on(device, destroyed, sink);
             // A destroyed context that another thread is bound to keeps the device open.
-            if !self
-                .threads
-                .values()
-                .any(|thread| matches!(thread.binding, Binding::Dangling { .. }))
-            {
+            if !self.threads.values().any(|it| matches!(it.binding, Binding::Dangling { .. })) {
                 self.close_device(device, destroyed);
             }
         }
@@ -140,10 +136,9 @@ impl Validator<'_> {
         }
         for device in self.devices.values() {
             if let DeviceState::Set { first, .. } = device.state {
-                sink(Finding::new(
-                    lifecycle::Problem::DeviceLiveAtFinalize { device: device.number, finalized },
-                    first,
-                ));
+                let device = device.number;
+                let problem = lifecycle::Problem::DeviceLiveAtFinalize { device, finalized };
+                sink(Finding::new(problem, first));
             }
         }
         let problem = |object| lifecycle::Problem::LiveAtFinalize { object, finalized }.into();
@@ -160,11 +155,8 @@ impl Validator<'_> {
     fn report_left_on(&mut self, id: Id<Device>, closed: Site, sink: &mut Sink) {
         let device = self.devices[id].number;
         self.announce_end(Ended::Device(id), closed, sink);
-        self.report_owned(
-            |owner| owner == Some(id),
-            |object| Problem::LiveAtReset { object, device, closed }.into(),
-            sink,
-        );
+        let problem = |object| Problem::LiveAtReset { object, device, closed }.into();
+        self.report_owned(|owner| owner == Some(id), problem, sink);
     }
 
     fn report_streams(
@@ -206,10 +198,8 @@ impl Validator<'_> {
     fn destroy_streams_of(&mut self, context: Id<Context>, site: Site, sink: &mut Sink) {
         self.announce_end(Ended::Context(context), site, sink);
         for slot in self.streams.slots() {
-            let Some(stream) = self
-                .streams
-                .id_at(slot)
-                .filter(|&stream| self.streams[stream].context == Some(context))
+            let stream = self.streams.id_at(slot);
+            let Some(stream) = stream.filter(|&it| self.streams[it].context == Some(context))
             else {
                 continue;
             };

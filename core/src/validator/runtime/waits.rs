@@ -37,20 +37,14 @@ enum Kind {
 
 /// What a call does after its wait.
 pub(in crate::validator) enum Then {
+    /// The call only waits.
     Nothing,
-    DestroyStream {
-        stream: Id<Stream>,
-        raw: Option<u64>,
-    },
-    Free {
-        buffer: Id<Buffer>,
-        raw: Option<u64>,
-    },
+    /// The call destroys the stream that it has waited for.
+    DestroyStream { stream: Id<Stream>, raw: Option<u64> },
+    /// The call frees a buffer once the device is idle.
+    Free { buffer: Id<Buffer>, raw: Option<u64> },
     /// `is_pageable` is false if the copy's host side is unknown.
-    Copy {
-        uses: [Option<Use>; 2],
-        is_pageable: bool,
-    },
+    Copy { uses: [Option<Use>; 2], is_pageable: bool },
 }
 
 /// Whether a wait that returns `code` reports a task that failed on the device.
@@ -58,7 +52,7 @@ fn is_task_fault(code: AclCode) -> bool {
     matches!(code.0, 507001 | 507011 | 507013..=507018 | 507034..=507036 | 507042..=507045 | 507048..=507050 | 507053..=507057)
 }
 
-pub(in crate::validator) fn check_millis(check: &mut Check, timeout: Millis) -> Step<()> {
+pub(in crate::validator) fn check_millis(check: &mut Check, timeout: Millis) -> Step {
     let Some(timeout) = timeout else { return Ok(()) };
     let allowed = "a positive number of milliseconds, or -1 to wait for ever";
     check.require(timeout == -1 || timeout > 0, lifecycle::Problem::Timeout { timeout, allowed })
@@ -70,7 +64,7 @@ impl Validator<'_> {
         &self,
         check: &mut Check,
         context: Option<Id<Context>>,
-    ) -> Step<()> {
+    ) -> Step {
         match context.and_then(|context| self.contexts.get(context)).map(|context| context.health) {
             Some(Health::Stopped { since, code, fault }) => {
                 Err(check.reject(Problem::Faulted { code, fault, stopped: since }))
@@ -199,11 +193,8 @@ impl Validator<'_> {
     fn judge_after(&mut self, then: &Then, scope: Scope) -> Option<memory::Problem> {
         match *then {
             Then::Free { buffer, .. } => {
-                let conflict = self.order.in_flight(
-                    scope.view(),
-                    self.buffers.get(buffer)?.region,
-                    Extent::EVERYTHING,
-                )?;
+                let region = self.buffers.get(buffer)?.region;
+                let conflict = self.order.in_flight(scope.view(), region, Extent::EVERYTHING)?;
                 Some(memory::Problem::FreeInFlight { task: conflict.task })
             }
             Then::Copy { uses, .. } => {
