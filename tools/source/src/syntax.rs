@@ -406,3 +406,8 @@ pub fn integer(literal: &str) -> Option<i64> {
     };
     u64::from_str_radix(digits, radix).ok().map(|value| value as i64)
 }
+
+/// Whether `word` is in `list`, whose words are parted by spaces.
+pub fn is_one_of(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}

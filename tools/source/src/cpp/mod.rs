@@ -91,10 +91,8 @@ impl Reader<'_, '_> {
             match &*directive.text {
                 "if" | "ifdef" | "ifndef" => {
                     let is_taken = is_active && holds();
-                    open.push(Conditional {
-                        is_active: is_taken,
-                        was_taken: is_taken || !is_active,
-                    });
+                    let was_taken = is_taken || !is_active;
+                    open.push(Conditional { is_active: is_taken, was_taken });
                 }
                 "elif" | "elifdef" | "elifndef" | "else" => {
                     if let Some(innermost) = open.last_mut() {

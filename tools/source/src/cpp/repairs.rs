@@ -3,6 +3,7 @@
 
 use super::tokens::{ELIDED_COMMENT, Token, closing, split_arguments};
 use crate::syntax::DEEPEST_SYNTAX;
+use crate::syntax::is_one_of;
 use crate::texts::Rewritten;
 
 pub const ELIDED: &str = "__elided";
@@ -11,20 +12,8 @@ pub const UNKNOWN: &str = "__unknown";
 /// `kernel<<<a, b>>>(x)` becomes `kernel.__launch(a, b)(x)`.
 pub const LAUNCH: &str = "__launch";
 
-const DECORATIONS: [&str; 12] = [
-    "__global__",
-    "__aicore__",
-    "__aicpu__",
-    "__vector__",
-    "__cube__",
-    "__gm__",
-    "__ubuf__",
-    "__host__",
-    "__device__",
-    "__restrict",
-    "__restrict__",
-    "ACL_FUNC_VISIBILITY",
-];
+const DECORATIONS: &str = "__global__ __aicore__ __aicpu__ __vector__ __cube__ __gm__ __ubuf__ \
+    __host__ __device__ __restrict __restrict__ ACL_FUNC_VISIBILITY";
 
 pub fn for_parser(tokens: &[Token]) -> Rewritten {
     let mut repaired = Vec::with_capacity(tokens.len());
@@ -43,7 +32,7 @@ fn repair(tokens: &[Token], out: &mut Vec<Token>, depth: usize) {
         let rest = &tokens[index + 1..];
         let mut write = |words: &[&str]| out.extend(words.iter().map(|word| token.with(word)));
         match &*token.text {
-            word if DECORATIONS.contains(&word) => {}
+            word if is_one_of(word, DECORATIONS) => {}
             "..." | ELIDED_COMMENT => {
                 let words = ellipsis(token, out, rest.first());
                 out.extend(words.iter().map(|word| token.with(word)));

@@ -1,45 +1,20 @@
 //! The functions of the C and C++ standard libraries, and of POSIX threads.
 
 use crate::branches::is_exit;
+use crate::machine::LibraryCall;
 use crate::machine::heap::{Key, Kind, StdObject, Value};
 use crate::machine::types::ResolvedType;
 use crate::machine::{CallSite, Flow, Jump, Machine, Operand, Passed, Pending};
+use crate::syntax::is_one_of;
 use crate::syntax::{Operator, Type};
 use crate::texts::Position;
 
 /// These functions read through their pointers, and keep nothing.
-const READERS: [&str; 14] = [
-    "memcmp",
-    "strlen",
-    "strcmp",
-    "strncmp",
-    "fwrite",
-    "equal",
-    "accumulate",
-    "max_element",
-    "min_element",
-    "count",
-    "puts",
-    "fputs",
-    "strtol",
-    "atoi",
-];
+const READERS: &str = "memcmp strlen strcmp strncmp fwrite equal accumulate max_element \
+    min_element count puts fputs strtol atoi";
 /// These functions write through their first pointer.
-const WRITERS: [&str; 13] = [
-    "fread",
-    "fill",
-    "fill_n",
-    "iota",
-    "generate",
-    "sort",
-    "bzero",
-    "sprintf",
-    "snprintf",
-    "sprintf_s",
-    "snprintf_s",
-    "strcpy",
-    "strncpy",
-];
+const WRITERS: &str = "fread fill fill_n iota generate sort bzero sprintf snprintf sprintf_s \
+    snprintf_s strcpy strncpy";
 
 impl<'a> Machine<'a> {
     /// Calls a function of the standard library. Returns `None` if it is none that we know.
@@ -54,13 +29,11 @@ impl<'a> Machine<'a> {
             if let Some(result) = this.object_function(name, types, arguments, site.at).await? {
                 return Ok(Some(result));
             }
-            Ok(match this.memory_function(name, arguments, site) {
-                Some(result) => Some(result.into()),
-                None => this
-                    .thread_function(name, arguments, site.at)
-                    .await?
-                    .map(|it| this.temporary(it)),
-            })
+            if let Some(result) = this.memory_function(name, arguments, site) {
+                return Ok(Some(result.into()));
+            }
+            let result = this.thread_function(LibraryCall { name, arguments, at: site.at }).await?;
+            Ok(result.map(|it| this.temporary(it)))
         })
     }
 
@@ -80,16 +53,8 @@ impl<'a> Machine<'a> {
                 }
                 taken
             }
-            (
-                "move"
-                | "forward"
-                | "likely"
-                | "unlikely"
-                | "static_pointer_cast"
-                | "dynamic_pointer_cast"
-                | "reinterpret_pointer_cast",
-                [it],
-            )
+            ("move" | "forward" | "likely" | "unlikely", [it])
+            | ("static_pointer_cast" | "dynamic_pointer_cast" | "reinterpret_pointer_cast", [it])
             | ("__builtin_expect", [it, _]) => return Ok(Some(it.operand())),
             ("ref" | "cref", [Passed { cell: Some(cell), .. }]) => {
                 let wrapper = self.heap.object(Kind::Pointee(Value::None));
@@ -98,24 +63,16 @@ impl<'a> Machine<'a> {
             }
             ("swap" | "exchange", [Passed { cell: Some(cell), value: old, .. }, other]) => {
                 self.heap.set(*cell, other.value.clone());
-                other
-                    .cell
-                    .filter(|_| name == "swap")
-                    .into_iter()
-                    .for_each(|it| self.heap.set(it, old.clone()));
+                if let ("swap", Some(other)) = (name, other.cell) {
+                    self.heap.set(other, old.clone());
+                }
                 return Ok(Some(old.clone().into()));
             }
             ("make_shared" | "make_unique", _) if let Some(kind) = types.first() => {
                 self.make_smart(ResolvedType::of(kind, self.program), arguments, at).await?
             }
-            ("make_pair", [first, second]) => {
-                let halves = [self.own(first.operand()).await?, self.own(second.operand()).await?];
-                self.pair(halves)
-            }
-            ("make_tuple", _) => {
-                let values = self.owned(arguments).await?;
-                self.heap.list_of(values.into_iter().map(|it| it.value))
-            }
+            ("make_pair", [first, second]) => self.pair_of(first, second).await?,
+            ("make_tuple", _) => self.tuple(arguments).await?,
             ("get", [tuple])
                 if let Some(index) = types.first().and_then(|it| it.name.parse().ok()) =>
             {
@@ -190,12 +147,12 @@ impl<'a> Machine<'a> {
                 self.use_bytes(&second, &some, name == "read", at);
                 return Some(self.heap.unknown());
             }
-            _ if WRITERS.contains(&name) => {
+            _ if is_one_of(name, WRITERS) => {
                 self.use_bytes(&first, &some, true, at);
                 return Some(self.heap.unknown());
             }
             ("strlen", 1) if let Value::Text(_) = first => return Some(self.heap.length(&first)),
-            _ if READERS.contains(&name) => {
+            _ if is_one_of(name, READERS) => {
                 self.use_bytes(&first, &some, false, at);
                 if name == "memcmp" {
                     self.use_bytes(&second, &some, false, at);
@@ -222,12 +179,8 @@ impl<'a> Machine<'a> {
         self.use_bytes(target, size, true, at);
     }
 
-    async fn thread_function(
-        &mut self,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
-    ) -> Flow<Option<Value>> {
+    async fn thread_function(&mut self, call: LibraryCall<'_>) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, at } = call;
         let [first, second, third] = [0, 1, 2].map(|index| self.argument(arguments, index));
         match (name, arguments) {
             ("pthread_create", [_, _, _, data]) => {
@@ -235,23 +188,21 @@ impl<'a> Machine<'a> {
                 let id =
                     self.start_thread(vec![(third, vec![data.value.clone().into()])], at, None);
                 let id = id.map_or_else(|| self.heap.unknown(), |id| Value::Int(id as i64));
-                self.pointee_cell(&first)
-                    .into_iter()
-                    .for_each(|cell| self.heap.set(cell, id.clone()));
+                if let Some(cell) = self.pointee_cell(&first) {
+                    self.heap.set(cell, id);
+                }
                 self.yield_now().await?;
             }
             ("pthread_join", _) => {
                 let result = self.join(&first).await?;
-                self.pointee_cell(&second)
-                    .into_iter()
-                    .for_each(|cell| self.heap.set(cell, result.clone()));
+                if let Some(cell) = self.pointee_cell(&second) {
+                    self.heap.set(cell, result);
+                }
             }
             ("async", [_, ..]) => {
                 let has_policy = matches!(first, Value::Unknown(_)) && arguments.len() > 1;
-                return self
-                    .cpp_thread(StdObject::Future, &arguments[usize::from(has_policy)..], at)
-                    .await
-                    .map(Some);
+                let call = &arguments[usize::from(has_policy)..];
+                return self.cpp_thread(StdObject::Future, call, at).await.map(Some);
             }
             ("pthread_self" | "get_id", []) => return Ok(Some(Value::Int(self.thread as i64))),
             ("pthread_exit", _) => return Err(Jump::Exit),
@@ -265,11 +216,8 @@ impl<'a> Machine<'a> {
             }
             ("sem_init", _) => self.world.threads.set_count(&first, third.int().unwrap_or(1)),
             ("sem_wait" | "sem_timedwait", _) => self.take_signal(&first, at).await?,
-            (
-                "sleep" | "usleep" | "nanosleep" | "sleep_for" | "sleep_until" | "yield"
-                | "sched_yield",
-                _,
-            ) => self.sleep().await?,
+            ("sleep" | "usleep" | "nanosleep" | "sleep_for" | "sleep_until", _)
+            | ("yield" | "sched_yield", _) => self.sleep().await?,
             _ if name.starts_with("pthread_") && !name.contains("barrier") => {}
             _ => return Ok(None),
         }

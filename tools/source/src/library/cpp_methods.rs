@@ -1,5 +1,6 @@
 //! The methods of the C++ standard library's objects.
 
+use crate::machine::LibraryCall;
 use crate::machine::heap::{Key, Kind, ObjectId, SmartPointer, StdObject, Value};
 use crate::machine::{Access, Flow, Machine, Operand, Passed, Pending};
 use crate::syntax::Operator;
@@ -14,34 +15,30 @@ impl<'a> Machine<'a> {
         arguments: &'s [Passed],
         at: Position,
     ) -> Pending<'s, Option<Operand>> {
+        let call = LibraryCall { name, arguments, at };
         self.nested(async move |this| {
             let value = match (object.value.object(), this.heap.kind(&object.value).cloned()) {
                 (Some(id), Some(Kind::List(_))) => {
-                    return this.sequence_method(id, name, arguments, at).await;
+                    return this.sequence_method(id, call).await;
                 }
                 (Some(id), Some(Kind::Map(_))) => {
-                    return this.map_method(id, name, arguments, at).await;
+                    return this.map_method(id, call).await;
                 }
                 (Some(id), Some(Kind::SmartPointer(smart))) => {
-                    this.smart_method(id, smart, name, arguments, at).await?
+                    this.smart_method(id, smart, call).await?
                 }
                 (Some(id), Some(Kind::StdObject(std_object))) => {
                     this.tool_method(id, std_object, name).await?
                 }
                 _ if matches!(name, "value" | "value_or") => return Ok(Some(object.clone())),
-                _ => this.plain_method(object, name, arguments, at).await?,
+                _ => this.plain_method(object, call).await?,
             };
-            Ok(value.map(|value| {
-                if value.object().is_some() && name != "get" {
-                    this.temporary(value)
-                } else {
-                    value.into()
-                }
-            }))
+            let is_new = |value: &Value| value.object().is_some() && name != "get";
+            Ok(value.map(|it| if is_new(&it) { this.temporary(it) } else { it.into() }))
         })
     }
 
-    fn size_method(&mut self, of: &Value, name: &str) -> Option<Value> {
+    pub(super) fn size_method(&mut self, of: &Value, name: &str) -> Option<Value> {
         let length = self.heap.length(of);
         match name {
             "size" | "length" => Some(length),
@@ -50,13 +47,16 @@ impl<'a> Machine<'a> {
         }
     }
 
+    pub(super) fn position_in(&mut self, list: &Value, item: &Value) -> Option<i64> {
+        self.heap.values(list).iter().position(|it| it == item).map(|at| at as i64)
+    }
+
     async fn sequence_method(
         &mut self,
         id: ObjectId,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
+        call: LibraryCall<'_>,
     ) -> Flow<Option<Operand>> {
+        let LibraryCall { name, arguments, at } = call;
         let (whole, first) = (Value::Object(id), self.argument(arguments, 0));
         let element = self.heap.list(id).and_then(|list| list.element);
         let position = if let Value::Element(_, index) = first { Some(index) } else { None };
@@ -75,9 +75,8 @@ impl<'a> Machine<'a> {
                     Some(element) => self.converted(element, item.operand(), at).await?,
                     None => self.own(item.operand()).await?,
                 };
-                let at = position
-                    .filter(|_| arguments.len() == 2)
-                    .or((name == "push_front").then_some(0));
+                let position = position.filter(|_| arguments.len() == 2);
+                let at = position.or((name == "push_front").then_some(0));
                 self.heap.insert(id, at.map_or(usize::MAX, |at| at as usize), value);
                 Value::None
             }
@@ -90,17 +89,11 @@ impl<'a> Machine<'a> {
             ("pop" | "pop_front" | "pop_back", []) | ("erase", [_]) => {
                 let index = match name {
                     "pop_back" => Some(last(self)),
-                    "erase" => position.or(self
-                        .heap
-                        .values(&whole)
-                        .iter()
-                        .position(|it| *it == first)
-                        .map(|at| at as i64)),
+                    "erase" => position.or(self.position_in(&whole, &first)),
                     _ => Some(0),
                 };
-                if let Some(Value::Object(removed)) =
-                    index.and_then(|index| self.heap.remove(id, index))
-                {
+                let removed = index.and_then(|index| self.heap.remove(id, index));
+                if let Some(Value::Object(removed)) = removed {
                     self.destroy(removed).await?;
                 }
                 first
@@ -123,10 +116,9 @@ impl<'a> Machine<'a> {
                 self.fill(id, &first, arguments.get(1), at).await.map(|()| Value::None)?
             }
             ("fill", [with]) => {
-                self.heap
-                    .items(id)
-                    .into_iter()
-                    .for_each(|cell| self.heap.set(cell, with.value.clone()));
+                for cell in self.heap.items(id) {
+                    self.heap.set(cell, with.value.clone());
+                }
                 Value::None
             }
             ("count" | "contains", _) => self.operate(Operator::In, &first, &whole),
@@ -144,13 +136,8 @@ impl<'a> Machine<'a> {
         Ok(Some(value.into()))
     }
 
-    async fn map_method(
-        &mut self,
-        id: ObjectId,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
-    ) -> Flow<Option<Operand>> {
+    async fn map_method(&mut self, id: ObjectId, call: LibraryCall<'_>) -> Flow<Option<Operand>> {
+        let LibraryCall { name, arguments, at } = call;
         let (whole, key) = (Value::Object(id), self.argument(arguments, 0));
         let end = Value::Element(id, self.heap[id].parts.len() as i64);
         let value = match (name, arguments) {
@@ -195,10 +182,9 @@ impl<'a> Machine<'a> {
         &mut self,
         id: ObjectId,
         smart: SmartPointer,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
+        call: LibraryCall<'_>,
     ) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, at } = call;
         let whole = Value::Object(id);
         let pointer = self.raw_pointer(&whole);
         match name {
@@ -207,11 +193,8 @@ impl<'a> Machine<'a> {
                 self.heap[id].kind = Kind::SmartPointer(SmartPointer { share: None, ..smart })
             }
             "lock" => {
-                return Ok(Some(self.share(SmartPointer {
-                    is_weak: false,
-                    share: smart.share.filter(|_| pointer != Value::Int(0)),
-                    ..smart
-                })));
+                let share = smart.share.filter(|_| pointer != Value::Int(0));
+                return Ok(Some(self.share(SmartPointer { is_weak: false, share, ..smart })));
             }
             "reset" => {
                 if let Some(deleter) = arguments.get(1) {
@@ -256,10 +239,9 @@ impl<'a> Machine<'a> {
     async fn plain_method(
         &mut self,
         object: &Operand,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
+        call: LibraryCall<'_>,
     ) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, at } = call;
         let (own, first) = (&object.value, self.argument(arguments, 0));
         let is_promise = self.world.threads.is_signal(own);
         let stored = match (name, arguments.len()) {

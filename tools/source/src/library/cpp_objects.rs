@@ -95,15 +95,8 @@ impl<'a> Machine<'a> {
                     }
                     this.pair(halves)
                 }
-                (Standard::Pair, [first, second]) => {
-                    let halves =
-                        [this.own(first.operand()).await?, this.own(second.operand()).await?];
-                    this.pair(halves)
-                }
-                (Standard::Tuple, [_, ..]) => {
-                    let values = this.owned(arguments).await?;
-                    this.heap.list_of(values.into_iter().map(|it| it.value))
-                }
+                (Standard::Pair, [first, second]) => this.pair_of(first, second).await?,
+                (Standard::Tuple, [_, ..]) => this.tuple(arguments).await?,
                 (Standard::Text, []) => Value::Text("".into()),
                 (Standard::Text, [Passed { value: text @ Value::Text(_), .. }]) => text.clone(),
                 (Standard::Function, []) => Value::Int(0),
@@ -135,6 +128,16 @@ impl<'a> Machine<'a> {
         Ok(owned)
     }
 
+    pub(super) async fn tuple(&mut self, arguments: &[Passed]) -> Flow<Value> {
+        let values = self.owned(arguments).await?;
+        Ok(self.heap.list_of(values.into_iter().map(|it| it.value)))
+    }
+
+    pub(super) async fn pair_of(&mut self, first: &Passed, second: &Passed) -> Flow<Value> {
+        let halves = [self.own(first.operand()).await?, self.own(second.operand()).await?];
+        Ok(self.pair(halves))
+    }
+
     pub(super) async fn cpp_thread(
         &mut self,
         std_object: StdObject,
@@ -160,7 +163,7 @@ impl<'a> Machine<'a> {
         Ok(thread.map_or_else(|| self.heap.unknown(), |id| Value::Int(id as i64)))
     }
 
-    pub async fn destroy_std_object(&mut self, id: ObjectId, std_object: StdObject) -> Flow<()> {
+    pub async fn destroy_std_object(&mut self, id: ObjectId, std_object: StdObject) -> Flow {
         match (std_object, self.heap.field_value(id, "lock"), self.heap.field_value(id, "ident")) {
             (StdObject::Guard, Some(lock), _) => self.unlock(&lock),
             (StdObject::Future, _, Some(thread)) => _ = self.join(&thread).await?,
@@ -183,10 +186,7 @@ impl<'a> Machine<'a> {
                 return self.converted(typed, braces.operand(), at).await;
             }
             [first, last]
-                if matches!(
-                    first.value,
-                    Value::Address(_) | Value::Element(..) | Value::Object(_)
-                ) =>
+                if let Value::Address(_) | Value::Element(..) | Value::Object(_) = first.value =>
             {
                 self.use_bytes(&first.value, &Value::None, false, at);
                 let (first, last) = (self.decayed(&first.value), self.decayed(&last.value));
@@ -205,12 +205,9 @@ impl<'a> Machine<'a> {
         count: &Value,
         with: Option<&Passed>,
         at: Position,
-    ) -> Flow<()> {
-        let count = if count.int().is_some() || count.is_unknown() {
-            count.clone()
-        } else {
-            self.heap.unknown()
-        };
+    ) -> Flow {
+        let is_number = count.int().is_some() || count.is_unknown();
+        let count = if is_number { count.clone() } else { self.heap.unknown() };
         let Some(with) = with.filter(|with| with.value.object().is_none()) else {
             return self.resize(id, count, true, at).await;
         };
@@ -239,7 +236,7 @@ impl<'a> Machine<'a> {
         map: ObjectId,
         entry: &Value,
         at: Position,
-    ) -> Flow<()> {
+    ) -> Flow {
         let [key, value] = [0, 1].map(|index| self.component(entry, index));
         let key = Key::Item(self.heap.get(key));
         if !self.heap[map].parts.contains_key(&key) {
@@ -279,9 +276,8 @@ impl<'a> Machine<'a> {
 
     /// Copies a smart pointer, which adds an owner.
     pub fn share(&mut self, smart: SmartPointer) -> Value {
-        if let Some(Kind::ControlBlock { owners, .. }) =
-            smart.share.map(|id| &mut self.heap[id].kind)
-        {
+        let block = smart.share.map(|id| &mut self.heap[id].kind);
+        if let Some(Kind::ControlBlock { owners, .. }) = block {
             *owners = owners.saturating_add((!smart.is_weak).into());
         }
         Value::Object(self.heap.object(Kind::SmartPointer(smart)))
@@ -305,18 +301,13 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Pending<'s, ()> {
         self.nested(async move |this| {
-            let (Some(id), Some(Kind::SmartPointer(old))) =
-                (smart.object(), this.heap.kind(smart).cloned())
-            else {
+            let Some(id) = smart.object() else { return Ok(()) };
+            let Some(Kind::SmartPointer(old)) = this.heap.kind(smart).cloned() else {
                 return Ok(());
             };
             let pointer = this.raw_pointer(&pointer);
-            let new = Kind::ControlBlock {
-                owners: 1,
-                deleter: old.deleter.clone(),
-                pointer: pointer.clone(),
-                at,
-            };
+            let deleter = old.deleter.clone();
+            let new = Kind::ControlBlock { owners: 1, deleter, pointer: pointer.clone(), at };
             let share = (pointer != Value::Int(0)).then(|| this.heap.object(new));
             this.heap[id].kind = Kind::SmartPointer(SmartPointer { share, ..old.clone() });
             let old = old.share.filter(|_| !old.is_weak).map(|id| &mut this.heap[id].kind);

@@ -1,81 +1,22 @@
 //! Python's built-in functions, and the functions of its standard modules.
 
 use super::keyword;
+use crate::machine::LibraryCall;
 use crate::machine::heap::{Key, Kind, MOST_ITEMS, ObjectId, StdObject, Value};
 use crate::machine::{Access, CallSite, Flow, Jump, Machine, Passed, Pending};
+use crate::syntax::is_one_of;
 use crate::syntax::{Name, Operator};
 use crate::texts::Position;
 
-const BUILTINS: [&str; 42] = [
-    "abs",
-    "all",
-    "any",
-    "bool",
-    "bytearray",
-    "bytes",
-    "callable",
-    "dict",
-    "dir",
-    "enumerate",
-    "exit",
-    "filter",
-    "float",
-    "format",
-    "getattr",
-    "hasattr",
-    "id",
-    "input",
-    "int",
-    "isinstance",
-    "iter",
-    "len",
-    "list",
-    "map",
-    "max",
-    "min",
-    "next",
-    "object",
-    "open",
-    "print",
-    "quit",
-    "range",
-    "reversed",
-    "round",
-    "set",
-    "setattr",
-    "sorted",
-    "str",
-    "sum",
-    "super",
-    "tuple",
-    "zip",
-];
+const BUILTINS: &str = "abs all any bool bytearray bytes callable dict dir enumerate exit filter \
+    float format getattr hasattr id input int isinstance iter len list map max min next object \
+    open print quit range reversed round set setattr sorted str sum super tuple zip";
 /// Modules that do nothing with an AscendCL handle.
-const HARMLESS: [&str; 20] = [
-    "numpy",
-    "os",
-    "sys",
-    "time",
-    "datetime",
-    "math",
-    "json",
-    "re",
-    "struct",
-    "logging",
-    "argparse",
-    "cv2",
-    "PIL",
-    "random",
-    "pathlib",
-    "glob",
-    "shutil",
-    "functools",
-    "typing",
-    "enum",
-];
+const HARMLESS: &str = "numpy os sys time datetime math json re struct logging argparse cv2 PIL \
+    random pathlib glob shutil functools typing enum";
 
 pub fn is_python_builtin(name: &str) -> bool {
-    BUILTINS.contains(&name)
+    is_one_of(name, BUILTINS)
 }
 
 impl<'a> Machine<'a> {
@@ -91,14 +32,15 @@ impl<'a> Machine<'a> {
             if root == "acl" {
                 return this.pyacl(path, &arguments, site).await;
             }
+            let call = LibraryCall { name: last, arguments: &arguments, at: site.at };
             if is_python_builtin(path) {
-                let value = this.builtin(path, &arguments, site.at).await?;
+                let value = this.builtin(LibraryCall { name: path, ..call }).await?;
                 return Ok(value.unwrap_or_else(|| this.heap.unknown()));
             }
-            if let Some(value) = this.module_function(root, last, &arguments, site.at).await? {
+            if let Some(value) = this.module_function(root, call).await? {
                 return Ok(value);
             }
-            if HARMLESS.contains(&root) {
+            if is_one_of(root, HARMLESS) {
                 arguments.iter().for_each(|argument| this.read_array(&argument.value, site.at));
                 return Ok(this.heap.unknown());
             }
@@ -112,9 +54,8 @@ impl<'a> Machine<'a> {
     }
 
     pub fn use_array(&mut self, array: &Value, write: bool, at: Position) {
-        if let Some(pointer) =
-            self.heap.known_pointee(array).and_then(|id| self.heap.field_value(id, "*"))
-        {
+        let pointee = self.heap.known_pointee(array);
+        if let Some(pointer) = pointee.and_then(|id| self.heap.field_value(id, "*")) {
             self.use_bytes(&pointer, &Value::None, write, at);
         }
     }
@@ -139,23 +80,17 @@ impl<'a> Machine<'a> {
         list
     }
 
-    async fn builtin(
-        &mut self,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
-    ) -> Flow<Option<Value>> {
+    async fn builtin(&mut self, call: LibraryCall<'_>) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, at } = call;
         let [first, second, third] = [0, 1, 2].map(|index| self.argument(arguments, index));
         let text = if let Value::Text(text) = &second { Some(text) } else { None };
         Ok(Some(match (name, arguments.len()) {
             ("exit" | "quit", _) => return Err(Jump::Throw(Some("SystemExit".into()))),
             ("super", _) => return Ok(self.super_proxy()),
             ("len", _) => {
-                match self.call_own_method(&first.clone().into(), "__len__", Vec::new(), at).await?
-                {
-                    Some(length) => length.value,
-                    None => self.heap.length(&first),
-                }
+                let own =
+                    self.call_own_method(&first.clone().into(), "__len__", Vec::new(), at).await?;
+                own.map_or_else(|| self.heap.length(&first), |length| length.value)
             }
             ("int", 1) if !matches!(first, Value::Text(_)) => first,
             ("bool", 1) => self.tested(&first),
@@ -186,17 +121,11 @@ impl<'a> Machine<'a> {
                 let mut rows = Vec::new();
                 for index in 0..lists.iter().map(Vec::len).min().unwrap_or(0) {
                     let row = lists.iter().map(|list| list[index].clone());
-                    rows.push(match name {
-                        "zip" => self.heap.list_of(row),
-                        _ => {
-                            self.call_value(
-                                first.clone(),
-                                row.map(Passed::from).collect(),
-                                at.into(),
-                            )
-                            .await?
-                            .value
-                        }
+                    rows.push(if name == "zip" {
+                        self.heap.list_of(row)
+                    } else {
+                        let row = row.map(Passed::from).collect();
+                        self.call_value(first.clone(), row, at.into()).await?.value
                     });
                 }
                 self.heap.list_of(rows)
@@ -263,20 +192,11 @@ impl<'a> Machine<'a> {
 
     fn is_instance_of(&mut self, value: &Value, class: &Value) -> Option<bool> {
         if let Some(Kind::List(_)) = self.heap.kind(class) {
-            let classes = self
-                .heap
-                .values(class)
-                .into_iter()
-                .filter(|it| !matches!(self.heap.kind(it), Some(Kind::List(_))));
-            let answers: Vec<_> = classes
-                .collect::<Vec<_>>()
-                .iter()
-                .map(|it| self.is_instance_of(value, it))
-                .collect();
-            return answers
-                .contains(&Some(true))
-                .then_some(true)
-                .or(answers.iter().all(Option::is_some).then_some(false));
+            let mut classes = self.heap.values(class);
+            classes.retain(|it| !matches!(self.heap.kind(it), Some(Kind::List(_))));
+            let answers: Vec<_> = classes.iter().map(|it| self.is_instance_of(value, it)).collect();
+            let is_any = answers.contains(&Some(true));
+            return (is_any || !answers.contains(&None)).then_some(is_any);
         }
         let builtin: &[&str] = match (value, self.heap.kind(value), class) {
             // Had it been of a class that we see, we would have seen it made.
@@ -300,13 +220,8 @@ impl<'a> Machine<'a> {
         Some(matches!(class, Value::Named(name) if builtin.contains(&&**name)))
     }
 
-    async fn module_function(
-        &mut self,
-        root: &str,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
-    ) -> Flow<Option<Value>> {
+    async fn module_function(&mut self, root: &str, call: LibraryCall<'_>) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, at } = call;
         let (first, rest) = (self.argument(arguments, 0), arguments.get(1..).unwrap_or_default());
         let std_object = match (root, name) {
             ("sys", "exit") => return Err(Jump::Throw(Some("SystemExit".into()))),
@@ -331,23 +246,21 @@ impl<'a> Machine<'a> {
             ("threading", "get_ident") => return Ok(Some(Value::Int(self.thread as i64))),
             ("asyncio", "run") | ("contextlib", "closing") => return Ok(Some(first)),
             ("functools", "partial") => {
-                return Ok(Some(Value::Object(
-                    self.heap.object(Kind::Bound(first, rest.to_vec())),
-                )));
+                let bound = self.heap.object(Kind::Bound(first, rest.to_vec()));
+                return Ok(Some(Value::Object(bound)));
             }
             ("atexit", "register") => {
                 self.world.at_exit.push((first.clone(), rest.to_vec(), at));
                 return Ok(Some(first));
             }
             ("queue", _) | ("collections", "deque") if !matches!(name, "Empty" | "Full") => {
-                let items = if root == "collections" && !arguments.is_empty() {
-                    self.listed(first).await?.0
-                } else {
-                    Vec::new()
-                };
+                let is_filled = root == "collections" && !arguments.is_empty();
+                let items = if is_filled { self.listed(first).await?.0 } else { Vec::new() };
                 return Ok(Some(self.heap.list_of(items)));
             }
-            ("collections", "OrderedDict") => return self.builtin("dict", arguments, at).await,
+            ("collections", "OrderedDict") => {
+                return self.builtin(LibraryCall { name: "dict", ..call }).await;
+            }
             ("threading", "__init__") => return self.python_method(&first, name, rest, at).await,
             ("threading", "Thread") => StdObject::Thread,
             ("threading", "Lock" | "RLock" | "Condition") => StdObject::Lock,
@@ -373,12 +286,10 @@ impl<'a> Machine<'a> {
         for Passed { name, value, .. } in arguments {
             let entries = match (name, value.object()) {
                 (Some(name), _) => vec![(Value::Text(name.clone()), value.clone())],
-                (None, Some(from)) if self.heap.is_map(from) => self
-                    .heap
-                    .entries(from)
-                    .into_iter()
-                    .map(|(key, cell)| (key, self.heap.get(cell)))
-                    .collect(),
+                (None, Some(from)) if self.heap.is_map(from) => {
+                    let entries = self.heap.entries(from).into_iter();
+                    entries.map(|(key, cell)| (key, self.heap.get(cell))).collect()
+                }
                 _ => {
                     self.heap[map].is_open = true;
                     self.suppress_leaks(value);

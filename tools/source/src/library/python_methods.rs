@@ -1,10 +1,10 @@
 //! The methods of Python's lists, dictionaries, queues, threads and locks.
 
 use super::keyword;
+use crate::machine::LibraryCall;
 use crate::machine::heap::{Key, Kind, ObjectId, StdObject, Value};
 use crate::machine::threads::{Job, Wait};
 use crate::machine::{Flow, Jump, Machine, Passed, Pending};
-use crate::syntax::Operator;
 use crate::texts::Position;
 
 impl<'a> Machine<'a> {
@@ -16,11 +16,12 @@ impl<'a> Machine<'a> {
         arguments: &'s [Passed],
         at: Position,
     ) -> Pending<'s, Option<Value>> {
+        let call = LibraryCall { name, arguments, at };
         self.nested(async move |this| match (object.object(), this.heap.kind(object)) {
-            (Some(id), Some(Kind::List(_))) => this.list_method(id, name, arguments).await,
-            (Some(id), Some(Kind::Map(_))) => Ok(this.dictionary_method(id, name, arguments)),
+            (Some(id), Some(Kind::List(_))) => this.list_method(id, call).await,
+            (Some(id), Some(Kind::Map(_))) => Ok(this.dictionary_method(id, call)),
             (Some(id), Some(&Kind::StdObject(std_object))) => {
-                this.python_tool_method(id, std_object, name, arguments, at).await
+                this.python_tool_method(id, std_object, call).await
             }
             (_, Some(Kind::Super(..))) if name == "__new__" => {
                 Ok(this.argument(arguments, 0).object().map(|class| this.new_instance(class)))
@@ -30,7 +31,7 @@ impl<'a> Machine<'a> {
                 match &this.python_bases(class).1[..] {
                     [] if name == "__init__" => Ok(Some(Value::None)),
                     [Value::Named(base)] if &**base == "threading.Thread" => {
-                        this.python_tool_method(id, StdObject::Thread, name, arguments, at).await
+                        this.python_tool_method(id, StdObject::Thread, call).await
                     }
                     _ => Ok(None),
                 }
@@ -43,12 +44,8 @@ impl<'a> Machine<'a> {
         })
     }
 
-    async fn list_method(
-        &mut self,
-        id: ObjectId,
-        name: &str,
-        arguments: &[Passed],
-    ) -> Flow<Option<Value>> {
+    async fn list_method(&mut self, id: ObjectId, call: LibraryCall<'_>) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, .. } = call;
         let (whole, first) = (Value::Object(id), self.argument(arguments, 0));
         match name {
             "append" | "add" | "put" | "put_nowait" => {
@@ -73,31 +70,20 @@ impl<'a> Machine<'a> {
                 if !self.wait_until(Wait::Short, has_item).await? {
                     let may_fail = name == "get_nowait" || !arguments.is_empty();
                     // Nothing more comes, so a thread that waits without a limit stays here.
-                    return Err(if may_fail {
-                        Jump::Throw(Some("Empty".into()))
-                    } else {
-                        Jump::Exit
-                    });
+                    let empty = Jump::Throw(Some("Empty".into()));
+                    return Err(if may_fail { empty } else { Jump::Exit });
                 }
                 return Ok(Some(self.heap.remove(id, 0).unwrap_or_else(|| self.heap.unknown())));
             }
             "pop" | "popleft" | "remove" => {
                 let index = match (name, first.int().filter(|_| !arguments.is_empty())) {
                     ("popleft", _) => Some(0),
-                    ("remove", _) => self
-                        .heap
-                        .values(&whole)
-                        .iter()
-                        .position(|it| *it == first)
-                        .map(|at| at as i64),
+                    ("remove", _) => self.position_in(&whole, &first),
                     (_, Some(index @ 0..)) => Some(index),
                     (_, back) => Some(self.heap.rounds(&whole).saturating_add(back.unwrap_or(-1))),
                 };
-                return Ok(Some(
-                    index
-                        .and_then(|index| self.heap.remove(id, index))
-                        .unwrap_or_else(|| self.heap.unknown()),
-                ));
+                let removed = index.and_then(|index| self.heap.remove(id, index));
+                return Ok(Some(removed.unwrap_or_else(|| self.heap.unknown())));
             }
             "clear" => self.heap.set_length(id, Value::Int(0)),
             "reverse" => {
@@ -111,10 +97,7 @@ impl<'a> Machine<'a> {
                 return Ok(Some(self.heap.list_of(items)));
             }
             "qsize" => return Ok(Some(self.heap.length(&whole))),
-            "empty" => {
-                let length = self.heap.length(&whole);
-                return Ok(Some(self.operate(Operator::Equal, &length, &Value::Int(0))));
-            }
+            "empty" => return Ok(self.size_method(&whole, name)),
             "full" => return Ok(Some(false.into())),
             "join" => self.sleep().await?,
             "sort" | "task_done" | "index" | "count" => return Ok(Some(self.heap.unknown())),
@@ -123,12 +106,8 @@ impl<'a> Machine<'a> {
         Ok(Some(Value::None))
     }
 
-    fn dictionary_method(
-        &mut self,
-        id: ObjectId,
-        name: &str,
-        arguments: &[Passed],
-    ) -> Option<Value> {
+    fn dictionary_method(&mut self, id: ObjectId, call: LibraryCall<'_>) -> Option<Value> {
+        let LibraryCall { name, arguments, .. } = call;
         let key = self.argument(arguments, 0);
         let default = keyword(arguments, "default", 1).unwrap_or(Value::None);
         Some(match name {
@@ -172,13 +151,8 @@ impl<'a> Machine<'a> {
         let function = self.heap.field_value(id, function)?;
         let values = self.heap.field_value(id, arguments).map(|it| self.heap.values(&it));
         let mut arguments: Vec<_> = values.into_iter().flatten().map(Passed::from).collect();
-        for (key, cell) in self
-            .heap
-            .field_value(id, "kwargs")
-            .and_then(|it| it.object())
-            .map(|it| self.heap.entries(it))
-            .unwrap_or_default()
-        {
+        let named = self.heap.field_value(id, "kwargs").and_then(|it| it.object());
+        for (key, cell) in named.map(|it| self.heap.entries(it)).unwrap_or_default() {
             let name = if let Value::Text(name) = key { Some(name) } else { None };
             arguments.push(Passed { name, ..self.heap.get(cell).into() });
         }
@@ -206,10 +180,9 @@ impl<'a> Machine<'a> {
         &mut self,
         id: ObjectId,
         std_object: StdObject,
-        name: &str,
-        arguments: &[Passed],
-        at: Position,
+        call: LibraryCall<'_>,
     ) -> Flow<Option<Value>> {
+        let LibraryCall { name, arguments, at } = call;
         let (whole, first) = (Value::Object(id), self.argument(arguments, 0));
         let (thread, rest) =
             (self.heap.field_value(id, "ident"), arguments.get(1..).unwrap_or_default());
@@ -226,10 +199,8 @@ impl<'a> Machine<'a> {
                 return Ok(thread.int().map(|it| self.world.threads.is_live(it as u64).into()));
             }
             (StdObject::Pool, "submit", _) => {
-                let (future, thread) = (
-                    self.heap.object(Kind::StdObject(StdObject::Future)),
-                    self.submit(id, (first, rest.to_vec()), at).await?,
-                );
+                let future = self.heap.object(Kind::StdObject(StdObject::Future));
+                let thread = self.submit(id, (first, rest.to_vec()), at).await?;
                 self.heap.set_field(future, "ident", thread);
                 return Ok(Some(Value::Object(future)));
             }
@@ -287,21 +258,14 @@ impl<'a> Machine<'a> {
         Ok(entered.map_or(manager.clone(), |entered| entered.value))
     }
 
-    pub async fn exit_context(
-        &mut self,
-        manager: &Value,
-        has_failed: bool,
-        at: Position,
-    ) -> Flow<()> {
+    pub async fn exit_context(&mut self, manager: &Value, has_failed: bool, at: Position) -> Flow {
         let (Some(id), Some(&Kind::StdObject(std_object))) =
             (manager.object(), self.heap.kind(manager))
         else {
             let exception = if has_failed { self.heap.unknown() } else { Value::None };
             let arguments = vec![Passed::from(exception); 3];
-            return self
-                .call_own_method(&manager.clone().into(), "__exit__", arguments, at)
-                .await
-                .map(drop);
+            let manager = manager.clone().into();
+            return self.call_own_method(&manager, "__exit__", arguments, at).await.map(drop);
         };
         match std_object {
             StdObject::Lock => self.unlock(manager),

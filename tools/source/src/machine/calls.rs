@@ -29,20 +29,17 @@ impl<'a> Machine<'a> {
                 }
                 Form::Member(object, name) => {
                     let object = this.evaluate(object).await?;
-                    let arguments = this
-                        .arguments_for(this.program.functions_named(name), &call.arguments)
-                        .await?;
+                    let callees = this.program.functions_named(name);
+                    let arguments = this.arguments_for(callees, &call.arguments).await?;
                     this.call_method(object, name, arguments, site).await
                 }
                 Form::Name(name) | Form::Scoped(_, name) if !this.program.is_python => {
-                    let scope = if let Form::Scoped(scope, _) = &call.callee.form {
-                        Some(scope)
-                    } else {
-                        None
+                    let scope = match &call.callee.form {
+                        Form::Scoped(scope, _) => Some(scope),
+                        _ => None,
                     };
-                    let arguments = this
-                        .arguments_for(this.program.functions_named(name), &call.arguments)
-                        .await?;
+                    let callees = this.program.functions_named(name);
+                    let arguments = this.arguments_for(callees, &call.arguments).await?;
                     this.call_by_name(call, scope, name, arguments, site).await
                 }
                 _ => {
@@ -145,10 +142,10 @@ impl<'a> Machine<'a> {
             (Value::Int(value), _) => typed.is_scalar() && (typed.pointers == 0 || *value == 0),
             (Value::Address(_), _) => typed.layout().size == Some(8),
             (Value::Pointer(_) | Value::Element(..), _) => typed.pointers > 0,
-            (_, Some(Kind::Record(Some(class)))) => self
-                .program
-                .class_and_bases(&class.name, class.at.file)
-                .contains(&&typed.named.name),
+            (_, Some(Kind::Record(Some(class)))) => {
+                let classes = self.program.class_and_bases(&class.name, class.at.file);
+                classes.contains(&&typed.named.name)
+            }
             (_, Some(Kind::SmartPointer(_))) => typed.name().ends_with("_ptr"),
             (_, Some(Kind::List(list))) => {
                 let inner =
@@ -169,10 +166,8 @@ impl<'a> Machine<'a> {
             other.owner == function.owner && other.parameters.len() == function.parameters.len()
         };
         let declarations = self.program.functions_named(&function.name).iter().filter(is_same);
-        [function]
-            .into_iter()
-            .chain(declarations)
-            .find_map(|it| it.parameters[index].default.as_ref())
+        let mut all = std::iter::once(function).chain(declarations);
+        all.find_map(|it| it.parameters[index].default.as_ref())
     }
 
     fn find_function(&self, name: &str, arguments: &[Passed]) -> Option<&'a Function> {
@@ -180,19 +175,17 @@ impl<'a> Machine<'a> {
         self.best_overload(all.filter(|function| !self.program.is_method(function)), arguments)
     }
 
-    pub(super) fn find_method(
+    fn find_method(
         &self,
         class: &'a Name,
         name: &str,
         arguments: &[Passed],
     ) -> Option<&'a Function> {
         let all = self.program.functions_named(name);
-        let class_and_bases = if all.is_empty() {
-            Vec::new()
-        } else {
-            self.program.class_and_bases(class, self.frame.file)
-        };
-        class_and_bases.into_iter().find_map(|class| {
+        if all.is_empty() {
+            return None;
+        }
+        self.program.class_and_bases(class, self.frame.file).into_iter().find_map(|class| {
             self.best_overload(all.iter().filter(|it| it.owner.as_ref() == Some(class)), arguments)
         })
     }
@@ -211,9 +204,8 @@ impl<'a> Machine<'a> {
                 let Some(method) = this.find_method(&class.name, name, &arguments) else {
                     return Ok(None);
                 };
-                let cell = object
-                    .cell
-                    .unwrap_or_else(|| this.heap.cell(object.value.clone(), Location::Nowhere));
+                let new_cell = || this.heap.cell(object.value.clone(), Location::Nowhere);
+                let cell = object.cell.unwrap_or_else(new_cell);
                 this.invoke_function(method, Some(cell), arguments, at).await.map(Some)
             }
             Some(Kind::Instance(_)) => {
@@ -235,9 +227,8 @@ impl<'a> Machine<'a> {
             if this.program.is_python {
                 return this.call_attribute(object, name, arguments, site).await;
             }
-            if let Some(result) =
-                this.call_own_method(&object, name, arguments.clone(), site.at).await?
-            {
+            let own = this.call_own_method(&object, name, arguments.clone(), site.at).await?;
+            if let Some(result) = own {
                 return Ok(result);
             }
             if let Some(cell) = object.value.object().and_then(|id| this.heap.field(id, name)) {
@@ -272,9 +263,9 @@ impl<'a> Machine<'a> {
             }
             (_, Some(Kind::Record(_) | Kind::Instance(_))) => {
                 let name = if this.program.is_python { "__call__" } else { "operator()" };
-                let result = this
-                    .call_own_method(&function.into(), name, arguments.clone(), site.at)
-                    .await?;
+                let object = function.into();
+                let result =
+                    this.call_own_method(&object, name, arguments.clone(), site.at).await?;
                 Ok(result.unwrap_or_else(|| this.call_unseen(name, &arguments, site.at)))
             }
             (Value::Named(path), _) if this.program.is_python => {
@@ -289,7 +280,7 @@ impl<'a> Machine<'a> {
     async fn call_pointer(
         &mut self,
         name: &Name,
-        mut arguments: Vec<Passed>,
+        arguments: Vec<Passed>,
         site: CallSite<'a>,
     ) -> Flow<Operand> {
         if let Some(function) = self.find_function(name, &arguments) {
@@ -299,18 +290,14 @@ impl<'a> Machine<'a> {
             let pointer = self.raw_pointer(&first.value);
             let object =
                 if let Value::Pointer(cell) = pointer { self.read(cell) } else { first.operand() };
-            if let Some(result) =
-                self.call_own_method(&object, name, rest.to_vec(), site.at).await?
-            {
+            let own = self.call_own_method(&object, name, rest.to_vec(), site.at).await?;
+            if let Some(result) = own {
                 return Ok(result);
             }
         }
-        if let Some(method) =
-            self.best_overload(self.program.functions_named(name).iter(), &arguments)
-        {
-            return self
-                .invoke_function(method, None, std::mem::take(&mut arguments), site.at)
-                .await;
+        let methods = self.program.functions_named(name).iter();
+        if let Some(method) = self.best_overload(methods, &arguments) {
+            return self.invoke_function(method, None, arguments, site.at).await;
         }
         if is_vendor_name(name) {
             return self.call_vendor(name, &arguments, site).await.map(Operand::from);
@@ -331,13 +318,8 @@ impl<'a> Machine<'a> {
         at: Option<Position>,
     ) -> Frame<'a> {
         let locals = this.map(|object| self.this_local(object)).into_iter().collect();
-        Frame {
-            function: Some(function),
-            file: function.at.file,
-            locals,
-            called_at: at,
-            ..Frame::default()
-        }
+        let file = function.at.file;
+        Frame { function: Some(function), file, locals, called_at: at, ..Frame::default() }
     }
 
     pub(super) async fn invoke_function(
@@ -359,18 +341,15 @@ impl<'a> Machine<'a> {
     ) -> Pending<'s, (Operand, Frame<'a>)> {
         self.nested(async move |this| {
             let Some(function) = frame.function else { return Ok((this.unknown(), frame)) };
-            let frames = this.frames.iter().chain([&this.frame]);
-            let levels = frames
-                .filter(|it| it.function.is_some_and(|it| std::ptr::eq(it, function)))
-                .count();
+            let running = this.frames.iter().chain([&this.frame]).filter_map(|it| it.function);
+            let levels = running.filter(|it| std::ptr::eq(*it, function)).count();
             // With an unknown argument the recursion may have no end that we can see, as in a walk
             // over folders.
             let is_open_ended = levels >= MOST_UNKNOWN_RECURSION
                 && arguments.iter().any(|it| matches!(it.value, Value::Unknown(_)));
             if this.depth > DEEPEST_CALL || is_open_ended {
-                this.world.notes.too_deep.extend(
-                    (!is_open_ended || function.mentions.has_vendor_call).then_some(function.at),
-                );
+                let matters = !is_open_ended || function.mentions.has_vendor_call;
+                this.world.notes.too_deep.extend(matters.then_some(function.at));
                 let object = frame.locals.iter().map(|local| this.heap.get(local.cell).into());
                 let escaped: Vec<_> = object.chain(arguments).collect();
                 return Ok((this.escape_arguments(&escaped, None), frame));
@@ -403,14 +382,13 @@ impl<'a> Machine<'a> {
         })
     }
 
-    async fn run_body(&mut self, function: &'a Function, arguments: Vec<Passed>) -> Flow<()> {
+    async fn run_body(&mut self, function: &'a Function, arguments: Vec<Passed>) -> Flow {
         let (mut named, positional): (Vec<_>, Vec<_>) =
             arguments.into_iter().partition(|it| it.name.is_some());
         let mut positional = positional.into_iter().peekable();
         let at = self.frame.called_at.unwrap_or(function.at);
-        for (index, Parameter { name, kind, variadic, .. }) in
-            function.parameters.iter().enumerate()
-        {
+        for (index, parameter) in function.parameters.iter().enumerate() {
+            let Parameter { name, kind, variadic, .. } = parameter;
             let value = match variadic {
                 Some(Variadic::Positional) => {
                     self.heap.list_of(positional.by_ref().map(|it| it.value)).into()
@@ -465,10 +443,8 @@ impl<'a> Machine<'a> {
     }
 }
 
-pub(super) fn frame_for(
-    Closure { function, captured, class, .. }: Closure<'_>,
-    at: Position,
-) -> Frame<'_> {
+pub(super) fn frame_for(closure: Closure<'_>, at: Position) -> Frame<'_> {
+    let Closure { function, captured, class, .. } = closure;
     let (file, called_at) = (function.at.file, Some(at));
     Frame { function: Some(function), file, locals: captured, called_at, class, ..Frame::default() }
 }

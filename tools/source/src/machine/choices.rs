@@ -125,12 +125,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    pub(super) fn guess(
-        &mut self,
-        value: &Value,
-        preference: Preference,
-        usual: Option<bool>,
-    ) -> bool {
+    fn guess(&mut self, value: &Value, preference: Preference, usual: Option<bool>) -> bool {
         let value = self.tested(value);
         if !value.is_unknown() {
             return value != Value::Int(0);

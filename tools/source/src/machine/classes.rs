@@ -51,12 +51,10 @@ impl<'a> Machine<'a> {
             if typed.is_scalar() {
                 let value = this.as_scalar(&operand, at).await?;
                 // We keep no fractions, and dividing whole numbers would give another result.
-                let is_lost = typed.layout().is_fraction();
-                return Ok(if is_lost {
-                    this.heap.unknown()
-                } else {
-                    typed.layout().convert(this.decayed(&value))
-                });
+                if typed.layout().is_fraction() {
+                    return Ok(this.heap.unknown());
+                }
+                return Ok(typed.layout().convert(this.decayed(&value)));
             }
             let is_object = this.class_of(typed).is_some() || typed.name().ends_with("_ptr");
             match (&operand.value, this.heap.kind(&operand.value)) {
@@ -129,7 +127,7 @@ impl<'a> Machine<'a> {
         length: Value,
         is_zeroed: bool,
         at: Position,
-    ) -> Flow<()> {
+    ) -> Flow {
         let Some(list) = self.heap.list(id) else { return Ok(()) };
         let (element, kept) = (list.element, list.items.len() as i64);
         self.heap.set_length(id, length.clone());
@@ -236,10 +234,8 @@ impl<'a> Machine<'a> {
             let all = this.program.functions_named(&class.name).iter();
             let own = all.filter(|function| function.owner.as_ref() == Some(&class.name));
             if let Some(constructor) = this.best_overload(own.clone(), &arguments) {
-                return this
-                    .invoke_function(constructor, Some(object), arguments, at)
-                    .await
-                    .map(drop);
+                this.invoke_function(constructor, Some(object), arguments, at).await?;
+                return Ok(());
             }
             let is_unseen = own
                 .into_iter()
@@ -259,7 +255,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs a constructor's initializer list, once its parameters are in scope.
-    pub(super) async fn initialize_members(&mut self, constructor: &'a Function) -> Flow<()> {
+    pub(super) async fn initialize_members(&mut self, constructor: &'a Function) -> Flow {
         let Some(class) = self.program.class(&constructor.name, constructor.at.file) else {
             return Ok(());
         };
@@ -279,7 +275,7 @@ impl<'a> Machine<'a> {
         constructor: Option<&'a Function>,
         given: &[Passed],
         is_zeroed: bool,
-    ) -> Flow<()> {
+    ) -> Flow {
         let (Some(object), Some(id)) = (self.this(), self.this_object()) else { return Ok(()) };
         let initializers = constructor.map_or(&[][..], |it| &it.initializers);
         let initializer =

@@ -46,7 +46,7 @@ pub fn run<'a>(
 }
 
 impl<'a> Machine<'a> {
-    async fn enter(&mut self, entry: Entry<'a>) -> Flow<()> {
+    async fn enter(&mut self, entry: Entry<'a>) -> Flow {
         let program = self.program;
         let own_file = match entry {
             Entry::Main(function) | Entry::Function(function) => function.at.file,
@@ -88,20 +88,14 @@ impl<'a> Machine<'a> {
         for parameter in &function.parameters {
             let value = self.outside_value(ResolvedType::of(&parameter.kind, program), 0);
             let cell = self.heap.cell(value.clone(), Location::Outside(parameter.name.clone()));
-            arguments.push(
-                Operand {
-                    cell: Some(cell)
-                        .filter(|_| value.object().is_none() || parameter.kind.reference.is_some()),
-                    value,
-                }
-                .into(),
-            );
+            let is_place = value.object().is_none() || parameter.kind.reference.is_some();
+            arguments.push(Operand { cell: is_place.then_some(cell), value }.into());
         }
         let frame = self.frame_of(function, this, None);
         self.invoke(frame, arguments).await.map(drop)
     }
 
-    async fn declare_global(&mut self, variable: &'a Variable, entry: Entry<'a>) -> Flow<()> {
+    async fn declare_global(&mut self, variable: &'a Variable, entry: Entry<'a>) -> Flow {
         let (typed, name) = (ResolvedType::of(&variable.kind, self.program), &variable.name);
         let is_set_elsewhere = match entry {
             Entry::Function(_) => {
@@ -150,18 +144,15 @@ impl<'a> Machine<'a> {
                     typed,
                     if self.heap.size() > 10_000 { DEEPEST_OUTSIDE } else { depth },
                 );
-                let cell = self.heap.typed_cell(
-                    value,
-                    Location::Outside(field.name.clone()),
-                    typed.layout(),
-                );
+                let location = Location::Outside(field.name.clone());
+                let cell = self.heap.typed_cell(value, location, typed.layout());
                 self.heap[id].parts.insert(Key::Field(field.name.clone()), cell);
             }
         }
         Value::Object(id)
     }
 
-    async fn enter_definition(&mut self, file: FileId, definition: &'a Definition) -> Flow<()> {
+    async fn enter_definition(&mut self, file: FileId, definition: &'a Definition) -> Flow {
         let module = self.run_module(file, "module").await?;
         // Other functions may have set them by now.
         for cell in self.heap.cells(module) {
@@ -170,11 +161,8 @@ impl<'a> Machine<'a> {
                 self.heap.set(cell, value);
             }
         }
-        let holder = match definition
-            .class
-            .as_ref()
-            .and_then(|it| self.heap.field_value(module, it)?.object())
-        {
+        let class = definition.class.as_ref();
+        let holder = match class.and_then(|it| self.heap.field_value(module, it)?.object()) {
             Some(class) => {
                 let instance = self.heap.object(Kind::Instance(class));
                 (self.heap[instance].is_open, self.heap[instance].lifetime) =
@@ -203,7 +191,7 @@ impl<'a> Machine<'a> {
         self.invoke(frame, arguments).await.map(drop)
     }
 
-    async fn shut_down(&mut self, ends_statics: bool) -> Flow<()> {
+    async fn shut_down(&mut self, ends_statics: bool) -> Flow {
         if self.program.is_python {
             self.wait_until(Wait::Short, Self::is_alone).await?;
         }

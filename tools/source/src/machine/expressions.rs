@@ -258,12 +258,8 @@ impl<'a> Machine<'a> {
             captured.push(Local { name, cell, is_owned: false });
         }
         let (binding, class) = (Binding::Instance, self.frame.class);
-        Ok(Value::Object(self.heap.object(Kind::Closure(Closure {
-            function,
-            captured,
-            binding,
-            class,
-        }))))
+        let closure = Closure { function, captured, binding, class };
+        Ok(Value::Object(self.heap.object(Kind::Closure(closure))))
     }
 
     async fn block_value(&mut self, block: &'a [Statement]) -> Flow<Operand> {

@@ -16,7 +16,7 @@ impl<'a> Machine<'a> {
         value.into()
     }
 
-    pub(super) async fn end_temporaries(&mut self, kept: usize) -> Flow<()> {
+    pub(super) async fn end_temporaries(&mut self, kept: usize) -> Flow {
         while self.temporaries.len() > kept {
             if let Some(id) =
                 self.temporaries.pop().filter(|&id| self.heap[id].lifetime == Lifetime::Temporary)
@@ -125,11 +125,8 @@ impl<'a> Machine<'a> {
                     part
                 } else {
                     let value = this.own(this.read(part)).await?;
-                    this.heap.typed_cell(
-                        value,
-                        Location::Part(copy, key.clone()),
-                        this.heap.layout(part),
-                    )
+                    let location = Location::Part(copy, key.clone());
+                    this.heap.typed_cell(value, location, this.heap.layout(part))
                 };
                 this.heap[copy].parts.insert(key, cell);
             }
@@ -148,7 +145,7 @@ impl<'a> Machine<'a> {
         fields.any(|it| it.kind.reference.is_some() && *key == Key::Field(it.name.clone()))
     }
 
-    pub async fn assign(&mut self, place: Operand, value: Operand, at: Position) -> Flow<()> {
+    pub async fn assign(&mut self, place: Operand, value: Operand, at: Position) -> Flow {
         let is_kept = |cell: &Cell| matches!(self.heap.pointer_to(*cell), Value::Pointer(_));
         let Some(cell) = place.cell.filter(is_kept) else {
             self.suppress_leaks(&value.value);
@@ -200,7 +197,7 @@ impl<'a> Machine<'a> {
         cell: Cell,
         value: Operand,
         at: Position,
-    ) -> Flow<()> {
+    ) -> Flow {
         let (place, passed) = (self.read(cell), Passed::from(value.clone()));
         let is_move =
             value.cell.is_none() && self.special(class, "operator=", Reference::Rvalue).is_some();
@@ -249,7 +246,7 @@ impl<'a> Machine<'a> {
         Ok(self.converted(typed, operand, function.at).await?.into())
     }
 
-    pub async fn delete(&mut self, pointer: Value, at: Position) -> Flow<()> {
+    pub async fn delete(&mut self, pointer: Value, at: Position) -> Flow {
         match pointer {
             Value::Address(_) => self.free(&pointer, at),
             Value::Element(list, 0) => self.destroy(list).await?,
@@ -290,7 +287,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    async fn run_destructors(&mut self, id: ObjectId) -> Flow<()> {
+    async fn run_destructors(&mut self, id: ObjectId) -> Flow {
         let cell = self.heap.cell(Value::Object(id), Location::Nowhere);
         let at = self.heap[id].made_at.unwrap_or(self.here());
         for class in self.classes_of(id) {
@@ -309,7 +306,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    async fn destroy_parts(&mut self, id: ObjectId, keys: Vec<Key>) -> Flow<()> {
+    async fn destroy_parts(&mut self, id: ObjectId, keys: Vec<Key>) -> Flow {
         for key in keys {
             let part = self.heap[id].parts.get(&key).and_then(|&cell| self.heap.get(cell).object());
             if let Some(part) = part.filter(|_| !self.is_reference(id, &key)) {

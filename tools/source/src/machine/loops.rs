@@ -102,7 +102,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) async fn run_loop(&mut self, it: &'a Loop) -> Flow<()> {
+    pub(super) async fn run_loop(&mut self, it: &'a Loop) -> Flow {
         if !it.tests_first && matches!(it.condition.form, Form::Int(0) | Form::Bool(false)) {
             return self.round(&it.body, self.frame.round).await.map(drop);
         }
@@ -119,7 +119,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    async fn run_rounds(&mut self, it: &'a Loop) -> Flow<()> {
+    async fn run_rounds(&mut self, it: &'a Loop) -> Flow {
         let is_endless = matches!(it.condition.form, Form::Int(1..) | Form::Bool(true));
         let most_rounds = if is_endless { MOST_ENDLESS_ROUNDS } else { MOST_ROUNDS };
         let mut progress = self.progress(it.at, most_rounds, it.step.is_none());
@@ -141,7 +141,7 @@ impl<'a> Machine<'a> {
         self.block(&it.afterwards).await
     }
 
-    pub(super) async fn run_for_each(&mut self, it: &'a ForEach) -> Flow<()> {
+    pub(super) async fn run_for_each(&mut self, it: &'a ForEach) -> Flow {
         let mut items = self.evaluate(&it.items).await?.value;
         if let Some(Kind::Generator(..)) = self.heap.kind(&items) {
             return self.iterate_generator(&items, Some(&it.target), &it.body, true).await;

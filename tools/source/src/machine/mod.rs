@@ -44,7 +44,7 @@ use super::texts::{FileId, Position};
 /// The bound on nested evaluations, each of which takes native stack.
 const DEEPEST: usize = 360;
 
-pub type Flow<T> = Result<T, Jump>;
+pub type Flow<T = ()> = Result<T, Jump>;
 /// What recursive functions return.
 pub type Pending<'s, T> = Pin<Box<dyn Future<Output = Flow<T>> + 's>>;
 
@@ -78,6 +78,14 @@ pub struct Passed {
     pub name: Option<Name>,
     /// It stands for any number of arguments.
     pub is_ellipsis: bool,
+}
+
+/// A call of a function or method of the C++ or Python library.
+#[derive(Clone, Copy)]
+pub struct LibraryCall<'c> {
+    pub name: &'c str,
+    pub arguments: &'c [Passed],
+    pub at: Position,
 }
 
 /// Where a call stands, and how it is written.
@@ -208,7 +216,7 @@ impl<'a> Machine<'a> {
         Operand { value: self.heap.get(cell), cell: Some(cell) }
     }
 
-    fn step(&mut self) -> Flow<()> {
+    fn step(&mut self) -> Flow {
         (self.world.steps, self.own_steps) = (self.world.steps + 1, self.own_steps + 1);
         let has_room = self.world.steps + self.heap.size() < self.world.most_steps;
         self.world.notes.hit_bound |= !has_room;

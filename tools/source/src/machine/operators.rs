@@ -52,11 +52,8 @@ impl<'a> Machine<'a> {
                 self.operate(Add, &right, &left)
             }
             (Add | Subtract, Value::Address(address), Value::Int(_) | Value::Unknown(_)) => {
-                let stride = address.stride.or(self
-                    .world
-                    .acl
-                    .is_pageable(address.base)
-                    .then_some(MADE_UP_STRIDE));
+                let is_pageable = self.world.acl.is_pageable(address.base);
+                let stride = address.stride.or(is_pageable.then_some(MADE_UP_STRIDE));
                 let bytes =
                     right.int().zip(stride).map(|(by, it)| backwards(by).wrapping_mul(it.into()));
                 let bytes = bytes.or(right.int().filter(|&by| by == 0));

@@ -59,11 +59,8 @@ impl<'a> Machine<'a> {
 
     fn slice(&mut self, list: &Value, bounds: &[Value; 2]) -> Option<Value> {
         self.heap.list(list.object()?)?;
-        let length = self
-            .heap
-            .length(list)
-            .int()
-            .filter(|length| (0..MOST_ITEMS as i64).contains(length))?;
+        let length =
+            self.heap.length(list).int().filter(|it| (0..MOST_ITEMS as i64).contains(it))?;
         let place = |bound: &Value| {
             Some(bound.int().map(|at| if at < 0 { at + length } else { at })?.clamp(0, length))
         };
@@ -100,11 +97,8 @@ impl<'a> Machine<'a> {
         let import = &self.program.imports[index];
         let parts: Vec<_> = import.name.split('.').collect();
         let Some(last) = import.files.iter().rposition(Option::is_some) else {
-            return Ok(Value::Named(if import.binds_first {
-                parts[0].into()
-            } else {
-                import.name.clone()
-            }));
+            let name = if import.binds_first { parts[0].into() } else { import.name.clone() };
+            return Ok(Value::Named(name));
         };
         let mut modules: Vec<ObjectId> = Vec::new();
         for (index, file) in import.files[..=last].iter().enumerate() {
@@ -127,7 +121,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    pub(super) async fn import_all(&mut self, module: &'a Expression) -> Flow<()> {
+    pub(super) async fn import_all(&mut self, module: &'a Expression) -> Flow {
         let Value::Object(from) = self.evaluate(module).await?.value else { return Ok(()) };
         let into = self.module(self.frame.file);
         for (key, cell) in self.heap[from].parts.clone() {
@@ -157,13 +151,8 @@ impl<'a> Machine<'a> {
             locals.push(Local::borrowed(name, cell));
         }
         let file = self.frame.file;
-        self.push_frame(Frame {
-            file,
-            locals,
-            outer_locals,
-            class: Some(class),
-            ..Frame::default()
-        });
+        let frame = Frame { file, locals, outer_locals, class: Some(class), ..Frame::default() };
+        self.push_frame(frame);
         let result = self.block(definition.body.body.as_deref().unwrap_or_default()).await;
         self.pop_frame();
         result.map(|()| Value::Object(class))
@@ -184,10 +173,8 @@ impl<'a> Machine<'a> {
                 if function.is_unknown() {
                     return Ok(value);
                 }
-                return Ok(self
-                    .call_value(function, vec![value.into()], decorator.at.into())
-                    .await?
-                    .value);
+                let decorated = self.call_value(function, vec![value.into()], decorator.at.into());
+                return Ok(decorated.await?.value);
             }
         };
         if let Some(Kind::Closure(closure)) = value.object().map(|id| &mut self.heap[id].kind) {
@@ -286,10 +273,8 @@ impl<'a> Machine<'a> {
             }
         }
         let result = self.python_method(&object.value, name, &arguments, site.at).await?;
-        Ok(result.map_or_else(
-            || self.call_unseen_method(&object, name, &arguments, site.at),
-            Operand::from,
-        ))
+        let unseen = || self.call_unseen_method(&object, name, &arguments, site.at);
+        Ok(result.map_or_else(unseen, Operand::from))
     }
 
     /// Evaluates `super()`.
@@ -358,11 +343,9 @@ impl<'a> Machine<'a> {
             // Other threads' variables are out of reach.
             while let Some(value) = dropped.pop().filter(|_| this.is_alone()) {
                 let Some(&Kind::Instance(class)) = this.heap.kind(&value) else { continue };
-                let has_finalizer = this
-                    .python_bases(class)
-                    .0
-                    .iter()
-                    .any(|&it| this.heap.field(it, "__del__").is_some());
+                let (bases, _) = this.python_bases(class);
+                let has_finalizer =
+                    bases.iter().any(|&it| this.heap.field(it, "__del__").is_some());
                 let Some(id) =
                     value.object().filter(|&id| this.heap[id].lifetime != Lifetime::Destroyed)
                 else {
@@ -406,7 +389,7 @@ impl<'a> Machine<'a> {
         seen.contains(&wanted)
     }
 
-    pub(super) async fn with(&mut self, it: &'a With) -> Flow<()> {
+    pub(super) async fn with(&mut self, it: &'a With) -> Flow {
         let (manager, at) = (self.evaluate(&it.manager).await?, it.manager.at);
         if let Some(Kind::Generator(..)) = self.heap.kind(&manager.value) {
             return self
@@ -435,7 +418,7 @@ impl<'a> Machine<'a> {
         target: Option<&'a Pattern>,
         body: &'a [Statement],
         is_loop: bool,
-    ) -> Flow<()> {
+    ) -> Flow {
         match self
             .run_generator(generator, Consumer::Body { target, body, is_loop, left: None })
             .await?
@@ -468,7 +451,7 @@ impl<'a> Machine<'a> {
         Ok(Value::Object(list))
     }
 
-    async fn yield_value(&mut self, value: Operand) -> Flow<()> {
+    async fn yield_value(&mut self, value: Operand) -> Flow {
         let (target, body, is_loop) = match self.frame.consumer {
             Some(Consumer::Body { target, body, is_loop, .. }) => (target, body, is_loop),
             Some(Consumer::Collect(list)) => {

@@ -46,7 +46,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    pub(super) async fn execute(&mut self, statement: &'a Statement) -> Flow<()> {
+    pub(super) async fn execute(&mut self, statement: &'a Statement) -> Flow {
         let temporaries = self.temporaries.len();
         let result = match statement {
             Statement::Evaluate(Expression { form: Form::Ellipsis, .. }) | Statement::Elided => {
@@ -74,7 +74,7 @@ impl<'a> Machine<'a> {
     }
 
     /// These statements are kept apart so that the future of the common ones stays small.
-    async fn execute_uncommon(&mut self, statement: &'a Statement) -> Flow<()> {
+    async fn execute_uncommon(&mut self, statement: &'a Statement) -> Flow {
         match statement {
             Statement::Declare(variable) => self.declare(variable).await,
             Statement::Unpack(names, value) => {
@@ -111,7 +111,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    async fn run_try(&mut self, it: &'a Try) -> Flow<()> {
+    async fn run_try(&mut self, it: &'a Try) -> Flow {
         let mut result = self.block(&it.body).await;
         if let Err(Jump::Throw(thrown)) = &result {
             let is_exit = thrown.as_deref() == Some("SystemExit");
@@ -136,7 +136,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    async fn declare(&mut self, variable: &'a Variable) -> Flow<()> {
+    async fn declare(&mut self, variable: &'a Variable) -> Flow {
         let Variable { name, is_static, .. } = variable;
         let mut local = match self.world.globals.static_local(variable) {
             Some(cell) => Local::borrowed(name, cell),
@@ -177,7 +177,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Gives a loop's or a `with`'s target its value.
-    pub(super) async fn bind(&mut self, target: &'a Pattern, value: Operand) -> Flow<()> {
+    pub(super) async fn bind(&mut self, target: &'a Pattern, value: Operand) -> Flow {
         match target {
             Pattern::Declared(name, kind) => {
                 let (typed, location) =

@@ -160,7 +160,7 @@ impl Machine<'_> {
     }
 
     /// Gives every other thread a turn.
-    pub async fn yield_now(&mut self) -> Flow<()> {
+    pub async fn yield_now(&mut self) -> Flow {
         if !self.is_alone() {
             self.swap_shared_state();
             let mut has_passed = false;
@@ -210,7 +210,7 @@ impl Machine<'_> {
     }
 
     /// The main thread sleeps for as long as the others have work.
-    pub async fn sleep(&mut self) -> Flow<()> {
+    pub async fn sleep(&mut self) -> Flow {
         const MOST_TURNS: usize = 64;
         let mut timer = self.timer(Wait::Short);
         for _ in 0..MOST_TURNS {
@@ -284,7 +284,7 @@ impl Machine<'_> {
         Ok(result.map(|&cell| self.heap.get(cell)).unwrap_or_else(|| self.heap.unknown()))
     }
 
-    pub async fn lock(&mut self, lock: &Value) -> Flow<()> {
+    pub async fn lock(&mut self, lock: &Value) -> Flow {
         let is_free = |this: &Self| {
             this.world.threads.locks.get(lock).is_none_or(|(holder, _)| *holder == this.thread)
         };
@@ -312,7 +312,7 @@ impl Machine<'_> {
         Ok(came)
     }
 
-    pub async fn take_signal(&mut self, semaphore: &Value, at: Position) -> Flow<()> {
+    pub async fn take_signal(&mut self, semaphore: &Value, at: Position) -> Flow {
         if self.await_signal(semaphore, 0, at).await? {
             self.world.threads.signals.entry(semaphore.clone()).and_modify(|count| *count -= 1);
         }

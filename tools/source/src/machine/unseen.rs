@@ -31,10 +31,9 @@ fn words(name: &str) -> Vec<String> {
         if !c.is_alphabetic() || (c.is_uppercase() && last.is_lowercase()) {
             words.push(String::new());
         }
-        words
-            .last_mut()
-            .into_iter()
-            .for_each(|word| word.extend(c.to_lowercase().filter(|c| c.is_alphabetic())));
+        if let Some(word) = words.last_mut() {
+            word.extend(c.to_lowercase().filter(|c| c.is_alphabetic()));
+        }
         last = c;
     }
     words
@@ -82,10 +81,8 @@ impl<'a> Machine<'a> {
             self.world.notes.unseen.count(name, 1);
         }
         // `UseDevice()` must answer alike where memory is allocated and where it is freed.
-        let is_question = words(name)
-            .iter()
-            .find(|word| !word.is_empty())
-            .is_some_and(|word| QUESTIONS.contains(&&**word));
+        let first = words(name).into_iter().find(|word| !word.is_empty());
+        let is_question = first.is_some_and(|word| QUESTIONS.contains(&&*word));
         if is_question && (!arguments.is_empty() || self.frame.round.number == 0) {
             self.same_answer(name, arguments).into()
         } else {

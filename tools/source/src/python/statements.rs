@@ -327,12 +327,8 @@ impl Lowering<'_> {
         if !matches!(holder, ScopeKind::Function) {
             let class = if let ScopeKind::Class(class) = holder { Some(class) } else { None };
             function.owner.clone_from(&class);
-            self.definitions.push(Definition {
-                class,
-                name,
-                at,
-                mentions: function.mentions.clone(),
-            });
+            let mentions = function.mentions.clone();
+            self.definitions.push(Definition { class, name, at, mentions });
         }
         Expression::new(at, Form::Function(Box::new(function)))
     }
@@ -380,11 +376,7 @@ impl Lowering<'_> {
             _ => Some(Variadic::Named),
         };
         let default = field(node, "value").map(|value| self.expression(value));
-        (name != "/").then(|| Parameter {
-            name: name.into(),
-            default,
-            variadic,
-            ..Parameter::default()
-        })
+        let parameter = Parameter { name: name.into(), default, variadic, ..Parameter::default() };
+        (name != "/").then_some(parameter)
     }
 }
