@@ -60,16 +60,8 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
 }
 
 pub fn run(arguments: Arguments) -> io::Result<u8> {
-    let Arguments {
-        format,
-        soc: chip,
-        run_mode,
-        allow: allowed,
-        deny_warnings,
-        timeline,
-        include,
-        files,
-    } = arguments;
+    let Arguments { format, run_mode, deny_warnings, timeline, include, files, .. } = arguments;
+    let (chip, allowed) = (arguments.soc, arguments.allow);
     let mut timeline = timeline.map(|path| TimelineFile::create(path, &files)).transpose()?;
     let recorder = timeline.as_ref().map(|file| file.recorder.clone());
     let options = Options { chip, run_mode, allowed, recorder, ..Options::default() };
@@ -142,10 +134,9 @@ fn folder(name: &str) -> Result<PathBuf, &'static str> {
 /// Standard output holds findings alone when a program reads it.
 fn tell_on_stderr(name: &str, report: &Report, format: Format) -> io::Result<()> {
     let mut stderr = AutoStream::auto(io::stderr().lock());
-    report
-        .input_errors
-        .iter()
-        .try_for_each(|error| writeln!(stderr, "{}\n", render::input_error(name, error, true)))?;
+    for error in &report.input_errors {
+        writeln!(stderr, "{}\n", render::input_error(name, error, true))?;
+    }
     let notes = render::unchecked(&report.summary);
     if format == Format::Json && (!notes.is_empty() || report.summary.calls == 0) {
         writeln!(stderr, "{}", render::summary(name, report))?;

@@ -134,15 +134,13 @@ fn resolved(path: &Path) -> String {
 }
 
 fn answer(npu: &Ascend, label: &str, result: HalResult<impl Display>) -> String {
-    result.map_or_else(
-        |error| {
-            let mut text = row(label, format_args!("unknown: {error}"));
-            _ = npu
-                .take_error_message(&mut |message| text += &indented(&message.to_string_lossy()));
-            text
-        },
-        |value| row(label, value),
-    )
+    let error = match result {
+        Ok(value) => return row(label, value),
+        Err(error) => error,
+    };
+    let mut text = row(label, format_args!("unknown: {error}"));
+    _ = npu.take_error_message(&mut |message| text += &indented(&message.to_string_lossy()));
+    text
 }
 
 fn chip(name: &str) -> String {
@@ -160,10 +158,8 @@ fn run_mode(mode: RunMode) -> &'static str {
 }
 
 fn feature(npu: &Ascend, name: &str, needs: &[Function]) -> String {
-    let (missing, errors): (Vec<_>, Vec<_>) = needs
-        .iter()
-        .filter_map(|function| Some((function.name(), npu.symbol(function.name()).err()?)))
-        .unzip();
+    let lack = |it: &Function| Some((it.name(), npu.symbol(it.name()).err()?));
+    let (missing, errors): (Vec<_>, Vec<_>) = needs.iter().filter_map(lack).unzip();
     let has_own_library =
         needs.iter().all(|it| !matches!(it.signature().header, Header::Rt | Header::BaseRt));
     match errors.first() {

@@ -26,14 +26,8 @@ impl Tensor {
     pub fn new(name: impl Into<String>, data_type: DataType, shape: impl Into<Vec<i64>>) -> Self {
         let shape = shape.into();
         let size = tensor_size(data_type, &shape).unwrap_or(0);
-        Self {
-            name: name.into(),
-            data_type,
-            format: TensorFormat::ND,
-            shape,
-            ranges: Vec::new(),
-            size,
-        }
+        let (name, format) = (name.into(), TensorFormat::ND);
+        Self { name, data_type, format, shape, ranges: Vec::new(), size }
     }
 
     /// The same tensor in another format.

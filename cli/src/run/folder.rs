@@ -60,10 +60,8 @@ impl Folder {
             return Err(io::Error::other("it is mounted with `noexec`"));
         }
         let mut builder = tempfile::Builder::new();
-        let folder = builder
-            .prefix("aclguard-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(parent)?;
+        builder.prefix("aclguard-").permissions(Permissions::from_mode(0o700));
+        let folder = builder.tempdir_in(parent)?;
         let folder = Self { janitor: start_janitor(folder.path()).ok().flatten(), folder };
         let path = folder.path();
         fs::write(path.join(SETTINGS_FILE), serde_json::to_vec(settings)?)?;

@@ -57,11 +57,8 @@ impl Outputs {
             let Some(path) = path else { continue };
             let output = Output::open(path, kind).map_err(|error| unwritable(path, &error))?;
             if let Some((other, _)) = outputs.iter().find(|(_, it)| it.is_same_file(&output)) {
-                return Err(format!(
-                    "`{}` and `{}` name the same file",
-                    other.option(),
-                    kind.option()
-                ));
+                let (first, second) = (other.option(), kind.option());
+                return Err(format!("`{first}` and `{second}` name the same file"));
             }
             outputs.push((kind, output));
         }

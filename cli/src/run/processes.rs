@@ -116,10 +116,8 @@ impl Supervisor {
                 deadline.get_or_insert(Instant::now() + QUIET_WAIT);
             }
             if began.elapsed() > QUIET_WAIT && !std::mem::replace(&mut has_told, true) {
-                tell(&format!(
-                    "aclguard: waiting for what the program left running: {}",
-                    names.join(", ")
-                ));
+                let names = names.join(", ");
+                tell(&format!("aclguard: waiting for what the program left running: {names}"));
             }
             self.nap(collector);
             if collector.process_ids().any(is_alive) {

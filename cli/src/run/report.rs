@@ -74,11 +74,7 @@ impl Collector {
         Self {
             log,
             cursor: 0,
-            program: arguments
-                .command
-                .first()
-                .map(|it| it.to_string_lossy().into_owned())
-                .unwrap_or_default(),
+            program: arguments.command.first().map_or(String::new(), |it| it.display().to_string()),
             allowed: arguments.allow.clone(),
             trace: arguments.trace.clone(),
             processes: BTreeMap::new(),
@@ -219,10 +215,9 @@ impl Collector {
             self.trace.as_ref().zip(u32::try_from(self.processes.len()).ok())
         {
             let last_file = protocol::trace_file(first, last);
+            let (first, last_file) = (first.display(), last_file.display());
             lines.push(format!(
-                "{last} processes made calls; their traces are {} to {}",
-                first.display(),
-                last_file.display()
+                "{last} processes made calls; their traces are {first} to {last_file}"
             ));
         }
         lines.extend(

@@ -74,8 +74,6 @@ pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
         return Err(format!("{} holds other files; name a new or empty folder", folder.display()));
     }
     write(&Layer::find()?, root).map_err(unwritable)?;
-    Ok(format!(
-        "Wrote a stand-in toolkit. To use it, source {}\n",
-        folder.join("set_env.sh").display()
-    ))
+    let script = folder.join("set_env.sh");
+    Ok(format!("Wrote a stand-in toolkit. To use it, source {}\n", script.display()))
 }

@@ -79,10 +79,10 @@ impl Twin {
         for (output, &computed) in description.outputs.iter().zip(&graph.output_types) {
             if output.data_type != computed {
                 let (name, declared) = (&output.name, output.type_name());
-                return Err(Error::corrupt(format!(
-                    "output {name:?} is {declared}, and is computed as {}",
-                    type_name(computed)
-                )));
+                let computed = type_name(computed);
+                let message =
+                    format!("output {name:?} is {declared}, and is computed as {computed}");
+                return Err(Error::corrupt(message));
             }
         }
         Ok(Self { description, graph })

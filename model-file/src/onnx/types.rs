@@ -89,11 +89,8 @@ pub fn from_number(number: impl Into<i64>) -> Outcome<DataType> {
 /// The error completes a sentence that begins with the thing of this type.
 pub fn check(data_type: DataType, allowed: Types) -> Outcome<DataType> {
     if !allowed.contains(&data_type) {
-        return Err(format!(
-            "is {}, and a twin takes only {}",
-            type_name(data_type),
-            list(allowed)
-        ));
+        let (given, allowed) = (type_name(data_type), list(allowed));
+        return Err(format!("is {given}, and a twin takes only {allowed}"));
     }
     Ok(data_type)
 }

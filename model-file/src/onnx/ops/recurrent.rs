@@ -28,16 +28,11 @@ fn gru(node: &Node) -> Outcome<Kernel> {
         return Err(lacks("linear_before_reset", 0));
     }
     recurrent(node, &["Sigmoid", "Tanh"], 2, |direction, inputs| {
-        let outputs = rten::ops::gru(
-            &BufferPool::new(),
-            direction,
-            input(inputs, SEQUENCE)?,
-            input(inputs, 1)?,
-            input(inputs, 2)?,
-            optional(inputs, 3)?,
-            optional(inputs, FIRST_HIDDEN)?,
-            true,
-        );
+        let (sequence, weights) = (input(inputs, SEQUENCE)?, input(inputs, 1)?);
+        let (recurrent, bias) = (input(inputs, 2)?, optional(inputs, 3)?);
+        let (hidden, pool) = (optional(inputs, FIRST_HIDDEN)?, &BufferPool::new());
+        let outputs =
+            rten::ops::gru(pool, direction, sequence, weights, recurrent, bias, hidden, true);
         Ok(from_rten(outputs)?.into_iter().map(Value::from).collect())
     })
 }

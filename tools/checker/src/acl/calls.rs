@@ -101,18 +101,11 @@ fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parse
             .collect();
         let message =
             format!("{} takes {least}{wanted} argument{plural}, not {given}", quoted(call.name));
-        return Err(Mistake::new(call.name_span.clone(), message).with_help(format!(
-            "the call is `{}({})`",
-            call.name,
-            names.join(", ")
-        )));
+        let help = format!("the call is `{}({})`", call.name, names.join(", "));
+        return Err(Mistake::new(call.name_span.clone(), message).with_help(help));
     }
-    match parameters
-        .iter()
-        .zip(args)
-        .zip(&call.arguments)
-        .find(|((it, arg), _)| it.role.is_integer() && **arg == Arg::Local)
-    {
+    let mut given = parameters.iter().zip(args).zip(&call.arguments);
+    match given.find(|((it, arg), _)| it.role.is_integer() && **arg == Arg::Local) {
         Some(((it, _), argument)) => {
             Err(Mistake::new(argument.span.clone(), format!("`{}` must be an integer", it.name)))
         }

@@ -117,11 +117,8 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
         "cpu-reads" | "cpu-writes" => {
             let pointer = syntax::expression(cursor, 0)?;
             cursor.expect(",", "`,` and a size")?;
-            Directive::CpuAccess {
-                pointer,
-                size: models::size(cursor)?,
-                write: name == "cpu-writes",
-            }
+            let write = name == "cpu-writes";
+            Directive::CpuAccess { pointer, size: models::size(cursor)?, write }
         }
         "trace" => Directive::Trace,
         "site" => Directive::Site {

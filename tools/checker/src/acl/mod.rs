@@ -88,11 +88,8 @@ struct Reader<'a> {
 }
 
 fn input_error(line: usize, text: &str, Mistake { span, message, help }: Mistake) -> InputError {
-    InputError {
-        place: Some(Place { file: None, line, text: text.to_owned(), span }),
-        message,
-        help,
-    }
+    let place = Some(Place { file: None, line, text: text.to_owned(), span });
+    InputError { place, message, help }
 }
 
 impl Reader<'_> {
@@ -105,11 +102,8 @@ impl Reader<'_> {
             let result = match syntax::line(&mut cursor) {
                 Ok(Line::Empty) => Ok(()),
                 Ok(Line::Directive(Directive::NewerVersion(version), span)) => {
-                    return Err(input_error(
-                        number,
-                        text,
-                        directives::newer_version(span, version),
-                    ));
+                    let mistake = directives::newer_version(span, version);
+                    return Err(input_error(number, text, mistake));
                 }
                 Ok(Line::Directive(directive, span)) => {
                     self.directive(directive, number, text, span)
@@ -128,16 +122,8 @@ impl Reader<'_> {
             }
             lines.drops_unended_line = self.trace.is_declared;
         }
-        comment_since.map_or(Ok(()), |line| {
-            Err(input_error(
-                line,
-                "",
-                Mistake::new(
-                    0..0,
-                    "the comment that starts with `/*` on this line is never closed",
-                ),
-            ))
-        })
+        let message = "the comment that starts with `/*` on this line is never closed";
+        comment_since.map_or(Ok(()), |line| Err(input_error(line, "", Mistake::new(0..0, message))))
     }
 
     fn directive(
@@ -164,11 +150,8 @@ impl Reader<'_> {
                     return Err(Mistake::new(span, message));
                 }
                 let pointer = self.names.evaluate(&pointer)?.arg().pointer();
-                self.operands.extend(pointer.map(|pointer| Operand {
-                    pointer,
-                    size: Some(size),
-                    write,
-                }));
+                let size = Some(size);
+                self.operands.extend(pointer.map(|pointer| Operand { pointer, size, write }));
             }
             Directive::Changed(pointer) => {
                 let pointer = self.names.evaluate(&pointer)?.arg().pointer();
@@ -208,11 +191,9 @@ impl Reader<'_> {
         if settings != self.vendor.settings {
             if self.has_begun {
                 let help = "move it to the top of the file".to_owned();
-                return Err(Mistake::new(
-                    span,
-                    "this directive describes the machine, so it must come before the first call",
-                )
-                .with_help(help));
+                let message =
+                    "this directive describes the machine, so it must come before the first call";
+                return Err(Mistake::new(span, message).with_help(help));
             }
             self.vendor.settings = settings;
             self.vendor.player.configure(settings);
@@ -235,10 +216,8 @@ impl Reader<'_> {
                 _ => Made::Nothing,
             };
             self.enter_line(place, None, made);
-            self.vendor
-                .player
-                .play(self.vendor.thread, call, Recorded::default())
-                .map_err(|full| Mistake::new(span, full.to_string()))?;
+            let played = self.vendor.player.play(self.vendor.thread, call, Recorded::default());
+            played.map_err(|full| Mistake::new(span, full.to_string()))?;
         }
         Ok(())
     }
@@ -259,12 +238,8 @@ impl Reader<'_> {
                 }
                 invocation.operands = std::mem::take(&mut self.operands);
                 if self.errors.is_empty() {
-                    let place = Place {
-                        file: None,
-                        line,
-                        text: text[..statement.end].to_owned(),
-                        span: syntax.name_span.clone(),
-                    };
+                    let (text, span) = (text[..statement.end].to_owned(), syntax.name_span.clone());
+                    let place = Place { file: None, line, text, span };
                     self.enter_line(place, created, Made::Call(syntax.name));
                     (invocation.kernel, invocation.jpeg) = (self.kernel.take(), self.jpeg.take());
                     for _ in 0..count {

@@ -102,12 +102,8 @@ fn statement<'a>(cursor: &mut Cursor<'a>) -> Parsed<Statement<'a>> {
     } else {
         let is_declaration = cursor.rest().starts_with(|c: char| c.is_alphabetic() || c == '*');
         let mistake = cursor.unexpected("`(` or `=`");
-        return Err(if is_declaration {
-            mistake
-                .with_help("an `.acl` file lists calls only; names need no declaration".to_owned())
-        } else {
-            mistake
-        });
+        let help = "an `.acl` file lists calls only; names need no declaration";
+        return Err(if is_declaration { mistake.with_help(help.to_owned()) } else { mistake });
     };
     cursor.expect(";", "`;`")?;
     let end = cursor.consumed();
@@ -131,13 +127,8 @@ fn call<'a>(
     name_span: Range<usize>,
 ) -> Parsed<CallSyntax<'a>> {
     cursor.expect("(", "`(`")?;
-    Ok(CallSyntax {
-        name,
-        name_span,
-        arguments: list(cursor, ")", 0)?,
-        result: None,
-        is_open: false,
-    })
+    let arguments = list(cursor, ")", 0)?;
+    Ok(CallSyntax { name, name_span, arguments, result: None, is_open: false })
 }
 
 fn list<'a>(cursor: &mut Cursor<'a>, close: &str, depth: usize) -> Parsed<Vec<Expression<'a>>> {

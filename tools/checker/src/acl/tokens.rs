@@ -166,10 +166,8 @@ impl<'a> Cursor<'a> {
         }
         let value = self.number()?.filter(|value| range.contains(value));
         value.ok_or_else(|| {
-            Mistake::new(
-                start..self.at,
-                format!("{what} must be from {} to {}", range.start(), range.end()),
-            )
+            let message = format!("{what} must be from {} to {}", range.start(), range.end());
+            Mistake::new(start..self.at, message)
         })
     }
 

@@ -75,11 +75,8 @@ impl Names {
     }
 
     fn look_up(&self, name: &str) -> Option<Value> {
-        let known = self
-            .slots
-            .get(name)
-            .map(|&slot| self.get(slot))
-            .or_else(|| constant(name).map(Value::int));
+        let known = self.slots.get(name).map(|&slot| self.get(slot));
+        let known = known.or_else(|| constant(name).map(Value::int));
         known.or_else(|| {
             let is_miscased =
                 name.matches('_').count() > 1 && constant(&name.to_ascii_uppercase()).is_some();

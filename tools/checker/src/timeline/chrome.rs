@@ -91,11 +91,8 @@ impl<W: Write> Trace<W> {
                 }
                 LaneKind::Stream | LaneKind::Thread => lane.name.clone(),
             };
-            self.on_lane(
-                timeline,
-                number,
-                json!({"ph": "M", "name": "thread_name", "args": {"name": name}}),
-            )
+            let event = json!({"ph": "M", "name": "thread_name", "args": {"name": name}});
+            self.on_lane(timeline, number, event)
         })
     }
 
@@ -115,11 +112,8 @@ impl<W: Write> Trace<W> {
         call.code.into_iter().for_each(|code| args["code"] = code.into());
         // A call that was released only by its own thread's next call must not overlap that one.
         let returned = call.returned.filter(|&last| timeline.calls[last].lane != call.lane);
-        self.on_lane(
-            timeline,
-            call.lane,
-            slice(&call.name, "call", returned.unwrap_or(number), &args),
-        )?;
+        let event = slice(&call.name, "call", returned.unwrap_or(number), &args);
+        self.on_lane(timeline, call.lane, event)?;
         if let Some(task) = &call.task {
             args["uses"] = task.uses.clone().into();
             let category = if task.captured { "captured" } else { "task" };

@@ -92,22 +92,15 @@ fn function(function: Function) -> String {
         "..." => c_type.to_owned(),
         _ => format!("{c_type}{}{name}", if c_type.ends_with('*') { "" } else { " " }),
     };
-    let parameters: Vec<_> = signature
-        .parameters
-        .iter()
-        .map(|parameter| declare(parameter.c_type, parameter.name))
-        .collect();
+    let declared = signature.parameters.iter().map(|it| declare(it.c_type, it.name));
+    let parameters = Vec::from_iter(declared).join(", ");
     let status = match is_modelled(function) {
         true => "aclguard checks this function.",
         false => {
             "aclguard does not model this function: it checks its stream and event, and counts the call."
         }
     };
-    format!(
-        "{}({});\n\n{status}\n",
-        declare(signature.return_type, signature.name),
-        parameters.join(", ")
-    )
+    format!("{}({parameters});\n\n{status}\n", declare(signature.return_type, signature.name))
 }
 
 fn wrapped(paragraph: &str) -> String {
@@ -134,11 +127,8 @@ pub fn areas() -> impl Iterator<Item = &'static [Rule]> {
 pub fn rules() -> String {
     let width = name_width(Rule::ALL);
     let area = |rules: &[Rule]| {
-        let rows: String = rules
-            .iter()
-            .map(|rule| format!("  {rule:width$}  {:7}  {}\n", rule.severity(), rule.summary()))
-            .collect();
-        format!("{}\n{rows}", rules[0].area())
+        let row = |it: &Rule| format!("  {it:width$}  {:7}  {}\n", it.severity(), it.summary());
+        format!("{}\n{}", rules[0].area(), String::from_iter(rules.iter().map(row)))
     };
     areas().map(area).collect::<Vec<_>>().join("\n")
 }

@@ -69,12 +69,8 @@ impl Excerpt<'_> {
                 _ = write!(out, ":{}", main.column());
             }
         }
-        let mut marks: Vec<_> = self
-            .marks
-            .iter()
-            .enumerate()
-            .filter(|(_, (place, _))| !place.text.is_empty())
-            .collect();
+        let mut marks = Vec::from_iter(self.marks.iter().enumerate());
+        marks.retain(|(_, (place, _))| !place.text.is_empty());
         let mut last_file = self.marks.first().and_then(|(main, _)| main.file.as_ref());
         marks.sort_by_key(|(_, (place, _))| {
             (place.file.as_ref() != last_file, place.file.as_ref(), place.line)
@@ -91,13 +87,8 @@ impl Excerpt<'_> {
                 _ = write!(out, "\n{} {}", frame(&place.line.to_string(), "|"), line.trim_end());
             }
             let (style, sign) = if index == 0 { (self.colour, "^") } else { (FRAME, "-") };
-            _ = write!(
-                out,
-                "\n{} {:start$}{}",
-                frame("", "|"),
-                "",
-                paint(style, format!("{} {label}", sign.repeat(width)).trim_end())
-            );
+            let underline = paint(style, format!("{} {label}", sign.repeat(width)).trim_end());
+            _ = write!(out, "\n{} {:start$}{underline}", frame("", "|"), "");
         }
         for (title, text) in &self.footers {
             _ = write!(out, "\n{} {}: {}", frame("", "="), paint(EMPHASIS, title), printable(text));

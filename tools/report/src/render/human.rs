@@ -83,16 +83,10 @@ impl<W: Write> Renderer for Human<W> {
 
     fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()> {
         writeln!(self.out, "{}", summary(file, report))?;
-        for (rule, count) in SHOWN_ONCE
-            .into_iter()
-            .zip(std::mem::take(&mut self.seen))
-            .filter(|(_, count)| *count > 1)
-        {
-            writeln!(
-                self.out,
-                "  {rule} is shown once, and holds for {}",
-                counted(count - 1, "more call")
-            )?;
+        let seen = SHOWN_ONCE.into_iter().zip(std::mem::take(&mut self.seen));
+        for (rule, count) in seen.filter(|(_, count)| *count > 1) {
+            let more = counted(count - 1, "more call");
+            writeln!(self.out, "  {rule} is shown once, and holds for {more}")?;
         }
         unchecked(&report.summary).iter().try_for_each(|note| writeln!(self.out, "  {note}"))?;
         self.out.flush()

@@ -103,12 +103,9 @@ impl<W: Write> Renderer for Sarif<W> {
         let notification = |level: &str, text: &str, place| json!({ "level": level, "message": message(text), "locations": [location(file, place)] });
         self.has_calls |= report.summary.calls > 0;
         self.all_read &= report.input_errors.is_empty();
-        self.notifications.extend(
-            report
-                .input_errors
-                .iter()
-                .map(|error| notification("error", &error.message, error.place.as_ref())),
-        );
+        for error in &report.input_errors {
+            self.notifications.push(notification("error", &error.message, error.place.as_ref()));
+        }
         self.notifications
             .extend(unchecked(&report.summary).iter().map(|note| notification("note", note, None)));
         Ok(())

@@ -22,11 +22,8 @@ pub fn summary(file: &str, Report { summary, input_errors }: &Report) -> String 
 pub fn unchecked(summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
     if !summary.unmodelled.is_empty() {
-        notes.push(format!(
-            "{} not modelled: {}",
-            counted(summary.unmodelled.total(), "call"),
-            summary.unmodelled.names()
-        ));
+        let calls = counted(summary.unmodelled.total(), "call");
+        notes.push(format!("{calls} not modelled: {}", summary.unmodelled.names()));
     }
     if summary.with_unknowns > 0 {
         notes.push(format!(

@@ -159,11 +159,8 @@ impl Collector {
         };
         // A headline says more than a footer, and one with a time more than "Inner Error!".
         let rank = |headline: &Headline| {
-            (
-                headline.message_id.is_some(),
-                headline.mention.call.is_some(),
-                headline.written.is_some(),
-            )
+            let Headline { message_id, mention, written, .. } = headline;
+            (message_id.is_some(), mention.call.is_some(), written.is_some())
         };
         if self.hint.as_ref().is_none_or(|hint| rank(hint) < rank(&headline())) {
             self.hint = Some(headline());
@@ -189,10 +186,8 @@ impl Collector {
         });
         let headline = headline
             .filter(|headline| !is_raised && line - headline.mention.quote.line < NEARBY_LINES);
-        let message_id = fields
-            .message_id
-            .clone()
-            .or(headline.as_ref().and_then(|headline| headline.message_id.clone()));
+        let inherited = headline.as_ref().and_then(|headline| headline.message_id.clone());
+        let message_id = fields.message_id.clone().or(inherited);
         let written = fields.written.or(headline.as_ref().and_then(|headline| headline.written));
         let footer = self.printed.filter(|(_, footer)| line - footer < NEARBY_LINES);
         let printed = footer.map(|(time, _)| time).or(fields.printed);

@@ -126,15 +126,8 @@ impl<'a> Unspaced<'a> {
         let shown = text[start..end].split("[FUNC:").next().unwrap_or_default();
         let dots = |is_cut| if is_cut { "..." } else { "" };
         let is_cut = end < text.len() && shown.len() == end - start;
-        Quote {
-            line,
-            text: format!(
-                "{}{}{}",
-                dots(start > line_start),
-                printable(shown.trim()),
-                dots(is_cut)
-            ),
-        }
+        let (before, after) = (dots(start > line_start), dots(is_cut));
+        Quote { line, text: format!("{before}{}{after}", printable(shown.trim())) }
     }
 
     fn calls(&self) -> Vec<(usize, Call)> {
