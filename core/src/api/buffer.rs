@@ -3,15 +3,13 @@
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
-use aclguard_hal::{AllocPolicy, Hal, HalResult};
+use aclguard_hal::AllocPolicy;
 use bytemuck::Pod;
 
-use super::ledger::{Address, Object};
-use super::link::Owner;
+use super::ledger::Object;
 use super::span::Span;
-use super::{Invalid, Result, transfer};
-use crate::validator::call::{Call, Family};
-use crate::{Site, TableKind};
+use super::transfer;
+use crate::api::prelude::*;
 
 /// What buffers start on. The device asks it of queued copies and of tensors.
 pub(super) const ALIGNMENT: usize = 64;

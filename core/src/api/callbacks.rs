@@ -7,15 +7,14 @@ use std::boxed::Box;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 
-use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RawStream, Timeout, table};
+use aclguard_hal::table;
 
-use super::faults::Settler;
 use super::gate::Releasing;
-use super::link::{Caller, Link, handle_of};
+use super::link::Link;
 use super::release::Patience;
-use super::{DeviceError, Error, Invalid, Result, Stream, release};
-use crate::validator::call::Call;
-use crate::{Site, platform};
+use super::{Stream, release};
+use crate::api::prelude::*;
+use crate::platform;
 
 /// How soon an idle report thread notices a deferred release, or a stop that could not be queued.
 const POLL: Timeout = Timeout::Millis(100);
@@ -222,14 +221,9 @@ impl Reporter {
     /// `stream` must be live, and be the one that this serves.
     pub(super) unsafe fn queue_stop(self: &Arc<Self>, hal: &impl Hal, stream: RawStream) {
         let reporter = self.clone();
+        let stop = move || reporter.stop.store(true, Ordering::Release);
         // SAFETY: the caller's promise.
-        _ = unsafe {
-            launch_boxed(
-                hal,
-                stream,
-                &mut Some(move || reporter.stop.store(true, Ordering::Release)),
-            )
-        };
+        _ = unsafe { launch_boxed(hal, stream, &mut Some(stop)) };
     }
 
     /// Ends the thread, and then its subscription.

@@ -6,21 +6,15 @@
 use core::cell::Cell;
 use core::marker::PhantomData;
 
-use aclguard_hal::{AclCode, CaptureMode, Hal, HalResult, RawGraph, RawStream};
 use bytemuck::Pod;
 
-use super::faults::{Action, List, QueueId, StepId};
+use super::faults::Action;
 use super::graph::Kernels;
 use super::ledger::Object;
-use super::link::{Caller, Owner, handle_of};
 use super::output::{Output, outcome_of};
-use super::{
-    Context, Error, Event, Graph, OnDevice, Operand, QueuedCopyTo, Result, Source, Stream, Target,
-    TaskGroup, report,
-};
-use crate::validator::call::{Call, EventCallForm, GraphCall};
-use crate::validator::{Route, Ticket};
-use crate::{Rule, Site, TableKind, platform};
+use super::{Context, Event, Graph, Operand, Source, Stream, Target, TaskGroup, report};
+use crate::api::prelude::*;
+use crate::platform;
 
 /// A stream inside [`Context::capture`]. What it is given does not run, but becomes part of the graph.
 pub struct Captured<'a, 's, H: Hal> {

@@ -1,19 +1,16 @@
 //! Devices and contexts.
 
-use core::fmt;
 use core::ops::Deref;
 use core::ptr::NonNull;
 
-use aclguard_hal::{Hal, HalResult, MemoryInfo, RawContext, RawEvent, RawStream, StreamFlags};
+use aclguard_hal::MemoryInfo;
 use bytemuck::Pod;
 
 use super::ledger::Object;
-use super::link::Owner;
 use super::release::Patience;
 use super::waiting::Wait;
-use super::{Buffer, DeviceBuffer, Event, Memory, PinnedBuffer, Result, Stream, release};
-use crate::validator::call::{Call, FOREVER};
-use crate::{Site, TableKind};
+use super::{Buffer, Event, Memory, PinnedBuffer, Stream, release};
+use crate::api::prelude::*;
 
 /// An open device. It dereferences to its default [`Context`], which is all that most programs need.
 pub struct Device<'s, H: Hal> {
@@ -74,11 +71,8 @@ impl<'s, H: Hal> Device<'s, H> {
         create: impl FnOnce(&H) -> HalResult<RawContext>,
     ) -> Result<Context<'s, H>> {
         let mut owner = self.owner.child(TableKind::Contexts, Site::caller())?;
-        let raw = owner.caller().call_unbound(
-            &Call::CreateContext(Some(self.id.into())),
-            Site::caller(),
-            create,
-        )?;
+        let call = Call::CreateContext(Some(self.id.into()));
+        let raw = owner.caller().call_unbound(&call, Site::caller(), create)?;
         owner.context = Some(raw);
         owner.own(Object::Context(raw, None), is_borrowed);
         Ok(Context { owner, raw })
@@ -231,14 +225,5 @@ impl<H: Hal> Clone for Context<'_, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for Device<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Device").field(&self.id).finish()
-    }
-}
-
-impl<H: Hal> fmt::Debug for Context<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Context").field(&self.raw.as_ptr()).finish()
-    }
-}
+debug_as_handle!(Device<'_, H>, |it| it.id);
+debug_as_handle!(Context<'_, H>, |it| it.raw.as_ptr());

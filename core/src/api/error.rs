@@ -3,10 +3,10 @@
 use core::fmt;
 use core::ops::Deref;
 
-use aclguard_hal::{AclCode, DataType, HalError, Lifecycle, PixelFormat, Side};
+use aclguard_hal::Lifecycle;
 
+use crate::api::prelude::*;
 use crate::validator::Halt;
-use crate::{Finding, Full, Site};
 
 /// The result of a call of the safe API.
 pub type Result<T, E = Error> = core::result::Result<T, E>;

@@ -1,17 +1,14 @@
 //! Events.
 
-use core::fmt;
 use core::time::Duration;
 
-use aclguard_hal::{EventFlags, EventKind, Hal, HalError, HalResult, RawEvent, Timeout};
+use aclguard_hal::{EventFlags, EventKind};
 
-use super::faults::Point;
 use super::ledger::Object;
-use super::link::{Owner, handle_of};
+use super::release;
 use super::release::Patience;
-use super::{Error, Result, release};
-use crate::validator::call::{Call, EventCreation, EventQuery, FOREVER};
-use crate::{Site, TableKind};
+use crate::api::prelude::*;
+use crate::validator::call::{EventCreation, EventQuery};
 
 const FLAGS: EventFlags = EventFlags(EventFlags::SYNC.0 | EventFlags::TIME_LINE.0);
 const CREATION: EventCreation = EventCreation::Ex(Some(FLAGS.0 as i64));
@@ -29,14 +26,13 @@ pub struct Event<'s, H: Hal> {
 
 impl<'s, H: Hal> Event<'s, H> {
     pub(super) fn create(context: &Owner<'s, H>, site: Site) -> Result<Self> {
-        match Self::add(context, CREATION, false, site, |hal| {
-            hal.create_event(EventKind::Ex(FLAGS))
-        }) {
+        let add = |creation, kind| {
+            Self::add(context, creation, false, site, |hal| hal.create_event(kind))
+        };
+        match add(CREATION, EventKind::Ex(FLAGS)) {
             // Releases before CANN 8 have only the plain kind, which differs in refusing an early wait.
             Err(Error::Device(error)) if matches!(error.cause(), HalError::Unsupported(_)) => {
-                Self::add(context, EventCreation::Plain, false, site, |hal| {
-                    hal.create_event(EventKind::Plain)
-                })
+                add(EventCreation::Plain, EventKind::Plain)
             }
             result => result,
         }
@@ -63,9 +59,8 @@ impl<'s, H: Hal> Event<'s, H> {
     /// task of that stream as [`Stream::synchronize`](super::Stream::synchronize) does.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        let (caller, call) =
-            (self.owner.caller(), Call::SynchronizeEvent(handle_of(self.raw.0), FOREVER));
-        let site = Site::caller();
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        let call = Call::SynchronizeEvent(handle_of(self.raw.0), FOREVER);
         caller.enter(site)?;
         // SAFETY: `self` keeps the event alive.
         let forward = || unsafe { caller.hal.synchronize_event(self.raw, Timeout::Never) };
@@ -78,9 +73,8 @@ impl<'s, H: Hal> Event<'s, H> {
     /// [`Stream::is_complete`](super::Stream::is_complete).
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
-        let (caller, call) =
-            (self.owner.caller(), Call::QueryEvent(handle_of(self.raw.0), EventQuery::Status));
-        let site = Site::caller();
+        let (caller, site) = (self.owner.caller(), Site::caller());
+        let call = Call::QueryEvent(handle_of(self.raw.0), EventQuery::Status);
         let result = caller.call(&call, site, |hal| {
             // SAFETY: `self` keeps the event alive.
             let is_complete = unsafe { hal.query_event(self.raw) }?;
@@ -113,8 +107,4 @@ impl<'s, H: Hal> Event<'s, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for Event<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Event").field(&self.raw.as_ptr()).finish()
-    }
-}
+debug_as_handle!(Event<'_, H>, |it| it.raw.as_ptr());

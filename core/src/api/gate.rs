@@ -7,9 +7,7 @@
 
 use std::vec::Vec;
 
-use aclguard_hal::RawContext;
-
-use super::link::Shared;
+use crate::api::prelude::*;
 use crate::platform;
 
 #[derive(Default)]

@@ -2,18 +2,13 @@
 
 use core::cell::Cell;
 use core::ffi::CStr;
-use core::fmt;
 use core::marker::PhantomData;
 
-use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, RawTaskGroup};
-
 use super::capture::OnExit;
-use super::faults::{Action, StepId};
+use super::faults::Action;
 use super::ledger::Object;
-use super::link::{Owner, handle_of};
-use super::{Invalid, Operand, Result, Stream};
-use crate::Site;
-use crate::validator::call::{Call, GraphCall};
+use super::{Operand, Stream};
+use crate::api::prelude::*;
 
 /// Tasks that [`Context::capture`](super::Context::capture) has recorded, to be run any number of times.
 ///
@@ -168,14 +163,5 @@ impl<H: Hal> Kernels<'_, '_, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for Graph<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Graph").field(&self.raw.as_ptr()).finish()
-    }
-}
-
-impl<H: Hal> fmt::Debug for TaskGroup<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TaskGroup").field(&self.raw.as_ptr()).finish()
-    }
-}
+debug_as_handle!(Graph<'_, H>, |it| it.raw.as_ptr());
+debug_as_handle!(TaskGroup<'_, H>, |it| it.raw.as_ptr());

@@ -3,12 +3,9 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{RawContext, RawEvent, RawGraph, RawModel, RawStream};
-
-use super::faults::{StepId, Taint, Taints};
-use crate::Site;
+use super::faults::Taints;
+use crate::api::prelude::*;
 use crate::storage::{Backing, Link, Pool, Pooled};
-use crate::validator::call::Family;
 
 pub(super) type Key = Link<Entry>;
 

@@ -2,17 +2,13 @@
 
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RunMode};
-
-use super::faults::TaskLog;
-use super::ledger::{Key, Ledger, Object};
+use super::ledger::Object;
 use super::output::Output;
 use super::storage::ApiSlots;
-use super::{DeviceError, Error, Invalid, Result, release, report};
+use super::{release, report};
+use crate::api::prelude::*;
 use crate::platform::{self, Lock};
-use crate::validator::call::{Call, Handle};
-use crate::validator::{Lent, Origin, Outcome, Policy, Route, Settings, Ticket, Validator};
-use crate::{Chip, Finding, Full, Rule, Site, TableKind};
+use crate::validator::{Origin, Policy, Settings, Validator};
 
 /// One call draws no more warnings than this.
 const MOST_WARNINGS: usize = 3;
@@ -53,12 +49,9 @@ pub struct Shared<'s> {
 impl<'s> Shared<'s> {
     pub(super) fn new(slots: Lent<'s>, own: ApiSlots<'s>) -> Self {
         let run_mode = RunMode::default();
-        let validator = Validator::new(
-            Settings { chip: None, devices: 0, run_mode, policy: Policy::Refuse },
-            slots,
-        );
+        let settings = Settings { chip: None, devices: 0, run_mode, policy: Policy::Refuse };
         let state = Lock::new(State {
-            validator,
+            validator: Validator::new(settings, slots),
             ledger: Ledger::new(own.owned, own.taints),
             log: TaskLog::new(own.queues, own.steps),
             #[cfg(feature = "std")]

@@ -8,6 +8,18 @@
 //!
 //! That its results are right rests on `faults`, through which every task and every access of the host goes.
 
+/// Implements `Debug` as the type's name and one value that identifies the object.
+macro_rules! debug_as_handle {
+    ($name:ident<$($parameter:tt),+>, |$it:ident| $value:expr) => {
+        impl<H: aclguard_hal::Hal> core::fmt::Debug for $name<$($parameter),+> {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                let $it = self;
+                f.debug_tuple(stringify!($name)).field(&$value).finish()
+            }
+        }
+    };
+}
+
 mod buffer;
 #[cfg(feature = "std")]
 mod callbacks;
@@ -24,6 +36,7 @@ mod link;
 mod media;
 mod model;
 pub(crate) mod output;
+mod prelude;
 mod profiling;
 mod queuing;
 mod release;

@@ -2,13 +2,9 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{
-    CaptureMode, HalResult, ModelSizes, RawContext, RawDataBuffer, RawDataset, RawEvent, RawGraph,
-    RawModel, RawNotify, RawProfilingConfig, RawStamp, RawStream, RawSubscriptionConfig,
-    RawTaskGroup,
-};
+use aclguard_hal::{RawNotify, RawSubscriptionConfig};
 
-use crate::validator::Outcome;
+use crate::api::prelude::*;
 
 /// A backend's result, as far as the validator needs it.
 pub trait Output {

@@ -2,15 +2,9 @@
 
 use core::mem;
 
-use aclguard_hal::{AclCode, Hal, HalResult, RawStream};
-
-use super::faults::{Action, Fault, List, Opened, QueueId, StepId};
-use super::link::Caller;
+use super::faults::{Action, Opened};
 use super::output::outcome_of;
-use super::{DeviceError, Error, Result};
-use crate::validator::call::Call;
-use crate::validator::{Outcome, Route, Ticket};
-use crate::{Full, Site, TableKind};
+use crate::api::prelude::*;
 
 fn code_of(result: HalResult<()>) -> AclCode {
     result.map_or_else(|cause| cause.code(), |()| AclCode::SUCCESS)

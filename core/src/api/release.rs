@@ -3,16 +3,11 @@
 //! Nothing goes before it is known to be idle. If a stream can never be shown to be, it leaks, and so
 //! do its context and the buffers of its tasks.
 
-use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, Timeout};
-
-use super::faults::{Extent, Listener, Part, StepId};
-use super::ledger::{Key, Object};
-use super::link::{Caller, handle_of};
-use super::{Error, Result, report};
+use super::faults::Extent;
+use super::ledger::Object;
+use super::report;
+use crate::api::prelude::*;
 use crate::platform;
-use crate::validator::Route;
-use crate::validator::call::{Call, Family, GraphCall, Pointer};
-use crate::{Rule, Site};
 
 /// Whether a release may wait for a stream.
 #[derive(Clone, Copy, PartialEq, Eq)]

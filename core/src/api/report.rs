@@ -1,7 +1,6 @@
 //! Sends warnings to `log` and `defmt`. The second gets names and numbers, so that firmware links no sentences.
 
-use super::Error;
-use crate::Finding;
+use crate::api::prelude::*;
 
 pub(super) fn warn(finding: &Finding) {
     #[cfg(feature = "log")]

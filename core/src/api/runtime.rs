@@ -3,14 +3,12 @@
 use core::ffi::CStr;
 use core::fmt;
 
-use aclguard_hal::{Hal, HalError, HalResult, RunMode};
-
+use super::Device;
 use super::ledger::Object;
-use super::link::{Link, Owner, Shared};
-use super::{Device, Result};
+use super::link::Link;
+use crate::Storage;
+use crate::api::prelude::*;
 use crate::config::ConfigFile;
-use crate::validator::call::Call;
-use crate::{Chip, Rule, Site, Storage, TableKind};
 
 /// With a backend that cannot count its devices, it is left to refuse a bad id itself.
 const UNCOUNTED_DEVICES: u32 = 64;

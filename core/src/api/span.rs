@@ -4,16 +4,14 @@ use core::marker::PhantomData;
 use core::ops::{Bound, RangeBounds};
 use core::ptr::NonNull;
 
-use aclguard_hal::{Hal, RunMode};
 use bytemuck::Pod;
 
-use super::faults::{Extent, Part, Use};
-use super::ledger::Address;
-use super::link::{InProgress, Owner};
+use super::Operand;
+use super::faults::{Extent, Use};
+use super::link::InProgress;
 use super::transfer::{self, End};
-use super::{Invalid, Operand, Result};
-use crate::Site;
-use crate::validator::call::{self, Call, Family};
+use crate::api::prelude::*;
+use crate::validator::call::{self};
 
 /// Holding one says nothing about who else may use the bytes, so whatever writes them is `unsafe`.
 pub(super) struct Span<'a, 's, H: Hal> {

@@ -2,12 +2,11 @@
 
 use core::mem::ManuallyDrop;
 
-use super::faults::{Queue, Step, Taint};
+use super::faults::{Queue, Step};
 use super::ledger::Entry;
-use super::link::Shared;
+use crate::api::prelude::*;
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
 use crate::storage::{Backing, Id, Slot, Span};
-use crate::validator::Lent;
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::PropertyNode;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};

@@ -4,17 +4,15 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::time::Duration;
 
-use aclguard_hal::{Hal, HalResult, RawStream, Timeout};
 use bytemuck::Pod;
 
-use super::faults::{Action, Listener, Part, QueueId, Use};
+use super::faults::{Action, Use};
 use super::ledger::Object;
-use super::link::{Caller, Owner, RuntimeId, handle_of};
 use super::media::Shape;
 use super::release::Patience;
-use super::{Error, Event, OnDevice, QueuedCopyTo, Result, Source, Target, release, transfer};
-use crate::validator::call::{self, Call, EventCallForm, Handle};
-use crate::{Full, Site, TableKind};
+use super::{Event, Source, Target, release, transfer};
+use crate::api::prelude::*;
+use crate::validator::call::{self};
 
 const OPERANDS_ON_STACK: usize = 16;
 /// The log has a queue for every stream, unless it has no room for tasks at all.
@@ -281,11 +279,7 @@ impl<H: Hal> Clone for Stream<'_, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for Stream<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Stream").field(&self.raw.as_ptr()).finish()
-    }
-}
+debug_as_handle!(Stream<'_, H>, |it| it.raw.as_ptr());
 
 impl fmt::Debug for Operand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

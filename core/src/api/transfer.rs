@@ -1,12 +1,8 @@
 //! Copies and fills, blocking or queued.
 
-use aclguard_hal::{CopyKind, Hal, HalResult, RawStream, RunMode};
-
-use super::faults::{Action, Fault, Part, QueueId, Use};
-use super::link::{Caller, RuntimeId, handle_of};
-use super::{Invalid, Result};
-use crate::Site;
-use crate::validator::call::{Call, CopyCall, Family, FillCall, Operand, Pointer, Shape};
+use super::faults::{Action, Use};
+use crate::api::prelude::*;
+use crate::validator::call::{CopyCall, FillCall, Operand, Shape};
 
 /// One end of a transfer. It is `pub` only because the sealed traits name it.
 #[derive(Clone, Copy)]

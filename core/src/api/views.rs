@@ -4,14 +4,13 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ops::RangeBounds;
 
-use aclguard_hal::Hal;
 use bytemuck::Pod;
 
 use super::faults::Use;
 use super::span::Span;
 use super::transfer::{self, End};
-use super::{Buffer, Memory, Operand, Result};
-use crate::Site;
+use super::{Buffer, Memory, Operand};
+use crate::api::prelude::*;
 
 /// Some elements of a [`Buffer`], to read.
 pub struct Slice<'a, 's, T, H: Hal, M>(Span<'a, 's, H>, PhantomData<(&'a T, M)>);

@@ -1,13 +1,11 @@
 //! The host's waits and queries. Each settles the tasks that it shows complete, before the validator
 //! hears of them.
 
-use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawStream, Timeout};
-
-use super::faults::{Evidence, Listener, Point, QueueId, Settler};
-use super::link::{Caller, State, handle_of};
-use super::{DeviceError, Error, Result, report};
-use crate::validator::call::{Call, FOREVER};
-use crate::{Site, platform};
+use super::faults::Evidence;
+use super::link::State;
+use super::report;
+use crate::api::prelude::*;
+use crate::platform;
 
 /// The limit of a wait for a stream that is idle, in case another thread has just given it work.
 const MOMENT: Timeout = Timeout::Millis(1);

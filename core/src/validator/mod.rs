@@ -18,6 +18,7 @@ pub(crate) mod graphs;
 pub(crate) mod inspect;
 pub(crate) mod media;
 pub(crate) mod models;
+mod prelude;
 pub(crate) mod profiling;
 pub(crate) mod runtime;
 mod slots;

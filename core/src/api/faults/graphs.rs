@@ -1,8 +1,7 @@
 //! The tasks of graphs, which every replay settles anew.
 
-use aclguard_hal::AclCode;
-
-use super::{Action, Fault, List, QueueId, StepId, TaskLog, Use};
+use super::{Action, Use};
+use crate::api::prelude::*;
 
 /// Below this many free steps, a graph gives up the order of its tasks to save room.
 const SPARE_STEPS: usize = 32;

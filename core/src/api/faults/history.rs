@@ -3,9 +3,7 @@
 //! A task is *bad* if it was blamed, or if it read tainted bytes. A callback hears of those since the
 //! stream's previous callback. Through an event, it hears of those since that stream's previous record.
 
-use aclguard_hal::AclCode;
-
-use super::{Fault, Point, QueueId, TaskLog};
+use crate::api::prelude::*;
 use crate::platform;
 
 /// The tasks with a tick after `since`, up to `last`.

@@ -17,8 +17,6 @@ mod queues;
 mod steps;
 mod taint;
 
-use aclguard_hal::AclCode;
-
 pub(super) use self::notices::Listener;
 pub(crate) use self::queues::Queue;
 pub(super) use self::queues::{Evidence, Opened, Point, QueueId, Settler};
@@ -26,7 +24,7 @@ pub(crate) use self::steps::Step;
 pub(super) use self::steps::{Action, List, StepId, Use};
 pub(crate) use self::taint::Taint;
 pub(super) use self::taint::{Extent, Part, Taints};
-use crate::Site;
+use crate::api::prelude::*;
 use crate::storage::{Backing, Pool};
 
 /// Why some bytes cannot be trusted.

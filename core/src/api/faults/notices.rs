@@ -8,9 +8,7 @@ use core::sync::atomic::{AtomicBool, Ordering};
 #[cfg(feature = "std")]
 use std::sync::Arc;
 
-use aclguard_hal::AclCode;
-
-use super::{Point, TaskLog};
+use crate::api::prelude::*;
 use crate::platform;
 
 /// What a thread has waited for.

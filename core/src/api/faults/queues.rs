@@ -4,11 +4,11 @@
 //! takes it. A wait for an event, a query and a callback learn nothing. They rely on
 //! [`task_failures`](aclguard_hal::Streams::task_failures) instead.
 
-use aclguard_hal::{AclCode, RawContext, RawStream, Streams, TaskFailures};
+use aclguard_hal::{Streams, TaskFailures};
 
+use super::Action;
 use super::notices::Notices;
-use super::{Action, List, StepId, TaskLog};
-use crate::api::ledger::Ledger;
+use crate::api::prelude::*;
 use crate::storage::{Link, Pooled};
 
 pub(in crate::api) type QueueId = Link<Queue>;

@@ -1,10 +1,7 @@
 //! What tasks do, as lists of steps, and what settling them does to the taint.
 
-use aclguard_hal::AclCode;
-
-use super::{Extent, Fault, Part, Point, TaskLog};
-use crate::Site;
-use crate::api::ledger::Ledger;
+use super::Extent;
+use crate::api::prelude::*;
 use crate::storage::{Link, Pooled};
 
 pub(in crate::api) type StepId = Link<Step>;

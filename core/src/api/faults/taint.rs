@@ -2,8 +2,7 @@
 
 use core::mem;
 
-use super::Fault;
-use crate::api::ledger::{Key, Ledger};
+use crate::api::prelude::*;
 use crate::storage::{Backing, Link, Pool, Pooled};
 
 /// A place in a buffer.

@@ -14,21 +14,16 @@ mod video_channel;
 use core::num::NonZeroUsize;
 use core::ptr::NonNull;
 
-use aclguard_hal::{Hal, HalResult, Media};
-
 pub use self::picture::Picture;
 pub(super) use self::picture::Shape;
 pub use self::stream::MediaStream;
 #[cfg(feature = "std")]
 pub use self::video::{VideoDecoder, VideoEncoder};
-use super::ledger::{Address, Object};
-use super::link::{Caller, Owner, handle_of};
-use super::{Buffer, DeviceBuffer, Invalid, Result, report, transfer};
-use crate::finding::ObjectKind;
-use crate::validator::call::{Call, Family, Field, MediaCall, MediaObject, Pointer};
+use super::ledger::Object;
+use super::{Buffer, report, transfer};
+use crate::api::prelude::*;
 use crate::validator::decode::Arg;
 use crate::validator::media::figures::Figures;
-use crate::{Site, TableKind};
 
 fn figures(caller: Caller<'_, '_, impl Hal>) -> &'static Figures {
     caller.shared.with(|state| state.validator.media_figures())

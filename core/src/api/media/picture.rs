@@ -3,17 +3,14 @@
 use core::fmt;
 use core::ops::Range;
 
-use aclguard_hal::{Hal, PictureDesc, PixelFormat, PixelLayout, RawPicture};
+use aclguard_hal::{PictureDesc, PixelLayout};
 
 use super::{allocate, figures};
-use crate::api::ledger::{Address, Object};
-use crate::api::link::{Caller, Owner, handle_of};
-use crate::api::{Context, DeviceBuffer, Invalid, OnDevice, Operand, Result, Slice, SliceMut};
-use crate::finding::ObjectKind;
-use crate::validator::call::{Call, Field, MediaCall, MediaObject};
+use crate::api::ledger::Object;
+use crate::api::prelude::*;
+use crate::api::{Context, Operand, Slice, SliceMut};
 use crate::validator::decode::Arg;
 use crate::validator::media::figures::{Figures, STEP, WIDTH_STRIDES, round_up};
-use crate::{Site, TableKind};
 
 /// All of a picture but its memory.
 #[derive(Clone, Copy)]

@@ -1,22 +1,17 @@
 //! A stream with a media channel of its own, and the tasks that it adds.
 
-use core::fmt;
 use core::ops::Deref;
 
-use aclguard_hal::{
-    Hal, HalResult, Media, PixelFormat, RawChannel, RawStream, Region, StreamFlags,
-};
+use aclguard_hal::{RawChannel, Region};
 
 use super::picture::{Shape, describe};
 use super::{Picture, StandIn, figures, upload};
-use crate::api::faults::{Extent, Part, Use};
-use crate::api::ledger::{Address, Object};
-use crate::api::link::{Caller, handle_of};
-use crate::api::{Context, Invalid, Operand, Result, Stream};
-use crate::finding::ObjectKind;
-use crate::validator::call::{Bytes, Call, Jpeg, MediaCall, MediaObject, MediaWork, Pointer};
+use crate::api::faults::{Extent, Use};
+use crate::api::ledger::Object;
+use crate::api::prelude::*;
+use crate::api::{Context, Operand, Stream};
+use crate::validator::call::{Jpeg, MediaWork};
 use crate::validator::decode::Arg;
-use crate::{Site, TableKind};
 
 /// What the decoders' rows are multiples of: JPEG's on a chip with no figure of its own, and PNG's.
 const JPEG_STEP: u32 = 64;
@@ -179,17 +174,13 @@ impl<'s, H: Hal> MediaStream<'s, H> {
             Some(_) => MediaWork::DecodeJpeg { data, output, jpeg },
             None => MediaWork::DecodePng { data, output },
         };
+        let operands = [file.reads(), picture.memory.overwrites()];
         // SAFETY: the task reads the file, and writes the picture.
         unsafe {
-            self.queue(
-                work,
-                [file.reads(), picture.memory.overwrites()],
-                site,
-                |media, channel, on| match jpeg {
-                    Some(_) => media.decode_jpeg(channel, start, size, target, on),
-                    None => media.decode_png(channel, start, size, target, on),
-                },
-            )?;
+            self.queue(work, operands, site, |media, channel, on| match jpeg {
+                Some(_) => media.decode_jpeg(channel, start, size, target, on),
+                None => media.decode_png(channel, start, size, target, on),
+            })?;
         }
         Ok(picture)
     }
@@ -221,16 +212,12 @@ impl<'s, H: Hal> MediaStream<'s, H> {
         length.as_mut_slice()?[0] = room;
         let (start, slot) = (file.as_ptr(), length.span().start.0.cast());
         let work = MediaWork::EncodeJpeg { input, data: Pointer::at(start.addr() as u64), config };
+        let operands = [picture.reads(), file.writes(), length.writes()];
         // SAFETY: the task reads the picture, and writes the file and its length.
         unsafe {
-            self.queue(
-                work,
-                [picture.reads(), file.writes(), length.writes()],
-                site,
-                |media, channel, on| {
-                    media.encode_jpeg(channel, picture.raw, quality.into(), start, slot, on)
-                },
-            )?;
+            self.queue(work, operands, site, |media, channel, on| {
+                media.encode_jpeg(channel, picture.raw, quality.into(), start, slot, on)
+            })?;
         }
         self.stream.synchronize()?;
         file.slice(..length.as_slice()?[0] as usize)?.to_vec()
@@ -275,8 +262,4 @@ impl<'s, H: Hal> Deref for MediaStream<'s, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for MediaStream<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("MediaStream").field(&self.stream.raw.as_ptr()).finish()
-    }
-}
+debug_as_handle!(MediaStream<'_, H>, |it| it.stream.raw.as_ptr());

@@ -1,16 +1,13 @@
 //! Decoding and encoding video.
 
-use core::{fmt, iter, ptr};
+use core::{iter, ptr};
 use std::vec::Vec;
-
-use aclguard_hal::{Hal, PacketDesc, PixelFormat, RawDecoder, RawEncoder, RawPacket, VideoCodec};
 
 use super::video_channel::Channel;
 use super::{Picture, upload};
-use crate::api::ledger::{Address, Object};
-use crate::api::link::{Caller, Owner};
-use crate::api::{Context, Invalid, Result};
-use crate::{Site, TableKind};
+use crate::api::Context;
+use crate::api::ledger::Object;
+use crate::api::prelude::*;
 
 /// Turns the packets of a video into NV12 pictures, in the order in which they are shown.
 ///
@@ -151,14 +148,5 @@ impl<H: Hal + Send + Sync + 'static> VideoEncoder<H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for VideoDecoder<H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("VideoDecoder").field(&self.0.raw.as_ptr()).finish()
-    }
-}
-
-impl<H: Hal> fmt::Debug for VideoEncoder<H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("VideoEncoder").field(&self.0.raw.as_ptr()).finish()
-    }
-}
+debug_as_handle!(VideoDecoder<H>, |it| it.0.raw.as_ptr());
+debug_as_handle!(VideoEncoder<H>, |it| it.0.raw.as_ptr());

@@ -8,19 +8,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::vec::Vec;
 
-use aclguard_hal::{
-    AclCode, CopyKind, FrameCallback, Hal, HalResult, Media, PacketDesc, PixelFormat, RawContext,
-    RawDecoder, RawEncoder, RawPacket, RawPicture, RunMode, StreamFlags, Timeout, VideoCodec,
-    VideoConfig,
-};
+use aclguard_hal::{FrameCallback, VideoConfig};
 
 use super::picture::Shape;
 use super::{Picture, StandIn, figures};
-use crate::api::link::{Caller, Link, Owner};
-use crate::api::{DeviceBuffer, Invalid, Result, Stream, gate, report};
-use crate::finding::ObjectKind;
-use crate::validator::call::{Field, MediaCall};
-use crate::{Site, platform};
+use crate::api::link::Link;
+use crate::api::prelude::*;
+use crate::api::{Stream, gate, report};
+use crate::platform;
 
 /// How soon an idle thread notices that its channel has gone.
 const POLL: Timeout = Timeout::Millis(100);

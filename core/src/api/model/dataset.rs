@@ -1,13 +1,9 @@
 //! The list of buffers for one side of one run.
 
-use aclguard_hal::{Hal, RawDataBuffer, RawDataset};
-
 use super::bytes_at;
-use crate::Site;
-use crate::api::link::{Caller, handle_of};
-use crate::api::{Result, report};
-use crate::finding::ObjectKind;
-use crate::validator::call::{Call, Handle, WrapperCall};
+use crate::api::prelude::*;
+use crate::api::report;
+use crate::validator::call::WrapperCall;
 
 /// It owns its data buffers. They are host objects, and need no context.
 pub(super) struct Dataset<'a, 's, H: Hal> {

@@ -2,15 +2,12 @@
 
 use core::ffi::CStr;
 
-use aclguard_hal::{
-    DataType, Hal, HalResult, IoDims, MAX_GEARS, Models, RawModelDesc, Side, TensorFormat,
-};
+use aclguard_hal::{MAX_GEARS, Models, RawModelDesc, TensorFormat};
 
 use super::Model;
 use super::gear::Selector;
-use crate::Site;
-use crate::api::link::Caller;
-use crate::api::{Invalid, Result, report};
+use crate::api::prelude::*;
+use crate::api::report;
 
 const SELECTOR: &CStr = c"ascend_mbatch_shape_data";
 /// Its bytes say where the device reads an image, and nothing here can check them.

@@ -1,11 +1,8 @@
 //! Tells the validator what a loaded model's description says, as it cannot read the file.
 
-use aclguard_hal::{Hal, Side};
-
 use super::Model;
-use crate::Site;
-use crate::api::Result;
-use crate::validator::call::{Call, Fact, GearKind, ModelCall};
+use crate::api::prelude::*;
+use crate::validator::call::{Fact, GearKind};
 
 impl<H: Hal> Model<'_, H> {
     pub(super) fn tell_validator(&self, site: Site) -> Result<()> {

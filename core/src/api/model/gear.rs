@@ -1,14 +1,11 @@
 //! Choosing one of the shapes that a model was compiled for.
 
-use aclguard_hal::{Hal, IoDims};
-
 use super::Model;
 use super::dataset::Dataset;
-use crate::Site;
+use crate::api::Buffer;
 use crate::api::buffer::ALIGNMENT;
-use crate::api::link::Owner;
-use crate::api::{Buffer, DeviceBuffer, Invalid, Result};
-use crate::validator::call::{self, Call, ModelCall, SetGear};
+use crate::api::prelude::*;
+use crate::validator::call::{self, SetGear};
 
 /// How many queued runs share one allocation for their selectors.
 const SLOTS: usize = 64;

@@ -1,13 +1,9 @@
 //! Device memory that a program lends to its models.
 
-use core::{fmt, mem, ptr};
+use core::{mem, ptr};
 
-use aclguard_hal::{Hal, ModelMemory, ModelSizes};
-
-use crate::api::ledger::Key;
-use crate::api::link::{Owner, Shared};
-use crate::api::{DeviceBuffer, Invalid, Result};
-use crate::{Site, platform};
+use crate::api::prelude::*;
+use crate::platform;
 
 /// Memory for the intermediate results of runs. Models may share it, if their runs are ordered: a
 /// run that could overlap a queued one is refused, and a blocking one makes other threads wait.
@@ -24,11 +20,7 @@ impl<'s, H: Hal> WorkMemory<'s, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for WorkMemory<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("WorkMemory").field(&self.0).finish()
-    }
-}
+debug_as_handle!(WorkMemory<'_, H>, |it| it.0);
 
 /// The addresses of both parts, and an entry that keeps both and the context alive.
 pub(super) fn lend<'s, H: Hal>(

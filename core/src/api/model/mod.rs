@@ -8,21 +8,19 @@ mod memory;
 mod operands;
 mod run;
 
-use core::fmt;
-
-use aclguard_hal::{Hal, HalResult, ModelMemory, ModelSizes, ModelSource, RawModel, RunMode};
+use aclguard_hal::ModelSource;
 
 pub use description::Tensor;
 pub use gear::Gear;
 pub use memory::WorkMemory;
 
-use super::ledger::{Key, Object};
-use super::link::{Caller, Owner};
-use super::{Context, DeviceBuffer, Result};
-use crate::validator::call::{Bytes, Call, Image, Load, ModelCall, ModelFile, Pointer};
-use crate::{Site, TableKind};
+use super::Context;
+use super::ledger::Object;
+use crate::validator::call::{Image, Load, ModelFile};
 use description::Description;
 use gear::Selector;
+
+use crate::api::prelude::*;
 
 /// A loaded `.om` model. Its runs are all [blocking](Self::run) or all [queued](super::Stream::run).
 ///
@@ -157,8 +155,4 @@ impl<H: Hal> Drop for Model<'_, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for Model<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Model").field(&self.raw.0).finish()
-    }
-}
+debug_as_handle!(Model<'_, H>, |it| it.raw.0);

@@ -1,10 +1,8 @@
 //! Checks that a buffer or a picture fits its tensor.
 
-use aclguard_hal::{DataType, Hal, Side};
-
 use super::{Gear, Model};
-use crate::Site;
-use crate::api::{Invalid, Operand, Result};
+use crate::api::Operand;
+use crate::api::prelude::*;
 
 /// The bytes of an element, and the Rust types that hold it.
 fn rust_types(data_type: DataType) -> Option<(usize, &'static [&'static str])> {

@@ -2,17 +2,14 @@
 
 use core::ptr;
 
-use aclguard_hal::{Hal, RawStream, Side};
-
 use super::dataset::Dataset;
 use super::{Gear, Model, memory};
-use crate::Site;
 use crate::api::buffer::ALIGNMENT;
-use crate::api::faults::{Action, Extent, Part, QueueId, Use};
-use crate::api::link::handle_of;
+use crate::api::faults::{Action, Extent, Use};
+use crate::api::prelude::*;
 use crate::api::queuing::Task;
-use crate::api::{Invalid, Operand, Result, Stream};
-use crate::validator::call::{Call, ModelCall, Pointer, Run, RunKind};
+use crate::api::{Operand, Stream};
+use crate::validator::call::{Run, RunKind};
 
 /// The device writes in blocks of this size, and may write one more.
 const BLOCK: usize = 32;

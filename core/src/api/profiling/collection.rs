@@ -3,13 +3,12 @@
 use core::ffi::CStr;
 use core::fmt;
 
-use aclguard_hal::{CoreMetric, Hal, ProfileData, ProfilingOption, RawProfilingConfig};
+use aclguard_hal::{ProfileData, ProfilingOption};
 
 use super::{Closing, Collection};
-use crate::Site;
-use crate::api::link::{Owner, handle_of};
-use crate::api::{Error, Invalid, Result, Runtime, report};
-use crate::validator::call::{Call, Counted, NewConfig, ProfilerCall};
+use crate::api::prelude::*;
+use crate::api::{Runtime, report};
+use crate::validator::call::NewConfig;
 
 const MOST_DEVICES: usize = 64;
 

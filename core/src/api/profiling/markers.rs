@@ -3,13 +3,10 @@
 use core::ffi::CStr;
 use core::fmt;
 
-use aclguard_hal::{Hal, RawStamp};
-
 use super::Closing;
-use crate::Site;
-use crate::api::link::{Caller, handle_of};
-use crate::api::{Error, Result, Stream};
-use crate::validator::call::{Call, Counted, MarkerCall};
+use crate::api::Stream;
+use crate::api::prelude::*;
+use crate::validator::call::MarkerCall;
 
 /// A running collection, from [`Profiler::collect`](super::Profiler::collect). Its methods need
 /// [`ProfileData::MSPROFTX`](aclguard_hal::ProfileData::MSPROFTX), and work on any thread.

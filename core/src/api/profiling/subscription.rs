@@ -1,16 +1,11 @@
 //! Subscribing to the times of a model's operators.
 
-use core::fmt;
 use std::vec::Vec;
-
-use aclguard_hal::{CoreMetric, Hal, RawModel};
 
 use super::pipe::Pipe;
 use super::records::{OperatorRecord, decode};
-use crate::Site;
-use crate::api::link::{Caller, Owner, handle_of};
-use crate::api::{Invalid, Model, Result, report};
-use crate::validator::call::{Call, Pointer, ProfilerCall};
+use crate::api::prelude::*;
+use crate::api::{Model, report};
 
 /// Records the operators of a model's runs, from [`Model::subscribe`]. It keeps the model loaded.
 ///
@@ -117,8 +112,4 @@ impl<H: Hal> Drop for Subscription<'_, H> {
     }
 }
 
-impl<H: Hal> fmt::Debug for Subscription<'_, H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Subscription").field(&self.id.0).finish()
-    }
-}
+debug_as_handle!(Subscription<'_, H>, |it| it.id.0);

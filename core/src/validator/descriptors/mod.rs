@@ -4,24 +4,17 @@
 pub(crate) mod problems;
 pub(crate) mod properties;
 
-use aclguard_hal::AclCode;
-
 use self::problems::Problem;
 use self::properties::{List, Properties, Property};
-use super::area::{Area, Ended};
-use super::call::{Handle, Pointer};
+use super::area::Area;
 #[cfg(feature = "_timeline")]
 use super::inspect::{Mood, Report, Section};
 use super::models::records::{DataBuffer, Filling, Shaping};
 use super::profiling::problems::profiling;
 use super::profiling::records::{Request, Selection};
-use super::runtime::DestroyedHandle;
 use super::runtime::destroyed::DestroyedHandles;
 use super::runtime::problems::lifecycle;
-use super::{AreaEffect, AreaId, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::TableKind;
-use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
-use crate::storage::{Id, Table};
+use crate::validator::prelude::*;
 
 pub(super) type Descriptors<'s> = Table<'s, Descriptor>;
 

@@ -1,9 +1,6 @@
 //! What can go wrong with model descriptions, datasets and data buffers.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, ObjectKind, Site};
+use crate::validator::prelude::*;
 
 problems! {
     Null { expected: ObjectKind, code: Option<AclCode> } => WrapperNull, code.map_or(Empty, Returns),

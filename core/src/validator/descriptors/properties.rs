@@ -1,10 +1,9 @@
 //! The lists that models and descriptors hold, in one pool.
 
-use crate::finding::Site;
-use crate::storage::{Backing, Full, Link, Pool, Pooled, TableKind};
-use crate::validator::decode::Arg;
+use crate::storage::{Full, Link, TableKind};
 use crate::validator::media::video::Frame;
 use crate::validator::models::call::Fact;
+use crate::validator::prelude::*;
 use crate::validator::profiling::call::OpText;
 
 #[derive(Clone, Copy)]

@@ -7,10 +7,7 @@
 use super::Graphs;
 use super::problems::graphs::{Holder, Holders, Problem};
 use super::records::{Action, Graph, TrackId};
-use crate::chip::Feature;
-use crate::storage::Id;
-use crate::validator::runtime::Device;
-use crate::validator::{Check, Step, Validator};
+use crate::validator::prelude::*;
 
 /// The most internal streams that one launch can bind, with software queues.
 const WIDEST_GRAPH: u32 = 1024;

@@ -1,18 +1,10 @@
 //! Beginning, joining and ending a capture.
 
-use aclguard_hal::CaptureMode;
-
 use super::modes::{enter_mode, leave_mode};
 use super::problems::capture::Problem;
 use super::records::{Action, Capture, Chain, Graph, Nesting, Plan, Track, TrackId};
 use super::{Effect, Graphs, own_stream, refuse_bound};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink, Site};
-use crate::order::Cover;
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::runtime::{Context, Grouping, InCapture, Named, Stream};
-use crate::validator::{Check, Origin, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     pub(super) fn begin_capture(

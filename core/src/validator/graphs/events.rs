@@ -1,19 +1,12 @@
 //! Events in a capture: those that join its streams, and those that reach the world outside.
 
-use aclguard_hal::EventFlags;
-
 use super::Graphs;
 use super::capture::refuse_stream_kind;
 use super::problems::capture::Problem;
 use super::records::Track;
 use super::records::{Action, Nesting, NodeId, Plan, TrackId};
-use crate::chip::Feature;
-use crate::finding::Site;
-use crate::order::SignalId;
-use crate::storage::Id;
+use crate::validator::prelude::*;
 use crate::validator::runtime::problems::capture_conflicts;
-use crate::validator::runtime::{Event, EventKind, InCapture, Named, SignalOp, Stream, TaskKind};
-use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
 
 /// The queue entries of a wait that watches memory.
 const EXTERNAL_WAIT_ENTRIES: u32 = 4;

@@ -1,18 +1,11 @@
 //! Task groups: the kernels of a graph that can be replaced later.
 
-use aclguard_hal::AclCode;
-
 use super::problems::groups::Problem;
 use super::records::{Action, Capture, Chain, Group, Node, TrackId};
 use super::tasks::for_each_use;
 use super::{Effect, Graphs, own_stream};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Site};
 use crate::order::{Piece, Spot};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::runtime::{Grouping, Named, Stream, TaskKind, Uses};
-use crate::validator::{Check, Step, Stop, Validator, Verdict};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     /// The checks that the beginning and the end of a group share.

@@ -3,15 +3,10 @@
 use alloc::format;
 use alloc::vec::Vec;
 
-use aclguard_hal::CaptureMode;
-
 use super::Graphs;
 use super::records::Graph;
-use crate::order::{Extent, View};
-use crate::storage::Id;
-use crate::validator::Validator;
 use crate::validator::inspect::{Mood, Row, Section, Words, counted};
-use crate::validator::runtime::{Grouping, Stream};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     pub(super) fn describe_graphs(

@@ -1,19 +1,12 @@
 //! The end of a graph, and of the things that it uses.
 
-use aclguard_hal::AclCode;
-
 use super::budget::release_internal_streams;
 use super::problems::capture;
 use super::problems::graphs::Problem;
 use super::records::{Graph, Loss};
 use super::{Effect, Graphs};
-use crate::finding::Object;
-use crate::finding::{Finding, ObjectKind, Sink, Site, Verb};
-use crate::order::{Conflict, Extent, Piece, Region, Use, View};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::runtime::{Context, Current, DestroyedHandle, Event};
-use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
+use crate::order::{Conflict, Piece};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     /// A live graph, or `None` for an unknown one.

@@ -21,19 +21,13 @@ pub(crate) mod problems {
     pub mod groups;
 }
 
-use aclguard_hal::AclCode;
-
 pub use self::decode::clears_graph_output;
 use self::problems::capture::Problem;
 use self::records::{Capture, Graph, Group, Node, Track};
-use super::area::{Action, Area, Ended};
-use super::call::{Call, Handle, Millis};
+use super::area::{Action, Area};
 use super::runtime::problems::lifecycle;
-use super::runtime::{Context, Named, Stream};
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::finding::{Object, ObjectKind, Sink, Site};
-use crate::order::Task;
-use crate::storage::{Backing, Id, Pool, Slot, Table};
+use crate::storage::Slot;
+use crate::validator::prelude::*;
 
 /// With `force`, an end draws no finding: it closes a scope whose result is thrown away.
 #[derive(Clone, Copy, Debug)]
@@ -130,30 +124,27 @@ impl<'s> Graphs<'s> {
 
 impl Area for Graphs<'_> {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        use GraphCall::*;
         let Call::Graph(call) = *call else { return Err(Stop::NoEffect) };
         match call {
-            GraphCall::NullArgument(parameter) => {
-                Err(check.reject(Problem::NullArgument { parameter }))
-            }
-            GraphCall::NoInfoAsked => Err(check.reject(Problem::NoInfoAsked {})),
-            GraphCall::Begin { stream, mode, is_branch } => {
+            NullArgument(parameter) => Err(check.reject(Problem::NullArgument { parameter })),
+            NoInfoAsked => Err(check.reject(Problem::NoInfoAsked {})),
+            Begin { stream, mode, is_branch } => {
                 self.begin_capture(base, check, stream, mode, is_branch)
             }
-            GraphCall::End { stream, has_output, force } => {
+            End { stream, has_output, force } => {
                 self.end_capture(base, check, stream, has_output, force)
             }
-            GraphCall::GetInfo(stream) => self.capture_info(base, check, stream),
-            GraphCall::ExchangeMode(mode) => modes::exchange_mode(base, check, mode),
-            GraphCall::BeginGroup(stream) => self.begin_group(base, check, stream),
-            GraphCall::EndGroup { stream, force } => self.end_group(base, check, stream, force),
-            GraphCall::BeginUpdate { stream, group } => {
-                self.begin_update(base, check, stream, group)
-            }
-            GraphCall::EndUpdate { stream, force } => self.end_update(base, check, stream, force),
-            GraphCall::Launch { graph, stream } => self.launch_graph(base, check, graph, stream),
-            GraphCall::Run { graph, timeout } => self.run_graph(base, check, graph, timeout),
-            GraphCall::Destroy(graph) => self.destroy_graph(base, check, graph),
-            GraphCall::Print(graph) => {
+            GetInfo(stream) => self.capture_info(base, check, stream),
+            ExchangeMode(mode) => modes::exchange_mode(base, check, mode),
+            BeginGroup(stream) => self.begin_group(base, check, stream),
+            EndGroup { stream, force } => self.end_group(base, check, stream, force),
+            BeginUpdate { stream, group } => self.begin_update(base, check, stream, group),
+            EndUpdate { stream, force } => self.end_update(base, check, stream, force),
+            Launch { graph, stream } => self.launch_graph(base, check, graph, stream),
+            Run { graph, timeout } => self.run_graph(base, check, graph, timeout),
+            Destroy(graph) => self.destroy_graph(base, check, graph),
+            Print(graph) => {
                 let graph = self.name_graph(base, check, graph)?;
                 self.own_graph(base, check, graph)?;
                 check.proceed().map(|()| dispatch::Effect::None)

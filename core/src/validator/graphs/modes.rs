@@ -1,14 +1,9 @@
 //! Capture modes, and the calls of the host that an open capture forbids.
 
-use aclguard_hal::{AclCode, CaptureMode};
-
 use super::problems::capture::Problem;
 use super::records::Capture;
 use super::{Effect, Graphs, require_capture};
-use crate::finding::Site;
-use crate::storage::Id;
-use crate::validator::runtime::{Context, ThreadModes};
-use crate::validator::{Check, Step, Validator, Verdict};
+use crate::validator::prelude::*;
 
 /// `None` if it is unknown.
 pub(super) fn checked_mode(check: &mut Check, mode: Option<i64>) -> Step<Option<CaptureMode>> {

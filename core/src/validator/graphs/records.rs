@@ -1,13 +1,9 @@
 //! What the validator remembers of captures, graphs and task groups.
 
-use aclguard_hal::{AclCode, CaptureMode};
-
 use super::Graphs;
-use crate::finding::{Object, Site};
-use crate::order::{Extent, Footprint, LaneId, MarkId, Region, SignalId, Use};
-use crate::storage::{Id, Link, Pooled};
-use crate::validator::call::KernelKind;
-use crate::validator::runtime::{Context, Device, Event, SignalOp, Stream};
+use crate::order::Footprint;
+use crate::storage::Link;
+use crate::validator::prelude::*;
 
 pub(crate) type TrackId = Link<Track>;
 pub(crate) type NodeId = Link<Node>;

@@ -1,19 +1,14 @@
 //! Launching a graph: its summary is queued like tasks, and races like them.
 
-use aclguard_hal::AclCode;
-
 use super::budget::has_software_queues;
 use super::problems::graphs::Problem;
 use super::records::{Action, Graph, Group, Loss, NodeId, Plan, whole};
 use super::{Effect, Graphs};
-use crate::finding::{Object, Verb};
-use crate::order::{Footprint, LaneId, Op, Room, Task, Use, View};
-use crate::storage::Id;
-use crate::validator::call::{Handle, Millis};
+use crate::order::{Footprint, Op};
+use crate::validator::prelude::*;
 use crate::validator::runtime::problems::{capture_conflicts, events};
 use crate::validator::runtime::waits::check_millis;
-use crate::validator::runtime::{Event, Named, SignalOp, Stream, Work, event_tasks, tasks};
-use crate::validator::{Check, Step, Stop, Validator, Verdict};
+use crate::validator::runtime::{event_tasks, tasks};
 
 /// The bytes of a segment or a group. A group is itself read first.
 #[derive(Clone, Copy)]

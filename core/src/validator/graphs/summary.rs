@@ -2,9 +2,8 @@
 
 use super::Graphs;
 use super::records::{Action, Chain, Graph, NodeId, Plan, TrackId};
-use crate::order::{Cover, Footprint, Piece, Spot, Stamp};
-use crate::storage::Id;
-use crate::validator::Validator;
+use crate::order::{Footprint, Piece, Spot, Stamp};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     /// `footprint` holds the uses of all its segments, as they were captured.

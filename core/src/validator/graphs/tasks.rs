@@ -1,18 +1,13 @@
 //! The tasks that a captured stream is given.
 
-use aclguard_hal::AclCode;
-
 use super::problems::capture::Problem;
 use super::problems::groups;
 use super::records::{Action, Capture, Nesting, Node, NodeId, Plan, TrackId};
 use super::updates::refuse_in_update;
 use super::{Effect, Graphs};
-use crate::finding::{Finding, Sink, Site, Verb};
-use crate::order::{Order, Piece, Spot, Use};
-use crate::storage::Id;
-use crate::validator::runtime::{Grouping, Stream, TaskKind, Uses, Work};
-use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
-use crate::{Full, TableKind};
+use crate::Full;
+use crate::order::{Piece, Spot};
+use crate::validator::prelude::*;
 
 pub(super) fn for_each_use(
     base: &mut Validator,

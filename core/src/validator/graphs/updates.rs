@@ -4,16 +4,11 @@ use super::problems::groups::Problem;
 use super::records::{Action, Group, Update, whole};
 use super::tasks::for_each_use;
 use super::{Effect, Graphs, own_stream, refuse_bound};
-use crate::finding::{ObjectKind, Site, Verb};
-use crate::order::{Piece, Room, Spot, Stamp, View};
-use crate::storage::Id;
+use crate::order::{Piece, Spot, Stamp};
 use crate::validator::area::Area;
-use crate::validator::call::{Handle, KernelKind};
+use crate::validator::prelude::*;
 use crate::validator::runtime::problems::capture_conflicts;
-use crate::validator::runtime::{
-    DestroyedHandle, Event, EventKind, Grouping, Named, Stream, TaskKind, Uses, Work, tasks,
-};
-use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::runtime::tasks;
 
 const MOST_UPDATING_KERNELS: u32 = 1024 * 1024;
 

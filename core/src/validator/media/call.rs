@@ -1,12 +1,9 @@
 //! The media calls, as the validator sees them.
 
-use aclguard_hal::AclCode;
 pub use aclguard_hal::table::Field;
 
 pub use super::jpeg::{Coding, Jpeg};
-use crate::finding::ObjectKind;
-use crate::validator::call::{Bytes, Handle, Pointer};
-use crate::validator::decode::Arg;
+use crate::validator::prelude::*;
 
 /// A description or a configuration, with the kind that the call expects.
 #[derive(Clone, Copy, Debug)]

@@ -4,12 +4,8 @@ use super::call::{Field, MediaObject};
 use super::objects::media_state;
 use super::problems::Problem;
 use super::{Effect, Media, Phase};
-use crate::finding::ObjectKind;
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::decode::Arg;
 use crate::validator::descriptors::Descriptor;
-use crate::validator::{Check, Step, Stop, Validator, Verdict};
+use crate::validator::prelude::*;
 
 impl Media {
     pub(super) fn open_channel(

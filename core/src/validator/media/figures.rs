@@ -3,10 +3,8 @@
 
 use core::ops::RangeInclusive;
 
-use aclguard_hal::{PixelFormat, PixelLayout};
-
-use crate::Chip;
 use crate::chip::Product;
+use crate::validator::prelude::*;
 
 pub(crate) const SMALLEST_PICTURE: [u32; 2] = [10, 6];
 pub(crate) const JPEG_SIDES: RangeInclusive<u32> = 32..=8192;

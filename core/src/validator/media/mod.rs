@@ -20,13 +20,9 @@ use self::call::MediaCall;
 use self::figures::Figures;
 use self::problems::Problem;
 use super::area::{Action, Area};
-use super::call::Call;
 use super::descriptors::Descriptor;
 use super::descriptors::properties::List;
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::finding::{ObjectKind, Sink, Site};
-use crate::order::Region;
-use crate::storage::Id;
+use crate::validator::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Media {

@@ -3,14 +3,9 @@
 use super::call::{Field, MediaObject};
 use super::problems::Problem;
 use super::{Media, Phase, State};
-use crate::finding::{Finding, ObjectKind};
-use crate::order::{Extent, View};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::decode::Arg;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
-use crate::validator::{Check, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 fn setting((field, value): (Field, Arg)) -> Property {
     Property::Setting { attribute: field as i64, value }

@@ -1,18 +1,10 @@
 //! What every task asks of a picture: the right memory, and enough of it.
 
-use aclguard_hal::{AclCode, PixelFormat, PixelLayout};
-
 use super::Media;
 use super::call::Field;
 use super::problems::Problem;
-use crate::Chip;
-use crate::finding::{Object, ObjectKind};
-use crate::order::{Extent, Use};
-use crate::storage::Id;
-use crate::validator::call::{Family, Handle, Pointer};
 use crate::validator::descriptors::Descriptor;
-use crate::validator::runtime::Place;
-use crate::validator::{Check, Validator};
+use crate::validator::prelude::*;
 
 const ALIGNMENT: u64 = 128;
 /// The smaller of the two figures that the vendor has given.

@@ -1,10 +1,6 @@
 //! What can go wrong with pictures, codecs and video channels.
 
-use aclguard_hal::{AclCode, PixelFormat};
-
-use crate::Chip;
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 const REFUSED: AclCode = AclCode::INVALID_PARAM;
 

@@ -5,10 +5,7 @@ use super::call::Field;
 use super::figures::{Figures, LARGE_SIDE, SMALLEST_PICTURE, STEP, WIDTH_STRIDES, round_up};
 use super::pictures::{Picture, Usage};
 use super::problems::Problem;
-use crate::finding::{Object, ObjectKind};
-use crate::order::{Extent, Use};
-use crate::validator::call::Handle;
-use crate::validator::{Check, Step, Validator};
+use crate::validator::prelude::*;
 
 const SIDES: [&str; 2] = ["width", "height"];
 

@@ -1,17 +1,12 @@
 //! Decoding and encoding JPEG.
 
-use aclguard_hal::{AclCode, PixelFormat};
-
 use super::Media;
 use super::call::{Coding, Jpeg};
 use super::figures::{Figures, Formats, JPEG_SIDES, STEP, round_up};
 use super::pictures::Picture;
 use super::problems::Problem;
-use crate::finding::ObjectKind;
-use crate::validator::call::Handle;
-use crate::validator::decode::Arg;
 use crate::validator::descriptors::give;
-use crate::validator::{Check, Step, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 const ENCODED_HEADER_BYTES: u64 = 768;
 const ENCODED_PAGE_BYTES: u64 = 2 << 20;

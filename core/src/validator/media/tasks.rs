@@ -1,21 +1,14 @@
 //! Queues work on pictures. A task uses its memory, its descriptions and its channel.
 
-use aclguard_hal::PixelFormat;
-
 use super::Media;
 use super::call::{Field, MediaWork};
 use super::objects::{forget_fields_except, media_state, media_state_mut};
 use super::pictures::{Picture, Usage, check_media_memory, null};
 use super::problems::Problem;
 use super::stills::{check_decoding, require_encodable};
-use crate::TableKind;
-use crate::finding::ObjectKind;
-use crate::order::{Extent, Use, View};
-use crate::storage::Id;
-use crate::validator::call::{Bytes, Handle};
 use crate::validator::descriptors::Descriptor;
-use crate::validator::runtime::{TaskKind, Uses, Work, tasks};
-use crate::validator::{Check, Step, Validator, Verdict};
+use crate::validator::prelude::*;
+use crate::validator::runtime::tasks;
 
 const MOST_REGIONS: i64 = 65535;
 

@@ -5,14 +5,10 @@ use super::objects::{forget_fields_except, media_state, media_state_mut};
 use super::pictures::{Usage, check_media_memory, null};
 use super::problems::Problem;
 use super::{Effect, Media, Phase};
-use crate::finding::{Object, ObjectKind, Site};
-use crate::storage::Id;
 use crate::validator::area::Action;
-use crate::validator::call::Handle;
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::Property;
-use crate::validator::runtime::{Binding, Buffer, Place};
-use crate::validator::{Check, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 /// The input or the output of a frame whose callback has not begun.
 #[derive(Clone, Copy)]

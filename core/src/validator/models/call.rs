@@ -2,12 +2,7 @@
 
 use core::num::NonZeroU64;
 
-use aclguard_hal::Side;
-
-use crate::Chip;
-use crate::finding::ObjectKind;
-use crate::validator::call::{Handle, Pointer};
-use crate::validator::decode::Arg;
+use crate::validator::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
 pub enum ModelCall<'a> {

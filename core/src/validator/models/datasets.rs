@@ -1,19 +1,13 @@
 //! Data buffers, datasets and tensor descriptions.
 
-use aclguard_hal::AclCode;
-
 use super::call::Bytes;
 use super::problems::runs::Problem as RunProblem;
 use super::records::{DataBuffer, Shaping};
 use super::runs;
-use crate::finding::ObjectKind;
-use crate::storage::Id;
-use crate::validator::call::{Family, Handle, Pointer};
 use crate::validator::descriptors::problems::Problem;
 use crate::validator::descriptors::properties::{List, Property};
 use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
-use crate::validator::runtime::{BufferKind, Ownership};
-use crate::validator::{Check, Step, Stop, Validator, Verdict};
+use crate::validator::prelude::*;
 
 pub(super) const CODE: Option<AclCode> = Some(AclCode::INVALID_PARAM);
 

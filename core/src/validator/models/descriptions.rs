@@ -1,19 +1,14 @@
 //! Model descriptions: copies of a model's facts, which outlive it.
 
-use aclguard_hal::{AclCode, Side};
-
 use super::call::{Digest, GearKind, Image, Question, Topic};
 use super::datasets::CODE;
 use super::loading::{check_image_memory, list_facts};
 use super::records::{Facts, Filling, noun};
 use super::{Models, require_executor, require_present};
-use crate::finding::{Object, ObjectKind};
-use crate::storage::Id;
-use crate::validator::call::Handle;
 use crate::validator::descriptors::problems::Problem;
 use crate::validator::descriptors::properties::List;
 use crate::validator::descriptors::{Contents, Descriptor, Effect, Replaces, give};
-use crate::validator::{Check, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 /// The index that the gear queries take: `(size_t)-1`.
 const ALL_INPUTS: u64 = u64::MAX;

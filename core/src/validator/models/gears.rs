@@ -1,7 +1,5 @@
 //! Choosing one of the batch sizes, resolutions or shapes that a model was compiled for.
 
-use aclguard_hal::{AclCode, Side};
-
 use super::call::{Bytes, Digest, Fact, Gear, GearKind, SetGear};
 use super::datasets::{member, shape_dataset};
 use super::io::{check_member_alive, member_bytes};
@@ -9,12 +7,9 @@ use super::problems::runs::Problem;
 use super::records::{Facts, Model, Shaping};
 use super::runs::host_view;
 use super::{Models, check_hidden_copy, require_executor, require_present};
-use crate::finding::{Object, ObjectKind};
-use crate::order::Extent;
-use crate::storage::Id;
 use crate::validator::descriptors::{Contents, Descriptor};
+use crate::validator::prelude::*;
 use crate::validator::runtime::problems::memory;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
 /// Each value of a gear takes this much of the selector, or twice as much if there is room.
 const VALUE_BYTES: u64 = 4;

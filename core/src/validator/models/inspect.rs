@@ -2,13 +2,10 @@
 
 use alloc::format;
 
-use aclguard_hal::Side;
-
 use super::Models;
 use super::records::Facts;
-use crate::order::{Extent, View};
-use crate::validator::Validator;
 use crate::validator::inspect::{Mood, Section, Words, counted};
+use crate::validator::prelude::*;
 use crate::validator::runtime::inspect::on_device;
 
 impl Models<'_> {

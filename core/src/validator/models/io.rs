@@ -1,22 +1,15 @@
 //! The buffers of a run: their number, their sizes and their memory.
 
-use aclguard_hal::{AclCode, RunMode, Side};
-
 use super::Models;
 use super::call::{Bytes, Digest, Fact};
 use super::datasets::{as_member, members};
 use super::problems::models::Unfit;
 use super::problems::runs::Problem;
 use super::records::{DataBuffer, Facts, Model, Shaping, noun};
-use crate::finding::{Object, ObjectKind};
-use crate::order::{Extent, Use};
-use crate::storage::Id;
-use crate::validator::call::{Family, Pointer};
 use crate::validator::descriptors::properties::{Cursor, List, Property};
 use crate::validator::descriptors::{Contents, Descriptor};
+use crate::validator::prelude::*;
 use crate::validator::runtime::problems::memory;
-use crate::validator::runtime::{DestroyedHandle, Device, Place};
-use crate::validator::{Check, Step, Validator};
 
 /// The library lets a buffer be short by this much.
 const SIZE_SLACK: u64 = 64;

@@ -1,17 +1,14 @@
 //! `aclmdlLoadWithConfig` and its options.
 
-use aclguard_hal::AclCode;
 use aclguard_hal::table::known;
 
 use super::call::{Bytes, Image, Load, ModelFile};
 use super::problems::models::Problem;
 use super::{Models, require_present};
-use crate::finding::ObjectKind;
-use crate::validator::call::Handle;
-use crate::validator::decode::Arg;
+use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::descriptors::{Contents, Replaces};
-use crate::validator::{Check, Validator, Verdict};
+use crate::validator::prelude::*;
 
 /// An option's value and name.
 type Attribute = (i64, &'static str);
@@ -53,8 +50,7 @@ impl Models<'_> {
         let (Some(config), Contents::Plain) = (config, base.contents_of(config)) else {
             return self.load(base, check, &load);
         };
-        let (object, settings) =
-            (base.descriptors[config].object, base.descriptors[config].properties);
+        let Descriptor { object, properties: settings, .. } = base.descriptors[config];
         let get = |(wanted, _): Attribute| {
             base.properties.iter(settings).find_map(|property| match property {
                 Property::Setting { attribute, value } if attribute == wanted => Some(value),

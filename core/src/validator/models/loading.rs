@@ -1,22 +1,14 @@
 //! Loading and unloading, and the size query.
 
-use aclguard_hal::{AclCode, RunMode};
-
 use super::call::{Bytes, Damage, Fact, Image, Load, ModelContents, ModelFile};
 use super::io::unfit_for_device;
 use super::problems::models::Problem;
 use super::records::{Model, OwnMemory};
 use super::{FIRST_DYNAMIC_ID, Models, check_hidden_copy, key_of, require_executor};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind};
-use crate::order::{Extent, View};
-use crate::storage::Id;
-use crate::validator::call::{Family, Pointer};
 use crate::validator::descriptors::properties::{List, Property};
+use crate::validator::prelude::*;
 use crate::validator::profiling::problems::profiling;
 use crate::validator::runtime::memory::IMPOSSIBLE_SIZE;
-use crate::validator::runtime::{Current, Place};
-use crate::validator::{Check, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 const HEADER_BYTES: u64 = 256;
 const MAGIC_BYTES: u64 = 4;
@@ -63,22 +55,19 @@ impl Image<'_> {
     }
 
     pub(super) fn check_parses(self, check: &mut Check) -> Step {
+        use Damage::*;
         self.check_has_header(check, SIZE_INVALID)?;
         let Self::File(ModelFile::Damaged(damage)) = self else { return Ok(()) };
         let code = AclCode::GE_PARAM_INVALID;
         Err(check.reject(match damage {
-            Damage::Short | Damage::Length => {
-                Problem::Corrupt { why: "is not as long as its header says", code }
-            }
-            Damage::Magic => Problem::Corrupt { why: "does not start as an `.om` file does", code },
-            Damage::Contents => Problem::Corrupt {
+            Short | Length => Problem::Corrupt { why: "is not as long as its header says", code },
+            Magic => Problem::Corrupt { why: "does not start as an `.om` file does", code },
+            Contents => Problem::Corrupt {
                 why: "has contents that do not parse",
                 code: AclCode::GE_FAILURE,
             },
-            Damage::PartitionCount => {
-                Problem::Partitions { why: "lists no partition, or too many", code }
-            }
-            Damage::PartitionPastEnd => Problem::Partitions {
+            PartitionCount => Problem::Partitions { why: "lists no partition, or too many", code },
+            PartitionPastEnd => Problem::Partitions {
                 why: "has a partition that reaches past its end",
                 code: SIZE_INVALID,
             },
@@ -115,17 +104,13 @@ impl Models<'_> {
         // The dynamic executor allocates as it goes, and ignores the work memory.
         let work = if is_dynamic { Bytes::NULL } else { load.work };
         if let Some(&ModelContents { least_work, weights, .. }) = contents {
-            check_room(check, load.weights, weights, |size, needed| Problem::SmallWeights {
-                size,
-                needed,
-            })?;
+            let small_weights = |size, needed| Problem::SmallWeights { size, needed };
+            check_room(check, load.weights, weights, small_weights)?;
             if weights > 0 && !is_dynamic {
                 check_hidden_copy(base, check, current, "the weights")?;
             }
-            check_room(check, work, least_work, |size, needed| Problem::SmallWork {
-                size,
-                needed,
-            })?;
+            let small_work = |size, needed| Problem::SmallWork { size, needed };
+            check_room(check, work, least_work, small_work)?;
         } else if check.refuses() {
             // The safe API cannot see whether there are any, and loads again in the relaxed mode.
             check_hidden_copy(base, check, current, "the weights")?;
@@ -356,11 +341,11 @@ pub(super) fn list_facts(base: &mut Validator, facts: &[Fact]) -> Step<List> {
 /// Checks the program's memory against what the model needs, or that the library can find as much.
 fn check_room(
     check: &mut Check,
-    Bytes { pointer, size }: Bytes,
+    lent: Bytes,
     needed: u64,
     too_small: fn(u64, u64) -> Problem,
 ) -> Step {
-    match (pointer, size) {
+    match (lent.pointer, lent.size) {
         (None, _) => check.require(needed < IMPOSSIBLE_SIZE, Problem::OutOfMemory { needed }),
         // An unknown pointer may be NULL, whose size is ignored.
         (Some(Pointer::Unknown), _) | (_, None) => Ok(()),

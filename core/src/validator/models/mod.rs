@@ -19,21 +19,16 @@ pub(crate) mod problems {
     pub mod runs;
 }
 
-use aclguard_hal::AclCode;
-
 use self::call::{ModelCall, WrapperCall};
 use self::problems::models::Problem;
 use self::records::Model;
-use super::area::{Area, Ended};
-use super::call::Call;
+use super::area::Area;
 use super::descriptors::Contents;
 use super::descriptors::Replaces;
 use super::graphs::problems::capture;
-use super::runtime::Current;
 use super::runtime::problems::lifecycle;
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::finding::{Object, Sink, Site};
-use crate::storage::{Backing, Id, Slot, Table};
+use crate::storage::Slot;
+use crate::validator::prelude::*;
 
 /// The vendor numbers static models from 1, and dynamic ones from here.
 const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;
@@ -177,8 +172,9 @@ impl Models<'_> {
         call: &WrapperCall<'_>,
     ) -> Verdict {
         use crate::finding::ObjectKind as Kind;
+        use WrapperCall::*;
         match *call {
-            WrapperCall::Create(kind) => {
+            Create(kind) => {
                 let contents = match kind {
                     Kind::ModelDesc => {
                         Contents::Description { filling: records::Filling::Empty, model: None }
@@ -188,61 +184,55 @@ impl Models<'_> {
                 };
                 base.create_descriptor(check, kind, contents)
             }
-            WrapperCall::Destroy(kind, handle) => {
+            Destroy(kind, handle) => {
                 // `aclDestroyTensorDesc` returns nothing, and takes NULL as `delete` does.
                 if kind != Kind::TensorDesc {
                     base.require_descriptor(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
                 }
                 base.retire_descriptor(check, handle, kind).map(Into::into)
             }
-            WrapperCall::Use(kind, handle) => {
+            Use(kind, handle) => {
                 base.name_descriptor(check, handle, kind);
                 check.proceed().map(|()| dispatch::Effect::None)
             }
-            WrapperCall::CreateDataBuffer(bytes) => {
+            CreateDataBuffer(bytes) => {
                 base.create_descriptor(check, Kind::DataBuffer, datasets::holding(bytes))
             }
-            WrapperCall::UpdateDataBuffer(buffer, bytes) => {
+            UpdateDataBuffer(buffer, bytes) => {
                 let buffer =
                     base.require_descriptor(check, buffer, Kind::DataBuffer, datasets::CODE)?;
                 let contents = Some(datasets::holding(bytes));
                 base.change_descriptor(check, buffer, contents, Replaces::Nothing, [])
             }
-            WrapperCall::GetAddress(buffer) => datasets::data_buffer_address(base, check, buffer),
-            WrapperCall::GetSize { buffer, is_narrow } => {
+            GetAddress(buffer) => datasets::data_buffer_address(base, check, buffer),
+            GetSize { buffer, is_narrow } => {
                 datasets::data_buffer_size(base, check, buffer, is_narrow)
             }
-            WrapperCall::AddBuffer { dataset, buffer } => {
-                datasets::add_member(base, check, dataset, buffer)
-            }
-            WrapperCall::CountBuffers(dataset) => datasets::count_members(base, check, dataset),
-            WrapperCall::GetBuffer { dataset, index } => {
-                datasets::get_member(base, check, dataset, index)
-            }
-            WrapperCall::GetTensor { dataset, index } => {
+            AddBuffer { dataset, buffer } => datasets::add_member(base, check, dataset, buffer),
+            CountBuffers(dataset) => datasets::count_members(base, check, dataset),
+            GetBuffer { dataset, index } => datasets::get_member(base, check, dataset, index),
+            GetTensor { dataset, index } => {
                 datasets::get_member(base, check, dataset, index).map(|_| dispatch::Effect::None)
             }
-            WrapperCall::SetTensor { dataset, tensor, index } => {
+            SetTensor { dataset, tensor, index } => {
                 datasets::set_member_shape(base, check, dataset, tensor, index)
             }
-            WrapperCall::CreateTensor(dims) => {
+            CreateTensor(dims) => {
                 let dims = datasets::dims_of(dims);
                 let tensor = base.add_descriptor(check, Kind::TensorDesc, Contents::Plain, dims)?;
                 Ok(super::descriptors::Effect::Create(tensor).into())
             }
-            WrapperCall::Reshape(tensor, dims) => {
+            Reshape(tensor, dims) => {
                 let tensor =
                     base.require_descriptor(check, tensor, Kind::TensorDesc, datasets::CODE)?;
                 base.change_descriptor(check, tensor, None, Replaces::All, datasets::dims_of(dims))
             }
-            WrapperCall::SetLoadOption { config, attribute, value } => {
+            SetLoadOption { config, attribute, value } => {
                 load_configs::set_load_option(base, check, config, attribute, value)
             }
-            WrapperCall::GetDesc { desc, model } => self.get_desc(base, check, desc, model),
-            WrapperCall::GetDescOfImage { desc, image } => {
-                descriptions::get_desc_of(base, check, desc, image)
-            }
-            WrapperCall::Ask(ref question) => self.ask_desc(base, check, question),
+            GetDesc { desc, model } => self.get_desc(base, check, desc, model),
+            GetDescOfImage { desc, image } => descriptions::get_desc_of(base, check, desc, image),
+            Ask(ref question) => self.ask_desc(base, check, question),
         }
     }
 

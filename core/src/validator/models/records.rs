@@ -1,14 +1,9 @@
 //! What the validator remembers of a model and of the objects that go with it.
 
-use aclguard_hal::Side;
-
 use super::call::{Bytes, Digest, Fact, GearKind};
-use crate::finding::{Object, Site};
-use crate::order::Region;
-use crate::storage::Id;
 use crate::validator::descriptors::properties::{List, Properties, Property};
+use crate::validator::prelude::*;
 use crate::validator::profiling::records::Subscription;
-use crate::validator::runtime::{Buffer, Context, Device};
 
 /// A race with a run from an older call than these is reported like one with any other task.
 const MOST_RUN_SITES: usize = 8;

@@ -1,22 +1,14 @@
 //! Running a model, at once or on a stream.
 
-use aclguard_hal::{AclCode, Side};
-
 use super::call::{Run, RunKind};
 use super::io::{Io, has_empty_output};
 use super::problems::runs::Problem;
 use super::records::{Model, OwnMemory};
 use super::{Models, require_executor};
-use crate::finding::{ObjectKind, Sink, Verb};
-use crate::order::{Extent, LaneId, Task, Use, View};
-use crate::storage::Id;
-use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::{Contents, Descriptor};
+use crate::validator::prelude::*;
+use crate::validator::runtime::memory as allocations;
 use crate::validator::runtime::problems::{lifecycle, memory};
-use crate::validator::runtime::{
-    Buffer, Named, Placement, Stream, TaskKind, Then, Uses, Work, memory as allocations,
-};
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
 
 pub(in crate::validator) enum Effect {
     Run {
@@ -102,9 +94,8 @@ impl Models<'_> {
         // To allocate an output it first asks the model for its sizes, and finds too few.
         if !is_queued && has_empty_output(base, outputs) {
             let code = AclCode::INVALID_PARAM;
-            let model = self
-                .find_model(base, run.model)
-                .map_err(|none| check.reject(none.problem(code)))?;
+            let model = self.find_model(base, run.model);
+            let model = model.map_err(|none| check.reject(none.problem(code)))?;
             let model = model.filter(|&model| !self.table[model].is_dynamic);
             let io = Io { model, inputs, outputs, is_queued };
             self.check_count(base, check, io, Side::Output, u64::gt, code)?;
@@ -287,9 +278,8 @@ impl Models<'_> {
                 let added = allocations::Effect::Add { buffer, base: None };
                 base.settle_memory(added, origin, outcome, sink);
                 let address = outcome.output()?;
-                if let Contents::DataBuffer(data) =
-                    &mut base.descriptors.get_mut(descriptor)?.contents
-                {
+                let contents = &mut base.descriptors.get_mut(descriptor)?.contents;
+                if let Contents::DataBuffer(data) = contents {
                     (data.bytes.pointer, data.allocated) = (Some(Pointer::at(address)), None);
                 }
                 Some(address)

@@ -5,11 +5,10 @@ use super::problems::models;
 use super::problems::runs::Problem;
 use super::records::Model;
 use crate::Rule;
-use crate::finding::{AnyProblem, Finding, Sink, Site};
-use crate::validator::area::Ended;
+use crate::validator::Problems;
+use crate::validator::prelude::*;
 use crate::validator::profiling::problems::profiling;
 use crate::validator::runtime::problems::memory;
-use crate::validator::{Check, Problems, Validator};
 
 impl Models<'_> {
     pub(super) fn report_leaks(&mut self, ended: Ended, site: Site, sink: &mut Sink) {
@@ -68,9 +67,8 @@ impl Models<'_> {
         let is_leaving = |buffer| base.buffers.get(buffer).is_some_and(|buffer| buffer.leaving);
         for model in self.table.values_mut() {
             let object = model.object;
-            for (memory, what) in
-                [(&mut model.work, "work memory"), (&mut model.weights, "weight memory")]
-            {
+            let lent = [(&mut model.work, "work memory"), (&mut model.weights, "weight memory")];
+            for (memory, what) in lent {
                 let Some(memory) = memory.as_mut().filter(|it| is_leaving(it.buffer)) else {
                     continue;
                 };
@@ -80,8 +78,8 @@ impl Models<'_> {
                     check.flag(Problem::MemoryFreedEarly { model: object, what, buffer });
                 }
             }
-            if let Some(subscription) =
-                model.subscription.filter(|it| it.holder.is_some_and(is_leaving))
+            if let Some(subscription) = model.subscription
+                && subscription.holder.is_some_and(is_leaving)
             {
                 let subscribed = subscription.since;
                 check.flag(profiling::Problem::FdFreed { model: object, subscribed });

@@ -1,6 +1,6 @@
 //! The profiler's calls, as the validator sees them. `None` stands for what we could not see.
 
-use crate::validator::call::{Bytes, Handle, Pointer};
+use crate::validator::prelude::*;
 
 /// A string with the length that the program states for it.
 #[derive(Clone, Copy, Debug)]

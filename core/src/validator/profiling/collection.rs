@@ -1,17 +1,12 @@
 //! Collection: `aclprofInit`, `aclprofStart`, `aclprofStop` and `aclprofFinalize`.
 
-use aclguard_hal::AclCode;
-
 use super::Api;
 use super::call::Counted;
 use super::configs::{DEFAULT_FLAGS, MSPROFTX, check_chip_collects};
 use super::problems::profiling::Problem;
 use super::records::{Latch, Markers, Mode, Profiler, Selection, differ};
-use crate::finding::{Finding, ObjectKind, Sink, Site};
-use crate::validator::call::Handle;
 use crate::validator::descriptors::Contents;
-use crate::validator::runtime::DeviceState;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use crate::validator::prelude::*;
 
 const MOST_PATH_BYTES: u64 = 4095;
 

@@ -5,11 +5,8 @@ use aclguard_hal::table::known;
 use super::call::NewConfig;
 use super::problems::profiling::Problem;
 use super::records::{Request, Selection};
-use crate::chip::Counters;
-use crate::finding::ObjectKind;
-use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::Contents;
-use crate::validator::{Check, Step, Validator, Verdict};
+use crate::validator::prelude::*;
 
 macro_rules! flags {
     ($($name:ident)*) => {
@@ -98,11 +95,8 @@ pub(super) fn create_subscribe_config(
     if let Some(switch) = switch {
         check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
     }
-    let request = Request {
-        times: switch.map(|switch| switch == 1),
-        metric: metric.map(|metric| metric as i32),
-    };
-    let contents = Contents::Subscription { request, fd };
+    let (times, metric) = (switch.map(|switch| switch == 1), metric.map(|metric| metric as i32));
+    let contents = Contents::Subscription { request: Request { times, metric }, fd };
     base.create_descriptor(check, ObjectKind::SubscribeConfig, contents)
 }
 

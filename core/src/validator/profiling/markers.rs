@@ -1,6 +1,5 @@
 //! Marks and ranges that a program adds to a collection, and the steps of a training loop.
 
-use aclguard_hal::AclCode;
 use aclguard_hal::table::known;
 
 use super::INVALID;
@@ -8,14 +7,11 @@ use super::call::{Counted, MarkerCall};
 use super::problems::markers::Problem;
 use super::records::{Markers, Profiler, StampPool};
 use crate::config::ProfilerSwitch;
-use crate::finding::ObjectKind;
-use crate::storage::Id;
-use crate::validator::call::Handle;
+use crate::validator::descriptors;
 use crate::validator::descriptors::properties::{List, Property};
 use crate::validator::descriptors::{Contents, Descriptor, Replaces};
 use crate::validator::models::require_present;
-use crate::validator::runtime::DestroyedHandle;
-use crate::validator::{Check, Outcome, Step, Stop, Validator, Verdict, descriptors, dispatch};
+use crate::validator::prelude::*;
 
 const POOL_SIZE: u32 = 100;
 const MOST_STAMP_BYTES: u64 = 127;

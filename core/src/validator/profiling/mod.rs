@@ -18,16 +18,12 @@ pub(crate) mod problems {
     pub mod profiling;
 }
 
-use aclguard_hal::AclCode;
-
 use self::call::ProfilerCall;
 use self::problems::profiling::Problem;
 use self::records::{Markers, Mode, Profiler};
-use super::area::{Area, Ended};
-use super::call::Call;
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use super::area::Area;
 use crate::config::ProfilerSwitch;
-use crate::finding::{ObjectKind, Sink, Site};
+use crate::validator::prelude::*;
 
 /// The two families of calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,14 +60,11 @@ impl Area for Profiler {
         outcome: Outcome,
         sink: &mut Sink,
     ) -> Option<u64> {
+        use AreaEffect::*;
         match effect {
-            AreaEffect::Collection(effect) => {
-                self.settle_collection(base, effect, origin, outcome, sink)
-            }
-            AreaEffect::Subscription(effect) => {
-                self.settle_subscription(base, effect, origin, outcome)
-            }
-            AreaEffect::Marker(effect) => self.settle_marker(base, effect, outcome),
+            Collection(effect) => self.settle_collection(base, effect, origin, outcome, sink),
+            Subscription(effect) => self.settle_subscription(base, effect, origin, outcome),
+            Marker(effect) => self.settle_marker(base, effect, outcome),
             _ => None,
         }
     }
@@ -100,34 +93,29 @@ impl Profiler {
         check: &mut Check,
         call: &ProfilerCall<'_>,
     ) -> Verdict {
+        use ProfilerCall::*;
         match *call {
-            ProfilerCall::Init(path) => self.init_profiler(base, check, path),
-            ProfilerCall::Finalize => self.finalize_profiler(base, check),
-            ProfilerCall::Start(config) => self.start_collection(base, check, config),
-            ProfilerCall::Stop(config) => self.stop_collection(base, check, config),
-            ProfilerCall::SetConfig { kind, value } => {
-                self.set_profiler_option(base, check, kind, value)
-            }
-            ProfilerCall::CreateConfig(ref config) => {
-                configs::create_profiler_config(base, check, config)
-            }
-            ProfilerCall::CreateSubscribeConfig { switch, metric, fd } => {
+            Init(path) => self.init_profiler(base, check, path),
+            Finalize => self.finalize_profiler(base, check),
+            Start(config) => self.start_collection(base, check, config),
+            Stop(config) => self.stop_collection(base, check, config),
+            SetConfig { kind, value } => self.set_profiler_option(base, check, kind, value),
+            CreateConfig(ref config) => configs::create_profiler_config(base, check, config),
+            CreateSubscribeConfig { switch, metric, fd } => {
                 configs::create_subscribe_config(base, check, switch, metric, fd)
             }
-            ProfilerCall::DestroyConfig(config) => {
+            DestroyConfig(config) => {
                 configs::destroy_config(base, check, config, ObjectKind::ProfilerConfig)
             }
-            ProfilerCall::DestroySubscribeConfig(config) => {
+            DestroySubscribeConfig(config) => {
                 configs::destroy_config(base, check, config, ObjectKind::SubscribeConfig)
             }
-            ProfilerCall::Subscribe { model, config, descriptor } => {
+            Subscribe { model, config, descriptor } => {
                 self.subscribe_model(base, check, model, config, descriptor)
             }
-            ProfilerCall::Unsubscribe(model) => self.unsubscribe_model(base, check, model),
-            ProfilerCall::GetRecordSize { has_output } => {
-                op_records::record_size(check, has_output)
-            }
-            ProfilerCall::ReadRecords(ref read) => self.read_records(base, check, read),
+            Unsubscribe(model) => self.unsubscribe_model(base, check, model),
+            GetRecordSize { has_output } => op_records::record_size(check, has_output),
+            ReadRecords(ref read) => self.read_records(base, check, read),
         }
     }
 

@@ -4,12 +4,10 @@ use super::INVALID;
 use super::call::{OpText, RecordField, RecordRead};
 use super::problems::profiling::Problem;
 use super::records::Profiler;
-use crate::order::Extent;
-use crate::validator::call::{Bytes, Pointer};
 use crate::validator::descriptors::give;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::models::require_present;
-use crate::validator::{Check, Step, Validator, Verdict};
+use crate::validator::prelude::*;
 
 const RECORD_BYTES: u64 = 80;
 /// How many fetched strings are remembered.

@@ -1,9 +1,7 @@
 //! What the validator remembers of the profiler.
 
-use crate::finding::Site;
-use crate::storage::Id;
 use crate::validator::descriptors::properties::List;
-use crate::validator::runtime::Buffer;
+use crate::validator::prelude::*;
 
 #[derive(Default)]
 pub(in crate::validator) struct Profiler {

@@ -1,6 +1,5 @@
 //! `aclprofSetConfig`: which settings there are, and the values that each takes.
 
-use aclguard_hal::AclCode;
 use aclguard_hal::table::known;
 
 use super::INVALID;
@@ -8,8 +7,7 @@ use super::call::Counted;
 use super::collection::forbidden_in_path;
 use super::problems::profiling::Problem;
 use super::records::{Mode, Profiler};
-use crate::chip::Counters;
-use crate::validator::{Check, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 macro_rules! kinds {
     ($($name:ident)*) => {$(const $name: i64 = known(concat!("ACL_PROF_", stringify!($name)));)*};

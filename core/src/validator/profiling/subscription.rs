@@ -5,15 +5,11 @@ use super::call::CLOSES_PIPE;
 use super::configs::NO_METRIC;
 use super::problems::profiling::Problem;
 use super::records::{Mode, Profiler, Request, Subscription, differ};
-use crate::finding::ObjectKind;
-use crate::storage::Id;
-use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::Contents;
 use crate::validator::descriptors::properties::Properties;
 use crate::validator::models::NoModel;
 use crate::validator::models::records::{Facts, Model};
-use crate::validator::runtime::{DestroyedHandle, Place};
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict};
+use crate::validator::prelude::*;
 
 /// How many 80-byte records a Linux pipe of the default 64 KiB holds.
 const PIPE_RECORDS: u64 = 819;
@@ -36,9 +32,7 @@ impl Profiler {
     pub(super) fn forget_fetched(&mut self, properties: &mut Properties) {
         properties.clear(core::mem::take(&mut self.fetched));
     }
-}
 
-impl Profiler {
     pub(super) fn subscribe_model(
         &self,
         base: &mut Validator,

@@ -3,15 +3,9 @@
 use aclguard_hal::table;
 
 use super::problems::callbacks::Problem;
-use super::records::{RunningCallback, Server, Service, Stream};
-use super::streams::Named;
-use super::work::Work;
-use crate::finding::Sink;
-use crate::order::{MarkId, Order};
-use crate::storage::Id;
+use super::records::{RunningCallback, Server, Service};
 use crate::validator::area::Action;
-use crate::validator::call::{Call, Handle, Millis};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 const MOST_SERVING_THREADS: u32 = 1024;
 const BLOCK: i64 = table::known("ACL_CALLBACK_BLOCK");

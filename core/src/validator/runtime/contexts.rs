@@ -1,17 +1,9 @@
 //! Contexts, and which one is current on each thread.
 
-use aclguard_hal::AclCode;
-
 use super::lifecycle::DefaultDevice;
 use super::problems::devices::Problem;
-use super::records::{
-    Binding, Context, ContextState, DefaultStream, DestroyedHandle, Device, Health, Thread,
-};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink, Site};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use super::records::Thread;
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Create(Id<Context>),

@@ -1,19 +1,11 @@
 //! Copies and fills.
 
-use aclguard_hal::{AclCode, CopyKind, RunMode, table};
+use aclguard_hal::{CopyKind, table};
 
-use super::contexts::Current;
-use super::memory::Place;
 use super::problems::memory::Problem;
 use super::problems::{capture_conflicts, devices};
-use super::records::{BufferKind, Context};
-use super::streams::Named;
-use super::waits::Then;
-use crate::finding::Site;
-use crate::order::{Extent, Scope, Use};
-use crate::storage::Id;
-use crate::validator::call::{CopyCall, FOREVER, Family, FillCall, Pointer, Shape};
-use crate::validator::{Check, Step, Stop, Validator, Verdict};
+use crate::validator::call::{CopyCall, FillCall, Shape};
+use crate::validator::prelude::*;
 
 /// What the vendor asks of both addresses of a queued copy.
 pub(in crate::validator) const COPY_ALIGNMENT: u64 = 64;

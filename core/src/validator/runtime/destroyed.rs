@@ -1,11 +1,8 @@
 //! The last destroyed handles, so that a stale one is told from an unknown one.
 
 use super::problems::lifecycle::Problem;
-use super::records::DestroyedHandle;
-use crate::finding::{Object, ObjectKind, Site};
-use crate::storage::{Backing, Id, Slot, Table};
-use crate::validator::call::Handle;
-use crate::validator::{Check, Step, Validator};
+use crate::storage::Slot;
+use crate::validator::prelude::*;
 
 /// How many are remembered when the tables grow.
 const MOST_REMEMBERED: usize = 16_384;

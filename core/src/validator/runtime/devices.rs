@@ -1,14 +1,8 @@
 //! Setting and resetting devices, and peer access.
 
-use super::contexts::Current;
 use super::lifecycle::DefaultDevice;
 use super::problems::devices::Problem;
-use super::records::{Binding, ContextState, Device, DeviceState};
-use crate::TableKind;
-use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink, Site};
-use crate::storage::Id;
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Set(Option<Id<Device>>),

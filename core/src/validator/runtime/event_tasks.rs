@@ -1,18 +1,10 @@
 //! Records, waits and resets: the tasks that order one stream after another.
 
-use aclguard_hal::{AclCode, EventFlags};
-
 use super::problems::events::Problem;
 use super::problems::{capture_conflicts, lifecycle};
-use super::records::{Event, EventKind, Stream};
-use super::streams::Named;
-use super::work::Work;
-use crate::chip::Feature;
-use crate::finding::Sink;
-use crate::order::{MarkId, Op, SignalId};
-use crate::storage::Id;
-use crate::validator::call::{EventCallForm, Handle};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::order::Op;
+use crate::validator::call::EventCallForm;
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     /// Holds a reference to the mark, and to the signal.

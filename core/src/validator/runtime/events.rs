@@ -1,19 +1,11 @@
 //! Creating and destroying events, and what the host asks of them.
 
-use aclguard_hal::{AclCode, EventFlags};
-
 use super::problems::events::Problem;
 use super::problems::{capture_conflicts, lifecycle};
-use super::records::{Device, Event, EventKind, Ownership};
-use super::waits::{Then, check_millis};
-use crate::TableKind;
-use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink};
-use crate::order::Scope;
-use crate::storage::Id;
+use super::waits::check_millis;
 use crate::validator::area::Action;
-use crate::validator::call::{EventCreation, EventQuery, Handle, Millis};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::call::{EventCreation, EventQuery};
+use crate::validator::prelude::*;
 
 /// The runtime's own flag for the kind of waiting that plain events do. No header names it.
 const PLAIN_WAIT: EventFlags = EventFlags(4);

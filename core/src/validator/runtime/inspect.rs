@@ -4,13 +4,9 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::records::{
-    Binding, Context, ContextState, Device, DeviceState, EventKind, Health, Server, Stream,
-};
-use crate::order::{Extent, View};
-use crate::storage::Id;
-use crate::validator::Validator;
+use super::records::Server;
 use crate::validator::inspect::{Mood, Report, Row, Section, Words, counted};
+use crate::validator::prelude::*;
 
 pub(in crate::validator) fn describe(base: &mut Validator, report: &mut Report) {
     let Report { words, most, .. } = *report;

@@ -1,13 +1,9 @@
 //! `aclInit` and `aclFinalize`.
 
-use aclguard_hal::AclCode;
-
 use super::problems::lifecycle::Problem;
-use crate::chip::Feature;
 use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES, ProfilerSwitch};
-use crate::finding::Site;
-use crate::validator::call::Call;
-use crate::validator::{Check, Outcome, Settings, Step, Verdict};
+use crate::validator::Settings;
+use crate::validator::prelude::*;
 
 const MOST_CONFIG_DEPTH: u32 = 10;
 

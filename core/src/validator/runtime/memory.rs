@@ -2,19 +2,11 @@
 
 use core::ops::Range;
 
-use aclguard_hal::{AclCode, table};
+use aclguard_hal::table;
 
 use super::problems::memory::Problem;
-use super::records::{Buffer, BufferKind, DestroyedHandle, Ownership};
-use super::waits::Then;
-use crate::chip::Feature;
-use crate::finding::{Object, ObjectKind, Sink, Site};
-use crate::order::{Extent, Use, View};
-use crate::storage::Id;
 use crate::validator::area::Action;
-use crate::validator::call::{FOREVER, Family, Pointer};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
-use crate::{Chip, TableKind};
+use crate::validator::prelude::*;
 
 /// No device has this much, so the failure of such a request can be foreseen.
 pub(in crate::validator) const IMPOSSIBLE_SIZE: u64 = 1 << 40;

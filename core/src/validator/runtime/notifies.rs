@@ -1,17 +1,10 @@
 //! Notifies: a bit that one record sets and one wait clears.
 
-use aclguard_hal::AclCode;
-
 use super::event_tasks;
 use super::problems::events::Problem;
 use super::problems::lifecycle;
-use super::records::{Notify, Ownership};
-use super::work::{SignalOp, Work};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use super::records::Notify;
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Create(Id<Notify>),

@@ -2,10 +2,7 @@
 //! for its stream, and the other machines go by that. Older ones only queue it.
 
 use super::problems::waits::Problem;
-use crate::finding::{Finding, Object, Site};
-use crate::order::{LaneId, Order, Scope, Use, View};
-use crate::validator::Check;
-use crate::validator::call::Call;
+use crate::validator::prelude::*;
 
 /// Beyond this the oldest are forgotten. The safe API makes no such copy, so firmware needs none.
 const MOST_USES: usize = if cfg!(feature = "std") { 64 } else { 0 };

@@ -1,11 +1,8 @@
 //! What the validator remembers of each object.
 
-use aclguard_hal::{AclCode, CaptureMode, EventFlags};
-
-use crate::finding::{Object, Site};
-use crate::order::{LaneId, MarkId, Region, SignalId, Stamp};
-use crate::storage::{Id, Link};
-use crate::validator::call::Family;
+use crate::order::Stamp;
+use crate::storage::Link;
+use crate::validator::prelude::*;
 
 /// Stands for a type of an optional area, in an id that the base only keeps for that area.
 pub(crate) enum Opaque {}

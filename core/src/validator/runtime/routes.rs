@@ -1,9 +1,8 @@
 //! The handler of each call.
 
 use super::problems::lifecycle::Problem;
-use crate::validator::call::Call;
 use crate::validator::dispatch::Effect;
-use crate::validator::{AreaId, Check, Stop, Validator, Verdict};
+use crate::validator::prelude::*;
 
 /// The handler of one kind of call.
 #[derive(Clone, Copy)]

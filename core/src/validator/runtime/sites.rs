@@ -1,8 +1,7 @@
 //! Lists the call sites that the base still holds, so that a reader can forget all others.
 
-use super::records::{Binding, ContextState, DefaultStream, DeviceState, Health, Server};
-use crate::Site;
-use crate::validator::Validator;
+use super::records::Server;
+use crate::validator::prelude::*;
 
 /// Shows `visit` every site that a later finding could name, and perhaps a few more.
 pub(in crate::validator) fn visit(base: &Validator, visit: &mut dyn FnMut(Site)) {

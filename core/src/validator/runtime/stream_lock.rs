@@ -2,12 +2,8 @@
 //! that needs the lock must not be one that the wait needs.
 
 use super::problems::waits::Problem;
-use super::records::{Binding, Context, Server, Stream};
-use crate::finding::Site;
-use crate::order::{MarkId, Order, Scope};
-use crate::storage::Id;
-use crate::validator::call::{Call, FOREVER};
-use crate::validator::{Check, Policy, Validator};
+use super::records::Server;
+use crate::validator::prelude::*;
 
 /// The latest device wait that could not end without another thread. A list of calls does not show
 /// when a wait returns, so it counts as open until its thread makes another call.

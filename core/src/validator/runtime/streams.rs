@@ -2,21 +2,11 @@
 
 use aclguard_hal::{FailureMode, StreamFlags};
 
-use super::contexts::Current;
 use super::problems::streams::Problem;
 use super::problems::{capture_conflicts, devices, lifecycle};
-use super::records::{
-    CallbackQueue, Context, DefaultStream, Device, Grouping, Health, Server, Stream,
-};
-use super::waits::Then;
-use crate::TableKind;
-use crate::chip::Feature;
-use crate::finding::{AnyProblem, Object, ObjectKind, Sink, Site};
-use crate::order::{Cover, LaneId, Scope};
-use crate::storage::Id;
+use super::records::{CallbackQueue, Server};
 use crate::validator::area::Action;
-use crate::validator::call::{FOREVER, Handle};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Create(Id<Stream>),

@@ -1,18 +1,9 @@
 //! The bytes that a call touches: their bounds, their races, and kernel launches.
 
-use aclguard_hal::RunMode;
-
-use super::memory::Place;
 use super::problems::memory::Problem;
-use super::records::{BufferKind, DestroyedHandle, Stream};
-use super::streams::Placement;
-use super::work::{TaskKind, Uses, Work};
-use crate::finding::{Sink, Verb};
-use crate::order::{Extent, Task, Use, View};
-use crate::storage::Id;
 use crate::validator::area::Action;
-use crate::validator::call::{Family, Handle, KernelKind, Operand, Pointer};
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict, dispatch};
+use crate::validator::call::Operand;
+use crate::validator::prelude::*;
 
 pub(in crate::validator) struct Effect {
     pub stream: Option<Id<Stream>>,

@@ -2,16 +2,7 @@
 
 use super::problems::devices::Problem;
 use super::problems::lifecycle;
-use super::records::{
-    Binding, BufferKind, Context, ContextState, DefaultStream, Device, DeviceState, Health,
-    Ownership,
-};
-use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
-use crate::order::Cover;
-use crate::storage::Id;
-use crate::validator::area::Ended;
-use crate::validator::call::Family;
-use crate::validator::{Origin, Outcome, Validator};
+use crate::validator::prelude::*;
 
 fn report_once(
     reported: &mut bool,

@@ -1,9 +1,7 @@
 //! What is remembered of each thread, and for how long.
 
-use super::records::{Binding, Context, Thread, ThreadModes};
-use crate::TableKind;
-use crate::storage::{Id, Table};
-use crate::validator::{Policy, Step};
+use super::records::Thread;
+use crate::validator::prelude::*;
 
 impl Table<'_, Thread> {
     #[inline]

@@ -4,14 +4,8 @@
 use aclguard_hal::table::{Action as Does, Function, Header, ObjectKind, Role};
 
 use super::event_tasks;
-use super::records::EventKind;
-use super::streams::Named;
-use super::waits::Then;
-use super::work::{TaskKind, Work};
-use crate::order::Scope;
 use crate::validator::area::Action;
-use crate::validator::call::Handle;
-use crate::validator::{Check, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 /// All that we know of such a call. It does not name the function, so that a program which decodes
 /// no C calls does not link the table of them.

@@ -1,19 +1,11 @@
 //! The host's waits and queries, and the failures of tasks that they bring back.
 
-use aclguard_hal::AclCode;
-
 use super::problems::streams::Problem;
 use super::problems::{callbacks, capture_conflicts, lifecycle, memory};
-use super::records::{Binding, Buffer, Context, Health, Stream};
-use super::streams::Named;
-use crate::finding::{Finding, Sink, Site};
-use crate::order::{Extent, HostWait, Scope, Use};
-use crate::storage::Id;
+use crate::order::HostWait;
+use crate::validator::Ticket;
 use crate::validator::area::Action;
-use crate::validator::call::{FOREVER, Handle, Millis};
-use crate::validator::{
-    Check, Origin, Outcome, Policy, Step, Ticket, Validator, Verdict, dispatch,
-};
+use crate::validator::prelude::*;
 
 pub(in crate::validator) struct Effect {
     wait: HostWait,

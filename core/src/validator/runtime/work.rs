@@ -1,9 +1,7 @@
 //! The work that a stream is given, as an area that may divert it sees it.
 
-use super::records::Event;
-use crate::order::{SignalId, Use};
-use crate::storage::Id;
-use crate::validator::call::{KernelKind, Operand};
+use crate::validator::call::Operand;
+use crate::validator::prelude::*;
 
 /// What a stream is given. An event is `None` if it is unknown.
 #[derive(Clone, Copy)]

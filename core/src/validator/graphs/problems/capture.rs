@@ -1,10 +1,6 @@
 //! What can go wrong while a capture is open.
 
-use aclguard_hal::AclCode;
-
-use crate::Chip;
-use crate::finding::text::problems;
-use crate::finding::{Object, Site, TaskUse, Verb};
+use crate::validator::prelude::*;
 
 problems! {
     Unsupported { chip: Chip } => CaptureUnsupported, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),

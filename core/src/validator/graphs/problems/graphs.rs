@@ -2,10 +2,8 @@
 
 use core::fmt::{self, Formatter};
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::{Names, Show, problems, shown};
-use crate::finding::{Object, Site, TaskUse, Verb};
+use crate::finding::text::{Names, shown};
+use crate::validator::prelude::*;
 
 /// The graphs that hold a device's streams, and the two that hold most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,6 @@
 //! What can go wrong with task groups and their updates.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 problems! {
     OutsideCapture { stream: Object } => GroupOutsideCapture, Returns(AclCode::RT_STREAM_NOT_CAPTURED),

@@ -2,11 +2,9 @@
 
 use core::fmt::{self, Formatter};
 
-use aclguard_hal::AclCode;
-
-use crate::Chip;
-use crate::finding::text::{Show, problems, shown};
-use crate::finding::{Names, Object, Site};
+use crate::finding::Names;
+use crate::finding::text::shown;
+use crate::validator::prelude::*;
 
 /// Why the device cannot use an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,7 @@
 //! What can go wrong in running a model, and in choosing its gear.
 
-use aclguard_hal::AclCode;
-
 use super::models::Unfit;
-use crate::finding::text::problems;
-use crate::finding::{Object, Site, TaskUse, Verb};
+use crate::validator::prelude::*;
 
 problems! {
     NullDataset { parameter: &'static str } => ExecuteNullDataset, Returns(AclCode::INVALID_PARAM),

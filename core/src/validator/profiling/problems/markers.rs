@@ -1,9 +1,6 @@
 //! What can go wrong with the profiler's markers.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 const FAILURE: AclCode = AclCode::MARKER_FAILURE;
 

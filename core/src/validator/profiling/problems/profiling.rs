@@ -1,10 +1,7 @@
 //! What can go wrong with collection and subscription.
 
-use aclguard_hal::AclCode;
-
-use crate::Chip;
-use crate::finding::text::{Character, Hex, problems};
-use crate::finding::{Object, Site};
+use crate::finding::text::{Character, Hex};
+use crate::validator::prelude::*;
 
 const INVALID: AclCode = AclCode::INVALID_PARAM;
 const BAD_CONFIG: AclCode = AclCode::INVALID_PROFILING_CONFIG;

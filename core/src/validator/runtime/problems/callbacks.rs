@@ -1,9 +1,6 @@
 //! What can go wrong with callbacks and the threads that serve them.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 problems! {
     NotSubscribed { stream: Object } => CallbackNotSubscribed, Returns(AclCode::RT_STREAM_NO_CB_REG),

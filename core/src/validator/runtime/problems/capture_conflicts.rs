@@ -1,10 +1,7 @@
 //! What can go wrong when an ordinary call conflicts with a capture or a graph. Every program links these,
 //! so they stand apart from the findings of the graph calls.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, Site, TaskUse, Verb};
+use crate::validator::prelude::*;
 
 impl Problem {
     /// An update writes its group, and a replay reads it.

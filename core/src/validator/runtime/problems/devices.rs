@@ -1,9 +1,6 @@
 //! What can go wrong with devices and contexts.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 problems! {
     IdOutOfRange { device: i64, count: u32 } => DeviceIdRange, Returns(AclCode::RT_INVALID_DEVICEID),

@@ -1,10 +1,6 @@
 //! What can go wrong with events and notifies.
 
-use aclguard_hal::AclCode;
-
-use crate::Chip;
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 problems! {
     Flags { flags: i64, why: &'static str, code: AclCode } => EventFlags, Returns(code),

@@ -1,11 +1,6 @@
 //! What can go wrong with initialisation, and with arguments of any call.
 
-use aclguard_hal::AclCode;
-
-use crate::Chip;
-use crate::chip::Feature;
-use crate::finding::text::problems;
-use crate::finding::{Object, ObjectKind, Site};
+use crate::validator::prelude::*;
 
 problems! {
     InitMissing {} => InitMissing, Undetected,

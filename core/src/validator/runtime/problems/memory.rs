@@ -1,9 +1,6 @@
 //! What can go wrong with memory: allocation, copies, and races on it.
 
-use aclguard_hal::AclCode;
-
-use crate::finding::text::problems;
-use crate::finding::{Object, ObjectKind, Site, TaskUse, Verb};
+use crate::validator::prelude::*;
 
 problems! {
     SizeZero {} => AllocSize, Returns(AclCode::INVALID_PARAM),

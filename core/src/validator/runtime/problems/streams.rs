@@ -1,10 +1,6 @@
 //! What can go wrong with streams, and with the host's waits for them.
 
-use aclguard_hal::AclCode;
-
-use crate::Chip;
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 problems! {
     WrongContext { stream: Object, bound: Site } => StreamWrongContext, Returns(AclCode::RT_STREAM_CONTEXT),

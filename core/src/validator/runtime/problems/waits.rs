@@ -2,8 +2,7 @@
 
 #![cfg_attr(not(feature = "std"), allow(dead_code, reason = "only `std` checks the stream lock"))]
 
-use crate::finding::text::problems;
-use crate::finding::{Object, Site};
+use crate::validator::prelude::*;
 
 problems! {
     LockBeforeCallback { does: &'static str, wait: Site, launched: Site } => DeviceWaitDeadlock, Hangs,
