@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use aclguard_hal::RunMode;
-
-use crate::MockNpu;
+use crate::prelude::*;
 
 const GIBIBYTE: usize = 1 << 30;
 

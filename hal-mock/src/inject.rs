@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use aclguard_hal::AclCode;
 use aclguard_hal::table::Function::{self, *};
 
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome, fail};
+use crate::prelude::*;
 
 /// The vendor functions that the mock stands in for.
 #[rustfmt::skip]

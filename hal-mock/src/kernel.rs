@@ -7,14 +7,9 @@ use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aclguard_hal::table::Function;
-use aclguard_hal::{AclCode, HalResult, RawStream};
-
-use crate::MockNpu;
-use crate::device::{Task, cost};
-use crate::failure::fail;
-use crate::failure::{Failure, Outcome};
-use crate::shared::{Shared, drop_quietly};
+use crate::device::cost;
+use crate::prelude::*;
+use crate::shared::drop_quietly;
 
 const KERNEL_FAULT: AclCode = AclCode::RT_AICORE_EXCEPTION;
 

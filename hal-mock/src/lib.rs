@@ -51,6 +51,7 @@ mod model;
 mod npu;
 mod pages;
 mod pipe;
+mod prelude;
 #[cfg(not(target_family = "wasm"))]
 mod pump;
 mod shared;

@@ -4,15 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aclguard_hal::HalResult;
-use aclguard_hal::table::Function;
-
-use crate::Builder;
-use crate::device::State;
-use crate::failure::Outcome;
+use crate::prelude::*;
 #[cfg(not(target_family = "wasm"))]
 use crate::pump::Pump;
-use crate::shared::Shared;
 
 /// A simulated NPU. Clones share one state, and may be used from any thread.
 ///

@@ -8,11 +8,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use aclguard_hal::AclCode;
-
 use self::descriptor::Descriptor;
-use crate::device::Record;
-use crate::failure::{Outcome, fail};
+use crate::prelude::*;
 
 /// A write of up to 512 bytes is atomic on every system, so a reader never sees half a record.
 const RECORDS_PER_WRITE: usize = 512 / Record::SIZE;

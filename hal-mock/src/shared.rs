@@ -5,11 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use aclguard_hal::RawStream;
-
-use crate::Builder;
-use crate::device::{Job, Order, Started, State, cost};
-use crate::thread::ThreadKey;
+use crate::device::{Job, cost};
+use crate::prelude::*;
 
 /// What the threads are doing, which decides whether a blocked wait may still end.
 #[derive(Default)]

@@ -1,8 +1,6 @@
 //! What a test can see of the NPU.
 
-use aclguard_hal::RawModel;
-
-use crate::MockNpu;
+use crate::prelude::*;
 
 /// A snapshot of the NPU's counters, from [`MockNpu::stats`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use aclguard_hal::AclCode;
 use serde_json::{Value, json};
 
-use crate::device::{Collection, Entry, Shape, Track};
-use crate::failure::{Failure, Outcome};
+use crate::device::{Entry, Shape, Track};
 use crate::files;
+use crate::prelude::*;
 
 const NOTICE: &str = "Simulated by aclguard. The times are virtual, and predict no chip's speed.";
 

@@ -1,6 +1,4 @@
-use aclguard_hal::{
-    EventKind, Events, HalError, HalResult, RawEvent, RawNotify, RawStream, Timeout,
-};
+use aclguard_hal::*;
 
 use super::{enumerator, non_null, output, stream_or_default};
 use crate::Ascend;

@@ -1,9 +1,7 @@
 use core::ffi::{CStr, c_int};
 use core::ptr;
 
-use aclguard_hal::{
-    CaptureMode, CaptureStatus, Graphs, HalResult, RawEvent, RawGraph, RawStream, RawTaskGroup,
-};
+use aclguard_hal::*;
 
 use super::{BAD_ANSWER, enumerator, non_null, output};
 use crate::Ascend;

@@ -1,10 +1,7 @@
 use core::ffi::c_void;
 use core::ptr::{self, NonNull};
 
-use aclguard_hal::{
-    HalResult, Media, PacketDesc, PictureDesc, PixelFormat, RawChannel, RawDecoder, RawEncoder,
-    RawPacket, RawPicture, RawStream, Region, VideoConfig,
-};
+use aclguard_hal::*;
 
 use super::{created, non_null, stream_or_default};
 use crate::Ascend;

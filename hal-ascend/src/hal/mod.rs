@@ -15,9 +15,7 @@ mod streams;
 use core::ffi::c_void;
 use core::ptr;
 
-use aclguard_hal::{
-    AclCode, Graphs, Hal, HalError, HalResult, Media, Models, Profiling, RawStream,
-};
+use aclguard_hal::*;
 
 use crate::Ascend;
 use crate::ffi::Functions;

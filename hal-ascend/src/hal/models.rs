@@ -1,11 +1,7 @@
 use core::ffi::{CStr, c_char, c_int};
 use core::ptr::{self, NonNull};
 
-use aclguard_hal::{
-    AclCode, DataType, HalResult, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models,
-    RawDataBuffer, RawDataset, RawModel, RawModelDesc, RawStream, RawTensorDesc, Side,
-    TensorFormat,
-};
+use aclguard_hal::*;
 
 use super::{BAD_ANSWER, created, output, stream_or_default};
 use crate::Ascend;

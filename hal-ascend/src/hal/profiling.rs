@@ -1,11 +1,7 @@
 use core::ffi::{CStr, c_int};
 use core::ptr::{self, NonNull};
 
-use aclguard_hal::{
-    AclCode, CoreMetric, HalResult, OperatorText, OperatorTime, ProfileData, Profiling,
-    ProfilingOption, RawModel, RawProfilingConfig, RawStamp, RawStepInfo, RawStream,
-    RawSubscriptionConfig, RecordKind, StepTag,
-};
+use aclguard_hal::*;
 
 use super::{BAD_ANSWER, created, enumerator, output, stream_or_default};
 use crate::Ascend;

@@ -1,6 +1,4 @@
-use aclguard_hal::{
-    FailureMode, HalResult, RawStream, StreamFlags, Streams, TaskFailures, Timeout,
-};
+use aclguard_hal::*;
 
 use super::{enumerator, non_null, output, stream_or_default};
 use crate::Ascend;

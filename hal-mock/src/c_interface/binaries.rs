@@ -4,11 +4,8 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 
-use aclguard_hal::AclCode;
-
 use super::bad_argument;
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 #[derive(Default)]
 pub(crate) struct Binaries {

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 /// What the program passes as the handle of a `T`. It may be stale, or of another type.
 #[derive(Debug)]

@@ -6,9 +6,7 @@ use std::mem;
 use std::num::NonZeroUsize;
 use std::sync::PoisonError;
 
-use aclguard_hal::AclCode;
-
-use crate::MockNpu;
+use crate::prelude::*;
 
 /// What an exception callback is told.
 #[derive(Clone, Copy, Debug)]

@@ -3,14 +3,9 @@
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
-use aclguard_hal::AclCode;
-
 use super::bad_argument;
-use crate::MockNpu;
-use crate::device::{Heap, Pool, State};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
 use crate::pages::{Contents, Lease};
+use crate::prelude::*;
 
 /// Physical memory comes in multiples of this many bytes.
 pub const GRANULARITY: usize = 2 << 20;

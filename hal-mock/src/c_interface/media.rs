@@ -3,18 +3,13 @@
 use std::iter;
 use std::ptr::null_mut;
 
+use aclguard_hal::Media;
 use aclguard_hal::table::Function::{self, *};
 use aclguard_hal::table::known;
-use aclguard_hal::{
-    AclCode, HalResult, Media, PictureDesc, PixelFormat, PixelLayout, RawChannel, RawPicture,
-    RawStream, Region,
-};
 
 use super::Handle;
-use crate::MockNpu;
-use crate::device::{Scaling, Work};
-use crate::failure::{Failure, Outcome};
 use crate::media::{FileHeader, FileKind, Interpolation, still};
+use crate::prelude::*;
 
 /// An encoded file needs room for its picture's bytes and this many more, in whole blocks.
 const JPEG_HEADER_BYTES: u64 = 768;

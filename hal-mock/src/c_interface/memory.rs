@@ -4,14 +4,10 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
 
-use aclguard_hal::AclCode;
 use aclguard_hal::CopyKind::{self, *};
-use aclguard_hal::{Memory, RawStream};
 
 use super::{Allocation, Pages};
-use crate::MockNpu;
-use crate::failure::require;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 /// What the program says of a copy's direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

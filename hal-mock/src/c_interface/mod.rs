@@ -14,8 +14,7 @@ mod runtime;
 pub(crate) mod sharing;
 mod video;
 
-use aclguard_hal::table::Function;
-use aclguard_hal::{AclCode, Devices};
+use aclguard_hal::Devices;
 
 pub use self::descriptors::Handle;
 pub use self::exceptions::FailedTask;
@@ -25,11 +24,11 @@ pub use self::memory::{Direction, Rows};
 pub use self::models::ModelConfig;
 pub use self::runtime::{RELEASE, RELEASE_NUMBER};
 pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, PacketLabel, VideoDesc};
-use crate::MockNpu;
 pub use crate::device::Allocation;
 pub use crate::failure::{Failure, Outcome};
 pub use crate::media::{FileHeader, FileKind};
 pub use crate::pages::{Contents, Pages};
+use crate::prelude::*;
 
 #[doc(hidden)]
 impl MockNpu {

@@ -5,16 +5,13 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr::NonNull;
 use std::slice;
 
+use aclguard_hal::Models;
 use aclguard_hal::Side::{Input, Output};
 use aclguard_hal::table::Function::aclSetTensorShape;
 use aclguard_hal::table::known;
-use aclguard_hal::{
-    HalResult, ModelMemory, ModelSizes, ModelSource, Models, RawModel, RawModelDesc, RawTensorDesc,
-};
 
 use super::Handle;
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 /// The options of a load or of a run.
 #[derive(Clone, Debug, Default)]

@@ -2,15 +2,11 @@
 
 use std::time::Duration;
 
+use aclguard_hal::Lifecycle;
 use aclguard_hal::chips::Product;
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    AclCode, Callbacks, HalError, HalResult, Lifecycle, RawContext, RawEvent, RawStream, Streams,
-    Timeout,
-};
 
-use crate::MockNpu;
-use crate::failure::Outcome;
+use crate::prelude::*;
 
 /// The release of CANN whose behaviour is simulated.
 pub const RELEASE: [&str; 3] = ["9", "1", "0"];

@@ -9,11 +9,9 @@ use std::ptr::{self, NonNull};
 use aclguard_hal::Devices;
 
 use super::bad_argument;
-use crate::MockNpu;
-use crate::device::{Heap, Pool, State};
-use crate::failure::Outcome;
 use crate::files;
 use crate::pages::{Contents, Lease, Pages};
+use crate::prelude::*;
 
 struct Export {
     key: String,

@@ -3,15 +3,11 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
+use aclguard_hal::Media;
 use aclguard_hal::table::Function::{self, aclvdecSendSkippedFrame};
-use aclguard_hal::{
-    FrameCallback, HalResult, Media, PacketDesc, PixelFormat, RawDecoder, RawEncoder, RawPacket,
-    RawPicture, VideoCodec, VideoConfig,
-};
 
 use super::Handle;
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 pub type DecoderDesc = VideoDesc<RawDecoder>;
 pub type EncoderDesc = VideoDesc<RawEncoder>;

@@ -2,13 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aclguard_hal::{AclCode, RawContext, RawStream};
-
 use super::streams::Stream;
-use super::{Pool, State};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
-use crate::thread::PerThread;
+use crate::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Devices {

@@ -3,14 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawNotify, RawStream};
-
 use super::graphs::EventUse;
-use super::handles::stored;
 use super::task::Signal;
-use super::{End, Mark, State, Task, unknown_handle};
-use crate::failure::require;
-use crate::failure::{Outcome, fail};
+use super::unknown_handle;
+use crate::prelude::*;
 
 pub(crate) struct Event {
     pub(super) device: i32,
@@ -52,18 +48,15 @@ enum Behaviour {
 
 impl Behaviour {
     fn of(kind: EventKind) -> Outcome<Self> {
+        use EventKind::*;
         let waitable = EventFlags::SYNC | EventFlags::EXTERNAL | EventFlags::IPC;
         let waitable = waitable | EventFlags::DEVICE_USE_ONLY;
         let marking = EventFlags::TIME_LINE | EventFlags::CAPTURE_STREAM_PROGRESS;
         match kind {
-            EventKind::Plain => Ok(Self::Plain),
-            EventKind::Ex(flags) if flags.intersects(waitable) => Ok(Self::Ex),
-            EventKind::WithFlag(flags) if flags.intersects(waitable) => {
-                Ok(Self::Latch(Signal::default()))
-            }
-            EventKind::Ex(flags) | EventKind::WithFlag(flags) if flags.intersects(marking) => {
-                Ok(Self::Marker)
-            }
+            Plain => Ok(Self::Plain),
+            Ex(flags) if flags.intersects(waitable) => Ok(Self::Ex),
+            WithFlag(flags) if flags.intersects(waitable) => Ok(Self::Latch(Signal::default())),
+            Ex(flags) | WithFlag(flags) if flags.intersects(marking) => Ok(Self::Marker),
             _ => fail(AclCode::RT_PARAM_INVALID, format!("{kind:?} is no kind of event")),
         }
     }

@@ -1,10 +1,7 @@
 //! Counts each stream's failed tasks, as the vendor's exception callback lets a program do.
 
-use aclguard_hal::{AclCode, RawStream, TaskFailures};
-
-use super::State;
 use crate::c_interface::FailedTask;
-use crate::failure::Outcome;
+use crate::prelude::*;
 
 pub(super) const NONE: TaskFailures =
     TaskFailures { count: 0, latest: AclCode::SUCCESS, includes_other_streams: false };

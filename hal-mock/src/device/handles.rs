@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use super::{State, unknown_handle};
-use crate::failure::Outcome;
+use super::unknown_handle;
+use crate::prelude::*;
 
 /// A type of handle, and where the state keeps the objects that it names.
 pub(crate) trait Stored: Copy + Ord + 'static {
@@ -38,7 +38,7 @@ macro_rules! stored {
         }
     };
 }
-pub(super) use stored;
+pub(crate) use stored;
 
 impl State {
     pub fn create<H: Stored>(&mut self, object: H::Object) -> Outcome<H> {

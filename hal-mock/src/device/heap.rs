@@ -9,10 +9,8 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
 
-use aclguard_hal::{AclCode, MemoryInfo};
-
-use crate::failure::{Failure, Outcome, require};
 use crate::pages::{Allocator, Lease, Pages};
+use crate::prelude::*;
 
 const ALIGNMENT: usize = 64;
 const FRESH_BYTE: u8 = 0xA5;

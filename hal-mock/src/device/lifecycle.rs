@@ -3,12 +3,10 @@
 use std::ffi::CStr;
 use std::path::PathBuf;
 
-use aclguard_hal::AclCode;
 use serde_json::Value;
 
-use super::{Collection, State};
-use crate::failure::{Outcome, fail};
 use crate::files;
+use crate::prelude::*;
 
 /// The parts of the file that are simulated.
 #[derive(Default)]

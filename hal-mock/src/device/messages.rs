@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 use std::ffi::CString;
 
-use aclguard_hal::AclCode;
-
-use crate::thread::PerThread;
+use crate::prelude::*;
 
 /// A thread that polls with timeouts fails all the time, and may never read why.
 const MESSAGES_KEPT: usize = 8;

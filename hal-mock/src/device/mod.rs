@@ -5,7 +5,7 @@ pub(crate) mod cost;
 mod events;
 mod failures;
 mod graphs;
-mod handles;
+pub(crate) mod handles;
 mod heap;
 mod lifecycle;
 mod media;
@@ -25,7 +25,6 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use aclguard_hal::chips::Product;
-use aclguard_hal::{AclCode, RawContext, RawEvent, RawNotify, RawStream, RunMode};
 
 use self::contexts::{Binding, Context, Devices};
 use self::events::{Event, Notify};
@@ -50,16 +49,16 @@ use self::shared_memory::Loan;
 use self::streams::Stream;
 pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
+use crate::Objects;
 use crate::c_interface::binaries::Binaries;
 use crate::c_interface::descriptors::Descriptors;
 use crate::c_interface::exceptions::Exceptions;
 use crate::c_interface::mappings::Mappings;
 use crate::c_interface::sharing::Sharing;
-use crate::failure::{Failure, Outcome, fail};
 use crate::inject::Injector;
+use crate::prelude::*;
 use crate::shared::Activity;
 use crate::wait::StreamLocks;
-use crate::{Builder, Objects};
 
 /// Handles look like aligned pointers, and unlike the small numbers that a mistake would pass.
 const FIRST_HANDLE: usize = 0x1000;

@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, RawStream};
-
+use super::cost;
 use super::media::DueFrame;
 use super::streams::Stream;
-use super::{Callback, State, Task, cost};
-use crate::failure::require;
-use crate::failure::{Outcome, fail};
+use crate::prelude::*;
 
 /// A callback whose stream has reached it.
 pub(crate) struct Report {

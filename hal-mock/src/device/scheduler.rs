@@ -3,15 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use aclguard_hal::RawStream;
 use fastrand::Rng;
 
+use super::cost;
 use super::graphs::Role;
 use super::reports::{Due, Report};
 use super::streams::{Queued, Running, Stream};
-use super::{Callback, End, Run, State, Task, cost};
-use crate::failure::Outcome;
 use crate::kernel::Kernel;
+use crate::prelude::*;
 
 /// A ranking lapses after this many tasks, so that a stream that refills itself starves no other.
 const TASKS_PER_DRAW: u32 = 4096;

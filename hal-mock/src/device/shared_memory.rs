@@ -3,9 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Weak};
 
-use aclguard_hal::RunMode;
-
-use super::{Buffer, State};
+use crate::prelude::*;
 
 /// Memory stays lent for as long as a clone of this lives.
 pub(crate) type Lender = Arc<dyn Any + Send + Sync>;

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use aclguard_hal::RawStream;
-
 use super::streams::Stream;
-use super::{End, State, Task};
+use crate::prelude::*;
 
 /// What other threads leave to be seen if they free the stream just as its wait gives up.
 const NO_OBSTACLE: &str = "the work did not end in time";

@@ -4,14 +4,11 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, FailureMode, RawContext, RawGraph, RawStream};
-
 use super::contexts::Health;
 use super::graphs::{Grouping, Role};
-use super::handles::stored;
 use super::reports::Report;
-use super::{End, Mark, State, Task, unknown_handle};
-use crate::failure::{Failure, Outcome, fail};
+use super::unknown_handle;
+use crate::prelude::*;
 
 pub(crate) struct Stream {
     pub(super) context: RawContext,

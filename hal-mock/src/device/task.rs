@@ -4,14 +4,11 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use aclguard_hal::{CallbackFn, RawContext, RawStream, RawTaskGroup};
-
-use super::Run;
 use super::graphs::Replay;
 use super::media::{Frame, Work};
 use super::transfers::Transfer;
-use crate::failure::{Failure, Outcome};
 use crate::kernel::Kernel;
+use crate::prelude::*;
 
 /// What a stream is to do. It says nothing of when or where, so it can be kept and queued again.
 #[derive(Clone)]

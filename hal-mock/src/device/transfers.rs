@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use aclguard_hal::chips::Product;
-use aclguard_hal::{AclCode, CopyKind, RawStream, RunMode};
 
+use super::cost;
 use super::heap::BlockId;
-use super::{Pool, State, Task, cost};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
+use crate::prelude::*;
 
 /// The vendor leaves addresses to the driver, so a blocking call fails with the driver's code.
 const BAD_ADDRESS: AclCode = AclCode::RT_DRV_INTERNAL_ERROR;

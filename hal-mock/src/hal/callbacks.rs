@@ -2,14 +2,10 @@ use std::ffi::c_void;
 use std::time::Duration;
 
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{AclCode, CallbackFn, Callbacks, HalResult, RawStream, Timeout};
 
-use crate::MockNpu;
-use crate::device::{Callback, Due, State, Task};
-use crate::failure::{Failure, fail};
-use crate::shared::Shared;
+use crate::device::Due;
+use crate::prelude::*;
 use crate::thread::subscriber_id;
-use crate::wait::{Goal, Limit, Status};
 
 // SAFETY: a callback is one task, which leaves its queue once and after the earlier ones. A blocking
 // one stays its stream's running task until it has returned.

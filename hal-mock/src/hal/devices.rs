@@ -1,9 +1,8 @@
+use aclguard_hal::Devices;
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{AclCode, Devices, HalResult, RawContext, Timeout};
 
 use super::wait_function;
-use crate::MockNpu;
-use crate::wait::Limit;
+use crate::prelude::*;
 
 // SAFETY: handles come from a counter, a device's memory is released only with its last context, and
 // the wait covers the last task of each of the context's streams.

@@ -1,12 +1,7 @@
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    AclCode, EventKind, Events, HalResult, RawEvent, RawNotify, RawStream, Timeout,
-};
 
 use super::wait_function;
-use crate::MockNpu;
-use crate::failure::Outcome;
-use crate::wait::Limit;
+use crate::prelude::*;
 
 // SAFETY: handles come from a counter. A record is a task, so it runs only after the earlier tasks of
 // its stream, and every wait is held until it has.

@@ -1,17 +1,12 @@
 use std::ffi::CStr;
 
+use aclguard_hal::Graphs;
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    AclCode, CaptureMode, CaptureStatus, Graphs, HalResult, RawEvent, RawGraph, RawStream,
-    RawTaskGroup, Timeout,
-};
 use serde_json::{Value, json};
 
-use crate::MockNpu;
 use crate::device::Listed;
-use crate::failure::Failure;
 use crate::files;
-use crate::wait::{Ended, Limit};
+use crate::prelude::*;
 
 /// How long the vendor's runtime polls a running graph before it refuses to destroy it.
 const DESTROY_TIMEOUT: Timeout = Timeout::Millis(10_000);

@@ -1,10 +1,11 @@
 use std::ffi::CStr;
 
+use aclguard_hal::Lifecycle;
 use aclguard_hal::table::Function::{self, *};
-use aclguard_hal::{HalResult, Lifecycle, RunMode};
 
 use crate::device::Config;
-use crate::{MockNpu, trace};
+use crate::prelude::*;
+use crate::trace;
 
 /// The interface version of CANN 9.1.
 const VERSION: [i32; 3] = [1, 17, 0];

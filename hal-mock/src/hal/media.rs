@@ -1,19 +1,13 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
+use aclguard_hal::Media;
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    AclCode, HalResult, Media, PacketDesc, PictureDesc, RawChannel, RawDecoder, RawEncoder,
-    RawPacket, RawPicture, RawStream, Region, VideoConfig,
-};
 
-use crate::MockNpu;
 use crate::device::Described;
-use crate::device::{Buffer, Mark, Scaling, SizeSlot, Work};
-use crate::failure::{Outcome, fail};
+use crate::device::SizeSlot;
 use crate::media::{FileKind, Interpolation};
-use crate::shared::Shared;
-use crate::wait::{Ended, Limit};
+use crate::prelude::*;
 
 // SAFETY: handles come from a counter. A task checks that its samples lie within the size that it is
 // given. A frame is one task of its channel's stream, which it holds until its callback has returned.

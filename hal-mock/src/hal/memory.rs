@@ -1,13 +1,9 @@
 use std::ptr::NonNull;
 
 use aclguard_hal::table::Function::{self, *};
-use aclguard_hal::{AclCode, AllocPolicy, CopyKind, HalResult, Memory, MemoryInfo, RawStream};
 
-use crate::MockNpu;
-use crate::device::{CopyRequest, Pool, Queueing};
-use crate::failure::{Failure, Outcome, fail};
-use crate::shared::Shared;
-use crate::wait::Limit;
+use crate::device::{CopyRequest, Queueing};
+use crate::prelude::*;
 
 // SAFETY: each allocation is its own 64-byte-aligned block of the heap, and transfers move exactly
 // `count` bytes, the blocking ones before they return.

@@ -12,10 +12,9 @@ mod models;
 mod profiling;
 mod streams;
 
-use aclguard_hal::table::Function;
-use aclguard_hal::{Graphs, Hal, Media, Models, Profiling, Timeout};
+use aclguard_hal::{Graphs, Media, Models};
 
-use crate::MockNpu;
+use crate::prelude::*;
 
 // SAFETY: every area works on the same state.
 unsafe impl Hal for MockNpu {

@@ -3,17 +3,12 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use aclguard_hal::table::Function::{self, *};
-use aclguard_hal::{
-    AclCode, DataType, HalResult, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models,
-    RawDataBuffer, RawDataset, RawModel, RawModelDesc, RawStream, RawTensorDesc, Side,
-    TensorFormat,
-};
+use aclguard_hal::{Models, Side};
 use aclguard_model_file::GearKind;
 
-use crate::MockNpu;
-use crate::device::{Buffer, GearChoice, TensorDesc};
-use crate::failure::fail;
+use crate::device::{GearChoice, TensorDesc};
 use crate::model::{Program, load_function};
+use crate::prelude::*;
 
 // SAFETY: ids and handles come from counters. A load copies what it needs from its source. A run takes
 // its addresses when it is issued, is one task, and keeps within its tensors and the memory that the

@@ -2,14 +2,10 @@ use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    CoreMetric, HalResult, OperatorText, OperatorTime, ProfileData, Profiling, ProfilingOption,
-    RawModel, RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig,
-    RecordKind, StepTag,
-};
 
-use crate::device::{Record, Records};
-use crate::{MockNpu, trace};
+use crate::device::Records;
+use crate::prelude::*;
+use crate::trace;
 
 // SAFETY: handles come from a counter. A subscription's variable is read once and written once, and its
 // descriptor is closed once, after the last write to it. The getters index slices.

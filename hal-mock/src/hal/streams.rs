@@ -1,9 +1,7 @@
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{AclCode, FailureMode, HalResult, RawStream, StreamFlags, Streams, Timeout};
 
 use super::wait_function;
-use crate::MockNpu;
-use crate::wait::{Ended, Limit};
+use crate::prelude::*;
 
 // SAFETY: handles come from a counter, a stream starts a task only when none of its own is running,
 // and a wait ends only after the mark of the last task, under the lock that ordered its writes.

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use aclguard_hal::AclCode;
 use aclguard_model_file::Description;
 
 use super::ModelRun;
-use crate::failure::{Outcome, fail};
+use crate::prelude::*;
 
 pub(super) enum Twin {}
 

@@ -4,15 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, HalResult};
-
 use super::source::NoTwin;
 use super::{ModelRun, Program, stand_in};
-use crate::MockNpu;
-use crate::device::Run;
-use crate::failure::{Failure, Outcome, fail};
 use crate::kernel::panic_text;
-use crate::shared::{Shared, drop_quietly};
+use crate::prelude::*;
+use crate::shared::drop_quietly;
 
 const RUN_FAULT: AclCode = AclCode::RT_MODEL_EXECUTE;
 

@@ -2,11 +2,11 @@
 
 use std::{fmt, slice};
 
-use aclguard_hal::{AclCode, DataType, HalResult};
 use aclguard_model_file::tensor_size;
 
 use super::stand_in;
 use crate::Scalar;
+use crate::prelude::*;
 
 const RUN_FAULT: AclCode = AclCode::RT_MODEL_EXECUTE;
 

@@ -4,14 +4,12 @@ use std::ffi::CString;
 use std::fs::File;
 use std::path::Path;
 
-use aclguard_hal::table::Function;
-use aclguard_hal::{AclCode, ModelSource, Side};
+use aclguard_hal::Side;
 use aclguard_model_file::{Description, Error, Tensor};
 
 use super::twin::Twin;
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
 use crate::files;
+use crate::prelude::*;
 
 /// All that the mock keeps of a model file.
 pub(crate) struct Program {

@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use aclguard_hal::AclCode;
 use aclguard_model_file::{Description, Tensor, onnx};
 
 use super::ModelRun;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 pub(super) struct Twin {
     model: onnx::Twin,

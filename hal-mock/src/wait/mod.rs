@@ -4,12 +4,8 @@ mod stream_lock;
 
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, RawStream, Timeout};
-
 pub(crate) use self::stream_lock::StreamLocks;
-use crate::device::{End, Mark, Order, Started, State};
-use crate::failure::{Outcome, fail};
-use crate::shared::Shared;
+use crate::prelude::*;
 
 /// What a wait is waiting for.
 pub(crate) trait Goal {

@@ -3,12 +3,7 @@
 
 use std::time::Duration;
 
-use aclguard_hal::RawContext;
-
-use super::{Ended, Goal, Limit, Status};
-use crate::device::State;
-use crate::failure::Outcome;
-use crate::shared::Shared;
+use crate::prelude::*;
 
 /// The device waits that are in progress.
 #[derive(Default)]

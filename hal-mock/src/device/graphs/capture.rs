@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, CaptureMode, CaptureStatus, RawGraph, RawStream};
-
 use super::{Action, Capture, Graph, Lane, Role, Step};
-use crate::device::State;
 use crate::device::streams::Stream;
 use crate::device::task::Signal;
-use crate::failure::{Failure, Outcome, fail};
-use crate::thread::ThreadKey;
+use crate::prelude::*;
 
 impl State {
     pub fn begin_capture(&mut self, stream: RawStream, mode: CaptureMode) -> Outcome {

@@ -1,11 +1,7 @@
 //! Events in a capture: the edges within a graph, and the external ones that leave it.
 
-use aclguard_hal::{AclCode, EventFlags, EventKind, RawEvent, RawGraph, RawStream};
-
 use super::Action;
-use crate::device::State;
-use crate::failure::require;
-use crate::failure::{Outcome, fail};
+use crate::prelude::*;
 
 /// What an event has had to do with graphs.
 #[derive(Default)]

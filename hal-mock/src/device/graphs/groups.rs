@@ -2,13 +2,10 @@
 
 use std::mem;
 
-use aclguard_hal::{AclCode, RawGraph, RawStream, RawTaskGroup};
-
 use super::Action;
-use crate::device::{State, Task, unknown_handle};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
+use crate::device::unknown_handle;
 use crate::kernel::Kernel;
+use crate::prelude::*;
 
 /// A replay looks each kernel up when it reaches it, which is how an update gets to a launched one.
 #[derive(Default)]

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use aclguard_hal::{RawGraph, RawStream, RawTaskGroup};
-
 use super::Action;
-use crate::device::{State, Task};
-use crate::failure::Outcome;
+use crate::prelude::*;
 
 /// One captured task.
 pub(crate) struct Listed {

@@ -12,20 +12,15 @@ mod replay;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aclguard_hal::{AclCode, CaptureMode, RawContext, RawEvent, RawGraph, RawStream, RawTaskGroup};
-
 pub(super) use self::events::EventUse;
 use self::groups::Group;
 pub(super) use self::groups::Grouping;
 pub(crate) use self::listing::Listed;
 pub(crate) use self::replay::Replay;
 use self::replay::Replaying;
-use super::handles::stored;
 use super::task::Signal;
-use super::{Mark, State, Task, unknown_handle};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome};
-use crate::thread::{PerThread, ThreadKey};
+use super::unknown_handle;
+use crate::prelude::*;
 
 #[derive(Default)]
 pub(crate) struct Graphs {

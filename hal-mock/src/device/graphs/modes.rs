@@ -1,11 +1,6 @@
 //! Whose blocking copies and fills an open capture bars.
 
-use aclguard_hal::{AclCode, CaptureMode};
-
-use crate::device::State;
-use crate::failure::Outcome;
-use crate::failure::require;
-use crate::thread::ThreadKey;
+use crate::prelude::*;
 
 impl State {
     pub fn exchange_capture_mode(&mut self, mode: CaptureMode) -> Outcome<CaptureMode> {

@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use aclguard_hal::{RawEvent, RawGraph, RawStream};
-
 use super::{Action, Role};
 use crate::device::streams::Queued;
 use crate::device::task::Signal;
-use crate::device::{End, Mark, State, Task};
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 /// One launch of a graph.
 ///

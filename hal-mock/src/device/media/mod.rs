@@ -6,17 +6,10 @@ mod video;
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
-use aclguard_hal::{
-    AclCode, PacketDesc, PictureDesc, RawChannel, RawDecoder, RawEncoder, RawPacket, RawPicture,
-};
-
 pub(crate) use self::pictures::{Scaling, SizeSlot, Work};
 use self::video::{Decoder, Encoder};
 pub(crate) use self::video::{DueFrame, Frame};
-use super::handles::stored;
-use super::{Pool, State};
-use crate::failure::Outcome;
-use crate::failure::require;
+use crate::prelude::*;
 
 const ALIGNMENT: usize = 128;
 

@@ -4,11 +4,10 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use aclguard_hal::chips::Product;
-use aclguard_hal::{AclCode, PictureDesc, PixelFormat, RawChannel, RawPicture, RawStream, Region};
 
-use crate::device::{Buffer, State, Task, cost};
-use crate::failure::{Failure, Outcome};
+use crate::device::cost;
 use crate::media::{FileKind, Image, Interpolation, Raster, still};
+use crate::prelude::*;
 
 /// The rows of a decoded file come in multiples of this.
 const ROW_ALIGNMENT: u32 = 16;

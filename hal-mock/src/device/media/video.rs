@@ -6,17 +6,11 @@ use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::time::Duration;
 
-use aclguard_hal::{
-    AclCode, FrameCallback, PacketDesc, PictureDesc, PixelFormat, RawContext, RawDecoder,
-    RawEncoder, RawPacket, RawPicture, RawStream, VideoCodec, VideoConfig,
-};
-
 use super::Described;
 use super::pictures::stride;
-use crate::device::{Binding, Buffer, Mark, Pool, State, Task};
-use crate::failure::{Failure, Outcome, fail};
+use crate::device::Binding;
 use crate::media::{Image, Interpolation, h264, still};
-use crate::wait::{Goal, Status};
+use crate::prelude::*;
 
 /// The status of a frame that could not be coded.
 const FRAME_FAILED: u32 = 1;

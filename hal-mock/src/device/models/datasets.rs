@@ -1,12 +1,10 @@
 //! Data buffers, datasets and tensor descriptions.
 
-use aclguard_hal::{AclCode, DataType, RawDataBuffer, RawDataset, RawTensorDesc, TensorFormat};
 use aclguard_model_file::tensor_size;
 
 use super::bytes;
-use crate::device::handles::stored;
-use crate::device::{State, unknown_handle};
-use crate::failure::{Outcome, fail};
+use crate::device::unknown_handle;
+use crate::prelude::*;
 
 /// A range that the caller has named, and that nothing has checked.
 #[derive(Clone, Copy)]

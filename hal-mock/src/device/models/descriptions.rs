@@ -3,15 +3,13 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use aclguard_hal::{AclCode, IoDims, RawModel, RawModelDesc, Side};
+use aclguard_hal::Side;
 use aclguard_model_file::{Gear, GearKind, Tensor};
 
 use super::bytes;
-use crate::device::handles::stored;
-use crate::device::{State, unknown_handle};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
+use crate::device::unknown_handle;
 use crate::model::Program;
+use crate::prelude::*;
 
 /// Until it is filled, it describes a model with no inputs and no outputs.
 #[derive(Default)]

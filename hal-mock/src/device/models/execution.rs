@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use aclguard_hal::AclCode;
 use aclguard_model_file::{Tensor, tensor_size};
 
 use super::runs::{Destination, SLACK, Shapes};
 use super::{Buffer, Model, Run, bytes};
+use crate::device::cost;
 use crate::device::profiler::Executed;
-use crate::device::{Pool, State, cost};
-use crate::failure::{Failure, Outcome};
 use crate::model::{Content, Input, ModelRun, Output};
+use crate::prelude::*;
 
 /// What a run leaves in lent work memory.
 const WORK_BYTE: u8 = 0x77;

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use aclguard_hal::{AclCode, RawDataset, RawModel};
 use aclguard_model_file::{Description, GearKind, Gears};
 
 use super::Buffer;
-use crate::device::{Lender, State};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
+use crate::prelude::*;
 
 /// The arguments of one of the three setters.
 pub(crate) enum GearChoice<'a> {

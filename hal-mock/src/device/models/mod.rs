@@ -10,20 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use aclguard_hal::chips::Product;
-use aclguard_hal::{
-    AclCode, ModelMemory, ModelSizes, RawContext, RawDataBuffer, RawDataset, RawModel,
-    RawModelDesc, RawTensorDesc,
-};
 
 use self::datasets::Dataset;
 pub(crate) use self::datasets::{Buffer, TensorDesc};
 use self::descriptions::ModelDesc;
 pub(crate) use self::gears::GearChoice;
 pub(crate) use self::runs::Run;
-use super::{Pool, State};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
 use crate::model::{ModelClosure, Program};
+use crate::prelude::*;
 
 /// The vendor numbers models with dynamic shapes apart from the others.
 const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;

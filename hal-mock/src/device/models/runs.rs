@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use aclguard_hal::{
-    AclCode, ModelMemory, RawDataBuffer, RawDataset, RawModel, RawStream, RawTensorDesc,
-};
 use aclguard_model_file::{Description, Tensor, tensor_size};
 
 use super::datasets::Member;
 use super::{Buffer, TensorDesc, bytes};
-use crate::device::{Lender, State, Task};
-use crate::failure::{Outcome, fail};
 use crate::model::{ModelClosure, Program};
+use crate::prelude::*;
 
 /// The vendor takes a buffer that is short by this much, since its allocations are padded.
 pub(super) const SLACK: usize = 64;

@@ -5,14 +5,10 @@ use std::ffi::CStr;
 use std::mem;
 use std::path::PathBuf;
 
-use aclguard_hal::{AclCode, CoreMetric, ProfileData, ProfilingOption, RawProfilingConfig};
-
 use super::{Entry, Mode};
-use crate::device::handles::stored;
-use crate::device::{State, unknown_handle};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
+use crate::device::unknown_handle;
 use crate::files;
+use crate::prelude::*;
 
 const PATH_BYTES: usize = 4095;
 const BARRED_IN_PATHS: &[u8] = b"\n\x0C\r\x08\t\x0B\x7F\"'\\%<>|&$;`";

@@ -5,13 +5,8 @@ use std::ffi::CStr;
 use std::mem;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, RawStamp, RawStepInfo, RawStream, StepTag};
-
 use super::Shape;
-use crate::device::handles::stored;
-use crate::device::{State, Task};
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
+use crate::prelude::*;
 
 const REFUSED: AclCode = AclCode::MARKER_FAILURE;
 

@@ -11,7 +11,6 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, RawModel, RawProfilingConfig, RawStream};
 use aclguard_model_file::Operator;
 
 pub(crate) use self::collection::Collection;
@@ -20,8 +19,7 @@ use self::markers::Markers;
 pub(crate) use self::records::{Record, Records};
 use self::subscriptions::Subscriptions;
 pub(crate) use self::timeline::{Entry, Shape, Track};
-use super::State;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 #[derive(Default)]
 pub(crate) struct Profiler {

@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use aclguard_hal::{AclCode, OperatorTime, RawModel, RecordKind};
 use crc::{CRC_32_ISCSI, Crc};
 
-use crate::failure::{Outcome, fail};
+use crate::prelude::*;
 
 static CASTAGNOLI: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
 

@@ -5,14 +5,9 @@ use std::collections::btree_map::Entry;
 use std::ffi::c_int;
 use std::ptr::NonNull;
 
-use aclguard_hal::{AclCode, CoreMetric, OperatorText, RawModel, RawSubscriptionConfig};
-
 use super::{Executed, Mode, Record};
-use crate::device::State;
-use crate::device::handles::stored;
-use crate::failure::require;
-use crate::failure::{Failure, Outcome, fail};
 use crate::pipe::{Flush, Pipe};
+use crate::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Subscriptions {

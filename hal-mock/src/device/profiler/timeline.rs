@@ -4,11 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
-use aclguard_hal::{ProfileData, RawStream};
-
 use super::{Executed, Mode};
-use crate::device::State;
-use crate::thread::ThreadKey;
+use crate::prelude::*;
 
 /// Keeps a collection that is never stopped from using up the host's memory.
 const MOST_ENTRIES: usize = 1 << 20;
