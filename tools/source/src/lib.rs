@@ -13,6 +13,7 @@ mod machine;
 mod notes;
 mod parse;
 mod paste;
+mod prelude;
 mod program;
 mod python;
 mod starts;

@@ -1,13 +1,8 @@
 //! The functions of the C and C++ standard libraries, and of POSIX threads.
 
 use crate::branches::is_exit;
-use crate::machine::LibraryCall;
-use crate::machine::heap::{Key, Kind, StdObject, Value};
-use crate::machine::types::ResolvedType;
-use crate::machine::{CallSite, Flow, Jump, Machine, Operand, Passed, Pending};
+use crate::prelude::*;
 use crate::syntax::is_one_of;
-use crate::syntax::{Operator, Type};
-use crate::texts::Position;
 
 /// These functions read through their pointers, and keep nothing.
 const READERS: &str = "memcmp strlen strcmp strncmp fwrite equal accumulate max_element \

@@ -1,10 +1,6 @@
 //! The methods of the C++ standard library's objects.
 
-use crate::machine::LibraryCall;
-use crate::machine::heap::{Key, Kind, ObjectId, SmartPointer, StdObject, Value};
-use crate::machine::{Access, Flow, Machine, Operand, Passed, Pending};
-use crate::syntax::Operator;
-use crate::texts::Position;
+use crate::prelude::*;
 
 impl<'a> Machine<'a> {
     /// Calls a method of the standard library. Returns `None` if it is none that we know.

@@ -1,10 +1,6 @@
 //! The making and ending of the C++ standard library's objects.
 
-use crate::machine::heap::{Cell, Key, Kind, Location, ObjectId, SmartPointer, StdObject, Value};
-use crate::machine::types::ResolvedType;
-use crate::machine::{Flow, Machine, Passed, Pending};
-use crate::syntax::Operator;
-use crate::texts::Position;
+use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standard {

@@ -1,12 +1,8 @@
 //! Python's built-in functions, and the functions of its standard modules.
 
 use super::keyword;
-use crate::machine::LibraryCall;
-use crate::machine::heap::{Key, Kind, MOST_ITEMS, ObjectId, StdObject, Value};
-use crate::machine::{Access, CallSite, Flow, Jump, Machine, Passed, Pending};
+use crate::prelude::*;
 use crate::syntax::is_one_of;
-use crate::syntax::{Name, Operator};
-use crate::texts::Position;
 
 const BUILTINS: &str = "abs all any bool bytearray bytes callable dict dir enumerate exit filter \
     float format getattr hasattr id input int isinstance iter len list map max min next object \

@@ -1,11 +1,8 @@
 //! The methods of Python's lists, dictionaries, queues, threads and locks.
 
 use super::keyword;
-use crate::machine::LibraryCall;
-use crate::machine::heap::{Key, Kind, ObjectId, StdObject, Value};
 use crate::machine::threads::{Job, Wait};
-use crate::machine::{Flow, Jump, Machine, Passed, Pending};
-use crate::texts::Position;
+use crate::prelude::*;
 
 impl<'a> Machine<'a> {
     /// Calls a method of a built-in or standard object. Returns `None` if it is none that we know.

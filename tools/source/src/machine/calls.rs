@@ -2,12 +2,9 @@
 
 use aclguard_checker::vendor::is_vendor_name;
 
-use super::heap::{Cell, Closure, Key, Kind, Location, Value};
-use super::types::ResolvedType;
-use super::{CallSite, Flow, Frame, Jump, Local, Machine, Operand, Passed, Pending};
 use crate::cpp::LAUNCH;
-use crate::syntax::{Call, Expression, Form, Function, Name, Parameter, Reference, Variadic};
-use crate::texts::Position;
+use crate::prelude::*;
+use crate::syntax::{Call, Variadic};
 
 /// A deeper call counts as one of a function that we cannot see.
 const DEEPEST_CALL: usize = super::DEEPEST - 100;

@@ -1,10 +1,10 @@
 //! Conditions: followed where they can be evaluated, and otherwise guessed towards success.
 
+use super::Round;
 use super::guesses::ROUNDS;
-use super::heap::{Kind, Value};
-use super::{Flow, Machine, Operand, Pending, Round};
 use crate::branches::{Branch, Branches, Work, is_status, means_success, work_in};
-use crate::syntax::{Expression, Form, Operator, Switch};
+use crate::prelude::*;
+use crate::syntax::Switch;
 
 /// The answer to give if the condition is unknown.
 #[derive(Clone, Copy)]

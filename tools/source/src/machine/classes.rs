@@ -1,10 +1,6 @@
 //! Making C++ objects: initializers, conversions and constructors.
 
-use super::heap::{Cell, Key, Kind, Location, ObjectId, Value};
-use super::types::ResolvedType;
-use super::{Flow, Frame, Local, Machine, Operand, Passed, Pending};
-use crate::syntax::{Class, Function, Name, Operator};
-use crate::texts::Position;
+use crate::prelude::*;
 
 /// Only this many objects of an array are constructed. The others are unknown.
 const MOST_CONSTRUCTED: i64 = 64;

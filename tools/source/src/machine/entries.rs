@@ -5,13 +5,9 @@ use std::rc::Rc;
 
 use aclguard_checker::vendor::Vendor;
 
-use super::heap::{Key, Kind, Lifetime, Location, Value};
 use super::threads::{self, Wait};
-use super::types::ResolvedType;
-use super::{Flow, Frame, Jump, Local, Machine, Operand, Passed, World};
-use crate::program::{Definition, Program, Unit};
-use crate::syntax::{Function, Initial, Name, Statement, Variable};
-use crate::texts::FileId;
+use crate::prelude::*;
+use crate::program::{Definition, Unit};
 
 /// How far the members of an entry point's arguments are objects of their own.
 const DEEPEST_OUTSIDE: usize = 3;

@@ -1,12 +1,7 @@
 //! Expressions, as values and as places.
 
-use super::heap::{Address, Binding, Cell, Closure, Key, Kind, Location, Value};
-use super::types::ResolvedType;
-use super::{Flow, Local, Machine, Operand, Passed, Pending};
-use crate::syntax::{
-    Argument, Expression, Form, Function, Name, Operator, Reference, Statement, Type,
-};
-use crate::texts::Position;
+use crate::prelude::*;
+use crate::syntax::Argument;
 
 /// What the program does with a place.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,10 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Local;
-use super::heap::{Cell, Heap, Kind, ObjectId};
-use crate::syntax::{Name, Variable};
-use crate::texts::FileId;
+use crate::prelude::*;
 
 #[derive(Default)]
 pub struct Globals {

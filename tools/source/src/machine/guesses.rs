@@ -4,8 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::heap::Value;
-use crate::syntax::Operator;
+use crate::prelude::*;
 
 /// How many rounds a loop of unknown count runs. It takes three to reuse one of two buffers.
 pub const ROUNDS: i64 = 3;

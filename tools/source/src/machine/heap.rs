@@ -4,10 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::{Index, IndexMut, Range};
 
 use super::guesses::{Guesses, Symbol};
-use super::types::{Layout, ResolvedType};
-use super::{Local, Passed};
-use crate::syntax::{Class, Function, Name, PythonClass};
-use crate::texts::Position;
+use crate::prelude::*;
 
 /// Of a longer list, only the items that the program touches exist.
 pub const MOST_ITEMS: usize = 4096;

@@ -1,10 +1,6 @@
 //! Copying, moving and destroying C++ objects.
 
-use super::heap::{Cell, Key, Kind, Lifetime, Location, ObjectId, SmartPointer, StdObject, Value};
-use super::types::ResolvedType;
-use super::{Flow, Machine, Operand, Passed, Pending};
-use crate::syntax::{Class, Function, Reference};
-use crate::texts::Position;
+use crate::prelude::*;
 
 impl<'a> Machine<'a> {
     /// An object that ends with the statement, unless something takes it over.

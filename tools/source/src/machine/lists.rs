@@ -1,9 +1,8 @@
 //! Lists and maps, for both languages.
 
 use super::guesses::ROUNDS;
-use super::heap::{Cell, Heap, Key, Kind, List, Location, MOST_ITEMS, ObjectId, Value};
-use super::types::{Layout, ResolvedType};
-use crate::syntax::Operator;
+use super::heap::List;
+use crate::prelude::*;
 
 impl<'a> Heap<'a> {
     pub fn list(&self, id: ObjectId) -> Option<&List<'a>> {

@@ -1,12 +1,11 @@
 //! Loops, and when to stop following one.
 
+use super::Round;
 use super::choices::Preference;
 use super::guesses::ROUNDS;
-use super::heap::{Key, Kind, Value};
 use super::threads::{Wait, WaitTimer};
-use super::{Flow, Jump, Machine, Operand, Round};
-use crate::syntax::{ForEach, Form, Loop, Operator, Statement};
-use crate::texts::Position;
+use crate::prelude::*;
+use crate::syntax::{ForEach, Loop};
 
 /// More than a chip has streams, so that a leak in a loop meets its limit.
 const MOST_ROUNDS: u32 = 2500;

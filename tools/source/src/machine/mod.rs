@@ -33,13 +33,10 @@ use aclguard_checker::vendor::Vendor;
 
 pub use self::expressions::Access;
 use self::globals::Globals;
-use self::heap::{Cell, Heap, ObjectId, Value};
 use self::threads::Threads;
 use super::library::Acl;
 use super::notes::Notes;
-use super::program::Program;
-use super::syntax::{Function, Name, Pattern, Statement};
-use super::texts::{FileId, Position};
+use crate::prelude::*;
 
 /// The bound on nested evaluations, each of which takes native stack.
 const DEEPEST: usize = 360;

@@ -2,10 +2,7 @@
 
 use aclguard_checker::vendor::{constant, is_vendor_name};
 
-use super::heap::{Cell, Key, Location, ObjectId, Value};
-use super::{Local, Machine, Operand};
-use crate::syntax::Name;
-use crate::texts::{FileId, Position};
+use crate::prelude::*;
 
 impl Machine<'_> {
     /// The position to report for something that has no call of its own, such as a destructor's

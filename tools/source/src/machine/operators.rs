@@ -1,10 +1,6 @@
 //! Arithmetic on numbers, pointers, text and lists; casts; `sizeof`.
 
-use super::heap::{Address, Kind, MOST_ITEMS, Value};
-use super::types::ResolvedType;
-use super::{Flow, Machine, Operand};
-use crate::syntax::{Name, Operator, Type};
-use crate::texts::Position;
+use crate::prelude::*;
 
 const LONGEST_TEXT: usize = 4096;
 /// Stands for a structure's size, so that the items of an array from `malloc` stay apart.

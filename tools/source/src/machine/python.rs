@@ -4,13 +4,10 @@ use std::collections::HashSet;
 
 use aclguard_checker::vendor::constant;
 
+use super::Consumer;
 use super::calls::frame_for;
-use super::heap::{Binding, Key, Kind, Lifetime, Location, MOST_ITEMS, ObjectId, Value};
-use super::{
-    Access, CallSite, Consumer, Flow, Frame, Jump, Local, Machine, Operand, Passed, Pending,
-};
-use crate::syntax::{Expression, Form, Name, Pattern, PythonClass, Statement, With};
-use crate::texts::{FileId, Position};
+use crate::prelude::*;
+use crate::syntax::With;
 
 impl<'a> Machine<'a> {
     pub(super) async fn evaluate_python(&mut self, it: &'a Expression) -> Flow<Value> {

@@ -1,9 +1,7 @@
 //! Statements and scopes.
 
-use super::heap::{Cell, Key, Kind, Location, Value};
-use super::types::ResolvedType;
-use super::{Access, Flow, Jump, Local, Machine, Operand, Pending};
-use crate::syntax::{Expression, Form, Initial, Name, Pattern, Statement, Try, Variable};
+use crate::prelude::*;
+use crate::syntax::Try;
 
 /// A `goto` that leads back is a loop.
 const MOST_GOTOS: usize = 100;

@@ -9,10 +9,7 @@ use std::task::{Context, Poll, Waker};
 use aclguard_checker::sources::Chain;
 use aclguard_checker::vendor::Vendor;
 
-use super::heap::{Cell, Heap, Location, Value};
-use super::{Flow, Frame, Machine, Passed, World};
-use crate::program::Program;
-use crate::texts::Position;
+use crate::prelude::*;
 
 pub const MAIN: u64 = 1;
 const MOST_LIVE_THREADS: usize = 64;

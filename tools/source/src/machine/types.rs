@@ -2,9 +2,7 @@
 
 use aclguard_hal::table::{Shape, TYPES};
 
-use super::heap::{Address, Value};
-use crate::program::Program;
-use crate::syntax::{Expression, Reference, Type};
+use crate::prelude::*;
 
 const MOST_ALIASES: usize = 8;
 const POINTER_BYTES: u8 = 8;

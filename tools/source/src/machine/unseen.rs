@@ -2,12 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::heap::{Cell, Key, Kind, Value};
-use super::types::ResolvedType;
-use super::{Machine, Operand, Passed};
 use crate::branches::{has_any, is_check};
-use crate::syntax::{Function, Parameter};
-use crate::texts::Position;
+use crate::prelude::*;
 
 // All that we have of such code is its name.
 const ONLY_REPORTS: [&str; 12] = [
