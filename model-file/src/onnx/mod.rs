@@ -24,6 +24,7 @@ mod encoding;
 mod graph;
 mod node;
 mod ops;
+mod prelude;
 mod proto;
 mod shape;
 mod types;

@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 
 use super::{MANY, Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Inputs, Kernel, Node, lacks, required};
-use crate::onnx::types::{ANY, BOOL, FLOATS, INTEGERS, NUMERIC, SINGLES, WIDE, is_float};
-use crate::onnx::value::{Data, Element, Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::types::is_float;
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Add", 7, 2..=2, NUMERIC, |node| arithmetic(node, ADD)),

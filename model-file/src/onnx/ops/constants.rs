@@ -1,11 +1,10 @@
 //! Operators that make a tensor from attributes, scalars or a shape.
 
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Kernel, Node, required};
-use crate::onnx::types::{ANY, INDICES, NUMERIC, WIDE};
-use crate::onnx::value::{Element, Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Constant", 1, 0..=0, ANY, constant),

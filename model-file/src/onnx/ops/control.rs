@@ -2,12 +2,9 @@
 
 use super::layout::concatenate;
 use super::{MANY, Operator, operator};
-use crate::DataType;
 use crate::onnx::graph::Graph;
-use crate::onnx::node::{Inputs, Kernel, Node};
-use crate::onnx::types::{BOOL, INDICES};
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, proto, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::{proto, shape};
 
 pub(super) const OPERATORS: &[Operator] =
     &[operator("If", 1, 1..=1, BOOL, branch), operator("Loop", 1, 0..=MANY, INDICES, repeat)];

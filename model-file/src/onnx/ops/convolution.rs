@@ -7,10 +7,9 @@ use super::binary::ADD;
 use super::matrix::multiply;
 use super::window::{self, Purpose, Slide, Tap, Window};
 use super::{Operator, from_rten, operator};
-use crate::onnx::node::{Kernel, Node, lacks};
-use crate::onnx::types::SINGLES;
-use crate::onnx::value::{Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Conv", 1, 2..=3, SINGLES, conv),

@@ -1,11 +1,8 @@
 //! Operators on the boxes of an object detector.
 
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Kernel, Node, lacks};
-use crate::onnx::types::SINGLES;
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("NonMaxSuppression", 10, 2..=5, SINGLES, non_max_suppression),

@@ -5,11 +5,9 @@ use rten_tensor::{AsView, Tensor};
 
 use super::binary::{ADD, Arithmetic, MAX, MIN, MULTIPLY};
 use super::{Operator, from_rten, operator};
-use crate::DataType;
-use crate::onnx::node::{Kernel, Node};
-use crate::onnx::types::{ANY, BOOL, INDICES};
-use crate::onnx::value::{Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Compress", 9, 2..=2, ANY, compress),

@@ -7,11 +7,10 @@ use rten_tensor::prelude::*;
 
 use super::indexing::take;
 use super::{MANY, Operator, from_rten, operator};
-use crate::DataType;
-use crate::onnx::node::{Kernel, Node, lacks, required};
-use crate::onnx::types::{ANY, FLOATS};
-use crate::onnx::value::{Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Concat", 4, 1..=MANY, ANY, concat),

@@ -9,10 +9,10 @@ use rten_tensor::TensorView;
 use super::binary::ADD;
 use super::{MANY, Operator, from_rten, operator};
 use crate::onnx::graph::guarded;
-use crate::onnx::node::{Kernel, Node, required};
-use crate::onnx::types::{FLOATS, SINGLES, WIDE};
-use crate::onnx::value::{Data, Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Einsum", 12, 1..=MANY, SINGLES, einsum),

@@ -6,11 +6,9 @@ use super::binary::{ADD, MULTIPLY};
 use super::layout::as_matrix;
 use super::reduction::{Lanes, best_index, kept_shape, l1, max, mean, squares, sum};
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Inputs, Kernel, Node, lacks, required};
-use crate::onnx::types::{FLOATS, SINGLES};
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("BatchNormalization", 7, 5..=5, FLOATS, batch),

@@ -5,10 +5,9 @@ use std::ops::Range;
 use super::indexing::take;
 use super::layout::{concatenate, cut};
 use super::{Operator, operator};
-use crate::onnx::node::{Kernel, Node, required};
-use crate::onnx::types::ANY;
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] = &[operator("Pad", 2, 1..=4, ANY, pad)];
 

@@ -3,11 +3,8 @@
 use super::reduction::{self, Lanes, kept_shape};
 use super::window::{self, Purpose, Tap, Window};
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Kernel, Node, lacks};
-use crate::onnx::types::{SINGLES, Types};
-use crate::onnx::value::{Element, Value};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("AveragePool", 7, 1..=1, SINGLES, average_pool),

@@ -4,11 +4,9 @@ use super::binary::{ADD, SUBTRACT, zip};
 use super::convolution::Convolution;
 use super::matrix::multiply;
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Inputs, Kernel, Node};
-use crate::onnx::types::{self, BYTES, Types};
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::types::{self, BYTES};
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("ConvInteger", 10, 2..=4, BYTES, conv_integer),

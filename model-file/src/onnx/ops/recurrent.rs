@@ -6,10 +6,8 @@ use rten_tensor::NdTensorView;
 
 use super::layout::{concatenate, cut};
 use super::{Operator, from_rten, operator};
-use crate::onnx::node::{Inputs, Kernel, Node, lacks};
-use crate::onnx::types::SINGLES;
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] =
     &[operator("GRU", 7, 3..=6, SINGLES, gru), operator("LSTM", 7, 3..=8, SINGLES, lstm)];

@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 
 use super::binary::{ADD, Arithmetic, MAX, MIN, MULTIPLY};
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::node::{Kernel, Node, required};
-use crate::onnx::types::{self, ANY, FLOATS, NUMERIC, WIDE};
-use crate::onnx::value::{Element, Value, with_element};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
+use crate::onnx::types::{self};
+use crate::onnx::value::with_element;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("ArgMax", 1, 1..=1, NUMERIC, |node| arg_extreme(node, Ordering::Greater)),

@@ -5,10 +5,9 @@
 
 use super::indexing::take;
 use super::{Operator, operator};
-use crate::onnx::node::{Inputs, Kernel, Node, required};
-use crate::onnx::types::{NUMERIC, SINGLES};
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] =
     &[operator("Resize", 10, 1..=4, NUMERIC, resize), operator("Upsample", 7, 1..=2, NUMERIC, old)];

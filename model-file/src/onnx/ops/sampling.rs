@@ -2,10 +2,8 @@
 
 use super::resize::cubic;
 use super::{Operator, operator};
-use crate::onnx::node::{Kernel, Node};
-use crate::onnx::types::SINGLES;
-use crate::onnx::value::Value;
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 pub(super) const OPERATORS: &[Operator] =
     &[operator("GridSample", 16, 2..=2, SINGLES, grid_sample)];

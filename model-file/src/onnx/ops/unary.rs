@@ -6,11 +6,8 @@ use half::f16;
 
 use super::binary::{greatest, least};
 use super::{Operator, operator};
-use crate::DataType;
-use crate::onnx::Outcome;
-use crate::onnx::node::{Kernel, Node, required};
-use crate::onnx::types::{ANY, BOOL, FLOATS, INTEGERS, NUMERIC, SINGLES};
-use crate::onnx::value::Value;
+use crate::onnx::node::required;
+use crate::onnx::prelude::*;
 
 pub(super) const OPERATORS: &[Operator] = &[
     operator("Abs", 6, 1..=1, NUMERIC, |node| number(node, f64::abs, i64::wrapping_abs)),

@@ -1,7 +1,7 @@
 //! The window that a convolution or a pool slides over an image, in any number of dimensions.
 
-use crate::onnx::node::{Node, lacks};
-use crate::onnx::{Outcome, shape};
+use crate::onnx::prelude::*;
+use crate::onnx::shape;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Padding {
