@@ -96,9 +96,7 @@ impl<'a> Machine<'a> {
             }
             ("clear" | "assign", _) => {
                 for cell in self.heap.list(id).map(|list| list.items.clone()).unwrap_or_default() {
-                    if let Value::Object(item) = self.heap.get(cell) {
-                        self.destroy(item).await?;
-                    }
+                    self.destroy_contents(cell).await?;
                 }
                 self.heap.set_length(id, Value::Int(0));
                 if name == "assign" {
@@ -162,9 +160,7 @@ impl<'a> Machine<'a> {
                 for (position, (own, cell)) in self.heap.entries(id).into_iter().enumerate() {
                     if name == "clear" || own == key || key == Value::Element(id, position as i64) {
                         self.heap[id].parts.remove(&Key::Item(own));
-                        if let Value::Object(removed) = self.heap.get(cell) {
-                            self.destroy(removed).await?;
-                        }
+                        self.destroy_contents(cell).await?;
                     }
                 }
                 key

@@ -175,7 +175,7 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Flow<Value> {
         let element = self.type_argument(typed, 0);
-        let id = self.heap.new_list(Value::Int(0), None, element);
+        let id = self.heap.new_list(Value::Int(0), element);
         match arguments {
             [] => {}
             [braces] if braces.value.object().is_some() => {
@@ -332,7 +332,7 @@ impl<'a> Machine<'a> {
     ) -> Flow<Value> {
         let pointer = match (typed.lengths, arguments) {
             ([_, ..], [count]) => {
-                let list = self.heap.new_list(Value::Int(0), None, Some(typed.inner()));
+                let list = self.heap.new_list(Value::Int(0), Some(typed.inner()));
                 self.fill(list, &count.value, None, at).await?;
                 Value::Element(list, 0)
             }

@@ -180,7 +180,7 @@ impl<'a> Machine<'a> {
             (_, Some(1)) => span,
             _ => self.heap.guesses.derived(Operator::Other, &span, &step),
         };
-        let list = self.heap.new_list(length, None, None);
+        let list = self.heap.new_list(length, None);
         self.heap.set_field(list, "start", start);
         self.heap.set_field(list, "step", step);
         Value::Object(list)

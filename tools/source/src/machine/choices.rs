@@ -96,11 +96,11 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn decide<'s>(
-        &'s mut self,
+    pub fn decide(
+        &mut self,
         condition: &'a Expression,
         preference: Preference,
-    ) -> Pending<'s, bool> {
+    ) -> Pending<'_, bool> {
         self.nested(async move |this| match &condition.form {
             Form::Not(inner) => Ok(!this.decide(inner, preference.negated()).await?),
             Form::And(left, right) | Form::Or(left, right) => {

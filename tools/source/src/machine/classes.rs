@@ -93,7 +93,7 @@ impl<'a> Machine<'a> {
             None => self.sequence_element(typed).map(|element| (element, None)),
         };
         if let Some((element, length)) = list {
-            let id = self.heap.new_list(Value::Int(0), None, Some(element));
+            let id = self.heap.new_list(Value::Int(0), Some(element));
             for value in values {
                 let value = self.converted(element, value.into(), at).await?;
                 self.heap.push(id, value);
@@ -158,7 +158,7 @@ impl<'a> Machine<'a> {
                     Some(length) => this.evaluate(length).await?.value,
                     None => this.heap.unknown(),
                 };
-                let id = this.heap.new_list(Value::Int(0), None, Some(typed.inner()));
+                let id = this.heap.new_list(Value::Int(0), Some(typed.inner()));
                 this.resize(id, length, is_zeroed, at).await?;
                 Ok(Value::Object(id))
             }
@@ -233,9 +233,9 @@ impl<'a> Machine<'a> {
                 this.invoke_function(constructor, Some(object), arguments, at).await?;
                 return Ok(());
             }
-            let is_unseen = own
-                .into_iter()
-                .any(|it| it.body.is_none() && it.parameters.len() == arguments.len());
+            let is_declared =
+                |it: &Function| it.body.is_none() && it.parameters.len() == arguments.len();
+            let is_unseen = own.into_iter().any(is_declared);
             let locals = vec![this.this_local(object)];
             this.push_frame(Frame { file: class.at.file, locals, ..Frame::default() });
             let given = if is_unseen { &[][..] } else { &arguments };
@@ -293,21 +293,20 @@ impl<'a> Machine<'a> {
             let cell = match (initializer(&field.name), value) {
                 (Some(arguments), _) => {
                     let mut arguments = self.arguments(arguments).await?;
-                    let value =
-                        match (arguments.pop_if(|_| typed.reference.is_some()), typed.lengths) {
-                            (Some(Passed { cell: Some(cell), .. }), _) => {
-                                self.heap[id].parts.insert(key, cell);
-                                continue;
-                            }
-                            (Some(only), _) => only.value,
-                            (None, [_, ..]) => {
-                                let braces =
-                                    self.heap.list_of(arguments.into_iter().map(|it| it.value));
-                                self.convert_braces(typed, braces.object().unwrap_or(id), at)
-                                    .await?
-                            }
-                            (None, []) => self.construct(typed, arguments, at).await?,
-                        };
+                    let bound = arguments.pop_if(|_| typed.reference.is_some());
+                    let value = match (bound, typed.lengths) {
+                        (Some(Passed { cell: Some(cell), .. }), _) => {
+                            self.heap[id].parts.insert(key, cell);
+                            continue;
+                        }
+                        (Some(only), _) => only.value,
+                        (None, [_, ..]) => {
+                            let braces =
+                                self.heap.list_of(arguments.into_iter().map(|it| it.value));
+                            self.convert_braces(typed, braces.object().unwrap_or(id), at).await?
+                        }
+                        (None, []) => self.construct(typed, arguments, at).await?,
+                    };
                     self.heap.typed_cell(value, location, typed.layout())
                 }
                 (None, Some(value)) => {

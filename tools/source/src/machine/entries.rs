@@ -131,15 +131,11 @@ impl<'a> Machine<'a> {
         let id = self.heap.object(Kind::Record(program.class(name, file)));
         // Its owner destroys it, so we must not.
         self.heap[id].lifetime = Lifetime::Destroyed;
-        for class in
-            program.class_and_bases(name, file).into_iter().filter_map(|it| program.class(it, file))
-        {
+        for class in self.classes_named(name, file) {
             for field in &class.fields {
                 let typed = ResolvedType::of(&field.kind, program);
-                let value = self.outside_value(
-                    typed,
-                    if self.heap.size() > 10_000 { DEEPEST_OUTSIDE } else { depth },
-                );
+                let depth = if self.heap.size() > 10_000 { DEEPEST_OUTSIDE } else { depth };
+                let value = self.outside_value(typed, depth);
                 let location = Location::Outside(field.name.clone());
                 let cell = self.heap.typed_cell(value, location, typed.layout());
                 self.heap[id].parts.insert(Key::Field(field.name.clone()), cell);
@@ -195,9 +191,7 @@ impl<'a> Machine<'a> {
             self.call_value(function, arguments, at.into()).await?;
         }
         while let Some(cell) = self.world.globals.pop_constructed().filter(|_| ends_statics) {
-            if let Value::Object(id) = self.heap.get(cell) {
-                self.destroy(id).await?;
-            }
+            self.destroy_contents(cell).await?;
         }
         Ok(())
     }

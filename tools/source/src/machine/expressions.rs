@@ -22,11 +22,7 @@ impl<'a> Machine<'a> {
         self.locate(expression, Access::Read)
     }
 
-    pub(super) fn locate<'s>(
-        &'s mut self,
-        it: &'a Expression,
-        access: Access,
-    ) -> Pending<'s, Operand> {
+    pub(super) fn locate(&mut self, it: &'a Expression, access: Access) -> Pending<'_, Operand> {
         self.nested(async move |this| this.locate_now(it, access).await)
     }
 
@@ -211,7 +207,7 @@ impl<'a> Machine<'a> {
 
     async fn list(&mut self, items: &'a [Argument]) -> Flow<Value> {
         let items = self.arguments(items).await?;
-        let id = self.heap.new_list(Value::Int(0), None, None);
+        let id = self.heap.new_list(Value::Int(0), None);
         for item in &items {
             let value = self.own(item.operand()).await?;
             match &item.name {
@@ -367,9 +363,8 @@ impl<'a> Machine<'a> {
             }
             Value::Element(map, position) if self.heap.is_map(map) => {
                 let entry = self.heap.entries(map).into_iter().nth(position as usize);
-                return Ok(entry
-                    .map(|it| self.pair_for(it).into())
-                    .unwrap_or_else(|| self.unknown()));
+                let pair = entry.map(|it| self.pair_for(it).into());
+                return Ok(pair.unwrap_or_else(|| self.unknown()));
             }
             Value::Object(id) if self.heap.list(id).is_none() => {
                 let inner = self.call_own_method(&pointer, "operator->", Vec::new(), at).await?;
@@ -380,10 +375,9 @@ impl<'a> Machine<'a> {
             _ => {}
         }
         let cell = self.pointee_cell(&raw).unwrap_or_else(|| {
-            let location = if let Value::Address(address) = raw {
-                Location::Memory(address)
-            } else {
-                Location::Outside("".into())
+            let location = match raw {
+                Value::Address(address) => Location::Memory(address),
+                _ => Location::Outside("".into()),
             };
             let contents = self.heap.unknown();
             self.heap.cell(contents, location)

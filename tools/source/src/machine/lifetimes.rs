@@ -14,8 +14,8 @@ impl<'a> Machine<'a> {
 
     pub(super) async fn end_temporaries(&mut self, kept: usize) -> Flow {
         while self.temporaries.len() > kept {
-            if let Some(id) =
-                self.temporaries.pop().filter(|&id| self.heap[id].lifetime == Lifetime::Temporary)
+            if let Some(id) = self.temporaries.pop()
+                && self.heap[id].lifetime == Lifetime::Temporary
             {
                 self.destroy(id).await?;
             }
@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
                 Kind::SmartPointer(SmartPointer { share: None, ..smart })
             }
             Some(Kind::List(list)) => {
-                let empty = self.heap.new_list(Value::Int(0), None, list.element);
+                let empty = self.heap.new_list(Value::Int(0), list.element);
                 self.heap.set(cell, Value::Object(empty));
                 return value;
             }
@@ -72,10 +72,9 @@ impl<'a> Machine<'a> {
 
     /// A class with a destructor and no move of its own is copied even by `std::move`.
     pub fn can_move(&self, class: &'a Class) -> bool {
-        self.special(class, &class.name, Reference::Rvalue).is_some()
-            || self
-                .special(class, &class.name, Reference::Lvalue)
-                .is_none_or(|it| it.body.is_none())
+        let special = |reference| self.special(class, &class.name, reference);
+        special(Reference::Rvalue).is_some()
+            || special(Reference::Lvalue).is_none_or(|it| it.body.is_none())
     }
 
     /// The copy or move constructor or assignment.
@@ -91,9 +90,8 @@ impl<'a> Machine<'a> {
             if let Kind::Record(Some(class)) = kind {
                 let copier = this.special(class, &class.name, Reference::Lvalue);
                 if copier.is_some_and(|it| it.body.is_some()) {
-                    return this
-                        .make(class, vec![this.read(cell).into()], false, this.here())
-                        .await;
+                    let original = vec![this.read(cell).into()];
+                    return this.make(class, original, false, this.here()).await;
                 }
                 // It cannot be copied, so this is a move that we did not recognize.
                 if copier.or(this.special(class, &class.name, Reference::Rvalue)).is_some() {
@@ -103,7 +101,7 @@ impl<'a> Machine<'a> {
             let copy = match &kind {
                 Kind::SmartPointer(smart) => return Ok(this.share(smart.clone())),
                 Kind::List(list) => {
-                    let copy = this.heap.new_list(Value::Int(0), None, list.element);
+                    let copy = this.heap.new_list(Value::Int(0), list.element);
                     for &item in &list.items {
                         let value = this.own(this.read(item)).await?;
                         this.heap.push(copy, value);
@@ -132,8 +130,13 @@ impl<'a> Machine<'a> {
 
     fn classes_of(&self, id: ObjectId) -> Vec<&'a Class> {
         let Kind::Record(Some(class)) = self.heap[id].kind else { return Vec::new() };
-        let class_and_bases = self.program.class_and_bases(&class.name, class.at.file).into_iter();
-        class_and_bases.filter_map(|name| self.program.class(name, class.at.file)).collect()
+        self.classes_named(&class.name, class.at.file)
+    }
+
+    /// A class and its bases, as far as their definitions are known.
+    pub(super) fn classes_named(&self, name: &'a Name, file: FileId) -> Vec<&'a Class> {
+        let names = self.program.class_and_bases(name, file).into_iter();
+        names.filter_map(|name| self.program.class(name, file)).collect()
     }
 
     fn is_reference(&self, id: ObjectId, key: &Key) -> bool {
@@ -246,19 +249,22 @@ impl<'a> Machine<'a> {
         match pointer {
             Value::Address(_) => self.free(&pointer, at),
             Value::Element(list, 0) => self.destroy(list).await?,
-            Value::Pointer(cell) if let Value::Object(id) = self.heap.get(cell) => {
-                self.destroy(id).await?
-            }
+            Value::Pointer(cell) => self.destroy_contents(cell).await?,
             _ => {}
         }
         Ok(())
     }
 
+    /// Destroys the object in a cell, if it holds one.
+    pub async fn destroy_contents(&mut self, cell: Cell) -> Flow {
+        let Value::Object(id) = self.heap.get(cell) else { return Ok(()) };
+        self.destroy(id).await
+    }
+
     pub fn destroy<'s>(&'s mut self, id: ObjectId) -> Pending<'s, ()> {
         self.nested(async move |this| {
-            if std::mem::replace(&mut this.heap[id].lifetime, Lifetime::Destroyed)
-                == Lifetime::Destroyed
-            {
+            let former = std::mem::replace(&mut this.heap[id].lifetime, Lifetime::Destroyed);
+            if former == Lifetime::Destroyed {
                 return Ok(());
             }
             match this.heap[id].kind.clone() {
@@ -268,9 +274,7 @@ impl<'a> Machine<'a> {
                 }
                 Kind::List(list) => {
                     for item in list.items {
-                        if let Value::Object(item) = this.heap.get(item) {
-                            this.destroy(item).await?;
-                        }
+                        this.destroy_contents(item).await?;
                     }
                     Ok(())
                 }

@@ -17,18 +17,13 @@ impl<'a> Heap<'a> {
         matches!(self[id].kind, Kind::Map(_))
     }
 
-    pub fn new_list(
-        &mut self,
-        length: Value,
-        fill: Option<Value>,
-        element: Option<ResolvedType<'a>>,
-    ) -> ObjectId {
-        let length = self.cell(length, Location::Nowhere);
+    pub fn new_list(&mut self, length: Value, element: Option<ResolvedType<'a>>) -> ObjectId {
+        let (length, fill) = (self.cell(length, Location::Nowhere), None);
         self.object(Kind::List(List { items: Vec::new(), length, fill, element, is_braces: false }))
     }
 
     pub fn list_of(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
-        let id = self.new_list(Value::Int(0), None, None);
+        let id = self.new_list(Value::Int(0), None);
         values.into_iter().for_each(|value| self.push(id, value));
         Value::Object(id)
     }

@@ -108,10 +108,10 @@ impl<'a> Machine<'a> {
     }
 
     fn repeated(&mut self, list: &Value, count: &Value) -> Value {
-        match &self.heap.values(list)[..] {
-            [only] => Value::Object(self.heap.new_list(count.clone(), Some(only.clone()), None)),
-            _ => self.heap.unknown(),
-        }
+        let [only] = &self.heap.values(list)[..] else { return self.heap.unknown() };
+        let id = self.heap.new_list(count.clone(), None);
+        self.heap.set_fill(id, Some(only.clone()));
+        Value::Object(id)
     }
 
     /// In C++ an array or a smart pointer, as an operand, is a pointer.

@@ -260,9 +260,8 @@ impl<'a> Machine<'a> {
         arguments: Vec<Passed>,
         site: CallSite<'a>,
     ) -> Flow<Operand> {
-        if matches!(object.value, Value::Named(_))
-            || self.python_member(&object.value, name).is_some()
-        {
+        let is_module = matches!(object.value, Value::Named(_));
+        if is_module || self.python_member(&object.value, name).is_some() {
             let function =
                 self.attribute(object.value.clone(), name, Access::Read, site.at).await?.value;
             if !matches!(function, Value::Unknown(_)) {
@@ -302,13 +301,10 @@ impl<'a> Machine<'a> {
             instance = self.new_instance(class);
         }
         // Until `__init__` returns, only our own stack may refer to it.
-        self.frame.locals.push(Local {
-            name: "".into(),
-            cell: self.heap.cell(Value::None, Location::Nowhere),
-            is_owned: false,
-        });
-        if let (Some(local), Some(id)) = (self.frame.locals.last(), instance.object()) {
-            self.heap.lend(local.cell, id);
+        let cell = self.heap.cell(Value::None, Location::Nowhere);
+        self.frame.locals.push(Local { name: "".into(), cell, is_owned: false });
+        if let Some(id) = instance.object() {
+            self.heap.lend(cell, id);
         }
         let object = instance.clone().into();
         let result = self.call_own_method(&object, "__init__", arguments.clone(), at).await;
@@ -343,11 +339,8 @@ impl<'a> Machine<'a> {
                 let (bases, _) = this.python_bases(class);
                 let has_finalizer =
                     bases.iter().any(|&it| this.heap.field(it, "__del__").is_some());
-                let Some(id) =
-                    value.object().filter(|&id| this.heap[id].lifetime != Lifetime::Destroyed)
-                else {
-                    continue;
-                };
+                let is_live = |id: &ObjectId| this.heap[*id].lifetime != Lifetime::Destroyed;
+                let Some(id) = value.object().filter(is_live) else { continue };
                 if (has_finalizer || this.holds_instances(id))
                     && !this.is_reachable(id, kept, &dropped)
                 {
@@ -376,9 +369,8 @@ impl<'a> Machine<'a> {
         pending.extend(self.world.acl.escaped_objects.iter().map(|&id| Value::Object(id)));
         let mut seen = HashSet::new();
         while let Some(value) = pending.pop() {
-            if let Some(id) =
-                value.object().or(self.heap.known_pointee(&value)).filter(|&id| seen.insert(id))
-            {
+            let object = value.object().or(self.heap.known_pointee(&value));
+            if let Some(id) = object.filter(|&id| seen.insert(id)) {
                 pending.extend(self.heap.cells(id).into_iter().map(|cell| self.heap.get(cell)));
                 pending.extend(self.heap.held(id));
             }
@@ -389,9 +381,8 @@ impl<'a> Machine<'a> {
     pub(super) async fn with(&mut self, it: &'a With) -> Flow {
         let (manager, at) = (self.evaluate(&it.manager).await?, it.manager.at);
         if let Some(Kind::Generator(..)) = self.heap.kind(&manager.value) {
-            return self
-                .iterate_generator(&manager.value, it.target.as_ref(), &it.body, false)
-                .await;
+            let target = it.target.as_ref();
+            return self.iterate_generator(&manager.value, target, &it.body, false).await;
         }
         // It keeps the manager alive, whatever the body does.
         let cell = self.heap.cell(manager.value.clone(), Location::Nowhere);
@@ -416,10 +407,8 @@ impl<'a> Machine<'a> {
         body: &'a [Statement],
         is_loop: bool,
     ) -> Flow {
-        match self
-            .run_generator(generator, Consumer::Body { target, body, is_loop, left: None })
-            .await?
-        {
+        let consumer = Consumer::Body { target, body, is_loop, left: None };
+        match self.run_generator(generator, consumer).await? {
             Some(Consumer::Body { left: Some(jump), .. }) => Err(jump),
             _ => Ok(()),
         }
@@ -443,7 +432,7 @@ impl<'a> Machine<'a> {
         if !matches!(self.heap.kind(&value), Some(Kind::Generator(..))) {
             return Ok(value);
         }
-        let list = self.heap.new_list(Value::Int(0), None, None);
+        let list = self.heap.new_list(Value::Int(0), None);
         self.run_generator(&value, Consumer::Collect(list)).await?;
         Ok(Value::Object(list))
     }
@@ -461,9 +450,8 @@ impl<'a> Machine<'a> {
         let consumer = self.frames.pop().unwrap_or_default();
         let mut generator = std::mem::replace(&mut self.frame, consumer);
         let kept = self.frame.locals.len();
-        self.frame
-            .locals
-            .extend(generator.locals.iter().map(|it| Local { name: "".into(), ..it.clone() }));
+        let unnamed = generator.locals.iter().map(|it| Local { name: "".into(), ..it.clone() });
+        self.frame.locals.extend(unnamed);
         let mut result = match target {
             Some(target) => self.bind(target, value).await,
             None => Ok(()),

@@ -37,9 +37,7 @@ impl<'a> Machine<'a> {
             let Some(Local { cell, is_owned: true, .. }) = self.frame.locals.pop() else {
                 continue;
             };
-            if let Value::Object(id) = self.heap.get(cell) {
-                self.destroy(id).await?;
-            }
+            self.destroy_contents(cell).await?;
         }
         result
     }
@@ -210,11 +208,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn assign_to<'s>(
-        &'s mut self,
-        target: &'a Expression,
-        value: Operand,
-    ) -> Pending<'s, ()> {
+    pub(super) fn assign_to(&mut self, target: &'a Expression, value: Operand) -> Pending<'_, ()> {
         self.nested(async move |this| {
             let items = match &target.form {
                 Form::List(items) => items,
