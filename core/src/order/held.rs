@@ -3,6 +3,7 @@
 //! Until that record comes, nobody knows what such tasks are ordered after. They wait here, and
 //! run through the same steps as any other task once their lane is released.
 
+use super::Extent;
 use super::{LaneId, MarkId, Order, Region, SignalId, Stamp, Use, View};
 use crate::finding::{Finding, Object, ObjectKind, Sink, Site};
 use crate::storage::{Full, Id, Link, Pooled, TableKind};
@@ -74,13 +75,7 @@ impl Order<'_> {
     }
 
     /// Queues a reserved step on `lane`, or gives it up if there is none.
-    pub fn queue_reserved(
-        &mut self,
-        lane: Option<LaneId>,
-        op: Op,
-        site: Site,
-        sink: &mut Sink<'_>,
-    ) {
+    pub fn queue_reserved(&mut self, lane: Option<LaneId>, op: Op, site: Site, sink: &mut Sink) {
         self.held.unreserve();
         let Some(lane) = lane else { return self.drop_op(op) };
         let at = Stamp { lane, tick: self.advance(lane, site) };
@@ -92,7 +87,7 @@ impl Order<'_> {
     }
 
     /// Marks a lane as ordered by something that we cannot see.
-    pub fn lose_sight(&mut self, lane: LaneId, site: Site, sink: &mut Sink<'_>) {
+    pub fn lose_sight(&mut self, lane: LaneId, site: Site, sink: &mut Sink) {
         self.advance(lane, site);
         self.lanes[lane].blind = true;
         self.release_lanes(site, sink);
@@ -110,7 +105,7 @@ impl Order<'_> {
     }
 
     /// Runs every held step that can run. `cause` is the call that made that possible.
-    pub fn release_lanes(&mut self, cause: Site, sink: &mut Sink<'_>) {
+    pub fn release_lanes(&mut self, cause: Site, sink: &mut Sink) {
         let mut moved = true;
         while moved && self.held.len() > 0 {
             moved = false;
@@ -123,7 +118,7 @@ impl Order<'_> {
     }
 
     /// Runs the first held step of a lane, if it can run.
-    pub(super) fn step_held(&mut self, lane: LaneId, cause: Site, sink: &mut Sink<'_>) -> bool {
+    pub(super) fn step_held(&mut self, lane: LaneId, cause: Site, sink: &mut Sink) -> bool {
         let Some(first) = self.lanes[lane].first_held else { return false };
         let Held { tick, site, op, .. } = self.held[first];
         // A record may release other lanes at once, which must not find it at the head of this one.
@@ -139,7 +134,7 @@ impl Order<'_> {
         true
     }
 
-    fn run(&mut self, at: Stamp, site: Site, op: Op, cause: Site, sink: &mut Sink<'_>) -> bool {
+    fn run(&mut self, at: Stamp, site: Site, op: Op, cause: Site, sink: &mut Sink) -> bool {
         match op {
             Op::Access(access) => self.run_access(at, site, access, cause, sink),
             Op::Reach(mark) => self.reach(mark),
@@ -153,7 +148,7 @@ impl Order<'_> {
         true
     }
 
-    fn run_access(&mut self, at: Stamp, site: Site, access: Use, cause: Site, sink: &mut Sink<'_>) {
+    fn run_access(&mut self, at: Stamp, site: Site, access: Use, cause: Site, sink: &mut Sink) {
         if self.lanes[at.lane].blind {
             return;
         }
@@ -272,7 +267,7 @@ impl Order<'_> {
     pub(super) fn held_use(
         &self,
         region: Id<Region>,
-        extent: super::Extent,
+        extent: Extent,
     ) -> Option<(LaneId, Site, Use)> {
         self.all_held_steps().find_map(|(lane, held)| match held.op {
             Op::Access(access) if access.region == region && access.extent.overlaps(&extent) => {

@@ -1,8 +1,10 @@
 //! What replays need of the lanes, beyond what single tasks do.
 
+use super::Footprint;
 use super::accesses::VACANT;
 use super::{Cover, Extent, Held, LaneId, MarkId, Op, Order, Region, Stamp, Use};
 use crate::finding::{Object, ObjectKind, Site};
+use crate::storage::Link;
 use crate::storage::{Fate, Full, Id, TableKind};
 
 /// The slots that a replay may take.
@@ -107,12 +109,7 @@ impl Order<'_> {
     /// Gives the replays that have not reached a group its new kernels, unless the update on
     /// `updater` waits for them. Each holds a read of `group`, followed by the uses of its kernels.
     /// There must be room for the new ones.
-    pub fn update_held_replays(
-        &mut self,
-        updater: LaneId,
-        group: Id<Region>,
-        kernels: super::Footprint,
-    ) {
+    pub fn update_held_replays(&mut self, updater: LaneId, group: Id<Region>, kernels: Footprint) {
         let mut left = self.held_uses(group);
         if left == 0 {
             return;
@@ -134,12 +131,7 @@ impl Order<'_> {
         });
     }
 
-    fn replace_kernels(
-        &mut self,
-        lane: LaneId,
-        group: crate::storage::Link<Held>,
-        kernels: super::Footprint,
-    ) {
+    fn replace_kernels(&mut self, lane: LaneId, group: Link<Held>, kernels: Footprint) {
         let Held { tick, site, .. } = self.held[group];
         while let Some(link) = self.held[group].next
             && let Held { tick: its_tick, op: op @ Op::Access(access), next, .. } = self.held[link]

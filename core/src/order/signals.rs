@@ -98,7 +98,7 @@ impl Order<'_> {
     }
 
     /// Stops judging a signal that another process or an unseen call may drive.
-    pub fn lose_sight_of(&mut self, signal: SignalId, site: Site, sink: &mut Sink<'_>) {
+    pub fn lose_sight_of(&mut self, signal: SignalId, site: Site, sink: &mut Sink) {
         self.set_bit(signal, Bit::Unknown);
         self.release_lanes(site, sink);
     }
@@ -109,7 +109,7 @@ impl Order<'_> {
         lane: LaneId,
         signal: SignalId,
         site: Site,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Result<MarkId, Full> {
         self.ensure_held_room(lane, 2)?;
         let mark = self.record(lane, site)?;
@@ -146,7 +146,7 @@ impl Order<'_> {
         Ok(if wait { Op::AwaitSignal(signal) } else { Op::Clear { signal, is_replayed: false } })
     }
 
-    pub(super) fn set(&mut self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
+    pub(super) fn set(&mut self, signal: SignalId, mark: MarkId, sink: &mut Sink) {
         let bit = match self.signals[signal].bit {
             // A captured record runs again at every replay.
             _ if self.marks[mark].blind => Bit::Unknown,
@@ -169,7 +169,7 @@ impl Order<'_> {
     }
 
     /// A record that gets ahead of a replay's reset is wiped out by it.
-    fn check_not_overtaking(&self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
+    fn check_not_overtaking(&self, signal: SignalId, mark: MarkId, sink: &mut Sink) {
         let Signal {
             object: event,
             last_reset: Some((reset, launch)),
@@ -191,13 +191,7 @@ impl Order<'_> {
     }
 
     /// Lets a wait pass if the bit is set.
-    pub(super) fn pass(
-        &mut self,
-        at: Stamp,
-        site: Site,
-        id: SignalId,
-        sink: &mut Sink<'_>,
-    ) -> bool {
+    pub(super) fn pass(&mut self, at: Stamp, site: Site, id: SignalId, sink: &mut Sink) -> bool {
         let Signal { object: event, bit, last_reset, .. } = self.signals[id];
         let blind = self.lanes[at.lane].blind;
         let Bit::Set { by, again } = bit else {
@@ -238,7 +232,7 @@ impl Order<'_> {
         site: Site,
         id: SignalId,
         is_replayed: bool,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         let Signal { object: event, bit, .. } = self.signals[id];
         if matches!(bit, Bit::Unknown) || self.lanes[at.lane].blind {

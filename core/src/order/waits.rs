@@ -139,7 +139,7 @@ impl Order<'_> {
     }
 
     /// Ends a wait. If `complete`, all that it waited for is now known to the host.
-    pub fn end_wait(&mut self, wait: HostWait, complete: bool, site: Site, sink: &mut Sink<'_>) {
+    pub fn end_wait(&mut self, wait: HostWait, complete: bool, site: Site, sink: &mut Sink) {
         // It ended although we saw no record that could end it, so we missed something.
         while let Some(blocker) = self.blocking(&wait).filter(|_| complete) {
             self.lose_sight(blocker.lane, site, sink);
@@ -157,13 +157,13 @@ impl Order<'_> {
         }
     }
 
-    pub fn assume_all_complete(&mut self, site: Site, sink: &mut Sink<'_>) {
+    pub fn assume_all_complete(&mut self, site: Site, sink: &mut Sink) {
         let wait = self.begin_wait(Scope::Everything);
         self.end_wait(wait, true, site, sink);
     }
 
     /// Entering a callback shows that the tasks before it are complete.
-    pub fn prove_before(&mut self, mark: MarkId, site: Site, sink: &mut Sink<'_>) {
+    pub fn prove_before(&mut self, mark: MarkId, site: Site, sink: &mut Sink) {
         while let Some(blocker) = self.blocker_of(Scope::Mark(mark), self.now) {
             self.lose_sight(blocker.lane, site, sink);
         }

@@ -28,3 +28,6 @@ pub(super) use crate::validator::{
     AreaEffect, AreaId, Check, Origin, Outcome, Policy, Step, Stop, Validator, Verdict, dispatch,
 };
 pub(super) use crate::{Chip, TableKind};
+
+/// What a handle names: a live object, or `None` for one that we cannot see.
+pub(super) type Lookup<T> = Step<Option<Id<T>>>;

@@ -218,7 +218,7 @@ impl Validator<'_> {
         handle: Handle,
         expected: ObjectKind,
         code: Option<AclCode>,
-    ) -> Step<Option<Id<Descriptor>>> {
+    ) -> Lookup<Descriptor> {
         check.require(handle != Handle::Null, Problem::Null { expected, code })?;
         Ok(self.name_descriptor(check, handle, expected))
     }

@@ -360,11 +360,7 @@ pub(super) fn refuse_stream_kind(base: &Validator, check: &mut Check, named: Nam
 }
 
 /// The checks that the beginning and the end share, from the context on.
-fn capturable_stream(
-    base: &mut Validator,
-    check: &mut Check,
-    named: Named,
-) -> Step<Option<Id<Stream>>> {
+fn capturable_stream(base: &mut Validator, check: &mut Check, named: Named) -> Lookup<Stream> {
     let Some(stream) = own_stream(base, check, named)? else { return Ok(None) };
     refuse_bound(base, check, stream)?;
     check.require(!base.streams[stream].is_default, Problem::DefaultStream {})?;

@@ -15,7 +15,7 @@ impl Graphs<'_> {
         base: &Validator,
         check: &mut Check,
         handle: Handle,
-    ) -> Step<Option<Id<Graph>>> {
+    ) -> Lookup<Graph> {
         if let Handle::Raw(raw) = handle {
             if let Some(graph) = self.table.find(raw) {
                 return Ok(Some(graph));

@@ -325,7 +325,7 @@ fn require_capture(base: &Validator, check: &mut Check) -> Step {
 }
 
 /// The stream of such a call, which must be of the current context. `None` if it is unknown.
-fn own_stream(base: &mut Validator, check: &mut Check, named: Named) -> Step<Option<Id<Stream>>> {
+fn own_stream(base: &mut Validator, check: &mut Check, named: Named) -> Lookup<Stream> {
     let current = base.current(check)?;
     let Named::Known(id) = named else { return Ok(None) };
     if current.excludes(base.streams[id].context) {

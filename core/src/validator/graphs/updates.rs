@@ -31,7 +31,7 @@ impl Graphs<'_> {
         base: &mut Validator,
         check: &mut Check,
         handle: Handle,
-    ) -> Step<Option<Id<Stream>>> {
+    ) -> Lookup<Stream> {
         let named = self.name_capture_stream(base, check, handle)?;
         let problem = |stream, since| Problem::UpdateInCapture { stream, since };
         base.refuse_in_capture(check, named, problem)?;

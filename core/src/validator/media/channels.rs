@@ -53,7 +53,7 @@ impl Media {
         check: &mut Check,
         handle: Handle,
         kind: ObjectKind,
-    ) -> Step<Option<Id<Descriptor>>> {
+    ) -> Lookup<Descriptor> {
         let Some(id) = base.name_descriptor(check, handle, kind) else { return Ok(None) };
         let closed = match media_state(base, id).map(|state| state.phase) {
             _ if self.has_unseen_changes => return Ok(Some(id)),

@@ -260,12 +260,7 @@ impl Models<'_> {
         }
     }
 
-    fn name_model(
-        &self,
-        base: &Validator,
-        check: &mut Check,
-        id: Option<u32>,
-    ) -> Step<Option<Id<Model>>> {
+    fn name_model(&self, base: &Validator, check: &mut Check, id: Option<u32>) -> Lookup<Model> {
         self.find_model(base, id)
             .map_err(|none| check.reject(none.problem(AclCode::GE_EXEC_MODEL_ID_INVALID)))
     }

@@ -252,7 +252,7 @@ fn name_stamp(
     check: &mut Check,
     stamp: Handle,
     code: AclCode,
-) -> Step<Option<Id<Descriptor>>> {
+) -> Lookup<Descriptor> {
     check.require(stamp != Handle::Null, Problem::Null { code })?;
     Ok(base.name_descriptor(check, stamp, ObjectKind::Stamp))
 }

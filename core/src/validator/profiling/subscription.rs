@@ -140,11 +140,7 @@ impl Profiler {
     }
 }
 
-fn name_subscribed(
-    base: &Validator,
-    check: &mut Check,
-    id: Option<u32>,
-) -> Step<Option<Id<Model>>> {
+fn name_subscribed(base: &Validator, check: &mut Check, id: Option<u32>) -> Lookup<Model> {
     base.models.find_model(base, id).map_err(|NoModel { id, unloaded, .. }| {
         check.reject(Problem::UnknownModel { id, unloaded })
     })

@@ -146,12 +146,7 @@ impl Validator<'_> {
 
     /// A live context, or `None` for an unknown one. The runtime looks contexts up in a set, and
     /// answers `code` for whatever is not there.
-    fn resolve_context(
-        &self,
-        check: &mut Check,
-        handle: Handle,
-        code: AclCode,
-    ) -> Step<Option<Id<Context>>> {
+    fn resolve_context(&self, check: &mut Check, handle: Handle, code: AclCode) -> Lookup<Context> {
         let Handle::Raw(raw) = handle else {
             return Err(check.reject(Problem::NotAContext { code }));
         };

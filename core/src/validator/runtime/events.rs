@@ -20,7 +20,7 @@ pub(in crate::validator) enum Effect {
 impl Validator<'_> {
     /// A live event, or `None` for an unknown one.
     #[inline]
-    pub(super) fn name_event(&self, check: &mut Check, handle: Handle) -> Step<Option<Id<Event>>> {
+    pub(super) fn name_event(&self, check: &mut Check, handle: Handle) -> Lookup<Event> {
         let event = match handle {
             Handle::Null => {
                 let code = AclCode::INVALID_PARAM;

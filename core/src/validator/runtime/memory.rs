@@ -216,7 +216,7 @@ impl Validator<'_> {
         check: &mut Check,
         family: Family,
         pointer: Pointer,
-    ) -> Step<Option<Id<Buffer>>> {
+    ) -> Lookup<Buffer> {
         let problem = match (self.place(pointer), pointer) {
             (Place::Freed(DestroyedHandle { object, destroyed }), _) => {
                 Problem::DoubleFree { buffer: object, freed: destroyed }

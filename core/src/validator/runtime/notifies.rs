@@ -13,11 +13,7 @@ pub(in crate::validator) enum Effect {
 
 impl Validator<'_> {
     /// A live notify, or `None` for an unknown one.
-    pub(super) fn name_notify(
-        &self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<Option<Id<Notify>>> {
+    pub(super) fn name_notify(&self, check: &mut Check, handle: Handle) -> Lookup<Notify> {
         let notify = match handle {
             Handle::Raw(raw) if let Some(notify) = self.notifies.find(raw) => notify,
             _ => return self.check_stray_handle(check, handle, ObjectKind::Notify).map(|()| None),

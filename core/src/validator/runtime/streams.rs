@@ -60,7 +60,7 @@ impl Validator<'_> {
         check: &mut Check,
         named: Named,
         current: Current,
-    ) -> Step<Option<Id<Stream>>> {
+    ) -> Lookup<Stream> {
         match (named, current.context) {
             (Named::Known(stream), _) => Ok(Some(stream)),
             (Named::Default, Some(context)) => match self.contexts[context].default_stream {
