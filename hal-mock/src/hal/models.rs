@@ -47,7 +47,7 @@ unsafe impl Models for MockNpu {
         outputs: RawDataset,
     ) -> HalResult<()> {
         self.call(aclmdlExecute, |shared| {
-            let run = shared.with(|state| state.blocking_run(model, inputs, outputs))?;
+            let run = shared.with(|state| state.blocking_run(model, [inputs, outputs]))?;
             shared.work(|| run.execute(shared), |_, outcome| outcome.map(drop))
         })
     }
@@ -60,7 +60,7 @@ unsafe impl Models for MockNpu {
         stream: Option<RawStream>,
     ) -> HalResult<()> {
         self.locked_call(aclmdlExecuteAsync, |state| {
-            state.queue_run(model, inputs, outputs, stream)
+            state.queue_run(model, [inputs, outputs], stream)
         })
     }
 

@@ -47,14 +47,9 @@ pub(super) struct Shapes {
 }
 
 impl State {
-    pub fn blocking_run(
-        &mut self,
-        id: RawModel,
-        inputs: RawDataset,
-        outputs: RawDataset,
-    ) -> Outcome<Run> {
+    pub fn blocking_run(&mut self, id: RawModel, datasets: [RawDataset; 2]) -> Outcome<Run> {
         self.check_runnable(id, true)?;
-        let run = self.plan_run(id, [inputs, outputs], None)?;
+        let run = self.plan_run(id, datasets, None)?;
         self.check_not_stopped(self.model(id)?.context)?;
         self.injector.task_fault().map_or(Ok(run), Err)
     }
@@ -62,14 +57,13 @@ impl State {
     pub fn queue_run(
         &mut self,
         id: RawModel,
-        inputs: RawDataset,
-        outputs: RawDataset,
+        datasets: [RawDataset; 2],
         stream: Option<RawStream>,
     ) -> Outcome {
         self.check_runnable(id, false)?;
         let stream = self.launch_stream(stream)?;
         self.check_not_captured(stream)?;
-        let run = self.plan_run(id, [inputs, outputs], Some(stream))?;
+        let run = self.plan_run(id, datasets, Some(stream))?;
         self.enqueue(stream, Task::Model(Box::new(run))).map(drop)
     }
 

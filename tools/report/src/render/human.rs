@@ -26,11 +26,8 @@ impl<W: Write> Human<W> {
     }
 }
 
-pub fn input_error(
-    file: &str,
-    InputError { place, message, help }: &InputError,
-    styled: bool,
-) -> String {
+pub fn input_error(file: &str, error: &InputError, styled: bool) -> String {
+    let InputError { place, message, help } = error;
     let message = if place.is_some() { message } else { &format!("{file}: {message}") };
     let marks = place.iter().map(|place| (place, "")).collect();
     let footers = help.iter().map(|help| ("help", help.as_str())).collect();
