@@ -31,3 +31,11 @@ pub(super) use crate::{Chip, TableKind};
 
 /// What a handle names: a live object, or `None` for one that we cannot see.
 pub(super) type Lookup<T> = Step<Option<Id<T>>>;
+
+/// What the handlers of an optional area work on, besides the area's own state.
+pub(super) struct AreaCx<'a, 's, 'c, 'k> {
+    /// The validator, from which the area has been moved out.
+    pub base: &'a mut Validator<'s>,
+    /// The call that is being judged, and its findings.
+    pub check: &'a mut Check<'c, 'k>,
+}

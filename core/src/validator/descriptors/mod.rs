@@ -70,11 +70,11 @@ impl Replaces {
 }
 
 pub(super) enum Effect {
+    /// The descriptor awaits its handle.
     Create(Id<Descriptor>),
-    Destroy {
-        descriptor: Id<Descriptor>,
-        raw: Option<u64>,
-    },
+    /// `raw` is the handle that it gets back if the call fails.
+    Destroy { descriptor: Id<Descriptor>, raw: Option<u64> },
+    /// `added` takes the place of the properties that `replaces` names.
     Change {
         descriptor: Id<Descriptor>,
         contents: Option<Contents>,

@@ -84,20 +84,19 @@ impl Graphs<'_> {
     /// A task that finds no room invalidates its capture.
     pub(super) fn check_room_in_queue(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         tasks: u32,
     ) -> Step {
-        if !self.overflows(base, track, tasks) {
+        if !self.overflows(cx.base, track, tasks) {
             return Ok(());
         }
         let graph = self.graph_of(track);
-        self.check_budget(base, check, self.table[graph].device, Some(graph)).inspect_err(|_| {
-            if !check.refuses() {
-                self.invalidate(self.tracks[track].capture, check.site);
-            }
-        })
+        let checked = self.check_budget(cx.base, cx.check, self.table[graph].device, Some(graph));
+        if checked.is_err() && !cx.check.refuses() {
+            self.invalidate(self.tracks[track].capture, cx.check.site);
+        }
+        checked
     }
 
     pub(super) fn charge(&mut self, base: &mut Validator, track: TrackId, entries: u32) {
@@ -127,20 +126,16 @@ impl Graphs<'_> {
         check.require(fits, Problem::TooWide { graph, used, limit: WIDEST_GRAPH })
     }
 
-    pub(super) fn check_streams_left(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        id: Id<Device>,
-        count: u32,
-    ) -> Step {
-        let Some(chip) = base.settings.chip_without(Feature::SoftwareQueues) else { return Ok(()) };
-        let Device { number: device, streams, graph_streams, .. } = base.devices[id];
+    pub(super) fn check_streams_left(&self, cx: &mut AreaCx, id: Id<Device>, count: u32) -> Step {
+        let Some(chip) = cx.base.settings.chip_without(Feature::SoftwareQueues) else {
+            return Ok(());
+        };
+        let Device { number: device, streams, graph_streams, .. } = cx.base.devices[id];
         let limit = chip.limits().streams;
         if graph_streams == 0 || streams + graph_streams + count <= limit {
             return Ok(());
         }
-        Err(check.reject(Problem::NoStreamToCreate { device, limit, holders: self.holders(id) }))
+        Err(cx.check.reject(Problem::NoStreamToCreate { device, limit, holders: self.holders(id) }))
     }
 }
 

@@ -9,39 +9,38 @@ use crate::validator::prelude::*;
 impl Graphs<'_> {
     pub(super) fn begin_capture(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         handle: Handle,
         mode: Option<i64>,
         is_branch: bool,
     ) -> Verdict {
-        let named = self.name_capture_stream(base, check, handle)?;
+        let named = self.name_capture_stream(cx.base, cx.check, handle)?;
         // An unknown mode forbids nothing.
-        let mode = super::modes::checked_mode(check, mode)?.unwrap_or(CaptureMode::Relaxed);
-        refuse_stream_kind(base, check, named)?;
-        let Some(stream) = capturable_stream(base, check, named)? else {
-            check.proceed()?;
+        let mode = super::modes::checked_mode(cx.check, mode)?.unwrap_or(CaptureMode::Relaxed);
+        refuse_stream_kind(cx.base, cx.check, named)?;
+        let Some(stream) = capturable_stream(cx, named)? else {
+            cx.check.proceed()?;
             self.unseen_captures += 1;
-            base.order.open_recordings += 1;
+            cx.base.order.open_recordings += 1;
             return Ok(dispatch::Effect::None);
         };
         let problem = |stream, since| Problem::AlreadyActive { stream, since };
-        base.refuse_in_capture(check, named, problem)?;
-        let Stream { context, device, .. } = base.streams[stream];
-        self.check_budget(base, check, device, None)?;
-        check.proceed()?;
-        let (site, thread) = (check.site, check.thread);
-        if check.refuses() && base.host_lane.is_none() && self.table.has_room() {
+        cx.base.refuse_in_capture(cx.check, named, problem)?;
+        let Stream { context, device, .. } = cx.base.streams[stream];
+        self.check_budget(cx.base, cx.check, device, None)?;
+        cx.check.proceed()?;
+        let (site, thread) = (cx.check.site, cx.check.thread);
+        if cx.check.refuses() && cx.base.host_lane.is_none() && self.table.has_room() {
             let host = Object { kind: ObjectKind::Host, created: site };
-            base.host_lane =
-                Some(base.order.open_lane(host, Cover::Never).ok_or(TableKind::Graphs)?);
+            cx.base.host_lane =
+                Some(cx.base.order.open_lane(host, Cover::Never).ok_or(TableKind::Graphs)?);
         }
-        self.ensure_track_room(base)?;
+        self.ensure_track_room(cx.base)?;
         let object = Object { kind: ObjectKind::Graph, created: site };
-        let replays = self.table.has_room().then(|| base.order.open_region(object));
+        let replays = self.table.has_room().then(|| cx.base.order.open_region(object));
         let replays = replays.flatten().ok_or(TableKind::Graphs)?;
-        if let Err(full) = enter_mode(base, thread, mode, site) {
-            base.order.close_region(replays);
+        if let Err(full) = enter_mode(cx.base, thread, mode, site) {
+            cx.base.order.close_region(replays);
             return Err(full);
         }
         let nesting =
@@ -76,8 +75,8 @@ impl Graphs<'_> {
         };
         let capture = self.captures.insert(capture).ok_or(TableKind::Graphs)?;
         self.table[graph].capture = Some(capture);
-        base.open_captures += 1;
-        self.add_track(base, capture, stream, site)?;
+        cx.base.open_captures += 1;
+        self.add_track(cx.base, capture, stream, site)?;
         Ok(Effect::Begin(graph).into())
     }
 
@@ -146,83 +145,79 @@ impl Graphs<'_> {
 
     pub(super) fn end_capture(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         handle: Handle,
         has_output: bool,
         force: bool,
     ) -> Verdict {
-        let named = self.name_capture_stream(base, check, handle)?;
-        refuse_stream_kind(base, check, named)?;
+        let named = self.name_capture_stream(cx.base, cx.check, handle)?;
+        refuse_stream_kind(cx.base, cx.check, named)?;
         let track =
-            if let Named::Known(stream) = named { base.streams[stream].track() } else { None };
+            if let Named::Known(stream) = named { cx.base.streams[stream].track() } else { None };
         let id = track.map(|track| self.tracks[track].capture);
         if let Some(&Capture { began, nesting, .. }) = id.map(|id| &self.captures[id]) {
             let needs_none = matches!(nesting, Nesting::Branch(_));
-            check.require(has_output || needs_none, Problem::EndNullOutput { began })?;
+            cx.check.require(has_output || needs_none, Problem::EndNullOutput { began })?;
         }
-        let stream = capturable_stream(base, check, named)?;
+        let stream = capturable_stream(cx, named)?;
         let (Some(track), Some(id)) = (track, id) else {
-            return self.end_unseen(base, check, stream);
+            return self.end_unseen(cx, stream);
         };
         let Capture { graph, began, thread, mode, nesting, .. } = self.captures[id];
         if self.table[graph].tracks != Some(track) {
             let Track { lane, since: joined, .. } = self.tracks[track];
-            let (stream, origin) = (base.order.lane_object(lane), self.origin_object(base, id));
-            return Err(check.reject(Problem::EndNotOrigin { stream, origin, began, joined }));
+            let (stream, origin) =
+                (cx.base.order.lane_object(lane), self.origin_object(cx.base, id));
+            return Err(cx.check.reject(Problem::EndNotOrigin { stream, origin, began, joined }));
         }
-        if thread != check.thread && mode != CaptureMode::Relaxed {
-            return Err(check.reject_and(Problem::EndWrongThread { began }, |check| {
+        if thread != cx.check.thread && mode != CaptureMode::Relaxed {
+            return Err(cx.check.reject_and(Problem::EndWrongThread { began }, |check| {
                 // The runtime counts the end against the wrong thread, and keeps the graph.
-                leave_mode(base, check.thread, mode);
-                self.forget_capture(base, id);
+                leave_mode(cx.base, check.thread, mode);
+                self.forget_capture(cx.base, id);
             }));
         }
         let discard = |this: &mut Self, base: &mut Validator, check: &mut Check| {
             leave_mode(base, check.thread, mode);
             this.remove_graph(base, graph, check.site, check.sink);
         };
-        if let Some(problem) = self.flaw_of(base, id).filter(|_| !force) {
-            return Err(check.reject_and(problem, |check| discard(self, base, check)));
+        if let Some(problem) = self.flaw_of(cx.base, id).filter(|_| !force) {
+            return Err(cx.check.reject_and(problem, |check| discard(self, cx.base, check)));
         }
         let resets = self.count_resets(graph);
-        if !force && let Err(stop) = self.check_room_in_queue(base, check, track, resets) {
-            if !check.refuses() {
-                discard(self, base, check);
+        if !force && let Err(stop) = self.check_room_in_queue(cx, track, resets) {
+            if !cx.check.refuses() {
+                discard(self, cx.base, cx.check);
             }
             return Err(stop);
         }
-        check.proceed_even_if_failed()?;
-        leave_mode(base, check.thread, mode);
+        cx.check.proceed_even_if_failed()?;
+        leave_mode(cx.base, cx.check.thread, mode);
         if let Nesting::Branch(_) = nesting {
-            self.remove_graph(base, graph, check.site, check.sink);
+            self.remove_graph(cx.base, graph, cx.check.site, cx.check.sink);
             return Ok(dispatch::Effect::None);
         }
-        (0..resets).for_each(|_| self.charge(base, track, 1));
-        self.close_capture(base, id);
-        self.table[graph].object.created = check.site;
+        (0..resets).for_each(|_| self.charge(cx.base, track, 1));
+        self.close_capture(cx.base, id);
+        self.table[graph].object.created = cx.check.site;
         Ok(Effect::End(graph).into())
     }
 
     /// An end on a stream that is in no capture that we know of.
-    fn end_unseen(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        stream: Option<Id<Stream>>,
-    ) -> Verdict {
-        if let Some(known) = stream.filter(|_| !base.may_be_captured_unseen(stream)) {
-            return Err(check.reject(Problem::NotActive { stream: base.stream_object(known) }));
+    fn end_unseen(&mut self, cx: &mut AreaCx, stream: Option<Id<Stream>>) -> Verdict {
+        if let Some(known) = stream.filter(|_| !cx.base.may_be_captured_unseen(stream)) {
+            let stream = cx.base.stream_object(known);
+            return Err(cx.check.reject(Problem::NotActive { stream }));
         }
-        check.proceed()?;
+        cx.check.proceed()?;
         if self.unseen_captures > 0 {
             self.unseen_captures -= 1;
-            base.order.open_recordings -= 1;
+            cx.base.order.open_recordings -= 1;
         } else if stream.is_none() {
             // The handle may be that of any stream that this thread is capturing.
-            while let Some(id) = self.capture_by(check.thread, None) {
-                leave_mode(base, check.thread, self.captures[id].mode);
-                self.forget_capture(base, id);
+            while let Some(id) = self.capture_by(cx.check.thread, None) {
+                leave_mode(cx.base, cx.check.thread, self.captures[id].mode);
+                self.forget_capture(cx.base, id);
             }
         }
         Err(Stop::NoEffect)
@@ -309,19 +304,14 @@ impl Graphs<'_> {
         self.summarise(base, capture.graph, capture.footprint);
     }
 
-    pub(super) fn capture_info(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Verdict {
-        let Named::Known(stream) = self.name_capture_stream(base, check, handle)? else {
+    pub(super) fn capture_info(&self, cx: &mut AreaCx, handle: Handle) -> Verdict {
+        let Named::Known(stream) = self.name_capture_stream(cx.base, cx.check, handle)? else {
             return Err(Stop::NoEffect);
         };
-        check.proceed()?;
-        Ok(match base.streams[stream].track() {
+        cx.check.proceed()?;
+        Ok(match cx.base.streams[stream].track() {
             Some(track) => Effect::GetGraph(self.graph_of(track)).into(),
-            None if base.may_be_captured_unseen(Some(stream)) => dispatch::Effect::None,
+            None if cx.base.may_be_captured_unseen(Some(stream)) => dispatch::Effect::None,
             None => dispatch::Effect::Give(0),
         })
     }
@@ -360,9 +350,9 @@ pub(super) fn refuse_stream_kind(base: &Validator, check: &mut Check, named: Nam
 }
 
 /// The checks that the beginning and the end share, from the context on.
-fn capturable_stream(base: &mut Validator, check: &mut Check, named: Named) -> Lookup<Stream> {
-    let Some(stream) = own_stream(base, check, named)? else { return Ok(None) };
-    refuse_bound(base, check, stream)?;
-    check.require(!base.streams[stream].is_default, Problem::DefaultStream {})?;
+fn capturable_stream(cx: &mut AreaCx, named: Named) -> Lookup<Stream> {
+    let Some(stream) = own_stream(cx, named)? else { return Ok(None) };
+    refuse_bound(cx.base, cx.check, stream)?;
+    cx.check.require(!cx.base.streams[stream].is_default, Problem::DefaultStream {})?;
     Ok(Some(stream))
 }

@@ -3,6 +3,7 @@
 use super::Graphs;
 use super::capture::refuse_stream_kind;
 use super::problems::capture::Problem;
+use super::records::Capture;
 use super::records::Track;
 use super::records::{Action, Nesting, NodeId, Plan, TrackId};
 use crate::validator::prelude::*;
@@ -46,61 +47,47 @@ impl Graphs<'_> {
         })
     }
 
-    fn capture_unknown_event(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        track: TrackId,
-    ) -> Verdict {
-        let effect = self.capture_unseen(base, check, track, TaskKind::Unknown)?;
-        self.lose_sight_of_members(base, self.tracks[track].capture);
+    fn capture_unknown_event(&mut self, cx: &mut AreaCx, track: TrackId) -> Verdict {
+        let effect = self.capture_unseen(cx, track, TaskKind::Unknown)?;
+        self.lose_sight_of_members(cx.base, self.tracks[track].capture);
         Ok(effect)
     }
 
     pub(super) fn capture_record(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         event: Option<Id<Event>>,
         is_external: bool,
     ) -> Verdict {
-        match self.role_of(base, check, track, event)? {
-            Role::Inner(event) if is_external => {
-                self.capture_external(base, check, track, event, true)
-            }
-            Role::Inner(event) => self.capture_fork(base, check, track, event),
+        match self.role_of(cx.base, cx.check, track, event)? {
+            Role::Inner(event) if is_external => self.capture_external(cx, track, event, true),
+            Role::Inner(event) => self.capture_fork(cx, track, event),
             Role::Latch(event, signal) => {
-                self.capture_signal(base, check, track, signal, Some(event), SignalOp::Record)
+                self.capture_signal(cx, track, signal, Some(event), SignalOp::Record)
             }
             Role::Marker(event) => {
-                check.flag(Problem::EventDropped { event: base.events[event].object });
-                check.proceed().map(|()| dispatch::Effect::None)
+                cx.check.flag(Problem::EventDropped { event: cx.base.events[event].object });
+                cx.check.proceed().map(|()| dispatch::Effect::None)
             }
-            Role::Unknown => self.capture_unknown_event(base, check, track),
+            Role::Unknown => self.capture_unknown_event(cx, track),
         }
     }
 
-    fn capture_fork(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        track: TrackId,
-        event: Id<Event>,
-    ) -> Verdict {
-        if let Err(stop) = self.admit(base, check, track, TaskKind::Other) {
-            if !check.refuses() {
+    fn capture_fork(&mut self, cx: &mut AreaCx, track: TrackId, event: Id<Event>) -> Verdict {
+        if let Err(stop) = self.admit(cx, track, TaskKind::Other) {
+            if !cx.check.refuses() {
                 self.ensure_node_room()?;
-                self.invalidate(self.tracks[track].capture, check.site);
-                let record = self.add_node(track, check.site, Action::FailedFork(event))?;
-                self.release_from_capture(base, event);
-                base.events[event].captured =
-                    Some(InCapture { id: record.cast(), since: check.site });
+                self.invalidate(self.tracks[track].capture, cx.check.site);
+                let record = self.add_node(track, cx.check.site, Action::FailedFork(event))?;
+                self.release_from_capture(cx.base, event);
+                cx.base.events[event].captured =
+                    Some(InCapture { id: record.cast(), since: cx.check.site });
             }
             return Err(stop);
         }
-        base.reclaim_records();
-        self.commit(base, check, track, (1, 0), |this, base, site| {
+        cx.base.reclaim_records();
+        self.commit(cx, track, (1, 0), |this, base, site| {
             let (lane, epoch) = (this.tracks[track].lane, this.tracks[track].epoch);
             let mark = Some(base.order.record(lane, site)?);
             let fork = Action::Fork { event, mark, epoch, is_awaited: false };
@@ -130,38 +117,38 @@ impl Graphs<'_> {
     /// A wait of a captured stream, other than for a captured record.
     pub(super) fn capture_wait(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         event: Option<Id<Event>>,
         is_external: bool,
     ) -> Verdict {
-        let id = match self.role_of(base, check, track, event)? {
+        let id = match self.role_of(cx.base, cx.check, track, event)? {
             Role::Inner(event) if is_external => {
-                return self.capture_external(base, check, track, event, false);
+                return self.capture_external(cx, track, event, false);
             }
             Role::Inner(event) | Role::Marker(event) => event,
             Role::Latch(event, signal) => {
                 let op = SignalOp::Wait;
-                return self.capture_signal(base, check, track, signal, Some(event), op);
+                return self.capture_signal(cx, track, signal, Some(event), op);
             }
-            Role::Unknown => return self.capture_unknown_event(base, check, track),
+            Role::Unknown => return self.capture_unknown_event(cx, track),
         };
-        let Event { object: event, latest, .. } = base.events[id];
+        let Event { object: event, latest, .. } = cx.base.events[id];
         let (lane, since) = (self.tracks[track].lane, self.tracks[track].since);
         match latest {
             // A stream that we cannot see may have been captured when it recorded the event.
-            Some(mark) if base.order.is_blind(mark) && base.order.open_recordings > 0 => {
-                self.capture_unknown_event(base, check, track)
+            Some(mark) if cx.base.order.is_blind(mark) && cx.base.order.open_recordings > 0 => {
+                self.capture_unknown_event(cx, track)
             }
             Some(mark) => {
-                let (stream, record) = (base.order.lane_object(lane), base.order.mark_site(mark));
-                Err(check.reject(Problem::Isolation { event, stream, record, since }))
+                let (stream, record) =
+                    (cx.base.order.lane_object(lane), cx.base.order.mark_site(mark));
+                Err(cx.check.reject(Problem::Isolation { event, stream, record, since }))
             }
             None => {
-                let stream = base.order.lane_object(lane);
-                check.flag(Problem::WaitUnrecorded { event, stream, since });
-                check.proceed().map(|()| dispatch::Effect::None)
+                let stream = cx.base.order.lane_object(lane);
+                cx.check.flag(Problem::WaitUnrecorded { event, stream, since });
+                cx.check.proceed().map(|()| dispatch::Effect::None)
             }
         }
     }
@@ -169,66 +156,62 @@ impl Graphs<'_> {
     /// A wait of any stream for a captured record, which draws the stream into that capture.
     pub(super) fn wait_for_captured(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         stream: Option<Id<Stream>>,
         event: Id<Event>,
         record: NodeId,
     ) -> Verdict {
         let capture = self.tracks[self.nodes[record].track].capture;
         let Some(id) = stream else {
-            check.proceed()?;
-            self.lose_sight_of_members(base, capture);
+            cx.check.proceed()?;
+            self.lose_sight_of_members(cx.base, capture);
             return Err(Stop::NoEffect);
         };
-        let (event, recorded) = (base.events[event].object, self.nodes[record].site);
-        let stream = base.stream_object(id);
-        refuse_stream_kind(base, check, Named::Known(id))?;
+        let (event, recorded) = (cx.base.events[event].object, self.nodes[record].site);
+        let stream = cx.base.stream_object(id);
+        refuse_stream_kind(cx.base, cx.check, Named::Known(id))?;
         let implicit = Problem::ImplicitDefault { event, record: recorded };
-        check.require(!base.streams[id].is_default, implicit)?;
-        let joined = match base.streams[id].track() {
+        cx.check.require(!cx.base.streams[id].is_default, implicit)?;
+        let joined = match cx.base.streams[id].track() {
             Some(track) if self.tracks[track].capture != capture => {
                 let (own, since) = (self.tracks[track].capture, self.tracks[track].since);
                 let problem = Problem::Merge { event, stream, record: recorded, since };
-                return Err(check.reject_and(problem, |check| {
+                return Err(cx.check.reject_and(problem, |check| {
                     self.invalidate(own, check.site);
                     self.invalidate(capture, check.site);
                 }));
             }
-            Some(track) => self.admit(base, check, track, TaskKind::Other).map(|()| track),
-            None => self.join_capture(base, check, capture, id),
+            Some(track) => self.admit(cx, track, TaskKind::Other).map(|()| track),
+            None => self.join_capture(cx, capture, id),
         };
         let track = joined.inspect_err(|stop| {
-            if matches!(stop, Stop::Rejected) && !check.refuses() {
-                self.invalidate(capture, check.site);
+            if matches!(stop, Stop::Rejected) && !cx.check.refuses() {
+                self.invalidate(capture, cx.check.site);
             }
         })?;
-        self.commit(base, check, track, (1, 0), |this, base, site| {
-            this.add_join(base, track, record, site)
-        })
+        self.commit(cx, track, (1, 0), |this, base, site| this.add_join(base, track, record, site))
     }
 
     fn join_capture(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        capture: Id<super::records::Capture>,
+        cx: &mut AreaCx,
+        capture: Id<Capture>,
         id: Id<Stream>,
     ) -> Step<TrackId> {
-        let (graph, stream) = (self.captures[capture].graph, base.stream_object(id));
+        let (graph, stream) = (self.captures[capture].graph, cx.base.stream_object(id));
         if let Some(broken) = self.captures[capture].broken {
-            return Err(check.reject(Problem::JoinInvalidated { stream, broken }));
+            return Err(cx.check.reject(Problem::JoinInvalidated { stream, broken }));
         }
-        self.check_budget(base, check, self.table[graph].device, Some(graph))?;
-        if check.refuses() {
+        self.check_budget(cx.base, cx.check, self.table[graph].device, Some(graph))?;
+        if cx.check.refuses() {
             // The runtime joins first and then fails the wait, but a refused call has no effect.
-            self.admit_to(base, check, capture, id, None, TaskKind::Other)?;
-            check.proceed()?;
+            self.admit_to(cx, capture, id, None, TaskKind::Other)?;
+            cx.check.proceed()?;
         }
-        self.ensure_track_room(base)?;
+        self.ensure_track_room(cx.base)?;
         self.ensure_node_room()?;
-        let track = self.add_track(base, capture, id, check.site)?;
-        self.admit(base, check, track, TaskKind::Other).map(|()| track)
+        let track = self.add_track(cx.base, capture, id, cx.check.site)?;
+        self.admit(cx, track, TaskKind::Other).map(|()| track)
     }
 
     fn add_join(
@@ -254,32 +237,30 @@ impl Graphs<'_> {
 
     pub(super) fn capture_reset(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         event: Option<Id<Event>>,
     ) -> Verdict {
-        match self.role_of(base, check, track, event)? {
+        match self.role_of(cx.base, cx.check, track, event)? {
             Role::Latch(event, signal) => {
-                self.capture_signal(base, check, track, signal, Some(event), SignalOp::Reset)
+                self.capture_signal(cx, track, signal, Some(event), SignalOp::Reset)
             }
             Role::Inner(_) | Role::Marker(_) | Role::Unknown => {
-                self.capture_unseen(base, check, track, TaskKind::Unknown)
+                self.capture_unseen(cx, track, TaskKind::Unknown)
             }
         }
     }
 
     pub(super) fn capture_signal(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         signal: SignalId,
         event: Option<Id<Event>>,
         op: SignalOp,
     ) -> Verdict {
-        self.admit(base, check, track, TaskKind::Other)?;
-        self.commit(base, check, track, (1, 0), |this, base, site| {
+        self.admit(cx, track, TaskKind::Other)?;
+        self.commit(cx, track, (1, 0), |this, base, site| {
             let action = Action::Signal { signal: base.order.share_signal(signal), event, op };
             this.add_outside_node(base, track, site, action, op == SignalOp::Wait)
         })
@@ -287,32 +268,32 @@ impl Graphs<'_> {
 
     fn capture_external(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         id: Id<Event>,
         is_record: bool,
     ) -> Verdict {
         let capture = &self.captures[self.tracks[track].capture];
         let in_branch = matches!(capture.nesting, Nesting::Branch(_));
-        check.require(!in_branch, Problem::ExternalUnsupported { why: "a branch of a graph" })?;
-        if let Some(chip) = base.settings.chip_without(Feature::SoftwareQueues) {
-            return Err(check.reject(Problem::ExternalUnsupported { why: chip.name() }));
+        cx.check
+            .require(!in_branch, Problem::ExternalUnsupported { why: "a branch of a graph" })?;
+        if let Some(chip) = cx.base.settings.chip_without(Feature::SoftwareQueues) {
+            return Err(cx.check.reject(Problem::ExternalUnsupported { why: chip.name() }));
         }
-        let Event { object: event, latest, is_external, graph_uses, .. } = base.events[id];
+        let Event { object: event, latest, is_external, graph_uses, .. } = cx.base.events[id];
         if graph_uses > 0
             && let Some(first) = self.first_use(capture.graph, id)
         {
-            return Err(check.reject(Problem::ExternalTwice { event, first }));
+            return Err(cx.check.reject(Problem::ExternalTwice { event, first }));
         }
         if let Some(mark) = latest.filter(|_| !is_external) {
-            let record = base.order.mark_site(mark);
-            return Err(check.reject(Problem::ExternalAfterRecord { event, record }));
+            let record = cx.base.order.mark_site(mark);
+            return Err(cx.check.reject(Problem::ExternalAfterRecord { event, record }));
         }
-        base.events[id].is_external |= !check.refuses();
-        self.admit(base, check, track, TaskKind::Other)?;
+        cx.base.events[id].is_external |= !cx.check.refuses();
+        self.admit(cx, track, TaskKind::Other)?;
         let entries = if is_record { 1 } else { EXTERNAL_WAIT_ENTRIES };
-        self.commit(base, check, track, (entries, 0), |this, base, site| {
+        self.commit(cx, track, (entries, 0), |this, base, site| {
             base.events[id].is_external = true;
             let action = Action::External { event: id, is_record };
             this.add_outside_node(base, track, site, action, !is_record)

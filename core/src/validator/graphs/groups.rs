@@ -9,20 +9,15 @@ use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     /// The checks that the beginning and the end of a group share.
-    fn grouping_stream(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<(Id<Stream>, TrackId)> {
-        let named = self.name_capture_stream(base, check, handle)?;
+    fn grouping_stream(&self, cx: &mut AreaCx, handle: Handle) -> Step<(Id<Stream>, TrackId)> {
+        let named = self.name_capture_stream(cx.base, cx.check, handle)?;
         let Named::Known(id) = named else { return Err(Stop::NoEffect) };
-        let Some(track) = base.streams[id].track() else {
-            let problem = Problem::OutsideCapture { stream: base.stream_object(id) };
-            check.require(base.may_be_captured_unseen(Some(id)), problem)?;
+        let Some(track) = cx.base.streams[id].track() else {
+            let problem = Problem::OutsideCapture { stream: cx.base.stream_object(id) };
+            cx.check.require(cx.base.may_be_captured_unseen(Some(id)), problem)?;
             return Err(Stop::NoEffect);
         };
-        own_stream(base, check, named).map(|_| (id, track))
+        own_stream(cx, named).map(|_| (id, track))
     }
 
     /// The stream of a track that has a group open, and the group's beginning.
@@ -41,23 +36,18 @@ impl Graphs<'_> {
         }
     }
 
-    pub(super) fn begin_group(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Verdict {
-        let (id, track) = self.grouping_stream(base, check, handle)?;
-        if let Some((what, since)) = base.streams[id].grouping.scope() {
-            let stream = base.stream_object(id);
-            return Err(check.reject(Problem::BeginTwice { stream, since, what }));
+    pub(super) fn begin_group(&mut self, cx: &mut AreaCx, handle: Handle) -> Verdict {
+        let (id, track) = self.grouping_stream(cx, handle)?;
+        if let Some((what, since)) = cx.base.streams[id].grouping.scope() {
+            let stream = cx.base.stream_object(id);
+            return Err(cx.check.reject(Problem::BeginTwice { stream, since, what }));
         }
         // The runtime pads the queue with tasks that do nothing.
-        self.admit(base, check, track, TaskKind::Other)?;
-        let padding = base.settings.chip.map_or(0, |chip| chip.queues().group_padding);
-        self.check_room_in_queue(base, check, track, padding)?;
-        check.proceed()?;
-        self.commit(base, check, track, (1, 0), |this, base, since| {
+        self.admit(cx, track, TaskKind::Other)?;
+        let padding = cx.base.settings.chip.map_or(0, |chip| chip.queues().group_padding);
+        self.check_room_in_queue(cx, track, padding)?;
+        cx.check.proceed()?;
+        self.commit(cx, track, (1, 0), |this, base, since| {
             let object = Object { kind: ObjectKind::TaskGroup, created: since };
             let region = this.groups.has_room().then(|| base.order.open_region(object));
             let region = region.flatten().ok_or(TableKind::Groups)?;
@@ -81,7 +71,7 @@ impl Graphs<'_> {
             this.captures[this.tracks[track].capture].grouping = Some(track);
             Ok(())
         })?;
-        (1..padding).for_each(|_| self.charge(base, track, 1));
+        (1..padding).for_each(|_| self.charge(cx.base, track, 1));
         Ok(Effect::BeginGroup(id).into())
     }
 
@@ -91,7 +81,7 @@ impl Graphs<'_> {
         id: Id<Group>,
         track: TrackId,
         kind: TaskKind,
-        uses: Uses<'_>,
+        uses: Uses,
         (site, spot): (Site, Spot),
     ) -> Step {
         let Group { kernels: number, mut kinds, .. } = self.groups[id];
@@ -110,34 +100,28 @@ impl Graphs<'_> {
         Ok(())
     }
 
-    pub(super) fn end_group(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-        force: bool,
-    ) -> Verdict {
-        let (id, track) = self.grouping_stream(base, check, handle)?;
-        let stream = base.stream_object(id);
-        let Grouping::Recording { group, since } = base.streams[id].grouping else {
-            return Err(check.reject(Problem::EndWithoutBegin { stream }));
+    pub(super) fn end_group(&mut self, cx: &mut AreaCx, handle: Handle, force: bool) -> Verdict {
+        let (id, track) = self.grouping_stream(cx, handle)?;
+        let stream = cx.base.stream_object(id);
+        let Grouping::Recording { group, since } = cx.base.streams[id].grouping else {
+            return Err(cx.check.reject(Problem::EndWithoutBegin { stream }));
         };
         let group = group.cast();
         let is_live = self.groups.get(group).is_some();
-        check.require(is_live, Problem::EndOfLostGroup { stream, since })?;
+        cx.check.require(is_live, Problem::EndOfLostGroup { stream, since })?;
         let capture = self.tracks[track].capture;
         let Capture { group_error, broken, .. } = self.captures[capture];
         let invalid = broken.map(|broken| (AclCode::RT_STREAM_CAPTURE_INVALIDATED, broken));
         if let Some((code, broken)) = group_error.or(invalid).filter(|_| !force) {
             let problem = Problem::EndAfterError { code, broken };
-            return Err(check.reject_and(problem, |_| self.undo_group(base, id)));
+            return Err(cx.check.reject_and(problem, |_| self.undo_group(cx.base, id)));
         }
-        check.proceed_even_if_failed()?;
-        base.streams[id].grouping = Grouping::None;
+        cx.check.proceed_even_if_failed()?;
+        cx.base.streams[id].grouping = Grouping::None;
         self.captures[capture].grouping = None;
         let entry = &mut self.groups[group];
-        entry.object.created = check.site;
-        base.order.rename_region(entry.region, entry.object);
+        entry.object.created = cx.check.site;
+        cx.base.order.rename_region(entry.region, entry.object);
         Ok(Effect::EndGroup(group).into())
     }
 

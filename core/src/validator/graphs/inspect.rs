@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use super::Graphs;
 use super::records::Graph;
+use super::records::Update;
 use crate::validator::inspect::{Mood, Row, Section, Words, counted};
 use crate::validator::prelude::*;
 
@@ -71,7 +72,7 @@ impl Graphs<'_> {
             };
             let kernels = group.is_counted.then(|| counted(group.kernels, "kernel"));
             let update = match group.update {
-                Some(super::records::Update { replaced, stream, since, .. }) => {
+                Some(Update { replaced, stream, since, .. }) => {
                     let (stream, since) = (words.object(stream), words.site(since));
                     Some(format!("{replaced} replaced on {stream} since {since}"))
                 }

@@ -31,55 +31,40 @@ impl Graphs<'_> {
         base.check_stray_handle(check, handle, ObjectKind::Graph).map(|()| None)
     }
 
-    pub(super) fn own_graph(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        graph: Option<Id<Graph>>,
-    ) -> Step<Current> {
-        let current = base.current(check)?;
+    pub(super) fn own_graph(&self, cx: &mut AreaCx, graph: Option<Id<Graph>>) -> Step<Current> {
+        let current = cx.base.current(cx.check)?;
         if let Some(&Graph { object, context, .. }) = graph.map(|graph| &self.table[graph]) {
             let (bound, code) = (current.since, AclCode::RT_MODEL_CONTEXT);
             let problem = Problem::WrongContext { object, bound, code };
-            check.require(!current.excludes(context), problem)?;
+            cx.check.require(!current.excludes(context), problem)?;
         }
         Ok(current)
     }
 
     /// The checks of a launch or a destruction: the graph's context, then that its capture is over.
-    pub(super) fn ready_graph(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        graph: Option<Id<Graph>>,
-    ) -> Step<Current> {
-        let current = self.own_graph(base, check, graph)?;
+    pub(super) fn ready_graph(&self, cx: &mut AreaCx, graph: Option<Id<Graph>>) -> Step<Current> {
+        let current = self.own_graph(cx, graph)?;
         let Some(capture) = graph.and_then(|id| self.table[id].capture) else { return Ok(current) };
-        Err(check.reject(Problem::StillCapturing { began: self.captures[capture].began }))
+        Err(cx.check.reject(Problem::StillCapturing { began: self.captures[capture].began }))
     }
 
-    pub(super) fn destroy_graph(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Verdict {
-        let id = self.name_graph(base, check, handle)?;
-        self.ready_graph(base, check, id)?;
+    pub(super) fn destroy_graph(&mut self, cx: &mut AreaCx, handle: Handle) -> Verdict {
+        let id = self.name_graph(cx.base, cx.check, handle)?;
+        self.ready_graph(cx, id)?;
         let id = id.ok_or(Stop::NoEffect)?;
         let Graph { object: graph, replays, .. } = self.table[id];
-        let replay = base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
-        if !check.refuses() {
+        let replay = cx.base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
+        if !cx.check.refuses() {
             if let Some(Conflict { stream, site: launch, .. }) = replay {
-                check.flag(Problem::DestroyRunning { graph, stream, launch });
+                cx.check.flag(Problem::DestroyRunning { graph, stream, launch });
             }
         } else if let Some(Conflict { stream, site: launch, .. }) =
-            replay.or_else(|| self.update_in_flight(base, id))
+            replay.or_else(|| self.update_in_flight(cx.base, id))
         {
-            check.flag(Problem::ReleaseRunning { graph, stream, launch });
+            cx.check.flag(Problem::ReleaseRunning { graph, stream, launch });
         }
-        check.proceed()?;
-        let raw = base.destroyed.retire(&mut self.table, id, graph, check.site);
+        cx.check.proceed()?;
+        let raw = cx.base.destroyed.retire(&mut self.table, id, graph, cx.check.site);
         Ok(Effect::Destroy { graph: id, raw }.into())
     }
 
@@ -159,62 +144,51 @@ impl Graphs<'_> {
         Some((self.table[self.table.id_at(piece.spot.graph)?].object, piece))
     }
 
-    pub(super) fn check_captured_free(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        region: Id<Region>,
-    ) {
+    pub(super) fn check_captured_free(&self, cx: &mut AreaCx, region: Id<Region>) {
         let everything = Use { region, extent: Extent::EVERYTHING, write: true };
-        let Some((graph, piece)) = self.captured_conflict(base, everything) else { return };
+        let Some((graph, piece)) = self.captured_conflict(cx.base, everything) else { return };
         let task = piece.site;
-        let object = base.order.region_object(region);
+        let object = cx.base.order.region_object(region);
         // A later launch could not be both refused and safe, so the memory has to stay.
-        check.flag(if check.refuses() {
+        cx.check.flag(if cx.check.refuses() {
             Problem::KeptByGraph { buffer: object, graph, task }
         } else {
             Problem::ResourceInUse { object, graph, task }
         });
     }
 
-    pub(super) fn check_captured_event(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        id: Id<Event>,
-    ) {
-        let Event { object, graph_uses, .. } = base.events[id];
-        let happens = check.proceed().is_ok();
+    pub(super) fn check_captured_event(&mut self, cx: &mut AreaCx, id: Id<Event>) {
+        let Event { object, graph_uses, .. } = cx.base.events[id];
+        let happens = cx.check.proceed().is_ok();
         for slot in self.table.slots().take_while(|_| graph_uses > 0) {
             let Some(graph) = self.table.id_at(slot) else { continue };
             let Some(task) = self.first_use(graph, id) else { continue };
             let graph = &mut self.table[graph];
-            check.flag(Problem::ResourceInUse { object, graph: graph.object, task });
+            cx.check.flag(Problem::ResourceInUse { object, graph: graph.object, task });
             if happens {
-                graph.lost_event.get_or_insert(Loss { object, task, released: check.site });
+                graph.lost_event.get_or_insert(Loss { object, task, released: cx.check.site });
             }
         }
     }
 
-    pub(super) fn check_borrow(&self, base: &mut Validator, check: &mut Check, access: Use) {
-        if let Some((graph, piece)) = self.captured_conflict(base, access) {
+    pub(super) fn check_borrow(&self, cx: &mut AreaCx, access: Use) {
+        if let Some((graph, piece)) = self.captured_conflict(cx.base, access) {
             let (buffer, verb) =
-                (base.order.region_object(access.region), Verb::of(piece.access.write));
-            check.flag(Problem::Borrowed { buffer, graph, verb, task: piece.site });
+                (cx.base.order.region_object(access.region), Verb::of(piece.access.write));
+            cx.check.flag(Problem::Borrowed { buffer, graph, verb, task: piece.site });
         }
     }
 }
 
 /// A launch borrows no buffer, so only this keeps one from starting while the host is at work.
 pub(super) fn hold_launches_off(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     uses: [Option<Use>; 2],
 ) -> Step<Option<dispatch::Effect>> {
-    let uses = uses.map(|access| access.filter(|it| base.order.is_captured(it.region)));
+    let uses = uses.map(|access| access.filter(|it| cx.base.order.is_captured(it.region)));
     let count = uses.iter().flatten().count();
-    let Some(lane) = base.host_lane.filter(|_| count > 0) else { return Ok(None) };
-    let mut task = base.order.begin_task(lane, check.site, count)?;
-    uses.into_iter().flatten().for_each(|it| base.order.add_use(&mut task, check.site, it));
+    let Some(lane) = cx.base.host_lane.filter(|_| count > 0) else { return Ok(None) };
+    let mut task = cx.base.order.begin_task(lane, cx.check.site, count)?;
+    uses.into_iter().flatten().for_each(|it| cx.base.order.add_use(&mut task, cx.check.site, it));
     Ok(Some(Effect::HostUse(task).into()))
 }

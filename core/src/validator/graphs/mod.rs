@@ -124,30 +124,27 @@ impl<'s> Graphs<'s> {
 
 impl Area for Graphs<'_> {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
         use GraphCall::*;
         let Call::Graph(call) = *call else { return Err(Stop::NoEffect) };
         match call {
-            NullArgument(parameter) => Err(check.reject(Problem::NullArgument { parameter })),
-            NoInfoAsked => Err(check.reject(Problem::NoInfoAsked {})),
-            Begin { stream, mode, is_branch } => {
-                self.begin_capture(base, check, stream, mode, is_branch)
-            }
-            End { stream, has_output, force } => {
-                self.end_capture(base, check, stream, has_output, force)
-            }
-            GetInfo(stream) => self.capture_info(base, check, stream),
-            ExchangeMode(mode) => modes::exchange_mode(base, check, mode),
-            BeginGroup(stream) => self.begin_group(base, check, stream),
-            EndGroup { stream, force } => self.end_group(base, check, stream, force),
-            BeginUpdate { stream, group } => self.begin_update(base, check, stream, group),
-            EndUpdate { stream, force } => self.end_update(base, check, stream, force),
-            Launch { graph, stream } => self.launch_graph(base, check, graph, stream),
-            Run { graph, timeout } => self.run_graph(base, check, graph, timeout),
-            Destroy(graph) => self.destroy_graph(base, check, graph),
+            NullArgument(parameter) => Err(cx.check.reject(Problem::NullArgument { parameter })),
+            NoInfoAsked => Err(cx.check.reject(Problem::NoInfoAsked {})),
+            Begin { stream, mode, is_branch } => self.begin_capture(cx, stream, mode, is_branch),
+            End { stream, has_output, force } => self.end_capture(cx, stream, has_output, force),
+            GetInfo(stream) => self.capture_info(cx, stream),
+            ExchangeMode(mode) => modes::exchange_mode(cx, mode),
+            BeginGroup(stream) => self.begin_group(cx, stream),
+            EndGroup { stream, force } => self.end_group(cx, stream, force),
+            BeginUpdate { stream, group } => self.begin_update(cx, stream, group),
+            EndUpdate { stream, force } => self.end_update(cx, stream, force),
+            Launch { graph, stream } => self.launch_graph(cx, graph, stream),
+            Run { graph, timeout } => self.run_graph(cx, graph, timeout),
+            Destroy(graph) => self.destroy_graph(cx, graph),
             Print(graph) => {
-                let graph = self.name_graph(base, check, graph)?;
-                self.own_graph(base, check, graph)?;
-                check.proceed().map(|()| dispatch::Effect::None)
+                let graph = self.name_graph(cx.base, cx.check, graph)?;
+                self.own_graph(cx, graph)?;
+                cx.check.proceed().map(|()| dispatch::Effect::None)
             }
         }
     }
@@ -217,23 +214,22 @@ impl Area for Graphs<'_> {
         check: &mut Check,
         action: Action,
     ) -> Step<Option<dispatch::Effect>> {
+        let cx = &mut AreaCx { base, check };
         match action {
             Action::Queue(stream, work) => {
-                return self.capture_or_update(base, check, stream, work);
+                return self.capture_or_update(cx, stream, work);
             }
-            Action::UseOnHost(uses) => return lifetime::hold_launches_off(base, check, uses),
-            Action::WaitForDevice(context) => self.refuse_device_wait(base, check, context)?,
-            Action::Borrow(access) => self.check_borrow(base, check, access),
+            Action::UseOnHost(uses) => return lifetime::hold_launches_off(cx, uses),
+            Action::WaitForDevice(context) => self.refuse_device_wait(cx, context)?,
+            Action::Borrow(access) => self.check_borrow(cx, access),
             Action::Free { buffer, .. } => {
-                self.check_captured_free(base, check, base.buffers[buffer].region)
+                self.check_captured_free(cx, cx.base.buffers[buffer].region)
             }
-            Action::DestroyEvent(event) => self.check_captured_event(base, check, event),
-            Action::AddStreams { device, count } => {
-                self.check_streams_left(base, check, device, count)?
-            }
+            Action::DestroyEvent(event) => self.check_captured_event(cx, event),
+            Action::AddStreams { device, count } => self.check_streams_left(cx, device, count)?,
             Action::Configure(stream) => {
                 let problem = |stream, since| Problem::ConfigCall { stream, since };
-                base.refuse_in_capture(check, Named::Known(stream), problem)?;
+                cx.base.refuse_in_capture(cx.check, Named::Known(stream), problem)?;
             }
             _ => {}
         }
@@ -325,12 +321,12 @@ fn require_capture(base: &Validator, check: &mut Check) -> Step {
 }
 
 /// The stream of such a call, which must be of the current context. `None` if it is unknown.
-fn own_stream(base: &mut Validator, check: &mut Check, named: Named) -> Lookup<Stream> {
-    let current = base.current(check)?;
+fn own_stream(cx: &mut AreaCx, named: Named) -> Lookup<Stream> {
+    let current = cx.base.current(cx.check)?;
     let Named::Known(id) = named else { return Ok(None) };
-    if current.excludes(base.streams[id].context) {
-        let stream = base.stream_object(id);
-        return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
+    if current.excludes(cx.base.streams[id].context) {
+        let stream = cx.base.stream_object(id);
+        return Err(cx.check.reject(Problem::WrongContext { stream, bound: current.since }));
     }
     Ok(Some(id))
 }

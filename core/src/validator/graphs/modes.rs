@@ -46,25 +46,20 @@ impl Graphs<'_> {
         own.map(|capture| capture.began).or(modes.began).filter(|_| is_bound_by_own)
     }
 
-    pub(super) fn refuse_device_wait(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        context: Option<Id<Context>>,
-    ) -> Step {
+    pub(super) fn refuse_device_wait(&self, cx: &mut AreaCx, context: Option<Id<Context>>) -> Step {
         let mut members = (self.captures.values())
             .flat_map(|capture| self.tracks_from(self.table[capture.graph].tracks));
-        let skips_persistent = base.settings.chip.is_some_and(|chip| chip.is_950());
+        let skips_persistent = cx.base.settings.chip.is_some_and(|chip| chip.is_950());
         let member = members.find(|track| {
-            base.streams.get(track.stream).is_some_and(|stream| {
+            cx.base.streams.get(track.stream).is_some_and(|stream| {
                 context.is_some()
                     && stream.context == context
                     && (stream.host_can_wait || !skips_persistent)
             })
         });
         member.map_or(Ok(()), |track| {
-            let stream = base.order.lane_object(track.lane);
-            Err(check.reject(Problem::SyncDevice { stream, since: track.since }))
+            let stream = cx.base.order.lane_object(track.lane);
+            Err(cx.check.reject(Problem::SyncDevice { stream, since: track.since }))
         })
     }
 }
@@ -87,14 +82,14 @@ pub(super) fn leave_mode(base: &mut Validator, thread: u64, mode: CaptureMode) {
     base.threads.forget_if_idle(thread, base.settings.policy);
 }
 
-pub(super) fn exchange_mode(base: &mut Validator, check: &mut Check, mode: Option<i64>) -> Verdict {
-    require_capture(base, check)?;
-    let mode = checked_mode(check, mode)?;
-    base.current(check)?;
-    check.proceed()?;
-    let entry = base.threads.entry(check.thread)?;
-    let old = core::mem::replace(&mut base.threads[entry].modes.own, mode);
-    Ok(Effect::Exchange { thread: check.thread, old }.into())
+pub(super) fn exchange_mode(cx: &mut AreaCx, mode: Option<i64>) -> Verdict {
+    require_capture(cx.base, cx.check)?;
+    let mode = checked_mode(cx.check, mode)?;
+    cx.base.current(cx.check)?;
+    cx.check.proceed()?;
+    let entry = cx.base.threads.entry(cx.check.thread)?;
+    let old = core::mem::replace(&mut cx.base.threads[entry].modes.own, mode);
+    Ok(Effect::Exchange { thread: cx.check.thread, old }.into())
 }
 
 /// Returns the call's output.

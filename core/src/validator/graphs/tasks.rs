@@ -2,6 +2,7 @@
 
 use super::problems::capture::Problem;
 use super::problems::groups;
+use super::records::Track;
 use super::records::{Action, Capture, Nesting, Node, NodeId, Plan, TrackId};
 use super::updates::refuse_in_update;
 use super::{Effect, Graphs};
@@ -11,7 +12,7 @@ use crate::validator::prelude::*;
 
 pub(super) fn for_each_use(
     base: &mut Validator,
-    uses: Uses<'_>,
+    uses: Uses,
     step: &mut dyn FnMut(&mut Order, Use),
 ) {
     for index in 0..uses.len() {
@@ -28,46 +29,41 @@ pub(super) fn for_each_use(
 impl Graphs<'_> {
     pub(super) fn capture_or_update(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         stream: Option<Id<Stream>>,
-        work: Work<'_>,
+        work: Work,
     ) -> Step<Option<dispatch::Effect>> {
         if let Work::Wait { event: Some(event), is_external: false } = work
-            && let Some(record) = base.events[event].captured
+            && let Some(record) = cx.base.events[event].captured
         {
-            return self.wait_for_captured(base, check, stream, event, record.id.cast()).map(Some);
+            return self.wait_for_captured(cx, stream, event, record.id.cast()).map(Some);
         }
         let Some(id) = stream else { return Ok(None) };
-        let track = base.streams[id].track();
-        let Stream { grouping, is_default, context, .. } = base.streams[id];
+        let track = cx.base.streams[id].track();
+        let Stream { grouping, is_default, context, .. } = cx.base.streams[id];
         if let (Work::Task(kind, uses), Grouping::Updating { group, since }) = (work, grouping) {
             let update = (group.map(Id::cast), since);
-            return self.update_kernel(base, check, id, update, kind, uses).map(Some);
+            return self.update_kernel(cx, id, update, kind, uses).map(Some);
         }
         let Some(track) = track else {
-            refuse_in_update(base, check, id, work)?;
-            if is_default && let Some(capture) = self.capture_by(check.thread, context) {
+            refuse_in_update(cx.base, cx.check, id, work)?;
+            if is_default && let Some(capture) = self.capture_by(cx.check.thread, context) {
                 let (origin, began) =
-                    (self.origin_object(base, capture), self.captures[capture].began);
-                check.flag(Problem::DefaultStreamWork { origin, began });
+                    (self.origin_object(cx.base, capture), self.captures[capture].began);
+                cx.check.flag(Problem::DefaultStreamWork { origin, began });
             }
             return Ok(None);
         };
         match work {
-            Work::Task(kind, uses) => self.capture_task(base, check, track, kind, uses),
+            Work::Task(kind, uses) => self.capture_task(cx, track, kind, uses),
             Work::Record { event, is_external } => {
-                self.capture_record(base, check, track, event, is_external)
+                self.capture_record(cx, track, event, is_external)
             }
-            Work::Wait { event, is_external } => {
-                self.capture_wait(base, check, track, event, is_external)
-            }
-            Work::Reset(event) => self.capture_reset(base, check, track, event),
-            Work::Notify(Some(signal), op) => {
-                self.capture_signal(base, check, track, signal, None, op)
-            }
+            Work::Wait { event, is_external } => self.capture_wait(cx, track, event, is_external),
+            Work::Reset(event) => self.capture_reset(cx, track, event),
+            Work::Notify(Some(signal), op) => self.capture_signal(cx, track, signal, None, op),
             Work::Notify(None, _) | Work::UnseenWait | Work::Callback | Work::Conditional => {
-                let effect = self.capture_unseen(base, check, track, TaskKind::Other)?;
+                let effect = self.capture_unseen(cx, track, TaskKind::Other)?;
                 let capture = &mut self.captures[self.tracks[track].capture];
                 if matches!(work, Work::Conditional) && capture.nesting == Nesting::Plain {
                     capture.nesting = Nesting::Branching;
@@ -79,40 +75,34 @@ impl Graphs<'_> {
     }
 
     /// The runtime's checks when a captured stream is to get one more task.
-    pub(super) fn admit(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        track: TrackId,
-        kind: TaskKind,
-    ) -> Step {
+    pub(super) fn admit(&mut self, cx: &mut AreaCx, track: TrackId, kind: TaskKind) -> Step {
         let (stream, id) = (self.tracks[track].stream, self.tracks[track].capture);
-        self.admit_to(base, check, id, stream, Some(track), kind)
+        self.admit_to(cx, id, stream, Some(track), kind)
     }
 
     /// As [`admit`](Self::admit), for a stream that may not have joined yet.
     pub(super) fn admit_to(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         id: Id<Capture>,
         stream: Id<Stream>,
         track: Option<TrackId>,
         kind: TaskKind,
     ) -> Step {
-        refuse_in_update(base, check, stream, Work::Task(kind, Uses::Resolved(&[])))?;
+        refuse_in_update(cx.base, cx.check, stream, Work::Task(kind, Uses::Resolved(&[])))?;
         let grouping = self.captures[id].grouping;
         if let Some(other) = grouping.filter(|_| grouping != track) {
-            let (grouping, since) = self.open_group_of(base, other);
-            let stream = base.stream_object(stream);
+            let (grouping, since) = self.open_group_of(cx.base, other);
+            let stream = cx.base.stream_object(stream);
             let problem = groups::Problem::Interrupted { stream, grouping, since };
-            return Err(self.spoil_groups(check, id, problem, AclCode::STREAM_TASK_GROUP_INTR));
+            return Err(self.spoil_groups(cx.check, id, problem, AclCode::STREAM_TASK_GROUP_INTR));
         }
         let Some(track) = track else { return Ok(()) };
-        self.check_room_in_queue(base, check, track, 1)?;
+        self.check_room_in_queue(cx, track, 1)?;
         if grouping.is_some() && kind.is_surely_no_kernel() {
-            let problem = groups::Problem::TaskKind { since: self.open_group_of(base, track).1 };
-            return Err(self.spoil_groups(check, id, problem, AclCode::RT_TASK_TYPE_NOT_SUPPORT));
+            let problem = groups::Problem::TaskKind { since: self.open_group_of(cx.base, track).1 };
+            let code = AclCode::RT_TASK_TYPE_NOT_SUPPORT;
+            return Err(self.spoil_groups(cx.check, id, problem, code));
         }
         Ok(())
     }
@@ -134,25 +124,24 @@ impl Graphs<'_> {
     /// that is known to have failed adds nothing, but its code may tell that the capture is spoilt.
     pub(super) fn commit(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         (entries, pieces): (u32, usize),
         add: impl FnOnce(&mut Self, &mut Validator, Site) -> Step,
     ) -> Verdict {
-        check.proceed_even_if_failed()?;
-        if check.proceed().is_ok() {
+        cx.check.proceed_even_if_failed()?;
+        if cx.check.proceed().is_ok() {
             self.ensure_node_room()?;
-            base.order.ensure_piece_room(pieces)?;
+            cx.base.order.ensure_piece_room(pieces)?;
             let last_record = self.tracks[track].last_record.take();
-            if let Err(full) = add(self, base, check.site) {
+            if let Err(full) = add(self, cx.base, cx.check.site) {
                 self.tracks[track].last_record = last_record;
                 return Err(full);
             }
             #[cfg(feature = "_timeline")]
-            base.order.note_task(self.tracks[track].lane, check.site);
-            self.tracks[track].last_task = check.site;
-            self.charge(base, track, entries);
+            cx.base.order.note_task(self.tracks[track].lane, cx.check.site);
+            self.tracks[track].last_task = cx.check.site;
+            self.charge(cx.base, track, entries);
         }
         Ok(Effect::Captured(self.tracks[track].capture).into())
     }
@@ -189,16 +178,15 @@ impl Graphs<'_> {
 
     fn capture_task(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         kind: TaskKind,
-        uses: Uses<'_>,
+        uses: Uses,
     ) -> Verdict {
-        self.admit(base, check, track, kind)?;
-        let super::records::Track { capture: id, lane, epoch, .. } = self.tracks[track];
+        self.admit(cx, track, kind)?;
+        let Track { capture: id, lane, epoch, .. } = self.tracks[track];
         let mut count = 0;
-        for_each_use(base, uses, &mut |order, access| {
+        for_each_use(cx.base, uses, &mut |order, access| {
             count += 1;
             let capture = &mut self.captures[id];
             if !capture.has_unseen_members
@@ -206,12 +194,13 @@ impl Graphs<'_> {
                     order.captured_conflict(&mut capture.footprint, lane, epoch, access)
             {
                 let (stream, verb) = (order.lane_object(lane), Verb::of(access.write));
-                check.flag(Problem::Race { stream, verb, other, with_others: piece.with_others() });
+                let with_others = piece.with_others();
+                cx.check.flag(Problem::Race { stream, verb, other, with_others });
             }
         });
-        let group = self.captures[id].grouping.and(self.recording_group(base, track));
+        let group = self.captures[id].grouping.and(self.recording_group(cx.base, track));
         let pieces = if group.is_some() { count * 2 } else { count };
-        self.commit(base, check, track, (1, pieces), |this, base, site| {
+        self.commit(cx, track, (1, pieces), |this, base, site| {
             if group.is_none() && count > 0 && this.tracks[track].segment.is_none() {
                 let segment = this.add_node(track, site, Action::Segment(None))?;
                 this.tracks[track].segment = Some(segment);
@@ -235,13 +224,12 @@ impl Graphs<'_> {
     /// Captures a task that orders the graph in a way that we cannot see.
     pub(super) fn capture_unseen(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         track: TrackId,
         kind: TaskKind,
     ) -> Verdict {
-        self.admit(base, check, track, kind)?;
-        self.commit(base, check, track, (1, 0), |this, _, _| {
+        self.admit(cx, track, kind)?;
+        self.commit(cx, track, (1, 0), |this, _, _| {
             this.require_plan(track, Plan::Blind);
             this.begin_epoch(track);
             this.tracks[track].segment = None;

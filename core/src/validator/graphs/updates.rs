@@ -26,19 +26,14 @@ impl KernelKind {
 
 impl Graphs<'_> {
     /// The checks that the beginning and the end of an update share.
-    fn updating_stream(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Lookup<Stream> {
-        let named = self.name_capture_stream(base, check, handle)?;
+    fn updating_stream(&self, cx: &mut AreaCx, handle: Handle) -> Lookup<Stream> {
+        let named = self.name_capture_stream(cx.base, cx.check, handle)?;
         let problem = |stream, since| Problem::UpdateInCapture { stream, since };
-        base.refuse_in_capture(check, named, problem)?;
+        cx.base.refuse_in_capture(cx.check, named, problem)?;
         if let Named::Known(stream) = named {
-            refuse_bound(base, check, stream)?;
+            refuse_bound(cx.base, cx.check, stream)?;
         }
-        own_stream(base, check, named)
+        own_stream(cx, named)
     }
 
     /// A live group, or `None` for any other handle. The runtime does not look at it.
@@ -65,34 +60,33 @@ impl Graphs<'_> {
 
     pub(super) fn begin_update(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         stream: Handle,
         group: Handle,
     ) -> Verdict {
-        let id = self.updating_stream(base, check, stream)?;
+        let id = self.updating_stream(cx, stream)?;
         if let Some(id) = id
-            && let Some((what, since)) = base.streams[id].grouping.scope()
+            && let Some((what, since)) = cx.base.streams[id].grouping.scope()
         {
-            let stream = base.stream_object(id);
-            return Err(check.reject(Problem::UpdateTwice { stream, since, what }));
+            let stream = cx.base.stream_object(id);
+            return Err(cx.check.reject(Problem::UpdateTwice { stream, since, what }));
         }
-        let group = self.name_group(base, check, group);
+        let group = self.name_group(cx.base, cx.check, group);
         if let Some(&Group { object, update: Some(Update { stream, since, .. }), .. }) =
             group.map(|group| &self.groups[group])
         {
-            return Err(check.reject(Problem::GroupBusy { group: object, stream, since }));
+            return Err(cx.check.reject(Problem::GroupBusy { group: object, stream, since }));
         }
-        check.proceed()?;
+        cx.check.proceed()?;
         let Some(id) = id else {
             // Its kernels are replaced out of sight.
             if let Some(group) = group {
-                base.order.drop_footprint(self.groups[group].uses.take());
+                cx.base.order.drop_footprint(self.groups[group].uses.take());
             }
             return Err(Stop::NoEffect);
         };
-        let (stream, since) = (base.stream_object(id), check.site);
-        base.streams[id].grouping = Grouping::Updating { group: group.map(Id::cast), since };
+        let (stream, since) = (cx.base.stream_object(id), cx.check.site);
+        cx.base.streams[id].grouping = Grouping::Updating { group: group.map(Id::cast), since };
         if let Some(group) = group.map(|group| &mut self.groups[group]) {
             let (is_counted, next_kind) = (group.is_counted, group.kinds.first);
             group.updates = group.updates.wrapping_add(1);
@@ -103,54 +97,53 @@ impl Graphs<'_> {
 
     pub(super) fn update_kernel(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         stream: Id<Stream>,
         (group, since): (Option<Id<Group>>, Site),
         kind: TaskKind,
-        uses: Uses<'_>,
+        uses: Uses,
     ) -> Verdict {
-        refuse_in_update(base, check, stream, Work::Task(kind, uses))?;
+        refuse_in_update(cx.base, cx.check, stream, Work::Task(kind, uses))?;
         let id = group.ok_or(Stop::NoEffect)?;
         let Some(&Group { object: group, region, kernels, update: Some(update), .. }) =
             self.groups.get(id)
         else {
-            check.flag(Problem::GroupGone { since });
+            cx.check.flag(Problem::GroupGone { since });
             return Err(Stop::NoEffect);
         };
         let is_counted = update.is_counted && kind != TaskKind::Unknown;
         let has_room = !is_counted || update.replaced < kernels;
-        check.require(has_room, Problem::TooMany { group, kernels, since })?;
+        cx.check.require(has_room, Problem::TooMany { group, kernels, since })?;
         if let Some(problem) = self.kind_mismatch(update, kind).filter(|_| is_counted) {
-            return Err(check.reject_and(problem, |_| self.pass_kernel(id, is_counted)));
+            return Err(cx.check.reject_and(problem, |_| self.pass_kernel(id, is_counted)));
         }
-        self.check_update_limit(check, id);
-        let lane = base.streams[stream].lane;
-        if base.order.judges_now(lane)
-            && let Some(other) = base.order.conflict(View::Lane(lane), whole(region, true))
+        self.check_update_limit(cx.check, id);
+        let lane = cx.base.streams[stream].lane;
+        if cx.base.order.judges_now(lane)
+            && let Some(other) = cx.base.order.conflict(View::Lane(lane), whole(region, true))
         {
             let (first, earlier) = (other.stream, other.site);
             // The earlier replay could get the new operands, which nothing would protect.
-            if check.refuses() {
-                check.flag(Problem::MustNotOvertake { group, first, earlier });
+            if cx.check.refuses() {
+                cx.check.flag(Problem::MustNotOvertake { group, first, earlier });
             } else {
-                let stream = base.stream_object(stream);
-                check.flag(capture_conflicts::Problem::race(stream, Verb::Writes, other.task));
+                let stream = cx.base.stream_object(stream);
+                cx.check.flag(capture_conflicts::Problem::race(stream, Verb::Writes, other.task));
             }
         }
-        check.proceed_even_if_failed()?;
-        if check.proceed().is_err() {
+        cx.check.proceed_even_if_failed()?;
+        if cx.check.proceed().is_err() {
             return Ok(Effect::UpdateKernel(None).into());
         }
-        base.order.ensure_piece_room(uses.len())?;
-        let mut task = base.order.begin_task(lane, check.site, 1)?;
-        base.order.add_use(&mut task, check.site, whole(region, true));
+        cx.base.order.ensure_piece_room(uses.len())?;
+        let mut task = cx.base.order.begin_task(lane, cx.check.site, 1)?;
+        cx.base.order.add_use(&mut task, cx.check.site, whole(region, true));
         let Group { graph, updates: epoch, .. } = self.groups[id];
         let spot = Spot { graph: graph.index(), at: Stamp { lane, tick: 0 }, epoch, segment: None };
-        for_each_use(base, uses, &mut |order, access| {
+        for_each_use(cx.base, uses, &mut |order, access| {
             #[cfg(feature = "_timeline")]
-            order.note_use(check.site, access);
-            let piece = Piece::new(access, check.site, spot);
+            order.note_use(cx.check.site, access);
+            let piece = Piece::new(access, cx.check.site, spot);
             order.add_kernel_piece(&mut self.groups[id].uses, update.replaced, piece);
         });
         self.pass_kernel(id, is_counted);
@@ -198,46 +191,40 @@ impl Graphs<'_> {
         }
     }
 
-    pub(super) fn end_update(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-        force: bool,
-    ) -> Verdict {
-        let stream = self.updating_stream(base, check, handle)?.ok_or(Stop::NoEffect)?;
-        let Grouping::Updating { group, since } = base.streams[stream].grouping else {
-            let stream = base.stream_object(stream);
-            return Err(check.reject(Problem::UpdateEndWithoutBegin { stream }));
+    pub(super) fn end_update(&mut self, cx: &mut AreaCx, handle: Handle, force: bool) -> Verdict {
+        let stream = self.updating_stream(cx, handle)?.ok_or(Stop::NoEffect)?;
+        let Grouping::Updating { group, since } = cx.base.streams[stream].grouping else {
+            let stream = cx.base.stream_object(stream);
+            return Err(cx.check.reject(Problem::UpdateEndWithoutBegin { stream }));
         };
         let live = group.map(Id::cast).and_then(|id| Some((id, self.groups.get(id)?.update?)));
         let Some((id, Update { replaced, is_counted, .. })) = live else {
             if group.is_some() && !force {
-                check.flag(Problem::GroupGone { since });
+                cx.check.flag(Problem::GroupGone { since });
             }
-            check.proceed_even_if_failed()?;
-            self.close_update(base, stream);
+            cx.check.proceed_even_if_failed()?;
+            self.close_update(cx.base, stream);
             return Ok(dispatch::Effect::None);
         };
         let Group { object: group, kernels, .. } = self.groups[id];
         let is_complete = !is_counted || replaced == kernels;
         let too_few = Problem::TooFew { group, kernels, replaced, since };
-        if check.refuses() {
-            check.require(is_complete || force, too_few)?;
-            check.proceed()?;
-            self.close_update(base, stream);
+        if cx.check.refuses() {
+            cx.check.require(is_complete || force, too_few)?;
+            cx.check.proceed()?;
+            self.close_update(cx.base, stream);
             // One launch may be several kernels, so only an update that the driver finds complete
             // shows which operands are no longer used.
             return Ok(if force { dispatch::Effect::None } else { Effect::EndUpdate(id).into() });
         }
-        self.ensure_room_in_held_replays(base, id)?;
-        self.close_update(base, stream);
-        self.forget_replaced(base, id, Some(replaced).filter(|_| is_counted));
+        self.ensure_room_in_held_replays(cx.base, id)?;
+        self.close_update(cx.base, stream);
+        self.forget_replaced(cx.base, id, Some(replaced).filter(|_| is_counted));
         if replaced > 0 {
             let Group { region, uses, .. } = self.groups[id];
-            base.order.update_held_replays(base.streams[stream].lane, region, uses);
+            cx.base.order.update_held_replays(cx.base.streams[stream].lane, region, uses);
         }
-        check.require(is_complete, too_few).map(|()| dispatch::Effect::None)
+        cx.check.require(is_complete, too_few).map(|()| dispatch::Effect::None)
     }
 
     fn ensure_room_in_held_replays(&self, base: &mut Validator, id: Id<Group>) -> Step {
@@ -276,7 +263,7 @@ pub(super) fn refuse_in_update(
     base: &Validator,
     check: &mut Check,
     id: Id<Stream>,
-    work: Work<'_>,
+    work: Work,
 ) -> Step {
     let Stream { grouping: Grouping::Updating { since, .. }, lane, .. } = base.streams[id] else {
         return Ok(());

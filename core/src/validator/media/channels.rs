@@ -8,42 +8,33 @@ use crate::validator::descriptors::Descriptor;
 use crate::validator::prelude::*;
 
 impl Media {
-    pub(super) fn open_channel(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        channel: MediaObject,
-    ) -> Verdict {
-        let (id, kind) = (self.name_changed(base, check, channel), channel.0);
+    pub(super) fn open_channel(&mut self, cx: &mut AreaCx, channel: MediaObject) -> Verdict {
+        let (id, kind) = (self.name_changed(cx, channel), channel.0);
         if let Some(id) = id.filter(|_| kind == ObjectKind::DecoderChannel) {
-            let problem = Problem::NoCallback { channel: base.descriptors[id].object };
-            check.require(self.field(base, Some(id), Field::Callback) != Arg::Int(0), problem)?;
+            let problem = Problem::NoCallback { channel: cx.base.descriptors[id].object };
+            cx.check
+                .require(self.field(cx.base, Some(id), Field::Callback) != Arg::Int(0), problem)?;
         }
-        base.current(check)?;
-        let lacks_encoder = self.figures(base).encodes_video == Some(false);
-        if let Some(chip) = base.settings.chip.filter(|_| lacks_encoder)
+        cx.base.current(cx.check)?;
+        let lacks_encoder = self.figures(cx.base).encodes_video == Some(false);
+        if let Some(chip) = cx.base.settings.chip.filter(|_| lacks_encoder)
             && kind == ObjectKind::EncoderChannel
         {
-            check.flag(Problem::NoEncoder { chip });
+            cx.check.flag(Problem::NoEncoder { chip });
         }
-        check.proceed()?;
+        cx.check.proceed()?;
         if kind != ObjectKind::ImageChannel {
             // It subscribes its thread to a stream of its own.
-            base.servers_unknown = true;
+            cx.base.servers_unknown = true;
             self.has_video = true;
         }
         Ok(Effect::Open(id.ok_or(Stop::NoEffect)?).into())
     }
 
-    pub(super) fn close_channel(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        channel: MediaObject,
-    ) -> Verdict {
-        let id = self.name_changed(base, check, channel).ok_or(Stop::NoEffect)?;
-        self.check_served(base, check, id);
-        check.proceed().map(|()| Effect::Close(id).into())
+    pub(super) fn close_channel(&mut self, cx: &mut AreaCx, channel: MediaObject) -> Verdict {
+        let id = self.name_changed(cx, channel).ok_or(Stop::NoEffect)?;
+        self.check_served(cx.base, cx.check, id);
+        cx.check.proceed().map(|()| Effect::Close(id).into())
     }
 
     /// The channel that some work is given to.

@@ -93,42 +93,41 @@ impl Media {
 
 impl Area for Media {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
         use call::Field::*;
         let Call::Media(call) = call else { return Err(Stop::NoEffect) };
         match *call {
             MediaCall::NullArgument { parameter, code } => {
-                Err(check.reject(Problem::Null { parameter, code }))
+                Err(cx.check.reject(Problem::Null { parameter, code }))
             }
-            MediaCall::Create(kind) => objects::create_media(base, check, kind, []),
+            MediaCall::Create(kind) => objects::create_media(cx, kind, []),
             MediaCall::CreateRegion(edges) => {
                 let fields = [Left, Right, Top, Bottom].into_iter().zip(edges);
-                objects::create_media(base, check, ObjectKind::Region, fields)
+                objects::create_media(cx, ObjectKind::Region, fields)
             }
             MediaCall::CreateBatch(size) => {
-                objects::create_media(base, check, ObjectKind::PictureBatch, [(Size, size)])
+                objects::create_media(cx, ObjectKind::PictureBatch, [(Size, size)])
             }
-            MediaCall::Destroy(object) => self.destroy_media(base, check, object),
-            MediaCall::Set(object, field, value) => {
-                self.set_field(base, check, object, field, value)
-            }
-            MediaCall::Get(object, field) => self.get_field(base, check, object, field),
-            MediaCall::LoseSight(handle) => self.lose_sight_of_media(base, check, handle),
-            MediaCall::Open(channel) => self.open_channel(base, check, channel),
-            MediaCall::Close(channel) => self.close_channel(base, check, channel),
+            MediaCall::Destroy(object) => self.destroy_media(cx, object),
+            MediaCall::Set(object, field, value) => self.set_field(cx, object, field, value),
+            MediaCall::Get(object, field) => self.get_field(cx, object, field),
+            MediaCall::LoseSight(handle) => self.lose_sight_of_media(cx, handle),
+            MediaCall::Open(channel) => self.open_channel(cx, channel),
+            MediaCall::Close(channel) => self.close_channel(cx, channel),
             MediaCall::Task { channel, stream, ref work } => {
-                self.media_task(base, check, channel, stream, work)
+                self.media_task(cx, channel, stream, work)
             }
-            MediaCall::ReadHeader { jpeg, format } => self.read_header(base, check, jpeg, format),
+            MediaCall::ReadHeader { jpeg, format } => self.read_header(cx, jpeg, format),
             MediaCall::PredictEncoded { picture, config } => {
-                self.predict_encoded(base, check, picture, config)
+                self.predict_encoded(cx, picture, config)
             }
             MediaCall::SendPacket { channel, packet, output } => {
-                self.send_packet(base, check, channel, packet, output)
+                self.send_packet(cx, channel, packet, output)
             }
             MediaCall::SendPicture { channel, picture, config } => {
-                self.send_picture(base, check, channel, picture, config)
+                self.send_picture(cx, channel, picture, config)
             }
-            MediaCall::EndThread => Ok(self.abandon_channels(base, check)),
+            MediaCall::EndThread => Ok(self.abandon_channels(cx.base, cx.check)),
         }
     }
 
@@ -167,15 +166,16 @@ impl Area for Media {
         check: &mut Check,
         action: Action,
     ) -> Step<Option<dispatch::Effect>> {
+        let cx = &mut AreaCx { base, check };
         if !self.has_video {
             return Ok(None);
         }
         if let Action::Free { buffer, waits: false } = action {
-            self.check_not_sent(base, check, base.buffer_object(buffer), |it| {
+            self.check_not_sent(cx.base, cx.check, cx.base.buffer_object(buffer), |it| {
                 it.buffer == Some(buffer)
             });
         }
-        Ok(self.follow_callback(base, check, action).then_some(dispatch::Effect::None))
+        Ok(self.follow_callback(cx, action).then_some(dispatch::Effect::None))
     }
 
     /// Its sites are in descriptors and their properties.

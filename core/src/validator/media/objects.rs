@@ -38,95 +38,81 @@ impl Media {
     /// Names an object that the call changes. If that is unknown, it may be any of those that we know.
     pub(super) fn name_changed(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        MediaObject(kind, handle): MediaObject,
+        cx: &mut AreaCx,
+        object: MediaObject,
     ) -> Option<Id<Descriptor>> {
+        let MediaObject(kind, handle) = object;
         self.has_unseen_changes |= handle == Arg::Unknown.handle();
-        base.name_descriptor(check, handle, kind)
+        cx.base.name_descriptor(cx.check, handle, kind)
     }
 
-    pub(super) fn destroy_media(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        MediaObject(kind, handle): MediaObject,
-    ) -> Verdict {
-        let id = base.name_descriptor(check, handle, kind).ok_or(Stop::NoEffect)?;
-        let object = base.descriptors[id].object;
-        check_idle(base, check, id, "destroyed");
-        self.check_not_sent(base, check, object, |frame| frame.description == Some(id));
-        let effect = base.retire_descriptor(check, handle, kind)?;
-        self.forget_frames(base, |_, _, frame| frame.channel == id);
-        let state = media_state_mut(base, id).map(|state| (state.region.take(), state.phase));
+    pub(super) fn destroy_media(&mut self, cx: &mut AreaCx, object: MediaObject) -> Verdict {
+        let MediaObject(kind, handle) = object;
+        let id = cx.base.name_descriptor(cx.check, handle, kind).ok_or(Stop::NoEffect)?;
+        let object = cx.base.descriptors[id].object;
+        check_idle(cx, id, "destroyed");
+        self.check_not_sent(cx.base, cx.check, object, |frame| frame.description == Some(id));
+        let effect = cx.base.retire_descriptor(cx.check, handle, kind)?;
+        self.forget_frames(cx.base, |_, _, frame| frame.channel == id);
+        let state = media_state_mut(cx.base, id).map(|state| (state.region.take(), state.phase));
         let (region, phase) = state.unwrap_or_default();
-        region.into_iter().for_each(|region| base.order.close_region(region));
+        region.into_iter().for_each(|region| cx.base.order.close_region(region));
         if let Phase::Open { since, .. } = phase
             && !self.has_unseen_changes
         {
-            let leak = Problem::ChannelLeak { channel: object, destroyed: check.site };
-            (check.sink)(Finding::new(leak, since));
+            let leak = Problem::ChannelLeak { channel: object, destroyed: cx.check.site };
+            (cx.check.sink)(Finding::new(leak, since));
         }
         Ok(effect.into())
     }
 
     pub(super) fn set_field(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         object: MediaObject,
         field: Field,
         value: Arg,
     ) -> Verdict {
-        let (id, figures) = (self.name_changed(base, check, object), self.figures(base));
+        let (id, figures) = (self.name_changed(cx, object), self.figures(cx.base));
         match (field, value.size(), figures.last_interpolation, figures.last_decoder) {
             (Field::Interpolation, Some(value), Some(last), _) => {
-                check.require(value <= last.into(), Problem::Interpolation { value, last })?;
+                cx.check.require(value <= last.into(), Problem::Interpolation { value, last })?;
             }
             (Field::ChannelId, Some(value), _, Some(last)) => {
-                check.require(value <= last.into(), Problem::DecoderId { value, last })?;
+                cx.check.require(value <= last.into(), Problem::DecoderId { value, last })?;
             }
             _ => {}
         }
-        id.into_iter().for_each(|id| check_idle(base, check, id, "changed"));
+        id.into_iter().for_each(|id| check_idle(cx, id, "changed"));
         let added = (field != Field::Other).then(|| setting((field, value)));
-        base.change_descriptor(check, id, None, Replaces::Setting(field as i64), added)
+        cx.base.change_descriptor(cx.check, id, None, Replaces::Setting(field as i64), added)
     }
 
-    pub(super) fn get_field(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        MediaObject(kind, handle): MediaObject,
-        field: Field,
-    ) -> Verdict {
-        let id = base.name_descriptor(check, handle, kind);
-        check.proceed()?;
+    pub(super) fn get_field(&self, cx: &mut AreaCx, object: MediaObject, field: Field) -> Verdict {
+        let MediaObject(kind, handle) = object;
+        let id = cx.base.name_descriptor(cx.check, handle, kind);
+        cx.check.proceed()?;
         // A channel's id and defaults are the library's.
         use ObjectKind::{EncoderFrameConfig, Packet, Picture};
         let is_plain = matches!(kind, Picture | Packet | EncoderFrameConfig);
-        Ok(give(match self.field(base, id.filter(|_| is_plain && field != Field::Other), field) {
+        let id = id.filter(|_| is_plain && field != Field::Other);
+        Ok(give(match self.field(cx.base, id, field) {
             Arg::Int(value) => Some(value as u64),
             Arg::Address { base, offset } => offset.map(|offset| base.wrapping_add(offset)),
             Arg::Local | Arg::Unknown => None,
         }))
     }
 
-    pub(super) fn lose_sight_of_media(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Verdict {
-        check.proceed()?;
+    pub(super) fn lose_sight_of_media(&mut self, cx: &mut AreaCx, handle: Handle) -> Verdict {
+        cx.check.proceed()?;
         self.has_unseen_changes |= handle == Arg::Unknown.handle();
         let Handle::Raw(raw) = handle else { return Err(Stop::NoEffect) };
-        let id = base.descriptors.find(raw).ok_or(Stop::NoEffect)?;
-        forget_fields_except(base, Some(id), &[]).ok_or(Stop::NoEffect)?;
-        self.forget_frames(base, |_, _, frame| {
+        let id = cx.base.descriptors.find(raw).ok_or(Stop::NoEffect)?;
+        forget_fields_except(cx.base, Some(id), &[]).ok_or(Stop::NoEffect)?;
+        self.forget_frames(cx.base, |_, _, frame| {
             frame.channel == id || frame.description == Some(id)
         });
-        media_state_mut(base, id).into_iter().for_each(|state| state.phase = Phase::Unknown);
+        media_state_mut(cx.base, id).into_iter().for_each(|state| state.phase = Phase::Unknown);
         Ok(dispatch::Effect::None)
     }
 }
@@ -160,23 +146,22 @@ pub(super) fn forget_fields_except(
 }
 
 pub(super) fn create_media(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     kind: ObjectKind,
     fields: impl IntoIterator<Item = (Field, Arg)>,
 ) -> Verdict {
     let (contents, properties) =
         (Contents::Media(State::default()), fields.into_iter().map(setting));
-    Ok(Effect::Create(base.add_descriptor(check, kind, contents, properties)?).into())
+    Ok(Effect::Create(cx.base.add_descriptor(cx.check, kind, contents, properties)?).into())
 }
 
 /// The library copies a description to the device and back on the stream.
-fn check_idle(base: &mut Validator, check: &mut Check, id: Id<Descriptor>, done: &'static str) {
-    let object = base.descriptors[id].object;
-    if let Some(region) = media_state(base, id).and_then(|state| state.region)
+fn check_idle(cx: &mut AreaCx, id: Id<Descriptor>, done: &'static str) {
+    let object = cx.base.descriptors[id].object;
+    if let Some(region) = media_state(cx.base, id).and_then(|state| state.region)
         && object.kind != ObjectKind::ImageChannel
-        && let Some(task) = base.order.in_flight(View::Host, region, Extent::EVERYTHING)
+        && let Some(task) = cx.base.order.in_flight(View::Host, region, Extent::EVERYTHING)
     {
-        check.flag(Problem::InFlight { object, done, stream: task.stream, task: task.site });
+        cx.check.flag(Problem::InFlight { object, done, stream: task.stream, task: task.site });
     }
 }

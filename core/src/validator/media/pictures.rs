@@ -69,8 +69,7 @@ impl Media {
     /// Judges a picture's memory, and returns the bytes to track.
     pub(super) fn check_pixels(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         picture: Option<Picture>,
         needed: Option<u64>,
         usage: Usage,
@@ -79,31 +78,30 @@ impl Media {
         if let Some((size, needed)) = size.zip(needed)
             && needed > size.into()
         {
-            check.flag(Problem::TooSmall { picture: object, size, needed });
+            cx.check.flag(Problem::TooSmall { picture: object, size, needed });
         }
-        let Some(data) = self.field(base, Some(id), Field::Data).pointer() else {
-            check.flag(Problem::NoData { picture: object });
+        let Some(data) = self.field(cx.base, Some(id), Field::Data).pointer() else {
+            cx.check.flag(Problem::NoData { picture: object });
             return None;
         };
         let (size, used) = (size.map(u64::from), needed.unwrap_or(1));
-        check_media_memory(base, check, data, size, used.min(size.unwrap_or(used)), usage)
+        check_media_memory(cx, data, size, used.min(size.unwrap_or(used)), usage)
     }
 }
 
 /// `stated` is the size that the program gives, of which the first `used` bytes are tracked.
 pub(super) fn check_media_memory(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     pointer: Pointer,
     stated: Option<u64>,
     used: u64,
     usage: Usage,
 ) -> Option<Use> {
     let (place, has_own_memory) =
-        (base.place(pointer), base.settings.chip.is_none_or(Chip::has_media_memory));
+        (cx.base.place(pointer), cx.base.settings.chip.is_none_or(Chip::has_media_memory));
     match place {
         Place::Live { buffer: id, offset, family } => {
-            let buffer = base.buffer_object(id);
+            let buffer = cx.base.buffer_object(id);
             let is_media = buffer.kind == ObjectKind::MediaMemory;
             let takes_device_memory = usage == Usage::Packet || !has_own_memory;
             let step = match usage {
@@ -111,22 +109,22 @@ pub(super) fn check_media_memory(
                 Usage::Packet | Usage::Frame => VIDEO_ALIGNMENT,
             };
             if !(is_media || takes_device_memory && family == Family::Device) {
-                check.flag(Problem::MemoryKind { buffer });
+                cx.check.flag(Problem::MemoryKind { buffer });
             } else if is_media && has_own_memory && offset % step != 0 {
-                check.flag(Problem::Misaligned { buffer, offset, step });
+                cx.check.flag(Problem::Misaligned { buffer, offset, step });
             }
-            if let Some((size, whole)) = stated.zip(base.buffers[id].size)
+            if let Some((size, whole)) = stated.zip(cx.base.buffers[id].size)
                 && offset.saturating_add(size) > if is_media { reserved(whole) } else { whole }
             {
                 let room = whole.saturating_sub(offset);
-                check.flag(Problem::BeyondBuffer { buffer, size, room });
+                cx.check.flag(Problem::BeyondBuffer { buffer, size, room });
             }
         }
-        Place::Local => check.flag(Problem::HostMemory {}),
-        Place::Freed(_) => _ = base.checked_use(check, place, Extent::bytes(0, 1), false),
+        Place::Local => cx.check.flag(Problem::HostMemory {}),
+        Place::Freed(_) => _ = cx.base.checked_use(cx.check, place, Extent::bytes(0, 1), false),
         Place::Unknown => {}
     }
-    base.use_of(place, Extent::bytes(0, used), matches!(usage, Usage::Output | Usage::Frame))
+    cx.base.use_of(place, Extent::bytes(0, used), matches!(usage, Usage::Output | Usage::Frame))
 }
 
 pub(super) const fn null(parameter: &'static str) -> Problem {

@@ -57,12 +57,11 @@ impl Media {
 
     pub(super) fn check_scaling(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         from: End,
         to: End,
     ) -> Step<[Option<Use>; 2]> {
-        let figures = self.figures(base);
+        let figures = self.figures(cx.base);
         let roles = [(from, figures.inputs, "input"), (to, figures.outputs, "output")];
         for (end, formats, role) in roles {
             if let Some(Picture { object, format: Some(format), .. }) = end.picture
@@ -70,31 +69,31 @@ impl Media {
             {
                 let problem =
                     Problem::ScaleFormat { picture: object, role, format, takes: formats.1 };
-                check.require(formats.has(format), problem)?;
+                cx.check.require(formats.has(format), problem)?;
             }
         }
         let output = (to, figures.largest_output, figures.needs_even_outputs);
         for (end, largest, must_be_even) in [(from, figures.largest_input, true), output] {
             if let Some(picture) = end.picture {
-                check_sides(check, &picture, largest, must_be_even);
-                check_strides(check, figures, &picture);
+                check_sides(cx.check, &picture, largest, must_be_even);
+                check_strides(cx.check, figures, &picture);
             }
             if let Some(area) = end.area.flatten() {
-                check_area(check, figures, area, end.picture);
+                check_area(cx.check, figures, area, end.picture);
             }
         }
-        from.picture.into_iter().for_each(|picture| check_large(check, figures, &picture));
-        check_scale(check, figures, from, to);
+        from.picture.into_iter().for_each(|picture| check_large(cx.check, figures, &picture));
+        check_scale(cx.check, figures, from, to);
         let paste = to.area.flatten();
         if let Some(Area { object, edges: [[Some(left), _], _] }) = paste
             && figures.aligns_pastes
             && left % STEP != 0
         {
-            check.flag(Problem::PasteLeft { region: object, left, below: left / STEP * STEP });
+            cx.check.flag(Problem::PasteLeft { region: object, left, below: left / STEP * STEP });
         }
         let [read, written] = [(from, Usage::Input), (to, Usage::Output)].map(|(end, usage)| {
             let needed = end.picture.and_then(|it| it.needed());
-            self.check_pixels(base, check, end.picture, needed, usage)
+            self.check_pixels(cx, end.picture, needed, usage)
         });
         Ok([read, if to.area.is_some() { pasted(written, to) } else { written }])
     }

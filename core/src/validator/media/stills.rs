@@ -55,38 +55,36 @@ impl Media {
 
     pub(super) fn read_header(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         jpeg: Option<Jpeg>,
         format: Option<Arg>,
     ) -> Verdict {
         let pixels = format.and_then(Arg::size).map(|it| PixelFormat(it as i32));
-        self.require_decodable(base, check, pixels)?;
+        self.require_decodable(cx.base, cx.check, pixels)?;
         match jpeg {
             Some(Jpeg::Unreadable | Jpeg::Jpeg2000) => {
-                return Err(check.reject(Problem::NoJpeg { code: Some(AclCode::FAILURE) }));
+                return Err(cx.check.reject(Problem::NoJpeg { code: Some(AclCode::FAILURE) }));
             }
             Some(Jpeg::Frame { width, height, .. }) if format.is_some() => {
-                require_jpeg_sides(check, [Some(width), Some(height)])?;
+                require_jpeg_sides(cx.check, [Some(width), Some(height)])?;
             }
             _ => {}
         }
-        check.proceed().map(|()| dispatch::Effect::None)
+        cx.check.proceed().map(|()| dispatch::Effect::None)
     }
 
     pub(super) fn predict_encoded(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         picture: Handle,
         config: Handle,
     ) -> Verdict {
-        let picture = self.name_picture(base, check, picture);
-        base.name_descriptor(check, config, ObjectKind::JpegConfig);
-        require_jpeg_sides(check, picture.map(|it| it.sides).unwrap_or_default())?;
-        require_encodable(check, picture)?;
-        picture.iter().try_for_each(|picture| require_encoder_strides(check, picture))?;
-        check.proceed()?;
+        let picture = self.name_picture(cx.base, cx.check, picture);
+        cx.base.name_descriptor(cx.check, config, ObjectKind::JpegConfig);
+        require_jpeg_sides(cx.check, picture.map(|it| it.sides).unwrap_or_default())?;
+        require_encodable(cx.check, picture)?;
+        picture.iter().try_for_each(|picture| require_encoder_strides(cx.check, picture))?;
+        cx.check.proceed()?;
         let bytes = picture.filter(|it| !it.strides.contains(&None)).and_then(|it| it.needed());
         Ok(give(bytes.and_then(|bytes| {
             bytes.checked_add(ENCODED_HEADER_BYTES)?.checked_next_multiple_of(ENCODED_PAGE_BYTES)

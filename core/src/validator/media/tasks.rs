@@ -27,91 +27,89 @@ impl Footprint {
 impl Media {
     pub(super) fn media_task(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         channel: Handle,
         stream: Handle,
-        work: &MediaWork<'_>,
+        work: &MediaWork,
     ) -> Verdict {
-        let channel = self.name_channel(base, check, channel, ObjectKind::ImageChannel)?;
-        let Footprint { memory, descriptions: [input, output] } =
-            self.check_work(base, check, work)?;
-        let named = base.name_stream(check, stream)?;
-        let stream = base.target(check, named)?.stream;
+        let channel = self.name_channel(cx.base, cx.check, channel, ObjectKind::ImageChannel)?;
+        let Footprint { memory, descriptions: [input, output] } = self.check_work(cx, work)?;
+        let named = cx.base.name_stream(cx.check, stream)?;
+        let stream = cx.base.target(cx.check, named)?.stream;
         let captured = Work::Task(TaskKind::Unknown, Uses::Resolved(&memory));
-        if let Some(effect) = base.divert(check, stream, captured)? {
+        if let Some(effect) = cx.base.divert(cx.check, stream, captured)? {
             return Ok(effect);
         }
         let [read, written] = memory;
-        let uses =
-            [read, written, use_of_object(base, input, false)?, use_of_object(base, output, true)?];
-        uses.iter().flatten().for_each(|&access| base.check_task_use(check, stream, access));
-        let turn = use_of_object(base, channel, true)?;
-        if let Some((turn, lane)) = turn.zip(stream.map(|stream| base.streams[stream].lane))
-            && base.order.judges_now(lane)
-            && let Some(other) = base.order.conflict(View::Lane(lane), turn)
+        let uses = [
+            read,
+            written,
+            use_of_object(cx.base, input, false)?,
+            use_of_object(cx.base, output, true)?,
+        ];
+        uses.iter().flatten().for_each(|&access| cx.base.check_task_use(cx.check, stream, access));
+        let turn = use_of_object(cx.base, channel, true)?;
+        if let Some((turn, lane)) = turn.zip(stream.map(|stream| cx.base.streams[stream].lane))
+            && cx.base.order.judges_now(lane)
+            && let Some(other) = cx.base.order.conflict(View::Lane(lane), turn)
         {
-            let (channel, stream) = (other.task.buffer, base.order.lane_object(lane));
-            check.flag(Problem::Shared { channel, stream, first: other.stream, task: other.site });
+            let (channel, stream) = (other.task.buffer, cx.base.order.lane_object(lane));
+            let (first, task) = (other.stream, other.site);
+            cx.check.flag(Problem::Shared { channel, stream, first, task });
         }
         let all = uses.into_iter().chain([turn]).flatten();
-        let mut task = base.start_task(check, stream, all.clone().count())?;
-        all.for_each(|access| base.order.add_use(&mut task, check.site, access));
+        let mut task = cx.base.start_task(cx.check, stream, all.clone().count())?;
+        all.for_each(|access| cx.base.order.add_use(&mut task, cx.check.site, access));
         if let MediaWork::DecodeJpeg { .. } | MediaWork::DecodePng { .. } = work {
-            let keeps_format = self.field_number(base, output, Field::Format)
+            let keeps_format = self.field_number(cx.base, output, Field::Format)
                 != Some(PixelFormat::UNKNOWN.0 as u32);
             let kept = &[Field::Data, Field::Format][..1 + usize::from(keeps_format)];
-            forget_fields_except(base, output, kept);
+            forget_fields_except(cx.base, output, kept);
         }
         Ok(tasks::Effect { stream, task }.into())
     }
 
-    fn check_work(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        work: &MediaWork<'_>,
-    ) -> Step<Footprint> {
+    fn check_work(&self, cx: &mut AreaCx, work: &MediaWork) -> Step<Footprint> {
         Ok(match *work {
             MediaWork::Scale { input, output, crop, paste, config } => {
-                let from = self.name_end(base, check, input, crop);
-                let to = self.name_end(base, check, output, paste);
+                let from = self.name_end(cx.base, cx.check, input, crop);
+                let to = self.name_end(cx.base, cx.check, output, paste);
                 let config = config.unwrap_or(Handle::Null);
-                base.name_descriptor(check, config, ObjectKind::ResizeConfig);
-                let memory = self.check_scaling(base, check, from, to)?;
+                cx.base.name_descriptor(cx.check, config, ObjectKind::ResizeConfig);
+                let memory = self.check_scaling(cx, from, to)?;
                 Footprint::of(memory, [from.picture, to.picture])
             }
             MediaWork::Filter { input, output } => {
                 let [from, to] =
-                    [Some(input), output].map(|it| self.name_picture(base, check, it?));
+                    [Some(input), output].map(|it| self.name_picture(cx.base, cx.check, it?));
                 let memory = [(from, Usage::Input), (to, Usage::Output)]
-                    .map(|(picture, usage)| self.check_pixels(base, check, picture, None, usage));
+                    .map(|(picture, usage)| self.check_pixels(cx, picture, None, usage));
                 Footprint::of(memory, [from, to])
             }
             MediaWork::Batch { inputs, outputs, count, regions } => {
                 let batches = [inputs, outputs]
-                    .map(|it| base.name_descriptor(check, it, ObjectKind::PictureBatch));
-                self.check_batch(base, check, batches, count, regions)?;
+                    .map(|it| cx.base.name_descriptor(cx.check, it, ObjectKind::PictureBatch));
+                self.check_batch(cx.base, cx.check, batches, count, regions)?;
                 Footprint { memory: [None; 2], descriptions: batches }
             }
             MediaWork::DecodeJpeg { data, output, jpeg } => {
-                let output = self.name_picture(base, check, output);
-                check.require(data.size != Some(0), Problem::NoBytes {})?;
-                self.require_decodable(base, check, output.and_then(|it| it.format))?;
-                let needed = check_decoding(self.figures(base), check, jpeg, output);
-                self.check_file(base, check, data, output, needed)?
+                let output = self.name_picture(cx.base, cx.check, output);
+                cx.check.require(data.size != Some(0), Problem::NoBytes {})?;
+                self.require_decodable(cx.base, cx.check, output.and_then(|it| it.format))?;
+                let needed = check_decoding(self.figures(cx.base), cx.check, jpeg, output);
+                self.check_file(cx, data, output, needed)?
             }
             MediaWork::DecodePng { data, output } => {
-                let output = self.name_picture(base, check, output);
-                self.check_file(base, check, data, output, None)?
+                let output = self.name_picture(cx.base, cx.check, output);
+                self.check_file(cx, data, output, None)?
             }
             MediaWork::EncodeJpeg { input, data, config } => {
-                let input = self.name_picture(base, check, input);
-                base.name_descriptor(check, config, ObjectKind::JpegConfig);
-                require_encodable(check, input)?;
+                let input = self.name_picture(cx.base, cx.check, input);
+                cx.base.name_descriptor(cx.check, config, ObjectKind::JpegConfig);
+                require_encodable(cx.check, input)?;
                 let needed = input.and_then(|it| it.needed());
-                let read = self.check_pixels(base, check, input, needed, Usage::Input);
-                let written = check_media_memory(base, check, data, None, 1, Usage::Output);
+                let read = self.check_pixels(cx, input, needed, Usage::Input);
+                let written = check_media_memory(cx, data, None, 1, Usage::Output);
                 Footprint::of([read, written], [input, None])
             }
         })
@@ -119,15 +117,14 @@ impl Media {
 
     fn check_file(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         Bytes { pointer, size }: Bytes,
         output: Option<Picture>,
         needed: Option<u64>,
     ) -> Step<Footprint> {
-        let data = pointer.ok_or_else(|| check.reject(null("data")))?;
-        let read = check_media_memory(base, check, data, size, size.unwrap_or(1), Usage::Input);
-        let written = self.check_pixels(base, check, output, needed, Usage::Output);
+        let data = pointer.ok_or_else(|| cx.check.reject(null("data")))?;
+        let read = check_media_memory(cx, data, size, size.unwrap_or(1), Usage::Input);
+        let written = self.check_pixels(cx, output, needed, Usage::Output);
         Ok(Footprint::of([read, written], [None, output]))
     }
 

@@ -23,32 +23,27 @@ pub(in crate::validator) struct Frame {
 
 impl Media {
     /// Returns whether a callback that begins is a video channel's, which may release and allocate.
-    pub(super) fn follow_callback(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        action: Action,
-    ) -> bool {
-        let thread = check.thread;
+    pub(super) fn follow_callback(&mut self, cx: &mut AreaCx, action: Action) -> bool {
+        let thread = cx.check.thread;
         match action {
             // Unless we are told of each callback, any of them may run inside this call.
-            Action::ProcessReport => self.forget_frames(base, |this, base, frame| {
+            Action::ProcessReport => self.forget_frames(cx.base, |this, base, frame| {
                 let phase = phase_of(base, frame.channel);
                 this.server_of(base, frame.channel).is_none_or(|server| server == thread)
                     && !matches!(phase, Phase::Open { is_followed: true, .. })
             }),
             Action::EnterCallback(Handle::Raw(raw)) => {
-                let is_video = self.enter_video_callback(base, raw).is_some();
-                let binding = base.threads.of(thread).map(|it| &it.binding);
+                let is_video = self.enter_video_callback(cx.base, raw).is_some();
+                let binding = cx.base.threads.of(thread).map(|it| &it.binding);
                 let is_unbound = matches!(binding, None | Some(Binding::None { .. }));
                 // The runtime lends the callback a context, and we do not know which.
-                if is_video && is_unbound && base.reserve_binding(check).is_ok() {
-                    base.threads.bind(thread, Binding::Unknown);
+                if is_video && is_unbound && cx.base.reserve_binding(cx.check).is_ok() {
+                    cx.base.threads.bind(thread, Binding::Unknown);
                 }
                 return is_video;
             }
             Action::ExitCallback => {
-                let server = self.entered.and_then(|channel| self.server_of(base, channel));
+                let server = self.entered.and_then(|channel| self.server_of(cx.base, channel));
                 self.entered.take_if(|_| server.is_none_or(|server| server == thread));
             }
             _ => {}
@@ -146,77 +141,74 @@ impl Media {
 
     pub(super) fn send_packet(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         channel: Handle,
         packet: Handle,
         output: Option<Handle>,
     ) -> Verdict {
-        let channel = self.name_channel(base, check, channel, ObjectKind::DecoderChannel)?;
-        let packet = base.name_descriptor(check, packet, ObjectKind::Packet);
-        let Some((packet, end)) = packet.zip(self.field_number(base, packet, Field::EndOfStream))
+        let channel = self.name_channel(cx.base, cx.check, channel, ObjectKind::DecoderChannel)?;
+        let packet = cx.base.name_descriptor(cx.check, packet, ObjectKind::Packet);
+        let Some((packet, end)) =
+            packet.zip(self.field_number(cx.base, packet, Field::EndOfStream))
         else {
-            return end_stream(check, channel);
+            return end_stream(cx.check, channel);
         };
-        let object = base.descriptors[packet].object;
+        let object = cx.base.descriptors[packet].object;
         if end != 0 {
-            check.require(output.is_some(), Problem::SkippedEnd { packet: object })?;
-            channel.into_iter().for_each(|channel| self.check_served(base, check, channel));
-            return end_stream(check, channel);
+            cx.check.require(output.is_some(), Problem::SkippedEnd { packet: object })?;
+            channel.into_iter().for_each(|channel| self.check_served(cx.base, cx.check, channel));
+            return end_stream(cx.check, channel);
         }
-        check.require(output != Some(Handle::Null), Problem::NoOutput { packet: object })?;
-        let size = self.field(base, Some(packet), Field::Size).size();
+        cx.check.require(output != Some(Handle::Null), Problem::NoOutput { packet: object })?;
+        let size = self.field(cx.base, Some(packet), Field::Size).size();
         let data =
-            self.field(base, Some(packet), Field::Data).pointer().filter(|_| size != Some(0));
+            self.field(cx.base, Some(packet), Field::Data).pointer().filter(|_| size != Some(0));
         if data.is_none() {
-            check.flag(Problem::EmptyPacket { packet: object });
+            cx.check.flag(Problem::EmptyPacket { packet: object });
         }
         let used = size.unwrap_or(1);
-        let read =
-            data.and_then(|it| check_media_memory(base, check, it, size, used, Usage::Packet));
-        let picture = output.and_then(|output| self.name_picture(base, check, output));
+        let read = data.and_then(|it| check_media_memory(cx, it, size, used, Usage::Packet));
+        let picture = output.and_then(|output| self.name_picture(cx.base, cx.check, output));
         // A format of 0 leaves the choice to the channel.
         let needed =
             picture.filter(|it| it.format.is_some_and(|it| it.0 != 0)).and_then(|it| it.needed());
-        let written =
-            self.check_pixels(base, check, picture, needed.filter(|&it| it > 0), Usage::Frame);
-        base.check_host_uses(check, [read, written]);
+        let written = self.check_pixels(cx, picture, needed.filter(|&it| it > 0), Usage::Frame);
+        cx.base.check_host_uses(cx.check, [read, written]);
         let output = picture.map(|picture| picture.id);
-        let effect = self.send_frame(base, check, channel, &[Some(packet), output])?;
-        forget_fields_except(base, output, &[Field::Data]);
+        let effect = self.send_frame(cx.base, cx.check, channel, &[Some(packet), output])?;
+        forget_fields_except(cx.base, output, &[Field::Data]);
         Ok(effect)
     }
 
     pub(super) fn send_picture(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         channel: Handle,
         picture: Handle,
         config: Handle,
     ) -> Verdict {
-        let channel = self.name_channel(base, check, channel, ObjectKind::EncoderChannel)?;
-        let config = base.name_descriptor(check, config, ObjectKind::EncoderFrameConfig);
-        let end = self.field_number(base, config, Field::EndOfStream);
+        let channel = self.name_channel(cx.base, cx.check, channel, ObjectKind::EncoderChannel)?;
+        let config = cx.base.name_descriptor(cx.check, config, ObjectKind::EncoderFrameConfig);
+        let end = self.field_number(cx.base, config, Field::EndOfStream);
         if end != Some(0) {
             if let (Some(channel), Some(_)) = (channel, end) {
-                self.check_served(base, check, channel);
+                self.check_served(cx.base, cx.check, channel);
             }
-            return end_stream(check, channel);
+            return end_stream(cx.check, channel);
         }
-        check.require(picture != Handle::Null, null("input"))?;
-        let picture = self.name_picture(base, check, picture);
+        cx.check.require(picture != Handle::Null, null("input"))?;
+        let picture = self.name_picture(cx.base, cx.check, picture);
         if let [Some(width @ 1..), Some(height @ 1..)] =
-            [Field::Width, Field::Height].map(|it| self.field_number(base, channel, it))
+            [Field::Width, Field::Height].map(|it| self.field_number(cx.base, channel, it))
             && let Some((picture, size)) = picture.and_then(|it| Some((it.object, it.size?)))
         {
             let right = (u64::from(width) * u64::from(height)).saturating_mul(3) / 2;
             let fits = (right..right.saturating_mul(2)).contains(&size.into());
-            check.require(fits, Problem::FrameSize { picture, size, width, height, right })?;
+            cx.check.require(fits, Problem::FrameSize { picture, size, width, height, right })?;
         }
-        let read = self.check_pixels(base, check, picture, None, Usage::Input);
-        base.check_host_uses(check, [read]);
-        self.send_frame(base, check, channel, &[None])
+        let read = self.check_pixels(cx, picture, None, Usage::Input);
+        cx.base.check_host_uses(cx.check, [read]);
+        self.send_frame(cx.base, cx.check, channel, &[None])
     }
 
     /// A frame is noted before the library is called, because its callback may run before that returns.

@@ -36,17 +36,13 @@ fn data_buffer(
     }
 }
 
-pub(super) fn data_buffer_address(
-    base: &mut Validator,
-    check: &mut Check,
-    handle: Handle,
-) -> Verdict {
-    let (descriptor, DataBuffer { bytes, allocated }) = data_buffer(base, check, handle)?;
-    check.proceed()?;
+pub(super) fn data_buffer_address(cx: &mut AreaCx, handle: Handle) -> Verdict {
+    let (descriptor, DataBuffer { bytes, allocated }) = data_buffer(cx.base, cx.check, handle)?;
+    cx.check.proceed()?;
     if let Some((run, device)) = allocated {
         let kind = BufferKind::Allocated(Family::Device);
         let ownership = Ownership { device, leak_reported: false };
-        let buffer = base.add_buffer(kind, bytes.size, ownership, run)?;
+        let buffer = cx.base.add_buffer(kind, bytes.size, ownership, run)?;
         return Ok(runs::Effect::Locate { descriptor, buffer }.into());
     }
     Ok(give(match bytes.pointer {
@@ -56,33 +52,23 @@ pub(super) fn data_buffer_address(
     }))
 }
 
-pub(super) fn data_buffer_size(
-    base: &mut Validator,
-    check: &mut Check,
-    handle: Handle,
-    is_narrow: bool,
-) -> Verdict {
-    let (descriptor, DataBuffer { bytes, .. }) = data_buffer(base, check, handle)?;
+pub(super) fn data_buffer_size(cx: &mut AreaCx, handle: Handle, is_narrow: bool) -> Verdict {
+    let (descriptor, DataBuffer { bytes, .. }) = data_buffer(cx.base, cx.check, handle)?;
     let size = bytes.size.ok_or(Stop::NoEffect)?;
     let given = if is_narrow { u64::from(size as u32) } else { size };
     if given != size {
-        let buffer = base.descriptors[descriptor].object;
-        check.flag(Problem::SizeTruncated { buffer, size, given });
+        let buffer = cx.base.descriptors[descriptor].object;
+        cx.check.flag(Problem::SizeTruncated { buffer, size, given });
     }
-    check.proceed().map(|()| give(Some(given)))
+    cx.check.proceed().map(|()| give(Some(given)))
 }
 
-pub(super) fn add_member(
-    base: &mut Validator,
-    check: &mut Check,
-    dataset: Handle,
-    buffer: Handle,
-) -> Verdict {
-    let dataset = base.require_descriptor(check, dataset, ObjectKind::Dataset, CODE)?;
-    let known = base.require_descriptor(check, buffer, ObjectKind::DataBuffer, CODE)?;
+pub(super) fn add_member(cx: &mut AreaCx, dataset: Handle, buffer: Handle) -> Verdict {
+    let dataset = cx.base.require_descriptor(cx.check, dataset, ObjectKind::Dataset, CODE)?;
+    let known = cx.base.require_descriptor(cx.check, buffer, ObjectKind::DataBuffer, CODE)?;
     // No object has the key 0.
-    let raw = known.and_then(|buffer| base.descriptors.key(buffer)).unwrap_or(0);
-    base.change_descriptor(check, dataset, None, Replaces::Nothing, [Property::Member(raw)])
+    let raw = known.and_then(|buffer| cx.base.descriptors.key(buffer)).unwrap_or(0);
+    cx.base.change_descriptor(cx.check, dataset, None, Replaces::Nothing, [Property::Member(raw)])
 }
 
 /// The handles of a dataset's buffers.
@@ -109,21 +95,17 @@ fn require_member(
     })
 }
 
-pub(super) fn count_members(base: &mut Validator, check: &mut Check, dataset: Handle) -> Verdict {
-    let dataset = base.require_descriptor(check, dataset, ObjectKind::Dataset, None)?;
-    check.proceed().map(|()| give(dataset.map(|dataset| members(base, dataset).count() as u64)))
+pub(super) fn count_members(cx: &mut AreaCx, dataset: Handle) -> Verdict {
+    let dataset = cx.base.require_descriptor(cx.check, dataset, ObjectKind::Dataset, None)?;
+    let count = dataset.map(|dataset| members(cx.base, dataset).count() as u64);
+    cx.check.proceed().map(|()| give(count))
 }
 
-pub(super) fn get_member(
-    base: &mut Validator,
-    check: &mut Check,
-    dataset: Handle,
-    index: Option<u64>,
-) -> Verdict {
-    let dataset = base.require_descriptor(check, dataset, ObjectKind::Dataset, None)?;
+pub(super) fn get_member(cx: &mut AreaCx, dataset: Handle, index: Option<u64>) -> Verdict {
+    let dataset = cx.base.require_descriptor(cx.check, dataset, ObjectKind::Dataset, None)?;
     let (dataset, index) = dataset.zip(index).ok_or(Stop::NoEffect)?;
-    let raw = require_member(base, check, dataset, index, None)?;
-    check.proceed().map(|()| give(Some(raw).filter(|&raw| raw != 0)))
+    let raw = require_member(cx.base, cx.check, dataset, index, None)?;
+    cx.check.proceed().map(|()| give(Some(raw).filter(|&raw| raw != 0)))
 }
 
 /// Reports a dataset whose shapes are set in both ways, and returns its new contents.
@@ -143,26 +125,27 @@ pub(super) fn shape_dataset(
 }
 
 pub(super) fn set_member_shape(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     dataset: Handle,
     tensor: Handle,
     index: Option<u64>,
 ) -> Verdict {
-    let dataset = base.require_descriptor(check, dataset, ObjectKind::Dataset, CODE)?;
-    let known = base.name_descriptor(check, tensor, ObjectKind::TensorDesc);
+    let dataset = cx.base.require_descriptor(cx.check, dataset, ObjectKind::Dataset, CODE)?;
+    let known = cx.base.name_descriptor(cx.check, tensor, ObjectKind::TensorDesc);
     let (descriptor, member) = dataset.zip(index).ok_or(Stop::NoEffect)?;
-    require_member(base, check, descriptor, member, CODE)?;
-    let contents = match base.descriptors[descriptor].contents {
-        _ if tensor != Handle::Null => shape_dataset(base, check, descriptor, Shaping::Tensors),
+    require_member(cx.base, cx.check, descriptor, member, CODE)?;
+    let contents = match cx.base.descriptors[descriptor].contents {
+        _ if tensor != Handle::Null => {
+            shape_dataset(cx.base, cx.check, descriptor, Shaping::Tensors)
+        }
         Contents::Dataset { shaping: Some((Shaping::Tensors, _)) } => {
             Contents::Dataset { shaping: None }
         }
         contents => contents,
     };
-    check.proceed()?;
-    let dims = known.map_or(List::default(), |tensor| base.descriptors[tensor].properties);
-    let added = base.properties.copy(dims, |property| match property {
+    cx.check.proceed()?;
+    let dims = known.map_or(List::default(), |tensor| cx.base.descriptors[tensor].properties);
+    let added = cx.base.properties.copy(dims, |property| match property {
         Property::Dim { size, .. } => Property::Dim { member, size },
         other => other,
     })?;

@@ -3,6 +3,7 @@
 use super::call::{Digest, GearKind, Image, Question, Topic};
 use super::datasets::CODE;
 use super::loading::{check_image_memory, list_facts};
+use super::records::Model;
 use super::records::{Facts, Filling, noun};
 use super::{Models, require_executor, require_present};
 use crate::validator::descriptors::problems::Problem;
@@ -14,84 +15,72 @@ use crate::validator::prelude::*;
 const ALL_INPUTS: u64 = u64::MAX;
 
 impl Models<'_> {
-    pub(super) fn get_desc(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        desc: Handle,
-        id: Option<u32>,
-    ) -> Verdict {
-        let desc = base.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
+    pub(super) fn get_desc(&self, cx: &mut AreaCx, desc: Handle, id: Option<u32>) -> Verdict {
+        let desc = cx.base.require_descriptor(cx.check, desc, ObjectKind::ModelDesc, CODE)?;
         // The library clears it before it looks for the model.
-        if let Some(desc) = desc.filter(|_| !check.refuses()) {
-            let desc = &mut base.descriptors[desc];
+        if let Some(desc) = desc.filter(|_| !cx.check.refuses()) {
+            let desc = &mut cx.base.descriptors[desc];
             desc.contents = Contents::Description { filling: Filling::Empty, model: None };
-            base.properties.clear(core::mem::take(&mut desc.properties));
+            cx.base.properties.clear(core::mem::take(&mut desc.properties));
         }
-        require_executor(base, check)?;
-        let model = self.name_model(base, check, id)?;
-        check.proceed()?;
+        require_executor(cx.base, cx.check)?;
+        let model = self.name_model(cx.base, cx.check, id)?;
+        cx.check.proceed()?;
         let desc = desc.ok_or(Stop::NoEffect)?;
         let model = model.map(|model| &self.table[model]).filter(|model| model.is_described);
         let facts =
-            model.map(|model| base.properties.copy(model.facts, |fact| fact)).transpose()?;
+            model.map(|model| cx.base.properties.copy(model.facts, |fact| fact)).transpose()?;
         Ok(fill(desc, facts, id))
     }
 
     pub(super) fn ask_desc(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         &Question { desc, topic, returns_code, null }: &Question,
     ) -> Verdict {
         let code = CODE.filter(|_| returns_code);
-        let id = base.require_descriptor(check, desc, ObjectKind::ModelDesc, code)?;
-        null.map_or(Ok(()), |parameter| require_present(check, false, parameter))?;
+        let id = cx.base.require_descriptor(cx.check, desc, ObjectKind::ModelDesc, code)?;
+        null.map_or(Ok(()), |parameter| require_present(cx.check, false, parameter))?;
         if let Topic::DimsGears { index: Some(index), .. } = topic {
-            check.require(index == ALL_INPUTS, Problem::GearQueryIndex { index })?;
+            cx.check.require(index == ALL_INPUTS, Problem::GearQueryIndex { index })?;
         }
-        let (Some(id), Contents::Description { filling, model }) = (id, base.contents_of(id))
+        let (Some(id), Contents::Description { filling, model }) = (id, cx.base.contents_of(id))
         else {
             return Err(Stop::NoEffect);
         };
-        let Descriptor { object: desc, properties, .. } = base.descriptors[id];
-        let facts = Facts(&base.properties, properties);
+        let Descriptor { object: desc, properties, .. } = cx.base.descriptors[id];
+        let facts = Facts(&cx.base.properties, properties);
         if let Topic::CurrentOutputDims(_) = topic
-            && let Ok(Some(id)) = self.find_model(base, model)
+            && let Ok(Some(id)) = self.find_model(cx.base, model)
         {
-            let super::records::Model { object: model, is_dynamic, .. } = self.table[id];
-            check.require(!is_dynamic, Problem::CurrentDimsDynamic { model })?;
+            let Model { object: model, is_dynamic, .. } = self.table[id];
+            cx.check.require(!is_dynamic, Problem::CurrentDimsDynamic { model })?;
         }
         let answer = match (filling, topic) {
             (Filling::Unknown, _) => None,
-            (Filling::Known, _) => answer(check, desc, facts, topic, code)?,
+            (Filling::Known, _) => answer(cx.check, desc, facts, topic, code)?,
             (Filling::Empty, Topic::Count(_) | Topic::Gears | Topic::DimsGears { .. }) => {
-                check.flag(Problem::Unfilled { desc, code: None });
+                cx.check.flag(Problem::Unfilled { desc, code: None });
                 Some(0)
             }
-            (Filling::Empty, _) => return Err(check.reject(Problem::Unfilled { desc, code })),
+            (Filling::Empty, _) => return Err(cx.check.reject(Problem::Unfilled { desc, code })),
         };
         if let Topic::CurrentOutputDims(_) = topic {
-            require_executor(base, check)?;
-            self.name_model(base, check, model)?;
+            require_executor(cx.base, cx.check)?;
+            self.name_model(cx.base, cx.check, model)?;
         }
-        check.proceed().map(|()| give(answer))
+        cx.check.proceed().map(|()| give(answer))
     }
 }
 
-pub(super) fn get_desc_of(
-    base: &mut Validator,
-    check: &mut Check,
-    desc: Handle,
-    image: Image<'_>,
-) -> Verdict {
-    image.check_opens(check)?;
-    let desc = base.require_descriptor(check, desc, ObjectKind::ModelDesc, CODE)?;
-    image.check_parses(check)?;
-    check_image_memory(base, check, image);
-    check.proceed()?;
+pub(super) fn get_desc_of(cx: &mut AreaCx, desc: Handle, image: Image) -> Verdict {
+    image.check_opens(cx.check)?;
+    let desc = cx.base.require_descriptor(cx.check, desc, ObjectKind::ModelDesc, CODE)?;
+    image.check_parses(cx.check)?;
+    check_image_memory(cx, image);
+    cx.check.proceed()?;
     let desc = desc.ok_or(Stop::NoEffect)?;
-    let facts = image.contents().map(|contents| list_facts(base, contents.facts)).transpose()?;
+    let facts = image.contents().map(|contents| list_facts(cx.base, contents.facts)).transpose()?;
     Ok(fill(desc, facts, None))
 }
 

@@ -57,12 +57,7 @@ fn check_selector_size(check: &mut Check, selector: Bytes, values: u64) -> Step 
 }
 
 /// Checks a gear against a model whose facts are known, and returns how many values it has.
-fn check_compiled(
-    check: &mut Check,
-    model: Object,
-    facts: Facts<'_, '_>,
-    gear: Gear<'_>,
-) -> Step<u64> {
+fn check_compiled(check: &mut Check, model: Object, facts: Facts<'_, '_>, gear: Gear) -> Step<u64> {
     let has_gears = facts.gears().next().is_some();
     let (values, count) = match gear {
         Gear::Batch(size) => (size.map(|size| Digest::of([size])), 1),
@@ -101,34 +96,33 @@ fn check_compiled(
 impl Models<'_> {
     pub(super) fn set_gear(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
-        &SetGear { model, inputs, index, gear }: &SetGear<'_>,
+        cx: &mut AreaCx,
+        &SetGear { model, inputs, index, gear }: &SetGear,
     ) -> Verdict {
         let code = Some(AclCode::INVALID_PARAM);
-        let dataset = base.require_descriptor(check, inputs, ObjectKind::Dataset, code)?;
-        require_present(check, !matches!(gear, Gear::NullDims), "dims")?;
-        gear.zero().map_or(Ok(()), |what| Err(check.reject(Problem::GearZero { what })))?;
-        let selector = selector(base, check, dataset, index)?;
+        let dataset = cx.base.require_descriptor(cx.check, inputs, ObjectKind::Dataset, code)?;
+        require_present(cx.check, !matches!(gear, Gear::NullDims), "dims")?;
+        gear.zero().map_or(Ok(()), |what| Err(cx.check.reject(Problem::GearZero { what })))?;
+        let selector = selector(cx.base, cx.check, dataset, index)?;
         let kind = gear.kind();
         let mut values = if kind == GearKind::Resolution { 2 } else { 1 };
         if kind == GearKind::Dims {
-            require_executor(base, check)?;
+            require_executor(cx.base, cx.check)?;
         } else {
-            check_selector_size(check, selector, values)?;
+            check_selector_size(cx.check, selector, values)?;
         }
-        let model = self.name_model(base, check, model)?;
+        let model = self.name_model(cx.base, cx.check, model)?;
         if let Some(model) = model {
-            values = check_gear(base, check, &self.table[model], gear, index)?.max(values);
+            values = check_gear(cx.base, cx.check, &self.table[model], gear, index)?.max(values);
         }
-        check_selector_size(check, selector, values)?;
-        let current = base.current(check)?;
-        check_hidden_copy(base, check, current, "the gear")?;
+        check_selector_size(cx.check, selector, values)?;
+        let current = cx.base.current(cx.check)?;
+        check_hidden_copy(cx.base, cx.check, current, "the gear")?;
         if let Some(dataset) = dataset {
-            shape_dataset(base, check, dataset, Shaping::Gear);
+            shape_dataset(cx.base, cx.check, dataset, Shaping::Gear);
         }
-        check_selector_write(base, check, selector, values);
-        check.proceed().map(|()| Effect { model, dataset, kind }.into())
+        check_selector_write(cx, selector, values);
+        cx.check.proceed().map(|()| Effect { model, dataset, kind }.into())
     }
 
     pub(super) fn settle_gear(
@@ -170,7 +164,7 @@ fn check_gear(
     base: &Validator,
     check: &mut Check,
     model: &Model,
-    gear: Gear<'_>,
+    gear: Gear,
     index: Option<u64>,
 ) -> Step<u64> {
     let (object, facts) = (model.object, Facts(&base.properties, model.facts));
@@ -190,13 +184,13 @@ fn check_gear(
 }
 
 /// The library writes the selector with a blocking copy.
-fn check_selector_write(base: &mut Validator, check: &mut Check, selector: Bytes, values: u64) {
+fn check_selector_write(cx: &mut AreaCx, selector: Bytes, values: u64) {
     let Some(pointer) = selector.pointer else { return };
-    let (place, extent) = (base.place(pointer), Extent::bytes(0, values * VALUE_BYTES));
-    let Some(written) = base.checked_use(check, place, extent, true) else { return };
+    let (place, extent) = (cx.base.place(pointer), Extent::bytes(0, values * VALUE_BYTES));
+    let Some(written) = cx.base.checked_use(cx.check, place, extent, true) else { return };
     if let Some(memory::Problem::RaceHost { task, .. }) =
-        base.host_race(host_view(base, check), written)
+        cx.base.host_race(host_view(cx.base, cx.check), written)
     {
-        check.flag(Problem::GearInFlight { task });
+        cx.check.flag(Problem::GearInFlight { task });
     }
 }

@@ -100,38 +100,32 @@ impl Models<'_> {
     }
 
     /// The static executor's checks of the sizes, which a gear or dynamic preprocessing turns off.
-    pub(super) fn check_sizes(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        io: Io,
-        id: Id<Model>,
-    ) -> Step {
+    pub(super) fn check_sizes(&self, cx: &mut AreaCx, io: Io, id: Id<Model>) -> Step {
         let Model { object: model, facts, gear, .. } = self.table[id];
-        let facts = Facts(&base.properties, facts);
+        let facts = Facts(&cx.base.properties, facts);
         let has_gears = facts.gears().next().is_some();
-        let has_gear = match base.contents_of(io.inputs) {
+        let has_gear = match cx.base.contents_of(io.inputs) {
             Contents::Dataset { shaping } => shaping.is_some_and(|(way, _)| way == Shaping::Gear),
             _ => true,
         };
         if has_gears && !has_gear && gear.is_none() {
-            check.flag(Problem::GearNotSet { model });
+            cx.check.flag(Problem::GearNotSet { model });
         }
         let is_lenient =
             (has_gears && has_gear) || facts.index_of(Side::Input, Digest::AIPP).is_some();
-        self.for_each_slot(base, io, &mut |_, slot| {
+        self.for_each_slot(cx.base, io, &mut |_, slot| {
             let (Some(size), Some(needed)) = (slot.bytes.size, slot.needed) else { return Ok(()) };
             let Slot { dataset, index, .. } = slot;
             let passes = is_lenient || size.saturating_add(SIZE_SLACK) >= needed;
             if slot.is_empty_output() {
                 let problem =
                     Problem::EmptyOutput { dataset, index, code: Some(AclCode::GE_FAILURE) };
-                return check.require(passes || !io.is_queued, problem);
+                return cx.check.require(passes || !io.is_queued, problem);
             }
             let side = noun(slot.side);
-            check.require(passes, Problem::TooSmall { model, side, index, size, needed })?;
+            cx.check.require(passes, Problem::TooSmall { model, side, index, size, needed })?;
             if size < needed {
-                check.flag(Problem::SlightlySmall { model, side, index, size, needed });
+                cx.check.flag(Problem::SlightlySmall { model, side, index, size, needed });
             }
             Ok(())
         })
@@ -175,40 +169,34 @@ impl Models<'_> {
     }
 
     /// Reports what the library lets pass in the memory of a run on `device`.
-    pub(super) fn check_memory(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        io: Io,
-        device: Option<Id<Device>>,
-    ) -> Step {
-        self.for_each_slot(base, io, &mut |base, slot| {
+    pub(super) fn check_memory(&self, cx: &mut AreaCx, io: Io, device: Option<Id<Device>>) -> Step {
+        self.for_each_slot(cx.base, io, &mut |base, slot| {
             let Slot { dataset, index, raw, bytes: Bytes { pointer, size }, .. } = slot;
             let side = noun(slot.side);
-            check_member_alive(base, check, dataset, index, raw);
+            check_member_alive(base, cx.check, dataset, index, raw);
             // A tensor may have no elements.
             let may_be_empty = slot.needed.is_none() && size.is_none_or(|size| size == 0);
             let Some(pointer) = pointer else {
                 if slot.side == Side::Output && io.is_queued {
-                    check.flag(Problem::EmptyOutput { dataset, index, code: None });
+                    cx.check.flag(Problem::EmptyOutput { dataset, index, code: None });
                 } else if slot.side == Side::Input && !may_be_empty {
-                    check.flag(Problem::NotDeviceMemory { side, index, fault: Unfit::Null });
+                    cx.check.flag(Problem::NotDeviceMemory { side, index, fault: Unfit::Null });
                 }
                 return Ok(());
             };
             let place = base.place(pointer);
             if let Some(fault) = unfit_for_device(base, place) {
-                check.flag(Problem::NotDeviceMemory { side, index, fault });
+                cx.check.flag(Problem::NotDeviceMemory { side, index, fault });
             } else if let Place::Live { buffer: id, offset, family } = place {
                 let (buffer, entry) = (base.buffer_object(id), &base.buffers[id]);
                 let room = entry.size.map(|limit| limit.saturating_sub(offset));
                 if let Some((size, room)) = size.zip(room).filter(|(size, room)| size > room) {
-                    check.flag(Problem::Overstated { side, index, buffer, size, room });
+                    cx.check.flag(Problem::Overstated { side, index, buffer, size, room });
                 }
                 if let (Family::Device, Some((device, owner))) =
                     (family, base.unreachable_peer(device, entry.ownership.device))
                 {
-                    check.flag(memory::Problem::OtherDevice { buffer, owner, device });
+                    cx.check.flag(memory::Problem::OtherDevice { buffer, owner, device });
                 }
             }
             Ok(())

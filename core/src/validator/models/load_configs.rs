@@ -37,22 +37,22 @@ const MEM_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_Q");
 impl Models<'_> {
     pub(super) fn load_with_config(
         &mut self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         config: Handle,
-        file: ModelFile<'_>,
+        file: ModelFile,
         has_output: bool,
     ) -> Verdict {
-        check.require(config != Handle::Null, Problem::NullArgument { parameter: "`handle`" })?;
-        let config = base.name_descriptor(check, config, ObjectKind::LoadConfig);
+        cx.check
+            .require(config != Handle::Null, Problem::NullArgument { parameter: "`handle`" })?;
+        let config = cx.base.name_descriptor(cx.check, config, ObjectKind::LoadConfig);
         let image = Image::File(ModelFile::Unknown);
         let mut load = Load { image, has_output, work: Bytes::NULL, weights: Bytes::NULL };
-        let (Some(config), Contents::Plain) = (config, base.contents_of(config)) else {
-            return self.load(base, check, &load);
+        let (Some(config), Contents::Plain) = (config, cx.base.contents_of(config)) else {
+            return self.load(cx, &load);
         };
-        let Descriptor { object, properties: settings, .. } = base.descriptors[config];
+        let Descriptor { object, properties: settings, .. } = cx.base.descriptors[config];
         let get = |(wanted, _): Attribute| {
-            base.properties.iter(settings).find_map(|property| match property {
+            cx.base.properties.iter(settings).find_map(|property| match property {
                 Property::Setting { attribute, value } if attribute == wanted => Some(value),
                 _ => None,
             })
@@ -62,12 +62,12 @@ impl Models<'_> {
             size: get(size).map_or(Some(0), Arg::size),
         };
         if get(PATH_PTR).is_some() {
-            Image::File(file).check_opens(check)?;
+            Image::File(file).check_opens(cx.check)?;
         }
         let mut require = |attributes: &[Attribute]| {
             attributes.iter().try_for_each(|&attribute| {
                 let problem = Problem::ConfigIncomplete { config: object, option: attribute.1 };
-                check.require(get(attribute).is_some(), problem)
+                cx.check.require(get(attribute).is_some(), problem)
             })
         };
         require(&[LOAD_TYPE_SIZET])?;
@@ -75,7 +75,7 @@ impl Models<'_> {
             if get(MEM_ADDR_PTR).is_none() {
                 require(&[PATH_PTR])?;
             }
-            return self.load(base, check, &load);
+            return self.load(cx, &load);
         };
         if matches!(kind, FILE | FILE_WITH_MEM | FILE_WITH_Q) {
             require(&[PATH_PTR])?;
@@ -91,26 +91,26 @@ impl Models<'_> {
             load.weights = bytes(WEIGHT_ADDR_PTR, WEIGHT_SIZET);
             load.work = bytes(WORKSPACE_ADDR_PTR, WORKSPACE_SIZET);
         }
-        self.load(base, check, &load)
+        self.load(cx, &load)
     }
 }
 
 pub(super) fn set_load_option(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     config: Handle,
     attribute: Option<i64>,
     value: Option<Arg>,
 ) -> Verdict {
     let code = Some(AclCode::INVALID_PARAM);
-    let config = base.require_descriptor(check, config, ObjectKind::LoadConfig, code)?;
-    require_present(check, value.is_some(), "attrValue")?;
+    let config = cx.base.require_descriptor(cx.check, config, ObjectKind::LoadConfig, code)?;
+    require_present(cx.check, value.is_some(), "attrValue")?;
     let (Some(attribute), Some(value)) = (attribute, value) else {
-        return base.change_descriptor(check, config, Some(Contents::Unknown), Replaces::All, []);
+        let contents = Some(Contents::Unknown);
+        return cx.base.change_descriptor(cx.check, config, contents, Replaces::All, []);
     };
     if let (true, Arg::Int(kind)) = (attribute == LOAD_TYPE_SIZET.0, value) {
-        check.require((FILE..=MEM_WITH_Q).contains(&kind), Problem::LoadType { kind })?;
+        cx.check.require((FILE..=MEM_WITH_Q).contains(&kind), Problem::LoadType { kind })?;
     }
     let setting = Property::Setting { attribute, value };
-    base.change_descriptor(check, config, None, Replaces::Setting(attribute), [setting])
+    cx.base.change_descriptor(cx.check, config, None, Replaces::Setting(attribute), [setting])
 }

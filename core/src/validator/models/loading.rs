@@ -76,28 +76,23 @@ impl Image<'_> {
 }
 
 impl Models<'_> {
-    pub(super) fn load(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        load: &Load<'_>,
-    ) -> Verdict {
+    pub(super) fn load(&mut self, cx: &mut AreaCx, load: &Load) -> Verdict {
         let image = load.image;
-        image.check_opens(check)?;
-        check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
-        image.check_has_header(check, AclCode::INVALID_PARAM)?;
-        require_executor(base, check)?;
-        image.check_parses(check)?;
-        check.require(!matches!(image, Image::File(ModelFile::Bundle)), Problem::Bundle {})?;
+        image.check_opens(cx.check)?;
+        cx.check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
+        image.check_has_header(cx.check, AclCode::INVALID_PARAM)?;
+        require_executor(cx.base, cx.check)?;
+        image.check_parses(cx.check)?;
+        cx.check.require(!matches!(image, Image::File(ModelFile::Bundle)), Problem::Bundle {})?;
         let contents = image.contents();
         if let (Some(built_for), Some(chip)) =
-            (contents.and_then(|contents| contents.chip), base.settings.chip)
+            (contents.and_then(|contents| contents.chip), cx.base.settings.chip)
         {
-            check
+            cx.check
                 .require(chip.runs_models_of(built_for), Problem::WrongChip { built_for, chip })?;
         }
-        let Ok(current) = base.find_current(check, true)? else {
-            return Err(check.reject(Problem::NoContext {}));
+        let Ok(current) = cx.base.find_current(cx.check, true)? else {
+            return Err(cx.check.reject(Problem::NoContext {}));
         };
         let facts = contents.map_or(&[][..], |contents| contents.facts);
         let is_dynamic = facts.contains(&Fact::Dynamic);
@@ -105,39 +100,34 @@ impl Models<'_> {
         let work = if is_dynamic { Bytes::NULL } else { load.work };
         if let Some(&ModelContents { least_work, weights, .. }) = contents {
             let small_weights = |size, needed| Problem::SmallWeights { size, needed };
-            check_room(check, load.weights, weights, small_weights)?;
+            check_room(cx.check, load.weights, weights, small_weights)?;
             if weights > 0 && !is_dynamic {
-                check_hidden_copy(base, check, current, "the weights")?;
+                check_hidden_copy(cx.base, cx.check, current, "the weights")?;
             }
             let small_work = |size, needed| Problem::SmallWork { size, needed };
-            check_room(check, work, least_work, small_work)?;
-        } else if check.refuses() {
+            check_room(cx.check, work, least_work, small_work)?;
+        } else if cx.check.refuses() {
             // The safe API cannot see whether there are any, and loads again in the relaxed mode.
-            check_hidden_copy(base, check, current, "the weights")?;
+            check_hidden_copy(cx.base, cx.check, current, "the weights")?;
         }
-        check_image_memory(base, check, image);
-        let work = own_memory(base, check, work, "work memory");
-        let weights = own_memory(base, check, load.weights, "weight memory");
-        let id = self.add_model(base, check, current, facts)?;
+        check_image_memory(cx, image);
+        let work = own_memory(cx, work, "work memory");
+        let weights = own_memory(cx, load.weights, "weight memory");
+        let id = self.add_model(cx, current, facts)?;
         let model = &mut self.table[id];
         (model.is_described, model.is_dynamic) = (contents.is_some(), is_dynamic);
         (model.work, model.weights) = (work, weights);
         Ok(Effect::Load(id).into())
     }
 
-    fn add_model(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        current: Current,
-        facts: &[Fact],
-    ) -> Step<Id<Model>> {
-        check.proceed()?;
-        let object = Object { kind: ObjectKind::Model, created: check.site };
+    fn add_model(&mut self, cx: &mut AreaCx, current: Current, facts: &[Fact]) -> Step<Id<Model>> {
+        cx.check.proceed()?;
+        let object = Object { kind: ObjectKind::Model, created: cx.check.site };
         let has_room = self.table.has_room();
-        let region =
-            has_room.then(|| base.order.open_region(object)).flatten().ok_or(TableKind::Models)?;
-        let facts = list_facts(base, facts).inspect_err(|_| base.order.close_region(region))?;
+        let region = has_room.then(|| cx.base.order.open_region(object));
+        let region = region.flatten().ok_or(TableKind::Models)?;
+        let facts =
+            list_facts(cx.base, facts).inspect_err(|_| cx.base.order.close_region(region))?;
         let model = Model {
             object,
             context: current.context,
@@ -162,17 +152,11 @@ impl Models<'_> {
         Ok(self.table.insert(model).ok_or(TableKind::Models)?)
     }
 
-    pub(super) fn add_facts(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        model: u32,
-        facts: &[Fact],
-    ) -> Verdict {
-        let model = self.name_model(base, check, Some(model))?.ok_or(Stop::NoEffect)?;
-        let added = list_facts(base, facts)?;
+    pub(super) fn add_facts(&mut self, cx: &mut AreaCx, model: u32, facts: &[Fact]) -> Verdict {
+        let model = self.name_model(cx.base, cx.check, Some(model))?.ok_or(Stop::NoEffect)?;
+        let added = list_facts(cx.base, facts)?;
         let model = &mut self.table[model];
-        model.facts = base.properties.join(model.facts, added);
+        model.facts = cx.base.properties.join(model.facts, added);
         model.is_described = true;
         model.is_dynamic |= facts.contains(&Fact::Dynamic);
         Ok(dispatch::Effect::None)
@@ -180,60 +164,51 @@ impl Models<'_> {
 
     /// A bundle takes ids for itself, and its calls are not modelled: all that we know of a member
     /// is that it is one.
-    pub(super) fn add_bundle_member(&mut self, base: &mut Validator, check: &mut Check) -> Verdict {
-        let unknown = Current { context: None, device: None, since: check.site };
-        let model = self.add_model(base, check, unknown, &[])?;
+    pub(super) fn add_bundle_member(&mut self, cx: &mut AreaCx) -> Verdict {
+        let unknown = Current { context: None, device: None, since: cx.check.site };
+        let model = self.add_model(cx, unknown, &[])?;
         self.table[model].is_in_bundle = true;
         self.ids_unknown = true;
         Ok(Effect::Load(model).into())
     }
 
-    pub(super) fn forget_bundle_members(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-    ) -> Verdict {
-        check.proceed()?;
+    pub(super) fn forget_bundle_members(&mut self, cx: &mut AreaCx) -> Verdict {
+        cx.check.proceed()?;
         for slot in self.table.slots() {
             if let Some(model) = self.table.id_at(slot)
                 && self.table[model].is_in_bundle
             {
                 if self.table[model].subscription.is_some() {
-                    base.profiler.lose_sight();
+                    cx.base.profiler.lose_sight();
                 }
-                self.remove_model(base, model);
+                self.remove_model(cx.base, model);
             }
         }
         Ok(dispatch::Effect::None)
     }
 
-    pub(super) fn unload(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        id: Option<u32>,
-    ) -> Verdict {
-        let id = self.name_model(base, check, id)?.ok_or(Stop::NoEffect)?;
-        let current = base.find_current(check, false)?.ok();
+    pub(super) fn unload(&mut self, cx: &mut AreaCx, id: Option<u32>) -> Verdict {
+        let id = self.name_model(cx.base, cx.check, id)?.ok_or(Stop::NoEffect)?;
+        let current = cx.base.find_current(cx.check, false)?.ok();
         let Model { object, context, region, .. } = self.table[id];
-        let queued = base.order.in_flight(View::Host, region, Extent::EVERYTHING);
+        let queued = cx.base.order.in_flight(View::Host, region, Extent::EVERYTHING);
         let model = &self.table[id];
-        check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
+        cx.check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
         let open = model.last_run.filter(|_| model.open_runs > 0).map(|(_, site)| site);
         if let Some(run) = queued.map(|conflict| conflict.site).or(open) {
-            check.flag(Problem::UnloadInFlight { model: object, run });
+            cx.check.flag(Problem::UnloadInFlight { model: object, run });
         }
         let is_elsewhere = |current: Current| current.context.is_some_and(|it| Some(it) != context);
         if context.is_some() && current.is_none_or(is_elsewhere) {
             let current = if current.is_some() { "another context" } else { "no context" };
-            check.flag(Problem::UnloadElsewhere { model: object, current });
+            cx.check.flag(Problem::UnloadElsewhere { model: object, current });
         }
         if let Some(subscription) = model.subscription {
             let subscribed = subscription.since;
-            check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
+            cx.check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
         }
-        check.proceed()?;
-        let key = base.destroyed.retire(&mut self.table, id, object, check.site);
+        cx.check.proceed()?;
+        let key = cx.base.destroyed.retire(&mut self.table, id, object, cx.check.site);
         Ok(Effect::Unload { model: id, key }.into())
     }
 
@@ -281,54 +256,53 @@ impl Models<'_> {
 }
 
 /// The host reads an image in memory during the call.
-pub(super) fn check_image_memory(base: &mut Validator, check: &mut Check, image: Image<'_>) {
+pub(super) fn check_image_memory(cx: &mut AreaCx, image: Image) {
     let Image::Memory(Bytes { pointer: Some(pointer), size }) = image else { return };
-    let place = base.place(pointer);
+    let place = cx.base.place(pointer);
     if let Place::Live { buffer, family, .. } = place
-        && (family == Family::Device) != (base.settings.run_mode == RunMode::Device)
+        && (family == Family::Device) != (cx.base.settings.run_mode == RunMode::Device)
     {
         let side = if family == Family::Device { "host" } else { "device" };
-        check.flag(Problem::ImageSide { buffer: base.buffer_object(buffer), side });
+        cx.check.flag(Problem::ImageSide { buffer: cx.base.buffer_object(buffer), side });
     }
-    let read = base.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
-    base.check_host_uses(check, [read]);
+    let read = cx.base.checked_use(cx.check, place, Extent::bytes(0, size.unwrap_or(1)), false);
+    cx.base.check_host_uses(cx.check, [read]);
 }
 
 pub(super) fn query_size(
-    base: &mut Validator,
-    check: &mut Check,
-    image: Image<'_>,
+    cx: &mut AreaCx,
+    image: Image,
     null_output: Option<&'static str>,
 ) -> Verdict {
-    image.check_opens(check)?;
+    image.check_opens(cx.check)?;
     if let Some(parameter) = null_output {
-        return Err(check.reject(Problem::NullArgument { parameter }));
+        return Err(cx.check.reject(Problem::NullArgument { parameter }));
     }
-    require_executor(base, check)?;
-    image.check_parses(check)?;
-    check_image_memory(base, check, image);
+    require_executor(cx.base, cx.check)?;
+    image.check_parses(cx.check)?;
+    check_image_memory(cx, image);
     if image.contents().is_some_and(|contents| contents.facts.contains(&Fact::Dynamic)) {
-        check.flag(Problem::QueryDynamic {});
+        cx.check.flag(Problem::QueryDynamic {});
     }
-    check.proceed().map(|()| dispatch::Effect::None)
+    cx.check.proceed().map(|()| dispatch::Effect::None)
 }
 
 fn own_memory(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     Bytes { pointer, size }: Bytes,
     what: &'static str,
 ) -> Option<OwnMemory> {
-    let place = base.place(pointer?);
-    if let Some(fault) = unfit_for_device(base, place) {
-        check.flag(Problem::MemoryInvalid { what, fault });
+    let place = cx.base.place(pointer?);
+    if let Some(fault) = unfit_for_device(cx.base, place) {
+        cx.check.flag(Problem::MemoryInvalid { what, fault });
         return None;
     }
     let Place::Live { buffer, offset: start, .. } = place else { return None };
-    let (object, mut end) = (base.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
-    if let Some(limit) = base.buffers[buffer].size.filter(|&limit| end > limit) {
+    let (object, mut end) =
+        (cx.base.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
+    if let Some(limit) = cx.base.buffers[buffer].size.filter(|&limit| end > limit) {
         let (size, room) = (end - start, limit.saturating_sub(start));
-        check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
+        cx.check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
         end = limit;
     }
     Some(OwnMemory { buffer, object, start, end, freed: None })

@@ -20,6 +20,7 @@ pub(crate) mod problems {
 }
 
 use self::call::{ModelCall, WrapperCall};
+use self::datasets::CODE;
 use self::problems::models::Problem;
 use self::records::Model;
 use super::area::Area;
@@ -89,9 +90,10 @@ pub(super) fn require_present(
 
 impl Area for Models<'_> {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
         match call {
-            Call::Model(call) => self.model_call(base, check, call),
-            Call::Wrapper(call) => self.descriptor_call(base, check, call),
+            Call::Model(call) => self.model_call(cx, call),
+            Call::Wrapper(call) => self.descriptor_call(cx, call),
             _ => Err(Stop::NoEffect),
         }
     }
@@ -142,35 +144,25 @@ impl Area for Models<'_> {
 }
 
 impl Models<'_> {
-    fn model_call(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &ModelCall<'_>,
-    ) -> Verdict {
+    fn model_call(&mut self, cx: &mut AreaCx, call: &ModelCall) -> Verdict {
         match *call {
-            ModelCall::Load(ref load) => self.load(base, check, load),
+            ModelCall::Load(ref load) => self.load(cx, load),
             ModelCall::LoadWithConfig { config, file, has_output } => {
-                self.load_with_config(base, check, config, file, has_output)
+                self.load_with_config(cx, config, file, has_output)
             }
             ModelCall::QuerySize { image, null_output } => {
-                loading::query_size(base, check, image, null_output)
+                loading::query_size(cx, image, null_output)
             }
-            ModelCall::Describe { model, facts } => self.add_facts(base, check, model, facts),
-            ModelCall::GetBundleMember => self.add_bundle_member(base, check),
-            ModelCall::UnloadBundle => self.forget_bundle_members(base, check),
-            ModelCall::Unload(model) => self.unload(base, check, model),
-            ModelCall::SetGear(ref gear) => self.set_gear(base, check, gear),
-            ModelCall::Execute(ref run) => self.execute(base, check, run),
+            ModelCall::Describe { model, facts } => self.add_facts(cx, model, facts),
+            ModelCall::GetBundleMember => self.add_bundle_member(cx),
+            ModelCall::UnloadBundle => self.forget_bundle_members(cx),
+            ModelCall::Unload(model) => self.unload(cx, model),
+            ModelCall::SetGear(ref gear) => self.set_gear(cx, gear),
+            ModelCall::Execute(ref run) => self.execute(cx, run),
         }
     }
 
-    fn descriptor_call(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &WrapperCall<'_>,
-    ) -> Verdict {
+    fn descriptor_call(&self, cx: &mut AreaCx, call: &WrapperCall) -> Verdict {
         use crate::finding::ObjectKind as Kind;
         use WrapperCall::*;
         match *call {
@@ -182,57 +174,57 @@ impl Models<'_> {
                     Kind::Dataset => Contents::Dataset { shaping: None },
                     _ => Contents::Plain,
                 };
-                base.create_descriptor(check, kind, contents)
+                cx.base.create_descriptor(cx.check, kind, contents)
             }
             Destroy(kind, handle) => {
                 // `aclDestroyTensorDesc` returns nothing, and takes NULL as `delete` does.
                 if kind != Kind::TensorDesc {
-                    base.require_descriptor(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
+                    cx.base.require_descriptor(cx.check, handle, kind, CODE)?;
                 }
-                base.retire_descriptor(check, handle, kind).map(Into::into)
+                cx.base.retire_descriptor(cx.check, handle, kind).map(Into::into)
             }
             Use(kind, handle) => {
-                base.name_descriptor(check, handle, kind);
-                check.proceed().map(|()| dispatch::Effect::None)
+                cx.base.name_descriptor(cx.check, handle, kind);
+                cx.check.proceed().map(|()| dispatch::Effect::None)
             }
             CreateDataBuffer(bytes) => {
-                base.create_descriptor(check, Kind::DataBuffer, datasets::holding(bytes))
+                cx.base.create_descriptor(cx.check, Kind::DataBuffer, datasets::holding(bytes))
             }
             UpdateDataBuffer(buffer, bytes) => {
                 let buffer =
-                    base.require_descriptor(check, buffer, Kind::DataBuffer, datasets::CODE)?;
+                    cx.base.require_descriptor(cx.check, buffer, Kind::DataBuffer, CODE)?;
                 let contents = Some(datasets::holding(bytes));
-                base.change_descriptor(check, buffer, contents, Replaces::Nothing, [])
+                cx.base.change_descriptor(cx.check, buffer, contents, Replaces::Nothing, [])
             }
-            GetAddress(buffer) => datasets::data_buffer_address(base, check, buffer),
-            GetSize { buffer, is_narrow } => {
-                datasets::data_buffer_size(base, check, buffer, is_narrow)
-            }
-            AddBuffer { dataset, buffer } => datasets::add_member(base, check, dataset, buffer),
-            CountBuffers(dataset) => datasets::count_members(base, check, dataset),
-            GetBuffer { dataset, index } => datasets::get_member(base, check, dataset, index),
+            GetAddress(buffer) => datasets::data_buffer_address(cx, buffer),
+            GetSize { buffer, is_narrow } => datasets::data_buffer_size(cx, buffer, is_narrow),
+            AddBuffer { dataset, buffer } => datasets::add_member(cx, dataset, buffer),
+            CountBuffers(dataset) => datasets::count_members(cx, dataset),
+            GetBuffer { dataset, index } => datasets::get_member(cx, dataset, index),
             GetTensor { dataset, index } => {
-                datasets::get_member(base, check, dataset, index).map(|_| dispatch::Effect::None)
+                datasets::get_member(cx, dataset, index).map(|_| dispatch::Effect::None)
             }
             SetTensor { dataset, tensor, index } => {
-                datasets::set_member_shape(base, check, dataset, tensor, index)
+                datasets::set_member_shape(cx, dataset, tensor, index)
             }
             CreateTensor(dims) => {
                 let dims = datasets::dims_of(dims);
-                let tensor = base.add_descriptor(check, Kind::TensorDesc, Contents::Plain, dims)?;
+                let tensor =
+                    cx.base.add_descriptor(cx.check, Kind::TensorDesc, Contents::Plain, dims)?;
                 Ok(super::descriptors::Effect::Create(tensor).into())
             }
             Reshape(tensor, dims) => {
                 let tensor =
-                    base.require_descriptor(check, tensor, Kind::TensorDesc, datasets::CODE)?;
-                base.change_descriptor(check, tensor, None, Replaces::All, datasets::dims_of(dims))
+                    cx.base.require_descriptor(cx.check, tensor, Kind::TensorDesc, CODE)?;
+                let dims = datasets::dims_of(dims);
+                cx.base.change_descriptor(cx.check, tensor, None, Replaces::All, dims)
             }
             SetLoadOption { config, attribute, value } => {
-                load_configs::set_load_option(base, check, config, attribute, value)
+                load_configs::set_load_option(cx, config, attribute, value)
             }
-            GetDesc { desc, model } => self.get_desc(base, check, desc, model),
-            GetDescOfImage { desc, image } => descriptions::get_desc_of(base, check, desc, image),
-            Ask(ref question) => self.ask_desc(base, check, question),
+            GetDesc { desc, model } => self.get_desc(cx, desc, model),
+            GetDescOfImage { desc, image } => descriptions::get_desc_of(cx, desc, image),
+            Ask(ref question) => self.ask_desc(cx, question),
         }
     }
 

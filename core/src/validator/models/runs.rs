@@ -29,52 +29,47 @@ impl Model {
 }
 
 impl Models<'_> {
-    pub(super) fn execute(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        run: &Run,
-    ) -> Verdict {
-        let io = self.name_io(base, check, run)?;
+    pub(super) fn execute(&mut self, cx: &mut AreaCx, run: &Run) -> Verdict {
+        let io = self.name_io(cx, run)?;
         if let Some(model) = io.model {
-            self.check_against_model(base, check, io, model)?;
+            self.check_against_model(cx, io, model)?;
         }
         let named = match run.mode {
             RunKind::Blocking => None,
             RunKind::BlockingOn(stream) | RunKind::Queued(stream) => {
-                Some(base.name_stream(check, stream)?)
+                Some(cx.base.name_stream(cx.check, stream)?)
             }
         };
-        let Placement { stream, device } = self.target_of_run(base, check, io.model, named)?;
+        let Placement { stream, device } = self.target_of_run(cx, io.model, named)?;
         // The stream is not captured, but it may be inside an update, or be the default stream.
         let work = Work::Task(TaskKind::Other, Uses::Resolved(&[]));
-        base.divert(check, stream.filter(|_| io.is_queued), work)?;
-        self.check_memory(base, check, io, device)?;
-        let lane = stream.map(|stream| base.streams[stream].lane);
+        cx.base.divert(cx.check, stream.filter(|_| io.is_queued), work)?;
+        self.check_memory(cx, io, device)?;
+        let lane = stream.map(|stream| cx.base.streams[stream].lane);
         let view = match named {
-            None => Some(host_view(base, check)),
-            Some(_) => lane.filter(|&lane| base.order.judges_now(lane)).map(View::Lane),
+            None => Some(host_view(cx.base, cx.check)),
+            Some(_) => lane.filter(|&lane| cx.base.order.judges_now(lane)).map(View::Lane),
         };
         if let Some(model) = io.model {
-            self.check_model_usable(base, check, model);
+            self.check_model_usable(cx, model);
         }
         if let Some(view) = view {
-            self.check_races(base, check, io, view);
+            self.check_races(cx, io, view);
         }
-        check.proceed()?;
+        cx.check.proceed()?;
         if let (Some(named), false) = (named, io.is_queued) {
-            let wait = base.wait_for_named(check, named, Some(None), Then::Nothing)?;
-            self.note_run(base, check, io);
+            let wait = cx.base.wait_for_named(cx.check, named, Some(None), Then::Nothing)?;
+            self.note_run(cx.base, cx.check, io);
             return Ok(wait);
         }
         let (mut queued, mut hold) = (None, None);
         if io.is_queued {
-            let lane = base.lane_of(stream, check.site)?;
-            queued = Some((stream, self.begin_run(base, check, io, lane)?));
-        } else if let Some(lane) = base.host_lane {
-            hold = Some(self.begin_run(base, check, io, lane)?);
+            let lane = cx.base.lane_of(stream, cx.check.site)?;
+            queued = Some((stream, self.begin_run(cx.base, cx.check, io, lane)?));
+        } else if let Some(lane) = cx.base.host_lane {
+            hold = Some(self.begin_run(cx.base, cx.check, io, lane)?);
         }
-        self.note_run(base, check, io);
+        self.note_run(cx.base, cx.check, io);
         if let Some(model) = io.model {
             self.table[model].open_runs += 1;
         }
@@ -82,110 +77,103 @@ impl Models<'_> {
     }
 
     /// The checks of the library's outer layer.
-    fn name_io(&self, base: &mut Validator, check: &mut Check, run: &Run) -> Step<Io> {
+    fn name_io(&self, cx: &mut AreaCx, run: &Run) -> Step<Io> {
         let mut name = |handle, kind, parameter| {
-            check.require(handle != Handle::Null, Problem::NullDataset { parameter })?;
-            Step::Ok(base.name_descriptor(check, handle, kind))
+            cx.check.require(handle != Handle::Null, Problem::NullDataset { parameter })?;
+            Step::Ok(cx.base.name_descriptor(cx.check, handle, kind))
         };
         run.config.map(|config| name(config, ObjectKind::RunConfig, "handle")).transpose()?;
         let inputs = name(run.inputs, ObjectKind::Dataset, "input")?;
         let outputs = name(run.outputs, ObjectKind::Dataset, "output")?;
         let is_queued = matches!(run.mode, RunKind::Queued(_));
         // To allocate an output it first asks the model for its sizes, and finds too few.
-        if !is_queued && has_empty_output(base, outputs) {
+        if !is_queued && has_empty_output(cx.base, outputs) {
             let code = AclCode::INVALID_PARAM;
-            let model = self.find_model(base, run.model);
-            let model = model.map_err(|none| check.reject(none.problem(code)))?;
+            let model = self.find_model(cx.base, run.model);
+            let model = model.map_err(|none| cx.check.reject(none.problem(code)))?;
             let model = model.filter(|&model| !self.table[model].is_dynamic);
             let io = Io { model, inputs, outputs, is_queued };
-            self.check_count(base, check, io, Side::Output, u64::gt, code)?;
+            self.check_count(cx.base, cx.check, io, Side::Output, u64::gt, code)?;
         }
-        require_executor(base, check)?;
-        Ok(Io { model: self.name_model(base, check, run.model)?, inputs, outputs, is_queued })
+        require_executor(cx.base, cx.check)?;
+        Ok(Io { model: self.name_model(cx.base, cx.check, run.model)?, inputs, outputs, is_queued })
     }
 
     /// The checks of the executor, which differ between the two.
-    fn check_against_model(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        io: Io,
-        id: Id<Model>,
-    ) -> Step {
+    fn check_against_model(&mut self, cx: &mut AreaCx, io: Io, id: Id<Model>) -> Step {
         let model = &mut self.table[id];
         if model.is_dynamic {
-            self.check_count(base, check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
-            return self.check_shapes(base, check, io, id);
+            self.check_count(cx.base, cx.check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
+            return self.check_shapes(cx.base, cx.check, io, id);
         }
         // A file that we could not read may hold a dynamic model, which takes both kinds of run.
         if let Some((was_queued, first)) = model.first_run.filter(|_| model.is_described) {
             let problem = Problem::ModeMixed { model: model.object, was_queued, first };
-            check.require(was_queued == io.is_queued, problem)?;
+            cx.check.require(was_queued == io.is_queued, problem)?;
         }
         // The first call fixes the kind even if it then fails.
-        if !check.refuses() {
-            model.first_run.get_or_insert((io.is_queued, check.site));
+        if !cx.check.refuses() {
+            model.first_run.get_or_insert((io.is_queued, cx.check.site));
         }
         for side in [Side::Input, Side::Output] {
-            self.check_count(base, check, io, side, u64::ne, AclCode::GE_PARAM_INVALID)?;
+            self.check_count(cx.base, cx.check, io, side, u64::ne, AclCode::GE_PARAM_INVALID)?;
         }
-        self.check_sizes(base, check, io, id)
+        self.check_sizes(cx, io, id)
     }
 
     /// The checks of the runtime, to which the executor hands the run.
     fn target_of_run(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         model: Option<Id<Model>>,
         named: Option<Named>,
     ) -> Step<Placement> {
         if let Some(named) = named {
             let problem = |stream, since| Problem::InCapture { stream, since };
-            base.refuse_in_capture(check, named, problem)?;
+            cx.base.refuse_in_capture(cx.check, named, problem)?;
         }
-        let Ok(current) = base.find_current(check, true)? else {
-            return Err(check.reject(Problem::NoContext {}));
+        let Ok(current) = cx.base.find_current(cx.check, true)? else {
+            return Err(cx.check.reject(Problem::NoContext {}));
         };
         if let Some(model) = model.map(|model| &self.table[model])
             && let Some((owner, context)) = model.context.zip(current.context)
         {
             let problem = Problem::WrongContext { model: model.object, bound: current.since };
-            check.require(owner == context, problem)?;
+            cx.check.require(owner == context, problem)?;
         }
         let Some(named) = named else {
-            base.check_health(check, current.context)?;
+            cx.base.check_health(cx.check, current.context)?;
             return Ok(Placement { stream: None, device: current.device });
         };
         if let Named::Known(stream) = named
-            && let Some((owner, context)) = base.streams[stream].context.zip(current.context)
+            && let Some((owner, context)) = cx.base.streams[stream].context.zip(current.context)
         {
-            let problem = Problem::ForeignStream { stream: base.stream_object(stream) };
-            check.require(owner == context, problem)?;
+            let problem = Problem::ForeignStream { stream: cx.base.stream_object(stream) };
+            cx.check.require(owner == context, problem)?;
         }
-        base.target_in(check, named, current)
+        cx.base.target_in(cx.check, named, current)
     }
 
     /// What nobody checks: that the model's context and memory still exist, and who else runs it.
-    fn check_model_usable(&mut self, base: &mut Validator, check: &mut Check, id: Id<Model>) {
+    fn check_model_usable(&mut self, cx: &mut AreaCx, id: Id<Model>) {
         let model = &self.table[id];
         if let Some(closed) = model.orphaned {
-            return check.flag(lifecycle::Problem::Orphaned { object: model.object, closed });
+            return cx.check.flag(lifecycle::Problem::Orphaned { object: model.object, closed });
         }
         for (memory, what, _) in model.own_memory().into_iter().flatten() {
-            if live_buffer(base, memory).is_none() {
+            if live_buffer(cx.base, memory).is_none() {
                 let OwnMemory { object: buffer, freed, .. } = memory;
-                check.flag(Problem::MemoryFreed { model: model.object, what, buffer, freed });
+                cx.check.flag(Problem::MemoryFreed { model: model.object, what, buffer, freed });
             }
         }
         // A list of calls shows neither locks nor overlaps, so there any second thread is suspect.
         let is_suspect =
-            model.open_runs > 0 || (base.makes_up_handles() && !model.threads_reported);
+            model.open_runs > 0 || (cx.base.makes_up_handles() && !model.threads_reported);
         if let Some((thread, other)) = model.last_run
-            && thread != check.thread
+            && thread != cx.check.thread
             && is_suspect
         {
-            check.flag(Problem::Threads { model: model.object, other });
+            cx.check.flag(Problem::Threads { model: model.object, other });
             self.table[id].threads_reported = true;
         }
     }
@@ -201,32 +189,34 @@ impl Models<'_> {
         })
     }
 
-    fn check_races(&self, base: &mut Validator, check: &mut Check, io: Io, view: View) {
+    fn check_races(&self, cx: &mut AreaCx, io: Io, view: View) {
         if let Some(model) = io.model.map(|model| &self.table[model])
             && let (model, state) = (model.object, model.state())
-            && let Some(other) = base.order.conflict(view, state)
+            && let Some(other) = cx.base.order.conflict(view, state)
         {
             // Its other races follow from this one.
             let (stream, run) = (other.stream, other.site);
-            return check.flag(Problem::Concurrent { model, stream, run });
+            return cx.check.flag(Problem::Concurrent { model, stream, run });
         }
         let mut judge = |base: &mut Validator, access: Use, is_work: bool| {
-            base.unsettled.check(&base.order, check, view, access);
+            base.unsettled.check(&base.order, cx.check, view, access);
             let Some(conflict) = base.order.conflict(view, access) else { return };
             let (verb, other) = (Verb::of(access.write), conflict.task);
             match view {
-                _ if is_work && self.is_run(other.site) => check.flag(Problem::WorkRace { other }),
+                _ if is_work && self.is_run(other.site) => {
+                    cx.check.flag(Problem::WorkRace { other })
+                }
                 View::Lane(lane) => {
                     let stream = base.order.lane_object(lane);
-                    check.flag(memory::Problem::RaceStreams { stream, verb, other });
+                    cx.check.flag(memory::Problem::RaceStreams { stream, verb, other });
                 }
-                _ => check.flag(memory::Problem::RaceHost { verb, task: other }),
+                _ => cx.check.flag(memory::Problem::RaceHost { verb, task: other }),
             }
         };
-        for access in self.own_uses(base, io.model).into_iter().flatten() {
-            judge(base, access, access.write);
+        for access in self.own_uses(cx.base, io.model).into_iter().flatten() {
+            judge(cx.base, access, access.write);
         }
-        self.for_each_io_use(base, io, &mut |base, access| judge(base, access, false));
+        self.for_each_io_use(cx.base, io, &mut |base, access| judge(base, access, false));
     }
 
     fn begin_run(&self, base: &mut Validator, check: &Check, io: Io, lane: LaneId) -> Step<Task> {

@@ -23,48 +23,38 @@ pub(super) fn forbidden_in_path(path: &[u8]) -> Option<u8> {
 }
 
 impl Profiler {
-    pub(super) fn init_profiler(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        path: Counted<'_>,
-    ) -> Verdict {
+    pub(super) fn init_profiler(&self, cx: &mut AreaCx, path: Counted) -> Verdict {
         if let Some(why) = path.fault(1..=MOST_PATH_BYTES) {
-            return Err(check.reject(Problem::InitPath { why }));
+            return Err(cx.check.reject(Problem::InitPath { why }));
         }
-        self.require_mode(base, check, Api::Collection)?;
+        self.require_mode(cx.base, cx.check, Api::Collection)?;
         if let Mode::Ready { since } | Mode::Collecting { since, .. } = self.mode {
-            return Err(check.reject(Problem::InitTwice { since }));
+            return Err(cx.check.reject(Problem::InitTwice { since }));
         }
         if let Some(byte) = path.text.and_then(forbidden_in_path) {
-            return Err(check.reject(Problem::PathCharacter { byte }));
+            return Err(cx.check.reject(Problem::PathCharacter { byte }));
         }
-        if base.lifecycle.initialized().is_none() {
-            check.flag(Problem::InitBeforeRuntime {});
+        if cx.base.lifecycle.initialized().is_none() {
+            cx.check.flag(Problem::InitBeforeRuntime {});
         }
         // Later sessions are a documented use, and models stay loaded between them.
-        if let Some(model) = base.models.loaded().next()
+        if let Some(model) = cx.base.models.loaded().next()
             && !self.was_initialized
         {
-            check.flag(Problem::InitAfterLoad { model: model.object });
+            cx.check.flag(Problem::InitAfterLoad { model: model.object });
         }
-        check.proceed_even_if_failed().map(|()| Effect::Init.into())
+        cx.check.proceed_even_if_failed().map(|()| Effect::Init.into())
     }
 
-    pub(super) fn start_collection(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        config: Handle,
-    ) -> Verdict {
+    pub(super) fn start_collection(&mut self, cx: &mut AreaCx, config: Handle) -> Verdict {
         let is_default = config == Handle::Null;
         let selection = if is_default {
-            default_selection(base, check)?
+            default_selection(cx.base, cx.check)?
         } else {
-            selection_of(base, check, config)
+            selection_of(cx.base, cx.check, config)
         };
-        selection.check_flags_exist(check)?;
-        self.require_mode(base, check, Api::Collection)?;
+        selection.check_flags_exist(cx.check)?;
+        self.require_mode(cx.base, cx.check, Api::Collection)?;
         match self.mode {
             Mode::Collecting { started, running, .. } => {
                 let running = running.unwrap_or_default();
@@ -73,26 +63,28 @@ impl Profiler {
                 let meets = !is_default || shared.is_some_and(|devices| devices != 0);
                 let is_same = !(meets && differ(running.flags, selection.flags));
                 let code = Some(AclCode::INVALID_PROFILING_CONFIG);
-                check.require(is_same, Problem::StartTwice { started, code })?;
-                check.flag(Problem::StartTwice { started, code: None });
+                cx.check.require(is_same, Problem::StartTwice { started, code })?;
+                cx.check.flag(Problem::StartTwice { started, code: None });
                 return Err(Stop::NoEffect);
             }
-            Mode::Off => check.flag(Problem::StartWithoutInit {}),
+            Mode::Off => cx.check.flag(Problem::StartWithoutInit {}),
             Mode::Ready { .. } | Mode::Subscribed { .. } | Mode::Unknown => {}
         }
         if selection.flags == Some(0) {
-            check.flag(Problem::NoFlags {});
+            cx.check.flag(Problem::NoFlags {});
         }
         match self.latch {
-            Latch::ByFailedStart(failed) => check.flag(Problem::RetryAfterFailure { failed }),
+            Latch::ByFailedStart(failed) => cx.check.flag(Problem::RetryAfterFailure { failed }),
             Latch::ByCollection => {}
-            Latch::Clear => check_chip_collects(base, check, selection).inspect_err(|_| {
-                if !check.refuses() {
-                    self.fail_start(check.site);
-                }
-            })?,
+            Latch::Clear => {
+                check_chip_collects(cx.base, cx.check, selection).inspect_err(|_| {
+                    if !cx.check.refuses() {
+                        self.fail_start(cx.check.site);
+                    }
+                })?
+            }
         }
-        check.proceed_even_if_failed().map(|()| Effect::Start(selection).into())
+        cx.check.proceed_even_if_failed().map(|()| Effect::Start(selection).into())
     }
 
     /// A start initializes the profiler and sets the latch before it looks at the chip or the path.
@@ -103,46 +95,43 @@ impl Profiler {
         self.latch = Latch::ByFailedStart(site);
     }
 
-    pub(super) fn stop_collection(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        config: Handle,
-    ) -> Verdict {
-        let selection = selection_of(base, check, config);
-        if let (Mode::Off, None) = (self.mode, self.configured_profiler(base)) {
-            check.flag(Problem::StopUnpaired {});
+    pub(super) fn stop_collection(&self, cx: &mut AreaCx, config: Handle) -> Verdict {
+        let selection = selection_of(cx.base, cx.check, config);
+        if let (Mode::Off, None) = (self.mode, self.configured_profiler(cx.base)) {
+            cx.check.flag(Problem::StopUnpaired {});
             return Err(Stop::NoEffect);
         }
-        selection.check_flags_exist(check)?;
-        self.require_mode(base, check, Api::Collection)?;
+        selection.check_flags_exist(cx.check)?;
+        self.require_mode(cx.base, cx.check, Api::Collection)?;
         // With no configuration and nothing running, it returns before it gets to the latch.
         let mut clears_latch = config != Handle::Null;
         match (self.mode, self.latch) {
             (Mode::Collecting { started, running: Some(running), .. }, _) => {
                 let is_same = !differ(running.flags, selection.flags);
-                check.require(is_same, Problem::StopMismatch { started })?;
+                cx.check.require(is_same, Problem::StopMismatch { started })?;
                 if differ(running.devices, selection.devices) {
-                    check.flag(Problem::StopOther { what: "devices", started });
+                    cx.check.flag(Problem::StopOther { what: "devices", started });
                 } else if differ(running.metric, selection.metric) {
-                    check.flag(Problem::StopOther { what: "metric", started });
+                    cx.check.flag(Problem::StopOther { what: "metric", started });
                 }
                 clears_latch = true;
             }
-            (Mode::Ready { .. }, Latch::Clear) => check.flag(Problem::StopUnpaired {}),
+            (Mode::Ready { .. }, Latch::Clear) => cx.check.flag(Problem::StopUnpaired {}),
             _ => {}
         }
-        check.proceed().map(|()| Effect::Stop { clears_latch }.into())
+        cx.check.proceed().map(|()| Effect::Stop { clears_latch }.into())
     }
 
-    pub(super) fn finalize_profiler(&self, base: &mut Validator, check: &mut Check) -> Verdict {
-        self.require_mode(base, check, Api::Collection)?;
+    pub(super) fn finalize_profiler(&self, cx: &mut AreaCx) -> Verdict {
+        self.require_mode(cx.base, cx.check, Api::Collection)?;
         match self.mode {
-            Mode::Off => check.flag(Problem::FinalizeUnpaired {}),
-            Mode::Collecting { started, .. } => check.flag(Problem::FinalizeCollecting { started }),
+            Mode::Off => cx.check.flag(Problem::FinalizeUnpaired {}),
+            Mode::Collecting { started, .. } => {
+                cx.check.flag(Problem::FinalizeCollecting { started })
+            }
             Mode::Ready { .. } | Mode::Subscribed { .. } | Mode::Unknown => {}
         }
-        check.proceed().map(|()| Effect::Finalize.into())
+        cx.check.proceed().map(|()| Effect::Finalize.into())
     }
 
     pub(super) fn settle_collection(

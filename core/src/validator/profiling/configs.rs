@@ -54,60 +54,51 @@ impl Selection {
     }
 }
 
-pub(super) fn create_profiler_config(
-    base: &mut Validator,
-    check: &mut Check,
-    config: &NewConfig<'_>,
-) -> Verdict {
+pub(super) fn create_profiler_config(cx: &mut AreaCx, config: &NewConfig) -> Verdict {
     let NewConfig { has_list, devices, count, metric, has_events, flags } = *config;
     let listed = count.unwrap_or(0);
-    check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
-    check.require(!has_events, Problem::EventsReserved {})?;
-    let present = u64::from(base.settings.devices).min(MOST_DEVICES);
-    check.require(listed <= present, Problem::DeviceCount { count: listed, present })?;
+    cx.check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
+    cx.check.require(!has_events, Problem::EventsReserved {})?;
+    let present = u64::from(cx.base.settings.devices).min(MOST_DEVICES);
+    cx.check.require(listed <= present, Problem::DeviceCount { count: listed, present })?;
     let mut mask = 0_u64;
     for device in devices.into_iter().flatten().map(|&device| device as u32) {
-        check.require(u64::from(device) < present, Problem::DeviceUnknown { device, present })?;
-        check.require(mask & 1 << device == 0, Problem::DeviceTwice { device })?;
+        cx.check
+            .require(u64::from(device) < present, Problem::DeviceUnknown { device, present })?;
+        cx.check.require(mask & 1 << device == 0, Problem::DeviceTwice { device })?;
         mask |= 1 << device;
     }
     let has_markers = flags.is_none_or(|flags| flags & MSPROFTX != 0);
-    check.require(count != Some(0) || has_markers, Problem::NoDevices {})?;
+    cx.check.require(count != Some(0) || has_markers, Problem::NoDevices {})?;
     if flags == Some(0) {
-        check.flag(Problem::NoFlags {});
+        cx.check.flag(Problem::NoFlags {});
     }
     let selection = Selection {
         flags: flags.map(with_implied),
         metric: metric.map(|metric| metric as i32),
         devices: (devices.is_some() || count == Some(0)).then_some(mask),
     };
-    base.create_descriptor(check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
+    cx.base.create_descriptor(cx.check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
 }
 
 pub(super) fn create_subscribe_config(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     switch: Option<i64>,
     metric: Option<i64>,
     fd: Option<Pointer>,
 ) -> Verdict {
-    let fd = fd.ok_or_else(|| check.reject(Problem::FdNull {}))?;
+    let fd = fd.ok_or_else(|| cx.check.reject(Problem::FdNull {}))?;
     if let Some(switch) = switch {
-        check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
+        cx.check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
     }
     let (times, metric) = (switch.map(|switch| switch == 1), metric.map(|metric| metric as i32));
     let contents = Contents::Subscription { request: Request { times, metric }, fd };
-    base.create_descriptor(check, ObjectKind::SubscribeConfig, contents)
+    cx.base.create_descriptor(cx.check, ObjectKind::SubscribeConfig, contents)
 }
 
-pub(super) fn destroy_config(
-    base: &mut Validator,
-    check: &mut Check,
-    config: Handle,
-    kind: ObjectKind,
-) -> Verdict {
-    check.require(config != Handle::Null, Problem::DestroyNull {})?;
-    base.retire_descriptor(check, config, kind).map(Into::into)
+pub(super) fn destroy_config(cx: &mut AreaCx, config: Handle, kind: ObjectKind) -> Verdict {
+    cx.check.require(config != Handle::Null, Problem::DestroyNull {})?;
+    cx.base.retire_descriptor(cx.check, config, kind).map(Into::into)
 }
 
 /// The checks of a start that depend on the chip.

@@ -40,46 +40,41 @@ fn bit(slot: impl Into<u32>) -> u128 {
 }
 
 impl Profiler {
-    pub(super) fn marker_call(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &MarkerCall<'_>,
-    ) -> Verdict {
+    pub(super) fn marker_call(&mut self, cx: &mut AreaCx, call: &MarkerCall) -> Verdict {
         let effect = match *call {
-            MarkerCall::CreateStamp => self.create_stamp(base, check)?,
-            MarkerCall::DestroyStamp(stamp) => self.destroy_stamp(base, check, stamp)?,
-            MarkerCall::Push(stamp) => self.push_stamp(base, check, stamp)?,
-            MarkerCall::Pop => self.pop_stamp(base, check)?,
+            MarkerCall::CreateStamp => self.create_stamp(cx)?,
+            MarkerCall::DestroyStamp(stamp) => self.destroy_stamp(cx, stamp)?,
+            MarkerCall::Push(stamp) => self.push_stamp(cx, stamp)?,
+            MarkerCall::Pop => self.pop_stamp(cx)?,
             MarkerCall::StartRange { stamp, has_output } => {
-                let stamp = name_stamp(base, check, stamp, INVALID)?;
-                require_present(check, has_output, "rangeId")?;
-                self.require_markers(base, check, Some(FAILURE))?;
-                check.proceed().map(|()| Effect::StartRange(stamp))?
+                let stamp = name_stamp(cx.base, cx.check, stamp, INVALID)?;
+                require_present(cx.check, has_output, "rangeId")?;
+                self.require_markers(cx.base, cx.check, Some(FAILURE))?;
+                cx.check.proceed().map(|()| Effect::StartRange(stamp))?
             }
-            MarkerCall::StopRange(id) => self.stop_range(base, check, id)?,
+            MarkerCall::StopRange(id) => self.stop_range(cx, id)?,
             MarkerCall::SetMessage(stamp, message) => {
-                name_stamp(base, check, stamp, FAILURE)?;
-                check_stamp_message(check, message)?;
+                name_stamp(cx.base, cx.check, stamp, FAILURE)?;
+                check_stamp_message(cx.check, message)?;
                 return Ok(dispatch::Effect::None);
             }
             MarkerCall::Mark(stamp) => {
-                self.require_markers(base, check, Some(FAILURE))?;
-                name_stamp(base, check, stamp, FAILURE)?;
-                return check.proceed().map(|()| dispatch::Effect::None);
+                self.require_markers(cx.base, cx.check, Some(FAILURE))?;
+                name_stamp(cx.base, cx.check, stamp, FAILURE)?;
+                return cx.check.proceed().map(|()| dispatch::Effect::None);
             }
             MarkerCall::MarkStream(message, stream) => {
-                return self.mark_stream(base, check, message, stream);
+                return self.mark_stream(cx, message, stream);
             }
             MarkerCall::CreateStep => {
                 let contents = Contents::Step { start: None, end: None };
-                return base.create_descriptor(check, ObjectKind::StepInfo, contents);
+                return cx.base.create_descriptor(cx.check, ObjectKind::StepInfo, contents);
             }
             MarkerCall::DestroyStep(step) => {
-                return base.retire_descriptor(check, step, ObjectKind::StepInfo).map(Into::into);
+                return Ok(cx.base.retire_descriptor(cx.check, step, ObjectKind::StepInfo)?.into());
             }
             MarkerCall::MarkStep { step, tag, stream } => {
-                return mark_step(base, check, step, tag, stream);
+                return mark_step(cx, step, tag, stream);
             }
         };
         Ok(effect.into())
@@ -116,89 +111,78 @@ impl Profiler {
         Ok(())
     }
 
-    fn create_stamp(&mut self, base: &mut Validator, check: &mut Check) -> Step<Effect> {
-        self.require_markers(base, check, None)?;
+    fn create_stamp(&mut self, cx: &mut AreaCx) -> Step<Effect> {
+        self.require_markers(cx.base, cx.check, None)?;
         let slot = self.pool.in_use.trailing_ones();
-        check.require(slot < POOL_SIZE, Problem::PoolExhausted { limit: POOL_SIZE })?;
+        cx.check.require(slot < POOL_SIZE, Problem::PoolExhausted { limit: POOL_SIZE })?;
         let slot = slot as u8;
         let contents = Contents::Stamp { slot, range: None };
-        let stamp = base.add_descriptor(check, ObjectKind::Stamp, contents, [])?;
+        let stamp = cx.base.add_descriptor(cx.check, ObjectKind::Stamp, contents, [])?;
         self.pool.in_use |= bit(slot);
         Ok(Effect::Create { stamp, slot })
     }
 
-    fn destroy_stamp(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<Effect> {
-        let id = base.name_descriptor(check, handle, ObjectKind::Stamp);
-        let (Some(id), Contents::Stamp { slot, range }) = (id, base.contents_of(id)) else {
+    fn destroy_stamp(&self, cx: &mut AreaCx, handle: Handle) -> Step<Effect> {
+        let id = cx.base.name_descriptor(cx.check, handle, ObjectKind::Stamp);
+        let (Some(id), Contents::Stamp { slot, range }) = (id, cx.base.contents_of(id)) else {
             return Err(Stop::NoEffect);
         };
         if let Markers::Stopped(stopped) = self.markers {
-            check.flag(Problem::AfterStop { stopped });
+            cx.check.flag(Problem::AfterStop { stopped });
         }
-        let pushed = base.properties.iter(self.stack).find_map(|property| match property {
+        let pushed = cx.base.properties.iter(self.stack).find_map(|property| match property {
             Property::Pushed { stamp, site, .. } if handle == Handle::Raw(stamp) => Some(site),
             _ => None,
         });
         if let Some(pushed) = pushed {
-            check
-                .flag(Problem::DestroyedWhilePushed { stamp: base.descriptors[id].object, pushed });
+            let stamp = cx.base.descriptors[id].object;
+            cx.check.flag(Problem::DestroyedWhilePushed { stamp, pushed });
         }
-        let release = base.retire_descriptor(check, handle, ObjectKind::Stamp)?;
+        let release = cx.base.retire_descriptor(cx.check, handle, ObjectKind::Stamp)?;
         Ok(Effect::Destroy { release, slot, range })
     }
 
-    fn push_stamp(&self, base: &mut Validator, check: &mut Check, handle: Handle) -> Step<Effect> {
-        let stamp = name_stamp(base, check, handle, INVALID)?;
-        self.require_markers(base, check, Some(FAILURE))?;
-        check.proceed()?;
-        let stamp = stamp.and_then(|stamp| base.descriptors.key(stamp)).unwrap_or(0);
-        let pushed = Property::Pushed { stamp, thread: check.thread, site: check.site };
-        Ok(Effect::Push(base.properties.list([pushed])?))
+    fn push_stamp(&self, cx: &mut AreaCx, handle: Handle) -> Step<Effect> {
+        let stamp = name_stamp(cx.base, cx.check, handle, INVALID)?;
+        self.require_markers(cx.base, cx.check, Some(FAILURE))?;
+        cx.check.proceed()?;
+        let stamp = stamp.and_then(|stamp| cx.base.descriptors.key(stamp)).unwrap_or(0);
+        let pushed = Property::Pushed { stamp, thread: cx.check.thread, site: cx.check.site };
+        Ok(Effect::Push(cx.base.properties.list([pushed])?))
     }
 
-    fn pop_stamp(&self, base: &mut Validator, check: &mut Check) -> Step<Effect> {
-        self.require_markers(base, check, Some(FAILURE))?;
-        match base.properties.iter(self.stack).next() {
-            Some(Property::Pushed { thread, site, .. }) if thread != check.thread => {
-                check.flag(Problem::PopOtherThread { pushed: site });
+    fn pop_stamp(&self, cx: &mut AreaCx) -> Step<Effect> {
+        self.require_markers(cx.base, cx.check, Some(FAILURE))?;
+        match cx.base.properties.iter(self.stack).next() {
+            Some(Property::Pushed { thread, site, .. }) if thread != cx.check.thread => {
+                cx.check.flag(Problem::PopOtherThread { pushed: site });
             }
             Some(_) => {}
-            None => return Err(check.reject(Problem::PopEmpty {})),
+            None => return Err(cx.check.reject(Problem::PopEmpty {})),
         }
-        check.proceed().map(|()| Effect::Pop)
+        cx.check.proceed().map(|()| Effect::Pop)
     }
 
-    fn stop_range(&self, base: &mut Validator, check: &mut Check, id: Option<u32>) -> Step<Effect> {
-        self.require_markers(base, check, Some(FAILURE))?;
+    fn stop_range(&self, cx: &mut AreaCx, id: Option<u32>) -> Step<Effect> {
+        self.require_markers(cx.base, cx.check, Some(FAILURE))?;
         let (id, pool) = (id.ok_or(Stop::NoEffect)?, &self.pool);
         if !pool.is_unknown {
-            check.require(pool.ever_started & bit(id) != 0, Problem::RangeUnknown { id })?;
+            cx.check.require(pool.ever_started & bit(id) != 0, Problem::RangeUnknown { id })?;
             if pool.open & bit(id) == 0 {
-                check.flag(Problem::RangeOver { id });
+                cx.check.flag(Problem::RangeOver { id });
             }
         }
-        check.proceed().map(|()| Effect::StopRange(id))
+        cx.check.proceed().map(|()| Effect::StopRange(id))
     }
 
-    fn mark_stream(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        message: Counted<'_>,
-        stream: Handle,
-    ) -> Verdict {
-        self.require_markers(base, check, Some(FAILURE))?;
-        check.require(stream != Handle::Null, Problem::MarkNullStream {})?;
+    fn mark_stream(&self, cx: &mut AreaCx, message: Counted, stream: Handle) -> Verdict {
+        self.require_markers(cx.base, cx.check, Some(FAILURE))?;
+        cx.check.require(stream != Handle::Null, Problem::MarkNullStream {})?;
         if let Some(why) = message.fault(1..=MOST_MARK_BYTES) {
-            return Err(check.reject(Problem::Message { why, limit: MOST_MARK_BYTES }));
+            return Err(cx.check.reject(Problem::Message { why, limit: MOST_MARK_BYTES }));
         }
-        require_stream_alive(base, check, stream, FAILURE)?;
-        check.proceed().map(|()| dispatch::Effect::None)
+        require_stream_alive(cx.base, cx.check, stream, FAILURE)?;
+        cx.check.proceed().map(|()| dispatch::Effect::None)
     }
 
     pub(super) fn settle_marker(
@@ -272,31 +256,25 @@ fn require_stream_alive(
     Ok(())
 }
 
-fn mark_step(
-    base: &mut Validator,
-    check: &mut Check,
-    step: Handle,
-    tag: Option<i64>,
-    stream: Handle,
-) -> Verdict {
-    require_present(check, step != Handle::Null, "stepInfo")?;
-    let id = base.name_descriptor(check, step, ObjectKind::StepInfo);
-    let mut contents = base.contents_of(id);
+fn mark_step(cx: &mut AreaCx, step: Handle, tag: Option<i64>, stream: Handle) -> Verdict {
+    require_present(cx.check, step != Handle::Null, "stepInfo")?;
+    let id = cx.base.name_descriptor(cx.check, step, ObjectKind::StepInfo);
+    let mut contents = cx.base.contents_of(id);
     if let (Some(id), Contents::Step { start, end }, Some(tag)) = (id, &mut contents, tag) {
         const START: i64 = known("ACL_STEP_START");
         const END: i64 = known("ACL_STEP_END");
         let (taken, what) = if tag == START { (start, "start") } else { (end, "end") };
-        if let (Some(first), START | END) = (taken.replace(check.site), tag) {
-            let step = base.descriptors[id].object;
-            return Err(check.reject(Problem::StepTwice { step, what, first }));
+        if let (Some(first), START | END) = (taken.replace(cx.check.site), tag) {
+            let step = cx.base.descriptors[id].object;
+            return Err(cx.check.reject(Problem::StepTwice { step, what, first }));
         }
     }
-    require_stream_alive(base, check, stream, AclCode::GE_FAILURE)?;
-    base.change_descriptor(check, id, Some(contents), Replaces::Nothing, [])
+    require_stream_alive(cx.base, cx.check, stream, AclCode::GE_FAILURE)?;
+    cx.base.change_descriptor(cx.check, id, Some(contents), Replaces::Nothing, [])
 }
 
 /// The length may cut the text short, and the copy needs room for a terminator within 127 bytes.
-fn check_stamp_message(check: &mut Check, Counted { is_null, text, length }: Counted<'_>) -> Step {
+fn check_stamp_message(check: &mut Check, Counted { is_null, text, length }: Counted) -> Step {
     let copied = text.zip(length).map(|(text, length)| length.min(text.len() as u64));
     let is_too_long = length > Some(MOST_STAMP_BYTES) || copied == Some(MOST_STAMP_BYTES);
     let why = if is_null { "is NULL" } else { "is too long" };

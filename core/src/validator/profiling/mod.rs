@@ -45,9 +45,10 @@ impl Profiler {
 
 impl Area for Profiler {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
         match call {
-            Call::Profiler(call) => self.profiler_call(base, check, call),
-            Call::Marker(call) => self.marker_call(base, check, call),
+            Call::Profiler(call) => self.profiler_call(cx, call),
+            Call::Marker(call) => self.marker_call(cx, call),
             _ => Err(Stop::NoEffect),
         }
     }
@@ -87,35 +88,30 @@ impl Area for Profiler {
 }
 
 impl Profiler {
-    fn profiler_call(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &ProfilerCall<'_>,
-    ) -> Verdict {
+    fn profiler_call(&mut self, cx: &mut AreaCx, call: &ProfilerCall) -> Verdict {
         use ProfilerCall::*;
         match *call {
-            Init(path) => self.init_profiler(base, check, path),
-            Finalize => self.finalize_profiler(base, check),
-            Start(config) => self.start_collection(base, check, config),
-            Stop(config) => self.stop_collection(base, check, config),
-            SetConfig { kind, value } => self.set_profiler_option(base, check, kind, value),
-            CreateConfig(ref config) => configs::create_profiler_config(base, check, config),
+            Init(path) => self.init_profiler(cx, path),
+            Finalize => self.finalize_profiler(cx),
+            Start(config) => self.start_collection(cx, config),
+            Stop(config) => self.stop_collection(cx, config),
+            SetConfig { kind, value } => self.set_profiler_option(cx, kind, value),
+            CreateConfig(ref config) => configs::create_profiler_config(cx, config),
             CreateSubscribeConfig { switch, metric, fd } => {
-                configs::create_subscribe_config(base, check, switch, metric, fd)
+                configs::create_subscribe_config(cx, switch, metric, fd)
             }
             DestroyConfig(config) => {
-                configs::destroy_config(base, check, config, ObjectKind::ProfilerConfig)
+                configs::destroy_config(cx, config, ObjectKind::ProfilerConfig)
             }
             DestroySubscribeConfig(config) => {
-                configs::destroy_config(base, check, config, ObjectKind::SubscribeConfig)
+                configs::destroy_config(cx, config, ObjectKind::SubscribeConfig)
             }
             Subscribe { model, config, descriptor } => {
-                self.subscribe_model(base, check, model, config, descriptor)
+                self.subscribe_model(cx, model, config, descriptor)
             }
-            Unsubscribe(model) => self.unsubscribe_model(base, check, model),
-            GetRecordSize { has_output } => op_records::record_size(check, has_output),
-            ReadRecords(ref read) => self.read_records(base, check, read),
+            Unsubscribe(model) => self.unsubscribe_model(cx, model),
+            GetRecordSize { has_output } => op_records::record_size(cx.check, has_output),
+            ReadRecords(ref read) => self.read_records(cx, read),
         }
     }
 

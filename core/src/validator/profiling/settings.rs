@@ -106,33 +106,32 @@ impl Profiler {
 
     pub(super) fn set_profiler_option(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         kind: Option<i64>,
-        value: Counted<'_>,
+        value: Counted,
     ) -> Verdict {
         if let Some(kind) = kind {
             let problem = Problem::SettingUnknown { kind, code: INVALID };
-            check.require((STORAGE_LIMIT..=PATH).contains(&kind), problem)?;
+            cx.check.require((STORAGE_LIMIT..=PATH).contains(&kind), problem)?;
         }
         if let Some(why) = value.fault(0..=MOST_BYTES) {
-            return Err(check.reject(Problem::SettingText { why }));
+            return Err(cx.check.reject(Problem::SettingText { why }));
         }
         if let Some(kind) = kind {
             let code =
                 if kind == NTS_METRICS { INVALID } else { AclCode::INVALID_PROFILING_CONFIG };
-            let (counters, values, expected) = self
-                .setting(base, kind)
-                .ok_or_else(|| check.reject(Problem::SettingUnknown { kind, code }))?;
-            if let Some((counters, chip)) = counters.zip(base.settings.chip) {
-                check.require(chip.counts(counters), Problem::SettingUnsupported { chip, code })?;
+            let unknown = || cx.check.reject(Problem::SettingUnknown { kind, code });
+            let (counters, values, expected) = self.setting(cx.base, kind).ok_or_else(unknown)?;
+            if let Some((counters, chip)) = counters.zip(cx.base.settings.chip) {
+                cx.check
+                    .require(chip.counts(counters), Problem::SettingUnsupported { chip, code })?;
             }
             let is_valid = value.text.is_none_or(|text| values.include(text));
-            check.require(is_valid, Problem::SettingValue { expected })?;
+            cx.check.require(is_valid, Problem::SettingValue { expected })?;
         }
         if let Mode::Collecting { started, .. } = self.mode {
-            check.flag(Problem::SettingLate { started });
+            cx.check.flag(Problem::SettingLate { started });
         }
-        check.proceed().map(|()| dispatch::Effect::None)
+        cx.check.proceed().map(|()| dispatch::Effect::None)
     }
 }

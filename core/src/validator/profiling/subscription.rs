@@ -35,68 +35,65 @@ impl Profiler {
 
     pub(super) fn subscribe_model(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         id: Option<u32>,
         config: Handle,
         descriptor: Option<i64>,
     ) -> Verdict {
-        let model = name_subscribed(base, check, id)?;
-        check.require(config != Handle::Null, Problem::SubscribeNull {})?;
-        let config = base.name_descriptor(check, config, ObjectKind::SubscribeConfig);
-        let (request, fd) = match base.contents_of(config) {
+        let model = name_subscribed(cx.base, cx.check, id)?;
+        cx.check.require(config != Handle::Null, Problem::SubscribeNull {})?;
+        let config = cx.base.name_descriptor(cx.check, config, ObjectKind::SubscribeConfig);
+        let (request, fd) = match cx.base.contents_of(config) {
             Contents::Subscription { request, fd } => (request, fd),
             _ => (Request::default(), Pointer::Unknown),
         };
-        self.require_mode(base, check, Api::Subscription)?;
+        self.require_mode(cx.base, cx.check, Api::Subscription)?;
         let is_empty = request.times == Some(false) && request.metric == Some(NO_METRIC);
-        check.require(!is_empty, Problem::RequestEmpty {})?;
+        cx.check.require(!is_empty, Problem::RequestEmpty {})?;
         if let Mode::Subscribed { since, request: shared, .. } = self.mode {
-            if let Some(model) = base.models.get(model)
+            if let Some(model) = cx.base.models.get(model)
                 && let Some(Subscription { since, .. }) = model.subscription
             {
-                return Err(check.reject(Problem::SubscribeAgain { model: model.object, since }));
+                let problem = Problem::SubscribeAgain { model: model.object, since };
+                return Err(cx.check.reject(problem));
             }
             let differs =
                 differ(shared.times, request.times) || differ(shared.metric, request.metric);
-            check.require(!differs, Problem::RequestDiffers { since })?;
+            cx.check.require(!differs, Problem::RequestDiffers { since })?;
         }
         if let Some(descriptor @ ..0) = descriptor {
-            check.flag(Problem::PipeClosed { descriptor, closed: self.closed_pipe });
+            cx.check.flag(Problem::PipeClosed { descriptor, closed: self.closed_pipe });
         }
-        let holder = match base.place(fd) {
+        let holder = match cx.base.place(fd) {
             Place::Live { buffer, .. } => Some(buffer),
             Place::Freed(DestroyedHandle { object, destroyed }) => {
-                check.flag(Problem::FdStale { holder: object, freed: destroyed });
+                cx.check.flag(Problem::FdStale { holder: object, freed: destroyed });
                 None
             }
             Place::Local | Place::Unknown => None,
         };
-        let subscription = Subscription { since: check.site, descriptor, holder, unread: 0 };
-        check.proceed().map(|()| Effect::Subscribe { model, subscription, request }.into())
+        let subscription = Subscription { since: cx.check.site, descriptor, holder, unread: 0 };
+        cx.check.proceed().map(|()| Effect::Subscribe { model, subscription, request }.into())
     }
 
-    pub(super) fn unsubscribe_model(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        id: Option<u32>,
-    ) -> Verdict {
-        let id = name_subscribed(base, check, id)?;
-        self.require_mode(base, check, Api::Subscription)?;
-        let model = base.models.get(id);
+    pub(super) fn unsubscribe_model(&self, cx: &mut AreaCx, id: Option<u32>) -> Verdict {
+        let id = name_subscribed(cx.base, cx.check, id)?;
+        self.require_mode(cx.base, cx.check, Api::Subscription)?;
+        let model = cx.base.models.get(id);
         match (self.mode, model.map(|model| (model.object, model.subscription))) {
             (Mode::Unknown, _) | (Mode::Subscribed { .. }, None) => {}
-            (_, None) => return Err(check.reject(Problem::NothingSubscribed {})),
-            (_, Some((model, None))) => return Err(check.reject(Problem::NotSubscribed { model })),
+            (_, None) => return Err(cx.check.reject(Problem::NothingSubscribed {})),
+            (_, Some((model, None))) => {
+                return Err(cx.check.reject(Problem::NotSubscribed { model }));
+            }
             // A caller whose calls can be refused reads the pipe itself, out of our sight.
             (_, Some((model, Some(Subscription { since, unread, .. })))) => {
-                if unread > PIPE_RECORDS && !check.refuses() {
-                    check.flag(Problem::PipeFull { model, records: unread, since });
+                if unread > PIPE_RECORDS && !cx.check.refuses() {
+                    cx.check.flag(Problem::PipeFull { model, records: unread, since });
                 }
             }
         }
-        check.proceed().map(|()| Effect::Unsubscribe(id).into())
+        cx.check.proceed().map(|()| Effect::Unsubscribe(id).into())
     }
 
     pub(super) fn settle_subscription(

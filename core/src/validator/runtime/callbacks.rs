@@ -12,17 +12,13 @@ const BLOCK: i64 = table::known("ACL_CALLBACK_BLOCK");
 const NO_BLOCK: i64 = table::known("ACL_CALLBACK_NO_BLOCK");
 
 pub(in crate::validator) enum Effect {
-    Subscribe {
-        stream: Option<Id<Stream>>,
-        thread: Option<u64>,
-    },
+    /// `None` stands for a stream or a thread that we cannot see.
+    Subscribe { stream: Option<Id<Stream>>, thread: Option<u64> },
+    /// The stream loses its thread.
     Unsubscribe(Id<Stream>),
     /// Holds a reference to the mark.
-    Launch {
-        stream: Id<Stream>,
-        mark: MarkId,
-        is_host_func: bool,
-    },
+    Launch { stream: Id<Stream>, mark: MarkId, is_host_func: bool },
+    /// The thread runs the callbacks that are due.
     Serve,
 }
 

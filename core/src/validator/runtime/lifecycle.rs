@@ -19,14 +19,12 @@ pub(in crate::validator) struct Lifecycle {
 #[derive(Clone, Copy, Default)]
 enum State {
     #[default]
+    /// `aclInit` has not been called.
     Fresh,
-    Live {
-        count: u64,
-        since: Site,
-    },
-    Finalized {
-        at: Site,
-    },
+    /// `count` is how many references `aclInit` has taken.
+    Live { count: u64, since: Site },
+    /// The last reference is gone.
+    Finalized { at: Site },
 }
 
 /// The device that the configuration sets for a thread with no context.
