@@ -5,7 +5,6 @@ use super::datasets::{member, shape_dataset};
 use super::io::{check_member_alive, member_bytes};
 use super::problems::runs::Problem;
 use super::records::{Facts, Model, Shaping};
-use super::runs::host_view;
 use super::{Models, check_hidden_copy, require_executor, require_present};
 use crate::validator::descriptors::{Contents, Descriptor};
 use crate::validator::prelude::*;
@@ -189,7 +188,7 @@ fn check_selector_write(cx: &mut AreaCx, selector: Bytes, values: u64) {
     let (place, extent) = (cx.base.place(pointer), Extent::bytes(0, values * VALUE_BYTES));
     let Some(written) = cx.base.checked_use(cx.check, place, extent, true) else { return };
     if let Some(memory::Problem::RaceHost { task, .. }) =
-        cx.base.host_race(host_view(cx.base, cx.check), written)
+        cx.base.host_race(cx.base.host_view(cx.check.thread), written)
     {
         cx.check.flag(Problem::GearInFlight { task });
     }

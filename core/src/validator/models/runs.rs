@@ -47,7 +47,7 @@ impl Models<'_> {
         self.check_memory(cx, io, device)?;
         let lane = stream.map(|stream| cx.base.streams[stream].lane);
         let view = match named {
-            None => Some(host_view(cx.base, cx.check)),
+            None => Some(cx.base.host_view(cx.check.thread)),
             Some(_) => lane.filter(|&lane| cx.base.order.judges_now(lane)).map(View::Lane),
         };
         if let Some(model) = io.model {
@@ -280,10 +280,4 @@ impl Models<'_> {
 
 fn live_buffer<'a>(base: &'a Validator, memory: OwnMemory) -> Option<&'a Buffer> {
     base.buffers.get(memory.buffer).filter(|buffer| !buffer.leaving)
-}
-
-/// The view from which the calling thread touches memory.
-pub(super) fn host_view(base: &Validator, check: &Check) -> View {
-    let callback = base.threads.of(check.thread).and_then(|thread| thread.callback?.blocks);
-    callback.map_or(View::Host, View::Callback)
 }

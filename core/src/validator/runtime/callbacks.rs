@@ -66,10 +66,9 @@ impl<'s> Validator<'s> {
                     let problem = Problem::SubscribeTwice { stream: object, subscribed: since };
                     return Err(check.reject(problem));
                 }
-                Server::Runtime { since } => {
-                    let launched = since;
-                    let stream = object;
-                    return Err(check.reject(Problem::SubscribeAfterHostFunc { stream, launched }));
+                Server::Runtime { since: launched } => {
+                    let problem = Problem::SubscribeAfterHostFunc { stream: object, launched };
+                    return Err(check.reject(problem));
                 }
                 Server::Nobody => {}
             }
@@ -77,17 +76,17 @@ impl<'s> Validator<'s> {
         if let (Some(id), Some(thread)) = (stream, thread) {
             match self.threads.of(thread).and_then(|thread| thread.serves) {
                 Some(Service { device, since, .. }) => {
-                    if let Some((serves, _)) =
-                        self.different_devices(device, self.streams[id].device)
-                    {
+                    let devices = self.different_devices(device, self.streams[id].device);
+                    if let Some((serves, _)) = devices {
                         let problem = Problem::TwoDevices { thread, serves, subscribed: since };
                         return Err(check.reject(problem));
                     }
                 }
-                None => check.require(
-                    self.serving_threads < MOST_SERVING_THREADS,
-                    Problem::TooManyThreads { limit: MOST_SERVING_THREADS },
-                )?,
+                None => {
+                    let limit = MOST_SERVING_THREADS;
+                    check
+                        .require(self.serving_threads < limit, Problem::TooManyThreads { limit })?;
+                }
             }
             check.proceed()?;
             self.threads.entry(thread)?;
@@ -322,10 +321,9 @@ impl<'s> Validator<'s> {
             Handle::Raw(raw) => self.streams.find(raw),
             Handle::Wild => None,
             Handle::Null => {
-                let streams = self.streams.slots().filter_map(|slot| self.streams.id_at(slot));
-                let due = streams.filter(|&id| {
-                    self.streams[id].is_default && self.streams[id].callbacks.first.is_some()
-                });
+                let due = self.streams.slots().filter_map(|slot| self.streams.id_at(slot)).filter(
+                    |&id| self.streams[id].is_default && self.streams[id].callbacks.first.is_some(),
+                );
                 due.max_by_key(|&id| matches!(self.streams[id].server, Server::Subscriber { thread: server, .. } if server == Some(thread)))
             }
         }

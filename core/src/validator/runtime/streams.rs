@@ -94,10 +94,8 @@ impl Validator<'_> {
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
         self.check_health(check, current.context)?;
-        Ok(Placement {
-            stream,
-            device: stream.and_then(|stream| self.streams[stream].device).or(current.device),
-        })
+        let device = stream.and_then(|stream| self.streams[stream].device).or(current.device);
+        Ok(Placement { stream, device })
     }
 
     #[inline]
@@ -165,11 +163,8 @@ impl Validator<'_> {
             !device_only && !flags.intersects(StreamFlags::PERSISTENT | StreamFlags::CPU_SCHEDULE);
         let skipped =
             device_only || (!host_can_wait && self.settings.chip.is_some_and(|chip| chip.is_950()));
-        let cover = if skipped {
-            Cover::Never
-        } else {
-            context.map_or(Cover::Any, |context| Cover::Context(context.index()))
-        };
+        let cover = context.map_or(Cover::Any, |context| Cover::Context(context.index()));
+        let cover = if skipped { Cover::Never } else { cover };
         let lane = self.streams.has_room().then(|| self.order.open_lane(object, cover));
         let lane = lane.flatten().ok_or(TableKind::Streams)?;
         let device = context.and_then(|context| self.contexts[context].device);
@@ -199,11 +194,8 @@ impl Validator<'_> {
 
     pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step {
         if let DefaultStream::Absent = self.contexts[context].default_stream {
-            let stream = self.add_stream(
-                Object { kind: ObjectKind::DefaultStream, created: site },
-                Some(context),
-                StreamFlags::default(),
-            )?;
+            let object = Object { kind: ObjectKind::DefaultStream, created: site };
+            let stream = self.add_stream(object, Some(context), StreamFlags::default())?;
             self.contexts[context].default_stream = DefaultStream::Live(stream);
         }
         Ok(())
@@ -240,12 +232,8 @@ impl Validator<'_> {
         }
         self.check_stream_limit(check, current.device, false)?;
         check.proceed()?;
-        let stream = self.add_stream(
-            Object { kind: ObjectKind::Stream, created: check.site },
-            current.context,
-            flags,
-        )?;
-        Ok(Effect::Create(stream).into())
+        let object = Object { kind: ObjectKind::Stream, created: check.site };
+        Ok(Effect::Create(self.add_stream(object, current.context, flags)?).into())
     }
 
     pub(super) fn destroy_stream(
@@ -300,9 +288,8 @@ impl Validator<'_> {
             self.destroyed.revive(&mut self.streams, stream, raw);
             return None;
         }
-        if let Stream { is_default: true, context: Some(context), .. } =
-            *self.streams.get(stream)?
-        {
+        let Stream { is_default, context, .. } = *self.streams.get(stream)?;
+        if let Some(context) = context.filter(|_| is_default) {
             self.contexts[context].default_stream = DefaultStream::Destroyed(site);
         }
         self.remove_stream(stream)
@@ -331,9 +318,7 @@ impl Validator<'_> {
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
         self.settings.require(check, Feature::StreamAbort)?;
-        let Some(stream) = stream else {
-            return self.assume_all_work_over(check);
-        };
+        let Some(stream) = stream else { return self.assume_all_work_over(check) };
         if let Some((waiter, wait)) = self.order.waiter_on(self.streams[stream].lane) {
             check.flag(Problem::StrandsWaiter { stream: self.stream_object(stream), waiter, wait });
         }
@@ -348,8 +333,8 @@ impl Validator<'_> {
         mode: Option<i64>,
     ) -> Verdict {
         let named = self.name_stream(check, handle)?;
-        if let (Named::Default, Some(chip)) =
-            (named, self.settings.chip_without(Feature::DefaultStreamFailureMode))
+        if let Named::Default = named
+            && let Some(chip) = self.settings.chip_without(Feature::DefaultStreamFailureMode)
         {
             return Err(check.reject(Problem::FailureModeNullStream { chip }));
         }

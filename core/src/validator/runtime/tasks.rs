@@ -73,14 +73,20 @@ impl Validator<'_> {
         Some(Problem::RaceHost { verb: Verb::of(access.write), task: conflict.task })
     }
 
+    /// What a thread has seen complete. Inside a blocking callback, that includes the tasks before it.
+    #[inline]
+    pub(in crate::validator) fn host_view(&self, thread: u64) -> View {
+        let callback = self.threads.of(thread).and_then(|thread| thread.callback?.blocks);
+        callback.map_or(View::Host, View::Callback)
+    }
+
     /// Judges bytes that the calling thread touches before the call returns.
     pub(in crate::validator) fn check_host_uses(
         &mut self,
         check: &mut Check,
         uses: impl IntoIterator<Item = Option<Use>>,
     ) {
-        let callback = self.threads.of(check.thread).and_then(|thread| thread.callback?.blocks);
-        let view = callback.map_or(View::Host, View::Callback);
+        let view = self.host_view(check.thread);
         for access in uses.into_iter().flatten() {
             self.unsettled.check(&self.order, check, view, access);
             if let Some(problem) = self.host_race(view, access) {
@@ -136,12 +142,8 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         access: Use,
     ) {
-        let Some(lane) = stream
-            .map(|stream| self.streams[stream].lane)
-            .filter(|&lane| self.order.judges_now(lane))
-        else {
-            return;
-        };
+        let lane = stream.map(|stream| self.streams[stream].lane);
+        let Some(lane) = lane.filter(|&lane| self.order.judges_now(lane)) else { return };
         self.unsettled.check(&self.order, check, View::Lane(lane), access);
         if let Some(conflict) = self.order.conflict(View::Lane(lane), access) {
             let stream = self.order.lane_object(lane);

@@ -4,12 +4,7 @@ use super::problems::devices::Problem;
 use super::problems::lifecycle;
 use crate::validator::prelude::*;
 
-fn report_once(
-    reported: &mut bool,
-    object: Object,
-    problem: impl Into<AnyProblem>,
-    sink: &mut Sink,
-) {
+fn report_once(reported: &mut bool, object: Object, problem: AnyProblem, sink: &mut Sink) {
     if !core::mem::replace(reported, true) {
         sink(Finding::new(problem, object.created));
     }
@@ -26,11 +21,8 @@ impl Validator<'_> {
     ) {
         let Some(&Context { object: context, .. }) = self.contexts.get(id) else { return };
         let destroyed = origin.site;
-        self.report_streams(
-            |owner| owner == Some(id),
-            |stream| Problem::StreamAtContextEnd { stream, context, destroyed }.into(),
-            sink,
-        );
+        let problem = |stream| Problem::StreamAtContextEnd { stream, context, destroyed }.into();
+        self.report_streams(|owner| owner == Some(id), problem, sink);
         for thread in self.threads.values_mut() {
             if matches!(thread.binding, Binding::Explicit { context, .. } if context == id) {
                 thread.binding = Binding::Dangling { raw: raw.unwrap_or(0), destroyed };
@@ -41,10 +33,8 @@ impl Validator<'_> {
             self.threads.bind(origin.thread, Binding::None { lost: Some(destroyed) });
         }
         if let Some(device) = self.remove_context(id, destroyed, sink)
-            && matches!(
-                self.devices[device],
-                Device { state: DeviceState::Unset { .. }, explicit_contexts: 0, .. }
-            )
+            && let Device { state: DeviceState::Unset { .. }, explicit_contexts: 0, .. } =
+                self.devices[device]
             && !self.device_counts_unknown
         {
             self.report_left_on(device, destroyed, sink);
@@ -78,28 +68,24 @@ impl Validator<'_> {
         }) {
             context.state = ContextState::Outlived { reset };
             let problem = Problem::ContextAtReset { context: context.object, device, reset };
-            report_once(&mut context.leak_reported, context.object, problem, sink);
+            report_once(&mut context.leak_reported, context.object, problem.into(), sink);
         }
         if let Some(context) = default_context {
-            self.report_streams(
-                |owner| owner == Some(context),
-                |object| Problem::LiveAtReset { object, device, closed: reset }.into(),
-                sink,
-            );
+            let problem = |object| Problem::LiveAtReset { object, device, closed: reset }.into();
+            self.report_streams(|owner| owner == Some(context), problem, sink);
             self.destroy_streams_of(context, reset, sink);
             let context = &mut self.contexts[context];
             (context.state, context.health) =
                 (ContextState::Dormant { since: reset }, Health::Continues);
         }
         // Other threads keep their binding until they next use it, by when the device may be set again.
-        match self.threads.of(origin.thread).map(|thread| thread.binding) {
-            Some(Binding::ByDevice { .. }) => {
-                self.threads.bind(origin.thread, Binding::None { lost: Some(reset) })
-            }
-            Some(Binding::Explicit { context, .. }) if Some(context) == default_context => {
-                self.threads.bind(origin.thread, Binding::None { lost: Some(reset) });
-            }
-            _ => {}
+        let is_unbound = match self.threads.of(origin.thread).map(|thread| thread.binding) {
+            Some(Binding::ByDevice { .. }) => true,
+            Some(Binding::Explicit { context, .. }) => Some(context) == default_context,
+            _ => false,
+        };
+        if is_unbound {
+            self.threads.bind(origin.thread, Binding::None { lost: Some(reset) });
         }
         self.report_left_on(id, reset, sink);
         if explicit_contexts == 0 && !self.device_counts_unknown {
@@ -133,8 +119,7 @@ impl Validator<'_> {
             }
         }
         let problem = |object| lifecycle::Problem::LiveAtFinalize { object, finalized }.into();
-        for context in
-            self.contexts.values_mut().filter(|context| context.object.kind == ObjectKind::Context)
+        for context in self.contexts.values_mut().filter(|it| it.object.kind == ObjectKind::Context)
         {
             report_once(&mut context.leak_reported, context.object, problem(context.object), sink);
         }
@@ -156,9 +141,7 @@ impl Validator<'_> {
         problem: impl Fn(Object) -> AnyProblem,
         sink: &mut Sink,
     ) {
-        for stream in
-            self.streams.values_mut().filter(|stream| !stream.is_default && owned(stream.context))
-        {
+        for stream in self.streams.values_mut().filter(|it| !it.is_default && owned(it.context)) {
             // A captured stream cannot be destroyed, so the finding on its capture says it all.
             stream.leak_reported |= stream.track.is_some();
             let object = self.order.lane_object(stream.lane);
@@ -172,13 +155,10 @@ impl Validator<'_> {
         problem: impl Fn(Object) -> AnyProblem,
         sink: &mut Sink,
     ) {
-        let events = self.events.values_mut().map(|event| (event.object, &mut event.ownership));
-        let notifies =
-            self.notifies.values_mut().map(|notify| (notify.object, &mut notify.ownership));
-        let buffers =
-            self.buffers.values_mut().filter(|buffer| buffer.kind != BufferKind::Registered);
-        let buffers =
-            buffers.map(|buffer| (self.order.region_object(buffer.region), &mut buffer.ownership));
+        let events = self.events.values_mut().map(|it| (it.object, &mut it.ownership));
+        let notifies = self.notifies.values_mut().map(|it| (it.object, &mut it.ownership));
+        let buffers = self.buffers.values_mut().filter(|it| it.kind != BufferKind::Registered);
+        let buffers = buffers.map(|it| (self.order.region_object(it.region), &mut it.ownership));
         for (object, Ownership { device, leak_reported }) in events.chain(notifies).chain(buffers) {
             if owned(*device) {
                 report_once(leak_reported, object, problem(object), sink);
@@ -190,10 +170,8 @@ impl Validator<'_> {
         self.announce_end(Ended::Context(context), site, sink);
         for slot in self.streams.slots() {
             let stream = self.streams.id_at(slot);
-            let Some(stream) = stream.filter(|&it| self.streams[it].context == Some(context))
-            else {
-                continue;
-            };
+            let is_its_own = |stream: &Id<Stream>| self.streams[*stream].context == Some(context);
+            let Some(stream) = stream.filter(is_its_own) else { continue };
             let object = self.stream_object(stream);
             self.destroyed.retire(&mut self.streams, stream, object, site);
             if let Some(lane) = self.remove_stream(stream) {
@@ -210,13 +188,9 @@ impl Validator<'_> {
     /// Nothing keeps the device open any more. Its memory is gone, and its events point at nothing.
     fn close_device(&mut self, id: Id<Device>, site: Site) {
         let on_device = |ownership: Ownership| ownership.device == Some(id);
-        let events =
-            self.events.values_mut().map(|event| (&mut event.ownership, &mut event.orphaned));
-        let notifies =
-            self.notifies.values_mut().map(|notify| (&mut notify.ownership, &mut notify.orphaned));
-        for (ownership, orphaned) in
-            events.chain(notifies).filter(|(ownership, _)| on_device(**ownership))
-        {
+        let events = self.events.values_mut().map(|it| (&mut it.ownership, &mut it.orphaned));
+        let notifies = self.notifies.values_mut().map(|it| (&mut it.ownership, &mut it.orphaned));
+        for (ownership, orphaned) in events.chain(notifies).filter(|it| on_device(*it.0)) {
             (ownership.device, *orphaned) = (None, Some(site));
         }
         for slot in self.buffers.slots() {

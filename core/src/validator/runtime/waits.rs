@@ -142,10 +142,9 @@ impl Validator<'_> {
         context: Option<Id<Context>>,
         mut then: Then,
     ) -> Verdict {
-        let expiry = if let Scope::Mark(_) = scope {
-            AclCode::RT_EVENT_SYNC_TIMEOUT
-        } else {
-            AclCode::RT_STREAM_SYNC_TIMEOUT
+        let expiry = match scope {
+            Scope::Mark(_) => AclCode::RT_EVENT_SYNC_TIMEOUT,
+            _ => AclCode::RT_STREAM_SYNC_TIMEOUT,
         };
         let kind = match timeout {
             None => Kind::Query,
@@ -211,10 +210,9 @@ impl Validator<'_> {
             // A wait that has failed holds no lock.
             self.device_wait.take_if(|wait| wait.is_of(origin.thread));
         }
-        let fault = if let Outcome::Failed(code) = outcome {
-            Some(code).filter(|&code| is_task_fault(code))
-        } else {
-            None
+        let fault = match outcome {
+            Outcome::Failed(code) if is_task_fault(code) => Some(code),
+            _ => None,
         };
         // A sick device may report a fault without waiting, and memory safety must not rest on that.
         let drained = fault.is_some() && self.settings.policy != Policy::Refuse;
