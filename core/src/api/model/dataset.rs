@@ -34,14 +34,11 @@ impl<'a, 's, H: Hal> Dataset<'a, 's, H> {
         let buffer = caller
             .call_unbound(&create, self.site, |_| models.create_data_buffer(address, size))?;
         let add = WrapperCall::AddBuffer { dataset: self.handle(), buffer: handle_of(buffer.0) };
-        // SAFETY: both are live, and a buffer that was not added is in no dataset.
-        unsafe {
-            caller
-                .call_unbound(&Call::Wrapper(add), self.site, |_| {
-                    models.add_dataset_buffer(self.raw, buffer)
-                })
-                .inspect_err(|_| self.destroy_buffer(buffer))?;
-        }
+        // SAFETY: both are live.
+        let add_it = |_: &H| unsafe { models.add_dataset_buffer(self.raw, buffer) };
+        let added = caller.call_unbound(&Call::Wrapper(add), self.site, add_it);
+        // SAFETY: the buffer is live, and one that was not added is in no dataset.
+        added.inspect_err(|_| unsafe { self.destroy_buffer(buffer) })?;
         self.len += 1;
         Ok(())
     }

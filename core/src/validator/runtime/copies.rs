@@ -262,9 +262,9 @@ impl Validator<'_> {
         let [source, target] = self.copy_uses(check, copy, kind, ends);
         if kind == Kind::Staged {
             self.check_host_uses(check, [source]);
-            return self.queue_task(check, stream, &[target]);
+            return self.queue_task(check, stream, TaskKind::Other, &[target]);
         }
-        self.queue_task(check, stream, &[source, target])
+        self.queue_task(check, stream, TaskKind::Other, &[source, target])
     }
 
     /// Only an offset is judged, into memory that the vendor promises to align. A board does not
@@ -362,7 +362,7 @@ impl Validator<'_> {
         let written = self.checked_use(check, place, extent, true);
         match (stream, place.family()) {
             (Some(stream), Some(Family::Device | Family::Media) | None) => {
-                self.queue_task(check, stream, &[written])
+                self.queue_task(check, stream, TaskKind::Other, &[written])
             }
             // The calling thread fills host memory itself, even for the asynchronous call.
             (Some(_), Some(Family::Pinned | Family::Pageable)) | (None, _) => {

@@ -164,19 +164,9 @@ impl Validator<'_> {
         Ok(self.order.begin_task(lane, check.site, uses)?)
     }
 
-    /// Judges and queues a copy or a fill.
+    /// Judges and queues a task that uses memory, such as a copy or a fill.
     #[inline]
     pub(super) fn queue_task(
-        &mut self,
-        check: &mut Check,
-        stream: Option<Id<Stream>>,
-        uses: &[Option<Use>],
-    ) -> Verdict {
-        self.queue_task_of(check, stream, TaskKind::Other, uses)
-    }
-
-    #[inline]
-    pub(super) fn queue_task_of(
         &mut self,
         check: &mut Check,
         stream: Option<Id<Stream>>,

@@ -105,16 +105,16 @@ impl Unmodelled {
                 let is_kernel = self.does == Does::LaunchesKernel;
                 let kind = if is_kernel { TaskKind::Kernel(None) } else { TaskKind::Unknown };
                 let stream = base.target(check, named)?.stream;
-                base.queue_task_of(check, stream, kind, &[])
+                base.queue_task(check, stream, kind, &[])
             }
             (Does::QueuesElsewhere | Does::Executes, Some(Named::Known(stream))) => {
-                base.queue_task_of(check, Some(stream), TaskKind::Unknown, &[])
+                base.queue_task(check, Some(stream), TaskKind::Unknown, &[])
             }
             (Does::UsesStream, Some(named @ Named::Known(stream))) => {
                 if base.captured_since(named).is_some()
                     || base.streams[stream].grouping.scope().is_some()
                 {
-                    return base.queue_task_of(check, Some(stream), TaskKind::Unknown, &[]);
+                    return base.queue_task(check, Some(stream), TaskKind::Unknown, &[]);
                 }
                 let scope = Scope::Lane(base.streams[stream].lane);
                 base.begin_host_wait(check, scope, None, None, Then::Nothing)
