@@ -8,12 +8,10 @@ use tree_sitter::Node;
 use super::repairs::{ELIDED, ELLIPSIS};
 use super::types::Declared;
 use crate::parse::{Lower, field, fields, parse, part, parts};
-use crate::program::{Program, Unit};
-use crate::syntax::{
-    Class, Expression, Form, Function, Initial, Mentions, Name, Parameter, Statement, Type,
-    Variable, Variadic,
-};
-use crate::texts::{FileId, Rewritten};
+use crate::prelude::*;
+use crate::program::Unit;
+use crate::syntax::{Mentions, Variadic};
+use crate::texts::Rewritten;
 
 /// Turns one file's tree into ours.
 pub struct Lowering<'a> {
@@ -204,8 +202,8 @@ impl Lowering<'_> {
         }
         for declarator in fields(node, "declarator") {
             let Declared { kind, name, .. } = self.declared(node, Some(declarator));
-            if let Some(name) = name.map(|name| self.text(name)).filter(|name| **name != *kind.name)
-            {
+            let name = name.map(|name| self.text(name));
+            if let Some(name) = name.filter(|name| **name != *kind.name) {
                 self.program.aliases.insert(name.into(), kind);
             }
         }

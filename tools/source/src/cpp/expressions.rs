@@ -5,10 +5,8 @@ use tree_sitter::Node;
 use super::declarations::Lowering;
 use super::repairs::{ELLIPSIS, LAUNCH, UNKNOWN};
 use crate::parse::{Lower, field, parts};
-use crate::syntax::{
-    Argument, Call, Captures, Expression, Form, Function, Mentions, Name, Operator, Statement,
-    Type, integer,
-};
+use crate::prelude::*;
+use crate::syntax::{Argument, Call, Captures, Mentions, integer};
 
 impl Lowering<'_> {
     /// Keeps the calls inside something that we do not follow.
@@ -65,8 +63,8 @@ impl Lowering<'_> {
                 return Expression::unary(at, sign, self.expression_in(node, "argument"));
             }
             "update_expression" => {
-                let (target, by) =
-                    (self.operand(node, "argument"), if sign == "++" { 1 } else { -1 });
+                let target = self.operand(node, "argument");
+                let by = if sign == "++" { 1 } else { -1 };
                 if text.starts_with(sign) {
                     let by = Box::new(Expression::new(at, Form::Int(by)));
                     Form::Assign(target, Some(Operator::Add), by)

@@ -6,9 +6,8 @@ use super::declarations::Lowering;
 use super::repairs::ELIDED;
 use crate::branches::{branch, infer_else_branches};
 use crate::parse::{Lower, field, parts};
-use crate::syntax::{
-    Expression, ForEach, Form, Handler, Initial, Loop, Pattern, Statement, Switch, Try,
-};
+use crate::prelude::*;
+use crate::syntax::{ForEach, Handler, Loop, Switch, Try};
 
 impl Lowering<'_> {
     pub fn block(&mut self, node: Node<'_>) -> Vec<Statement> {

@@ -63,10 +63,8 @@ impl<'a> Machine<'a> {
             arguments.iter().for_each(|argument| self.lose_track_of(&argument.value));
         }
         let result = self.escape_arguments(arguments, declared);
-        let (sets_up, waits) = (
-            has_any(name, &SETS_UP),
-            words(name).iter().any(|word| WAITS.iter().any(|it| word.starts_with(it))),
-        );
+        let sets_up = has_any(name, &SETS_UP);
+        let waits = words(name).iter().any(|word| WAITS.iter().any(|it| word.starts_with(it)));
         if sets_up {
             self.skip_set_up(false);
         }
@@ -94,19 +92,19 @@ impl<'a> Machine<'a> {
         at: Position,
     ) -> Operand {
         // What an unknown object holds is unknown already.
-        if matches!(
-            self.heap.kind(&object.value),
+        let kind = self.heap.kind(&object.value);
+        let has_parts = matches!(
+            kind,
             Some(Kind::Record(_) | Kind::Instance(_) | Kind::List(_) | Kind::Map(_))
-        ) && !only_reports(name)
-        {
+        );
+        if has_parts && !only_reports(name) {
             self.world.acl.unseen_at = at;
             self.escape(&object.value);
         } else if let Some(cell) = object.cell.filter(|_| !self.program.is_python) {
             self.heap.havoc(cell);
         }
-        if let Some(id) =
-            self.heap.known_pointee(&object.value).filter(|_| has_any(name, &REARRANGES))
-        {
+        let pointee = self.heap.known_pointee(&object.value);
+        if let Some(id) = pointee.filter(|_| has_any(name, &REARRANGES)) {
             self.heap[id].parts.retain(|key, _| matches!(key, Key::Field(_)));
         }
         self.call_unseen(name, arguments, at)
@@ -133,9 +131,8 @@ impl<'a> Machine<'a> {
         let object =
             if self.world.is_fragment { self.heap.guesses.outside() } else { self.heap.unknown() };
         let (pointee, is_vendors) = (self.heap.pointee(&object), typed.name().starts_with("acl"));
-        for (index, Passed { name, value, .. }) in
-            arguments.iter().enumerate().filter(|(_, it)| is_vendors || it.name.is_some())
-        {
+        let kept = arguments.iter().enumerate().filter(|(_, it)| is_vendors || it.name.is_some());
+        for (index, Passed { name, value, .. }) in kept {
             let key = name.clone().map_or(Key::Item(Value::Int(index as i64)), Key::Field);
             let cell = self.heap.part(pointee, key);
             self.heap.set(cell, value.clone());
@@ -203,12 +200,11 @@ impl<'a> Machine<'a> {
                 _ => self.heap.known_pointee(&value),
             };
             values.push(value);
-            if let Some(id) =
-                id.filter(|&id| !matches!(self.heap[id].kind, Kind::Module | Kind::PythonClass(..)))
-            {
+            let is_code = |id| matches!(self.heap[id].kind, Kind::Module | Kind::PythonClass(..));
+            if let Some(id) = id.filter(|&id| !is_code(id)) {
                 let own = self.heap.cells(id);
-                pending
-                    .extend(own.iter().map(|&cell| self.heap.get(cell)).chain(self.heap.held(id)));
+                pending.extend(own.iter().map(|&cell| self.heap.get(cell)));
+                pending.extend(self.heap.held(id));
                 cells.extend(own);
             }
         }

@@ -5,9 +5,8 @@ use tree_sitter::Node;
 use super::statements::Lowering;
 use crate::branches::branch;
 use crate::parse::{Lower, field, fields, part, parts};
-use crate::syntax::{
-    Argument, DEEPEST_SYNTAX, Expression, ForEach, Form, Operator, Statement, integer,
-};
+use crate::prelude::*;
+use crate::syntax::{Argument, DEEPEST_SYNTAX, ForEach, integer};
 
 /// The variable in which a comprehension collects. No program can spell it.
 const COLLECTED: &str = "collected items";

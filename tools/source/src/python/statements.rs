@@ -8,12 +8,10 @@ use super::UnresolvedImport;
 use crate::branches::{branch, infer_else_branches};
 use crate::parse::{Lower, children, field, fields, parse, part, parts};
 use crate::paste::is_ellipsis;
-use crate::program::{Definition, Program, Unit};
-use crate::syntax::{
-    DEEPEST_SYNTAX, Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter,
-    Pattern, PythonClass, Statement, Try, Variadic, With,
-};
-use crate::texts::{FileId, Position, Rewritten};
+use crate::prelude::*;
+use crate::program::{Definition, Unit};
+use crate::syntax::{DEEPEST_SYNTAX, ForEach, Handler, Loop, Mentions, Try, Variadic, With};
+use crate::texts::Rewritten;
 
 /// Turns one file's tree into ours.
 pub struct Lowering<'a> {
