@@ -54,9 +54,10 @@ enum Format {
 
 /// A reader that has seen enough, such as `head`, is no failure, and does not change the status.
 pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(
-        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
-    )
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
 }
 
 pub fn run(arguments: Arguments) -> io::Result<u8> {
@@ -90,11 +91,8 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         has_calls |= report.summary.calls > 0;
         has_notes |= !report.summary.notes.is_empty();
         let found = report.summary.errors > 0 || (deny_warnings && report.summary.warnings > 0);
-        status = status.max(if report.input_errors.is_empty() {
-            u8::from(found) * FOUND
-        } else {
-            BAD_INPUT
-        });
+        let own = if report.input_errors.is_empty() { u8::from(found) * FOUND } else { BAD_INPUT };
+        status = status.max(own);
     }
     timeline.map_or(Ok(()), TimelineFile::end)?;
     ignore_closed_pipe(written.and_then(|()| renderer.end()))?;

@@ -21,16 +21,11 @@ impl Files for Beside<'_> {
     fn read(&self, name: &str, limit: u64) -> FileContents {
         let Some(path) = self.path(name) else { return FileContents::Unknown };
         let mut bytes = Vec::new();
+        let mut read = |path| File::open(path)?.take(limit).read_to_end(&mut bytes);
         match path.metadata() {
             // Opening a pipe could block.
             Ok(metadata) if !metadata.is_file() => FileContents::NotRegular,
-            Ok(_)
-                if File::open(path)
-                    .and_then(|file| file.take(limit).read_to_end(&mut bytes))
-                    .is_ok() =>
-            {
-                FileContents::Bytes(bytes)
-            }
+            Ok(_) if read(path).is_ok() => FileContents::Bytes(bytes),
             _ => FileContents::Unknown,
         }
     }

@@ -41,10 +41,8 @@ impl TimelineFile {
         let timeline = self.recorder.take();
         if timeline.omitted > 0 {
             let omitted = timeline.omitted;
-            _ = writeln!(
-                io::stderr(),
-                "note: the timeline leaves out the last {omitted} calls of {input}"
-            );
+            let note = format!("the timeline leaves out the last {omitted} calls of {input}");
+            _ = writeln!(io::stderr(), "note: {note}");
         }
         if self.trace.is_none() && !timeline.calls.is_empty() {
             let trace = self.output.clear().map(BufWriter::new).and_then(Trace::new);

@@ -48,6 +48,7 @@ struct Operator<'a> {
 
 pub fn render(file: &str, model: &Description) -> io::Result<String> {
     let gears = model.gears.iter().flat_map(|gears| &gears.list);
+    let gears = gears.map(|it| Gear { values: &it.values, output_shapes: &it.output_shapes });
     let operators = model.operators.iter();
     let line = Line {
         file,
@@ -61,9 +62,7 @@ pub fn render(file: &str, model: &Description) -> io::Result<String> {
         inputs: model.inputs.iter().map(buffer).collect(),
         outputs: model.outputs.iter().map(buffer).collect(),
         gear_kind: model.gears.as_ref().map(|gears| gear_kind(gears.kind)),
-        gears: gears
-            .map(|it| Gear { values: &it.values, output_shapes: &it.output_shapes })
-            .collect(),
+        gears: gears.collect(),
         operators: operators.map(|it| Operator { name: &it.name, r#type: &it.op_type }).collect(),
     };
     Ok(printable_ascii(&serde_json::to_string(&line)?) + "\n")

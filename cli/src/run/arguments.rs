@@ -83,10 +83,8 @@ fn parse_fault(text: &str) -> Result<Fault, String> {
     let nth = nth.parse().ok().filter(|&nth| nth > 0).ok_or("N counts from 1")?;
     let named = || table::CODES.iter().find(|(_, name)| *name == code).map(|(code, _)| *code);
     let code = code.parse().ok().or_else(named).filter(|&code| code != 0);
-    Ok(Fault {
-        nth,
-        code: code.ok_or("CODE is a number other than 0, or a name such as ACL_ERROR_BAD_ALLOC")?,
-    })
+    let help = "CODE is a number other than 0, or a name such as ACL_ERROR_BAD_ALLOC";
+    Ok(Fault { nth, code: code.ok_or(help)? })
 }
 
 fn parse_failing_call(text: &str) -> Result<(String, Fault), String> {

@@ -83,9 +83,8 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        if let Some(janitor) =
-            self.janitor.as_mut().filter(|_| fs::remove_dir_all(self.folder.path()).is_ok())
-        {
+        let is_removed = || fs::remove_dir_all(self.folder.path()).is_ok();
+        if let Some(janitor) = self.janitor.as_mut().filter(|_| is_removed()) {
             _ = janitor.write_all(b"\n");
         }
     }

@@ -50,9 +50,8 @@ pub fn run(arguments: Arguments) -> Result<u8, String> {
     let layer = Layer::find()?;
     let toolkit = env::var_os("ASCEND_HOME_PATH").map(PathBuf::from);
     if !arguments.mock && toolkit.is_some_and(|root| root.join(MARKER).is_file()) {
-        return Err(
-            "ASCEND_HOME_PATH is a stand-in toolkit, with no CANN to watch; add `--mock`".into()
-        );
+        let refusal = "ASCEND_HOME_PATH is a stand-in toolkit, with no CANN to watch; add `--mock`";
+        return Err(refusal.into());
     }
     let mut outputs = Outputs::open(&arguments)?;
     let log = Log::create().map_err(|error| format!("cannot get shared memory: {error}"))?;
@@ -65,19 +64,17 @@ pub fn run(arguments: Arguments) -> Result<u8, String> {
     let child = spawn(&arguments.command, folder.path(), arguments.mock)?;
     outputs.clear().into_iter().for_each(|failure| collector.add_gap(failure));
     log.start();
-    let status = supervisor
-        .wait(&child, &mut collector)
-        .map_err(|error| format!("cannot wait for the program: {error}"))?;
+    let status = supervisor.wait(&child, &mut collector);
+    let status = status.map_err(|error| format!("cannot wait for the program: {error}"))?;
     let running = supervisor.wait_for_rest(settings.watchdog, &mut collector);
     if !running.is_empty() {
         let names = running.join(", ");
         collector.add_gap(format!("what the program left running is checked no further: {names}"));
     }
     if folder.path().join(UNREPORTED_FILE).exists() {
-        collector.add_gap(
-            "a process could not reach the run's shared memory, so its findings are not counted"
-                .into(),
-        );
+        let gap =
+            "a process could not reach the run's shared memory, so its findings are not counted";
+        collector.add_gap(gap.into());
     }
 
     let report = collector.end(status, &mut outputs)?;

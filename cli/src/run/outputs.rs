@@ -89,9 +89,8 @@ impl Outputs {
     ) -> Result<(), String> {
         let mut result = Ok(());
         for (kind, output) in self.0.iter_mut().filter(|(kind, _)| *kind != Kind::Trace) {
-            if let Err(error) =
-                output.clear().and_then(|file| write(*kind, &file, program, findings, report))
-            {
+            let fill = |file| write(*kind, &file, program, findings, report);
+            if let Err(error) = output.clear().and_then(fill) {
                 // The next run would not know half a report for ours.
                 _ = output.clear();
                 result = result.and(Err(unwritable(&output.path, &error)));

@@ -106,10 +106,8 @@ impl Supervisor {
             let mut rest = children();
             rest.retain(|(id, _)| !self.strangers.contains(id));
             let (ids, names): (Vec<_>, Vec<_>) = rest.into_iter().unzip();
-            if ids.is_empty()
-                || last_use.elapsed() > patience
-                || deadline.is_some_and(|it| Instant::now() > it)
-            {
+            let is_late = deadline.is_some_and(|it| Instant::now() > it);
+            if ids.is_empty() || last_use.elapsed() > patience || is_late {
                 return names;
             }
             if self.pass_signals(&ids) {

@@ -69,8 +69,14 @@ pub fn tell(line: &str) {
     _ = writeln!(io::stderr(), "{line}");
 }
 
+/// Each name with its count in brackets, parted by commas.
+fn with_counts(counts: &BTreeMap<&String, u64>) -> String {
+    Vec::from_iter(counts.iter().map(|(name, count)| format!("{name} ({count})"))).join(", ")
+}
+
 impl Collector {
     pub fn new(log: Log, arguments: &Arguments) -> Self {
+        let is_styled = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
         Self {
             log,
             cursor: 0,
@@ -83,10 +89,7 @@ impl Collector {
             leak_rules: Vec::new(),
             gaps: Vec::new(),
             limits: Vec::new(),
-            human: Human::new(
-                io::stderr(),
-                AutoStream::choice(&io::stderr()) != ColorChoice::Never,
-            ),
+            human: Human::new(io::stderr(), is_styled),
         }
     }
 
@@ -168,11 +171,8 @@ impl Collector {
         }
         if !stubbed.is_empty() {
             let kernels = counted(stubbed.values().sum(), "kernel");
-            let names: Vec<_> =
-                stubbed.iter().map(|(function, count)| format!("{function} ({count})")).collect();
-            summary
-                .notes
-                .push(format!("{kernels} stubbed, computing nothing: {}", names.join(", ")));
+            let names = with_counts(&stubbed);
+            summary.notes.push(format!("{kernels} stubbed, computing nothing: {names}"));
         }
         if stand_ins > 0 {
             let runs = counted(stand_ins, "model run");
@@ -192,14 +192,11 @@ impl Collector {
         let mut lines = Vec::new();
         for finding in &self.findings {
             let (place, times) = (finding.place.file_and_line(""), finding.count.unwrap_or(1));
-            match (self.leak_rules.contains(&finding.rule), times) {
-                (true, _) => lines.push(format!(
-                    "{} at {place}: {} leaked",
-                    finding.rule,
-                    counted(times, "object")
-                )),
-                (false, 2..) => lines.push(format!("{} at {place}: {times} times", finding.rule)),
-                (false, _) => {}
+            let rule = finding.rule;
+            if self.leak_rules.contains(&rule) {
+                lines.push(format!("{rule} at {place}: {} leaked", counted(times, "object")));
+            } else if times > 1 {
+                lines.push(format!("{rule} at {place}: {times} times"));
             }
         }
         let mut unreleased = BTreeMap::<_, u64>::new();
@@ -207,22 +204,14 @@ impl Collector {
             *unreleased.entry(kind).or_default() += count;
         }
         if !unreleased.is_empty() {
-            let kinds: Vec<_> =
-                unreleased.iter().map(|(kind, count)| format!("{kind} ({count})")).collect();
-            lines.push(format!("not released at exit: {}", kinds.join(", ")));
+            lines.push(format!("not released at exit: {}", with_counts(&unreleased)));
         }
-        if let Some((first, last @ 2..)) =
-            self.trace.as_ref().zip(u32::try_from(self.processes.len()).ok())
-        {
+        if let (Some(first), Ok(last @ 2..)) = (&self.trace, u32::try_from(self.processes.len())) {
             let last_file = protocol::trace_file(first, last);
-            let (first, last_file) = (first.display(), last_file.display());
-            lines.push(format!(
-                "{last} processes made calls; their traces are {first} to {last_file}"
-            ));
+            let files = format!("{} to {}", first.display(), last_file.display());
+            lines.push(format!("{last} processes made calls; their traces are {files}"));
         }
-        lines.extend(
-            status.signal().map(|signal| format!("the program was ended by signal {signal}")),
-        );
+        lines.extend(status.signal().map(|it| format!("the program was ended by signal {it}")));
         lines
     }
 
@@ -236,9 +225,8 @@ impl Collector {
             self.add_finding(number, words, None);
         }
         if self.log.has_overflowed() {
-            self.add_gap(
-                "the program's reports filled the run's log, and the later ones are lost".into(),
-            );
+            let gap = "the program's reports filled the run's log, and the later ones are lost";
+            self.add_gap(gap.into());
         }
         let mut report = Report { summary: self.add_up(), ..Report::default() };
         if report.summary.calls == 0 && self.gaps.is_empty() {

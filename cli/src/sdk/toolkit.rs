@@ -65,10 +65,8 @@ pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
     };
     let root = path::absolute(&folder).map_err(unwritable)?;
     let root = root.to_str().filter(|root| !root.contains([':', ';', '$'])).ok_or_else(|| {
-        format!(
-            "{} cannot stand in a search path; choose one in UTF-8 with no `:`, `;` or `$`",
-            root.display()
-        )
+        let help = "choose one in UTF-8 with no `:`, `;` or `$`";
+        format!("{} cannot stand in a search path; {help}", root.display())
     })?;
     if is_foreign(root.as_ref()).map_err(unwritable)? {
         return Err(format!("{} holds other files; name a new or empty folder", folder.display()));

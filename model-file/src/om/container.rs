@@ -174,10 +174,8 @@ impl<R: Read + Seek> File<R> {
     fn range(&self, start: u64, size: u64, what: &str) -> Result<Range<u64>, Error> {
         let left = self.length - start;
         if size > left {
-            let message = format!(
-                "it is corrupt: {what} at byte {start} takes {size} bytes, and {left} are left"
-            );
-            return Err(Error::new(PartitionPastEnd, message));
+            let message = format!("{what} at byte {start} takes {size} bytes, and {left} are left");
+            return Err(Error::new(PartitionPastEnd, format!("it is corrupt: {message}")));
         }
         Ok(start..start + size)
     }

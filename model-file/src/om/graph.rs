@@ -54,9 +54,7 @@ impl<'a> Graph<'a> {
             b"Case" | b"StreamSwitchN" if is_root && self.chooses_gear(&whole()?)? => {
                 self.gear_choice = Some(whole()?)
             }
-            op_type => {
-                self.operators.push(Operator { name: text(&head.name), op_type: text(op_type) })
-            }
+            other => self.operators.push(Operator { name: text(&head.name), op_type: text(other) }),
         }
         Ok(())
     }
@@ -80,11 +78,8 @@ impl<'a> Graph<'a> {
             let index = attributes.int(proto::INDEX).unwrap_or(position);
             inputs.insert(index, self.input(node, &attributes, is_dynamic)?);
         }
-        let mut interface = Interface {
-            inputs: inputs.into_values().collect(),
-            outputs: Vec::new(),
-            gears: self.gears()?,
-        };
+        let inputs = inputs.into_values().collect();
+        let mut interface = Interface { inputs, outputs: Vec::new(), gears: self.gears()? };
         let names = self.attributes.texts(proto::OUTPUT_NAMES)?;
         let node = match &self.outputs[..] {
             [] => return Ok(interface),

@@ -45,10 +45,8 @@ fn count(count: usize) -> [u8; 4] {
 }
 
 fn interface(model: &Description) -> Vec<u8> {
-    let mut records = vec![
-        (interface::INPUTS, tensors(&model.inputs)),
-        (interface::OUTPUTS, tensors(&model.outputs)),
-    ];
+    let (inputs, outputs) = (tensors(&model.inputs), tensors(&model.outputs));
+    let mut records = vec![(interface::INPUTS, inputs), (interface::OUTPUTS, outputs)];
     if let Some(gears) = &model.gears {
         let mut values = count(gears.list.len()).to_vec();
         if gears.kind != GearKind::Batch {
@@ -132,10 +130,8 @@ fn graph(model: &Description) -> proto::Model {
     }
     nodes.push(outputs);
 
-    let mut attributes = vec![
-        texts(proto::OUTPUT_NAMES, names),
-        int(proto::ZERO_COPY_SIZE, model.zero_copy_size.cast_signed()),
-    ];
+    let zero_copy_size = int(proto::ZERO_COPY_SIZE, model.zero_copy_size.cast_signed());
+    let mut attributes = vec![texts(proto::OUTPUT_NAMES, names), zero_copy_size];
     if let Some(chip) = &model.chip {
         let value = Value { text: Some(chip.clone().into()), ..Value::default() };
         attributes.push(attribute(proto::CHIP, value));
@@ -170,14 +166,12 @@ fn node(name: &str, op_type: &str) -> Node {
 fn descriptor(tensor: &Tensor) -> Descriptor {
     let rows = tensor.ranges.iter().map(|&range| Ints { values: <[_; 2]>::from(range).into() });
     let ranges = Value { rows: Some(Rows { rows: rows.collect() }), ..Value::default() };
+    let format = int(proto::FORMAT, tensor.format.0.into());
     Descriptor {
         data_type: type_in_graph(tensor.data_type),
         shape: Ints { values: tensor.shape.clone() },
         layout: tensor.format_name().into(),
-        attributes: vec![
-            int(proto::FORMAT, tensor.format.0.into()),
-            attribute(proto::RANGES, ranges),
-        ],
+        attributes: vec![format, attribute(proto::RANGES, ranges)],
         size: tensor.size.cast_signed(),
     }
 }

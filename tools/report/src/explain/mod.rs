@@ -29,14 +29,12 @@ pub fn explain(topic: &str) -> Result<String, String> {
         });
     }
     let upper = topic.to_uppercase();
-    let named = CODES
-        .iter()
-        .find(|(_, name)| *name == upper || name.strip_prefix("ACL_ERROR_") == Some(&upper));
+    let is_meant = |name: &str| name == upper || name.strip_prefix("ACL_ERROR_") == Some(&upper);
+    let named = CODES.iter().find(|(_, name)| is_meant(name));
     named.and_then(|&(value, _)| code(AclCode(value))).ok_or_else(|| {
         let rules = Rule::ALL.iter().map(|rule| rule.name());
-        let topics = rules
-            .chain(CODES.iter().map(|(_, name)| *name))
-            .chain(Function::ALL.iter().map(|function| function.name()));
+        let codes = CODES.iter().map(|(_, name)| *name);
+        let topics = rules.chain(codes).chain(Function::ALL.iter().map(|function| function.name()));
         let help = did_you_mean(topic, topics)
             .unwrap_or_else(|| "`aclguard rules` lists the rules".to_owned());
         format!("{} is not a rule, a return code or a function; {help}", quoted(topic))

@@ -54,11 +54,8 @@ impl Excerpt<'_> {
         let paint = |style: Style, text: &str| {
             if styled { format!("{style}{text}{style:#}") } else { text.to_owned() }
         };
-        let mut out = format!(
-            "{}: {}",
-            paint(self.colour, &self.heading),
-            paint(EMPHASIS, &printable(self.message))
-        );
+        let heading = paint(self.colour, &self.heading);
+        let mut out = format!("{heading}: {}", paint(EMPHASIS, &printable(self.message)));
         let gutter =
             self.marks.iter().map(|(place, _)| place.line.to_string().len()).max().unwrap_or(1);
         let frame = |number: &str, sign: &str| paint(FRAME, &format!("{number:>gutter$} {sign}"));

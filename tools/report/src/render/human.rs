@@ -58,15 +58,13 @@ impl<W: Write> Renderer for Human<W> {
             .filter(|(place, _)| place.file.is_some() && place.text.is_empty())
             .map(|(place, note)| format!("{}: {note}", place.file_and_line(file)))
             .collect();
+        let others = related.iter().map(|(place, note)| (place, note.as_str()));
         let excerpt = Excerpt {
             heading: format!("{}[{rule}]", rule.severity()),
             colour: if rule.severity() == Severity::Error { ERROR } else { WARNING },
             message,
             file,
-            marks: [(place, label.as_str())]
-                .into_iter()
-                .chain(related.iter().map(|(place, note)| (place, note.as_str())))
-                .collect(),
+            marks: [(place, label.as_str())].into_iter().chain(others).collect(),
             footers: callers
                 .iter()
                 .map(|caller| ("in", caller.as_str()))

@@ -38,6 +38,10 @@ struct Related<'a> {
 impl<W: Write> Renderer for Json<W> {
     fn finding(&mut self, file: &str, diagnostic: &Diagnostic) -> io::Result<()> {
         let own = diagnostic.place.file_or(file);
+        let related = diagnostic.other_places().map(|(place, message)| {
+            let file = Some(place.file_or(file)).filter(|&file| file != own);
+            Related { file, line: place.line, message }
+        });
         let line = Line {
             file: own,
             line: diagnostic.place.line,
@@ -49,14 +53,7 @@ impl<W: Write> Renderer for Json<W> {
             help: &diagnostic.help,
             function: diagnostic.function.as_deref(),
             count: diagnostic.count,
-            related: diagnostic
-                .other_places()
-                .map(|(place, message)| Related {
-                    file: Some(place.file_or(file)).filter(|&file| file != own),
-                    line: place.line,
-                    message,
-                })
-                .collect(),
+            related: related.collect(),
         };
         serde_json::to_writer(&mut self.0, &line)?;
         writeln!(self.0)

@@ -24,13 +24,8 @@ pub struct Sarif<W> {
 impl<W: Write> Sarif<W> {
     pub fn new(mut out: W) -> io::Result<Self> {
         write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"results":["#)?;
-        Ok(Self {
-            out,
-            has_results: false,
-            notifications: Vec::new(),
-            all_read: true,
-            has_calls: false,
-        })
+        let notifications = Vec::new();
+        Ok(Self { out, has_results: false, notifications, all_read: true, has_calls: false })
     }
 }
 

@@ -26,10 +26,8 @@ pub fn unchecked(summary: &Summary) -> Vec<String> {
         notes.push(format!("{calls} not modelled: {}", summary.unmodelled.names()));
     }
     if summary.with_unknowns > 0 {
-        notes.push(format!(
-            "{} with an unknown value or file, on which nothing is reported",
-            counted(summary.with_unknowns, "call")
-        ));
+        let calls = counted(summary.with_unknowns, "call");
+        notes.push(format!("{calls} with an unknown value or file, on which nothing is reported"));
     }
     notes.extend(summary.notes.iter().map(|note| printable(note)));
     notes

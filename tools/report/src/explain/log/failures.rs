@@ -60,12 +60,8 @@ impl Record {
             && !later.processes.is_empty()
             && self.processes.is_disjoint(&later.processes);
         let lasts = self.is_fault() || later.mention.code.is_none_or(fits::follows_earlier_failure);
-        if self.is_raised
-            || lasts
-            || is_other_process
-            || later.is_noise()
-            || self.mention.code == later.mention.code
-        {
+        let is_same_code = self.mention.code == later.mention.code;
+        if self.is_raised || lasts || is_other_process || later.is_noise() || is_same_code {
             return None;
         }
         let line = later.mention.quote.line;
@@ -179,10 +175,7 @@ impl Collector {
             self.printed = None;
         }
         let headline = self.headline.take_if(|headline| {
-            !is_noise
-                && (fields.process.is_none()
-                    || headline.process.is_none()
-                    || headline.process == fields.process)
+            !is_noise && fields.process.zip(headline.process).is_none_or(|(own, its)| own == its)
         });
         let headline = headline
             .filter(|headline| !is_raised && line - headline.mention.quote.line < NEARBY_LINES);
@@ -270,10 +263,8 @@ impl Collector {
             } else if std::mem::replace(&mut has_cause, true) {
                 (Role::Later, None)
             } else {
-                let is_unsure = index + 1 < real
-                    && !record.is_raised
-                    && record.is_recent_error
-                    && times.is_none();
+                let may_be_old = !record.is_raised && record.is_recent_error && times.is_none();
+                let is_unsure = index + 1 < real && may_be_old;
                 (Role::Cause, is_unsure.then(|| UNDATED.to_owned()))
             };
             failures.push(failure(record, role, why));
@@ -336,10 +327,8 @@ fn failure(record: &Record, role: Role, why: Option<String>) -> Failure {
     }
     if let Some(code) = code.filter(|_| role != Role::Noise) {
         if *is_inferred {
-            failure.notes.push(
-                "the log does not print the code, which follows from the message's wording"
-                    .to_owned(),
-            );
+            let note = "the log does not print the code, which follows from the message's wording";
+            failure.notes.push(note.to_owned());
         }
         let mut paragraphs = code_paragraphs(code).into_iter().flatten().map(str::to_owned);
         (failure.meaning, failure.advice) = (paragraphs.next(), paragraphs.next());

@@ -84,9 +84,9 @@ pub fn add_rules(failure: &mut Failure, code: AclCode, call: Option<&Call>) {
         } else if all.len() <= MOST_RULES {
             all
         } else {
+            let count = all.len();
             note(format!(
-                "{} rules lead to this code, and `aclguard explain {number}` lists them all",
-                all.len()
+                "{count} rules lead to this code, and `aclguard explain {number}` lists them all"
             ));
             fitting.into_iter().take(MOST_RULES).map(|(_, rule)| rule).collect()
         }

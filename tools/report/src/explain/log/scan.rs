@@ -148,9 +148,8 @@ impl<'a> Unspaced<'a> {
         while at < bytes.len() {
             let digits = bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
             if digits == 6 {
-                codes.extend(
-                    self.number_at(at).map(|(code, is_announced)| (at, code, is_announced)),
-                );
+                let found = self.number_at(at);
+                codes.extend(found.map(|(code, is_announced)| (at, code, is_announced)));
             } else if bytes[at..].starts_with(b"ACL_ERROR_") {
                 let named =
                     CODES.iter().filter(|(_, name)| bytes[at..].starts_with(name.as_bytes()));
@@ -217,10 +216,8 @@ pub fn scan(message: &Message<'_>) -> Fields {
         return Fields::default();
     }
     let id = text.message_id();
-    let is_recent_error = id.is_some()
-        || ["[func:", "reason=", "runtimeresult=", "[error]:"]
-            .iter()
-            .any(|mark| text.lower.contains(mark));
+    let marks = ["[func:", "reason=", "runtimeresult=", "[error]:"];
+    let is_recent_error = id.is_some() || marks.iter().any(|mark| text.lower.contains(mark));
     if is_advice && !is_recent_error {
         return Fields::default();
     }

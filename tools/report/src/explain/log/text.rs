@@ -25,9 +25,9 @@ impl fmt::Display for Analysis {
         }
         let mut notes = self.notes.clone();
         if let Some(rule) = self.failures.iter().find_map(|failure| failure.rules.first()) {
+            let name = rule.name;
             notes.push(format!(
-                "`aclguard explain {}` shows a rule with a wrong and a right program",
-                rule.name
+                "`aclguard explain {name}` shows a rule with a wrong and a right program"
             ));
         }
         if !notes.is_empty() {
