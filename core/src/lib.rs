@@ -93,6 +93,6 @@ pub mod internal {
     pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};
     pub use crate::validator::graphs::clears_graph_output;
     #[cfg(feature = "_timeline")]
-    pub use crate::validator::inspect::{Mood, OpenScope, Row, ScopeKind, Section};
+    pub use crate::validator::inspect::{OpenScope, Row, ScopeKind, Section, Tone};
     pub use crate::validator::{Halt, Lent, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

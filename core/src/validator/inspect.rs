@@ -42,12 +42,12 @@ pub struct Row {
     pub site: Option<Site>,
     /// A word or two.
     pub status: &'static str,
-    pub mood: Mood,
+    pub tone: Tone,
     pub details: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mood {
+pub enum Tone {
     Quiet,
     Busy,
     Recording,
@@ -75,7 +75,7 @@ impl<'a> Words<'a> {
         fmt::from_fn(move |f| self.0.site(site, f))
     }
 
-    pub fn row(self, object: Object, status: (&'static str, Mood)) -> Row {
+    pub fn row(self, object: Object, status: (&'static str, Tone)) -> Row {
         Row::new(self.object(object), Some(object.created), status)
     }
 }
@@ -84,9 +84,9 @@ impl Row {
     pub(super) fn new(
         name: impl fmt::Display,
         site: Option<Site>,
-        (status, mood): (&'static str, Mood),
+        (status, tone): (&'static str, Tone),
     ) -> Self {
-        Self { name: name.to_string(), site, status, mood, details: Vec::new() }
+        Self { name: name.to_string(), site, status, tone, details: Vec::new() }
     }
 
     pub(super) fn with(mut self, details: impl IntoIterator<Item = String>) -> Self {

@@ -8,7 +8,7 @@ use self::problems::Problem;
 use self::properties::{List, Properties, Property};
 use super::area::Area;
 #[cfg(feature = "_timeline")]
-use super::inspect::{Mood, Report, Section};
+use super::inspect::{Report, Section, Tone};
 use super::models::records::{DataBuffer, Filling, Shaping};
 use super::profiling::problems::profiling;
 use super::profiling::records::{Request, Selection};
@@ -160,7 +160,7 @@ impl Area for Descriptors<'_> {
     fn describe(&mut self, _: &mut Validator, report: &mut Report) {
         let objects = self.values().map(|descriptor| descriptor.object).collect();
         report.sections.push(Section::of("Other objects", objects, report.most, |object| {
-            report.words.row(object, ("live", Mood::Quiet)).with([object.kind.noun().into()])
+            report.words.row(object, ("live", Tone::Quiet)).with([object.kind.noun().into()])
         }));
     }
 

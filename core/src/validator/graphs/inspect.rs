@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::Graphs;
 use super::records::Graph;
 use super::records::Update;
-use crate::validator::inspect::{Mood, Row, Section, Words, counted};
+use crate::validator::inspect::{Row, Section, Tone, Words, counted};
 use crate::validator::prelude::*;
 
 impl Graphs<'_> {
@@ -27,8 +27,8 @@ impl Graphs<'_> {
         let graph = &self.table[id];
         let capture = self.captures.get(graph.capture?)?;
         let status = match capture.broken {
-            Some(_) => ("invalidated", Mood::Troubled),
-            None => ("capturing", Mood::Recording),
+            Some(_) => ("invalidated", Tone::Troubled),
+            None => ("capturing", Tone::Recording),
         };
         let mode = match capture.mode {
             CaptureMode::Global => "global",
@@ -49,7 +49,7 @@ impl Graphs<'_> {
         let Graph { object, replays, lost_event, .. } = self.table[id];
         let replay = base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
         let status =
-            if replay.is_some() { ("replaying", Mood::Busy) } else { ("ready", Mood::Quiet) };
+            if replay.is_some() { ("replaying", Tone::Busy) } else { ("ready", Tone::Quiet) };
         let replay = replay.map(|replay| {
             format!("launched on {} by {}", words.object(replay.stream), words.site(replay.site))
         });
@@ -66,9 +66,9 @@ impl Graphs<'_> {
         Section::of("Task groups", self.groups.ids().collect(), most, |id| {
             let group = &self.groups[id];
             let status = match group.update {
-                Some(_) => ("updating", Mood::Recording),
-                None if is_recording(id) => ("open", Mood::Recording),
-                None => ("closed", Mood::Quiet),
+                Some(_) => ("updating", Tone::Recording),
+                None if is_recording(id) => ("open", Tone::Recording),
+                None => ("closed", Tone::Quiet),
             };
             let kernels = group.is_counted.then(|| counted(group.kernels, "kernel"));
             let update = match group.update {

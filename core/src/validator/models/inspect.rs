@@ -4,7 +4,7 @@ use alloc::format;
 
 use super::Models;
 use super::records::Facts;
-use crate::validator::inspect::{Mood, Section, Words, counted};
+use crate::validator::inspect::{Section, Tone, Words, counted};
 use crate::validator::prelude::*;
 use crate::validator::runtime::inspect::on_device;
 
@@ -19,9 +19,9 @@ impl Models<'_> {
             let model = &self.table[id];
             let run = base.order.in_flight(View::Host, model.region, Extent::EVERYTHING);
             let status = match run {
-                _ if model.orphaned.is_some() => ("orphaned", Mood::Troubled),
-                Some(_) => ("running", Mood::Busy),
-                None => ("loaded", Mood::Quiet),
+                _ if model.orphaned.is_some() => ("orphaned", Tone::Troubled),
+                Some(_) => ("running", Tone::Busy),
+                None => ("loaded", Tone::Quiet),
             };
             let tensors = model.is_described.then(|| {
                 let count = |side| Facts(&base.properties, model.facts).count(side);

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::records::{Markers, Mode, Profiler, Selection};
-use crate::validator::inspect::{Mood, Row, Section, Words, counted};
+use crate::validator::inspect::{Row, Section, Tone, Words, counted};
 
 fn devices(selection: Selection) -> Option<String> {
     let bits = selection.devices?;
@@ -19,31 +19,31 @@ impl Profiler {
         let row = |site, status| Row::new("the profiler", site, status);
         let since = |site| [format!("since {}", words.site(site))];
         let profiler = match self.mode {
-            Mode::Off => self.was_initialized.then(|| row(None, ("off", Mood::Quiet))),
+            Mode::Off => self.was_initialized.then(|| row(None, ("off", Tone::Quiet))),
             Mode::Ready { since: site } => {
-                Some(row(Some(site), ("initialized", Mood::Quiet)).with(since(site)))
+                Some(row(Some(site), ("initialized", Tone::Quiet)).with(since(site)))
             }
             Mode::Collecting { started, running: Some(selection), .. } => {
-                let row = row(Some(started), ("collecting", Mood::Recording));
+                let row = row(Some(started), ("collecting", Tone::Recording));
                 Some(row.with(since(started)).with(devices(selection)))
             }
             Mode::Collecting { started, running: None, .. } => {
                 let why = format!("the start of {} had no effect", words.site(started));
-                Some(row(Some(started), ("not collecting", Mood::Troubled)).with([why]))
+                Some(row(Some(started), ("not collecting", Tone::Troubled)).with([why]))
             }
             Mode::Subscribed { since: site, models, .. } => {
-                let row = row(Some(site), ("subscribed", Mood::Recording));
+                let row = row(Some(site), ("subscribed", Tone::Recording));
                 Some(row.with(since(site)).with([counted(models, "model")]))
             }
-            Mode::Unknown => Some(row(None, ("unknown", Mood::Quiet))),
+            Mode::Unknown => Some(row(None, ("unknown", Tone::Quiet))),
         };
         let markers = match self.markers {
             Markers::On => {
                 let ranges = counted(self.pool.open.count_ones(), "open range");
-                Some(Row::new("markers", None, ("on", Mood::Recording)).with([ranges]))
+                Some(Row::new("markers", None, ("on", Tone::Recording)).with([ranges]))
             }
             Markers::Stopped(site) => {
-                Some(Row::new("markers", Some(site), ("stopped", Mood::Quiet)).with(since(site)))
+                Some(Row::new("markers", Some(site), ("stopped", Tone::Quiet)).with(since(site)))
             }
             Markers::Off | Markers::Unknown => None,
         };

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::records::Server;
-use crate::validator::inspect::{Mood, Report, Row, Section, Words, counted};
+use crate::validator::inspect::{Report, Row, Section, Tone, Words, counted};
 use crate::validator::prelude::*;
 
 pub(in crate::validator) fn describe(base: &mut Validator, report: &mut Report) {
@@ -29,9 +29,9 @@ pub(in crate::validator) fn on_device(
 
 fn describe_runtime(base: &Validator, words: Words) -> Section {
     let lifecycle = match (base.lifecycle.initialized(), base.lifecycle.finalized()) {
-        (Some(since), _) => Row::new("AscendCL", Some(since), ("initialized", Mood::Quiet)),
-        (None, Some(at)) => Row::new("AscendCL", Some(at), ("finalized", Mood::Quiet)),
-        (None, None) => Row::new("AscendCL", None, ("not initialized", Mood::Quiet)),
+        (Some(since), _) => Row::new("AscendCL", Some(since), ("initialized", Tone::Quiet)),
+        (None, Some(at)) => Row::new("AscendCL", Some(at), ("finalized", Tone::Quiet)),
+        (None, None) => Row::new("AscendCL", None, ("not initialized", Tone::Quiet)),
     };
     let devices = base.devices.values().filter_map(|device| {
         let name = format!("device {}", device.number);
@@ -40,11 +40,11 @@ fn describe_runtime(base: &Validator, words: Words) -> Section {
                 let times = (count > 1).then(|| format!("set {count} times"));
                 let held = (device.graph_streams > 0)
                     .then(|| format!("graphs hold {}", counted(device.graph_streams, "stream")));
-                Row::new(name, Some(first), ("set", Mood::Quiet)).with(times).with(held)
+                Row::new(name, Some(first), ("set", Tone::Quiet)).with(times).with(held)
             }
             DeviceState::Unset { last_reset } => {
                 let reset = last_reset?;
-                Row::new(name, Some(reset), ("reset", Mood::Quiet))
+                Row::new(name, Some(reset), ("reset", Tone::Quiet))
                     .with([format!("by {}", words.site(reset))])
             }
         })
@@ -71,14 +71,14 @@ fn describe_contexts(base: &Validator, words: Words, most: usize) -> Section {
         let Context { object, device, state, health, .. } = base.contexts[id];
         let (status, why) = match (state, health) {
             (_, Health::Stopped { code, fault, .. }) => (
-                ("stopped", Mood::Troubled),
+                ("stopped", Tone::Troubled),
                 Some(format!("{} returned {}", words.site(fault), code.0)),
             ),
             (ContextState::Outlived { reset }, _) => (
-                ("outlived", Mood::Troubled),
+                ("outlived", Tone::Troubled),
                 Some(format!("{} reset its device", words.site(reset))),
             ),
-            _ => (("active", Mood::Quiet), None),
+            _ => (("active", Tone::Quiet), None),
         };
         let row = words.row(object, status);
         row.with(on_device(base, device)).with(threads_in(base, id)).with(why)
@@ -89,20 +89,20 @@ fn describe_streams(base: &Validator, words: Words, most: usize) -> Section {
     Section::of("Streams", base.streams.values().collect(), most, |stream: &Stream| {
         let (status, why) = if let Some((what, since)) = stream.grouping.scope() {
             let status = if stream.track.is_some() { "capturing" } else { "updating" };
-            ((status, Mood::Recording), Some(format!("in {what} since {}", words.site(since))))
+            ((status, Tone::Recording), Some(format!("in {what} since {}", words.site(since))))
         } else if let Some(since) = stream.track.map(|it| it.since) {
-            (("capturing", Mood::Recording), Some(format!("since {}", words.site(since))))
+            (("capturing", Tone::Recording), Some(format!("since {}", words.site(since))))
         } else if let Some((signal, wait)) = base.order.held_up_by(stream.lane) {
             let (signal, wait) = (words.object(signal), words.site(wait));
-            (("held", Mood::Busy), Some(format!("{wait} waits for a record of {signal}")))
+            (("held", Tone::Busy), Some(format!("{wait} waits for a record of {signal}")))
         } else if let Some(last) = base.order.unfinished(stream.lane) {
             let why = format!("the host has not seen {} complete", words.site(last));
-            (("busy", Mood::Busy), Some(why))
+            (("busy", Tone::Busy), Some(why))
         } else if base.order.is_out_of_sight(stream.lane) {
             let why = "it was given something whose order is not known".into();
-            (("unknown", Mood::Quiet), Some(why))
+            (("unknown", Tone::Quiet), Some(why))
         } else {
-            (("idle", Mood::Quiet), None)
+            (("idle", Tone::Quiet), None)
         };
         let context = stream.context.and_then(|context| base.contexts.get(context));
         let context = context.map(|context| format!("in {}", words.object(context.object)));
@@ -121,13 +121,13 @@ fn describe_events(base: &Validator, words: Words, most: usize) -> Section {
     Section::of("Events", base.events.values().collect(), most, |event| {
         let captured = event.captured.map(|it| it.since);
         let (status, record) = match (captured, event.latest) {
-            _ if event.orphaned.is_some() => (("orphaned", Mood::Troubled), None),
-            (Some(record), _) => (("captured", Mood::Recording), Some(record)),
-            (None, None) => (("not recorded", Mood::Quiet), None),
+            _ if event.orphaned.is_some() => (("orphaned", Tone::Troubled), None),
+            (Some(record), _) => (("captured", Tone::Recording), Some(record)),
+            (None, None) => (("not recorded", Tone::Quiet), None),
             (None, Some(mark)) if base.order.is_complete(mark) => {
-                (("complete", Mood::Quiet), Some(base.order.mark_site(mark)))
+                (("complete", Tone::Quiet), Some(base.order.mark_site(mark)))
             }
-            (None, Some(mark)) => (("pending", Mood::Busy), Some(base.order.mark_site(mark))),
+            (None, Some(mark)) => (("pending", Tone::Busy), Some(base.order.mark_site(mark))),
         };
         let kind = match event.kind {
             EventKind::Latch(_) => Some("stays set until it is reset"),
@@ -144,10 +144,10 @@ fn describe_events(base: &Validator, words: Words, most: usize) -> Section {
 fn describe_notifies(base: &Validator, words: Words, most: usize) -> Section {
     Section::of("Notifies", base.notifies.values().collect(), most, |notify| {
         let status = match base.order.is_set(notify.signal) {
-            _ if notify.orphaned.is_some() => ("orphaned", Mood::Troubled),
-            Some(true) => ("recorded", Mood::Busy),
-            Some(false) => ("clear", Mood::Quiet),
-            None => ("unknown", Mood::Quiet),
+            _ if notify.orphaned.is_some() => ("orphaned", Tone::Troubled),
+            Some(true) => ("recorded", Tone::Busy),
+            Some(false) => ("clear", Tone::Quiet),
+            None => ("unknown", Tone::Quiet),
         };
         words.row(notify.object, status).with(on_device(base, notify.ownership.device))
     })
@@ -158,7 +158,7 @@ fn describe_buffers(base: &mut Validator, words: Words, most: usize) -> Section 
         let (object, buffer) = (base.buffer_object(id), &base.buffers[id]);
         let size = buffer.size.map_or("an unknown amount".into(), |size| counted(size, "byte"));
         let user = base.order.in_flight(View::Host, buffer.region, Extent::EVERYTHING);
-        let status = if user.is_some() { ("in use", Mood::Busy) } else { ("idle", Mood::Quiet) };
+        let status = if user.is_some() { ("in use", Tone::Busy) } else { ("idle", Tone::Quiet) };
         let user = user.map(|user| {
             let (stream, site) = (words.object(user.stream), words.site(user.site));
             format!("{stream} may still be {} it, for {site}", user.task.verb.ing())

@@ -1,7 +1,7 @@
 //! What is alive after a call.
 
 use aclguard_core::Site;
-use aclguard_core::internal::{self, Mood};
+use aclguard_core::internal::{self, Tone};
 use serde::Serialize;
 
 /// The most rows that are kept for one kind of object.
@@ -27,12 +27,12 @@ pub struct Row {
 
 impl Section {
     pub(super) fn new(section: internal::Section, call_at: impl Fn(Site) -> Option<usize>) -> Self {
-        let row = |internal::Row { name, site, status, mood, details }| {
-            let mood = match mood {
-                Mood::Quiet => "quiet",
-                Mood::Busy => "busy",
-                Mood::Recording => "recording",
-                Mood::Troubled => "troubled",
+        let row = |internal::Row { name, site, status, tone, details }| {
+            let mood = match tone {
+                Tone::Quiet => "quiet",
+                Tone::Busy => "busy",
+                Tone::Recording => "recording",
+                Tone::Troubled => "troubled",
             };
             Row { name, call: site.and_then(&call_at), status, mood, details }
         };
