@@ -282,7 +282,7 @@ pub enum Call<'a> {
     ExitCallback,
 
     Model(ModelCall<'a>),
-    Wrapper(WrapperCall<'a>),
+    Descriptor(DescriptorCall<'a>),
     Profiler(ProfilerCall<'a>),
     Marker(MarkerCall<'a>),
     Media(MediaCall<'a>),
@@ -312,7 +312,7 @@ impl Call<'_> {
                     | MediaCall::SendPacket { .. }
                     | MediaCall::SendPicture { .. }
             ),
-            Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) => false,
+            Call::Descriptor(_) | Call::Profiler(_) | Call::Marker(_) => false,
             _ => true,
         }
     }

@@ -34,7 +34,7 @@ pub fn covers(function: Function) -> bool {
     let call = Decoder { function, args: &[], config: ConfigFile::None }.call();
     matches!(
         call,
-        Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_)
+        Call::Model(_) | Call::Descriptor(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_)
     )
 }
 
@@ -173,7 +173,7 @@ impl Inference {
             Call::Model(_) | Call::Marker(MarkerCall::StartRange { .. }) => {
                 [1, 2, 3, 0x8000_0000, u64::MAX][random.usize(..5)]
             }
-            Call::Wrapper(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_) => {
+            Call::Descriptor(_) | Call::Profiler(_) | Call::Marker(_) | Call::Media(_) => {
                 let value = value.wrapping_add(random.u64(..2) << 20);
                 self.made.push((self.returns, value));
                 value

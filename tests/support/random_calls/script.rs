@@ -228,7 +228,7 @@ impl<'a> Script<'a> {
             Call::CreateNotify { .. } => ObjectKind::Notify,
             Call::Allocate { .. } => ObjectKind::Memory,
             Call::Graph(GraphCall::End { .. } | GraphCall::EndGroup { .. }) => ObjectKind::Other,
-            Call::Model(_) | Call::Wrapper(_) | Call::Profiler(_) | Call::Media(_) => {
+            Call::Model(_) | Call::Descriptor(_) | Call::Profiler(_) | Call::Media(_) => {
                 ObjectKind::Other
             }
             _ => return Outcome::DONE,

@@ -5,7 +5,7 @@ mod overlap;
 use std::collections::BTreeMap;
 
 use aclguard_core::internal::{
-    Call, Halt, Origin, Outcome, Settings, Ticket, Validator, WrapperCall,
+    Call, DescriptorCall, Halt, Origin, Outcome, Settings, Ticket, Validator,
 };
 use aclguard_core::{Finding, Full, Rule, Severity, Site};
 use aclguard_hal::AclCode;
@@ -243,7 +243,7 @@ impl<'a> Player<'a> {
     fn make_up_address(&mut self, call: &Call<'_>) -> u64 {
         let room = if let Call::Allocate { size, .. } | Call::Reserve(size) = call {
             size.unwrap_or(1 << 32).saturating_add(GAP)
-        } else if let Call::Wrapper(WrapperCall::GetAddress(_)) = call {
+        } else if let Call::Descriptor(DescriptorCall::GetAddress(_)) = call {
             // It may be that of an output which a run allocated.
             1 << 32
         } else {

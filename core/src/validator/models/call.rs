@@ -194,7 +194,7 @@ pub enum RunKind {
 
 /// A call on the host objects that go with models.
 #[derive(Clone, Copy, Debug)]
-pub enum WrapperCall<'a> {
+pub enum DescriptorCall<'a> {
     /// A model description, a dataset, or a load or run configuration.
     Create(ObjectKind),
     /// Destroys an object of this kind.

@@ -4,8 +4,8 @@ use aclguard_hal::Side;
 use aclguard_hal::table::{Action, Function, Returns};
 
 use super::call::{
-    Bytes, Digest, Gear, Image, Load, ModelCall, ModelFile, Question, Run, RunKind, SetGear, Topic,
-    WrapperCall,
+    Bytes, DescriptorCall, Digest, Gear, Image, Load, ModelCall, ModelFile, Question, Run, RunKind,
+    SetGear, Topic,
 };
 use crate::finding::ObjectKind;
 use crate::validator::call::{Call, Handle};
@@ -14,8 +14,8 @@ use crate::validator::decode::{Decoder, Pointees};
 impl Decoder<'_> {
     pub(in crate::validator) fn inference_call<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {
         let descriptor =
-            || self.descriptor_call(seen).or_else(|| self.question(seen).map(WrapperCall::Ask));
-        self.model_call(seen).map(Call::Model).or_else(|| descriptor().map(Call::Wrapper))
+            || self.descriptor_call(seen).or_else(|| self.question(seen).map(DescriptorCall::Ask));
+        self.model_call(seen).map(Call::Model).or_else(|| descriptor().map(Call::Descriptor))
     }
 
     pub(in crate::validator) fn is_null(&self, index: usize) -> bool {
@@ -101,59 +101,61 @@ impl Decoder<'_> {
         })
     }
 
-    fn descriptor_call<'p>(&self, seen: Pointees<'p>) -> Option<WrapperCall<'p>> {
+    fn descriptor_call<'p>(&self, seen: Pointees<'p>) -> Option<DescriptorCall<'p>> {
         use Function::*;
         use ObjectKind as Kind;
         let first = self.any(0);
         Some(match self.function {
-            aclmdlCreateDesc => WrapperCall::Create(Kind::ModelDesc),
-            aclmdlCreateDataset => WrapperCall::Create(Kind::Dataset),
-            aclmdlCreateConfigHandle => WrapperCall::Create(Kind::LoadConfig),
-            aclmdlCreateExecConfigHandle => WrapperCall::Create(Kind::RunConfig),
-            aclmdlDestroyDesc => WrapperCall::Destroy(Kind::ModelDesc, first),
-            aclmdlDestroyDataset => WrapperCall::Destroy(Kind::Dataset, first),
-            aclmdlDestroyConfigHandle => WrapperCall::Destroy(Kind::LoadConfig, first),
-            aclmdlDestroyExecConfigHandle => WrapperCall::Destroy(Kind::RunConfig, first),
-            aclDestroyDataBuffer => WrapperCall::Destroy(Kind::DataBuffer, first),
-            aclDestroyTensorDesc => WrapperCall::Destroy(Kind::TensorDesc, first),
-            aclmdlSetExecConfigOpt => WrapperCall::Use(Kind::RunConfig, first),
+            aclmdlCreateDesc => DescriptorCall::Create(Kind::ModelDesc),
+            aclmdlCreateDataset => DescriptorCall::Create(Kind::Dataset),
+            aclmdlCreateConfigHandle => DescriptorCall::Create(Kind::LoadConfig),
+            aclmdlCreateExecConfigHandle => DescriptorCall::Create(Kind::RunConfig),
+            aclmdlDestroyDesc => DescriptorCall::Destroy(Kind::ModelDesc, first),
+            aclmdlDestroyDataset => DescriptorCall::Destroy(Kind::Dataset, first),
+            aclmdlDestroyConfigHandle => DescriptorCall::Destroy(Kind::LoadConfig, first),
+            aclmdlDestroyExecConfigHandle => DescriptorCall::Destroy(Kind::RunConfig, first),
+            aclDestroyDataBuffer => DescriptorCall::Destroy(Kind::DataBuffer, first),
+            aclDestroyTensorDesc => DescriptorCall::Destroy(Kind::TensorDesc, first),
+            aclmdlSetExecConfigOpt => DescriptorCall::Use(Kind::RunConfig, first),
 
-            aclCreateDataBuffer => WrapperCall::CreateDataBuffer(self.bytes(0)),
-            aclUpdateDataBuffer => WrapperCall::UpdateDataBuffer(first, self.bytes(1)),
-            aclGetDataBufferAddr => WrapperCall::GetAddress(first),
-            aclGetDataBufferSize => WrapperCall::GetSize { buffer: first, is_narrow: true },
-            aclGetDataBufferSizeV2 => WrapperCall::GetSize { buffer: first, is_narrow: false },
+            aclCreateDataBuffer => DescriptorCall::CreateDataBuffer(self.bytes(0)),
+            aclUpdateDataBuffer => DescriptorCall::UpdateDataBuffer(first, self.bytes(1)),
+            aclGetDataBufferAddr => DescriptorCall::GetAddress(first),
+            aclGetDataBufferSize => DescriptorCall::GetSize { buffer: first, is_narrow: true },
+            aclGetDataBufferSizeV2 => DescriptorCall::GetSize { buffer: first, is_narrow: false },
 
             aclmdlAddDatasetBuffer => {
-                WrapperCall::AddBuffer { dataset: first, buffer: self.any(1) }
+                DescriptorCall::AddBuffer { dataset: first, buffer: self.any(1) }
             }
-            aclmdlGetDatasetNumBuffers => WrapperCall::CountBuffers(first),
+            aclmdlGetDatasetNumBuffers => DescriptorCall::CountBuffers(first),
             aclmdlGetDatasetBuffer => {
-                WrapperCall::GetBuffer { dataset: first, index: self.size(1) }
+                DescriptorCall::GetBuffer { dataset: first, index: self.size(1) }
             }
             aclmdlGetDatasetTensorDesc => {
-                WrapperCall::GetTensor { dataset: first, index: self.size(1) }
+                DescriptorCall::GetTensor { dataset: first, index: self.size(1) }
             }
-            aclmdlSetDatasetTensorDesc => {
-                WrapperCall::SetTensor { dataset: first, tensor: self.any(1), index: self.size(2) }
-            }
-            aclCreateTensorDesc => WrapperCall::CreateTensor(self.counted(seen, 1)),
-            aclSetTensorShape => WrapperCall::Reshape(first, self.counted(seen, 1)),
+            aclmdlSetDatasetTensorDesc => DescriptorCall::SetTensor {
+                dataset: first,
+                tensor: self.any(1),
+                index: self.size(2),
+            },
+            aclCreateTensorDesc => DescriptorCall::CreateTensor(self.counted(seen, 1)),
+            aclSetTensorShape => DescriptorCall::Reshape(first, self.counted(seen, 1)),
 
-            aclmdlSetConfigOpt => WrapperCall::SetLoadOption {
+            aclmdlSetConfigOpt => DescriptorCall::SetLoadOption {
                 config: first,
                 attribute: self.int(1),
                 value: (!self.is_null(2)).then_some(seen.value),
             },
-            aclmdlGetDesc => WrapperCall::GetDesc { desc: first, model: self.id(1) },
+            aclmdlGetDesc => DescriptorCall::GetDesc { desc: first, model: self.id(1) },
             aclmdlGetDescFromFile => {
-                WrapperCall::GetDescOfImage { desc: first, image: self.file(1, seen) }
+                DescriptorCall::GetDescOfImage { desc: first, image: self.file(1, seen) }
             }
             aclmdlGetDescFromMem => {
-                WrapperCall::GetDescOfImage { desc: first, image: Image::Memory(self.bytes(1)) }
+                DescriptorCall::GetDescOfImage { desc: first, image: Image::Memory(self.bytes(1)) }
             }
             _ if self.function.signature().action == Action::Inspects => {
-                WrapperCall::Use(Kind::TensorDesc, self.first(Kind::TensorDesc)?)
+                DescriptorCall::Use(Kind::TensorDesc, self.first(Kind::TensorDesc)?)
             }
             _ => return None,
         })

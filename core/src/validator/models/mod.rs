@@ -19,7 +19,7 @@ pub(crate) mod problems {
     pub mod runs;
 }
 
-use self::call::{ModelCall, WrapperCall};
+use self::call::{DescriptorCall, ModelCall};
 use self::datasets::CODE;
 use self::problems::models::Problem;
 use self::records::Model;
@@ -93,7 +93,7 @@ impl Area for Models<'_> {
         let cx = &mut AreaCx { base, check };
         match call {
             Call::Model(call) => self.model_call(cx, call),
-            Call::Wrapper(call) => self.descriptor_call(cx, call),
+            Call::Descriptor(call) => self.descriptor_call(cx, call),
             _ => Err(Stop::NoEffect),
         }
     }
@@ -162,9 +162,9 @@ impl Models<'_> {
         }
     }
 
-    fn descriptor_call(&self, cx: &mut AreaCx, call: &WrapperCall) -> Verdict {
+    fn descriptor_call(&self, cx: &mut AreaCx, call: &DescriptorCall) -> Verdict {
         use crate::finding::ObjectKind as Kind;
-        use WrapperCall::*;
+        use DescriptorCall::*;
         match *call {
             Create(kind) => {
                 let contents = match kind {

@@ -101,7 +101,7 @@ routes! {
     Call::ExitCallback => validator.exit_callback(check),
 
     Call::Graph(_) => validator.enter(AreaId::Graphs, check, call),
-    Call::Model(_) | Call::Wrapper(_) => validator.enter(AreaId::Models, check, call),
+    Call::Model(_) | Call::Descriptor(_) => validator.enter(AreaId::Models, check, call),
     Call::Profiler(_) | Call::Marker(_) => validator.enter(AreaId::Profiling, check, call),
     Call::Media(_) => validator.enter(AreaId::Media, check, call),
 }
