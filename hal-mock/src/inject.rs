@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use aclguard_hal::AclCode;
 use aclguard_hal::table::Function::{self, *};
 
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome, fail};
+use crate::prelude::*;
 
 /// The vendor functions that the mock stands in for.
 #[rustfmt::skip]
@@ -212,9 +210,8 @@ impl MockNpu {
         if code == AclCode::SUCCESS {
             return Err(InjectError::SuccessCode);
         }
-        self.shared.with(|state| {
-            state.injector.armed.push(Countdown { target, remaining: nth, code });
-        });
+        let countdown = Countdown { target, remaining: nth, code };
+        self.shared.with(|state| state.injector.armed.push(countdown));
         Ok(())
     }
 }

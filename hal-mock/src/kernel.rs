@@ -7,13 +7,9 @@ use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aclguard_hal::table::Function;
-use aclguard_hal::{AclCode, HalResult, RawStream};
-
-use crate::MockNpu;
-use crate::device::{Task, cost};
-use crate::failure::{Failure, Outcome};
-use crate::shared::{Shared, drop_quietly};
+use crate::device::cost;
+use crate::prelude::*;
+use crate::shared::drop_quietly;
 
 const KERNEL_FAULT: AclCode = AclCode::RT_AICORE_EXCEPTION;
 
@@ -58,10 +54,9 @@ impl Kernel {
                 let code = Some(error.code()).filter(|code| *code != AclCode::SUCCESS);
                 Err(Failure::new(code.unwrap_or(KERNEL_FAULT), "a kernel returned an error"))
             }
-            Err(payload) => Err(Failure::new(
-                KERNEL_FAULT,
-                format!("a kernel panicked: {}", panic_text(payload)),
-            )),
+            Err(payload) => {
+                fail(KERNEL_FAULT, format!("a kernel panicked: {}", panic_text(payload)))
+            }
         };
         drop_quietly(self);
         // A bad address is the cause of whatever the closure made of it.

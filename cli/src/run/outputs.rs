@@ -57,11 +57,8 @@ impl Outputs {
             let Some(path) = path else { continue };
             let output = Output::open(path, kind).map_err(|error| unwritable(path, &error))?;
             if let Some((other, _)) = outputs.iter().find(|(_, it)| it.is_same_file(&output)) {
-                return Err(format!(
-                    "`{}` and `{}` name the same file",
-                    other.option(),
-                    kind.option()
-                ));
+                let (first, second) = (other.option(), kind.option());
+                return Err(format!("`{first}` and `{second}` name the same file"));
             }
             outputs.push((kind, output));
         }
@@ -92,9 +89,8 @@ impl Outputs {
     ) -> Result<(), String> {
         let mut result = Ok(());
         for (kind, output) in self.0.iter_mut().filter(|(kind, _)| *kind != Kind::Trace) {
-            if let Err(error) =
-                output.clear().and_then(|file| write(*kind, &file, program, findings, report))
-            {
+            let fill = |file| write(*kind, &file, program, findings, report);
+            if let Err(error) = output.clear().and_then(fill) {
                 // The next run would not know half a report for ours.
                 _ = output.clear();
                 result = result.and(Err(unwritable(&output.path, &error)));

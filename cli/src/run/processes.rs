@@ -106,20 +106,16 @@ impl Supervisor {
             let mut rest = children();
             rest.retain(|(id, _)| !self.strangers.contains(id));
             let (ids, names): (Vec<_>, Vec<_>) = rest.into_iter().unzip();
-            if ids.is_empty()
-                || last_use.elapsed() > patience
-                || deadline.is_some_and(|it| Instant::now() > it)
-            {
+            let is_late = deadline.is_some_and(|it| Instant::now() > it);
+            if ids.is_empty() || last_use.elapsed() > patience || is_late {
                 return names;
             }
             if self.pass_signals(&ids) {
                 deadline.get_or_insert(Instant::now() + QUIET_WAIT);
             }
             if began.elapsed() > QUIET_WAIT && !std::mem::replace(&mut has_told, true) {
-                tell(&format!(
-                    "aclguard: waiting for what the program left running: {}",
-                    names.join(", ")
-                ));
+                let names = names.join(", ");
+                tell(&format!("aclguard: waiting for what the program left running: {names}"));
             }
             self.nap(collector);
             if collector.process_ids().any(is_alive) {

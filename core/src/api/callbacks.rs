@@ -7,15 +7,14 @@ use std::boxed::Box;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 
-use aclguard_hal::{AclCode, Hal, HalError, HalResult, RawContext, RawStream, Timeout, table};
+use aclguard_hal::table;
 
-use super::faults::Settler;
 use super::gate::Releasing;
-use super::link::{Caller, Link, handle_of};
+use super::link::Link;
 use super::release::Patience;
-use super::{DeviceError, Error, Invalid, Result, Stream, release};
-use crate::validator::call::Call;
-use crate::{Site, platform};
+use super::{Stream, release};
+use crate::api::prelude::*;
+use crate::platform;
 
 /// How soon an idle report thread notices a deferred release, or a stop that could not be queued.
 const POLL: Timeout = Timeout::Millis(100);
@@ -32,7 +31,7 @@ pub(crate) struct Reporter {
 }
 
 /// Returns whether `work` ended normally. The panic hook has already printed the message.
-pub(super) fn contain_panic(work: impl FnOnce()) -> bool {
+fn contain_panic(work: impl FnOnce()) -> bool {
     let mut outcome = std::panic::catch_unwind(AssertUnwindSafe(work));
     let ended_normally = outcome.is_ok();
     // Dropping a payload may panic in turn.
@@ -134,10 +133,8 @@ impl<H: Hal + Send + Sync + 'static> Stream<'static, H> {
                 (self.owner.link.clone(), self.owner.context, self.raw, reporter.clone());
             let (started, start) = mpsc::channel();
             let serve = move || theirs.run(&link, context, stream, site, &started);
-            let thread = thread::Builder::new()
-                .name("aclguard-report".into())
-                .spawn(serve)
-                .map_err(|_| Invalid::NoThread)?;
+            let builder = thread::Builder::new().name("aclguard-report".into());
+            let thread = builder.spawn(serve).map_err(|_| Invalid::NoThread)?;
             if let Err(error) = start.recv().unwrap_or(Err(Invalid::NoThread.into())) {
                 _ = thread.join();
                 return Err(error);
@@ -192,11 +189,8 @@ impl Reporter {
         });
         _ = started.send(subscribed);
         while self.ids.get().is_some() && !self.stop.load(Ordering::Acquire) {
-            if caller
-                .hal
-                .process_report(POLL)
-                .is_err_and(|error| error.code() != AclCode::RT_REPORT_TIMEOUT)
-            {
+            let served = caller.hal.process_report(POLL);
+            if served.is_err_and(|error| error.code() != AclCode::RT_REPORT_TIMEOUT) {
                 platform::let_others_run();
             }
             // Once the stop has run, another thread is releasing the stream and waits for this one.
@@ -227,14 +221,9 @@ impl Reporter {
     /// `stream` must be live, and be the one that this serves.
     pub(super) unsafe fn queue_stop(self: &Arc<Self>, hal: &impl Hal, stream: RawStream) {
         let reporter = self.clone();
+        let stop = move || reporter.stop.store(true, Ordering::Release);
         // SAFETY: the caller's promise.
-        _ = unsafe {
-            launch_boxed(
-                hal,
-                stream,
-                &mut Some(move || reporter.stop.store(true, Ordering::Release)),
-            )
-        };
+        _ = unsafe { launch_boxed(hal, stream, &mut Some(stop)) };
     }
 
     /// Ends the thread, and then its subscription.

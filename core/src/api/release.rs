@@ -3,16 +3,11 @@
 //! Nothing goes before it is known to be idle. If a stream can never be shown to be, it leaks, and so
 //! do its context and the buffers of its tasks.
 
-use aclguard_hal::{Hal, HalResult, RawGraph, RawStream, Timeout};
-
-use super::faults::{Extent, Listener, Part, StepId};
-use super::ledger::{Key, Object};
-use super::link::{Caller, handle_of};
-use super::{Error, Result, report};
+use super::faults::Extent;
+use super::ledger::Object;
+use super::report;
+use crate::api::prelude::*;
 use crate::platform;
-use crate::validator::Route;
-use crate::validator::call::{Call, Family, GraphCall, Pointer};
-use crate::{Rule, Site};
 
 /// Whether a release may wait for a stream.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,12 +63,8 @@ fn release_with_parents<H: Hal>(
                 #[cfg(feature = "std")]
                 is_retry: patience != Patience::Full,
             };
-            (
-                release,
-                entry.object,
-                state.ledger.progress,
-                state.validator.is_in_callback(platform::thread()),
-            )
+            let is_in_callback = state.validator.is_in_callback(platform::thread());
+            (release, entry.object, state.ledger.progress, is_in_callback)
         });
         if !matches!(object, Object::Pending) && (is_in_callback || !release.attempt(object)) {
             return caller.shared.with(|state| state.ledger.defer(key, progress));
@@ -148,11 +139,8 @@ impl<H: Hal> Release<'_, '_, H> {
                     release(core::ptr::from_ref(&self.caller).cast(), raw, self.site)
                 }
                 Object::Memory(address, family) => {
-                    let call = Call::Free {
-                        family,
-                        pointer: Pointer::at(address.0.addr().get() as u64),
-                        synchronize: false,
-                    };
+                    let pointer = Pointer::at(address.0.addr().get() as u64);
+                    let call = Call::Free { family, pointer, synchronize: false };
                     self.destroy(&call, |hal| {
                         if family == Family::Device {
                             hal.free(address.0)

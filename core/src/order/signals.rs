@@ -10,12 +10,10 @@ pub(crate) type SignalId = Link<Signal>;
 
 #[derive(Clone, Copy)]
 enum Bit {
+    /// No record has set it since it was made or last cleared.
     Clear,
     /// `again` is a later record that found the bit still set, and so gave no new order.
-    Set {
-        by: MarkId,
-        again: Option<Site>,
-    },
+    Set { by: MarkId, again: Option<Site> },
     /// Something out of sight may record or reset it.
     Unknown,
 }
@@ -100,7 +98,7 @@ impl Order<'_> {
     }
 
     /// Stops judging a signal that another process or an unseen call may drive.
-    pub fn lose_sight_of(&mut self, signal: SignalId, site: Site, sink: &mut Sink<'_>) {
+    pub fn lose_sight_of(&mut self, signal: SignalId, site: Site, sink: &mut Sink) {
         self.set_bit(signal, Bit::Unknown);
         self.release_lanes(site, sink);
     }
@@ -111,7 +109,7 @@ impl Order<'_> {
         lane: LaneId,
         signal: SignalId,
         site: Site,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) -> Result<MarkId, Full> {
         self.ensure_held_room(lane, 2)?;
         let mark = self.record(lane, site)?;
@@ -148,7 +146,7 @@ impl Order<'_> {
         Ok(if wait { Op::AwaitSignal(signal) } else { Op::Clear { signal, is_replayed: false } })
     }
 
-    pub(super) fn set(&mut self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
+    pub(super) fn set(&mut self, signal: SignalId, mark: MarkId, sink: &mut Sink) {
         let bit = match self.signals[signal].bit {
             // A captured record runs again at every replay.
             _ if self.marks[mark].blind => Bit::Unknown,
@@ -171,7 +169,7 @@ impl Order<'_> {
     }
 
     /// A record that gets ahead of a replay's reset is wiped out by it.
-    fn check_not_overtaking(&self, signal: SignalId, mark: MarkId, sink: &mut Sink<'_>) {
+    fn check_not_overtaking(&self, signal: SignalId, mark: MarkId, sink: &mut Sink) {
         let Signal {
             object: event,
             last_reset: Some((reset, launch)),
@@ -187,21 +185,13 @@ impl Order<'_> {
             && !self.clocks.includes(clock, reset)
         {
             let stream = self.lanes[reset.lane].object;
-            sink(Finding::new(
-                capture_conflicts::Problem::SignalLost { event, stream, launch },
-                site,
-            ));
+            let problem = capture_conflicts::Problem::SignalLost { event, stream, launch };
+            sink(Finding::new(problem, site));
         }
     }
 
     /// Lets a wait pass if the bit is set.
-    pub(super) fn pass(
-        &mut self,
-        at: Stamp,
-        site: Site,
-        id: SignalId,
-        sink: &mut Sink<'_>,
-    ) -> bool {
+    pub(super) fn pass(&mut self, at: Stamp, site: Site, id: SignalId, sink: &mut Sink) -> bool {
         let Signal { object: event, bit, last_reset, .. } = self.signals[id];
         let blind = self.lanes[at.lane].blind;
         let Bit::Set { by, again } = bit else {
@@ -242,7 +232,7 @@ impl Order<'_> {
         site: Site,
         id: SignalId,
         is_replayed: bool,
-        sink: &mut Sink<'_>,
+        sink: &mut Sink,
     ) {
         let Signal { object: event, bit, .. } = self.signals[id];
         if matches!(bit, Bit::Unknown) || self.lanes[at.lane].blind {

@@ -1,11 +1,7 @@
 use core::ffi::{CStr, c_int};
 use core::ptr::{self, NonNull};
 
-use aclguard_hal::{
-    AclCode, CoreMetric, HalResult, OperatorText, OperatorTime, ProfileData, Profiling,
-    ProfilingOption, RawModel, RawProfilingConfig, RawStamp, RawStepInfo, RawStream,
-    RawSubscriptionConfig, RecordKind, StepTag,
-};
+use aclguard_hal::*;
 
 use super::{BAD_ANSWER, created, enumerator, output, stream_or_default};
 use crate::Ascend;
@@ -234,15 +230,12 @@ unsafe impl Profiling for Ascend {
     ) -> HalResult<()> {
         let (start, length) = (records.as_ptr().cast(), records.len());
         let (into, room) = (into.as_mut_ptr().cast(), into.len());
+        let prof = self.prof();
         // SAFETY: the caller's records are aligned, and the index is in reach. The runtime is told the room.
         unsafe {
             match text {
-                OperatorText::Name => {
-                    self.prof().aclprofGetOpName(start, length, index, into, room)
-                }
-                OperatorText::Type => {
-                    self.prof().aclprofGetOpType(start, length, index, into, room)
-                }
+                OperatorText::Name => prof.aclprofGetOpName(start, length, index, into, room),
+                OperatorText::Type => prof.aclprofGetOpType(start, length, index, into, room),
             }
         }
     }

@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 
-use aclguard_hal::table::Function;
-
-use crate::MockNpu;
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 /// What the program passes as the handle of a `T`. It may be stale, or of another type.
 #[derive(Debug)]

@@ -9,10 +9,8 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
 
-use aclguard_hal::{AclCode, MemoryInfo};
-
-use crate::failure::{Failure, Outcome, fail};
 use crate::pages::{Allocator, Lease, Pages};
+use crate::prelude::*;
 
 const ALIGNMENT: usize = 64;
 const FRESH_BYTE: u8 = 0xA5;
@@ -136,6 +134,13 @@ pub(crate) struct Heap {
     allocations_made: u64,
 }
 
+/// A heap with no room.
+impl Default for Heap {
+    fn default() -> Self {
+        Self::new(0, 0)
+    }
+}
+
 impl Heap {
     pub(super) fn new(device_capacity: usize, pinned_capacity: usize) -> Self {
         Self {
@@ -163,10 +168,8 @@ impl Heap {
     /// Counts `size` bytes of the pool as used.
     pub fn reserve(&mut self, pool: Pool, size: usize) -> Outcome {
         let free = self.info(pool).free;
-        if size > free {
-            let reason = format!("{size} bytes do not fit in {pool}, where {free} are free");
-            return fail(AclCode::RT_MEMORY_ALLOCATION, reason);
-        }
+        let reason = format_args!("{size} bytes do not fit in {pool}, where {free} are free");
+        require(size <= free, AclCode::RT_MEMORY_ALLOCATION, reason)?;
         *self.used.entry(pool).or_default() += size;
         Ok(())
     }

@@ -3,12 +3,10 @@
 use std::ffi::CStr;
 use std::path::PathBuf;
 
-use aclguard_hal::AclCode;
 use serde_json::Value;
 
-use super::{Collection, State};
-use crate::failure::{Outcome, fail};
 use crate::files;
+use crate::prelude::*;
 
 /// The parts of the file that are simulated.
 #[derive(Default)]
@@ -34,7 +32,9 @@ impl Config {
     }
 }
 
+#[derive(Default)]
 pub(crate) enum Lifecycle {
+    #[default]
     Fresh,
     /// Every `aclInit` takes a reference, even one that fails for being repeated.
     Initialized {

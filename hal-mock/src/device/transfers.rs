@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use aclguard_hal::chips::Product;
-use aclguard_hal::{AclCode, CopyKind, RawStream, RunMode};
 
+use super::cost;
 use super::heap::BlockId;
-use super::{Pool, State, Task, cost};
-use crate::failure::{Failure, Outcome, fail};
+use crate::prelude::*;
 
 /// The vendor leaves addresses to the driver, so a blocking call fails with the driver's code.
 const BAD_ADDRESS: AclCode = AclCode::RT_DRV_INTERNAL_ERROR;
@@ -124,10 +123,8 @@ impl State {
                     return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
                 }
                 Ok(()) if dst.owner.is_none() || src.owner.is_none() => {
-                    if self.capture_of(handle).is_some() {
-                        let reason = "a copy of pageable memory cannot be captured";
-                        return fail(AclCode::RT_PARAM_INVALID, reason);
-                    }
+                    let reason = "a copy of pageable memory cannot be captured";
+                    require(self.capture_of(handle).is_none(), AclCode::RT_PARAM_INVALID, reason)?;
                     return Ok(Queueing::MustBlock);
                 }
                 Ok(()) => Task::Transfer(Transfer::Copy { dst, src, count: request.count }),

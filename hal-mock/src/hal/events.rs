@@ -1,12 +1,7 @@
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    AclCode, EventKind, Events, HalResult, RawEvent, RawNotify, RawStream, Timeout,
-};
 
 use super::wait_function;
-use crate::MockNpu;
-use crate::failure::Outcome;
-use crate::wait::Limit;
+use crate::prelude::*;
 
 // SAFETY: handles come from a counter. A record is a task, so it runs only after the earlier tasks of
 // its stream, and every wait is held until it has.
@@ -21,7 +16,7 @@ unsafe impl Events for MockNpu {
     }
 
     unsafe fn destroy_event(&self, event: RawEvent) -> HalResult<()> {
-        self.locked_call(aclrtDestroyEvent, |state| state.destroy_event(event))
+        self.locked_call(aclrtDestroyEvent, |state| state.destroy(event))
     }
 
     unsafe fn record_event(&self, event: RawEvent, stream: Option<RawStream>) -> HalResult<()> {
@@ -82,7 +77,7 @@ unsafe impl Events for MockNpu {
     }
 
     unsafe fn destroy_notify(&self, notify: RawNotify) -> HalResult<()> {
-        self.locked_call(aclrtDestroyNotify, |state| state.destroy_notify(notify))
+        self.locked_call(aclrtDestroyNotify, |state| state.destroy(notify))
     }
 
     unsafe fn record_notify(&self, notify: RawNotify, stream: Option<RawStream>) -> HalResult<()> {

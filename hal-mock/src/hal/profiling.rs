@@ -2,14 +2,10 @@ use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{
-    CoreMetric, HalResult, OperatorText, OperatorTime, ProfileData, Profiling, ProfilingOption,
-    RawModel, RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig,
-    RecordKind, StepTag,
-};
 
-use crate::device::{Record, Records};
-use crate::{MockNpu, trace};
+use crate::device::Records;
+use crate::prelude::*;
+use crate::trace;
 
 // SAFETY: handles come from a counter. A subscription's variable is read once and written once, and its
 // descriptor is closed once, after the last write to it. The getters index slices.
@@ -40,7 +36,7 @@ unsafe impl Profiling for MockNpu {
     }
 
     unsafe fn destroy_profiling_config(&self, config: RawProfilingConfig) -> HalResult<()> {
-        self.locked_call(aclprofDestroyConfig, |state| state.destroy_profiling_config(config))
+        self.locked_call(aclprofDestroyConfig, |state| state.destroy(config))
     }
 
     unsafe fn start_profiling(&self, config: Option<RawProfilingConfig>) -> HalResult<()> {
@@ -58,7 +54,7 @@ unsafe impl Profiling for MockNpu {
     }
 
     unsafe fn destroy_stamp(&self, stamp: RawStamp) -> HalResult<()> {
-        self.locked_call(aclprofDestroyStamp, |state| state.destroy_stamp(stamp))
+        self.locked_call(aclprofDestroyStamp, |state| state.destroy(stamp))
     }
 
     unsafe fn set_stamp_message(&self, stamp: RawStamp, message: &CStr) -> HalResult<()> {
@@ -92,11 +88,11 @@ unsafe impl Profiling for MockNpu {
     }
 
     fn create_step_info(&self) -> HalResult<RawStepInfo> {
-        self.locked_call(aclprofCreateStepInfo, |state| state.create_step_info())
+        self.locked_call(aclprofCreateStepInfo, |state| state.create([false; 2]))
     }
 
     unsafe fn destroy_step_info(&self, step: RawStepInfo) -> HalResult<()> {
-        self.locked_call(aclprofDestroyStepInfo, |state| state.destroy_step_info(step))
+        self.locked_call(aclprofDestroyStepInfo, |state| state.destroy(step))
     }
 
     unsafe fn stamp_step(
@@ -120,9 +116,7 @@ unsafe impl Profiling for MockNpu {
     }
 
     unsafe fn destroy_subscription_config(&self, config: RawSubscriptionConfig) -> HalResult<()> {
-        self.locked_call(aclprofDestroySubscribeConfig, |state| {
-            state.destroy_subscription_config(config)
-        })
+        self.locked_call(aclprofDestroySubscribeConfig, |state| state.destroy(config))
     }
 
     unsafe fn subscribe_model(

@@ -4,13 +4,12 @@ use std::ffi::CString;
 use std::fs::File;
 use std::path::Path;
 
-use aclguard_hal::table::Function;
-use aclguard_hal::{AclCode, ModelSource, Side};
+use aclguard_hal::Side;
 use aclguard_model_file::{Description, Error, Tensor};
 
 use super::twin::Twin;
-use crate::failure::{Failure, Outcome, fail};
 use crate::files;
+use crate::prelude::*;
 
 /// All that the mock keeps of a model file.
 pub(crate) struct Program {
@@ -95,10 +94,8 @@ impl Program {
             return Ok(Self::new(description, Ok(twin)));
         }
         // Opening a pipe would block.
-        if !path.is_file() {
-            let reason = format!("there is no file {}", path.display());
-            return fail(AclCode::GE_EXEC_MODEL_PATH_INVALID, reason);
-        }
+        let reason = format_args!("there is no file {}", path.display());
+        require(path.is_file(), AclCode::GE_EXEC_MODEL_PATH_INVALID, reason)?;
         let file = File::open(path).map_err(|error| {
             let reason = format!("cannot open {}: {error}", path.display());
             Failure::new(AclCode::GE_EXEC_MODEL_PATH_INVALID, reason)

@@ -4,11 +4,11 @@
 //! takes it. A wait for an event, a query and a callback learn nothing. They rely on
 //! [`task_failures`](aclguard_hal::Streams::task_failures) instead.
 
-use aclguard_hal::{AclCode, RawContext, RawStream, Streams, TaskFailures};
+use aclguard_hal::{Streams, TaskFailures};
 
+use super::Action;
 use super::notices::Notices;
-use super::{Action, List, StepId, TaskLog};
-use crate::api::ledger::Ledger;
+use crate::api::prelude::*;
 use crate::storage::{Link, Pooled};
 
 pub(in crate::api) type QueueId = Link<Queue>;
@@ -323,11 +323,9 @@ impl TaskLog<'_> {
                     return Some(at);
                 }
                 let is_held = settler == Settler::NextCallback && at.queue == goal.queue;
-                self.check(
-                    hal,
-                    at,
-                    if is_held { Evidence::HeldAfter(goal.tick) } else { Evidence::None },
-                );
+                let evidence =
+                    if is_held { Evidence::HeldAfter(goal.tick) } else { Evidence::None };
+                self.check(hal, at, evidence);
             } else {
                 let (next, _fault) = self.settle_task(ledger, first, None);
                 self.free(Some(first), next);

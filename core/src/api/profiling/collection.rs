@@ -3,13 +3,12 @@
 use core::ffi::CStr;
 use core::fmt;
 
-use aclguard_hal::{CoreMetric, Hal, ProfileData, ProfilingOption, RawProfilingConfig};
+use aclguard_hal::{ProfileData, ProfilingOption};
 
 use super::{Closing, Collection};
-use crate::Site;
-use crate::api::link::{Owner, handle_of};
-use crate::api::{Error, Invalid, Result, Runtime, report};
-use crate::validator::call::{Call, Counted, NewConfig, ProfilerCall};
+use crate::api::prelude::*;
+use crate::api::{Runtime, report};
+use crate::validator::call::NewConfig;
 
 const MOST_DEVICES: usize = 64;
 
@@ -113,11 +112,8 @@ impl<H: Hal> Drop for Profiler<'_, H> {
         // SAFETY: a stamp lives only within a call of a collection, which borrows this.
         let finalize = |hal: &H| unsafe { hal.profiling().finalize_profiling() };
         let call = Call::Profiler(ProfilerCall::Finalize);
-        _ = self
-            .runtime
-            .caller()
-            .call(&call, self.created, finalize)
-            .inspect_err(report::release_failed);
+        let finalized = self.runtime.caller().call(&call, self.created, finalize);
+        _ = finalized.inspect_err(report::release_failed);
     }
 }
 

@@ -4,24 +4,17 @@
 pub(crate) mod problems;
 pub(crate) mod properties;
 
-use aclguard_hal::AclCode;
-
 use self::problems::Problem;
 use self::properties::{List, Properties, Property};
-use super::area::{Area, Ended};
-use super::call::{Handle, Pointer};
+use super::area::Area;
 #[cfg(feature = "_timeline")]
-use super::inspect::{Mood, Report, Section};
+use super::inspect::{Report, Section, Tone};
 use super::models::records::{DataBuffer, Filling, Shaping};
 use super::profiling::problems::profiling;
 use super::profiling::records::{Request, Selection};
-use super::runtime::DestroyedHandle;
 use super::runtime::destroyed::DestroyedHandles;
 use super::runtime::problems::lifecycle;
-use super::{AreaEffect, AreaId, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::TableKind;
-use crate::finding::{AnyProblem, Finding, Object, ObjectKind, Sink, Site};
-use crate::storage::{Id, Table};
+use crate::validator::prelude::*;
 
 pub(super) type Descriptors<'s> = Table<'s, Descriptor>;
 
@@ -38,28 +31,21 @@ pub(super) enum Contents {
     Plain,
     /// It was changed in a way that we could not see.
     Unknown,
-    Description {
-        filling: Filling,
-        model: Option<u32>,
-    },
-    Dataset {
-        shaping: Option<(Shaping, Site)>,
-    },
+    /// A model description, and the id of the model that filled it.
+    Description { filling: Filling, model: Option<u32> },
+    /// `shaping` is how, and where, its inputs were last given their shapes.
+    Dataset { shaping: Option<(Shaping, Site)> },
+    /// The bytes that a data buffer names.
     DataBuffer(DataBuffer),
+    /// A profiler config, with what it collects.
     Collection(Selection),
-    Subscription {
-        request: Request,
-        fd: Pointer,
-    },
+    /// A subscription config. `fd` points to the pipe's descriptor.
+    Subscription { request: Request, fd: Pointer },
     /// `slot` is its place in the profiler's pool, and `range` the id of its latest range.
-    Stamp {
-        slot: u8,
-        range: Option<u8>,
-    },
-    Step {
-        start: Option<Site>,
-        end: Option<Site>,
-    },
+    Stamp { slot: u8, range: Option<u8> },
+    /// The calls that stamped a training step's start and end.
+    Step { start: Option<Site>, end: Option<Site> },
+    /// A description or a config for media.
     Media(super::media::State),
 }
 
@@ -84,11 +70,11 @@ impl Replaces {
 }
 
 pub(super) enum Effect {
+    /// The descriptor awaits its handle.
     Create(Id<Descriptor>),
-    Destroy {
-        descriptor: Id<Descriptor>,
-        raw: Option<u64>,
-    },
+    /// `raw` is the handle that it gets back if the call fails.
+    Destroy { descriptor: Id<Descriptor>, raw: Option<u64> },
+    /// `added` takes the place of the properties that `replaces` names.
     Change {
         descriptor: Id<Descriptor>,
         contents: Option<Contents>,
@@ -174,7 +160,7 @@ impl Area for Descriptors<'_> {
     fn describe(&mut self, _: &mut Validator, report: &mut Report) {
         let objects = self.values().map(|descriptor| descriptor.object).collect();
         report.sections.push(Section::of("Other objects", objects, report.most, |object| {
-            report.words.row(object, ("live", Mood::Quiet)).with([object.kind.noun().into()])
+            report.words.row(object, ("live", Tone::Quiet)).with([object.kind.noun().into()])
         }));
     }
 
@@ -232,7 +218,7 @@ impl Validator<'_> {
         handle: Handle,
         expected: ObjectKind,
         code: Option<AclCode>,
-    ) -> Step<Option<Id<Descriptor>>> {
+    ) -> Lookup<Descriptor> {
         check.require(handle != Handle::Null, Problem::Null { expected, code })?;
         Ok(self.name_descriptor(check, handle, expected))
     }
@@ -252,8 +238,8 @@ impl Validator<'_> {
         if !self.descriptors.has_room() {
             return Err(TableKind::Wrappers.into());
         }
-        let (object, properties) =
-            (Object { kind, created: check.site }, self.properties.list(properties)?);
+        let object = Object { kind, created: check.site };
+        let properties = self.properties.list(properties)?;
         self.link(AreaId::Descriptors);
         let descriptor = Descriptor { object, contents, properties, leak_reported: false };
         Ok(self.descriptors.insert(descriptor).ok_or(TableKind::Wrappers)?)
@@ -293,8 +279,8 @@ impl Validator<'_> {
     ) -> Verdict {
         check.proceed()?;
         let descriptor = descriptor.ok_or(Stop::NoEffect)?;
-        Ok(Effect::Change { descriptor, contents, replaces, added: self.properties.list(added)? }
-            .into())
+        let added = self.properties.list(added)?;
+        Ok(Effect::Change { descriptor, contents, replaces, added }.into())
     }
 }
 
@@ -302,10 +288,8 @@ fn is_profilers(kind: ObjectKind) -> bool {
     matches!(kind, ObjectKind::ProfilerConfig | ObjectKind::SubscribeConfig | ObjectKind::StepInfo)
 }
 
-fn stale(
-    DestroyedHandle { object, destroyed }: DestroyedHandle,
-    expected: ObjectKind,
-) -> AnyProblem {
+fn stale(handle: DestroyedHandle, expected: ObjectKind) -> AnyProblem {
+    let DestroyedHandle { object, destroyed } = handle;
     match expected {
         ObjectKind::Stamp => profiling::Problem::StaleStamp { stamp: object, destroyed }.into(),
         kind if is_profilers(kind) => profiling::Problem::Stale { object, destroyed }.into(),

@@ -3,15 +3,11 @@
 use alloc::format;
 use alloc::vec::Vec;
 
-use aclguard_hal::CaptureMode;
-
 use super::Graphs;
 use super::records::Graph;
-use crate::order::{Extent, View};
-use crate::storage::Id;
-use crate::validator::Validator;
-use crate::validator::inspect::{Mood, Row, Section, Words, counted};
-use crate::validator::runtime::{Grouping, Stream};
+use super::records::Update;
+use crate::validator::inspect::{Row, Section, Tone, Words, counted};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     pub(super) fn describe_graphs(
@@ -21,9 +17,8 @@ impl Graphs<'_> {
         most: usize,
     ) -> Section {
         Section::of("Captures and graphs", self.table.ids().collect(), most, |id| {
-            let row = self
-                .describe_capture(base, words, id)
-                .unwrap_or_else(|| self.describe_graph(base, words, id));
+            let capture = self.describe_capture(base, words, id);
+            let row = capture.unwrap_or_else(|| self.describe_graph(base, words, id));
             row.with([format!("holds {}", counted(self.table[id].streams, "internal stream"))])
         })
     }
@@ -32,8 +27,8 @@ impl Graphs<'_> {
         let graph = &self.table[id];
         let capture = self.captures.get(graph.capture?)?;
         let status = match capture.broken {
-            Some(_) => ("invalidated", Mood::Troubled),
-            None => ("capturing", Mood::Recording),
+            Some(_) => ("invalidated", Tone::Troubled),
+            None => ("capturing", Tone::Recording),
         };
         let mode = match capture.mode {
             CaptureMode::Global => "global",
@@ -45,18 +40,16 @@ impl Graphs<'_> {
             .collect();
         let name = format!("the capture of {}", words.site(capture.began));
         let begun = format!("{mode} mode, on thread {}", capture.thread);
-        Some(
-            Row::new(name, Some(capture.began), status)
-                .with([begun, format!("records {}", streams.join(", "))])
-                .with(capture.broken.map(|site| format!("spoilt by {}", words.site(site)))),
-        )
+        let spoilt = capture.broken.map(|site| format!("spoilt by {}", words.site(site)));
+        let row = Row::new(name, Some(capture.began), status);
+        Some(row.with([begun, format!("records {}", streams.join(", "))]).with(spoilt))
     }
 
     fn describe_graph(&self, base: &mut Validator, words: Words, id: Id<Graph>) -> Row {
         let Graph { object, replays, lost_event, .. } = self.table[id];
         let replay = base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
         let status =
-            if replay.is_some() { ("replaying", Mood::Busy) } else { ("ready", Mood::Quiet) };
+            if replay.is_some() { ("replaying", Tone::Busy) } else { ("ready", Tone::Quiet) };
         let replay = replay.map(|replay| {
             format!("launched on {} by {}", words.object(replay.stream), words.site(replay.site))
         });
@@ -73,18 +66,16 @@ impl Graphs<'_> {
         Section::of("Task groups", self.groups.ids().collect(), most, |id| {
             let group = &self.groups[id];
             let status = match group.update {
-                Some(_) => ("updating", Mood::Recording),
-                None if is_recording(id) => ("open", Mood::Recording),
-                None => ("closed", Mood::Quiet),
+                Some(_) => ("updating", Tone::Recording),
+                None if is_recording(id) => ("open", Tone::Recording),
+                None => ("closed", Tone::Quiet),
             };
             let kernels = group.is_counted.then(|| counted(group.kernels, "kernel"));
             let update = match group.update {
-                Some(update) => Some(format!(
-                    "{} replaced on {} since {}",
-                    update.replaced,
-                    words.object(update.stream),
-                    words.site(update.since)
-                )),
+                Some(Update { replaced, stream, since, .. }) => {
+                    let (stream, since) = (words.object(stream), words.site(since));
+                    Some(format!("{replaced} replaced on {stream} since {since}"))
+                }
                 None => (group.updates > 0).then(|| counted(group.updates, "update")),
             };
             words.row(group.object, status).with(kernels).with(update)

@@ -1,18 +1,12 @@
 //! The end of a graph, and of the things that it uses.
 
-use aclguard_hal::AclCode;
-
-use super::budget::{has_software_queues, release_internal_streams};
+use super::budget::release_internal_streams;
 use super::problems::capture;
 use super::problems::graphs::Problem;
 use super::records::{Graph, Loss};
 use super::{Effect, Graphs};
-use crate::finding::{Finding, ObjectKind, Sink, Site, Verb};
-use crate::order::{Conflict, Extent, Piece, Region, Use, View};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::runtime::{Context, Current, DestroyedHandle, Event};
-use crate::validator::{Check, Origin, Step, Stop, Validator, Verdict, dispatch};
+use crate::order::{Conflict, Piece};
+use crate::validator::prelude::*;
 
 impl Graphs<'_> {
     /// A live graph, or `None` for an unknown one.
@@ -21,7 +15,7 @@ impl Graphs<'_> {
         base: &Validator,
         check: &mut Check,
         handle: Handle,
-    ) -> Step<Option<Id<Graph>>> {
+    ) -> Lookup<Graph> {
         if let Handle::Raw(raw) = handle {
             if let Some(graph) = self.table.find(raw) {
                 return Ok(Some(graph));
@@ -37,71 +31,40 @@ impl Graphs<'_> {
         base.check_stray_handle(check, handle, ObjectKind::Graph).map(|()| None)
     }
 
-    fn own_graph(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        graph: Option<Id<Graph>>,
-    ) -> Step<Current> {
-        let current = base.current(check)?;
+    pub(super) fn own_graph(&self, cx: &mut AreaCx, graph: Option<Id<Graph>>) -> Step<Current> {
+        let current = cx.base.current(cx.check)?;
         if let Some(&Graph { object, context, .. }) = graph.map(|graph| &self.table[graph]) {
             let (bound, code) = (current.since, AclCode::RT_MODEL_CONTEXT);
-            check.require(
-                !current.excludes(context),
-                Problem::WrongContext { object, bound, code },
-            )?;
+            let problem = Problem::WrongContext { object, bound, code };
+            cx.check.require(!current.excludes(context), problem)?;
         }
         Ok(current)
     }
 
     /// The checks of a launch or a destruction: the graph's context, then that its capture is over.
-    pub(super) fn ready_graph(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        graph: Option<Id<Graph>>,
-    ) -> Step<Current> {
-        let current = self.own_graph(base, check, graph)?;
-        let capture = graph.and_then(|graph| self.table[graph].capture);
-        capture.map_or(Ok(current), |capture| {
-            let began = self.captures[capture].began;
-            Err(check.reject(Problem::StillCapturing { began }))
-        })
+    pub(super) fn ready_graph(&self, cx: &mut AreaCx, graph: Option<Id<Graph>>) -> Step<Current> {
+        let current = self.own_graph(cx, graph)?;
+        let Some(capture) = graph.and_then(|id| self.table[id].capture) else { return Ok(current) };
+        Err(cx.check.reject(Problem::StillCapturing { began: self.captures[capture].began }))
     }
 
-    pub(super) fn print_graph(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        graph: Handle,
-    ) -> Verdict {
-        let graph = self.name_graph(base, check, graph)?;
-        self.own_graph(base, check, graph)?;
-        check.proceed().map(|()| dispatch::Effect::None)
-    }
-
-    pub(super) fn destroy_graph(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Verdict {
-        let id = self.name_graph(base, check, handle)?;
-        self.ready_graph(base, check, id)?;
+    pub(super) fn destroy_graph(&mut self, cx: &mut AreaCx, handle: Handle) -> Verdict {
+        let id = self.name_graph(cx.base, cx.check, handle)?;
+        self.ready_graph(cx, id)?;
         let id = id.ok_or(Stop::NoEffect)?;
         let Graph { object: graph, replays, .. } = self.table[id];
-        let replay = base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
-        if !check.refuses() {
+        let replay = cx.base.order.in_flight(View::Host, replays, Extent::EVERYTHING);
+        if !cx.check.refuses() {
             if let Some(Conflict { stream, site: launch, .. }) = replay {
-                check.flag(Problem::DestroyRunning { graph, stream, launch });
+                cx.check.flag(Problem::DestroyRunning { graph, stream, launch });
             }
         } else if let Some(Conflict { stream, site: launch, .. }) =
-            replay.or_else(|| self.update_in_flight(base, id))
+            replay.or_else(|| self.update_in_flight(cx.base, id))
         {
-            check.flag(Problem::ReleaseRunning { graph, stream, launch });
+            cx.check.flag(Problem::ReleaseRunning { graph, stream, launch });
         }
-        check.proceed()?;
-        let raw = base.destroyed.retire(&mut self.table, id, graph, check.site);
+        cx.check.proceed()?;
+        let raw = cx.base.destroyed.retire(&mut self.table, id, graph, cx.check.site);
         Ok(Effect::Destroy { graph: id, raw }.into())
     }
 
@@ -109,25 +72,6 @@ impl Graphs<'_> {
         let groups = &self.groups;
         core::iter::successors(self.table[graph].groups, |&group| groups[group].next)
             .find_map(|id| base.order.in_flight(View::Host, groups[id].region, Extent::EVERYTHING))
-    }
-
-    pub(super) fn settle_destroy(
-        &mut self,
-        base: &mut Validator,
-        graph: Id<Graph>,
-        raw: Option<u64>,
-        origin: Origin,
-        output: Option<u64>,
-        sink: &mut Sink,
-    ) {
-        if output.is_none() {
-            return base.destroyed.revive(&mut self.table, graph, raw);
-        }
-        // With software queues the runtime waits for the replays.
-        if let Some(graph) = self.table.get(graph).filter(|_| has_software_queues(base)) {
-            base.order.prove_readers(graph.replays);
-        }
-        self.remove_graph(base, graph, origin.site, sink);
     }
 
     pub(super) fn remove_graph(
@@ -195,75 +139,56 @@ impl Graphs<'_> {
     }
 
     /// The graph and the task that conflict with a use of these bytes at every replay.
-    fn captured_conflict(
-        &self,
-        base: &Validator,
-        access: Use,
-    ) -> Option<(crate::finding::Object, Piece)> {
+    fn captured_conflict(&self, base: &Validator, access: Use) -> Option<(Object, Piece)> {
         let piece = *base.order.captured_use(access.region, access.extent, access.write)?;
         Some((self.table[self.table.id_at(piece.spot.graph)?].object, piece))
     }
 
-    pub(super) fn check_captured_free(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        region: Id<Region>,
-    ) {
+    pub(super) fn check_captured_free(&self, cx: &mut AreaCx, region: Id<Region>) {
         let everything = Use { region, extent: Extent::EVERYTHING, write: true };
-        let Some((graph, Piece { site: task, .. })) = self.captured_conflict(base, everything)
-        else {
-            return;
-        };
-        let object = base.order.region_object(region);
+        let Some((graph, piece)) = self.captured_conflict(cx.base, everything) else { return };
+        let task = piece.site;
+        let object = cx.base.order.region_object(region);
         // A later launch could not be both refused and safe, so the memory has to stay.
-        check.flag(if check.refuses() {
+        cx.check.flag(if cx.check.refuses() {
             Problem::KeptByGraph { buffer: object, graph, task }
         } else {
             Problem::ResourceInUse { object, graph, task }
         });
     }
 
-    pub(super) fn check_captured_event(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        id: Id<Event>,
-    ) {
-        let Event { object, graph_uses, .. } = base.events[id];
-        let happens = check.proceed().is_ok();
+    pub(super) fn check_captured_event(&mut self, cx: &mut AreaCx, id: Id<Event>) {
+        let Event { object, graph_uses, .. } = cx.base.events[id];
+        let happens = cx.check.proceed().is_ok();
         for slot in self.table.slots().take_while(|_| graph_uses > 0) {
             let Some(graph) = self.table.id_at(slot) else { continue };
             let Some(task) = self.first_use(graph, id) else { continue };
             let graph = &mut self.table[graph];
-            check.flag(Problem::ResourceInUse { object, graph: graph.object, task });
+            cx.check.flag(Problem::ResourceInUse { object, graph: graph.object, task });
             if happens {
-                graph.lost_event.get_or_insert(Loss { object, task, released: check.site });
+                graph.lost_event.get_or_insert(Loss { object, task, released: cx.check.site });
             }
         }
     }
 
-    pub(super) fn check_borrow(&self, base: &mut Validator, check: &mut Check, access: Use) {
-        if let Some((graph, piece)) = self.captured_conflict(base, access) {
+    pub(super) fn check_borrow(&self, cx: &mut AreaCx, access: Use) {
+        if let Some((graph, piece)) = self.captured_conflict(cx.base, access) {
             let (buffer, verb) =
-                (base.order.region_object(access.region), Verb::of(piece.access.write));
-            check.flag(Problem::Borrowed { buffer, graph, verb, task: piece.site });
+                (cx.base.order.region_object(access.region), Verb::of(piece.access.write));
+            cx.check.flag(Problem::Borrowed { buffer, graph, verb, task: piece.site });
         }
     }
 }
 
 /// A launch borrows no buffer, so only this keeps one from starting while the host is at work.
 pub(super) fn hold_launches_off(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     uses: [Option<Use>; 2],
 ) -> Step<Option<dispatch::Effect>> {
-    let uses = uses.map(|access| access.filter(|it| base.order.is_captured(it.region)));
+    let uses = uses.map(|access| access.filter(|it| cx.base.order.is_captured(it.region)));
     let count = uses.iter().flatten().count();
-    let Some(lane) = base.host_lane.filter(|_| count > 0) else {
-        return Ok(None);
-    };
-    let mut task = base.order.begin_task(lane, check.site, count)?;
-    uses.into_iter().flatten().for_each(|it| base.order.add_use(&mut task, check.site, it));
+    let Some(lane) = cx.base.host_lane.filter(|_| count > 0) else { return Ok(None) };
+    let mut task = cx.base.order.begin_task(lane, cx.check.site, count)?;
+    uses.into_iter().flatten().for_each(|it| cx.base.order.add_use(&mut task, cx.check.site, it));
     Ok(Some(Effect::HostUse(task).into()))
 }

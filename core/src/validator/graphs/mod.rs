@@ -21,19 +21,13 @@ pub(crate) mod problems {
     pub mod groups;
 }
 
-use aclguard_hal::AclCode;
-
 pub use self::decode::clears_graph_output;
 use self::problems::capture::Problem;
 use self::records::{Capture, Graph, Group, Node, Track};
-use super::area::{Action, Area, Ended};
-use super::call::{Call, Handle, Millis};
+use super::area::{Action, Area};
 use super::runtime::problems::lifecycle;
-use super::runtime::{Context, Named, Stream};
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::finding::{Object, ObjectKind, Sink, Site};
-use crate::order::Task;
-use crate::storage::{Backing, Id, Pool, Slot, Table};
+use crate::storage::Slot;
+use crate::validator::prelude::*;
 
 /// With `force`, an end draws no finding: it closes a scope whose result is thrown away.
 #[derive(Clone, Copy, Debug)]
@@ -43,41 +37,28 @@ pub enum GraphCall {
     /// `aclmdlRICaptureGetInfo` with both outputs NULL.
     NoInfoAsked,
     /// A branch is captured into a conditional task of another graph.
-    Begin {
-        stream: Handle,
-        mode: Option<i64>,
-        is_branch: bool,
-    },
-    End {
-        stream: Handle,
-        has_output: bool,
-        force: bool,
-    },
+    Begin { stream: Handle, mode: Option<i64>, is_branch: bool },
+    /// `aclmdlRICaptureEnd`
+    End { stream: Handle, has_output: bool, force: bool },
+    /// `aclmdlRICaptureGetInfo`
     GetInfo(Handle),
+    /// `aclmdlRICaptureThreadExchangeMode`
     ExchangeMode(Option<i64>),
+    /// `aclmdlRICaptureTaskGrpBegin`
     BeginGroup(Handle),
-    EndGroup {
-        stream: Handle,
-        force: bool,
-    },
-    BeginUpdate {
-        stream: Handle,
-        group: Handle,
-    },
-    EndUpdate {
-        stream: Handle,
-        force: bool,
-    },
-    Launch {
-        graph: Handle,
-        stream: Handle,
-    },
+    /// `aclmdlRICaptureTaskGrpEnd`
+    EndGroup { stream: Handle, force: bool },
+    /// `aclmdlRICaptureTaskUpdateBegin`
+    BeginUpdate { stream: Handle, group: Handle },
+    /// `aclmdlRICaptureTaskUpdateEnd`
+    EndUpdate { stream: Handle, force: bool },
+    /// `aclmdlRIExecuteAsync`
+    Launch { graph: Handle, stream: Handle },
     /// `aclmdlRIExecute`
-    Run {
-        graph: Handle,
-        timeout: Millis,
-    },
+    Run { graph: Handle, timeout: Millis },
+    /// `aclmdlRIDestroy`
     Destroy(Handle),
+    /// `aclmdlRIDebugPrint` or `aclmdlRIDebugJsonPrint`
     Print(Handle),
 }
 
@@ -143,30 +124,28 @@ impl<'s> Graphs<'s> {
 
 impl Area for Graphs<'_> {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
+        use GraphCall::*;
         let Call::Graph(call) = *call else { return Err(Stop::NoEffect) };
         match call {
-            GraphCall::NullArgument(parameter) => {
-                Err(check.reject(Problem::NullArgument { parameter }))
+            NullArgument(parameter) => Err(cx.check.reject(Problem::NullArgument { parameter })),
+            NoInfoAsked => Err(cx.check.reject(Problem::NoInfoAsked {})),
+            Begin { stream, mode, is_branch } => self.begin_capture(cx, stream, mode, is_branch),
+            End { stream, has_output, force } => self.end_capture(cx, stream, has_output, force),
+            GetInfo(stream) => self.capture_info(cx, stream),
+            ExchangeMode(mode) => modes::exchange_mode(cx, mode),
+            BeginGroup(stream) => self.begin_group(cx, stream),
+            EndGroup { stream, force } => self.end_group(cx, stream, force),
+            BeginUpdate { stream, group } => self.begin_update(cx, stream, group),
+            EndUpdate { stream, force } => self.end_update(cx, stream, force),
+            Launch { graph, stream } => self.launch_graph(cx, graph, stream),
+            Run { graph, timeout } => self.run_graph(cx, graph, timeout),
+            Destroy(graph) => self.destroy_graph(cx, graph),
+            Print(graph) => {
+                let graph = self.name_graph(cx.base, cx.check, graph)?;
+                self.own_graph(cx, graph)?;
+                cx.check.proceed().map(|()| dispatch::Effect::None)
             }
-            GraphCall::NoInfoAsked => Err(check.reject(Problem::NoInfoAsked {})),
-            GraphCall::Begin { stream, mode, is_branch } => {
-                self.begin_capture(base, check, stream, mode, is_branch)
-            }
-            GraphCall::End { stream, has_output, force } => {
-                self.end_capture(base, check, stream, has_output, force)
-            }
-            GraphCall::GetInfo(stream) => self.capture_info(base, check, stream),
-            GraphCall::ExchangeMode(mode) => modes::exchange_mode(base, check, mode),
-            GraphCall::BeginGroup(stream) => self.begin_group(base, check, stream),
-            GraphCall::EndGroup { stream, force } => self.end_group(base, check, stream, force),
-            GraphCall::BeginUpdate { stream, group } => {
-                self.begin_update(base, check, stream, group)
-            }
-            GraphCall::EndUpdate { stream, force } => self.end_update(base, check, stream, force),
-            GraphCall::Launch { graph, stream } => self.launch_graph(base, check, graph, stream),
-            GraphCall::Run { graph, timeout } => self.run_graph(base, check, graph, timeout),
-            GraphCall::Destroy(graph) => self.destroy_graph(base, check, graph),
-            GraphCall::Print(graph) => self.print_graph(base, check, graph),
         }
     }
 
@@ -207,8 +186,17 @@ impl Area for Graphs<'_> {
                 let lane = base.surviving_lane(stream, site)?;
                 base.order.lose_sight(lane, site, sink);
             }
-            Effect::Destroy { graph, raw } => {
-                self.settle_destroy(base, graph, raw, origin, output, sink)
+            Effect::Destroy { graph, raw } if output.is_none() => {
+                base.destroyed.revive(&mut self.table, graph, raw)
+            }
+            Effect::Destroy { graph, .. } => {
+                // With software queues the runtime waits for the replays.
+                if let Some(graph) =
+                    self.table.get(graph).filter(|_| budget::has_software_queues(base))
+                {
+                    base.order.prove_readers(graph.replays);
+                }
+                self.remove_graph(base, graph, site, sink);
             }
             Effect::HostUse(task) => base.order.end_task(task, site, false),
             Effect::Begin(_)
@@ -226,23 +214,22 @@ impl Area for Graphs<'_> {
         check: &mut Check,
         action: Action,
     ) -> Step<Option<dispatch::Effect>> {
+        let cx = &mut AreaCx { base, check };
         match action {
             Action::Queue(stream, work) => {
-                return self.capture_or_update(base, check, stream, work);
+                return self.capture_or_update(cx, stream, work);
             }
-            Action::UseOnHost(uses) => return lifetime::hold_launches_off(base, check, uses),
-            Action::WaitForDevice(context) => self.refuse_device_wait(base, check, context)?,
-            Action::Borrow(access) => self.check_borrow(base, check, access),
+            Action::UseOnHost(uses) => return lifetime::hold_launches_off(cx, uses),
+            Action::WaitForDevice(context) => self.refuse_device_wait(cx, context)?,
+            Action::Borrow(access) => self.check_borrow(cx, access),
             Action::Free { buffer, .. } => {
-                self.check_captured_free(base, check, base.buffers[buffer].region)
+                self.check_captured_free(cx, cx.base.buffers[buffer].region)
             }
-            Action::DestroyEvent(event) => self.check_captured_event(base, check, event),
-            Action::AddStreams { device, count } => {
-                self.check_streams_left(base, check, device, count)?
-            }
+            Action::DestroyEvent(event) => self.check_captured_event(cx, event),
+            Action::AddStreams { device, count } => self.check_streams_left(cx, device, count)?,
             Action::Configure(stream) => {
                 let problem = |stream, since| Problem::ConfigCall { stream, since };
-                base.refuse_in_capture(check, Named::Known(stream), problem)?;
+                cx.base.refuse_in_capture(cx.check, Named::Known(stream), problem)?;
             }
             _ => {}
         }
@@ -316,37 +303,35 @@ impl Graphs<'_> {
         check: &mut Check,
         handle: Handle,
         expected: ObjectKind,
-    ) -> Step<()> {
-        match handle {
-            Handle::Raw(raw)
-                if let Some(object) = self.live_object(raw)
-                    && base.live_object(raw).is_none() =>
-            {
-                Err(check.reject(lifecycle::Problem::WrongType { object, expected }))
-            }
-            _ => Ok(()),
+    ) -> Step {
+        if let Handle::Raw(raw) = handle
+            && let Some(object) = self.live_object(raw)
+        {
+            let is_shared = base.live_object(raw).is_some();
+            check.require(is_shared, lifecycle::Problem::WrongType { object, expected })?;
         }
+        Ok(())
     }
 }
 
-fn require_capture(base: &Validator, check: &mut Check) -> Step<()> {
+fn require_capture(base: &Validator, check: &mut Check) -> Step {
     base.settings
         .chip_without(crate::chip::Feature::Capture)
         .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { chip })))
 }
 
 /// The stream of such a call, which must be of the current context. `None` if it is unknown.
-fn own_stream(base: &mut Validator, check: &mut Check, named: Named) -> Step<Option<Id<Stream>>> {
-    let current = base.current(check)?;
+fn own_stream(cx: &mut AreaCx, named: Named) -> Lookup<Stream> {
+    let current = cx.base.current(cx.check)?;
     let Named::Known(id) = named else { return Ok(None) };
-    if current.excludes(base.streams[id].context) {
-        let stream = base.stream_object(id);
-        return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
+    if current.excludes(cx.base.streams[id].context) {
+        let stream = cx.base.stream_object(id);
+        return Err(cx.check.reject(Problem::WrongContext { stream, bound: current.since }));
     }
     Ok(Some(id))
 }
 
-fn refuse_bound(base: &Validator, check: &mut Check, stream: Id<Stream>) -> Step<()> {
+fn refuse_bound(base: &Validator, check: &mut Check, stream: Id<Stream>) -> Step {
     let problem = Problem::BoundStream { stream: base.stream_object(stream) };
     check.require(!base.streams[stream].is_bound, problem)
 }

@@ -5,10 +5,7 @@ use super::call::Field;
 use super::figures::{Figures, LARGE_SIDE, SMALLEST_PICTURE, STEP, WIDTH_STRIDES, round_up};
 use super::pictures::{Picture, Usage};
 use super::problems::Problem;
-use crate::finding::{Object, ObjectKind};
-use crate::order::{Extent, Use};
-use crate::validator::call::Handle;
-use crate::validator::{Check, Step, Validator};
+use crate::validator::prelude::*;
 
 const SIDES: [&str; 2] = ["width", "height"];
 
@@ -60,50 +57,43 @@ impl Media {
 
     pub(super) fn check_scaling(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         from: End,
         to: End,
     ) -> Step<[Option<Use>; 2]> {
-        let figures = self.figures(base);
-        for (end, formats, role) in
-            [(from, figures.inputs, "input"), (to, figures.outputs, "output")]
-        {
+        let figures = self.figures(cx.base);
+        let roles = [(from, figures.inputs, "input"), (to, figures.outputs, "output")];
+        for (end, formats, role) in roles {
             if let Some(Picture { object, format: Some(format), .. }) = end.picture
                 && let Some(formats) = formats
             {
                 let problem =
                     Problem::ScaleFormat { picture: object, role, format, takes: formats.1 };
-                check.require(formats.has(format), problem)?;
+                cx.check.require(formats.has(format), problem)?;
             }
         }
         let output = (to, figures.largest_output, figures.needs_even_outputs);
         for (end, largest, must_be_even) in [(from, figures.largest_input, true), output] {
             if let Some(picture) = end.picture {
-                check_sides(check, &picture, largest, must_be_even);
-                check_strides(check, figures, &picture);
+                check_sides(cx.check, &picture, largest, must_be_even);
+                check_strides(cx.check, figures, &picture);
             }
             if let Some(area) = end.area.flatten() {
-                check_area(check, figures, area, end.picture);
+                check_area(cx.check, figures, area, end.picture);
             }
         }
-        from.picture.into_iter().for_each(|picture| check_large(check, figures, &picture));
-        check_scale(check, figures, from, to);
+        from.picture.into_iter().for_each(|picture| check_large(cx.check, figures, &picture));
+        check_scale(cx.check, figures, from, to);
         let paste = to.area.flatten();
         if let Some(Area { object, edges: [[Some(left), _], _] }) = paste
             && figures.aligns_pastes
             && left % STEP != 0
         {
-            check.flag(Problem::PasteLeft { region: object, left, below: left / STEP * STEP });
+            cx.check.flag(Problem::PasteLeft { region: object, left, below: left / STEP * STEP });
         }
         let [read, written] = [(from, Usage::Input), (to, Usage::Output)].map(|(end, usage)| {
-            self.check_pixels(
-                base,
-                check,
-                end.picture,
-                end.picture.and_then(|it| it.needed()),
-                usage,
-            )
+            let needed = end.picture.and_then(|it| it.needed());
+            self.check_pixels(cx, end.picture, needed, usage)
         });
         Ok([read, if to.area.is_some() { pasted(written, to) } else { written }])
     }

@@ -1,35 +1,30 @@
 //! Decoding and encoding JPEG.
 
-use aclguard_hal::{AclCode, PixelFormat};
-
 use super::Media;
 use super::call::{Coding, Jpeg};
 use super::figures::{Figures, Formats, JPEG_SIDES, STEP, round_up};
 use super::pictures::Picture;
 use super::problems::Problem;
-use crate::finding::ObjectKind;
-use crate::validator::call::Handle;
-use crate::validator::decode::Arg;
 use crate::validator::descriptors::give;
-use crate::validator::{Check, Step, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 const ENCODED_HEADER_BYTES: u64 = 768;
 const ENCODED_PAGE_BYTES: u64 = 2 << 20;
 
-fn require_jpeg_sides(check: &mut Check, sides: [Option<u32>; 2]) -> Step<()> {
+fn require_jpeg_sides(check: &mut Check, sides: [Option<u32>; 2]) -> Step {
     ["width", "height"].into_iter().zip(sides).try_for_each(|(side, value)| {
         let Some(value) = value else { return Ok(()) };
         check.require(JPEG_SIDES.contains(&value), Problem::JpegSide { side, value })
     })
 }
 
-pub(super) fn require_encodable(check: &mut Check, picture: Option<Picture>) -> Step<()> {
+pub(super) fn require_encodable(check: &mut Check, picture: Option<Picture>) -> Step {
     let Some(Picture { object, format: Some(format), .. }) = picture else { return Ok(()) };
     let problem = Problem::EncodeFormat { picture: object, format, takes: Formats::JPEG_INPUTS.1 };
     check.require(Formats::JPEG_INPUTS.has(format), problem)
 }
 
-fn require_encoder_strides(check: &mut Check, picture: &Picture) -> Step<()> {
+fn require_encoder_strides(check: &mut Check, picture: &Picture) -> Step {
     let mut require = |holds, side, stride, right| {
         check.require(holds, Problem::EncodeStride { picture: picture.object, side, stride, right })
     };
@@ -51,7 +46,7 @@ impl Media {
         base: &Validator,
         check: &mut Check,
         format: Option<PixelFormat>,
-    ) -> Step<()> {
+    ) -> Step {
         let Some((format, formats)) = format.zip(self.figures(base).jpeg_outputs) else {
             return Ok(());
         };
@@ -60,41 +55,36 @@ impl Media {
 
     pub(super) fn read_header(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         jpeg: Option<Jpeg>,
         format: Option<Arg>,
     ) -> Verdict {
-        self.require_decodable(
-            base,
-            check,
-            format.and_then(Arg::size).map(|it| PixelFormat(it as i32)),
-        )?;
+        let pixels = format.and_then(Arg::size).map(|it| PixelFormat(it as i32));
+        self.require_decodable(cx.base, cx.check, pixels)?;
         match jpeg {
             Some(Jpeg::Unreadable | Jpeg::Jpeg2000) => {
-                return Err(check.reject(Problem::NoJpeg { code: Some(AclCode::FAILURE) }));
+                return Err(cx.check.reject(Problem::NoJpeg { code: Some(AclCode::FAILURE) }));
             }
             Some(Jpeg::Frame { width, height, .. }) if format.is_some() => {
-                require_jpeg_sides(check, [Some(width), Some(height)])?;
+                require_jpeg_sides(cx.check, [Some(width), Some(height)])?;
             }
             _ => {}
         }
-        check.proceed().map(|()| dispatch::Effect::None)
+        cx.check.proceed().map(|()| dispatch::Effect::None)
     }
 
     pub(super) fn predict_encoded(
         &self,
-        base: &mut Validator,
-        check: &mut Check,
+        cx: &mut AreaCx,
         picture: Handle,
         config: Handle,
     ) -> Verdict {
-        let picture = self.name_picture(base, check, picture);
-        base.name_descriptor(check, config, ObjectKind::JpegConfig);
-        require_jpeg_sides(check, picture.map(|it| it.sides).unwrap_or_default())?;
-        require_encodable(check, picture)?;
-        picture.iter().try_for_each(|picture| require_encoder_strides(check, picture))?;
-        check.proceed()?;
+        let picture = self.name_picture(cx.base, cx.check, picture);
+        cx.base.name_descriptor(cx.check, config, ObjectKind::JpegConfig);
+        require_jpeg_sides(cx.check, picture.map(|it| it.sides).unwrap_or_default())?;
+        require_encodable(cx.check, picture)?;
+        picture.iter().try_for_each(|picture| require_encoder_strides(cx.check, picture))?;
+        cx.check.proceed()?;
         let bytes = picture.filter(|it| !it.strides.contains(&None)).and_then(|it| it.needed());
         Ok(give(bytes.and_then(|bytes| {
             bytes.checked_add(ENCODED_HEADER_BYTES)?.checked_next_multiple_of(ENCODED_PAGE_BYTES)

@@ -1,22 +1,14 @@
 //! Loading and unloading, and the size query.
 
-use aclguard_hal::{AclCode, RunMode};
-
 use super::call::{Bytes, Damage, Fact, Image, Load, ModelContents, ModelFile};
 use super::io::unfit_for_device;
 use super::problems::models::Problem;
 use super::records::{Model, OwnMemory};
 use super::{FIRST_DYNAMIC_ID, Models, check_hidden_copy, key_of, require_executor};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind};
-use crate::order::{Extent, View};
-use crate::storage::Id;
-use crate::validator::call::{Family, Pointer};
 use crate::validator::descriptors::properties::{List, Property};
+use crate::validator::prelude::*;
 use crate::validator::profiling::problems::profiling;
 use crate::validator::runtime::memory::IMPOSSIBLE_SIZE;
-use crate::validator::runtime::{Current, Place};
-use crate::validator::{Check, Outcome, Step, Stop, Validator, Verdict, dispatch};
 
 const HEADER_BYTES: u64 = 256;
 const MAGIC_BYTES: u64 = 4;
@@ -33,7 +25,7 @@ impl Image<'_> {
     }
 
     /// The checks that come before any other: the library looks at the first bytes to pick a loader.
-    pub(super) fn check_opens(self, check: &mut Check) -> Step<()> {
+    pub(super) fn check_opens(self, check: &mut Check) -> Step {
         let problem = match self {
             Self::NullPath => Problem::NullArgument { parameter: "the path" },
             Self::Memory(Bytes { pointer: None, .. }) => {
@@ -50,7 +42,7 @@ impl Image<'_> {
     }
 
     /// `code` is the answer for too short an image in memory.
-    fn check_has_header(self, check: &mut Check, code: AclCode) -> Step<()> {
+    fn check_has_header(self, check: &mut Check, code: AclCode) -> Step {
         match self {
             Self::Memory(Bytes { size: Some(..HEADER_BYTES), .. }) => {
                 Err(check.reject(Problem::Short { code }))
@@ -62,23 +54,20 @@ impl Image<'_> {
         }
     }
 
-    pub(super) fn check_parses(self, check: &mut Check) -> Step<()> {
+    pub(super) fn check_parses(self, check: &mut Check) -> Step {
+        use Damage::*;
         self.check_has_header(check, SIZE_INVALID)?;
         let Self::File(ModelFile::Damaged(damage)) = self else { return Ok(()) };
         let code = AclCode::GE_PARAM_INVALID;
         Err(check.reject(match damage {
-            Damage::Short | Damage::Length => {
-                Problem::Corrupt { why: "is not as long as its header says", code }
-            }
-            Damage::Magic => Problem::Corrupt { why: "does not start as an `.om` file does", code },
-            Damage::Contents => Problem::Corrupt {
+            Short | Length => Problem::Corrupt { why: "is not as long as its header says", code },
+            Magic => Problem::Corrupt { why: "does not start as an `.om` file does", code },
+            Contents => Problem::Corrupt {
                 why: "has contents that do not parse",
                 code: AclCode::GE_FAILURE,
             },
-            Damage::PartitionCount => {
-                Problem::Partitions { why: "lists no partition, or too many", code }
-            }
-            Damage::PartitionPastEnd => Problem::Partitions {
+            PartitionCount => Problem::Partitions { why: "lists no partition, or too many", code },
+            PartitionPastEnd => Problem::Partitions {
                 why: "has a partition that reaches past its end",
                 code: SIZE_INVALID,
             },
@@ -87,72 +76,58 @@ impl Image<'_> {
 }
 
 impl Models<'_> {
-    pub(super) fn load(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        load: &Load<'_>,
-    ) -> Verdict {
+    pub(super) fn load(&mut self, cx: &mut AreaCx, load: &Load) -> Verdict {
         let image = load.image;
-        image.check_opens(check)?;
-        check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
-        image.check_has_header(check, AclCode::INVALID_PARAM)?;
-        require_executor(base, check)?;
-        image.check_parses(check)?;
-        check.require(!matches!(image, Image::File(ModelFile::Bundle)), Problem::Bundle {})?;
+        image.check_opens(cx.check)?;
+        cx.check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
+        image.check_has_header(cx.check, AclCode::INVALID_PARAM)?;
+        require_executor(cx.base, cx.check)?;
+        image.check_parses(cx.check)?;
+        cx.check.require(!matches!(image, Image::File(ModelFile::Bundle)), Problem::Bundle {})?;
         let contents = image.contents();
         if let (Some(built_for), Some(chip)) =
-            (contents.and_then(|contents| contents.chip), base.settings.chip)
+            (contents.and_then(|contents| contents.chip), cx.base.settings.chip)
         {
-            check
+            cx.check
                 .require(chip.runs_models_of(built_for), Problem::WrongChip { built_for, chip })?;
         }
-        let Ok(current) = base.find_current(check, true)? else {
-            return Err(check.reject(Problem::NoContext {}));
+        let Ok(current) = cx.base.find_current(cx.check, true)? else {
+            return Err(cx.check.reject(Problem::NoContext {}));
         };
         let facts = contents.map_or(&[][..], |contents| contents.facts);
         let is_dynamic = facts.contains(&Fact::Dynamic);
         // The dynamic executor allocates as it goes, and ignores the work memory.
         let work = if is_dynamic { Bytes::NULL } else { load.work };
         if let Some(&ModelContents { least_work, weights, .. }) = contents {
-            check_room(check, load.weights, weights, |size, needed| Problem::SmallWeights {
-                size,
-                needed,
-            })?;
+            let small_weights = |size, needed| Problem::SmallWeights { size, needed };
+            check_room(cx.check, load.weights, weights, small_weights)?;
             if weights > 0 && !is_dynamic {
-                check_hidden_copy(base, check, current, "the weights")?;
+                check_hidden_copy(cx.base, cx.check, current, "the weights")?;
             }
-            check_room(check, work, least_work, |size, needed| Problem::SmallWork {
-                size,
-                needed,
-            })?;
-        } else if check.refuses() {
+            let small_work = |size, needed| Problem::SmallWork { size, needed };
+            check_room(cx.check, work, least_work, small_work)?;
+        } else if cx.check.refuses() {
             // The safe API cannot see whether there are any, and loads again in the relaxed mode.
-            check_hidden_copy(base, check, current, "the weights")?;
+            check_hidden_copy(cx.base, cx.check, current, "the weights")?;
         }
-        check_image_memory(base, check, image);
-        let work = own_memory(base, check, work, "work memory");
-        let weights = own_memory(base, check, load.weights, "weight memory");
-        let id = self.add_model(base, check, current, facts)?;
+        check_image_memory(cx, image);
+        let work = own_memory(cx, work, "work memory");
+        let weights = own_memory(cx, load.weights, "weight memory");
+        let id = self.add_model(cx, current, facts)?;
         let model = &mut self.table[id];
         (model.is_described, model.is_dynamic) = (contents.is_some(), is_dynamic);
         (model.work, model.weights) = (work, weights);
         Ok(Effect::Load(id).into())
     }
 
-    fn add_model(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        current: Current,
-        facts: &[Fact],
-    ) -> Step<Id<Model>> {
-        check.proceed()?;
-        let object = Object { kind: ObjectKind::Model, created: check.site };
+    fn add_model(&mut self, cx: &mut AreaCx, current: Current, facts: &[Fact]) -> Step<Id<Model>> {
+        cx.check.proceed()?;
+        let object = Object { kind: ObjectKind::Model, created: cx.check.site };
         let has_room = self.table.has_room();
-        let region =
-            has_room.then(|| base.order.open_region(object)).flatten().ok_or(TableKind::Models)?;
-        let facts = list_facts(base, facts).inspect_err(|_| base.order.close_region(region))?;
+        let region = has_room.then(|| cx.base.order.open_region(object));
+        let region = region.flatten().ok_or(TableKind::Models)?;
+        let facts =
+            list_facts(cx.base, facts).inspect_err(|_| cx.base.order.close_region(region))?;
         let model = Model {
             object,
             context: current.context,
@@ -177,17 +152,11 @@ impl Models<'_> {
         Ok(self.table.insert(model).ok_or(TableKind::Models)?)
     }
 
-    pub(super) fn add_facts(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        model: u32,
-        facts: &[Fact],
-    ) -> Verdict {
-        let model = self.name_model(base, check, Some(model))?.ok_or(Stop::NoEffect)?;
-        let added = list_facts(base, facts)?;
+    pub(super) fn add_facts(&mut self, cx: &mut AreaCx, model: u32, facts: &[Fact]) -> Verdict {
+        let model = self.name_model(cx.base, cx.check, Some(model))?.ok_or(Stop::NoEffect)?;
+        let added = list_facts(cx.base, facts)?;
         let model = &mut self.table[model];
-        model.facts = base.properties.join(model.facts, added);
+        model.facts = cx.base.properties.join(model.facts, added);
         model.is_described = true;
         model.is_dynamic |= facts.contains(&Fact::Dynamic);
         Ok(dispatch::Effect::None)
@@ -195,60 +164,51 @@ impl Models<'_> {
 
     /// A bundle takes ids for itself, and its calls are not modelled: all that we know of a member
     /// is that it is one.
-    pub(super) fn add_bundle_member(&mut self, base: &mut Validator, check: &mut Check) -> Verdict {
-        let unknown = Current { context: None, device: None, since: check.site };
-        let model = self.add_model(base, check, unknown, &[])?;
+    pub(super) fn add_bundle_member(&mut self, cx: &mut AreaCx) -> Verdict {
+        let unknown = Current { context: None, device: None, since: cx.check.site };
+        let model = self.add_model(cx, unknown, &[])?;
         self.table[model].is_in_bundle = true;
         self.ids_unknown = true;
         Ok(Effect::Load(model).into())
     }
 
-    pub(super) fn forget_bundle_members(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-    ) -> Verdict {
-        check.proceed()?;
+    pub(super) fn forget_bundle_members(&mut self, cx: &mut AreaCx) -> Verdict {
+        cx.check.proceed()?;
         for slot in self.table.slots() {
             if let Some(model) = self.table.id_at(slot)
                 && self.table[model].is_in_bundle
             {
                 if self.table[model].subscription.is_some() {
-                    base.profiler.lose_sight();
+                    cx.base.profiler.lose_sight();
                 }
-                self.remove_model(base, model);
+                self.remove_model(cx.base, model);
             }
         }
         Ok(dispatch::Effect::None)
     }
 
-    pub(super) fn unload(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        id: Option<u32>,
-    ) -> Verdict {
-        let id = self.name_model(base, check, id)?.ok_or(Stop::NoEffect)?;
-        let current = base.find_current(check, false)?.ok();
+    pub(super) fn unload(&mut self, cx: &mut AreaCx, id: Option<u32>) -> Verdict {
+        let id = self.name_model(cx.base, cx.check, id)?.ok_or(Stop::NoEffect)?;
+        let current = cx.base.find_current(cx.check, false)?.ok();
         let Model { object, context, region, .. } = self.table[id];
-        let queued = base.order.in_flight(View::Host, region, Extent::EVERYTHING);
+        let queued = cx.base.order.in_flight(View::Host, region, Extent::EVERYTHING);
         let model = &self.table[id];
-        check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
+        cx.check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
         let open = model.last_run.filter(|_| model.open_runs > 0).map(|(_, site)| site);
         if let Some(run) = queued.map(|conflict| conflict.site).or(open) {
-            check.flag(Problem::UnloadInFlight { model: object, run });
+            cx.check.flag(Problem::UnloadInFlight { model: object, run });
         }
         let is_elsewhere = |current: Current| current.context.is_some_and(|it| Some(it) != context);
         if context.is_some() && current.is_none_or(is_elsewhere) {
             let current = if current.is_some() { "another context" } else { "no context" };
-            check.flag(Problem::UnloadElsewhere { model: object, current });
+            cx.check.flag(Problem::UnloadElsewhere { model: object, current });
         }
         if let Some(subscription) = model.subscription {
             let subscribed = subscription.since;
-            check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
+            cx.check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
         }
-        check.proceed()?;
-        let key = base.destroyed.retire(&mut self.table, id, object, check.site);
+        cx.check.proceed()?;
+        let key = cx.base.destroyed.retire(&mut self.table, id, object, cx.check.site);
         Ok(Effect::Unload { model: id, key }.into())
     }
 
@@ -296,54 +256,53 @@ impl Models<'_> {
 }
 
 /// The host reads an image in memory during the call.
-pub(super) fn check_image_memory(base: &mut Validator, check: &mut Check, image: Image<'_>) {
+pub(super) fn check_image_memory(cx: &mut AreaCx, image: Image) {
     let Image::Memory(Bytes { pointer: Some(pointer), size }) = image else { return };
-    let place = base.place(pointer);
+    let place = cx.base.place(pointer);
     if let Place::Live { buffer, family, .. } = place
-        && (family == Family::Device) != (base.settings.run_mode == RunMode::Device)
+        && (family == Family::Device) != (cx.base.settings.run_mode == RunMode::Device)
     {
         let side = if family == Family::Device { "host" } else { "device" };
-        check.flag(Problem::ImageSide { buffer: base.buffer_object(buffer), side });
+        cx.check.flag(Problem::ImageSide { buffer: cx.base.buffer_object(buffer), side });
     }
-    let read = base.checked_use(check, place, Extent::bytes(0, size.unwrap_or(1)), false);
-    base.check_host_uses(check, [read]);
+    let read = cx.base.checked_use(cx.check, place, Extent::bytes(0, size.unwrap_or(1)), false);
+    cx.base.check_host_uses(cx.check, [read]);
 }
 
 pub(super) fn query_size(
-    base: &mut Validator,
-    check: &mut Check,
-    image: Image<'_>,
+    cx: &mut AreaCx,
+    image: Image,
     null_output: Option<&'static str>,
 ) -> Verdict {
-    image.check_opens(check)?;
+    image.check_opens(cx.check)?;
     if let Some(parameter) = null_output {
-        return Err(check.reject(Problem::NullArgument { parameter }));
+        return Err(cx.check.reject(Problem::NullArgument { parameter }));
     }
-    require_executor(base, check)?;
-    image.check_parses(check)?;
-    check_image_memory(base, check, image);
+    require_executor(cx.base, cx.check)?;
+    image.check_parses(cx.check)?;
+    check_image_memory(cx, image);
     if image.contents().is_some_and(|contents| contents.facts.contains(&Fact::Dynamic)) {
-        check.flag(Problem::QueryDynamic {});
+        cx.check.flag(Problem::QueryDynamic {});
     }
-    check.proceed().map(|()| dispatch::Effect::None)
+    cx.check.proceed().map(|()| dispatch::Effect::None)
 }
 
 fn own_memory(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     Bytes { pointer, size }: Bytes,
     what: &'static str,
 ) -> Option<OwnMemory> {
-    let place = base.place(pointer?);
-    if let Some(fault) = unfit_for_device(base, place) {
-        check.flag(Problem::MemoryInvalid { what, fault });
+    let place = cx.base.place(pointer?);
+    if let Some(fault) = unfit_for_device(cx.base, place) {
+        cx.check.flag(Problem::MemoryInvalid { what, fault });
         return None;
     }
     let Place::Live { buffer, offset: start, .. } = place else { return None };
-    let (object, mut end) = (base.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
-    if let Some(limit) = base.buffers[buffer].size.filter(|&limit| end > limit) {
+    let (object, mut end) =
+        (cx.base.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
+    if let Some(limit) = cx.base.buffers[buffer].size.filter(|&limit| end > limit) {
         let (size, room) = (end - start, limit.saturating_sub(start));
-        check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
+        cx.check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
         end = limit;
     }
     Some(OwnMemory { buffer, object, start, end, freed: None })
@@ -356,11 +315,11 @@ pub(super) fn list_facts(base: &mut Validator, facts: &[Fact]) -> Step<List> {
 /// Checks the program's memory against what the model needs, or that the library can find as much.
 fn check_room(
     check: &mut Check,
-    Bytes { pointer, size }: Bytes,
+    lent: Bytes,
     needed: u64,
     too_small: fn(u64, u64) -> Problem,
-) -> Step<()> {
-    match (pointer, size) {
+) -> Step {
+    match (lent.pointer, lent.size) {
         (None, _) => check.require(needed < IMPOSSIBLE_SIZE, Problem::OutOfMemory { needed }),
         // An unknown pointer may be NULL, whose size is ignored.
         (Some(Pointer::Unknown), _) | (_, None) => Ok(()),

@@ -19,20 +19,17 @@ pub(crate) mod problems {
     pub mod runs;
 }
 
-use aclguard_hal::AclCode;
-
-use self::call::{ModelCall, WrapperCall};
+use self::call::{DescriptorCall, ModelCall};
+use self::datasets::CODE;
 use self::problems::models::Problem;
 use self::records::Model;
-use super::area::{Area, Ended};
-use super::call::Call;
+use super::area::Area;
 use super::descriptors::Contents;
+use super::descriptors::Replaces;
 use super::graphs::problems::capture;
-use super::runtime::Current;
 use super::runtime::problems::lifecycle;
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
-use crate::finding::{Object, Sink, Site};
-use crate::storage::{Backing, Id, Slot, Table};
+use crate::storage::Slot;
+use crate::validator::prelude::*;
 
 /// The vendor numbers static models from 1, and dynamic ones from here.
 const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;
@@ -86,16 +83,17 @@ pub(super) fn require_present(
     check: &mut Check,
     is_present: bool,
     parameter: &'static str,
-) -> Step<()> {
+) -> Step {
     let code = AclCode::INVALID_PARAM;
     check.require(is_present, lifecycle::Problem::NullArgument { parameter, code })
 }
 
 impl Area for Models<'_> {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
         match call {
-            Call::Model(call) => self.model_call(base, check, call),
-            Call::Wrapper(call) => self.descriptor_call(base, check, call),
+            Call::Model(call) => self.model_call(cx, call),
+            Call::Descriptor(call) => self.descriptor_call(cx, call),
             _ => Err(Stop::NoEffect),
         }
     }
@@ -146,38 +144,29 @@ impl Area for Models<'_> {
 }
 
 impl Models<'_> {
-    fn model_call(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &ModelCall<'_>,
-    ) -> Verdict {
+    fn model_call(&mut self, cx: &mut AreaCx, call: &ModelCall) -> Verdict {
         match *call {
-            ModelCall::Load(ref load) => self.load(base, check, load),
+            ModelCall::Load(ref load) => self.load(cx, load),
             ModelCall::LoadWithConfig { config, file, has_output } => {
-                self.load_with_config(base, check, config, file, has_output)
+                self.load_with_config(cx, config, file, has_output)
             }
             ModelCall::QuerySize { image, null_output } => {
-                loading::query_size(base, check, image, null_output)
+                loading::query_size(cx, image, null_output)
             }
-            ModelCall::Describe { model, facts } => self.add_facts(base, check, model, facts),
-            ModelCall::GetBundleMember => self.add_bundle_member(base, check),
-            ModelCall::UnloadBundle => self.forget_bundle_members(base, check),
-            ModelCall::Unload(model) => self.unload(base, check, model),
-            ModelCall::SetGear(ref gear) => self.set_gear(base, check, gear),
-            ModelCall::Execute(ref run) => self.execute(base, check, run),
+            ModelCall::Describe { model, facts } => self.add_facts(cx, model, facts),
+            ModelCall::GetBundleMember => self.add_bundle_member(cx),
+            ModelCall::UnloadBundle => self.forget_bundle_members(cx),
+            ModelCall::Unload(model) => self.unload(cx, model),
+            ModelCall::SetGear(ref gear) => self.set_gear(cx, gear),
+            ModelCall::Execute(ref run) => self.execute(cx, run),
         }
     }
 
-    fn descriptor_call(
-        &self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &WrapperCall<'_>,
-    ) -> Verdict {
+    fn descriptor_call(&self, cx: &mut AreaCx, call: &DescriptorCall) -> Verdict {
         use crate::finding::ObjectKind as Kind;
+        use DescriptorCall::*;
         match *call {
-            WrapperCall::Create(kind) => {
+            Create(kind) => {
                 let contents = match kind {
                     Kind::ModelDesc => {
                         Contents::Description { filling: records::Filling::Empty, model: None }
@@ -185,54 +174,57 @@ impl Models<'_> {
                     Kind::Dataset => Contents::Dataset { shaping: None },
                     _ => Contents::Plain,
                 };
-                base.create_descriptor(check, kind, contents)
+                cx.base.create_descriptor(cx.check, kind, contents)
             }
-            WrapperCall::Destroy(kind, handle) => {
+            Destroy(kind, handle) => {
                 // `aclDestroyTensorDesc` returns nothing, and takes NULL as `delete` does.
                 if kind != Kind::TensorDesc {
-                    base.require_descriptor(check, handle, kind, Some(AclCode::INVALID_PARAM))?;
+                    cx.base.require_descriptor(cx.check, handle, kind, CODE)?;
                 }
-                base.retire_descriptor(check, handle, kind).map(Into::into)
+                cx.base.retire_descriptor(cx.check, handle, kind).map(Into::into)
             }
-            WrapperCall::Use(kind, handle) => {
-                base.name_descriptor(check, handle, kind);
-                check.proceed().map(|()| dispatch::Effect::None)
+            Use(kind, handle) => {
+                cx.base.name_descriptor(cx.check, handle, kind);
+                cx.check.proceed().map(|()| dispatch::Effect::None)
             }
-            WrapperCall::CreateDataBuffer(bytes) => {
-                datasets::create_data_buffer(base, check, bytes)
+            CreateDataBuffer(bytes) => {
+                cx.base.create_descriptor(cx.check, Kind::DataBuffer, datasets::holding(bytes))
             }
-            WrapperCall::UpdateDataBuffer(buffer, bytes) => {
-                datasets::update_data_buffer(base, check, buffer, bytes)
+            UpdateDataBuffer(buffer, bytes) => {
+                let buffer =
+                    cx.base.require_descriptor(cx.check, buffer, Kind::DataBuffer, CODE)?;
+                let contents = Some(datasets::holding(bytes));
+                cx.base.change_descriptor(cx.check, buffer, contents, Replaces::Nothing, [])
             }
-            WrapperCall::GetAddress(buffer) => datasets::data_buffer_address(base, check, buffer),
-            WrapperCall::GetSize { buffer, is_narrow } => {
-                datasets::data_buffer_size(base, check, buffer, is_narrow)
+            GetAddress(buffer) => datasets::data_buffer_address(cx, buffer),
+            GetSize { buffer, is_narrow } => datasets::data_buffer_size(cx, buffer, is_narrow),
+            AddBuffer { dataset, buffer } => datasets::add_member(cx, dataset, buffer),
+            CountBuffers(dataset) => datasets::count_members(cx, dataset),
+            GetBuffer { dataset, index } => datasets::get_member(cx, dataset, index),
+            GetTensor { dataset, index } => {
+                datasets::get_member(cx, dataset, index).map(|_| dispatch::Effect::None)
             }
-            WrapperCall::AddBuffer { dataset, buffer } => {
-                datasets::add_member(base, check, dataset, buffer)
+            SetTensor { dataset, tensor, index } => {
+                datasets::set_member_shape(cx, dataset, tensor, index)
             }
-            WrapperCall::CountBuffers(dataset) => datasets::count_members(base, check, dataset),
-            WrapperCall::GetBuffer { dataset, index } => {
-                datasets::get_member(base, check, dataset, index)
+            CreateTensor(dims) => {
+                let dims = datasets::dims_of(dims);
+                let tensor =
+                    cx.base.add_descriptor(cx.check, Kind::TensorDesc, Contents::Plain, dims)?;
+                Ok(super::descriptors::Effect::Create(tensor).into())
             }
-            WrapperCall::GetTensor { dataset, index } => {
-                datasets::get_member(base, check, dataset, index).map(|_| dispatch::Effect::None)
+            Reshape(tensor, dims) => {
+                let tensor =
+                    cx.base.require_descriptor(cx.check, tensor, Kind::TensorDesc, CODE)?;
+                let dims = datasets::dims_of(dims);
+                cx.base.change_descriptor(cx.check, tensor, None, Replaces::All, dims)
             }
-            WrapperCall::SetTensor { dataset, tensor, index } => {
-                datasets::set_member_shape(base, check, dataset, tensor, index)
+            SetLoadOption { config, attribute, value } => {
+                load_configs::set_load_option(cx, config, attribute, value)
             }
-            WrapperCall::CreateTensor(dims) => datasets::create_tensor(base, check, dims),
-            WrapperCall::Reshape(tensor, dims) => {
-                datasets::reshape_tensor(base, check, tensor, dims)
-            }
-            WrapperCall::SetLoadOption { config, attribute, value } => {
-                load_configs::set_load_option(base, check, config, attribute, value)
-            }
-            WrapperCall::GetDesc { desc, model } => self.get_desc(base, check, desc, model),
-            WrapperCall::GetDescOfImage { desc, image } => {
-                descriptions::get_desc_of(base, check, desc, image)
-            }
-            WrapperCall::Ask(ref question) => self.ask_desc(base, check, question),
+            GetDesc { desc, model } => self.get_desc(cx, desc, model),
+            GetDescOfImage { desc, image } => descriptions::get_desc_of(cx, desc, image),
+            Ask(ref question) => self.ask_desc(cx, question),
         }
     }
 
@@ -260,19 +252,14 @@ impl Models<'_> {
         }
     }
 
-    fn name_model(
-        &self,
-        base: &Validator,
-        check: &mut Check,
-        id: Option<u32>,
-    ) -> Step<Option<Id<Model>>> {
+    fn name_model(&self, base: &Validator, check: &mut Check, id: Option<u32>) -> Lookup<Model> {
         self.find_model(base, id)
             .map_err(|none| check.reject(none.problem(AclCode::GE_EXEC_MODEL_ID_INVALID)))
     }
 }
 
 /// Unlike the runtime, the model executor does check that it is initialized.
-fn require_executor(base: &Validator, check: &mut Check) -> Step<()> {
+fn require_executor(base: &Validator, check: &mut Check) -> Step {
     let finalized = base.lifecycle.finalized();
     check.require(base.lifecycle.initialized().is_some(), Problem::BeforeInit { finalized })
 }
@@ -283,7 +270,7 @@ fn check_hidden_copy(
     check: &mut Check,
     current: Current,
     what: &'static str,
-) -> Step<()> {
+) -> Step {
     base.forbidding_capture(check.thread, current.context)
         .map_or(Ok(()), |began| Err(check.reject(capture::Problem::HiddenCopy { what, began })))
 }

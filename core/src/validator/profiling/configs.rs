@@ -5,11 +5,8 @@ use aclguard_hal::table::known;
 use super::call::NewConfig;
 use super::problems::profiling::Problem;
 use super::records::{Request, Selection};
-use crate::chip::Counters;
-use crate::finding::ObjectKind;
-use crate::validator::call::{Handle, Pointer};
 use crate::validator::descriptors::Contents;
-use crate::validator::{Check, Step, Validator, Verdict};
+use crate::validator::prelude::*;
 
 macro_rules! flags {
     ($($name:ident)*) => {
@@ -51,69 +48,57 @@ impl Selection {
     }
 
     /// The check that starting and stopping make before they look at the mode.
-    pub(super) fn check_flags_exist(self, check: &mut Check) -> Step<()> {
+    pub(super) fn check_flags_exist(self, check: &mut Check) -> Step {
         let bits = self.flags.unwrap_or(0) & !KNOWN_FLAGS;
         check.require(bits == 0, Problem::UnknownFlag { bits })
     }
 }
 
-pub(super) fn create_profiler_config(
-    base: &mut Validator,
-    check: &mut Check,
-    config: &NewConfig<'_>,
-) -> Verdict {
+pub(super) fn create_profiler_config(cx: &mut AreaCx, config: &NewConfig) -> Verdict {
     let NewConfig { has_list, devices, count, metric, has_events, flags } = *config;
     let listed = count.unwrap_or(0);
-    check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
-    check.require(!has_events, Problem::EventsReserved {})?;
-    let present = u64::from(base.settings.devices).min(MOST_DEVICES);
-    check.require(listed <= present, Problem::DeviceCount { count: listed, present })?;
+    cx.check.require(has_list || listed == 0, Problem::DeviceListNull { count: listed })?;
+    cx.check.require(!has_events, Problem::EventsReserved {})?;
+    let present = u64::from(cx.base.settings.devices).min(MOST_DEVICES);
+    cx.check.require(listed <= present, Problem::DeviceCount { count: listed, present })?;
     let mut mask = 0_u64;
     for device in devices.into_iter().flatten().map(|&device| device as u32) {
-        check.require(u64::from(device) < present, Problem::DeviceUnknown { device, present })?;
-        check.require(mask & 1 << device == 0, Problem::DeviceTwice { device })?;
+        cx.check
+            .require(u64::from(device) < present, Problem::DeviceUnknown { device, present })?;
+        cx.check.require(mask & 1 << device == 0, Problem::DeviceTwice { device })?;
         mask |= 1 << device;
     }
     let has_markers = flags.is_none_or(|flags| flags & MSPROFTX != 0);
-    check.require(count != Some(0) || has_markers, Problem::NoDevices {})?;
+    cx.check.require(count != Some(0) || has_markers, Problem::NoDevices {})?;
     if flags == Some(0) {
-        check.flag(Problem::NoFlags {});
+        cx.check.flag(Problem::NoFlags {});
     }
     let selection = Selection {
         flags: flags.map(with_implied),
         metric: metric.map(|metric| metric as i32),
         devices: (devices.is_some() || count == Some(0)).then_some(mask),
     };
-    base.create_descriptor(check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
+    cx.base.create_descriptor(cx.check, ObjectKind::ProfilerConfig, Contents::Collection(selection))
 }
 
 pub(super) fn create_subscribe_config(
-    base: &mut Validator,
-    check: &mut Check,
+    cx: &mut AreaCx,
     switch: Option<i64>,
     metric: Option<i64>,
     fd: Option<Pointer>,
 ) -> Verdict {
-    let fd = fd.ok_or_else(|| check.reject(Problem::FdNull {}))?;
+    let fd = fd.ok_or_else(|| cx.check.reject(Problem::FdNull {}))?;
     if let Some(switch) = switch {
-        check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
+        cx.check.require(matches!(switch, 0 | 1), Problem::TimeSwitch { switch })?;
     }
-    let request = Request {
-        times: switch.map(|switch| switch == 1),
-        metric: metric.map(|metric| metric as i32),
-    };
-    let contents = Contents::Subscription { request, fd };
-    base.create_descriptor(check, ObjectKind::SubscribeConfig, contents)
+    let (times, metric) = (switch.map(|switch| switch == 1), metric.map(|metric| metric as i32));
+    let contents = Contents::Subscription { request: Request { times, metric }, fd };
+    cx.base.create_descriptor(cx.check, ObjectKind::SubscribeConfig, contents)
 }
 
-pub(super) fn destroy_config(
-    base: &mut Validator,
-    check: &mut Check,
-    config: Handle,
-    kind: ObjectKind,
-) -> Verdict {
-    check.require(config != Handle::Null, Problem::DestroyNull {})?;
-    base.retire_descriptor(check, config, kind).map(Into::into)
+pub(super) fn destroy_config(cx: &mut AreaCx, config: Handle, kind: ObjectKind) -> Verdict {
+    cx.check.require(config != Handle::Null, Problem::DestroyNull {})?;
+    cx.base.retire_descriptor(cx.check, config, kind).map(Into::into)
 }
 
 /// The checks of a start that depend on the chip.
@@ -121,7 +106,7 @@ pub(super) fn check_chip_collects(
     base: &Validator,
     check: &mut Check,
     selection: Selection,
-) -> Step<()> {
+) -> Step {
     let lacks = |counters| base.settings.chip.filter(|chip| !chip.counts(counters));
     for (bit, flag) in [(TASK_TIME_L3, "ACL_PROF_TASK_TIME_L3"), (API_STATS, "ACL_PROF_API_STATS")]
     {

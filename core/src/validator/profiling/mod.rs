@@ -18,16 +18,12 @@ pub(crate) mod problems {
     pub mod profiling;
 }
 
-use aclguard_hal::AclCode;
-
 use self::call::ProfilerCall;
 use self::problems::profiling::Problem;
 use self::records::{Markers, Mode, Profiler};
-use super::area::{Area, Ended};
-use super::call::Call;
-use super::{AreaEffect, Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use super::area::Area;
 use crate::config::ProfilerSwitch;
-use crate::finding::{ObjectKind, Sink, Site};
+use crate::validator::prelude::*;
 
 /// The two families of calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,9 +45,10 @@ impl Profiler {
 
 impl Area for Profiler {
     fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let cx = &mut AreaCx { base, check };
         match call {
-            Call::Profiler(call) => self.profiler_call(base, check, call),
-            Call::Marker(call) => self.marker_call(base, check, call),
+            Call::Profiler(call) => self.profiler_call(cx, call),
+            Call::Marker(call) => self.marker_call(cx, call),
             _ => Err(Stop::NoEffect),
         }
     }
@@ -64,14 +61,11 @@ impl Area for Profiler {
         outcome: Outcome,
         sink: &mut Sink,
     ) -> Option<u64> {
+        use AreaEffect::*;
         match effect {
-            AreaEffect::Collection(effect) => {
-                self.settle_collection(base, effect, origin, outcome, sink)
-            }
-            AreaEffect::Subscription(effect) => {
-                self.settle_subscription(base, effect, origin, outcome)
-            }
-            AreaEffect::Marker(effect) => self.settle_marker(base, effect, outcome),
+            Collection(effect) => self.settle_collection(base, effect, origin, outcome, sink),
+            Subscription(effect) => self.settle_subscription(base, effect, origin, outcome),
+            Marker(effect) => self.settle_marker(base, effect, outcome),
             _ => None,
         }
     }
@@ -94,40 +88,30 @@ impl Area for Profiler {
 }
 
 impl Profiler {
-    fn profiler_call(
-        &mut self,
-        base: &mut Validator,
-        check: &mut Check,
-        call: &ProfilerCall<'_>,
-    ) -> Verdict {
+    fn profiler_call(&mut self, cx: &mut AreaCx, call: &ProfilerCall) -> Verdict {
+        use ProfilerCall::*;
         match *call {
-            ProfilerCall::Init(path) => self.init_profiler(base, check, path),
-            ProfilerCall::Finalize => self.finalize_profiler(base, check),
-            ProfilerCall::Start(config) => self.start_collection(base, check, config),
-            ProfilerCall::Stop(config) => self.stop_collection(base, check, config),
-            ProfilerCall::SetConfig { kind, value } => {
-                self.set_profiler_option(base, check, kind, value)
+            Init(path) => self.init_profiler(cx, path),
+            Finalize => self.finalize_profiler(cx),
+            Start(config) => self.start_collection(cx, config),
+            Stop(config) => self.stop_collection(cx, config),
+            SetConfig { kind, value } => self.set_profiler_option(cx, kind, value),
+            CreateConfig(ref config) => configs::create_profiler_config(cx, config),
+            CreateSubscribeConfig { switch, metric, fd } => {
+                configs::create_subscribe_config(cx, switch, metric, fd)
             }
-            ProfilerCall::CreateConfig(ref config) => {
-                configs::create_profiler_config(base, check, config)
+            DestroyConfig(config) => {
+                configs::destroy_config(cx, config, ObjectKind::ProfilerConfig)
             }
-            ProfilerCall::CreateSubscribeConfig { switch, metric, fd } => {
-                configs::create_subscribe_config(base, check, switch, metric, fd)
+            DestroySubscribeConfig(config) => {
+                configs::destroy_config(cx, config, ObjectKind::SubscribeConfig)
             }
-            ProfilerCall::DestroyConfig(config) => {
-                configs::destroy_config(base, check, config, ObjectKind::ProfilerConfig)
+            Subscribe { model, config, descriptor } => {
+                self.subscribe_model(cx, model, config, descriptor)
             }
-            ProfilerCall::DestroySubscribeConfig(config) => {
-                configs::destroy_config(base, check, config, ObjectKind::SubscribeConfig)
-            }
-            ProfilerCall::Subscribe { model, config, descriptor } => {
-                self.subscribe_model(base, check, model, config, descriptor)
-            }
-            ProfilerCall::Unsubscribe(model) => self.unsubscribe_model(base, check, model),
-            ProfilerCall::GetRecordSize { has_output } => {
-                op_records::record_size(check, has_output)
-            }
-            ProfilerCall::ReadRecords(ref read) => self.read_records(base, check, read),
+            Unsubscribe(model) => self.unsubscribe_model(cx, model),
+            GetRecordSize { has_output } => op_records::record_size(cx.check, has_output),
+            ReadRecords(ref read) => self.read_records(cx, read),
         }
     }
 
@@ -138,7 +122,7 @@ impl Profiler {
     }
 
     /// Refuses a call that does not belong to the mode that the process is in.
-    fn require_mode(&self, base: &Validator, check: &mut Check, api: Api) -> Step<()> {
+    fn require_mode(&self, base: &Validator, check: &mut Check, api: Api) -> Step {
         if let Some(configured) = self.configured_profiler(base) {
             return Err(check.reject(Problem::ConfigMode { configured }));
         }

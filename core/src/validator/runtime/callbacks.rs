@@ -3,32 +3,22 @@
 use aclguard_hal::table;
 
 use super::problems::callbacks::Problem;
-use super::records::{RunningCallback, Server, Service, Stream};
-use super::streams::Named;
-use super::work::Work;
-use crate::finding::Sink;
-use crate::order::{MarkId, Order};
-use crate::storage::Id;
+use super::records::{RunningCallback, Server, Service};
 use crate::validator::area::Action;
-use crate::validator::call::{Call, Handle, Millis};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 const MOST_SERVING_THREADS: u32 = 1024;
 const BLOCK: i64 = table::known("ACL_CALLBACK_BLOCK");
 const NO_BLOCK: i64 = table::known("ACL_CALLBACK_NO_BLOCK");
 
 pub(in crate::validator) enum Effect {
-    Subscribe {
-        stream: Option<Id<Stream>>,
-        thread: Option<u64>,
-    },
+    /// `None` stands for a stream or a thread that we cannot see.
+    Subscribe { stream: Option<Id<Stream>>, thread: Option<u64> },
+    /// The stream loses its thread.
     Unsubscribe(Id<Stream>),
     /// Holds a reference to the mark.
-    Launch {
-        stream: Id<Stream>,
-        mark: MarkId,
-        is_host_func: bool,
-    },
+    Launch { stream: Id<Stream>, mark: MarkId, is_host_func: bool },
+    /// The thread runs the callbacks that are due.
     Serve,
 }
 
@@ -49,14 +39,12 @@ impl<'s> Validator<'s> {
     }
 
     /// The runtime makes this check on the handle as given, and so skips it for NULL.
-    fn refuse_after_host_func(&self, check: &mut Check, named: Named) -> Step<()> {
+    fn refuse_after_host_func(&self, check: &mut Check, named: Named) -> Step {
         if let Named::Known(stream) = named
             && let Server::Runtime { since } = self.streams[stream].server
         {
-            return Err(check.reject(Problem::SubscribeAfterHostFunc {
-                stream: self.stream_object(stream),
-                launched: since,
-            }));
+            let stream = self.stream_object(stream);
+            return Err(check.reject(Problem::SubscribeAfterHostFunc { stream, launched: since }));
         }
         Ok(())
     }
@@ -75,15 +63,12 @@ impl<'s> Validator<'s> {
             let object = self.stream_object(id);
             match self.streams[id].server {
                 Server::Subscriber { since, .. } => {
-                    return Err(
-                        check.reject(Problem::SubscribeTwice { stream: object, subscribed: since })
-                    );
+                    let problem = Problem::SubscribeTwice { stream: object, subscribed: since };
+                    return Err(check.reject(problem));
                 }
-                Server::Runtime { since } => {
-                    return Err(check.reject(Problem::SubscribeAfterHostFunc {
-                        stream: object,
-                        launched: since,
-                    }));
+                Server::Runtime { since: launched } => {
+                    let problem = Problem::SubscribeAfterHostFunc { stream: object, launched };
+                    return Err(check.reject(problem));
                 }
                 Server::Nobody => {}
             }
@@ -91,20 +76,17 @@ impl<'s> Validator<'s> {
         if let (Some(id), Some(thread)) = (stream, thread) {
             match self.threads.of(thread).and_then(|thread| thread.serves) {
                 Some(Service { device, since, .. }) => {
-                    if let Some((serves, _)) =
-                        self.different_devices(device, self.streams[id].device)
-                    {
-                        return Err(check.reject(Problem::TwoDevices {
-                            thread,
-                            serves,
-                            subscribed: since,
-                        }));
+                    let devices = self.different_devices(device, self.streams[id].device);
+                    if let Some((serves, _)) = devices {
+                        let problem = Problem::TwoDevices { thread, serves, subscribed: since };
+                        return Err(check.reject(problem));
                     }
                 }
-                None => check.require(
-                    self.serving_threads < MOST_SERVING_THREADS,
-                    Problem::TooManyThreads { limit: MOST_SERVING_THREADS },
-                )?,
+                None => {
+                    let limit = MOST_SERVING_THREADS;
+                    check
+                        .require(self.serving_threads < limit, Problem::TooManyThreads { limit })?;
+                }
             }
             check.proceed()?;
             self.threads.entry(thread)?;
@@ -136,12 +118,8 @@ impl<'s> Validator<'s> {
             (Server::Subscriber { thread: Some(server), since }, Some(thread))
                 if server != thread =>
             {
-                Err(check.reject(Problem::WrongThread {
-                    stream,
-                    thread,
-                    server,
-                    subscribed: since,
-                }))
+                let subscribed = since;
+                Err(check.reject(Problem::WrongThread { stream, thread, server, subscribed }))
             }
             (Server::Subscriber { .. }, _) => {
                 check.proceed().map(|()| Effect::Unsubscribe(id).into())
@@ -207,10 +185,8 @@ impl<'s> Validator<'s> {
         if let Named::Known(stream) = named
             && let Server::Subscriber { since, .. } = self.streams[stream].server
         {
-            return Err(check.reject(Problem::HostFuncOnSubscribed {
-                stream: self.stream_object(stream),
-                subscribed: since,
-            }));
+            let stream = self.stream_object(stream);
+            return Err(check.reject(Problem::HostFuncOnSubscribed { stream, subscribed: since }));
         }
         let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
         if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
@@ -249,10 +225,9 @@ impl<'s> Validator<'s> {
             return;
         }
         for slot in self.streams.slots() {
-            self.streams
-                .id_at(slot)
-                .into_iter()
-                .for_each(|stream| self.drop_callbacks(stream, Order::is_complete));
+            if let Some(stream) = self.streams.id_at(slot) {
+                self.drop_callbacks(stream, Order::is_complete);
+            }
         }
     }
 
@@ -346,10 +321,9 @@ impl<'s> Validator<'s> {
             Handle::Raw(raw) => self.streams.find(raw),
             Handle::Wild => None,
             Handle::Null => {
-                let streams = self.streams.slots().filter_map(|slot| self.streams.id_at(slot));
-                let due = streams.filter(|&id| {
-                    self.streams[id].is_default && self.streams[id].callbacks.first.is_some()
-                });
+                let due = self.streams.slots().filter_map(|slot| self.streams.id_at(slot)).filter(
+                    |&id| self.streams[id].is_default && self.streams[id].callbacks.first.is_some(),
+                );
                 due.max_by_key(|&id| matches!(self.streams[id].server, Server::Subscriber { thread: server, .. } if server == Some(thread)))
             }
         }
@@ -381,14 +355,8 @@ impl<'s> Validator<'s> {
                 let thread = self.threads.find(thread?)?;
                 let serves = &mut self.threads[thread].serves;
                 self.serving_threads += u32::from(serves.is_none());
-                serves
-                    .get_or_insert(Service {
-                        device: stream.device,
-                        streams: 0,
-                        unseen_reports: 0,
-                        since,
-                    })
-                    .streams += 1;
+                let new = Service { device: stream.device, streams: 0, unseen_reports: 0, since };
+                serves.get_or_insert(new).streams += 1;
             }
             (Effect::Unsubscribe(stream), true) => self.end_service(stream),
             (Effect::Launch { stream, mark, is_host_func }, accepted) => {

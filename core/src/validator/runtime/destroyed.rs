@@ -1,11 +1,8 @@
 //! The last destroyed handles, so that a stale one is told from an unknown one.
 
 use super::problems::lifecycle::Problem;
-use super::records::DestroyedHandle;
-use crate::finding::{Object, ObjectKind, Site};
-use crate::storage::{Backing, Id, Slot, Table};
-use crate::validator::call::Handle;
-use crate::validator::{Check, Step, Validator};
+use crate::storage::Slot;
+use crate::validator::prelude::*;
 
 /// How many are remembered when the tables grow.
 const MOST_REMEMBERED: usize = 16_384;
@@ -80,7 +77,7 @@ impl Validator<'_> {
         check: &mut Check,
         handle: Handle,
         expected: ObjectKind,
-    ) -> Step<()> {
+    ) -> Step {
         let Handle::Raw(raw) = handle else { return Err(check.reject(Problem::Wild { expected })) };
         if let Some(object) = self.live_object(raw) {
             return Err(check.reject(Problem::WrongType { object, expected }));

@@ -1,13 +1,9 @@
 //! `aclInit` and `aclFinalize`.
 
-use aclguard_hal::AclCode;
-
 use super::problems::lifecycle::Problem;
-use crate::chip::Feature;
 use crate::config::{ConfigFile, Contents, MOST_CONFIG_BYTES, ProfilerSwitch};
-use crate::finding::Site;
-use crate::validator::call::Call;
-use crate::validator::{Check, Outcome, Settings, Step, Verdict};
+use crate::validator::Settings;
+use crate::validator::prelude::*;
 
 const MOST_CONFIG_DEPTH: u32 = 10;
 
@@ -23,14 +19,12 @@ pub(in crate::validator) struct Lifecycle {
 #[derive(Clone, Copy, Default)]
 enum State {
     #[default]
+    /// `aclInit` has not been called.
     Fresh,
-    Live {
-        count: u64,
-        since: Site,
-    },
-    Finalized {
-        at: Site,
-    },
+    /// `count` is how many references `aclInit` has taken.
+    Live { count: u64, since: Site },
+    /// The last reference is gone.
+    Finalized { at: Site },
 }
 
 /// The device that the configuration sets for a thread with no context.
@@ -55,7 +49,7 @@ impl Settings {
         self.chip.filter(|chip| !chip.has(feature))
     }
 
-    pub(super) fn require(&self, check: &mut Check, feature: Feature) -> Step<()> {
+    pub(super) fn require(&self, check: &mut Check, feature: Feature) -> Step {
         self.chip_without(feature)
             .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
     }
@@ -111,10 +105,8 @@ impl Lifecycle {
         if let Some((Some(hash), first)) = self.first_config {
             check.require(hash == contents.hash, Problem::ConfigChanged { first })?;
         }
-        check.require(
-            contents.bytes <= MOST_CONFIG_BYTES,
-            Problem::ConfigFile { why: "is larger than 10 MiB" },
-        )?;
+        let problem = Problem::ConfigFile { why: "is larger than 10 MiB" };
+        check.require(contents.bytes <= MOST_CONFIG_BYTES, problem)?;
         check.require(
             contents.depth <= MOST_CONFIG_DEPTH,
             Problem::ConfigTooDeep { depth: contents.depth },
@@ -135,8 +127,8 @@ impl Lifecycle {
         };
         check.require(!contents.bad_default_device, bad_device)?;
         let default_device = contents.default_device.map_or(DefaultDevice::None, DefaultDevice::Is);
-        Ok(Effect::Init { hash: Some(contents.hash), default_device, profiler: contents.profiler }
-            .into())
+        let (hash, profiler) = (Some(contents.hash), contents.profiler);
+        Ok(Effect::Init { hash, default_device, profiler }.into())
     }
 
     pub(super) fn finalize(&self, check: &mut Check) -> Verdict {

@@ -1,17 +1,10 @@
 //! Notifies: a bit that one record sets and one wait clears.
 
-use aclguard_hal::AclCode;
-
 use super::event_tasks;
 use super::problems::events::Problem;
 use super::problems::lifecycle;
-use super::records::{Notify, Ownership};
-use super::work::{SignalOp, Work};
-use crate::TableKind;
-use crate::finding::{Object, ObjectKind, Sink};
-use crate::storage::Id;
-use crate::validator::call::Handle;
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict};
+use super::records::Notify;
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Create(Id<Notify>),
@@ -20,11 +13,7 @@ pub(in crate::validator) enum Effect {
 
 impl Validator<'_> {
     /// A live notify, or `None` for an unknown one.
-    pub(super) fn name_notify(
-        &self,
-        check: &mut Check,
-        handle: Handle,
-    ) -> Step<Option<Id<Notify>>> {
+    pub(super) fn name_notify(&self, check: &mut Check, handle: Handle) -> Lookup<Notify> {
         let notify = match handle {
             Handle::Raw(raw) if let Some(notify) = self.notifies.find(raw) => notify,
             _ => return self.check_stray_handle(check, handle, ObjectKind::Notify).map(|()| None),
@@ -36,39 +25,27 @@ impl Validator<'_> {
     }
 
     pub(super) fn create_notify(&mut self, check: &mut Check, flags: Option<i64>) -> Verdict {
-        let (flags, why) =
-            (flags.unwrap_or(0), "pass `ACL_NOTIFY_DEFAULT` or `ACL_NOTIFY_DEVICE_USE_ONLY`");
-        check.require(
-            matches!(flags, 0 | 1),
-            Problem::Flags { flags, why, code: AclCode::RT_PARAM_INVALID },
-        )?;
+        let flags = flags.unwrap_or(0);
+        let why = "pass `ACL_NOTIFY_DEFAULT` or `ACL_NOTIFY_DEVICE_USE_ONLY`";
+        let problem = Problem::Flags { flags, why, code: AclCode::RT_PARAM_INVALID };
+        check.require(matches!(flags, 0 | 1), problem)?;
         let device = self.current(check)?.device;
         if let (Some(device), Some(chip)) = (device, self.settings.chip) {
             let (device, limit) = (&self.devices[device], chip.limits().notifies);
-            check.require(
-                device.notifies < limit,
-                Problem::NotifyLimit { device: device.number, limit, chip },
-            )?;
+            let problem = Problem::NotifyLimit { device: device.number, limit, chip };
+            check.require(device.notifies < limit, problem)?;
         }
         check.proceed()?;
         let object = Object { kind: ObjectKind::Notify, created: check.site };
-        let signal = self
-            .notifies
-            .has_room()
-            .then(|| self.order.open_signal(object))
-            .flatten()
-            .ok_or(TableKind::Notifies)?;
+        let signal = self.notifies.has_room().then(|| self.order.open_signal(object));
+        let signal = signal.flatten().ok_or(TableKind::Notifies)?;
         // Kernels drive a notify that is for device use.
         if flags != 0 {
             self.order.lose_sight_of(signal, check.site, check.sink);
         }
         device.into_iter().for_each(|device| self.devices[device].notifies += 1);
-        let notify = Notify {
-            object,
-            ownership: Ownership { device, leak_reported: false },
-            orphaned: None,
-            signal,
-        };
+        let ownership = Ownership { device, leak_reported: false };
+        let notify = Notify { object, ownership, orphaned: None, signal };
         Ok(Effect::Create(self.notifies.insert(notify).ok_or(TableKind::Notifies)?).into())
     }
 

@@ -1,9 +1,8 @@
 //! The handler of each call.
 
 use super::problems::lifecycle::Problem;
-use crate::validator::call::Call;
 use crate::validator::dispatch::Effect;
-use crate::validator::{AreaId, Check, Stop, Validator, Verdict};
+use crate::validator::prelude::*;
 
 /// The handler of one kind of call.
 #[derive(Clone, Copy)]
@@ -99,7 +98,7 @@ routes! {
     Call::ExitCallback => validator.exit_callback(check),
 
     Call::Graph(_) => validator.enter(AreaId::Graphs, check, call),
-    Call::Model(_) | Call::Wrapper(_) => validator.enter(AreaId::Models, check, call),
+    Call::Model(_) | Call::Descriptor(_) => validator.enter(AreaId::Models, check, call),
     Call::Profiler(_) | Call::Marker(_) => validator.enter(AreaId::Profiling, check, call),
     Call::Media(_) => validator.enter(AreaId::Media, check, call),
 }

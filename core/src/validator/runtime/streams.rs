@@ -2,21 +2,11 @@
 
 use aclguard_hal::{FailureMode, StreamFlags};
 
-use super::contexts::Current;
 use super::problems::streams::Problem;
 use super::problems::{capture_conflicts, devices, lifecycle};
-use super::records::{
-    CallbackQueue, Context, DefaultStream, Device, Grouping, Health, Server, Stream,
-};
-use super::waits::Then;
-use crate::TableKind;
-use crate::chip::Feature;
-use crate::finding::{AnyProblem, Object, ObjectKind, Sink, Site};
-use crate::order::{Cover, LaneId, Scope};
-use crate::storage::Id;
+use super::records::{CallbackQueue, Server};
 use crate::validator::area::Action;
-use crate::validator::call::{FOREVER, Handle};
-use crate::validator::{Check, Origin, Outcome, Step, Stop, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Create(Id<Stream>),
@@ -70,7 +60,7 @@ impl Validator<'_> {
         check: &mut Check,
         named: Named,
         current: Current,
-    ) -> Step<Option<Id<Stream>>> {
+    ) -> Lookup<Stream> {
         match (named, current.context) {
             (Named::Known(stream), _) => Ok(Some(stream)),
             (Named::Default, Some(context)) => match self.contexts[context].default_stream {
@@ -85,7 +75,7 @@ impl Validator<'_> {
     }
 
     #[inline]
-    fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step<()> {
+    fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step {
         if current.excludes(self.streams[stream].context) {
             let stream = self.stream_object(stream);
             return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
@@ -104,10 +94,8 @@ impl Validator<'_> {
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
         self.check_health(check, current.context)?;
-        Ok(Placement {
-            stream,
-            device: stream.and_then(|stream| self.streams[stream].device).or(current.device),
-        })
+        let device = stream.and_then(|stream| self.streams[stream].device).or(current.device);
+        Ok(Placement { stream, device })
     }
 
     #[inline]
@@ -146,10 +134,8 @@ impl Validator<'_> {
     }
 
     fn stream_weight(&self, is_default: bool) -> u32 {
-        self.settings
-            .chip
-            .filter(|_| is_default)
-            .map_or(1, |chip| chip.limits().streams_per_context)
+        let chip = self.settings.chip.filter(|_| is_default);
+        chip.map_or(1, |chip| chip.limits().streams_per_context)
     }
 
     pub(super) fn check_stream_limit(
@@ -157,15 +143,13 @@ impl Validator<'_> {
         check: &mut Check,
         device: Option<Id<Device>>,
         is_default: bool,
-    ) -> Step<()> {
+    ) -> Step {
         let (Some(device), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
         let count = self.stream_weight(is_default);
         self.offer(check, Action::AddStreams { device, count })?;
         let (device, limit) = (&self.devices[device], chip.limits().streams);
-        check.require(
-            device.streams + self.stream_weight(is_default) <= limit,
-            Problem::Limit { device: device.number, limit, chip },
-        )
+        let problem = Problem::Limit { device: device.number, limit, chip };
+        check.require(device.streams + self.stream_weight(is_default) <= limit, problem)
     }
 
     fn add_stream(
@@ -179,17 +163,10 @@ impl Validator<'_> {
             !device_only && !flags.intersects(StreamFlags::PERSISTENT | StreamFlags::CPU_SCHEDULE);
         let skipped =
             device_only || (!host_can_wait && self.settings.chip.is_some_and(|chip| chip.is_950()));
-        let cover = if skipped {
-            Cover::Never
-        } else {
-            context.map_or(Cover::Any, |context| Cover::Context(context.index()))
-        };
-        let lane = self
-            .streams
-            .has_room()
-            .then(|| self.order.open_lane(object, cover))
-            .flatten()
-            .ok_or(TableKind::Streams)?;
+        let cover = context.map_or(Cover::Any, |context| Cover::Context(context.index()));
+        let cover = if skipped { Cover::Never } else { cover };
+        let lane = self.streams.has_room().then(|| self.order.open_lane(object, cover));
+        let lane = lane.flatten().ok_or(TableKind::Streams)?;
         let device = context.and_then(|context| self.contexts[context].device);
         let is_default = object.kind == ObjectKind::DefaultStream;
         if let Some(device) = device {
@@ -215,13 +192,10 @@ impl Validator<'_> {
         Ok(self.streams.insert(stream).ok_or(TableKind::Streams)?)
     }
 
-    pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step<()> {
+    pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step {
         if let DefaultStream::Absent = self.contexts[context].default_stream {
-            let stream = self.add_stream(
-                Object { kind: ObjectKind::DefaultStream, created: site },
-                Some(context),
-                StreamFlags::default(),
-            )?;
+            let object = Object { kind: ObjectKind::DefaultStream, created: site };
+            let stream = self.add_stream(object, Some(context), StreamFlags::default())?;
             self.contexts[context].default_stream = DefaultStream::Live(stream);
         }
         Ok(())
@@ -258,12 +232,8 @@ impl Validator<'_> {
         }
         self.check_stream_limit(check, current.device, false)?;
         check.proceed()?;
-        let stream = self.add_stream(
-            Object { kind: ObjectKind::Stream, created: check.site },
-            current.context,
-            flags,
-        )?;
-        Ok(Effect::Create(stream).into())
+        let object = Object { kind: ObjectKind::Stream, created: check.site };
+        Ok(Effect::Create(self.add_stream(object, current.context, flags)?).into())
     }
 
     pub(super) fn destroy_stream(
@@ -278,13 +248,8 @@ impl Validator<'_> {
         })?;
         let current = self.current(check)?;
         let Named::Known(stream) = named else {
-            return self.begin_host_wait(
-                check,
-                if force { Scope::Nothing } else { Scope::Everything },
-                Some(FOREVER),
-                None,
-                Then::Nothing,
-            );
+            let scope = if force { Scope::Nothing } else { Scope::Everything };
+            return self.begin_host_wait(check, scope, Some(FOREVER), None, Then::Nothing);
         };
         self.check_owner(check, stream, current)?;
         let Stream { lane, is_default, context, .. } = self.streams[stream];
@@ -300,13 +265,8 @@ impl Validator<'_> {
             return Err(Stop::NoEffect);
         }
         if !force {
-            return self.begin_host_wait(
-                check,
-                Scope::Lane(lane),
-                Some(FOREVER),
-                context,
-                Then::DestroyStream { stream, raw: None },
-            );
+            let then = Then::DestroyStream { stream, raw: None };
+            return self.begin_host_wait(check, Scope::Lane(lane), Some(FOREVER), context, then);
         }
         if let Some(task) = self.order.unfinished(lane) {
             check.flag(Problem::ForcePending { stream: object, task });
@@ -328,9 +288,8 @@ impl Validator<'_> {
             self.destroyed.revive(&mut self.streams, stream, raw);
             return None;
         }
-        if let Stream { is_default: true, context: Some(context), .. } =
-            *self.streams.get(stream)?
-        {
+        let Stream { is_default, context, .. } = *self.streams.get(stream)?;
+        if let Some(context) = context.filter(|_| is_default) {
             self.contexts[context].default_stream = DefaultStream::Destroyed(site);
         }
         self.remove_stream(stream)
@@ -345,7 +304,7 @@ impl Validator<'_> {
 
     /// The calls that turn NULL into the default stream before anything else answer a missing
     /// context as a bad argument.
-    pub(super) fn require_context_for_null(&mut self, check: &mut Check, named: Named) -> Step<()> {
+    pub(super) fn require_context_for_null(&mut self, check: &mut Check, named: Named) -> Step {
         if matches!(named, Named::Default) && self.find_current(check, true)?.is_err() {
             return Err(check.reject(devices::Problem::NoContextForDefaultStream {}));
         }
@@ -359,9 +318,7 @@ impl Validator<'_> {
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
         self.settings.require(check, Feature::StreamAbort)?;
-        let Some(stream) = stream else {
-            return self.assume_all_work_over(check);
-        };
+        let Some(stream) = stream else { return self.assume_all_work_over(check) };
         if let Some((waiter, wait)) = self.order.waiter_on(self.streams[stream].lane) {
             check.flag(Problem::StrandsWaiter { stream: self.stream_object(stream), waiter, wait });
         }
@@ -376,8 +333,8 @@ impl Validator<'_> {
         mode: Option<i64>,
     ) -> Verdict {
         let named = self.name_stream(check, handle)?;
-        if let (Named::Default, Some(chip)) =
-            (named, self.settings.chip_without(Feature::DefaultStreamFailureMode))
+        if let Named::Default = named
+            && let Some(chip) = self.settings.chip_without(Feature::DefaultStreamFailureMode)
         {
             return Err(check.reject(Problem::FailureModeNullStream { chip }));
         }
@@ -463,7 +420,7 @@ impl Validator<'_> {
         check: &mut Check,
         named: Named,
         problem: impl FnOnce(Object, Site) -> P,
-    ) -> Step<()> {
+    ) -> Step {
         self.captured_since(named)
             .map_or(Ok(()), |(stream, since)| Err(check.reject(problem(stream, since))))
     }

@@ -1,18 +1,9 @@
 //! The bytes that a call touches: their bounds, their races, and kernel launches.
 
-use aclguard_hal::RunMode;
-
-use super::memory::Place;
 use super::problems::memory::Problem;
-use super::records::{BufferKind, DestroyedHandle, Stream};
-use super::streams::Placement;
-use super::work::{TaskKind, Uses, Work};
-use crate::finding::{Sink, Verb};
-use crate::order::{Extent, Task, Use, View};
-use crate::storage::Id;
 use crate::validator::area::Action;
-use crate::validator::call::{Family, Handle, KernelKind, Operand, Pointer};
-use crate::validator::{Check, Origin, Outcome, Step, Validator, Verdict, dispatch};
+use crate::validator::call::Operand;
+use crate::validator::prelude::*;
 
 pub(in crate::validator) struct Effect {
     pub stream: Option<Id<Stream>>,
@@ -67,13 +58,9 @@ impl Validator<'_> {
                 if let Some(size) = self.buffers[buffer].size.filter(|&size| {
                     end > size && self.buffers[buffer].kind != BufferKind::Registered
                 }) {
-                    check.flag(Problem::OutOfBounds {
-                        buffer: self.buffer_object(buffer),
-                        size,
-                        verb: Verb::of(write),
-                        start,
-                        end,
-                    });
+                    let buffer = self.buffer_object(buffer);
+                    let verb = Verb::of(write);
+                    check.flag(Problem::OutOfBounds { buffer, size, verb, start, end });
                 }
             }
             Place::Local | Place::Unknown => {}
@@ -86,14 +73,20 @@ impl Validator<'_> {
         Some(Problem::RaceHost { verb: Verb::of(access.write), task: conflict.task })
     }
 
+    /// What a thread has seen complete. Inside a blocking callback, that includes the tasks before it.
+    #[inline]
+    pub(in crate::validator) fn host_view(&self, thread: u64) -> View {
+        let callback = self.threads.of(thread).and_then(|thread| thread.callback?.blocks);
+        callback.map_or(View::Host, View::Callback)
+    }
+
     /// Judges bytes that the calling thread touches before the call returns.
     pub(in crate::validator) fn check_host_uses(
         &mut self,
         check: &mut Check,
         uses: impl IntoIterator<Item = Option<Use>>,
     ) {
-        let callback = self.threads.of(check.thread).and_then(|thread| thread.callback?.blocks);
-        let view = callback.map_or(View::Host, View::Callback);
+        let view = self.host_view(check.thread);
         for access in uses.into_iter().flatten() {
             self.unsettled.check(&self.order, check, view, access);
             if let Some(problem) = self.host_race(view, access) {
@@ -149,19 +142,13 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         access: Use,
     ) {
-        let Some(lane) = stream
-            .map(|stream| self.streams[stream].lane)
-            .filter(|&lane| self.order.judges_now(lane))
-        else {
-            return;
-        };
+        let lane = stream.map(|stream| self.streams[stream].lane);
+        let Some(lane) = lane.filter(|&lane| self.order.judges_now(lane)) else { return };
         self.unsettled.check(&self.order, check, View::Lane(lane), access);
         if let Some(conflict) = self.order.conflict(View::Lane(lane), access) {
-            check.flag(Problem::RaceStreams {
-                stream: self.order.lane_object(lane),
-                verb: Verb::of(access.write),
-                other: conflict.task,
-            });
+            let stream = self.order.lane_object(lane);
+            let verb = Verb::of(access.write);
+            check.flag(Problem::RaceStreams { stream, verb, other: conflict.task });
         }
     }
 
@@ -177,19 +164,9 @@ impl Validator<'_> {
         Ok(self.order.begin_task(lane, check.site, uses)?)
     }
 
-    /// Judges and queues a copy or a fill.
+    /// Judges and queues a task that uses memory, such as a copy or a fill.
     #[inline]
     pub(super) fn queue_task(
-        &mut self,
-        check: &mut Check,
-        stream: Option<Id<Stream>>,
-        uses: &[Option<Use>],
-    ) -> Verdict {
-        self.queue_task_of(check, stream, TaskKind::Other, uses)
-    }
-
-    #[inline]
-    pub(super) fn queue_task_of(
         &mut self,
         check: &mut Check,
         stream: Option<Id<Stream>>,
@@ -222,11 +199,8 @@ impl Validator<'_> {
                 && let Some((device, owner)) =
                     self.unreachable_peer(device, self.buffers[buffer].ownership.device)
             {
-                check.flag(Problem::OtherDevice {
-                    buffer: self.buffer_object(buffer),
-                    owner,
-                    device,
-                });
+                let buffer = self.buffer_object(buffer);
+                check.flag(Problem::OtherDevice { buffer, owner, device });
             }
             let access = self.checked_use(check, place, operand.extent(), operand.write);
             if let Some(access) = access.filter(|_| runs_now) {

@@ -4,14 +4,8 @@
 use aclguard_hal::table::{Action as Does, Function, Header, ObjectKind, Role};
 
 use super::event_tasks;
-use super::records::EventKind;
-use super::streams::Named;
-use super::waits::Then;
-use super::work::{TaskKind, Work};
-use crate::order::Scope;
 use crate::validator::area::Action;
-use crate::validator::call::Handle;
-use crate::validator::{Check, Validator, Verdict, dispatch};
+use crate::validator::prelude::*;
 
 /// All that we know of such a call. It does not name the function, so that a program which decodes
 /// no C calls does not link the table of them.
@@ -111,16 +105,16 @@ impl Unmodelled {
                 let is_kernel = self.does == Does::LaunchesKernel;
                 let kind = if is_kernel { TaskKind::Kernel(None) } else { TaskKind::Unknown };
                 let stream = base.target(check, named)?.stream;
-                base.queue_task_of(check, stream, kind, &[])
+                base.queue_task(check, stream, kind, &[])
             }
             (Does::QueuesElsewhere | Does::Executes, Some(Named::Known(stream))) => {
-                base.queue_task_of(check, Some(stream), TaskKind::Unknown, &[])
+                base.queue_task(check, Some(stream), TaskKind::Unknown, &[])
             }
             (Does::UsesStream, Some(named @ Named::Known(stream))) => {
                 if base.captured_since(named).is_some()
                     || base.streams[stream].grouping.scope().is_some()
                 {
-                    return base.queue_task_of(check, Some(stream), TaskKind::Unknown, &[]);
+                    return base.queue_task(check, Some(stream), TaskKind::Unknown, &[]);
                 }
                 let scope = Scope::Lane(base.streams[stream].lane);
                 base.begin_host_wait(check, scope, None, None, Then::Nothing)

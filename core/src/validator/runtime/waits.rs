@@ -1,19 +1,11 @@
 //! The host's waits and queries, and the failures of tasks that they bring back.
 
-use aclguard_hal::AclCode;
-
 use super::problems::streams::Problem;
 use super::problems::{callbacks, capture_conflicts, lifecycle, memory};
-use super::records::{Binding, Buffer, Context, Health, Stream};
-use super::streams::Named;
-use crate::finding::{Finding, Sink, Site};
-use crate::order::{Extent, HostWait, Scope, Use};
-use crate::storage::Id;
+use crate::order::HostWait;
+use crate::validator::Ticket;
 use crate::validator::area::Action;
-use crate::validator::call::{FOREVER, Handle, Millis};
-use crate::validator::{
-    Check, Origin, Outcome, Policy, Step, Ticket, Validator, Verdict, dispatch,
-};
+use crate::validator::prelude::*;
 
 pub(in crate::validator) struct Effect {
     wait: HostWait,
@@ -37,20 +29,14 @@ enum Kind {
 
 /// What a call does after its wait.
 pub(in crate::validator) enum Then {
+    /// The call only waits.
     Nothing,
-    DestroyStream {
-        stream: Id<Stream>,
-        raw: Option<u64>,
-    },
-    Free {
-        buffer: Id<Buffer>,
-        raw: Option<u64>,
-    },
+    /// The call destroys the stream that it has waited for.
+    DestroyStream { stream: Id<Stream>, raw: Option<u64> },
+    /// The call frees a buffer once the device is idle.
+    Free { buffer: Id<Buffer>, raw: Option<u64> },
     /// `is_pageable` is false if the copy's host side is unknown.
-    Copy {
-        uses: [Option<Use>; 2],
-        is_pageable: bool,
-    },
+    Copy { uses: [Option<Use>; 2], is_pageable: bool },
 }
 
 /// Whether a wait that returns `code` reports a task that failed on the device.
@@ -58,7 +44,7 @@ fn is_task_fault(code: AclCode) -> bool {
     matches!(code.0, 507001 | 507011 | 507013..=507018 | 507034..=507036 | 507042..=507045 | 507048..=507050 | 507053..=507057)
 }
 
-pub(in crate::validator) fn check_millis(check: &mut Check, timeout: Millis) -> Step<()> {
+pub(in crate::validator) fn check_millis(check: &mut Check, timeout: Millis) -> Step {
     let Some(timeout) = timeout else { return Ok(()) };
     let allowed = "a positive number of milliseconds, or -1 to wait for ever";
     check.require(timeout == -1 || timeout > 0, lifecycle::Problem::Timeout { timeout, allowed })
@@ -70,7 +56,7 @@ impl Validator<'_> {
         &self,
         check: &mut Check,
         context: Option<Id<Context>>,
-    ) -> Step<()> {
+    ) -> Step {
         match context.and_then(|context| self.contexts.get(context)).map(|context| context.health) {
             Some(Health::Stopped { since, code, fault }) => {
                 Err(check.reject(Problem::Faulted { code, fault, stopped: since }))
@@ -156,10 +142,9 @@ impl Validator<'_> {
         context: Option<Id<Context>>,
         mut then: Then,
     ) -> Verdict {
-        let expiry = if let Scope::Mark(_) = scope {
-            AclCode::RT_EVENT_SYNC_TIMEOUT
-        } else {
-            AclCode::RT_STREAM_SYNC_TIMEOUT
+        let expiry = match scope {
+            Scope::Mark(_) => AclCode::RT_EVENT_SYNC_TIMEOUT,
+            _ => AclCode::RT_STREAM_SYNC_TIMEOUT,
         };
         let kind = match timeout {
             None => Kind::Query,
@@ -199,11 +184,8 @@ impl Validator<'_> {
     fn judge_after(&mut self, then: &Then, scope: Scope) -> Option<memory::Problem> {
         match *then {
             Then::Free { buffer, .. } => {
-                let conflict = self.order.in_flight(
-                    scope.view(),
-                    self.buffers.get(buffer)?.region,
-                    Extent::EVERYTHING,
-                )?;
+                let region = self.buffers.get(buffer)?.region;
+                let conflict = self.order.in_flight(scope.view(), region, Extent::EVERYTHING)?;
                 Some(memory::Problem::FreeInFlight { task: conflict.task })
             }
             Then::Copy { uses, .. } => {
@@ -228,10 +210,9 @@ impl Validator<'_> {
             // A wait that has failed holds no lock.
             self.device_wait.take_if(|wait| wait.is_of(origin.thread));
         }
-        let fault = if let Outcome::Failed(code) = outcome {
-            Some(code).filter(|&code| is_task_fault(code))
-        } else {
-            None
+        let fault = match outcome {
+            Outcome::Failed(code) if is_task_fault(code) => Some(code),
+            _ => None,
         };
         // A sick device may report a fault without waiting, and memory safety must not rest on that.
         let drained = fault.is_some() && self.settings.policy != Policy::Refuse;

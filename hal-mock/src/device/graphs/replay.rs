@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use aclguard_hal::{RawEvent, RawGraph, RawStream};
-
 use super::{Action, Role};
 use crate::device::streams::Queued;
 use crate::device::task::Signal;
-use crate::device::{End, Mark, State, Task};
-use crate::failure::{Failure, Outcome};
+use crate::prelude::*;
 
 /// One launch of a graph.
 ///
@@ -65,9 +62,9 @@ impl State {
         let replay = Replay { graph: handle, graph_idle, tasks };
         let launch = self.push_task(stream, Task::Replay(Box::new(replay)))?;
         for (event, record) in records {
-            self.event_mut(event)?.latest_record = Some(record);
+            self.get_mut(event)?.latest_record = Some(record);
         }
-        let launches = &mut self.graph_mut(handle)?.launches;
+        let launches = &mut self.get_mut(handle)?.launches;
         launches.retain(|_, earlier| earlier.end().is_none());
         launches.insert(stream, launch);
         Ok(())

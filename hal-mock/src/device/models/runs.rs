@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use aclguard_hal::{
-    AclCode, ModelMemory, RawDataBuffer, RawDataset, RawModel, RawStream, RawTensorDesc,
-};
 use aclguard_model_file::{Description, Tensor, tensor_size};
 
 use super::datasets::Member;
 use super::{Buffer, TensorDesc, bytes};
-use crate::device::{Lender, State, Task};
-use crate::failure::{Outcome, fail};
 use crate::model::{ModelClosure, Program};
+use crate::prelude::*;
 
 /// The vendor takes a buffer that is short by this much, since its allocations are padded.
 pub(super) const SLACK: usize = 64;
@@ -51,14 +47,9 @@ pub(super) struct Shapes {
 }
 
 impl State {
-    pub fn blocking_run(
-        &mut self,
-        id: RawModel,
-        inputs: RawDataset,
-        outputs: RawDataset,
-    ) -> Outcome<Run> {
+    pub fn blocking_run(&mut self, id: RawModel, datasets: [RawDataset; 2]) -> Outcome<Run> {
         self.check_runnable(id, true)?;
-        let run = self.plan_run(id, [inputs, outputs], None)?;
+        let run = self.plan_run(id, datasets, None)?;
         self.check_not_stopped(self.model(id)?.context)?;
         self.injector.task_fault().map_or(Ok(run), Err)
     }
@@ -66,14 +57,13 @@ impl State {
     pub fn queue_run(
         &mut self,
         id: RawModel,
-        inputs: RawDataset,
-        outputs: RawDataset,
+        datasets: [RawDataset; 2],
         stream: Option<RawStream>,
     ) -> Outcome {
         self.check_runnable(id, false)?;
         let stream = self.launch_stream(stream)?;
         self.check_not_captured(stream)?;
-        let run = self.plan_run(id, [inputs, outputs], Some(stream))?;
+        let run = self.plan_run(id, datasets, Some(stream))?;
         self.enqueue(stream, Task::Model(Box::new(run))).map(drop)
     }
 
@@ -125,7 +115,7 @@ impl State {
                 let tensor = TensorDesc { data_type, dims: dims.clone(), format };
                 outputs[index].tensor = self.set_member_tensor(output_set, index, Some(tensor))?;
             }
-        } else if !self.dataset_mut(input_set)?.has_gear {
+        } else if !self.get_mut(input_set)?.has_gear {
             let given = outputs.iter().zip(&model.outputs).filter(|it| it.0.unallocated.is_none());
             let given = given.map(|(output, tensor)| (&output.buffer, tensor));
             inputs.iter().zip(&model.inputs).chain(given).try_for_each(check_size)?;

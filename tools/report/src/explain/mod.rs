@@ -29,14 +29,12 @@ pub fn explain(topic: &str) -> Result<String, String> {
         });
     }
     let upper = topic.to_uppercase();
-    let named = CODES
-        .iter()
-        .find(|(_, name)| *name == upper || name.strip_prefix("ACL_ERROR_") == Some(&upper));
+    let is_meant = |name: &str| name == upper || name.strip_prefix("ACL_ERROR_") == Some(&upper);
+    let named = CODES.iter().find(|(_, name)| is_meant(name));
     named.and_then(|&(value, _)| code(AclCode(value))).ok_or_else(|| {
         let rules = Rule::ALL.iter().map(|rule| rule.name());
-        let topics = rules
-            .chain(CODES.iter().map(|(_, name)| *name))
-            .chain(Function::ALL.iter().map(|function| function.name()));
+        let codes = CODES.iter().map(|(_, name)| *name);
+        let topics = rules.chain(codes).chain(Function::ALL.iter().map(|function| function.name()));
         let help = did_you_mean(topic, topics)
             .unwrap_or_else(|| "`aclguard rules` lists the rules".to_owned());
         format!("{} is not a rule, a return code or a function; {help}", quoted(topic))
@@ -92,22 +90,15 @@ fn function(function: Function) -> String {
         "..." => c_type.to_owned(),
         _ => format!("{c_type}{}{name}", if c_type.ends_with('*') { "" } else { " " }),
     };
-    let parameters: Vec<_> = signature
-        .parameters
-        .iter()
-        .map(|parameter| declare(parameter.c_type, parameter.name))
-        .collect();
+    let declared = signature.parameters.iter().map(|it| declare(it.c_type, it.name));
+    let parameters = Vec::from_iter(declared).join(", ");
     let status = match is_modelled(function) {
         true => "aclguard checks this function.",
         false => {
             "aclguard does not model this function: it checks its stream and event, and counts the call."
         }
     };
-    format!(
-        "{}({});\n\n{status}\n",
-        declare(signature.return_type, signature.name),
-        parameters.join(", ")
-    )
+    format!("{}({parameters});\n\n{status}\n", declare(signature.return_type, signature.name))
 }
 
 fn wrapped(paragraph: &str) -> String {
@@ -134,11 +125,8 @@ pub fn areas() -> impl Iterator<Item = &'static [Rule]> {
 pub fn rules() -> String {
     let width = name_width(Rule::ALL);
     let area = |rules: &[Rule]| {
-        let rows: String = rules
-            .iter()
-            .map(|rule| format!("  {rule:width$}  {:7}  {}\n", rule.severity(), rule.summary()))
-            .collect();
-        format!("{}\n{rows}", rules[0].area())
+        let row = |it: &Rule| format!("  {it:width$}  {:7}  {}\n", it.severity(), it.summary());
+        format!("{}\n{}", rules[0].area(), String::from_iter(rules.iter().map(row)))
     };
     areas().map(area).collect::<Vec<_>>().join("\n")
 }

@@ -26,11 +26,8 @@ impl<W: Write> Human<W> {
     }
 }
 
-pub fn input_error(
-    file: &str,
-    InputError { place, message, help }: &InputError,
-    styled: bool,
-) -> String {
+pub fn input_error(file: &str, error: &InputError, styled: bool) -> String {
+    let InputError { place, message, help } = error;
     let message = if place.is_some() { message } else { &format!("{file}: {message}") };
     let marks = place.iter().map(|place| (place, "")).collect();
     let footers = help.iter().map(|help| ("help", help.as_str())).collect();
@@ -61,15 +58,13 @@ impl<W: Write> Renderer for Human<W> {
             .filter(|(place, _)| place.file.is_some() && place.text.is_empty())
             .map(|(place, note)| format!("{}: {note}", place.file_and_line(file)))
             .collect();
+        let others = related.iter().map(|(place, note)| (place, note.as_str()));
         let excerpt = Excerpt {
             heading: format!("{}[{rule}]", rule.severity()),
             colour: if rule.severity() == Severity::Error { ERROR } else { WARNING },
             message,
             file,
-            marks: [(place, label.as_str())]
-                .into_iter()
-                .chain(related.iter().map(|(place, note)| (place, note.as_str())))
-                .collect(),
+            marks: [(place, label.as_str())].into_iter().chain(others).collect(),
             footers: callers
                 .iter()
                 .map(|caller| ("in", caller.as_str()))
@@ -83,16 +78,10 @@ impl<W: Write> Renderer for Human<W> {
 
     fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()> {
         writeln!(self.out, "{}", summary(file, report))?;
-        for (rule, count) in SHOWN_ONCE
-            .into_iter()
-            .zip(std::mem::take(&mut self.seen))
-            .filter(|(_, count)| *count > 1)
-        {
-            writeln!(
-                self.out,
-                "  {rule} is shown once, and holds for {}",
-                counted(count - 1, "more call")
-            )?;
+        let seen = SHOWN_ONCE.into_iter().zip(std::mem::take(&mut self.seen));
+        for (rule, count) in seen.filter(|(_, count)| *count > 1) {
+            let more = counted(count - 1, "more call");
+            writeln!(self.out, "  {rule} is shown once, and holds for {more}")?;
         }
         unchecked(&report.summary).iter().try_for_each(|note| writeln!(self.out, "  {note}"))?;
         self.out.flush()

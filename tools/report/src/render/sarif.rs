@@ -24,13 +24,8 @@ pub struct Sarif<W> {
 impl<W: Write> Sarif<W> {
     pub fn new(mut out: W) -> io::Result<Self> {
         write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"results":["#)?;
-        Ok(Self {
-            out,
-            has_results: false,
-            notifications: Vec::new(),
-            all_read: true,
-            has_calls: false,
-        })
+        let notifications = Vec::new();
+        Ok(Self { out, has_results: false, notifications, all_read: true, has_calls: false })
     }
 }
 
@@ -103,12 +98,9 @@ impl<W: Write> Renderer for Sarif<W> {
         let notification = |level: &str, text: &str, place| json!({ "level": level, "message": message(text), "locations": [location(file, place)] });
         self.has_calls |= report.summary.calls > 0;
         self.all_read &= report.input_errors.is_empty();
-        self.notifications.extend(
-            report
-                .input_errors
-                .iter()
-                .map(|error| notification("error", &error.message, error.place.as_ref())),
-        );
+        for error in &report.input_errors {
+            self.notifications.push(notification("error", &error.message, error.place.as_ref()));
+        }
         self.notifications
             .extend(unchecked(&report.summary).iter().map(|note| notification("note", note, None)));
         Ok(())

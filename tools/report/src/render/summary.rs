@@ -22,17 +22,12 @@ pub fn summary(file: &str, Report { summary, input_errors }: &Report) -> String 
 pub fn unchecked(summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
     if !summary.unmodelled.is_empty() {
-        notes.push(format!(
-            "{} not modelled: {}",
-            counted(summary.unmodelled.total(), "call"),
-            summary.unmodelled.names()
-        ));
+        let calls = counted(summary.unmodelled.total(), "call");
+        notes.push(format!("{calls} not modelled: {}", summary.unmodelled.names()));
     }
     if summary.with_unknowns > 0 {
-        notes.push(format!(
-            "{} with an unknown value or file, on which nothing is reported",
-            counted(summary.with_unknowns, "call")
-        ));
+        let calls = counted(summary.with_unknowns, "call");
+        notes.push(format!("{calls} with an unknown value or file, on which nothing is reported"));
     }
     notes.extend(summary.notes.iter().map(|note| printable(note)));
     notes

@@ -1,10 +1,10 @@
 //! Conditions: followed where they can be evaluated, and otherwise guessed towards success.
 
+use super::Round;
 use super::guesses::ROUNDS;
-use super::heap::{Kind, Value};
-use super::{Flow, Machine, Operand, Pending, Round};
 use crate::branches::{Branch, Branches, Work, is_status, means_success, work_in};
-use crate::syntax::{Expression, Form, Operator, Switch};
+use crate::prelude::*;
+use crate::syntax::Switch;
 
 /// The answer to give if the condition is unknown.
 #[derive(Clone, Copy)]
@@ -96,11 +96,11 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn decide<'s>(
-        &'s mut self,
+    pub fn decide(
+        &mut self,
         condition: &'a Expression,
         preference: Preference,
-    ) -> Pending<'s, bool> {
+    ) -> Pending<'_, bool> {
         self.nested(async move |this| match &condition.form {
             Form::Not(inner) => Ok(!this.decide(inner, preference.negated()).await?),
             Form::And(left, right) | Form::Or(left, right) => {
@@ -125,12 +125,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    pub(super) fn guess(
-        &mut self,
-        value: &Value,
-        preference: Preference,
-        usual: Option<bool>,
-    ) -> bool {
+    fn guess(&mut self, value: &Value, preference: Preference, usual: Option<bool>) -> bool {
         let value = self.tested(value);
         if !value.is_unknown() {
             return value != Value::Int(0);

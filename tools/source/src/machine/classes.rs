@@ -1,10 +1,6 @@
 //! Making C++ objects: initializers, conversions and constructors.
 
-use super::heap::{Cell, Key, Kind, Location, ObjectId, Value};
-use super::types::ResolvedType;
-use super::{Flow, Frame, Local, Machine, Operand, Passed, Pending};
-use crate::syntax::{Class, Function, Name, Operator};
-use crate::texts::Position;
+use crate::prelude::*;
 
 /// Only this many objects of an array are constructed. The others are unknown.
 const MOST_CONSTRUCTED: i64 = 64;
@@ -51,12 +47,10 @@ impl<'a> Machine<'a> {
             if typed.is_scalar() {
                 let value = this.as_scalar(&operand, at).await?;
                 // We keep no fractions, and dividing whole numbers would give another result.
-                let is_lost = typed.layout().is_fraction();
-                return Ok(if is_lost {
-                    this.heap.unknown()
-                } else {
-                    typed.layout().convert(this.decayed(&value))
-                });
+                if typed.layout().is_fraction() {
+                    return Ok(this.heap.unknown());
+                }
+                return Ok(typed.layout().convert(this.decayed(&value)));
             }
             let is_object = this.class_of(typed).is_some() || typed.name().ends_with("_ptr");
             match (&operand.value, this.heap.kind(&operand.value)) {
@@ -99,7 +93,7 @@ impl<'a> Machine<'a> {
             None => self.sequence_element(typed).map(|element| (element, None)),
         };
         if let Some((element, length)) = list {
-            let id = self.heap.new_list(Value::Int(0), None, Some(element));
+            let id = self.heap.new_list(Value::Int(0), Some(element));
             for value in values {
                 let value = self.converted(element, value.into(), at).await?;
                 self.heap.push(id, value);
@@ -129,7 +123,7 @@ impl<'a> Machine<'a> {
         length: Value,
         is_zeroed: bool,
         at: Position,
-    ) -> Flow<()> {
+    ) -> Flow {
         let Some(list) = self.heap.list(id) else { return Ok(()) };
         let (element, kept) = (list.element, list.items.len() as i64);
         self.heap.set_length(id, length.clone());
@@ -164,7 +158,7 @@ impl<'a> Machine<'a> {
                     Some(length) => this.evaluate(length).await?.value,
                     None => this.heap.unknown(),
                 };
-                let id = this.heap.new_list(Value::Int(0), None, Some(typed.inner()));
+                let id = this.heap.new_list(Value::Int(0), Some(typed.inner()));
                 this.resize(id, length, is_zeroed, at).await?;
                 Ok(Value::Object(id))
             }
@@ -236,14 +230,12 @@ impl<'a> Machine<'a> {
             let all = this.program.functions_named(&class.name).iter();
             let own = all.filter(|function| function.owner.as_ref() == Some(&class.name));
             if let Some(constructor) = this.best_overload(own.clone(), &arguments) {
-                return this
-                    .invoke_function(constructor, Some(object), arguments, at)
-                    .await
-                    .map(drop);
+                this.invoke_function(constructor, Some(object), arguments, at).await?;
+                return Ok(());
             }
-            let is_unseen = own
-                .into_iter()
-                .any(|it| it.body.is_none() && it.parameters.len() == arguments.len());
+            let is_declared =
+                |it: &Function| it.body.is_none() && it.parameters.len() == arguments.len();
+            let is_unseen = own.into_iter().any(is_declared);
             let locals = vec![this.this_local(object)];
             this.push_frame(Frame { file: class.at.file, locals, ..Frame::default() });
             let given = if is_unseen { &[][..] } else { &arguments };
@@ -259,7 +251,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs a constructor's initializer list, once its parameters are in scope.
-    pub(super) async fn initialize_members(&mut self, constructor: &'a Function) -> Flow<()> {
+    pub(super) async fn initialize_members(&mut self, constructor: &'a Function) -> Flow {
         let Some(class) = self.program.class(&constructor.name, constructor.at.file) else {
             return Ok(());
         };
@@ -279,7 +271,7 @@ impl<'a> Machine<'a> {
         constructor: Option<&'a Function>,
         given: &[Passed],
         is_zeroed: bool,
-    ) -> Flow<()> {
+    ) -> Flow {
         let (Some(object), Some(id)) = (self.this(), self.this_object()) else { return Ok(()) };
         let initializers = constructor.map_or(&[][..], |it| &it.initializers);
         let initializer =
@@ -301,21 +293,20 @@ impl<'a> Machine<'a> {
             let cell = match (initializer(&field.name), value) {
                 (Some(arguments), _) => {
                     let mut arguments = self.arguments(arguments).await?;
-                    let value =
-                        match (arguments.pop_if(|_| typed.reference.is_some()), typed.lengths) {
-                            (Some(Passed { cell: Some(cell), .. }), _) => {
-                                self.heap[id].parts.insert(key, cell);
-                                continue;
-                            }
-                            (Some(only), _) => only.value,
-                            (None, [_, ..]) => {
-                                let braces =
-                                    self.heap.list_of(arguments.into_iter().map(|it| it.value));
-                                self.convert_braces(typed, braces.object().unwrap_or(id), at)
-                                    .await?
-                            }
-                            (None, []) => self.construct(typed, arguments, at).await?,
-                        };
+                    let bound = arguments.pop_if(|_| typed.reference.is_some());
+                    let value = match (bound, typed.lengths) {
+                        (Some(Passed { cell: Some(cell), .. }), _) => {
+                            self.heap[id].parts.insert(key, cell);
+                            continue;
+                        }
+                        (Some(only), _) => only.value,
+                        (None, [_, ..]) => {
+                            let braces =
+                                self.heap.list_of(arguments.into_iter().map(|it| it.value));
+                            self.convert_braces(typed, braces.object().unwrap_or(id), at).await?
+                        }
+                        (None, []) => self.construct(typed, arguments, at).await?,
+                    };
                     self.heap.typed_cell(value, location, typed.layout())
                 }
                 (None, Some(value)) => {

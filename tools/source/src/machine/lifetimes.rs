@@ -1,10 +1,6 @@
 //! Copying, moving and destroying C++ objects.
 
-use super::heap::{Cell, Key, Kind, Lifetime, Location, ObjectId, SmartPointer, StdObject, Value};
-use super::types::ResolvedType;
-use super::{Flow, Machine, Operand, Passed, Pending};
-use crate::syntax::{Class, Function, Reference};
-use crate::texts::Position;
+use crate::prelude::*;
 
 impl<'a> Machine<'a> {
     /// An object that ends with the statement, unless something takes it over.
@@ -16,10 +12,10 @@ impl<'a> Machine<'a> {
         value.into()
     }
 
-    pub(super) async fn end_temporaries(&mut self, kept: usize) -> Flow<()> {
+    pub(super) async fn end_temporaries(&mut self, kept: usize) -> Flow {
         while self.temporaries.len() > kept {
-            if let Some(id) =
-                self.temporaries.pop().filter(|&id| self.heap[id].lifetime == Lifetime::Temporary)
+            if let Some(id) = self.temporaries.pop()
+                && self.heap[id].lifetime == Lifetime::Temporary
             {
                 self.destroy(id).await?;
             }
@@ -58,7 +54,7 @@ impl<'a> Machine<'a> {
                 Kind::SmartPointer(SmartPointer { share: None, ..smart })
             }
             Some(Kind::List(list)) => {
-                let empty = self.heap.new_list(Value::Int(0), None, list.element);
+                let empty = self.heap.new_list(Value::Int(0), list.element);
                 self.heap.set(cell, Value::Object(empty));
                 return value;
             }
@@ -76,10 +72,9 @@ impl<'a> Machine<'a> {
 
     /// A class with a destructor and no move of its own is copied even by `std::move`.
     pub fn can_move(&self, class: &'a Class) -> bool {
-        self.special(class, &class.name, Reference::Rvalue).is_some()
-            || self
-                .special(class, &class.name, Reference::Lvalue)
-                .is_none_or(|it| it.body.is_none())
+        let special = |reference| self.special(class, &class.name, reference);
+        special(Reference::Rvalue).is_some()
+            || special(Reference::Lvalue).is_none_or(|it| it.body.is_none())
     }
 
     /// The copy or move constructor or assignment.
@@ -95,9 +90,8 @@ impl<'a> Machine<'a> {
             if let Kind::Record(Some(class)) = kind {
                 let copier = this.special(class, &class.name, Reference::Lvalue);
                 if copier.is_some_and(|it| it.body.is_some()) {
-                    return this
-                        .make(class, vec![this.read(cell).into()], false, this.here())
-                        .await;
+                    let original = vec![this.read(cell).into()];
+                    return this.make(class, original, false, this.here()).await;
                 }
                 // It cannot be copied, so this is a move that we did not recognize.
                 if copier.or(this.special(class, &class.name, Reference::Rvalue)).is_some() {
@@ -107,7 +101,7 @@ impl<'a> Machine<'a> {
             let copy = match &kind {
                 Kind::SmartPointer(smart) => return Ok(this.share(smart.clone())),
                 Kind::List(list) => {
-                    let copy = this.heap.new_list(Value::Int(0), None, list.element);
+                    let copy = this.heap.new_list(Value::Int(0), list.element);
                     for &item in &list.items {
                         let value = this.own(this.read(item)).await?;
                         this.heap.push(copy, value);
@@ -125,11 +119,8 @@ impl<'a> Machine<'a> {
                     part
                 } else {
                     let value = this.own(this.read(part)).await?;
-                    this.heap.typed_cell(
-                        value,
-                        Location::Part(copy, key.clone()),
-                        this.heap.layout(part),
-                    )
+                    let location = Location::Part(copy, key.clone());
+                    this.heap.typed_cell(value, location, this.heap.layout(part))
                 };
                 this.heap[copy].parts.insert(key, cell);
             }
@@ -139,8 +130,13 @@ impl<'a> Machine<'a> {
 
     fn classes_of(&self, id: ObjectId) -> Vec<&'a Class> {
         let Kind::Record(Some(class)) = self.heap[id].kind else { return Vec::new() };
-        let class_and_bases = self.program.class_and_bases(&class.name, class.at.file).into_iter();
-        class_and_bases.filter_map(|name| self.program.class(name, class.at.file)).collect()
+        self.classes_named(&class.name, class.at.file)
+    }
+
+    /// A class and its bases, as far as their definitions are known.
+    pub(super) fn classes_named(&self, name: &'a Name, file: FileId) -> Vec<&'a Class> {
+        let names = self.program.class_and_bases(name, file).into_iter();
+        names.filter_map(|name| self.program.class(name, file)).collect()
     }
 
     fn is_reference(&self, id: ObjectId, key: &Key) -> bool {
@@ -148,7 +144,7 @@ impl<'a> Machine<'a> {
         fields.any(|it| it.kind.reference.is_some() && *key == Key::Field(it.name.clone()))
     }
 
-    pub async fn assign(&mut self, place: Operand, value: Operand, at: Position) -> Flow<()> {
+    pub async fn assign(&mut self, place: Operand, value: Operand, at: Position) -> Flow {
         let is_kept = |cell: &Cell| matches!(self.heap.pointer_to(*cell), Value::Pointer(_));
         let Some(cell) = place.cell.filter(is_kept) else {
             self.suppress_leaks(&value.value);
@@ -200,7 +196,7 @@ impl<'a> Machine<'a> {
         cell: Cell,
         value: Operand,
         at: Position,
-    ) -> Flow<()> {
+    ) -> Flow {
         let (place, passed) = (self.read(cell), Passed::from(value.clone()));
         let is_move =
             value.cell.is_none() && self.special(class, "operator=", Reference::Rvalue).is_some();
@@ -249,23 +245,26 @@ impl<'a> Machine<'a> {
         Ok(self.converted(typed, operand, function.at).await?.into())
     }
 
-    pub async fn delete(&mut self, pointer: Value, at: Position) -> Flow<()> {
+    pub async fn delete(&mut self, pointer: Value, at: Position) -> Flow {
         match pointer {
             Value::Address(_) => self.free(&pointer, at),
             Value::Element(list, 0) => self.destroy(list).await?,
-            Value::Pointer(cell) if let Value::Object(id) = self.heap.get(cell) => {
-                self.destroy(id).await?
-            }
+            Value::Pointer(cell) => self.destroy_contents(cell).await?,
             _ => {}
         }
         Ok(())
     }
 
+    /// Destroys the object in a cell, if it holds one.
+    pub async fn destroy_contents(&mut self, cell: Cell) -> Flow {
+        let Value::Object(id) = self.heap.get(cell) else { return Ok(()) };
+        self.destroy(id).await
+    }
+
     pub fn destroy<'s>(&'s mut self, id: ObjectId) -> Pending<'s, ()> {
         self.nested(async move |this| {
-            if std::mem::replace(&mut this.heap[id].lifetime, Lifetime::Destroyed)
-                == Lifetime::Destroyed
-            {
+            let former = std::mem::replace(&mut this.heap[id].lifetime, Lifetime::Destroyed);
+            if former == Lifetime::Destroyed {
                 return Ok(());
             }
             match this.heap[id].kind.clone() {
@@ -275,9 +274,7 @@ impl<'a> Machine<'a> {
                 }
                 Kind::List(list) => {
                     for item in list.items {
-                        if let Value::Object(item) = this.heap.get(item) {
-                            this.destroy(item).await?;
-                        }
+                        this.destroy_contents(item).await?;
                     }
                     Ok(())
                 }
@@ -290,7 +287,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    async fn run_destructors(&mut self, id: ObjectId) -> Flow<()> {
+    async fn run_destructors(&mut self, id: ObjectId) -> Flow {
         let cell = self.heap.cell(Value::Object(id), Location::Nowhere);
         let at = self.heap[id].made_at.unwrap_or(self.here());
         for class in self.classes_of(id) {
@@ -309,7 +306,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    async fn destroy_parts(&mut self, id: ObjectId, keys: Vec<Key>) -> Flow<()> {
+    async fn destroy_parts(&mut self, id: ObjectId, keys: Vec<Key>) -> Flow {
         for key in keys {
             let part = self.heap[id].parts.get(&key).and_then(|&cell| self.heap.get(cell).object());
             if let Some(part) = part.filter(|_| !self.is_reference(id, &key)) {

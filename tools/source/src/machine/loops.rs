@@ -1,12 +1,11 @@
 //! Loops, and when to stop following one.
 
+use super::Round;
 use super::choices::Preference;
 use super::guesses::ROUNDS;
-use super::heap::{Key, Kind, Value};
 use super::threads::{Wait, WaitTimer};
-use super::{Flow, Jump, Machine, Operand, Round};
-use crate::syntax::{ForEach, Form, Loop, Operator, Statement};
-use crate::texts::Position;
+use crate::prelude::*;
+use crate::syntax::{ForEach, Loop};
 
 /// More than a chip has streams, so that a leak in a loop meets its limit.
 const MOST_ROUNDS: u32 = 2500;
@@ -102,7 +101,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) async fn run_loop(&mut self, it: &'a Loop) -> Flow<()> {
+    pub(super) async fn run_loop(&mut self, it: &'a Loop) -> Flow {
         if !it.tests_first && matches!(it.condition.form, Form::Int(0) | Form::Bool(false)) {
             return self.round(&it.body, self.frame.round).await.map(drop);
         }
@@ -119,7 +118,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    async fn run_rounds(&mut self, it: &'a Loop) -> Flow<()> {
+    async fn run_rounds(&mut self, it: &'a Loop) -> Flow {
         let is_endless = matches!(it.condition.form, Form::Int(1..) | Form::Bool(true));
         let most_rounds = if is_endless { MOST_ENDLESS_ROUNDS } else { MOST_ROUNDS };
         let mut progress = self.progress(it.at, most_rounds, it.step.is_none());
@@ -141,7 +140,7 @@ impl<'a> Machine<'a> {
         self.block(&it.afterwards).await
     }
 
-    pub(super) async fn run_for_each(&mut self, it: &'a ForEach) -> Flow<()> {
+    pub(super) async fn run_for_each(&mut self, it: &'a ForEach) -> Flow {
         let mut items = self.evaluate(&it.items).await?.value;
         if let Some(Kind::Generator(..)) = self.heap.kind(&items) {
             return self.iterate_generator(&items, Some(&it.target), &it.body, true).await;

@@ -1,10 +1,6 @@
 //! Arithmetic on numbers, pointers, text and lists; casts; `sizeof`.
 
-use super::heap::{Address, Kind, MOST_ITEMS, Value};
-use super::types::ResolvedType;
-use super::{Flow, Machine, Operand};
-use crate::syntax::{Name, Operator, Type};
-use crate::texts::Position;
+use crate::prelude::*;
 
 const LONGEST_TEXT: usize = 4096;
 /// Stands for a structure's size, so that the items of an array from `malloc` stay apart.
@@ -52,11 +48,8 @@ impl<'a> Machine<'a> {
                 self.operate(Add, &right, &left)
             }
             (Add | Subtract, Value::Address(address), Value::Int(_) | Value::Unknown(_)) => {
-                let stride = address.stride.or(self
-                    .world
-                    .acl
-                    .is_pageable(address.base)
-                    .then_some(MADE_UP_STRIDE));
+                let is_pageable = self.world.acl.is_pageable(address.base);
+                let stride = address.stride.or(is_pageable.then_some(MADE_UP_STRIDE));
                 let bytes =
                     right.int().zip(stride).map(|(by, it)| backwards(by).wrapping_mul(it.into()));
                 let bytes = bytes.or(right.int().filter(|&by| by == 0));
@@ -115,10 +108,10 @@ impl<'a> Machine<'a> {
     }
 
     fn repeated(&mut self, list: &Value, count: &Value) -> Value {
-        match &self.heap.values(list)[..] {
-            [only] => Value::Object(self.heap.new_list(count.clone(), Some(only.clone()), None)),
-            _ => self.heap.unknown(),
-        }
+        let [only] = &self.heap.values(list)[..] else { return self.heap.unknown() };
+        let id = self.heap.new_list(count.clone(), None);
+        self.heap.set_fill(id, Some(only.clone()));
+        Value::Object(id)
     }
 
     /// In C++ an array or a smart pointer, as an operand, is a pointer.

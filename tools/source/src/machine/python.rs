@@ -4,13 +4,10 @@ use std::collections::HashSet;
 
 use aclguard_checker::vendor::constant;
 
+use super::Consumer;
 use super::calls::frame_for;
-use super::heap::{Binding, Key, Kind, Lifetime, Location, MOST_ITEMS, ObjectId, Value};
-use super::{
-    Access, CallSite, Consumer, Flow, Frame, Jump, Local, Machine, Operand, Passed, Pending,
-};
-use crate::syntax::{Expression, Form, Name, Pattern, PythonClass, Statement, With};
-use crate::texts::{FileId, Position};
+use crate::prelude::*;
+use crate::syntax::With;
 
 impl<'a> Machine<'a> {
     pub(super) async fn evaluate_python(&mut self, it: &'a Expression) -> Flow<Value> {
@@ -59,11 +56,8 @@ impl<'a> Machine<'a> {
 
     fn slice(&mut self, list: &Value, bounds: &[Value; 2]) -> Option<Value> {
         self.heap.list(list.object()?)?;
-        let length = self
-            .heap
-            .length(list)
-            .int()
-            .filter(|length| (0..MOST_ITEMS as i64).contains(length))?;
+        let length =
+            self.heap.length(list).int().filter(|it| (0..MOST_ITEMS as i64).contains(it))?;
         let place = |bound: &Value| {
             Some(bound.int().map(|at| if at < 0 { at + length } else { at })?.clamp(0, length))
         };
@@ -100,11 +94,8 @@ impl<'a> Machine<'a> {
         let import = &self.program.imports[index];
         let parts: Vec<_> = import.name.split('.').collect();
         let Some(last) = import.files.iter().rposition(Option::is_some) else {
-            return Ok(Value::Named(if import.binds_first {
-                parts[0].into()
-            } else {
-                import.name.clone()
-            }));
+            let name = if import.binds_first { parts[0].into() } else { import.name.clone() };
+            return Ok(Value::Named(name));
         };
         let mut modules: Vec<ObjectId> = Vec::new();
         for (index, file) in import.files[..=last].iter().enumerate() {
@@ -127,7 +118,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    pub(super) async fn import_all(&mut self, module: &'a Expression) -> Flow<()> {
+    pub(super) async fn import_all(&mut self, module: &'a Expression) -> Flow {
         let Value::Object(from) = self.evaluate(module).await?.value else { return Ok(()) };
         let into = self.module(self.frame.file);
         for (key, cell) in self.heap[from].parts.clone() {
@@ -157,13 +148,8 @@ impl<'a> Machine<'a> {
             locals.push(Local::borrowed(name, cell));
         }
         let file = self.frame.file;
-        self.push_frame(Frame {
-            file,
-            locals,
-            outer_locals,
-            class: Some(class),
-            ..Frame::default()
-        });
+        let frame = Frame { file, locals, outer_locals, class: Some(class), ..Frame::default() };
+        self.push_frame(frame);
         let result = self.block(definition.body.body.as_deref().unwrap_or_default()).await;
         self.pop_frame();
         result.map(|()| Value::Object(class))
@@ -184,10 +170,8 @@ impl<'a> Machine<'a> {
                 if function.is_unknown() {
                     return Ok(value);
                 }
-                return Ok(self
-                    .call_value(function, vec![value.into()], decorator.at.into())
-                    .await?
-                    .value);
+                let decorated = self.call_value(function, vec![value.into()], decorator.at.into());
+                return Ok(decorated.await?.value);
             }
         };
         if let Some(Kind::Closure(closure)) = value.object().map(|id| &mut self.heap[id].kind) {
@@ -276,9 +260,8 @@ impl<'a> Machine<'a> {
         arguments: Vec<Passed>,
         site: CallSite<'a>,
     ) -> Flow<Operand> {
-        if matches!(object.value, Value::Named(_))
-            || self.python_member(&object.value, name).is_some()
-        {
+        let is_module = matches!(object.value, Value::Named(_));
+        if is_module || self.python_member(&object.value, name).is_some() {
             let function =
                 self.attribute(object.value.clone(), name, Access::Read, site.at).await?.value;
             if !matches!(function, Value::Unknown(_)) {
@@ -286,10 +269,8 @@ impl<'a> Machine<'a> {
             }
         }
         let result = self.python_method(&object.value, name, &arguments, site.at).await?;
-        Ok(result.map_or_else(
-            || self.call_unseen_method(&object, name, &arguments, site.at),
-            Operand::from,
-        ))
+        let unseen = || self.call_unseen_method(&object, name, &arguments, site.at);
+        Ok(result.map_or_else(unseen, Operand::from))
     }
 
     /// Evaluates `super()`.
@@ -320,13 +301,10 @@ impl<'a> Machine<'a> {
             instance = self.new_instance(class);
         }
         // Until `__init__` returns, only our own stack may refer to it.
-        self.frame.locals.push(Local {
-            name: "".into(),
-            cell: self.heap.cell(Value::None, Location::Nowhere),
-            is_owned: false,
-        });
-        if let (Some(local), Some(id)) = (self.frame.locals.last(), instance.object()) {
-            self.heap.lend(local.cell, id);
+        let cell = self.heap.cell(Value::None, Location::Nowhere);
+        self.frame.locals.push(Local { name: "".into(), cell, is_owned: false });
+        if let Some(id) = instance.object() {
+            self.heap.lend(cell, id);
         }
         let object = instance.clone().into();
         let result = self.call_own_method(&object, "__init__", arguments.clone(), at).await;
@@ -358,16 +336,11 @@ impl<'a> Machine<'a> {
             // Other threads' variables are out of reach.
             while let Some(value) = dropped.pop().filter(|_| this.is_alone()) {
                 let Some(&Kind::Instance(class)) = this.heap.kind(&value) else { continue };
-                let has_finalizer = this
-                    .python_bases(class)
-                    .0
-                    .iter()
-                    .any(|&it| this.heap.field(it, "__del__").is_some());
-                let Some(id) =
-                    value.object().filter(|&id| this.heap[id].lifetime != Lifetime::Destroyed)
-                else {
-                    continue;
-                };
+                let (bases, _) = this.python_bases(class);
+                let has_finalizer =
+                    bases.iter().any(|&it| this.heap.field(it, "__del__").is_some());
+                let is_live = |id: &ObjectId| this.heap[*id].lifetime != Lifetime::Destroyed;
+                let Some(id) = value.object().filter(is_live) else { continue };
                 if (has_finalizer || this.holds_instances(id))
                     && !this.is_reachable(id, kept, &dropped)
                 {
@@ -396,9 +369,8 @@ impl<'a> Machine<'a> {
         pending.extend(self.world.acl.escaped_objects.iter().map(|&id| Value::Object(id)));
         let mut seen = HashSet::new();
         while let Some(value) = pending.pop() {
-            if let Some(id) =
-                value.object().or(self.heap.known_pointee(&value)).filter(|&id| seen.insert(id))
-            {
+            let object = value.object().or(self.heap.known_pointee(&value));
+            if let Some(id) = object.filter(|&id| seen.insert(id)) {
                 pending.extend(self.heap.cells(id).into_iter().map(|cell| self.heap.get(cell)));
                 pending.extend(self.heap.held(id));
             }
@@ -406,12 +378,11 @@ impl<'a> Machine<'a> {
         seen.contains(&wanted)
     }
 
-    pub(super) async fn with(&mut self, it: &'a With) -> Flow<()> {
+    pub(super) async fn with(&mut self, it: &'a With) -> Flow {
         let (manager, at) = (self.evaluate(&it.manager).await?, it.manager.at);
         if let Some(Kind::Generator(..)) = self.heap.kind(&manager.value) {
-            return self
-                .iterate_generator(&manager.value, it.target.as_ref(), &it.body, false)
-                .await;
+            let target = it.target.as_ref();
+            return self.iterate_generator(&manager.value, target, &it.body, false).await;
         }
         // It keeps the manager alive, whatever the body does.
         let cell = self.heap.cell(manager.value.clone(), Location::Nowhere);
@@ -435,11 +406,9 @@ impl<'a> Machine<'a> {
         target: Option<&'a Pattern>,
         body: &'a [Statement],
         is_loop: bool,
-    ) -> Flow<()> {
-        match self
-            .run_generator(generator, Consumer::Body { target, body, is_loop, left: None })
-            .await?
-        {
+    ) -> Flow {
+        let consumer = Consumer::Body { target, body, is_loop, left: None };
+        match self.run_generator(generator, consumer).await? {
             Some(Consumer::Body { left: Some(jump), .. }) => Err(jump),
             _ => Ok(()),
         }
@@ -463,12 +432,12 @@ impl<'a> Machine<'a> {
         if !matches!(self.heap.kind(&value), Some(Kind::Generator(..))) {
             return Ok(value);
         }
-        let list = self.heap.new_list(Value::Int(0), None, None);
+        let list = self.heap.new_list(Value::Int(0), None);
         self.run_generator(&value, Consumer::Collect(list)).await?;
         Ok(Value::Object(list))
     }
 
-    async fn yield_value(&mut self, value: Operand) -> Flow<()> {
+    async fn yield_value(&mut self, value: Operand) -> Flow {
         let (target, body, is_loop) = match self.frame.consumer {
             Some(Consumer::Body { target, body, is_loop, .. }) => (target, body, is_loop),
             Some(Consumer::Collect(list)) => {
@@ -481,9 +450,8 @@ impl<'a> Machine<'a> {
         let consumer = self.frames.pop().unwrap_or_default();
         let mut generator = std::mem::replace(&mut self.frame, consumer);
         let kept = self.frame.locals.len();
-        self.frame
-            .locals
-            .extend(generator.locals.iter().map(|it| Local { name: "".into(), ..it.clone() }));
+        let unnamed = generator.locals.iter().map(|it| Local { name: "".into(), ..it.clone() });
+        self.frame.locals.extend(unnamed);
         let mut result = match target {
             Some(target) => self.bind(target, value).await,
             None => Ok(()),

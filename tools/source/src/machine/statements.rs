@@ -1,9 +1,7 @@
 //! Statements and scopes.
 
-use super::heap::{Cell, Key, Kind, Location, Value};
-use super::types::ResolvedType;
-use super::{Access, Flow, Jump, Local, Machine, Operand, Pending};
-use crate::syntax::{Expression, Form, Initial, Name, Pattern, Statement, Try, Variable};
+use crate::prelude::*;
+use crate::syntax::Try;
 
 /// A `goto` that leads back is a loop.
 const MOST_GOTOS: usize = 100;
@@ -39,14 +37,12 @@ impl<'a> Machine<'a> {
             let Some(Local { cell, is_owned: true, .. }) = self.frame.locals.pop() else {
                 continue;
             };
-            if let Value::Object(id) = self.heap.get(cell) {
-                self.destroy(id).await?;
-            }
+            self.destroy_contents(cell).await?;
         }
         result
     }
 
-    pub(super) async fn execute(&mut self, statement: &'a Statement) -> Flow<()> {
+    pub(super) async fn execute(&mut self, statement: &'a Statement) -> Flow {
         let temporaries = self.temporaries.len();
         let result = match statement {
             Statement::Evaluate(Expression { form: Form::Ellipsis, .. }) | Statement::Elided => {
@@ -74,7 +70,7 @@ impl<'a> Machine<'a> {
     }
 
     /// These statements are kept apart so that the future of the common ones stays small.
-    async fn execute_uncommon(&mut self, statement: &'a Statement) -> Flow<()> {
+    async fn execute_uncommon(&mut self, statement: &'a Statement) -> Flow {
         match statement {
             Statement::Declare(variable) => self.declare(variable).await,
             Statement::Unpack(names, value) => {
@@ -111,7 +107,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    async fn run_try(&mut self, it: &'a Try) -> Flow<()> {
+    async fn run_try(&mut self, it: &'a Try) -> Flow {
         let mut result = self.block(&it.body).await;
         if let Err(Jump::Throw(thrown)) = &result {
             let is_exit = thrown.as_deref() == Some("SystemExit");
@@ -136,7 +132,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    async fn declare(&mut self, variable: &'a Variable) -> Flow<()> {
+    async fn declare(&mut self, variable: &'a Variable) -> Flow {
         let Variable { name, is_static, .. } = variable;
         let mut local = match self.world.globals.static_local(variable) {
             Some(cell) => Local::borrowed(name, cell),
@@ -177,7 +173,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Gives a loop's or a `with`'s target its value.
-    pub(super) async fn bind(&mut self, target: &'a Pattern, value: Operand) -> Flow<()> {
+    pub(super) async fn bind(&mut self, target: &'a Pattern, value: Operand) -> Flow {
         match target {
             Pattern::Declared(name, kind) => {
                 let (typed, location) =
@@ -212,11 +208,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn assign_to<'s>(
-        &'s mut self,
-        target: &'a Expression,
-        value: Operand,
-    ) -> Pending<'s, ()> {
+    pub(super) fn assign_to(&mut self, target: &'a Expression, value: Operand) -> Pending<'_, ()> {
         self.nested(async move |this| {
             let items = match &target.form {
                 Form::List(items) => items,

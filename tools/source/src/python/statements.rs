@@ -8,12 +8,10 @@ use super::UnresolvedImport;
 use crate::branches::{branch, infer_else_branches};
 use crate::parse::{Lower, children, field, fields, parse, part, parts};
 use crate::paste::is_ellipsis;
-use crate::program::{Definition, Program, Unit};
-use crate::syntax::{
-    DEEPEST_SYNTAX, Expression, ForEach, Form, Function, Handler, Loop, Mentions, Name, Parameter,
-    Pattern, PythonClass, Statement, Try, Variadic, With,
-};
-use crate::texts::{FileId, Position, Rewritten};
+use crate::prelude::*;
+use crate::program::{Definition, Unit};
+use crate::syntax::{DEEPEST_SYNTAX, ForEach, Handler, Loop, Mentions, Try, Variadic, With};
+use crate::texts::Rewritten;
 
 /// Turns one file's tree into ours.
 pub struct Lowering<'a> {
@@ -327,12 +325,8 @@ impl Lowering<'_> {
         if !matches!(holder, ScopeKind::Function) {
             let class = if let ScopeKind::Class(class) = holder { Some(class) } else { None };
             function.owner.clone_from(&class);
-            self.definitions.push(Definition {
-                class,
-                name,
-                at,
-                mentions: function.mentions.clone(),
-            });
+            let mentions = function.mentions.clone();
+            self.definitions.push(Definition { class, name, at, mentions });
         }
         Expression::new(at, Form::Function(Box::new(function)))
     }
@@ -380,11 +374,7 @@ impl Lowering<'_> {
             _ => Some(Variadic::Named),
         };
         let default = field(node, "value").map(|value| self.expression(value));
-        (name != "/").then(|| Parameter {
-            name: name.into(),
-            default,
-            variadic,
-            ..Parameter::default()
-        })
+        let parameter = Parameter { name: name.into(), default, variadic, ..Parameter::default() };
+        (name != "/").then_some(parameter)
     }
 }
