@@ -3,10 +3,9 @@
 
 pub(super) use aclguard_hal::{
     AclCode, CaptureMode, CopyKind, CoreMetric, DataType, Hal, HalError, HalResult, IoDims, Media,
-    ModelMemory, ModelSizes, PacketDesc, PixelFormat, RawContext, RawDataBuffer, RawDataset,
-    RawDecoder, RawEncoder, RawEvent, RawGraph, RawModel, RawPacket, RawPicture,
-    RawProfilingConfig, RawStamp, RawStream, RawTaskGroup, RunMode, Side, StreamFlags, Timeout,
-    VideoCodec,
+    ModelMemory, ModelSizes, PixelFormat, RawContext, RawDataBuffer, RawDataset, RawEvent,
+    RawGraph, RawModel, RawPicture, RawProfilingConfig, RawStamp, RawStream, RawTaskGroup, RunMode,
+    Side, StreamFlags, Timeout,
 };
 
 pub(super) use crate::api::faults::{

@@ -3,6 +3,8 @@
 use core::{iter, ptr};
 use std::vec::Vec;
 
+use aclguard_hal::{PacketDesc, RawDecoder, RawEncoder, RawPacket, VideoCodec};
+
 use super::video_channel::Channel;
 use super::{Picture, upload};
 use crate::api::Context;

@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::vec::Vec;
 
-use aclguard_hal::{FrameCallback, VideoConfig};
+use aclguard_hal::{
+    FrameCallback, PacketDesc, RawDecoder, RawEncoder, RawPacket, VideoCodec, VideoConfig,
+};
 
 use super::picture::Shape;
 use super::{Picture, StandIn, figures};
