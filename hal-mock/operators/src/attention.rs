@@ -1,0 +1,216 @@
+//! Rotary position embedding, and fused attention.
+
+use ndarray::{ArrayView2, ArrayViewMut2};
+
+use crate::Argument;
+use crate::call::{Call, FLOAT, Operator, PLAIN, Plan, op, work};
+use crate::element::Type;
+use crate::memory::{Done, Run, filled, fitted, room};
+use crate::norms::softmax;
+use crate::products::{matrix, multiply};
+use crate::refusal::{Checked, computed_if, require};
+use crate::view::{View, bounded, rows, rows_mut};
+
+pub(crate) const OPERATORS: &[Operator] = &[
+    op("RotaryPositionEmbedding", 4, FLOAT, rotate),
+    op("FusedInferAttentionScore", 28, PLAIN, |c| attention(c, 17)),
+    op("FusedInferAttentionScoreV2", 37, PLAIN, |c| attention(c, 24)),
+];
+
+fn rotate(call: &Call<'_>) -> Plan {
+    let (x, cos, sin, out) = (call.tensor(0)?, call.tensor(1)?, call.tensor(2)?, call.out()?);
+    let (cos, sin) = (cos.typed_as(&x)?.expand(&x.dims)?, sin.typed_as(&x)?.expand(&x.dims)?);
+    let (out, mode, width) = (out.shaped(&x.dims)?.typed_as(&x)?, call.mode(3, 3)?, x.width());
+    let parts = if mode == 2 { 4 } else { 2 };
+    require!(width.is_multiple_of(parts), 0, "has a last dimension that {parts} does not divide");
+    // Each element is paired with the one at this distance.
+    let distance = if mode == 1 { 1 } else { width / parts };
+    // Mode 3 first moves the even elements to the front.
+    let from = move |at: usize| if mode == 3 { at % distance * 2 + at / distance } else { at };
+    work(move |run| {
+        let (x, cos, sin) = (run.load::<f32>(&x)?, run.load::<f32>(&cos)?, run.load::<f32>(&sin)?);
+        let mut values = room(x.len())?;
+        for ((x, cos), sin) in rows(&x, width).zip(rows(&cos, width)).zip(rows(&sin, width)) {
+            values.extend((0..width).map(|at| {
+                let is_first = (at / distance).is_multiple_of(2);
+                let turned =
+                    if is_first { -x[from(at + distance)] } else { x[from(at - distance)] };
+                x[from(at)] * cos[at] + turned * sin[at]
+            }));
+        }
+        run.store(&out, &values)
+    })
+}
+
+/// Every view has the dimensions batch, head, token, and feature or key.
+struct Attention {
+    query: View,
+    key: View,
+    value: View,
+    bias: Option<View>,
+    /// A key is hidden where this is set.
+    mask: Option<View>,
+    /// How far before and after its own position a query sees.
+    band: (i64, i64),
+    scale: f64,
+    out: View,
+}
+
+/// Brings a tensor in the layout `BSH`, `BSND` or `BNSD` into the last of these.
+fn by_head(view: View, layout: &str, heads: usize) -> Checked<View> {
+    let argument = view.argument;
+    let view = if layout == "BSH" {
+        let (view, width) = (view.clone().with_rank(3..=3)?, view.width());
+        require!(width.is_multiple_of(heads), argument, "has {width} features for {heads} heads");
+        computed_if!(width > 0, "no features");
+        view.split(2, heads, width / heads)
+    } else {
+        view.with_rank(4..=4)?
+    };
+    let view = if layout == "BNSD" { view } else { view.swap(1, 2) };
+    require!(view.dims[1] == heads, argument, "has {} heads, and needs {heads}", view.dims[1]);
+    Ok(view)
+}
+
+/// A bias or a mask may be larger than the scores, of which it then covers the first.
+fn over_scores(view: View, scores: &[usize; 4]) -> Checked<View> {
+    let view = view.with_rank(4..=4)?;
+    let covers = view.dims[2] >= scores[2] && view.dims[3] >= scores[3];
+    require!(covers, view.argument, "has shape {:?}, and the scores have {scores:?}", view.dims);
+    view.narrow(2, 0, scores[2]).narrow(3, 0, scores[3]).expand(scores)
+}
+
+/// The mask and the band that a sparse mode stands for. `settings` is as for `attention`.
+fn hidden(
+    call: &Call<'_>,
+    settings: usize,
+    scores: &[usize; 4],
+) -> Checked<(Option<View>, (i64, i64))> {
+    const ALL: (i64, i64) = (i64::MAX, i64::MAX);
+    let (queries, keys, mode) = (scores[2] as i64, scores[3] as i64, call.integer(settings + 6)?);
+    let Some(mask) = call.optional(4)? else {
+        computed_if!(mode == 0 || queries == 1, "sparse mode {mode} and no mask");
+        return Ok((None, ALL));
+    };
+    let allowed = matches!(mask.kind, Type::Bool | Type::I8 | Type::U8);
+    require!(allowed, 4, "has type {}, and needs ACL_BOOL", mask.kind);
+    let mask = match mask.rank() {
+        2 if queries == 1 => mask.insert(1, 1).insert(1, 1),
+        3 => mask.insert(1, 1),
+        _ => mask.raised(4),
+    };
+    let band = match mode {
+        _ if queries == 1 => ALL,
+        0 => (call.integer(settings + 2)?, call.integer(settings + 3)?),
+        1 => ALL,
+        // The causal modes take a fixed triangle, which says nothing more.
+        2 => return Ok((None, (i64::MAX, 0))),
+        3 => return Ok((None, (i64::MAX, keys - queries))),
+        _ => return Err(crate::Refusal::NotComputed { what: format!("sparse mode {mode}") }),
+    };
+    Ok((Some(over_scores(mask, scores)?), band))
+}
+
+/// `settings` is the index of `numHeads`, which follows the optional tensors.
+fn attention(call: &Call<'_>, settings: usize) -> Plan {
+    let (query, keys, values, out) =
+        (call.tensor(0)?, call.tensors(1)?, call.tensors(2)?, call.out()?);
+    let is_plain = (7..settings).all(|at| call.is_null(at));
+    computed_if!(is_plain, "quantization, paging, padding or a shared prefix");
+    computed_if!(!call.flag(settings + 10)?, "the softmax's logarithmic sums");
+    computed_if!(keys.len() == 1 && values.len() == 1, "a list of several keys or values");
+    for view in [&query, &keys[0], &values[0], &out] {
+        computed_if!(view.kind != Type::I8, "type {}", view.kind);
+        let allowed = matches!(view.kind, Type::F16 | Type::Bf16);
+        require!(
+            allowed,
+            view.argument,
+            "has type {}, which the operator does not take",
+            view.kind
+        );
+    }
+    let layout = if call.is_null(settings + 4) { "BSH" } else { call.text(settings + 4)? };
+    let (layout, out_layout) = layout.split_once('_').unwrap_or((layout, layout));
+    let known = |layout| matches!(layout, "BSH" | "BSND" | "BNSD");
+    computed_if!(known(layout) && known(out_layout), "the layout {layout}");
+    let (heads, shared) = (call.size(settings)?, call.size(settings + 5)?);
+    let shared = if shared == 0 { heads } else { shared };
+    require!(heads > 0, settings, "is 0");
+    require!(heads.is_multiple_of(shared), settings + 5, "does not divide {heads} heads");
+
+    let (query, key) = (by_head(query, layout, heads)?, by_head(keys[0].clone(), layout, shared)?);
+    let value = by_head(values[0].clone(), layout, shared)?;
+    let scores = [query.dims[0], heads, query.dims[2], key.dims[2]];
+    let key = key.shaped(&[scores[0], shared, scores[3], query.width()])?;
+    let value = value.shaped(&key.dims_with(3, value.width()))?;
+    let out = by_head(out, out_layout, heads)?.shaped(&query.dims_with(3, value.width()))?;
+    bounded(&scores[2..])?;
+    for (at, length) in [(5, scores[2]), (6, scores[3])] {
+        if let Some(Argument::Integers(lengths)) = call.argument(at) {
+            let are_whole = lengths.iter().all(|given| *given == length as i64);
+            computed_if!(are_whole, "sequences that are shorter than their tensors");
+        }
+    }
+    let bias = call.optional(3)?.map(|bias| over_scores(bias, &scores)).transpose()?;
+    let ((mask, band), scale) = (hidden(call, settings, &scores)?, call.float(settings + 1)?);
+    let attention = Attention { query, key, value, bias, mask, band, scale, out };
+    work(move |run| attention.run(run))
+}
+
+impl Attention {
+    fn run(&self, run: &mut Run<'_>) -> Done {
+        let (queries, keys, width) = (self.query.dims[2], self.key.dims[2], self.out.width());
+        let (query, key) = (run.load_compact(&self.query)?, run.load_compact(&self.key)?);
+        let value = run.load_compact(&self.value)?;
+        let mut optional =
+            |view: &Option<View>| view.as_ref().map(|view| run.load_compact(view)).transpose();
+        let (bias, mask) = (optional(&self.bias)?, optional(&self.mask)?);
+        let dims = self.query.dims_with(3, keys);
+        let (mut values, mut scores) =
+            (filled(self.out.count(), 0.0)?, filled(queries * keys, 0.0)?);
+        for (head, out) in rows_mut(&mut values, queries * width).enumerate() {
+            let shared = head / (self.query.dims[1] / self.key.dims[1]);
+            let key = matrix(&key, &self.key.dims, shared)?;
+            let products = fitted(ArrayViewMut2::from_shape((queries, keys), &mut scores))?;
+            multiply(matrix(&query, &self.query.dims, head)?, key.t(), products);
+            let [bias, mask] = [&bias, &mask]
+                .map(|all| all.as_ref().map(|all| matrix(all, &dims, head)).transpose());
+            self.weigh(&mut scores, bias?, mask?);
+            multiply(
+                fitted(ArrayView2::from_shape((queries, keys), &scores))?,
+                matrix(&value, &self.value.dims, shared)?,
+                fitted(ArrayViewMut2::from_shape((queries, width), out))?,
+            );
+        }
+        run.store(&self.out, &values)
+    }
+
+    /// Turns one head's scores into weights. A query that sees no key gets none.
+    fn weigh(
+        &self,
+        scores: &mut [f32],
+        bias: Option<ArrayView2<'_, f32>>,
+        mask: Option<ArrayView2<'_, f32>>,
+    ) {
+        let mut row = Vec::new();
+        for (query, scores) in rows_mut(scores, self.key.dims[2]).enumerate() {
+            row.clear();
+            row.extend(scores.iter().enumerate().map(|(key, &score)| {
+                let ahead = key as i64 - query as i64;
+                let is_masked = mask.is_some_and(|mask| mask[(query, key)] != 0.0);
+                if is_masked || -ahead > self.band.0 || ahead > self.band.1 {
+                    return f64::NEG_INFINITY;
+                }
+                f64::from(score) * self.scale + bias.map_or(0.0, |bias| bias[(query, key)].into())
+            }));
+            if row.iter().all(|score| *score == f64::NEG_INFINITY) {
+                row.fill(0.0);
+            } else {
+                softmax(&mut row);
+            }
+            for (score, weight) in scores.iter_mut().zip(&row) {
+                *score = *weight as f32;
+            }
+        }
+    }
+}

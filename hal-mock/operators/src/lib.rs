@@ -1,0 +1,121 @@
+//! CPU kernels for the `aclnn` operators of the simulated NPU.
+//!
+//! [`prepare`] stands for an operator's `GetWorkspaceSize`: it checks shapes and types, and touches
+//! no memory. [`Kernel::run`] stands for the launch.
+//!
+//! A kernel loads its inputs into wide types, computes, and rounds to each output's type. Integers
+//! stay exact. Floats can differ from a device's in the last bits, because sums are taken in
+//! another order and with more precision. Complex types, 8-bit floats, `ACL_UINT64` and the
+//! device's private formats are not computed.
+
+#![forbid(unsafe_code)]
+
+mod argument;
+mod attention;
+mod call;
+mod convolution;
+mod element;
+mod elementwise;
+mod indexing;
+mod memory;
+mod norms;
+mod pooling;
+mod products;
+mod reductions;
+mod refusal;
+mod shapes;
+mod sorting;
+mod view;
+
+use std::fmt;
+
+pub use argument::{Argument, Scalar, Tensor};
+use call::{Call, IN_PLACE, Operator, Work};
+pub use memory::Memory;
+use memory::Run;
+pub use products::matmul_weight_size;
+pub use refusal::{Fault, Refusal};
+
+const FAMILIES: [&[Operator]; 10] = [
+    attention::OPERATORS,
+    convolution::OPERATORS,
+    elementwise::OPERATORS,
+    indexing::OPERATORS,
+    norms::OPERATORS,
+    pooling::OPERATORS,
+    products::OPERATORS,
+    reductions::OPERATORS,
+    shapes::OPERATORS,
+    sorting::OPERATORS,
+];
+
+fn operators() -> impl Iterator<Item = &'static Operator> {
+    FAMILIES.into_iter().flatten()
+}
+
+/// The names of the operators that are computed, such as `aclnnAdd`, in alphabetical order.
+pub fn names() -> Vec<String> {
+    let in_place = operators().filter(|operator| operator.has(IN_PLACE));
+    let mut names: Vec<_> = (operators().map(|operator| format!("aclnn{}", operator.name)))
+        .chain(in_place.map(|operator| format!("aclnnInplace{}", operator.name)))
+        .collect();
+    names.sort();
+    names
+}
+
+/// Checks a call of the operator `name`, such as `aclnnAdd`, and returns its kernel.
+///
+/// `arguments` are those of its `GetWorkspaceSize`, without the last two.
+pub fn prepare(name: &str, arguments: &[Argument]) -> Result<Kernel, Refusal> {
+    let unknown = || Refusal::NotComputed { what: name.to_owned() };
+    let short = name.strip_prefix("aclnn").ok_or_else(unknown)?;
+    let find = |name: &str| operators().find(|operator| operator.name == name);
+    let (operator, in_place) = match find(short) {
+        Some(operator) => (operator, false),
+        None => {
+            let plain = short.strip_prefix("Inplace").and_then(find);
+            (plain.filter(|operator| operator.has(IN_PLACE)).ok_or_else(unknown)?, true)
+        }
+    };
+    let work =
+        Call::new(operator, arguments, in_place).plan().map_err(|refusal| match refusal {
+            Refusal::NotComputed { what } => {
+                Refusal::NotComputed { what: format!("{name} with {what}") }
+            }
+            other => other,
+        })?;
+    let tensors = arguments.iter().flat_map(Argument::tensors);
+    Ok(Kernel { work, addresses: tensors.map(|tensor| tensor.address).collect() })
+}
+
+/// A checked call of an operator, which can run any number of times.
+pub struct Kernel {
+    work: Work,
+    addresses: Vec<u64>,
+}
+
+impl Kernel {
+    /// The addresses that the tensors had when the kernel was prepared.
+    ///
+    /// They are in the order of the arguments. A list has one for each of its tensors, and a NULL
+    /// argument has none.
+    pub fn addresses(&self) -> &[u64] {
+        &self.addresses
+    }
+
+    /// Computes the outputs. `addresses` are the current ones, in the order of [`Self::addresses`].
+    ///
+    /// Only the elements of the outputs are written, and an output may overlap an input.
+    pub fn run(&self, memory: &mut dyn Memory, addresses: &[u64]) -> Result<(), Fault> {
+        if addresses.len() != self.addresses.len() {
+            return Err(Fault::Addresses { expected: self.addresses.len() });
+        }
+        (self.work)(&mut Run::new(memory, addresses))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel").field("addresses", &self.addresses).finish_non_exhaustive()
+    }
+}
