@@ -1,15 +1,14 @@
 //! Rotary position embedding, and fused attention.
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 
-use crate::Argument;
 use crate::call::{Call, FLOAT, Operator, PLAIN, Plan, op, work};
 use crate::element::Type;
 use crate::memory::{Done, Run, filled, fitted, room};
 use crate::norms::softmax;
 use crate::products::{matrix, multiply};
 use crate::refusal::{Checked, computed_if, require};
-use crate::view::{View, bounded, rows, rows_mut};
+use crate::view::{View, rows, rows_mut};
 
 pub(crate) const OPERATORS: &[Operator] = &[
     op("RotaryPositionEmbedding", 4, FLOAT, rotate),
@@ -50,11 +49,24 @@ struct Attention {
     bias: Option<View>,
     /// A key is hidden where this is set.
     mask: Option<View>,
-    /// How far before and after its own position a query sees.
-    band: (i64, i64),
+    band: Band,
+    /// How many keys count, for each sequence of the batch or once for all.
+    key_lengths: Vec<usize>,
     scale: f64,
     out: View,
 }
+
+/// The keys that a query sees, apart from the mask.
+#[derive(Clone, Copy)]
+enum Band {
+    /// Those up to these distances before and after its own position.
+    Around(i64, i64),
+    /// The last query sees all, and each earlier one sees one fewer.
+    CausalFromEnd,
+}
+
+/// How many queries have their scores in memory at a time.
+const QUERIES: usize = 64;
 
 /// Brings a tensor in the layout `BSH`, `BSND` or `BNSD` into the last of these.
 fn by_head(view: View, layout: &str, heads: usize) -> Checked<View> {
@@ -81,13 +93,9 @@ fn over_scores(view: View, scores: &[usize; 4]) -> Checked<View> {
 }
 
 /// The mask and the band that a sparse mode stands for. `settings` is as for `attention`.
-fn hidden(
-    call: &Call<'_>,
-    settings: usize,
-    scores: &[usize; 4],
-) -> Checked<(Option<View>, (i64, i64))> {
-    const ALL: (i64, i64) = (i64::MAX, i64::MAX);
-    let (queries, keys, mode) = (scores[2] as i64, scores[3] as i64, call.integer(settings + 6)?);
+fn hidden(call: &Call<'_>, settings: usize, scores: &[usize; 4]) -> Checked<(Option<View>, Band)> {
+    const ALL: Band = Band::Around(i64::MAX, i64::MAX);
+    let (queries, mode) = (scores[2], call.integer(settings + 6)?);
     let Some(mask) = call.optional(4)? else {
         computed_if!(mode == 0 || queries == 1, "sparse mode {mode} and no mask");
         return Ok((None, ALL));
@@ -101,14 +109,27 @@ fn hidden(
     };
     let band = match mode {
         _ if queries == 1 => ALL,
-        0 => (call.integer(settings + 2)?, call.integer(settings + 3)?),
+        0 => Band::Around(call.integer(settings + 2)?, call.integer(settings + 3)?),
         1 => ALL,
         // The causal modes take a fixed triangle, which says nothing more.
-        2 => return Ok((None, (i64::MAX, 0))),
-        3 => return Ok((None, (i64::MAX, keys - queries))),
+        2 => return Ok((None, Band::Around(i64::MAX, 0))),
+        3 => return Ok((None, Band::CausalFromEnd)),
         _ => return Err(crate::Refusal::NotComputed { what: format!("sparse mode {mode}") }),
     };
     Ok((Some(over_scores(mask, scores)?), band))
+}
+
+/// The lengths of the sequences in a batch, or a single one for all.
+fn lengths(call: &Call<'_>, at: usize, batch: usize, most: usize) -> Checked<Vec<usize>> {
+    if call.is_null(at) || call.integers(at)?.is_empty() {
+        return Ok(vec![most]);
+    }
+    let mut lengths = call.sizes(at)?;
+    let count = lengths.len();
+    require!(count == 1 || count >= batch, at, "has {count} values for a batch of {batch}");
+    lengths.truncate(batch.max(1));
+    require!(lengths.iter().all(|length| *length <= most), at, "has a value above {most}");
+    Ok(lengths)
 }
 
 /// `settings` is the index of `numHeads`, which follows the optional tensors.
@@ -144,16 +165,15 @@ fn attention(call: &Call<'_>, settings: usize) -> Plan {
     let key = key.shaped(&[scores[0], shared, scores[3], query.width()])?;
     let value = value.shaped(&key.dims_with(3, value.width()))?;
     let out = by_head(out, out_layout, heads)?.shaped(&query.dims_with(3, value.width()))?;
-    bounded(&scores[2..])?;
-    for (at, length) in [(5, scores[2]), (6, scores[3])] {
-        if let Some(Argument::Integers(lengths)) = call.argument(at) {
-            let are_whole = lengths.iter().all(|given| *given == length as i64);
-            computed_if!(are_whole, "sequences that are shorter than their tensors");
-        }
+    // The lengths of the queries are ignored when there is one to a sequence.
+    if scores[2] > 1 {
+        let are_whole = lengths(call, 5, scores[0], scores[2])?.iter().all(|n| *n == scores[2]);
+        computed_if!(are_whole, "fewer queries than their tensor holds");
     }
+    let key_lengths = lengths(call, 6, scores[0], scores[3])?;
     let bias = call.optional(3)?.map(|bias| over_scores(bias, &scores)).transpose()?;
     let ((mask, band), scale) = (hidden(call, settings, &scores)?, call.float(settings + 1)?);
-    let attention = Attention { query, key, value, bias, mask, band, scale, out };
+    let attention = Attention { query, key, value, bias, mask, band, key_lengths, scale, out };
     work(move |run| attention.run(run))
 }
 
@@ -165,52 +185,65 @@ impl Attention {
         let mut optional =
             |view: &Option<View>| view.as_ref().map(|view| run.load_compact(view)).transpose();
         let (bias, mask) = (optional(&self.bias)?, optional(&self.mask)?);
-        let dims = self.query.dims_with(3, keys);
-        let (mut values, mut scores) =
-            (filled(self.out.count(), 0.0)?, filled(queries * keys, 0.0)?);
+        let (dims, heads) = (self.query.dims_with(3, keys), self.query.dims[1]);
+        let mut values = filled(self.out.count(), 0.0)?;
         for (head, out) in rows_mut(&mut values, queries * width).enumerate() {
-            let shared = head / (self.query.dims[1] / self.key.dims[1]);
-            let key = matrix(&key, &self.key.dims, shared)?;
-            let products = fitted(ArrayViewMut2::from_shape((queries, keys), &mut scores))?;
-            multiply(matrix(&query, &self.query.dims, head)?, key.t(), products);
+            let shared = head / (heads / self.key.dims[1]);
+            // What lies beyond a sequence's length is never used, as it may be NaN.
+            let length = self.key_lengths[head / heads % self.key_lengths.len()];
+            let key = some_rows(matrix(&key, &self.key.dims, shared)?, 0, length);
+            let value = some_rows(matrix(&value, &self.value.dims, shared)?, 0, length);
+            let query = matrix(&query, &self.query.dims, head)?;
             let [bias, mask] = [&bias, &mask]
                 .map(|all| all.as_ref().map(|all| matrix(all, &dims, head)).transpose());
-            self.weigh(&mut scores, bias?, mask?);
-            multiply(
-                fitted(ArrayView2::from_shape((queries, keys), &scores))?,
-                matrix(&value, &self.value.dims, shared)?,
-                fitted(ArrayViewMut2::from_shape((queries, width), out))?,
-            );
+            let (bias, mask) = (bias?, mask?);
+            for (first, out) in (0..).step_by(QUERIES).zip(out.chunks_mut(QUERIES * width)) {
+                let count = out.len() / width;
+                let mut scores = filled(count.saturating_mul(length), 0.0)?;
+                let products = fitted(ArrayViewMut2::from_shape((count, length), &mut scores))?;
+                multiply(some_rows(query, first, count), key.t(), products);
+                for (query, scores) in (first..).zip(rows_mut(&mut scores, length)) {
+                    self.weigh(query, scores, bias, mask);
+                }
+                let weights = fitted(ArrayView2::from_shape((count, length), &scores))?;
+                multiply(weights, value, fitted(ArrayViewMut2::from_shape((count, width), out))?);
+            }
         }
         run.store(&self.out, &values)
     }
 
-    /// Turns one head's scores into weights. A query that sees no key gets none.
+    /// Turns one query's scores into weights. A query that sees no key gets none.
     fn weigh(
         &self,
+        query: usize,
         scores: &mut [f32],
         bias: Option<ArrayView2<'_, f32>>,
         mask: Option<ArrayView2<'_, f32>>,
     ) {
-        let mut row = Vec::new();
-        for (query, scores) in rows_mut(scores, self.key.dims[2]).enumerate() {
-            row.clear();
-            row.extend(scores.iter().enumerate().map(|(key, &score)| {
-                let ahead = key as i64 - query as i64;
-                let is_masked = mask.is_some_and(|mask| mask[(query, key)] != 0.0);
-                if is_masked || -ahead > self.band.0 || ahead > self.band.1 {
-                    return f64::NEG_INFINITY;
-                }
-                f64::from(score) * self.scale + bias.map_or(0.0, |bias| bias[(query, key)].into())
-            }));
-            if row.iter().all(|score| *score == f64::NEG_INFINITY) {
-                row.fill(0.0);
-            } else {
-                softmax(&mut row);
+        let (before, after) = match self.band {
+            Band::Around(before, after) => (before, after),
+            Band::CausalFromEnd => (i64::MAX, scores.len() as i64 - self.query.dims[2] as i64),
+        };
+        let scaled = |(key, &score): (usize, &f32)| {
+            let ahead = key as i64 - query as i64;
+            let is_masked = mask.is_some_and(|mask| mask[(query, key)] != 0.0);
+            if is_masked || -ahead > before || ahead > after {
+                return f64::NEG_INFINITY;
             }
-            for (score, weight) in scores.iter_mut().zip(&row) {
-                *score = *weight as f32;
-            }
+            f64::from(score) * self.scale + bias.map_or(0.0, |bias| bias[(query, key)].into())
+        };
+        let mut row: Vec<_> = scores.iter().enumerate().map(scaled).collect();
+        if row.iter().all(|score| *score == f64::NEG_INFINITY) {
+            row.fill(0.0);
+        } else {
+            softmax(&mut row);
+        }
+        for (score, weight) in scores.iter_mut().zip(row) {
+            *score = weight as f32;
         }
     }
+}
+
+fn some_rows(matrix: ArrayView2<'_, f32>, first: usize, count: usize) -> ArrayView2<'_, f32> {
+    matrix.slice_axis_move(Axis(0), Slice::from(first..first + count))
 }

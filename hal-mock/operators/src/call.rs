@@ -13,6 +13,14 @@ pub(crate) fn work(run: impl Fn(&mut Run<'_>) -> Done + Send + Sync + 'static) -
     Ok(Box::new(run))
 }
 
+/// Work that has nothing to do if its only output is empty, however large the other sizes are.
+pub(crate) fn work_for(
+    count: usize,
+    run: impl Fn(&mut Run<'_>) -> Done + Send + Sync + 'static,
+) -> Plan {
+    if count == 0 { work(|_| Ok(())) } else { work(run) }
+}
+
 /// The operator has none of the traits below.
 pub(crate) const PLAIN: u8 = 0;
 /// There is an `Inplace` form, whose first argument is also its output.

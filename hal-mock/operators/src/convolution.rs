@@ -2,10 +2,10 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use crate::call::{Call, FLOAT, Operator, Plan, SAME, op, work};
+use crate::call::{Call, FLOAT, Operator, Plan, SAME, op, work_for};
 use crate::element::{Bits, Type};
 use crate::memory::{Done, Run, filled, fitted, room};
-use crate::products::{USE_FP16, multiply, round_to_half};
+use crate::products::{LAST_MATH_TYPE, USE_FP16, multiply, round_to_half};
 use crate::refusal::{Checked, computed_if, require};
 use crate::view::{View, bounded, rows, rows_mut, size};
 
@@ -92,7 +92,7 @@ fn patches(call: &Call<'_>) -> Plan {
     let slides = [slide(0)?, slide(1)?];
     let height = bounded(&[x.dims[1], kernel[0], kernel[1]])?;
     let out = out.shaped(&[x.dims[0], height, bounded(&slides.map(|slide| slide.steps))?])?;
-    work(move |run| {
+    work_for(out.count(), move |run| {
         let patches = unfold(&run.load::<Bits>(&x)?, x.dims[2] * x.dims[3], &taps(&slides)?)?;
         run.store(&out, &patches)
     })
@@ -146,9 +146,10 @@ fn convolution(call: &Call<'_>) -> Plan {
     let sizes = slides.iter().flat_map(|slide| [slide.kernel, slide.steps]);
     bounded(&sizes.chain([weight.dims[1]]).collect::<Vec<_>>())?;
     let (bias, out) = (call.optional_shaped(2, &[outputs])?, out.shaped(&dims)?.holding(x.kind)?);
-    let in_halves = call.integer(10)? == USE_FP16 && x.kind.max(weight.kind) == Type::F32;
+    let in_halves =
+        call.mode(10, LAST_MATH_TYPE)? == USE_FP16 && x.kind.max(weight.kind) == Type::F32;
     let convolution = Convolution { x, weight, bias, out, slides, groups, transposed, in_halves };
-    work(move |run| convolution.run(run))
+    work_for(convolution.out.count(), move |run| convolution.run(run))
 }
 
 impl Convolution {

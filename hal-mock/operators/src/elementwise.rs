@@ -72,7 +72,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("Sigmoid", 1, IN_PLACE, |c| real(c, |[x, ..]| sigmoid(x))),
     op("Silu", 1, FLOAT | SAME, |c| real(c, |[x, ..]| x * sigmoid(x))),
     op("Softplus", 3, FLOAT | SAME, |c| real(c, softplus)),
-    op("Softshrink", 2, FLOAT, |c| real(c, |[x, limit, ..]| x - minimum(maximum(x, -limit), limit))),
+    op("Softshrink", 2, FLOAT, soft_shrink),
     op("Threshold", 3, IN_PLACE, |c| exact(c, 1, threshold, |values| Some(threshold(values)))),
 
     op("Add", 3, IN_PLACE, add),
@@ -421,6 +421,12 @@ fn clamp(call: &Call<'_>) -> Plan {
         (false, false) => (vec![0, 1, 2], CLAMP),
     };
     Formula { operands, promoted: 3, ..Formula::new(call, Some(floats), Some(integers)) }.plan(call)
+}
+
+fn soft_shrink(call: &Call<'_>) -> Plan {
+    let limit: f64 = call.scalar(1)?.get();
+    require!(limit >= 0.0, 1, "is negative or NaN");
+    real(call, |[x, limit, ..]| x - minimum(maximum(x, -limit), limit))
 }
 
 fn gelu_v2(call: &Call<'_>) -> Plan {

@@ -32,6 +32,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
 
 /// The `cubeMathType` that rounds floats to halves.
 pub(crate) const USE_FP16: i64 = 2;
+pub(crate) const LAST_MATH_TYPE: i64 = 4;
 
 /// How many elements of a weight are loaded at a time, when it is used too little to be kept.
 const PANEL: usize = 1 << 16;
@@ -165,7 +166,7 @@ fn ranked(call: &Call<'_>, at: usize, rank: usize) -> Checked<View> {
 fn of_floats(call: &Call<'_>, a: View, b: View) -> Checked<Product> {
     call.out()?;
     computed_if!(b.kind != Type::I4, "type {}", b.kind);
-    Product::new(a, b, call.integer(call.inputs() + 1)?)
+    Product::new(a, b, call.mode(call.inputs() + 1, LAST_MATH_TYPE)?)
 }
 
 fn plain(call: &Call<'_>, a: View, b: View) -> Plan {

@@ -15,8 +15,8 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("All", 3, PLAIN, |c| Lanes::over(c, 1, 2)?.reduce(|lane| (!lane.contains(&0.0)).into())),
     op("Any", 3, PLAIN, |c| Lanes::over(c, 1, 2)?.reduce(|lane| any(lane).into())),
     op("LogSumExp", 3, PLAIN, |c| Lanes::over(c, 1, 2)?.real(log_sum_exp)),
-    op("Norm", 4, FLOAT, norm),
-    op("LinalgVectorNorm", 5, FLOAT, norm),
+    op("Norm", 4, FLOAT, |c| norm(c, c.tensor(0)?.kind)),
+    op("LinalgVectorNorm", 5, FLOAT, norm_in_named_type),
     op("Var", 4, FLOAT, unbiased_variance),
     op("Cumsum", 3, PLAIN, cumulative_sum),
     op("Equal", 2, PLAIN, equal),
@@ -118,9 +118,17 @@ fn average(call: &Call<'_>) -> Plan {
     })
 }
 
-fn norm(call: &Call<'_>) -> Plan {
-    let order: f64 = call.scalar(1)?.get();
-    Lanes::over(call, 2, 3)?.real(move |lane| {
+fn norm_in_named_type(call: &Call<'_>) -> Plan {
+    let (out, kind) = (call.out()?, call.data_type(4)?);
+    require!(out.kind == kind, 5, "has type {}, and the call names {kind}", out.kind);
+    norm(call, kind)
+}
+
+/// The input is first cast to `kind`.
+fn norm(call: &Call<'_>, kind: Type) -> Plan {
+    let (order, lanes) = (call.scalar(1)?.get::<f64>(), Lanes::over(call, 2, 3)?);
+    call.out()?.holding(Type::F32)?;
+    let norm = move |lane: &[f64]| {
         let sizes = lane.iter().map(|x| x.abs());
         match order {
             0.0 => sizes.filter(|size| *size != 0.0).count() as f64,
@@ -129,6 +137,10 @@ fn norm(call: &Call<'_>) -> Plan {
             f64::NEG_INFINITY => -sizes.map(|size| -size).fold(order, maximum),
             _ => sizes.map(|size| size.powf(order)).sum::<f64>().powf(order.recip()),
         }
+    };
+    work(move |run| {
+        let values = floats_as(run, &lanes.x, kind)?;
+        lanes.apply(run, &values, &norm)
     })
 }
 

@@ -1,6 +1,6 @@
 //! Casts, copies, fills, and the operators that rearrange or pad elements.
 
-use crate::call::{Call, IN_PLACE, Operator, PLAIN, Plan, SAME, op, work};
+use crate::call::{Call, IN_PLACE, Operator, PLAIN, Plan, SAME, op, work, work_for};
 use crate::element::{Bits, Number, Type, Wide};
 use crate::memory::{Done, Run, filled, room};
 use crate::refusal::{Checked, computed_if, require};
@@ -266,7 +266,7 @@ fn remap(
     source: impl Fn(usize, usize) -> Option<usize> + Send + Sync + 'static,
 ) -> Plan {
     let out = out.typed_as(&x)?;
-    work(move |run| {
+    work_for(out.count(), move |run| {
         let values = run.load::<Bits>(&x)?;
         let mut picked = room(out.count())?;
         let tables: Vec<Vec<_>> = (contiguous_strides(&x.dims).iter().zip(&out.dims).enumerate())
