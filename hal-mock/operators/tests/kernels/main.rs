@@ -1,0 +1,10 @@
+//! The kernels against stored values, against the table of operators, and against bad input.
+
+mod calls;
+mod costs;
+mod device;
+mod manual;
+mod random;
+mod refusals;
+mod rows;
+mod values;
