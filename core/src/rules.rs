@@ -161,6 +161,20 @@ rules! {
         DeviceWaitDeadlock = "device-wait-deadlock", Error, [];
         PageableCopyAsWait = "pageable-copy-as-wait", Warning, [];
     }
+    "Operators" in "operators" {
+        OperatorNull = "operator-null", Error, [161001, 561103];
+        OperatorArgument = "operator-argument", Error, [161001, 161002];
+        TensorStale = "tensor-stale", Error, [];
+        TensorDestroyedEarly = "tensor-destroyed-early", Error, [];
+        TensorMovedEarly = "tensor-moved-early", Error, [];
+        TensorListIndex = "tensor-list-index", Error, [161002];
+        TensorLeak = "tensor-leak", Warning, [];
+        ExecutorStale = "executor-stale", Error, [];
+        ExecutorRepeatableLate = "executor-repeatable-late", Warning, [];
+        ExecutorLeak = "executor-leak", Warning, [];
+        WorkspaceMissing = "workspace-missing", Error, [161001];
+        WorkspaceTooSmall = "workspace-too-small", Error, [];
+    }
     "Graph capture" in "graphs" {
         CaptureUnsupported = "capture-unsupported", Error, [207000];
         CaptureNullArg = "capture-null-arg", Error, [100000];
@@ -479,7 +493,12 @@ pub fn holds_for_foreign_objects(rule: Rule) -> bool {
         | DvppChannelNotOpen
         | DvppChannelShared
         | DvppMemoryKind
-        | DvppDescInFlight => true,
+        | DvppDescInFlight
+        | OperatorNull
+        | TensorStale
+        | TensorDestroyedEarly
+        | ExecutorStale
+        | WorkspaceMissing => true,
         _ => matches!(
             rule.area(),
             "Graph capture"

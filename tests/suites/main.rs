@@ -7,6 +7,7 @@ mod front;
 mod full_tables;
 mod init_config;
 mod input;
+mod operators;
 mod ordering;
 mod random_calls;
 mod registry;

@@ -25,7 +25,7 @@ fn started(policy: Policy, slots: Lent<'_>) -> Validator<'_> {
 }
 
 #[test]
-fn ended_threads_leave_one_entry_for_a_context_and_one_for_all_husks() {
+fn ended_threads_leave_one_entry_for_a_context_and_one_for_all_ended_threads() {
     let mut storage = storage! { threads: 4, contexts: 3 };
     let validator = &mut started(Policy::Observe, storage.lend());
     make(validator, 1, Call::CreateContext(Some(0)), 0x20);

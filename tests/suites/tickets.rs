@@ -203,6 +203,7 @@ fn each_kind_of_queued_call_passes_and_an_unaligned_copy_does_not() {
         record(SECOND),
         wait(Handle::Null),
         fill(Handle::Null),
+        Call::SynchronizeDevice(FOREVER),
     ]);
     let unaligned = copy(CopyKind::DeviceToDevice, BUFFER, OTHER + 32);
     let origin = Origin { thread: 1, site: Site::Token(0), has_failed: false, context: None };

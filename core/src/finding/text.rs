@@ -169,7 +169,7 @@ impl Show for ObjectKind {
     fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
         let article = match self {
             _ if self.is_memory() => "",
-            Self::Event | Self::UnknownStream => "an ",
+            Self::Event | Self::UnknownStream | Self::Executor | Self::IntArray => "an ",
             _ => "a ",
         };
         write!(f, "{article}{}", self.noun())

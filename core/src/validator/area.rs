@@ -22,6 +22,8 @@ pub(super) enum Ended {
     Runtime,
     /// The runtime has then reported its own leaks, which it does only if it knows every device.
     LeakReport,
+    /// The program has ended, some time after `aclFinalize`.
+    Program,
 }
 
 /// What a call of the base is about to do.
@@ -103,6 +105,11 @@ pub(super) trait Area {
         None
     }
 
+    /// Whether the area remembers a destroyed object with this handle.
+    fn remembers(&self, raw: u64) -> bool {
+        false
+    }
+
     /// Shows `visit` all that the program has yet to release.
     fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {}
 
@@ -127,24 +134,24 @@ pub(super) struct Entry {
 macro_rules! areas {
     (
         base { problems: $($base:ident($base_type:ty)),+ $(,)? }
-        $($area:ident in $field:ident {
+        $($(#[$cfg:meta])? $area:ident in $field:ident {
             effects: $($effect:ident($effect_type:ty)),+;
             problems: $($problem:ident($problem_type:ty)),+ $(,)?
         })*
     ) => {
         #[derive(Clone, Copy)]
         enum AreaId {
-            $($area,)*
+            $($(#[$cfg])? $area,)*
         }
 
         impl AreaId {
-            const COUNT: usize = [$(Self::$area),*].len();
+            const COUNT: usize = [$($(#[$cfg])? Self::$area),*].len();
 
             /// It is inlined, so that a caller refers to its own area alone.
             #[inline(always)]
             fn entry(self) -> &'static area::Entry {
                 match self {
-                    $(Self::$area => &area::Entry {
+                    $($(#[$cfg])? Self::$area => &area::Entry {
                         view: |validator| &validator.$field,
                         lend: |validator, borrower| {
                             let mut area = core::mem::take(&mut validator.$field);
@@ -156,26 +163,34 @@ macro_rules! areas {
             }
         }
 
+        area::areas!(@effects $($area [$(#[$cfg])?] $($effect($effect_type))+;)*);
+        area::areas!(@problems [] $($base($base_type))+; $([$(#[$cfg])?] $($problem($problem_type))+;)*);
+    };
+    (@effects $($area:ident $cfg:tt $($name:ident($type:ty))+;)*) => {
+        area::areas!(@each_effect $($($area $cfg $name($type))+)*);
+    };
+    (@each_effect $($area:ident [$(#[$cfg:meta])?] $name:ident($type:ty))*) => {
         enum AreaEffect {
-            $($($effect($effect_type),)+)*
+            $($(#[$cfg])? $name($type),)*
         }
 
-        $($(impl From<$effect_type> for dispatch::Effect {
-            fn from(effect: $effect_type) -> Self {
-                Self::Area(AreaId::$area, AreaEffect::$effect(effect))
+        $($(#[$cfg])? impl From<$type> for dispatch::Effect {
+            fn from(effect: $type) -> Self {
+                Self::Area(AreaId::$area, AreaEffect::$name(effect))
             }
-        })+)*
-
-        area::areas!(@problems $($base($base_type))+ $($($problem($problem_type))+)*);
+        })*
     };
-    (@problems $($name:ident($type:ty))*) => {
+    (@problems $($cfg:tt $($name:ident($type:ty))+;)*) => {
+        area::areas!(@each_problem $($($cfg $name($type))+)*);
+    };
+    (@each_problem $([$(#[$cfg:meta])?] $name:ident($type:ty))*) => {
         /// The data of a problem of any area.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Problems {
-            $($name($type),)*
+            $($(#[$cfg])? $name($type),)*
         }
 
-        $(impl From<$type> for Problems {
+        $($(#[$cfg])? impl From<$type> for Problems {
             fn from(problem: $type) -> Self {
                 Self::$name(problem)
             }
@@ -190,7 +205,7 @@ macro_rules! areas {
             ) -> core::fmt::Result {
                 use crate::finding::text::Describe;
                 match self {
-                    $(Self::$name(problem) => problem.write(part, names, f),)*
+                    $($(#[$cfg])? Self::$name(problem) => problem.write(part, names, f),)*
                 }
             }
         }

@@ -6,6 +6,8 @@ pub use super::decode::Direct;
 pub use super::graphs::GraphCall;
 pub use super::media::call::*;
 pub use super::models::call::*;
+#[cfg(feature = "alloc")]
+pub use super::operators::call::*;
 pub use super::profiling::call::*;
 pub use super::runtime::unmodelled::Unmodelled;
 use crate::config::ConfigFile;
@@ -272,9 +274,23 @@ pub enum Call<'a> {
     Profiler(ProfilerCall<'a>),
     Marker(MarkerCall<'a>),
     Media(MediaCall<'a>),
+    #[cfg(feature = "alloc")]
+    Operator(OperatorCall<'a>),
 }
 
 impl Call<'_> {
+    /// Whether the call queues a kernel or an operator.
+    pub fn is_launch(&self) -> bool {
+        match self {
+            Call::Launch { .. } => true,
+            #[cfg(feature = "alloc")]
+            Call::Operator(call) => {
+                matches!(call, OperatorCall::Launch(_) | OperatorCall::Execute(_))
+            }
+            _ => false,
+        }
+    }
+
     /// Whether the call needs an initialized runtime.
     pub(super) fn uses_device(&self) -> bool {
         match *self {
@@ -298,6 +314,8 @@ impl Call<'_> {
                     | MediaCall::SendPacket { .. }
                     | MediaCall::SendPicture { .. }
             ),
+            #[cfg(feature = "alloc")]
+            Call::Operator(_) => self.is_launch(),
             Call::Descriptor(_) | Call::Profiler(_) | Call::Marker(_) => false,
             _ => true,
         }
@@ -325,11 +343,11 @@ impl Call<'_> {
             | Call::SynchronizeStream(..)
             | Call::SynchronizeEvent(..) => "waits for the device",
             Call::AbortStream(_) => "aborts a stream",
+            _ if self.is_launch() => "queues a task",
             Call::Copy(copy) if copy.stream.is_none() => return None,
             Call::Fill(fill) if fill.stream.is_none() => return None,
             Call::Copy(_)
             | Call::Fill(_)
-            | Call::Launch { .. }
             | Call::Graph(
                 GraphCall::Launch { .. } | GraphCall::Begin { .. } | GraphCall::BeginUpdate { .. },
             )

@@ -5,7 +5,7 @@ use aclguard_hal::table::{self, Action, Function, ObjectKind, Role};
 
 use super::call::{
     Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
-    Jpeg, ModelFile, Operand, Pointer, Shape,
+    Jpeg, KernelKind, ModelFile, Operand, Pointer, Shape,
 };
 use super::runtime::unmodelled::Unmodelled;
 use super::{Check, Validator, Verdict, dispatch};
@@ -58,11 +58,6 @@ impl Arg {
     pub fn size(self) -> Option<u64> {
         self.int().map(|value| value as u64)
     }
-
-    /// The workspace of an `aclnnXxx` call, which its kernel writes.
-    pub fn workspace(self, size: Self) -> Option<Operand> {
-        Some(Operand { pointer: self.pointer()?, size: size.size(), write: true })
-    }
 }
 
 /// One call of a function of the table. Arguments that are missing count as unknown.
@@ -81,6 +76,13 @@ pub struct Pointees<'a> {
     pub text: Option<&'a [u8]>,
     /// An array of device ids or of dimensions.
     pub integers: Option<&'a [i64]>,
+    pub strides: Option<&'a [i64]>,
+    /// The members of a new list, or a single operator's input buffers.
+    pub handles: Option<&'a [Arg]>,
+    pub outputs: Option<&'a [Arg]>,
+    /// What a launch uses that its executor does not say.
+    pub operands: &'a [Operand],
+    pub kernel: Option<KernelKind>,
     /// An option's value, a capture mode, or the descriptor that a subscription's configuration points to.
     pub value: Arg,
     /// The file that the call's path names, or the path in its load configuration.
@@ -107,11 +109,10 @@ impl Direct {
 
 /// Whether the validator knows what the function does, with ordinary arguments.
 pub fn is_modelled(function: Function) -> bool {
-    function.signature().action == Action::LaunchesOperator
-        || !matches!(
-            Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
-            Call::Unmodelled { .. }
-        )
+    !matches!(
+        Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
+        Call::Unmodelled { .. }
+    )
 }
 
 impl Decoder<'_> {
@@ -120,6 +121,11 @@ impl Decoder<'_> {
     }
 
     pub fn call_seeing<'p>(&self, seen: Pointees<'p>) -> Call<'p> {
+        #[cfg(feature = "alloc")]
+        if self.function.signature().header.is_for_operators() {
+            return self.operator_call(seen).map_or_else(|| self.runtime_call(), Call::Operator);
+        }
+
         let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));
         let call = call.or_else(|| self.graph_call(seen)).or_else(|| self.media_call(seen));
         call.unwrap_or_else(|| self.runtime_call())

@@ -18,6 +18,8 @@ pub(crate) mod graphs;
 pub(crate) mod inspect;
 pub(crate) mod media;
 pub(crate) mod models;
+#[cfg(feature = "alloc")]
+pub(crate) mod operators;
 mod prelude;
 pub(crate) mod profiling;
 pub(crate) mod runtime;
@@ -78,6 +80,11 @@ area::areas! {
     Media in media {
         effects: Media(media::Effect);
         problems: Media(media::problems::Problem),
+    }
+    #[cfg(feature = "alloc")]
+    Operators in operators {
+        effects: Operator(operators::Effect);
+        problems: Operators(operators::problems::Problem),
     }
 }
 
@@ -195,6 +202,8 @@ pub struct Validator<'s> {
     properties: Properties<'s>,
     profiler: profiling::records::Profiler,
     media: media::Media,
+    #[cfg(feature = "alloc")]
+    operators: operators::Operators,
 }
 
 impl<'s> Validator<'s> {
@@ -237,6 +246,8 @@ impl<'s> Validator<'s> {
             properties: Properties::new(slots.properties),
             profiler: profiling::records::Profiler::default(),
             media: media::Media::default(),
+            #[cfg(feature = "alloc")]
+            operators: operators::Operators::default(),
         }
     }
 

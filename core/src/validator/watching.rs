@@ -1,5 +1,6 @@
 //! What the watcher of a running process asks, beyond the verdicts on its calls.
 
+use super::area::Ended;
 use super::call::{Family, Pointer};
 use super::runtime::{Place, sites, tasks};
 use super::{Outcome, Ticket, Validator, dispatch};
@@ -27,13 +28,28 @@ impl Validator<'_> {
 
     /// Whether the value names a live object, or one that is remembered as destroyed.
     pub fn knows(&self, raw: u64) -> bool {
-        self.live_object(raw).is_some() || self.is_destroyed(raw)
+        self.is_live(raw) || self.is_destroyed(raw) || self.areas().any(|area| area.remembers(raw))
+    }
+
+    pub fn is_live(&self, raw: u64) -> bool {
+        self.live_object(raw).is_some()
     }
 
     /// A call that is not modelled gave out this value, so it no longer names anything destroyed.
     pub fn forget_destroyed(&mut self, raw: u64) {
-        if let Some(entry) = self.destroyed.table.find(raw) {
-            self.destroyed.table.clear_key(entry);
+        self.destroyed.forget(raw);
+    }
+
+    /// Takes the size of workspace that the vendor's first phase asked for with this executor.
+    #[cfg(feature = "alloc")]
+    pub fn note_workspace(&mut self, executor: u64, size: u64) {
+        self.operators.note_workspace(executor, size);
+    }
+
+    /// Reports the leaks of host objects, unless the program ended without `aclFinalize`.
+    pub fn end_program(&mut self, sink: &mut Sink) {
+        if let Some(finalized) = self.lifecycle.finalized() {
+            self.announce_end(Ended::Program, finalized, sink);
         }
     }
 

@@ -84,6 +84,8 @@ pub enum Role {
     ConfigPath,
     /// An array of integers that is read.
     Integers,
+    /// The strides of the view whose dimensions stand before it.
+    Strides,
     /// An array of handles, which the new list takes over.
     Members(ObjectKind),
     /// An array of data buffers whose bytes a task reads.

@@ -163,6 +163,7 @@ impl Inference {
                     Some(Jpeg::Frame { coding: Coding::Sequential, width: 33, height: 65535 }),
                 ])
                 .flatten(),
+            ..Pointees::default()
         };
         Decoder { function, args: &args, config: ConfigFile::None }.call_seeing(seen)
     }

@@ -2,17 +2,20 @@
 //!
 //! The layer feeds it from the program's memory, and the readers from their variables.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Image, Jpeg, ModelCall, ModelFile, Pointees,
+    Arg, Call, ConfigFile, Decoder, Image, Jpeg, KernelKind, ModelCall, ModelFile, Operand,
+    Pointees,
 };
-use aclguard_hal::table::{Function, Number, ObjectKind, Role, Signature, known};
+use aclguard_hal::table::{Action, Function, Number, ObjectKind, Role, Signature, known};
 
 use crate::model::Model;
 
 const MOST_INTEGERS: u64 = 1024;
+/// A trace's line has room for this many names.
+const MOST_HANDLES: u64 = 2048;
 /// The profiler refuses more devices than this without reading them.
 const MOST_PROFILED_DEVICES: u64 = 64;
 const PATH_OPTION: i64 = known("ACL_MDL_PATH_PTR");
@@ -39,6 +42,8 @@ pub trait Reader {
     /// `count` is `None` if the call's length is unknown or too large.
     fn integers(&mut self, index: usize, element: Number, count: Option<u64>) -> Option<Vec<i64>>;
 
+    fn handles(&mut self, index: usize, count: Option<u64>) -> Option<Vec<Arg>>;
+
     /// The dimensions in an `aclmdlIODims`.
     fn dims(&mut self, index: usize) -> Option<Vec<i64>>;
 
@@ -63,6 +68,13 @@ pub trait Reader {
 pub struct Bound {
     pub text: Option<Vec<u8>>,
     pub integers: Option<Vec<i64>>,
+    pub strides: Option<Vec<i64>>,
+    /// The members of a new list, or a single operator's input buffers.
+    pub handles: Option<Vec<Arg>>,
+    pub outputs: Option<Vec<Arg>>,
+    /// What a launch uses besides its tensors or data buffers.
+    pub operands: Vec<Operand>,
+    pub kernel: Option<KernelKind>,
     /// An option's value or a capture mode.
     pub value: Option<Arg>,
     /// The string that the value is the address of.
@@ -81,6 +93,11 @@ impl Bound {
         Decoder { function, args, config }.call_seeing(Pointees {
             text: self.text.as_deref(),
             integers: self.integers.as_deref(),
+            strides: self.strides.as_deref(),
+            handles: self.handles.as_deref(),
+            outputs: self.outputs.as_deref(),
+            operands: &self.operands,
+            kernel: self.kernel,
             value: self.value.or(self.descriptor.map(Arg::Int)).unwrap_or_default(),
             model: self.model.as_deref().map_or(ModelFile::Unknown, Model::file),
             jpeg: self.jpeg,
@@ -99,15 +116,25 @@ pub fn loads_unknown_model(call: &Call<'_>) -> bool {
     }
 }
 
+/// A finding is plain data, so its text must last. Each text is kept once.
+pub fn lasting(text: &str) -> &'static str {
+    static TEXTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut texts = TEXTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let kept = texts.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+    texts.insert(kept);
+    kept
+}
+
 /// Whether the binder has anything to do for this function.
 pub fn has_pointees(signature: &Signature) -> bool {
     use Role::*;
     let points = |role: Role| {
         role.is_text()
             || matches!(role, Integers | Dims | Exchanges | LoadOption | Descriptor | Jpeg)
+            || matches!(role, Members(_) | InputBuffers | OutputBuffers)
             || matches!(role.kind(), Some(ObjectKind::LoadConfig | ObjectKind::SubscribeConfig))
     };
-    signature.find(points).is_some()
+    signature.action == Action::Executes || signature.find(points).is_some()
 }
 
 /// Remembers what configurations point to, because the validator holds no text.
@@ -131,6 +158,8 @@ impl Binder {
             if parameter.role.is_text() {
                 bound.text = reader.text(index);
             }
+            let count =
+                |most| parameter.count.and_then(|at| number(at.into())).filter(|&it| it <= most);
             match parameter.role {
                 Role::ModelPath => {
                     bound.model = bound.text.as_ref().and_then(|it| reader.model(it))
@@ -145,9 +174,31 @@ impl Binder {
                 Role::Integers => {
                     let is_devices = function == Function::aclprofCreateConfig;
                     let most = if is_devices { MOST_PROFILED_DEVICES } else { MOST_INTEGERS };
-                    let count = parameter.count.and_then(|count| number(count.into()));
-                    let count = count.filter(|&count| count <= most);
-                    bound.integers = reader.integers(index, parameter.number(), count);
+                    bound.integers = reader.integers(index, parameter.number(), count(most));
+                }
+                Role::Strides => {
+                    bound.strides = reader.integers(index, parameter.number(), count(MOST_INTEGERS))
+                }
+                Role::Members(_) | Role::InputBuffers => {
+                    bound.handles = reader.handles(index, count(MOST_HANDLES))
+                }
+                Role::OutputBuffers => bound.outputs = reader.handles(index, count(MOST_HANDLES)),
+                Role::Reads(kind) | Role::Writes(kind)
+                    if function.signature().action == Action::Executes =>
+                {
+                    let (arg, write) = (
+                        args.get(index).copied().unwrap_or_default(),
+                        parameter.role == Role::Writes(kind),
+                    );
+                    match kind {
+                        ObjectKind::DataBuffer if write => bound.outputs = Some(vec![arg]),
+                        ObjectKind::DataBuffer => bound.handles = Some(vec![arg]),
+                        _ => bound.operands.extend(arg.pointer().map(|pointer| Operand {
+                            pointer,
+                            size: None,
+                            write,
+                        })),
+                    }
                 }
                 Role::Dims => bound.integers = reader.dims(index),
                 Role::Exchanges => bound.value = reader.value(index, Stored::Int(4)).map(|it| it.0),

@@ -139,6 +139,10 @@ impl<'a> Player<'a> {
         self.open.contains_key(&thread)
     }
 
+    pub fn note_workspace(&mut self, executor: u64, size: u64) {
+        self.validator.note_workspace(executor, size);
+    }
+
     pub fn end_thread(&mut self, thread: u64) {
         self.validator.end_thread(thread);
     }
@@ -184,6 +188,7 @@ impl<'a> Player<'a> {
         open.into_iter()
             .filter(|call| call.recorded.code.is_some())
             .for_each(|call| self.abandon(call));
+        self.validator.end_program(&mut |finding| self.findings.push(finding));
         self.flush();
     }
 

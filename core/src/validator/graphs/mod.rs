@@ -240,7 +240,7 @@ impl Area for Graphs<'_> {
         match ended {
             Ended::Context(context) => self.remove_graphs_of(base, context, site, sink),
             Ended::LeakReport => self.report_leaks(base, None, site, sink),
-            Ended::Device(_) | Ended::Runtime => {}
+            Ended::Device(_) | Ended::Runtime | Ended::Program => {}
         }
     }
 

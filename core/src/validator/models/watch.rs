@@ -17,7 +17,7 @@ impl Models<'_> {
                 Ended::Context(context) => (model.context == Some(context), "its context ends"),
                 Ended::Device(device) => (model.device == Some(device), "its device is released"),
                 Ended::Runtime => (!model.is_in_bundle, "the runtime is finalized"),
-                Ended::LeakReport => return,
+                Ended::LeakReport | Ended::Program => return,
             };
             if !is_affected {
                 continue;

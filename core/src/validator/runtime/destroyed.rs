@@ -7,6 +7,7 @@ use crate::validator::prelude::*;
 /// How many are remembered when the tables grow.
 const MOST_REMEMBERED: usize = 16_384;
 
+#[derive(Default)]
 pub(in crate::validator) struct DestroyedHandles<'s> {
     pub table: Table<'s, DestroyedHandle>,
     /// The slot of the oldest entry, once the table is full.
@@ -47,10 +48,14 @@ impl<'s> DestroyedHandles<'s> {
     /// Makes `raw` name a live object: a new one, or one whose release failed.
     pub fn revive<T>(&mut self, table: &mut Table<'_, T>, id: Id<T>, raw: Option<u64>) {
         let Some(raw) = raw else { return };
+        self.forget(raw);
+        table.set_key(id, raw);
+    }
+
+    pub fn forget(&mut self, raw: u64) {
         if let Some(entry) = self.table.find(raw) {
             self.table.clear_key(entry);
         }
-        table.set_key(id, raw);
     }
 
     pub fn find(&self, raw: u64) -> Option<DestroyedHandle> {

@@ -24,7 +24,7 @@ mod teardown;
 mod threads;
 pub(super) mod unmodelled;
 pub(super) mod waits;
-mod work;
+pub(super) mod work;
 
 pub(crate) mod problems {
     pub mod callbacks;

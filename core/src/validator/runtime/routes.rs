@@ -18,7 +18,7 @@ impl Route {
 }
 
 macro_rules! routes {
-    (|$validator:ident, $check:ident, $call:ident| $($kind:pat => $handle:expr,)*) => {
+    (|$validator:ident, $check:ident, $call:ident| $($(#[$cfg:meta])? $kind:pat => $handle:expr,)*) => {
         impl Route {
             /// Inlined where the kind of call is known, it names one handler, so that a program
             /// links only the checks that it uses.
@@ -26,7 +26,7 @@ macro_rules! routes {
             #[allow(unused_variables, reason = "the outer match only picks the arm")]
             pub fn of(call: &Call<'_>) -> Self {
                 match *call {
-                    $($kind => Self(|$validator, $call, $check| match *$call {
+                    $($(#[$cfg])? $kind => Self(|$validator, $call, $check| match *$call {
                         $kind => $handle,
                         _ => Err(Stop::NoEffect),
                     }),)*
@@ -101,4 +101,6 @@ routes! {
     Call::Model(_) | Call::Descriptor(_) => validator.enter(AreaId::Models, check, call),
     Call::Profiler(_) | Call::Marker(_) => validator.enter(AreaId::Profiling, check, call),
     Call::Media(_) => validator.enter(AreaId::Media, check, call),
+    #[cfg(feature = "alloc")]
+    Call::Operator(_) => validator.enter(AreaId::Operators, check, call),
 }

@@ -190,34 +190,57 @@ impl Validator<'_> {
         kind: Option<KernelKind>,
     ) -> Verdict {
         let named = self.name_stream(check, stream)?;
-        let Placement { stream, device } = self.target(check, named)?;
-        let runs_now = stream.is_none_or(|stream| self.streams[stream].runs_kernels());
-        let operands = || all.iter().filter(|operand| operand.size != Some(0));
-        for operand in operands() {
-            let place = self.place(operand.pointer);
-            if let Place::Live { buffer, family: Family::Device, .. } = place
-                && let Some((device, owner)) =
-                    self.unreachable_peer(device, self.buffers[buffer].ownership.device)
-            {
-                let buffer = self.buffer_object(buffer);
-                check.flag(Problem::OtherDevice { buffer, owner, device });
-            }
-            let access = self.checked_use(check, place, operand.extent(), operand.write);
-            if let Some(access) = access.filter(|_| runs_now) {
-                self.check_task_use(check, stream, access);
-            }
+        let placement = self.target(check, named)?;
+        for it in all.iter().filter(|operand| operand.size != Some(0)) {
+            self.check_kernel_use(check, &placement, it.pointer, it.extent(), it.write);
         }
+        self.queue_kernel(check, placement.stream, kind, Uses::Operands(all))
+    }
+
+    /// Judges bytes that a kernel uses, and returns those to track.
+    #[inline]
+    pub(in crate::validator) fn check_kernel_use(
+        &mut self,
+        check: &mut Check,
+        &Placement { stream, device }: &Placement,
+        pointer: Pointer,
+        extent: Extent,
+        write: bool,
+    ) -> Option<Use> {
+        let place = self.place(pointer);
+        if let Place::Live { buffer, family: Family::Device, .. } = place
+            && let Some((device, owner)) =
+                self.unreachable_peer(device, self.buffers[buffer].ownership.device)
+        {
+            check.flag(Problem::OtherDevice { buffer: self.buffer_object(buffer), owner, device });
+        }
+        let access = self.checked_use(check, place, extent, write)?;
+        if stream.is_none_or(|stream| self.streams[stream].runs_kernels()) {
+            self.check_task_use(check, stream, access);
+        }
+        Some(access)
+    }
+
+    #[inline]
+    pub(in crate::validator) fn queue_kernel(
+        &mut self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+        kind: Option<KernelKind>,
+        uses: Uses,
+    ) -> Verdict {
         let is_opaque = kind == Some(KernelKind::Opaque);
         let kind = if is_opaque { TaskKind::Unknown } else { TaskKind::Kernel(kind) };
-        let work = Work::Task(kind, Uses::Operands(all));
-        if let Some(effect) = self.divert(check, stream, work)? {
+        if let Some(effect) = self.divert(check, stream, Work::Task(kind, uses))? {
             return Ok(effect);
         }
-        let mut task = self.start_task(check, stream, operands().count())?;
-        for operand in operands() {
-            if let Some(access) = self.operand_use(operand) {
-                self.order.add_use(&mut task, check.site, access);
-            }
+        let mut task = self.start_task(check, stream, uses.len())?;
+        for index in 0..uses.len() {
+            let access = match uses {
+                Uses::Resolved(uses) => uses[index],
+                Uses::Operands(operands) => self.operand_use(&operands[index]),
+            };
+            access.into_iter().for_each(|access| self.order.add_use(&mut task, check.site, access));
         }
         Ok(Effect { stream, task }.into())
     }

@@ -15,7 +15,7 @@ macro_rules! nn { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Meta aclCreateIntArray(Data value "const int64_t *", Length size "uint64_t") -> Creates(IntArray) "aclIntArray *";
     Meta aclCreateScalar(Data value! "void *", Int dataType "aclDataType") -> Creates(Scalar) "aclScalar *";
     Meta aclCreateScalarList(Members(Scalar) value[size] "const aclScalar *const *", Length size "uint64_t") -> Creates(ScalarList) "aclScalarList *";
-    Meta aclCreateTensor(Integers viewDims[viewDimsNum] "const int64_t *", Length viewDimsNum "uint64_t", Int dataType "aclDataType", Integers stride[viewDimsNum] "const int64_t *", Int offset "int64_t", Int format "aclFormat", Data storageDims "const int64_t *", Length storageDimsNum "uint64_t", Uses(Memory) tensorData "void *") -> Creates(Tensor) "aclTensor *";
+    Meta aclCreateTensor(Integers viewDims[viewDimsNum] "const int64_t *", Length viewDimsNum "uint64_t", Int dataType "aclDataType", Strides stride[viewDimsNum] "const int64_t *", Int offset "int64_t", Int format "aclFormat", Data storageDims "const int64_t *", Length storageDimsNum "uint64_t", Uses(Memory) tensorData "void *") -> Creates(Tensor) "aclTensor *";
     Meta aclCreateTensorList(Members(Tensor) value[size] "const aclTensor *const *", Length size "uint64_t") -> Creates(TensorList) "aclTensorList *";
     Meta aclDestroyAclOpExecutor(Releases(Executor) executor! "aclOpExecutor *") -> Code "aclnnStatus";
     Meta aclDestroyBoolArray(Releases(BoolArray) array "const aclBoolArray *") -> Code "aclnnStatus";
@@ -37,7 +37,7 @@ macro_rules! nn { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Meta aclGetViewOffset(Uses(Tensor) tensor! "const aclTensor *", Out offset! "int64_t *") -> Code "aclnnStatus": Inspects;
     Meta aclGetViewShape(Uses(Tensor) tensor! "const aclTensor *", Fills viewDims! "int64_t **", Out viewDimsNum! "uint64_t *") -> Code "aclnnStatus": Inspects;
     Meta aclGetViewStrides(Uses(Tensor) tensor! "const aclTensor *", Fills strides! "int64_t **", Out stridesNum! "uint64_t *") -> Code "aclnnStatus": Inspects;
-    Meta aclInitTensor(Uses(Tensor) tensor! "aclTensor *", Integers viewDims[viewDimsNum] "const int64_t *", Length viewDimsNum "uint64_t", Int dataType "aclDataType", Integers stride[viewDimsNum] "const int64_t *", Int offset "int64_t", Int format "aclFormat", Data storageDims "const int64_t *", Length storageDimsNum "uint64_t", Uses(Memory) tensorData "void *") -> Code "aclnnStatus": Changes;
+    Meta aclInitTensor(Uses(Tensor) tensor! "aclTensor *", Integers viewDims[viewDimsNum] "const int64_t *", Length viewDimsNum "uint64_t", Int dataType "aclDataType", Strides stride[viewDimsNum] "const int64_t *", Int offset "int64_t", Int format "aclFormat", Data storageDims "const int64_t *", Length storageDimsNum "uint64_t", Uses(Memory) tensorData "void *") -> Code "aclnnStatus": Changes;
     Meta aclSetAclOpExecutorRepeatable(Uses(Executor) executor! "aclOpExecutor *") -> Code "aclnnStatus";
     Meta aclSetDynamicInputTensorAddr(Uses(Executor) executor! "aclOpExecutor *", Int irIndex "size_t", Int relativeIndex "size_t", Uses(TensorList) tensors! "aclTensorList *", Uses(Memory) addr "void *") -> Code "aclnnStatus": Repoints;
     Meta aclSetDynamicOutputTensorAddr(Uses(Executor) executor! "aclOpExecutor *", Int irIndex "size_t", Int relativeIndex "size_t", Uses(TensorList) tensors! "aclTensorList *", Uses(Memory) addr "void *") -> Code "aclnnStatus": Repoints;

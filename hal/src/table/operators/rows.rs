@@ -433,7 +433,7 @@ operators! {
     aclnnIndex "index" (Reads(Tensor) self "const aclTensor *", Reads(TensorList) indices "const aclTensorList *", Writes(Tensor) out "aclTensor *");
     aclnnIndexAdd "index_add" (Reads(Tensor) self "const aclTensor *", Int dim "int64_t", Reads(Tensor) index "const aclTensor *", Reads(Tensor) source "const aclTensor *", Uses(Scalar) alpha "const aclScalar *", Writes(Tensor) out "aclTensor *");
     aclnnIndexAddV2 "index_add_v2" (Reads(Tensor) self "const aclTensor *", Int dim "int64_t", Reads(Tensor) index "const aclTensor *", Reads(Tensor) source "const aclTensor *", Uses(Scalar) alpha "const aclScalar *", Int mode "int64_t", Writes(Tensor) out "aclTensor *");
-    aclnnIndexCopy "index_copy" (Updates(Tensor) selfRef "aclTensor *", Int dim "int64_t", Reads(Tensor) index "const aclTensor *", Reads(Tensor) source "const aclTensor *", Updates(Tensor) outRef "aclTensor *");
+    aclnnIndexCopy "index_copy" (Reads(Tensor) selfRef "aclTensor *", Int dim "int64_t", Reads(Tensor) index "const aclTensor *", Reads(Tensor) source "const aclTensor *", Updates(Tensor) outRef "aclTensor *");
     aclnnIndexFill "index_fill" (Reads(Tensor) self "const aclTensor *", Int dim "int64_t", Reads(Tensor) index "const aclTensor *", Uses(Scalar) value "const aclScalar *", Writes(Tensor) out "aclTensor *");
     aclnnIndexFillTensor "index_fill_tensor" (Reads(Tensor) self "const aclTensor *", Int dim "int64_t", Uses(IntArray) index "const aclIntArray *", Uses(Scalar) value "const aclScalar *", Writes(Tensor) out "aclTensor *");
     aclnnIndexPutImpl "index_put_impl" (Updates(Tensor) selfRef "aclTensor *", Reads(TensorList) indices "const aclTensorList *", Reads(Tensor) values "const aclTensor *", Int accumulate "bool", Int unsafe "bool");

@@ -2,11 +2,12 @@
 
 use aclguard_core::Chip;
 use aclguard_core::internal::{Coding, Jpeg, KernelKind};
-use aclguard_hal::RunMode;
+use aclguard_hal::{AclCode, RunMode};
 
 use super::models;
 use super::syntax::{self, Expression, RecordedResult};
 use super::tokens::{Cursor, Mistake, Parsed};
+use crate::binder::lasting;
 use crate::model::Model;
 use crate::options::BadName;
 use crate::words::{did_you_mean, quoted};
@@ -15,7 +16,7 @@ use crate::{parse_chip, parse_run_mode};
 const FORMAT_VERSION: i64 = 1;
 const MOST_DEVICES: i64 = 64;
 const MOST_REPEATS: i64 = 100_000;
-const NAMES: [&str; 23] = [
+const NAMES: [&str; 24] = [
     "aclguard",
     "soc",
     "devices",
@@ -27,6 +28,7 @@ const NAMES: [&str; 23] = [
     "repeat",
     "kernel",
     "jpeg",
+    "refused",
     "callback-enter",
     "callback-exit",
     "file",
@@ -55,6 +57,7 @@ pub enum Directive<'a> {
     Repeat(u32),
     Kernel(KernelKind),
     Jpeg(Jpeg),
+    Refused(AclCode, &'static str),
     EnterCallback(Expression<'a>),
     ExitCallback,
     File {
@@ -105,6 +108,10 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
         }
         "kernel" => Directive::Kernel(named(cursor, "a kind of kernel", parse_kernel_kind)?),
         "jpeg" => Directive::Jpeg(jpeg(cursor)?),
+        "refused" => {
+            let code = cursor.integer("a return code", 1..=i32::MAX.into())?;
+            Directive::Refused(AclCode(code as i32), lasting(&cursor.string()?))
+        }
         "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, 0)?),
         "callback-exit" => Directive::ExitCallback,
         "file" => Directive::File { name: cursor.string()?, text: cursor.string()? },

@@ -12,6 +12,7 @@ use std::io::Read;
 use std::ops::Range;
 
 use aclguard_core::internal::{Call, Jpeg, KernelKind, Lent, Operand, Pointer, Validator};
+use aclguard_hal::AclCode;
 
 use self::calls::Prepared;
 use self::directives::Directive;
@@ -53,6 +54,7 @@ pub fn check_on<'a>(
         names: Names::default(),
         kernel: None,
         jpeg: None,
+        refusal: None,
         operands: Vec::new(),
         trace: Trace::default(),
         options,
@@ -77,9 +79,10 @@ struct Reader<'a> {
     has_begun: bool,
     /// A `//@ repeat` that waits for its call.
     repeat: Option<u32>,
-    /// The same for a `//@ kernel`, and a `//@ jpeg`.
+    /// The same for a `//@ kernel`, a `//@ jpeg` and a `//@ refused`.
     kernel: Option<KernelKind>,
     jpeg: Option<Jpeg>,
+    refusal: Option<(AclCode, &'static str)>,
     /// And for `//@ reads` and `//@ writes`.
     operands: Vec<Operand>,
     trace: Trace,
@@ -180,6 +183,7 @@ impl Reader<'_> {
             Directive::Repeat(count) => self.repeat = Some(count),
             Directive::Kernel(kind) => self.kernel = Some(kind),
             Directive::Jpeg(header) => self.jpeg = Some(header),
+            Directive::Refused(code, reason) => self.refusal = Some((code, reason)),
             Directive::EnterCallback(stream) => {
                 let stream = self.names.evaluate(&stream)?.arg().handle();
                 return self.play_directive(&Call::EnterCallback(stream), line, text, span);
@@ -242,6 +246,7 @@ impl Reader<'_> {
                     let place = Place { file: None, line, text, span };
                     self.enter_line(place, created, Made::Call(syntax.name));
                     (invocation.kernel, invocation.jpeg) = (self.kernel.take(), self.jpeg.take());
+                    invocation.refusal = self.refusal.take();
                     for _ in 0..count {
                         value = self.vendor.call(&invocation, &mut self.names).map_err(|full| {
                             Mistake::new(syntax.name_span.clone(), full.to_string())

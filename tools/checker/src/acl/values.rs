@@ -59,11 +59,10 @@ impl Names {
             Form::Text(text) => Ok(Value::Text(text.as_str().into())),
             Form::AddressOf(name) => Ok(Value::Variable(self.slot(name))),
             Form::Array(items) => {
-                let integer =
-                    |item| Ok(self.evaluate(item)?.arg().size().map(|value| value as i64));
-                let items = items.iter().map(integer).collect::<Parsed<Vec<_>>>()?;
-                let integers: Option<_> = items.into_iter().collect();
-                Ok(integers.map_or(Value::Plain(Arg::Local), Value::Integers))
+                let items = items.iter().map(|item| Ok(self.evaluate(item)?.arg()));
+                let items = items.collect::<Parsed<Vec<_>>>()?;
+                let integers: Option<_> = items.iter().map(|item| item.int()).collect();
+                Ok(integers.map_or_else(|| Value::Handles(items.into()), Value::Integers))
             }
             Form::Or(operands) => fold(operands, or),
             Form::Sum(operands) => fold(operands, sum),

@@ -44,7 +44,7 @@ pub fn needs_machine(function: Function) -> bool {
     use Function::*;
     let signature = function.signature();
     if signature.is_launch() || signature.header.is_for_operators() {
-        return signature.action == Action::LaunchesOperator;
+        return matches!(signature.action, Action::LaunchesOperator | Action::Executes);
     }
     is_modelled(function)
         && !matches!(function, aclInit | aclFinalize | aclGetRecentErrMsg | aclrtGetVersion)

@@ -209,7 +209,7 @@ impl Recording {
         Some(match *call {
             Copy(_) => (TaskKind::Copy, "copy".to_owned()),
             Fill(_) => (TaskKind::Copy, "fill".to_owned()),
-            Launch { .. } | Unmodelled(_) | Profiler(_) | Marker(_) | Media(_) => {
+            Launch { .. } | Operator(_) | Unmodelled(_) | Profiler(_) | Marker(_) | Media(_) => {
                 (TaskKind::Compute, name.to_owned())
             }
             Model(ModelCall::Execute(_)) => (TaskKind::Compute, "model run".to_owned()),

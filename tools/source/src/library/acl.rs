@@ -154,7 +154,6 @@ impl<'a> Machine<'a> {
         if let Action::Polls(over) = callee.action() {
             invocation.recorded_outputs = vec![None, Some(over)];
         }
-        invocation.operands = self.operands_of(callee, arguments);
         self.set_site(site.at, label, trust);
         let findings = self.findings();
         let mut result = self.make_call(&invocation, &outputs);
@@ -210,8 +209,13 @@ impl<'a> Machine<'a> {
             }
             _ => {}
         }
+        if let (Callee::Preparation(None), Some(&executor)) = (callee, outputs.last())
+            && let Value::Address(address) = self.heap.get(executor)
+        {
+            self.world.acl.note_made(address.base, ObjectKind::Executor);
+        }
         self.note_effects(callee, arguments, &outputs);
-        self.note_descriptor(callee, arguments, &outputs, result)
+        self.note_descriptor(callee, arguments, result)
     }
 
     /// A structure may point to arrays that the call fills.
@@ -351,6 +355,13 @@ impl<'a> Machine<'a> {
         if let Some(list) = list.filter(|_| is_read) {
             let is_short =
                 self.heap.length(&Value::Object(list)).int().is_some_and(|it| it <= MOST_INTEGERS);
+            if is_short
+                && matches!(role, Some(Role::Members(_) | Role::InputBuffers | Role::OutputBuffers))
+            {
+                let items = self.heap.values(&Value::Object(list));
+                let handles = items.iter().map(|item| plain(&self.followed(item)).arg());
+                return vendor::Value::Handles(handles.collect());
+            }
             let integers = is_short
                 .then(|| self.heap.values(&Value::Object(list)).iter().map(Value::int).collect());
             return integers.flatten().map_or(LOCAL, vendor::Value::Integers);

@@ -6,7 +6,7 @@ use aclguard_checker::player::{Recorded, Returned};
 use aclguard_checker::sources::{Source, Trust};
 use aclguard_checker::vendor::{self, Callee, Invocation};
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, EventCreation, EventQuery, Family, Handle, MediaCall, Operand,
+    Arg, Call, ConfigFile, EventCreation, EventQuery, Family, Handle, MediaCall, OperatorCall,
     Unmodelled,
 };
 use aclguard_hal::table::{self, Function, ObjectKind};
@@ -44,8 +44,6 @@ pub struct Acl {
     pub(super) has_begun_capture: bool,
     pub(super) has_begun_profiling: bool,
     pub(super) open_captures: u32,
-    /// The bytes that each operator's executor will use.
-    pub(super) executors: HashMap<Value, Vec<Operand>>,
     pub(super) callbacks: VecDeque<Callback>,
     /// Each stream's report thread.
     pub(super) servers: HashMap<Value, Option<u64>>,
@@ -271,6 +269,7 @@ impl Machine<'_> {
             ObjectKind::Event if self.world.acl.open_captures == 0 => {
                 Call::QueryEvent(Handle::Raw(base), EventQuery::Status)
             }
+            ObjectKind::Executor => Call::Operator(OperatorCall::LoseSight(Handle::Raw(base))),
             ObjectKind::Context => Call::SetCurrentContext(Arg::Unknown.handle()),
             kind if kind.is_memory() || kind == ObjectKind::Event => return,
             _ => Call::Media(MediaCall::LoseSight(Handle::Raw(base))),

@@ -8,7 +8,7 @@ use aclguard_hal::table::{self, Action, ObjectKind, Returns, Role};
 use super::acl::plain;
 use super::handles::Made;
 use crate::branches::has_any;
-use crate::machine::heap::{Cell, Key, Value};
+use crate::machine::heap::{Key, Value};
 use crate::machine::{Machine, Passed};
 use crate::syntax::{Function, Name};
 use crate::texts::Position;
@@ -21,7 +21,7 @@ const BUILT_IN_TASKS: [table::Function; 3] = [
 ];
 
 fn writes(role: Role) -> bool {
-    matches!(role, Role::Writes(_) | Role::Updates(_) | Role::OutputBuffers)
+    matches!(role, Role::Writes(_) | Role::Updates(_))
 }
 
 /// Where a descriptor keeps the memory that it was made with.
@@ -44,42 +44,21 @@ impl Machine<'_> {
         operands
     }
 
-    /// The bytes that an operator's launch uses besides its workspace.
-    pub(super) fn operands_of(&mut self, callee: Callee, arguments: &[Passed]) -> Vec<Operand> {
-        let executor = arguments.get(2).filter(|_| callee.action() == Action::LaunchesOperator);
-        executor.and_then(|it| self.world.acl.executors.get(&it.value)).cloned().unwrap_or_default()
-    }
-
     /// Follows the memory that a call puts into a descriptor or takes from it. Returns its result.
     pub(super) fn note_descriptor(
         &mut self,
         callee: Callee,
         arguments: &[Passed],
-        outputs: &[Cell],
         result: Value,
     ) -> Value {
-        let parameters = callee.parameters().unwrap_or_default();
-        if let (Callee::Preparation(_), [tensors @ .., _, _], [.., executor]) =
-            (callee, arguments, outputs)
-        {
-            let used = tensors.iter().enumerate().map(|(index, it)| {
-                self.memory_in(&it.value, parameters.get(index).is_some_and(|it| writes(it.role)))
-            });
-            let operands = used.collect::<Vec<_>>().concat();
-            self.world.acl.executors.insert(self.heap.get(*executor), operands);
-            return result;
-        }
         let Callee::Vendor(function) = callee else { return result };
         let signature = function.signature();
         let takes_memory =
             signature.find(|role| role.is_memory() && role != Role::Descriptor).is_some();
-        let is_followed = takes_memory || !is_modelled(function);
+        let is_followed =
+            takes_memory || !is_modelled(function) || signature.header.is_for_operators();
         let field = |setter: table::Function| Key::Field(setter.name().into());
         let (holder, given, key) = match (signature.action, arguments) {
-            (Action::Repoints, [executor, ..]) => {
-                self.world.acl.executors.remove(&executor.value);
-                return result;
-            }
             (Action::Gets(setter), [descriptor]) => {
                 let id = self.heap.known_pointee(&descriptor.value);
                 let stored = id.and_then(|id| self.heap[id].parts.get(&field(setter)));
@@ -149,8 +128,7 @@ impl Machine<'_> {
         let parameters = callee.parameters().unwrap_or_default();
         let stream = match callee {
             Callee::Vendor(it)
-                if matches!(callee.action(), Action::LaunchesKernel | Action::Executes)
-                    || BUILT_IN_TASKS.contains(&it) =>
+                if callee.action() == Action::LaunchesKernel || BUILT_IN_TASKS.contains(&it) =>
             {
                 it.signature().stream()
             }

@@ -1,0 +1,55 @@
+// An operator is planned once and run for each step. The first launch deletes an executor that is not repeatable.
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+#include "acl/acl.h"
+#include "aclnnop/aclnn_add.h"
+
+#define MUST(call) do { int rc_ = (call); if (rc_ != 0) { std::printf("%s gave %d\n", #call, rc_); std::exit(3); } } while (0)
+
+static aclTensor *Floats(int64_t count, void *memory) {
+    int64_t stride = 1;
+    return aclCreateTensor(&count, 1, ACL_FLOAT, &stride, 0, ACL_FORMAT_ND, &count, 1, memory);
+}
+
+struct AddStep {
+    aclOpExecutor *executor = nullptr;
+    uint64_t bytes = 0;
+    void *scratch = nullptr;
+
+    void Plan(aclTensor *x, aclScalar *alpha, aclTensor *y) {
+        MUST(aclnnAddGetWorkspaceSize(x, x, alpha, y, &bytes, &executor));
+        if (bytes > 0) MUST(aclrtMalloc(&scratch, bytes, ACL_MEM_MALLOC_HUGE_FIRST));
+    }
+    void Run(aclrtStream stream) {
+        MUST(aclnnAdd(scratch, bytes, executor, stream));  //~ error executor-stale
+    }
+};
+
+int main() {
+    MUST(aclInit(nullptr));
+    MUST(aclrtSetDevice(0));
+    aclrtStream stream = nullptr;
+    MUST(aclrtCreateStream(&stream));
+    void *in = nullptr, *out = nullptr;
+    MUST(aclrtMalloc(&in, 1024, ACL_MEM_MALLOC_HUGE_FIRST));
+    MUST(aclrtMalloc(&out, 1024, ACL_MEM_MALLOC_HUGE_FIRST));
+    float one = 1.0f;
+    aclScalar *alpha = aclCreateScalar(&one, ACL_FLOAT);
+    aclTensor *x = Floats(256, in), *y = Floats(256, out);
+    AddStep step;
+    step.Plan(x, alpha, y);
+    for (int i = 0; i < 2; ++i) step.Run(stream);
+    MUST(aclrtSynchronizeStream(stream));
+    if (step.scratch) MUST(aclrtFree(step.scratch));
+    aclDestroyTensor(x);
+    aclDestroyTensor(y);
+    aclDestroyScalar(alpha);
+    MUST(aclrtFree(in));
+    MUST(aclrtFree(out));
+    MUST(aclrtDestroyStream(stream));
+    MUST(aclrtResetDevice(0));
+    MUST(aclFinalize());
+    return 0;
+}
