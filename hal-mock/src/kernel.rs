@@ -151,6 +151,40 @@ impl KernelContext<'_> {
     }
 }
 
+#[cfg(feature = "operators")]
+impl KernelContext<'_> {
+    /// Runs an operator's kernel on the tensors at these addresses.
+    pub(crate) fn compute(
+        &mut self,
+        name: &str,
+        kernel: &aclguard_operators::Kernel,
+        addresses: &[u64],
+    ) -> HalResult<()> {
+        kernel.run(self, addresses).map_err(|fault| {
+            self.fault
+                .get_or_insert_with(|| Failure::new(KERNEL_FAULT, format!("{name}: {fault}")));
+            KERNEL_FAULT.into()
+        })
+    }
+}
+
+#[cfg(feature = "operators")]
+#[doc(hidden)]
+impl aclguard_operators::Memory for KernelContext<'_> {
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {
+        let (target, size) = (bytes.as_mut_ptr(), bytes.len());
+        // SAFETY: `access` vouches for `size` bytes, and the slice has as many.
+        size == 0
+            || self
+                .access(address as usize, size, |memory| unsafe { memory.copy_to(target, size) })
+                .is_ok()
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
+        self.write_slice(address as usize, bytes).is_ok()
+    }
+}
+
 impl fmt::Debug for KernelContext<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KernelContext").field("stream", &self.stream).finish_non_exhaustive()

@@ -10,6 +10,8 @@ pub(crate) mod mappings;
 mod media;
 mod memory;
 mod models;
+#[cfg(feature = "operators")]
+pub mod operators;
 mod runtime;
 pub(crate) mod sharing;
 mod video;

@@ -10,8 +10,9 @@ use crate::callee::{DLOPEN, DLSYM, FIRST_THUNK, THUNKS};
 use crate::entry::enter;
 
 pub const REGISTER_WORDS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
-/// Enough for every function, with the structures that some take by value.
-pub const MOST_WORDS: usize = 32;
+/// Enough for every function but an operator's first phase, with the structures that some take by value.
+pub const USUAL_WORDS: usize = 32;
+pub const MOST_WORDS: usize = 64;
 const THUNK_BYTES: usize = 16;
 
 /// A call as it arrived. `common` knows this layout.
@@ -99,6 +100,12 @@ impl Frame {
         }
         if words <= 8 && !has_floats {
             call!([0 1 2 3 4 5 6 7] [])
+        } else if words > USUAL_WORDS {
+            call!(
+                [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31
+                 32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63]
+                [0 1 2 3 4 5 6 7]
+            )
         } else {
             call!(
                 [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31]

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 pub use aclguard_hal::table::Callee as Kind;
 use aclguard_hal::table::{Function, Operator};
@@ -40,6 +40,13 @@ static THUNKS_TAKEN: AtomicUsize = AtomicUsize::new(0);
 fn bound(index: usize) -> Option<&'static Bound> {
     // SAFETY: a slot is NULL or holds a leaked box.
     unsafe { BOUND.get(index)?.load(Acquire).as_ref() }
+}
+
+static HAS_ROWLESS: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program has bound an operator that has no row, whose first phase we may not see.
+pub fn has_rowless_operators() -> bool {
+    HAS_ROWLESS.load(Acquire)
 }
 
 /// The id of the export with this name.
@@ -83,6 +90,7 @@ pub fn thunk(name: &str, kind: Kind, target: Option<usize>) -> Option<usize> {
     let index = THUNKS_TAKEN.fetch_add(1, AcqRel);
     let slot = BOUND.get(index)?;
     let export = export_id(name);
+    HAS_ROWLESS.fetch_or(export.is_none(), AcqRel);
     let is_doubtful = export.is_none()
         && kind == Kind::Function(Function::aclnnLaunch)
         && !loader::is_defined(&format!("{name}GetWorkspaceSize"));

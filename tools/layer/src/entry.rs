@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use aclguard_hal::AclCode;
 use aclguard_hal::table::{Action, Function};
 
-use crate::abi::{Frame, MOST_WORDS};
+use crate::abi::Frame;
 use crate::callee::{Callee, DLOPEN, DLSYM, FIRST_HOOK, FIRST_THUNK, Kind};
 use crate::mock::failure_value;
 use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
@@ -41,6 +41,11 @@ impl Invocation {
         });
         match callee.kind {
             Kind::Preparation(_) => operands.extend(values),
+            Kind::OtherPreparation => {
+                let words =
+                    process.simulator.as_ref().and_then(|it| it.words_of_stub(callee.name, frame));
+                operands = words.unwrap_or_default();
+            }
             _ => words.iter_mut().zip(values).for_each(|(word, value)| *word = value),
         }
         let return_address = scripts::take_origin().unwrap_or(frame.return_address);
@@ -134,7 +139,7 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
         }
         Next::Return(result) => result,
         Next::Forward(target) => forward(&call, frame, target),
-        Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call, frame)))
+        Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call)))
             .flatten()
             .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
     };
@@ -159,9 +164,7 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
 fn forward(call: &Invocation, frame: &Frame, target: usize) -> u64 {
     // The callbacks of media channels run in there, and are the program's own code.
     threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
-    // A function that has no row may take more than we read, so it gets all there can be.
-    let (words, has_floats) =
-        call.plan.map_or((MOST_WORDS, true), |plan| (plan.words, plan.has_floats));
+    let (words, has_floats) = call.plan.map_or((0, false), |plan| (plan.words, plan.has_floats));
     // SAFETY: this is the function that the program called, with its arguments.
     let result = unsafe { frame.forward(target, words, has_floats) };
     threads::set_inside(true);
@@ -223,7 +226,7 @@ fn judge(
     }
     machine::ask_once(process, call);
     *verdict = process.watch(|watcher| watcher.begin(process, call)).flatten();
-    if call.plan.is_some_and(|plan| plan.must_jump) {
+    if call.plan.is_none_or(|plan| plan.must_jump) {
         Next::Jump(target)
     } else {
         Next::Forward(target)

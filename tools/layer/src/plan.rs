@@ -4,7 +4,7 @@ use aclguard_checker::binder::has_pointees;
 use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::{Function, Number, Parameter, Returns, Role, Signature};
 
-use crate::abi::MOST_WORDS;
+use crate::abi::{MOST_WORDS, USUAL_WORDS};
 use crate::callee::Kind;
 
 /// The most parameters that a function has, other than the first phase of an operator.
@@ -59,7 +59,7 @@ impl Plan {
         let has = |role| signature.position(role).is_some();
         let parameters = if has(Role::Struct) { &[] } else { signature.parameters };
         let passing: Vec<_> = parameters.iter().filter_map(passing).collect();
-        let is_modelled = kind.function().is_some_and(is_modelled);
+        let is_modelled = kind.function().is_none_or(is_modelled);
         let is_followed = |&index: &usize| {
             parameters.get(index).is_some_and(|it| is_modelled || matches!(it.role, Role::Gives(_)))
         };
@@ -67,20 +67,19 @@ impl Plan {
             signature,
             // An operator's signature may differ in another release, so it gets all the words there can be.
             words: match has(Role::Struct) || signature.header.is_for_operators() {
-                true => MOST_WORDS,
+                true if kind.function().is_none() => MOST_WORDS,
+                true => USUAL_WORDS,
                 false => passing.iter().filter(|&&passing| passing != Passing::Float).count(),
             },
             passing,
             has_floats: has(Role::Float)
                 || has(Role::Struct)
                 || signature.header.is_for_operators(),
-            must_jump: has(Role::Variadic)
-                || signature.returns == Returns::Float
-                || kind.function().is_none(),
+            must_jump: has(Role::Variadic) || signature.returns == Returns::Float,
             output: signature.output().filter(is_followed),
             stream: signature.stream().filter(|_| !has(Role::Struct)),
             is_modelled,
-            has_pointees: is_modelled && has_pointees(signature),
+            has_pointees: is_modelled && kind.function().is_some() && has_pointees(signature),
         }
     }
 

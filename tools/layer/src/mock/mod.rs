@@ -2,9 +2,9 @@
 //! of `hal-mock`, which holds the state and the behaviour, and turns its result back.
 
 pub mod arena;
-mod elementwise;
 mod graphs;
 mod info;
+mod launches;
 mod media;
 mod memory;
 mod models;
@@ -12,15 +12,12 @@ mod operators;
 mod plain;
 mod profiling;
 mod runtime;
-mod stubs;
 mod video;
 mod words;
 
 use std::mem::transmute;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use aclguard_core::internal::clears_graph_output;
@@ -31,9 +28,7 @@ pub use aclguard_hal_mock::c_interface::Failure as Refusal;
 use aclguard_hal_mock::c_interface::{FailedTask, Outcome as Result, has_effect_when_refused};
 use aclguard_layer_protocol::Machine;
 
-use self::operators::Operators;
 use self::words::{FromWord, Out, Words, give};
-use crate::abi::Frame;
 use crate::background::Worker;
 use crate::callee::Kind;
 use crate::entry::Invocation;
@@ -44,33 +39,30 @@ use crate::watch::machine;
 
 /// Work that nobody waits for runs after this long.
 const QUIET_TIME: Duration = Duration::from_millis(100);
-/// The handles of the operators' objects are far from the NPU's.
-const FIRST_HANDLE: u64 = 0x7A00_0000;
 
 pub struct Simulator {
     pub npu: MockNpu,
     pump: Worker,
-    operators: Operators,
     /// It is `None` without `--stub-kernels`.
-    stubs: Option<stubs::Stubs>,
-    next_handle: AtomicU64,
+    stubs: Option<launches::Stubs>,
 }
 
 /// A handler trusts the call's pointers as far as the vendor's function would.
 type Handler = unsafe fn(&MockNpu, Words<'_>) -> Result<u64>;
 
 /// Makes a module's `handler`. A row is `function | ...(name: Type, ...) => result;`, and may leave
-/// out trailing parameters.
+/// out trailing parameters, or take them from the words itself.
 macro_rules! handlers {
-    (|$npu:ident| $($($function:ident)|+ ($($name:tt: $type:ty),*) => $body:expr;)*) => {
+    (|$npu:ident| $($rows:tt)*) => { handlers! { |$npu, words| $($rows)* } };
+    (|$npu:ident, $words:ident| $($($function:ident)|+ ($($name:tt: $type:ty),*) => $body:expr;)*) => {
         #[allow(unused, reason = "not every row needs all that the macro binds")]
         pub(super) fn handler(function: aclguard_hal::table::Function) -> Option<super::Handler> {
             Some(match function {
-                $($(aclguard_hal::table::Function::$function)|+ => |$npu, mut words| {
+                $($(aclguard_hal::table::Function::$function)|+ => |$npu, mut $words| {
                     // SAFETY: the program vouches for its pointers as it does to the vendor's function,
                     // and the NPU answers a stale handle or a bad device address with a code.
                     unsafe {
-                        $(let $name: $type = words.take()?;)*
+                        $(let $name: $type = $words.take()?;)*
                         let result = $body;
                         Ok(super::words::IntoWord::into_word(result))
                     }
@@ -92,6 +84,7 @@ fn handler(function: Function) -> Option<Handler> {
         info::handler,
         media::handler,
         video::handler,
+        operators::handler,
     ];
     modules.into_iter().find_map(|handler| handler(function))
 }
@@ -139,13 +132,7 @@ impl Simulator {
         for (function, fault) in &machine.failing_calls {
             _ = npu.fail_export(function, fault.nth, AclCode(fault.code));
         }
-        Self {
-            npu,
-            pump: Worker::default(),
-            operators: Operators::default(),
-            stubs: machine.stubs_kernels.then(Default::default),
-            next_handle: AtomicU64::new(FIRST_HANDLE),
-        }
+        Self { npu, pump: Worker::default(), stubs: machine.stubs_kernels.then(Default::default) }
     }
 
     /// Has a thread run the work that nobody waits for.
@@ -154,11 +141,8 @@ impl Simulator {
         self.pump.wake(process, ("pump", QUIET_TIME), move || self.npu.run_if_quiet(&mut started));
     }
 
-    pub fn call(&self, process: &Process, call: &Invocation, frame: &Frame) -> u64 {
-        let result = self.npu.call_export(call.callee.name, || match self.stub_call(call, frame) {
-            Some(result) => result.map(|()| 0),
-            None => self.dispatch(call),
-        });
+    pub fn call(&self, process: &Process, call: &Invocation) -> u64 {
+        let result = self.npu.call_export(call.callee.name, || self.dispatch(call));
         result.unwrap_or_else(|refusal| {
             // The program would not expect this code, and may not print its reason.
             if refusal.code == AclCode::FEATURE_UNSUPPORTED {
@@ -181,10 +165,10 @@ impl Simulator {
                     let result = handler(function).map(|it| it(&self.npu, words)).transpose()?;
                     plain::call(&self.npu, function, &call.words, result)
                 }
-                Kind::Function(function) if function.signature().header.is_for_operators() => {
-                    self.operator_call(function, words)
+                Kind::Preparation(_) | Kind::OtherPreparation => self.prepare(call).map(|()| 0),
+                _ if let Some(stream) = call.launch_stream() => {
+                    self.launch(call, stream).map(|()| 0)
                 }
-                Kind::Preparation(operator) => self.prepare(operator, &call.operands).map(|()| 0),
                 _ => Err(Refusal::unsupported(name)),
             }
         }
@@ -231,9 +215,5 @@ impl Simulator {
     pub fn run_callback(&self, context: RawContext, callback: impl FnOnce()) {
         self.announce_failures();
         self.npu.run_callback(context, callback);
-    }
-
-    fn new_handle(&self) -> u64 {
-        self.next_handle.fetch_add(16, Relaxed)
     }
 }

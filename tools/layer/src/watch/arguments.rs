@@ -1,9 +1,10 @@
 //! A call's words, as the validator's arguments.
 
-use aclguard_core::internal::{Arg, Operand};
-use aclguard_hal::table::{Action, Role};
+use aclguard_core::internal::Arg;
+use aclguard_hal::table::{Action, ObjectKind, Role};
 
 use super::Watcher;
+use crate::callee::{EXPORTS, has_rowless_operators};
 use crate::entry::Invocation;
 use crate::plan::{MOST_ARGUMENTS, Passing};
 use crate::process::Process;
@@ -39,38 +40,14 @@ pub fn handle_arg(word: u64) -> Arg {
 }
 
 impl Watcher {
-    /// A launch gets the arguments of an operator's: workspace, size, executor and stream. `launch`
-    /// is the index of its stream.
     #[inline]
     pub(super) fn read_arguments(
         &mut self,
         process: &Process,
         call: &Invocation,
-        launch: Option<usize>,
         arguments: &mut Arguments,
-        operands: &mut Vec<Operand>,
     ) {
         let words = &call.words;
-        if let Some(stream) = launch {
-            let (workspace, size) = match call.action() {
-                Action::LaunchesOperator => {
-                    (self.memory_arg(process, words[0]), Arg::Int(words[1] as i64))
-                }
-                _ => (Arg::Int(0), Arg::Int(0)),
-            };
-            [workspace, size, Arg::Unknown, handle_arg(words[stream])]
-                .into_iter()
-                .for_each(|arg| arguments.push(arg));
-            operands.extend(workspace.workspace(size));
-            if let Some(simulator) = &process.simulator {
-                for used in simulator.uses_of(call) {
-                    let pointer = self.memory_arg(process, used.address as u64).pointer();
-                    let (size, write) = (Some(used.size as u64), used.write);
-                    operands.extend(pointer.map(|pointer| Operand { pointer, size, write }));
-                }
-            }
-            return;
-        }
         let Some(plan) = call.plan.filter(|_| call.function().is_some()) else { return };
         for (index, (parameter, &word)) in plan.signature.parameters.iter().zip(words).enumerate() {
             let arg = match plan.passing.get(index) {
@@ -78,6 +55,9 @@ impl Watcher {
                     Arg::Int(self.threads.subscriber(word) as i64)
                 }
                 Some(Passing::Integer(_)) => Arg::Int(word as i64),
+                Some(Passing::Handle) if parameter.role.kind() == Some(ObjectKind::Executor) => {
+                    self.executor_arg(process, call, word)
+                }
                 Some(Passing::Handle) => handle_arg(word),
                 Some(Passing::Memory) => match (self.memory_arg(process, word), parameter.role) {
                     // This is how pageable memory comes to be known.
@@ -94,6 +74,16 @@ impl Watcher {
             };
             arguments.push(arg);
         }
+    }
+
+    /// A first phase that we did not see may have been given the address of a deleted executor.
+    fn executor_arg(&self, process: &Process, call: &Invocation, word: u64) -> Arg {
+        let may_be_unseen = match call.action() {
+            Action::LaunchesOperator => call.callee.id as usize >= EXPORTS,
+            _ => has_rowless_operators(),
+        };
+        let is_doubtful = may_be_unseen && process.simulator.is_none() && word != 0;
+        if is_doubtful && !self.validator.is_live(word) { Arg::Unknown } else { handle_arg(word) }
     }
 
     /// Whether the word is NULL, or a stream that we have seen.

@@ -5,16 +5,16 @@ pub mod cpu;
 pub mod machine;
 pub mod media;
 mod pointees;
+mod preparations;
 mod trace;
 mod uploads;
 mod watchdog;
 
 use std::collections::{BTreeMap, HashMap};
-use std::mem;
 
 use aclguard_checker::binder::{Binder, loads_unknown_model};
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, ModelCall, Operand, Origin, Outcome,
+    Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, ModelCall, Origin, Outcome, Pointees,
     Policy, Ticket, Validator,
 };
 use aclguard_core::{Finding, Rule, Site};
@@ -27,6 +27,7 @@ use self::pointees::Seen;
 use self::trace::{Line, Trace};
 use self::uploads::Uploads;
 use self::watchdog::Watchdog;
+use crate::callee::Kind;
 use crate::entry::Invocation;
 use crate::mock::Refusal;
 use crate::process::Process;
@@ -40,9 +41,8 @@ pub struct Watcher {
     binder: Binder,
     encodings: media::Encodings,
     reporter: Reporter,
-    /// Those of the current call. Like `operands`, it is kept for its capacity.
+    /// Those of the current call. It is kept for its capacity.
     findings: Vec<Finding>,
-    operands: Vec<Operand>,
     unmodelled: Tally,
     stubbed: Tally,
     stand_ins: Tally,
@@ -135,11 +135,19 @@ struct Answer {
     code: AclCode,
     /// The handle, address or number that it gave out.
     output: Option<u64>,
+    /// What the vendor's first phase of an operator asked for.
+    workspace: Option<u64>,
 }
 
 impl Answer {
     #[inline]
-    fn of(call: &Invocation, result: u64) -> Self {
+    fn of(process: &Process, call: &Invocation, result: u64) -> Self {
+        if let Kind::Preparation(_) | Kind::OtherPreparation = call.callee.kind {
+            let code = AclCode(result as i32);
+            let results = (code == AclCode::SUCCESS).then(|| preparations::results(process, call));
+            let (size, output) = results.flatten().unzip();
+            return Self { code, output, workspace: size.filter(|_| process.simulator.is_none()) };
+        }
         let output = || {
             let plan = call.plan?;
             plan.output.and_then(|at| read_output(&plan.signature.parameters[at], call.words[at]))
@@ -154,7 +162,7 @@ impl Answer {
             Some(Returns::Creates(_) | Returns::Gives(_)) => (AclCode::SUCCESS, Some(result)),
             _ => (AclCode::SUCCESS, None),
         };
-        Self { code, output }
+        Self { code, output, workspace: None }
     }
 
     #[inline]
@@ -197,7 +205,6 @@ impl Watcher {
             encodings: media::Encodings::default(),
             reporter: Reporter::default(),
             findings: Vec::new(),
-            operands: Vec::new(),
             unmodelled: Tally::default(),
             stubbed: Tally::default(),
             stand_ins: Tally::default(),
@@ -228,24 +235,31 @@ impl Watcher {
         let is_observed = process.simulator.is_none();
         let is_stubbed = process.simulator.as_ref().is_some_and(|it| it.is_stubbed(invocation));
         let is_opaque = is_observed || is_stubbed;
-        // On the simulated NPU any other launch fails, unless it is an operator's.
-        let is_task = is_opaque || invocation.action() == Action::LaunchesOperator;
-        let launch = invocation.launch_stream().filter(|_| is_task);
-        let mut operands = mem::take(&mut self.operands);
-        operands.clear();
+        let kernel = is_opaque.then_some(KernelKind::Opaque);
         let mut arguments = Arguments::default();
-        self.read_arguments(process, invocation, launch, &mut arguments, &mut operands);
-        let (args, config) = (arguments.all(), ConfigFile::Unknown);
+        self.read_arguments(process, invocation, &mut arguments);
+        let long;
+        let mut args = arguments.all();
         let seen = self.look_behind(process, invocation, args);
-        let call = match (invocation.function(), &seen) {
-            _ if launch.is_some() => Call::Launch {
-                stream: args[3].handle(),
-                operands: &operands,
-                kind: is_opaque.then_some(KernelKind::Opaque),
-            },
-            (Some(function), Some(seen)) => seen.bound.decode(function, args),
-            (Some(function), None) => Decoder { function, args, config }.call(),
-            (None, _) => Call::Harmless,
+        let call = match (invocation.callee.kind, &seen) {
+            (Kind::Preparation(_) | Kind::OtherPreparation, _) => {
+                long = preparations::arguments(invocation);
+                args = &long;
+                preparations::call(process, invocation, args)
+            }
+            // On the simulated NPU a kernel fails unless it is stubbed.
+            _ if is_opaque
+                && invocation.action() == Action::LaunchesKernel
+                && let Some(stream) = invocation.launch_stream() =>
+            {
+                Call::Launch { stream: args[stream].handle(), operands: &[], kind: kernel }
+            }
+            (Kind::Function(function), Some(seen)) => seen.bound.decode(function, args),
+            (Kind::Function(function), None) => {
+                Decoder { function, args, config: ConfigFile::Unknown }
+                    .call_seeing(Pointees { kernel, ..Pointees::default() })
+            }
+            (Kind::Helper, _) => Call::Harmless,
         };
         let sequel =
             if is_stubbed { Sequel::Stubbed } else { Sequel::of(process, invocation, &call) };
@@ -256,7 +270,7 @@ impl Watcher {
         }
         let mut line = self.trace.as_mut().map(|trace| {
             trace.locate(thread, site, &self.reporter);
-            trace.call(invocation, &call, &arguments, seen.as_deref())
+            trace.call(invocation, &call, args, seen.as_deref())
         });
         let origin = Origin { thread, site, has_failed: false, context: None };
         let begun = self.validator.begin(&call, origin, &mut |finding| self.findings.push(finding));
@@ -286,7 +300,6 @@ impl Watcher {
                 return None;
             }
         };
-        self.operands = operands;
         self.flush(process);
         Some(Verdict { thread, standing, foreseen, frees_too_soon, sequel, line, seen })
     }
@@ -320,7 +333,7 @@ impl Watcher {
     #[inline]
     pub fn finish(&mut self, process: &Process, call: &Invocation, verdict: Verdict, result: u64) {
         let Verdict { thread, standing, foreseen, sequel, line, seen, .. } = verdict;
-        let answer = Answer::of(call, result);
+        let answer = Answer::of(process, call, result);
         let ticket = match standing {
             Standing::Admitted(ticket) => Some(ticket),
             Standing::Waiting => self.end_wait(process, thread, answer.code),
@@ -329,6 +342,9 @@ impl Watcher {
         let sink = &mut |finding| self.findings.push(finding);
         let task = ticket.and_then(|it| self.validator.finish_task(it, answer.outcome(call), sink));
         self.uploads.iter_mut().for_each(|uploads| uploads.confirm(thread, task));
+        if let Some((executor, size)) = answer.output.zip(answer.workspace) {
+            self.validator.note_workspace(executor, size);
+        }
         if answer.code == AclCode::SUCCESS {
             self.follow_up(process, call, sequel, answer.output);
             if let Some(seen) = seen {
@@ -425,7 +441,10 @@ impl Watcher {
 
     /// Sends what the program still holds, now and after each later call.
     pub fn note_exit(&mut self, process: &Process) {
-        self.is_exiting = true;
+        if !std::mem::replace(&mut self.is_exiting, true) {
+            self.validator.end_program(&mut |finding| self.findings.push(finding));
+            self.flush(process);
+        }
         let mut counts = BTreeMap::<_, u64>::new();
         self.validator
             .visit_unreleased(&mut |object| *counts.entry(object.kind.noun()).or_default() += 1);

@@ -16,6 +16,7 @@ use aclguard_hal::IoDims;
 use aclguard_hal::table::{Function, Number};
 
 use super::Watcher;
+use super::arguments::handle_arg;
 use crate::entry::Invocation;
 use crate::process::{self, Process};
 
@@ -114,6 +115,11 @@ impl Reader for Pointees<'_> {
         (0..count?)
             .map(|at| read_integer(start + at * bytes, bytes).map(|it| element.convert(it)))
             .collect()
+    }
+
+    fn handles(&mut self, index: usize, count: Option<u64>) -> Option<Vec<Arg>> {
+        let start = Some(self.call.words[index]).filter(|&it| it != 0)?;
+        (0..count?).map(|at| read(start + at * 8).map(handle_arg)).collect()
     }
 
     fn dims(&mut self, index: usize) -> Option<Vec<i64>> {

@@ -13,13 +13,14 @@ use std::path::Path;
 use aclguard_checker::binder::Bound;
 use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, Variables, braced};
 use aclguard_core::Site;
-use aclguard_core::internal::{Arg, Call, Coding, Jpeg, KernelKind, Operand, Pointer, Validator};
-use aclguard_hal::table::{self, Action, Function, ObjectKind, Parameter, Returns, Role};
+use aclguard_core::internal::{
+    Arg, Call, Coding, Jpeg, Operand, OperatorCall, OperatorLaunch, Preparation, Validator,
+};
+use aclguard_hal::table::{self, Function, ObjectKind, Parameter, Returns, Role};
 use aclguard_hal::{AclCode, RunMode};
 use aclguard_layer_protocol::{Record, trace_file};
 
 use super::Answer;
-use super::arguments::Arguments;
 use super::machine::Facts;
 use super::pointees::{Named, Seen};
 use crate::entry::Invocation;
@@ -185,14 +186,25 @@ impl Trace {
         &mut self,
         invocation: &Invocation,
         call: &Call<'_>,
-        arguments: &Arguments,
+        args: &[Arg],
         seen: Option<&Seen>,
     ) -> Line {
-        let (name, args) = (invocation.callee.name, arguments.all());
-        let mut output = None;
+        let (name, mut output) = (invocation.callee.name, None);
         let statement = match (*call, invocation.function()) {
-            (Call::Launch { operands, kind, .. }, _) => {
-                self.launch(invocation, args, operands, kind)
+            (Call::Launch { .. }, _) => {
+                let stream = invocation.launch_stream().map_or(Arg::Unknown, |index| args[index]);
+                self.text += "//@ kernel opaque\n";
+                format!("/* {name} */ aclnnLaunch(NULL, 0, executor, {})", self.pointer(stream))
+            }
+            (Call::Operator(OperatorCall::Launch(OperatorLaunch { kind, .. })), _) => {
+                self.text += if kind.is_some() { "//@ kernel opaque\n" } else { "" };
+                let stream = invocation.launch_stream().map_or(Arg::Unknown, |index| args[index]);
+                let [workspace, executor, stream] =
+                    [args[0], args[2], stream].map(|it| self.pointer(it));
+                format!("{name}({workspace}, {}, {executor}, {stream})", self.value(args[1]))
+            }
+            (Call::Operator(OperatorCall::Prepare(call)), _) => {
+                self.preparation(name, &call, &mut output)
             }
             (_, Some(function)) => {
                 seen.into_iter().for_each(|seen| self.describe_pointees(function, seen));
@@ -205,34 +217,25 @@ impl Trace {
         Line { end: self.length, output, was_blocked: false }
     }
 
-    fn launch(
+    fn preparation(
         &mut self,
-        invocation: &Invocation,
-        args: &[Arg],
-        operands: &[Operand],
-        kind: Option<KernelKind>,
+        name: &str,
+        call: &Preparation<'_>,
+        output: &mut Option<String>,
     ) -> String {
-        let has_workspace = args[0] != Arg::Int(0);
-        for &Operand { pointer, size, write } in operands.iter().skip(has_workspace.into()) {
-            let Pointer::At { base, offset } = pointer else { continue };
-            let pointer = self.value(Arg::Address { base, offset: Some(offset) });
-            let verb = if write { "writes" } else { "reads" };
-            _ = writeln!(
-                self.text,
-                "//@ {verb} {pointer}, {}",
-                size.unwrap_or(1).min(i64::MAX as u64)
-            );
+        if let Some((code, reason)) = call.refusal {
+            _ = writeln!(self.text, "//@ refused {} {}", code.0, Quoted(reason.as_bytes()));
         }
-        if kind.is_some() {
-            self.text += "//@ kernel opaque\n";
-        }
-        let name = match invocation.callee {
-            callee if invocation.action() == Action::LaunchesOperator => callee.name.to_owned(),
-            callee => format!("/* {} */ aclnnLaunch", callee.name),
+        let parameters = call.operator.map_or(&[][..], |it| it.preparation().parameters);
+        let text = |(index, &arg): (usize, &Arg)| match parameters.get(index) {
+            Some(parameter) => self.argument(parameter, arg, None),
+            None => self.value(arg),
         };
-        let (workspace, size, stream) =
-            (self.pointer(args[0]), self.value(args[1]), self.pointer(args[3]));
-        format!("{name}({workspace}, {size}, executor, {stream})")
+        let mut texts: Vec<_> = call.args.iter().enumerate().map(text).collect();
+        if let (Some(Arg::Local), Some(executor)) = (call.args.last(), texts.last_mut()) {
+            *executor = format!("&{}", output.insert(self.variables.take("executor")));
+        }
+        format!("{name}({})", texts.join(", "))
     }
 
     /// The lines that give the reader what the call finds behind its pointers.
@@ -326,6 +329,18 @@ impl Trace {
             (Arg::Local, Role::Integers | Role::Dims, Some(Bound { integers: Some(list), .. })) => {
                 braced(list)
             }
+            (Arg::Local, Role::Strides, Some(Bound { strides: Some(list), .. })) => braced(list),
+            (
+                Arg::Local,
+                Role::Members(_) | Role::InputBuffers,
+                Some(Bound { handles: Some(list), .. }),
+            )
+            | (Arg::Local, Role::OutputBuffers, Some(Bound { outputs: Some(list), .. })) => {
+                format!(
+                    "{{{}}}",
+                    list.iter().map(|&it| self.pointer(it)).collect::<Vec<_>>().join(", ")
+                )
+            }
             (Arg::Local, Role::Descriptor, Some(Bound { variable: Some(address), .. })) => {
                 format!("&fd_{address:x}")
             }
@@ -344,7 +359,7 @@ impl Trace {
         foreseen: Option<AclCode>,
         validator: &Validator<'_>,
     ) {
-        let Answer { code, output } = answer;
+        let Answer { code, output, workspace } = answer;
         // A failure on the call's own line is known to the reader beforehand, as it was not to us.
         let is_plain = code == AclCode::SUCCESS || Some(code) == foreseen;
         if line.end == self.length && is_plain && !line.was_blocked {
@@ -354,6 +369,9 @@ impl Trace {
             self.text += "//@ return ";
         }
         _ = write!(self.text, "{}", code.0);
+        workspace
+            .into_iter()
+            .for_each(|size| _ = write!(self.text, " workspaceSize={}", size as i64));
         let given = call.plan.and_then(|plan| plan.signature.parameters.get(plan.output?));
         let gives_memory = call
             .plan

@@ -8,7 +8,7 @@ use std::slice;
 
 use aclguard_core::Site;
 use aclguard_core::internal::{
-    Arg, Call, Family, GraphCall, ModelCall, Operand, Pointer, QueuedTask, Shape,
+    Arg, Call, Family, GraphCall, ModelCall, Pointer, QueuedTask, Shape,
 };
 use aclguard_hal::table::{Header, Role, Signature};
 use crc::{CRC_64_XZ, Crc, Table};
@@ -126,10 +126,8 @@ impl Watcher {
                 written(copy.dst, layout(copy.shape, false).map(|(.., extent)| extent))
             }
             Call::Fill(fill) => written(fill.dst, fill.count),
-            Call::Launch { operands, .. } => {
-                let writes = operands.iter().filter(|operand| operand.write);
-                writes.for_each(|&Operand { pointer, size, .. }| written(pointer, size));
-            }
+            // Where kernels and the CPU share memory, an operator may write the source.
+            _ if call.is_launch() && self.runs_on_device => self.end_all_uploads(process),
             Call::Free {
                 family: Family::Pinned | Family::Device | Family::Media,
                 pointer: Pointer::At { base, .. },

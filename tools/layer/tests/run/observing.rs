@@ -57,3 +57,23 @@ fn a_thread_can_be_cancelled_inside_a_call() {
 fn a_finding_is_no_cancellation_point() {
     run(Observe, "--allow null-argument", "observed finding_while_cancelled").assert_clean();
 }
+
+#[test]
+fn the_tensors_executors_and_workspaces_of_real_operators_are_followed() {
+    let run = run(Observe, "", "observed operators");
+    let expected = [
+        ("race-streams", "reads the first stream's column"),
+        ("executor-stale", "launched again"),
+        ("workspace-too-small", "a byte short"),
+    ];
+    run.assert_found("observed.c", &expected);
+    crate::traces::assert_same_findings(&run);
+}
+
+#[test]
+fn an_operator_with_no_row_or_other_parameters_is_left_alone() {
+    let run = run(Observe, "", "observed own_operator");
+    run.assert_clean();
+    assert_eq!(run.stdout, "9000 1000 3005 5009 0.5\n");
+    crate::traces::assert_same_findings(&run);
+}

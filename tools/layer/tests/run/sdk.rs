@@ -91,7 +91,7 @@ fn a_folder_with_other_files_is_left_alone() {
 #[test]
 fn stubs_keep_their_order_and_are_named() {
     let script = r#"${CC:-cc} -g -Wall -Werror -D_GNU_SOURCE "$1/stubbed.c" -I"$ASCEND_HOME_PATH/include" -ldl \
-        -L"$ASCEND_HOME_PATH/lib64" -lascendcl -rdynamic -Wl,-z,lazy,--unresolved-symbols=ignore-all"#;
+        -L"$ASCEND_HOME_PATH/lib64" -lascendcl -Wl,-z,now"#;
     let built = in_toolkit(&SDK, script);
     assert_eq!(built.status, 0);
     let run = |options, argument: Option<&str>| {
@@ -101,18 +101,21 @@ fn stubs_keep_their_order_and_are_named() {
     };
     let refused = run("", None);
     assert_eq!(refused.status, 3);
-    refused.assert_says("aclnnSoftmaxGetWorkspaceSize is not supported");
+    refused.assert_says("aclnnInverse is not supported");
 
     let right = run("--stub-kernels", None);
     right.assert_clean();
     assert_eq!(right.stdout, "world sum\n");
     right.assert_says(
-        "6 kernels stubbed, computing nothing: aclnnLong (1), aclnnMul (1), aclnnSoftmax (2), aclopExecuteV2 (1), aclrtLaunchKernel (1)\n",
+        "7 kernels stubbed, computing nothing: aclnnInverse (3), aclnnLong (1), aclnnMul (1), aclopExecuteV2 (1), aclrtLaunchKernel (1)\n",
     );
 
     let racy = run("--stub-kernels", Some("racy"));
     let races = ["reads the middle", "writes the middle"].map(|comment| ("race-streams", comment));
-    racy.assert_found("stubbed.c", &races);
+    racy.assert_found(
+        "stubbed.c",
+        &[&races[..], &[("free-in-flight", "frees the workspace")]].concat(),
+    );
     assert_same_findings(&racy);
 }
 

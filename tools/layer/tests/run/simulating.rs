@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::rig::Mode::Mock;
 use crate::rig::run;
+use crate::traces::assert_same_findings;
 
 #[track_caller]
 fn assert_prints(options: &str, scene: &str, expected: &str) {
@@ -16,6 +17,24 @@ fn assert_prints(options: &str, scene: &str, expected: &str) {
 fn add_and_mul_compute_with_broadcasts_strides_and_mixed_types() {
     assert_prints("", "compute", "6 12 18 9 15 21\n-1 -3 -5 4 8 12\n");
     assert_prints("", "columns", "1 4 9 16\n");
+}
+
+#[test]
+fn a_wrong_argument_is_named_with_the_reason() {
+    let run = run(Mock, "", "simulated refusals");
+    let refused = ["a shape", "a type", "no tensor"].map(|comment| ("operator-argument", comment));
+    run.assert_found(
+        "simulated.c",
+        &[&refused[..], &[("executor-stale", "a second launch")]].concat(),
+    );
+    run.assert_says("`other` has shape [1, 2], which does not broadcast with [2, 3]");
+    run.assert_says("`other` is NULL");
+    assert_same_findings(&run);
+}
+
+#[test]
+fn a_repeatable_executor_follows_its_tensors_addresses() {
+    assert_prints("", "repeated", "16 81 16 25\n");
 }
 
 #[test]
@@ -42,7 +61,7 @@ fn a_refused_call_leaves_a_message_and_a_last_error() {
 fn what_is_not_simulated_fails_by_name() {
     let run = run(Mock, "", "simulated unsupported");
     run.assert_clean();
-    for (name, message) in ["aclrtLaunchKernel", "aclnnSoftmax"].into_iter().zip(run.stdout.lines())
+    for (name, message) in ["aclrtLaunchKernel", "aclnnInverse"].into_iter().zip(run.stdout.lines())
     {
         let reason = format!("{name} is not supported by the simulated NPU");
         assert!(message.ends_with(&reason));

@@ -1,6 +1,7 @@
 //! A program that opens `libascendcl.so` and makes the calls of an `.acl` file. It reads no mark, and
 //! prints each line's number with the code that it got.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ffi::CString;
 use std::os::fd::IntoRawFd;
@@ -22,6 +23,11 @@ static VARIABLES: LazyLock<Mutex<HashMap<String, u64>>> = LazyLock::new(Mutex::d
 static THREAD_IDS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
 /// What each callback does, in the order in which they run.
 static CALLBACKS: Mutex<VecDeque<Vec<Line>>> = Mutex::new(VecDeque::new());
+
+thread_local! {
+ /// Those of the executors that the current line has made.
+ static TENSORS: RefCell<Vec<u64>> = RefCell::default();
+}
 
 fn code_of(line: &str) -> &str {
     line.split("//").next().unwrap().trim().trim_end_matches(';')
@@ -79,6 +85,7 @@ fn new_executor() -> u64 {
         call("aclnnMulGetWorkspaceSize", &[tensor, tensor, tensor, outputs[0], outputs[1]]),
         0
     );
+    TENSORS.with_borrow_mut(|tensors| tensors.push(tensor));
     executor
 }
 
@@ -157,7 +164,10 @@ fn execute((number, line): Line) {
                 "free" => 0,
                 _ => call(name, &words),
             };
-            match signature.map_or(name.starts_with("aclnn"), |it| it.return_type == "aclError") {
+            TENSORS.take().into_iter().for_each(|tensor| _ = call("aclDestroyTensor", &[tensor]));
+            match signature
+                .map_or(name.starts_with("aclnn"), |it| it.returns == table::Returns::Code)
+            {
                 true => println!("{number} {}", result as i32),
                 false => println!("{number} no code"),
             }

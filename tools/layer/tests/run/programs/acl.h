@@ -71,8 +71,16 @@ int aclnnAddGetWorkspaceSize(Handle a, Handle b, Handle alpha, Handle out, uint6
 int aclnnAdd(void *workspace, uint64_t size, Handle executor, Handle stream);
 int aclnnMulGetWorkspaceSize(Handle a, Handle b, Handle out, uint64_t *size, Handle *executor);
 int aclnnMul(void *workspace, uint64_t size, Handle executor, Handle stream);
+int aclDestroyTensor(Handle tensor);
+int aclnnSoftmaxGetWorkspaceSize(Handle in, int64_t axis, Handle out, uint64_t *size, Handle *executor);
 int aclnnSoftmax(void *workspace, uint64_t size, Handle executor, Handle stream);
 int rtKernelLaunch(const void *kernel, uint32_t blocks, void *arguments, uint32_t size, void *unused, Handle stream);
+
+// An executor from a first phase that the layer did not see.
+#define UNSEEN ((Handle)0x5EE000)
+
+#define TEN(x) x##0, x##1, x##2, x##3, x##4, x##5, x##6, x##7, x##8, x##9
+int aclnnAbsGetWorkspaceSize(long first, TEN(long a), TEN(long b), TEN(long c), TEN(long d), TEN(long e), double last);
 
 #define EXPECT(actual, wanted)                                                          \
     do {                                                                                \

@@ -30,7 +30,7 @@ static void every_kind_of_call(void) {
 
 static void nested_calls(void) {
     open_device();
-    OK(aclnnSoftmax(NULL, 0, NULL, NULL) || aclrtSynchronizeStream(NULL));
+    OK(aclnnSoftmax(NULL, 0, UNSEEN, NULL) || aclrtSynchronizeStream(NULL));
     close_device();
 }
 
@@ -42,11 +42,46 @@ static void launches_in_a_group(void) {
     OK(aclrtLaunchKernel(NULL, 1, NULL, 0, stream));
     OK(aclmdlRICaptureTaskGrpEnd(stream, &group) || aclmdlRICaptureEnd(stream, &graph));
     OK(aclmdlRICaptureTaskUpdateBegin(updater, group));
-    OK(softmax(NULL, 0, NULL, updater) || aclnnAdd(NULL, 0, NULL, updater));
+    OK(softmax(NULL, 0, UNSEEN, updater) || aclnnAdd(NULL, 0, UNSEEN, updater));
     OK(aclmdlRICaptureTaskUpdateEnd(updater) || aclrtSynchronizeStream(updater) || aclrtDestroyStream(updater));
-    softmax(NULL, 0, NULL, updater);                    // found by name
+    softmax(NULL, 0, UNSEEN, updater);                    // found by name
     rtKernelLaunch(NULL, 1, NULL, 0, NULL, updater);    // a compiled kernel
     aclrtLaunchKernel(NULL, 1, NULL, 0, updater);       // a loaded kernel
+}
+
+// One column of a matrix with 100 rows of 4 floats.
+static Handle column(void *matrix, int index) {
+    return aclCreateTensor((int64_t[]){100}, 1, FLOAT, (int64_t[]){4}, index, 2, NULL, 0, matrix);
+}
+
+static void operators(void) {
+    open_device();
+    Handle first = new_stream(), second = new_stream(), executor;
+    void *matrix = device_memory(1600), *scratch = device_memory(64), *other = device_memory(64);
+    uint64_t size;
+    OK(aclnnSoftmaxGetWorkspaceSize(column(matrix, 0), 0, column(matrix, 1), &size, &executor));
+    OK(aclnnSoftmax(scratch, size, executor, first));
+    OK(aclnnSoftmaxGetWorkspaceSize(column(matrix, 0), 0, column(matrix, 2), &size, &executor));
+    OK(aclnnSoftmax(other, size, executor, second));
+    OK(aclnnSoftmaxGetWorkspaceSize(column(matrix, 1), 0, column(matrix, 3), &size, &executor));
+    OK(aclnnSoftmax(other, size, executor, second));  // reads the first stream's column
+    OK(aclrtSynchronizeStream(first) || aclrtSynchronizeStream(second));
+    OK(aclnnSoftmax(other, size, executor, second));  // launched again
+    OK(aclnnSoftmaxGetWorkspaceSize(column(matrix, 0), 0, column(matrix, 1), &size, &executor));
+    OK(aclnnSoftmax(other, size - 1, executor, second));  // a byte short
+}
+
+static void own_operator(void) {
+    int aclnnOwnGetWorkspaceSize(Handle, uint64_t *, Handle *), aclnnOwn(void *, uint64_t, Handle, Handle);
+    int aclSetAclOpExecutorRepeatable(Handle);
+    open_device();
+    void *scratch = device_memory(64);
+    Handle tensor = column(device_memory(1600), 0), executor;
+    uint64_t size;
+    OK(aclnnSoftmaxGetWorkspaceSize(tensor, 0, tensor, &size, &executor) || aclnnSoftmax(scratch, size, executor, NULL));
+    OK(aclnnOwnGetWorkspaceSize(tensor, &size, &executor) || aclSetAclOpExecutorRepeatable(executor));
+    OK(aclnnOwn(scratch, size, executor, NULL) || aclnnOwn(scratch, size, executor, NULL));
+    OK(aclnnAbsGetWorkspaceSize(9000, TEN(100), TEN(200), TEN(300), TEN(400), TEN(500), 0.5));
 }
 
 static void memory_from_elsewhere(void) {
@@ -99,6 +134,8 @@ int main(int argc, char **argv) {
     EXPECT(argc, 2);
     SCENE(every_kind_of_call);
     SCENE(nested_calls);
+    SCENE(operators);
+    SCENE(own_operator);
     SCENE(launches_in_a_group);
     SCENE(memory_from_elsewhere);
     SCENE(cancelled_thread);

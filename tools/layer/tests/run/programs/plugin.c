@@ -11,6 +11,6 @@ void launch_twice(void) {
     open_device();
     Handle first = new_stream(), second = new_stream();
     void *workspace = device_memory(64);
-    OK(aclnnSoftmax(workspace, 64, NULL, first));
-    OK(aclnnSoftmax(workspace, 64, NULL, second));  // the same workspace
+    OK(aclnnSoftmax(workspace, 64, UNSEEN, first));
+    OK(aclnnSoftmax(workspace, 64, UNSEEN, second));  // the same workspace
 }

@@ -38,7 +38,7 @@ static void multiply(Handle left, Handle right, Handle out, Handle stream) {
     uint64_t size;
     Handle executor;
     OK(aclnnMulGetWorkspaceSize(left, right, out, &size, &executor));
-    OK(aclnnMul(NULL, size, executor, stream));  // the product
+    OK(aclnnMul(device_memory(size), size, executor, stream));  // the product
 }
 
 static void print_floats(void *memory, int count) {
@@ -57,16 +57,39 @@ static void compute(void) {
     Handle row = matrix(FLOAT16, 1, 3, NULL, 0, halves), alpha = aclCreateScalar(&half, FLOAT);
     OK(aclnnAddGetWorkspaceSize(dense, row, alpha, result, &size, &executor) || aclnnAdd(NULL, 0, executor, NULL));
     print_floats(out, 6);
-    EXPECT(aclnnAdd(NULL, 0, executor, NULL), 161002);
 
     Handle transposed = matrix(FLOAT, 2, 3, (int64_t[]){1, 2}, 0, six);
     multiply(transposed, matrix(INT8, 2, 1, NULL, 1, uploaded((int8_t[]){9, -1, 2}, 3)), result, NULL);
     print_floats(out, 6);
+}
 
-    EXPECT(aclnnMulGetWorkspaceSize(dense, matrix(FLOAT, 1, 2, NULL, 0, six), result, &size, &executor), 161002);
-    EXPECT(aclnnMulGetWorkspaceSize(dense, dense, matrix(INT32, 2, 3, NULL, 0, out), &size, &executor), 161002);
-    EXPECT(aclnnMulGetWorkspaceSize(dense, NULL, result, &size, &executor), 161001);
-    EXPECT(aclnnMulGetWorkspaceSize(dense, matrix(COMPLEX64, 1, 3, NULL, 0, six), result, &size, &executor), 200006);
+static void refusals(void) {
+    open_device();
+    void *six = device_memory(24);
+    Handle dense = matrix(FLOAT, 2, 3, NULL, 0, six), executor;
+    uint64_t size;
+    EXPECT(aclnnMulGetWorkspaceSize(dense, matrix(FLOAT, 1, 2, NULL, 0, six), dense, &size, &executor), 161002);  // a shape
+    EXPECT(aclnnMulGetWorkspaceSize(dense, dense, matrix(INT32, 2, 3, NULL, 0, six), &size, &executor), 161002);  // a type
+    EXPECT(aclnnMulGetWorkspaceSize(dense, NULL, dense, &size, &executor), 161001);  // no tensor
+    EXPECT(aclnnMulGetWorkspaceSize(dense, matrix(COMPLEX64, 1, 3, NULL, 0, six), dense, &size, &executor), 200006);
+    OK(aclnnMulGetWorkspaceSize(dense, dense, dense, &size, &executor) || aclnnMul(NULL, 0, executor, NULL));
+    EXPECT(aclnnMul(NULL, 0, executor, NULL), 161002);  // a second launch
+}
+
+static void repeated(void) {
+    int aclSetAclOpExecutorRepeatable(Handle), aclDestroyAclOpExecutor(Handle);
+    int aclSetTensorAddr(Handle executor, size_t index, Handle tensor, void *address);
+    open_device();
+    float *values = uploaded((float[]){2, 3, 4, 5}, 16);
+    Handle pair = matrix(FLOAT, 1, 2, NULL, 0, values), executor;
+    uint64_t size;
+    OK(aclnnMulGetWorkspaceSize(pair, pair, pair, &size, &executor) || aclSetAclOpExecutorRepeatable(executor));
+    OK(aclnnMul(NULL, 0, executor, NULL) || aclnnMul(NULL, 0, executor, NULL));
+    OK(aclSetTensorAddr(executor, 0, pair, values + 2) || aclnnMul(NULL, 0, executor, NULL));
+    OK(aclDestroyAclOpExecutor(executor) || aclDestroyTensor(pair));
+    print_floats(values, 4);
+    OK(aclrtFree(values));
+    close_device();
 }
 
 // Two streams write the columns of one matrix, which interleave and do not overlap.
@@ -108,7 +131,9 @@ static void unsupported(void) {
     void *memory;
     EXPECT(aclrtLaunchKernel(&memory, 1, NULL, 0, NULL), 200006);
     puts(aclGetRecentErrMsg());
-    EXPECT(aclnnSoftmax(NULL, 0, NULL, NULL), 200006);
+    int aclnnInverseGetWorkspaceSize(Handle in, Handle out, uint64_t *size, Handle *executor);
+    uint64_t size;
+    EXPECT(aclnnInverseGetWorkspaceSize(NULL, NULL, &size, &memory), 200006);
     puts(aclGetRecentErrMsg());
     close_device();
 }
@@ -275,6 +300,8 @@ int main(int argc, char **argv) {
     SCENE(unsupported);
     SCENE(call_each);
     SCENE(plain_settings);
+    SCENE(refusals);
+    SCENE(repeated);
     SCENE(machine);
     SCENE(faults);
     SCENE(rows_and_registrations);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include <acl/acl.h>
+#include <aclnnop/aclnn_inverse.h>
 #include <aclnnop/aclnn_mul.h>
 
 static void fail(int line) {
@@ -14,9 +15,6 @@ static void fail(int line) {
 
 #define OK(call) \
     if ((call) != 0) fail(__LINE__)
-
-aclnnStatus aclnnSoftmaxGetWorkspaceSize(const aclTensor *, int64_t, aclTensor *, uint64_t *, aclOpExecutor **);
-aclnnStatus aclnnSoftmax(void *, uint64_t, aclOpExecutor *, aclrtStream);
 
 typedef aclnnStatus Launch(void *, uint64_t, aclOpExecutor *, aclrtStream);
 typedef aclnnStatus PrepareLong(const aclTensorList *, char *, char *, const aclTensor *, const aclIntArray *, double,
@@ -37,10 +35,10 @@ int main(int count, char **arguments) {
 
     // Both streams may read the input.
     aclTensor *shared = tensor(ACL_FLOAT, input);
-    OK(aclnnSoftmaxGetWorkspaceSize(shared, 0, tensor(ACL_FLOAT, middle), &size, &executor) || size);
-    OK(aclnnSoftmax(NULL, size, executor, first));
-    OK(aclnnSoftmaxGetWorkspaceSize(shared, 0, tensor(ACL_FLOAT, output), &size, &executor));
-    OK(aclnnSoftmax(NULL, size, executor, second));
+    OK(aclnnInverseGetWorkspaceSize(shared, tensor(ACL_FLOAT, middle), &size, &executor) || size == 0);
+    OK(aclnnInverse(NULL, 0, executor, first));
+    OK(aclnnInverseGetWorkspaceSize(shared, tensor(ACL_FLOAT, output), &size, &executor));
+    OK(aclnnInverse(NULL, 0, executor, second));
     if (count == 1) OK(aclrtSynchronizeStream(first));
 
     _Alignas(8) char group[16] = "world", reduction[16] = "sum";
@@ -49,8 +47,8 @@ int main(int count, char **arguments) {
     aclIntArray *axes = aclCreateIntArray((int64_t[]){0}, 1);
     PrepareLong *prepare = (PrepareLong *)dlsym(RTLD_DEFAULT, "aclnnLongGetWorkspaceSize");
     OK(prepare(list, group, reduction, NULL, axes, 0.5, true, tensor(ACL_FLOAT, output), 1, &size, &executor));
-    OK(((Launch *)dlsym(RTLD_DEFAULT, "aclnnLong"))(NULL, size, executor, second));  // reads the middle
-    OK(aclDestroyTensorList(list) || aclDestroyIntArray(axes) || !aclDestroyTensor(shared));
+    OK(((Launch *)dlsym(RTLD_DEFAULT, "aclnnLong"))(NULL, 0, executor, second));  // reads the middle
+    OK(aclDestroyTensorList(list) || aclDestroyIntArray(axes));
     OK(aclrtSynchronizeDevice());
 
     aclTensor *complex = tensor(ACL_COMPLEX64, middle);
@@ -61,5 +59,11 @@ int main(int count, char **arguments) {
     aclDataBuffer *from = aclCreateDataBuffer(input, 16), *to = aclCreateDataBuffer(middle, 16);
     OK(aclopExecuteV2("Relu", 1, &desc, &from, 1, &desc, &to, NULL, second));  // writes the middle
     OK(aclrtSynchronizeDevice());
+
+    void *workspace;
+    OK(aclnnInverseGetWorkspaceSize(complex, complex, &size, &executor) || aclrtMalloc(&workspace, size, 0));
+    OK(aclnnInverse(workspace, size, executor, first));
+    if (count == 1) OK(aclrtSynchronizeStream(first));
+    OK(aclrtFree(workspace));  // frees the workspace
     printf("%s %s\n", group, reduction);
 }

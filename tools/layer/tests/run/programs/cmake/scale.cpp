@@ -37,17 +37,20 @@ int main() {
     aclOpExecutor *executor;
     uint64_t workspace;
     check(aclnnMulGetWorkspaceSize(tensor, tensor, tensor, &workspace, &executor));
+    void *scratch = nullptr;
+    if (workspace > 0) check(aclrtMalloc(&scratch, workspace, ACL_MEM_MALLOC_HUGE_FIRST));
     check(aclrtMemcpyAsync(device, bytes, host, bytes, ACL_MEMCPY_HOST_TO_DEVICE, upload));
     check(aclrtRecordEvent(uploaded, upload));
 #ifndef FORGET_WAIT
     check(aclrtStreamWaitEvent(compute, uploaded));
 #endif
-    check(aclnnMul(nullptr, workspace, executor, compute));  // the square
+    check(aclnnMul(scratch, workspace, executor, compute));  // the square
     check(aclrtSynchronizeDevice());
     check(aclrtMemcpy(host, bytes, device, bytes, ACL_MEMCPY_DEVICE_TO_HOST));
     std::printf("%g %g %g %g\n", values[0], values[1], values[2], values[3]);
 
     check(aclDestroyTensor(tensor));
+    if (scratch) check(aclrtFree(scratch));
     check(aclrtFree(device));
     check(aclrtFreeHost(host));
     check(aclrtDestroyEvent(uploaded));
