@@ -103,9 +103,9 @@ fn sarif_is_one_log_for_all_files() {
         run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
         "race-streams"
     );
-    let location = json!({ "artifactLocation": { "uri": "my%20race.acl" }, "region": { "startLine": 10, "startColumn": 1, "endColumn": 10 } });
+    let location = json!({ "artifactLocation": { "uri": "my%20race.acl" }, "region": { "startLine": 14, "startColumn": 1, "endColumn": 10 } });
     assert_eq!(result["locations"][0]["physicalLocation"], location);
-    assert_eq!(result["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 9);
+    assert_eq!(result["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 13);
     assert_eq!(run["results"][1]["properties"]["code"], 100002);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
     assert_eq!(

@@ -34,7 +34,7 @@ scenario("it draws captures, groups, updates and threads", async (it) => {
 scenario("the timeline and the code lead to each other", async (it) => {
   await it.click(".task.copy");
   await it.shows(".cm-chosen", "aclrtMemcpyAsync");
-  await it.page.locator(".cm-line", { hasText: "aclnnRelu" }).click();
+  await it.page.locator(".cm-line", { hasText: "aclnnRelu(" }).click();
   await it.shows(".task.chosen", "aclnnRelu");
   await it.page.keyboard.press("ArrowDown");
   await it.shows(".call.chosen", "SynchronizeDevice");
@@ -43,7 +43,7 @@ scenario("the timeline and the code lead to each other", async (it) => {
 scenario("a line in a loop is a call for each round", async (it) => {
   await it.example("double-buffering");
   const [race] = await edges(it, "race");
-  assert.equal(race, "aclnnRelu > copy");
+  assert.equal(race, "aclnnInplaceRelu > copy");
   await it.click("#state-tab");
   await it.shows("#state .flag", "may still be writing it");
 });

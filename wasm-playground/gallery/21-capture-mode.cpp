@@ -15,7 +15,7 @@ void Capture(aclOpExecutor *add, const void *table)
     aclmdlRICaptureThreadExchangeMode(&mode);  //+
     aclrtMemcpy(lookup, 256, table, 256, ACL_MEMCPY_HOST_TO_DEVICE);
     aclmdlRICaptureThreadExchangeMode(&mode);  //+
-    aclnnAdd(lookup, 256, add, stream);
+    aclnnAdd(nullptr, 0, add, stream);
     aclmdlRICaptureEnd(stream, &graph);
 
     aclmdlRIExecuteAsync(graph, stream);

@@ -1,10 +1,12 @@
 // Memory | Double buffering overwrites a frame in use | race-streams
 // Compute waits for each upload, but the upload of the third frame does not wait for the first compute.
 #include "acl/acl.h"
+#include "aclnnop/aclnn_relu.h"
 
-constexpr size_t kBytes = 65536;
+constexpr int64_t kCount = 16384;
+constexpr size_t kBytes = kCount * 4;
 
-void Stream(aclOpExecutor *relu)
+void Stream(void *workspace)
 {
     aclrtStream upload, compute;
     aclrtCreateStream(&upload);
@@ -27,7 +29,13 @@ void Stream(aclOpExecutor *relu)
         aclrtMemcpyAsync(frames[slot], kBytes, camera, kBytes, ACL_MEMCPY_HOST_TO_DEVICE, upload);
         aclrtRecordEvent(filled[slot], upload);
         aclrtStreamWaitEvent(compute, filled[slot]);
-        aclnnRelu(frames[slot], kBytes, relu, compute);
+        int64_t shape[] = {kCount};
+        aclTensor *x = aclCreateTensor(shape, 1, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, shape, 1, frames[slot]);
+        uint64_t size;
+        aclOpExecutor *relu;
+        aclnnInplaceReluGetWorkspaceSize(x, &size, &relu);
+        aclnnInplaceRelu(workspace, size, relu, compute);
+        aclDestroyTensor(x);
         aclrtRecordEvent(drained[slot], compute);  //+
     }
     aclrtSynchronizeStream(compute);

@@ -69,7 +69,7 @@ enum Task {
     },
     /// Measures what checking costs
     Bench {
-        /// Only these: commands, calls, growth, replays, threads or heap
+        /// Only these: commands, calls, growth, replays, threads, heap or products
         sections: Vec<String>,
     },
     /// Fuzzes the readers and the validator, and installs what that needs
@@ -96,13 +96,16 @@ fn main() -> Result<()> {
         Task::Playground { test: true, .. } => playground::test(),
         Task::Playground { port, .. } => playground::serve(port),
         Task::Bench { sections } => {
+            let has = |name| sections.is_empty() || sections.iter().any(|section| section == name);
             // Built apart, so that the core is measured without the features that the checker turns on.
-            if sections.is_empty() || sections.iter().any(|section| section == "commands") {
+            if has("commands") {
                 let mut build =
                     cargo("build --release --package aclguard --package aclguard-layer");
                 shell::run(build.env("ACLGUARD_EMBED_LAYER", "never"))?;
             }
-            shell::run(cargo("run --release --package aclguard-bench --").args(sections))
+            let path = has("products").then(layer::python_tools).transpose()?;
+            let mut bench = cargo("run --release --package aclguard-bench --");
+            shell::run(bench.args(&sections).envs(path.map(|path| ("PATH", path))))
         }
     }
 }

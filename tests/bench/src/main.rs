@@ -7,6 +7,7 @@ mod growth;
 mod heap;
 mod idle;
 mod process;
+mod products;
 mod replays;
 mod table;
 mod threads;
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("replays", replays::measure),
     ("threads", threads::measure),
     ("heap", heap::measure),
+    ("products", products::measure),
 ];
 
 fn main() -> Result<ExitCode> {

@@ -145,6 +145,20 @@ impl Area for Operators {
         self.objects.values().filter(|it| self.is_unreleased(it)).for_each(|it| visit(it.object));
     }
 
+    #[cfg(feature = "_timeline")]
+    fn describe(&mut self, _: &mut Validator, report: &mut super::inspect::Report) {
+        use super::inspect::{Section, Tone};
+        let objects = self.objects.values().map(|entry| entry.object).collect();
+        report.sections.push(Section::of(
+            "Tensors and executors",
+            objects,
+            report.most,
+            |object| {
+                report.words.row(object, ("live", Tone::Quiet)).with([object.kind.noun().into()])
+            },
+        ));
+    }
+
     fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         for Entry { object, contents, .. } in self.objects.values() {
             visit(object.created);
