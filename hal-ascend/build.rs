@@ -1,11 +1,12 @@
 //! Translates the table's C signatures to Rust, for the functions that `functions.txt` lists.
+//! An operator's name there stands for both of its phases.
 
 use std::error::Error;
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-use aclguard_hal::table::{Function, Returns, Shape, TYPES};
+use aclguard_hal::table::{Function, Operator, Returns, Shape, Signature, TYPES};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -13,28 +14,34 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=functions.txt");
     let mut text = "functions! {\n".to_owned();
     for name in include_str!("functions.txt").split_whitespace() {
-        let function = Function::named(name).ok_or(format!("{name} is not in the table"))?;
-        writeln!(text, "    {}", declaration(function)?)?;
+        let function = if let Some(operator) = Operator::named(name) {
+            let preparation = operator.preparation();
+            writeln!(text, "    {}", declaration(preparation.name, preparation)?)?;
+            Function::aclnnLaunch
+        } else {
+            Function::named(name).ok_or(format!("{name} is not in the table"))?
+        };
+        writeln!(text, "    {}", declaration(name, function.signature())?)?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("functions.rs"), text + "}\n")?)
 }
 
-fn declaration(function: Function) -> Result<String> {
-    let signature = function.signature();
+fn declaration(name: &str, signature: &Signature) -> Result<String> {
     let mut parameters = Vec::new();
     for parameter in signature.parameters {
         let rust = match rust_type(parameter.c_type) {
             Err(_) if parameter.role.is_integer() => "c_int".to_owned(),
             other => other?,
         };
-        parameters.push(format!("r#{}: {rust}", parameter.name));
+        // The suffix sets a name such as `self` or `type` apart from Rust's keywords.
+        parameters.push(format!("{}_: {rust}", parameter.name));
     }
     let returns = match signature.returns {
         Returns::Code => "Status".to_owned(),
         Returns::Nothing => "()".to_owned(),
         _ => rust_type(signature.return_type)?,
     };
-    Ok(format!("{}({}) -> {returns};", signature.name, parameters.join(", ")))
+    Ok(format!("{name}({}) -> {returns};", parameters.join(", ")))
 }
 
 fn rust_type(c_type: &str) -> Result<String> {

@@ -12,6 +12,7 @@ const LIBRARIES: &[(&str, &str, &[&str])] = &[
     ("fake_models", "models.c", &[]),
     ("fake_profiler", "profiler.c", &[]),
     ("fake_media", "media.c", &[]),
+    ("fake_operators", "operators.c", &[]),
     ("fake_forwarder", "companion.c", &["-Wl,--no-as-needed", "-lfake_split"]),
     ("fake_companion", "companion.c", &["-DCOMPANION"]),
 ];

@@ -75,7 +75,7 @@ macro_rules! functions {
 
         /// Each call is safe under the conditions of the C function of its name.
         #[expect(clippy::too_many_arguments, reason = "the signatures are the vendor's")]
-        #[expect(dead_code, reason = "the exception callback calls its two through their addresses")]
+        #[expect(dead_code, reason = "some are called only through their addresses")]
         impl Functions {
             $(
                 #[inline]

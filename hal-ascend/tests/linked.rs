@@ -13,6 +13,17 @@ fn codes_statuses_nulls_and_messages_come_back() {
     linked_rig!("fake_whole").check_answers();
 }
 
+#[test]
+fn operators_arrive_and_leave_no_object_behind() {
+    #[link(name = "fake_whole")]
+    unsafe extern "C" {
+        safe fn fake_operator_calls() -> *const std::ffi::c_char;
+        safe fn fake_restart_operators(failing_call: std::ffi::c_int);
+    }
+    let (calls, restart) = (fake_operator_calls, fake_restart_operators);
+    common::operators::OperatorControls { calls, restart }.check(&linked_rig!("fake_whole"));
+}
+
 #[cfg(feature = "std")]
 #[test]
 fn there_is_no_folder_to_look_in() {

@@ -10,6 +10,7 @@ use std::{env, fs, mem};
 use aclguard_hal::table::Header;
 use aclguard_hal::{Devices, Hal, HalError};
 use aclguard_hal_ascend::Ascend;
+use common::operators::{self, OperatorControls};
 use common::{Rig, every_call, function_in};
 use fake_cann::Fake;
 use tempfile::tempdir;
@@ -54,6 +55,35 @@ fn codes_statuses_nulls_and_messages_come_back() {
 #[test]
 fn a_missing_function_fails_only_the_calls_that_need_it() {
     with_rig(Fake::Old, |rig| rig.check_arguments(true));
+}
+
+#[test]
+fn operators_arrive_and_leave_no_object_behind() {
+    with_rig(Fake::Whole, |rig| {
+        // SAFETY: the fields have the types of these functions.
+        let controls = unsafe {
+            OperatorControls {
+                calls: function(&rig.npu, "fake_operator_calls"),
+                restart: function(&rig.npu, "fake_restart_operators"),
+            }
+        };
+        controls.check(&rig);
+    });
+}
+
+#[test]
+fn the_library_of_operators_is_optional_and_loaded_by_the_first_of_them() {
+    let root = tempdir().unwrap();
+    Fake::Split.install(root.path(), "libacl_rt.so");
+    let npu = Ascend::load_from(root.path()).unwrap();
+    assert_eq!(operators::run(&npu, &operators::SUM), Err(HalError::Unsupported("aclnnAdd")));
+    assert_eq!(npu.device_count(), Ok(3));
+
+    let library = Fake::Operators.install(root.path(), "libopapi.so");
+    let npu = Ascend::load_from(root.path()).unwrap();
+    assert!(!npu.libraries().contains(&library));
+    assert_eq!(operators::run(&npu, &operators::SUM), Ok(()));
+    assert!(npu.libraries().contains(&library));
 }
 
 #[test]

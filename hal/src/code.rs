@@ -24,6 +24,12 @@ impl AclCode {
     /// What most marker functions of the profiler return for a failure. It has no name in C.
     pub const MARKER_FAILURE: Self = Self(-1);
 
+    /// `ACLNN_ERR_PARAM_NULLPTR`
+    pub const NN_PARAM_NULLPTR: Self = Self(table::known("ACLNN_ERR_PARAM_NULLPTR") as i32);
+
+    /// `ACLNN_ERR_PARAM_INVALID`
+    pub const NN_PARAM_INVALID: Self = Self(table::known("ACLNN_ERR_PARAM_INVALID") as i32);
+
     codes! {
         INVALID_PARAM REPEAT_INITIALIZE INVALID_FILE PARSE_FILE REPEAT_FINALIZE FEATURE_UNSUPPORTED FAILURE
         FORMAT_NOT_MATCH

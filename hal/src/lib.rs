@@ -35,6 +35,7 @@ mod handles;
 mod media;
 mod memory;
 mod models;
+mod operators;
 mod profiling;
 mod streams;
 #[doc(hidden)]
@@ -58,6 +59,7 @@ pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
 pub use models::{
     DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, Side, TensorFormat,
 };
+pub use operators::{Executor, Operation, Operators, RawTensor};
 pub use profiling::{
     CoreMetric, OperatorText, OperatorTime, ProfileData, Profiling, ProfilingOption, RecordKind,
     StepTag,
@@ -88,6 +90,11 @@ pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callback
 
     /// Scaling pictures, and coding pictures and video.
     fn media(&self) -> &dyn Media {
+        &Absent
+    }
+
+    /// Computing on tensors.
+    fn operators(&self) -> &dyn Operators {
         &Absent
     }
 }

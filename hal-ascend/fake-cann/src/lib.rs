@@ -12,7 +12,7 @@ pub enum Fake {
     Recent,
     /// Only those of the oldest releases.
     Old,
-    /// All but those of the next three, and known to the loader as `libacl_rt.so`.
+    /// All but those of the next four, and known to the loader as `libacl_rt.so`.
     Split,
     /// Those of `libacl_mdl.so`.
     Models,
@@ -20,6 +20,8 @@ pub enum Fake {
     Profiler,
     /// Those of `libacl_dvpp.so`.
     Media,
+    /// Those of `libnnopbase.so` and `libopapi.so`.
+    Operators,
     /// Defines no function, and depends on `libacl_rt.so`.
     Forwarder,
     /// One function each for models, profiling, media and operators.

@@ -7,5 +7,6 @@
 #ifndef SPLIT
 #include "media.c"
 #include "models.c"
+#include "operators.c"
 #include "profiler.c"
 #endif

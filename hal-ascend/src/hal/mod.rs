@@ -9,6 +9,7 @@ mod lifecycle;
 mod media;
 mod memory;
 mod models;
+mod operators;
 mod profiling;
 mod streams;
 
@@ -37,6 +38,10 @@ unsafe impl Hal for Ascend {
     fn media(&self) -> &dyn Media {
         self
     }
+
+    fn operators(&self) -> &dyn Operators {
+        self
+    }
 }
 
 impl Ascend {
@@ -63,6 +68,15 @@ impl Ascend {
         #[cfg(feature = "std")]
         if let Some(install) = &self.install {
             return install.media_functions();
+        }
+        &self.functions
+    }
+
+    /// The operators, and the functions for their objects.
+    fn nn(&self) -> &Functions {
+        #[cfg(feature = "std")]
+        if let Some(install) = &self.install {
+            return install.operator_functions();
         }
         &self.functions
     }

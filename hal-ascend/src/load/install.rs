@@ -17,6 +17,7 @@ const RUNTIME: &[Option<Header>] = &[Some(Header::BaseRt), Some(Header::Rt)];
 const MODELS: &[Option<Header>] = &[Some(Header::BaseMdl), Some(Header::Mdl)];
 const PROFILER: &[Option<Header>] = &[Some(Header::Prof)];
 const MEDIA: &[Option<Header>] = &[Some(Header::Dvpp)];
+const OPERATORS: &[Option<Header>] = &[None];
 
 /// The libraries beside the runtime, each with the headers that it implements. `None` stands for
 /// the operators' functions.
@@ -25,8 +26,8 @@ const COMPANIONS: [(&str, &[Option<Header>]); 6] = [
     ("libacl_mdl.so", MODELS),
     ("libmsprofiler.so", PROFILER),
     ("libacl_dvpp.so", MEDIA),
-    ("libnnopbase.so", &[None]),
-    ("libopapi.so", &[None]),
+    ("libnnopbase.so", OPERATORS),
+    ("libopapi.so", OPERATORS),
 ];
 
 pub(crate) struct Install {
@@ -36,6 +37,7 @@ pub(crate) struct Install {
     models: OnceLock<Functions>,
     profiler: OnceLock<Functions>,
     media: OnceLock<Functions>,
+    operators: OnceLock<Functions>,
 }
 
 impl Install {
@@ -67,6 +69,7 @@ impl Install {
             models: OnceLock::new(),
             profiler: OnceLock::new(),
             media: OnceLock::new(),
+            operators: OnceLock::new(),
         })
     }
 
@@ -84,6 +87,10 @@ impl Install {
 
     pub fn media_functions(&self) -> &Functions {
         self.media.get_or_init(|| self.functions_of(MEDIA))
+    }
+
+    pub fn operator_functions(&self) -> &Functions {
+        self.operators.get_or_init(|| self.functions_of(OPERATORS))
     }
 
     /// Leaves out the functions of other headers, so that their libraries stay unloaded.

@@ -2,6 +2,8 @@
 
 mod areas;
 mod calls;
+#[allow(dead_code, reason = "the old library is tested for what it lacks")]
+pub mod operators;
 
 use std::ffi::{CStr, CString, c_char, c_int};
 

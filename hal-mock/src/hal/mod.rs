@@ -9,6 +9,8 @@ mod lifecycle;
 mod media;
 mod memory;
 mod models;
+#[cfg(feature = "operators")]
+mod operators;
 mod profiling;
 mod streams;
 
@@ -31,6 +33,11 @@ unsafe impl Hal for MockNpu {
     }
 
     fn media(&self) -> &dyn Media {
+        self
+    }
+
+    #[cfg(feature = "operators")]
+    fn operators(&self) -> &dyn Operators {
         self
     }
 }

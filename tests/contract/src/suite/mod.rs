@@ -8,6 +8,7 @@ mod lifecycle;
 mod media;
 mod memory;
 mod models;
+mod operators;
 mod profiling;
 mod streams;
 
@@ -26,6 +27,7 @@ pub const AREAS: &[&[Test]] = &[
     models::TESTS,
     profiling::TESTS,
     media::TESTS,
+    operators::TESTS,
 ];
 
 /// For a wait that cannot end.

@@ -167,3 +167,23 @@ unsafe impl Media for Broken {
         Ok(unsafe { self.npu.malloc_media(size + late)?.add(late) })
     }
 }
+
+// SAFETY: as for `Hal`.
+unsafe impl Operators for Broken {
+    unsafe fn prepare_operator(
+        &self,
+        operation: &Operation<'_>,
+        then: &mut dyn FnMut(&mut dyn Executor),
+    ) -> HalResult<()> {
+        let mut operation = *operation;
+        if let (Flaw::IgnoresStrides, Operation::Relu { input, output }) =
+            (self.flaw, &mut operation)
+        {
+            output.strides = input.strides;
+        }
+        // SAFETY: the caller's conditions are the mock's.
+        self.call(operation.name(), Some(()), || unsafe {
+            self.npu.prepare_operator(&operation, then)
+        })
+    }
+}

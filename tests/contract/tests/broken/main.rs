@@ -159,6 +159,14 @@ const CAUGHT: &[(&str, Flaw)] = &[
     ("media::a_picture_survives_jpeg", Idle("decode_jpeg")),
     ("media::a_video_survives_h264", Idle("encode_frame")),
     ("media::a_video_survives_h264", Twice("decode_frame")),
+    ("operators::elementwise_operators_give_their_values", Twice("aclnnInplaceAdd")),
+    ("operators::elementwise_operators_give_their_values", Idle("aclnnCast")),
+    ("operators::a_product_reads_a_transposed_view", Idle("aclnnMatmul")),
+    ("operators::softmax_and_the_norms_work_on_rows", Idle("aclnnRmsNorm")),
+    ("operators::an_output_keeps_its_gaps", IgnoresStrides),
+    ("operators::a_wrong_shape_is_refused", WrongCode("aclnnMul")),
+    ("operators::only_a_launch_computes_and_only_once", Twice("aclnnInplaceAdd")),
+    ("operators::a_captured_operator_runs_in_each_replay", Twice("launch_graph")),
 ];
 
 /// `cargo xtask test --all` runs these tests again with the codec.

@@ -29,6 +29,8 @@ pub enum Flaw {
     NeverBlocks,
     /// A callback is called as it is launched.
     CallsAtOnce,
+    /// An activation writes its output with no gaps.
+    IgnoresStrides,
 }
 
 pub struct Broken {
@@ -82,6 +84,10 @@ unsafe impl Hal for Broken {
     }
 
     fn models(&self) -> &dyn Models {
+        self
+    }
+
+    fn operators(&self) -> &dyn Operators {
         self
     }
 
