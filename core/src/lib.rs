@@ -28,6 +28,7 @@
 //! |---|---|
 //! | `alloc` | `Runtime::new`, whose tables grow and whose handles are `'static` |
 //! | `std` (default) | `alloc`, `log`, closures as callbacks, video, subscriptions (on Unix), and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
+//! | `half` | The `f16` and `bf16` of the crate `half` as a tensor's [`Element`] |
 //! | `log`, `defmt` | Warnings go to that logger |
 #![no_std]
 #![expect(
@@ -62,6 +63,7 @@ pub use api::{
     Result, Runtime, Slice, SliceMut, Source, Storage, Stream, Target, TaskGroup,
 };
 pub use api::{Collection, Gear, Model, Profiler, Tensor, WorkMemory};
+pub use api::{Element, Float, Operators, ShapeError, TensorSource, TensorView, TensorViewMut};
 pub use api::{MediaStream, Picture};
 #[cfg(all(feature = "std", unix))]
 pub use api::{OperatorRecord, Subscription};

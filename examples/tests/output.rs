@@ -43,6 +43,14 @@ fn graph() {
 }
 
 #[test]
+fn operators() {
+    assert_eq!(
+        output(env!("CARGO_BIN_EXE_operators")),
+        "[2.0, 0.0] gives [0.84, 0.11, 0.04]\n[-1.0, -1.0] gives [0.02, 0.02, 0.96]\n"
+    );
+}
+
+#[test]
 fn inference() {
     let text = output(env!("CARGO_BIN_EXE_inference"));
     let (results, operators) = text.split_once("slowest operators, of 12 records:\n").unwrap();

@@ -103,7 +103,8 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
         Self { owner, start, len, kind: PhantomData }
     }
 
-    fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
+    /// The host must not read it before it is written.
+    pub(super) fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
         let mut slack = 0;
         loop {
             let mut buffer = Self::add(context, len, false, slack, site, |hal, size| {

@@ -12,7 +12,7 @@ use super::faults::Action;
 use super::graph::Kernels;
 use super::ledger::Object;
 use super::output::{Output, outcome_of};
-use super::{Context, Event, Graph, Operand, Source, Stream, Target, TaskGroup, report};
+use super::{Context, Event, Graph, Operand, Operators, Source, Stream, Target, TaskGroup, report};
 use crate::api::prelude::*;
 use crate::platform;
 
@@ -277,6 +277,11 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
     ) -> Result<()> {
         self.scope.make_room();
         self.stream.fill(target, byte)
+    }
+
+    /// Records operators. The graph keeps their workspace.
+    pub fn operators(&self) -> Operators<'_, 's, H> {
+        Operators::new(self.stream, Some(self.scope.tasks))
     }
 
     /// Records [foreign work](Stream::launch).

@@ -5,6 +5,7 @@ use core::ops::Deref;
 
 use aclguard_hal::Lifecycle;
 
+use super::ShapeError;
 use crate::api::prelude::*;
 use crate::validator::Halt;
 
@@ -123,7 +124,7 @@ pub enum Invalid {
         /// The elements that there are.
         len: usize,
     },
-    /// The size of the buffer does not fit an `isize`.
+    /// The size of the buffer or the view does not fit an `isize`.
     TooLarge,
     /// A handle belongs to another [`Runtime`](crate::Runtime).
     OtherRuntime,
@@ -218,6 +219,8 @@ pub enum Invalid {
         /// Likewise.
         height: u32,
     },
+    /// A tensor view does not fit its buffer, or its operator.
+    Shape(ShapeError),
 }
 
 impl From<Halt> for Error {
@@ -268,7 +271,7 @@ impl fmt::Display for Invalid {
             Self::OutOfRange { len } => {
                 write!(f, "the range does not lie within the {len} elements that there are")
             }
-            Self::TooLarge => f.write_str("the buffer is too large to address"),
+            Self::TooLarge => f.write_str("the buffer or the view is too large to address"),
             Self::OtherRuntime => f.write_str("the handles belong to different runtimes"),
             Self::NotHostVisible => f.write_str(
                 "this host cannot address device memory; use `read_with`, `write_with` or a copy",
@@ -327,6 +330,7 @@ impl fmt::Display for Invalid {
                 f,
                 "the encoder takes what `picture(NV12, {width}, {height})` makes; resize to one of those"
             ),
+            Self::Shape(error) => error.fmt(f),
         }
     }
 }

@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 use super::capture::OnExit;
 use super::faults::Action;
 use super::ledger::Object;
-use super::{Operand, Stream};
+use super::{Operand, Operators, Stream};
 use crate::api::prelude::*;
 
 /// Tasks that [`Context::capture`](super::Context::capture) has recorded, to be run any number of times.
@@ -146,7 +146,13 @@ impl<'s, H: Hal> TaskGroup<'s, H> {
     }
 }
 
-impl<H: Hal> Kernels<'_, '_, H> {
+impl<'s, H: Hal> Kernels<'_, 's, H> {
+    /// Adds operators. Each counts as one launch. A device may make several kernels of one, and an
+    /// update must then come to as many as the group has.
+    pub fn operators(&self) -> Operators<'_, 's, H> {
+        Operators::new(self.stream, None)
+    }
+
     /// Adds [foreign work](Stream::launch), which must be AI Core or vector kernels.
     ///
     /// # Safety

@@ -141,6 +141,13 @@ impl<'s> Ledger<'s> {
         }
     }
 
+    /// A new handle of the entry's parent, or of the entry itself if it has none.
+    pub fn share_parent(&mut self, key: Key) -> Key {
+        let parent = self.entries[key].parent.unwrap_or(key);
+        self.add_handle(parent);
+        parent
+    }
+
     pub fn is_sole_handle(&self, key: Key) -> bool {
         self.entries[key].users == 1
     }

@@ -333,6 +333,12 @@ impl<'s, H: Hal> Owner<'s, H> {
         Self::open(self.link.clone(), Some(self), table, site)
     }
 
+    /// What this was made from. For a stream, that is its context.
+    pub fn parent(&self) -> Self {
+        let key = self.caller().shared.with(|state| state.ledger.share_parent(self.key));
+        Self { link: self.link.clone(), key, context: self.context }
+    }
+
     /// Says what was created.
     pub fn own(&self, object: Object, is_borrowed: bool) {
         self.caller().shared.with(|state| {

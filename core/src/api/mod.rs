@@ -46,6 +46,7 @@ mod span;
 #[allow(missing_docs, reason = "mostly internal")]
 mod storage;
 mod stream;
+mod tensors;
 mod transfer;
 mod views;
 mod waiting;
@@ -66,4 +67,5 @@ pub use profiling::{OperatorRecord, Subscription};
 pub use runtime::{Builder, Runtime};
 pub use storage::{Capacities, FixedStorage, Storage};
 pub use stream::{Operand, Stream};
+pub use tensors::{Element, Float, Operators, ShapeError, TensorSource, TensorView, TensorViewMut};
 pub use views::{Slice, SliceMut, Source, Target};

@@ -59,18 +59,7 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
     }
 
     pub(super) fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let first = match range.start_bound() {
-            Bound::Included(&first) => Some(first),
-            Bound::Excluded(&before) => before.checked_add(1),
-            Bound::Unbounded => Some(0),
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last.checked_add(1),
-            Bound::Excluded(&end) => Some(end),
-            Bound::Unbounded => Some(self.len),
-        };
-        let bounds = first.zip(end).filter(|&(first, end)| first <= end && end <= self.len);
-        let (first, end) = bounds.ok_or(Invalid::OutOfRange { len: self.len })?;
+        let (first, end) = bounds_of(range, self.len)?;
         // Not `add`: on a card the address is not in any allocation of this process.
         let start = NonNull::new(self.start.0.as_ptr().wrapping_add(first * self.stride))
             .ok_or(Invalid::TooLarge)?;
@@ -162,4 +151,20 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
         // SAFETY: the span lies in a live buffer, and the source is only read.
         unsafe { transfer::copy(self.owner.caller(), source, self.end(), None, site) }
     }
+}
+
+/// The first index of `range` and the one after its last, if it lies within `len` elements.
+pub(super) fn bounds_of(range: impl RangeBounds<usize>, len: usize) -> Result<(usize, usize)> {
+    let first = match range.start_bound() {
+        Bound::Included(&first) => Some(first),
+        Bound::Excluded(&before) => before.checked_add(1),
+        Bound::Unbounded => Some(0),
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last.checked_add(1),
+        Bound::Excluded(&end) => Some(end),
+        Bound::Unbounded => Some(len),
+    };
+    let bounds = first.zip(end).filter(|&(first, end)| first <= end && end <= len);
+    Ok(bounds.ok_or(Invalid::OutOfRange { len })?)
 }

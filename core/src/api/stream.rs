@@ -10,7 +10,7 @@ use super::faults::{Action, Use};
 use super::ledger::Object;
 use super::media::Shape;
 use super::release::Patience;
-use super::{Event, Source, Target, release, transfer};
+use super::{Event, Operators, Source, Target, release, transfer};
 use crate::api::prelude::*;
 use crate::validator::call::{self};
 
@@ -134,7 +134,12 @@ impl<'s, H: Hal> Stream<'s, H> {
         unsafe { transfer::fill(caller, target.end(), byte, Some(self.ids()), site) }
     }
 
-    /// Queues foreign work, such as an `aclnn` operator. `launch` gets the backend and the stream,
+    /// Queues operators, such as a matrix product, on this stream.
+    pub fn operators(&self) -> Operators<'_, 's, H> {
+        Operators::new(self, None)
+    }
+
+    /// Queues foreign work, such as a kernel of your own. `launch` gets the backend and the stream,
     /// with the stream's context current. Take the operands' addresses with `as_ptr` beforehand.
     ///
     /// The work counts as queued even if `launch` fails or panics, since some of it may be. What
@@ -150,7 +155,21 @@ impl<'s, H: Hal> Stream<'s, H> {
         operands: &[Operand<'_>],
         launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
     ) -> Result<()> {
-        let (caller, site) = (self.owner.caller(), Site::caller());
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_at(Site::caller(), operands, launch) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub(super) unsafe fn launch_at(
+        &self,
+        site: Site,
+        operands: &[Operand<'_>],
+        launch: impl FnOnce(&H, RawStream) -> HalResult<()>,
+    ) -> Result<()> {
+        let caller = self.owner.caller();
         operands.iter().try_for_each(|operand| caller.require_same_runtime(operand.runtime))?;
         let mut task = caller.task(&[], site)?;
         operands.iter().try_for_each(|operand| task.add(operand.action()).map(drop))?;

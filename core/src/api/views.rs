@@ -37,13 +37,13 @@ pub trait Source<T>: sealed::Elements<T> {
 pub trait Target<T>: Source<T> + sealed::Exclusive {}
 
 impl<'s, T, H: Hal, M> Slice<'_, 's, T, H, M> {
-    fn span(&self) -> Span<'_, 's, H> {
+    pub(super) fn span(&self) -> Span<'_, 's, H> {
         self.0
     }
 }
 
 impl<'s, T, H: Hal, M> SliceMut<'_, 's, T, H, M> {
-    fn span(&self) -> Span<'_, 's, H> {
+    pub(super) fn span(&self) -> Span<'_, 's, H> {
         self.0
     }
 }

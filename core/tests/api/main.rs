@@ -10,6 +10,7 @@ mod media;
 mod models;
 mod models_and_graphs;
 mod operands;
+mod operators;
 mod profiling;
 mod random_faults;
 mod releases;

@@ -14,6 +14,8 @@ pub(in crate::api) enum Use {
     Update,
     /// It sets all of them, whatever they held.
     Overwrite,
+    /// It sets some of them, whatever they held, and leaves the others as they are.
+    Scatter,
     /// It overwrites each with the byte at the same place in what it reads.
     CopyOver,
 }
@@ -154,8 +156,10 @@ impl TaskLog<'_> {
                     ledger.write(Part { extent, ..part }, fault);
                 }
                 Action::Uses(Use::Overwrite | Use::CopyOver, part) => ledger.write(part, fault),
-                Action::Uses(Use::Update, part) if fault.is_some() => ledger.write(part, fault),
-                Action::Uses(Use::Read | Use::Update, _) | Action::Nothing => {}
+                Action::Uses(Use::Update | Use::Scatter, part) if fault.is_some() => {
+                    ledger.write(part, fault)
+                }
+                Action::Uses(Use::Read | Use::Update | Use::Scatter, _) | Action::Nothing => {}
                 #[cfg(feature = "std")]
                 Action::After(point) => fault = self.fault_before(point),
                 #[cfg(not(feature = "std"))]
