@@ -96,5 +96,6 @@ pub mod internal {
     pub use crate::validator::graphs::clears_graph_output;
     #[cfg(feature = "_timeline")]
     pub use crate::validator::inspect::{OpenScope, Row, ScopeKind, Section, Tone};
+    pub use crate::validator::runtime::routine::Routine;
     pub use crate::validator::{Halt, Lent, Origin, Outcome, Policy, Settings, Ticket, Validator};
 }

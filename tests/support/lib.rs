@@ -1,8 +1,8 @@
 //! Runs `.acl` text through the checker, and compares the findings with its marks.
 
 mod corpus;
+pub mod lockstep;
 mod models;
-pub mod random_calls;
 
 use aclguard_hal::table::{ObjectKind, Role};
 use std::fs;

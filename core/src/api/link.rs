@@ -3,7 +3,7 @@
 use core::sync::atomic::{AtomicBool, Ordering};
 
 use super::ledger::Object;
-use super::output::Output;
+use super::output::{Output, outcome_of};
 use super::storage::ApiSlots;
 use super::{release, report};
 use crate::api::prelude::*;
@@ -246,6 +246,18 @@ impl<'s, H: Hal> Caller<'_, 's, H> {
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
+        if Routine::may_take(call) && must_bind {
+            self.enter(site)?;
+            let origin = origin(site, self.context);
+            if let Some(routine) = self.shared.with(|it| it.validator.begin_routine(call, &origin))
+            {
+                let result = forward(self.hal);
+                self.shared
+                    .with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));
+                return result.map_err(|cause| self.failure(cause, site));
+            }
+        }
+        let must_bind = must_bind && !Routine::may_take(call);
         let (mut forward, mut output) = (Some(forward), None);
         self.make_call(must_bind, Route::of(call), call, site, &mut |hal| {
             let result = forward.take().ok_or(AclCode::FAILURE)?(hal)?;

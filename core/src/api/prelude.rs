@@ -21,5 +21,6 @@ pub(super) use crate::validator::call::{
     Bytes, Call, Counted, EventCallForm, FOREVER, Family, Field, GraphCall, Handle, MediaCall,
     MediaObject, ModelCall, Pointer, ProfilerCall,
 };
+pub(super) use crate::validator::runtime::routine::Routine;
 pub(super) use crate::validator::{Lent, Outcome, Route, Ticket};
 pub(super) use crate::{Chip, Finding, Full, Rule, Site, TableKind};

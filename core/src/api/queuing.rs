@@ -3,6 +3,7 @@
 use core::mem;
 
 use super::faults::{Action, Opened};
+use super::link::origin;
 use super::output::outcome_of;
 use crate::api::prelude::*;
 
@@ -26,6 +27,28 @@ impl<'a, 's, H: Hal> Caller<'a, 's, H> {
         }
         let route = Route::of(call);
         self.enter(site)?;
+        // The common case takes the lock only as often as the validator does.
+        let mut steps = List::default();
+        if Routine::may_take(call)
+            && let Some((routine, opened)) = self.shared.with(|state| {
+                state.log.has_room(actions.len()).then_some(())?;
+                let routine = state.validator.begin_routine(call, &origin(site, self.context))?;
+                for &action in actions {
+                    state.log.push(&mut steps, action, site);
+                }
+                Some((routine, state.log.begin_call(self.hal, queue)))
+            })
+        {
+            let result = forward(self.hal);
+            self.shared.with(|state| {
+                if result.is_err() {
+                    state.log.free(mem::take(&mut steps).first, None);
+                }
+                state.log.end_call(opened, steps, AclCode::SUCCESS);
+                state.validator.finish_routine(routine, site, outcome_of(&result));
+            });
+            return result.map_err(|cause| self.failure(cause, site));
+        }
         let mut forward = Some(forward);
         self.queue_in_full(queue, route, call, actions, site, &mut |hal| {
             forward.take().ok_or(AclCode::FAILURE)?(hal)

@@ -157,6 +157,17 @@ impl Order<'_> {
         !self.lanes[lane].blind && (self.judge_when_queued || !self.is_held(lane))
     }
 
+    /// Whether the lane's tasks are judged at once, and no journal wants to hear of them.
+    #[inline(always)]
+    pub fn takes_routine(&self, lane: LaneId) -> bool {
+        #[cfg(feature = "_timeline")]
+        if self.journal.is_some() {
+            return false;
+        }
+        let lane = &self.lanes[lane];
+        !lane.blind && lane.first_held.is_none()
+    }
+
     /// The latest access that conflicts with `new` and is not ordered before it.
     pub fn conflict(&mut self, view: View, new: Use) -> Option<Conflict> {
         let Self {

@@ -41,7 +41,7 @@ pub(crate) use lanes::{Cover, Lane, LaneId, Stamp, Unserved};
 pub(crate) use marks::{Mark, MarkId};
 pub(crate) use replays::Room;
 pub(crate) use signals::{Signal, SignalId};
-pub(crate) use tasks::Task;
+pub(crate) use tasks::{OpenTask, Task};
 pub(crate) use waits::{HostWait, OpenWait, Scope};
 
 use crate::finding::Site;

@@ -2,7 +2,7 @@
 
 use super::accesses::{OPEN, Touch, VACANT};
 use super::clock::Clocks;
-use super::{Access, AccessId, Lane, LaneId, Op, Order, Region, Stamp, Use};
+use super::{Access, AccessId, Lane, LaneId, Op, Order, Region, Stamp, Use, View};
 use crate::finding::Site;
 use crate::storage::{Fate, Full, Pool, Span, Spans, TableKind};
 
@@ -90,6 +90,32 @@ impl Order<'_> {
         if let Some(region) = self.regions.get_mut(access.region) {
             task.add(&mut self.accesses, region, site, access, None);
         }
+    }
+
+    /// Adds an access, unless it conflicts with another.
+    #[inline(always)]
+    pub fn add_if_clear(&mut self, task: &mut OpenTask, site: Site, new: Use) -> bool {
+        let Self { regions, accesses, lanes, clocks, .. } = self;
+        let Some(region) = regions.get_mut(new.region) else { return false };
+        if let Some(sole) = region.sole_access(accesses, new.extent)
+            && accesses.first_overlap(region.open, new.extent.range()).is_none()
+        {
+            let [read, write] = &accesses[sole].value.touches;
+            let precedes = |earlier: Stamp| {
+                earlier.lane == task.lane || is_behind(lanes, clocks, earlier, Some(task.lane))
+            };
+            let is_clear = precedes(write.stamp()) && (!new.write || precedes(read.stamp()));
+            if is_clear {
+                task.add(accesses, region, site, new, Some(sole));
+            }
+            return is_clear;
+        }
+        core::hint::cold_path();
+        let is_clear = self.conflict(View::Lane(task.lane), new).is_none();
+        if is_clear {
+            self.add_open(task, site, new);
+        }
+        is_clear
     }
 
     /// Stamps an accepted task, or takes back one that was refused or whose stream is gone.

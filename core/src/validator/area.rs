@@ -283,11 +283,16 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         work: Work,
     ) -> Step<Option<Effect>> {
-        let is_updating = stream.is_some_and(|stream| !self.streams[stream].runs_kernels());
-        if self.open_captures == 0 && !is_updating {
-            return Ok(None);
+        if self.may_divert(stream) {
+            self.offer(check, Action::Queue(stream, work))
+        } else {
+            Ok(None)
         }
-        self.offer(check, Action::Queue(stream, work))
+    }
+
+    #[inline]
+    pub(super) fn may_divert(&self, stream: Option<Id<Stream>>) -> bool {
+        self.open_captures > 0 || stream.is_some_and(|stream| !self.streams[stream].runs_kernels())
     }
 
     pub(super) fn announce_end(&mut self, ended: Ended, site: Site, sink: &mut Sink) {

@@ -83,7 +83,7 @@ impl<'a, 'b> Check<'a, 'b> {
     }
 
     /// Rejects the call unless `holds`.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn require(&mut self, holds: bool, problem: impl Into<AnyProblem>) -> Step<()> {
         if holds { Ok(()) } else { Err(self.reject(problem)) }
     }

@@ -132,7 +132,7 @@ impl Decoder<'_> {
     }
 
     /// As [`call`](Self::call), for a function that is not of graphs, models, media or the profiler.
-    fn runtime_call(&self) -> Call<'static> {
+    pub fn runtime_call(&self) -> Call<'static> {
         let (call, action) = (self.meaning(), self.function.signature().action);
         let is_empty = matches!(call, Call::Harmless) && action != Action::Harmless;
         match self.refused_null() {

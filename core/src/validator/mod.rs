@@ -277,6 +277,19 @@ impl<'s> Validator<'s> {
         origin: Origin,
         sink: &mut Sink<'_>,
     ) -> Result<Ticket, Halt> {
+        match self.begin_routine(call, &origin) {
+            Some(routine) => Ok(routine.into_ticket(origin)),
+            None => self.begin_in_full(call, origin, sink),
+        }
+    }
+
+    /// As [`begin`](Self::begin), without trying the fast path.
+    pub fn begin_in_full(
+        &mut self,
+        call: &Call<'_>,
+        origin: Origin,
+        sink: &mut Sink<'_>,
+    ) -> Result<Ticket, Halt> {
         self.begin_routed(Route::of(call), call, origin, sink)
     }
 

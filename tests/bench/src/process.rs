@@ -52,7 +52,15 @@ impl Process {
         let sink = &mut |finding| panic!("{finding}");
         let origin =
             Origin { thread: thread(), site: Site::caller(), has_failed: false, context: None };
-        let ticket = self.validator.lock().unwrap().begin(&call, origin, sink).unwrap();
+        // The safe API and the layer try the fast path in this way.
+        if Routine::may_take(&call)
+            && let Some(routine) = { self.validator.lock().unwrap().begin_routine(&call, &origin) }
+        {
+            let output = forward(&self.hal).unwrap();
+            self.validator.lock().unwrap().finish_routine(routine, origin.site, output.outcome());
+            return output;
+        }
+        let ticket = self.validator.lock().unwrap().begin_in_full(&call, origin, sink).unwrap();
         let output = forward(&self.hal).unwrap();
         self.validator.lock().unwrap().finish(ticket, output.outcome(), sink);
         output

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use aclguard_core::internal::Routine;
 use aclguard_hal::AclCode;
 use aclguard_hal::table::{Action, Function};
 
@@ -95,6 +96,7 @@ enum Next {
     Jump(usize),
     Return(u64),
     Forward(usize),
+    ForwardRoutine(usize, Routine),
     Simulate,
 }
 
@@ -139,6 +141,13 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
         }
         Next::Return(result) => result,
         Next::Forward(target) => forward(&call, frame, target),
+        Next::ForwardRoutine(target, routine) => {
+            let result = forward(&call, frame, target);
+            let _errno = KeepErrno::new();
+            process
+                .watch_briefly(|watcher| watcher.finish_routine(process, &call, routine, result));
+            result
+        }
         Next::Simulate => guarded(|| Some(process.simulator.as_ref()?.call(process, &call)))
             .flatten()
             .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
@@ -225,6 +234,12 @@ fn judge(
         }
     }
     machine::ask_once(process, call);
+    if let Some(function) = call.routine_function()
+        && let Some(Some(routine)) =
+            process.watch_briefly(|it| it.begin_routine(process, call, function))
+    {
+        return Next::ForwardRoutine(target, routine);
+    }
     *verdict = process.watch(|watcher| watcher.begin(process, call)).flatten();
     if call.plan.is_none_or(|plan| plan.must_jump) {
         Next::Jump(target)

@@ -23,7 +23,7 @@ pub(in crate::validator) enum Effect {
 }
 
 impl<'s> Validator<'s> {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn check_reentry(&self, call: &Call<'_>, check: &mut Check) {
         if self.running_callbacks > 0
             && let Some(callback) = self.threads.of(check.thread).and_then(|thread| thread.callback)

@@ -38,6 +38,23 @@ impl Validator<'_> {
         self.find_current(check, true)?.map_err(|problem| check.reject(problem))
     }
 
+    /// The caller's context, if it has one that is in order.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn active_current(&self, check: &Check) -> Option<Current> {
+        let ((id, context), since) = match check.context {
+            Some(Handle::Raw(raw)) => (self.contexts.look_up(raw)?, check.site),
+            Some(_) => return None,
+            None => match self.threads.look_up(check.thread)?.1.binding {
+                Binding::ByDevice { context, since } | Binding::Explicit { context, since } => {
+                    ((context, self.contexts.get(context)?), since)
+                }
+                _ => return None,
+            },
+        };
+        let current = Current { context: Some(id), device: context.device, since };
+        matches!(context.state, ContextState::Active).then_some(current)
+    }
+
     /// Finds the context for the few calls that do not set the default device.
     pub(super) fn current_as_it_is(&mut self, check: &mut Check) -> Step<Current> {
         let may_set = self.lifecycle.default_device == DefaultDevice::Unknown;
@@ -51,6 +68,9 @@ impl Validator<'_> {
         check: &mut Check,
         may_set_default: bool,
     ) -> Step<Result<Current, Problem>> {
+        if let Some(current) = self.active_current(check) {
+            return Ok(Ok(current));
+        }
         if let Some(handle) = check.context {
             let context =
                 if let Handle::Raw(raw) = handle { self.contexts.find(raw) } else { None };

@@ -8,7 +8,7 @@ use crate::validator::call::{CopyCall, FillCall, Shape};
 use crate::validator::prelude::*;
 
 /// What the vendor asks of both addresses of a queued copy.
-pub(in crate::validator) const COPY_ALIGNMENT: u64 = 64;
+const COPY_ALIGNMENT: u64 = 64;
 const MOST_WIDTH: u64 = 5_000_000;
 const MOST_HEIGHT: u64 = 5_242_880;
 
@@ -29,7 +29,7 @@ enum Kind {
 }
 
 impl Kind {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn of(check: &mut Check, kind: Option<i64>) -> Step<Self> {
         let Some(kind) = kind else { return Ok(Self::Unknown) };
         Ok(match kind {
@@ -65,7 +65,7 @@ struct Ends {
 impl Ends {
     /// The direction that the runtime settles on, if that can be told. It knows device and pinned
     /// memory, and takes the caller's word for pageable memory.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn direction(self, check: &mut Check, kind: Kind) -> Step<Option<Direction>> {
         let stated = if let Kind::Stated(direction) = kind { Some(direction) } else { None };
         let (Some(source), Some(target)) = (self.source.family(), self.target.family()) else {
@@ -99,7 +99,7 @@ impl Ends {
 }
 
 /// The bytes of the source and of the target, each counted from its pointer.
-#[inline]
+#[cfg_attr(feature = "std", inline(always))]
 fn extents(shape: Shape) -> (Extent, Extent) {
     match shape {
         Shape::Linear { count, .. } => {
@@ -130,7 +130,7 @@ fn check_pitches(check: &mut Check, shape: Shape, kind: Option<i64>) -> Step {
 }
 
 /// The runtime's checks of a copy's size.
-#[inline]
+#[cfg_attr(feature = "std", inline(always))]
 fn check_size(check: &mut Check, shape: Shape) -> Step {
     match shape {
         Shape::Linear { dest_max, count } => {
@@ -219,29 +219,12 @@ impl Validator<'_> {
         ends: Ends,
         named: Named,
     ) -> Verdict {
-        let is_2d = matches!(copy.shape, Shape::Rows { .. });
-        if is_2d {
+        if let Shape::Rows { .. } = copy.shape {
             self.require_context_for_null(check, named)?;
         }
         check_size(check, copy.shape)?;
         let current = self.current_as_it_is(check)?;
-        let direction = match (kind, self.settings.run_mode) {
-            (Kind::Staged, _) => Some(Direction(false, true)),
-            (_, RunMode::Host) => ends.direction(check, kind)?,
-            (Kind::Stated(direction), RunMode::Device) => Some(direction),
-            (Kind::Automatic | Kind::Unknown, RunMode::Device) => None,
-        };
-        if direction == Some(HOST_TO_HOST) && self.settings.run_mode == RunMode::Host {
-            let in_2d = Problem::Direction2d { code: AclCode::RT_PARAM_INVALID };
-            return Err(check.reject(if is_2d { in_2d } else { Problem::AsyncHostToHost {} }));
-        }
-        if !is_2d && is_onto_itself(copy) {
-            return Err(Stop::NoEffect);
-        }
-        if !is_2d {
-            self.check_alignment(check, ends.source, "source");
-            self.check_alignment(check, ends.target, "destination");
-        }
+        let direction = self.check_ends(check, copy, kind, ends)?;
         let may_block =
             kind != Kind::Staged && direction.is_none_or(|Direction(from, to)| from != to);
         if may_block && ends.is_pageable() {
@@ -267,8 +250,60 @@ impl Validator<'_> {
         self.queue_task(check, stream, TaskKind::Other, &[source, target])
     }
 
+    /// Judges the two ends of a queued copy, and returns its direction.
+    #[cfg_attr(feature = "std", inline(always))]
+    fn check_ends(
+        &self,
+        check: &mut Check,
+        copy: &CopyCall,
+        kind: Kind,
+        ends: Ends,
+    ) -> Step<Option<Direction>> {
+        let is_2d = matches!(copy.shape, Shape::Rows { .. });
+        let direction = match (kind, self.settings.run_mode) {
+            (Kind::Staged, _) => Some(Direction(false, true)),
+            (_, RunMode::Host) => ends.direction(check, kind)?,
+            (Kind::Stated(direction), RunMode::Device) => Some(direction),
+            (Kind::Automatic | Kind::Unknown, RunMode::Device) => None,
+        };
+        if direction == Some(HOST_TO_HOST) && self.settings.run_mode == RunMode::Host {
+            let in_2d = Problem::Direction2d { code: AclCode::RT_PARAM_INVALID };
+            return Err(check.reject(if is_2d { in_2d } else { Problem::AsyncHostToHost {} }));
+        }
+        if !is_2d && is_onto_itself(copy) {
+            return Err(Stop::NoEffect);
+        }
+        if !is_2d {
+            self.check_alignment(check, ends.source, "source");
+            self.check_alignment(check, ends.target, "destination");
+        }
+        Ok(direction)
+    }
+
+    /// The checks above, for a copy that is surely one task: between allocations of the runtime's.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn routine_copy(
+        &self,
+        check: &mut Check,
+        copy: &CopyCall,
+    ) -> Option<[Option<Use>; 2]> {
+        let ends = Ends { source: self.place(copy.src), target: self.place(copy.dst) };
+        let is_known =
+            |end| matches!(end, Place::Live { family: Family::Device | Family::Pinned, .. });
+        let (Shape::Linear { .. }, Ok(kind @ Kind::Stated(_))) =
+            (copy.shape, Kind::of(check, copy.kind))
+        else {
+            return None;
+        };
+        (is_known(ends.source) && is_known(ends.target)).then_some(())?;
+        check_size(check, copy.shape).ok()?;
+        self.check_ends(check, copy, kind, ends).ok()?;
+        Some(self.copy_uses(check, copy, kind, ends))
+    }
+
     /// Only an offset is judged, into memory that the vendor promises to align. A board does not
     /// promise that for pinned memory.
+    #[cfg_attr(feature = "std", inline(always))]
     fn check_alignment(&self, check: &mut Check, end: Place, side: &'static str) {
         if let Place::Live { buffer, offset, .. } = end
             && !offset.is_multiple_of(COPY_ALIGNMENT)
@@ -281,7 +316,7 @@ impl Validator<'_> {
     }
 
     /// Reports what the runtime lets pass, and returns the bytes read and written.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn copy_uses(
         &self,
         check: &mut Check,
@@ -305,9 +340,11 @@ impl Validator<'_> {
             source: Place::Live { buffer: source, family: Family::Device, .. },
             target: Place::Live { buffer: target, family: Family::Device, .. },
         } = ends
-            && let [one, other] = [source, target].map(|buffer| self.buffers[buffer].ownership.device)
- // Either device may be the one that copies.
- && let Some((from, to)) = self.unreachable_peer(other, one).and(self.unreachable_peer(one, other))
+            && let one = self.buffers[source].ownership.device
+            && let other = self.buffers[target].ownership.device
+            // Either device may be the one that copies.
+            && let Some((from, to)) =
+                self.unreachable_peer(other, one).and(self.unreachable_peer(one, other))
             && self.settings.chip.is_some_and(|chip| !chip.copies_between_devices_freely())
         {
             let source = self.buffer_object(source);
@@ -322,7 +359,7 @@ impl Validator<'_> {
         [source, self.checked_use(check, ends.target, written, true)]
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn check_dest_max(
         &self,
         check: &mut Check,
@@ -353,13 +390,7 @@ impl Validator<'_> {
                 return Err(Stop::NoEffect);
             }
         }
-        let (place, extent) = (self.place(fill.dst), Extent::bytes(0, fill.count.unwrap_or(1)));
-        if let Place::Live { buffer, family: Family::Pageable, .. } = place {
-            let buffer = self.buffer_object(buffer);
-            check.flag(Problem::MemsetPageable { buffer, queued: stream.is_some() });
-        }
-        self.check_dest_max(check, place, fill.dest_max, extent);
-        let written = self.checked_use(check, place, extent, true);
+        let (place, written) = self.fill_use(check, fill);
         match (stream, place.family()) {
             (Some(stream), Some(Family::Device | Family::Media) | None) => {
                 self.queue_task(check, stream, TaskKind::Other, &[written])
@@ -369,6 +400,26 @@ impl Validator<'_> {
                 self.use_on_host(check, [written, None])
             }
         }
+    }
+
+    /// Reports what the runtime lets pass, and returns the bytes written.
+    #[cfg_attr(feature = "std", inline(always))]
+    fn fill_use(&self, check: &mut Check, fill: &FillCall) -> (Place, Option<Use>) {
+        let (place, extent) = (self.place(fill.dst), Extent::bytes(0, fill.count.unwrap_or(1)));
+        if let Place::Live { buffer, family: Family::Pageable, .. } = place {
+            let buffer = self.buffer_object(buffer);
+            check.flag(Problem::MemsetPageable { buffer, queued: fill.stream.is_some() });
+        }
+        self.check_dest_max(check, place, fill.dest_max, extent);
+        (place, self.checked_use(check, place, extent, true))
+    }
+
+    /// The checks above, for a fill that is a task: of device memory.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn routine_fill(&self, check: &mut Check, fill: &FillCall) -> Option<Use> {
+        check_size(check, Shape::Linear { dest_max: fill.dest_max, count: fill.count }).ok()?;
+        let (place, written) = self.fill_use(check, fill);
+        written.filter(|_| place.family() == Some(Family::Device))
     }
 
     /// The capture, if any, whose mode forbids this thread a blocking copy or fill.

@@ -49,7 +49,7 @@ impl Validator<'_> {
     }
 
     /// The numbers of two devices, if both are known and they differ.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn different_devices(
         &self,
         first: Option<Id<Device>>,
@@ -60,7 +60,7 @@ impl Validator<'_> {
     }
 
     /// As [`different_devices`](Self::different_devices), if the first has no peer access to the second.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn unreachable_peer(
         &self,
         first: Option<Id<Device>>,

@@ -49,6 +49,7 @@ impl Validator<'_> {
     }
 
     /// Refuses the kinds of event that no stream can wait for or reset.
+    #[cfg_attr(feature = "std", inline(always))]
     fn check_waitable(&self, check: &mut Check, event: Id<Event>) -> Step {
         match self.events[event] {
             Event { kind: EventKind::DeviceOnly, object, .. } => {
@@ -62,6 +63,7 @@ impl Validator<'_> {
     }
 
     /// The checks of a record or a wait that come before those of its context.
+    #[cfg_attr(feature = "std", inline(always))]
     fn check_event_call(
         &mut self,
         check: &mut Check,
@@ -144,15 +146,39 @@ impl Validator<'_> {
         let event = self.name_event(check, event)?;
         let named = self.name_stream(check, stream)?;
         if let Some(id) = event {
-            let Event { object: event, kind, .. } = self.events[id];
-            check.require(!matches!(kind, EventKind::DeviceOnly), Problem::DeviceOnly { event })?;
-            self.check_event_call(check, id, named, form, true)?;
+            self.check_recordable(check, id, named, form)?;
         }
         let target = self.target(check, named)?;
         if let Some(effect) = self.divert_event_call(check, target.stream, (event, form), true)? {
             return Ok(effect);
         }
         let id = event.ok_or(Stop::NoEffect)?;
+        let kind = self.check_record(check, id, &target)?;
+        let signal = if let EventKind::Latch(signal) = kind { Some(signal) } else { None };
+        self.queue_record(check, target.stream, Some(id), signal)
+    }
+
+    #[cfg_attr(feature = "std", inline(always))]
+    fn check_recordable(
+        &mut self,
+        check: &mut Check,
+        id: Id<Event>,
+        named: Named,
+        form: EventCallForm,
+    ) -> Step {
+        let Event { object: event, kind, .. } = self.events[id];
+        check.require(!matches!(kind, EventKind::DeviceOnly), Problem::DeviceOnly { event })?;
+        self.check_event_call(check, id, named, form, true)
+    }
+
+    /// The checks of a record that runs on its stream.
+    #[cfg_attr(feature = "std", inline(always))]
+    fn check_record(
+        &self,
+        check: &mut Check,
+        id: Id<Event>,
+        target: &Placement,
+    ) -> Step<EventKind> {
         let Event { object: event, kind, ownership, .. } = self.events[id];
         if let EventKind::Plain | EventKind::Ex = kind {
             self.check_event_limit(check, ownership.device)?;
@@ -163,8 +189,22 @@ impl Validator<'_> {
             let stream = self.stream_object(stream);
             check.flag(Problem::RecordOtherDevice { event, owner, stream, device });
         }
-        let signal = if let EventKind::Latch(signal) = kind { Some(signal) } else { None };
-        self.queue_record(check, target.stream, Some(id), signal)
+        Ok(kind)
+    }
+
+    /// The checks above, for a record that only notes how far its stream has got.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn routine_record(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        named: Named,
+        target: &Placement,
+    ) -> Option<Id<Event>> {
+        let id = self.name_event(check, event).ok()??;
+        self.check_recordable(check, id, named, EventCallForm::Basic).ok()?;
+        matches!(self.check_record(check, id, target), Ok(EventKind::Plain | EventKind::Ex))
+            .then_some(id)
     }
 
     /// A record takes effect at once, because the wait that it releases may return before it does.
@@ -213,23 +253,9 @@ impl Validator<'_> {
         let Some(id) = event else {
             return check.proceed().map(|()| Effect::LoseSight(stream).into());
         };
-        self.events[id].was_awaited = true;
-        let Event { object: event, kind, latest, ownership, .. } = self.events[id];
-        match (kind, latest) {
-            (EventKind::Plain, None) => return Err(check.reject(Problem::WaitUnrecorded { event })),
-            (EventKind::Ex, None) => {
-                check.flag(Problem::WaitNoEffect { event });
-                return check.proceed().map(|()| dispatch::Effect::None);
-            }
-            _ => {}
-        }
-        if let (Some((owner, _)), Some(chip)) = (
-            self.different_devices(ownership.device, target.device),
-            self.settings.chip_without(Feature::WaitAcrossDevices),
-        ) {
-            check.flag(Problem::WaitOtherDevice { event, owner, chip });
-            return Err(Stop::NoEffect);
-        }
+        let Some((kind, latest)) = self.check_wait(check, id, &target)? else {
+            return check.proceed().map(|()| dispatch::Effect::None);
+        };
         check.proceed()?;
         let op = match (kind, latest) {
             (EventKind::Latch(signal), _) => {
@@ -241,6 +267,54 @@ impl Validator<'_> {
             _ => return Ok(Effect::LoseSight(stream).into()),
         };
         Ok(Effect::Queue { stream, op }.into())
+    }
+
+    /// The checks of a wait that runs on its stream. `None` if the wait does nothing.
+    #[cfg_attr(feature = "std", inline(always))]
+    fn check_wait(
+        &mut self,
+        check: &mut Check,
+        id: Id<Event>,
+        target: &Placement,
+    ) -> Step<Option<(EventKind, Option<MarkId>)>> {
+        self.events[id].was_awaited = true;
+        let Event { object: event, kind, latest, ownership, .. } = self.events[id];
+        match (kind, latest) {
+            (EventKind::Plain, None) => return Err(check.reject(Problem::WaitUnrecorded { event })),
+            (EventKind::Ex, None) => {
+                check.flag(Problem::WaitNoEffect { event });
+                return Ok(None);
+            }
+            _ => {}
+        }
+        if let (Some((owner, _)), Some(chip)) = (
+            self.different_devices(ownership.device, target.device),
+            self.settings.chip_without(Feature::WaitAcrossDevices),
+        ) {
+            check.flag(Problem::WaitOtherDevice { event, owner, chip });
+            return Err(Stop::NoEffect);
+        }
+        Ok(Some((kind, latest)))
+    }
+
+    /// The checks above, for a wait for a record that is already queued.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn routine_wait(
+        &mut self,
+        check: &mut Check,
+        event: Handle,
+        named: Named,
+        target: &Placement,
+    ) -> Option<MarkId> {
+        let id = self.name_event(check, event).ok()??;
+        self.check_waitable(check, id).ok()?;
+        self.check_event_call(check, id, named, EventCallForm::Basic, false).ok()?;
+        let (EventKind::Plain | EventKind::Ex, latest) =
+            self.check_wait(check, id, target).ok()??
+        else {
+            return None;
+        };
+        latest
     }
 
     pub(super) fn reset_event(
@@ -272,6 +346,27 @@ impl Validator<'_> {
         Ok(Effect::Queue { stream, op: self.order.reserve_signal_op(signal, false)? }.into())
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn settle_record(
+        &mut self,
+        event: Option<Id<Event>>,
+        mark: MarkId,
+        signal: Option<SignalId>,
+        accepted: bool,
+    ) {
+        let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
+        let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
+        if let Some(signal) = signal {
+            if !accepted {
+                self.order.revoke_record(signal, mark);
+            }
+            self.order.release_signal(signal);
+        }
+        if let Some(mark) = unused {
+            self.order.release(mark);
+        }
+    }
+
     pub(in crate::validator) fn settle_event_task(
         &mut self,
         effect: Effect,
@@ -282,17 +377,7 @@ impl Validator<'_> {
         let accepted = outcome.output().is_some();
         match effect {
             Effect::Record { event, mark, signal } => {
-                let event = event.filter(|_| accepted).and_then(|event| self.events.get_mut(event));
-                let unused = event.map_or(Some(mark), |event| event.latest.replace(mark));
-                if let Some(signal) = signal {
-                    if !accepted {
-                        self.order.revoke_record(signal, mark);
-                    }
-                    self.order.release_signal(signal);
-                }
-                if let Some(mark) = unused {
-                    self.order.release(mark);
-                }
+                self.settle_record(event, mark, signal, accepted)
             }
             Effect::Queue { stream, op } => {
                 let lane = accepted.then(|| self.surviving_lane(stream, origin.site)).flatten();

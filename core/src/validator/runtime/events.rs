@@ -19,7 +19,7 @@ pub(in crate::validator) enum Effect {
 
 impl Validator<'_> {
     /// A live event, or `None` for an unknown one.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn name_event(&self, check: &mut Check, handle: Handle) -> Lookup<Event> {
         let event = match handle {
             Handle::Null => {
@@ -59,6 +59,7 @@ impl Validator<'_> {
         Err(check.reject(Problem::Flags { flags: value, why, code: AclCode::RT_PARAM_INVALID }))
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn check_event_limit(&self, check: &mut Check, device: Option<Id<Device>>) -> Step {
         let (Some(id), Some(chip)) = (device, self.settings.chip) else { return Ok(()) };
         let Device { number: device, hardware_events, .. } = self.devices[id];

@@ -72,7 +72,7 @@ impl Lifecycle {
         self.first_config.into_iter().for_each(|(_, site)| visit(site));
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn check_initialized(&self, call: &Call<'_>, check: &mut Check) {
         match self.state {
             State::Fresh if call.uses_device() => check.flag(Problem::InitMissing {}),

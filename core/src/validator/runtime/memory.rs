@@ -75,7 +75,7 @@ impl Validator<'_> {
         self.order.region_object(self.buffers[buffer].region)
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn place(&self, pointer: Pointer) -> Place {
         let (base, offset) = match pointer {
             Pointer::At { base, offset } => (base, offset),
@@ -83,20 +83,35 @@ impl Validator<'_> {
             Pointer::Wild | Pointer::Unknown => return Place::Unknown,
         };
         let address = base.wrapping_add(offset);
-        let allocation = self.buffers.find(base).or_else(|| self.allocation_around(base));
-        let (buffer, family) = match allocation.map(|buffer| (buffer, self.buffers[buffer].kind)) {
-            Some((buffer, BufferKind::Allocated(family @ (Family::Device | Family::Pinned)))) => {
-                (buffer, family)
-            }
-            _ => match (allocation, self.registration_in(Extent::bytes(address, 1).range())) {
+        let allocation = match self.buffers.look_up(base) {
+            None => self.allocation_around(base).map(|id| (id, &self.buffers[id])),
+            found => found,
+        };
+        match allocation {
+            Some((
+                buffer,
+                &Buffer {
+                    kind: BufferKind::Allocated(family @ (Family::Device | Family::Pinned)),
+                    base,
+                    ..
+                },
+            )) => Place::Live { buffer, offset: address.wrapping_sub(base), family },
+            _ => self.place_on_host(allocation.map(|it| it.0), base, address),
+        }
+    }
+
+    /// The place of memory that the runtime did not allocate.
+    #[inline(never)]
+    fn place_on_host(&self, allocation: Option<Id<Buffer>>, base: u64, address: u64) -> Place {
+        let (buffer, family) =
+            match (allocation, self.registration_in(Extent::bytes(address, 1).range())) {
                 (Some(buffer), None) => (buffer, Family::Pageable),
                 (None, _) if let Some(entry) = self.destroyed_entry(base) => {
                     return Place::Freed(entry);
                 }
                 (Some(buffer), Some(_)) | (None, Some(buffer)) => (buffer, Family::Pinned),
                 (None, None) => return Place::Unknown,
-            },
-        };
+            };
         Place::Live { buffer, offset: address.wrapping_sub(self.buffers[buffer].base), family }
     }
 

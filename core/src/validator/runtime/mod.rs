@@ -15,6 +15,7 @@ pub(super) mod notifies;
 pub(super) mod pageable;
 mod records;
 pub(super) mod routes;
+pub(crate) mod routine;
 pub(super) mod sites;
 #[cfg(feature = "std")]
 pub(super) mod stream_lock;

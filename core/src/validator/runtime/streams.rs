@@ -36,7 +36,7 @@ impl Validator<'_> {
         self.order.lane_object(self.streams[stream].lane)
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn name_stream(
         &self,
         check: &mut Check,
@@ -54,7 +54,7 @@ impl Validator<'_> {
     }
 
     /// Resolves NULL to the current context's default stream.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn stream_in(
         &self,
         check: &mut Check,
@@ -74,7 +74,7 @@ impl Validator<'_> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step {
         if current.excludes(self.streams[stream].context) {
             let stream = self.stream_object(stream);
@@ -84,7 +84,7 @@ impl Validator<'_> {
     }
 
     /// The checks of every task: the stream's owner, then the context's health.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn target_in(
         &self,
         check: &mut Check,

@@ -11,14 +11,15 @@ pub(in crate::validator) struct Effect {
 }
 
 impl Operand {
-    fn extent(&self) -> Extent {
+    #[inline]
+    pub(super) fn extent(&self) -> Extent {
         Extent::bytes(0, self.size.unwrap_or(1))
     }
 }
 
 impl Validator<'_> {
     /// The tracked bytes of `extent`, which counts from the pointer, cut to their buffer.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn use_of(
         &self,
         place: Place,
@@ -40,7 +41,7 @@ impl Validator<'_> {
     }
 
     /// Checks that the memory is live and large enough, and returns the bytes to track.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn checked_use(
         &self,
         check: &mut Check,
@@ -207,6 +208,23 @@ impl Validator<'_> {
         extent: Extent,
         write: bool,
     ) -> Option<Use> {
+        let access = self.kernel_use(check, device, pointer, extent, write)?;
+        if stream.is_none_or(|stream| self.streams[stream].runs_kernels()) {
+            self.check_task_use(check, stream, access);
+        }
+        Some(access)
+    }
+
+    /// As [`checked_use`](Self::checked_use), for a kernel on `device`.
+    #[cfg_attr(feature = "std", inline(always))]
+    pub(super) fn kernel_use(
+        &self,
+        check: &mut Check,
+        device: Option<Id<Device>>,
+        pointer: Pointer,
+        extent: Extent,
+        write: bool,
+    ) -> Option<Use> {
         let place = self.place(pointer);
         if let Place::Live { buffer, family: Family::Device, .. } = place
             && let Some((device, owner)) =
@@ -214,11 +232,7 @@ impl Validator<'_> {
         {
             check.flag(Problem::OtherDevice { buffer: self.buffer_object(buffer), owner, device });
         }
-        let access = self.checked_use(check, place, extent, write)?;
-        if stream.is_none_or(|stream| self.streams[stream].runs_kernels()) {
-            self.check_task_use(check, stream, access);
-        }
-        Some(access)
+        self.checked_use(check, place, extent, write)
     }
 
     #[inline]

@@ -51,7 +51,7 @@ pub(in crate::validator) fn check_millis(check: &mut Check, timeout: Millis) -> 
 }
 
 impl Validator<'_> {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn check_health(
         &self,
         check: &mut Check,

@@ -6,6 +6,7 @@ pub mod machine;
 pub mod media;
 mod pointees;
 mod preparations;
+mod routine;
 mod trace;
 mod uploads;
 mod watchdog;

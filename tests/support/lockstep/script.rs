@@ -209,7 +209,7 @@ impl<'a> Script<'a> {
             None if self.bytes.len() == 0 => return None,
             None => (self.pick(&[0, 0, 0, 1, 1, 1, 1, 2]), self.call(operands)),
         };
-        let is_task = super::is_queued(&call);
+        let is_task = Routine::may_take(&call);
         let context = (is_task && self.is_rare(8)).then(|| self.handle(ObjectKind::Context));
         let (site, has_failed) = (Site::Token(self.calls), is_task && self.is_rare(64));
         Some((call, Origin { thread, site, has_failed, context }))
