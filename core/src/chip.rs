@@ -105,6 +105,7 @@ impl Chip {
         self.product
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     pub(crate) fn limits(self) -> Limits {
         let (streams, events, notifies) = match self.product {
             Product::AtlasA2 | Product::AtlasA3 => (1984, 65536, 8192),

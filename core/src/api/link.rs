@@ -249,8 +249,10 @@ impl<'s, H: Hal> Caller<'_, 's, H> {
         if Routine::may_take(call) && must_bind {
             self.enter(site)?;
             let origin = origin(site, self.context);
-            if let Some(routine) = self.shared.with(|it| it.validator.begin_routine(call, &origin))
-            {
+            if let Some(routine) = self.shared.with(
+                #[inline(always)]
+                |it| it.validator.begin_routine(call, &origin),
+            ) {
                 let result = forward(self.hal);
                 self.shared
                     .with(|it| it.validator.finish_routine(routine, site, outcome_of(&result)));

@@ -30,14 +30,18 @@ impl<'a, 's, H: Hal> Caller<'a, 's, H> {
         // The common case takes the lock only as often as the validator does.
         let mut steps = List::default();
         if Routine::may_take(call)
-            && let Some((routine, opened)) = self.shared.with(|state| {
-                state.log.has_room(actions.len()).then_some(())?;
-                let routine = state.validator.begin_routine(call, &origin(site, self.context))?;
-                for &action in actions {
-                    state.log.push(&mut steps, action, site);
-                }
-                Some((routine, state.log.begin_call(self.hal, queue)))
-            })
+            && let Some((routine, opened)) = self.shared.with(
+                #[inline(always)]
+                |state| {
+                    state.log.has_room(actions.len()).then_some(())?;
+                    let routine =
+                        state.validator.begin_routine(call, &origin(site, self.context))?;
+                    for &action in actions {
+                        state.log.push(&mut steps, action, site);
+                    }
+                    Some((routine, state.log.begin_call(self.hal, queue)))
+                },
+            )
         {
             let result = forward(self.hal);
             self.shared.with(|state| {

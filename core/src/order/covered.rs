@@ -9,7 +9,7 @@ use crate::storage::{Fate, Id};
 
 impl Order<'_> {
     /// Keeps a read (side 0) or a write (side 1) that a task of `by` has replaced.
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn keep_covered(
         &mut self,
         region: Id<Region>,
@@ -19,7 +19,7 @@ impl Order<'_> {
     ) {
         let stamp = touch.stamp();
         // The safe API cannot abort, and refuses a teardown with work in flight.
-        if stamp.lane != by && !stamp.is_done(&self.lanes) && !self.judge_when_queued {
+        if stamp.lane != by && !self.judge_when_queued && !stamp.is_done(&self.lanes) {
             self.insert_covered(region, extent, side, touch);
         }
     }

@@ -57,6 +57,7 @@ impl Order<'_> {
         self.lanes[lane].first_held.is_some()
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn ensure_held_room(&self, lane: LaneId, count: usize) -> Result<(), Full> {
         if self.is_held(lane) && !self.held.has_room(count) {
             Err(Full(TableKind::Held))
@@ -66,6 +67,7 @@ impl Order<'_> {
     }
 
     /// Keeps room for a wait on a record, which is queued once the driver has accepted it.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn reserve_await(&mut self, mark: MarkId) -> Result<Op, Full> {
         if !self.held.has_room(1) {
             return Err(Full(TableKind::Held));
@@ -75,6 +77,7 @@ impl Order<'_> {
     }
 
     /// Queues a reserved step on `lane`, or gives it up if there is none.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn queue_reserved(&mut self, lane: Option<LaneId>, op: Op, site: Site, sink: &mut Sink) {
         self.held.unreserve();
         let Some(lane) = lane else { return self.drop_op(op) };

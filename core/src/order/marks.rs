@@ -95,6 +95,7 @@ impl Order<'_> {
         mark
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn release(&mut self, id: MarkId) {
         let mark = &mut self.marks[id];
         mark.users -= 1;

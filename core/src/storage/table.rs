@@ -129,7 +129,7 @@ impl<'s, T> Table<'s, T> {
         self.slots.at_mut(id.index).filter(|slot| slot.generation == id.generation)?.value.as_mut()
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn find(&self, key: u64) -> Option<Id<T>> {
         self.look_up(key).map(|(id, _)| id)
     }
@@ -239,13 +239,13 @@ impl<'s, T> Table<'s, T> {
 /// For ids that were looked up under the lock that is still held.
 /// A panic inside `index` would name its caller, and so keep a location in flash for each use.
 impl<T> Table<'_, T> {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     #[cfg_attr(debug_assertions, track_caller)]
     fn resolved(&self, id: Id<T>) -> &T {
         self.get(id).expect("the id was resolved during this call")
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     #[cfg_attr(debug_assertions, track_caller)]
     fn resolved_mut(&mut self, id: Id<T>) -> &mut T {
         self.get_mut(id).expect("the id was resolved during this call")
@@ -255,14 +255,14 @@ impl<T> Table<'_, T> {
 impl<T> Index<Id<T>> for Table<'_, T> {
     type Output = T;
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn index(&self, id: Id<T>) -> &T {
         self.resolved(id)
     }
 }
 
 impl<T> IndexMut<Id<T>> for Table<'_, T> {
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     fn index_mut(&mut self, id: Id<T>) -> &mut T {
         self.resolved_mut(id)
     }

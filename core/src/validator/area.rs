@@ -290,7 +290,7 @@ impl Validator<'_> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn may_divert(&self, stream: Option<Id<Stream>>) -> bool {
         self.open_captures > 0 || stream.is_some_and(|stream| !self.streams[stream].runs_kernels())
     }

@@ -287,10 +287,9 @@ impl Validator<'_> {
             }
             _ => {}
         }
-        if let (Some((owner, _)), Some(chip)) = (
-            self.different_devices(ownership.device, target.device),
-            self.settings.chip_without(Feature::WaitAcrossDevices),
-        ) {
+        if let Some((owner, _)) = self.different_devices(ownership.device, target.device)
+            && let Some(chip) = self.settings.chip_without(Feature::WaitAcrossDevices)
+        {
             check.flag(Problem::WaitOtherDevice { event, owner, chip });
             return Err(Stop::NoEffect);
         }

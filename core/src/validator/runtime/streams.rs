@@ -92,7 +92,9 @@ impl Validator<'_> {
         current: Current,
     ) -> Step<Placement> {
         let stream = self.stream_in(check, named, current)?;
-        stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
+        if let Some(stream) = stream {
+            self.check_owner(check, stream, current)?;
+        }
         self.check_health(check, current.context)?;
         let device = stream.and_then(|stream| self.streams[stream].device).or(current.device);
         Ok(Placement { stream, device })
