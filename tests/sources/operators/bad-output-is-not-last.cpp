@@ -7,9 +7,9 @@ int main() {
   aclrtMalloc(&a, 64, ACL_MEM_MALLOC_HUGE_FIRST); aclrtMalloc(&b, 64, ACL_MEM_MALLOC_HUGE_FIRST); aclrtMalloc(&c, 64, ACL_MEM_MALLOC_HUGE_FIRST);
   aclrtMallocHost(&h, 64);
   int64_t d[2] = {4, 4};
-  aclTensor *ta = aclCreateTensor(d, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, d, 2, a);
-  aclTensor *tb = aclCreateTensor(d, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, d, 2, b);
-  aclTensor *tc = aclCreateTensor(d, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, d, 2, c);
+  aclTensor *ta = aclCreateTensor(d, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, d, 2, a);  //~ warning tensor-leak
+  aclTensor *tb = aclCreateTensor(d, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, d, 2, b);  //~ warning tensor-leak
+  aclTensor *tc = aclCreateTensor(d, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, d, 2, c);  //~ warning tensor-leak
   uint64_t ws = 0; aclOpExecutor *ex;
   aclnnMatmulGetWorkspaceSize(ta, tb, tc, 1, &ws, &ex);
   aclnnMatmul(nullptr, 0, ex, s1);

@@ -29,7 +29,7 @@ int main() {
     MUST(aclnnAddGetWorkspaceSize(x, x, alpha, y, &bytes, &executor));
     const uint64_t budget = 1 << 20;
     void *scratch = nullptr;
-    MUST(aclnnAdd(scratch, budget, executor, stream));  //~ error workspace-missing
+    MUST(aclnnAdd(scratch, budget, executor, stream));  //~ error 161001 workspace-missing
     MUST(aclrtSynchronizeStream(stream));
     if (scratch) MUST(aclrtFree(scratch));
     aclDestroyTensor(x);

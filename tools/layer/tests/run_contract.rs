@@ -40,8 +40,7 @@ fn call(npu: &Ascend, name: &str, words: &[usize]) -> usize {
     }
 }
 
-/// Sets bytes to `value` with one `aclnnAdd`: `ones * (value - 1) + ones`, where `ones` is a broadcast
-/// boolean that any byte of fresh device memory makes true.
+/// Sets bytes to `value` with one operator.
 fn fill(
     npu: &Ascend,
     address: *mut u8,
@@ -49,20 +48,16 @@ fn fill(
     count: usize,
     stream: RawStream,
 ) -> HalResult<()> {
-    let (mut truth, mut size, mut executor) = (0_usize, 0_usize, 0_usize);
-    call(npu, "aclrtMalloc", &[&raw mut truth as usize, 1]);
-    let tensor = |data_type: DataType, stride: usize, data| {
-        let (shape, strides) = (ptr::from_ref(&count) as usize, ptr::from_ref(&stride) as usize);
-        call(npu, "aclCreateTensor", &[shape, 1, data_type.0 as usize, strides, 0, 0, 0, 0, data])
-    };
-    let (ones, out) =
-        (tensor(DataType::BOOL, 0, truth), tensor(DataType::UINT8, 1, address.addr()));
-    let alpha = value.wrapping_sub(1);
-    let alpha =
-        call(npu, "aclCreateScalar", &[ptr::from_ref(&alpha) as usize, DataType::UINT8.0 as usize]);
-    let words = [ones, ones, alpha, out, &raw mut size as usize, &raw mut executor as usize];
-    assert_eq!(call(npu, "aclnnAddGetWorkspaceSize", &words), 0);
-    AclCode(call(npu, "aclnnAdd", &[0, 0, executor, stream.0.get()]) as i32).into_result()
+    let (mut size, mut executor, uint8) = (0_usize, 0_usize, DataType::UINT8.0 as usize);
+    let shape = ptr::from_ref(&count) as usize;
+    let out = call(npu, "aclCreateTensor", &[shape, 1, uint8, 0, 0, 0, 0, 0, address.addr()]);
+    let value = call(npu, "aclCreateScalar", &[ptr::from_ref(&value) as usize, uint8]);
+    let words = [out, value, &raw mut size as usize, &raw mut executor as usize];
+    assert_eq!(call(npu, "aclnnInplaceFillScalarGetWorkspaceSize", &words), 0);
+    let code = call(npu, "aclnnInplaceFillScalar", &[0, 0, executor, stream.0.get()]);
+    call(npu, "aclDestroyScalar", &[value]);
+    call(npu, "aclDestroyTensor", &[out]);
+    AclCode(code as i32).into_result()
 }
 
 fn on_the_layer(test: &Test) -> Outcome {

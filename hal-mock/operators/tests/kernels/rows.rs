@@ -14,7 +14,6 @@ const LEFT_AS_THEY_ARE: [(&str, &str); 4] = [
     ("aclnnBatchNorm", "saveInvstd"),
     ("aclnnBatchNorm", "saveMean"),
     // The result goes to `outRef`.
-    ("aclnnIndexCopy", "selfRef"),
     // The plain layout is the one that the products want.
     ("aclnnTransMatmulWeight", "mmWeightRef"),
 ];

@@ -1,7 +1,6 @@
 //! A program that opens `libascendcl.so` and makes the calls of an `.acl` file. It reads no mark, and
 //! prints each line's number with the code that it got.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ffi::CString;
 use std::os::fd::IntoRawFd;
@@ -23,11 +22,6 @@ static VARIABLES: LazyLock<Mutex<HashMap<String, u64>>> = LazyLock::new(Mutex::d
 static THREAD_IDS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
 /// What each callback does, in the order in which they run.
 static CALLBACKS: Mutex<VecDeque<Vec<Line>>> = Mutex::new(VecDeque::new());
-
-thread_local! {
- /// Those of the executors that the current line has made.
- static TENSORS: RefCell<Vec<u64>> = RefCell::default();
-}
 
 fn code_of(line: &str) -> &str {
     line.split("//").next().unwrap().trim().trim_end_matches(';')
@@ -56,12 +50,15 @@ fn variable(name: &str) -> *mut u64 {
 
 fn call(name: &str, words: &[u64]) -> u64 {
     type Any = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
-    let (name, word) =
-        (CString::new(name).unwrap(), |index| words.get(index).copied().unwrap_or(0));
+    static FOUND: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
+    let word = |index| words.get(index).copied().unwrap_or(0);
     // SAFETY: every function that the files call takes at most nine integers or pointers.
     unsafe {
-        let library = libc::dlopen(c"libascendcl.so".as_ptr(), libc::RTLD_NOW);
-        let function = mem::transmute::<*mut _, Option<Any>>(libc::dlsym(library, name.as_ptr()));
+        let address = *FOUND.lock().unwrap().entry(name.to_owned()).or_insert_with(|| {
+            let library = libc::dlopen(c"libascendcl.so".as_ptr(), libc::RTLD_NOW);
+            libc::dlsym(library, CString::new(name).unwrap().as_ptr()) as usize
+        });
+        let function = mem::transmute::<usize, Option<Any>>(address);
         function.unwrap()(
             word(0),
             word(1),
@@ -76,18 +73,21 @@ fn call(name: &str, words: &[u64]) -> u64 {
     }
 }
 
-/// For a product of tensors with no element, so that a launch uses only its workspace.
-fn new_executor() -> u64 {
+/// A tensor with no element, and a repeatable product of it, so that a launch uses only its workspace.
+static PRODUCT: LazyLock<[u64; 2]> = LazyLock::new(|| {
+    extern "C" fn destroy() {
+        call("aclDestroyAclOpExecutor", &PRODUCT[1..]);
+        call("aclDestroyTensor", &PRODUCT[..1]);
+    }
     let (shape, mut size, mut executor) = ([0_i64], 0_u64, 0_u64);
     let tensor = call("aclCreateTensor", &[shape.as_ptr() as u64, 1]);
-    let outputs = [&raw mut size as u64, &raw mut executor as u64];
-    assert_eq!(
-        call("aclnnMulGetWorkspaceSize", &[tensor, tensor, tensor, outputs[0], outputs[1]]),
-        0
-    );
-    TENSORS.with_borrow_mut(|tensors| tensors.push(tensor));
-    executor
-}
+    let words = [tensor, tensor, tensor, &raw mut size as u64, &raw mut executor as u64];
+    assert_eq!(call("aclnnMulGetWorkspaceSize", &words), 0);
+    assert_eq!(call("aclSetAclOpExecutorRepeatable", &[executor]), 0);
+    // SAFETY: the function lives as long as the process.
+    unsafe { libc::atexit(destroy) };
+    [tensor, executor]
+});
 
 extern "C" fn callback(_: *mut u8) {
     let lines = CALLBACKS.lock().unwrap().pop_front();
@@ -120,9 +120,10 @@ fn evaluate(text: &str, c_type: &str) -> u64 {
     }
     let hexadecimal = || u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
     let number = text.parse::<i128>().ok().map(|number| number as u64).or_else(hexadecimal);
-    number.or(table::constant(text).map(|value| value as u64)).unwrap_or_else(|| match text {
+    let constant = || text.contains('_').then(|| table::constant(text))?.map(|value| value as u64);
+    number.or_else(constant).unwrap_or_else(|| match text {
         "NULL" => 0,
-        _ if text.starts_with("executor") => new_executor(),
+        _ if text.starts_with("executor") => PRODUCT[1],
         "fn" | "callback" => callback as *const () as u64,
         _ if let Some(name) = text.strip_prefix('&') => variable(name) as u64,
         // SAFETY: variables are never freed.
@@ -164,7 +165,6 @@ fn execute((number, line): Line) {
                 "free" => 0,
                 _ => call(name, &words),
             };
-            TENSORS.take().into_iter().for_each(|tensor| _ = call("aclDestroyTensor", &[tensor]));
             match signature
                 .map_or(name.starts_with("aclnn"), |it| it.returns == table::Returns::Code)
             {
