@@ -198,3 +198,18 @@ fn a_report_thread_must_not_need_the_lock_of_a_device_wait() {
         assert_eq!(rules(&checked), wanted, "{last} {wait}");
     }
 }
+
+#[test]
+fn an_unknown_size_is_not_guessed_to_be_its_clamp() {
+    for (size, clamp, wanted) in [
+        ("Size()", "if (size <= 0) { size = 1; }", &[][..]),
+        ("Size()", "if (size == 0) size = 1;", &[]),
+        ("Size()", "if (8 < size) size = 8;", &[]),
+        ("0", "if (size <= 0) { size = 1; }", &["copy-out-of-bounds"]),
+    ] {
+        let body = format!(
+            "long size = {size}; {clamp} void *p; aclrtMalloc(&p, size, 0); aclrtMemset(p, 64, 0, 64);"
+        );
+        assert_eq!(rules(&check_main("", &body)), wanted, "{size} {clamp}");
+    }
+}

@@ -13,6 +13,8 @@ const ERROR_WORDS: [&str; 9] =
 pub struct Branches {
     pub then: Branch,
     pub otherwise: Branch,
+    /// It only replaces the value that it tests, as `if (size <= 0) size = 1;` does.
+    pub is_clamp: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -59,8 +61,24 @@ pub fn is_check(name: &str) -> bool {
 }
 
 pub fn branch(condition: Expression, then: Vec<Statement>, otherwise: Vec<Statement>) -> Statement {
-    let branches = Branches { then: Branch::of(&then), otherwise: Branch::of(&otherwise) };
+    let is_clamp = otherwise.is_empty() && is_clamp(&condition, &then);
+    let branches =
+        Branches { then: Branch::of(&then), otherwise: Branch::of(&otherwise), is_clamp };
     Statement::If(Box::new(If { condition, then, otherwise, branches }))
+}
+
+fn is_clamp(condition: &Expression, then: &[Statement]) -> bool {
+    let mut direct = Vec::new();
+    flatten(then, &mut direct);
+    let [Statement::Evaluate(Expression { form: Form::Assign(target, None, value), .. })] =
+        direct[..]
+    else {
+        return false;
+    };
+    let compared = if let Form::Not(inner) = &condition.form { inner } else { condition };
+    let Form::Binary(_, left, right) = &compared.form else { return false };
+    let is_tested = target.name().is_some() && [left.name(), right.name()].contains(&target.name());
+    is_tested && work_in(value) == Work::Nothing
 }
 
 /// After `if (...) return;` the rest of the block is the other branch.

@@ -75,13 +75,19 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn preference_for(&self, Branches { then, otherwise }: Branches) -> Preference {
+    pub(super) fn preference_for(
+        &self,
+        Branches { then, otherwise, is_clamp }: Branches,
+    ) -> Preference {
         let Round { number, is_endless } = self.frame.round;
         let overdue = is_endless.then_some(number + 1 - ROUNDS);
         // An endless loop is left in the end, by a failure only if nothing else has done it.
         let is_way_out = |it: Branch| it.ends_loop && overdue >= Some(it.fails.into());
         if is_way_out(then) != is_way_out(otherwise) {
             Preference::Strong(is_way_out(then))
+        } else if is_clamp {
+            // A guessed size must not reach the validator.
+            Preference::Weak(false)
         } else if then.fails != otherwise.fails {
             Preference::Strong(otherwise.fails)
         } else if then.leaves != otherwise.leaves && then.work == Work::Nothing
