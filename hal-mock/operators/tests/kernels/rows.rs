@@ -9,7 +9,7 @@ use crate::calls::stored;
 use crate::device::Layout;
 
 /// The table allows these writes, and the kernels have no need of them.
-const LEFT_AS_THEY_ARE: [(&str, &str); 4] = [
+const LEFT_AS_THEY_ARE: [(&str, &str); 3] = [
     // Only training has statistics to save.
     ("aclnnBatchNorm", "saveInvstd"),
     ("aclnnBatchNorm", "saveMean"),
