@@ -2,10 +2,11 @@
 
 use std::env::consts::ARCH;
 use std::io::ErrorKind::{NotADirectory, NotFound};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{self, Path};
 use std::{fs, io};
 
+use aclguard_core::Chip;
 use aclguard_layer_protocol::{LAYER_FILE, VENDOR_LIBRARIES};
 use aclguard_sdk::{MARKER, PYTHON_FOLDER};
 
@@ -40,7 +41,7 @@ fn write_libraries(layer: &Layer, folder: &Path) -> io::Result<()> {
     })
 }
 
-fn write(layer: &Layer, root_text: &str) -> io::Result<()> {
+fn write(layer: &Layer, root_text: &str, chip: Chip) -> io::Result<()> {
     let root = Path::new(root_text);
     fs::create_dir_all(root)?;
     // First, so that a run which was cut short can be repeated.
@@ -48,6 +49,9 @@ fn write(layer: &Layer, root_text: &str) -> io::Result<()> {
     aclguard_sdk::write_headers(&root.join("include"))?;
     aclguard_sdk::write_python(&root.join(PYTHON_FOLDER))?;
     aclguard_sdk::write_scripts(root_text)?;
+    let npu_smi = root.join("bin/npu-smi");
+    fs::write(&npu_smi, aclguard_sdk::npu_smi(chip.name()))?;
+    fs::set_permissions(npu_smi, fs::Permissions::from_mode(0o755))?;
     write_libraries(layer, &root.join("lib64"))?;
     // Where one release or another keeps the same files.
     for former in ["runtime", "acllib", &format!("{ARCH}-linux")] {
@@ -58,7 +62,7 @@ fn write(layer: &Layer, root_text: &str) -> io::Result<()> {
     link("lib64/stub", &root.join("devlib"))
 }
 
-pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
+pub fn run(Arguments { folder, soc }: Arguments) -> Result<String, String> {
     let unwritable = |error: io::Error| match error.kind() {
         NotADirectory => format!("{} is no folder", folder.display()),
         _ => format!("cannot write {}: {error}", folder.display()),
@@ -71,7 +75,7 @@ pub fn run(Arguments { folder }: Arguments) -> Result<String, String> {
     if is_foreign(root.as_ref()).map_err(unwritable)? {
         return Err(format!("{} holds other files; name a new or empty folder", folder.display()));
     }
-    write(&Layer::find()?, root).map_err(unwritable)?;
+    write(&Layer::find()?, root, soc.unwrap_or_default()).map_err(unwritable)?;
     let script = folder.join("set_env.sh");
     Ok(format!("Wrote a stand-in toolkit. To use it, source {}\n", script.display()))
 }

@@ -4,7 +4,7 @@ use crate::element::{Number, Type};
 use crate::memory::{Done, Run};
 use crate::refusal::{Checked, computed_if, require};
 use crate::view::{View, size};
-use crate::{Argument, Refusal, Tensor};
+use crate::{Argument, Generation, Refusal, Tensor};
 
 pub(crate) type Work = Box<dyn Fn(&mut Run<'_>) -> Done + Send + Sync>;
 pub(crate) type Plan = Checked<Work>;
@@ -65,11 +65,17 @@ pub(crate) struct Call<'a> {
     operator: &'a Operator,
     arguments: &'a [Argument],
     in_place: bool,
+    pub generation: Generation,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(operator: &'a Operator, arguments: &'a [Argument], in_place: bool) -> Self {
-        Self { operator, arguments, in_place }
+    pub fn new(
+        operator: &'a Operator,
+        arguments: &'a [Argument],
+        in_place: bool,
+        generation: Generation,
+    ) -> Self {
+        Self { operator, arguments, in_place, generation }
     }
 
     pub fn plan(&self) -> Plan {

@@ -16,6 +16,7 @@ mod call;
 mod convolution;
 mod element;
 mod elementwise;
+mod host;
 mod indexing;
 mod memory;
 mod norms;
@@ -31,9 +32,9 @@ use std::fmt;
 
 pub use argument::{Argument, Scalar, Tensor};
 use call::{Call, IN_PLACE, Operator, Work};
+pub use host::{matmul_weight_size, quantization_words};
 pub use memory::Memory;
 use memory::Run;
-pub use products::matmul_weight_size;
 pub use refusal::{Fault, Refusal};
 
 const FAMILIES: [&[Operator]; 10] = [
@@ -67,6 +68,26 @@ pub fn names() -> Vec<String> {
 ///
 /// `arguments` are those of its `GetWorkspaceSize`, without the last two.
 pub fn prepare(name: &str, arguments: &[Argument]) -> Result<Kernel, Refusal> {
+    prepare_on(Generation::default(), name, arguments)
+}
+
+/// The chips on which an operator gives different results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Generation {
+    /// Every chip up to Atlas A3.
+    #[default]
+    Atlas,
+    /// Ascend 950PR and 950DT.
+    Ascend950,
+}
+
+/// As [`prepare`], for the chips of a generation.
+pub fn prepare_on(
+    generation: Generation,
+    name: &str,
+    arguments: &[Argument],
+) -> Result<Kernel, Refusal> {
     let unknown = || Refusal::NotComputed { what: name.to_owned() };
     let short = name.strip_prefix("aclnn").ok_or_else(unknown)?;
     let find = |name: &str| operators().find(|operator| operator.name == name);
@@ -78,12 +99,14 @@ pub fn prepare(name: &str, arguments: &[Argument]) -> Result<Kernel, Refusal> {
         }
     };
     let work =
-        Call::new(operator, arguments, in_place).plan().map_err(|refusal| match refusal {
-            Refusal::NotComputed { what } => {
-                Refusal::NotComputed { what: format!("{name} with {what}") }
-            }
-            other => other,
-        })?;
+        Call::new(operator, arguments, in_place, generation).plan().map_err(
+            |refusal| match refusal {
+                Refusal::NotComputed { what } => {
+                    Refusal::NotComputed { what: format!("{name} with {what}") }
+                }
+                other => other,
+            },
+        )?;
     let tensors = arguments.iter().flat_map(Argument::tensors);
     Ok(Kernel { work, addresses: tensors.map(|tensor| tensor.address).collect() })
 }

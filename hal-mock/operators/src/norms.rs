@@ -1,5 +1,6 @@
 //! The operators that work a row at a time: norms, softmax and gated units.
 
+use crate::Generation;
 use crate::call::{Call, FLOAT, Operator, Plan, REAL, SAME, op, work};
 use crate::elementwise::{gelu, gelu_by_tanh, sigmoid};
 use crate::memory::filled;
@@ -172,12 +173,14 @@ fn group_norm(call: &Call<'_>) -> Plan {
 
 fn batch_norm(call: &Call<'_>) -> Plan {
     let (x, out) = (call.tensor(0)?.with_rank(2..=MAX_RANK)?, call.out()?);
-    computed_if!(!call.flag(5)?, "training");
     computed_if!(!crate::convolution::is_channels_last(&x), "the channels last");
     let (out, epsilon) = (out.shaped(&x.dims)?.holding(x.kind)?, call.float(7)?);
     let [weight, bias, means, variances] =
         [1, 2, 3, 4].map(|at| call.optional_shaped(at, &x.dims[1..2]));
     let (weight, bias, means, variances) = (weight?, bias?, means?, variances?);
+    if call.flag(5)? {
+        return train_batch_norm(call, [x, out], [weight, bias, means, variances]);
+    }
     computed_if!(means.is_some() && variances.is_some(), "no running statistics");
     work(move |run| {
         let (mut values, pixels) = (run.load(&x)?, x.dims[2..].iter().product());
@@ -187,6 +190,51 @@ fn batch_norm(call: &Call<'_>) -> Plan {
         });
         combine(&mut values, run.load_optional(&weight)?, pixels, |x, w| x * w);
         combine(&mut values, run.load_optional(&bias)?, pixels, |x, b| x + b);
+        run.store(&out, &values)
+    })
+}
+
+/// Normalizes by the batch's own statistics, and moves the running ones towards them.
+fn train_batch_norm(
+    call: &Call<'_>,
+    [x, out]: [View; 2],
+    [weight, bias, running_means, running_variances]: [Option<View>; 4],
+) -> Plan {
+    let (saved_means, saved_spreads) = (call.tensor(9)?, call.tensor(10)?);
+    computed_if!(x.count() > 0, "training on an empty batch");
+    let (channels, each) = (x.dims[1], x.count() / x.dims[1]);
+    let (saved_means, saved_spreads) =
+        (saved_means.shaped(&[channels])?, saved_spreads.shaped(&[channels])?);
+    let (momentum, epsilon, generation) = (call.float(6)?, call.float(7)?, call.generation);
+    let (x, out) = (x.swap(0, 1), out.swap(0, 1));
+    work(move |run| {
+        let mut values = run.load::<f64>(&x)?;
+        let means: Vec<_> = rows(&values, each).map(mean).collect();
+        let variances: Vec<_> =
+            rows(&values, each).zip(&means).map(|(row, &mean)| variance(row, mean)).collect();
+        let scales: Vec<_> = variances.iter().map(|it| (it + epsilon).sqrt().recip()).collect();
+        for (channel, row) in rows_mut(&mut values, each).enumerate() {
+            apply(row, |x| (x - means[channel]) * scales[channel]);
+        }
+        combine(&mut values, run.load_optional(&weight)?, each, |x, w| x * w);
+        combine(&mut values, run.load_optional(&bias)?, each, |x, b| x + b);
+        // The running variance estimates that of the population.
+        let unbiased = each as f64 / (each as f64 - 1.0);
+        for (running, batch, factor) in
+            [(&running_means, &means, 1.0), (&running_variances, &variances, unbiased)]
+        {
+            let mut moved = run.load_optional::<f64>(running)?.unwrap_or_default();
+            for (old, new) in moved.iter_mut().zip(batch) {
+                *old = (1.0 - momentum) * *old + momentum * factor * new;
+            }
+            run.store_optional(running, &moved)?;
+        }
+        run.store(&saved_means, &means)?;
+        // Despite its name, `saveInvstd` takes the variance on the older chips.
+        run.store(
+            &saved_spreads,
+            if generation == Generation::Atlas { &variances } else { &scales },
+        )?;
         run.store(&out, &values)
     })
 }

@@ -201,21 +201,6 @@ fn keep_weight(call: &Call<'_>) -> Plan {
     work(|_| Ok(()))
 }
 
-/// The elements that a weight needs for `aclnnTransMatmulWeight`, which pads its last dimensions.
-///
-/// This answers `aclnnCalculateMatmulWeightSizeV2`, and with `ACL_FLOAT16` also
-/// `aclnnCalculateMatmulWeightSize`.
-pub fn matmul_weight_size(dims: &[i64], data_type: i32) -> Result<u64, Refusal> {
-    require!((2..=6).contains(&dims.len()), 0, "has {} values, and needs 2 to 6", dims.len());
-    require!(dims.iter().all(|dim| *dim > 0), 0, "has a value below 1");
-    let is_half = matches!(Type::of(data_type.into(), 1), Ok(Type::F16 | Type::Bf16));
-    let blocks = [if is_half { 16 } else { 32 }, 16].into_iter().chain(std::iter::repeat(1));
-    let mut padded =
-        dims.iter().rev().zip(blocks).map(|(&dim, to)| (dim as u64).next_multiple_of(to));
-    let size = padded.try_fold(1, u64::checked_mul);
-    size.ok_or_else(|| Refusal::Invalid { argument: 0, why: "gives too large a size".to_owned() })
-}
-
 /// The scale and offset of a weight's integers: one for each column and group of rows.
 struct Quantization {
     scales: View,

@@ -16,12 +16,14 @@ pub enum Header {
     Blas,
     Meta,
     NnBase,
+    /// `aclnnop/aclnn_NAME.h`, for a function that works on the host and stands beside an operator.
+    Beside(&'static str),
     /// An operator's own, or one that the stand-in toolkit does not have.
     Unlisted,
 }
 
 impl Header {
-    /// Its path below the include folder.
+    /// Its path below the include folder, unless it is among the operators' headers.
     pub const fn path(self) -> Option<&'static str> {
         Some(match self {
             Self::BaseRt => "acl/acl_base_rt.h",
@@ -35,7 +37,7 @@ impl Header {
             Self::Blas => "acl/ops/acl_cblas.h",
             Self::Meta => "aclnn/acl_meta.h",
             Self::NnBase => "aclnn/aclnn_base.h",
-            Self::Unlisted => return None,
+            Self::Beside(_) | Self::Unlisted => return None,
         })
     }
 

@@ -6,5 +6,6 @@ export DDK_PATH="$ASCEND_HOME_PATH"
 export NPU_HOST_LIB="$ASCEND_HOME_PATH/runtime/lib64/stub"
 # The vendor's older samples read this, but the name may be another tool's.
 export INSTALL_DIR="${INSTALL_DIR:-$ASCEND_HOME_PATH}"
+export PATH="$ASCEND_HOME_PATH/bin${PATH:+:$PATH}"
 export LD_LIBRARY_PATH="$ASCEND_HOME_PATH/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$ASCEND_HOME_PATH/python/site-packages"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use aclguard_hal::table::{Function, Operator, Parameter, Role, Signature};
+use aclguard_hal::table::{Function, Header, Operator, Parameter, Role, Signature};
 
 use crate::types::{constants, declarator, types};
 
@@ -30,6 +30,35 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("aclnnop/aclnn_util.h", &[COMMON]),
 ];
 
+/// Headers of the C++ library, with the operators' headers that include them. Programs rely on that.
+const STANDARD: &[(&str, &str)] = &[
+    (
+        "array",
+        "adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool2d adaptive_max_pool3d
+         batch_norm_backward fast_batch_norm_backward group_norm_backward logsigmoid_backward
+         logsoftmax_backward softmax_backward",
+    ),
+    (
+        "string",
+        "all_gather_matmul all_to_all_all_gather_batch_matmul allto_allv_grouped_mat_mul
+         batch_matmul_reduce_scatter_all_to_all distribute_barrier distribute_barrier_v2 einsum
+         elastic_receivable_info_collect elastic_receivable_test fused_quant_matmul
+         fused_quant_matmul_weight_nz grouped_mat_mul_allto_allv matmul_all_reduce
+         matmul_all_reduce_add_rms_norm matmul_all_reduce_v2 matmul_reduce_scatter
+         moe_distribute_buffer_reset moe_distribute_combine moe_distribute_combine_add_rms_norm
+         moe_distribute_combine_add_rms_norm_v2 moe_distribute_combine_v2
+         moe_distribute_combine_v3 moe_distribute_dispatch moe_distribute_dispatch_v2
+         moe_distribute_dispatch_v3 moe_update_expert quant_matmul_all_reduce
+         quant_matmul_all_reduce_add_rms_norm quant_matmul_all_reduce_v2
+         quant_matmul_all_reduce_v3 quant_matmul_all_reduce_v4 quant_matmul_dequant
+         quant_matmul_v5 weight_quant_matmul_all_reduce
+         weight_quant_matmul_all_reduce_add_rms_norm",
+    ),
+];
+
+/// What the vendor's `acl_meta.h` gives to C++ besides its functions.
+const META: &str = "#include <cstdint>\n#include <cstdlib>\nstatic const aclnnStatus OK = 0;\n";
+
 const MACROS: &str = r#"#define ACL_FUNC_VISIBILITY
 #define ACLNN_API
 #define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
@@ -55,6 +84,17 @@ fn prototypes(path: &str) -> String {
         .collect()
 }
 
+/// The part of a header that only C++ sees.
+fn for_cpp(path: &str) -> String {
+    if path == "aclnn/acl_meta.h" {
+        return META.to_owned();
+    }
+    let name = path.strip_prefix("aclnnop/aclnn_").and_then(|it| it.strip_suffix(".h"));
+    let included =
+        STANDARD.iter().filter(|(_, by)| by.split_whitespace().any(|it| Some(it) == name));
+    included.map(|(header, _)| format!("#include <{header}>\n")).collect()
+}
+
 fn header(path: &str, included: &[&str], prototypes: String) -> String {
     let guard = format!("ACLGUARD_{}", path.to_uppercase().replace(['/', '.'], "_"));
     // Relative, since some projects search only `include/acl`.
@@ -66,6 +106,7 @@ fn header(path: &str, included: &[&str], prototypes: String) -> String {
         ),
         _ => (included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(), prototypes),
     };
+    let cpp = for_cpp(path);
     format!(
         "/* Written by `aclguard sdk`. A stand-in, and not the vendor's header. */
 #ifndef {guard}
@@ -73,7 +114,7 @@ fn header(path: &str, included: &[&str], prototypes: String) -> String {
 
 {includes}
 #ifdef __cplusplus
-extern \"C\" {{
+{cpp}extern \"C\" {{
 #endif
 
 {body}
@@ -85,17 +126,31 @@ extern \"C\" {{
     )
 }
 
+/// The prototypes of each operator's header, by the name that the rows give it.
+fn operator_prototypes() -> BTreeMap<&'static str, String> {
+    let mut headers = BTreeMap::<_, String>::new();
+    for signature in Function::ALL.iter().map(|function| function.signature()) {
+        if let Header::Beside(name) = signature.header {
+            *headers.entry(name).or_default() += &prototype(signature.name, signature);
+        }
+    }
+    for operator in Operator::all() {
+        let launch = Function::named(operator.name()).unwrap_or(Function::aclnnLaunch);
+        let text = headers.entry(operator.header()).or_default();
+        *text += &prototype(operator.preparation().name, operator.preparation());
+        *text += &prototype(operator.name(), launch.signature());
+    }
+    headers
+}
+
 /// Each header's path and text.
 pub fn all() -> impl Iterator<Item = (String, String)> {
-    let mut operators = BTreeMap::<_, String>::new();
-    for operator in Operator::all() {
-        let text = operators.entry(format!("aclnnop/aclnn_{}.h", operator.header())).or_default();
-        *text += &prototype(operator.preparation().name, operator.preparation());
-        *text += &prototype(operator.name(), Function::aclnnLaunch.signature());
-    }
-    let operators = operators.into_iter().map(|(path, prototypes)| {
-        let text = header(&path, &["aclnn/aclnn_base.h"], prototypes);
-        (path, text)
+    let operators = operator_prototypes().into_iter().flat_map(|(name, prototypes)| {
+        let path = format!("aclnnop/aclnn_{name}.h");
+        let text = header(&path, &["aclnn/aclnn_base.h", "aclnnop/aclnn_util.h"], prototypes);
+        // Older programs include it from this folder.
+        let former = format!("aclnnop/level2/aclnn_{name}.h");
+        [(path, text), (former, format!("#include \"../aclnn_{name}.h\"\n"))]
     });
     let others = HEADERS
         .iter()

@@ -36,10 +36,14 @@ pub fn write_python(folder: &Path) -> io::Result<()> {
     files.into_iter().try_for_each(|(name, text)| write(&folder.join("acl").join(name), text))
 }
 
+/// One word of the shell.
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// `root` must be absolute.
 pub fn write_scripts(root: &str) -> io::Result<()> {
-    let quoted = format!("'{}'", root.replace('\'', r"'\''"));
-    let script = include_str!("../files/set_env.sh").replace("@ROOT@", &quoted);
+    let script = include_str!("../files/set_env.sh").replace("@ROOT@", &quoted(root));
     let files = [
         ("set_env.sh", &*script),
         ("bin/setenv.bash", &script),
@@ -49,4 +53,9 @@ pub fn write_scripts(root: &str) -> io::Result<()> {
         ),
     ];
     files.into_iter().try_for_each(|(path, text)| write(&Path::new(root).join(path), text))
+}
+
+/// The text of an `npu-smi` that names the chip, such as `Ascend910B1`.
+pub fn npu_smi(chip: &str) -> String {
+    include_str!("../files/npu-smi").replace("@CHIP@", &quoted(chip))
 }

@@ -30,7 +30,8 @@ impl Decoder<'_> {
                 inputs: seen.handles.unwrap_or_default(),
                 outputs: seen.outputs.unwrap_or_default(),
             }),
-            _ if signature.header != Header::Meta => return None,
+            Action::Harmless => return None,
+            _ if !matches!(signature.header, Header::Meta | Header::Beside(_)) => return None,
             _ => match self.refused_null().or_else(|| self.missing_array()) {
                 Some(parameter) => OperatorCall::NullArgument { parameter, code: self.null_code() },
                 None => self.object_meaning(seen)?,

@@ -78,7 +78,11 @@ impl Operators {
             let fits = |kind: &ObjectKind| role.is_none_or(|role| role.kind() == Some(*kind));
             let Some(kind) = live.or_else(dead).filter(fits) else { continue };
             if let Named::Live(reference) = self.name(check, kind, arg.handle()) {
-                let write = matches!(role, Some(Role::Writes(_) | Role::Updates(_)));
+                let flag = call.operator.and_then(|it| it.flag_for_writing(index));
+                // A flag that is not known counts as clear, since a guess is never an error.
+                let is_set = |flag| matches!(call.args.get(flag), Some(Arg::Int(1..)));
+                let write = matches!(role, Some(Role::Writes(_) | Role::Updates(_)))
+                    && flag.is_none_or(is_set);
                 self.collect_tensors(check, reference, write, &mut tensors);
             }
         }

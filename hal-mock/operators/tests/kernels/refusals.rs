@@ -60,8 +60,8 @@ fn what_is_not_computed_is_named_and_is_no_error() {
         (r#"["Abs", {"type":0,"dims":[3],"format":3}, F<3>]"#, "aclnnAbs with format 3"),
         (r#"["Dot", I<3>, I<3>, I<>]"#, "aclnnDot with type ACL_INT32"),
         (
-            r#"["BatchNorm", F<2,3>, null, null, F<3>, F<3>, 1, 0.1, 0.1, F<2,3>, F<3>, F<3>]"#,
-            "aclnnBatchNorm with training",
+            r#"["BatchNorm", F<2,3>, null, null, null, null, 0, 0.1, 0.1, F<2,3>, F<3>, F<3>]"#,
+            "aclnnBatchNorm with no running statistics",
         ),
     ] {
         assert_eq!(refusal(line), Refusal::NotComputed { what: what.to_owned() });

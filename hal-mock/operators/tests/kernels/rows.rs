@@ -9,8 +9,10 @@ use crate::calls::stored;
 use crate::device::Layout;
 
 /// The table allows these writes, and the kernels have no need of them.
-const LEFT_AS_THEY_ARE: [(&str, &str); 4] = [
-    // Only training has statistics to save.
+const LEFT_AS_THEY_ARE: [(&str, &str); 6] = [
+    // Only training writes statistics.
+    ("aclnnBatchNorm", "runningMean"),
+    ("aclnnBatchNorm", "runningVar"),
     ("aclnnBatchNorm", "saveInvstd"),
     ("aclnnBatchNorm", "saveMean"),
     // The result goes to `outRef`.

@@ -49,7 +49,7 @@ macro_rules! returns {
 
 macro_rules! functions {
     ($({$(
-        $header:ident $name:ident($(
+        $header:ident $(($file:literal))? $name:ident($(
             $role:ident $(($kind:ident))? $parameter:ident $([$count:ident])? $(! $($never:lifetime)?)? $c_type:literal
         ),*)
         $(-> $returns:ident $(($($of:tt)*))? $return_type:literal)?
@@ -71,7 +71,7 @@ macro_rules! functions {
 
         static SIGNATURES: &[Signature] = &[$($(
             Signature {
-                header: Header::$header,
+                header: Header::$header $(($file))?,
                 name: stringify!($name),
                 parameters: const {
                     let _names: &[&str] = &[$(stringify!($parameter)),*];

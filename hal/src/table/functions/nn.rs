@@ -1,4 +1,4 @@
-//! The objects that `aclnn` operators take, and their launches.
+//! The objects that `aclnn` operators take, their launches, and the functions that work on the host.
 //!
 //! `aclnnLaunch` is ours. It stands for the second phase of every operator, as they all take the same.
 
@@ -46,9 +46,19 @@ macro_rules! nn { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     Meta aclSetOutputTensorAddr(Uses(Executor) executor! "aclOpExecutor *", Int index "size_t", Uses(Tensor) tensor! "aclTensor *", Uses(Memory) addr "void *") -> Code "aclnnStatus": Repoints;
     Meta aclSetRawTensorAddr(Uses(Tensor) tensor! "aclTensor *", Uses(Memory) addr "void *") -> Code "aclnnStatus": Changes;
     Meta aclSetTensorAddr(Uses(Executor) executor! "aclOpExecutor *", Int index "size_t", Uses(Tensor) tensor! "aclTensor *", Uses(Memory) addr "void *") -> Code "aclnnStatus": Repoints;
+    Beside("trans_convolution_weight") aclnnCalculateConvolutionWeightSize(Uses(IntArray) tensorShape! "const aclIntArray *", Int transposed "bool", Int groups "int64_t", Int dataType "aclDataType", Out weightTensorSize! "uint64_t *") -> Code "aclnnStatus": Inspects;
+    Beside("trans_matmul_weight") aclnnCalculateMatmulWeightSize(Uses(IntArray) tensorShape! "const aclIntArray *", Out weightTensorSize! "uint64_t *") -> Code "aclnnStatus": Inspects;
+    Beside("trans_matmul_weight") aclnnCalculateMatmulWeightSizeV2(Uses(IntArray) tensorShape! "const aclIntArray *", Int dataType "aclDataType", Out weightTensorSize! "uint64_t *") -> Code "aclnnStatus": Inspects;
     NnBase aclnnFinalize() -> Code "aclnnStatus": Harmless;
     Unlisted aclnnGaussianBlur(Writes(DeviceMemory) workspace "void *", Int workspaceSize "uint64_t", Uses(Executor) executor "aclOpExecutor *", Uses(Tensor) src "const aclTensor *", Uses(IntArray) ksize "const aclIntArray *", Float sigmaX "double", Float sigmaY "double", Int borderType "int64_t", Uses(Tensor) dst "aclTensor *", Uses(Stream) stream "aclrtStream") -> Code "aclnnStatus": LaunchesOperator;
+    Beside("set_pytorch_random") aclnnGetPytorchRandom() -> Int "int32_t": Harmless;
     NnBase aclnnInit(Text configPath "const char *") -> Code "aclnnStatus": Harmless;
     Unlisted aclnnLaunch(Writes(DeviceMemory) workspace "void *", Int workspaceSize "uint64_t", Uses(Executor) executor "aclOpExecutor *", Uses(Stream) stream "aclrtStream") -> Code "aclnnStatus": LaunchesOperator;
+    Beside("npu_format_cast") aclnnNpuFormatCastCalculateSizeAndFormat(Uses(Tensor) srcTensor "const aclTensor *", Int dstFormat "int", Int additionalDtype "int", Fills dstShape "int64_t **", Out dstShapeSize "uint64_t *", Out actualFormat "int *") -> Code "aclnnStatus": Inspects;
+    Unlisted aclnnReselectStaticKernel() -> Code "aclnnStatus": Harmless;
+    Unlisted aclnnReselectStaticKernelWithPath(Text staticKernelPath "const char *") -> Code "aclnnStatus": Harmless;
+    Beside("set_pytorch_random") aclnnSetPytorchRandom(Int pytorchRandom "int32_t") -> Code "aclnnStatus": Harmless;
+    Beside("trans_quant_param") aclnnTransQuantParam(Data scaleArray "const float *", Length scaleSize "uint64_t", Data offsetArray "const float *", Length offsetSize "uint64_t", Fills quantParam "uint64_t **", Out quantParamSize "uint64_t *") -> Code "aclnnStatus": Harmless;
+    Beside("sparse4to2quant_matmul_weight_nz") aclnnTransSparse4to2Para(Data weight "const int8_t *", Uses(IntArray) shape "aclIntArray *", Fills sparseWeight "int8_t **", Fills sparseWeightDims "int64_t **", Out sparseWeightDimsNum "uint64_t *", Fills index "uint8_t **", Fills indexDims "int64_t **", Out indexDimsNum "uint64_t *") -> Code "aclnnStatus": Harmless;
 }}}}
 pub(super) use nn;

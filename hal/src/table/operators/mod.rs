@@ -9,13 +9,9 @@ use super::{Action, Function, Header, ObjectKind, Parameter, Returns, Role, Sign
 
 const FIRST_PHASE: &str = "GetWorkspaceSize";
 
-/// These names are whole: `aclnnTransQuantParamV2` is an ordinary operator.
-const HOST_ONLY: [&str; 4] = [
-    "aclnnReselectStaticKernel",
-    "aclnnSetPytorchRandom",
-    "aclnnTransQuantParam",
-    "aclnnTransSparse4to2Para",
-];
+/// An operator, one of its flags, and the tensors that it writes only if the flag is set.
+const WRITTEN_IF: [(&str, &str, &[&str]); 1] =
+    [("aclnnBatchNorm", "training", &["runningMean", "runningVar", "saveMean", "saveInvstd"])];
 
 struct Row {
     name: &'static str,
@@ -86,6 +82,14 @@ impl Operator {
     pub fn preparation(self) -> &'static Signature {
         &ROWS[self.index()].preparation
     }
+
+    /// The index of the flag without which the operator does not write that parameter.
+    pub fn flag_for_writing(self, parameter: usize) -> Option<usize> {
+        let (_, flag, written) = WRITTEN_IF.iter().find(|(name, ..)| *name == self.name())?;
+        let parameters = self.preparation().parameters;
+        let depends = written.contains(&parameters.get(parameter)?.name);
+        parameters.iter().position(|it| depends && it.name == *flag)
+    }
 }
 
 /// What a name of the vendor's stands for.
@@ -113,11 +117,7 @@ impl Callee {
             return None;
         }
         // `aclnnXxxGetMaxWorkspaceSize` only gives a size.
-        let is_helper = || {
-            HOST_ONLY.contains(&name)
-                || rest.contains("Calculate")
-                || rest.contains("WorkspaceSize")
-        };
+        let is_helper = || rest.contains("Calculate") || rest.contains("WorkspaceSize");
         Some(match name.strip_suffix(FIRST_PHASE).map(Operator::named) {
             Some(operator) => operator.map_or(Self::OtherPreparation, Self::Preparation),
             None if Operator::named(name).is_none() && is_helper() => Self::Helper,
@@ -163,8 +163,8 @@ mod tests {
             ("aclnnInitRouting", launch),
             ("aclnnGaussianBlur", Some(Callee::Function(Function::aclnnGaussianBlur))),
             ("aclnnMyOwnGetWorkspaceSize", Some(Callee::OtherPreparation)),
-            ("aclnnTransQuantParam", Some(Callee::Helper)),
-            ("aclnnNpuFormatCastCalculateSizeAndFormat", Some(Callee::Helper)),
+            ("aclnnTransQuantParam", Some(Callee::Function(Function::aclnnTransQuantParam))),
+            ("aclnnMyOwnCalculateSize", Some(Callee::Helper)),
             ("aclnnFusedInferAttentionScoreV2GetMaxWorkspaceSize", Some(Callee::Helper)),
             ("aclnnInit", Some(Callee::Function(Function::aclnnInit))),
             ("aclnn", None),

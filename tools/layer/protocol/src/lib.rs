@@ -46,6 +46,10 @@ pub const VENDOR_LIBRARIES: &[&str] = &[
     "libmsprofiler.so",
     "libnnopbase.so",
     "libopapi.so",
+    "libopapi_cv.so",
+    "libopapi_math.so",
+    "libopapi_nn.so",
+    "libopapi_transformer.so",
     "libprofapi.so",
 ];
 

@@ -3,6 +3,7 @@
 
 pub mod arena;
 mod graphs;
+mod helpers;
 mod info;
 mod launches;
 mod media;
@@ -85,6 +86,7 @@ fn handler(function: Function) -> Option<Handler> {
         media::handler,
         video::handler,
         operators::handler,
+        helpers::handler,
     ];
     modules.into_iter().find_map(|handler| handler(function))
 }

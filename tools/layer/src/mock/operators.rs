@@ -56,10 +56,10 @@ fn create(npu: &MockNpu, argument: Argument) -> Result<Object> {
     npu.create_descriptor(Operand::Single(argument))
 }
 
-/// The program releases the array with `delete[]`, which is `free` for plain numbers.
-fn give_array(values: &[i64], start: Out<*mut i64>, count: Out<usize>) -> Result {
+/// The program releases the array with `free` or `delete[]`, which are the same for plain numbers.
+pub(super) fn give_array<T: Copy>(values: &[T], start: Out<*mut T>, count: Out<usize>) -> Result {
     // SAFETY: `calloc` takes any size.
-    let copy = NonNull::new(unsafe { libc::calloc(values.len() + 1, 8) }.cast::<i64>());
+    let copy = NonNull::new(unsafe { libc::calloc(values.len() + 1, size_of::<T>()) }.cast::<T>());
     let copy = copy
         .ok_or_else(|| Refusal::new(AclCode::RT_MEMORY_ALLOCATION, "the host is out of memory"))?;
     // SAFETY: the new array has room for the values.

@@ -5,6 +5,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use aclguard_hal::table::Operator;
+
 use crate::layer::aclguard;
 use crate::rig::Mode::Mock;
 use crate::rig::{BUILT, Run, command, source};
@@ -51,13 +53,125 @@ fn a_program_builds_in_each_layout_and_runs_without_the_command() {
 #[test]
 fn each_header_compiles_by_itself_with_no_warning() {
     let script = r#"
-        find "$ASCEND_HOME_PATH/include" -name '*.h' | while read -r header; do
+        find "$ASCEND_HOME_PATH/include" -name '*.h' ! -path '*/aclnnop/*' | while read -r header; do
             ${CC:-cc} -std=c99 -Wall -Wextra -Werror -fsyntax-only -include "$header" -x c /dev/null
             echo "${header#*/include/}"
         done"#;
     let run = in_toolkit(&SDK, script);
     assert_eq!(run.status, 0);
     assert!(run.stdout.contains("acl/ops/acl_dvpp.h\n"));
+}
+
+#[test]
+fn every_operator_is_declared_and_loads_when_bound_at_once() {
+    let names = Operator::all().flat_map(|it| [it.name(), it.preparation().name]);
+    let includes =
+        Operator::all().map(|it| format!("#include <aclnnop/aclnn_{}.h>\n", it.header()));
+    let program = format!(
+        "{}#include <aclnnop/level2/aclnn_gemm.h>\nvoid (*all[])(void) = {{{}}};\nint main(void) {{}}",
+        includes.collect::<String>(),
+        names.map(|name| format!("(void (*)(void)){name},\n")).collect::<String>()
+    );
+    let path = BUILT.join("every-operator.c");
+    fs::write(&path, program).unwrap();
+    let script = format!(
+        r#"${{CC:-cc}} -std=c99 -Wall -Wextra -Werror '{}' -I"$ASCEND_HOME_PATH/include" -L"$ASCEND_HOME_PATH/lib64" \
+            -lopapi_math -lopapi_nn -lopapi_transformer -lopapi -lnnopbase -lacl_op_compiler -Wl,-z,now
+        ./a.out"#,
+        path.display()
+    );
+    assert_eq!(in_toolkit(&SDK, &script).status, 0);
+}
+
+#[test]
+#[ignore = "needs a C++ compiler"]
+fn the_operators_headers_give_cpp_what_the_vendors_do() {
+    let script = r#"
+        for header in "$ASCEND_HOME_PATH"/include/aclnnop/*.h; do printf '#include <%s>\n' "$header"; done > a.cpp
+        echo 'std::array<std::string, 1> texts; int main() { std::exit(OK); }' >> a.cpp
+        ${CXX:-c++} -Wall -Wextra -Werror -fsyntax-only a.cpp"#;
+    assert_eq!(in_toolkit(&SDK, script).status, 0);
+}
+
+#[test]
+fn npu_smi_names_the_chip_where_build_files_look() {
+    let script = r#"
+        npu-smi info | awk 'NR == 7 { print $3 }'
+        npu-smi info -m | awk 'NR == 2 { print $4 $5 }'
+        "$2" sdk --soc Ascend910_9392 other >&2
+        other/bin/npu-smi info -t board -i 0 -c 0 | awk '/Name/ { print $4 }'
+        npu-smi info -t power -i 0"#;
+    let run = in_toolkit(&SDK, script);
+    assert_eq!((run.status, &*run.stdout), (2, "910B1\nAscend910B1\nAscend910\n9392\n"));
+    run.assert_says("does not answer 'info -t power -i 0'");
+}
+
+/// Runs a scene of `operators.c`.
+fn operator_scene(options: &str, scene: &str) -> Run {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+        let script = r#"${CC:-cc} -g -Wall -Werror "$1/operators.c" -I"$ASCEND_HOME_PATH/include" \
+            -L"$ASCEND_HOME_PATH/lib64" -lascendcl -lnnopbase -lopapi -Wl,-z,now"#;
+        let (built, program) = (in_toolkit(&SDK, script), BUILT.join("operator-scenes"));
+        assert_eq!(built.status, 0);
+        assert!(
+            Command::new("cp")
+                .arg(built.folder.path().join("a.out"))
+                .arg(&program)
+                .status()
+                .unwrap()
+                .success()
+        );
+        program
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = command(folder.path(), Mock, options);
+    Run::of(folder, command.arg(&*PROGRAM).args(scene.split(' ')))
+}
+
+#[test]
+fn a_race_is_seen_in_any_row_of_a_view_and_not_in_its_gaps() {
+    for row in [0, 63, 64, 127] {
+        let racy = operator_scene("", &format!("gaps {}", 32 * row));
+        racy.assert_found("operators.c", &[("race-streams", "writes the rows")]);
+        operator_scene("", &format!("gaps {}", 32 * row + 16)).assert_clean();
+    }
+}
+
+#[test]
+fn a_sum_of_integers_is_exact_or_refused() {
+    let run = operator_scene("", "exact");
+    run.assert_clean();
+    assert_eq!(run.stdout, "9007199254740993\n");
+    operator_scene("", "exact 1").assert_says("`alpha` is a float");
+}
+
+#[test]
+fn batch_norm_trains_and_saves_what_its_chip_does() {
+    assert_eq!(operator_scene("", "training").stdout, "2 5 3 4 -1 1 ");
+    assert_eq!(operator_scene("--soc Ascend950PR_9599", "training").stdout, "2 5 3 0.5 -1 1 ");
+}
+
+#[test]
+fn batch_norm_writes_its_statistics_only_in_training() {
+    operator_scene("", "shared-statistics 0").assert_clean();
+    assert!(operator_scene("", "shared-statistics 1").rules().contains(&"race-streams"));
+}
+
+#[test]
+fn the_functions_of_the_host_answer_or_are_refused_by_name() {
+    let run = operator_scene("", "helpers");
+    run.assert_clean();
+    run.assert_says("aclnnCalculateConvolutionWeightSize is not supported");
+    let expected = [
+        "halves 1536",
+        "bytes 2048",
+        "line 161002",
+        "convolution 200006",
+        "16 words 7fe03f800000 5fe040000000 0",
+        "no scale 161002",
+        "random 161002 1",
+    ];
+    assert_eq!(run.stdout.lines().collect::<Vec<_>>(), expected);
 }
 
 #[test]
