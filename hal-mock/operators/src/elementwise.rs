@@ -377,7 +377,11 @@ fn remainder(call: &Call<'_>) -> Plan {
         2,
         |[x, y, ..]| if opposes(x % y, y) { x % y + y } else { x % y },
         |[x, y, ..]| {
-            let rest = (y != 0).then(|| x.wrapping_rem(y))?;
+            // The vendor's page defines the remainder of an integer by zero as that integer.
+            if y == 0 {
+                return Some(x);
+            }
+            let rest = x.wrapping_rem(y);
             Some(if opposes(rest, y) { rest + y } else { rest })
         },
     )

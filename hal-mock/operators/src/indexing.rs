@@ -2,14 +2,18 @@
 
 use crate::call::{Call, IN_PLACE, Operator, PLAIN, Plan, SAME, op, work};
 use crate::element::{Bits, Number, Type, Wide};
-use crate::memory::{Done, Run, filled, room};
+use crate::memory::{Done, Negative, Run, filled, room};
 use crate::refusal::{Checked, computed_if, require};
 use crate::view::{View, broadcast, contiguous_strides, offsets, rows, rows_mut};
 
 pub(crate) const OPERATORS: &[Operator] = &[
-    op("Embedding", 2, SAME, |c| select(c, c.tensor(0)?.with_rank(2..=2)?, 0, c.indices(1)?)),
-    op("GatherV2", 3, SAME, |c| select_along(c, c.indices(2)?)),
-    op("IndexSelect", 3, SAME, |c| select_along(c, c.indices(2)?.with_rank(0..=1)?)),
+    op("Embedding", 2, SAME, |c| {
+        select(c, c.tensor(0)?.with_rank(2..=2)?, 0, c.indices(1)?, Negative::Faults)
+    }),
+    op("GatherV2", 3, SAME, |c| select_along(c, c.indices(2)?, Negative::FromEnd)),
+    op("IndexSelect", 3, SAME, |c| {
+        select_along(c, c.indices(2)?.with_rank(0..=1)?, Negative::Faults)
+    }),
     op("Take", 2, SAME, take),
     op("Gather", 3, SAME, gather),
     op("Scatter", 5, IN_PLACE | SAME, |c| scatter(c, tensor_source(c)?, c.mode(4, 2)?)),
@@ -41,18 +45,18 @@ impl Source {
     }
 }
 
-fn select_along(call: &Call<'_>, indices: View) -> Plan {
+fn select_along(call: &Call<'_>, indices: View, negative: Negative) -> Plan {
     let x = call.tensor(0)?.raised(1);
     let axis = call.axis(1, x.rank())?;
-    select(call, x, axis, indices)
+    select(call, x, axis, indices, negative)
 }
 
-fn select(call: &Call<'_>, x: View, axis: usize, indices: View) -> Plan {
+fn select(call: &Call<'_>, x: View, axis: usize, indices: View, negative: Negative) -> Plan {
     let out =
         call.out()?.shaped(&[&x.dims[..axis], &indices.dims, &x.dims[axis + 1..]].concat())?;
     let (size, inner) = (x.dims[axis], x.dims[axis + 1..].iter().product());
     work(move |run| {
-        let indices = run.load_indices(&indices, size)?;
+        let indices = run.load_positions(&indices, size, negative)?;
         let mut picked = room::<Bits>(out.count())?;
         if axis == 0 {
             // A table of embeddings is far larger than the rows that are taken from it.
@@ -72,7 +76,8 @@ fn take(call: &Call<'_>) -> Plan {
     let (x, indices) = (call.tensor(0)?, call.indices(1)?);
     let out = call.out()?.shaped(&indices.dims)?;
     work(move |run| {
-        let (values, indices) = (run.load::<Bits>(&x)?, run.load_indices(&indices, x.count())?);
+        let (values, indices) =
+            (run.load::<Bits>(&x)?, run.load_positions(&indices, x.count(), Negative::FromEnd)?);
         run.store(&out, &indices.into_iter().map(|at| values[at]).collect::<Vec<_>>())
     })
 }

@@ -87,6 +87,13 @@ impl Stretches {
     }
 }
 
+/// What a negative index means to an operator.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Negative {
+    Faults,
+    FromEnd,
+}
+
 /// One launch of a kernel.
 pub(crate) struct Run<'a> {
     memory: &'a mut dyn Memory,
@@ -168,8 +175,20 @@ impl<'a> Run<'a> {
 
     /// Loads indices into a dimension of the given size.
     pub fn load_indices(&mut self, view: &View, size: usize) -> Done<Vec<usize>> {
+        self.load_positions(view, size, Negative::Faults)
+    }
+
+    /// As `load_indices`, for an operator that may take negative indices.
+    pub fn load_positions(
+        &mut self,
+        view: &View,
+        size: usize,
+        negative: Negative,
+    ) -> Done<Vec<usize>> {
         let check = |index: i64| {
-            usize::try_from(index).ok().filter(|at| *at < size).ok_or(Fault::Index { index, size })
+            let start = if index < 0 && negative == Negative::FromEnd { size } else { 0 };
+            let at = isize::try_from(index).ok().and_then(|index| start.checked_add_signed(index));
+            at.filter(|at| *at < size).ok_or(Fault::Index { index, size })
         };
         self.load(view)?.into_iter().map(check).collect()
     }

@@ -75,6 +75,22 @@ fn a_view_may_repeat_elements_and_run_backwards() {
     assert_eq!(check(call), Ok(()));
 }
 
+/// The vendor defines these, and PyTorch refuses some of them.
+#[test]
+fn gathers_count_from_the_end_and_a_remainder_by_zero_is_its_dividend() {
+    let x = r#"{"type":3, "dims":[3], "in":[4,-5,6]}"#;
+    let other = r#"{"type":3, "dims":[3], "in":[-3,0,-1]}"#;
+    for (name, axis, out) in [
+        ("GatherV2", "0,", "[4,4,6]"),
+        ("Take", "", "[4,4,6]"),
+        ("RemainderTensorTensor", "", "[-2,-5,0]"),
+    ] {
+        let line =
+            format!(r#"["{name}", {x}, {axis} {other}, {{"type":3, "dims":[3], "out":{out}}}]"#);
+        assert_eq!(check(Call::parse(&line)), Ok(()), "{name}");
+    }
+}
+
 #[test]
 fn an_output_may_overlap_an_input() {
     let mut call = Call::parse(
