@@ -24,9 +24,12 @@ use crate::process;
 fn in_c_library(name: &CStr, cache: &AtomicUsize) -> usize {
     if cache.load(Relaxed) == 0 {
         let oldest = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
-        // SAFETY: both are C strings.
-        let address = unsafe { libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), oldest.as_ptr()) };
-        cache.store(address as usize, Relaxed);
+        // SAFETY: both are C strings, and the library is a pseudo-handle.
+        let find =
+            |library| unsafe { libc::dlvsym(library, name.as_ptr(), oldest.as_ptr()) } as usize;
+        // The C library comes before us when only another library links the stand-in toolkit.
+        let found = [libc::RTLD_NEXT, libc::RTLD_DEFAULT].into_iter().map(find).find(|&it| it != 0);
+        cache.store(found.unwrap_or(0), Relaxed);
     }
     cache.load(Relaxed)
 }
@@ -124,9 +127,15 @@ pub fn is_defined(name: &str) -> bool {
 }
 
 /// The function of this name in the libraries after ours.
-pub fn next(name: &CStr) -> Option<usize> {
+fn next(name: &CStr) -> Option<usize> {
     // SAFETY: it is a pseudo-handle.
     unsafe { look_up(libc::RTLD_NEXT, name) }
+}
+
+/// The function of this name in the libraries after ours, or else in those before it.
+pub fn other(name: &CStr) -> Option<usize> {
+    // SAFETY: it is a pseudo-handle.
+    next(name).or_else(|| unsafe { look_up(libc::RTLD_DEFAULT, name) }.filter(|&it| !is_ours(it)))
 }
 
 /// Whether the program's calls of the C library come through us. No sanitizer defines this one.

@@ -91,7 +91,7 @@ fn next(index: usize) -> usize {
     static NEXT: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; _];
     if NEXT[index].load(Relaxed) == 0 {
         let name = CStr::from_bytes_with_nul(HOOKS[index].0.as_bytes()).ok();
-        NEXT[index].store(name.and_then(loader::next).unwrap_or(0), Relaxed);
+        NEXT[index].store(name.and_then(loader::other).unwrap_or(0), Relaxed);
     }
     NEXT[index].load(Relaxed)
 }
