@@ -174,6 +174,7 @@ rules! {
         ExecutorLeak = "executor-leak", Warning, [];
         WorkspaceMissing = "workspace-missing", Error, [161001];
         WorkspaceTooSmall = "workspace-too-small", Error, [];
+        WorkspaceOverlap = "workspace-overlap", Warning, [];
     }
     "Graph capture" in "graphs" {
         CaptureUnsupported = "capture-unsupported", Error, [207000];

@@ -153,18 +153,50 @@ impl KernelContext<'_> {
 
 #[cfg(feature = "operators")]
 impl KernelContext<'_> {
-    /// Runs an operator's kernel on the tensors at these addresses.
+    /// Runs an operator's kernel on the tensors at these addresses. Returns whether it used any of
+    /// the `watched` bytes.
     pub(crate) fn compute(
         &mut self,
         name: &str,
         kernel: &aclguard_operators::Kernel,
         addresses: &[u64],
-    ) -> HalResult<()> {
-        kernel.run(self, addresses).map_err(|fault| {
+        watched: std::ops::Range<u64>,
+    ) -> HalResult<bool> {
+        let mut memory = Watching { memory: self, watched, was_used: false };
+        kernel.run(&mut memory, addresses).map(|()| memory.was_used).map_err(|fault| {
             self.fault
                 .get_or_insert_with(|| Failure::new(KERNEL_FAULT, format!("{name}: {fault}")));
             KERNEL_FAULT.into()
         })
+    }
+}
+
+/// Memory that notes whether some of its bytes are used.
+#[cfg(feature = "operators")]
+struct Watching<'a> {
+    memory: &'a mut dyn aclguard_operators::Memory,
+    watched: std::ops::Range<u64>,
+    was_used: bool,
+}
+
+#[cfg(feature = "operators")]
+impl Watching<'_> {
+    fn note(&mut self, address: u64, size: usize) {
+        let end = address.saturating_add(size as u64);
+        self.was_used |= address.max(self.watched.start) < end.min(self.watched.end);
+    }
+}
+
+#[cfg(feature = "operators")]
+impl aclguard_operators::Memory for Watching<'_> {
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {
+        self.note(address, bytes.len());
+        self.memory.read(address, bytes)
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
+        self.note(address, bytes.len());
+        self.memory.write(address, bytes)
     }
 }
 

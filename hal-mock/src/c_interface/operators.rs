@@ -250,12 +250,18 @@ impl MockNpu {
         }
         let addresses = tensors.into_iter().map(|tensor| self.tensor(tensor, |it| it.address));
         let addresses = addresses.collect::<Outcome<Vec<_>>>()?;
-        let scratch = vec![0xA5_u8; size.min(WORKSPACE) as usize];
+        let size = size.min(WORKSPACE);
+        let bytes = workspace as u64..(workspace as u64).saturating_add(size);
         // SAFETY: the caller's promise.
         Ok(unsafe {
             self.launch(stream, move |context| {
-                kernel.iter().try_for_each(|kernel| context.compute(name, kernel, &addresses))?;
-                context.write_slice(workspace, &scratch)
+                let overlaps = match &kernel {
+                    Some(kernel) => context.compute(name, kernel, &addresses, bytes.clone())?,
+                    None => false,
+                };
+                // The need for a workspace is made up, so it must not spoil the operator's own tensors.
+                let written = if overlaps { 0 } else { size as usize };
+                context.write_slice(workspace, &[0xA5_u8; WORKSPACE as usize][..written])
             })
         }?)
     }

@@ -25,12 +25,14 @@ fn operand_access(&Operand { pointer, size, write }: &Operand) -> Option<Access>
     access(Bytes { pointer: Some(pointer), size }, write)
 }
 
+/// If `has_workspace`, that is the first access.
 fn queue(
     base: &mut Validator,
     check: &mut Check,
     stream: Handle,
     kind: Option<KernelKind>,
     accesses: &[Access],
+    has_workspace: bool,
 ) -> Verdict {
     let named = base.name_stream(check, stream)?;
     let placement = base.target(check, named)?;
@@ -38,6 +40,15 @@ fn queue(
         base.check_kernel_use(check, &placement, pointer, extent, write)
     };
     let uses: Vec<_> = accesses.iter().map(checked).collect();
+    if let [Some(workspace), tensors @ ..] = &uses[..]
+        && has_workspace
+        && tensors
+            .iter()
+            .flatten()
+            .any(|it| it.region == workspace.region && it.extent.overlaps(&workspace.extent))
+    {
+        check.flag(Problem::WorkspaceOnTensor {});
+    }
     base.queue_kernel(check, placement.stream, kind, Uses::Resolved(&uses))
 }
 
@@ -63,7 +74,8 @@ impl Operators {
         if let Bytes { pointer: None, size: Some(size @ 1..) } = call.workspace {
             return Err(check.reject(Problem::NoWorkspace { size }));
         }
-        queue(base, check, call.stream, call.kind, &accesses)
+        let has_workspace = matches!(call.workspace, Bytes { pointer: Some(_), size: Some(1..) });
+        queue(base, check, call.stream, call.kind, &accesses, has_workspace)
     }
 
     /// A launch uses up an executor that is not repeatable, whether it succeeds or fails.
@@ -138,5 +150,5 @@ pub(super) fn execute(
     }
     // An input in pageable memory is a constant, which the call copies before it returns.
     accesses.retain(|&(pointer, ..)| base.place(pointer).family() != Some(Family::Pageable));
-    queue(base, check, call.stream, Some(KernelKind::Opaque), &accesses)
+    queue(base, check, call.stream, Some(KernelKind::Opaque), &accesses, false)
 }

@@ -77,6 +77,10 @@ problems! {
     "the workspace is NULL, but its size is {size}",
     help "allocate as many bytes as `GetWorkspaceSize` gave, whenever that is above 0";
 
+    WorkspaceOnTensor {} => WorkspaceOverlap, Undetected,
+    "the workspace overlaps one of the operator's own tensors",
+    help "keep a tensor's memory reserved, at its full size, until its last launch is queued";
+
     SmallWorkspace { executor: Object, asked: u64, size: u64 } => WorkspaceTooSmall, Driver,
     "the workspace has {size} bytes, but {executor} needs {asked}",
     at executor.created => "asked for here",

@@ -51,6 +51,19 @@ fn a_program_builds_in_each_layout_and_runs_without_the_command() {
 }
 
 #[test]
+fn a_program_runs_without_the_command_when_only_its_library_links_the_toolkit() {
+    let script = r#"
+        printf '#include "acl/acl.h"\nint start(void) { return aclInit(NULL) || !aclrtSetDevice(9); }' > backend.c
+        ${CC:-cc} -g -shared -fPIC backend.c -I"$ASCEND_HOME_PATH/include" -L"$ASCEND_HOME_PATH/lib64" -lascendcl -o libbackend.so
+        echo 'int start(void); int main(void) { return start(); }' > a.c
+        ${CC:-cc} a.c -L. -lbackend -Wl,-rpath,"$PWD"
+        ./a.out"#;
+    let run = in_toolkit(&SDK, script);
+    assert_eq!(run.status, 0);
+    run.assert_says(" --> backend.c:2:");
+}
+
+#[test]
 fn each_header_compiles_by_itself_with_no_warning() {
     let script = r#"
         find "$ASCEND_HOME_PATH/include" -name '*.h' ! -path '*/aclnnop/*' | while read -r header; do
@@ -143,6 +156,15 @@ fn a_sum_of_integers_is_exact_or_refused() {
     run.assert_clean();
     assert_eq!(run.stdout, "9007199254740993\n");
     operator_scene("", "exact 1").assert_says("`alpha` is a float");
+}
+
+#[test]
+fn a_workspace_on_a_tensor_draws_a_warning_and_spoils_nothing() {
+    for (at, overlaps) in [(0, true), (512, false), (576, true), (1088, false)] {
+        let run = operator_scene("", &format!("overlap {at}"));
+        assert_eq!((run.status, &*run.stdout), (0, "9"));
+        assert_eq!(run.rules(), Vec::from_iter(overlaps.then_some("workspace-overlap")));
+    }
 }
 
 #[test]

@@ -83,6 +83,17 @@ static void training(void) {
     for (int index = 2; index < 8; index++) printf("%g ", values[index]);
 }
 
+// The workspace lies at `at`, and the product at 1024.
+static void overlap(int at) {
+    float value = 3;
+    upload(0, &value, sizeof value);
+    aclTensor *input = single(ACL_FLOAT, 0);
+    OK(aclnnMulGetWorkspaceSize(input, input, single(ACL_FLOAT, 1024), &size, &executor));
+    OK(aclnnMul(memory + at, size, executor, first));
+    download(&value, 1024, sizeof value);
+    printf("%g", value);
+}
+
 static void helpers(void) {
     const int64_t dims[] = {17, 33};
     aclIntArray *shape = aclCreateIntArray(dims, 2), *line = aclCreateIntArray(dims, 1);
@@ -118,6 +129,7 @@ int main(int count, char **arguments) {
     if (!strcmp(scene, "gaps")) gaps(number);
     if (!strcmp(scene, "exact")) exact(number ? ACL_FLOAT : ACL_INT64);
     if (!strcmp(scene, "training")) training();
+    if (!strcmp(scene, "overlap")) overlap(number);
     if (!strcmp(scene, "helpers")) helpers();
     if (!strcmp(scene, "shared-statistics")) {
         batch_norm(number, first, 24);
