@@ -84,7 +84,8 @@ impl Layout {
             width += axis.stride * (axis.count - 1);
         }
         // An extent holds its pitch as 32 bits of whole bytes.
-        let is_pitch = |axis: &Axis| axis.stride % 8 == 0 && u32::try_from(axis.stride / 8).is_ok();
+        let is_pitch =
+            |axis: &Axis| axis.stride.is_multiple_of(8) && u32::try_from(axis.stride / 8).is_ok();
         let mut rows = axes.next_if(is_pitch).unwrap_or(Self::ONE_ROW);
         while let Some(axis) = axes.next_if(|axis| {
             rows.stride > 0

@@ -88,12 +88,12 @@ unsafe fn passed(parameter: &Parameter, word: u64) -> Passed {
         }
         Role::Float => Argument::Float(f64::from_bits(word)),
         role if role.is_integer() => Argument::Integer(word as i64),
-        // SAFETY: the caller's promise.
         role if role.is_text() => {
+            // SAFETY: the caller's promise.
             unsafe { String::from_word(word) }.map_or(Argument::Null, Argument::Text)
         }
-        // SAFETY: the NPU answers a stale handle with a code.
         _ => {
+            // SAFETY: the NPU answers a stale handle with a code.
             return unsafe { Object::from_word(word) }
                 .map_or(Passed::Value(Argument::Null), Passed::Object);
         }
