@@ -9,11 +9,12 @@ use crate::calls::stored;
 use crate::device::Layout;
 
 /// The table allows these writes, and the kernels have no need of them.
-const LEFT_AS_THEY_ARE: [(&str, &str); 3] = [
-    // Only training has statistics to save.
+const LEFT_AS_THEY_ARE: [(&str, &str); 5] = [
+    // Only training writes statistics.
+    ("aclnnBatchNorm", "runningMean"),
+    ("aclnnBatchNorm", "runningVar"),
     ("aclnnBatchNorm", "saveInvstd"),
     ("aclnnBatchNorm", "saveMean"),
-    // The result goes to `outRef`.
     // The plain layout is the one that the products want.
     ("aclnnTransMatmulWeight", "mmWeightRef"),
 ];
