@@ -34,6 +34,7 @@ impl Order<'_> {
     }
 
     /// Queues a record. The caller holds one reference to it.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn record(&mut self, lane: LaneId, site: Site) -> Result<MarkId, Full> {
         if !self.has_room_for_record() {
             return Err(Full(TableKind::Records));

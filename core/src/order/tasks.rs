@@ -252,7 +252,7 @@ impl Order<'_> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn ensure_access_room(&mut self, count: usize) -> Result<(), Full> {
         let pool = &self.accesses.pool;
         if pool.len() >= self.sweep_at || !pool.has_room(count) {

@@ -44,7 +44,7 @@ impl Executor for Prepared<'_> {
         // SAFETY: the caller leaves the tensors and the workspace to the task until it has ended.
         unsafe {
             self.npu.launch(stream, move |context| {
-                context.compute(name, &kernel, kernel.addresses())?;
+                context.compute(name, &kernel, kernel.addresses(), 0..0)?;
                 context.write_slice(workspace, &[0xA5_u8; WORKSPACE as usize])
             })
         }

@@ -285,7 +285,7 @@ impl Parameter {
 
     /// How C stores the number or handle that the parameter is, or that it points to.
     pub fn number(&self) -> Number {
-        let bare = self.c_type.trim_start_matches("const ");
+        let bare = self.c_type.strip_prefix("const ").unwrap_or(self.c_type);
         let (bytes, is_signed) = match bare.strip_suffix(" *").unwrap_or(bare) {
             "int64_t" => (8, true),
             "size_t" | "uint64_t" | "double" => (8, false),

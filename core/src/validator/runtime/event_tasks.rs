@@ -72,8 +72,9 @@ impl Validator<'_> {
         form: EventCallForm,
         is_record: bool,
     ) -> Step {
-        let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
-        if flags == EventFlags::IPC {
+        if self.open_captures > 0
+            && let Event { object: event, flags: EventFlags::IPC, .. } = self.events[id]
+        {
             self.refuse_in_capture(check, named, |stream, since| {
                 capture_conflicts::Problem::LegacyEvent { event, stream, since }
             })?;
@@ -82,11 +83,12 @@ impl Validator<'_> {
             EventCallForm::WithFlag(None) => return Ok(()),
             form => form.is_external(),
         };
+        let entry = &mut self.events[id];
+        let Event { object: event, kind, flags, is_ex, .. } = *entry;
         let is_unknown = matches!(kind, EventKind::Unknown) && flags != EventFlags::IPC;
         let takes_flag = is_unknown || (is_ex && flags == EventFlags::SYNC);
         let problem = capture_conflicts::Problem::ExternalKind { event };
         check.require(!is_external || takes_flag, problem)?;
-        let entry = &mut self.events[id];
         let (first, calls) = if is_record {
             (&mut entry.records_are_external, "records")
         } else {
@@ -277,8 +279,9 @@ impl Validator<'_> {
         id: Id<Event>,
         target: &Placement,
     ) -> Step<Option<(EventKind, Option<MarkId>)>> {
-        self.events[id].was_awaited = true;
-        let Event { object: event, kind, latest, ownership, .. } = self.events[id];
+        let entry = &mut self.events[id];
+        entry.was_awaited = true;
+        let Event { object: event, kind, latest, ownership, .. } = *entry;
         match (kind, latest) {
             (EventKind::Plain, None) => return Err(check.reject(Problem::WaitUnrecorded { event })),
             (EventKind::Ex, None) => {

@@ -21,18 +21,18 @@ impl Validator<'_> {
     /// A live event, or `None` for an unknown one.
     #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn name_event(&self, check: &mut Check, handle: Handle) -> Lookup<Event> {
-        let event = match handle {
+        let (event, entry) = match handle {
             Handle::Null => {
                 let code = AclCode::INVALID_PARAM;
                 let parameter = "event";
                 return Err(check.reject(lifecycle::Problem::NullArgument { parameter, code }));
             }
-            Handle::Raw(raw) if let Some(event) = self.events.find(raw) => event,
+            Handle::Raw(raw) if let Some(found) = self.events.look_up(raw) => found,
             Handle::Raw(_) | Handle::Wild => {
                 return self.check_stray_handle(check, handle, ObjectKind::Event).map(|()| None);
             }
         };
-        if let Event { object, orphaned: Some(closed), .. } = self.events[event] {
+        if let Event { object, orphaned: Some(closed), .. } = *entry {
             check.flag(lifecycle::Problem::Orphaned { object, closed });
         }
         Ok(Some(event))

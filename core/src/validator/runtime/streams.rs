@@ -92,11 +92,11 @@ impl Validator<'_> {
         current: Current,
     ) -> Step<Placement> {
         let stream = self.stream_in(check, named, current)?;
+        let device = stream.and_then(|stream| self.streams[stream].device).or(current.device);
         if let Some(stream) = stream {
             self.check_owner(check, stream, current)?;
         }
         self.check_health(check, current.context)?;
-        let device = stream.and_then(|stream| self.streams[stream].device).or(current.device);
         Ok(Placement { stream, device })
     }
 

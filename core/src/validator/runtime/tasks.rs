@@ -17,6 +17,15 @@ impl Operand {
     }
 }
 
+impl Buffer {
+    #[cfg_attr(feature = "std", inline(always))]
+    fn use_of(&self, offset: u64, extent: Extent, write: bool) -> Option<Use> {
+        let end = offset.saturating_add(extent.end).min(self.size.unwrap_or(u64::MAX));
+        let extent = Extent { start: offset, end, ..extent };
+        (!extent.is_empty()).then_some(Use { region: self.region, extent, write })
+    }
+}
+
 impl Validator<'_> {
     /// The tracked bytes of `extent`, which counts from the pointer, cut to their buffer.
     #[cfg_attr(feature = "std", inline(always))]
@@ -27,10 +36,7 @@ impl Validator<'_> {
         write: bool,
     ) -> Option<Use> {
         let Place::Live { buffer, offset, .. } = place else { return None };
-        let buffer = &self.buffers[buffer];
-        let end = offset.saturating_add(extent.end).min(buffer.size.unwrap_or(u64::MAX));
-        let extent = Extent { start: offset, end, ..extent };
-        (!extent.is_empty()).then_some(Use { region: buffer.region, extent, write })
+        self.buffers[buffer].use_of(offset, extent, write)
     }
 
     /// The tracked bytes of a kernel's operand.
@@ -49,24 +55,21 @@ impl Validator<'_> {
         extent: Extent,
         write: bool,
     ) -> Option<Use> {
-        match place {
-            Place::Freed(DestroyedHandle { object, destroyed }) => {
-                check.flag(Problem::Stale { buffer: object, freed: destroyed })
-            }
-            Place::Live { buffer, offset: start, .. } => {
-                let end = start.saturating_add(extent.end);
-                // A registration may be only a part of an allocation that we did not see.
-                if let Some(size) = self.buffers[buffer].size.filter(|&size| {
-                    end > size && self.buffers[buffer].kind != BufferKind::Registered
-                }) {
-                    let buffer = self.buffer_object(buffer);
-                    let verb = Verb::of(write);
-                    check.flag(Problem::OutOfBounds { buffer, size, verb, start, end });
-                }
-            }
-            Place::Local | Place::Unknown => {}
+        if let Place::Freed(DestroyedHandle { object, destroyed }) = place {
+            check.flag(Problem::Stale { buffer: object, freed: destroyed });
         }
-        self.use_of(place, extent, write)
+        let Place::Live { buffer, offset: start, .. } = place else { return None };
+        let (entry, end) = (&self.buffers[buffer], start.saturating_add(extent.end));
+        let access = entry.use_of(start, extent, write);
+        // A registration may be only a part of an allocation that we did not see.
+        if let Some(size) = entry.size
+            && end > size
+            && entry.kind != BufferKind::Registered
+        {
+            let (buffer, verb) = (self.buffer_object(buffer), Verb::of(write));
+            check.flag(Problem::OutOfBounds { buffer, size, verb, start, end });
+        }
+        access
     }
 
     pub(in crate::validator) fn host_race(&mut self, view: View, access: Use) -> Option<Problem> {
@@ -226,7 +229,9 @@ impl Validator<'_> {
         write: bool,
     ) -> Option<Use> {
         let place = self.place(pointer);
-        if let Place::Live { buffer, family: Family::Device, .. } = place
+        // With one device there is no other, which spares most programs a look-up.
+        if self.devices.len() > 1
+            && let Place::Live { buffer, family: Family::Device, .. } = place
             && let Some((device, owner)) =
                 self.unreachable_peer(device, self.buffers[buffer].ownership.device)
         {

@@ -94,8 +94,8 @@ unsafe fn passed(parameter: &Parameter, word: u64) -> Passed {
         }
         _ => {
             // SAFETY: the NPU answers a stale handle with a code.
-            return unsafe { Object::from_word(word) }
-                .map_or(Passed::Value(Argument::Null), Passed::Object);
+            let object = unsafe { Object::from_word(word) };
+            return object.map_or(Passed::Value(Argument::Null), Passed::Object);
         }
     })
 }
