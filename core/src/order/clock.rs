@@ -54,6 +54,7 @@ impl<'s> Clocks<'s> {
     }
 
     /// Adds all of `other` to `clock`, in one pass over both.
+    #[cfg_attr(feature = "std", inline(always))]
     pub fn merge(&mut self, clock: &mut Clock, mut other: Clock, needless: impl Fn(Stamp) -> bool) {
         let mut cursor = None;
         while let Some((stamp, rest)) = self.split_first(other) {

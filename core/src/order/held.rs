@@ -137,6 +137,7 @@ impl Order<'_> {
         true
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     fn run(&mut self, at: Stamp, site: Site, op: Op, cause: Site, sink: &mut Sink) -> bool {
         match op {
             Op::Access(access) => self.run_access(at, site, access, cause, sink),
@@ -181,6 +182,7 @@ impl Order<'_> {
         Some(op)
     }
 
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn drop_op(&mut self, op: Op) {
         match op {
             Op::Access(access) => {

@@ -107,6 +107,7 @@ impl Order<'_> {
     }
 
     /// Fixes what comes before a record, now that no held wait does.
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn reach(&mut self, mark: MarkId) {
         let lane = self.marks[mark].stamp.lane;
         let blind = self.lanes[lane].blind;
@@ -122,6 +123,7 @@ impl Order<'_> {
     }
 
     /// Orders the lane's tasks after `at` behind a record that has been reached.
+    #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn join(&mut self, at: Stamp, site: Site, mark: MarkId) {
         let Mark { stamp, clock: before, blind, .. } = self.marks[mark];
         #[cfg(feature = "_timeline")]

@@ -69,8 +69,11 @@ impl Validator<'_> {
         self.check_reentry(call, check);
         let (named, current) = (self.name_stream(check, handle).ok()?, self.active_current(check)?);
         let target = self.target_in(check, named, current).ok()?;
-        let stream = target.stream.filter(|_| !self.may_divert(target.stream))?;
-        let lane = Some(self.streams[stream].lane).filter(|&it| self.order.takes_routine(it))?;
+        let stream = target.stream?;
+        let lane = self.streams[stream].lane;
+        if self.may_divert(Some(stream)) || !self.order.takes_routine(lane) {
+            return None;
+        }
         let task = |task| Queued::Task(stream, task);
         let queued = match *call {
             Call::Copy(ref copy) => {
