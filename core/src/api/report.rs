@@ -136,6 +136,7 @@ mod formats {
                 Self::Invalid(Invalid::FrameShape { .. }) => {
                     write!(f, "the frame does not fit the video")
                 }
+                Self::Invalid(Invalid::Shape(_)) => write!(f, "a tensor's shape does not fit"),
                 Self::CallbackPanicked => write!(f, "a callback panicked"),
             }
         }
