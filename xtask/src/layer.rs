@@ -46,7 +46,8 @@ pub fn applications() -> Result<()> {
         ("make", install::has_program("make")),
     ])?;
     let path = python_tools()?;
-    let linted = "--config pyproject.toml . ../../layer/tests ../../../tests/install ../../../model-file/tests";
+    let linted = "--config pyproject.toml . ../../layer/tests ../../../tests/install \
+        ../../../model-file/tests ../../../hal-mock/operators/tests";
     for arguments in
         [&format!("ruff format --check {linted}"), &format!("ruff check {linted}"), "mypy"]
     {
