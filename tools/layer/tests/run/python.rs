@@ -47,7 +47,7 @@ fn python(options: &str, arguments: &[&dyn AsRef<OsStr>]) -> Run {
 #[test]
 #[ignore = "needs Python with numpy"]
 fn pyacl_inference_under_a_subscription_and_its_bugs_on_their_lines() {
-    let program = source("programs/inference.py");
+    let program = source("programs/inference.py").canonicalize().unwrap();
     let right = python("", &[&program]);
     right.assert_clean();
     assert_eq!(right.stdout, "[1, 2] ['Conv2D', 'Relu']\n");
