@@ -132,7 +132,9 @@ fn aarch64() -> Result<()> {
     let packages =
         "--package aclguard-core --package aclguard-hal-mock --package aclguard-hal-ascend";
     // Optimizing would take longer than the emulated tests do.
-    run(cargo(&format!("test --locked --profile tool {packages} --target {AARCH64}"))
+    let test = format!("test --locked --profile tool {packages} --target {AARCH64}");
+    // The random pipelines take many minutes there, and try nothing that differs by machine.
+    run(cargo(&format!("{test} -- --skip random_faults::"))
         .envs([LINKER])
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64")
         .env("QEMU_LD_PREFIX", SYSROOT))?;
