@@ -151,7 +151,7 @@ unsafe fn map(at: Option<usize>, size: usize, file: Option<&File>) -> io::Result
     mapped(unsafe { libc::mmap(at, size, OPEN, flags, file, 0) })
 }
 
-/// Shows the shared pages at `from` at `to` as well.
+/// Shows the shared pages at `from`, in the NPU's mapping, at `to` as well.
 ///
 /// # Safety
 ///
@@ -159,7 +159,16 @@ unsafe fn map(at: Option<usize>, size: usize, file: Option<&File>) -> io::Result
 unsafe fn duplicate(from: usize, to: usize, size: usize) -> io::Result<()> {
     let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
     // SAFETY: with an old size of 0 the first mapping stays.
-    mapped(unsafe { libc::mremap(from as *mut _, 0, size, flags, to) }).map(drop)
+    if mapped(unsafe { libc::mremap(from as *mut _, 0, size, flags, to) }).is_ok() {
+        return Ok(());
+    }
+    // QEMU refuses that size. This way needs Linux 5.13, which many Ascend hosts lack.
+    let flags = flags | libc::MREMAP_DONTUNMAP;
+    // SAFETY: the flag keeps the first mapping, and shared pages keep their bytes.
+    mapped(unsafe { libc::mremap(from as *mut _, size, size, flags, to) })?;
+    // SAFETY: the NPU's mapping is always open. This only tells QEMU that it is still there.
+    unsafe { libc::mprotect(from as *mut _, size, OPEN) };
+    Ok(())
 }
 
 /// Puts other pages behind these, for the program and for the NPU.
