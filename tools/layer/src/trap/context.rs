@@ -49,12 +49,17 @@ mod machine {
                         let syndrome = record.add(8).cast::<u64>().read();
                         return syndrome & (WRITE_NOT_READ | CACHE_MAINTENANCE) == WRITE_NOT_READ;
                     }
-                    // An emulator may give no syndrome. In a load or store, bit 22 says which.
-                    [_, 0] => return (instruction(state) as *const u32).read() & (3 << 22) == 0,
+                    // An emulator may give no syndrome.
+                    [_, 0] => return !is_load((instruction(state) as *const u32).read()),
                     [_, size] => record = record.add(size as usize),
                 }
             }
         }
+    }
+
+    /// Bit 22 marks a load, except that one which extends a sign may have only bit 23.
+    fn is_load(instruction: u32) -> bool {
+        instruction & (1 << 22) != 0 || instruction & 0x3C80_0000 == 0x3880_0000
     }
 
     /// A process cannot step itself here, so an opened page stays so until the next call.
