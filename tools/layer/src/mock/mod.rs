@@ -138,9 +138,16 @@ impl Simulator {
     }
 
     /// Has a thread run the work that nobody waits for.
-    pub fn wake_pump(&'static self, process: &Process) {
-        let mut started = None;
-        self.pump.wake(process, ("pump", QUIET_TIME), move || self.npu.run_if_quiet(&mut started));
+    pub fn wake_pump(&'static self, process: &'static Process) {
+        let (mut started, mut reported) = (None, Some(0));
+        self.pump.wake(process, ("pump", QUIET_TIME), move || {
+            // Reading a finding's debug information takes long, and is no pause of the program's.
+            let now = process.watch_briefly(|watcher| watcher.reporter.kinds_reported());
+            if std::mem::replace(&mut reported, now) != now {
+                started = None;
+            }
+            self.npu.run_if_quiet(&mut started)
+        });
     }
 
     pub fn call(&self, process: &Process, call: &Invocation) -> u64 {

@@ -90,6 +90,10 @@ impl Reporter {
         }
     }
 
+    pub fn kinds_reported(&self) -> usize {
+        self.seen.len()
+    }
+
     #[cold]
     pub fn report(&mut self, channel: &Channel, finding: &Finding) {
         let sites = [finding.site()].into_iter().chain(finding.related()).map(token_of).collect();

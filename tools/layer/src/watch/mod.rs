@@ -41,7 +41,7 @@ pub struct Watcher {
     threads: Numbers,
     binder: Binder,
     encodings: media::Encodings,
-    reporter: Reporter,
+    pub reporter: Reporter,
     /// Those of the current call. It is kept for its capacity.
     findings: Vec<Finding>,
     unmodelled: Tally,

@@ -109,8 +109,12 @@ static void operand_race(void) {
     open_device();
     Handle first = new_stream(), second = new_stream();
     void *value = uploaded((float[]){3}, 4), *out = device_memory(4);
+    Handle factor = matrix(FLOAT, 1, 1, NULL, 0, value), product = matrix(FLOAT, 1, 1, NULL, 0, out);
+    // An emulator is slow on new code, and the fill below would run during such a pause.
+    multiply(factor, factor, product, second);
+    OK(aclrtSynchronizeStream(second));
     OK(aclrtMemsetAsync(value, 4, 0, 4, first));
-    multiply(matrix(FLOAT, 1, 1, NULL, 0, value), matrix(FLOAT, 1, 1, NULL, 0, value), matrix(FLOAT, 1, 1, NULL, 0, out), second);
+    multiply(factor, factor, product, second);
     OK(aclrtSynchronizeStream(second) || aclrtSynchronizeStream(first));
     print_floats(out, 1);
 }
