@@ -132,9 +132,10 @@ fn aarch64() -> Result<()> {
     let packages =
         "--package aclguard-core --package aclguard-hal-mock --package aclguard-hal-ascend";
     // Optimizing would take longer than the emulated tests do.
-    let test = format!("test --locked --profile tool {packages} --target {AARCH64}");
-    // The random pipelines take many minutes there, and try nothing that differs by machine.
-    run(cargo(&format!("{test} -- --skip random_faults::"))
+    let test = format!("test --tests --locked --profile tool {packages} --target {AARCH64}");
+    // These take minutes there, and try nothing that differs by machine.
+    let skipped = "--skip random_faults:: --skip every_chip_takes --skip whose_batch_size_changes";
+    run(cargo(&format!("{test} -- {skipped}"))
         .envs([LINKER])
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64")
         .env("QEMU_LD_PREFIX", SYSROOT))?;
