@@ -16,6 +16,7 @@ mod call;
 mod convolution;
 mod element;
 mod elementwise;
+mod formats;
 mod host;
 mod indexing;
 mod memory;
@@ -32,6 +33,7 @@ use std::fmt;
 
 pub use argument::{Argument, Scalar, Tensor};
 use call::{Call, IN_PLACE, Operator, Work};
+pub use formats::{SparseWeight, cast_layout, convolution_weight_size, sparse_weight};
 pub use host::{matmul_weight_size, quantization_words};
 pub use memory::Memory;
 use memory::Run;

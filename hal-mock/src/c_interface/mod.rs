@@ -15,6 +15,8 @@ pub mod operators;
 mod runtime;
 pub(crate) mod sharing;
 mod video;
+#[cfg(feature = "operators")]
+mod weights;
 
 use aclguard_hal::Devices;
 

@@ -132,7 +132,7 @@ impl MockNpu {
     }
 
     /// An object as plain data. The handles of its tensors are added to `tensors`.
-    fn argument(
+    pub(super) fn argument(
         &self,
         handle: Handle<Operand>,
         tensors: &mut Vec<Handle<Operand>>,
@@ -172,48 +172,20 @@ impl MockNpu {
         });
         let arguments = arguments.collect::<Outcome<Vec<_>>>().map_err(Unprepared::Stale)?;
         let name = operator.name();
-        let generation = match self.product() {
-            Some(Product::Ascend950Pr | Product::Ascend950Dt) => Generation::Ascend950,
-            _ => Generation::Atlas,
-        };
-        let kernel = aclguard_operators::prepare_on(generation, name, &arguments)
+        let kernel = aclguard_operators::prepare_on(self.generation(), name, &arguments)
             .map_err(|it| unprepared(operator, it))?;
         Ok(Executor { name, kernel: Some(Arc::new(kernel)), tensors, is_repeatable: false })
     }
 
-    fn product(&self) -> Option<Product> {
+    pub(super) fn product(&self) -> Option<Product> {
         Product::of(&self.shared.settings.soc_name)
     }
 
-    /// The elements of a transformed weight. The first version of the query has no `data_type`.
-    pub fn matmul_weight_size(
-        &self,
-        shape: Handle<Operand>,
-        data_type: Option<i32>,
-    ) -> Outcome<u64> {
-        use Product::{Atlas200, Atlas200I, AtlasA2, AtlasA3, Training};
-        if data_type.is_some() && matches!(self.product(), Some(Atlas200 | Atlas200I | Training)) {
-            let code = AclCode(known("ACLNN_ERR_RUNTIME_ERROR") as i32);
-            return Err(Failure::new(code, "this chip has no such query"));
+    pub(super) fn generation(&self) -> Generation {
+        match self.product() {
+            Some(Product::Ascend950Pr | Product::Ascend950Dt) => Generation::Ascend950,
+            _ => Generation::Atlas,
         }
-        let wrong = |why: &str| Failure::new(INVALID_PARAMETER, format!("`tensorShape` {why}"));
-        let Argument::Integers(dims) = self.argument(shape, &mut Vec::new())? else {
-            return Err(wrong("is no integer array"));
-        };
-        if data_type.is_none() {
-            if dims.len() != 2 && !matches!(self.product(), Some(AtlasA2 | AtlasA3)) {
-                return Err(wrong("needs 2 values on this chip"));
-            }
-            // Only the second version refuses an empty weight.
-            if (2..=6).contains(&dims.len()) && dims.contains(&0) {
-                return Ok(0);
-            }
-        }
-        let data_type = data_type.unwrap_or(known("ACL_FLOAT16") as i32);
-        aclguard_operators::matmul_weight_size(&dims, data_type).map_err(|refusal| match refusal {
-            Refusal::Invalid { why, .. } => wrong(&why),
-            other => Failure::unsupported(&other.to_string()),
-        })
     }
 
     /// Gives one of an executor's tensors another address.

@@ -57,14 +57,18 @@ fn create(npu: &MockNpu, argument: Argument) -> Result<Object> {
 }
 
 /// The program releases the array with `free` or `delete[]`, which are the same for plain numbers.
-pub(super) fn give_array<T: Copy>(values: &[T], start: Out<*mut T>, count: Out<usize>) -> Result {
+pub(super) fn for_program<T: Copy>(values: &[T]) -> Result<*mut T> {
     // SAFETY: `calloc` takes any size.
     let copy = NonNull::new(unsafe { libc::calloc(values.len() + 1, size_of::<T>()) }.cast::<T>());
     let copy = copy
         .ok_or_else(|| Refusal::new(AclCode::RT_MEMORY_ALLOCATION, "the host is out of memory"))?;
     // SAFETY: the new array has room for the values.
     unsafe { copy.as_ptr().copy_from(values.as_ptr(), values.len()) };
-    start.set(copy.as_ptr());
+    Ok(copy.as_ptr())
+}
+
+pub(super) fn give_array<T: Copy>(values: &[T], start: Out<*mut T>, count: Out<usize>) -> Result {
+    start.set(for_program(values)?);
     count.set(values.len());
     Ok(())
 }

@@ -180,20 +180,39 @@ fn batch_norm_writes_its_statistics_only_in_training() {
 }
 
 #[test]
-fn the_functions_of_the_host_answer_or_are_refused_by_name() {
+fn the_functions_of_the_host_answer() {
     let run = operator_scene("", "helpers");
     run.assert_clean();
-    run.assert_says("aclnnCalculateConvolutionWeightSize is not supported");
     let expected = [
         "halves 1536",
         "bytes 2048",
         "line 161002",
-        "convolution 200006",
+        "convolution 161002",
         "16 words 7fe03f800000 5fe040000000 0",
         "no scale 161002",
         "random 161002 1",
     ];
     assert_eq!(run.stdout.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn the_private_layouts_of_weights_are_known() {
+    let run = operator_scene("", "layouts");
+    run.assert_clean();
+    let expected = [
+        "cast 3 2 16 16",
+        "cast 17 1 33 3 16",
+        "cast 45 2 16 16",
+        "cast 17 33 3 5",
+        "cast 361001",
+        "values 1 1 16 32",
+        "positions 1 1 16 8",
+        "120340 5 89 0 0",
+        "dense 161002",
+        "paths 0 161002",
+    ];
+    assert_eq!(run.stdout.lines().collect::<Vec<_>>(), expected);
+    assert_eq!(operator_scene("--soc Ascend310P3", "convolution_weights").stdout, "23040 4608\n");
 }
 
 #[test]

@@ -8,7 +8,9 @@
 #include <aclnnop/aclnn_add.h>
 #include <aclnnop/aclnn_batch_norm.h>
 #include <aclnnop/aclnn_mul.h>
+#include <aclnnop/aclnn_npu_format_cast.h>
 #include <aclnnop/aclnn_set_pytorch_random.h>
+#include <aclnnop/aclnn_sparse4to2quant_matmul_weight_nz.h>
 #include <aclnnop/aclnn_trans_convolution_weight.h>
 #include <aclnnop/aclnn_trans_matmul_weight.h>
 #include <aclnnop/aclnn_trans_quant_param.h>
@@ -94,6 +96,60 @@ static void overlap(int at) {
     printf("%g", value);
 }
 
+static void print_dims(const char *label, int64_t *dims, uint64_t rank) {
+    printf("%s", label);
+    for (uint64_t i = 0; i < rank; i++) printf(" %" PRId64, dims[i]);
+    printf("\n");
+    free(dims);
+}
+
+static void print_cast(const int64_t *dims, int rank, aclFormat from, aclFormat to) {
+    aclTensor *tensor = aclCreateTensor(dims, rank, ACL_FLOAT16, NULL, 0, from, dims, rank, memory);
+    int64_t *cast;
+    int format, status = aclnnNpuFormatCastCalculateSizeAndFormat(tensor, to, -1, &cast, &size, &format);
+    if (status == 0 && format == to) print_dims("cast", cast, size);
+    else printf("cast %d\n", status);
+    aclDestroyTensor(tensor);
+}
+
+int aclnnReselectStaticKernelWithPath(const char *);
+
+static void layouts(void) {
+    const int64_t dims[] = {17, 33, 3, 5};
+    print_cast(dims, 2, ACL_FORMAT_ND, ACL_FORMAT_FRACTAL_NZ);
+    print_cast(dims, 4, ACL_FORMAT_NHWC, ACL_FORMAT_NC1HWC0);
+    print_cast(dims, 4, ACL_FORMAT_NCHW, ACL_FORMAT_FRACTAL_Z);
+    print_cast(dims, 4, ACL_FORMAT_NC1HWC0, ACL_FORMAT_NCHW);
+    print_cast(dims, 4, ACL_FORMAT_NHWC, ACL_FORMAT_FRACTAL_Z);
+
+    int8_t weight[] = {0, 1, 0, 2, 0, 0, 0, 3, 4, 0, 0, 0, 0, 5, 0, 0, 0, 0}, *values;
+    uint8_t *positions;
+    int64_t *value_dims, *position_dims;
+    uint64_t rank;
+    aclIntArray *shape = aclCreateIntArray((int64_t[]){2, 9}, 2);
+    OK(aclnnTransSparse4to2Para(weight, shape, &values, &value_dims, &size, &positions, &position_dims, &rank));
+    print_dims("values", value_dims, size);
+    print_dims("positions", position_dims, rank);
+    for (int i = 0; i < 6; i++) printf("%d", values[i]);
+    printf(" %d %x %x %x\n", values[34], positions[0], positions[1], positions[8]);
+    free(values);
+    free(positions);
+    weight[0] = 6;
+    printf("dense %d\n", aclnnTransSparse4to2Para(weight, shape, &values, &value_dims, &size, &positions, &position_dims, &rank));
+    aclDestroyIntArray(shape);
+    printf("paths %d %d\n", aclnnReselectStaticKernelWithPath("/"), aclnnReselectStaticKernelWithPath(""));
+}
+
+static void convolution_weights(void) {
+    aclIntArray *plain = aclCreateIntArray((int64_t[]){17, 33, 3, 5}, 4), *depthwise = aclCreateIntArray((int64_t[]){32, 1, 3, 3}, 4);
+    OK(aclnnCalculateConvolutionWeightSize(plain, false, 1, ACL_FLOAT16, &size));
+    printf("%" PRIu64, size);
+    OK(aclnnCalculateConvolutionWeightSize(depthwise, false, 32, ACL_FLOAT16, &size));
+    printf(" %" PRIu64 "\n", size);
+    aclDestroyIntArray(plain);
+    aclDestroyIntArray(depthwise);
+}
+
 static void helpers(void) {
     const int64_t dims[] = {17, 33};
     aclIntArray *shape = aclCreateIntArray(dims, 2), *line = aclCreateIntArray(dims, 1);
@@ -131,6 +187,8 @@ int main(int count, char **arguments) {
     if (!strcmp(scene, "training")) training();
     if (!strcmp(scene, "overlap")) overlap(number);
     if (!strcmp(scene, "helpers")) helpers();
+    if (!strcmp(scene, "layouts")) layouts();
+    if (!strcmp(scene, "convolution_weights")) convolution_weights();
     if (!strcmp(scene, "shared-statistics")) {
         batch_norm(number, first, 24);
         batch_norm(number, second, 32);
