@@ -49,7 +49,7 @@ impl Module {
 }
 
 /// Shows `visit` each module until it returns `false`. It must not call the loader.
-fn each_module(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
+pub fn each_module(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
     unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: these are the loader's description and the reference from below.
         let goes_on = unsafe { (*visit.cast::<&mut dyn FnMut(&dl_phdr_info) -> bool>())(&*info) };

@@ -11,7 +11,9 @@ use std::ffi::CStr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::io::Bytes::{Buffer, Elements, Message, Messages, Pointers, Vectors};
+use self::io::Bytes::{
+    Addressed, Anywhere, Buffer, Elements, Message, Messages, Numbered, Pointers, Vectors,
+};
 use self::io::Use::{Reads, Writes};
 use self::launch::Environment::{AfterList, Argument, Inherited};
 use crate::abi::Frame;
@@ -51,12 +53,14 @@ macro_rules! hooks {
     };
 }
 
-// Every release of glibc since 2.26 has all of these, so linking against the layer hides no lack.
+// A function that the C library lacks fails with `ENOSYS`.
 hooks! {
     read pread pread64 __read_chk __pread_chk __pread64_chk => Hook::Io(Writes, Buffer(1));
-    recv recvfrom __recv_chk __recvfrom_chk => Hook::Io(Writes, Buffer(1));
+    recv __recv_chk => Hook::Io(Writes, Buffer(1));
+    recvfrom __recvfrom_chk => Hook::Io(Writes, Addressed);
     getrandom getentropy => Hook::Io(Writes, Buffer(0));
-    write pwrite pwrite64 send sendto => Hook::Io(Reads, Buffer(1));
+    write pwrite pwrite64 send => Hook::Io(Reads, Buffer(1));
+    sendto => Hook::Io(Reads, Addressed);
     fread fread_unlocked => Hook::Io(Writes, Elements(1));
     __fread_chk __fread_unlocked_chk => Hook::Io(Writes, Elements(2));
     fwrite fwrite_unlocked => Hook::Io(Reads, Elements(1));
@@ -66,10 +70,35 @@ hooks! {
     sendmmsg => Hook::Io(Reads, Messages);
     recvmsg => Hook::Io(Writes, Message);
     sendmsg => Hook::Io(Reads, Message);
-    pipe pipe2 poll getcwd mlock => Hook::Io(Writes, Pointers(0, 0));
-    epoll_wait readlink => Hook::Io(Writes, Pointers(1, 1));
-    ioctl => Hook::Io(Writes, Pointers(2, 2));
-    syscall => Hook::Io(Writes, Pointers(1, 5));
+    aio_read aio_read64 aio_write aio_write64 lio_listio lio_listio64 process_vm_readv
+    process_vm_writev => Hook::Io(Writes, Anywhere);
+    syscall => Hook::Io(Writes, Numbered);
+    // These give the kernel a path or a structure as it is, among this many arguments.
+    access chdir chmod chown chroot creat creat64 eaccess euidaccess fopen fopen64 freopen freopen64
+    getcwd __getcwd_chk lchown memfd_create mkdir mkfifo mknod mlock mlock2 open open64 __open_2
+    __open64_2 opendir pipe pipe2 poll __poll_chk remove rmdir sigpending sigsuspend sysinfo times
+    truncate truncate64 umount umount2 uname unlink wait => Hook::Io(Writes, Pointers(1));
+    bind capget clock_getres clock_gettime connect eventfd_read faccessat fchmodat fchownat
+    flistxattr fremovexattr fstat fstat64 fstatfs fstatfs64 futimens futimes getcpu getdents64
+    getgroups getitimer getrlimit getrlimit64 getrusage inotify_add_watch klogctl link listxattr
+    llistxattr lremovexattr lstat lstat64 lutimes mkdirat mkfifoat mknodat mq_getattr mq_send msgrcv
+    msgsnd nanosleep openat openat64 __openat_2 __openat64_2 open_by_handle_at readlink
+    __readlink_chk removexattr rename sched_getparam sched_setparam semop setbuf setbuffer setrlimit
+    setrlimit64 setvbuf sigaltstack signalfd sigwait sigwaitinfo stat stat64 statfs statfs64 statvfs
+    statvfs64 symlink timer_gettime timerfd_gettime unlinkat utime utimes waitpid epoll_wait
+    pthread_getname_np => Hook::Io(Writes, Pointers(2));
+    accept accept4 fcntl fcntl64 fgetxattr fsetxattr fstatat fstatat64 __fxstat __fxstat64
+    getpeername getresgid getresuid getsockname getxattr ioctl lgetxattr lsetxattr __lxstat
+    __lxstat64 mincore mq_setattr msgctl pthread_getaffinity_np pthread_setaffinity_np readlinkat
+    __readlinkat_chk sched_getaffinity sched_setaffinity sched_setscheduler sendfile sendfile64
+    setitimer setxattr shmctl sigtimedwait symlinkat utimensat wait3 waitid __xstat __xstat64
+    => Hook::Io(Writes, Pointers(3));
+    clock_nanosleep copy_file_range epoll_ctl __fxstatat __fxstatat64 linkat mq_receive
+    name_to_handle_at ppoll __ppoll_chk prlimit prlimit64 ptrace renameat renameat2 semctl
+    semtimedop socketpair splice timer_settime timerfd_settime wait4 setsockopt
+    => Hook::Io(Writes, Pointers(4));
+    epoll_pwait getsockopt mount mq_timedreceive mq_timedsend prctl pselect select statx
+    => Hook::Io(Writes, Pointers(5));
 
     execve execvpe fexecve => Hook::Exec(Argument(2));
     posix_spawn posix_spawnp => Hook::Exec(Argument(5));

@@ -4,6 +4,7 @@
 //! comes here, `watch::cpu` says what it means, and the instruction runs again.
 
 mod context;
+pub mod direct;
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -26,6 +27,7 @@ const STACK_BYTES: usize = 2 << 20;
 const MOST_FRAMES: usize = 64;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
+static HAS_UNSEEN_CALLS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// The thread is making one access to a page that is opened for it.
@@ -107,6 +109,17 @@ pub fn before_system_call(address: usize, size: usize, write: bool, return_addre
     if judged.is_none() {
         arena::open(address..address.saturating_add(size.max(1)));
     }
+}
+
+/// From now on the kernel may use the program's memory with no call that we see.
+pub fn before_unseen_system_calls() {
+    if !HAS_UNSEEN_CALLS.swap(true, Relaxed) && !arena::is_empty() {
+        in_layer(|process| process.watch(|watcher| watcher.protect_pending(process)));
+    }
+}
+
+pub fn has_unseen_calls() -> bool {
+    HAS_UNSEEN_CALLS.load(Relaxed)
 }
 
 /// Runs `body` as our own code, on a stack of its own. `None` if this thread is in our code

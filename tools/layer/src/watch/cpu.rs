@@ -16,6 +16,7 @@ use super::Watcher;
 use crate::mock::arena::{self, OPEN};
 use crate::process::Process;
 use crate::report::cpu_site;
+use crate::trap::{self, direct};
 
 /// Each takes some of the mappings that the system allows a process, and some time in every call.
 const MOST_GUARDS: usize = 1024;
@@ -61,6 +62,9 @@ pub struct Guards {
     /// The allocations in which only pages with no neighbouring bytes are protected, by their
     /// starts. The kernel may be using such bytes at any time.
     exempt: HashSet<usize>,
+    /// Every allocation is exempt, as we do not see all system calls.
+    exempts_all: bool,
+    search: direct::Search,
     steps: HashMap<usize, usize>,
     has_overflowed: bool,
 }
@@ -76,6 +80,18 @@ impl Access {
 }
 
 impl Guard {
+    /// The pages that hold no other byte of the allocation.
+    fn own_pages(&self) -> Range<usize> {
+        let (Range { start, end }, page) = (self.addresses.clone(), arena::page_size());
+        let end =
+            if end >= self.allocation.end { end.next_multiple_of(page) } else { end - end % page };
+        start.next_multiple_of(page)..if self.is_dense { end } else { 0 }
+    }
+
+    fn shares_a_page(&self) -> bool {
+        self.own_pages() != arena::pages_around(&self.addresses)
+    }
+
     fn forbids(&self, access: Access) -> bool {
         (self.write || access.write) && overlap(&self.addresses, &access.addresses())
     }
@@ -84,13 +100,29 @@ impl Guard {
 impl Guards {
     /// The pages that are protected for a guard.
     fn pages(&self, guard: &Guard) -> Range<usize> {
-        let (around, page) = (arena::pages_around(&guard.addresses), arena::page_size());
-        if !self.exempt.contains(&guard.allocation.start) {
-            return around;
+        if self.exempts_all || self.exempt.contains(&guard.allocation.start) {
+            guard.own_pages()
+        } else {
+            arena::pages_around(&guard.addresses)
         }
-        let Range { start, end } = guard.addresses;
-        let end = if end >= guard.allocation.end { around.end } else { end - end % page };
-        start.next_multiple_of(page)..if guard.is_dense { end } else { 0 }
+    }
+
+    /// Stops protecting shared pages, if the kernel may use them without our knowing.
+    fn allow_for_unseen_calls(&mut self, process: &Process) {
+        let cause = if trap::has_unseen_calls() {
+            Some(
+                "the program uses asynchronous or vectored system calls that cannot be followed"
+                    .to_owned(),
+            )
+        } else {
+            self.search.find_new().map(|module| format!("{module} makes system calls by itself"))
+        };
+        let Some(cause) = cause else { return };
+        self.exempts_all = true;
+        self.pending.iter().for_each(|guard| self.update(&guard.addresses));
+        process.channel.send(Record::Limit(format!(
+            "reads of a pending download were not watched on pages that it shares with other bytes, because {cause}"
+        )));
     }
 
     /// Protects what the guards ask for among these addresses.
@@ -171,6 +203,12 @@ impl Watcher {
         let Some(guards) = &mut self.guards else { return };
         let uses = self.validator.new_uses();
         guards.remove(|guard| self.validator.has_seen_complete(guard.task));
+        if !guards.exempts_all
+            && trap::has_unseen_calls()
+            && guards.pending.iter().any(Guard::shares_a_page)
+        {
+            guards.allow_for_unseen_calls(process);
+        }
         for PendingUse { task, addresses, write, is_dense } in uses {
             let addresses = addresses.start as usize..addresses.end as usize;
             // A callback before an upload may be how the program says that the source is ready.
@@ -179,9 +217,11 @@ impl Watcher {
                 .filter(|_| !is_left_out && !self.validator.has_seen_complete(task));
             let Some(allocation) = allocation else { continue };
             let addresses = addresses.start..addresses.end.min(allocation.end);
-            if !guards.add(Guard { task, addresses, allocation, write, is_dense })
-                && !std::mem::replace(&mut guards.has_overflowed, true)
-            {
+            let guard = Guard { task, addresses, allocation, write, is_dense };
+            if !guards.exempts_all && guard.shares_a_page() {
+                guards.allow_for_unseen_calls(process);
+            }
+            if !guards.add(guard) && !std::mem::replace(&mut guards.has_overflowed, true) {
                 process.channel.send(Record::Limit(format!(
                     "over {MOST_GUARDS} transfers were pending at once, and the CPU was watched only on the first"
                 )));

@@ -49,9 +49,22 @@ fn a_use_of_neighbouring_bytes_does_not_hide_the_race() {
 
 #[test]
 fn a_right_program_is_left_alone() {
-    for name in ["neighbours", "a_read_that_began_earlier", "callbacks"] {
+    for name in [
+        "neighbours",
+        "a_read_that_began_earlier",
+        "callbacks",
+        "indirect_buffers",
+        "background_reads",
+    ] {
         scene("", name).assert_clean();
     }
+}
+
+#[test]
+fn code_with_its_own_system_calls_is_left_alone_and_the_summary_says_what_that_cost() {
+    let run = scene("", "direct_calls");
+    run.assert_found("cpu.c", &[("race-host", "on a page of its own")]);
+    run.assert_says("libdirect.so makes system calls by itself");
 }
 
 #[test]

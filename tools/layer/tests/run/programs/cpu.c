@@ -1,11 +1,15 @@
 // The CPU's own accesses to the simulated NPU's memory.
 #define _GNU_SOURCE
+#include <aio.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -157,6 +161,46 @@ static void raw_calls(char *bytes) {
     EXPECT(syscall(SYS_read, open("/dev/zero", O_RDONLY), bytes, PART), PART);
 }
 
+static void file_status(char *bytes) {
+    OK(fstat(ends[0], (struct stat *)bytes));
+}
+
+static void resource_usage(char *bytes) {
+    OK(getrusage(RUSAGE_SELF, (struct rusage *)bytes));
+}
+
+static void raw_vectors(char *bytes) {
+    EXPECT(syscall(SYS_readv, open("/dev/zero", O_RDONLY), &(struct iovec){bytes, PART}, 1), PART);
+}
+
+static void asynchronous_read(char *bytes) {
+    struct aiocb request = {.aio_fildes = open("/dev/zero", O_RDONLY), .aio_buf = bytes, .aio_nbytes = PART};
+    OK(aio_read(&request) || aio_suspend((const struct aiocb *[]){&request}, 1, NULL));
+    EXPECT(aio_return(&request), PART);
+}
+
+static long (*read_directly)(int, void *, size_t);
+
+static void direct_read(char *bytes) {
+    EXPECT(read_directly(open("/dev/zero", O_RDONLY), bytes, PART), PART);
+}
+
+static void indirect_buffers(void) {
+    beside(raw_vectors);
+}
+
+static void background_reads(void) {
+    beside(asynchronous_read);
+}
+
+// Whole pages are still watched.
+static void direct_calls(void) {
+    read_directly = dlsym(dlopen("libdirect.so", RTLD_NOW), "read_directly");
+    beside(direct_read);
+    download(0, SIZE);
+    seen = host[0];  // on a page of its own
+}
+
 static void unbuffered_files(char *bytes) {
     FILE *zeros = fopen("/dev/zero", "r");
     setvbuf(zeros, NULL, _IONBF, 0);
@@ -191,7 +235,7 @@ static void another_handler(char *bytes) {
 
 static void neighbours(void) {
     OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
-    void (*uses[])(char *) = {stores, strings, plain_calls, vectors, batches, raw_calls, unbuffered_files, blocked_signals, another_handler};
+    void (*uses[])(char *) = {stores, strings, plain_calls, vectors, batches, raw_calls, file_status, resource_usage, unbuffered_files, blocked_signals, another_handler};
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) beside(uses[i]);
     upload(0, SIZE);
     EXPECT(write(ends[1], host, PART), PART);
@@ -284,6 +328,9 @@ int main(int argc, char **argv) {
     SCENE(change_on_an_open_page);
     SCENE(neighbours);
     SCENE(a_read_that_began_earlier);
+    SCENE(indirect_buffers);
+    SCENE(background_reads);
+    SCENE(direct_calls);
     SCENE(own_handlers);
     SCENE(crash);
     SCENE(callbacks);
