@@ -101,6 +101,8 @@ fn every_operator_is_declared_and_loads_when_bound_at_once() {
 fn the_operators_headers_give_cpp_what_the_vendors_do() {
     let script = r#"
         for header in "$ASCEND_HOME_PATH"/include/aclnnop/*.h; do printf '#include <%s>\n' "$header"; done > a.cpp
+        echo '#include <aclnn/opdev/fp16_t.h>' >> a.cpp
+        echo 'static_assert(op::fp16_t(uint16_t{7}).val == 7 && sizeof(op::fp16_t) == 2, ""); float sum = op::fp16_t(1.5) + 1;' >> a.cpp
         echo 'std::array<std::string, 1> texts; int main() { std::exit(OK); }' >> a.cpp
         ${CXX:-c++} -Wall -Wextra -Werror -fsyntax-only a.cpp"#;
     assert_eq!(in_toolkit(&SDK, script).status, 0);
