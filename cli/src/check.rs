@@ -3,18 +3,25 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use aclguard_checker::{Language, Options, Report, parse_chip, parse_rule, parse_run_mode};
+use aclguard_checker::words::printable;
+use aclguard_checker::{
+    InputError, Language, Options, Report, parse_chip, parse_rule, parse_run_mode,
+};
 use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
 use aclguard_report::render::{self, Human, Json, Renderer, Sarif};
+use aclguard_source::Build;
 use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
 
-use crate::BAD_INPUT;
-use crate::inputs::check_path;
+use crate::baseline::{self, Baseline};
+use crate::inputs::Program;
 use crate::timeline::TimelineFile;
+use crate::{BAD_INPUT, compile_commands, config, fixes, refuse};
 
 const FOUND: u8 = 1;
+/// Each fix is tried by checking the program again, which may take as long as checking this many bytes.
+const FIX_BUDGET: u64 = 2 << 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -39,7 +46,26 @@ pub struct Arguments {
     /// Also look here for what source code includes or imports; may be repeated
     #[arg(short = 'I', long = "include", value_name = "DIR", value_parser = folder)]
     include: Vec<PathBuf>,
-    /// `.acl`, C, C++ or Python files, or folders of source, each a program of its own; `-` is
+    /// Defines a macro, as for a compiler; may be repeated
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]", value_parser = definition)]
+    define: Vec<String>,
+    /// Says that the build does not define a macro; may be repeated
+    #[arg(short = 'U', long, value_name = "NAME", value_parser = definition)]
+    undefine: Vec<String>,
+    /// Starts at this function alone, such as `infer` or `Model::Run`; may be repeated
+    #[arg(long, value_name = "FUNCTION")]
+    entry: Vec<String>,
+    /// Exit with 1 if a smaller share of the call sites is reached, such as 95% or 0.95
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_coverage: Option<f64>,
+    /// Writes the fixes that are certain into the files, and reports what is left
+    #[arg(long)]
+    fix: bool,
+    #[command(flatten)]
+    baseline: baseline::Arguments,
+    #[command(flatten)]
+    config: config::Arguments,
+    /// `.acl`, C, C++, Python or Jupyter files, or folders of source, each a program of its own; `-` is
     /// standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -61,11 +87,20 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
 }
 
 pub fn run(arguments: Arguments) -> io::Result<u8> {
-    let Arguments { format, run_mode, deny_warnings, timeline, include, files, .. } = arguments;
-    let (chip, allowed) = (arguments.soc, arguments.allow);
+    let Arguments { format, run_mode, deny_warnings, timeline, files, .. } = arguments;
+    let (chip, allowed, entries) = (arguments.soc, arguments.allow, arguments.entry);
+    let (include, defined, undefined) = (arguments.include, arguments.define, arguments.undefine);
+    let build = Build { include, defined, undefined, ..Build::default() };
+    if arguments.fix && files.iter().any(|path| !path.is_file() && !path.is_dir()) {
+        return refuse("`--fix` needs files or folders that it can write to");
+    }
+    let mut baseline = match Baseline::open(&arguments.baseline) {
+        Ok(baseline) => baseline,
+        Err(message) => return refuse(&message),
+    };
     let mut timeline = timeline.map(|path| TimelineFile::create(path, &files)).transpose()?;
     let recorder = timeline.as_ref().map(|file| file.recorder.clone());
-    let options = Options { chip, run_mode, allowed, recorder, ..Options::default() };
+    let options = Options { chip, run_mode, allowed, entries, recorder, ..Options::default() };
     let out = BufWriter::new(io::stdout().lock());
     let mut renderer: Box<dyn Renderer> = match format {
         Format::Human => {
@@ -78,11 +113,37 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
     let (mut has_calls, mut has_notes) = (false, false);
     for path in &files {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
-        let report = check_path(path, &include, &options, &mut |diagnostic| {
-            if written.is_ok() {
+        let mut program =
+            Program { path, build: build.clone(), options: &options, fix_budget: FIX_BUDGET };
+        let may_be_compiled = Language::of_path(path).is_none_or(|it| it == Language::Cpp);
+        let notes = if may_be_compiled {
+            compile_commands::add_to(&mut program.build, path)
+        } else {
+            Vec::new()
+        };
+        let unfixed = if arguments.fix { fix(&program, &name).err() } else { None };
+        let mut covered = Vec::new();
+        let mut report = program.check(&mut |diagnostic| {
+            if baseline.covers(&name, &diagnostic) {
+                covered.push(diagnostic.severity);
+            } else if written.is_ok() {
                 written = renderer.finding(&name, &diagnostic);
             }
         });
+        report.summary.in_baseline = covered.len() as u64;
+        covered.into_iter().for_each(|severity| *report.summary.count_of(severity) -= 1);
+        report.summary.notes.extend(notes);
+        report.input_errors.extend(unfixed.map(|message| InputError {
+            place: None,
+            message,
+            help: None,
+        }));
+        let reached =
+            report.summary.coverage.as_ref().map(|it| it.reached as f64 / it.total() as f64);
+        let least = arguments.min_coverage.filter(|&least| reached.is_some_and(|it| it < least));
+        report.summary.notes.extend(least.map(|it| {
+            format!("fails `--min-coverage`, which asks for {}%", (it * 1e4).round() / 100.0)
+        }));
         // On a terminal: the findings, then what stopped the check, then the summary.
         written = written.and_then(|()| renderer.flush());
         ignore_closed_pipe(tell_on_stderr(&name, &report, format))?;
@@ -90,12 +151,17 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         timeline.iter_mut().try_for_each(|file| file.add(&name))?;
         has_calls |= report.summary.calls > 0;
         has_notes |= !report.summary.notes.is_empty();
-        let found = report.summary.errors > 0 || (deny_warnings && report.summary.warnings > 0);
+        let found = least.is_some()
+            || report.summary.errors > 0
+            || (deny_warnings && report.summary.warnings > 0);
         let own = if report.input_errors.is_empty() { u8::from(found) * FOUND } else { BAD_INPUT };
         status = status.max(own);
     }
     timeline.map_or(Ok(()), TimelineFile::end)?;
     ignore_closed_pipe(written.and_then(|()| renderer.end()))?;
+    if let Err(message) = baseline.end(status != BAD_INPUT && has_calls) {
+        return refuse(&message);
+    }
     if status == 0 && !has_calls {
         let cause = likely_cause(&files, has_notes);
         let message = "error: no input holds an AscendCL call, so nothing was checked";
@@ -103,6 +169,34 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         return Ok(BAD_INPUT);
     }
     Ok(status)
+}
+
+/// One fix may uncover another finding, so this goes on until there is none to fix.
+fn fix(program: &Program<'_>, name: &str) -> Result<(), String> {
+    const MOST_PASSES: usize = 16;
+    let options = &Options { recorder: None, ..program.options.clone() };
+    let program = Program {
+        path: program.path,
+        build: program.build.clone(),
+        options,
+        fix_budget: 256 * FIX_BUDGET,
+    };
+    for _ in 0..MOST_PASSES {
+        let mut findings = Vec::new();
+        program.check(&mut |it| findings.push(it));
+        let applied = fixes::apply(program.path, &findings)?;
+        if applied.is_empty() {
+            break;
+        }
+        for fix in applied {
+            _ = writeln!(
+                io::stderr(),
+                "{}",
+                printable(&format!("fixed {}: {}", fix.before.file_and_line(name), fix.title))
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Why these inputs gave no call. `has_notes` tells whether the reader of source skipped anything.
@@ -129,13 +223,27 @@ fn folder(name: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(name)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 
+fn definition(text: &str) -> Result<String, &'static str> {
+    let name = text.split(['=', '(']).next().unwrap_or_default();
+    let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    is_name.then(|| text.to_owned()).ok_or("it does not begin with a macro's name")
+}
+
+/// A bare number above 1 is a percentage.
+fn share(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok().filter(|it| (0.0..=100.0).contains(it));
+    let number: f64 = number.ok_or("write a percentage from 0 to 100, such as 95%")?;
+    Ok(if number > 1.0 || text.ends_with('%') { number / 100.0 } else { number })
+}
+
 /// Standard output holds findings alone when a program reads it.
 fn tell_on_stderr(name: &str, report: &Report, format: Format) -> io::Result<()> {
     let mut stderr = AutoStream::auto(io::stderr().lock());
     for error in &report.input_errors {
         writeln!(stderr, "{}\n", render::input_error(name, error, true))?;
     }
-    let notes = render::unchecked(&report.summary);
+    let notes = render::unchecked(name, &report.summary);
     if format == Format::Json && (!notes.is_empty() || report.summary.calls == 0) {
         writeln!(stderr, "{}", render::summary(name, report))?;
         notes.iter().try_for_each(|note| writeln!(stderr, "  {note}"))?;

@@ -1,10 +1,14 @@
 //! The `aclguard` command.
 #![forbid(unsafe_code)]
 
+mod baseline;
 mod check;
+mod compile_commands;
+mod config;
 mod doctor;
 mod explain;
 mod files;
+mod fixes;
 mod inputs;
 mod inspect;
 #[cfg(target_os = "linux")]
@@ -18,7 +22,7 @@ mod timeline;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// The exit status for input that could not be read or understood, as for a bad option.
 const BAD_INPUT: u8 = 2;
@@ -35,7 +39,7 @@ struct Cli {
 enum Command {
     /// Checks the AscendCL calls of C, C++ or Python source, or of a `.acl` sequence
     #[command(
-        after_help = "Exit status: 0 no error found, 1 an error found, 2 a file could not be read or parsed."
+        after_help = "Exit status: 0 no error found, 1 an error found or too little reached, 2 a file could not be read or parsed."
     )]
     Check(check::Arguments),
     /// Reports what the installed CANN offers, without opening a device
@@ -66,6 +70,11 @@ fn on_large_stack(work: impl FnOnce() -> io::Result<u8> + Send + 'static) -> io:
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+fn refuse(message: &str) -> io::Result<u8> {
+    let lines: Vec<_> = message.lines().map(aclguard_checker::words::printable).collect();
+    writeln!(io::stderr(), "error: {}", lines.join("\n")).map(|()| BAD_INPUT)
+}
+
 fn run(command: Command) -> io::Result<u8> {
     let text = match command {
         Command::Check(arguments) => return on_large_stack(|| check::run(arguments)),
@@ -78,12 +87,16 @@ fn run(command: Command) -> io::Result<u8> {
     };
     match text {
         Ok(text) => check::ignore_closed_pipe(io::stdout().write_all(text.as_bytes())).map(|()| 0),
-        Err(message) => writeln!(io::stderr(), "error: {message}").map(|()| BAD_INPUT),
+        Err(message) => refuse(&message),
     }
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(run(Cli::parse().command).unwrap_or_else(|error| {
+    let cli = match config::matches(Cli::command()) {
+        Ok(matches) => Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()),
+        Err(message) => return refuse(&message).unwrap_or(BAD_INPUT).into(),
+    };
+    ExitCode::from(run(cli.command).unwrap_or_else(|error| {
         _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
         BAD_INPUT
     }))

@@ -423,6 +423,9 @@ rules! {
         VideoNoReportThread = "video-no-report-thread", Error, [];
         VencFrameSize = "venc-frame-size", Error, [100000];
     }
+    "Comments" in "comments" {
+        AllowUnused = "allow-unused", Warning, [];
+    }
 }
 
 impl Rule {

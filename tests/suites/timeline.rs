@@ -204,7 +204,8 @@ fn recording_changes_no_finding_and_misses_none() {
     for (name, text) in every_program() {
         let (timeline, checked) = record_with(Recorder::new(usize::MAX).with_states(0..200), &text);
         assert_eq!(checked, check(&text), "{name}");
-        assert_eq!(timeline.marks.len(), checked.findings.len(), "{name}");
+        let of_calls = checked.findings.iter().filter(|it| it.rule != Rule::AllowUnused);
+        assert_eq!(timeline.marks.len(), of_calls.count(), "{name}");
         let races = timeline.edges.iter().filter(|edge| edge.kind == EdgeKind::Race).count();
         let has_race = checked.findings.iter().any(|it| it.rule == Rule::RaceStreams);
         assert!(races > 0 || !has_race, "{name}");

@@ -157,7 +157,7 @@ impl Checked {
                 }
             }
             for finding in
-                found.iter().filter(|finding| strict || finding.severity() == Severity::Error)
+                found.iter().filter(|finding| strict || finding.severity == Severity::Error)
             {
                 let excused = |mark: &Vec<&str>| {
                     if strict { meets(finding, mark, true) } else { mark[0] == "error" }
@@ -192,7 +192,7 @@ fn meets(finding: &Diagnostic, mark: &[&str], strict: bool) -> bool {
     let code = mark.iter().find_map(|word| word.parse::<i32>().ok());
     let rule = mark[1..].iter().find(|word| word.parse::<i32>().is_err());
     let actual = finding.code.map(|code| code.0);
-    finding.severity().to_string() == mark[0]
+    finding.severity.to_string() == mark[0]
         && (actual == code || (code.is_none() && !strict))
         && rule.is_none_or(|rule| *rule == finding.rule.name())
 }

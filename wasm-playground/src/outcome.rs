@@ -88,7 +88,7 @@ impl Outcome {
         }
         self.findings.push(Finding {
             rule: diagnostic.rule.name(),
-            severity: diagnostic.severity().to_string(),
+            severity: diagnostic.severity.to_string(),
             code: diagnostic.code.map(|code| code.0),
             spot: (&diagnostic.place).into(),
             message: diagnostic.message,
@@ -113,7 +113,7 @@ impl Outcome {
             calls: summary.calls,
             errors: summary.errors,
             warnings: summary.warnings,
-            notes: render::unchecked(summary),
+            notes: render::unchecked("", summary),
             timeline,
         }
     }

@@ -11,7 +11,7 @@ use aclguard_hal::table::{self, Callee};
 use aclguard_layer_protocol::{Fault, Machine, Settings};
 use clap::{Args, value_parser};
 
-const SIMULATION: &str = "The simulated NPU";
+pub const SIMULATION: &str = "The simulated NPU";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -39,6 +39,10 @@ pub struct Arguments {
     /// Explains a wait that has lasted this long; the simulated NPU also gives it up [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     watchdog: Option<Duration>,
+    #[command(flatten)]
+    pub baseline: crate::baseline::Arguments,
+    #[command(flatten)]
+    config: crate::config::Arguments,
 
     /// The chip [default: Ascend910B1]
     #[arg(long, value_name = "NAME", value_parser = parse_chip, requires = "mock", help_heading = SIMULATION)]

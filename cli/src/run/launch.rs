@@ -17,6 +17,7 @@ use super::outputs::Outputs;
 use super::processes::Supervisor;
 use super::report::Collector;
 use crate::BAD_INPUT;
+use crate::baseline::Baseline;
 use crate::layer::Layer;
 
 const FOUND: u8 = 1;
@@ -53,13 +54,15 @@ pub fn run(arguments: Arguments) -> Result<u8, String> {
         let refusal = "ASCEND_HOME_PATH is a stand-in toolkit, with no CANN to watch; add `--mock`";
         return Err(refusal.into());
     }
+    let baseline = Baseline::open(&arguments.baseline)?;
     let mut outputs = Outputs::open(&arguments)?;
     let log = Log::create().map_err(|error| format!("cannot get shared memory: {error}"))?;
     let trace = arguments.trace.as_deref().map(path::absolute).transpose();
     let trace = trace.map_err(|error| format!("cannot find the current folder: {error}"))?;
     let settings = Settings { log: Some(log.key), ..arguments.settings(trace) };
     let folder = Folder::create(&layer, &settings)?;
-    let (mut collector, mut supervisor) = (Collector::new(log, &arguments), Supervisor::new());
+    let (mut collector, mut supervisor) =
+        (Collector::new(log, &arguments, baseline), Supervisor::new());
 
     let child = spawn(&arguments.command, folder.path(), arguments.mock)?;
     outputs.clear().into_iter().for_each(|failure| collector.add_gap(failure));

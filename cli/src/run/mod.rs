@@ -12,10 +12,9 @@ mod processes;
 #[cfg(target_os = "linux")]
 mod report;
 
-use std::io::{self, Write};
+use std::io;
 
-pub use self::arguments::Arguments;
-use crate::BAD_INPUT;
+pub use self::arguments::{Arguments, SIMULATION};
 
 pub fn run(arguments: Arguments) -> io::Result<u8> {
     #[cfg(target_os = "linux")]
@@ -23,5 +22,5 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
     #[cfg(not(target_os = "linux"))]
     let result =
         Err(format!("`run` needs Linux, as CANN does, to start {:?}", arguments.command[0]));
-    result.or_else(|message| writeln!(io::stderr(), "error: {message}").map(|()| BAD_INPUT))
+    result.or_else(|message| crate::refuse(&message))
 }

@@ -1,14 +1,17 @@
 //! Reads what the layer reports from each of the program's processes, and passes it on.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
 use std::io::{self, Stderr, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use aclguard_checker::allow::Allowances;
 use aclguard_checker::words::counted;
-use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary};
+use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary, whole_text};
 use aclguard_core::{Rule, Severity};
 use aclguard_hal::AclCode;
 use aclguard_layer_protocol::{self as protocol, Log, Record, Words};
@@ -17,6 +20,7 @@ use anstream::{AutoStream, ColorChoice};
 
 use super::Arguments;
 use super::outputs::Outputs;
+use crate::baseline::Baseline;
 
 const NO_CALL: &str = "no process made an AscendCL call: the program may have ended before its first, \
     or be static or set-user-ID, which keeps the layer out";
@@ -38,15 +42,28 @@ struct Process {
     unreleased: Vec<(String, u64)>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Reported,
+    Allowed,
+    InBaseline,
+}
+
 pub struct Collector {
     log: Log,
     cursor: usize,
     program: String,
     allowed: Vec<Rule>,
+    allowances: Allowances,
+    /// The source files whose comments have been read.
+    files_read: HashSet<Arc<str>>,
+    baseline: Baseline,
     trace: Option<PathBuf>,
     /// By their numbers.
     processes: BTreeMap<u32, Process>,
     findings: Vec<Diagnostic>,
+    /// What becomes of each.
+    fates: Vec<Fate>,
     /// Processes of one program draw the same findings, which are folded too.
     indexes: HashMap<Kind, usize>,
     /// The rules that found something never released.
@@ -75,13 +92,17 @@ fn with_counts(counts: &BTreeMap<&String, u64>) -> String {
 }
 
 impl Collector {
-    pub fn new(log: Log, arguments: &Arguments) -> Self {
+    pub fn new(log: Log, arguments: &Arguments, baseline: Baseline) -> Self {
         let is_styled = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
         Self {
             log,
             cursor: 0,
             program: arguments.command.first().map_or(String::new(), |it| it.display().to_string()),
             allowed: arguments.allow.clone(),
+            allowances: Allowances::default(),
+            files_read: HashSet::new(),
+            baseline,
+            fates: Vec::new(),
             trace: arguments.trace.clone(),
             processes: BTreeMap::new(),
             findings: Vec::new(),
@@ -138,15 +159,33 @@ impl Collector {
         let related = finding.related.iter().map(|(place, _)| place);
         let places = [&finding.place].into_iter().chain(related).cloned().collect();
         let kind = (finding.rule.name(), finding.code, callee, places);
-        let index = *self.indexes.entry(kind).or_insert_with(|| {
-            if !self.allowed.contains(&finding.rule) {
+        let index = *self.indexes.entry(kind).or_insert(self.findings.len());
+        if index == self.findings.len() {
+            let fate = self.fate_of(&finding);
+            if fate == Fate::Reported {
                 _ = self.human.finding(&self.program, &finding);
             }
             self.leak_rules.extend(is_leak.then_some(finding.rule));
             self.findings.push(finding);
-            self.findings.len() - 1
-        });
+            self.fates.push(fate);
+        }
         self.processes.entry(process).or_default().findings.push((index, counter));
+    }
+
+    fn fate_of(&mut self, finding: &Diagnostic) -> Fate {
+        // A place has a text only if its file could be read.
+        let file = finding.place.file.clone().filter(|_| !finding.place.text.is_empty());
+        if let Some(file) = file.filter(|it| self.files_read.insert(it.clone())) {
+            let text = fs::read(&*file).ok().and_then(|bytes| whole_text(&bytes).ok());
+            self.allowances.read(&Some(file), &text.unwrap_or_default());
+        }
+        if self.allowed.contains(&finding.rule) || self.allowances.allows(finding) {
+            Fate::Allowed
+        } else if self.baseline.covers(&self.program, finding) {
+            Fate::InBaseline
+        } else {
+            Fate::Reported
+        }
     }
 
     fn add_up(&mut self) -> Summary {
@@ -178,11 +217,12 @@ impl Collector {
             let runs = counted(stand_ins, "model run");
             summary.notes.push(format!("{runs} gave stand-in outputs, for lack of an ONNX twin"));
         }
-        let found = self.findings.len();
-        self.findings.retain(|finding| !self.allowed.contains(&finding.rule));
-        summary.allowed = (found - self.findings.len()) as u64;
+        let count = |fate| self.fates.iter().filter(|it| **it == fate).count() as u64;
+        (summary.allowed, summary.in_baseline) = (count(Fate::Allowed), count(Fate::InBaseline));
+        let mut fates = self.fates.iter();
+        self.findings.retain(|_| fates.next() == Some(&Fate::Reported));
         summary.errors =
-            self.findings.iter().filter(|it| it.severity() == Severity::Error).count() as u64;
+            self.findings.iter().filter(|it| it.severity == Severity::Error).count() as u64;
         summary.warnings = self.findings.len() as u64 - summary.errors;
         summary
     }
@@ -233,11 +273,15 @@ impl Collector {
             self.add_gap(NO_CALL.into());
         }
         tell(&format!("aclguard: {}", render::summary(&self.program, &report)));
-        let details = self.details(status).into_iter().chain(render::unchecked(&report.summary));
+        let details = self
+            .details(status)
+            .into_iter()
+            .chain(render::unchecked(&self.program, &report.summary));
         let gaps = self.gaps.iter().map(|gap| format!("incomplete: {gap}"));
         details.chain(gaps).for_each(|line| tell(&format!("  {line}")));
         let as_error = |message| InputError { place: None, message, help: None };
         report.input_errors = self.gaps.into_iter().map(as_error).collect();
-        outputs.write(&self.program, &self.findings, &report).map(|()| report)
+        outputs.write(&self.program, &self.findings, &report)?;
+        self.baseline.end(report.input_errors.is_empty()).map(|()| report)
     }
 }

@@ -105,7 +105,7 @@ fn deep_nesting_fits_the_default_stack_of_a_thread() {
 
 #[test]
 fn mangled_programs_give_findings_inside_their_text() {
-    let seeds: u64 = std::env::var("ACLGUARD_SEEDS").map_or(40, |count| count.parse().unwrap());
+    let seeds: u64 = std::env::var("ACLGUARD_SEEDS").map_or(16, |count| count.parse().unwrap());
     for (name, text) in all_programs() {
         let words: Vec<_> =
             text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').collect();

@@ -6,9 +6,12 @@ use crate::sources::all_programs;
 
 #[test]
 fn every_program_draws_its_marks_and_nothing_else() {
-    for (folder, is_exact) in
-        [("sources/everyday", false), ("sources/operators", true), ("sources/styles", true)]
-    {
+    for (folder, is_exact) in [
+        ("sources/everyday", false),
+        ("sources/libraries", false),
+        ("sources/operators", true),
+        ("sources/styles", true),
+    ] {
         assert_none(programs(folder).into_iter().map(|(name, text)| {
             let unmarked = without("#~", &without("//~", &text));
             let mut problems = check_source(&name, &unmarked).disagreements(&text, is_exact);

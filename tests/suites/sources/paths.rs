@@ -55,7 +55,7 @@ fn python_conditions_are_evaluated_too() {
 }
 
 #[test]
-fn an_unknown_condition_takes_the_success_path() {
+fn an_unknown_condition_takes_the_success_path_first() {
     for body in [
         "if (Load() != 0) { P return -1; } aclrtFree(buffer);",
         "if (!Load()) { printf(\"load failed\"); P } aclrtFree(buffer);",
@@ -68,8 +68,10 @@ fn an_unknown_condition_takes_the_success_path() {
         "bool on = Load(); if (on) aclrtFree(buffer); if (!on) { P }",
         "if (UseIt()) aclrtFree(buffer); else { P } if (!UseIt()) { P }",
     ] {
-        let checked = check_main("", &body.replace('P', PROBE));
-        assert_eq!((rules(&checked), checked.report.summary.calls), (vec![], 5), "{body}");
+        // The first call reaches the wait, so no further path is taken towards it.
+        let body = format!("wait(); {}", body.replace('P', "wait();"));
+        let checked = check_main("void wait() { aclrtSynchronizeDevice(); }", &body);
+        assert_eq!((rules(&checked), checked.report.summary.calls), (vec![], 6), "{body}");
     }
 }
 
@@ -136,13 +138,6 @@ fn a_wait_that_another_thread_ends_is_no_deadlock() {
     };
     assert_eq!(rules(&check_main("", &body("aclrtRecordEvent(gate, other);"))), [""; 0]);
     assert_eq!(rules(&check_main("", &body(""))), ["wait-deadlock"]);
-}
-
-#[test]
-fn functions_that_main_never_reaches_are_named() {
-    let checked = check_main(&format!("void spare() {{ {PROBE} }}"), "");
-    assert_eq!(rules(&checked), [""; 0]);
-    assert_notes(&checked, "never reached, so not checked: spare");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What a check yields.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -58,6 +58,8 @@ pub struct Caller {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub rule: Rule,
+    /// The rule's, or a warning if the finding rests on what code out of sight may do.
+    pub severity: Severity,
     pub code: Option<AclCode>,
     pub place: Place,
     pub message: String,
@@ -73,11 +75,46 @@ pub struct Diagnostic {
     pub function: Option<String>,
     /// In a running program: how often the same calls drew it, once that is known.
     pub count: Option<u64>,
+    /// The variables of the streams that it names.
+    pub streams: Vec<String>,
+    pub fix: Option<Fix>,
+}
+
+/// Lines whose insertion ends a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fix {
+    pub title: String,
+    /// The line that they go before, which may be the one after the last.
+    pub before: Place,
+    pub lines: Vec<String>,
 }
 
 impl Diagnostic {
-    pub fn severity(&self) -> Severity {
-        self.rule.severity()
+    /// One with no more than a message and a help.
+    pub fn new(rule: Rule, place: Place, message: String, help: String) -> Self {
+        Self {
+            rule,
+            severity: rule.severity(),
+            code: None,
+            place,
+            message,
+            label: String::new(),
+            note: None,
+            help,
+            related: Vec::new(),
+            callers: Vec::new(),
+            function: None,
+            count: None,
+            streams: Vec::new(),
+            fix: None,
+        }
+    }
+
+    /// Changes each of its sentences.
+    pub fn reword(&mut self, change: impl Fn(&str) -> String) {
+        let own = [&mut self.message, &mut self.label, &mut self.help].into_iter();
+        let related = self.related.iter_mut().map(|(_, note)| note);
+        own.chain(&mut self.note).chain(related).for_each(|text| *text = change(text));
     }
 
     /// The related places and then the callers, for formats that have one list.
@@ -110,23 +147,59 @@ pub struct Summary {
     pub warnings: u64,
     /// Findings of allowed rules.
     pub allowed: u64,
+    /// Findings that the baseline lists.
+    pub in_baseline: u64,
     /// Calls with an argument or a file that we could not see.
     pub with_unknowns: u64,
+    /// The handles among those arguments in words, by file and line.
+    pub unknown_handles: BTreeSet<(Option<Arc<str>>, usize, String)>,
+    /// Only source code has it.
+    pub coverage: Option<Coverage>,
     /// Calls of functions whose meaning we do not know, by name.
     pub unmodelled: Tally,
     /// What a reader assumed or skipped, in words.
     pub notes: Vec<String>,
 }
 
+/// How many of the AscendCL calls in a program's text lie on a path that was followed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub reached: usize,
+    pub missed: Vec<Place>,
+}
+
+impl Coverage {
+    pub fn total(&self) -> usize {
+        self.reached + self.missed.len()
+    }
+
+    /// It is rounded down, so that only all of them are 100.
+    pub fn percent(&self) -> usize {
+        (100 * self.reached).checked_div(self.total()).unwrap_or(100)
+    }
+}
+
 impl Summary {
-    /// Adds the counts of another run of the same input.
-    pub fn add(&mut self, run: &Self) {
+    /// This keeps the summary small, whatever the input holds.
+    pub const MOST_UNKNOWN_HANDLES: usize = 100;
+
+    pub fn count_of(&mut self, severity: Severity) -> &mut u64 {
+        if severity == Severity::Error { &mut self.errors } else { &mut self.warnings }
+    }
+
+    pub fn note_unknown_handle(&mut self, place: &Place, words: impl FnOnce() -> String) {
+        if self.unknown_handles.len() < Self::MOST_UNKNOWN_HANDLES {
+            self.unknown_handles.insert((place.file.clone(), place.line, words()));
+        }
+    }
+
+    /// Adds what another run of the same input called.
+    pub fn add_calls(&mut self, run: Self) {
         self.calls += run.calls;
-        self.errors += run.errors;
-        self.warnings += run.warnings;
-        self.allowed += run.allowed;
         self.with_unknowns += run.with_unknowns;
         self.unmodelled.add(&run.unmodelled);
+        let room = Self::MOST_UNKNOWN_HANDLES.saturating_sub(self.unknown_handles.len());
+        self.unknown_handles.extend(run.unknown_handles.into_iter().take(room));
     }
 }
 
@@ -138,12 +211,13 @@ impl Tally {
     /// This keeps the tally small, whatever the input holds.
     const MOST_NAMES: usize = 1024;
     const MOST_SHOWN: usize = 5;
+    const OTHERS: &str = "others";
 
     pub fn count(&mut self, name: &str, times: u64) {
         if let Some(count) = self.0.get_mut(name) {
             *count += times;
         } else {
-            let name = if self.0.len() < Self::MOST_NAMES { name } else { "others" };
+            let name = if self.0.len() < Self::MOST_NAMES { name } else { Self::OTHERS };
             *self.0.entry(name.to_owned()).or_default() += times;
         }
     }
@@ -164,9 +238,11 @@ impl Tally {
 
     /// The first few names.
     pub fn names(&self) -> String {
-        let mut names: Vec<_> = self.0.keys().take(Self::MOST_SHOWN).cloned().collect();
+        let known = self.0.keys().filter(|name| *name != Self::OTHERS);
+        let mut names: Vec<_> = known.take(Self::MOST_SHOWN).cloned().collect();
         let more = self.0.len() - names.len();
-        names.extend((more > 0).then(|| format!("and {more} more")));
+        let at_least = if self.0.contains_key(Self::OTHERS) { "at least " } else { "" };
+        names.extend((more > 0).then(|| format!("and {at_least}{more} more")));
         names.join(", ")
     }
 }

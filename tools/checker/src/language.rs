@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::vendor::is_vendor_name;
 
-pub const HEADER_EXTENSIONS: [&str; 6] = ["h", "hh", "hpp", "hxx", "inc", "inl"];
+pub const HEADER_EXTENSIONS: [&str; 7] = ["h", "hh", "hpp", "hxx", "inc", "inl", "cuh"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -18,8 +18,8 @@ impl Language {
     pub fn of_path(path: &Path) -> Option<Self> {
         match &*path.extension()?.to_str()?.to_ascii_lowercase() {
             "acl" => Some(Self::Acl),
-            "c" | "cc" | "cpp" | "cxx" | "c++" | "asc" | "cce" => Some(Self::Cpp),
-            "py" | "pyw" => Some(Self::Python),
+            "c" | "cc" | "cpp" | "cxx" | "c++" | "asc" | "cce" | "cu" => Some(Self::Cpp),
+            "py" | "pyw" | "ipynb" => Some(Self::Python),
             other => HEADER_EXTENSIONS.contains(&other).then_some(Self::Cpp),
         }
     }

@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 mod acl;
+pub mod allow;
 pub mod binder;
 mod diagnostic;
 pub mod language;
@@ -22,7 +23,9 @@ pub mod vendor;
 pub mod words;
 
 pub use acl::{check, check_on};
-pub use diagnostic::{Caller, Diagnostic, InputError, Place, Report, Summary, Tally};
+pub use diagnostic::{
+    Caller, Coverage, Diagnostic, Fix, InputError, Place, Report, Summary, Tally,
+};
 pub use language::Language;
 pub use lines::whole_text;
 pub use options::{FileContents, Files, NoFiles, Options, parse_chip, parse_rule, parse_run_mode};

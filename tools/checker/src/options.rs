@@ -15,6 +15,8 @@ pub struct Options {
     pub run_mode: Option<RunMode>,
     /// Rules whose findings are counted but not reported.
     pub allowed: Vec<Rule>,
+    /// The only functions to start at in source code, if there are any.
+    pub entries: Vec<String>,
     /// Looks for source lines to forget after every call, not once they have piled up.
     pub forget_eagerly: bool,
     /// Gets the timeline of what is checked.

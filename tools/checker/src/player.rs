@@ -2,20 +2,21 @@
 
 mod overlap;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use aclguard_core::internal::{
     Call, DescriptorCall, Halt, Origin, Outcome, Settings, Ticket, Validator,
 };
-use aclguard_core::{Finding, Full, Rule, Severity, Site};
+use aclguard_core::{Finding, Full, Rule, Site};
 use aclguard_hal::AclCode;
 
 use self::overlap::Begun;
 pub use self::overlap::Half;
+use crate::allow::Allowances;
 use crate::shown::Shown;
 use crate::sources::{Source, Sources, Trust};
 use crate::timeline::{Played, Recording};
-use crate::{Diagnostic, Options, Summary};
+use crate::{Diagnostic, Options, Place, Summary};
 
 const FIRST_ADDRESS: u64 = 1 << 44;
 /// Keeps made-up allocations apart, and leaves room behind one of unknown size.
@@ -53,10 +54,26 @@ struct OpenCall {
     recorded: Recorded,
 }
 
+/// Where a player's findings go.
+pub enum Outlet<'a> {
+    /// Each is given out as it is made.
+    Streamed(&'a mut dyn FnMut(Diagnostic)),
+    /// Each is kept once, however often a loop draws it.
+    Held(Held),
+}
+
+#[derive(Default)]
+pub struct Held {
+    pub findings: Vec<(Finding, Diagnostic)>,
+    pub shown: Shown,
+    /// These stay out of the timeline.
+    pub hidden: HashSet<(Rule, Place)>,
+}
+
 pub struct Player<'a> {
     validator: Validator<'a>,
     options: &'a Options,
-    emit: &'a mut dyn FnMut(Diagnostic),
+    pub outlet: Outlet<'a>,
     sources: Sources,
     open: BTreeMap<u64, OpenCall>,
     /// The calls of a trace whose return is yet to come, oldest first.
@@ -68,26 +85,21 @@ pub struct Player<'a> {
     token: usize,
     recording: Option<Recording>,
     pub summary: Summary,
+    pub allowances: Allowances,
     /// The program may be for a board, where the CPU can use device memory.
     pub doubts_run_mode: bool,
     /// A finding was left out because the program may be for a board.
     pub has_assumed_board: bool,
-    /// The findings that were shown already. Without it, every finding is shown.
-    pub shown: Option<&'a mut Shown>,
 }
 
 impl<'a> Player<'a> {
-    pub fn new(
-        mut validator: Validator<'a>,
-        options: &'a Options,
-        emit: &'a mut dyn FnMut(Diagnostic),
-    ) -> Self {
+    pub fn new(mut validator: Validator<'a>, options: &'a Options, outlet: Outlet<'a>) -> Self {
         let (sources, open, summary) = Default::default();
         let recording = options.recorder.as_ref().map(|it| Recording::start(it, &mut validator));
         Self {
             validator,
             options,
-            emit,
+            outlet,
             sources,
             open,
             begun: Vec::new(),
@@ -97,9 +109,9 @@ impl<'a> Player<'a> {
             token: 0,
             recording,
             summary,
+            allowances: Allowances::default(),
             doubts_run_mode: false,
             has_assumed_board: false,
-            shown: None,
         }
     }
 
@@ -122,6 +134,11 @@ impl<'a> Player<'a> {
     /// Reports nothing more on the call with this token, such as that what it created leaks.
     pub fn suppress_findings(&mut self, token: usize) {
         self.sources.distrust(token, Trust::Escaped);
+    }
+
+    /// Gives what the call with this token created another name.
+    pub fn rename(&mut self, token: usize, name: String) {
+        self.sources.rename(token, name);
     }
 
     /// Whether the user named the run mode.
@@ -190,6 +207,14 @@ impl<'a> Player<'a> {
             .for_each(|call| self.abandon(call));
         self.validator.end_program(&mut |finding| self.findings.push(finding));
         self.flush();
+        for unused in self.allowances.unused() {
+            if self.options.allowed.contains(&unused.rule) {
+                self.summary.allowed += 1;
+            } else if let Outlet::Streamed(emit) = &mut self.outlet {
+                self.summary.warnings += 1;
+                emit(unused);
+            }
+        }
     }
 
     fn begin_and_finish(
@@ -282,22 +307,33 @@ impl<'a> Player<'a> {
                 }
                 self.drawn.push(rule);
             }
-            if self.options.allowed.contains(&rule) {
+            let describe = || self.sources.describe(&finding);
+            if self.options.allowed.contains(&rule)
+                || !self.allowances.is_empty() && self.allowances.allows(&describe())
+            {
                 self.summary.allowed += 1;
                 continue;
             }
-            let describe = || self.sources.describe(&finding);
-            self.recording.iter().for_each(|it| it.add_finding(&finding, describe));
-            let shown = self.shown.as_mut().zip(self.sources.get(finding.site()));
-            if shown.is_some_and(|(shown, source)| !shown.admit(rule, source)) {
+            let source = self.sources.get(finding.site());
+            let is_hidden = match (&self.outlet, source) {
+                (Outlet::Held(held), Some(it)) => held.hidden.contains(&(rule, it.place.clone())),
+                _ => false,
+            };
+            if let Some(recording) = self.recording.as_ref().filter(|_| !is_hidden) {
+                recording.add_finding(&finding, describe);
+            }
+            if let (Outlet::Held(held), Some(Source { place, callers, .. })) =
+                (&mut self.outlet, source)
+                && !held.shown.admit(rule, place, callers.as_ref().map(|it| it.fingerprint))
+            {
                 continue;
             }
-            *(if rule.severity() == Severity::Error {
-                &mut self.summary.errors
-            } else {
-                &mut self.summary.warnings
-            }) += 1;
-            (self.emit)(describe());
+            let diagnostic = describe();
+            *self.summary.count_of(diagnostic.severity) += 1;
+            match &mut self.outlet {
+                Outlet::Streamed(emit) => emit(diagnostic),
+                Outlet::Held(held) => held.findings.push((finding, diagnostic)),
+            }
         }
         self.findings = findings;
     }

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use aclguard_core::Rule;
 
 use crate::Place;
-use crate::sources::Source;
 
 /// Recursion can reach one call by millions of paths.
 pub const MOST_PATHS: usize = 100;
@@ -17,14 +16,13 @@ pub struct Shown {
 }
 
 impl Shown {
-    /// Returns whether the finding is to be shown.
-    pub fn admit(&mut self, rule: Rule, Source { place, callers, .. }: &Source) -> bool {
+    /// Returns whether the finding is to be shown. `callers` is a hash of the calls that led to it.
+    pub fn admit(&mut self, rule: Rule, place: &Place, callers: Option<u64>) -> bool {
         let paths = self.paths.entry((rule, place.clone())).or_default();
-        let path = callers.as_ref().map(|chain| chain.fingerprint);
         if paths.len() == MOST_PATHS {
-            self.has_left_out_paths |= !paths.contains(&path);
+            self.has_left_out_paths |= !paths.contains(&callers);
             return false;
         }
-        paths.insert(path)
+        paths.insert(callers)
     }
 }

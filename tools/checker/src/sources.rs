@@ -1,16 +1,20 @@
 //! The calls that a finding may still point at, and the words for what they created.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
-use aclguard_core::internal::{self, Names, Object, Validator};
-use aclguard_core::{Finding, Rule, Site};
+use aclguard_core::internal::{self, Names, Object, ObjectKind, Validator};
+use aclguard_core::{Finding, Rule, Severity, Site};
 
+use crate::words::replace_words;
 use crate::{Caller, Diagnostic, Place};
 
 const FEWEST_TO_FORGET: usize = 4096;
+/// Stands for an unknown size, so that its multiples compare. It is larger than any known one beside it.
+pub const UNIT: u64 = 1 << 33;
 
 /// A call site, with what is known of it.
 #[derive(Default)]
@@ -20,6 +24,10 @@ pub struct Source {
     pub name: Option<String>,
     pub callers: Option<Rc<Chain>>,
     pub trust: Trust,
+    /// It stands for what a function out of sight may do, so it can draw only a warning.
+    pub is_doubtful: bool,
+    /// What [`UNIT`] stands for in its sizes: a number times an unknown value of this name.
+    pub unit: Option<(u64, String)>,
 }
 
 /// The calls that led somewhere, innermost first.
@@ -73,6 +81,12 @@ impl Sources {
         }
     }
 
+    pub fn rename(&mut self, token: usize, name: String) {
+        if let Some(source) = self.calls.get_mut(&token) {
+            source.name = Some(name);
+        }
+    }
+
     /// Drops the calls that nothing refers to, once their number has doubled. This is what lets a
     /// trace of any length be read from a pipe in bounded memory.
     pub fn forget_unused(
@@ -123,16 +137,25 @@ impl Sources {
 
     pub fn seen_from_input(&self) -> impl Names {
         static INPUT: Place = Place { file: None, line: 0, text: String::new(), span: 0..0 };
-        SeenFrom { sources: self, place: &INPUT }
+        SeenFrom { sources: self, place: &INPUT, objects: RefCell::default() }
     }
 
     pub fn describe(&self, finding: &Finding) -> Diagnostic {
         let place = self.place(finding.site());
-        let names = SeenFrom { sources: self, place: &place };
+        let names = SeenFrom { sources: self, place: &place, objects: RefCell::default() };
         let text = finding.text(&names);
+        // Two objects with one name are told apart, so all must be known before any is named.
+        _ = format!("{}{}{}", text.message(), text.label(), text.help());
+        text.related().for_each(|(_, note)| _ = note.to_string());
+        let involved =
+            || [finding.site()].into_iter().chain(finding.related()).filter_map(|it| self.get(it));
+        let is_doubtful = involved().any(|it| it.is_doubtful);
+        let streams =
+            names.objects.borrow().clone().into_iter().filter(|it| it.kind == ObjectKind::Stream);
         let innermost = self.get(finding.site()).and_then(|source| source.callers.as_deref());
-        Diagnostic {
+        let mut diagnostic = Diagnostic {
             rule: finding.rule(),
+            severity: if is_doubtful { Severity::Warning } else { finding.severity() },
             code: finding.code(),
             message: text.message().to_string(),
             label: text.label().to_string(),
@@ -149,7 +172,37 @@ impl Sources {
             place: place.clone(),
             function: None,
             count: None,
+            streams: streams.filter_map(|it| self.get(it.created)?.name.clone()).collect(),
+            fix: None,
+        };
+        if let Some(unit) = involved().find_map(|it| it.unit.as_ref()) {
+            diagnostic
+                .reword(|text| replace_words(text, |word| in_units(word.parse().ok()?, unit)));
         }
+        if is_doubtful {
+            diagnostic.note =
+                Some("this is assumed of a function whose body is not in sight".to_owned());
+        }
+        diagnostic
+    }
+}
+
+fn in_units(number: u64, (scale, unit): &(u64, String)) -> Option<String> {
+    let rest =
+        if number.is_multiple_of(UNIT) { String::new() } else { format!(" + {}", number % UNIT) };
+    match (number / UNIT).checked_mul(*scale)? {
+        0 => None,
+        1 => Some(format!("`{unit}{rest}`")),
+        times => Some(format!("`{times} * {unit}{rest}`")),
+    }
+}
+
+impl Source {
+    /// Its own place, and then those of its callers.
+    fn places(&self) -> impl Iterator<Item = &Place> {
+        let callers =
+            std::iter::successors(self.callers.as_deref(), |chain| chain.outer.as_deref());
+        [&self.place].into_iter().chain(callers.map(|chain| &chain.caller.place))
     }
 }
 
@@ -157,22 +210,59 @@ impl Sources {
 struct SeenFrom<'a> {
     sources: &'a Sources,
     place: &'a Place,
+    /// Those that have been named so far.
+    objects: RefCell<Vec<Object>>,
 }
 
-impl Names for SeenFrom<'_> {
-    fn object(&self, Object { kind, created }: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.sources.get(created).and_then(|source| source.name.as_ref()) {
-            _ if kind.is_implicit() => write!(f, "the {}", kind.noun()),
-            Some(name) => write!(f, "`{name}`"),
-            None => write!(f, "the {} of ", kind.noun()).and_then(|()| self.site(created, f)),
+impl SeenFrom<'_> {
+    fn place(&self, Place { file, line, .. }: &Place, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match file.as_ref().filter(|&file| Some(file) != self.place.file.as_ref()) {
+            Some(file) => write!(f, "{}:{line}", file.rsplit('/').next().unwrap_or(file)),
+            None => write!(f, "line {line}"),
         }
     }
 
-    fn site(&self, site: Site, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place { file, line, .. } = self.sources.place(site);
-        match file.filter(|file| Some(file) != self.place.file.as_ref()) {
-            Some(file) => write!(f, "{}:{line}", file.rsplit('/').next().unwrap_or(&file)),
-            None => write!(f, "line {line}"),
+    /// Another object that would get the same words.
+    fn namesake(&self, object: Object, own: &Source) -> Option<(Site, &Source)> {
+        let objects = self.objects.borrow();
+        let others =
+            objects.iter().filter(|it| it.kind == object.kind && it.created != object.created);
+        let mut others = others.filter_map(|it| Some((it.created, self.sources.get(it.created)?)));
+        others.find(|(_, it)| it.name == own.name && (own.name.is_some() || it.place == own.place))
+    }
+}
+
+impl Names for SeenFrom<'_> {
+    fn object(&self, object: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Object { kind, created } = object;
+        if kind.is_implicit() {
+            return write!(f, "the {}", kind.noun());
         }
+        if !self.objects.borrow().contains(&object) {
+            self.objects.borrow_mut().push(object);
+        }
+        let source = self.sources.get(created);
+        let name = source.and_then(|it| it.name.as_ref());
+        let words = name.map_or_else(|| kind.noun().to_owned(), |name| format!("`{name}`"));
+        let Some((own, (other_site, other))) =
+            source.and_then(|it| Some((it, self.namesake(object, it)?)))
+        else {
+            return match name {
+                Some(_) => f.write_str(&words),
+                None => write!(f, "the {words} of ").and_then(|()| self.site(created, f)),
+            };
+        };
+        let differs =
+            |(own, other): &(&Place, &Place)| (&own.file, own.line) != (&other.file, other.line);
+        let (order, place) = match own.places().zip(other.places()).find(differs) {
+            Some((place, _)) => ("", place),
+            None if token_of(created) < token_of(other_site) => ("earlier ", &own.place),
+            None => ("later ", &own.place),
+        };
+        write!(f, "the {order}{words} of ").and_then(|()| self.place(place, f))
+    }
+
+    fn site(&self, site: Site, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place(&self.sources.place(site), f)
     }
 }

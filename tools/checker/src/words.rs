@@ -1,5 +1,7 @@
 //! Counts, quotations and suggestions, as messages spell them.
 
+use aclguard_hal::table::Function;
+
 /// Longer words are no typing mistake, and would make the comparison slow.
 const LONGEST: usize = 80;
 
@@ -42,4 +44,21 @@ pub fn printable(text: &str) -> String {
 
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Replaces each name or number for which `change` gives another text.
+pub fn replace_words(text: &str, change: impl Fn(&str) -> Option<String>) -> String {
+    let is_inner = |c: char| c.is_alphanumeric() || c == '_';
+    let mut changed = String::with_capacity(text.len());
+    for piece in text.split_inclusive(|c| !is_inner(c)) {
+        let word = piece.trim_end_matches(|c| !is_inner(c));
+        changed += &change(word).unwrap_or_else(|| word.to_owned());
+        changed += &piece[word.len()..];
+    }
+    changed
+}
+
+/// Names the functions in a text as pyACL does.
+pub fn for_python(text: &str) -> String {
+    replace_words(text, |word| Function::named(word)?.signature().pyacl.map(str::to_owned))
 }

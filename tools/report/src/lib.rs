@@ -5,4 +5,5 @@
 #![doc(hidden)]
 
 pub mod explain;
+pub mod identity;
 pub mod render;

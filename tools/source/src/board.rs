@@ -1,6 +1,6 @@
 //! Tells source code that is written for a developer board, whose CPU can use device memory.
 
-use super::texts::{FileId, Texts};
+use super::texts::Texts;
 
 /// The header of the camera and the other devices that only a board has.
 const BOARD_HEADER: &str = "peripheral_api.h";
@@ -58,7 +58,7 @@ pub enum Evidence {
 pub fn evidence(texts: &Texts) -> Evidence {
     let mut names_board = false;
     let (mut works, mut copies, mut copies_within, mut crosses) = (false, false, false, false);
-    for text in (0..texts.count()).map(|file| &texts[file as FileId]) {
+    for text in texts.iter() {
         let contents = text.contents.to_ascii_lowercase();
         let has = |words: &[&str]| words.iter().any(|word| contents.contains(word));
         if !text.is_library && has(&[BOARD_HEADER]) {

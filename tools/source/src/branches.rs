@@ -20,6 +20,8 @@ pub struct Branches {
 #[derive(Clone, Copy, Default)]
 pub struct Branch {
     pub fails: bool,
+    /// It says so with an exception, an exit or a message, and not just with the value that it returns.
+    pub surely_fails: bool,
     /// It ends in a jump.
     pub leaves: bool,
     /// The jump at its end also ends the loop around it.
@@ -90,8 +92,26 @@ pub fn infer_else_branches(mut block: Vec<Statement>) -> Vec<Statement> {
             && !rest.iter().any(|statement| matches!(statement, Statement::If(_)))
         {
             let rest = Branch::of(rest);
+            // `if (kind == FLOAT) return 4;` before a final `throw` is no failure.
+            let then = &mut choice.branches.then;
+            then.fails &= then.surely_fails || !rest.surely_fails;
             let is_predicate = choice.branches.then.fails;
             choice.branches.otherwise = Branch { fails: rest.fails && !is_predicate, ..rest };
+        }
+        // A search that would fail after its loop finds something within it.
+        let (search, rest) = block[index..].split_at_mut(1);
+        let body = match &mut search[0] {
+            Statement::ForEach(it) => &mut it.body,
+            Statement::Loop(it) if it.step.is_some() => &mut it.body,
+            _ => continue,
+        };
+        if let [Statement::If(test)] = &mut body[..]
+            && matches!(test.then.last(), Some(Statement::Return(Some(_))))
+            && !test.branches.then.fails
+            && test.otherwise.is_empty()
+            && Branch::of(rest).fails
+        {
+            test.branches.otherwise.fails = true;
         }
     }
     block
@@ -121,7 +141,9 @@ impl Branch {
             }
             _ => (false, false, false),
         };
-        Self { fails: fails || reports_error, leaves, ends_loop, work }
+        let surely_fails =
+            reports_error || fails && !matches!(direct.last(), Some(Statement::Return(_)));
+        Self { fails: fails || reports_error, surely_fails, leaves, ends_loop, work }
     }
 }
 

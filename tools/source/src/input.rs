@@ -1,6 +1,7 @@
 //! What is to be checked, and the finding and reading of its files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,11 +9,25 @@ use aclguard_checker::language::HEADER_EXTENSIONS;
 use aclguard_checker::lines::{unreadable, whole_text};
 use aclguard_checker::{InputError, Language, Place};
 
-use super::texts::{FileId, Position, Role, Texts, tidy};
+use super::notebook;
+use super::texts::{FileId, Position, Role, Texts, shared_parts, tidy};
 
-/// The bound on the size of one file. Larger ones are generated data.
-pub const MOST_SOURCE_BYTES: u64 = 8 << 20;
 const MOST_FILES: usize = 4000;
+
+/// The bound on the size of a file. A larger one is generated data, but a notebook holds pictures too.
+pub fn most_bytes(path: &Path) -> u64 {
+    if notebook::is_notebook(path) { 256 << 20 } else { 8 << 20 }
+}
+
+/// A project may have a backend for another vendor's devices, whose launches look like Ascend C's.
+fn is_cuda(path: &Path, disk: &dyn Disk) -> bool {
+    let is_ours = |bytes: Vec<u8>| {
+        let text = String::from_utf8_lossy(&bytes);
+        ["aclrt", "aclnn", "aclmdl", "acl/acl", "__aicore__"].iter().any(|word| text.contains(word))
+    };
+    path.extension().is_some_and(|it| it == "cu" || it == "cuh")
+        && !disk.read(path, most_bytes(path)).map_or(true, is_ours)
+}
 
 /// The files around the input.
 pub trait Disk {
@@ -43,11 +58,23 @@ impl Disk for NoDisk {
 
 pub struct Input<'a> {
     pub root: Root<'a>,
-    /// Further folders in which to look for includes and imports.
-    pub include: &'a [PathBuf],
+    pub build: &'a Build,
     pub disk: &'a dyn Disk,
 }
 
+/// What the program's build would tell the compiler.
+#[derive(Clone, Default)]
+pub struct Build {
+    /// Further folders in which to look for includes and imports.
+    pub include: Vec<PathBuf>,
+    /// Each is `NAME` or `NAME=VALUE`.
+    pub defined: Vec<String>,
+    pub undefined: Vec<String>,
+    /// The macros of each file that the build lists. It has no others.
+    pub by_file: BTreeMap<PathBuf, Vec<String>>,
+}
+
+#[derive(Clone)]
 pub enum Root<'a> {
     File {
         language: Language,
@@ -61,7 +88,13 @@ pub enum Root<'a> {
 impl<'a> Input<'a> {
     pub fn pasted(language: Language, text: &'a str) -> Self {
         let root = Root::File { language, path: PathBuf::new(), bytes: text.as_bytes() };
-        Self { root, include: &[], disk: &NoDisk }
+        static NO_BUILD: Build = Build {
+            include: Vec::new(),
+            defined: Vec::new(),
+            undefined: Vec::new(),
+            by_file: BTreeMap::new(),
+        };
+        Self { root, build: &NO_BUILD, disk: &NoDisk }
     }
 }
 
@@ -75,22 +108,39 @@ pub struct Loader<'a> {
     input: &'a Input<'a>,
     language: Language,
     roots: Vec<PathBuf>,
+    /// The roots by their last part, so that an include need not look through all.
+    by_name: HashMap<OsString, Vec<PathBuf>>,
     failed: HashSet<PathBuf>,
     pub errors: Vec<InputError>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(input: &'a Input<'a>, language: Language) -> Self {
-        let roots = match &input.root {
+        let roots: Vec<_> = match &input.root {
             Root::File { language: own, path, .. } if *own == language => vec![tidy(path)],
             Root::File { .. } => Vec::new(),
             Root::Folder(files) => files
                 .iter()
-                .filter(|it| Language::of_path(it) == Some(language))
+                .filter(|it| Language::of_path(it) == Some(language) && !is_cuda(it, input.disk))
                 .map(|it| tidy(it))
                 .collect(),
         };
-        Self { input, language, roots, failed: HashSet::new(), errors: Vec::new() }
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for root in &roots {
+            by_name
+                .entry(root.file_name().unwrap_or_default().into())
+                .or_default()
+                .push(root.clone());
+        }
+        Self { input, language, roots, by_name, failed: HashSet::new(), errors: Vec::new() }
+    }
+
+    pub fn build(&self) -> &'a Build {
+        self.input.build
+    }
+
+    fn roots_named(&self, path: &Path) -> &[PathBuf] {
+        self.by_name.get(path.file_name().unwrap_or_default()).map_or(&[], Vec::as_slice)
     }
 
     pub fn roots(&self) -> Vec<PathBuf> {
@@ -103,20 +153,15 @@ impl<'a> Loader<'a> {
         if name.has_root() {
             return None;
         }
-        let folders = beside.into_iter().chain(self.input.include.iter().map(PathBuf::as_path));
+        let folders =
+            beside.into_iter().chain(self.input.build.include.iter().map(PathBuf::as_path));
         let direct = folders
             .map(|folder| tidy(&folder.join(name)))
             .find(|path| self.input.disk.is_file(path));
         // We cannot read the build's own search path, so any folder of the program will do.
-        let shared = |path: &&PathBuf| {
-            path.components()
-                .zip(beside.unwrap_or(name).components())
-                .take_while(|(a, b)| a == b)
-                .count()
-        };
-        direct.or_else(|| {
-            self.roots.iter().rev().filter(|path| path.ends_with(name)).max_by_key(shared).cloned()
-        })
+        let shared = |path: &&PathBuf| shared_parts(path, beside.unwrap_or(name));
+        let members = self.roots_named(name).iter().rev();
+        direct.or_else(|| members.filter(|path| path.ends_with(name)).max_by_key(shared).cloned())
     }
 
     pub fn sources_in(&self, folder: &Path) -> Vec<PathBuf> {
@@ -133,20 +178,18 @@ impl<'a> Loader<'a> {
     }
 
     fn text(&self, path: &Path) -> Result<String, InputError> {
-        let read;
+        let (mut read, limit) = (None, most_bytes(path));
         let bytes = match &self.input.root {
             Root::File { path: own, bytes, .. } if tidy(own) == path => *bytes,
-            _ => {
-                read = self.input.disk.read(path, MOST_SOURCE_BYTES + 1).map_err(unreadable)?;
-                &read
-            }
+            _ => read.insert(self.input.disk.read(path, limit + 1).map_err(unreadable)?),
         };
-        if bytes.len() as u64 > MOST_SOURCE_BYTES {
-            let message = format!(
-                "it is larger than the limit of {} MiB for source code",
-                MOST_SOURCE_BYTES >> 20
-            );
+        if bytes.len() as u64 > limit {
+            let message =
+                format!("it is larger than the limit of {} MiB for source code", limit >> 20);
             return Err(InputError { place: None, message, help: None });
+        }
+        if notebook::is_notebook(path) {
+            return notebook::code(&whole_text(bytes)?);
         }
         // The front ends rely on every line having an end.
         whole_text(bytes).map(|text| if text.ends_with('\n') { text } else { text + "\n" })
@@ -163,7 +206,8 @@ impl<'a> Loader<'a> {
             self.refuse(&format!("it has more than {MOST_FILES} source files"));
             return None;
         }
-        let role = match (&self.input.root, self.roots.iter().any(|root| root == path)) {
+        let role = match (&self.input.root, self.roots_named(path).iter().any(|root| root == path))
+        {
             (Root::File { .. }, true) => Role::Input,
             (_, true) => Role::Member,
             (_, false) => Role::Library,
@@ -191,6 +235,9 @@ impl<'a> Loader<'a> {
     pub fn refuse_file(&mut self, texts: &Texts, file: FileId, message: &str) {
         let place = texts.place(Position { file, start: 0, end: 0 });
         let place = Some(Place { text: String::new(), ..place });
-        self.errors.push(InputError { place, message: message.to_owned(), help: None });
+        let error = InputError { place, message: message.to_owned(), help: None };
+        if !self.errors.contains(&error) {
+            self.errors.push(error);
+        }
     }
 }

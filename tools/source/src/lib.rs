@@ -7,40 +7,42 @@
 mod board;
 mod branches;
 mod cpp;
+pub mod fixes;
 mod input;
 mod library;
 mod machine;
+mod notebook;
 mod notes;
 mod parse;
 mod paste;
 mod prelude;
 mod program;
 mod python;
+mod search;
 mod starts;
 mod syntax;
+mod tables;
 mod texts;
+mod verdict;
+mod walk;
 
-use std::cell::RefCell;
-use std::collections::HashSet;
-use std::rc::Rc;
+use std::collections::VecDeque;
 
-use aclguard_checker::player::Player;
-use aclguard_checker::shown::{MOST_PATHS, Shown};
-use aclguard_checker::vendor::{self, Vendor};
-use aclguard_checker::{Diagnostic, Files, Language, Options, Report};
-use aclguard_core::internal::{Lent, Validator};
+use aclguard_checker::words::{did_you_mean, quoted};
+use aclguard_checker::{Coverage, Diagnostic, Files, InputError, Language, Options, Report};
 
 use self::input::Loader;
-pub use self::input::{Disk, Input, MOST_SOURCE_BYTES, Root};
-use self::machine::entries::{self, Entry};
+pub use self::input::{Build, Disk, Input, Root, most_bytes};
 use self::notes::Notes;
 use self::program::Program;
-use self::texts::Position;
+use self::search::sites::Sites;
+pub use self::texts::tidy;
+use self::texts::{FileId, Texts};
+use self::verdict::Verdict;
 
-/// The bound on steps over all entry points. One of them gets at most half.
-const MOST_STEPS: usize = 8_000_000;
-/// Source code does not say which machine it is for, so no device id that any has is wrong.
-const DEVICES: u32 = 64;
+/// A program is read again for each set of macros that leads to more calls, within both of these.
+const MOST_READINGS: usize = 32;
+const MOST_BYTES_READ_AGAIN: usize = 8 << 20;
 
 /// Checks one program, and hands `emit` each finding as it is made.
 pub fn check(
@@ -49,100 +51,107 @@ pub fn check(
     files: &dyn Files,
     emit: &mut dyn FnMut(Diagnostic),
 ) -> Report {
-    let mut check = Check {
-        options,
-        files,
-        emit,
-        shown: Shown::default(),
-        report: Report::default(),
-        steps: 0,
-    };
+    let (mut verdict, mut input_errors) = (Verdict::new(options, files, emit), Vec::new());
+    let (mut coverage, mut titles) = (Coverage::default(), Vec::new());
     for language in [Language::Cpp, Language::Python] {
-        let mut loader = Loader::new(&input, language);
-        let mut program = if language == Language::Cpp {
-            cpp::read(&mut loader)
-        } else {
-            python::read(&mut loader)
+        let mut check = Check {
+            verdict: &mut verdict,
+            sites: Sites::default(),
+            notes: Notes::default(),
+            files_seen: 0,
         };
+        let mut loader = Loader::new(&input, language);
+        let program = match language {
+            Language::Cpp => check.all_builds(&mut loader),
+            _ => check.reading(python::read(&mut loader), &[]),
+        };
+        check.end(&program, &mut coverage);
+        input_errors.append(&mut loader.errors);
+        if !options.entries.is_empty() {
+            titles.extend(starts::titles(&program));
+        }
+    }
+    for name in
+        options.entries.iter().filter(|name| !titles.iter().any(|it| starts::is_named(it, name)))
+    {
+        let message = format!("it has no function {} that leads to an AscendCL call", quoted(name));
+        let names =
+            titles.iter().flat_map(|it| [&it[..], it.rsplit([':', '.']).next().unwrap_or(it)]);
+        input_errors.push(InputError { place: None, message, help: did_you_mean(name, names) });
+    }
+    verdict.summary.coverage = (coverage.total() > 0).then_some(coverage);
+    Report { summary: verdict.end(), input_errors }
+}
+
+/// The check of a program's files of one language.
+struct Check<'a, 'v> {
+    verdict: &'a mut Verdict<'v>,
+    sites: Sites,
+    notes: Notes,
+    files_seen: usize,
+}
+
+impl Check<'_, '_> {
+    /// Returns the last reading, which has the files of all.
+    fn all_builds(&mut self, loader: &mut Loader<'_>) -> Program {
+        let mut program = self.reading(cpp::read(loader, Texts::default(), &[]), &[]);
+        let bytes: usize = program.texts.iter().map(|text| text.contents.len()).sum();
+        let most = (MOST_BYTES_READ_AGAIN / bytes.max(1)).clamp(1, MOST_READINGS);
+        let (mut read, mut wanted) = (vec![Vec::new()], VecDeque::new());
+        loop {
+            let assumed = &read[read.len() - 1];
+            for skipped in std::mem::take(&mut program.skipped) {
+                let Some(needs) = skipped.needs else {
+                    let own =
+                        skipped.sites.into_iter().filter(|at| !program.texts[at.file].is_library);
+                    self.notes.left_out.extend(own.filter(|_| assumed.is_empty()));
+                    continue;
+                };
+                self.sites.add(&program.texts, skipped.sites.iter().copied());
+                wanted.push_back(([assumed.clone(), needs].concat(), skipped.sites));
+            }
+            wanted.retain(|(macros, sites)| {
+                !read.contains(macros) && sites.iter().any(|at| self.sites.unreached.contains(at))
+            });
+            let Some((assumed, _)) = wanted.pop_front().filter(|_| read.len() <= most) else {
+                return program;
+            };
+            assumed.iter().for_each(|it| self.notes.assumed_macros.count(it, 1));
+            program = self.reading(cpp::read(loader, program.texts, &assumed), &assumed);
+            read.push(assumed);
+        }
+    }
+
+    fn reading(&mut self, mut program: Program, assumed: &[String]) -> Program {
         program.complete();
-        check.report.input_errors.append(&mut loader.errors);
-        check.program(&program);
-    }
-    if check.shown.has_left_out_paths {
-        let note =
-            format!("showed a finding for only the first {MOST_PATHS} paths that lead to it");
-        check.report.summary.notes.push(note);
-    }
-    check.report
-}
-
-struct Check<'a> {
-    options: &'a Options,
-    files: &'a dyn Files,
-    emit: &'a mut dyn FnMut(Diagnostic),
-    shown: Shown,
-    report: Report,
-    steps: usize,
-}
-
-impl Check<'_> {
-    fn program(&mut self, program: &Program) {
-        let (mut notes, mut reached) = (Notes::default(), HashSet::new());
-        let (candidates, calls) = (starts::candidates(program), self.report.summary.calls);
-        let entries = starts::programs(program);
-        for &entry in entries.iter().filter(|_| program.has_vendor_call) {
-            self.run(program, entry, &mut notes, &mut reached);
+        for file in
+            std::mem::replace(&mut self.files_seen, program.texts.count())..program.texts.count()
+        {
+            let text = &program.texts[file as FileId];
+            self.verdict.allowances.read(&text.shown_as, &text.contents);
         }
-        let has_main = entries.iter().any(|it| matches!(it, Entry::Main(_)));
-        let is_whole = (has_main || program.has_init) && self.report.summary.calls > calls;
-        for candidate in candidates {
-            if reached.contains(&candidate.at) {
-                continue;
-            }
-            if !is_whole && (candidate.is_uncalled || candidate.mentions.has_vendor_call) {
-                notes.entry_points.count(&candidate.title, 1);
-                if let Some(recorder) = &self.options.recorder {
-                    recorder.name_next_run(&candidate.title);
-                }
-                self.run(program, candidate.entry, &mut notes, &mut reached);
-            } else if candidate.mentions.has_vendor_call {
-                notes.unreached.count(&candidate.title, 1);
-            }
+        let sites = program.sites.iter().map(|(at, _)| at).chain(&program.unparsed);
+        self.sites.add(&program.texts, sites.copied());
+        if program.has_vendor_call {
+            search::run(&program, assumed, self.verdict, &mut self.sites, &mut self.notes);
         }
-        self.report.summary.notes.extend(notes.in_words(program));
+        program
     }
 
-    fn run(
-        &mut self,
-        program: &Program,
-        entry: Entry<'_>,
-        notes: &mut Notes,
-        reached: &mut HashSet<Position>,
-    ) {
-        let Self { options, files, emit, shown, report: Report { summary, .. }, steps } = self;
-        let settings = vendor::settings(options, DEVICES);
-        let mut validator = Validator::new(settings, Lent::growing());
-        if options.chip.is_none() {
-            validator.doubt_chip();
+    fn end(self, program: &Program, coverage: &mut Coverage) {
+        let Self { verdict, sites, notes, .. } = self;
+        let mut allowances = std::mem::take(&mut verdict.allowances);
+        sites
+            .unreached
+            .iter()
+            .chain(&notes.left_out)
+            .for_each(|&at| allowances.trust(&program.texts.place(at)));
+        let libraries: Vec<_> =
+            program.texts.iter().filter(|it| it.is_library).map(|it| &it.shown_as).collect();
+        for unused in allowances.unused().filter(|it| !libraries.contains(&&it.place.file)) {
+            verdict.add(unused);
         }
-        let mut player = Player::new(validator, options, *emit);
-        player.shown = Some(shown);
-        let vendor = Rc::new(RefCell::new(Vendor::new(player, settings, *files)));
-        let most_steps = MOST_STEPS.saturating_sub(*steps).min(MOST_STEPS / 2);
-        let mut world = entries::run(program, &vendor, entry, most_steps);
-        *steps += world.steps;
-        // A wait may be open only because we stopped following the thread that ends it.
-        if !world.notes.hit_bound {
-            vendor.borrow_mut().player.end();
-        }
-        world.notes.assumed_board = vendor.borrow().player.has_assumed_board;
-        let run = std::mem::take(&mut vendor.borrow_mut().player.summary);
-        reached.extend(&world.reached);
-        // A script that has nothing to do with AscendCL assumed nothing worth a word.
-        if run.calls > 0 || world.notes.hit_bound {
-            notes.absorb(world.notes);
-        }
-        drop(vendor);
-        summary.add(&run);
+        sites.add_to(coverage, &program.texts);
+        verdict.summary.notes.extend(notes.in_words(program));
     }
 }

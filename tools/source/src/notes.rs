@@ -23,8 +23,12 @@ pub struct Notes {
     /// The functions out of sight that were given a handle, or are taken to wait.
     pub unseen: Tally,
     pub entry_points: Tally,
-    /// Functions with AscendCL calls that no run entered.
-    pub unreached: Tally,
+    pub further_paths: u64,
+    /// The macros that further readings assumed.
+    pub assumed_macros: Tally,
+    /// The calls in branches of `#if` that the build does not take.
+    pub left_out: Vec<Position>,
+    pub has_endless_loop: bool,
 }
 
 impl Notes {
@@ -84,12 +88,23 @@ impl Notes {
             ),
         );
         flag(
+            self.further_paths > 0,
+            &format!(
+                "followed {} to reach other calls",
+                counted(self.further_paths, "further path")
+            ),
+        );
+        flag(
             self.threads_skipped > 0,
             &format!("did not follow {}", counted(self.threads_skipped, "further thread")),
         );
         for (what, list) in [
             ("checked on their own, as entry points", self.entry_points.names()),
-            ("never reached, so not checked", self.unreached.names()),
+            (
+                "also read with these macros, which `-D` or `-U` settles",
+                self.assumed_macros.names(),
+            ),
+            ("AscendCL calls that `#if` leaves out of this build", places(&self.left_out)),
             ("out of sight, so what they were given became unknown", self.unseen.names()),
             ("not found", missing.names()),
             ("loops that were cut short", places(&self.cut_loops)),

@@ -7,7 +7,7 @@ pub(crate) use crate::machine::heap::{
 pub(crate) use crate::machine::types::{Layout, ResolvedType};
 pub(crate) use crate::machine::{
     Access, CallSite, Flow, Frame, Jump, LibraryCall, Local, Machine, Operand, Passed, Pending,
-    World,
+    Stage, World,
 };
 pub(crate) use crate::program::Program;
 pub(crate) use crate::syntax::{

@@ -12,7 +12,7 @@ pub struct Candidate<'a> {
     pub entry: Entry<'a>,
     pub title: String,
     pub at: Position,
-    name: &'a Name,
+    pub name: &'a Name,
     pub mentions: &'a Mentions,
     /// No other function of the input mentions it.
     pub is_uncalled: bool,
@@ -52,8 +52,7 @@ pub fn candidates(program: &Program) -> Vec<Candidate<'_>> {
         }
     });
     let definitions = program.units.iter().flat_map(|unit| &unit.definitions).map(|it| {
-        let (entry, title) =
-            (Entry::Definition(it.at.file, it), title(it.class.as_ref(), ".", &it.name));
+        let (entry, title) = (Entry::Definition(it), title(it.class.as_ref(), ".", &it.name));
         // A class's name calls its `__init__`.
         let name = it.class.as_ref().filter(|_| &*it.name == "__init__").unwrap_or(&it.name);
         Candidate { entry, title, at: it.at, name, mentions: &it.mentions, is_uncalled: true }
@@ -77,9 +76,24 @@ pub fn candidates(program: &Program) -> Vec<Candidate<'_>> {
         .filter(|(_, all)| all.iter().any(|it| is_own(it)))
         .map(|(name, _)| (*name).clone())
         .collect();
-    all.retain(|candidate| is_own(candidate) && leading.contains(&candidate.at));
+    let is_main = |it: &Candidate<'_>| matches!(it.entry, Entry::Function(it) if &*it.name == "main" && it.owner.is_none());
+    all.retain(|it| is_own(it) && leading.contains(&it.at) && !is_main(it));
     all.iter_mut()
         .for_each(|it| it.is_uncalled = !called.contains(it.name.trim_start_matches('~')));
     all.sort_by_key(|it| (!it.is_uncalled, it.at.file, it.at.start));
     all
+}
+
+/// Whether the user's `name` means the function with this title. Either may have more scopes.
+pub fn is_named(title: &str, name: &str) -> bool {
+    let [title, name] =
+        [title, name].map(|it| it.rsplit([':', '.']).filter(|part| !part.is_empty()));
+    let mut pairs = title.zip(name).peekable();
+    pairs.peek().is_some() && pairs.all(|(own, wanted)| own == wanted)
+}
+
+/// The titles of all that `--entry` may name.
+pub fn titles(program: &Program) -> Vec<String> {
+    let main = (!programs(program).is_empty()).then(|| "main".to_owned());
+    candidates(program).into_iter().map(|it| it.title).chain(main).collect()
 }

@@ -49,6 +49,8 @@ pub enum Form {
     SizeOf(Operand),
     /// Braces in C++; a list, tuple or set in Python.
     List(Vec<Argument>),
+    /// Braces in which an item says where it goes, as in `{ [KIND] = value }`.
+    Designated(Vec<(Option<Expression>, Expression)>),
     Dictionary(Vec<(Expression, Expression)>),
     Function(Box<Function>),
     Class(Box<PythonClass>),
@@ -90,6 +92,8 @@ pub struct Call {
     pub arguments: Vec<Argument>,
     /// The variable that keeps the result, as it is written.
     pub receiver: Option<Name>,
+    /// The pyACL function that the text names, for when we have not seen its alias assigned.
+    pub vendor_path: Option<Name>,
 }
 
 pub struct Argument {
@@ -104,6 +108,8 @@ pub struct Type {
     /// The name, without its namespace.
     pub name: Name,
     pub is_std: bool,
+    /// Its outermost length is that of a `std::array`.
+    pub is_std_array: bool,
     pub is_const: bool,
     pub arguments: Vec<Type>,
     pub pointers: u8,
@@ -250,6 +256,8 @@ pub enum Variadic {
 #[derive(Default)]
 pub struct Captures {
     pub copies_by_default: bool,
+    /// It can use the object of the method that made it.
+    pub has_this: bool,
     pub shared: Vec<Name>,
     pub copied: Vec<(Name, Expression)>,
 }
@@ -283,7 +291,7 @@ impl Expression {
     }
 
     pub fn call(callee: Self, arguments: Vec<Argument>) -> Self {
-        let call = Call { callee, as_type: None, arguments, receiver: None };
+        let call = Call { callee, as_type: None, arguments, receiver: None, vendor_path: None };
         Self::new(call.callee.at, Form::Call(Box::new(call)))
     }
 

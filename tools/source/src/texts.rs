@@ -1,5 +1,6 @@
 //! The files that were read, and positions in them.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ pub type FileId = u32;
 const MOST_TRAILING_BYTES: usize = 1024;
 
 /// A range of bytes in a file.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub file: FileId,
     pub start: u32,
@@ -22,7 +23,7 @@ pub struct Position {
 pub struct Text {
     pub path: PathBuf,
     /// The name that findings show, or `None` for the input itself.
-    shown_as: Option<Arc<str>>,
+    pub shown_as: Option<Arc<str>>,
     pub contents: Arc<str>,
     line_starts: Vec<u32>,
     /// It was only included or imported, so nothing in it is an entry point.
@@ -36,27 +37,41 @@ impl Text {
 }
 
 #[derive(Default)]
-pub struct Texts(Vec<Text>);
+pub struct Texts {
+    all: Vec<Text>,
+    by_path: HashMap<PathBuf, FileId>,
+}
 
 impl Texts {
     pub fn add(&mut self, path: PathBuf, contents: &str, role: Role) -> FileId {
         let breaks = contents.match_indices('\n').map(|(index, _)| index as u32 + 1);
-        self.0.push(Text {
+        let file = self.all.len() as FileId;
+        self.by_path.insert(path.clone(), file);
+        self.all.push(Text {
             shown_as: (role != Role::Input).then(|| path.to_string_lossy().into()),
             path,
             contents: contents.into(),
             line_starts: std::iter::once(0).chain(breaks).collect(),
             is_library: role == Role::Library,
         });
-        self.0.len() as FileId - 1
+        file
     }
 
     pub fn find(&self, path: &Path) -> Option<FileId> {
-        self.0.iter().position(|text| text.path == path).map(|index| index as FileId)
+        self.by_path.get(path).copied()
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.all.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Text> {
+        self.all.iter()
+    }
+
+    /// What is written there.
+    pub fn at(&self, at: Position) -> &str {
+        self[at.file].contents.get(at.start as usize..at.end as usize).unwrap_or_default()
     }
 
     pub fn place(&self, at: Position) -> Place {
@@ -83,8 +98,7 @@ impl Texts {
 
     /// How many leading parts the two paths share. The same file scores highest.
     pub fn closeness(&self, one: FileId, other: FileId) -> usize {
-        let parts = self[one].path.components().zip(self[other].path.components());
-        if one == other { usize::MAX } else { parts.take_while(|(a, b)| a == b).count() }
+        if one == other { usize::MAX } else { shared_parts(&self[one].path, &self[other].path) }
     }
 }
 
@@ -92,7 +106,7 @@ impl std::ops::Index<FileId> for Texts {
     type Output = Text;
 
     fn index(&self, file: FileId) -> &Text {
-        &self.0[file as usize]
+        &self.all[file as usize]
     }
 }
 
@@ -103,6 +117,10 @@ pub enum Role {
     /// A file of the folder that was given.
     Member,
     Library,
+}
+
+pub fn shared_parts(one: &Path, other: &Path) -> usize {
+    one.components().zip(other.components()).take_while(|(a, b)| a == b).count()
 }
 
 /// Removes `.` and inner `..`, so that one file has one name.

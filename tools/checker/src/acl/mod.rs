@@ -16,13 +16,14 @@ use aclguard_hal::AclCode;
 
 use self::calls::Prepared;
 use self::directives::Directive;
-use self::syntax::{Action, Line, Statement};
+use self::syntax::{Action, CallSyntax, Form, Line, Statement};
 use self::tokens::{Cursor, Mistake, Parsed};
 use self::trace::{Made, Trace};
 use self::values::Names;
 use crate::lines::Lines;
-use crate::player::{Half, Player, Recorded};
-use crate::vendor::{self, Value, Vendor};
+use crate::player::{Half, Outlet, Player, Recorded};
+use crate::vendor::{self, Invocation, Value, Vendor};
+use crate::words::quoted;
 use crate::{Diagnostic, Files, InputError, Options, Place, Report};
 
 const DEFAULT_DEVICES: u32 = 2;
@@ -48,7 +49,7 @@ pub fn check_on<'a>(
     emit: &'a mut dyn FnMut(Diagnostic),
 ) -> Report {
     let settings = vendor::settings(options, DEFAULT_DEVICES);
-    let player = Player::new(Validator::new(settings, slots), options, emit);
+    let player = Player::new(Validator::new(settings, slots), options, Outlet::Streamed(emit));
     let mut reader = Reader {
         vendor: Vendor::new(player, settings, files),
         names: Names::default(),
@@ -101,6 +102,7 @@ impl Reader<'_> {
         let mut lines = Lines::new(input)?;
         let mut comment_since = None;
         while let Some((number, text)) = lines.next_line()? {
+            self.vendor.player.allowances.read_line(&None, number, text);
             let mut cursor = Cursor::new(text, comment_since.is_some());
             let result = match syntax::line(&mut cursor) {
                 Ok(Line::Empty) => Ok(()),
@@ -226,6 +228,24 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// A name that nothing has set is an unknown value, and may be a typing mistake.
+    fn note_unknown_names(
+        &mut self,
+        call: &CallSyntax<'_>,
+        invocation: &Invocation<'_>,
+        place: &Place,
+    ) {
+        let summary = &mut self.vendor.player.summary;
+        for index in invocation.unknown_handles(true).filter(|_| !self.trace.is_declared) {
+            if let Some(Form::Name(name)) = call.arguments.get(index).map(|it| &it.form) {
+                summary.note_unknown_handle(place, || match self.names.suggest_for(name) {
+                    Some(meant) => format!("{} (did you mean `{meant}`?)", quoted(name)),
+                    None => quoted(name),
+                });
+            }
+        }
+    }
+
     fn statement(&mut self, statement: &Statement<'_>, line: usize, text: &str) -> Parsed<()> {
         let target = statement.target.as_ref().map(|(name, _)| *name);
         let mut value = Value::UNKNOWN;
@@ -244,6 +264,7 @@ impl Reader<'_> {
                 if self.errors.is_empty() {
                     let (text, span) = (text[..statement.end].to_owned(), syntax.name_span.clone());
                     let place = Place { file: None, line, text, span };
+                    self.note_unknown_names(syntax, &invocation, &place);
                     self.enter_line(place, created, Made::Call(syntax.name));
                     (invocation.kernel, invocation.jpeg) = (self.kernel.take(), self.jpeg.take());
                     invocation.refusal = self.refusal.take();

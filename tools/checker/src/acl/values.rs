@@ -7,7 +7,7 @@ use aclguard_core::internal::Arg;
 use super::syntax::{Expression, Form};
 use super::tokens::{Mistake, Parsed};
 use crate::vendor::{Slot, Value, Variables, constant, constants};
-use crate::words::{did_you_mean, quoted};
+use crate::words::{did_you_mean, nearest, quoted};
 
 /// A name with one of these starts is meant as a vendor constant, and not as an unknown value.
 const CONSTANT_PREFIXES: [&str; 3] = ["ACL_", "PIXEL_FORMAT_", "DVPP_CHNMODE_"];
@@ -34,6 +34,17 @@ impl Names {
         // Only `&x` written in the call itself receives an output.
         let is_address = matches!(value, Value::Variable(_));
         self.set(slot, if is_address { Value::Plain(Arg::Local) } else { value });
+    }
+
+    /// The variable that was probably meant, if nothing has set one of this name.
+    pub fn suggest_for(&self, name: &str) -> Option<&str> {
+        const SHORTEST: usize = 3;
+        if name.len() < SHORTEST || self.slots.contains_key(name) {
+            return None;
+        }
+        let mut names: Vec<_> = self.slots.keys().map(String::as_str).collect();
+        names.sort_unstable();
+        nearest(name, names)
     }
 
     fn slot(&mut self, name: &str) -> Slot {

@@ -141,7 +141,7 @@ impl Recording {
         timeline.marks.push(Mark {
             call,
             rule: diagnostic.rule.name(),
-            severity: diagnostic.severity().to_string(),
+            severity: diagnostic.severity.to_string(),
             message: diagnostic.message,
         });
         if let Some([Some(from), Some(to)]) = finding.race().map(|it| it.map(|it| self.call_at(it)))

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use aclguard_checker::words::for_python;
 use aclguard_checker::{Diagnostic, Place, whole_text};
 use aclguard_core::Rule;
 use aclguard_hal::AclCode;
@@ -75,18 +76,17 @@ impl Words {
             true => self.message,
             false => format!("{}: {}", self.spot.callee, self.message),
         };
-        Some(Diagnostic {
-            rule: Rule::named(&self.rule)?,
+        let mut diagnostic = Diagnostic {
             code: self.code.map(AclCode),
-            place,
-            message,
             label: self.label,
             note: self.note,
-            help: self.help,
             related: related.collect(),
-            callers: Vec::new(),
             function: self.spot.function,
-            count: None,
-        })
+            ..Diagnostic::new(Rule::named(&self.rule)?, place, message, self.help)
+        };
+        if self.spot.file.ends_with(".py") {
+            diagnostic.help = for_python(&diagnostic.help);
+        }
+        Some(diagnostic)
     }
 }

@@ -73,3 +73,22 @@ fn only_an_earlier_runs_further_traces_are_removed() {
     );
     assert_eq!(run.stdout, "t.2.acl\nt.3.acl\nt.acl\nt.2.acl\nt.acl\n2\naclInit(NULL);\n");
 }
+
+#[test]
+fn a_baseline_a_comment_and_a_file_of_options_serve_a_run() {
+    let run = script(
+        r#"build race
+        status() { "$aclguard" run "$@" && echo 0 || echo $?; }; aclguard=$2
+        echo 'mock = true' > aclguard.toml
+        status ./race
+        status --write-baseline known.json ./race
+        status --baseline known.json ./race
+        printf 'int aclInit(char *), aclFinalize();\nint main() {\naclInit(0);\naclInit(0); %s\naclFinalize();\n}\n' \
+            '// aclguard: allow(init-repeat)' > twice.c
+        ${CC:-cc} -g twice.c -o twice -L"$ASCEND_HOME_PATH/lib64" -lascendcl
+        status --deny-warnings ./twice"#,
+    );
+    assert_eq!(run.stdout, "1\n0\n0\n0\n");
+    run.assert_says("1 in the baseline");
+    run.assert_says("1 allowed");
+}

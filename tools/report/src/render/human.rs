@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use aclguard_checker::words::counted;
-use aclguard_checker::{Caller, Diagnostic, InputError, Report};
+use aclguard_checker::words::{counted, printable};
+use aclguard_checker::{Caller, Diagnostic, Fix, InputError, Report};
 use aclguard_core::{Rule, Severity};
 
 use super::Renderer;
@@ -60,8 +60,8 @@ impl<W: Write> Renderer for Human<W> {
             .collect();
         let others = related.iter().map(|(place, note)| (place, note.as_str()));
         let excerpt = Excerpt {
-            heading: format!("{}[{rule}]", rule.severity()),
-            colour: if rule.severity() == Severity::Error { ERROR } else { WARNING },
+            heading: format!("{}[{rule}]", diagnostic.severity),
+            colour: if diagnostic.severity == Severity::Error { ERROR } else { WARNING },
             message,
             file,
             marks: [(place, label.as_str())].into_iter().chain(others).collect(),
@@ -73,7 +73,14 @@ impl<W: Write> Renderer for Human<W> {
                 .chain([("help", help.as_str())])
                 .collect(),
         };
-        writeln!(self.out, "{}\n", excerpt.render(self.styled))
+        writeln!(self.out, "{}", excerpt.render(self.styled))?;
+        if let Some(Fix { title, before, lines }) = &diagnostic.fix {
+            let (name, line) = (printable(before.file_or(file)), before.line);
+            writeln!(self.out, "fix: {}\n--- {name}\n+++ {name}", printable(title))?;
+            writeln!(self.out, "@@ -{},0 +{line},{} @@", line - 1, lines.len())?;
+            lines.iter().try_for_each(|line| writeln!(self.out, "+{}", printable(line)))?;
+        }
+        writeln!(self.out)
     }
 
     fn end_file(&mut self, file: &str, report: &Report) -> io::Result<()> {
@@ -83,7 +90,9 @@ impl<W: Write> Renderer for Human<W> {
             let more = counted(count - 1, "more call");
             writeln!(self.out, "  {rule} is shown once, and holds for {more}")?;
         }
-        unchecked(&report.summary).iter().try_for_each(|note| writeln!(self.out, "  {note}"))?;
+        unchecked(file, &report.summary)
+            .iter()
+            .try_for_each(|note| writeln!(self.out, "  {note}"))?;
         self.out.flush()
     }
 

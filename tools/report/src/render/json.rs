@@ -24,6 +24,16 @@ struct Line<'a> {
     function: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<Fix<'a>>,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    title: &'a str,
+    file: &'a str,
+    before_line: usize,
+    lines: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -46,7 +56,7 @@ impl<W: Write> Renderer for Json<W> {
             file: own,
             line: diagnostic.place.line,
             column: diagnostic.place.column(),
-            severity: diagnostic.severity().to_string(),
+            severity: diagnostic.severity.to_string(),
             rule: diagnostic.rule.name(),
             code: diagnostic.code.map(|code| code.0),
             message: &diagnostic.message,
@@ -54,6 +64,12 @@ impl<W: Write> Renderer for Json<W> {
             function: diagnostic.function.as_deref(),
             count: diagnostic.count,
             related: related.collect(),
+            fix: diagnostic.fix.as_ref().map(|it| Fix {
+                title: &it.title,
+                file: it.before.file_or(file),
+                before_line: it.before.line,
+                lines: &it.lines,
+            }),
         };
         serde_json::to_writer(&mut self.0, &line)?;
         writeln!(self.0)

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use aclguard_checker::vendor::{Callee, is_vendor_name};
+use aclguard_hal::table::TYPES;
 use tree_sitter::Node;
 
 use super::repairs::{ELIDED, ELLIPSIS};
@@ -85,6 +86,7 @@ impl Lowering<'_> {
             if text[..start].ends_with([' ', '\n'])
                 && text[start + name.len()..].starts_with(" (")
                 && Callee::named(name).is_some()
+                && TYPES.iter().all(|(kind, _)| *kind != name)
                 && !self.understood.contains(&start)
             {
                 self.program.unparsed.push(self.source.position(start..start + name.len()));
@@ -118,23 +120,31 @@ impl Lowering<'_> {
     /// Notes the class or enumeration that `node` defines, if it does.
     pub fn type_definition(&mut self, node: Node<'_>) {
         match (node.kind(), field(node, "body")) {
-            ("enum_specifier", Some(body)) => self.enumeration(body),
+            ("enum_specifier", Some(body)) => {
+                self.program.enumerations.push(self.class_name(node));
+                self.enumeration(body);
+            }
             ("class_specifier" | "struct_specifier", Some(body)) => self.class(node, body),
             _ => {}
         }
     }
 
     fn enumeration(&mut self, body: Node<'_>) {
-        let mut previous: Option<Name> = None;
+        // Each counts from the last with a value, so that none needs all before it.
+        let (mut base, mut distance) = (None::<Name>, -1);
         for enumerator in parts(body) {
             let Some(name) = field(enumerator, "name") else { continue };
             let (name, at): (Name, _) = (self.text(name).into(), self.at(name));
             let made = |form| Expression::new(at, form);
-            let value = match (field(enumerator, "value"), previous.replace(name.clone())) {
-                (Some(value), _) => self.expression(value),
-                (None, None) => made(Form::Int(0)),
-                (None, Some(previous)) => {
-                    Expression::binary(at, "+", made(Form::Name(previous)), made(Form::Int(1)))
+            distance += 1;
+            let value = match (field(enumerator, "value"), base.clone()) {
+                (Some(value), _) => {
+                    (base, distance) = (Some(name.clone()), 0);
+                    self.expression(value)
+                }
+                (None, None) => made(Form::Int(distance)),
+                (None, Some(base)) => {
+                    Expression::binary(at, "+", made(Form::Name(base)), made(Form::Int(distance)))
                 }
             };
             let kind = Type { is_const: true, ..Type::default() };
@@ -267,13 +277,14 @@ impl Lowering<'_> {
         let is_conversion = last.kind() == "operator_cast";
         let name = if is_conversion { "operator".into() } else { self.plain_name(last) };
         self.understood.insert(last.start_byte());
+        let body = field(node, "body").or_else(|| part(node, "try_statement"));
         let mut function = Function {
             name,
             owner: scope.or_else(|| self.owner.clone()),
             at: self.at(last),
             parameters: declared.parameters.map(|list| self.parameters(list)).unwrap_or_default(),
             returns: declared.kind,
-            body: field(node, "body").map(|body| self.block(body)),
+            body: body.map(|body| self.block(body)),
             ..Function::default()
         };
         for initializer in part(node, "field_initializer_list").map(parts).unwrap_or_default() {

@@ -8,7 +8,28 @@ use crate::parse::{Lower, field, parts};
 use crate::prelude::*;
 use crate::syntax::{Argument, Call, Captures, Mentions, integer};
 
+/// The index in `[index] = value`.
+fn index_of(item: Node<'_>) -> Option<Node<'_>> {
+    field(item, "designator").filter(|it| it.kind() == "subscript_designator")?.named_child(0)
+}
+
 impl Lowering<'_> {
+    /// A suffix decides the width in which the arithmetic around the literal is done.
+    fn typed_literal(&mut self, node: Node<'_>) -> Expression {
+        let (literal, text) = (self.expression(node), self.text(node));
+        let name = match () {
+            () if text.contains(['l', 'L', 'z', 'Z']) => "int64_t",
+            () if text.ends_with(['u', 'U'])
+                && integer(text).is_some_and(|it| u32::try_from(it).is_ok()) =>
+            {
+                "uint32_t"
+            }
+            () => return literal,
+        };
+        let kind = Type { name: name.into(), ..Type::default() };
+        Expression::new(literal.at, Form::Cast(kind.into(), literal.into()))
+    }
+
     /// Keeps the calls inside something that we do not follow.
     pub fn unknown(&mut self, node: Node<'_>) -> Expression {
         let inner = parts(node).into_iter().filter(|inner| inner.named_child_count() > 0);
@@ -50,13 +71,29 @@ impl Lowering<'_> {
             {
                 return self.expression(inner);
             }
-            "compound_statement" => Form::Block(self.block(node)),
+            "compound_statement" => {
+                let mut block = self.block(node);
+                // As a statement, a lone name would be left out.
+                let last = parts(node).pop().filter(|it| it.kind() == "expression_statement");
+                let name =
+                    last.and_then(|it| it.named_child(0)).filter(|it| it.kind() == "identifier");
+                block.extend(name.map(|it| Statement::Evaluate(self.expression(it))));
+                Form::Block(block)
+            }
             "comma_expression" => {
                 let both = ["left", "right"].map(|side| self.expression_in(node, side));
                 Form::Block(both.map(Statement::Evaluate).into())
             }
             "binary_expression" => {
-                let [left, right] = ["left", "right"].map(|side| self.expression_in(node, side));
+                let [left, right] = ["left", "right"].map(|side| match field(node, side) {
+                    Some(it)
+                        if it.kind() == "number_literal"
+                            && matches!(sign, "+" | "-" | "*" | "<<") =>
+                    {
+                        self.typed_literal(it)
+                    }
+                    _ => self.expression_in(node, side),
+                });
                 return Expression::binary(at, sign, left, right);
             }
             "unary_expression" => {
@@ -96,6 +133,7 @@ impl Lowering<'_> {
                 let at = if &*name == LAUNCH { object.at } else { self.at(member) };
                 if let (LAUNCH, Some(mentions)) = (&*name, self.mentions.last_mut()) {
                     (mentions.has_vendor_call, self.program.has_vendor_call) = (true, true);
+                    self.program.sites.push((at, name.clone()));
                 }
                 return Expression::new(at, Form::Member(object, name));
             }
@@ -112,6 +150,13 @@ impl Lowering<'_> {
                 Some(kind) => Form::SizeOfType(Box::new(self.described_type(kind))),
                 None => Form::SizeOf(self.operand(node, "value")),
             },
+            "initializer_list" if parts(node).into_iter().any(|it| index_of(it).is_some()) => {
+                let item = |it| match index_of(it) {
+                    Some(index) => (Some(self.expression(index)), self.expression_in(it, "value")),
+                    None => (None, self.expression(it)),
+                };
+                Form::Designated(parts(node).into_iter().map(item).collect())
+            }
             "initializer_list" => Form::List(self.arguments(node)),
             "compound_literal_expression" if let Some(kind) = field(node, "type") => {
                 let is_named = kind.kind() != "type_descriptor";
@@ -144,13 +189,14 @@ impl Lowering<'_> {
         let mut as_type = is_name.then(|| self.named_type(function));
         if let Some(Type { name, arguments: types, .. }) = &mut as_type {
             self.mention_function(name, self.split_name(function).1);
+            self.program.note_call(name, callee.at);
             if matches!(&**name, "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast")
                 && let (Some(kind), Some(operand)) = (types.pop(), arguments.pop())
             {
                 return Expression::new(callee.at, Form::Cast(kind.into(), operand.value.into()));
             }
         }
-        let call = Call { callee, as_type, arguments, receiver: None };
+        let call = Call { callee, as_type, arguments, receiver: None, vendor_path: None };
         Expression::new(call.callee.at, Form::Call(Box::new(call)))
     }
 
@@ -177,6 +223,7 @@ impl Lowering<'_> {
         for capture in field(node, "captures").map(parts).unwrap_or_default() {
             let is_shared = capture.prev_sibling().is_some_and(|before| before.kind() == "&");
             let name: Name = self.text(field(capture, "left").unwrap_or(capture)).into();
+            captures.has_this |= matches!(capture.kind(), "lambda_default_capture" | "this");
             match capture.kind() {
                 "lambda_default_capture" => captures.copies_by_default = &*name == "=",
                 "identifier" if is_shared => captures.shared.push(name),

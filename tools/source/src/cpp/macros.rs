@@ -11,7 +11,7 @@ use crate::syntax::Name;
 const MOST_TOKENS: usize = 4_000_000;
 const DEEPEST_ARGUMENTS: usize = 48;
 
-struct Macro {
+pub struct Macro {
     /// This is `None` unless the macro takes arguments.
     parameters: Option<Vec<Name>>,
     is_variadic: bool,
@@ -41,8 +41,16 @@ impl Macros {
         self.tokens_made > MOST_TOKENS
     }
 
-    pub fn undefine(&mut self, name: &str) {
-        self.defined.remove(name);
+    pub fn undefine(&mut self, name: &str) -> Option<Rc<Macro>> {
+        self.defined.remove(name)
+    }
+
+    /// Takes what [`undefine`](Self::undefine) gave.
+    pub fn restore(&mut self, name: &Name, former: Option<Rc<Macro>>) {
+        match former {
+            Some(former) => self.defined.insert(name.clone(), former),
+            None => self.undefine(name),
+        };
     }
 
     /// Takes the tokens after `#define`.

@@ -1,25 +1,28 @@
 //! Reads a C or C++ program: preprocesses each file once, and parses it on its own.
 
 mod conditions;
+pub mod configurations;
 mod declarations;
 mod expressions;
 mod macros;
 mod repairs;
 mod statements;
-mod tokens;
+pub mod tokens;
 mod types;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use self::configurations::Conditional;
 use self::macros::Macros;
 pub use self::repairs::LAUNCH;
 use self::tokens::{ELIDED_COMMENT, Token, tokenize};
 use super::input::{Loader, is_header};
 use super::program::Program;
-use super::texts::{FileId, tidy};
+use super::syntax::Name;
+use super::texts::{FileId, Texts, tidy};
 
-const PREDEFINED: [&str; 3] = ["__cplusplus 201703", "__linux__ 1", "__GNUC__ 12"];
+const PREDEFINED: [&str; 3] = ["__cplusplus=201703", "__linux__", "__GNUC__=12"];
 const DEEPEST_INCLUDE: usize = 64;
 /// These headers are never read, since we know what they declare.
 const VENDOR_HEADERS: [&str; 7] =
@@ -30,23 +33,47 @@ struct Reader<'a, 'b> {
     program: Program,
     macros: Macros,
     read: HashSet<FileId>,
+    /// The included files, in the order of their first inclusion.
     headers: Vec<PathBuf>,
+    included: HashSet<PathBuf>,
+    /// The macros that the user or the program has undefined.
+    settled: HashSet<Name>,
+    /// Those that the program gives a value only if the build does not.
+    defaults: HashSet<Name>,
+    /// The build lists the file that is being read, so we know all of its macros.
+    is_built: bool,
 }
 
-/// An open `#if`.
-struct Conditional {
-    is_active: bool,
-    /// One of its branches was taken, so no later one can be.
-    was_taken: bool,
-}
-
-pub fn read(loader: &mut Loader<'_>) -> Program {
-    let (program, macros, read, headers) = Default::default();
-    let mut reader = Reader { loader, program, macros, read, headers };
-    PREDEFINED.iter().for_each(|definition| reader.macros.define(&tokenize(definition, 0)));
+/// `texts` may hold the files from an earlier reading, which then keep their positions.
+pub fn read(loader: &mut Loader<'_>, texts: Texts, assumed: &[String]) -> Program {
+    let (macros, read, headers, included, defaults) = Default::default();
+    let (build, program) = (loader.build(), Program { texts, ..Program::default() });
+    let settled = build.undefined.iter().map(|name| name[..].into()).collect();
+    let mut reader = Reader {
+        loader,
+        program,
+        macros,
+        read,
+        headers,
+        included,
+        settled,
+        defaults,
+        is_built: false,
+    };
+    for definition in
+        PREDEFINED.into_iter().chain(build.defined.iter().chain(assumed).map(String::as_str))
+    {
+        reader.define(definition);
+    }
     let mut roots = reader.loader.roots();
     roots.sort_by_key(|path| is_header(path));
-    roots.iter().for_each(|path| reader.read_path(path, 0));
+    for path in &roots {
+        let listed = build.by_file.get(path);
+        reader.is_built = listed.is_some() || is_header(path) && !build.by_file.is_empty();
+        let own: Vec<_> = listed.into_iter().flatten().filter_map(|it| reader.define(it)).collect();
+        reader.read_path(path, 0);
+        own.iter().for_each(|name| _ = reader.macros.undefine(name));
+    }
     reader.read_implementations();
     if reader.macros.is_exhausted() {
         reader.loader.refuse("its macros expand to more text than can be checked");
@@ -55,6 +82,20 @@ pub fn read(loader: &mut Loader<'_>) -> Program {
 }
 
 impl Reader<'_, '_> {
+    /// Takes the form of a compiler's `-D`. Returns the macro's name, unless the user has settled it.
+    fn define(&mut self, definition: &str) -> Option<Name> {
+        let (head, value) = definition.split_once('=').unwrap_or((definition, "1"));
+        let tokens = tokenize(&format!("{head} {value}"), 0);
+        let name = tokens.first()?.text.clone();
+        if self.macros.is_defined(&name)
+            || self.loader.build().undefined.iter().any(|it| **it == *name)
+        {
+            return None;
+        }
+        self.macros.define(&tokens);
+        Some(name)
+    }
+
     fn read_path(&mut self, path: &Path, depth: usize) {
         if depth < DEEPEST_INCLUDE
             && let Some(file) = self.loader.load(path, &mut self.program.texts)
@@ -70,42 +111,45 @@ impl Reader<'_, '_> {
     fn preprocess(&mut self, file: FileId, depth: usize) -> Vec<Token> {
         let tokens = tokenize(&self.program.texts[file].contents.clone(), file);
         let (mut output, mut unexpanded) = (Vec::new(), Vec::new());
-        let mut open: Vec<Conditional> = Vec::new();
+        let (mut open, mut skipped) = (Vec::<Conditional>::new(), Vec::new());
         for line in tokens.chunk_by(|_, next| !next.starts_line) {
             let is_active = open.last().is_none_or(|innermost| innermost.is_active);
+            let code = if is_active { &mut unexpanded } else { &mut skipped };
             let [hash, directive, rest @ ..] = line else {
-                unexpanded.extend(line.iter().filter(|it| is_active && !it.is("#")).cloned());
+                code.extend(line.iter().filter(|it| !it.is("#")).cloned());
                 continue;
             };
             if !hash.is("#") {
-                unexpanded.extend(line.iter().filter(|_| is_active).cloned());
+                code.extend_from_slice(line);
                 continue;
             }
+            self.note_skipped(&std::mem::take(&mut skipped), open.last());
             let name = rest.first().map_or("", |name| &*name.text);
-            let mut holds = || match &*directive.text {
-                "ifdef" | "elifdef" => self.macros.is_defined(name),
-                "ifndef" | "elifndef" => !self.macros.is_defined(name),
-                "else" => true,
-                _ => conditions::holds(rest, &mut self.macros),
-            };
             match &*directive.text {
                 "if" | "ifdef" | "ifndef" => {
-                    let is_taken = is_active && holds();
-                    let was_taken = is_taken || !is_active;
-                    open.push(Conditional { is_active: is_taken, was_taken });
+                    let mut conditional = Conditional::within(open.last());
+                    self.enter_branch(&mut conditional, directive, rest);
+                    open.push(conditional);
                 }
                 "elif" | "elifdef" | "elifndef" | "else" => {
                     if let Some(innermost) = open.last_mut() {
-                        innermost.is_active = !innermost.was_taken && holds();
-                        innermost.was_taken |= innermost.is_active;
+                        self.enter_branch(innermost, directive, rest);
                     }
                 }
                 "endif" => _ = open.pop(),
                 "define" | "undef" | "include" if is_active => {
                     output.extend(self.macros.expand(&std::mem::take(&mut unexpanded)));
                     match &*directive.text {
-                        "define" => self.macros.define(rest),
-                        "undef" => self.macros.undefine(name),
+                        "define" => {
+                            let asked = open.last().and_then(|it| it.missing.clone());
+                            self.defaults
+                                .extend(asked.filter(|it| **it == *name && rest.len() > 1));
+                            self.macros.define(rest);
+                        }
+                        "undef" => {
+                            self.macros.undefine(name);
+                            self.settled.insert(name.into());
+                        }
                         _ => self.include(rest, file, depth),
                     }
                 }
@@ -132,7 +176,7 @@ impl Reader<'_, '_> {
             Some(_) if name.starts_with("acl/") => {}
             Some(path) => {
                 self.read_path(&path, depth + 1);
-                if !self.headers.contains(&path) {
+                if self.included.insert(path.clone()) {
                     self.headers.push(path);
                 }
             }
@@ -143,17 +187,23 @@ impl Reader<'_, '_> {
 
     /// Reads the source files near the included headers that define what those declare.
     fn read_implementations(&mut self) {
-        let mut next = 0;
+        let (mut next, mut unread) = (0, HashMap::<PathBuf, Vec<PathBuf>>::new());
         while let Some(header) = self.headers.get(next).cloned() {
             next += 1;
             let folder = header.parent().unwrap_or(Path::new(""));
-            let nearby = [folder.to_owned(), tidy(&folder.join("../src"))];
-            let sources = nearby.iter().flat_map(|folder| self.loader.sources_in(folder));
-            let sources: Vec<_> = sources.filter(|path| !is_header(path)).collect();
-            for path in sources {
-                if self.program.texts.find(&path).is_none() && self.implements(&path, &header) {
-                    self.read_path(&path, 0);
-                }
+            for folder in [folder.to_owned(), tidy(&folder.join("../src"))] {
+                let sources =
+                    unread.entry(folder).or_insert_with_key(|it| self.loader.sources_in(it));
+                sources.retain(|path| {
+                    let is_read = |file| self.read.contains(&file);
+                    if is_header(path) || self.program.texts.find(path).is_some_and(is_read) {
+                        return false;
+                    }
+                    if self.implements(path, &header) {
+                        self.read_path(path, 0);
+                    }
+                    true
+                });
             }
         }
     }

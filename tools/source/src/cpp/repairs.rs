@@ -2,8 +2,8 @@
 //! header we lack.
 
 use super::tokens::{ELIDED_COMMENT, Token, closing, split_arguments};
-use crate::syntax::DEEPEST_SYNTAX;
-use crate::syntax::is_one_of;
+use crate::branches::is_check;
+use crate::syntax::{DEEPEST_SYNTAX, is_one_of};
 use crate::texts::Rewritten;
 
 pub const ELIDED: &str = "__elided";
@@ -14,6 +14,9 @@ pub const LAUNCH: &str = "__launch";
 
 const DECORATIONS: &str = "__global__ __aicore__ __aicpu__ __vector__ __cube__ __gm__ __ubuf__ \
     __host__ __device__ __restrict __restrict__ ACL_FUNC_VISIBILITY";
+
+const OPERATOR_WORDS: &str = "not and or new delete sizeof throw return goto co_await";
+const LONGEST_STATEMENT: usize = 512;
 
 pub fn for_parser(tokens: &[Token]) -> Rewritten {
     let mut repaired = Vec::with_capacity(tokens.len());
@@ -62,6 +65,23 @@ fn repair(tokens: &[Token], out: &mut Vec<Token>, depth: usize) {
                 out.extend([";", "}"].map(|word| token.with(word)));
                 index += condition.len() + action.len() + 3;
             }
+            _ if depth < DEEPEST_SYNTAX
+                && let Some((declaration, value)) = declaring_macro(token, rest) =>
+            {
+                out.extend_from_slice(declaration);
+                out.extend(["=", "("].map(|word| token.with(word)));
+                repair(value, out, depth + 1);
+                // The macro takes the value out of a result, or returns.
+                out.extend([",", UNKNOWN, ")"].map(|word| token.with(word)));
+                index += declaration.len() + value.len() + 3;
+            }
+            _ if depth < DEEPEST_SYNTAX
+                && let Some((check, message)) = check_with_message(token, rest) =>
+            {
+                out.push(token.clone());
+                repair(check, out, depth + 1);
+                index += check.len() + message.len();
+            }
             _ => {
                 if lacks_semicolon(out, token) {
                     out.push(token.with(";"));
@@ -106,15 +126,57 @@ fn is_macro_name(token: &Token) -> bool {
     token.is_word() && token.text.len() > 2 && !token.text.contains(char::is_lowercase)
 }
 
-/// Matches `CHECK(condition, statements)`, where no definition of `CHECK` was seen.
-fn guard_macro<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
-    const LONGEST_GUARD: usize = 512;
+/// What stands between the parentheses of a macro whose definition was not seen.
+fn macro_arguments<'t>(name: &Token, rest: &'t [Token]) -> Option<&'t [Token]> {
     if !is_macro_name(name) || !rest.first()?.is("(") {
         return None;
     }
-    let inside = rest.get(1..closing(&rest[..rest.len().min(LONGEST_GUARD)], 0)?)?;
-    let condition = *split_arguments(inside).first()?;
-    let action = inside.get(condition.len() + 1..)?;
+    rest.get(1..closing(&rest[..rest.len().min(LONGEST_STATEMENT)], 0)?)
+}
+
+/// The first argument of such a macro, and all after its comma.
+fn first_and_others<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
+    let inside = macro_arguments(name, rest)?;
+    let first = *split_arguments(inside).first()?;
+    Some((first, inside.get(first.len() + 1..)?))
+}
+
+/// Matches `ASSIGN_OR_RETURN(auto name, value);`.
+fn declaring_macro<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
+    let (declaration, value) = first_and_others(name, rest)?;
+    let [first, .., before, variable] = declaration else {
+        let is_declaration = matches!(declaration, [kind, variable] if kind.is_word() && variable.is_word() && !is_one_of(&kind.text, OPERATOR_WORDS));
+        return (is_declaration && rest.get(value.len() + 5)?.is(";"))
+            .then_some((declaration, value));
+    };
+    let is_type = |it: &Token| it.is_word() || is_one_of(&it.text, ":: < > >> * & &&");
+    // `a * b` and `a < b` are expressions, unless the first word can only be a type.
+    let is_sure = is_one_of(&first.text, "auto const void std")
+        || first.text.starts_with("acl")
+        || before.is_word();
+    let is_declaration = is_sure
+        && variable.is_word()
+        && !before.is("::")
+        && declaration.iter().all(is_type)
+        && !declaration.iter().any(|it| is_one_of(&it.text, OPERATOR_WORDS))
+        && (before.is_word()
+            || is_one_of(&before.text, "* &")
+            || declaration.iter().any(|it| it.is("<")) && before.text.ends_with('>'));
+    (is_declaration && rest.get(declaration.len() + value.len() + 3)?.is(";"))
+        .then_some((declaration, value))
+}
+
+/// Matches `CHECK(condition) << message`, whose message is evaluated only after a failure.
+fn check_with_message<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
+    let (check, after) = rest.split_at(macro_arguments(name, rest)?.len() + 2);
+    let is_message = is_check(&name.text) && after.first()?.is("<<");
+    let end = after.iter().take(LONGEST_STATEMENT).position(|it| it.is(";"));
+    Some((check, &after[..end.filter(|_| is_message)?]))
+}
+
+/// Matches `CHECK(condition, statements)`.
+fn guard_macro<'t>(name: &Token, rest: &'t [Token]) -> Option<(&'t [Token], &'t [Token])> {
+    let (condition, action) = first_and_others(name, rest)?;
     let jumps = |token: &Token| matches!(&*token.text, "return" | "goto" | "break" | "continue");
     let is_lambda = action.first()?.is("[");
     (action.iter().any(jumps) && !is_lambda).then_some((condition, action))

@@ -2,6 +2,7 @@
 
 use crate::paste::{code_lines, is_ellipsis};
 use crate::syntax::Name;
+use crate::tables;
 use crate::texts::{FileId, Position};
 
 const PUNCTUATORS: [&str; 26] = [
@@ -52,7 +53,7 @@ fn blanked(text: &str) -> String {
 }
 
 pub fn tokenize(text: &str, file: FileId) -> Vec<Token> {
-    let code = blanked(text);
+    let code = blanked(&tables::shortened(text, "..."));
     let (mut tokens, mut start) = (Vec::new(), 0);
     let (mut starts_line, mut follows_space) = (true, false);
     while let Some(first) = code[start..].chars().next() {

@@ -55,7 +55,7 @@ impl Lowering<'_> {
                 _ => self.expression(length),
             };
             array.lengths.insert(0, Some(length));
-            return array;
+            return Type { is_std_array: true, ..array };
         }
         let arguments = arguments.into_iter().map(|it| self.described_type(it)).collect();
         Type { name, is_std, arguments, ..Type::default() }

@@ -1,14 +1,15 @@
 //! One AscendCL call: the program's values to the validator's arguments, and back.
 
-use aclguard_checker::sources::Trust;
+use aclguard_checker::sources::{Source, Trust};
 use aclguard_checker::vendor::{self, Callee, Creates, Invocation, Slot, Variables, is_input};
 use aclguard_core::internal::Arg;
 use aclguard_hal::table::{self, Action, Function, Header, ObjectKind, Parameter, Returns, Role};
 
 use crate::machine::heap::{Address, Cell, Heap, Kind, Value};
 use crate::machine::threads::Wait;
-use crate::machine::{CallSite, Flow, Machine, Passed, Pending};
+use crate::machine::{CallSite, Flow, Machine, Passed, Pending, Stage};
 use crate::syntax::Operator;
+use crate::texts::Position;
 
 /// The longest array that any function reads.
 const MOST_INTEGERS: i64 = 128;
@@ -67,7 +68,50 @@ fn releases(callee: Callee) -> bool {
     callee.signature().is_some_and(|it| it.find(|role| matches!(role, Role::Releases(_))).is_some())
 }
 
+/// Whether it ends something that a handler may still need.
+fn undoes(callee: Callee) -> bool {
+    use Function::*;
+    releases(callee)
+        || callee.action() == Action::Closes
+        || matches!(
+            callee,
+            Callee::Vendor(
+                aclFinalize
+                    | aclFinalizeReference
+                    | aclrtResetDevice
+                    | aclrtResetDeviceForce
+                    | aclmdlUnload
+                    | aclrtUnSubscribeReport
+            )
+        )
+}
+
+fn returns(name: &str) -> Returns {
+    match table::Callee::named(name) {
+        Some(table::Callee::OtherPreparation | table::Callee::Helper) => Returns::Code,
+        named => named.and_then(table::Callee::signature).map_or(Returns::Nothing, |it| it.returns),
+    }
+}
+
 impl<'a> Machine<'a> {
+    pub(super) fn note_reached(&mut self, at: Position) {
+        if self.world.stage == Stage::Checking {
+            self.world.reached.insert(at);
+        }
+    }
+
+    /// The result of a call that the path makes fail. It then has no effect.
+    fn chosen_failure(&mut self, name: &str, at: Position) -> Option<Value> {
+        let failure = match returns(name) {
+            Returns::Code => const { table::known("ACL_ERROR_FAILURE") },
+            returns => returns.kind().map(|_| 0)?,
+        };
+        // All calls of one macro share its position.
+        let fork = self.fork(at.start as usize).within(name.len());
+        (self.world.stage == Stage::Checking && self.world.chooser.fails(fork))
+            .then_some(Value::Int(failure))
+    }
+
     pub fn call_vendor<'s>(
         &'s mut self,
         name: &'s str,
@@ -81,6 +125,13 @@ impl<'a> Machine<'a> {
             let mut arguments = this.aligned(callee, arguments);
             for argument in &mut arguments {
                 argument.value = this.as_scalar(&argument.operand(), site.at).await?;
+            }
+            if this.world.stage == Stage::Surrounding && undoes(callee) {
+                return Ok(Value::Int(0));
+            }
+            this.note_reached(site.at);
+            if let Some(failure) = this.chosen_failure(name, site.at) {
+                return Ok(failure);
             }
             if callee == Callee::Vendor(Function::aclrtProcessReport) {
                 return this.process_report(&arguments, site).await;
@@ -130,9 +181,10 @@ impl<'a> Machine<'a> {
         }
         let signature = callee.signature();
         let parameters = signature.map_or(&[][..], |it| it.parameters);
-        let values: Vec<_> = (arguments.iter().enumerate())
+        let mut values: Vec<_> = (arguments.iter().enumerate())
             .map(|(index, it)| self.for_vendor(&it.value, parameters.get(index).map(|it| it.role)))
             .collect();
+        let unit = self.scale_sizes(callee, arguments, &mut values);
         let cell_of = |index: usize| {
             if let vendor::Value::Variable(slot) = values.get(index)? {
                 Some(Cell(*slot))
@@ -154,15 +206,15 @@ impl<'a> Machine<'a> {
         if let Action::Polls(over) = callee.action() {
             invocation.recorded_outputs = vec![None, Some(over)];
         }
-        self.set_site(site.at, label, trust);
+        let unit_name = unit.as_ref().map(|it| self.name_of_unit(it));
+        self.set_source(
+            site.at,
+            Source { name: label.clone(), trust, unit: unit_name, ..Source::default() },
+        );
+        self.note_unknown_handles(&invocation, arguments, site.at);
         let findings = self.findings();
         let mut result = self.make_call(&invocation, &outputs);
-        let returns = match table::Callee::named(name) {
-            Some(table::Callee::OtherPreparation | table::Callee::Helper) => Returns::Code,
-            named => {
-                named.and_then(table::Callee::signature).map_or(Returns::Nothing, |it| it.returns)
-            }
-        };
+        let returns = returns(name);
         let returns_code = returns == Returns::Code;
         let has_failed = if returns_code {
             result.int().is_some_and(|code| code != 0)
@@ -197,12 +249,15 @@ impl<'a> Machine<'a> {
         {
             result = self.same_answer(name, arguments);
         }
+        let answers: Vec<_> = outputs.iter().map(|&cell| self.heap.get(cell)).collect();
+        answers.into_iter().chain([result.clone()]).for_each(|it| self.heap.guesses.note_fact(it));
         if let (Value::Address(address), Some(kind)) = (&result, returns.kind()) {
             self.world.acl.note_made(address.base, kind);
         }
         match target.map(|(cell, parameter)| (self.heap.get(cell), parameter.role)) {
             Some((Value::Address(address), Role::Gives(kind))) => {
-                self.world.acl.note_made(address.base, kind);
+                self.world.acl.note_made(address.base, kind).unit = unit;
+                self.note_name(address.base, label);
             }
             Some((Value::Int(id), Role::NewModelId)) => {
                 _ = self.world.acl.models.insert(id, self.world.acl.last_token)
@@ -310,6 +365,7 @@ impl<'a> Machine<'a> {
             {
                 is_foreign |= made.is_foreign;
                 made.was_queued |= is_queued;
+                self.rename_namesake(address.base);
             }
         }
         let Callee::Vendor(function) = callee else {

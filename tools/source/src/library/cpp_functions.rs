@@ -82,7 +82,7 @@ impl<'a> Machine<'a> {
             }
             ("min" | "max", [a, b]) => match (a.value.int(), b.value.int()) {
                 (Some(a), Some(b)) => Value::Int(if name == "min" { a.min(b) } else { a.max(b) }),
-                _ => self.heap.guesses.derived(Operator::Other, &a.value, &b.value),
+                _ => self.same_answer(name, arguments),
             },
             ("size", [list]) => self.heap.length(&list.value),
             ("begin" | "data", [list]) => self.decayed(&list.value),

@@ -239,6 +239,12 @@ impl<'a> Machine<'a> {
         let stored = match (name, arguments.len()) {
             _ if own.object().is_some() => return Ok(None),
             ("c_str" | "data" | "str" | "load", _) => return Ok(Some(own.clone())),
+            // It is a smart pointer that code out of sight made.
+            ("reset", 1 | 2) if matches!(first, Value::Address(_)) => {
+                self.suppress_leaks(&first);
+                Some(first)
+            }
+            ("get", 0) if matches!(own, Value::Address(_)) => return Ok(Some(own.clone())),
             ("has_value", _) => return Ok(Some(self.tested(own))),
             ("size" | "length" | "empty", 0) => return Ok(self.size_method(own, name)),
             ("store" | "exchange", _) => Some(first),

@@ -12,14 +12,18 @@ use aclguard_core::internal::{
 use aclguard_hal::table::{self, Function, ObjectKind};
 
 use super::callbacks::Callback;
+use super::sizes::Unit;
 use super::video::Channel;
+use crate::machine::chooser::Guard;
 use crate::machine::heap::{Address, Location, ObjectId, Value};
 use crate::machine::threads::MAIN;
-use crate::machine::{Machine, Passed};
+use crate::machine::{Machine, Passed, Stage, World};
 use crate::texts::Position;
 
 #[derive(Default)]
 pub struct Acl {
+    /// By their tokens, which count from 1.
+    pub calls: Vec<Circumstances>,
     pub(super) last_token: usize,
     pub(super) last_at: Position,
     /// By their addresses.
@@ -36,7 +40,7 @@ pub struct Acl {
     /// Those for which code out of sight may have done so.
     maybe_bound_threads: HashSet<u64>,
     pub(super) has_assumed_device: bool,
-    pub(super) has_asked_run_mode: bool,
+    pub has_asked_run_mode: bool,
     /// A branch on the run mode was taken with the runtime's answer.
     pub(super) has_heeded_run_mode: bool,
     /// A branch on the run mode was taken without the runtime's answer.
@@ -55,6 +59,20 @@ pub struct Acl {
     /// Counts the handles that went to such code.
     pub escaped_handles: u64,
     pub escaped_objects: HashSet<ObjectId>,
+    /// The latest handle that was given each name.
+    pub(super) names: HashMap<String, u64>,
+}
+
+/// What a finding on a call rests on.
+#[derive(Clone, Copy)]
+pub struct Circumstances {
+    pub at: Position,
+    pub guard: Guard,
+    pub stage: Stage,
+    /// We have made an earlier call fail, or chosen error handling.
+    pub has_failed: bool,
+    /// Since then, code out of sight may have ended the program.
+    pub may_have_ended: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -74,11 +92,20 @@ pub(super) struct Made {
     pub was_queued: bool,
     pub is_foreign: bool,
     pub is_dead: bool,
+    /// Another handle has its name.
+    pub has_namesake: bool,
+    /// What its size is a multiple of, if that size is unknown.
+    pub unit: Option<Unit>,
 }
 
 impl Acl {
     pub fn is_pageable(&self, base: u64) -> bool {
         self.made.get(&base).is_some_and(|made| made.is_pageable)
+    }
+
+    /// Whether work was queued on a stream that the caller made, and can wait for.
+    pub fn has_outside_stream(&self) -> bool {
+        self.made.values().any(|it| it.kind == ObjectKind::Stream && it.is_foreign)
     }
 
     pub(super) fn made(&self, value: &Value) -> Option<&Made> {
@@ -98,6 +125,8 @@ impl Acl {
             was_queued: false,
             is_foreign: false,
             is_dead: false,
+            has_namesake: false,
+            unit: None,
         };
         self.made.entry(base).or_insert(new)
     }
@@ -106,12 +135,23 @@ impl Acl {
 impl Machine<'_> {
     /// Says where the next calls stand.
     pub(super) fn set_site(&mut self, at: Position, name: Option<String>, trust: Trust) {
-        self.world.acl.last_token += 1;
-        self.world.acl.last_at = at;
+        self.set_source(at, Source { name, trust, ..Source::default() });
+    }
+
+    pub(super) fn set_source(&mut self, at: Position, source: Source) {
+        let World { acl, chooser, stage, .. } = &mut self.world;
+        (acl.last_token, acl.last_at) = (acl.last_token + 1, at);
+        acl.calls.push(Circumstances {
+            at,
+            guard: self.guard,
+            stage: *stage,
+            has_failed: chooser.has_failed,
+            may_have_ended: chooser.may_have_ended,
+        });
         let (place, callers) = (self.program.texts.place(at), self.callers());
         let mut vendor = self.vendor.borrow_mut();
         vendor.thread = self.thread;
-        vendor.player.enter(self.world.acl.last_token, Source { place, name, callers, trust });
+        vendor.player.enter(self.world.acl.last_token, Source { place, callers, ..source });
         // A call costs as much as many steps.
         self.heap.extra_steps += 64;
     }
@@ -140,6 +180,15 @@ impl Machine<'_> {
         acl.maybe_bound_threads.insert(self.thread);
         if acl.set_up == SetUp::NotYet {
             acl.set_up = SetUp::Possibly;
+        }
+    }
+
+    /// What prepared for an entry point may have left the device to code out of sight.
+    pub fn assume_context_unless_bound(&mut self) {
+        if !self.world.acl.bound_threads.contains(&self.thread)
+            && self.world.acl.set_up != SetUp::NotYet
+        {
+            self.assume_context();
         }
     }
 

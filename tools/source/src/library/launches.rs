@@ -1,6 +1,6 @@
 //! Operators and kernels, and the descriptors that say which memory they use.
 
-use aclguard_checker::sources::Trust;
+use aclguard_checker::sources::{Source, Trust};
 use aclguard_checker::vendor::Callee;
 use aclguard_core::internal::{Call, Operand, is_modelled};
 use aclguard_hal::table::{self, Action, ObjectKind, Returns, Role};
@@ -19,6 +19,12 @@ const BUILT_IN_TASKS: [table::Function; 3] = [
     table::Function::aclrtRandomNumAsync,
     table::Function::aclrtGetOverflowStatus,
 ];
+
+pub struct UnseenLaunch {
+    stream: Value,
+    operands: Vec<Operand>,
+    is_doubtful: bool,
+}
 
 fn writes(role: Role) -> bool {
     matches!(role, Role::Writes(_) | Role::Updates(_))
@@ -164,6 +170,66 @@ impl Machine<'_> {
         self.play(&Call::Launch { stream: plain(stream).arg().handle(), operands, kind: None });
     }
 
+    /// The task of a function out of sight that is given a stream and device memory.
+    pub fn unseen_launch(
+        &mut self,
+        declared: Option<&Function>,
+        arguments: &[Passed],
+        at: Position,
+    ) -> Option<UnseenLaunch> {
+        // A capture would count it as a task of its own.
+        if self.world.acl.has_begun_capture {
+            return None;
+        }
+        let is_live = |it: &Made| !it.is_dead && !it.is_pageable;
+        let pointers: Vec<_> = arguments.iter().map(|it| self.raw_pointer(&it.value)).collect();
+        let buffers = pointers.iter().enumerate().filter(|(_, it)| {
+            self.world.acl.made(it).is_some_and(|it| it.kind.is_memory() && is_live(it))
+        });
+        let operand = |(index, it)| {
+            Some(Operand {
+                pointer: plain(it).arg().pointer()?,
+                size: None,
+                write: is_kernel_output(declared, index, 0),
+            })
+        };
+        let operands: Vec<_> = buffers.filter_map(operand).collect();
+        let mut stream = None;
+        for (index, argument) in arguments.iter().enumerate().filter(|_| !operands.is_empty()) {
+            let is_declared =
+                declared.is_some_and(|it| &*it.parameters[index].kind.name == "aclrtStream");
+            let value = if is_declared {
+                self.stand_in(argument, ObjectKind::Stream, at)
+            } else {
+                self.followed(&argument.value)
+            };
+            if self
+                .world
+                .acl
+                .made(&value)
+                .is_some_and(|it| it.kind == ObjectKind::Stream && is_live(it))
+            {
+                stream = Some(value);
+            }
+        }
+        // Only one that returns nothing is sure not to have waited, as it would pass the wait's status on.
+        let is_sure =
+            declared.is_some_and(|it| &*it.returns.name == "void" && it.returns.pointers == 0);
+        Some(UnseenLaunch { stream: stream?, operands, is_doubtful: !is_sure })
+    }
+
+    pub fn launch_unseen(
+        &mut self,
+        UnseenLaunch { stream, operands, is_doubtful }: &UnseenLaunch,
+        at: Position,
+    ) {
+        self.set_source(
+            at,
+            Source { trust: Trust::Escaped, is_doubtful: *is_doubtful, ..Source::default() },
+        );
+        self.play(&Call::Launch { stream: plain(stream).arg().handle(), operands, kind: None });
+    }
+
     /// `kernel<<<blocks, control, stream>>>(arguments)`
     pub fn launch_kernel(
         &mut self,
@@ -173,6 +239,7 @@ impl Machine<'_> {
         at: Position,
     ) {
         self.note_activity();
+        self.note_reached(at);
         self.assume_set_up(None, at);
         let stream = match settings {
             [_, _, .., stream] => self.stand_in(stream, ObjectKind::Stream, at),

@@ -8,12 +8,15 @@ mod cpp_objects;
 mod handles;
 mod launches;
 mod memory;
+mod names;
 mod pyacl;
 mod python_functions;
 mod python_methods;
+mod sizes;
 mod video;
 
-pub use handles::Acl;
+pub use handles::{Acl, Circumstances};
+pub use pyacl::pyacl_function;
 pub use python_functions::is_python_builtin;
 
 use super::machine::heap::Value;

@@ -10,7 +10,7 @@ use crate::machine::{CallSite, Flow, Machine, Passed};
 use crate::syntax::Operator;
 
 /// The table lists the names in public use. The others follow from the C names.
-fn function_named(path: &str) -> Option<Function> {
+pub fn pyacl_function(path: &str) -> Option<Function> {
     static BY_NAME: LazyLock<HashMap<String, Function>> = LazyLock::new(|| {
         let all = || Function::ALL.iter().copied();
         let listed = all().filter_map(|it| Some((it.signature().pyacl?.to_owned(), it)));
@@ -31,7 +31,7 @@ impl<'a> Machine<'a> {
         if let Some(name) = path.strip_prefix("acl.util.") {
             return self.pyacl_utility(name, arguments, site).await;
         }
-        let Some(function) = function_named(path) else {
+        let Some(function) = pyacl_function(path) else {
             return self.call_vendor(path, arguments, site).await;
         };
         let parameters = function.signature().parameters;

@@ -221,6 +221,9 @@ impl<'a> Machine<'a> {
         let (first, rest) = (self.argument(arguments, 0), arguments.get(1..).unwrap_or_default());
         let std_object = match (root, name) {
             ("sys", "exit") => return Err(Jump::Throw(Some("SystemExit".into()))),
+            ("importlib", "import_module") if first == Value::Text("acl".into()) => {
+                return Ok(Some(Value::Named("acl".into())));
+            }
             ("os", "_exit") => return Err(Jump::Exit),
             ("time", "sleep") => return self.sleep().await.map(|()| Some(Value::None)),
             ("ctypes", "memmove" | "memset" | "string_at") => {

@@ -26,6 +26,15 @@ impl<'a> Machine<'a> {
                 }
                 Form::Member(object, name) => {
                     let object = this.evaluate(object).await?;
+                    if let (Value::Unknown(_) | Value::None, Some(path)) =
+                        (&object.value, &call.vendor_path)
+                    {
+                        let arguments = this.arguments(&call.arguments).await?;
+                        return this
+                            .python_function(path, arguments, site)
+                            .await
+                            .map(Operand::from);
+                    }
                     let callees = this.program.functions_named(name);
                     let arguments = this.arguments_for(callees, &call.arguments).await?;
                     this.call_method(object, name, arguments, site).await
@@ -43,6 +52,11 @@ impl<'a> Machine<'a> {
                     let function = this.evaluate(&call.callee).await?.value;
                     let arguments = this.arguments(&call.arguments).await?;
                     match (&function, call.callee.name()) {
+                        (Value::Unknown(_) | Value::None, _)
+                            if let Some(path) = &call.vendor_path =>
+                        {
+                            this.python_function(path, arguments, site).await.map(Operand::from)
+                        }
                         (Value::Unknown(_), Some(name)) => {
                             Ok(this.call_unseen(name, &arguments, site.at))
                         }
@@ -62,6 +76,7 @@ impl<'a> Machine<'a> {
         site: CallSite<'a>,
     ) -> Flow<Operand> {
         let program = self.program;
+        self.declare_globals(name).await?;
         if let Some(cell) = self.variable(name).filter(|_| scope.is_none()) {
             let function = self.heap.get(cell);
             if function.is_unknown() && !matches!(function, Value::Named(_)) {
@@ -123,8 +138,10 @@ impl<'a> Machine<'a> {
                 && (arguments.len() + usize::from(variadic)..parameters.len()).all(has_default);
             let each = parameters.iter().zip(arguments).map(|(it, passed)| self.fit(it, passed));
             let nearness = self.program.texts.closeness(self.frame.file, function.at.file);
+            // An overload that calls its own name mostly passes the call on to another.
+            let is_other = self.frame.function.is_none_or(|it| !std::ptr::eq(it, *function));
             (is_callable || arguments.iter().any(|it| it.is_ellipsis))
-                .then(|| (each.sum::<i32>(), nearness))
+                .then(|| (each.sum::<i32>(), nearness, is_other))
         };
         let defined = candidates.filter(|function| function.body.is_some());
         defined.filter(|it| fit(it).is_some()).rev().max_by_key(fit)
@@ -134,6 +151,12 @@ impl<'a> Machine<'a> {
         let typed = ResolvedType::of(&parameter.kind, self.program);
         let is_text = matches!((typed.name(), typed.pointers), ("string", 0) | ("char", 1));
         let fits = match (&passed.value, self.heap.kind(&passed.value)) {
+            (Value::Unknown(_), _)
+                if passed.cell.is_some_and(|it| self.heap.layout(it).size.is_some())
+                    && typed.is_scalar() =>
+            {
+                true
+            }
             (Value::Unknown(_), _) => return i32::from(self.class_of(typed).is_none()),
             (Value::Text(_), _) => is_text,
             (Value::Int(value), _) => typed.is_scalar() && (typed.pointers == 0 || *value == 0),
@@ -345,13 +368,16 @@ impl<'a> Machine<'a> {
             let is_open_ended = levels >= MOST_UNKNOWN_RECURSION
                 && arguments.iter().any(|it| matches!(it.value, Value::Unknown(_)));
             if this.depth > DEEPEST_CALL || is_open_ended {
+                this.world.chooser.may_have_ended |= this.world.chooser.has_failed;
                 let matters = !is_open_ended || function.mentions.has_vendor_call;
                 this.world.notes.too_deep.extend(matters.then_some(function.at));
                 let object = frame.locals.iter().map(|local| this.heap.get(local.cell).into());
                 let escaped: Vec<_> = object.chain(arguments).collect();
                 return Ok((this.escape_arguments(&escaped, None), frame));
             }
-            this.world.reached.insert(function.at);
+            if this.world.stage == Stage::Checking {
+                this.world.entered.insert(function.at);
+            }
             this.push_frame(frame);
             let (shared, temporaries) = (this.frame.locals.len(), this.temporaries.len());
             let mut result = this.run_body(function, arguments).await;

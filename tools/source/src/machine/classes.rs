@@ -82,6 +82,18 @@ impl<'a> Machine<'a> {
     ) -> Flow<Value> {
         let whole = Value::Object(braces);
         let values = self.heap.values(&whole);
+        if let ([only], [_, ..]) = (&values[..], typed.lengths)
+            && let Some(inner) = self.braces(only)
+        {
+            // A `std::array` may have a second pair of braces around all its items.
+            let has_lists =
+                self.heap.values(only).iter().filter(|it| self.braces(it).is_some()).count() > 1;
+            if typed.named.is_std_array
+                && (typed.inner().is_scalar() || has_lists && typed.lengths.len() == 1)
+            {
+                return Box::pin(self.convert_braces(typed, inner, at)).await;
+            }
+        }
         let list = match typed.lengths.first() {
             Some(length) => {
                 let length = match length {
@@ -135,7 +147,7 @@ impl<'a> Machine<'a> {
             || self.is_library_type(element)
             || !element.lengths.is_empty()
         {
-            let count = self.heap.guesses.count(&length, super::guesses::ROUNDS);
+            let count = self.heap.guesses.count(&length, self.heap.guesses.rounds_for(&length));
             for index in kept..count.min(MOST_CONSTRUCTED) {
                 let value = self.default_value(element, is_zeroed, at).await?;
                 let cell = self.heap.item(id, &Value::Int(index));
@@ -218,7 +230,7 @@ impl<'a> Machine<'a> {
         Ok(Value::Object(id))
     }
 
-    fn run_constructor<'s>(
+    pub(super) fn run_constructor<'s>(
         &'s mut self,
         class: &'a Class,
         object: Cell,

@@ -1,5 +1,7 @@
 //! Expressions, as values and as places.
 
+use std::collections::BTreeMap;
+
 use crate::prelude::*;
 use crate::syntax::Argument;
 
@@ -27,6 +29,9 @@ impl<'a> Machine<'a> {
     }
 
     async fn locate_now(&mut self, it: &'a Expression, access: Access) -> Flow<Operand> {
+        if let Some(name) = it.name().filter(|name| self.awaits_declaration(name)) {
+            self.declare_globals(name).await?;
+        }
         let value = match &it.form {
             &Form::Int(value) => Value::Int(value),
             &Form::Bool(value) => value.into(),
@@ -82,7 +87,8 @@ impl<'a> Machine<'a> {
             }
             Form::Binary(operator, left, right) => {
                 let (left, right) = (self.evaluate(left).await?, self.evaluate(right).await?);
-                self.apply(*operator, &left, &right)
+                let value = self.apply(*operator, &left, &right);
+                self.wrapped(value, it)
             }
             _ => return self.nested(async |this| this.evaluate_uncommon(it).await).await,
         };
@@ -127,7 +133,9 @@ impl<'a> Machine<'a> {
             }
             Form::SizeOfType(kind) => self.size_of_type(kind).await?,
             Form::SizeOf(operand) => match &operand.form {
-                Form::Name(name) if self.variable(name).is_none() => {
+                Form::Name(name)
+                    if self.variable(name).is_none() && !self.awaits_declaration(name) =>
+                {
                     let named = Type { name: name.clone(), ..Type::default() };
                     let size = ResolvedType::of(&named, self.program).layout().size;
                     self.size_or_unknown(size, name)
@@ -138,6 +146,7 @@ impl<'a> Machine<'a> {
                 }
             },
             Form::List(items) => self.list(items).await?,
+            Form::Designated(items) => self.designated(items).await?,
             Form::Function(function) => self.closure(function).await?,
             Form::New(kind, arguments) => {
                 let arguments = self.arguments(arguments).await?;
@@ -226,10 +235,36 @@ impl<'a> Machine<'a> {
         Ok(Value::Object(id))
     }
 
+    async fn designated(&mut self, items: &'a [(Option<Expression>, Expression)]) -> Flow<Value> {
+        let (mut placed, mut next) = (BTreeMap::new(), Some(0));
+        for (index, value) in items {
+            if let Some(index) = index {
+                next = self.evaluate(index).await?.value.int();
+            }
+            let value = self.evaluate(value).await?;
+            let Some(at) = next.filter(|it| (0..MOST_ITEMS as i64).contains(it)) else {
+                return Ok(self.heap.unknown());
+            };
+            placed.insert(at, self.own(value).await?);
+            next = Some(at + 1);
+        }
+        let Value::Object(id) = self.list(&[]).await? else { return Ok(self.heap.unknown()) };
+        for at in 0..placed.keys().next_back().map_or(0, |last| last + 1) {
+            let value = match placed.remove(&at) {
+                Some(value) => value,
+                None => self.list(&[]).await?,
+            };
+            self.heap.push(id, value);
+        }
+        Ok(Value::Object(id))
+    }
+
     async fn closure(&mut self, function: &'a Function) -> Flow<Value> {
         let visible = self.frame.outer_locals.unwrap_or(self.frame.locals.len());
-        let is_used =
-            |it: &&Local| &*it.name == "this" || function.mentions.names.contains(&it.name);
+        let is_used = |it: &&Local| {
+            &*it.name == "this" && function.captures.has_this
+                || function.mentions.names.contains(&it.name)
+        };
         let used: Vec<_> = self.frame.locals[..visible].iter().filter(is_used).cloned().collect();
         let (captures, mut captured) = (&function.captures, Vec::new());
         let mut copies = Vec::new();
@@ -250,7 +285,12 @@ impl<'a> Machine<'a> {
         }
         let (binding, class) = (Binding::Instance, self.frame.class);
         let closure = Closure { function, captured, binding, class };
-        Ok(Value::Object(self.heap.object(Kind::Closure(closure))))
+        let value = Value::Object(self.heap.object(Kind::Closure(closure)));
+        // A module's functions and methods are entry points of their own.
+        if self.frame.function.is_some() || function.name.contains("lambda") {
+            self.note_handler(&value);
+        }
+        Ok(value)
     }
 
     async fn block_value(&mut self, block: &'a [Statement]) -> Flow<Operand> {
@@ -264,6 +304,12 @@ impl<'a> Machine<'a> {
             if result.is_err() {
                 break;
             }
+        }
+        // The value outlives the block's variable that holds it.
+        if let Ok(last) = &result
+            && self.frame.locals[locals..].iter().any(|it| Some(it.cell) == last.cell)
+        {
+            result = self.own(last.clone()).await.map(Operand::from);
         }
         self.leave_scope(locals, result).await
     }

@@ -6,9 +6,23 @@ use std::collections::{HashMap, HashSet};
 
 use crate::prelude::*;
 
-/// How many rounds a loop of unknown count runs. It takes three to reuse one of two buffers.
+/// It takes three rounds to reuse one of two buffers.
 pub const ROUNDS: i64 = 3;
 const DEEPEST_DERIVATION: usize = 6;
+
+/// How many rounds a loop of unknown count runs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Rounds {
+    /// The count is a fact that the vendor's library would tell, such as a model's number of outputs.
+    pub of_facts: i64,
+    pub of_others: i64,
+}
+
+impl Default for Rounds {
+    fn default() -> Self {
+        Self { of_facts: ROUNDS, of_others: ROUNDS }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symbol(usize);
@@ -26,11 +40,16 @@ pub struct Guesses {
     derived: HashMap<(Operator, Value, Value), Symbol>,
     assumed: HashMap<Value, Value>,
     nonzero: HashSet<Value>,
+    facts: HashSet<Value>,
+    /// The first variable that held each unknown.
+    homes: Vec<Option<Cell>>,
+    pub rounds: Rounds,
 }
 
 impl Guesses {
     fn add(&mut self, origin: Origin) -> Symbol {
         self.origins.push(origin);
+        self.homes.push(None);
         Symbol(self.origins.len() - 1)
     }
 
@@ -48,6 +67,70 @@ impl Guesses {
 
     pub fn is_outside(&self, value: &Value) -> bool {
         matches!(self.origin(value), Some(Origin::Outside))
+    }
+
+    pub fn home(&mut self, symbol: Symbol) -> &mut Option<Cell> {
+        &mut self.homes[symbol.0]
+    }
+
+    /// The first unknown that the value was computed from.
+    pub fn root<'v>(&'v self, mut value: &'v Value) -> &'v Value {
+        for _ in 0..DEEPEST_DERIVATION {
+            match self.origin(value) {
+                Some(Origin::Derived(operator, left, right)) if *operator != Operator::Other => {
+                    value = if left.is_unknown() { left } else { right };
+                }
+                _ => break,
+            }
+        }
+        value
+    }
+
+    /// An unknown value as a positive number times a product of unknowns, which are sorted.
+    pub fn factors(&self, value: &Value) -> Option<(i64, Vec<Value>)> {
+        self.factors_within(value, DEEPEST_DERIVATION)
+            .filter(|(times, unit)| *times > 0 && !unit.is_empty())
+    }
+
+    fn factors_within(&self, value: &Value, depth: usize) -> Option<(i64, Vec<Value>)> {
+        let whole = || Some((1, vec![value.clone()]));
+        let (operator, left, right) = match (value, self.origin(value)) {
+            (Value::Int(number), _) => return Some((*number, Vec::new())),
+            (_, Some(Origin::Derived(operator, left, right))) if depth > 0 => {
+                (operator, left, right)
+            }
+            (_, origin) => return origin.and(whole()),
+        };
+        let [left, right] = [left, right].map(|it| self.factors_within(it, depth - 1));
+        let Some(((a, mut unit), (b, other))) = left.zip(right) else { return whole() };
+        let times = match operator {
+            Operator::Multiply => {
+                unit.extend(other);
+                unit.sort();
+                a.checked_mul(b)
+            }
+            Operator::ShiftLeft if other.is_empty() && (0..32).contains(&b) => {
+                a.checked_mul(1 << b)
+            }
+            Operator::Add if unit == other => a.checked_add(b),
+            Operator::Subtract if unit == other => a.checked_sub(b),
+            _ => None,
+        };
+        times.map_or_else(whole, |times| Some((times, unit)))
+    }
+
+    pub fn note_fact(&mut self, value: Value) {
+        if value.is_unknown() {
+            self.facts.insert(value);
+        }
+    }
+
+    pub fn rounds_for(&self, count: &Value) -> i64 {
+        if self.facts.contains(self.root(count)) {
+            self.rounds.of_facts
+        } else {
+            self.rounds.of_others
+        }
     }
 
     /// The same operation on the same values gives the same unknown.
@@ -144,7 +227,7 @@ impl Guesses {
     }
 
     /// If the condition compares a counter with an unknown bound, puts that a few rounds away.
-    /// Returns whether it is such a comparison.
+    /// Returns whether an earlier round did so. A bound that is new in each round would never be met.
     pub fn bound_loop(&mut self, condition: &Value) -> bool {
         let (test, is_negated) = match self.origin(condition) {
             Some(Origin::Derived(Operator::Equal, inner, Value::Int(0))) => (inner, true),
@@ -154,7 +237,8 @@ impl Guesses {
             return false;
         };
         let (low, high) = if is_negated { (high, low) } else { (low, high) };
-        let distance = ROUNDS - i64::from(is_negated);
+        let distance =
+            self.rounds_for(if low.is_unknown() { low } else { high }) - i64::from(is_negated);
         match (self.assumed(low), self.assumed(high)) {
             (Some(Value::Int(at)), None) => {
                 self.assume(&high.clone(), Value::Int(at.saturating_add(distance)));
@@ -162,8 +246,8 @@ impl Guesses {
             (None, Some(Value::Int(at))) => {
                 self.assume(&low.clone(), Value::Int(at.saturating_sub(distance)));
             }
-            _ => {}
+            _ => return true,
         }
-        true
+        false
     }
 }

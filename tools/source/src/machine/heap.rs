@@ -175,6 +175,8 @@ pub struct Heap<'a> {
     copied: HashSet<Value>,
     /// A log of every write, so that a loop which is cut short can havoc what it changes.
     writes: Vec<Cell>,
+    /// The first field or item that held each handle.
+    pub holders: HashMap<u64, Cell>,
     pub guesses: Guesses,
     /// Work that no step of the program counts, such as going over a list. It counts towards the
     /// bound.
@@ -277,8 +279,17 @@ impl<'a> Heap<'a> {
     }
 
     fn store(&mut self, cell: Cell, value: Value) {
-        if let Value::Object(id) = value {
-            self[id].location.get_or_insert(cell);
+        let is_named =
+            !matches!(self.slots[cell.0].location, Location::Nowhere | Location::Memory(_));
+        match value {
+            Value::Object(id) => _ = self[id].location.get_or_insert(cell),
+            Value::Unknown(symbol) if is_named => _ = self.guesses.home(symbol).get_or_insert(cell),
+            Value::Address(Address { base, .. })
+                if matches!(self.slots[cell.0].location, Location::Part(..)) =>
+            {
+                self.holders.entry(base).or_insert(cell);
+            }
+            _ => {}
         }
         let slot = &mut self.slots[cell.0];
         slot.value = slot.layout.convert(value);
@@ -430,6 +441,10 @@ impl<'a> Heap<'a> {
             Location::Part(id, _) => !matches!(self[*id].kind, Kind::Pointee(_)),
             Location::Variable(_) | Location::Nowhere => true,
         })
+    }
+
+    pub fn is_variable(&self, cell: Cell) -> bool {
+        matches!(self.slots[cell.0].location, Location::Variable(_))
     }
 
     pub fn pointer_to(&self, cell: Cell) -> Value {

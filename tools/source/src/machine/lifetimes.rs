@@ -150,6 +150,7 @@ impl<'a> Machine<'a> {
             self.suppress_leaks(&value.value);
             return Ok(());
         };
+        self.name_after(cell, &value);
         let old = self.heap.get(cell);
         if self.program.is_python {
             self.heap.set(cell, value.value);
@@ -263,6 +264,11 @@ impl<'a> Machine<'a> {
 
     pub fn destroy<'s>(&'s mut self, id: ObjectId) -> Pending<'s, ()> {
         self.nested(async move |this| {
+            if this.world.stage == Stage::Surrounding
+                && !matches!(this.heap[id].kind, Kind::StdObject(_))
+            {
+                return Ok(());
+            }
             let former = std::mem::replace(&mut this.heap[id].lifetime, Lifetime::Destroyed);
             if former == Lifetime::Destroyed {
                 return Ok(());

@@ -1,6 +1,5 @@
 //! Lists and maps, for both languages.
 
-use super::guesses::ROUNDS;
 use super::heap::List;
 use crate::prelude::*;
 
@@ -59,7 +58,8 @@ impl<'a> Heap<'a> {
     pub fn rounds(&mut self, of: &Value) -> i64 {
         let seen = of.object().and_then(|id| self.list(id)).map_or(0, |list| list.items.len());
         let length = self.length(of);
-        self.guesses.count(&length, if seen > 0 { seen as i64 } else { ROUNDS }).max(0)
+        let usual = if seen > 0 { seen as i64 } else { self.guesses.rounds_for(&length) };
+        self.guesses.count(&length, usual).max(0)
     }
 
     fn grow(&mut self, id: ObjectId, count: usize) {

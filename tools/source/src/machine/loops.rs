@@ -6,6 +6,7 @@ use super::guesses::ROUNDS;
 use super::threads::{Wait, WaitTimer};
 use crate::prelude::*;
 use crate::syntax::{ForEach, Loop};
+use crate::walk::Node;
 
 /// More than a chip has streams, so that a leak in a loop meets its limit.
 const MOST_ROUNDS: u32 = 2500;
@@ -120,11 +121,15 @@ impl<'a> Machine<'a> {
 
     async fn run_rounds(&mut self, it: &'a Loop) -> Flow {
         let is_endless = matches!(it.condition.form, Form::Int(1..) | Form::Bool(true));
+        self.world.notes.has_endless_loop |= is_endless;
         let most_rounds = if is_endless { MOST_ENDLESS_ROUNDS } else { MOST_ROUNDS };
         let mut progress = self.progress(it.at, most_rounds, it.step.is_none());
         for round in 0.. {
-            let preference = Preference::Loop(round < ROUNDS);
+            let preference = Preference::Loop(round < self.heap.guesses.rounds.of_others);
             if (it.tests_first || round > 0) && !self.decide(&it.condition, preference).await? {
+                if round == 0 {
+                    self.world.chooser.miss(Node::Block(&it.body), false, false);
+                }
                 break;
             }
             if !self.round(&it.body, Round { number: round, is_endless }).await? {
@@ -156,6 +161,9 @@ impl<'a> Machine<'a> {
         self.world.notes.guessed_rounds |= self.heap.length(&items).is_unknown();
         let mut progress = self.progress(it.items.at, MOST_ROUNDS, false);
         let mut index = 0;
+        if self.heap.rounds(&items) == 0 {
+            self.world.chooser.miss(Node::Block(&it.body), false, false);
+        }
         while index < self.heap.rounds(&items) {
             let item = self.nth(&items, index);
             let locals = self.frame.locals.len();

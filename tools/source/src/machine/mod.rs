@@ -5,6 +5,7 @@
 
 mod calls;
 mod choices;
+pub mod chooser;
 mod classes;
 pub mod entries;
 mod expressions;
@@ -16,6 +17,7 @@ mod lists;
 mod loops;
 mod names;
 mod operators;
+mod outside;
 mod python;
 mod statements;
 pub mod threads;
@@ -23,7 +25,7 @@ pub mod types;
 mod unseen;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::pin::Pin;
 use std::rc::Rc;
 
@@ -31,6 +33,7 @@ use aclguard_checker::Caller;
 use aclguard_checker::sources::Chain;
 use aclguard_checker::vendor::Vendor;
 
+use self::chooser::{Chooser, Fork, Guard};
 pub use self::expressions::Access;
 use self::globals::Globals;
 use self::threads::Threads;
@@ -107,6 +110,8 @@ pub struct Frame<'a> {
     locals: Vec<Local>,
     called_at: Option<Position>,
     chain: Option<Rc<Chain>>,
+    /// Stands for the calls that led here.
+    context: Fork,
     /// The Python class that the function or body belongs to.
     class: Option<ObjectId>,
     /// In the body of a Python class, how many locals belong to the code around it.
@@ -132,17 +137,41 @@ enum Consumer<'a> {
     Collect(ObjectId),
 }
 
+/// What a run is doing.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Stage {
+    #[default]
+    Checking,
+    /// It sets an object up in an order that we chose, so no finding can be believed.
+    Preparing,
+    /// It runs the program for a function that is called meanwhile, so nothing is released either.
+    Surrounding,
+    /// It fetches the results of the method that it checks, which shows whether that has waited.
+    FollowingUp,
+}
+
 /// All that the program's threads share.
 #[derive(Default)]
-pub struct World {
+pub struct World<'a> {
     globals: Globals,
     /// What `atexit` registered.
     pub at_exit: Vec<(Value, Vec<Passed>, Position)>,
     pub threads: Threads,
     pub acl: Acl,
     pub notes: Notes,
+    pub chooser: Chooser<'a>,
     /// The functions that were entered.
-    pub reached: HashSet<Position>,
+    pub entered: HashSet<Position>,
+    /// The AscendCL calls that were made.
+    pub reached: BTreeSet<Position>,
+    /// The functions that code out of sight may call, by their positions.
+    pub handlers: BTreeMap<Position, (&'a Function, Value)>,
+    pub stage: Stage,
+    pub may_be_for_board: bool,
+    /// The file of the entry point.
+    own_file: FileId,
+    /// Code out of sight has set the globals.
+    has_outside_globals: bool,
     /// The entry point is part of a larger program, whose code runs before and around it.
     pub is_fragment: bool,
     pub steps: usize,
@@ -153,14 +182,15 @@ pub struct World {
 pub struct Machine<'a> {
     pub program: &'a Program,
     pub heap: Heap<'a>,
-    pub world: World,
+    pub world: World<'a>,
     pub vendor: Rc<RefCell<Vendor<'a>>>,
     /// The heap and the world are kept here between two threads' turns.
-    parked: Rc<RefCell<(Heap<'a>, World)>>,
+    parked: Rc<RefCell<(Heap<'a>, World<'a>)>>,
     pub thread: u64,
     frames: Vec<Frame<'a>>,
     frame: Frame<'a>,
     temporaries: Vec<ObjectId>,
+    pub guard: Guard,
     depth: usize,
     /// Counts this thread's AscendCL calls and the like. A loop's round without any is idle.
     pub side_effects: u64,
@@ -235,7 +265,13 @@ impl<'a> Machine<'a> {
         })
     }
 
-    fn push_frame(&mut self, frame: Frame<'a>) {
+    /// The fork at a piece of syntax in the running function.
+    pub fn fork(&self, place: usize) -> Fork {
+        self.frame.context.within(place)
+    }
+
+    fn push_frame(&mut self, mut frame: Frame<'a>) {
+        frame.context = self.fork(frame.called_at.map_or(0, |at| at.start as usize));
         self.frames.push(std::mem::replace(&mut self.frame, frame));
     }
 

@@ -19,6 +19,55 @@ impl<'a> Machine<'a> {
         self.operate(operator, &left.value, &right.value)
     }
 
+    /// C does arithmetic on narrow integers in 32 bits, however wide the result's variable is.
+    pub(super) fn wrapped(&self, value: Value, computed: &'a Expression) -> Value {
+        match value {
+            Value::Int(number)
+                if !(0..=i32::MAX.into()).contains(&number) && !self.program.is_python =>
+            {
+                match self.is_signed_32(computed) {
+                    Some(true) => Value::Int((number as i32).into()),
+                    Some(false) => Value::Int((number as u32).into()),
+                    None => value,
+                }
+            }
+            _ => value,
+        }
+    }
+
+    /// Whether the expression is an `int` or an `unsigned`. `None` if it is wider, or we cannot tell.
+    fn is_signed_32(&self, it: &'a Expression) -> Option<bool> {
+        use Operator::*;
+        match &it.form {
+            Form::Int(value) => i32::try_from(*value).ok().map(|_| true),
+            Form::Cast(kind, _) => ResolvedType::of(kind, self.program).layout().is_signed_32(),
+            Form::Binary(ShiftLeft | ShiftRight, left, _) => self.is_signed_32(left),
+            Form::Binary(
+                Add | Subtract | Multiply | Divide | Remainder | BitAnd | BitOr | BitXor,
+                left,
+                right,
+            ) => Some(self.is_signed_32(left)? & self.is_signed_32(right)?),
+            _ => self.heap.layout(self.cell_named(it)?).is_signed_32(),
+        }
+    }
+
+    /// The variable or field that the expression names, found without running any of it.
+    fn cell_named(&self, it: &Expression) -> Option<Cell> {
+        match &it.form {
+            Form::Name(name) => self.variable(name),
+            Form::Member(object, name) => {
+                self.heap.field(self.heap.get(self.cell_named(object)?).object()?, name)
+            }
+            Form::Dereference(pointer) => {
+                match self.raw_pointer(&self.heap.get(self.cell_named(pointer)?)) {
+                    Value::Pointer(cell) => Some(cell),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
     pub fn operate(&mut self, operator: Operator, left: &Value, right: &Value) -> Value {
         use Operator::*;
         if let (Value::Int(a), Value::Int(b), Divide | Remainder) = (left, right, operator)
@@ -52,7 +101,13 @@ impl<'a> Machine<'a> {
                 let stride = address.stride.or(is_pageable.then_some(MADE_UP_STRIDE));
                 let bytes =
                     right.int().zip(stride).map(|(by, it)| backwards(by).wrapping_mul(it.into()));
-                let bytes = bytes.or(right.int().filter(|&by| by == 0));
+                let multiple = || {
+                    Some(
+                        backwards(self.in_units(address.base, &right)?)
+                            .wrapping_mul(stride?.into()),
+                    )
+                };
+                let bytes = bytes.or(right.int().filter(|&by| by == 0)).or_else(multiple);
                 let offset =
                     address.offset.zip(bytes).and_then(|(at, by)| at.checked_add_signed(by));
                 Value::Address(Address { offset, ..*address })
@@ -132,7 +187,9 @@ impl<'a> Machine<'a> {
     ) -> Flow<Operand> {
         let typed = ResolvedType::of(kind, self.program);
         // The grammar cannot tell `(size) - 1` from a cast.
-        if !typed.is_scalar() && self.variable(typed.name()).is_some() {
+        if !typed.is_scalar()
+            && (self.variable(typed.name()).is_some() || self.awaits_declaration(typed.name()))
+        {
             return Ok(self.unknown());
         }
         if typed.reference.is_some() || (typed.name() == "void" && typed.pointers == 0) {
@@ -150,6 +207,7 @@ impl<'a> Machine<'a> {
 
     pub(super) async fn size_of_type(&mut self, kind: &'a Type) -> Flow<Value> {
         let mut typed = ResolvedType::of(kind, self.program);
+        self.declare_globals(&kind.name).await?;
         if let Some(cell) = self.variable(&kind.name).filter(|_| kind.pointers == 0) {
             // The grammar cannot tell `sizeof(list[0])` from a type either.
             let mut operand = self.read(cell);

@@ -168,6 +168,9 @@ impl<'a> Machine<'a> {
                 // A decorator that we cannot see is taken to keep what the function does.
                 let function = self.evaluate(decorator).await?.value;
                 if function.is_unknown() {
+                    if self.frame.class.is_none() {
+                        self.note_handler(&value);
+                    }
                     return Ok(value);
                 }
                 let decorated = self.call_value(function, vec![value.into()], decorator.at.into());

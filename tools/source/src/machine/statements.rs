@@ -1,7 +1,9 @@
 //! Statements and scopes.
 
+use super::chooser::Turn;
 use crate::prelude::*;
 use crate::syntax::Try;
+use crate::walk::Node;
 
 /// A `goto` that leads back is a loop.
 const MOST_GOTOS: usize = 100;
@@ -23,9 +25,23 @@ impl<'a> Machine<'a> {
                         .position(|it| matches!(it, Statement::Label(it) if it == wanted))
                 {
                     gotos += 1;
+                    this.world.chooser.miss(
+                        Node::Block(block.get(next..label).unwrap_or_default()),
+                        false,
+                        false,
+                    );
                     next = if label >= next || gotos < MOST_GOTOS { label } else { next };
                     result = Ok(());
                 }
+            }
+            if !matches!(result, Err(Jump::Halt)) {
+                // What follows a final `return` is reached by a `goto`, after a failure.
+                let is_clean_up = matches!(block.get(next), Some(Statement::Label(_)));
+                this.world.chooser.miss(
+                    Node::Block(&block[next.min(block.len())..]),
+                    is_clean_up,
+                    false,
+                );
             }
             this.leave_scope(locals, result).await
         })
@@ -51,12 +67,7 @@ impl<'a> Machine<'a> {
             }
             Statement::Evaluate(expression) => self.evaluate(expression).await.map(drop),
             Statement::Block(block) => self.block(block).await,
-            Statement::If(it) => {
-                let holds = self.decide(&it.condition, self.preference_for(it.branches)).await?;
-                self.end_temporaries(temporaries).await?;
-                let branch = if holds { &it.then } else { &it.otherwise };
-                if branch.is_empty() { Ok(()) } else { self.block(branch).await }
-            }
+            Statement::If(it) => self.run_if(it, temporaries).await,
             Statement::Break => Err(Jump::Break),
             Statement::Continue => Err(Jump::Continue),
             Statement::Goto(label) => Err(Jump::Goto(label.clone())),
@@ -81,13 +92,16 @@ impl<'a> Machine<'a> {
             }
             Statement::Loop(it) => self.run_loop(it).await,
             Statement::ForEach(it) => self.run_for_each(it).await,
-            Statement::Switch(it) => match self.choose_case(it).await? {
-                Some(start) => match self.block_from(&it.body, start).await {
-                    Err(Jump::Break) => Ok(()),
-                    result => result,
-                },
-                None => Ok(()),
-            },
+            Statement::Switch(it) => {
+                let (count, outer) = (self.world.chooser.count, self.guard);
+                let Some(start) = self.choose_case(it).await? else { return Ok(()) };
+                if self.world.chooser.count != count {
+                    self.guard = self.world.chooser.guard(outer);
+                }
+                let result = self.block_from(&it.body, start).await;
+                self.guard = outer;
+                if let Err(Jump::Break) = result { Ok(()) } else { result }
+            }
             Statement::Try(it) => self.run_try(it).await,
             Statement::With(it) => self.with(it).await,
             Statement::Return(None) => Err(Jump::Return(Value::None.into())),
@@ -108,8 +122,19 @@ impl<'a> Machine<'a> {
     }
 
     async fn run_try(&mut self, it: &'a Try) -> Flow {
-        let mut result = self.block(&it.body).await;
-        if let Err(Jump::Throw(thrown)) = &result {
+        let fork = self.fork(std::ptr::from_ref(it).addr());
+        for (way, handler) in it.handlers.iter().enumerate() {
+            self.world.chooser.offer(
+                Node::Block(&handler.body),
+                true,
+                Turn { fork, way, is_failure: true },
+            );
+        }
+        // Code out of sight may throw anything, before the body has done any of its work.
+        let forced = self.world.chooser.way(fork).and_then(|way| it.handlers.get(way));
+        self.world.chooser.has_failed |= forced.is_some();
+        let mut result = self.block(forced.map_or(&it.body, |handler| &handler.body)).await;
+        if let (Err(Jump::Throw(thrown)), None) = (&result, forced) {
             let is_exit = thrown.as_deref() == Some("SystemExit");
             // We do not know the hierarchy, so any handler but those for signals may take it.
             let takes = |name: &Name| match &**name {
@@ -123,7 +148,7 @@ impl<'a> Machine<'a> {
             if let Some(handler) = exact.or(any) {
                 result = self.block(&handler.body).await;
             }
-        } else if result.is_ok() {
+        } else if result.is_ok() && forced.is_none() {
             result = self.block(&it.otherwise).await;
         }
         if !matches!(result, Err(Jump::Halt | Jump::Exit)) {

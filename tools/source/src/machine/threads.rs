@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker};
 use aclguard_checker::sources::Chain;
 use aclguard_checker::vendor::Vendor;
 
+use super::chooser::Guard;
 use crate::prelude::*;
 
 pub const MAIN: u64 = 1;
@@ -79,6 +80,7 @@ struct Start {
     callers: Option<Rc<Chain>>,
     /// The stream whose host function it runs.
     serves: Option<Value>,
+    guard: Guard,
 }
 
 /// How long to wait while nothing happens. The wait that is less sure to end gives up first.
@@ -102,9 +104,9 @@ type Task<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 pub(super) fn run<'a>(
     program: &'a Program,
     vendor: &Rc<RefCell<Vendor<'a>>>,
-    world: World,
+    world: World<'a>,
     main: impl AsyncFnOnce(&mut Machine<'a>) + 'a,
-) -> World {
+) -> World<'a> {
     let parked = Rc::new(RefCell::new((Heap::default(), world)));
     let machine = |thread| Machine {
         program,
@@ -116,6 +118,7 @@ pub(super) fn run<'a>(
         frames: Vec::new(),
         frame: Frame::default(),
         temporaries: Vec::new(),
+        guard: Default::default(),
         depth: 0,
         side_effects: 0,
         own_steps: 0,
@@ -247,11 +250,12 @@ impl Machine<'_> {
         let thread = MAIN + threads.started;
         threads.live.insert(thread);
         threads.results.insert(thread, self.heap.cell(result, Location::Nowhere));
-        threads.starting.push(Start { thread, jobs, at, callers, serves });
+        threads.starting.push(Start { thread, jobs, at, callers, serves, guard: self.guard });
         Some(thread)
     }
 
-    async fn run_thread(&mut self, Start { thread, jobs, at, callers, serves }: Start) {
+    async fn run_thread(&mut self, Start { thread, jobs, at, callers, serves, guard }: Start) {
+        self.guard = guard;
         self.frame = Frame { file: at.file, chain: callers, ..Frame::default() };
         if let Some(stream) = &serves {
             self.enter_callback(stream, at);

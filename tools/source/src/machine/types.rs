@@ -97,6 +97,7 @@ impl<'a> ResolvedType<'a> {
             // An address that became a number counts in bytes.
             "int64_t" | "uint64_t" | "size_t" | "ssize_t" | "intptr_t" | "uintptr_t"
             | "ptrdiff_t" => (8, Pointer(Some(1))),
+            "enum" => (4, Unchanged),
             "half" => (2, Fraction),
             "float" => (4, Fraction),
             "double" => (8, Fraction),
@@ -114,6 +115,15 @@ impl<'a> ResolvedType<'a> {
 impl Layout {
     pub fn is_fraction(self) -> bool {
         matches!(self.conversion, Conversion::Fraction)
+    }
+
+    /// Whether C's arithmetic takes it for an `int` or an `unsigned`. `None` if for neither.
+    pub fn is_signed_32(self) -> Option<bool> {
+        match self.conversion {
+            Conversion::Unsigned(4) => Some(false),
+            Conversion::Truth | Conversion::Signed(_) | Conversion::Unsigned(_) => Some(true),
+            _ => None,
+        }
     }
 
     pub fn convert(self, value: Value) -> Value {

@@ -17,6 +17,10 @@ const QUESTIONS: [&str; 7] = ["is", "has", "use", "uses", "should", "need", "get
 const WAITS: [&str; 7] = ["sync", "wait", "finish", "flush", "drain", "barrier", "join"];
 const REARRANGES: [&str; 10] =
     ["clear", "assign", "resize", "swap", "erase", "insert", "pop", "push", "emplace", "append"];
+const TAKES_OVER: [&str; 11] = [
+    "free", "destroy", "release", "delete", "push", "put", "append", "set", "register", "create",
+    "emplace",
+];
 const CAPTURES: [&str; 7] = ["capture", "graph", "group", "grp", "update", "begin", "record"];
 
 /// The words of a name in any style, in lower case.
@@ -35,6 +39,20 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
+/// Whether it keeps or releases what it is given, and so does not use it now.
+fn takes_over(name: &str) -> bool {
+    words(name)
+        .iter()
+        .find(|word| !word.is_empty())
+        .is_some_and(|first| TAKES_OVER.contains(&&**first))
+        || has_any(name, &TAKES_OVER[..4])
+}
+
+/// Whether it would print a pointer, and not what that points to.
+fn only_formats(name: &str) -> bool {
+    only_reports(name) && !has_any(name, &["result", "output", "data", "dump"])
+}
+
 fn only_reports(name: &str) -> bool {
     let is_report = |word: &String| {
         ONLY_REPORTS.contains(&&**word)
@@ -49,8 +67,14 @@ fn only_reports(name: &str) -> bool {
 
 impl<'a> Machine<'a> {
     pub fn call_unseen(&mut self, name: &str, arguments: &[Passed], at: Position) -> Operand {
+        self.world.chooser.may_have_ended |=
+            self.world.chooser.has_failed && !name.contains("print");
         let is_check_macro =
             is_check(name) && !arguments.iter().any(|it| matches!(it.value, Value::Pointer(_)));
+        let waits = words(name).iter().any(|word| WAITS.iter().any(|it| word.starts_with(it)));
+        if !waits && !is_check_macro && !only_formats(name) && !takes_over(name) {
+            self.read_unseen(arguments, at);
+        }
         if only_reports(name) || is_check_macro {
             arguments.iter().for_each(|argument| self.suppress_leaks(&argument.value));
             return self.unknown();
@@ -62,9 +86,13 @@ impl<'a> Machine<'a> {
         if has_any(name, &CAPTURES) {
             arguments.iter().for_each(|argument| self.lose_track_of(&argument.value));
         }
+        let may_launch = !waits && !takes_over(name);
+        let launch = may_launch.then(|| self.unseen_launch(declared, arguments, at)).flatten();
         let result = self.escape_arguments(arguments, declared);
+        if let Some(launch) = launch {
+            self.launch_unseen(&launch, at);
+        }
         let sets_up = has_any(name, &SETS_UP);
-        let waits = words(name).iter().any(|word| WAITS.iter().any(|it| word.starts_with(it)));
         if sets_up {
             self.skip_set_up(false);
         }
@@ -226,8 +254,49 @@ impl<'a> Machine<'a> {
                 }
             }
             self.escape_handle(&value);
+            if let Some(function) = self.note_handler(&value) {
+                self.open_globals_of(function);
+            }
         }
         cells.into_iter().for_each(|cell| self.heap.havoc(cell));
+    }
+
+    /// Notes a function of the program's that code out of sight may call, if the value is one.
+    pub(super) fn note_handler(&mut self, value: &Value) -> Option<&'a Function> {
+        let inner =
+            if let Some(Kind::Bound(inner, _)) = self.heap.kind(value) { inner } else { value };
+        let function = match (inner, self.heap.kind(inner)) {
+            (_, Some(Kind::Closure(closure))) => closure.function,
+            (Value::Named(name), _) if inner == value => {
+                let defined =
+                    self.program.functions_named(name).iter().filter(|it| it.body.is_some());
+                self.program.nearest(defined, self.frame.file, |it| it.at.file)?
+            }
+            _ => return None,
+        };
+        // A method is also met without its object, and needs that.
+        if inner != value || !self.program.is_method(function) {
+            self.world.handlers.insert(function.at, (function, value.clone()));
+        }
+        Some(function)
+    }
+
+    /// A callback may at any time fill the queues and raise the flags that it names.
+    fn open_globals_of(&mut self, callback: &Function) {
+        for name in &callback.mentions.names {
+            let cells = self.world.globals.named(name).iter().map(|(_, cell)| *cell);
+            let module = self.world.globals.modules().get(&callback.at.file);
+            for cell in
+                cells.chain(module.and_then(|&it| self.heap.field(it, name))).collect::<Vec<_>>()
+            {
+                let value = self.heap.get(cell);
+                let cell =
+                    value.object().and_then(|id| self.heap.list(id)).map_or(cell, |it| it.length);
+                if self.heap.get(cell) == Value::Int(0) {
+                    self.heap.havoc(cell);
+                }
+            }
+        }
     }
 
     /// Something wrote plain data through the pointer.

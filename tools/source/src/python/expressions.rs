@@ -6,7 +6,7 @@ use super::statements::Lowering;
 use crate::branches::branch;
 use crate::parse::{Lower, field, fields, part, parts};
 use crate::prelude::*;
-use crate::syntax::{Argument, DEEPEST_SYNTAX, ForEach, integer};
+use crate::syntax::{Argument, Call, DEEPEST_SYNTAX, ForEach, integer};
 
 /// The variable in which a comprehension collects. No program can spell it.
 const COLLECTED: &str = "collected items";
@@ -145,16 +145,22 @@ impl Lowering<'_> {
     fn call(&mut self, node: Node<'_>) -> Expression {
         let callee = self.expression_in(node, "function");
         let path = field(node, "function").map_or("", |function| self.text(function));
-        if path.split('.').next().is_some_and(|root| self.vendor_names.contains(root)) {
+        let vendor_path = self.aliases.function(path);
+        if let Some(path) = &vendor_path {
             (self.scope.mentions.has_vendor_call, self.program.has_vendor_call) = (true, true);
-            self.program.has_init |= matches!(path.split_once('.'), Some((_, "init")) | None);
+            self.program.has_init |= path == "acl.init";
+            if !path.starts_with("acl.util.") {
+                self.program.sites.push((callee.at, path[..].into()));
+            }
         }
         self.understood.insert(node.start_byte());
         let arguments = match field(node, "arguments") {
             Some(list) if list.kind() == "argument_list" => self.arguments(list),
             generator => generator.map(|it| self.expression(it).into()).into_iter().collect(),
         };
-        Expression::call(callee, arguments)
+        let vendor_path = vendor_path.map(Name::from);
+        let call = Call { callee, as_type: None, arguments, receiver: None, vendor_path };
+        Expression::new(call.callee.at, Form::Call(Box::new(call)))
     }
 
     fn arguments(&mut self, list: Node<'_>) -> Vec<Argument> {

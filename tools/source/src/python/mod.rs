@@ -1,5 +1,6 @@
 //! Reads a Python program, with the modules of its own that it imports.
 
+mod aliases;
 mod expressions;
 mod statements;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::input::Loader;
 use super::paste::{code_lines, is_ellipsis};
 use super::program::{Import, Program};
+use super::tables;
 use super::texts::{FileId, Position, Rewritten, Texts, tidy};
 
 /// An `import`, before its files are looked for.
@@ -30,7 +32,7 @@ pub fn read(loader: &mut Loader<'_>) -> Program {
         if !read.insert(file) {
             continue;
         }
-        let source = for_parser(&program.texts[file].contents, file);
+        let source = for_parser(&tables::shortened(&program.texts[file].contents, "*_"), file);
         let Some(wanted) = statements::read(&mut program, file, &source) else {
             loader.refuse_file(&program.texts, file, "this is not Python");
             continue;

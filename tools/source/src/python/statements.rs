@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::UnresolvedImport;
+use super::aliases::Aliases;
 use crate::branches::{branch, infer_else_branches};
 use crate::parse::{Lower, children, field, fields, parse, part, parts};
 use crate::paste::is_ellipsis;
@@ -18,8 +19,7 @@ pub struct Lowering<'a> {
     pub program: &'a mut Program,
     source: &'a Rewritten,
     pub scope: Scope,
-    /// The names that stand for `acl` or a part of it.
-    pub vendor_names: HashSet<Name>,
+    pub aliases: Aliases<'a>,
     /// Where the calls that were understood begin.
     pub understood: HashSet<usize>,
     wanted: Vec<UnresolvedImport>,
@@ -57,9 +57,9 @@ pub(super) fn read(
     let tree = parse(&tree_sitter_python::LANGUAGE.into(), &source.text)?;
     let (understood, wanted, definitions, depth) = Default::default();
     let scope = Scope { holder: ScopeKind::Module, ..Scope::default() };
-    let vendor_names = HashSet::from(["acl".into()]);
+    let aliases = Aliases::of(tree.root_node(), &source.text);
     let mut lowering =
-        Lowering { program, source, scope, vendor_names, understood, wanted, definitions, depth };
+        Lowering { program, source, scope, aliases, understood, wanted, definitions, depth };
     let statements = lowering.block(Some(tree.root_node()));
     lowering.note_unparsed(tree.root_node());
     let Lowering { definitions, wanted, .. } = lowering;
@@ -276,9 +276,6 @@ impl Lowering<'_> {
             let name = self.text(field(item, "name").unwrap_or(item));
             let alias = field(item, "alias").map(|alias| self.text(alias));
             let bound = alias.or(name.split('.').next()).unwrap_or(name);
-            if from.unwrap_or(name).split('.').next() == Some("acl") {
-                self.vendor_names.insert(bound.into());
-            }
             let value = match from {
                 None => self
                     .module(UnresolvedImport { binds_first: alias.is_none(), ..whole(name) }, at),

@@ -1,0 +1,100 @@
+//! The code that the usual path passes by, and how much of the program was reached.
+
+use aclguard_tests::{check_source, programs};
+
+use crate::sources::{assert_notes, check_main, rules};
+
+const TWICE: &str = "aclrtFree(buffer); aclrtFree(buffer);";
+const NONE: [&str; 0] = [];
+
+#[test]
+fn both_arms_of_an_unknown_condition_are_checked() {
+    for body in [
+        "if (Fast()) { aclrtFree(buffer); } else { BUG }",
+        "if (Fast()) { BUG } else { aclrtFree(buffer); }",
+        "switch (Mode()) { case 1: aclrtFree(buffer); break; case 2: BUG break; }",
+        "if (Load() != 0) { BUG return -1; }",
+    ] {
+        assert_eq!(rules(&check_main("", &body.replace("BUG", TWICE))), ["free-invalid"], "{body}");
+    }
+}
+
+#[test]
+fn arms_that_exclude_each_other_are_not_joined() {
+    for body in [
+        "bool on = Fast(); if (on) aclrtFree(buffer); if (!on) aclrtFree(buffer);",
+        "int mode = Mode(); if (mode == 1) aclrtFree(buffer); if (mode == 2) aclrtFree(buffer);",
+        "if (Fast()) { aclrtFree(buffer); buffer = nullptr; } if (buffer) aclrtFree(buffer);",
+    ] {
+        assert_eq!(rules(&check_main("", body)), NONE, "{body}");
+    }
+}
+
+#[test]
+fn a_function_that_main_never_calls_is_an_entry_point() {
+    let spare = format!("void spare(void *buffer) {{ aclrtMalloc(&buffer, 8, 0); {TWICE} }}");
+    let checked = check_main(&spare, "");
+    assert_eq!(rules(&checked), ["free-invalid"]);
+    assert_notes(&checked, "as entry points: spare");
+}
+
+#[test]
+fn an_overflow_in_a_guessed_round_is_not_reported() {
+    let fill = |count| {
+        format!(
+            "for (int i = 0; i < {count}; i++) aclrtMemset((char *)buffer + 32 * i, 32, 0, 32);"
+        )
+    };
+    assert_eq!(rules(&check_main("", &fill("Count()"))), NONE);
+    assert_eq!(rules(&check_main("", &fill("3"))), ["copy-out-of-bounds"]);
+}
+
+#[test]
+fn a_finding_behind_a_macro_names_it() {
+    let checked = check_main("", &format!("#ifdef FAST\n{TWICE}\n#endif"));
+    assert!(checked.findings[0].message.ends_with("in a build with `-DFAST`"));
+    assert_eq!(rules(&check_main("", &format!("#if 0\n{TWICE}\n#endif"))), NONE);
+}
+
+#[test]
+fn the_sites_that_were_not_reached_are_named() {
+    let checked = check_source("a.c", "int main() {\naclInit(0);\nreturn 0;\naclFinalize();\n}");
+    let report = checked.human("a.c");
+    assert!(report.contains("reached 1 of 2 call sites (50%)\n  not reached: a.c:4\n"), "{report}");
+}
+
+#[test]
+fn every_site_of_the_libraries_is_reached() {
+    for (name, text) in programs("sources/libraries") {
+        let coverage = check_source(&name, &text).report.summary.coverage.unwrap();
+        assert_eq!(coverage.missed, [], "{name}");
+    }
+}
+
+#[test]
+fn a_value_that_a_statement_expression_gives_is_not_lost() {
+    let text = include_str!("../../sources/libraries/ok-statement-expression-value.cpp");
+    assert_eq!(rules(&check_source("a.cpp", text)), NONE);
+}
+
+#[test]
+fn an_unseen_reader_of_a_pending_download_draws_a_warning() {
+    let body = |wait| {
+        format!(
+            "void *host; aclrtMallocHost(&host, 64);
+             aclrtMemcpyAsync(host, 64, buffer, 64, ACL_MEMCPY_DEVICE_TO_HOST, stream); {wait}
+             Decode(host);"
+        )
+    };
+    let checked = check_main("", &body(""));
+    assert_eq!((rules(&checked), checked.report.summary.errors), (vec!["race-host"], 0));
+    assert_eq!(rules(&check_main("", &body("aclrtSynchronizeStream(stream);"))), NONE);
+}
+
+#[test]
+fn streams_in_an_array_are_named_by_their_index() {
+    let body = "aclrtStream streams[4]; for (auto &it : streams) aclrtCreateStream(&it);
+        for (int i = 2; i < 4; i++) aclrtMemsetAsync(buffer, 64, 0, 64, streams[i]);";
+    let message = &check_main("", body).findings[0].message;
+    assert!(message.contains("`streams[3]`") && message.contains("`streams[2]`"), "{message}");
+}
