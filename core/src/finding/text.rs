@@ -13,6 +13,16 @@ pub trait Names {
     /// A noun phrase, such as "`upload`".
     fn object(&self, object: Object, f: &mut Formatter<'_>) -> fmt::Result;
 
+    /// The same for an object in a sentence that also names `first`, which is another one.
+    fn second(&self, object: Object, first: Object, f: &mut Formatter<'_>) -> fmt::Result {
+        // One line in a loop or a helper makes many.
+        if object != first {
+            return self.object(object, f);
+        }
+        write!(f, "the other {} from ", object.kind.noun())?;
+        self.site(object.created, f)
+    }
+
     /// A noun phrase, such as "line 12".
     fn site(&self, site: Site, f: &mut Formatter<'_>) -> fmt::Result;
 }
@@ -119,6 +129,15 @@ pub(crate) trait Show {
 
 pub(crate) fn shown<'a>(value: &'a dyn Show, names: &'a dyn Names) -> impl Display + use<'a> {
     fmt::from_fn(move |f| value.show(names, f))
+}
+
+/// An object, and another that its sentence names too.
+pub(crate) struct Second(pub Object, pub Object);
+
+impl Show for Second {
+    fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        names.second(self.0, self.1, f)
+    }
 }
 
 macro_rules! show_as_displayed {

@@ -124,6 +124,15 @@ impl Names for SeenFrom<'_> {
         }
     }
 
+    fn second(&self, object: Object, first: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [own, other] = [object, first].map(|it| self.reporter.spot(it.created).brief());
+        if object.kind != first.kind || own != other {
+            return self.object(object, f);
+        }
+        write!(f, "the other {} of ", object.kind.noun())?;
+        self.site(object.created, f)
+    }
+
     fn site(&self, site: Site, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.reporter.spot(site) {
             Spot { file, line: line @ 1.., .. } if file == self.file => write!(f, "line {line}"),

@@ -133,3 +133,10 @@ fn a_failed_task_is_announced_before_the_next_callback_runs() {
     let run = script(r#"build exception; "$2" run --mock --fail-task 1:507015 ./exception"#);
     assert_eq!(run.stdout, "device 1: 507015\nnext\n507015\n");
 }
+
+#[test]
+fn two_streams_of_one_line_do_not_share_a_name() {
+    script(r#"build race; "$2" run --mock ./race"#).assert_says(
+        "the other stream of line 6 writes the device memory of line 7 while the stream of line 6",
+    );
+}

@@ -1,5 +1,6 @@
 //! What can go wrong while a capture is open.
 
+use crate::finding::text::Second;
 use crate::validator::prelude::*;
 
 problems! {
@@ -169,9 +170,9 @@ problems! {
     help "capture the graph before the event's first record, or use a new event";
 
     Race { stream: Object, verb: Verb, other: TaskUse, with_others: &'static str } => RaceStreams, Unreliable,
-    with buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
-    "in every replay, {stream} {verb} {buffer} while {first} may still be {doing} it",
-    label "{verb} them on {stream}, with nothing ordering the two",
+    with second = Second(stream, other.stream), buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    "in every replay, {second} {verb} {buffer} while {first} may still be {doing} it",
+    label "{verb} them on {second}, with nothing ordering the two",
     at other.site => "{other}{with_others}",
-    help "record an event on {first} after {earlier} and make {stream} wait for it";
+    help "record an event on {first} after {earlier} and make {second} wait for it";
 }

@@ -1,5 +1,6 @@
 //! What can go wrong with memory: allocation, copies, and races on it.
 
+use crate::finding::text::Second;
 use crate::validator::prelude::*;
 
 problems! {
@@ -139,14 +140,14 @@ problems! {
     help "pass the address that was registered, and unregister it once";
 
     RaceStreams { stream: Object, verb: Verb, other: TaskUse } => RaceStreams, Unreliable,
-    with buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
-    "{stream} {verb} {buffer} while {first} may still be {doing} it",
-    label "{verb} them on {stream}, with nothing ordering the two",
+    with second = Second(stream, other.stream), buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    "{second} {verb} {buffer} while {first} may still be {doing} it",
+    label "{verb} them on {second}, with nothing ordering the two",
     at other.site => "{other}",
-    help "record an event on {first} after {earlier} and make {stream} wait for it";
+    help "record an event on {first} after {earlier} and make {second} wait for it";
 
     RaceOnRelease { held: TaskUse, other: TaskUse } => RaceStreams, Unreliable,
-    with stream = held.stream, verb = held.verb, buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    with stream = Second(held.stream, other.stream), verb = held.verb, buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
     "once released, {stream} {verb} {buffer} while {first} may still be {doing} it",
     label "this releases {stream}, but does not come after {earlier}",
     at held.site => "{held}",
