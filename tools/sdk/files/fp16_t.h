@@ -1,7 +1,7 @@
 // A number in half precision, for the host's side of an operator's data.
 #pragma once
 
-#include "acl/acl.h"
+#include "../../acl/acl.h"
 
 #ifdef __cplusplus
 namespace op {
