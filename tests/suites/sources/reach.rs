@@ -98,3 +98,55 @@ fn streams_in_an_array_are_named_by_their_index() {
     let message = &check_main("", body).findings[0].message;
     assert!(message.contains("`streams[3]`") && message.contains("`streams[2]`"), "{message}");
 }
+
+#[test]
+fn an_unseen_launcher_keeps_its_stream_which_may_be_the_default() {
+    let launcher = "void launch(void *output, aclrtStream &stream);";
+    for stream in ["", "stream = nullptr;"] {
+        let body = |wait| {
+            format!(
+                "{stream} launch(buffer, stream); aclrtSynchronizeStream(stream);
+                     launch(buffer, stream); {wait} aclrtFree(buffer);"
+            )
+        };
+        assert_eq!(rules(&check_main(launcher, &body(""))), ["free-in-flight"]);
+        assert_eq!(rules(&check_main(launcher, &body("aclrtSynchronizeStream(stream);"))), NONE);
+    }
+}
+
+#[test]
+fn handles_that_unseen_code_returns_are_followed() {
+    let found = |wait| {
+        let text = format!(
+            "void run(aclOpExecutor *executor) {{ aclrtStream stream = Current(); void *workspace = Take(64);
+             aclnnAbs(workspace, 64, executor, stream); {wait} aclrtFree(workspace); }}"
+        );
+        rules(&check_source("a.cpp", &text))
+    };
+    assert_eq!(found(""), ["free-in-flight"]);
+    assert_eq!(found("aclrtSynchronizeStream(stream);"), NONE);
+    assert_eq!(found("aclrtSynchronizeStream(Current());"), NONE);
+}
+
+#[test]
+fn a_base_that_casts_itself_to_its_parameter_does_not_call_itself() {
+    let text = "template <class Own> struct Base { aclrtStream stream;
+        void Init() { aclrtCreateStream(&stream); }
+        void CleanUp() { static_cast<Own *>(this)->CleanUp(); aclrtDestroyStream(stream); } };";
+    assert_eq!(rules(&check_source("a.cpp", text)), NONE);
+}
+
+#[test]
+fn a_zero_chooses_the_overload_that_takes_a_number() {
+    let overloads = "void fill(void *to) { aclrtMemset(to, 8, 0, 8); }
+                     void fill(size_t offset) { aclrtSynchronizeDevice(); }";
+    assert_eq!(rules(&check_main(overloads, "fill(buffer); fill(0);")), NONE);
+    assert_eq!(rules(&check_main(overloads, "fill(nullptr);")), ["null-argument"]);
+}
+
+#[test]
+fn a_branch_for_the_rc_mode_is_one_for_a_board() {
+    let body = |mode| format!("if (Mode() == \"{mode}\") *(char *)buffer = 1;");
+    assert_eq!(rules(&check_main("", &body("rc"))), NONE);
+    assert_eq!(rules(&check_main("", &body("fast"))), ["cpu-device-memory"]);
+}

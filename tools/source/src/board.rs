@@ -22,7 +22,12 @@ const BOARD_WORDS: [&str; 15] = [
     "rt.mem_flush",
     "rt.mem_invalidate",
 ];
-const RUN_MODE_WORDS: [&str; 8] = [
+/// The vendor also calls a board's mode RC, and a card's EP.
+const RUN_MODE_WORDS: [&str; 12] = [
+    "'rc'",
+    "\"rc\"",
+    "'ep'",
+    "\"ep\"",
     "acl_device",
     "acl_host",
     "runmode",

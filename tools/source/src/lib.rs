@@ -113,9 +113,16 @@ impl Check<'_, '_> {
             wanted.retain(|(macros, sites)| {
                 !read.contains(macros) && sites.iter().any(|at| self.sites.unreached.contains(at))
             });
-            let Some((assumed, _)) = wanted.pop_front().filter(|_| read.len() <= most) else {
+            let Some((mut assumed, _)) = wanted.pop_front().filter(|_| read.len() <= most) else {
                 return program;
             };
+            // Most macros turn on one feature each, so the last reading tries them together.
+            if read.len() == most {
+                for name in wanted.drain(..).flat_map(|(macros, _)| macros) {
+                    assumed
+                        .extend((!name.contains('=') && !assumed.contains(&name)).then_some(name));
+                }
+            }
             assumed.iter().for_each(|it| self.notes.assumed_macros.count(it, 1));
             program = self.reading(cpp::read(loader, program.texts, &assumed), &assumed);
             read.push(assumed);

@@ -338,6 +338,7 @@ impl<'a> Machine<'a> {
         };
         let is_queued = has(Role::Uses(ObjectKind::Stream)).is_some()
             || has(Role::Releases(ObjectKind::Stream)).is_some();
+        let is_for_operators = callee.signature().is_some_and(|it| it.header.is_for_operators());
         let mut is_foreign = false;
         for (index, argument) in arguments.iter_mut().enumerate() {
             argument.value = self.raw_pointer(&argument.value);
@@ -348,6 +349,9 @@ impl<'a> Machine<'a> {
                     ObjectKind::DeviceMemory
                 }
                 Role::Reads(_) if on_device(["ACL_MEMCPY_DEVICE_TO_HOST", WITHIN]) => {
+                    ObjectKind::DeviceMemory
+                }
+                _ if is_for_operators && role.kind() == Some(ObjectKind::Memory) => {
                     ObjectKind::DeviceMemory
                 }
                 Role::Jpeg if is_queued => ObjectKind::MediaMemory,

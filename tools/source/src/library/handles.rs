@@ -34,6 +34,9 @@ pub struct Acl {
     stand_ins: HashMap<Value, Value>,
     /// Handles that code out of sight may have replaced, or begun a capture on.
     lost: HashSet<Value>,
+    has_stream: bool,
+    /// A stand-in is for a stream that code out of sight returned.
+    has_lost_stream: bool,
     set_up: SetUp,
     /// The threads that chose a device or context themselves.
     bound_threads: HashSet<u64>,
@@ -117,6 +120,7 @@ impl Acl {
     }
 
     pub(super) fn note_made(&mut self, base: u64, kind: ObjectKind) -> &mut Made {
+        self.has_stream |= kind == ObjectKind::Stream;
         let token = self.last_token;
         let new = Made {
             kind,
@@ -245,12 +249,25 @@ impl Machine<'_> {
         if acl.lost.contains(&value.identity()) { self.heap.unknown() } else { value }
     }
 
+    /// What code out of sight returned may be an object that we know. Taking memory for new can only
+    /// hide a conflict, but a second name for one stream would invent races.
+    fn may_stand_in(&self, value: &Value, kind: ObjectKind) -> bool {
+        let (acl, guesses) = (&self.world.acl, &self.heap.guesses);
+        match kind {
+            ObjectKind::Stream if guesses.is_lost(value) => {
+                self.world.is_fragment && !acl.has_stream
+            }
+            ObjectKind::Stream if acl.has_lost_stream => false,
+            _ => guesses.is_outside(value) || kind.is_memory() && guesses.is_lost(value),
+        }
+    }
+
     /// Makes an object for a handle from outside, so that the order of its uses is checked.
     pub(super) fn stand_in(&mut self, passed: &Passed, kind: ObjectKind, at: Position) -> Value {
         let value = self.followed(&passed.value);
         let allocate = |family| Call::Allocate { family, size: None, padded: false };
         let call = match kind {
-            _ if !self.heap.guesses.is_outside(&value) => return value,
+            _ if !self.may_stand_in(&value, kind) => return value,
             ObjectKind::Stream => Call::CreateStream { flags: Some(0) },
             ObjectKind::Event => {
                 Call::CreateEvent(EventCreation::Ex(Some(const { table::known("ACL_EVENT_SYNC") })))
@@ -262,6 +279,8 @@ impl Machine<'_> {
         let name = passed.cell.and_then(|cell| self.heap.label(cell));
         let Some(base) = self.assume(&call, at, name) else { return value };
         self.world.acl.note_made(base, kind).is_foreign = true;
+        self.world.acl.has_lost_stream |=
+            kind == ObjectKind::Stream && self.heap.guesses.is_lost(&value);
         let made = Value::Address(Address::at(base, None));
         self.world.acl.stand_ins.insert(value, made.clone());
         made

@@ -182,7 +182,11 @@ impl Machine<'_> {
             return None;
         }
         let is_live = |it: &Made| !it.is_dead && !it.is_pageable;
-        let pointers: Vec<_> = arguments.iter().map(|it| self.raw_pointer(&it.value)).collect();
+        let pointer = |it: &Passed| {
+            let value = self.raw_pointer(&it.value);
+            self.followed(&value)
+        };
+        let pointers: Vec<_> = arguments.iter().map(pointer).collect();
         let buffers = pointers.iter().enumerate().filter(|(_, it)| {
             self.world.acl.made(it).is_some_and(|it| it.kind.is_memory() && is_live(it))
         });
@@ -203,12 +207,9 @@ impl Machine<'_> {
             } else {
                 self.followed(&argument.value)
             };
-            if self
-                .world
-                .acl
-                .made(&value)
-                .is_some_and(|it| it.kind == ObjectKind::Stream && is_live(it))
-            {
+            let is_stream = |it: &Made| it.kind == ObjectKind::Stream && is_live(it);
+            let is_default = is_declared && value == Value::Int(0);
+            if is_default || self.world.acl.made(&value).is_some_and(is_stream) {
                 stream = Some(value);
             }
         }

@@ -25,6 +25,7 @@ impl<'a> Machine<'a> {
                     Ok(Value::Int(0).into())
                 }
                 Form::Member(object, name) => {
+                    let is_cast = is_cast(object);
                     let object = this.evaluate(object).await?;
                     if let (Value::Unknown(_) | Value::None, Some(path)) =
                         (&object.value, &call.vendor_path)
@@ -37,6 +38,9 @@ impl<'a> Machine<'a> {
                     }
                     let callees = this.program.functions_named(name);
                     let arguments = this.arguments_for(callees, &call.arguments).await?;
+                    if is_cast && this.calls_itself(&object, name, &arguments) {
+                        return Ok(this.call_unseen_method(&object, name, &arguments, site.at));
+                    }
                     this.call_method(object, name, arguments, site).await
                 }
                 Form::Name(name) | Form::Scoped(_, name) if !this.program.is_python => {
@@ -65,6 +69,14 @@ impl<'a> Machine<'a> {
                 }
             }
         })
+    }
+
+    /// A base that casts itself to its template parameter means a class that we may not have.
+    fn calls_itself(&self, object: &Operand, name: &str, arguments: &[Passed]) -> bool {
+        let Some(&Kind::Record(Some(class))) = self.heap.kind(&object.value) else { return false };
+        let method = self.find_method(&class.name, name, arguments);
+        object.value.object() == self.this_object()
+            && method.zip(self.frame.function).is_some_and(|(one, other)| std::ptr::eq(one, other))
     }
 
     async fn call_by_name(
@@ -159,6 +171,7 @@ impl<'a> Machine<'a> {
             }
             (Value::Unknown(_), _) => return i32::from(self.class_of(typed).is_none()),
             (Value::Text(_), _) => is_text,
+            (Value::Int(0), _) if passed.is_number && typed.pointers > 0 => return 1,
             (Value::Int(value), _) => typed.is_scalar() && (typed.pointers == 0 || *value == 0),
             (Value::Address(_), _) => typed.layout().size == Some(8),
             (Value::Pointer(_) | Value::Element(..), _) => typed.pointers > 0,
@@ -463,6 +476,13 @@ impl<'a> Machine<'a> {
             self.initialize_members(function).await?;
         }
         self.block(function.body.as_deref().unwrap_or_default()).await
+    }
+}
+
+fn is_cast(object: &Expression) -> bool {
+    match &object.form {
+        Form::Dereference(inner) => is_cast(inner),
+        form => matches!(form, Form::Cast(..)),
     }
 }
 

@@ -197,6 +197,7 @@ impl<'a> Machine<'a> {
             let operand =
                 self.locate(inner, if is_bound { Access::Address } else { Access::Read }).await?;
             let is_ellipsis = *is_spread || matches!(value.form, Form::Ellipsis);
+            let is_number = matches!(value.form, Form::Int(_));
             match operand.value.object().filter(|_| *is_spread) {
                 Some(map) if self.heap.is_map(map) => {
                     for (key, cell) in self.heap.entries(map) {
@@ -208,7 +209,12 @@ impl<'a> Machine<'a> {
                     let items = self.heap.items(list);
                     passed.extend(items.into_iter().map(|cell| Passed::from(self.read(cell))));
                 }
-                _ => passed.push(Passed { name: name.clone(), is_ellipsis, ..operand.into() }),
+                _ => passed.push(Passed {
+                    name: name.clone(),
+                    is_ellipsis,
+                    is_number,
+                    ..operand.into()
+                }),
             }
         }
         Ok(passed)

@@ -65,6 +65,10 @@ impl Guesses {
         if let Value::Unknown(symbol) = value { self.origins.get(symbol.0) } else { None }
     }
 
+    pub fn is_lost(&self, value: &Value) -> bool {
+        matches!(self.origin(value), Some(Origin::Lost))
+    }
+
     pub fn is_outside(&self, value: &Value) -> bool {
         matches!(self.origin(value), Some(Origin::Outside))
     }

@@ -78,6 +78,8 @@ pub struct Passed {
     pub name: Option<Name>,
     /// It stands for any number of arguments.
     pub is_ellipsis: bool,
+    /// It is written as a number, which `nullptr` is not.
+    pub is_number: bool,
 }
 
 /// A call of a function or method of the C++ or Python library.
@@ -205,7 +207,7 @@ impl From<Value> for Operand {
 
 impl From<Operand> for Passed {
     fn from(Operand { value, cell }: Operand) -> Self {
-        Self { value, cell, name: None, is_ellipsis: false }
+        Self { value, cell, name: None, is_ellipsis: false, is_number: false }
     }
 }
 

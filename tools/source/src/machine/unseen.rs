@@ -89,6 +89,16 @@ impl<'a> Machine<'a> {
         let may_launch = !waits && !takes_over(name);
         let launch = may_launch.then(|| self.unseen_launch(declared, arguments, at)).flatten();
         let result = self.escape_arguments(arguments, declared);
+        // A launcher may take its stream by reference, and does not replace it.
+        let parameters =
+            declared.filter(|_| launch.is_some()).into_iter().flat_map(|it| &it.parameters);
+        for (_, given) in
+            parameters.zip(arguments).filter(|(it, _)| &*it.kind.name == "aclrtStream")
+        {
+            if let Some(cell) = given.cell {
+                self.heap.set(cell, given.value.clone());
+            }
+        }
         if let Some(launch) = launch {
             self.launch_unseen(&launch, at);
         }
