@@ -150,3 +150,27 @@ fn a_branch_for_the_rc_mode_is_one_for_a_board() {
     assert_eq!(rules(&check_main("", &body("rc"))), NONE);
     assert_eq!(rules(&check_main("", &body("fast"))), ["cpu-device-memory"]);
 }
+
+#[test]
+fn a_copy_of_an_unknown_container_is_not_filled_with_null() {
+    let found = |parameter| {
+        let text = format!(
+            "void run({parameter} given) {{ std::vector<aclrtContext> all(given); aclrtSetCurrentContext(all[0]); }}"
+        );
+        rules(&check_source("a.cpp", &text))
+    };
+    assert_eq!(found("const std::vector<aclrtContext> &"), NONE);
+    assert_eq!(found("size_t"), ["null-argument"]);
+}
+
+#[test]
+fn a_pool_of_unknown_size_meets_no_limit() {
+    let found = |count| {
+        let text = format!(
+            "void grow(int wanted) {{ aclrtStream stream; for (int i = 0; i < 1000; i++)
+                for (int j = 0; j < {count}; j++) aclrtCreateStream(&stream); }}"
+        );
+        rules(&check_source("a.cpp", &text)).contains(&"stream-limit")
+    };
+    assert_eq!([found("wanted"), found("3")], [false, true]);
+}

@@ -189,6 +189,12 @@ impl<'a> Machine<'a> {
                 let length = self.operate(Operator::Subtract, &last, &first);
                 self.heap.set_length(id, length);
             }
+            // What is not known to be a number may be a container to copy.
+            [Passed { value, cell: Some(cell), .. }]
+                if value.is_unknown() && self.heap.layout(*cell).size.is_none() =>
+            {
+                self.resize(id, value.clone(), false, at).await?;
+            }
             [count, rest @ ..] => self.fill(id, &count.value, rest.first(), at).await?,
         }
         Ok(Value::Object(id))

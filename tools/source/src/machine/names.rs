@@ -41,9 +41,10 @@ impl Machine<'_> {
     pub(super) fn variable(&self, name: &str) -> Option<Cell> {
         self.local_named(name).or_else(|| match self.program.is_python {
             true => self.heap.field(*self.world.globals.modules().get(&self.frame.file)?, name),
-            false => {
-                self.this_object().and_then(|it| self.heap.field(it, name)).or(self.global(name))
-            }
+            false => self
+                .this_object()
+                .and_then(|it| self.heap.field(it, name))
+                .or_else(|| self.global(name)),
         })
     }
 

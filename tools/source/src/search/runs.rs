@@ -157,6 +157,11 @@ impl Run<'_> {
             it.stage == Stage::Checking || it.stage == Stage::FollowingUp && is_about_order(rule)
         };
         let Some(own) = calls.first().filter(is_judged) else { return false };
+        // What keeps a pool small may be one of the counts that we guessed.
+        let is_limit = matches!(rule, Rule::StreamLimit | Rule::EventLimit | Rule::NotifyLimit);
+        if is_limit && footing != Footing::Program && self.world.notes.guessed_rounds {
+            return false;
+        }
         // We chose the order of the set-up, so only its objects are certain, and not their state.
         let is_prepared = calls.iter().any(|it| it.stage != Stage::Checking);
         if is_prepared && !is_about_order(rule) && !is_about_lifetime(rule) {
