@@ -28,7 +28,7 @@ enum Task {
         /// Also runs the suites that need more, and installs what they need
         #[arg(long)]
         all: bool,
-        /// Runs only the suites that `--all` adds
+        /// Runs only the suites that `--all` adds, and under Miri only the tests of unsafe code
         #[arg(long, conflicts_with = "all")]
         further: bool,
         /// Runs the contract suite on the installed CANN and its device 0 instead
@@ -85,7 +85,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { hardware: true, .. } => hardware::test(),
-        Task::Test { further: true, .. } => suites::test_further(),
+        Task::Test { further: true, .. } => suites::test_further(false),
         Task::Test { all, .. } => suites::test(all),
         Task::Lint => suites::lint(),
         Task::Codegen { check } => codegen::run(check),

@@ -10,25 +10,41 @@ use crate::shell::{Ended, command, run_quietly};
 
 pub const NAME: &str = "the safe API under Miri";
 
+/// These try safe logic, over unsafe code that the others reach too.
+const SAFE_LOGIC: [&str; 6] = [
+    "failed_tasks::",
+    "models_and_graphs::",
+    "operands::",
+    "operators::",
+    "warnings::",
+    "wrong_results::",
+];
+
 /// Runs `others` in the meantime. Miri's output follows theirs, so that the two do not mix.
-pub fn test_beside(others: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn test_beside(is_whole: bool, others: impl FnOnce() -> Result<()>) -> Result<()> {
     install::nightly_with(&["miri", "rust-src"])?;
-    let (runs, others) = side_by_side(all_tests, || {
-        let result = others();
-        eprintln!("== {NAME}, which ran in the background");
-        result
-    });
+    let skipped = if is_whole { &[][..] } else { &SAFE_LOGIC };
+    let (runs, others) = side_by_side(
+        || tests(skipped),
+        || {
+            let result = others();
+            eprintln!("== {NAME}, which ran in the background");
+            skipped.iter().for_each(|name| eprintln!("not run under Miri without --all: {name}"));
+            result
+        },
+    );
     let results: Vec<_> = runs.into_iter().map(|run| run?.show()).collect();
     others.and(results.into_iter().collect())
 }
 
-fn all_tests() -> [Result<Ended>; 3] {
+fn tests(skipped: &[&str]) -> [Result<Ended>; 3] {
     // These leak on purpose. They run alone, because the first run sets Miri up.
     let forgotten = test("forgotten", "-Zmiri-ignore-leaks");
     let half = ["graphs::", "models::", "task_groups::"];
+    let skip = |names: &[&str]| String::from_iter(names.iter().map(|it| format!(" --skip {it}")));
     let (first, second) = side_by_side(
-        || test(&format!("api -- {}", half.join(" ")), ""),
-        || test(&format!("api -- --skip {}", half.join(" --skip ")), ""),
+        || test(&format!("api -- {}{}", half.join(" "), skip(skipped)), ""),
+        || test(&format!("api --{}{}", skip(&half), skip(skipped)), ""),
     );
     [forgotten, first, second]
 }

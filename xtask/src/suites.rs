@@ -45,7 +45,7 @@ pub fn test(all: bool) -> Result<()> {
     }
     codegen::run(true)?;
     if all {
-        return test_further();
+        return test_further(true);
     }
     for name in FURTHER_SUITES.iter().map(|(name, _)| *name).chain([miri::NAME]) {
         eprintln!("not run without --all: {name}");
@@ -53,8 +53,8 @@ pub fn test(all: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn test_further() -> Result<()> {
-    miri::test_beside(|| {
+pub fn test_further(all: bool) -> Result<()> {
+    miri::test_beside(all, || {
         FURTHER_SUITES.iter().try_for_each(|(name, suite)| {
             eprintln!("== {name}");
             suite()
