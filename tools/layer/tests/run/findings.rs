@@ -52,7 +52,7 @@ fn without_debug_information_a_finding_names_the_binary_and_the_offset() {
     let finding = &run.findings[0];
     assert!(finding["file"].as_str().unwrap().contains("/stripped+0x"));
     assert_eq!((&finding["line"], &finding["function"]), (&json!(0), &Value::Null));
-    run.assert_says("error[race-streams]: aclrtMemsetAsync: the stream of stripped+0x");
+    run.assert_says("error[race-streams]: aclrtMemsetAsync: the other stream of stripped+0x");
     run.assert_says("= see: ");
     assert!(!run.read("run.sarif").contains("startLine"));
 }
