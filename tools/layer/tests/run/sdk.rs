@@ -104,7 +104,7 @@ fn the_operators_headers_give_cpp_what_the_vendors_do() {
         echo '#include <aclnn/opdev/fp16_t.h>' >> a.cpp
         echo 'static_assert(op::fp16_t(uint16_t{7}).val == 7 && sizeof(op::fp16_t) == 2, ""); float sum = op::fp16_t(1.5) + 1;' >> a.cpp
         echo 'std::array<std::string, 1> texts; int main() { std::exit(OK); }' >> a.cpp
-        ${CXX:-c++} -Wall -Wextra -Werror -fsyntax-only a.cpp"#;
+        ${CXX:-c++} -Wall -Wextra -Werror -fsyntax-only -I"$ASCEND_HOME_PATH/include" a.cpp"#;
     assert_eq!(in_toolkit(&SDK, script).status, 0);
 }
 
