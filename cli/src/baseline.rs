@@ -5,11 +5,13 @@ use std::fs;
 use std::io;
 use std::path::{self, Path, PathBuf};
 
-use aclguard_checker::{Diagnostic, whole_text};
+use aclguard_checker::Diagnostic;
 use aclguard_report::identity::Identity;
 use aclguard_source::tidy;
 use clap::Args;
 use serde::{Deserialize, Serialize};
+
+use crate::inputs::{read_text, relative};
 
 const VERSION: u32 = 1;
 
@@ -40,8 +42,7 @@ pub struct Baseline {
 }
 
 fn read(path: &Path) -> Result<Vec<Identity>, String> {
-    let text =
-        whole_text(&fs::read(path).map_err(|it| it.to_string())?).map_err(|it| it.message)?;
+    let text = read_text(path)?;
     match serde_json::from_str(&text).map_err(|error| format!("it is no baseline: {error}"))? {
         Contents { aclguard_baseline: VERSION, findings } => Ok(findings),
         _ => Err("it is of a newer release of aclguard".to_owned()),
@@ -84,14 +85,8 @@ impl Baseline {
         }
         let mut identity = Identity::of(input, finding);
         let file = absolute(Path::new(&identity.file));
-        let (up, shared) = self
-            .folder
-            .ancestors()
-            .enumerate()
-            .find(|(_, it)| file.starts_with(it))
-            .unwrap_or((0, Path::new("")));
-        identity.file = "../".repeat(up)
-            + &file.strip_prefix(shared).unwrap_or(&file).to_string_lossy().replace('\\', "/");
+        let file = relative(&self.folder, &file).unwrap_or(file);
+        identity.file = file.to_string_lossy().replace('\\', "/");
         if self.to_write.is_some() {
             *self.counts.entry(identity).or_default() += 1;
             return true;

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use aclguard_checker::whole_text;
 use aclguard_source::{Build, tidy};
 use serde::Deserialize;
+
+use crate::inputs::{read_text, relative};
 
 const NAME: &str = "compile_commands.json";
 
@@ -44,8 +45,7 @@ fn near(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn read(path: &Path) -> Result<Vec<Command>, String> {
-    let text =
-        whole_text(&fs::read(path).map_err(|it| it.to_string())?).map_err(|it| it.message)?;
+    let text = read_text(path)?;
     serde_json::from_str(&text).map_err(|it| it.to_string())
 }
 
@@ -57,12 +57,8 @@ pub fn add_to(build: &mut Build, input: &Path) -> Vec<String> {
         None => (input, &*real),
     };
     // One file must have one name, so the database's paths are written as the input's is.
-    let as_given = |path: &Path| {
-        let path = path.canonicalize().ok()?;
-        let (up, shared) =
-            real_folder.ancestors().enumerate().find(|(_, it)| path.starts_with(it))?;
-        Some(tidy(&own.join("../".repeat(up)).join(path.strip_prefix(shared).ok()?)))
-    };
+    let as_given =
+        |path: &Path| Some(tidy(&own.join(relative(real_folder, &path.canonicalize().ok()?)?)));
     let mut notes = Vec::new();
     for database in near(real_folder) {
         let shown = as_given(&database).unwrap_or(database.clone());

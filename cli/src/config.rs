@@ -2,16 +2,17 @@
 //!
 //! Its keys become arguments, so that the command line's parser judges their values too.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use aclguard_checker::whole_text;
 use aclguard_checker::words::{did_you_mean, quoted};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 use toml::de::{DeTable, DeValue};
+
+use crate::inputs::read_text;
 
 const NAME: &str = "aclguard.toml";
 const COMMANDS: [&str; 2] = ["check", "run"];
@@ -83,8 +84,7 @@ fn read(
     own: &str,
     given: &ArgMatches,
 ) -> Result<Vec<OsString>, String> {
-    let text =
-        whole_text(&fs::read(path).map_err(|it| it.to_string())?).map_err(|it| it.message)?;
+    let text = read_text(path)?;
     let table = DeTable::parse(&text).map_err(|it| it.to_string().trim_end().to_owned())?;
     let mut entries = Vec::new();
     for (key, value) in table.get_ref() {

@@ -74,6 +74,16 @@ pub struct Program<'a> {
     pub fix_budget: u64,
 }
 
+pub fn read_text(path: &Path) -> Result<String, String> {
+    whole_text(&fs::read(path).map_err(|it| it.to_string())?).map_err(|it| it.message)
+}
+
+/// The way from a folder to a path. Both are absolute.
+pub fn relative(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let mut above = folder.ancestors().enumerate();
+    above.find_map(|(up, it)| Some(Path::new(&"../".repeat(up)).join(path.strip_prefix(it).ok()?)))
+}
+
 pub fn refusal(message: String, help: Option<&str>) -> Report {
     let error = InputError { place: None, message, help: help.map(str::to_owned) };
     Report { input_errors: vec![error], ..Report::default() }

@@ -1,17 +1,16 @@
 //! Reads what the layer reports from each of the program's processes, and passes it on.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs;
 use std::io::{self, Stderr, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use aclguard_checker::allow::Allowances;
 use aclguard_checker::words::counted;
-use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary, whole_text};
+use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary};
 use aclguard_core::{Rule, Severity};
 use aclguard_hal::AclCode;
 use aclguard_layer_protocol::{self as protocol, Log, Record, Words};
@@ -21,6 +20,7 @@ use anstream::{AutoStream, ColorChoice};
 use super::Arguments;
 use super::outputs::Outputs;
 use crate::baseline::Baseline;
+use crate::inputs::read_text;
 
 const NO_CALL: &str = "no process made an AscendCL call: the program may have ended before its first, \
     or be static or set-user-ID, which keeps the layer out";
@@ -176,7 +176,7 @@ impl Collector {
         // A place has a text only if its file could be read.
         let file = finding.place.file.clone().filter(|_| !finding.place.text.is_empty());
         if let Some(file) = file.filter(|it| self.files_read.insert(it.clone())) {
-            let text = fs::read(&*file).ok().and_then(|bytes| whole_text(&bytes).ok());
+            let text = read_text(Path::new(&*file));
             self.allowances.read(&Some(file), &text.unwrap_or_default());
         }
         if self.allowed.contains(&finding.rule) || self.allowances.allows(finding) {
