@@ -43,6 +43,8 @@ extern crate alloc;
 extern crate std;
 
 mod api;
+#[cfg(feature = "alloc")]
+pub mod boxed;
 mod chip;
 #[allow(missing_docs, reason = "internal")]
 mod config;
@@ -62,11 +64,14 @@ pub use api::{
     Invalid, Kernels, Memory, Misuse, OnDevice, Operand, Pinned, PinnedBuffer, QueuedCopyTo,
     Result, Runtime, Slice, SliceMut, Source, Storage, Stream, Target, TaskGroup,
 };
+pub use api::{BufferPool, Completion, EventCompletion, FilePath, ModelPath};
+pub use api::{Canvas, Letterbox, MediaStream, Picture, PicturePool};
 pub use api::{Collection, Gear, Model, Profiler, Tensor, WorkMemory};
 pub use api::{Element, Float, Operators, ShapeError, TensorSource, TensorView, TensorViewMut};
-pub use api::{MediaStream, Picture};
 #[cfg(all(feature = "std", unix))]
 pub use api::{OperatorRecord, Subscription};
+#[cfg(feature = "alloc")]
+pub use api::{PictureBatch, Slot};
 #[cfg(feature = "std")]
 pub use api::{VideoDecoder, VideoEncoder};
 pub use bytemuck::Pod;

@@ -308,6 +308,7 @@ rules! {
         ExecuteWrongContext = "execute-wrong-context", Error, [107002, 107004];
         ExecuteForeignStream = "execute-foreign-stream", Error, [107003];
         ExecuteInCapture = "execute-in-capture", Error, [107027];
+        ExecuteCaptured = "execute-captured", Warning, [];
         ExecuteModeMixed = "execute-mode-mixed", Error, [500002];
         ExecuteConcurrent = "execute-concurrent", Error, [];
         ExecuteThreads = "execute-threads", Warning, [];
@@ -329,6 +330,10 @@ rules! {
         GearNotSet = "gear-not-set", Warning, [];
         GearSetInFlight = "gear-set-in-flight", Error, [];
         GearKindsMixed = "gear-kinds-mixed", Error, [];
+        AippValue = "aipp-value", Error, [100000];
+        AippInput = "aipp-input", Error, [100000, 145012, 500000];
+        AippSettings = "aipp-settings", Error, [100000];
+        AippNotSet = "aipp-not-set", Warning, [];
     }
     "Profiling" in "profiling" {
         ProfInitPath = "prof-init-path", Error, [100000];

@@ -91,14 +91,6 @@ fn cases() -> Vec<Case> {
             acldvppGetPicDescHeightStride(0x1a00000001)";
         media.picture_status(INPUT) => 0x20000, "acldvppGetPicDescRetCode(0x1a00000001)";
         media.destroy_picture(INPUT) => (), "acldvppDestroyPicDesc(0x1a00000001)";
-        media.resize(CHANNEL, INPUT, OUTPUT, ON) => (), "acldvppCreateResizeConfig()
-            acldvppVpcResizeAsync(0x1c00000001, 0x1a00000001, 0x1a00000002, 0x1e00000001, 0x5000000001)
-            acldvppDestroyResizeConfig(0x1e00000001)";
-        media.crop_and_paste(CHANNEL, INPUT, CROP, OUTPUT, PASTE, None) => (), "acldvppCreateRoiConfig(2, 13, 4, 11)
-            acldvppCreateRoiConfig(16, 29, 0, 19)
-            acldvppVpcCropAndPasteAsync(0x1c00000001, 0x1a00000001, 0x1a00000002, 0x1f00000002, 0x1f00000010, 0)
-            acldvppDestroyRoiConfig(0x1f00000010)
-            acldvppDestroyRoiConfig(0x1f00000002)";
         media.jpeg_sides(&b"JFIF and more"[..4]) => [640, 480], "acldvppJpegGetImageInfo(JFIF)";
         media.png_sides(&b"PNG and more"[..3]) => [640, 480], "acldvppPngGetImageInfo(PNG)";
         media.decode_jpeg(CHANNEL, DATA, 900, OUTPUT, ON) => (),
@@ -160,6 +152,27 @@ fn cases() -> Vec<Case> {
     }
 }
 
+/// These keep their configs, so each depends on those before it.
+fn cases_with_configs() -> Vec<Case> {
+    cases! { media:
+        media.resize(CHANNEL, INPUT, OUTPUT, ON) => (), "acldvppCreateResizeConfig()
+            acldvppVpcResizeAsync(0x1c00000001, 0x1a00000001, 0x1a00000002, 0x1e00000001, 0x5000000001)";
+        media.resize(CHANNEL, INPUT, OUTPUT, None) => (),
+            "acldvppVpcResizeAsync(0x1c00000001, 0x1a00000001, 0x1a00000002, 0x1e00000001, 0)";
+        media.crop_and_paste(CHANNEL, INPUT, CROP, OUTPUT, PASTE, None) => (), "acldvppCreateRoiConfig(2, 13, 4, 11)
+            acldvppCreateRoiConfig(16, 29, 0, 19)
+            acldvppVpcCropAndPasteAsync(0x1c00000001, 0x1a00000001, 0x1a00000002, 0x1f00000002, 0x1f00000010, 0)";
+        media.crop_and_paste(CHANNEL, INPUT, PASTE, OUTPUT, CROP, None) => (), "acldvppSetRoiConfig(0x1f00000002, 16, 29, 0, 19)
+            acldvppSetRoiConfig(0x1f00000010, 2, 13, 4, 11)
+            acldvppVpcCropAndPasteAsync(0x1c00000001, 0x1a00000001, 0x1a00000002, 0x1f00000002, 0x1f00000010, 0)";
+        media.destroy_channel(CHANNEL) => (), "acldvppDestroyRoiConfig(0x1f00000002)
+            acldvppDestroyRoiConfig(0x1f00000010)
+            acldvppDestroyResizeConfig(0x1e00000001)
+            acldvppDestroyChannel(0x1c00000001)
+            acldvppDestroyChannelDesc(0x1c00000001)";
+    }
+}
+
 fn install(has_media: bool) -> (TempDir, Ascend) {
     let root = tempdir().unwrap();
     Fake::Split.install(root.path(), "libacl_rt.so");
@@ -191,7 +204,7 @@ fn watched<T>(npu: &Ascend, failing: &str, call: impl FnOnce(&dyn Media) -> T) -
 fn every_argument_arrives() {
     let (_root, npu) = install(true);
     assert_eq!(npu.libraries().len(), 1);
-    for (call, returns, arrives) in cases() {
+    for (call, returns, arrives) in cases().into_iter().chain(cases_with_configs()) {
         let arrives = arrives.lines().map(|line| line.trim().to_owned()).collect();
         assert_eq!(watched(&npu, "", call), (Ok(returns), arrives));
     }

@@ -68,3 +68,4 @@ pub use model::ModelRun;
 pub use model::has_only_twin;
 pub use npu::MockNpu;
 pub use stats::{Objects, Stats};
+pub use thread::is_simulating;

@@ -69,7 +69,7 @@ impl MockNpu {
         function: impl Into<Option<Function>>,
         body: impl FnOnce(&Shared) -> Outcome<T>,
     ) -> HalResult<T> {
-        let function = function.into();
+        let (function, _simulating) = (function.into(), Simulating::set(true));
         let (admitted, start) = self.shared.with(|state| {
             (state.injector.admit_call(function), state.is_collecting().then_some(state.now))
         });

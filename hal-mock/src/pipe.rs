@@ -43,6 +43,7 @@ impl Pipe {
         descriptor::check_supported()?;
         let spawned =
             thread::Builder::new().name("aclguard-mock-pipe".to_owned()).spawn(move || {
+                let _simulating = Simulating::set(true);
                 // SAFETY: the caller's promise.
                 serve(unsafe { Descriptor::new(descriptor) }, &received, &counted);
             });

@@ -10,6 +10,6 @@ pub(crate) use crate::device::{
 };
 pub(crate) use crate::failure::{Failure, Outcome, fail, require};
 pub(crate) use crate::shared::Shared;
-pub(crate) use crate::thread::{PerThread, ThreadKey};
+pub(crate) use crate::thread::{PerThread, Simulating, ThreadKey};
 pub(crate) use crate::wait::{Ended, Goal, Limit, Status};
 pub(crate) use crate::{Builder, MockNpu};

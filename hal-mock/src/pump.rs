@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::shared::Shared;
+use crate::thread::Simulating;
 
 /// Keeps an idle pump from spinning.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
@@ -38,7 +39,7 @@ impl Pump {
 }
 
 fn pump(shared: &Shared, quiet: Duration, stopped: &Receiver<()>) {
-    let mut previous = None;
+    let (mut previous, _simulating) = (None, Simulating::set(true));
     while stopped.recv_timeout(quiet) == Err(RecvTimeoutError::Timeout) {
         let current = shared.with(|state| state.scheduler.backlog());
         if current.is_some() && current == previous {

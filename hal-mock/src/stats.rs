@@ -8,6 +8,8 @@ use crate::prelude::*;
 pub struct Stats {
     /// The `Hal` calls and [launches](MockNpu::launch) made so far, failed ones included.
     pub calls: u64,
+    /// The allocations, and the objects with a handle, that have been made so far.
+    pub created: u64,
     /// What exists now.
     pub live: Objects,
     /// What a device reset or a context's destruction has had to release, because the program did
@@ -52,6 +54,7 @@ impl MockNpu {
     pub fn stats(&self) -> Stats {
         self.shared.with(|state| Stats {
             calls: state.injector.calls(),
+            created: state.handles_made + state.heap.allocations_made,
             live: Objects {
                 contexts: state.contexts.len(),
                 // Each context has exactly one default stream.

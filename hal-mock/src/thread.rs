@@ -21,6 +21,29 @@ impl ThreadKey {
     }
 }
 
+thread_local!(static IS_SIMULATING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether the calling thread is doing the work of a simulated NPU, and not that of the program or
+/// of its callbacks. An allocator that counts the program's own allocations can ask.
+pub fn is_simulating() -> bool {
+    IS_SIMULATING.get()
+}
+
+/// Sets what [`is_simulating`] answers, until it is dropped.
+pub(crate) struct Simulating(bool);
+
+impl Simulating {
+    pub fn set(is_simulating: bool) -> Self {
+        Self(IS_SIMULATING.replace(is_simulating))
+    }
+}
+
+impl Drop for Simulating {
+    fn drop(&mut self) {
+        IS_SIMULATING.set(self.0);
+    }
+}
+
 /// A value for each thread. The system gives an ended thread's id to a later one, whose value then
 /// takes the place of the old, so threads that come and go do not add up.
 pub(crate) struct PerThread<T>(BTreeMap<u64, (ThreadKey, T)>);

@@ -24,6 +24,9 @@
 //! - The `# Safety` section of each trait lists what safe code above it relies on.
 #![no_std]
 
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
 mod callbacks;
 #[doc(hidden)]
 pub mod chips;
@@ -36,6 +39,7 @@ mod media;
 mod memory;
 mod models;
 mod operators;
+mod pointers;
 mod profiling;
 mod streams;
 #[doc(hidden)]
@@ -47,18 +51,22 @@ pub use devices::{Devices, Lifecycle, RunMode};
 pub use events::{EventFlags, EventKind, Events};
 pub use graphs::{CaptureMode, CaptureStatus, Graphs};
 pub use handles::{
-    RawChannel, RawContext, RawDataBuffer, RawDataset, RawDecoder, RawEncoder, RawEvent, RawGraph,
-    RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture, RawProfilingConfig, RawStamp,
-    RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup, RawTensorDesc,
+    RawAipp, RawChannel, RawContext, RawDataBuffer, RawDataset, RawDecoder, RawEncoder, RawEvent,
+    RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture, RawPictureBatch,
+    RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup,
+    RawTensorDesc,
 };
 pub use media::{
-    FrameCallback, Media, PacketDesc, PictureDesc, PixelFormat, PixelLayout, Region, VideoCodec,
-    VideoConfig,
+    FrameCallback, MAX_BATCH, Media, PacketDesc, PictureDesc, PixelFormat, PixelLayout, Region,
+    VideoCodec, VideoConfig,
 };
 pub use memory::{AllocPolicy, CopyKind, Memory, MemoryInfo};
 pub use models::{
-    DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, Side, TensorFormat,
+    Aipp, AippFormat, AippPicture, AippRole, ColourMatrix, DataType, IoDims, MAX_GEARS,
+    ModelMemory, ModelSizes, ModelSource, Models, Side, TensorFormat,
 };
+#[doc(hidden)]
+pub use models::{aipp_info, aipp_settings_size};
 pub use operators::{Executor, Operation, Operators, RawTensor};
 pub use profiling::{
     CoreMetric, OperatorText, OperatorTime, ProfileData, Profiling, ProfilingOption, RecordKind,
@@ -67,6 +75,9 @@ pub use profiling::{
 pub use streams::{FailureMode, StreamFlags, Streams, TaskFailures, Timeout};
 
 /// A whole backend. The [crate documentation](crate) states the contract for both sides.
+///
+/// `&T` is a backend too, and with the feature `alloc` so are `Box<T>` and `Arc<T>`. `T` may be
+/// `dyn Hal`, so a program can choose its backend at run time.
 ///
 /// # Safety
 ///

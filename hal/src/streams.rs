@@ -1,5 +1,7 @@
 //! Streams.
 
+use core::task::Waker;
+
 use crate::handles::flags;
 use crate::{AclCode, HalResult, RawStream, table, unsupported};
 
@@ -98,6 +100,13 @@ pub unsafe trait Streams {
     /// `stream` must be live.
     unsafe fn query_stream(&self, stream: Option<RawStream>) -> HalResult<bool> {
         unsupported!(aclrtStreamQuery, stream)
+    }
+
+    /// Has `waker` woken once any task ends from now on, and returns whether it will be. Firmware can
+    /// do that from an interrupt, and so sleep through an `await`. Otherwise the caller asks again later.
+    fn wake_on_progress(&self, waker: &Waker) -> bool {
+        let _ = waker;
+        false
     }
 
     /// Whether a task can fail after its call has succeeded. Firmware whose backend answers a constant

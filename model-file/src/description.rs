@@ -1,5 +1,7 @@
 //! What a model file says about its model.
 
+use std::ops::Range;
+
 use crate::Tensor;
 
 /// The name of the input through which a program chooses a gear.
@@ -31,6 +33,10 @@ pub struct Description {
     pub zero_copy_size: u64,
     /// The weight memory that `aclmdlQuerySize` reports, in bytes.
     pub weight_size: u64,
+    /// Whether [`Builder`](crate::Builder) wrote it, so that it holds no code.
+    pub is_stand_in: bool,
+    /// The bytes of a stand-in's file that are its ONNX twin.
+    pub twin: Option<Range<u64>>,
 }
 
 impl Description {
@@ -57,7 +63,18 @@ impl Description {
         } else {
             shapes.iter_mut().for_each(|shape| fill(shape, values.iter().cycle()));
         }
+        // The settings of dynamic AIPP, and no gear, give a picture its size.
+        for (shape, input) in shapes.iter_mut().zip(&self.inputs) {
+            if input.aipp_settings().is_some() {
+                shape.iter_mut().skip(1).for_each(|dim| *dim = -1);
+            }
+        }
         Some(shapes)
+    }
+
+    /// Whether the input with this index holds the settings of dynamic AIPP.
+    pub fn is_aipp_settings(&self, index: usize) -> bool {
+        self.inputs.iter().any(|input| input.aipp_settings() == Some(index))
     }
 }
 

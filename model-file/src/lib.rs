@@ -24,17 +24,22 @@
 //! The crate opens no file, so it also builds for WASM.
 #![forbid(unsafe_code)]
 
+mod aipp;
 mod builder;
 mod description;
 mod error;
 mod om;
-#[cfg(feature = "onnx")]
 pub mod onnx;
 mod tensor;
 
-pub use aclguard_hal::{DataType, TensorFormat};
+pub use aclguard_hal::{Aipp, AippFormat, ColourMatrix, DataType, TensorFormat};
+#[doc(hidden)]
+pub use aipp::{AIPP_FORMATS, AippField, aipp_fields, aipp_from_fields};
+pub use aipp::{AIPP_SETTINGS, AippMode, Preprocessing};
 pub use builder::Builder;
 pub use description::{Description, GEAR_SELECTOR, Gear, GearKind, Gears, Operator};
 pub use error::{Error, ErrorKind};
 pub use om::{read, read_from};
+#[doc(hidden)]
+pub use tensor::type_named;
 pub use tensor::{Tensor, tensor_size};

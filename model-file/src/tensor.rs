@@ -3,6 +3,8 @@
 use aclguard_hal::table::{CONSTANTS, known};
 use aclguard_hal::{DataType, TensorFormat};
 
+use crate::{AippMode, Preprocessing};
+
 /// An input or output of a model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -19,6 +21,8 @@ pub struct Tensor {
     pub ranges: Vec<(i64, i64)>,
     /// The bytes that its buffer needs: those of the largest gear, or 0 if only a run can tell.
     pub size: u64,
+    /// Of an input that takes pictures, and not the network's own tensor.
+    pub aipp: Option<Box<Preprocessing>>,
 }
 
 impl Tensor {
@@ -27,7 +31,7 @@ impl Tensor {
         let shape = shape.into();
         let size = tensor_size(data_type, &shape).unwrap_or(0);
         let (name, format) = (name.into(), TensorFormat::ND);
-        Self { name, data_type, format, shape, ranges: Vec::new(), size }
+        Self { name, data_type, format, shape, ranges: Vec::new(), size, aipp: None }
     }
 
     /// The same tensor in another format.
@@ -38,6 +42,21 @@ impl Tensor {
     /// The same tensor with the least and greatest value of each dimension.
     pub fn with_ranges(self, ranges: impl Into<Vec<(i64, i64)>>) -> Self {
         Self { ranges: ranges.into(), ..self }
+    }
+
+    /// The size that a program is told: with an open dimension, that of the top of its ranges, or 0
+    /// if one has no top.
+    pub fn largest_size(&self) -> u64 {
+        if self.ranges.is_empty() || self.shape.iter().all(|&dim| dim >= 0) {
+            return self.size;
+        }
+        let tops = Vec::from_iter(self.ranges.iter().map(|&(_, greatest)| greatest));
+        tensor_size(self.data_type, &tops).unwrap_or(0)
+    }
+
+    /// Of an input with dynamic AIPP, the index of the input that holds its settings.
+    pub fn aipp_settings(&self) -> Option<usize> {
+        if let AippMode::Dynamic(index) = self.aipp.as_ref()?.mode { Some(index) } else { None }
     }
 
     /// Such as `float32`, or `type 99` for a number that has no name.
@@ -111,6 +130,11 @@ const TYPES: &[TypeRow] = &[
 
 pub fn type_name(data_type: DataType) -> String {
     TypeRow::of(data_type).map_or_else(|| format!("type {}", data_type.0), |row| row.name.into())
+}
+
+/// The type that [`Tensor::type_name`] calls so.
+pub fn type_named(name: &str) -> Option<DataType> {
+    TYPES.iter().find(|row| row.name == name && row.bits > 0).map(|row| row.data_type)
 }
 
 pub fn type_from_graph(number: i32) -> DataType {

@@ -35,6 +35,7 @@ pub fn image(name: &str) -> Option<Vec<u8>> {
             .output(Tensor::new("scores", DataType::FLOAT, [-1]))
             .dynamic()
             .build(),
+        "dynamic-aipp.om" => model(&[1, 3, 16, 16], &[1, 64]).dynamic_aipp(0, 1536).build(),
         "stub.om" => changed(|image| image.truncate(130)),
         "truncated.om" => changed(|image| image.truncate(image.len() - 1)),
         "renamed.om" => changed(|image| image[0] ^= 1),

@@ -56,8 +56,12 @@ fn wrapper(name: &str, signature: &Signature) -> Result<String> {
     for parameter in signature.parameters {
         let variable = snake_case(parameter.name);
         match parameter.role {
-            Role::Float | Role::Callback | Role::Struct | Role::Variadic | Role::Fills => {
+            Role::Callback | Role::Struct | Role::Variadic | Role::Fills => {
                 bail!("{name} must be written by hand")
+            }
+            Role::Float => {
+                parameters.push(format!("{variable}: float"));
+                write!(arguments, ", ctypes.c_float({variable})")?;
             }
             role if role.is_output() => {
                 let number = parameter.number();

@@ -14,6 +14,13 @@ use crate::api::prelude::*;
 /// What buffers start on. The device asks it of queued copies and of tensors.
 pub(super) const ALIGNMENT: usize = 64;
 
+impl Address {
+    /// Where a buffer starts in the allocation at this address.
+    pub(super) fn aligned(self) -> Self {
+        Self(self.0.map_addr(|start| start.saturating_add(start.get().wrapping_neg() % ALIGNMENT)))
+    }
+}
+
 pub(super) mod sealed {
     pub trait Memory {
         const IS_DEVICE: bool;
@@ -103,6 +110,13 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
         Self { owner, start, len, kind: PhantomData }
     }
 
+    /// # Safety
+    ///
+    /// Its allocation must hold that many initialized elements.
+    pub(super) unsafe fn set_len(&mut self, len: usize) {
+        self.len = len;
+    }
+
     /// The host must not read it before it is written.
     pub(super) fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
         let mut slack = 0;
@@ -116,11 +130,11 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
             })?;
             // A board does not align pinned memory. Only then is more asked for, so that a memory
             // checker still sees the true end of the others.
-            let offset = buffer.start.0.addr().get().wrapping_neg() % ALIGNMENT;
+            let aligned = buffer.start.aligned();
             if len == 0 {
                 return Ok(buffer);
-            } else if offset <= slack {
-                buffer.start.0 = buffer.start.0.map_addr(|start| start.saturating_add(offset));
+            } else if aligned.0.addr().get() - buffer.start.0.addr().get() <= slack {
+                buffer.start = aligned;
                 return Ok(buffer);
             }
             slack = ALIGNMENT - 1;

@@ -31,7 +31,7 @@ pub(crate) struct Reporter {
 }
 
 /// Returns whether `work` ended normally. The panic hook has already printed the message.
-fn contain_panic(work: impl FnOnce()) -> bool {
+pub(super) fn contain_panic(work: impl FnOnce()) -> bool {
     let mut outcome = std::panic::catch_unwind(AssertUnwindSafe(work));
     let ended_normally = outcome.is_ok();
     // Dropping a payload may panic in turn.

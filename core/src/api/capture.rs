@@ -301,6 +301,27 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
         unsafe { self.stream.launch(operands, launch) }
     }
 
+    /// Records a [run](Stream::run) of a model with dynamic shapes, with the shapes that it has now. The
+    /// vendor's runtime refuses to capture any other model, so that is `execute-in-capture`.
+    ///
+    /// # Safety
+    ///
+    /// The library keeps the run's intermediate results in memory that belongs to this stream. So the
+    /// model and this stream must outlive the graph, and the graph may be launched only on this stream.
+    /// The model must not wait for the device while it is queued, as one whose shapes depend on its data does.
+    #[cfg(feature = "alloc")]
+    #[track_caller]
+    pub unsafe fn run<'a>(
+        &self,
+        model: &mut super::Model<'_, H>,
+        gear: super::Gear<'_>,
+        inputs: impl IntoIterator<Item = Operand<'a>>,
+        outputs: impl IntoIterator<Item = Operand<'a>>,
+    ) -> Result<()> {
+        self.scope.make_room();
+        self.stream.run(model, gear, inputs, outputs)
+    }
+
     /// Holds back this stream's later tasks until all that `other` has been given so far is done.
     /// If this fails, so does the capture.
     #[track_caller]

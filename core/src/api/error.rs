@@ -204,8 +204,48 @@ pub enum Invalid {
     GearMissing,
     /// A model without gears was run with one.
     NoGears,
-    /// The model has dynamic shapes or dynamic preprocessing, so nothing bounds what a run touches.
+    /// The model has dynamic AIPP whose batch or inputs the backend does not state, so nothing bounds
+    /// what a run touches.
     DynamicModel,
+    /// The gear does not give this input of a model with dynamic shapes a shape that it can have.
+    InputShape {
+        /// Which one. It is their count if the gear has more than they need.
+        index: usize,
+    },
+    /// The model sets no bound to this output, so only a blocking run can tell whether it fits.
+    UnboundedOutput {
+        /// Which one.
+        index: usize,
+    },
+    /// The model's AIPP takes another format than the picture has.
+    PictureFormat {
+        /// Which input.
+        index: usize,
+        /// The picture's.
+        given: PixelFormat,
+        /// The model's.
+        needed: aclguard_hal::AippFormat,
+    },
+    /// The dynamic AIPP of an input has not been set.
+    AippMissing {
+        /// Which one.
+        index: usize,
+    },
+    /// AIPP was set for an input that has none, or whose settings are static.
+    NoDynamicAipp {
+        /// Which one.
+        index: usize,
+    },
+    /// A file's picture does not fit the memory of the one that it is to be decoded into.
+    PictureRoom {
+        /// The file's width and height.
+        sides: [u32; 2],
+    },
+    /// A batch has no pictures, or more than its slots, or than [`MAX_BATCH`](aclguard_hal::MAX_BATCH).
+    BatchSize {
+        /// How many it may have.
+        most: usize,
+    },
     /// No picture can be laid out in this format.
     PixelFormat(PixelFormat),
     /// A picture has no pixels, or a file or a packet no bytes.
@@ -219,6 +259,8 @@ pub enum Invalid {
         /// Likewise.
         height: u32,
     },
+    /// A path holds a NUL byte, so C cannot be given it.
+    NulInPath,
     /// A tensor view does not fit its buffer, or its operator.
     Shape(ShapeError),
 }
@@ -253,8 +295,17 @@ impl fmt::Display for DeviceError {
                 self.code()
             );
         }
-        write!(f, "the call at {} failed: {}", self.site, self.cause)?;
-        if self.message.is_empty() { Ok(()) } else { write!(f, ": {}", self.message) }
+        write!(f, "the call at {} failed: ", self.site)?;
+        let mut numbers = self.message.split(|letter: char| !letter.is_ascii_digit());
+        if self.message.is_empty() {
+            self.cause.fmt(f)
+        } else if !numbers.any(|number| number.parse() == Ok(self.code().0)) {
+            write!(f, "{}: {}", self.cause, self.message)
+        } else if let Some(name) = self.code().name().filter(|it| !self.message.contains(it)) {
+            write!(f, "{name}: {}", self.message)
+        } else {
+            f.write_str(&self.message)
+        }
     }
 }
 
@@ -321,8 +372,34 @@ impl fmt::Display for Invalid {
             Self::GearMissing => f.write_str("the model has gears, and the run must name one"),
             Self::NoGears => f.write_str("the model has no gears; run it with `Gear::Fixed`"),
             Self::DynamicModel => f.write_str(
-                "a model with dynamic shapes or preprocessing runs only through the `Hal`",
+                "nothing bounds this model's dynamic AIPP, so it runs only through the `Hal`",
             ),
+            Self::InputShape { index } => write!(
+                f,
+                "the gear does not fit the dimensions of input {index}; give each input its whole shape with `Gear::Shapes`"
+            ),
+            Self::UnboundedOutput { index } => write!(
+                f,
+                "the model sets no bound to output {index}; run it with `Model::run`, convert it with shape \
+                 ranges, or vouch for the buffer with `assume_large_enough`"
+            ),
+            Self::PictureFormat { index, given, needed } => {
+                write!(
+                    f,
+                    "the AIPP of input {index} takes {needed:?}, and the picture is {given:?}"
+                )
+            }
+            Self::AippMissing { index } => {
+                write!(f, "input {index} has dynamic AIPP; call `set_aipp` first")
+            }
+            Self::NoDynamicAipp { index } => write!(f, "input {index} has no dynamic AIPP"),
+            Self::PictureRoom { sides: [width, height] } => {
+                write!(
+                    f,
+                    "the file's {width}x{height} pixels do not fit in the picture; make one at least as large"
+                )
+            }
+            Self::BatchSize { most } => write!(f, "the batch must have from 1 to {most} pictures"),
             Self::PixelFormat(format) => write!(f, "a picture cannot have the format {format:?}"),
             Self::NoBytes => f.write_str("the picture, the file or the packet is empty"),
             Self::Quality(quality) => write!(f, "a JPEG's quality is from 1 to 100, not {quality}"),
@@ -330,6 +407,7 @@ impl fmt::Display for Invalid {
                 f,
                 "the encoder takes what `picture(NV12, {width}, {height})` makes; resize to one of those"
             ),
+            Self::NulInPath => f.write_str("the path holds a NUL byte"),
             Self::Shape(error) => error.fmt(f),
         }
     }

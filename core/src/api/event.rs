@@ -59,12 +59,17 @@ impl<'s, H: Hal> Event<'s, H> {
     /// task of that stream as [`Stream::synchronize`](super::Stream::synchronize) does.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        let (caller, site) = (self.owner.caller(), Site::caller());
+        self.wait(Listener::Other, Site::caller())
+    }
+
+    pub(super) fn wait(&self, listener: Listener, site: Site) -> Result<()> {
+        let caller = self.owner.caller();
         let call = Call::SynchronizeEvent(handle_of(self.raw.0), FOREVER);
         caller.enter(site)?;
         // SAFETY: `self` keeps the event alive.
         let forward = || unsafe { caller.hal.synchronize_event(self.raw, Timeout::Never) };
-        let (_, result) = caller.wait(&call, site, |wait| wait.event(self.record, &forward));
+        let (_, result) =
+            caller.wait(&call, site, |wait| wait.event(self.record, listener, &forward));
         release::after_wait(caller, Patience::None);
         result
     }
@@ -73,7 +78,11 @@ impl<'s, H: Hal> Event<'s, H> {
     /// [`Stream::is_complete`](super::Stream::is_complete).
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
-        let (caller, site) = (self.owner.caller(), Site::caller());
+        self.query(Site::caller())
+    }
+
+    pub(super) fn query(&self, site: Site) -> Result<bool> {
+        let caller = self.owner.caller();
         let call = Call::QueryEvent(handle_of(self.raw.0), EventQuery::Status);
         let result = caller.call(&call, site, |hal| {
             // SAFETY: `self` keeps the event alive.

@@ -1,13 +1,12 @@
 //! Captured graphs: their replays, and updates of their task groups.
 
 use core::cell::Cell;
-use core::ffi::CStr;
 use core::marker::PhantomData;
 
 use super::capture::OnExit;
 use super::faults::Action;
 use super::ledger::Object;
-use super::{Operand, Operators, Stream};
+use super::{FilePath, Operand, Operators, Stream};
 use crate::api::prelude::*;
 
 /// Tasks that [`Context::capture`](super::Context::capture) has recorded, to be run any number of times.
@@ -70,9 +69,10 @@ impl<H: Hal> Graph<'_, H> {
 
     /// Writes its tasks to a trace file.
     #[track_caller]
-    pub fn print_json(&self, path: &CStr) -> Result<()> {
+    pub fn print_json<'a, Kind>(&self, path: impl FilePath<'a, Kind>) -> Result<()> {
+        let path = path.into_c()?;
         // SAFETY: `self` keeps the graph alive.
-        self.describe(|hal| unsafe { hal.graphs().print_graph_json(self.raw, path) })
+        self.describe(|hal| unsafe { hal.graphs().print_graph_json(self.raw, path.as_ref()) })
     }
 
     #[track_caller]

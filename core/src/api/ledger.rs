@@ -32,6 +32,11 @@ pub(super) enum Object {
     /// With its tasks in the log.
     Graph(RawGraph, StepId),
     Memory(Address, Family),
+    /// A pool, with its own handles and the last of its spare entries, which form a ring.
+    Pool {
+        handles: u32,
+        last: Option<Key>,
+    },
     /// With the function that unloads it, which takes the address of a `Caller`.
     Model(RawModel, unsafe fn(*const (), RawModel, Site) -> super::Result<()>),
     /// Media memory, a description or a channel, with the function that releases it, as for a model.
@@ -44,6 +49,10 @@ pub(crate) struct Entry {
     pub(super) is_borrowed: bool,
     /// Of work memory: a thread is in a call that runs a model in it.
     pub(super) is_busy: bool,
+    /// Of a picture's memory: its description may differ from those of its pool.
+    pub(super) is_reshaped: bool,
+    /// The ancestor that keeps it once its last handle is gone.
+    pub(super) pool: Option<Key>,
     /// Of memory: the places that come from failed tasks.
     pub(super) taints: Option<Link<Taint>>,
     /// There was no room to list one of those.
@@ -99,6 +108,8 @@ impl<'s> Ledger<'s> {
             object: Object::Pending,
             is_borrowed: false,
             is_busy: false,
+            is_reshaped: false,
+            pool: None,
             taints: None,
             is_all_tainted: false,
             context,
@@ -155,6 +166,7 @@ impl<'s> Ledger<'s> {
     /// Gives an entry another parent. Its share in the former one becomes a handle, to be dropped.
     pub fn move_under(&mut self, key: Key, parent: Key) -> Option<Key> {
         self.entries[parent].users = self.entries[parent].users.saturating_add(1);
+        self.entries[key].pool = None;
         let former = self.entries[key].parent.replace(parent)?;
         self.handles = self.handles.saturating_add(1);
         Some(former)
@@ -172,7 +184,42 @@ impl<'s> Ledger<'s> {
         if self.handles == 0 {
             self.note_progress();
         }
-        self.drop_user(key)
+        self.drop_user(key).filter(|&key| self.keep_spare(key).is_none())
+    }
+
+    /// Puts an entry that has no user at the end of its pool, if the program still holds that.
+    fn keep_spare(&mut self, key: Key) -> Option<()> {
+        let pool = self.entries[key].pool?;
+        let Object::Pool { handles: 1.., last } = &mut self.entries[pool].object else {
+            return None;
+        };
+        self.entries[key].next = match last.replace(key) {
+            Some(before) => self.entries[before].next.replace(key),
+            None => Some(key),
+        };
+        Some(())
+    }
+
+    /// A handle of the oldest spare entry of the pool that `fits` takes.
+    pub fn take_spare(&mut self, pool: Key, mut fits: impl FnMut(&Entry) -> bool) -> Option<Key> {
+        let Object::Pool { handles, last: Some(last) } = self.entries[pool].object else {
+            return None;
+        };
+        let mut before = last;
+        let key = loop {
+            let key = self.entries[before].next?;
+            if fits(&self.entries[key]) {
+                break key;
+            }
+            before = Some(key).filter(|&key| key != last)?;
+        };
+        self.entries[before].next = self.entries[key].next;
+        if key == last {
+            self.entries[pool].object =
+                Object::Pool { handles, last: Some(before).filter(|&it| it != key) };
+        }
+        self.add_handle(key);
+        Some(key)
     }
 
     fn drop_user(&mut self, key: Key) -> Option<Key> {

@@ -99,6 +99,11 @@ impl<'s, H: Hal> Link<'s, H> {
         }
     }
 
+    /// Whether the runtime may allocate, and has no limit to the objects that it keeps for later.
+    pub fn grows(&self) -> bool {
+        !matches!(self, Self::Lent(..))
+    }
+
     #[inline]
     pub fn caller(&self, context: Option<RawContext>) -> Caller<'_, 's, H> {
         let (hal, shared) = self.parts();
@@ -359,6 +364,14 @@ impl<'s, H: Hal> Owner<'s, H> {
             let entry = &mut state.ledger.entries[self.key];
             (entry.object, entry.is_borrowed, entry.context) = (object, is_borrowed, self.context);
         });
+    }
+
+    /// Makes this keep `parent` alive, in place of its own parent. Both are of one context, which
+    /// `parent` keeps in turn.
+    pub fn move_under(&self, parent: &Self) {
+        let former =
+            self.caller().shared.with(|state| state.ledger.move_under(self.key, parent.key));
+        drop(former.map(|key| Self { link: self.link.clone(), key, context: self.context }));
     }
 
     pub fn object(&self) -> Object {

@@ -24,6 +24,7 @@ mod buffer;
 #[cfg(feature = "std")]
 mod callbacks;
 mod capture;
+mod completion;
 mod context;
 mod error;
 mod event;
@@ -36,6 +37,8 @@ mod link;
 mod media;
 mod model;
 pub(crate) mod output;
+mod path;
+mod pool;
 mod prelude;
 mod profiling;
 mod queuing;
@@ -47,20 +50,27 @@ mod span;
 mod storage;
 mod stream;
 mod tensors;
+#[cfg(feature = "std")]
+mod timer;
 mod transfer;
 mod views;
 mod waiting;
 
 pub use buffer::{Buffer, DeviceBuffer, Memory, OnDevice, Pinned, PinnedBuffer, QueuedCopyTo};
 pub use capture::Captured;
+pub use completion::{Completion, EventCompletion};
 pub use context::{Context, Device};
 pub use error::{DeviceError, Error, Invalid, Misuse, Result};
 pub use event::Event;
 pub use graph::{Graph, Kernels, TaskGroup};
-pub use media::{MediaStream, Picture};
+pub use media::{Canvas, Letterbox, MediaStream, Picture, PicturePool};
+#[cfg(feature = "alloc")]
+pub use media::{PictureBatch, Slot};
 #[cfg(feature = "std")]
 pub use media::{VideoDecoder, VideoEncoder};
 pub use model::{Gear, Model, Tensor, WorkMemory};
+pub use path::{FilePath, ModelPath};
+pub use pool::BufferPool;
 pub use profiling::{Collection, Profiler};
 #[cfg(all(feature = "std", unix))]
 pub use profiling::{OperatorRecord, Subscription};

@@ -2,7 +2,7 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{RawNotify, RawSubscriptionConfig};
+use aclguard_hal::{RawAipp, RawNotify, RawSubscriptionConfig, RawTensorDesc};
 
 use crate::api::prelude::*;
 
@@ -41,6 +41,8 @@ outputs! {
     RawModel: |RawModel(id)| Outcome::Succeeded(id.into());
     RawDataset: |RawDataset(raw)| Outcome::Succeeded(raw.get() as u64);
     RawDataBuffer: |RawDataBuffer(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawTensorDesc: |RawTensorDesc(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawAipp: |RawAipp(raw)| Outcome::Succeeded(raw.get() as u64);
     RawProfilingConfig: |RawProfilingConfig(raw)| Outcome::Succeeded(raw.get() as u64);
     RawSubscriptionConfig: |RawSubscriptionConfig(raw)| Outcome::Succeeded(raw.get() as u64);
     RawStamp: |RawStamp(raw)| Outcome::Succeeded(raw.get() as u64);

@@ -111,7 +111,7 @@ impl<H: Hal> Release<'_, '_, H> {
         // memory, the validator lets the call through only once no queued task uses it.
         let result = unsafe {
             match object {
-                Object::Pending => Ok(()),
+                Object::Pending | Object::Pool { .. } => Ok(()),
                 Object::Runtime => self.destroy(&Call::Finalize, |hal| hal.finalize()),
                 Object::Device(device, _) => {
                     let call = Call::ResetDevice { device: Some(device.into()), force: false };

@@ -6,6 +6,7 @@ use core::fmt;
 use super::Device;
 use super::ledger::Object;
 use super::link::Link;
+use super::path::{CPath, FilePath};
 use crate::Storage;
 use crate::api::prelude::*;
 use crate::config::ConfigFile;
@@ -23,9 +24,9 @@ pub struct Runtime<'s, H: Hal> {
 }
 
 /// Options for starting a [`Runtime`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Builder<'a> {
-    config: Option<&'a CStr>,
+    config: Option<Result<CPath<'a>, Invalid>>,
     is_attached: bool,
 }
 
@@ -36,8 +37,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The path of the JSON file for `aclInit`.
-    pub fn config(self, path: &'a CStr) -> Self {
-        Self { config: Some(path), ..self }
+    pub fn config<Kind>(self, path: impl FilePath<'a, Kind>) -> Self {
+        Self { config: Some(path.into_c()), ..self }
     }
 
     /// Joins a process in which other code has called `aclInit`, and leaves `aclFinalize` to it.
@@ -74,10 +75,11 @@ impl<'a> Builder<'a> {
     fn start<'s, H: Hal>(self, link: Link<'s, H>, site: Site) -> Result<Runtime<'s, H>> {
         let owner = Owner::open(link, None, TableKind::Devices, site)?;
         let caller = owner.caller();
-        let config =
-            self.config.filter(|_| !self.is_attached).map_or(ConfigFile::None, read_config);
+        let path = self.config.transpose()?;
+        let path = path.as_ref().map(AsRef::as_ref).filter(|_| !self.is_attached);
+        let config = path.map_or(ConfigFile::None, read_config);
         caller.call(&Call::Init(config), site, |hal| {
-            if self.is_attached { Ok(()) } else { hal.init(self.config) }
+            if self.is_attached { Ok(()) } else { hal.init(path) }
         })?;
         owner.own(Object::Runtime, self.is_attached);
         let chip =

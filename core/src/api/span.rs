@@ -83,6 +83,8 @@ impl<'a, 's, H: Hal> Span<'a, 's, H> {
             part: self.place(),
             element: Some((core::any::type_name::<T>(), size_of::<T>())),
             picture: None,
+            is_batch: false,
+            is_large_enough: false,
         }
     }
 

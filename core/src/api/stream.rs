@@ -26,6 +26,9 @@ pub struct Stream<'s, H: Hal> {
     pub(super) owner: Owner<'s, H>,
     pub(super) raw: RawStream,
     pub(super) queue: QueueId,
+    /// The events of its completions, if the runtime has room to keep them.
+    #[cfg(feature = "alloc")]
+    pub(super) markers: Option<super::pool::Pool<'s, H>>,
 }
 
 /// Memory that a model or a foreign kernel uses, from [`reads`](super::Buffer::reads),
@@ -42,6 +45,10 @@ pub struct Operand<'a> {
     /// The name and the size of its elements' type, unless it is to be taken as bytes.
     pub(super) element: Option<(&'static str, usize)>,
     pub(super) picture: Option<&'a Shape>,
+    /// It holds any number of such pictures, and not just one.
+    pub(super) is_batch: bool,
+    /// The program has promised that an output with no bound fits in it.
+    pub(super) is_large_enough: bool,
 }
 
 impl Operand<'_> {
@@ -49,6 +56,24 @@ impl Operand<'_> {
     #[must_use]
     pub fn as_bytes(&self) -> Self {
         Self { element: None, picture: None, ..*self }
+    }
+
+    /// Lets a queued run use it for an output of a dynamic shape to which the model sets no bound.
+    ///
+    /// # Safety
+    ///
+    /// The output must fit. The vendor's library compares the sizes only after it has queued the write.
+    #[must_use]
+    pub unsafe fn assume_large_enough(self) -> Self {
+        Self { is_large_enough: true, ..self }
+    }
+
+    pub(super) fn address_and_size(&self) -> (*mut u8, usize) {
+        let Pointer::At { base, offset } = self.bytes.pointer else {
+            return (core::ptr::null_mut(), 0);
+        };
+        let address = core::ptr::with_exposed_provenance_mut(base.wrapping_add(offset) as usize);
+        (address, self.bytes.size.unwrap_or(0) as usize)
     }
 
     pub(super) fn action(&self) -> Action {
@@ -66,15 +91,41 @@ impl<'s, H: Hal> Stream<'s, H> {
         let owner = context.child(TableKind::Streams, site)?;
         let raw = owner.caller().call(&Call::CreateStream { flags: Some(0) }, site, create)?;
         owner.own(Object::Stream(raw), is_borrowed);
-        Self::open_queue(owner, raw)
+        Self::open_queue(context, owner, raw, site)
     }
 
     /// The release of `owner` closes it.
-    fn open_queue(owner: Owner<'s, H>, raw: RawStream) -> Result<Self> {
+    fn open_queue(
+        context: &Owner<'s, H>,
+        owner: Owner<'s, H>,
+        raw: RawStream,
+        site: Site,
+    ) -> Result<Self> {
         let queue = owner.caller().with_log(|state| {
             state.log.open_queue(raw, owner.context, state.ledger.device_of(owner.key))
         });
-        Ok(Self { queue: queue.unwrap_or(Some(QueueId::UNUSED)).ok_or(NO_QUEUE)?, owner, raw })
+        Self::new(context, owner, raw, queue.unwrap_or(Some(QueueId::UNUSED)), site)
+    }
+
+    #[cfg_attr(not(feature = "alloc"), expect(unused_variables, reason = "it keeps no events"))]
+    fn new(
+        context: &Owner<'s, H>,
+        owner: Owner<'s, H>,
+        raw: RawStream,
+        queue: Option<QueueId>,
+        site: Site,
+    ) -> Result<Self> {
+        Ok(Self {
+            queue: queue.ok_or(NO_QUEUE)?,
+            #[cfg(feature = "alloc")]
+            markers: owner
+                .link
+                .grows()
+                .then(|| super::pool::Pool::open(context, TableKind::Events, site))
+                .transpose()?,
+            owner,
+            raw,
+        })
     }
 
     pub(super) fn default_of(context: &Owner<'s, H>, site: Site) -> Result<Self> {
@@ -83,12 +134,12 @@ impl<'s, H: Hal> Stream<'s, H> {
         if let Some((key, raw)) = known {
             let owner = Owner { link: context.link.clone(), key, context: context.context };
             let queue = owner.caller().find_queue(raw);
-            return Ok(Self { queue: queue.ok_or(NO_QUEUE)?, owner, raw });
+            return Self::new(context, owner, raw, queue, site);
         }
         let owner = context.child(TableKind::Streams, site)?;
         let raw = owner.caller().call(&Call::GetDefaultStream, site, H::default_stream)?;
         owner.own(Object::DefaultStream(raw), false);
-        let stream = Self::open_queue(owner, raw)?;
+        let stream = Self::open_queue(context, owner, raw, site)?;
         let key = stream.owner.key;
         shared.with(|state| state.ledger.default_stream_of(context.key).map(|it| *it = Some(key)));
         Ok(stream)
@@ -192,6 +243,10 @@ impl<'s, H: Hal> Stream<'s, H> {
     /// It takes `&mut` because a wait on another thread could not tell which record it gets.
     #[track_caller]
     pub fn record(&self, event: &mut Event<'_, H>) -> Result<()> {
+        self.record_at(event, Site::caller())
+    }
+
+    pub(super) fn record_at(&self, event: &mut Event<'_, H>, site: Site) -> Result<()> {
         let caller = self.owner.caller();
         caller.require_same_runtime(event.owner.caller().runtime())?;
         let call = Call::RecordEvent {
@@ -199,7 +254,7 @@ impl<'s, H: Hal> Stream<'s, H> {
             stream: self.handle(),
             form: EventCallForm::Basic,
         };
-        caller.call(&call, Site::caller(), |hal| {
+        caller.call(&call, site, |hal| {
             #[cfg(feature = "std")]
             let point = caller.with_log(|state| state.log.end_batch(self.queue, false));
             #[cfg(not(feature = "std"))]
@@ -294,7 +349,13 @@ impl<'s, H: Hal> Stream<'s, H> {
 
 impl<H: Hal> Clone for Stream<'_, H> {
     fn clone(&self) -> Self {
-        Self { owner: self.owner.clone(), raw: self.raw, queue: self.queue }
+        Self {
+            owner: self.owner.clone(),
+            raw: self.raw,
+            queue: self.queue,
+            #[cfg(feature = "alloc")]
+            markers: self.markers.clone(),
+        }
     }
 }
 

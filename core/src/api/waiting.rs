@@ -169,6 +169,7 @@ impl<H: Hal> Wait<'_, '_, H> {
     pub fn event(
         &mut self,
         record: Option<Point>,
+        listener: Listener,
         wait: &dyn Fn() -> HalResult<()>,
     ) -> HalResult<()> {
         let hal = self.caller.hal;
@@ -179,7 +180,10 @@ impl<H: Hal> Wait<'_, '_, H> {
         })?;
         if let Some(record) = record {
             self.caller.settle(record, self.site);
-            self.report_fault(record, Listener::Other);
+            self.report_fault(record, listener);
+            if listener == Listener::Stream {
+                self.report_panic(record.queue, listener);
+            }
         }
         Ok(())
     }

@@ -188,7 +188,7 @@ impl Show for ObjectKind {
     fn show(&self, _: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
         let article = match self {
             _ if self.is_memory() => "",
-            Self::Event | Self::UnknownStream | Self::Executor | Self::IntArray => "an ",
+            _ if self.noun().starts_with(['a', 'e', 'i', 'o', 'u', 'A']) => "an ",
             _ => "a ",
         };
         write!(f, "{article}{}", self.noun())

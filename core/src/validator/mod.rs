@@ -63,6 +63,7 @@ area::areas! {
     Models in models {
         effects: Load(models::loading::Effect), Run(models::runs::Effect), Gear(models::gears::Effect);
         problems: Models(models::problems::models::Problem), Runs(models::problems::runs::Problem),
+            Aipp(models::problems::aipp::Problem),
     }
     Profiling in profiler {
         effects:
@@ -259,6 +260,23 @@ impl<'s> Validator<'s> {
     /// From now on, media calls are held only to what is true of every chip.
     pub fn doubt_chip(&mut self) {
         self.media.doubt_chip();
+    }
+
+    pub(crate) fn is_description_idle(&mut self, raw: u64) -> bool {
+        media::objects::is_idle(self, raw)
+    }
+
+    /// Whether the host, or the next task of this stream, can write these bytes with no race now or
+    /// at a graph's launch.
+    pub(crate) fn may_overwrite(&mut self, address: u64, size: u64, stream: Option<u64>) -> bool {
+        use crate::order::{Extent, View};
+
+        let place = self.place(call::Pointer::at(address));
+        let Some(access) = self.use_of(place, Extent::bytes(0, size), true) else { return false };
+        let stream = stream.and_then(|raw| self.streams.find(raw));
+        let view = stream.map_or(View::Host, |stream| View::Lane(self.streams[stream].lane));
+        !self.order.is_captured(access.region)
+            && self.order.in_flight(view, access.region, access.extent).is_none()
     }
 
     pub(crate) fn media_figures(&self) -> &'static media::figures::Figures {

@@ -1,7 +1,12 @@
 //! The safe API over the simulated NPU. These tests also run under Miri.
 
+mod aipp;
+mod awaiting;
+mod backends;
+mod batches;
 mod buffers;
 mod callbacks;
+mod dynamic_shapes;
 mod failed_tasks;
 mod failures;
 mod graphs;
@@ -11,6 +16,7 @@ mod models;
 mod models_and_graphs;
 mod operands;
 mod operators;
+mod pools;
 mod profiling;
 mod random_faults;
 mod releases;
@@ -22,7 +28,7 @@ mod warnings;
 mod wrong_results;
 
 use aclguard_core::hal::RunMode;
-use aclguard_core::{Device, Error, Result, Rule, Runtime, Site};
+use aclguard_core::{Device, Error, Invalid, Result, Rule, Runtime, Site};
 use aclguard_hal_mock::{MockNpu, Objects};
 
 /// The schedules that a test tries. Miri has time for one: a board's, where the host's references
@@ -67,6 +73,14 @@ fn broken_rule<T>(result: Result<T>) -> Rule {
     match result.map(drop) {
         Err(Error::Misuse(misuse)) => misuse.rule(),
         other => panic!("expected a misuse, got {other:?}"),
+    }
+}
+
+#[track_caller]
+fn invalid<T>(result: Result<T>) -> Invalid {
+    match result.map(drop) {
+        Err(Error::Invalid(invalid)) => invalid,
+        other => panic!("expected invalid arguments, got {other:?}"),
     }
 }
 

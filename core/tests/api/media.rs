@@ -6,7 +6,7 @@ use aclguard_hal_mock::MockNpu;
 
 use crate::{assert_clean, broken_rule, on_every_npu, open};
 
-const CHIPS: [&str; 7] = [
+pub const CHIPS: [&str; 7] = [
     "Ascend310",
     "Ascend910B",
     "Ascend310P3",
@@ -22,7 +22,7 @@ const PNG: &[u8] = b"\x89PNG\x0d\x0a\x1a\x0a\x00\x00\x00\x0dIHDR\x00\x00\x00\x03
     \x30\x06\x03\x00\x13\x29\x01\x03\xf0\xd8\x07\x84\x00\x00\x00\x00IEND\xaeB\
     \x60\x82";
 
-fn chip(name: &str) -> MockNpu {
+pub fn chip(name: &str) -> MockNpu {
     MockNpu::builder().soc_name(name).build()
 }
 

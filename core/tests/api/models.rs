@@ -6,7 +6,7 @@ use aclguard_core::{Device, Error, Gear, Invalid, Model, Result, Rule, Runtime, 
 use aclguard_hal_mock::MockNpu;
 use aclguard_model_file::{Builder, Tensor};
 
-use crate::{assert_clean, broken_rule, line_of, npu, on_every_npu, open};
+use crate::{assert_clean, broken_rule, invalid, line_of, npu, on_every_npu, open};
 
 const SIZES: ModelSizes = ModelSizes { work: 4096, weights: 256 };
 
@@ -33,14 +33,6 @@ pub fn run_once(device: &Device<'_, MockNpu>, model: &mut Model<'_, MockNpu>) ->
     let (x, mut y) = (device.buffer_from(&[1, 2])?, device.buffer::<i32>(2)?);
     model.run(Gear::Fixed, [x.reads()], [y.writes()])?;
     y.to_vec()
-}
-
-#[track_caller]
-fn invalid<T>(result: Result<T>) -> Invalid {
-    match result.map(drop) {
-        Err(Error::Invalid(invalid)) => invalid,
-        other => panic!("expected invalid arguments, got {other:?}"),
-    }
 }
 
 #[test]
@@ -207,7 +199,7 @@ fn buffers_that_do_not_fit_are_refused() {
             assert_eq!(broken_rule(ran), Rule::IoNotDeviceMemory);
         }
         let mut dynamic = load(&device, doubler(npu, &[-1]).dynamic())?;
-        assert_eq!(invalid(run_once(&device, &mut dynamic)), Invalid::DynamicModel);
+        assert_eq!(invalid(run_once(&device, &mut dynamic)), Invalid::InputShape { index: 0 });
         Ok(())
     });
 }

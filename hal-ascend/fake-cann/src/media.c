@@ -66,6 +66,9 @@ SETTER(acldvppSetJpegeConfigLevel, uint32_t)
 handle acldvppCreateRoiConfig(uint32_t left, uint32_t right, uint32_t top, uint32_t bottom) {
     return OBJECT(0x1f00000000 + left, ADD("%u, %u, %u, %u", left, right, top, bottom));
 }
+int acldvppSetRoiConfig(handle config, uint32_t left, uint32_t right, uint32_t top, uint32_t bottom) {
+    return ADD(P ", %u, %u, %u, %u", AT(config), left, right, top, bottom);
+}
 TAKES_HANDLE(acldvppDestroyRoiConfig)
 
 int acldvppVpcResizeAsync(handle channel, handle input, handle output, handle config, handle stream) {

@@ -28,14 +28,6 @@ impl<'a> Fresh<'a> {
         Ok(Self { dvpp, object: created(NonNull::new, returned)?.as_ptr(), destroy })
     }
 
-    fn region(dvpp: &'a Functions, Region { left, right, top, bottom }: Region) -> HalResult<Self> {
-        // SAFETY: the two functions are a pair, and the first has no conditions.
-        unsafe {
-            let config = dvpp.acldvppCreateRoiConfig(left, right, top, bottom);
-            Self::new(dvpp, config, Functions::acldvppDestroyRoiConfig)
-        }
-    }
-
     fn keep<T>(self, wrap: impl FnOnce(Object) -> Option<T>) -> HalResult<T> {
         created(wrap, Ok(core::mem::ManuallyDrop::new(self).object))
     }
@@ -43,7 +35,7 @@ impl<'a> Fresh<'a> {
 
 impl Drop for Fresh<'_> {
     fn drop(&mut self) {
-        // SAFETY: nothing else has the object. A task copies its configs when it is queued.
+        // SAFETY: nothing else has the object. A task copies its config when it is queued.
         _ = unsafe { (self.destroy)(self.dvpp, self.object) };
     }
 }
@@ -84,6 +76,7 @@ unsafe impl Media for Ascend {
     }
 
     unsafe fn destroy_channel(&self, channel: RawChannel) -> HalResult<()> {
+        self.spares().clear(self.dvpp());
         // SAFETY: the caller's channel is live and idle.
         unsafe {
             self.dvpp().acldvppDestroyChannel(channel.as_ptr())?;
@@ -93,19 +86,44 @@ unsafe impl Media for Ascend {
 
     fn create_picture(&self, desc: &PictureDesc) -> HalResult<RawPicture> {
         let dvpp = self.dvpp();
-        // SAFETY: the description is new, and only stores what it is given.
+        // SAFETY: the description is new.
         unsafe {
             let new = dvpp.acldvppCreatePicDesc();
             let picture = Fresh::new(dvpp, new, Functions::acldvppDestroyPicDesc)?;
-            dvpp.acldvppSetPicDescData(picture.object, desc.data.cast())?;
-            dvpp.acldvppSetPicDescSize(picture.object, desc.size)?;
-            dvpp.acldvppSetPicDescFormat(picture.object, desc.format.0)?;
-            dvpp.acldvppSetPicDescWidth(picture.object, desc.width)?;
-            dvpp.acldvppSetPicDescHeight(picture.object, desc.height)?;
-            dvpp.acldvppSetPicDescWidthStride(picture.object, desc.width_stride)?;
-            dvpp.acldvppSetPicDescHeightStride(picture.object, desc.height_stride)?;
+            self.update_picture(created(RawPicture::from_ptr, new)?, desc)?;
             picture.keep(RawPicture::from_ptr)
         }
+    }
+
+    unsafe fn update_picture(&self, picture: RawPicture, desc: &PictureDesc) -> HalResult<()> {
+        let (dvpp, picture) = (self.dvpp(), picture.as_ptr());
+        // SAFETY: the caller's description is live and idle, and only stores what it is given.
+        unsafe {
+            dvpp.acldvppSetPicDescData(picture, desc.data.cast())?;
+            dvpp.acldvppSetPicDescSize(picture, desc.size)?;
+            dvpp.acldvppSetPicDescFormat(picture, desc.format.0)?;
+            dvpp.acldvppSetPicDescWidth(picture, desc.width)?;
+            dvpp.acldvppSetPicDescHeight(picture, desc.height)?;
+            dvpp.acldvppSetPicDescWidthStride(picture, desc.width_stride)?;
+            dvpp.acldvppSetPicDescHeightStride(picture, desc.height_stride)
+        }
+    }
+
+    fn create_picture_batch(&self, len: u32) -> HalResult<RawPictureBatch> {
+        // SAFETY: it has no conditions.
+        created(RawPictureBatch::from_ptr, unsafe { self.dvpp().acldvppCreateBatchPicDesc(len) })
+    }
+
+    unsafe fn destroy_picture_batch(&self, batch: RawPictureBatch) -> HalResult<()> {
+        // SAFETY: the caller's batch is live and idle.
+        unsafe { self.dvpp().acldvppDestroyBatchPicDesc(batch.as_ptr()) }
+    }
+
+    unsafe fn picture_of_batch(&self, batch: RawPictureBatch, index: u32) -> HalResult<RawPicture> {
+        // SAFETY: the caller's batch is live.
+        created(RawPicture::from_ptr, unsafe {
+            self.dvpp().acldvppGetPicDesc(batch.as_ptr(), index)
+        })
     }
 
     unsafe fn destroy_picture(&self, picture: RawPicture) -> HalResult<()> {
@@ -143,12 +161,9 @@ unsafe impl Media for Ascend {
     ) -> HalResult<()> {
         let (dvpp, stream) = (self.dvpp(), stream_or_default(stream));
         let (channel, input, output) = (channel.as_ptr(), input.as_ptr(), output.as_ptr());
-        // SAFETY: the config is new, and the caller keeps the rest until the task has ended.
-        unsafe {
-            let new = dvpp.acldvppCreateResizeConfig();
-            let config = Fresh::new(dvpp, new, Functions::acldvppDestroyResizeConfig)?;
-            dvpp.acldvppVpcResizeAsync(channel, input, output, config.object, stream)
-        }
+        let config = self.spares().resize(dvpp)?;
+        // SAFETY: the config is this call's, and the caller keeps the rest until the task has ended.
+        unsafe { dvpp.acldvppVpcResizeAsync(channel, input, output, config.configs[0], stream) }
     }
 
     unsafe fn crop_and_paste(
@@ -162,10 +177,40 @@ unsafe impl Media for Ascend {
     ) -> HalResult<()> {
         let (dvpp, on) = (self.dvpp(), stream_or_default(stream));
         let (channel, input, output) = (channel.as_ptr(), input.as_ptr(), output.as_ptr());
-        let (crop, paste) = (Fresh::region(dvpp, crop)?, Fresh::region(dvpp, paste)?);
-        // SAFETY: the regions are new, and the caller keeps the rest until the task has ended.
+        let regions = self.spares().regions::<2>(dvpp, [crop, paste])?;
+        let (crop, paste) = (regions.configs[0], regions.configs[1]);
+        // SAFETY: the regions are this call's, and the caller keeps the rest until the task has ended.
+        unsafe { dvpp.acldvppVpcCropAndPasteAsync(channel, input, output, crop, paste, on) }
+    }
+
+    unsafe fn crop_and_paste_batch(
+        &self,
+        channel: RawChannel,
+        inputs: RawPictureBatch,
+        outputs: RawPictureBatch,
+        regions: &[[Region; 2]],
+        stream: Option<RawStream>,
+    ) -> HalResult<()> {
+        if regions.len() > MAX_BATCH {
+            return Err(AclCode::INVALID_PARAM.into());
+        }
+        let dvpp = self.dvpp();
+        let lend =
+            |end| self.spares().regions::<MAX_BATCH>(dvpp, regions.iter().map(move |it| it[end]));
+        let (mut crops, mut pastes, mut counts) = (lend(0_usize)?, lend(1)?, [1; MAX_BATCH]);
+        // SAFETY: each array has an element for each input. The regions are this call's, and the
+        // caller keeps the rest until the task has ended.
         unsafe {
-            dvpp.acldvppVpcCropAndPasteAsync(channel, input, output, crop.object, paste.object, on)
+            dvpp.acldvppVpcBatchCropAndPasteAsync(
+                channel.as_ptr(),
+                inputs.as_ptr(),
+                counts.as_mut_ptr(),
+                regions.len() as u32,
+                outputs.as_ptr(),
+                crops.configs.as_mut_ptr(),
+                pastes.configs.as_mut_ptr(),
+                stream_or_default(stream),
+            )
         }
     }
 
@@ -231,17 +276,25 @@ unsafe impl Media for Ascend {
 
     fn create_packet(&self, desc: &PacketDesc) -> HalResult<RawPacket> {
         let dvpp = self.dvpp();
-        // SAFETY: the description is new, and only stores what it is given.
+        // SAFETY: the description is new.
         unsafe {
             let new = dvpp.acldvppCreateStreamDesc();
             let packet = Fresh::new(dvpp, new, Functions::acldvppDestroyStreamDesc)?;
+            self.update_packet(created(RawPacket::from_ptr, new)?, desc)?;
+            packet.keep(RawPacket::from_ptr)
+        }
+    }
+
+    unsafe fn update_packet(&self, packet: RawPacket, desc: &PacketDesc) -> HalResult<()> {
+        let (dvpp, packet) = (self.dvpp(), packet.as_ptr());
+        // SAFETY: the caller's description is live and idle, and only stores what it is given.
+        unsafe {
             // The packet that ends a video has no data, and the setter refuses NULL.
             if !desc.data.is_null() {
-                dvpp.acldvppSetStreamDescData(packet.object, desc.data.cast())?;
+                dvpp.acldvppSetStreamDescData(packet, desc.data.cast())?;
             }
-            dvpp.acldvppSetStreamDescSize(packet.object, desc.size)?;
-            dvpp.acldvppSetStreamDescEos(packet.object, desc.is_end.into())?;
-            packet.keep(RawPacket::from_ptr)
+            dvpp.acldvppSetStreamDescSize(packet, desc.size)?;
+            dvpp.acldvppSetStreamDescEos(packet, desc.is_end.into())
         }
     }
 

@@ -1,6 +1,7 @@
 //! The `Hal` traits, a file for each. `build.rs` declares each vendor function that they call.
 
 mod callbacks;
+pub mod configs;
 mod devices;
 mod events;
 mod failures;
@@ -70,6 +71,16 @@ impl Ascend {
             return install.media_functions();
         }
         &self.functions
+    }
+
+    /// Each library has configs of its own.
+    fn spares(&self) -> &configs::Spares {
+        static LINKED: configs::Spares = configs::Spares::new();
+        #[cfg(feature = "std")]
+        if let Some(install) = &self.install {
+            return &install.spares;
+        }
+        &LINKED
     }
 
     /// The operators, and the functions for their objects.

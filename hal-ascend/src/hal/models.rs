@@ -1,15 +1,16 @@
 use core::ffi::{CStr, c_char, c_int};
+use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
 use aclguard_hal::*;
 
-use super::{BAD_ANSWER, created, output, stream_or_default};
+use super::{BAD_ANSWER, created, enumerator, output, stream_or_default};
 use crate::Ascend;
 
 /// The input index that the calls for gears want.
 const ALL_INPUTS: usize = usize::MAX;
 
-/// `aclmdlBatch` and `aclmdlHW`.
+/// `aclmdlBatch`, `aclmdlHW` and `aclmdlIODimsRange`.
 #[repr(C)]
 struct Gears<T> {
     count: usize,
@@ -24,6 +25,11 @@ fn listed<T: Copy>(
     let Gears { count, values } = output(Gears { count: 0, values: *gears }, call)?;
     *gears = values;
     if count <= MAX_GEARS { Ok(count) } else { Err(BAD_ANSWER) }
+}
+
+/// A number that does not fit becomes one that the library refuses.
+fn signed(value: u32) -> i32 {
+    i32::try_from(value).unwrap_or(i32::MAX)
 }
 
 /// The id that `call` writes to its output parameter.
@@ -147,6 +153,108 @@ unsafe impl Models for Ascend {
         let dims = ptr::from_ref(dims).cast();
         // SAFETY: the caller's dataset and its buffer are live, and `IoDims` has C's layout.
         unsafe { self.mdl().aclmdlSetInputDynamicDims(model.0, inputs.as_ptr(), index, dims) }
+    }
+
+    fn aipp_role(&self, model: RawModel, index: usize) -> HalResult<AippRole> {
+        let (mut role, mut settings): (c_int, _) = (0, 0);
+        // SAFETY: the outputs are live variables, and the library looks the id up.
+        unsafe {
+            self.mdl().aclmdlGetAippType(model.0, index, (&raw mut role).cast(), &raw mut settings)
+        }?;
+        Ok(match role {
+            _ if role == enumerator!(ACL_DATA_WITHOUT_AIPP) => AippRole::None,
+            _ if role == enumerator!(ACL_DATA_WITH_STATIC_AIPP) => AippRole::Static,
+            _ if role == enumerator!(ACL_DATA_WITH_DYNAMIC_AIPP) => AippRole::Dynamic(settings),
+            _ if role == enumerator!(ACL_DYNAMIC_AIPP_NODE) => AippRole::Settings,
+            _ => return Err(BAD_ANSWER),
+        })
+    }
+
+    // Its large frame is not to become its caller's.
+    #[inline(never)]
+    fn static_aipp(&self, model: RawModel, index: usize) -> HalResult<Aipp> {
+        let mut info = MaybeUninit::<aipp_info::AippInfo>::uninit();
+        let info = info.as_mut_ptr();
+        // SAFETY: the structure is live, and zeros are a value of it.
+        unsafe {
+            info.write_bytes(0, 1);
+            self.mdl().aclmdlGetFirstAippInfo(model.0, index, info.cast())?;
+            Ok((*info).head.settings())
+        }
+    }
+
+    fn create_aipp(&self, pictures: usize) -> HalResult<RawAipp> {
+        // SAFETY: it has no conditions.
+        created(RawAipp::from_ptr, unsafe { self.mdl().aclmdlCreateAIPP(pictures as u64) })
+    }
+
+    unsafe fn destroy_aipp(&self, settings: RawAipp) -> HalResult<()> {
+        // SAFETY: the caller's settings are live.
+        unsafe { self.mdl().aclmdlDestroyAIPP(settings.as_ptr()) }
+    }
+
+    unsafe fn set_aipp(&self, settings: RawAipp, aipp: &Aipp) -> HalResult<()> {
+        let (mdl, to, converts) = (self.mdl(), settings.as_ptr(), aipp.matrix.is_some().into());
+        let matrix = aipp.matrix.unwrap_or(ColourMatrix::JPEG_TO_RGB);
+        let [[a, b, c], [d, e, f], [g, h, i]] = matrix.rows;
+        let ([o0, o1, o2], [i0, i1, i2]) = (matrix.output_bias, matrix.input_bias);
+        // SAFETY: the caller's settings are live.
+        unsafe {
+            mdl.aclmdlSetAIPPInputFormat(to, aipp.format.0)?;
+            mdl.aclmdlSetAIPPSrcImageSize(to, signed(aipp.width), signed(aipp.height))?;
+            mdl.aclmdlSetAIPPRbuvSwapSwitch(to, aipp.swaps_colours.into())?;
+            mdl.aclmdlSetAIPPAxSwapSwitch(to, aipp.starts_with_alpha.into())?;
+            mdl.aclmdlSetAIPPCscParams(
+                to, converts, a, b, c, d, e, f, g, h, i, o0, o1, o2, i0, i1, i2,
+            )
+        }
+    }
+
+    unsafe fn set_aipp_picture(
+        &self,
+        settings: RawAipp,
+        index: usize,
+        picture: &AippPicture,
+    ) -> HalResult<()> {
+        let (mdl, to, index) = (self.mdl(), settings.as_ptr(), index as u64);
+        let (crops, pads) = (picture.crop.is_some().into(), (picture.padding != [0; 4]).into());
+        // SAFETY: the caller's settings are live.
+        unsafe {
+            let [x, y, width, height] =
+                picture.crop.map_or([0; 4], Region::start_and_sides).map(signed);
+            mdl.aclmdlSetAIPPCropParams(to, crops, x, y, width, height, index)?;
+            let [top, bottom, left, right] = picture.padding.map(signed);
+            mdl.aclmdlSetAIPPPaddingParams(to, pads, top, bottom, left, right, index)?;
+            let [a, b, c, d] = picture.mean.map(i16::from);
+            mdl.aclmdlSetAIPPDtcPixelMean(to, a, b, c, d, index)?;
+            let [a, b, c, d] = picture.min;
+            mdl.aclmdlSetAIPPDtcPixelMin(to, a, b, c, d, index)?;
+            let [a, b, c, d] = picture.scale;
+            mdl.aclmdlSetAIPPPixelVarReci(to, a, b, c, d, index)
+        }
+    }
+
+    unsafe fn set_input_aipp(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        index: usize,
+        settings: RawAipp,
+    ) -> HalResult<()> {
+        // SAFETY: the caller's dataset and settings are live, and the buffer is idle.
+        unsafe { self.mdl().aclmdlSetInputAIPP(model.0, inputs.as_ptr(), index, settings.as_ptr()) }
+    }
+
+    unsafe fn input_ranges(
+        &self,
+        desc: RawModelDesc,
+        index: usize,
+        ranges: &mut [[i64; 2]; IoDims::MAX],
+    ) -> HalResult<usize> {
+        // SAFETY: the caller's description is live, and the output has the layout that C expects.
+        listed(ranges, |out| unsafe {
+            self.mdl().aclmdlGetInputDimsRange(desc.as_ptr(), index, out.cast())
+        })
     }
 
     fn create_model_desc(&self) -> HalResult<RawModelDesc> {

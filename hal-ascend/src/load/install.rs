@@ -12,6 +12,7 @@ use super::error::{LoadError, Problem};
 use super::library::{Library, file_of};
 use super::search::{Candidate, SPLIT_RUNTIME, WHOLE_RUNTIME};
 use crate::ffi::Functions;
+use crate::hal::configs::Spares;
 
 const RUNTIME: &[Option<Header>] = &[Some(Header::BaseRt), Some(Header::Rt)];
 const MODELS: &[Option<Header>] = &[Some(Header::BaseMdl), Some(Header::Mdl)];
@@ -38,6 +39,7 @@ pub(crate) struct Install {
     profiler: OnceLock<Functions>,
     media: OnceLock<Functions>,
     operators: OnceLock<Functions>,
+    pub spares: Spares,
 }
 
 impl Install {
@@ -70,6 +72,7 @@ impl Install {
             profiler: OnceLock::new(),
             media: OnceLock::new(),
             operators: OnceLock::new(),
+            spares: Spares::new(),
         })
     }
 

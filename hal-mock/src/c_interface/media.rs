@@ -1,7 +1,6 @@
 //! Picture channels, batches and configs, and the sizes of files and decoded pictures.
 
 use std::iter;
-use std::ptr::null_mut;
 
 use aclguard_hal::Media;
 use aclguard_hal::table::Function::{self, *};
@@ -19,9 +18,6 @@ const JPEG_BLOCK_BYTES: u64 = 2 << 20;
 #[derive(Debug, Default)]
 pub struct ChannelDesc(Option<RawChannel>);
 
-#[derive(Debug)]
-pub struct PictureBatch(Vec<RawPicture>);
-
 #[derive(Debug, Default)]
 pub struct ResizeConfig {
     /// The vendor's number for the way of scaling.
@@ -37,10 +33,10 @@ pub struct JpegConfig {
 /// The arguments of a call that crops a batch.
 #[derive(Debug)]
 pub struct Batch<'a> {
-    pub inputs: Handle<PictureBatch>,
+    pub inputs: RawPictureBatch,
     /// How many regions each input has.
     pub counts: &'a [u32],
-    pub outputs: Handle<PictureBatch>,
+    pub outputs: RawPictureBatch,
     /// The region to crop for each output, and the region to paste it to, if any.
     pub regions: Vec<(Handle<Region>, Option<Handle<Region>>)>,
 }
@@ -79,15 +75,7 @@ impl MockNpu {
     }
 
     pub fn create_blank_picture(&self) -> HalResult<RawPicture> {
-        self.create_picture(&PictureDesc {
-            data: null_mut(),
-            size: 0,
-            format: PixelFormat::YUV_400,
-            width: 0,
-            height: 0,
-            width_stride: 0,
-            height_stride: 0,
-        })
+        self.locked_call(acldvppCreatePicDesc, State::create_blank_picture)
     }
 
     /// `change` gets the description and its status, and must not call the NPU.
@@ -100,33 +88,6 @@ impl MockNpu {
         self.locked_call(function, |state| {
             state.get_mut(picture).map(|it| change(&mut it.desc, &mut it.status))
         })
-    }
-
-    pub fn create_batch(&self, size: u32) -> Outcome<Handle<PictureBatch>> {
-        if !(1..=u32::from(u16::MAX)).contains(&size) {
-            return Err(Failure::invalid(format!("no batch has {size} pictures")));
-        }
-        let pictures = (0..size).map(|_| self.create_blank_picture()).collect::<HalResult<_>>()?;
-        self.create_descriptor(PictureBatch(pictures))
-    }
-
-    /// # Safety
-    ///
-    /// As for `Media::destroy_picture`, for each picture.
-    pub unsafe fn destroy_batch(&self, batch: Option<Handle<PictureBatch>>) -> Outcome {
-        let Some(batch) = batch else { return Ok(()) };
-        let pictures = self.descriptor(batch, |batch| batch.0.clone())?;
-        self.destroy_descriptor(Some(batch))?;
-        // SAFETY: the caller's promise.
-        Ok(pictures.into_iter().try_for_each(|picture| unsafe { self.destroy_picture(picture) })?)
-    }
-
-    pub fn batch_picture(
-        &self,
-        batch: Handle<PictureBatch>,
-        index: usize,
-    ) -> Outcome<Option<RawPicture>> {
-        self.descriptor(batch, |batch| batch.0.get(index).copied())
     }
 
     fn scaling(
@@ -165,9 +126,10 @@ impl MockNpu {
     }
 
     /// How many outputs a crop of a batch makes, and so how many regions the program has passed.
-    pub fn batch_outputs(&self, outputs: Handle<PictureBatch>, counts: &[u32]) -> Outcome<usize> {
+    pub fn batch_outputs(&self, outputs: RawPictureBatch, counts: &[u32]) -> Outcome<usize> {
         let count = counts.iter().fold(0_usize, |sum, count| sum.saturating_add(*count as usize));
-        let fits = self.descriptor(outputs, |batch| count <= batch.0.len())?;
+        let fits =
+            self.shared.with(|state| state.get_mut(outputs).map(|batch| count <= batch.len()))?;
         fits.then_some(count).ok_or_else(|| Failure::invalid("the batch has too few outputs"))
     }
 
@@ -182,7 +144,8 @@ impl MockNpu {
         config: Option<Handle<ResizeConfig>>,
         stream: Option<RawStream>,
     ) -> Outcome {
-        let [inputs, outputs] = [inputs, outputs].map(|it| self.descriptor(it, |it| it.0.clone()));
+        let [inputs, outputs] =
+            [inputs, outputs].map(|it| self.shared.with(|state| state.get_mut(it).cloned()));
         let (inputs, outputs) = (inputs?, outputs?);
         if inputs.len() < counts.len() {
             return Err(Failure::invalid("the batch has too few inputs"));

@@ -7,10 +7,13 @@ use std::slice;
 
 use aclguard_hal::Models;
 use aclguard_hal::Side::{Input, Output};
+use aclguard_hal::aipp_info::{AippDims, AippHead};
 use aclguard_hal::table::Function::aclSetTensorShape;
+use aclguard_hal::table::aipp::{OutOfRange, out_of_range};
 use aclguard_hal::table::known;
+use aclguard_model_file::tensor_size;
 
-use super::Handle;
+use super::{AippSettings, Handle};
 use crate::prelude::*;
 
 /// The options of a load or of a run.
@@ -76,6 +79,38 @@ impl MockNpu {
                 Err(_) => self.io_name(desc, Output, self.io_index(desc, Output, name)?),
             }
         }
+    }
+
+    /// One of the setters of dynamic AIPP. `arguments` are all of the call's, with the handle first.
+    pub fn change_aipp(
+        &self,
+        setter: Function,
+        arguments: &[i64],
+        change: impl FnOnce(&mut AippSettings) -> Outcome,
+    ) -> HalResult<()> {
+        self.locked_call(setter, |state| {
+            let handle = RawAipp::from_ptr(arguments[0] as *mut _);
+            let settings =
+                state.get_mut(handle.ok_or_else(|| Failure::invalid("an argument is NULL"))?)?;
+            match out_of_range(setter, |position| arguments.get(position).copied()) {
+                Some(OutOfRange { parameter, value, least, most }) => Err(Failure::invalid(
+                    format!("`{parameter}` is {value}, and must be from {least} to {most}"),
+                )),
+                None => change(settings),
+            }
+        })
+    }
+
+    /// The fields of an `aclAippInfo` before its shapes, and the one shape that is kept: the largest.
+    pub fn aipp_info(&self, model: RawModel, index: usize) -> HalResult<(AippHead, AippDims)> {
+        self.locked_call(Function::aclmdlGetFirstAippInfo, |state| {
+            let (aipp, settings) = state.preprocessing(model, index)?;
+            let dims = IoDims::new(c"", &aipp.shape).unwrap_or(IoDims::EMPTY);
+            let size = tensor_size(DataType::FLOAT, &aipp.shape).unwrap_or(0) as usize;
+            let shape =
+                AippDims { network: dims, network_size: size, output: dims, output_size: size };
+            Ok((AippHead::new(&settings, aipp.format, 1), shape))
+        })
     }
 
     pub fn reshape_tensor(&self, tensor: RawTensorDesc, dims: &[i64]) -> HalResult<()> {

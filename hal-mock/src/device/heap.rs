@@ -131,7 +131,7 @@ pub(crate) struct Heap {
     blocks: BTreeMap<usize, Block>,
     quarantine: VecDeque<usize>,
     quarantined_bytes: usize,
-    allocations_made: u64,
+    pub allocations_made: u64,
 }
 
 /// A heap with no room.

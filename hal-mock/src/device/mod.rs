@@ -37,6 +37,7 @@ use self::lifecycle::Lifecycle;
 use self::media::Media;
 pub(crate) use self::media::{Described, Scaling, SizeSlot, Work};
 use self::messages::Messages;
+pub use self::models::AippSettings;
 use self::models::Models;
 pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
 use self::profiler::Profiler;
@@ -76,6 +77,7 @@ pub(crate) struct State {
     product: Option<Product>,
 
     next_handle: usize,
+    pub handles_made: u64,
     devices: Devices,
     pub contexts: BTreeMap<RawContext, Context>,
     pub streams: BTreeMap<RawStream, Stream>,
@@ -116,6 +118,7 @@ impl State {
             soc_name: settings.soc_name.clone(),
             product: Product::of(&settings.soc_name),
             next_handle: FIRST_HANDLE,
+            handles_made: 0,
             heap: Heap::new(settings.device_memory, settings.pinned_memory),
             scheduler: Scheduler::new(settings.seed),
             ..Self::default()
@@ -135,6 +138,7 @@ impl State {
         let Some(handle) = NonZeroUsize::new(self.next_handle) else {
             return fail(AclCode::RT_INTERNAL_ERROR, "every handle value has been used");
         };
+        self.handles_made += 1;
         self.next_handle = self.next_handle.checked_add(HANDLE_STRIDE).unwrap_or(0);
         Ok(handle)
     }

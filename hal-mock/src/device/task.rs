@@ -168,6 +168,7 @@ impl Callback {
 
     /// Call this with the lock released.
     pub fn call(self) {
+        let _programs = Simulating::set(false);
         // SAFETY: promised by the caller of `new`.
         unsafe { (self.function)(self.data) }
     }

@@ -32,6 +32,57 @@ unsafe impl Media for MockNpu {
         self.locked_call(acldvppCreatePicDesc, |state| state.create(Described::new(*desc)))
     }
 
+    unsafe fn update_picture(&self, picture: RawPicture, desc: &PictureDesc) -> HalResult<()> {
+        self.change_picture(acldvppSetPicDescData, picture, |held, _| *held = *desc)
+    }
+
+    fn create_picture_batch(&self, len: u32) -> HalResult<RawPictureBatch> {
+        self.locked_call(acldvppCreateBatchPicDesc, |state| state.create_batch(len))
+    }
+
+    unsafe fn destroy_picture_batch(&self, batch: RawPictureBatch) -> HalResult<()> {
+        self.locked_call(acldvppDestroyBatchPicDesc, |state| {
+            state.remove(batch)?.into_iter().try_for_each(|picture| state.destroy(picture))
+        })
+    }
+
+    unsafe fn picture_of_batch(&self, batch: RawPictureBatch, index: u32) -> HalResult<RawPicture> {
+        self.locked_call(acldvppGetPicDesc, |state| {
+            let picture = state.get_mut(batch)?.get(index as usize).copied();
+            picture.ok_or_else(|| {
+                Failure::new(AclCode::FAILURE, format!("there is no picture {index}"))
+            })
+        })
+    }
+
+    unsafe fn crop_and_paste_batch(
+        &self,
+        channel: RawChannel,
+        inputs: RawPictureBatch,
+        outputs: RawPictureBatch,
+        regions: &[[Region; 2]],
+        stream: Option<RawStream>,
+    ) -> HalResult<()> {
+        self.locked_call(acldvppVpcBatchCropAndPasteAsync, |state| {
+            let (inputs, outputs) =
+                (state.get_mut(inputs)?.clone(), state.get_mut(outputs)?.clone());
+            let most = inputs.len().min(outputs.len()).min(MAX_BATCH);
+            let reason =
+                format_args!("there are {} pairs of regions, for {most} pictures", regions.len());
+            require((1..=most).contains(&regions.len()), AclCode::INVALID_PARAM, reason)?;
+            let pairs = inputs.into_iter().zip(outputs).zip(regions);
+            let scalings =
+                pairs.map(|((input, output), regions)| scaling(input, output, Some(*regions)));
+            state.queue_media(channel, Work::Scale(scalings.collect()), stream)
+        })
+    }
+
+    unsafe fn update_packet(&self, packet: RawPacket, desc: &PacketDesc) -> HalResult<()> {
+        self.locked_call(acldvppSetStreamDescData, |state| {
+            state.get_mut(packet).map(|it| it.desc = *desc)
+        })
+    }
+
     unsafe fn destroy_picture(&self, picture: RawPicture) -> HalResult<()> {
         self.locked_call(acldvppDestroyPicDesc, |state| state.destroy(picture))
     }
@@ -51,10 +102,9 @@ unsafe impl Media for MockNpu {
         output: RawPicture,
         stream: Option<RawStream>,
     ) -> HalResult<()> {
-        let interpolation = Interpolation::default();
-        let work =
-            Work::Scale(vec![Scaling { input, crop: None, output, paste: None, interpolation }]);
-        self.locked_call(acldvppVpcResizeAsync, |state| state.queue_media(channel, work, stream))
+        self.locked_call(acldvppVpcResizeAsync, |state| {
+            state.queue_media(channel, Work::Scale(vec![scaling(input, output, None)]), stream)
+        })
     }
 
     unsafe fn crop_and_paste(
@@ -66,9 +116,8 @@ unsafe impl Media for MockNpu {
         paste: Region,
         stream: Option<RawStream>,
     ) -> HalResult<()> {
-        let (crop, paste, interpolation) = (Some(crop), Some(paste), Interpolation::default());
-        let work = Work::Scale(vec![Scaling { input, crop, output, paste, interpolation }]);
         self.locked_call(acldvppVpcCropAndPasteAsync, |state| {
+            let work = Work::Scale(vec![scaling(input, output, Some([crop, paste]))]);
             state.queue_media(channel, work, stream)
         })
     }
@@ -195,6 +244,11 @@ unsafe impl Media for MockNpu {
             None => await_callbacks(shared, shared.with(|state| state.end_encoding(encoder))?),
         })
     }
+}
+
+fn scaling(input: RawPicture, output: RawPicture, regions: Option<[Region; 2]>) -> Scaling {
+    let (crop, paste) = regions.map(<(_, _)>::from).unzip();
+    Scaling { input, crop, output, paste, interpolation: Interpolation::default() }
 }
 
 fn buffer(data: *const u8, size: u32) -> Buffer {

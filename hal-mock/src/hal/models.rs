@@ -6,7 +6,7 @@ use aclguard_hal::table::Function::{self, *};
 use aclguard_hal::{Models, Side};
 use aclguard_model_file::GearKind;
 
-use crate::device::{GearChoice, TensorDesc};
+use crate::device::{AippSettings, GearChoice, TensorDesc};
 use crate::model::{Program, load_function};
 use crate::prelude::*;
 
@@ -98,6 +98,66 @@ unsafe impl Models for MockNpu {
     ) -> HalResult<()> {
         self.locked_call(aclmdlSetInputDynamicDims, |state| {
             state.set_gear(model, inputs, index, GearChoice::Dims(dims.dims()))
+        })
+    }
+
+    fn aipp_role(&self, model: RawModel, index: usize) -> HalResult<AippRole> {
+        self.locked_call(aclmdlGetAippType, |state| state.aipp_role(model, index))
+    }
+
+    fn static_aipp(&self, model: RawModel, index: usize) -> HalResult<Aipp> {
+        self.locked_call(aclmdlGetFirstAippInfo, |state| Ok(state.preprocessing(model, index)?.1))
+    }
+
+    fn create_aipp(&self, pictures: usize) -> HalResult<RawAipp> {
+        self.locked_call(aclmdlCreateAIPP, |state| state.create(AippSettings::new(pictures)?))
+    }
+
+    unsafe fn destroy_aipp(&self, settings: RawAipp) -> HalResult<()> {
+        self.locked_call(aclmdlDestroyAIPP, |state| state.destroy(settings))
+    }
+
+    unsafe fn set_aipp(&self, settings: RawAipp, aipp: &Aipp) -> HalResult<()> {
+        self.locked_call(aclmdlSetAIPPInputFormat, |state| {
+            state.get_mut(settings).map(|settings| settings.common = *aipp)
+        })
+    }
+
+    unsafe fn set_aipp_picture(
+        &self,
+        settings: RawAipp,
+        index: usize,
+        picture: &AippPicture,
+    ) -> HalResult<()> {
+        self.locked_call(aclmdlSetAIPPCropParams, |state| {
+            AippSettings::check_floats(picture)?;
+            state.get_mut(settings)?.picture(index).map(|held| held.0 = *picture)
+        })
+    }
+
+    unsafe fn set_input_aipp(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        index: usize,
+        settings: RawAipp,
+    ) -> HalResult<()> {
+        self.locked_call(aclmdlSetInputAIPP, |state| {
+            state.set_input_aipp(model, inputs, index, settings)
+        })
+    }
+
+    unsafe fn input_ranges(
+        &self,
+        desc: RawModelDesc,
+        index: usize,
+        ranges: &mut [[i64; 2]; IoDims::MAX],
+    ) -> HalResult<usize> {
+        self.locked_call(aclmdlGetInputDimsRange, |state| {
+            let input = state.model_desc(desc)?.tensors(Side::Input).get(index);
+            let input =
+                input.ok_or_else(|| Failure::invalid(format!("there is no tensor {index}")))?;
+            Ok(ranges.iter_mut().zip(&input.ranges).map(|(to, &range)| *to = range.into()).count())
         })
     }
 
@@ -300,8 +360,8 @@ unsafe impl Models for MockNpu {
         dims: &[i64],
         format: TensorFormat,
     ) -> HalResult<RawTensorDesc> {
-        let tensor = TensorDesc { data_type, dims: dims.to_vec(), format };
-        self.locked_call(aclCreateTensorDesc, |state| state.create(tensor))
+        let tensor = || TensorDesc { data_type, dims: dims.to_vec(), format };
+        self.locked_call(aclCreateTensorDesc, |state| state.create(tensor()))
     }
 
     unsafe fn destroy_tensor_desc(&self, tensor: RawTensorDesc) -> HalResult<()> {

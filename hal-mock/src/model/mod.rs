@@ -1,5 +1,6 @@
 //! What stands in for a model's code. Nothing here touches the device, or needs its lock.
 
+mod aipp;
 mod outputs;
 mod run;
 mod source;
@@ -10,6 +11,7 @@ mod twin;
 #[path = "no_twin.rs"]
 mod twin;
 
+pub(crate) use self::aipp::Batch as AippBatch;
 pub(crate) use self::outputs::ModelClosure;
 pub use self::run::ModelRun;
 pub(crate) use self::run::{Content, Input, Output};

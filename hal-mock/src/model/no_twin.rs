@@ -18,6 +18,10 @@ impl Twin {
         Err(needs_feature(path))
     }
 
+    pub fn within(_file: &[u8], _model: &Description) -> Result<Self, String> {
+        Err("running its ONNX twin needs the feature `onnx` of aclguard-hal-mock".to_owned())
+    }
+
     pub fn compute(&self, _run: &mut ModelRun) -> Result<(), String> {
         match *self {}
     }

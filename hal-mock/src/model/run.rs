@@ -26,6 +26,9 @@ pub struct ModelRun {
 pub(crate) struct Input {
     pub shape: Vec<i64>,
     pub bytes: Vec<u8>,
+    /// A closure gets the pictures as they are, and a twin what this makes of them.
+    #[cfg_attr(not(feature = "onnx"), expect(dead_code, reason = "only a twin needs it"))]
+    pub aipp: Option<super::AippBatch>,
 }
 
 pub(crate) struct Output {

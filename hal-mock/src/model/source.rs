@@ -1,7 +1,7 @@
 //! Reading a model from a file or from memory.
 
 use std::ffi::CString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 
 use aclguard_hal::Side;
@@ -57,6 +57,19 @@ impl Program {
                 Ok(_) => Twin::beside(&path, &program.description).map_err(NoTwin::Unusable),
                 Err(_) => Err(NoTwin::Absent(format!("there is no ONNX twin {}", path.display()))),
             };
+        }
+        if let (Some(range), Err(NoTwin::Absent(_))) = (&program.description.twin, &program.twin) {
+            let within = |image: &[u8]| {
+                let twin = image.get(range.start as usize..range.end as usize);
+                Twin::within(twin.unwrap_or_default(), &program.description)
+            };
+            let twin = match source {
+                ModelSource::Memory(image) => within(image),
+                ModelSource::File(path) => fs::read(files::path(path))
+                    .map_err(|error| format!("cannot read its ONNX twin: {error}"))
+                    .and_then(|image| within(&image)),
+            };
+            program.twin = twin.map_err(NoTwin::Unusable);
         }
         Ok(program)
     }

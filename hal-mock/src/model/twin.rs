@@ -1,17 +1,19 @@
 //! Running a model's ONNX twin in its place.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::Path;
 
-use aclguard_model_file::{Description, Tensor, onnx};
+use aclguard_model_file::{AippMode, Description, Preprocessing, Tensor, onnx};
 
-use super::ModelRun;
+use super::{Input, ModelRun};
 use crate::prelude::*;
 
 pub(super) struct Twin {
     model: onnx::Twin,
-    /// For each input and output of the twin, the index of the model's.
-    inputs: Vec<usize>,
+    /// For each input of the twin, the index of the model's, and the layout that its AIPP gives.
+    inputs: Vec<(usize, TensorFormat)>,
+    /// For each output of the twin, the index of the model's.
     outputs: Vec<usize>,
 }
 
@@ -30,9 +32,28 @@ impl Twin {
         })
     }
 
+    /// The twin that a stand-in holds.
+    pub fn within(file: &[u8], model: &Description) -> Result<Self, String> {
+        let twin = onnx::Twin::load(file)
+            .map_err(|error| format!("cannot load its ONNX twin: {error}"))?;
+        Self::pair(twin, model)
+            .map_err(|reason| format!("its ONNX twin does not fit the model: {reason}"))
+    }
+
     pub fn compute(&self, run: &mut ModelRun) -> Result<(), String> {
-        let inputs = self.inputs.iter().map(|index| &run.inputs[*index]);
-        let inputs: Vec<_> = inputs.map(|input| (&input.shape[..], &input.bytes[..])).collect();
+        let mut given = Vec::new();
+        for (twin, &(index, format)) in self.model.description().inputs.iter().zip(&self.inputs) {
+            let Input { shape, bytes, aipp } = &run.inputs[index];
+            given.push(match aipp {
+                Some(aipp) => {
+                    let (shape, bytes) =
+                        aipp.apply(bytes, (twin.data_type, format), channels(twin, format))?;
+                    (Cow::Owned(shape), Cow::Owned(bytes))
+                }
+                None => (Cow::Borrowed(&shape[..]), Cow::Borrowed(&bytes[..])),
+            });
+        }
+        let inputs = Vec::from_iter(given.iter().map(|(shape, bytes)| (&shape[..], &bytes[..])));
         let results = self.model.run(&inputs).map_err(|error| format!("its ONNX twin: {error}"))?;
         for (index, result) in self.outputs.iter().zip(results) {
             if run.is_dynamic {
@@ -48,10 +69,18 @@ impl Twin {
 
     fn pair(twin: onnx::Twin, model: &Description) -> Result<Self, String> {
         let selector = model.gear_selector().filter(|_| model.gears.is_some());
-        let inputs = model.inputs.iter().enumerate().filter(|(at, _)| Some(*at) != selector);
+        let inputs = model
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| Some(*at) != selector && !model.is_aipp_settings(*at));
         let outputs = model.outputs.iter().enumerate();
         let inputs = pair_tensors(&twin.description().inputs, inputs.collect(), "inputs")?;
         let outputs = pair_tensors(&twin.description().outputs, outputs.collect(), "outputs")?;
+        let format = |index: usize| {
+            model.inputs[index].aipp.as_ref().map_or(TensorFormat::ND, |it| it.format)
+        };
+        let inputs = inputs.into_iter().map(|index| (index, format(index))).collect();
         let paired = Self { model: twin, inputs, outputs };
         paired.check_shapes(model)?;
         Ok(paired)
@@ -63,9 +92,13 @@ impl Twin {
         let gears = 0..model.gears.as_ref().map_or(0, |gears| gears.list.len());
         let declared = Vec::from_iter(model.inputs.iter().map(|input| input.shape.clone()));
         for shapes in gears.filter_map(|gear| model.input_shapes(gear)).chain([declared]) {
-            for (input, &index) in twin.inputs.iter().zip(&self.inputs) {
-                if !can_be_equal(&input.shape, &shapes[index]) {
-                    return Err(shape_misfit(input, &shapes[index]));
+            for (input, &(index, _)) in twin.inputs.iter().zip(&self.inputs) {
+                let shape = match &model.inputs[index].aipp {
+                    Some(aipp) => after_aipp(aipp, &shapes[index], channels(input, aipp.format)),
+                    None => shapes[index].clone(),
+                };
+                if !can_be_equal(&input.shape, &shape) {
+                    return Err(shape_misfit(input, &shape));
                 }
             }
         }
@@ -76,6 +109,26 @@ impl Twin {
             }
         }
         Ok(())
+    }
+}
+
+/// How many channels AIPP is to give this input of a twin.
+fn channels(twin: &Tensor, format: TensorFormat) -> usize {
+    let stated = twin.shape.get(if format == TensorFormat::NHWC { 3 } else { 1 });
+    stated.filter(|it| (1..=4).contains(*it)).map_or(3, |&it| it as usize)
+}
+
+/// The shape that AIPP makes of an input, as far as it is known before a run.
+fn after_aipp(aipp: &Preprocessing, input: &[i64], channels: usize) -> Vec<i64> {
+    let sides = match aipp.mode {
+        AippMode::Static(settings) => Some(settings.output_sides()).filter(|_| settings.width > 0),
+        AippMode::Dynamic(_) => aipp.sides(),
+    };
+    let [width, height] = sides.map_or([-1; 2], |sides| sides.map(i64::from));
+    let (batch, channels) = (input.first().copied().unwrap_or(-1), channels as i64);
+    match aipp.format {
+        TensorFormat::NHWC => vec![batch, height, width, channels],
+        _ => vec![batch, channels, height, width],
     }
 }
 
@@ -126,7 +179,8 @@ fn pair_tensors(
     });
     let paired = by_name.collect::<Option<Vec<_>>>().unwrap_or(models);
     let checked = twins.iter().zip(paired).map(|(twin, (index, model))| {
-        if twin.data_type != model.data_type {
+        let from_aipp = [DataType::FLOAT, DataType::FLOAT16].contains(&twin.data_type);
+        if twin.data_type != model.data_type && !(from_aipp && model.aipp.is_some()) {
             let (name, ours, theirs) = (&twin.name, twin.type_name(), model.type_name());
             return Err(format!("`{name}` is {ours} in it, and {theirs} in the model"));
         }

@@ -10,8 +10,12 @@ pub use pixels::{PixelFormat, PixelLayout};
 pub use types::{FrameCallback, PacketDesc, PictureDesc, Region, VideoCodec, VideoConfig};
 
 use crate::{
-    HalResult, RawChannel, RawDecoder, RawEncoder, RawPacket, RawPicture, RawStream, unsupported,
+    HalResult, RawChannel, RawDecoder, RawEncoder, RawPacket, RawPicture, RawPictureBatch,
+    RawStream, unsupported,
 };
+
+/// The most pictures that one [task on a batch](Media::crop_and_paste_batch) takes.
+pub const MAX_BATCH: usize = 256;
 
 /// The media engine (DVPP). [`Hal::media`](crate::Hal::media) leads here.
 ///
@@ -66,6 +70,38 @@ pub unsafe trait Media {
     /// `acldvppCreatePicDesc`. It needs a current context, and checks nothing.
     fn create_picture(&self, desc: &PictureDesc) -> HalResult<RawPicture> {
         unsupported!(acldvppCreatePicDesc, desc)
+    }
+
+    /// `acldvppSetPicDescData` and its like. A failure may leave some fields changed.
+    ///
+    /// # Safety
+    ///
+    /// `picture` must be live, with no unfinished task or frame.
+    unsafe fn update_picture(&self, picture: RawPicture, desc: &PictureDesc) -> HalResult<()> {
+        unsupported!(acldvppSetPicDescData, picture, desc)
+    }
+
+    /// `acldvppCreateBatchPicDesc`: `len` descriptions, with nothing set. It needs a current context.
+    fn create_picture_batch(&self, len: u32) -> HalResult<RawPictureBatch> {
+        unsupported!(acldvppCreateBatchPicDesc, len)
+    }
+
+    /// `acldvppDestroyBatchPicDesc`: destroys its descriptions too.
+    ///
+    /// # Safety
+    ///
+    /// `batch` must be live, with no unfinished task, and unused afterwards.
+    unsafe fn destroy_picture_batch(&self, batch: RawPictureBatch) -> HalResult<()> {
+        unsupported!(acldvppDestroyBatchPicDesc, batch)
+    }
+
+    /// `acldvppGetPicDesc`: one of the batch's own descriptions, to [update](Self::update_picture).
+    ///
+    /// # Safety
+    ///
+    /// `batch` must be live.
+    unsafe fn picture_of_batch(&self, batch: RawPictureBatch, index: u32) -> HalResult<RawPicture> {
+        unsupported!(acldvppGetPicDesc, batch, index)
     }
 
     /// `acldvppDestroyPicDesc`: leaves the picture's memory alone.
@@ -128,6 +164,24 @@ pub unsafe trait Media {
         stream: Option<RawStream>,
     ) -> HalResult<()> {
         unsupported!(acldvppVpcCropAndPasteAsync, channel, input, crop, output, paste, stream)
+    }
+
+    /// `acldvppVpcBatchCropAndPasteAsync`: one task that does a [`crop_and_paste`](Self::crop_and_paste)
+    /// for each pair of `regions`, from the input at that index to the output at that index. There are
+    /// 1 to [`MAX_BATCH`] pairs.
+    ///
+    /// # Safety
+    ///
+    /// As for [`resize`](Self::resize), for the descriptions that it uses.
+    unsafe fn crop_and_paste_batch(
+        &self,
+        channel: RawChannel,
+        inputs: RawPictureBatch,
+        outputs: RawPictureBatch,
+        regions: &[[Region; 2]],
+        stream: Option<RawStream>,
+    ) -> HalResult<()> {
+        unsupported!(acldvppVpcBatchCropAndPasteAsync, channel, inputs, outputs, regions, stream)
     }
 
     /// `acldvppJpegGetImageInfo`: the width and height of a file's picture, once it is upright.
@@ -194,6 +248,15 @@ pub unsafe trait Media {
     /// `acldvppCreateStreamDesc`. It needs a current context, and checks nothing.
     fn create_packet(&self, desc: &PacketDesc) -> HalResult<RawPacket> {
         unsupported!(acldvppCreateStreamDesc, desc)
+    }
+
+    /// `acldvppSetStreamDescData` and its like.
+    ///
+    /// # Safety
+    ///
+    /// `packet` must come from [`create_packet`](Self::create_packet) and be live, with no unfinished frame.
+    unsafe fn update_packet(&self, packet: RawPacket, desc: &PacketDesc) -> HalResult<()> {
+        unsupported!(acldvppSetStreamDescData, packet, desc)
     }
 
     /// `acldvppDestroyStreamDesc`: leaves the packet's memory alone.

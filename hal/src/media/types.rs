@@ -48,6 +48,20 @@ pub struct Region {
     pub bottom: u32,
 }
 
+impl Region {
+    /// From its first column and row, its width and its height. `None` if it has no pixels.
+    pub fn at([left, top, width, height]: [u32; 4]) -> Option<Self> {
+        let last = |first: u32, side: u32| first.checked_add(side.checked_sub(1)?);
+        Some(Self { left, right: last(left, width)?, top, bottom: last(top, height)? })
+    }
+
+    /// The form that [`at`](Self::at) takes.
+    pub fn start_and_sides(self) -> [u32; 4] {
+        let side = |first: u32, last: u32| last.saturating_add(1).saturating_sub(first);
+        [self.left, self.top, side(self.left, self.right), side(self.top, self.bottom)]
+    }
+}
+
 enumeration! {
     /// A video's coding and profile (`acldvppStreamFormat`).
     VideoCodec, "": H265_MAIN_LEVEL H264_BASELINE_LEVEL H264_MAIN_LEVEL H264_HIGH_LEVEL

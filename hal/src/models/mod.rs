@@ -1,17 +1,22 @@
 //! Models: loading them, describing them, and running them on lists of buffers.
 
+mod aipp;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "internal")]
+pub mod aipp_info;
 mod types;
 
 use core::ffi::{CStr, c_char};
 use core::ptr::NonNull;
 
+pub use aipp::{Aipp, AippFormat, AippPicture, AippRole, ColourMatrix, aipp_settings_size};
 pub use types::{
     DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Side, TensorFormat,
 };
 
 use crate::{
-    HalResult, RawDataBuffer, RawDataset, RawModel, RawModelDesc, RawStream, RawTensorDesc,
-    unsupported,
+    HalResult, RawAipp, RawDataBuffer, RawDataset, RawModel, RawModelDesc, RawStream,
+    RawTensorDesc, unsupported,
 };
 
 /// Inference. [`Hal::models`](crate::Hal::models) leads here.
@@ -24,9 +29,11 @@ use crate::{
 /// - Two loaded models never share an id, and two live objects of one type never share a handle.
 /// - A run reads only its inputs and the weights, and writes only its outputs and the work memory.
 ///   Of an input or output it touches no more than a nonzero [`io_size`](Self::io_size), or else
-///   than its buffer's size, after padding: that size rounded up to 32 bytes, and 32 more.
+///   than the tensor has in that run, after padding: that size rounded up to 32 bytes, and 32 more.
 ///   [`malloc`](crate::Memory::malloc) leaves room for this after an allocation.
-/// - Setting a gear writes only within the buffer that it names.
+/// - Of an input with an open dimension, a run with dynamic shapes reads only the shape that it is
+///   given. Of one with dynamic AIPP, it reads only the pictures that the settings describe.
+/// - Setting a gear or AIPP writes only within the buffer that it names.
 /// - A load keeps no reference to its source. It fails if lent memory is too small, and nothing uses
 ///   more of that than was lent.
 /// - A queued run is one task of its stream. It uses the addresses that the datasets held when it
@@ -164,6 +171,71 @@ pub unsafe trait Models {
         unsupported!(aclmdlSetInputDynamicDims, model, inputs, index, dims)
     }
 
+    /// `aclmdlGetAippType`
+    fn aipp_role(&self, model: RawModel, index: usize) -> HalResult<AippRole> {
+        unsupported!(aclmdlGetAippType, model, index)
+    }
+
+    /// `aclmdlGetFirstAippInfo`, for an input with static AIPP. A side that was left to the model's
+    /// own may be 0. It may take 300 kB of stack.
+    fn static_aipp(&self, model: RawModel, index: usize) -> HalResult<Aipp> {
+        unsupported!(aclmdlGetFirstAippInfo, model, index)
+    }
+
+    /// `aclmdlCreateAIPP`: settings for as many pictures as the model's largest batch has.
+    fn create_aipp(&self, pictures: usize) -> HalResult<RawAipp> {
+        unsupported!(aclmdlCreateAIPP, pictures)
+    }
+
+    /// `aclmdlDestroyAIPP`
+    ///
+    /// # Safety
+    ///
+    /// `settings` must be live, and unused afterwards.
+    unsafe fn destroy_aipp(&self, settings: RawAipp) -> HalResult<()> {
+        unsupported!(aclmdlDestroyAIPP, settings)
+    }
+
+    /// `aclmdlSetAIPPInputFormat` and its like: sets all of `aipp` but its `picture`. A failure may
+    /// leave some of it set.
+    ///
+    /// # Safety
+    ///
+    /// `settings` must be live.
+    unsafe fn set_aipp(&self, settings: RawAipp, aipp: &Aipp) -> HalResult<()> {
+        unsupported!(aclmdlSetAIPPInputFormat, settings, aipp)
+    }
+
+    /// `aclmdlSetAIPPCropParams` and its like, for one picture of the batch.
+    ///
+    /// # Safety
+    ///
+    /// `settings` must be live.
+    unsafe fn set_aipp_picture(
+        &self,
+        settings: RawAipp,
+        index: usize,
+        picture: &AippPicture,
+    ) -> HalResult<()> {
+        unsupported!(aclmdlSetAIPPCropParams, settings, index, picture)
+    }
+
+    /// `aclmdlSetInputAIPP`: checks the settings against the model, and writes them to the buffer at
+    /// `index`, which is the one that [`AippRole::Dynamic`] names. It blocks, but waits for no stream.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_batch_size`](Self::set_batch_size), and `settings` must be live.
+    unsafe fn set_input_aipp(
+        &self,
+        model: RawModel,
+        inputs: RawDataset,
+        index: usize,
+        settings: RawAipp,
+    ) -> HalResult<()> {
+        unsupported!(aclmdlSetInputAIPP, model, inputs, index, settings)
+    }
+
     /// `aclmdlCreateDesc`: a description with no inputs and no outputs.
     fn create_model_desc(&self) -> HalResult<RawModelDesc> {
         unsupported!(aclmdlCreateDesc)
@@ -211,8 +283,8 @@ pub unsafe trait Models {
         }
     }
 
-    /// `aclmdlGetInputSizeByIndex` or `aclmdlGetOutputSizeByIndex`: the bytes of the largest gear.
-    /// It is 0 for a shape with no bound, and past the end.
+    /// `aclmdlGetInputSizeByIndex` or `aclmdlGetOutputSizeByIndex`: the bytes of the largest gear,
+    /// or of the top of the tensor's ranges. It is 0 for a shape with no bound, and past the end.
     ///
     /// # Safety
     ///
@@ -264,6 +336,21 @@ pub unsafe trait Models {
             Side::Input => unsupported!(aclmdlGetInputDims, desc, index),
             Side::Output => unsupported!(aclmdlGetOutputDims, desc, index),
         }
+    }
+
+    /// `aclmdlGetInputDimsRange`: fills the start of `ranges` with the least and greatest value of each
+    /// dimension, and returns how many there are. That is 0 if the model states none. -1 is no bound.
+    ///
+    /// # Safety
+    ///
+    /// `desc` must be live.
+    unsafe fn input_ranges(
+        &self,
+        desc: RawModelDesc,
+        index: usize,
+        ranges: &mut [[i64; 2]; IoDims::MAX],
+    ) -> HalResult<usize> {
+        unsupported!(aclmdlGetInputDimsRange, desc, index, ranges)
     }
 
     /// `aclmdlGetInputDataType` or `aclmdlGetOutputDataType`: undefined past the end.

@@ -45,6 +45,7 @@ kinds! {
     TensorDesc "tensor description" aclDestroyTensorDesc;
     LoadConfig "load configuration" aclmdlDestroyConfigHandle;
     RunConfig "run configuration" aclmdlDestroyExecConfigHandle;
+    Aipp "AIPP configuration" aclmdlDestroyAIPP;
     ProfilerConfig "profiler configuration" aclprofDestroyConfig;
     SubscribeConfig "subscription configuration" aclprofDestroySubscribeConfig;
     Stamp "stamp" aclprofDestroyStamp;

@@ -2,6 +2,7 @@
 //!
 //! Not part of the public API.
 
+pub mod aipp;
 mod codes;
 mod constants;
 mod enums;

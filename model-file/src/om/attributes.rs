@@ -81,6 +81,13 @@ impl<'a> Attributes<'a> {
         self.int(name)?.try_into().ok().filter(|&size| size > 0)
     }
 
+    pub fn text(&self, name: &str) -> Option<&'a [u8]> {
+        match self.by_name.get(name.as_bytes())? {
+            (value, true) => Some(self.texts.get(usize::try_from(value.int?).ok()?)?),
+            (value, false) => value.text.as_deref(),
+        }
+    }
+
     fn list(&self, name: &str) -> Option<&'a List> {
         self.get(name)?.list.as_ref()
     }

@@ -45,6 +45,8 @@ pub struct Container {
     pub name: String,
     pub is_dynamic: bool,
     pub weight_size: u64,
+    /// Where the root model's weights lie.
+    pub weights: Option<Range<u64>>,
     pub graph: Vec<u8>,
     pub tasks: Vec<u8>,
     pub interface: Option<Vec<u8>>,
@@ -82,6 +84,7 @@ impl Container {
             name: text(header[field::NAME].split(|&byte| byte == 0).next().unwrap_or_default()),
             is_dynamic,
             weight_size,
+            weights: root.find(WEIGHTS),
             graph: partition(GRAPH)?.ok_or_else(|| Error::corrupt("it has no graph partition"))?,
             tasks: partition(TASKS)?.unwrap_or_default(),
             interface: partition(INTERFACE)?.filter(|bytes| !bytes.is_empty()),

@@ -7,7 +7,7 @@ use super::attributes::{Attributes, Dictionary};
 use super::gears::RawGears;
 use super::interface::Interface;
 use super::proto::{self, Descriptor, Model, Node, NodeHead};
-use super::{decode, text};
+use super::{aipp, decode, text};
 use crate::tensor::{format_named, type_from_graph};
 use crate::{Error, ErrorKind, GEAR_SELECTOR, GearKind, Operator, Tensor, TensorFormat};
 
@@ -69,6 +69,23 @@ impl<'a> Graph<'a> {
 
     pub fn size(&self, name: &str) -> u64 {
         self.attributes.size(name).unwrap_or(0)
+    }
+
+    pub fn int(&self, name: &str) -> Option<i64> {
+        self.attributes.int(name)
+    }
+
+    /// Gives each input its AIPP. `encoded` is the partition that this was read from.
+    pub fn add_aipp(&self, inputs: &mut [Tensor], encoded: &[u8]) -> Result<(), Error> {
+        let indexes: BTreeMap<_, _> = inputs.iter().map(|it| it.name.clone()).zip(0..).collect();
+        let padding = std::cell::LazyCell::new(|| aipp::padding_value(encoded));
+        for node in &self.inputs {
+            if let Some(&index) = indexes.get(&text(&node.name)) {
+                inputs[index].aipp =
+                    aipp::read(node, &self.dictionary, &indexes, &|| *padding)?.map(Box::new);
+            }
+        }
+        Ok(())
     }
 
     pub fn interface(&self, is_dynamic: bool) -> Result<Interface, Error> {

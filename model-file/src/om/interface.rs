@@ -75,5 +75,5 @@ fn tensor(fields: &mut Fields) -> Option<Tensor> {
     let bounds = fields.i64s(ranges)?;
     let (pairs, []) = bounds.as_chunks() else { return None };
     let ranges = pairs.iter().map(|&[least, greatest]| (least, greatest)).collect();
-    Some(Tensor { name, data_type, format, shape, ranges, size })
+    Some(Tensor { name, data_type, format, shape, ranges, size, aipp: None })
 }

@@ -1,5 +1,6 @@
 //! The `.om` format: a header, then partitions, of which three describe the model.
 
+mod aipp;
 mod attributes;
 mod container;
 mod fields;
@@ -29,11 +30,12 @@ pub fn read_from(source: impl Read + Seek) -> Result<Description, Error> {
     let model = decode::<proto::Model>(&container.graph, "graph")?;
     let tasks = decode::<proto::Tasks>(&container.tasks, "task list")?;
     let graph = Graph::new(&model)?;
-    let interface = match &container.interface {
+    let mut interface = match &container.interface {
         // The vendor's loader reads the graph instead.
         Some(bytes) => interface::read(bytes).map_err(Error::without_code)?,
         None => graph.interface(container.is_dynamic).map_err(Error::without_code)?,
     };
+    graph.add_aipp(&mut interface.inputs, &container.graph).map_err(Error::without_code)?;
     let gears = interface.gears.resolve(&interface.inputs, &interface.outputs);
     let is_dynamic = container.is_dynamic;
     Ok(Description {
@@ -47,6 +49,8 @@ pub fn read_from(source: impl Read + Seek) -> Result<Description, Error> {
         work_size: if is_dynamic { 0 } else { tasks.memory_size },
         zero_copy_size: if is_dynamic { 0 } else { graph.size(proto::ZERO_COPY_SIZE) },
         weight_size: container.weight_size,
+        is_stand_in: graph.int(proto::STAND_IN).is_some(),
+        twin: container.weights.filter(|_| graph.int(proto::STAND_IN) == Some(1)),
         operators: graph.operators,
     })
 }

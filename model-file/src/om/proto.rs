@@ -7,6 +7,8 @@ pub const CHIP: &str = "soc_version";
 pub const COMPILER_VERSION: &str = "atc_version";
 pub const ZERO_COPY_SIZE: &str = "zero_copy_memory_size";
 pub const OUTPUT_NAMES: &str = "attr_model_out_nodes_name";
+/// Ours. It is 1 if the weights are the model's ONNX file, and else 0.
+pub const STAND_IN: &str = "aclguard_stand_in";
 
 // Attributes of inputs, outputs and their descriptors.
 pub const INDEX: &str = "index";
@@ -96,8 +98,20 @@ pub struct Value {
     pub text: Option<Vec<u8>>,
     #[prost(int64, optional, tag = 3)]
     pub int: Option<i64>,
+    #[prost(float, optional, tag = 4)]
+    pub float: Option<f32>,
+    #[prost(bool, optional, tag = 5)]
+    pub flag: Option<bool>,
+    #[prost(message, optional, tag = 10)]
+    pub named: Option<Named>,
     #[prost(message, optional, tag = 14)]
     pub rows: Option<Rows>,
+}
+
+#[derive(Message)]
+pub struct Named {
+    #[prost(message, repeated, tag = 2)]
+    pub attributes: Vec<Attribute>,
 }
 
 #[derive(Message)]

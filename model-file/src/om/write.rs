@@ -1,20 +1,20 @@
-//! A description as an `.om` image, with zeros for weights and no kernels or tasks.
+//! A description as an `.om` image, with no kernels or tasks. Its weights are its twin, or else zeros.
 
 use std::ops::Range;
 
 use prost::Message;
 
 use super::container::{self, HEADER_SIZE, MAGIC, VERSION, field};
-use super::interface;
 use super::proto::{self, Attribute, Descriptor, Ints, List, Node, Rows, Value};
+use super::{aipp, interface};
 use crate::tensor::type_in_graph;
 use crate::{Description, GearKind, Gears, Tensor};
 
-pub fn write(model: &Description) -> Vec<u8> {
+pub fn write(model: &Description, twin: Option<&[u8]>) -> Vec<u8> {
     let partitions = [
         (container::INTERFACE, interface(model)),
-        (container::GRAPH, graph(model).encode_to_vec()),
-        (container::WEIGHTS, vec![0; model.weight_size as usize]),
+        (container::GRAPH, graph(model, twin.is_some()).encode_to_vec()),
+        (container::WEIGHTS, twin.map_or_else(|| vec![0; model.weight_size as usize], Vec::from)),
         (container::TASKS, proto::Tasks { memory_size: model.work_size }.encode_to_vec()),
     ];
     let mut image = vec![0; HEADER_SIZE];
@@ -103,11 +103,13 @@ fn input_order(model: &Description, gears: &Gears) -> Vec<Vec<u8>> {
     gears.input_order.iter().map(|&index| model.inputs[index].name.clone().into()).collect()
 }
 
-fn graph(model: &Description) -> proto::Model {
+fn graph(model: &Description, has_twin: bool) -> proto::Model {
     let mut nodes = Vec::new();
     for (index, input) in (0..).zip(&model.inputs) {
+        let mut attributes = aipp::attributes(model, input);
+        attributes.push(int(proto::INDEX, index));
         nodes.push(Node {
-            attributes: vec![int(proto::INDEX, index)],
+            attributes,
             inputs: vec![descriptor(input)],
             outputs: vec![descriptor(input)],
             ..node(&input.name, "Data")
@@ -131,11 +133,9 @@ fn graph(model: &Description) -> proto::Model {
     nodes.push(outputs);
 
     let zero_copy_size = int(proto::ZERO_COPY_SIZE, model.zero_copy_size.cast_signed());
-    let mut attributes = vec![texts(proto::OUTPUT_NAMES, names), zero_copy_size];
-    if let Some(chip) = &model.chip {
-        let value = Value { text: Some(chip.clone().into()), ..Value::default() };
-        attributes.push(attribute(proto::CHIP, value));
-    }
+    let stand_in = int(proto::STAND_IN, has_twin.into());
+    let mut attributes = vec![texts(proto::OUTPUT_NAMES, names), zero_copy_size, stand_in];
+    attributes.extend(model.chip.as_deref().map(|chip| text(proto::CHIP, chip)));
     let graph = proto::Graph { nodes: nodes.iter().map(Node::encode_to_vec).collect() };
     proto::Model { name: model.name.clone().into(), graphs: vec![graph], attributes }
 }
@@ -176,11 +176,15 @@ fn descriptor(tensor: &Tensor) -> Descriptor {
     }
 }
 
-fn attribute(name: &str, value: Value) -> Attribute {
+pub fn text(name: &str, text: &str) -> Attribute {
+    attribute(name, Value { text: Some(text.into()), ..Value::default() })
+}
+
+pub fn attribute(name: &str, value: Value) -> Attribute {
     Attribute { key: name.into(), value: Some(Box::new(value)) }
 }
 
-fn int(name: &str, value: i64) -> Attribute {
+pub fn int(name: &str, value: i64) -> Attribute {
     attribute(name, Value { int: Some(value), ..Value::default() })
 }
 
@@ -188,6 +192,6 @@ fn list(name: &str, list: List) -> Attribute {
     attribute(name, Value { list: Some(list), ..Value::default() })
 }
 
-fn texts(name: &str, texts: Vec<Vec<u8>>) -> Attribute {
+pub fn texts(name: &str, texts: Vec<Vec<u8>>) -> Attribute {
     list(name, List { texts, ..List::default() })
 }

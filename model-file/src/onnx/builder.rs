@@ -112,7 +112,10 @@ fn constant(name: &str, data_type: DataType, shape: &[i64]) -> Constant {
 }
 
 fn value(tensor: Tensor) -> Value {
-    let dims = tensor.shape.iter().map(|&dim| Dim { value: (dim >= 0).then_some(dim) });
+    let dims = tensor
+        .shape
+        .iter()
+        .map(|&dim| Dim { symbol: Vec::new(), value: (dim >= 0).then_some(dim) });
     let shape = (tensor.shape != [-2]).then(|| Shape { dims: dims.collect() });
     let kind = Kind { tensor: Some(TensorKind { element: to_number(tensor.data_type), shape }) };
     Value { name: tensor.name, kind }

@@ -1,8 +1,39 @@
 //! An ONNX graph as a [`Description`].
 
-use super::proto::{Constant, Graph, Value};
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use prost::Message;
+
+use super::proto::{Constant, Dim, Graph, Model, Value};
 use super::{types, unsupported};
-use crate::{Description, Error, Operator, Tensor, tensor_size};
+use crate::{Description, Error, ErrorKind, Operator, Tensor, tensor_size};
+
+/// The file's graph, and its operator set.
+pub fn decode(file: &[u8]) -> Result<(Graph, i64), Error> {
+    let not_onnx = |cause: &dyn Display| {
+        Error::new(ErrorKind::NotAModel, format!("it is not a whole ONNX model: {cause}"))
+    };
+    let model = Model::decode(file).map_err(|error| not_onnx(&error))?;
+    match (model.ir_version, model.opset(), model.graph) {
+        (Some(_), Some(opset), Some(graph)) => Ok((graph, opset)),
+        _ => Err(not_onnx(&"it lacks a version, a graph or an operator set")),
+    }
+}
+
+fn dims(value: &Value) -> impl Iterator<Item = &Dim> {
+    value.kind.tensor.iter().flat_map(|tensor| &tensor.shape).flat_map(|shape| &shape.dims)
+}
+
+pub fn output_symbols(graph: &Graph) -> Vec<Vec<Option<[usize; 2]>>> {
+    let mut places = HashMap::new();
+    for (input, value) in graph.fed_inputs().into_iter().enumerate() {
+        let named = dims(value).enumerate().filter(|(_, dim)| !dim.symbol.is_empty());
+        places.extend(named.map(|(axis, dim)| (&dim.symbol, [input, axis])));
+    }
+    let place = |dim: &Dim| places.get(&dim.symbol).copied();
+    graph.outputs.iter().map(|output| dims(output).map(place).collect()).collect()
+}
 
 pub fn describe(graph: &Graph) -> Result<Description, Error> {
     let inputs = graph.fed_inputs().into_iter().map(|input| tensor("input", input));

@@ -198,4 +198,6 @@ pub struct Shape {
 pub struct Dim {
     #[prost(int64, optional, tag = 1)]
     pub value: Option<i64>,
+    #[prost(bytes, tag = 2)]
+    pub symbol: Vec<u8>,
 }

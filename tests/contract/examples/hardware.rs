@@ -35,6 +35,15 @@ struct Options {
     /// An `.om` model for this chip, with two or more gears of dynamic dimensions
     #[arg(long, value_name = "PATH")]
     dims_model: Option<PathBuf>,
+    /// An `.om` model for this chip, whose first input has shape ranges
+    #[arg(long, value_name = "PATH")]
+    ranged_model: Option<PathBuf>,
+    /// An `.om` model for this chip, with static AIPP
+    #[arg(long, value_name = "PATH")]
+    static_aipp_model: Option<PathBuf>,
+    /// An `.om` model for this chip, with dynamic AIPP for one picture of 224x224
+    #[arg(long, value_name = "PATH")]
+    dynamic_aipp_model: Option<PathBuf>,
     /// How long one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u32,
@@ -85,6 +94,9 @@ fn run(options: Options) -> Result<ExitCode, Box<dyn Error>> {
         batch_model: existing(options.batch_model)?,
         resolution_model: existing(options.resolution_model)?,
         dims_model: existing(options.dims_model)?,
+        ranged_model: existing(options.ranged_model)?,
+        static_aipp_model: existing(options.static_aipp_model)?,
+        dynamic_aipp_model: existing(options.dynamic_aipp_model)?,
         ..Supplies::default()
     };
     let jobs = tests().map(|test| -> Job {

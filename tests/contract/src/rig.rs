@@ -5,10 +5,10 @@ use std::ptr::NonNull;
 use std::thread;
 
 use aclguard_hal::{
-    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawChannel, RawContext,
+    AllocPolicy, CopyKind, EventFlags, EventKind, Hal, HalResult, RawAipp, RawChannel, RawContext,
     RawDataBuffer, RawDataset, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket,
-    RawPicture, RawProfilingConfig, RawStream, RawSubscriptionConfig, RunMode, StreamFlags,
-    Timeout,
+    RawPicture, RawPictureBatch, RawProfilingConfig, RawStream, RawSubscriptionConfig, RunMode,
+    StreamFlags, Timeout,
 };
 
 use crate::Supplies;
@@ -48,7 +48,9 @@ pub enum Object {
     Media(NonNull<u8>),
     Channel(RawChannel),
     Picture(RawPicture),
+    PictureBatch(RawPictureBatch),
     Packet(RawPacket),
+    Aipp(RawAipp),
 }
 
 pub struct Rig<'a> {
@@ -124,6 +126,8 @@ impl<'a> Rig<'a> {
                         Object::Media(memory) => hal.media().free_media(memory)?,
                         Object::Channel(raw) => hal.media().destroy_channel(raw)?,
                         Object::Picture(raw) => hal.media().destroy_picture(raw)?,
+                        Object::PictureBatch(raw) => hal.media().destroy_picture_batch(raw)?,
+                        Object::Aipp(raw) => hal.models().destroy_aipp(raw)?,
                         Object::Packet(raw) => hal.media().destroy_packet(raw)?,
                     }
                 }

@@ -27,6 +27,12 @@ pub struct Supplies {
     pub resolution_model: Option<PathBuf>,
     /// A model with two or more gears of dynamic dimensions.
     pub dims_model: Option<PathBuf>,
+    /// A model with dynamic shapes, whose first input has a range with a top for each dimension.
+    pub ranged_model: Option<PathBuf>,
+    /// A model with static AIPP on its first input, and no gears.
+    pub static_aipp_model: Option<PathBuf>,
+    /// A model with dynamic AIPP on its first input, no gears, and a batch of one picture of 224x224.
+    pub dynamic_aipp_model: Option<PathBuf>,
     /// An empty folder that the test may write in.
     pub folder: Option<PathBuf>,
     /// For a system with no files: the bytes of those models, which are then loaded from memory.

@@ -1,7 +1,9 @@
 //! What is known of a model file, in the validator's terms.
 
 use aclguard_core::Chip;
-use aclguard_core::internal::{Damage, Digest, Fact, GearKind, ModelContents, ModelFile};
+use aclguard_core::internal::{
+    Damage, Digest, DynamicAipp, Fact, GearKind, ModelContents, ModelFile,
+};
 use aclguard_hal::Side;
 use aclguard_model_file::{self as om, Description, ErrorKind};
 
@@ -29,6 +31,7 @@ pub struct Outline {
     pub gear_dims: Vec<i64>,
     pub is_dynamic: bool,
     pub operators: Option<u64>,
+    pub aipp: Vec<DynamicAipp>,
 }
 
 pub struct Io {
@@ -54,6 +57,7 @@ impl Outline {
             gear_dims: Vec::new(),
             is_dynamic: false,
             operators: None,
+            aipp: Vec::new(),
         }
     }
 }
@@ -106,8 +110,23 @@ impl From<Description> for Outline {
             gear_dims: named.flat_map(|input| input.shape.iter().copied()).collect(),
             is_dynamic: model.is_dynamic,
             operators: Some(model.operators.len() as u64),
+            aipp: model.inputs.iter().enumerate().filter_map(dynamic_aipp).collect(),
         }
     }
+}
+
+fn dynamic_aipp((index, input): (usize, &om::Tensor)) -> Option<DynamicAipp> {
+    let aipp = input.aipp.as_ref()?;
+    // The library does not compare a shape that has ranges.
+    let network =
+        aipp.sides().filter(|_| input.ranges.is_empty()).map_or([0; 3], |[width, height]| {
+            [aipp.shape[0], width.into(), height.into()].map(|it| it.try_into().unwrap_or(0))
+        });
+    Some(DynamicAipp {
+        input: index.try_into().ok()?,
+        settings: input.aipp_settings()?.try_into().ok()?,
+        network,
+    })
 }
 
 impl From<Outline> for Model {
@@ -128,6 +147,7 @@ impl From<Outline> for Model {
         facts.extend(model.gear_dims.into_iter().map(Fact::GearDim));
         facts.extend(model.is_dynamic.then_some(Fact::Dynamic));
         facts.extend(model.operators.map(Fact::Operators));
+        facts.extend(model.aipp.into_iter().map(Fact::Aipp));
         Self::Readable { facts, sizes: model.sizes, chip: model.chip }
     }
 }

@@ -4,7 +4,14 @@
 //! stream's. Every task is checked against all of each picture's memory, so neither goes while a task
 //! needs it.
 
+#[cfg(feature = "alloc")]
+mod batch;
+mod canvas;
+mod decoding;
+mod letterbox;
 mod picture;
+mod pools;
+mod shape;
 mod stream;
 #[cfg(feature = "std")]
 mod video;
@@ -14,8 +21,13 @@ mod video_channel;
 use core::num::NonZeroUsize;
 use core::ptr::NonNull;
 
+#[cfg(feature = "alloc")]
+pub use self::batch::{PictureBatch, Slot};
+pub use self::canvas::Canvas;
+pub use self::letterbox::Letterbox;
 pub use self::picture::Picture;
-pub(super) use self::picture::Shape;
+pub use self::pools::PicturePool;
+pub(super) use self::shape::Shape;
 pub use self::stream::MediaStream;
 #[cfg(feature = "std")]
 pub use self::video::{VideoDecoder, VideoEncoder};
@@ -40,7 +52,7 @@ impl<H: Hal> Caller<'_, '_, H> {
     }
 
     /// Creates a description or a config for the validator, and gives it the handle that `create` returns.
-    fn create(
+    fn create_media(
         &self,
         call: MediaCall<'_>,
         site: Site,
@@ -67,7 +79,7 @@ impl<'a, 's, H: Hal> StandIn<'a, 's, H> {
         site: Site,
     ) -> Result<Self> {
         let raw = NonNull::from(place).addr();
-        caller.create(call, site, |_| Ok(raw))?;
+        caller.create_media(call, site, |_| Ok(raw))?;
         Ok(Self { caller, object: MediaObject(kind, handle_of(raw)), site })
     }
 }
@@ -92,11 +104,24 @@ unsafe fn free<H: Hal>(caller: *const (), Address(memory): Address, site: Site) 
     }
 }
 
-/// Media memory that holds `contents`, or else zeros.
+/// Media memory that holds zeros.
 fn allocate<'s, H: Hal>(
     parent: &Owner<'s, H>,
     size: u32,
-    contents: Option<&[u8]>,
+    site: Site,
+) -> Result<DeviceBuffer<'s, u8, H>> {
+    let (buffer, caller) = (allocate_uninitialized(parent, size, site)?, parent.caller());
+    // SAFETY: nobody else has the buffer yet.
+    caller.despite_capture(site, || unsafe {
+        transfer::fill(caller, buffer.span().end(), 0, None, site)
+    })?;
+    Ok(buffer)
+}
+
+/// The host must not read it before it is written.
+fn allocate_uninitialized<'s, H: Hal>(
+    parent: &Owner<'s, H>,
+    size: u32,
     site: Site,
 ) -> Result<DeviceBuffer<'s, u8, H>> {
     let len = isize::try_from(size).map_err(|_| Invalid::TooLarge)? as usize;
@@ -104,27 +129,5 @@ fn allocate<'s, H: Hal>(
     let call = Call::Allocate { family: Family::Media, size: Some(size.into()), padded: true };
     let start = Address(owner.caller().call(&call, site, |hal| hal.media().malloc_media(len))?);
     owner.own(Object::Media(start, free::<H>), false);
-    let buffer = Buffer::from_parts(owner, start, len);
-    let (span, caller) = (buffer.span(), parent.caller());
-    // SAFETY: nobody else has the buffer yet.
-    caller.despite_capture(site, || unsafe {
-        match contents {
-            Some(contents) => span.copy_from_slice(contents, site),
-            None => transfer::fill(caller, span.end(), 0, None, site),
-        }
-    })?;
-    Ok(buffer)
-}
-
-/// Media memory that holds a file or a packet, and its size.
-fn upload<'s, H: Hal>(
-    parent: &Owner<'s, H>,
-    bytes: &[u8],
-    site: Site,
-) -> Result<(DeviceBuffer<'s, u8, H>, u32)> {
-    match u32::try_from(bytes.len()) {
-        Ok(0) => Err(Invalid::NoBytes.into()),
-        Ok(size) => Ok((allocate(parent, size, Some(bytes), site)?, size)),
-        Err(_) => Err(Invalid::TooLarge.into()),
-    }
+    Ok(Buffer::from_parts(owner, start, len))
 }

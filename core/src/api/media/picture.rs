@@ -1,103 +1,12 @@
-//! A picture in media memory, laid out as its chip needs.
+//! A picture in media memory.
 
 use core::fmt;
-use core::ops::Range;
 
-use aclguard_hal::{PictureDesc, PixelLayout};
-
-use super::{allocate, figures};
+use super::{Shape, allocate, figures};
 use crate::api::ledger::Object;
 use crate::api::prelude::*;
 use crate::api::{Context, Operand, Slice, SliceMut};
 use crate::validator::decode::Arg;
-use crate::validator::media::figures::{Figures, STEP, WIDTH_STRIDES, round_up};
-
-/// All of a picture but its memory.
-#[derive(Clone, Copy)]
-pub(in crate::api) struct Shape {
-    pub format: PixelFormat,
-    pub layout: PixelLayout,
-    pub sides: [u32; 2],
-    pub strides: [u32; 2],
-    pub size: u32,
-}
-
-impl Shape {
-    /// With the least strides that scaling and encoding take. Where the chip's are not known, they are
-    /// those of the strictest chip.
-    pub fn new(figures: &Figures, format: PixelFormat, [width, height]: [u32; 2]) -> Result<Self> {
-        let layout = figures.layout(format).ok_or(Invalid::PixelFormat(format))?;
-        let row = match figures.strides {
-            Some(_) => figures.least_width_stride(layout, width),
-            None => {
-                round_up(width, STEP).saturating_mul(layout.pixel_bytes).max(*WIDTH_STRIDES.start())
-            }
-        };
-        let rows = if height % 2 == 0 { height } else { round_up(height, STEP) };
-        Self { format, layout, sides: [width, height], strides: [row, rows], size: 0 }
-            .sized([row, rows])
-    }
-
-    /// What a decoder makes of a file, in rows of a multiple of `step` pixels.
-    pub fn decoded(format: PixelFormat, [width, height]: [u32; 2], step: u32) -> Result<Self> {
-        const WIDEST_STEP: u32 = 128;
-        let layout = format.layout().ok_or(Invalid::PixelFormat(format))?;
-        let strides = |step| {
-            [round_up(width, step).saturating_mul(layout.pixel_bytes), round_up(height, STEP)]
-        };
-        // Half a pair of pixels is left out.
-        let sides =
-            [width & !u32::from(layout.pairs_columns), height & !u32::from(layout.pairs_rows)];
-        // The vendor's library asks for room for the widest rows on every chip.
-        Self { format, layout, sides, strides: strides(step), size: 0 }.sized(strides(WIDEST_STEP))
-    }
-
-    fn sized(self, [row, rows]: [u32; 2]) -> Result<Self> {
-        let size = u32::try_from(self.layout.size(row, rows)).ok().filter(|&size| size < u32::MAX);
-        match size {
-            _ if self.sides.contains(&0) => Err(Invalid::NoBytes.into()),
-            Some(size) => Ok(Self { size, ..self }),
-            None => Err(Invalid::TooLarge.into()),
-        }
-    }
-
-    /// Whether a tensor of `size` bytes with these dimensions can be the picture's rows as they lie.
-    pub fn is_layout_of(self, size: usize, dims: &[i64]) -> bool {
-        let ([_, height], [pitch, rows]) = (self.sides, self.strides);
-        let has_one_plane = self.layout.size(1, 2) == 2;
-        // The spare rows of a single plane come last, so a model need not have them.
-        let fits = |rows| self.layout.size(pitch, rows) == size as u64;
-        let rows = if has_one_plane && fits(height) { height } else { rows };
-        if !fits(rows) {
-            return false;
-        }
-        // A picture with as many pixels in other proportions has the same size. A dimension of up to
-        // 4 may be the batch or the channels.
-        let sides = [i64::from(rows), i64::from(pitch / self.layout.pixel_bytes)];
-        let has_the_area = |pair: &&[i64]| {
-            pair[0] > 4
-                && pair[1] > 4
-                && pair[0].checked_mul(pair[1]) == sides[0].checked_mul(sides[1])
-        };
-        let mut pairs = dims.windows(2).filter(has_the_area).peekable();
-        pairs.peek().is_none() || pairs.any(|pair| pair == sides)
-    }
-
-    /// The bytes of each row of each plane, without their padding.
-    fn rows(self) -> impl Iterator<Item = Range<usize>> + Clone {
-        let ([width, height], [pitch, plane]) = (self.sides.map(|it| it as usize), self.strides);
-        let (pitch, plane) = (pitch as usize, pitch as usize * plane as usize);
-        let (across, down) =
-            (1 + usize::from(self.layout.pairs_columns), 1 + usize::from(self.layout.pairs_rows));
-        let pixel = self.layout.pixel_bytes as usize;
-        let first = if pixel == 1 { width } else { width.next_multiple_of(across) * pixel };
-        let has_colour_plane = pixel == 1 && self.format != PixelFormat::YUV_400;
-        let colour_rows = if has_colour_plane { height.div_ceil(down) } else { 0 };
-        let colour = (0..colour_rows).map(move |row| plane + row * pitch * 2 / across);
-        let colour = colour.map(move |start| start..start + width.div_ceil(across) * 2);
-        (0..height).map(move |row| row * pitch..row * pitch + first).chain(colour)
-    }
-}
 
 /// # Safety
 ///
@@ -112,21 +21,28 @@ unsafe fn destroy<H: Hal>(caller: *const (), Address(raw): Address, site: Site) 
     }
 }
 
-/// Describes the memory at `data`, whose entry is a child of the new entry `owner`.
+/// Has the entry `owner` describe the memory at `data`, which must be an idle descendant of it.
 pub(super) fn describe<H: Hal>(
-    owner: Owner<'_, H>,
+    owner: &Owner<'_, H>,
     shape: &Shape,
     data: *mut u8,
     site: Site,
 ) -> Result<RawPicture> {
-    let Shape { format, sides: [width, height], strides, size, .. } = *shape;
-    let [width_stride, height_stride] = strides;
-    let desc = PictureDesc { data, size, format, width, height, width_stride, height_stride };
-    let caller = owner.caller();
-    let raw = caller.create(MediaCall::Create(ObjectKind::Picture), site, |media| {
-        media.create_picture(&desc).map(|picture| picture.0)
-    })?;
-    owner.own(Object::Media(raw, destroy::<H>), false);
+    let Shape {
+        format, sides: [width, height], strides: [width_stride, height_stride], size, ..
+    } = *shape;
+    let (caller, desc) = (owner.caller(), shape.desc(data));
+    let raw = if let Object::Media(raw, _) = owner.object() {
+        // SAFETY: the description is live. Every task on it also uses the memory, which is idle.
+        let updated = unsafe { caller.hal.media().update_picture(RawPicture(raw.0.addr()), &desc) };
+        updated.map(|()| raw).map_err(|cause| caller.failure(cause, site))?
+    } else {
+        let raw = caller.create_media(MediaCall::Create(ObjectKind::Picture), site, |media| {
+            media.create_picture(&desc).map(|picture| picture.0)
+        })?;
+        owner.own(Object::Media(raw, destroy::<H>), false);
+        raw
+    };
     let object = MediaObject(ObjectKind::Picture, handle_of(raw.0.addr()));
     let data = Arg::Address { base: data.addr() as u64, offset: Some(0) };
     caller.tell(MediaCall::Set(object, Field::Data, data), site)?;
@@ -150,6 +66,8 @@ pub struct Picture<'s, H: Hal> {
     pub(super) memory: DeviceBuffer<'s, u8, H>,
     pub(super) raw: RawPicture,
     pub(super) shape: Shape,
+    /// The bytes of its allocation, of which `memory` has those of the shape.
+    pub(super) room: u32,
 }
 
 impl<'s, H: Hal> Context<'s, H> {
@@ -165,9 +83,40 @@ impl<'s, H: Hal> Context<'s, H> {
 impl<'s, H: Hal> Picture<'s, H> {
     pub(super) fn new(parent: &Owner<'s, H>, shape: Shape, site: Site) -> Result<Self> {
         let owner = parent.child(TableKind::Media, site)?;
-        let memory = allocate(&owner, shape.size, None, site)?;
-        let raw = describe(owner, &shape, memory.as_ptr(), site)?;
-        Ok(Self { memory, raw, shape })
+        let (room, mut memory) = (shape.room(), allocate(&owner, shape.room(), site)?);
+        // SAFETY: the room is no less than the size.
+        unsafe { memory.set_len(shape.size as usize) };
+        let raw = describe(&owner, &shape, memory.as_ptr(), site)?;
+        Ok(Self { memory, raw, shape, room })
+    }
+
+    /// Gives it another shape, unless a task or a graph uses it.
+    pub(super) fn reshape(&mut self, shape: Shape, site: Site) -> Result<()> {
+        if shape == self.shape {
+            return Ok(());
+        } else if shape.size > self.room {
+            return Err(Invalid::PictureRoom { sides: shape.sides }.into());
+        }
+        self.memory.span().require_idle(true, site)?;
+        self.mark_reshaped();
+        let description = self.memory.span().owner.parent();
+        if let Err(error) = describe(&description, &shape, self.memory.as_ptr(), site) {
+            // Tasks must not go by a size that differs from the memory's, so it takes the larger.
+            self.shape.size = self.shape.size.max(shape.size);
+            // SAFETY: the room holds both sizes, and was zeroed.
+            unsafe { self.memory.set_len(self.shape.size as usize) };
+            return Err(error);
+        }
+        self.shape = shape;
+        // SAFETY: as above.
+        unsafe { self.memory.set_len(shape.size as usize) };
+        Ok(())
+    }
+
+    /// Has its pool, if it has one, put its description back before the next use.
+    pub(super) fn mark_reshaped(&self) {
+        let owner = self.memory.span().owner;
+        owner.caller().shared.with(|state| state.ledger.entries[owner.key].is_reshaped = true);
     }
 
     /// How its pixels are stored.

@@ -1,20 +1,28 @@
 //! Decoding and encoding video.
 
+use core::future::poll_fn;
 use core::{iter, ptr};
 use std::vec::Vec;
 
 use aclguard_hal::{PacketDesc, RawDecoder, RawEncoder, RawPacket, VideoCodec};
 
+use super::pools::Uploads;
 use super::video_channel::Channel;
-use super::{Picture, upload};
+use super::{Picture, PicturePool};
 use crate::api::Context;
+use crate::api::faults::Extent;
 use crate::api::ledger::Object;
 use crate::api::prelude::*;
 
 /// Turns the packets of a video into NV12 pictures, in the order in which they are shown.
 ///
-/// Dropping it waits for the frames that were sent.
-pub struct VideoDecoder<H: Hal + 'static>(Channel<H, RawDecoder>);
+/// The memory of a picture that is dropped serves a later frame. Dropping the decoder waits for the
+/// frames that were sent.
+pub struct VideoDecoder<H: Hal + 'static> {
+    channel: Channel<H, RawDecoder>,
+    pictures: PicturePool<'static, H>,
+    packets: Uploads<'static, H>,
+}
 
 /// Turns NV12 pictures into the packets of a video.
 ///
@@ -31,7 +39,9 @@ impl<H: Hal + Send + Sync + 'static> Context<'static, H> {
         width: u32,
         height: u32,
     ) -> Result<VideoDecoder<H>> {
-        Channel::open(&self.owner, codec, [width, height], Site::caller()).map(VideoDecoder)
+        let channel = Channel::open(&self.owner, codec, [width, height], Site::caller())?;
+        let pictures = PicturePool::open(&self.owner, channel.shape, Site::caller())?;
+        Ok(VideoDecoder { channel, pictures, packets: Uploads::NONE })
     }
 
     /// Opens an encoder for pictures of this size, with the chip's default bit rate and a key frame
@@ -47,7 +57,7 @@ impl<H: Hal + Send + Sync + 'static> Context<'static, H> {
     }
 }
 
-/// Describes a packet for as long as the entry `owner` lasts.
+/// Has the entry `owner` describe a packet. No frame may be using what it described before.
 fn describe<H: Hal>(owner: &Owner<'_, H>, desc: PacketDesc, site: Site) -> Result<RawPacket> {
     /// # Safety
     ///
@@ -60,6 +70,12 @@ fn describe<H: Hal>(owner: &Owner<'_, H>, desc: PacketDesc, site: Site) -> Resul
                 .query(site, |hal| hal.media().destroy_packet(packet))
         }
     }
+    if let Object::Media(raw, _) = owner.object() {
+        let (caller, packet) = (owner.caller(), RawPacket(raw.0.addr()));
+        // SAFETY: the description is live and idle.
+        let updated = unsafe { caller.hal.media().update_packet(packet, &desc) };
+        return updated.map(|()| packet).map_err(|cause| caller.failure(cause, site));
+    }
     let packet = owner.caller().query(site, |hal| hal.media().create_packet(&desc))?;
     let raw = Address(ptr::NonNull::without_provenance(packet.0));
     owner.own(Object::Media(raw, destroy::<H>), false);
@@ -70,30 +86,46 @@ impl<H: Hal + Send + Sync + 'static> VideoDecoder<H> {
     /// Sends one whole frame in Annex B form, with any parameter sets that come before it.
     #[track_caller]
     pub fn send(&mut self, packet: &[u8]) -> Result<()> {
-        let (Self(channel), site) = (self, Site::caller());
-        let picture = Picture::new(&channel.context, channel.shape, site)?;
-        let owner = channel.context.child(TableKind::Media, site)?;
-        let (memory, size) = upload(&owner, packet, site)?;
-        let input =
-            describe(&owner, PacketDesc { data: memory.as_ptr(), size, is_end: false }, site)?;
-        let output = Some(picture.raw);
-        channel.frames.insert(input.0.get(), (picture, Some(memory)));
-        // SAFETY: the channel owns the frame, which nothing else has used, until its callback.
-        channel.context.caller().query(site, |hal| unsafe {
-            hal.media().decode_frame(channel.raw, input, output, channel.inbox())
+        let (Self { channel, pictures, packets }, site) = (self, Site::caller());
+        let (picture, packet) =
+            (pictures.take_at(None, site)?, packets.upload(&channel.context, packet, site)?);
+        let desc = PacketDesc { data: packet.memory.as_ptr(), size: packet.size, is_end: false };
+        let input = describe(&packet.description(), desc, site)?;
+        // The decoder rewrites the description, and all that a failed task has left.
+        picture.mark_reshaped();
+        let all = Part { buffer: picture.memory.span().owner.key, extent: Extent::WHOLE };
+        channel.context.caller().with_log(|state| state.ledger.write(all, None));
+        let (decoder, output, inbox) = (channel.raw, Some(picture.raw), channel.inbox());
+        // SAFETY: the channel owns the frame, which no task or graph uses, until its callback.
+        channel.send(input.0.get(), (picture, Some(packet)), site, |hal| unsafe {
+            hal.media().decode_frame(decoder, input, output, inbox)
         })
+    }
+
+    /// How many packets have been sent whose pictures have not been received.
+    pub fn pending(&self) -> usize {
+        self.channel.pending()
+    }
+
+    /// Waits for what [`receive`](Self::receive) gives, and is `None` only if nothing is pending.
+    /// Dropping the future loses no picture.
+    ///
+    /// A decoder may hold some frames until more come, so wait only while several are pending.
+    pub async fn receive_async(&mut self) -> Option<Result<Picture<'static, H>>> {
+        let frame = poll_fn(|context| self.channel.poll(Some(context.waker()))).await;
+        frame.map(|frame| frame.map(|(picture, _)| picture))
     }
 
     /// The next picture, if it is ready. A frame that could not be decoded gives an error, after
     /// which the decoder goes on.
     pub fn receive(&mut self) -> Option<Result<Picture<'static, H>>> {
-        self.0.receive().map(|frame| frame.map(|(picture, _)| picture))
+        self.channel.receive().map(|frame| frame.map(|(picture, _)| picture))
     }
 
     /// Ends the video, waits for it, and gives what [`receive`](Self::receive) has not.
     #[track_caller]
     pub fn finish(mut self) -> Result<impl Iterator<Item = Result<Picture<'static, H>>>> {
-        let (channel, site) = (&self.0, Site::caller());
+        let (channel, site) = (&self.channel, Site::caller());
         let owner = channel.context.child(TableKind::Media, site)?;
         let end =
             describe(&owner, PacketDesc { data: ptr::null_mut(), size: 0, is_end: true }, site)?;
@@ -117,8 +149,8 @@ impl<H: Hal + Send + Sync + 'static> VideoEncoder<H> {
     #[track_caller]
     pub fn send(&mut self, picture: Picture<'static, H>) -> Result<()> {
         let (Self(channel), site) = (self, Site::caller());
-        let (caller, shape, input) = (channel.context.caller(), channel.shape, picture.raw);
-        caller.require_same_runtime(picture.reads().runtime)?;
+        let (shape, input) = (channel.shape, picture.raw);
+        channel.context.caller().require_same_runtime(picture.reads().runtime)?;
         let given = (picture.format(), picture.shape.sides, picture.strides());
         if given != (PixelFormat::NV12, shape.sides, shape.strides) {
             let [width, height] = shape.sides;
@@ -126,10 +158,10 @@ impl<H: Hal + Send + Sync + 'static> VideoEncoder<H> {
         }
         picture.memory.span().require_idle(false, site)?;
         picture.memory.span().require_untainted(site)?;
-        channel.frames.insert(input.0.get(), (picture, None));
+        let (encoder, inbox) = (channel.raw, channel.inbox());
         // SAFETY: no task or graph writes the picture, and the channel owns it until its callback.
-        caller.query(site, |hal| unsafe {
-            hal.media().encode_frame(channel.raw, Some(input), false, channel.inbox())
+        channel.send(input.0.get(), (picture, None), site, |hal| unsafe {
+            hal.media().encode_frame(encoder, Some(input), false, inbox)
         })
     }
 
@@ -150,5 +182,5 @@ impl<H: Hal + Send + Sync + 'static> VideoEncoder<H> {
     }
 }
 
-debug_as_handle!(VideoDecoder<H>, |it| it.0.raw.as_ptr());
+debug_as_handle!(VideoDecoder<H>, |it| it.channel.raw.as_ptr());
 debug_as_handle!(VideoEncoder<H>, |it| it.0.raw.as_ptr());

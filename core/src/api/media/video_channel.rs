@@ -3,7 +3,8 @@
 use core::ffi::c_void;
 use core::mem;
 use core::sync::atomic::{AtomicBool, Ordering};
-use std::collections::{BTreeSet, HashMap};
+use core::task::{Poll, Waker};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::vec::Vec;
@@ -12,8 +13,8 @@ use aclguard_hal::{
     FrameCallback, PacketDesc, RawDecoder, RawEncoder, RawPacket, VideoCodec, VideoConfig,
 };
 
-use super::picture::Shape;
-use super::{Picture, StandIn, figures};
+use super::pools::Upload;
+use super::{Picture, Shape, StandIn, figures};
 use crate::api::link::Link;
 use crate::api::prelude::*;
 use crate::api::{Stream, gate, report};
@@ -31,12 +32,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The handle of a frame's input, and the packet if one came out. `None` stands for no output.
 type Arrival = (usize, Result<Option<Vec<u8>>>);
 
+#[derive(Default)]
+struct Arrivals {
+    queue: VecDeque<Arrival>,
+    /// Of the task that awaits the next one.
+    waker: Option<Waker>,
+}
+
 /// What a channel's callbacks share with its owner.
 struct Inbox<H: 'static> {
     link: Link<'static, H>,
     context: Option<RawContext>,
     site: Site,
-    arrivals: mpsc::Sender<Arrival>,
+    arrivals: Mutex<Arrivals>,
     stop: AtomicBool,
 }
 
@@ -52,8 +60,13 @@ impl<H: Hal + 'static> Inbox<H> {
         // SAFETY: the caller's promise. The thread that runs this holds the inbox.
         let Self { link, context, site, arrivals, .. } = unsafe { &*inbox.cast::<Self>() };
         let caller = link.caller(*context);
-        _ = arrivals
-            .send((input.addr(), read(caller).map_err(|cause| caller.failure(cause, *site))));
+        let arrival = (input.addr(), read(caller).map_err(|cause| caller.failure(cause, *site)));
+        let mut arrivals = lock(arrivals);
+        arrivals.queue.push_back(arrival);
+        let waker = arrivals.waker.take();
+        drop(arrivals);
+        // A panic must not unwind into the backend.
+        crate::api::callbacks::contain_panic(|| waker.into_iter().for_each(Waker::wake));
     }
 }
 
@@ -100,7 +113,6 @@ unsafe extern "C" fn on_encoded<H: Hal + 'static>(
 /// The thread that serves one channel's callbacks.
 struct Server<H: 'static> {
     inbox: Arc<Inbox<H>>,
-    arrivals: Mutex<mpsc::Receiver<Arrival>>,
     /// The thread has nothing to wait for until the channel is open, and begins when this is dropped.
     gate: Option<mpsc::Sender<()>>,
     thread: Option<JoinHandle<()>>,
@@ -109,9 +121,9 @@ struct Server<H: 'static> {
 impl<H: Hal + Send + Sync + 'static> Server<H> {
     /// Also returns the thread's id.
     fn start(context: &Owner<'static, H>, site: Site) -> Result<(Self, u64)> {
-        let ((sender, receiver), (gate, opened)) = (mpsc::channel(), mpsc::channel());
+        let (gate, opened) = mpsc::channel();
         let (link, context, stop) = (context.link.clone(), context.context, AtomicBool::new(false));
-        let inbox = Arc::new(Inbox { link, context, site, arrivals: sender, stop });
+        let inbox = Arc::new(Inbox { link, context, site, arrivals: Mutex::default(), stop });
         let (theirs, (tell_id, id)) = (inbox.clone(), mpsc::channel());
         let serve = move || {
             let caller = theirs.link.caller(context);
@@ -125,7 +137,7 @@ impl<H: Hal + Send + Sync + 'static> Server<H> {
         };
         let thread = thread::Builder::new().name("aclguard-video".into()).spawn(serve);
         let thread = Some(thread.map_err(|_| Invalid::NoThread)?);
-        let server = Self { inbox, arrivals: Mutex::new(receiver), gate: Some(gate), thread };
+        let server = Self { inbox, gate: Some(gate), thread };
         Ok((server, id.recv().unwrap_or(Err(Invalid::NoThread.into()))?))
     }
 }
@@ -205,13 +217,15 @@ impl Coder for RawEncoder {
 }
 
 /// A frame that has been sent: its picture, and a decoder's packet.
-type Frame<H> = (Picture<'static, H>, Option<DeviceBuffer<'static, u8, H>>);
+type Frame<H> = (Picture<'static, H>, Option<Upload<'static, H>>);
 
 pub(super) struct Channel<H: Hal + 'static, R: Coder> {
     pub raw: R,
     pub shape: Shape,
-    /// By the handle of their input. One that the backend refused stays until the channel goes.
-    pub frames: HashMap<usize, Frame<H>>,
+    /// Oldest first, each with the handle of its input.
+    frames: VecDeque<(usize, Frame<H>)>,
+    /// Those that the backend refused, which stay until the channel goes.
+    refused: Vec<Frame<H>>,
     server: Server<H>,
     id: Option<DecoderId>,
     pub context: Owner<'static, H>,
@@ -253,7 +267,8 @@ impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
         let raw = caller.query(site, |hal| R::create(hal.media(), &config));
         let raw = raw.inspect_err(|_| gate::remove_channel(caller.shared, caller.context))?;
         server.gate = None;
-        Ok(Self { raw, shape, frames: HashMap::new(), server, id, context: context.clone() })
+        let (frames, refused) = Default::default();
+        Ok(Self { raw, shape, frames, refused, server, id, context: context.clone() })
     }
 
     /// The pointer to send each frame with.
@@ -261,12 +276,55 @@ impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
         Arc::as_ptr(&self.server.inbox).cast_mut().cast()
     }
 
-    /// The next frame that gave an output or failed: its picture, and an encoder's packet.
+    /// Keeps a frame until its callback, and has `send` give it to the backend.
+    pub fn send(
+        &mut self,
+        input: usize,
+        frame: Frame<H>,
+        site: Site,
+        send: impl FnOnce(&H) -> HalResult<()>,
+    ) -> Result<()> {
+        self.frames.push_back((input, frame));
+        // The room is made here, so that it does not depend on when the frames arrive.
+        let mut arrivals = lock(&self.server.inbox.arrivals);
+        let missing = self.frames.len().saturating_sub(arrivals.queue.len());
+        arrivals.queue.reserve(missing);
+        drop(arrivals);
+        let sent = self.context.caller().query(site, send);
+        sent.inspect_err(|_| self.refused.extend(self.frames.pop_back().map(|(_, frame)| frame)))
+    }
+
+    /// The frames that have been sent and not received.
+    pub fn pending(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// The next frame that gave an output or failed: its picture, and an encoder's packet. It is ready
+    /// with `None` if no frame is pending.
+    pub fn poll(
+        &mut self,
+        waker: Option<&Waker>,
+    ) -> Poll<Option<Result<(Picture<'static, H>, Vec<u8>)>>> {
+        while !self.frames.is_empty() {
+            let mut arrivals = lock(&self.server.inbox.arrivals);
+            let Some((input, output)) = arrivals.queue.pop_front() else {
+                arrivals.waker = waker.cloned();
+                return Poll::Pending;
+            };
+            drop(arrivals);
+            let index = self.frames.iter().position(|(known, _)| *known == input);
+            if let Some(((_, (picture, _)), packet)) =
+                index.and_then(|it| self.frames.remove(it)).zip(output.transpose())
+            {
+                return Poll::Ready(Some(packet.map(|packet| (picture, packet))));
+            }
+        }
+        Poll::Ready(None)
+    }
+
+    /// As [`poll`](Self::poll), and `None` if it is not ready.
     pub fn receive(&mut self) -> Option<Result<(Picture<'static, H>, Vec<u8>)>> {
-        lock(&self.server.arrivals).try_iter().find_map(|(input, output)| {
-            let (picture, _packet) = self.frames.remove(&input)?;
-            output.map(|packet| Some((picture, packet?))).transpose()
-        })
+        if let Poll::Ready(frame) = self.poll(None) { frame } else { None }
     }
 }
 
@@ -278,7 +336,8 @@ impl<H: Hal + 'static, R: Coder> Drop for Channel<H, R> {
             // The device may still use the frames, and a later thread may inherit their callbacks.
             report::release_failed(&error);
             let inbox = self.server.inbox.clone();
-            mem::forget((mem::take(&mut self.frames), inbox, self.id.take(), self.context.clone()));
+            let frames = (mem::take(&mut self.frames), mem::take(&mut self.refused));
+            mem::forget((frames, inbox, self.id.take(), self.context.clone()));
         } else {
             gate::remove_channel(self.context.caller().shared, self.context.context);
         }

@@ -6,11 +6,12 @@ use aclguard_hal::{MAX_GEARS, Models, RawModelDesc, TensorFormat};
 
 use super::Model;
 use super::gear::Selector;
+use super::ring::Ring;
 use crate::api::prelude::*;
 use crate::api::report;
 
 const SELECTOR: &CStr = c"ascend_mbatch_shape_data";
-/// Its bytes say where the device reads an image, and nothing here can check them.
+/// Its bytes say where the device reads a picture, so they may come only from settings that we know.
 const PREPROCESSING: &[u8] = b"ascend_dynamic_aipp_data";
 
 /// One input or output of a [`Model`].
@@ -19,7 +20,8 @@ const PREPROCESSING: &[u8] = b"ascend_dynamic_aipp_data";
 pub struct Tensor<'a> {
     /// Its name in the model.
     pub name: &'a CStr,
-    /// The bytes that its buffer must hold, whatever the gear.
+    /// The bytes that its buffer must hold, whatever the gear. With dynamic shapes it is the most that
+    /// it may need, or 0 if the model sets no bound.
     pub size: usize,
     /// The type of its elements.
     pub data_type: DataType,
@@ -39,17 +41,19 @@ impl Tensor<'_> {
 pub(super) struct Description {
     raw: RawModelDesc,
     created: Site,
-    /// With the selector.
+    /// With those that a run supplies itself.
     pub inputs: usize,
     pub outputs: usize,
-    /// The sizes of its tensors bound what a run touches.
-    pub is_bounded: bool,
+    /// Its shapes are worked out in each run.
+    pub is_dynamic: bool,
+    /// It has dynamic AIPP that we cannot set.
+    pub has_unknown_aipp: bool,
 }
 
 impl Description {
     pub fn create<H: Hal>(caller: Caller<'_, '_, H>, created: Site) -> Result<Self> {
         let raw = caller.query(created, |hal| hal.models().create_model_desc())?;
-        Ok(Self { raw, created, inputs: 0, outputs: 0, is_bounded: false })
+        Ok(Self { raw, created, inputs: 0, outputs: 0, is_dynamic: false, has_unknown_aipp: false })
     }
 
     /// # Safety
@@ -85,29 +89,47 @@ impl<H: Hal> Model<'_, H> {
                 models.describe_model(desc, self.raw)?;
                 Ok((models.io_count(desc, Side::Input)?, models.io_count(desc, Side::Output)?))
             })?;
-        let (mut selector, mut has_open_shape, mut is_bounded) = (None, false, true);
-        for side in [Side::Input, Side::Output] {
-            for index in 0..self.description.count(side) {
-                let tensor = self.tensor_at(side, index, site)?;
-                is_bounded &= tensor.size > 0 && !tensor.name.to_bytes().starts_with(PREPROCESSING);
-                if side == Side::Input {
-                    has_open_shape |= tensor.dims().iter().any(|&dim| dim < 0);
-                    if tensor.name == SELECTOR {
-                        selector = Some(Selector::new(index, tensor.size));
-                    }
-                }
+        for position in 0..self.description.inputs {
+            let Tensor { name, size, .. } = self.tensor_at(Side::Input, position, site)?;
+            if name == SELECTOR {
+                let areas = self.resolutions()?.map(|[height, width]| height.saturating_mul(width));
+                let largest = self.batch_sizes()?.chain(areas).max().unwrap_or(0);
+                self.selector = Some(Selector { ring: Ring::new(position, size), largest });
             }
         }
-        self.description.is_bounded = is_bounded && (selector.is_some() || !has_open_shape);
-        if let Some(selector) = &mut selector {
-            let areas = self.resolutions()?.map(|[height, width]| height.saturating_mul(width));
-            selector.largest = self.batch_sizes()?.chain(areas).max().unwrap_or(0);
+        let (mut has_unknown_aipp, mut is_dynamic) = (!self.describe_aipp(site)?, false);
+        for side in [Side::Input, Side::Output] {
+            for position in 0..self.description.count(side) {
+                let tensor = self.tensor_at(side, position, site)?;
+                let is_input = side == Side::Input;
+                let has_settings =
+                    is_input && self.aipp_at(position).is_some_and(|it| it.dynamic.is_some());
+                is_dynamic |=
+                    tensor.size == 0 || (!has_settings && tensor.dims().iter().any(|&dim| dim < 0));
+                has_unknown_aipp |= is_input
+                    && tensor.name.to_bytes().starts_with(PREPROCESSING)
+                    && !self.supplies(position);
+            }
         }
-        self.selector = selector;
+        self.description.is_dynamic = is_dynamic && self.selector.is_none();
+        self.description.has_unknown_aipp = has_unknown_aipp;
         Ok(())
     }
 
-    /// By the vendor's index, which counts the selector.
+    /// Whether a run supplies the input with this index of the vendor's.
+    pub(super) fn supplies(&self, position: usize) -> bool {
+        let mut rings = self.aipp.iter().filter_map(|input| Some(&input.dynamic.as_ref()?.ring));
+        self.selector.as_ref().is_some_and(|it| it.ring.position == position)
+            || rings.any(|it| it.position == position)
+    }
+
+    /// The vendor's index of one of the program's inputs.
+    pub(super) fn position_of(&self, input: usize) -> Result<usize> {
+        let position = (0..self.description.inputs).filter(|&it| !self.supplies(it)).nth(input);
+        position.ok_or_else(|| Invalid::OutOfRange { len: self.input_count() }.into())
+    }
+
+    /// By the vendor's index, which counts the inputs that a run supplies.
     pub(super) fn tensor_at(&self, side: Side, index: usize, site: Site) -> Result<Tensor<'_>> {
         // SAFETY: the description is live, and keeps the name for as long as `self` is borrowed.
         self.ask(site, |models, desc| unsafe {
@@ -121,10 +143,10 @@ impl<H: Hal> Model<'_, H> {
         })
     }
 
-    /// How many inputs a run takes. The one through which a model learns its gear is not counted or
-    /// numbered, since the run supplies it.
+    /// How many inputs a run takes. Those for its gear and for the settings of its AIPP are not counted
+    /// or numbered, since the run supplies them.
     pub fn input_count(&self) -> usize {
-        self.description.inputs - usize::from(self.selector.is_some())
+        (0..self.description.inputs).filter(|&position| !self.supplies(position)).count()
     }
 
     /// How many outputs a run takes.
@@ -135,9 +157,7 @@ impl<H: Hal> Model<'_, H> {
     /// One of the inputs.
     #[track_caller]
     pub fn input(&self, index: usize) -> Result<Tensor<'_>> {
-        require_index(index, self.input_count())?;
-        let skipped = self.selector.as_ref().is_some_and(|selector| selector.index <= index);
-        self.tensor_at(Side::Input, index + usize::from(skipped), Site::caller())
+        self.tensor_at(Side::Input, self.position_of(index)?, Site::caller())
     }
 
     /// One of the outputs.
@@ -147,11 +167,15 @@ impl<H: Hal> Model<'_, H> {
         self.tensor_at(Side::Output, index, Site::caller())
     }
 
-    /// As [`output`](Self::output), with the dimensions that the gear of the latest run gives it.
+    /// As [`output`](Self::output), with the dimensions that the latest run gives it. With dynamic
+    /// shapes, ask once that run has been waited for.
     #[track_caller]
     pub fn current_output(&self, index: usize) -> Result<Tensor<'_>> {
         let tensor = self.output(index)?;
-        if self.selector.is_none() {
+        if let (true, [_, Some(outputs)]) = (self.description.is_dynamic, &self.datasets) {
+            let dims = outputs.shape(self.owner.caller(), index, Site::caller())?;
+            return Ok(Tensor { dims: dims.unwrap_or(tensor.dims), ..tensor });
+        } else if self.selector.is_none() {
             return Ok(tensor);
         }
         Ok(Tensor { dims: self.current_dims(index, Site::caller())?, ..tensor })

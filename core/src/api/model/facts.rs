@@ -2,7 +2,7 @@
 
 use super::Model;
 use crate::api::prelude::*;
-use crate::validator::call::{Fact, GearKind};
+use crate::validator::call::{DynamicAipp, Fact, GearKind};
 
 impl<H: Hal> Model<'_, H> {
     pub(super) fn tell_validator(&self, site: Site) -> Result<()> {
@@ -32,7 +32,27 @@ impl<H: Hal> Model<'_, H> {
                 // With no size, all that a run states of an output counts as written: its padding too.
                 let size = if side == Side::Input { tensor.size as u64 } else { 0 };
                 tell(Fact::tensor(side, tensor.name.to_bytes(), size))?;
+                if side == Side::Input && self.description.is_dynamic {
+                    let mut ranges = [[0; 2]; IoDims::MAX];
+                    // SAFETY: the description is live. Without ranges, the backend judges a shape itself.
+                    let count = self.ask(site, |models, desc| unsafe {
+                        models.input_ranges(desc, index, &mut ranges)
+                    });
+                    let mut ranges = ranges.into_iter().take(count.unwrap_or(0));
+                    ranges.try_for_each(|[least, most]| tell(Fact::Range { least, most }))?;
+                }
             }
+        }
+        for input in &self.aipp {
+            let Some(dynamic) = &input.dynamic else { continue };
+            if let [Ok(input), Ok(settings)] =
+                [input.position, dynamic.ring.position].map(u16::try_from)
+            {
+                tell(Fact::Aipp(DynamicAipp { input, settings, network: [0; 3] }))?;
+            }
+        }
+        if self.description.is_dynamic {
+            tell(Fact::Dynamic)?;
         }
         Ok(())
     }

@@ -2,21 +2,19 @@
 
 use super::Model;
 use super::dataset::Dataset;
-use crate::api::Buffer;
-use crate::api::buffer::ALIGNMENT;
+use super::ring::Ring;
 use crate::api::prelude::*;
 use crate::validator::call::{self, SetGear};
 
-/// How many queued runs share one allocation for their selectors.
-const SLOTS: usize = 64;
-
-/// Which of the shapes that a model was compiled for a run has.
+/// The shapes of a run: one of those that the model was compiled for, or any that a model with
+/// dynamic shapes takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Gear<'a> {
-    /// The only one, of a model without gears.
+    /// The only one, of a model whose inputs have no open dimension.
     Fixed,
-    /// One of its [`batch_sizes`](Model::batch_sizes).
+    /// One of its [`batch_sizes`](Model::batch_sizes). With dynamic shapes, the first dimension of each
+    /// input that leaves it open.
     Batch(u64),
     /// One of its [`resolutions`](Model::resolutions).
     Resolution {
@@ -27,54 +25,59 @@ pub enum Gear<'a> {
     },
     /// All dimensions of all inputs, in one list.
     Dims(&'a [i64]),
+    /// The shape of each input, for a model with dynamic shapes.
+    Shapes(&'a [&'a [i64]]),
 }
 
-/// The input through which a run learns its gear. AscendCL writes it at once, and the run reads it
-/// when its turn comes, so each queued run gets bytes of its own.
+/// The input through which a run learns its gear.
 pub(super) struct Selector<'s, H: Hal> {
-    pub index: usize,
-    size: usize,
+    pub ring: Ring<'s, H>,
     /// The largest batch, or the most pixels, of the model's gears.
     pub largest: u64,
-    slots: Option<DeviceBuffer<'s, u8, H>>,
-    taken: usize,
-}
-
-impl<'s, H: Hal> Selector<'s, H> {
-    pub fn new(index: usize, size: usize) -> Self {
-        Self { index, size, largest: 0, slots: None, taken: 0 }
-    }
-
-    /// The address of bytes that no queued run reads. A full allocation is dropped, and so is freed
-    /// once its runs are over.
-    pub fn free_slot(&mut self, model: &Owner<'s, H>, site: Site) -> Result<*mut u8> {
-        let stride = self.size.checked_next_multiple_of(ALIGNMENT).ok_or(Invalid::TooLarge)?;
-        if self.taken == SLOTS {
-            (self.slots, self.taken) = (None, 0);
-        }
-        let slots = match &self.slots {
-            Some(slots) => slots,
-            None => self.slots.insert(Buffer::allocate(model, stride.saturating_mul(SLOTS), site)?),
-        };
-        Ok(slots.slice(self.taken * stride..)?.as_ptr())
-    }
-
-    /// A queued run reads the slot that was last given out.
-    pub fn keep_slot(&mut self) {
-        self.taken += 1;
-    }
 }
 
 impl<H: Hal> Model<'_, H> {
+    /// The dimensions that a run of a model with dynamic shapes gives the program's input `index`.
+    /// `first` counts those of the earlier inputs.
+    pub(super) fn open_shape(
+        declared: &[i64],
+        gear: Gear<'_>,
+        index: usize,
+        first: usize,
+    ) -> Result<IoDims> {
+        const ANY_RANK: &[i64] = &[-2];
+        let mut with_batch = [0; IoDims::MAX];
+        let dims = match (gear, declared) {
+            (Gear::Shapes(all), _) => all.get(index).copied(),
+            (Gear::Dims(all), _) => all.get(first..first + declared.len()),
+            (Gear::Batch(batch), [-1, rest @ ..]) => {
+                with_batch[0] = batch.try_into().unwrap_or(-1);
+                with_batch[1..declared.len()].copy_from_slice(rest);
+                Some(&with_batch[..declared.len()])
+            }
+            _ => Some(declared),
+        };
+        let agrees = |(dim, declared): (&i64, &i64)| *declared < 0 || dim == declared;
+        let fits = |dims: &&[i64]| {
+            dims.iter().all(|&dim| dim >= 0)
+                && (declared == ANY_RANK
+                    || dims.len() == declared.len() && dims.iter().zip(declared).all(agrees))
+        };
+        Ok(dims
+            .filter(fits)
+            .and_then(|dims| IoDims::new(c"", dims))
+            .ok_or(Invalid::InputShape { index })?)
+    }
+
     /// `inputs` must hold a free slot of the selector at `index`.
     pub(super) fn set_gear(
         &self,
-        inputs: &Dataset<'_, '_, H>,
+        inputs: &Dataset,
         index: usize,
         gear: Gear<'_>,
         site: Site,
     ) -> Result<()> {
-        let (caller, model, dataset) = (self.owner.caller(), self.raw, inputs.raw());
+        let (caller, model, dataset) = (self.owner.caller(), self.raw, inputs.raw);
         let models = caller.hal.models();
         let call = |gear| {
             let (model, index) = (Some(model.0), Some(index as u64));
@@ -83,7 +86,7 @@ impl<H: Hal> Model<'_, H> {
         // SAFETY: the dataset is live, and the validator finds no task that uses the slot.
         unsafe {
             match gear {
-                Gear::Fixed => Err(Invalid::GearMissing.into()),
+                Gear::Fixed | Gear::Shapes(_) => Err(Invalid::GearMissing.into()),
                 Gear::Batch(size) => {
                     caller.call(&call(call::Gear::Batch(Some(size))), site, |_| {
                         models.set_batch_size(model, dataset, index, size)

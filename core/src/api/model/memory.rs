@@ -40,7 +40,7 @@ pub(super) fn lend<'s, H: Hal>(
     if let Some(weights) = &weights {
         // The load writes the weights at once, so their buffer's earlier tasks must be over.
         weights.span().require_idle(true, site)?;
-        move_under(weights.span().owner, keeper);
+        weights.span().owner.move_under(keeper);
         keeper = weights.span().owner;
     }
     let [(work, work_size), (weights, weights_size)] = parts.map(|part| {
@@ -49,12 +49,6 @@ pub(super) fn lend<'s, H: Hal>(
     });
     let sizes = ModelSizes { work: work_size, weights: weights_size };
     Ok((keeper.clone(), ModelMemory { work, weights, sizes }))
-}
-
-/// Makes `child` keep `parent` alive. Both are of one context, which `parent` keeps in turn.
-fn move_under<'s, H: Hal>(child: &Owner<'s, H>, parent: &Owner<'s, H>) {
-    let former = child.caller().shared.with(|state| state.ledger.move_under(child.key, parent.key));
-    drop(former.map(|key| Owner { link: child.link.clone(), key, context: child.context }));
 }
 
 /// Runs `run` while no other thread starts a run in the same work memory. The validator knows of

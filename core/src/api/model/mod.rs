@@ -1,11 +1,15 @@
 //! Compiled models: loading them, and unloading them.
 
+mod aipp;
+mod arguments;
 mod dataset;
 mod description;
 mod facts;
 mod gear;
 mod memory;
 mod operands;
+mod outputs;
+mod ring;
 mod run;
 
 use aclguard_hal::ModelSource;
@@ -14,9 +18,11 @@ pub use description::Tensor;
 pub use gear::Gear;
 pub use memory::WorkMemory;
 
-use super::Context;
 use super::ledger::Object;
+use super::{Context, ModelPath};
 use crate::validator::call::{Image, Load, ModelFile};
+use aipp::{AippInput, MOST_AIPP_INPUTS};
+use dataset::Dataset;
 use description::Description;
 use gear::Selector;
 
@@ -31,6 +37,9 @@ pub struct Model<'s, H: Hal> {
     description: Description,
     /// `None` for a model without gears.
     selector: Option<Selector<'s, H>>,
+    aipp: heapless::Vec<AippInput<'s, H>, MOST_AIPP_INPUTS>,
+    /// Those of the inputs and the outputs, kept from the last run.
+    datasets: [Option<Dataset>; 2],
     /// The entry of work memory that other models may share, which `owner` keeps alive.
     work: Option<Key>,
 }
@@ -67,38 +76,41 @@ impl<'s, H: Hal> Context<'s, H> {
     ///
     /// A model is code, and is trusted as a dynamic linker trusts a library.
     #[track_caller]
-    pub fn load_model(&self, source: ModelSource<'_>) -> Result<Model<'s, H>> {
+    pub fn load_model<Kind>(&self, source: impl ModelPath<Kind>) -> Result<Model<'s, H>> {
+        let site = Site::caller();
         // SAFETY: the model is trusted, as the documentation says.
         let load = |hal: &H, source: ModelSource<'_>| unsafe { hal.models().load_model(source) };
-        Model::load(&self.owner, source, ModelMemory::default(), Site::caller(), load)
+        source.with_source(|it| Model::load(&self.owner, it, ModelMemory::default(), site, load))
     }
 
     /// How much memory [`load_model_into`](Self::load_model_into) needs for a model.
     #[track_caller]
-    pub fn model_sizes(&self, source: ModelSource<'_>) -> Result<ModelSizes> {
+    pub fn model_sizes<Kind>(&self, source: impl ModelPath<Kind>) -> Result<ModelSizes> {
         let site = Site::caller();
-        with_image(&self.owner, source, site, |source, image| {
+        let query = |source: ModelSource<'_>, image| {
             let call = Call::Model(ModelCall::QuerySize { image, null_output: None });
             self.owner.caller().call(&call, site, |hal| hal.models().model_sizes(source))
-        })
+        };
+        source.with_source(|source| with_image(&self.owner, source, site, query))
     }
 
     /// As [`load_model`](Self::load_model), in memory of this context that stays allocated until the
     /// model is unloaded. AscendCL allocates a part that is `None` or empty.
     #[track_caller]
-    pub fn load_model_into(
+    pub fn load_model_into<Kind>(
         &self,
-        source: ModelSource<'_>,
+        source: impl ModelPath<Kind>,
         work: Option<&WorkMemory<'s, H>>,
         weights: Option<DeviceBuffer<'s, u8, H>>,
     ) -> Result<Model<'s, H>> {
-        let (parent, memory) = memory::lend(&self.owner, work, weights, Site::caller())?;
+        let site = Site::caller();
+        let (parent, memory) = memory::lend(&self.owner, work, weights, site)?;
         // SAFETY: the model is trusted, and its entry keeps the memory. No handle can reach the bytes
         // of either part, and the validator and `take_turn` keep runs in one work memory apart.
         let load = |hal: &H, source: ModelSource<'_>| unsafe {
             hal.models().load_model_into(source, memory)
         };
-        let mut model = Model::load(&parent, source, memory, Site::caller(), load)?;
+        let mut model = source.with_source(|it| Model::load(&parent, it, memory, site, load))?;
         model.work = work.map(WorkMemory::key);
         Ok(model)
     }
@@ -122,10 +134,18 @@ impl<'s, H: Hal> Model<'s, H> {
         })?;
         owner.own(Object::Model(raw, unload::<H>), false);
         let description = Description::create(owner.caller(), site)?;
-        let mut model = Self { owner, raw, description, selector: None, work: None };
+        let (aipp, datasets) = Default::default();
+        let mut model =
+            Self { owner, raw, description, selector: None, aipp, datasets, work: None };
         model.describe(site)?;
         model.tell_validator(site)?;
         Ok(model)
+    }
+
+    fn destroy_datasets(&mut self) {
+        for dataset in self.datasets.iter_mut().filter_map(Option::take) {
+            dataset.destroy(self.owner.caller());
+        }
     }
 
     /// The vendor's id. The model stays ours.
@@ -150,6 +170,8 @@ unsafe fn unload<H: Hal>(caller: *const (), model: RawModel, site: Site) -> Resu
 
 impl<H: Hal> Drop for Model<'_, H> {
     fn drop(&mut self) {
+        self.destroy_datasets();
+        self.destroy_aipp();
         // SAFETY: the description is this model's, and is not used again.
         unsafe { self.description.destroy(self.owner.caller()) };
     }

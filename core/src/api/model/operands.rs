@@ -42,7 +42,7 @@ fn holds(name: &str, size: usize, data_type: DataType) -> bool {
 }
 
 /// The bytes of a tensor, unless a dimension or its type is not known.
-fn size_of_tensor(dims: &[i64], data_type: DataType) -> Option<usize> {
+pub(super) fn size_of_tensor(dims: &[i64], data_type: DataType) -> Option<usize> {
     let (element, _) = rust_types(data_type)?;
     dims.iter().try_fold(element, |size, &dim| size.checked_mul(usize::try_from(dim).ok()?))
 }
@@ -76,7 +76,21 @@ impl<H: Hal> Model<'_, H> {
     ) -> Result<()> {
         let Some(shape) = operand.picture else { return Ok(()) };
         let tensor = self.tensor_at(Side::Input, position, site)?;
-        if shape.is_layout_of(used, tensor.dims()) {
+        let size = shape.size as usize;
+        let each = if operand.is_batch && used.is_multiple_of(size) { size } else { used };
+        let fits = match self.aipp_at(position).and_then(|input| input.settings) {
+            Some(aipp) if !aipp.takes(shape.format) => {
+                return Err(Invalid::PictureFormat {
+                    index,
+                    given: shape.format,
+                    needed: aipp.format,
+                }
+                .into());
+            }
+            Some(aipp) => shape.is_input_of(&aipp) && each as u64 == aipp.picture_bytes(),
+            None => shape.is_layout_of(each, tensor.dims()),
+        };
+        if fits {
             return Ok(());
         }
         let (sides, strides) = (shape.sides, shape.strides);
@@ -100,24 +114,26 @@ impl<H: Hal> Model<'_, H> {
             let bytes = (size as u128 * u128::from(part)).div_ceil(selector.largest.max(1).into());
             usize::try_from(bytes).ok()
         };
+        let has_settings = self.aipp_at(position).is_some_and(|input| input.dynamic.is_some());
         let used = match (side, gear) {
             (Side::Output, _) => {
                 size_of_tensor(self.current_dims(position, site)?.dims(), tensor.data_type)
             }
             (Side::Input, _) if tensor.dims().iter().all(|&dim| dim >= 0) => Some(size),
+            (Side::Input, _) if has_settings && tensor.dims().first() > Some(&0) => Some(size),
             (Side::Input, Gear::Batch(batch)) => scaled(batch),
             (Side::Input, Gear::Resolution { height, width }) => {
                 scaled(height.saturating_mul(width))
             }
             (Side::Input, Gear::Dims(all)) => {
                 let mut first = 0;
-                for earlier in (0..position).filter(|&earlier| earlier != selector.index) {
+                for earlier in (0..position).filter(|&earlier| !self.supplies(earlier)) {
                     first += self.tensor_at(side, earlier, site)?.dims().len();
                 }
                 let dims = all.get(first..first + tensor.dims().len());
                 dims.and_then(|dims| size_of_tensor(dims, tensor.data_type))
             }
-            (Side::Input, Gear::Fixed) => None,
+            (Side::Input, Gear::Fixed | Gear::Shapes(_)) => None,
         };
         Ok(used.filter(|used| (1..=size).contains(used)))
     }

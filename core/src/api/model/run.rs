@@ -1,20 +1,14 @@
 //! Running a model on buffers, at once or on a stream.
 
-use core::ptr;
-
+use super::arguments::Operands;
 use super::dataset::Dataset;
 use super::{Gear, Model, memory};
-use crate::api::buffer::ALIGNMENT;
-use crate::api::faults::{Action, Extent, Use};
 use crate::api::prelude::*;
 use crate::api::queuing::Task;
-use crate::api::{Operand, Stream};
+use crate::api::{Completion, Operand, Stream};
 use crate::validator::call::{Run, RunKind};
 
-/// The device writes in blocks of this size, and may write one more.
-const BLOCK: usize = 32;
-
-impl<H: Hal> Stream<'_, H> {
+impl<'s, H: Hal> Stream<'s, H> {
     /// Queues a run of a model of this stream's context. The arguments are those of [`Model::run`].
     ///
     /// Until a wait has ordered it, the runtime refuses what would race with its buffers, and a run
@@ -34,22 +28,20 @@ impl<H: Hal> Stream<'_, H> {
         let (inputs, outputs) = (&mut inputs.into_iter(), &mut outputs.into_iter());
         model.run_on(Some(self.ids()), gear, inputs, outputs, Site::caller())
     }
-}
 
-/// What a run does to an operand for a tensor of `size` bytes, of which it uses the first `used`.
-fn action(operand: &Operand<'_>, side: Side, used: Option<usize>, size: usize) -> Action {
-    let how = match (side, used) {
-        (Side::Input, _) => Use::Read,
-        (Side::Output, Some(_)) => Use::Overwrite,
-        (Side::Output, None) => Use::Update,
-    };
-    let (Some(part), used) = (operand.part, used.unwrap_or(size)) else { return Action::Nothing };
-    let (start, end) = part.extent.bounds();
-    let end = if operand.bytes.size == Some(used as u64) { end } else { start + used };
-    Action::Uses(how, Part { extent: Extent::Bytes { start, end }, ..part })
+    /// Queues a [run](Self::run) at once, and gives its [`completion`](Self::completion). That also
+    /// has the error if the run is refused.
+    #[track_caller]
+    pub fn run_async<'a>(
+        &self,
+        model: &mut Model<'_, H>,
+        gear: Gear<'_>,
+        inputs: impl IntoIterator<Item = Operand<'a>>,
+        outputs: impl IntoIterator<Item = Operand<'a>>,
+    ) -> Completion<'s, H> {
+        self.completion_after(self.run(model, gear, inputs, outputs), Site::caller())
+    }
 }
-
-type Operands<'i, 'a> = &'i mut dyn Iterator<Item = Operand<'a>>;
 
 impl<'s, H: Hal> Model<'s, H> {
     /// Runs the model, and blocks until it has ended. It waits for no stream.
@@ -61,6 +53,10 @@ impl<'s, H: Hal> Model<'s, H> {
     ///
     /// A slice must start on a multiple of 64 bytes. As an output it must either reach the end of a
     /// device buffer or include the device's padding: the size rounded up to 32 bytes, and 32 more.
+    ///
+    /// With dynamic shapes, an input holds the shape that `gear` gives it. An output to which the model
+    /// sets no bound may have any size, and the run fails if that is too small.
+    /// [`current_output`](Self::current_output) gives its shape, and the bytes after that mean nothing.
     #[track_caller]
     pub fn run<'a>(
         &mut self,
@@ -80,23 +76,45 @@ impl<'s, H: Hal> Model<'s, H> {
         outputs: Operands<'_, 'a>,
         site: Site,
     ) -> Result<()> {
-        if !self.description.is_bounded {
+        let (is_dynamic, has_gears) = (self.description.is_dynamic, self.selector.is_some());
+        if self.description.has_unknown_aipp {
             return Err(Invalid::DynamicModel.into());
+        } else if gear != Gear::Fixed && !has_gears && !is_dynamic {
+            return Err(Invalid::NoGears.into());
         }
-        let selector = match &mut self.selector {
-            Some(selector) => Some((selector.index, selector.free_slot(&self.owner, site)?)),
-            None if gear == Gear::Fixed => None,
-            None => return Err(Invalid::NoGears.into()),
+        // The copy keeps `self` free to be changed while a task is put together.
+        let link = self.owner.link.clone();
+        let caller = link.caller(self.owner.context);
+        let mut datasets = core::mem::take(&mut self.datasets);
+        let mut run = || {
+            let [input_set, output_set] = datasets.each_mut().map(|kept| match kept {
+                Some(dataset) => Ok(dataset),
+                None => Dataset::create(caller, site).map(|dataset| kept.insert(dataset)),
+            });
+            let (input_set, output_set) = (input_set?, output_set?);
+            let mut task = caller.task(&[], site)?;
+            self.set_inputs(input_set, inputs, gear, &mut task, site)?;
+            let unbounded =
+                self.set_outputs(output_set, outputs, gear, stream.is_some(), &mut task, site)?;
+            let result = self.execute(stream, [input_set, output_set], task);
+            self.fetch_outputs(output_set, &unbounded, result, site)
         };
-        let mut task = self.owner.caller().task(&[], site)?;
-        let inputs = self.dataset(Side::Input, inputs, selector, gear, &mut task, site)?;
-        if let Some((index, _)) = selector {
-            self.owner
-                .caller()
-                .despite_capture(site, || self.set_gear(&inputs, index, gear, site))?;
+        let result = run();
+        self.datasets = datasets;
+        // Fixed storage has room for one model's at a time, but dynamic shapes are read from them.
+        if !link.grows() && !is_dynamic {
+            self.destroy_datasets();
         }
-        let outputs = self.dataset(Side::Output, outputs, None, gear, &mut task, site)?;
-        let (caller, model) = (self.owner.caller(), self.raw);
+        result
+    }
+
+    fn execute(
+        &self,
+        stream: Option<(RawStream, QueueId)>,
+        [inputs, outputs]: [&Dataset; 2],
+        task: Task<'_, '_, H>,
+    ) -> Result<()> {
+        let model = self.raw;
         let call = Call::Model(ModelCall::Execute(Run {
             model: Some(model.0),
             inputs: inputs.handle(),
@@ -111,92 +129,14 @@ impl<'s, H: Hal> Model<'s, H> {
         let execute = |hal: &H| unsafe {
             match stream {
                 Some((stream, _)) => {
-                    hal.models().execute_async(model, inputs.raw(), outputs.raw(), Some(stream))
+                    hal.models().execute_async(model, inputs.raw, outputs.raw, Some(stream))
                 }
-                None => hal.models().execute(model, inputs.raw(), outputs.raw()),
+                None => hal.models().execute(model, inputs.raw, outputs.raw),
             }
         };
-        let result = memory::take_turn(caller.shared, self.work, || match stream {
+        memory::take_turn(self.owner.caller().shared, self.work, || match stream {
             Some((_, queue)) => task.queue_even_if_failed(queue, &call, execute),
             None => task.run(&call, execute),
-        });
-        drop((inputs, outputs));
-        if let (Some(selector), Some(_)) = (&mut self.selector, stream) {
-            selector.keep_slot();
-        }
-        result
-    }
-
-    /// AscendCL lets some buffers pass that are too small, so every size is checked here. `task` is
-    /// told which bytes the run uses.
-    fn dataset(
-        &self,
-        side: Side,
-        operands: Operands<'_, '_>,
-        selector: Option<(usize, *mut u8)>,
-        gear: Gear<'_>,
-        task: &mut Task<'_, '_, H>,
-        site: Site,
-    ) -> Result<Dataset<'_, 's, H>> {
-        let (count, mut given) = (self.description.count(side), 0);
-        let needed = count - usize::from(selector.is_some());
-        let mut dataset = Dataset::create(self.owner.caller(), site)?;
-        for position in 0..count {
-            // SAFETY: the description is live.
-            let size =
-                self.ask(site, |models, desc| unsafe { models.io_size(desc, side, position) })?;
-            let (address, size) = match selector {
-                Some((index, slot)) if index == position => (slot, size),
-                _ => {
-                    let operand =
-                        operands.next().ok_or(Invalid::TensorCount { side, given, needed })?;
-                    let used = self.used_size(side, position, size, gear, site)?;
-                    self.check_type(&operand, side, [position, given], site)?;
-                    let bytes = self.bytes_of(&operand, side, given, size)?;
-                    self.check_picture(&operand, [position, given], used.unwrap_or(size), site)?;
-                    task.add(action(&operand, side, used, size))?;
-                    given += 1;
-                    bytes
-                }
-            };
-            dataset.push(address, size)?;
-        }
-        if operands.next().is_some() {
-            let given = given.saturating_add(1).saturating_add(operands.size_hint().0);
-            return Err(Invalid::TensorCount { side, given, needed }.into());
-        }
-        Ok(dataset)
-    }
-
-    /// The part of an operand that a tensor of `tensor_size` bytes takes.
-    fn bytes_of(
-        &self,
-        operand: &Operand<'_>,
-        side: Side,
-        index: usize,
-        tensor_size: usize,
-    ) -> Result<(*mut u8, usize)> {
-        self.owner.caller().require_same_runtime(operand.runtime)?;
-        let (Pointer::At { base, offset }, Some(size)) =
-            (operand.bytes.pointer, operand.bytes.size)
-        else {
-            return Err(Invalid::OtherRuntime.into());
-        };
-        if side == Side::Output && !operand.bytes.write {
-            return Err(Invalid::ReadOnlyOutput { index }.into());
-        }
-        let (address, size) = (base.wrapping_add(offset) as usize, size as usize);
-        let used = match side {
-            Side::Input => tensor_size,
-            Side::Output => tensor_size.div_ceil(BLOCK).saturating_add(1).saturating_mul(BLOCK),
-        };
-        let needed = if operand.is_padded { tensor_size } else { used };
-        if size < needed {
-            return Err(Invalid::TensorSize { side, index, size, needed }.into());
-        }
-        if !address.is_multiple_of(ALIGNMENT) {
-            return Err(Invalid::TensorAlignment { side, index }.into());
-        }
-        Ok((ptr::with_exposed_provenance_mut(address), size.min(used)))
+        })
     }
 }

@@ -7,7 +7,7 @@ use aclguard_hal::{ProfileData, ProfilingOption};
 
 use super::{Closing, Collection};
 use crate::api::prelude::*;
-use crate::api::{Runtime, report};
+use crate::api::{FilePath, Runtime, report};
 use crate::validator::call::NewConfig;
 
 const MOST_DEVICES: usize = 64;
@@ -22,7 +22,9 @@ impl<'s, H: Hal> Runtime<'s, H> {
     /// Initializes the profiler, which will write its results under `folder`. Do it before the first
     /// model is loaded.
     #[track_caller]
-    pub fn profiler(&self, folder: &CStr) -> Result<Profiler<'s, H>> {
+    pub fn profiler<'a, Kind>(&self, folder: impl FilePath<'a, Kind>) -> Result<Profiler<'s, H>> {
+        let folder = folder.into_c()?;
+        let folder: &CStr = folder.as_ref();
         let (call, created) = (ProfilerCall::Init(Counted::of(folder.to_bytes())), Site::caller());
         let init = |hal: &H| hal.profiling().init_profiling(folder);
         self.owner.caller().call(&Call::Profiler(call), created, init)?;

@@ -17,36 +17,44 @@ use crate::platform;
 /// profiler may keep its descriptor until the models of other devices are unsubscribed too.
 const END: u8 = 0xFF;
 const CLOSED: c_int = -1;
+/// Room for the records between two reads, so that a service's steady state does not grow it.
+pub(super) const USUAL_BYTES: usize = 1 << 16;
 
 pub(super) struct Pipe {
     /// Holds the profiler's descriptor. It leaks unless the profiler is known to be done with it.
     variable: ManuallyDrop<Arc<AtomicI32>>,
     writer: PipeWriter,
     record_size: usize,
-    /// Behind a lock only to be `Sync`.
-    arrived: Mutex<mpsc::Receiver<Vec<u8>>>,
+    arrived: Arc<Mutex<Vec<u8>>>,
+    /// It is disconnected once our record has been read. It is behind a lock only to be `Sync`.
+    ended: Mutex<mpsc::Receiver<()>>,
     thread: JoinHandle<()>,
 }
 
 /// Passes on whole records up to ours, and discards what follows.
-fn drain(mut reader: PipeReader, record_size: usize, arrived: mpsc::Sender<Vec<u8>>) {
-    let mut record = vec![0; record_size];
+fn drain(
+    mut reader: PipeReader,
+    mut record: Vec<u8>,
+    arrived: &Mutex<Vec<u8>>,
+    ended: mpsc::Sender<()>,
+) {
     while reader.read_exact(&mut record).is_ok() && record.iter().any(|&byte| byte != END) {
-        _ = arrived.send(record.clone());
+        arrived.lock().unwrap_or_else(PoisonError::into_inner).extend(&record);
     }
-    drop(arrived);
+    drop(ended);
     _ = io::copy(&mut reader, &mut io::sink());
 }
 
 impl Pipe {
     pub fn open(record_size: usize) -> io::Result<Self> {
-        let ((reader, writer), (sender, arrived)) = (io::pipe()?, mpsc::channel());
-        let theirs = writer.try_clone()?;
+        let ((reader, writer), (sender, ended)) = (io::pipe()?, mpsc::channel());
+        let arrived = Arc::new(Mutex::new(Vec::with_capacity(USUAL_BYTES)));
+        let (theirs, filled, record) = (writer.try_clone()?, arrived.clone(), vec![0; record_size]);
         let thread = thread::Builder::new()
             .name("aclguard-records".into())
-            .spawn(move || drain(reader, record_size, sender))?;
+            .spawn(move || drain(reader, record, &filled, sender))?;
         let variable = ManuallyDrop::new(Arc::new(AtomicI32::new(theirs.into_raw_fd())));
-        Ok(Self { variable, writer, record_size, arrived: Mutex::new(arrived), thread })
+        Ok(Self { variable, writer, record_size, arrived, ended: Mutex::new(ended), thread })
     }
 
     pub fn variable(&self) -> NonNull<c_int> {
@@ -57,9 +65,9 @@ impl Pipe {
         self.variable.load(Ordering::Acquire)
     }
 
-    /// The records that have been read since the last call.
-    pub fn take(&mut self) -> Vec<Vec<u8>> {
-        self.arrived.get_mut().unwrap_or_else(PoisonError::into_inner).try_iter().collect()
+    /// Exchanges an empty list for the records that have been read since the last call.
+    pub fn take(&mut self, records: &mut Vec<u8>) {
+        core::mem::swap(records, &mut self.arrived.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
     /// For a pipe that no subscription was tried with.
@@ -74,8 +82,8 @@ impl Pipe {
     }
 
     /// The rest of the records that were written before this call.
-    pub fn close(self) -> Vec<Vec<u8>> {
-        let Self { variable, mut writer, record_size, arrived, thread } = self;
+    pub fn close(self) -> Vec<u8> {
+        let Self { variable, mut writer, record_size, arrived, ended, thread } = self;
         // The profiler may have made the write end, which ours shares, non-blocking.
         let is_ended = loop {
             match writer.write_all(&vec![END; record_size]) {
@@ -84,9 +92,10 @@ impl Pipe {
             }
         };
         drop(writer);
-        let arrived = arrived.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let records =
-            if is_ended { arrived.iter().collect() } else { arrived.try_iter().collect() };
+        if is_ended {
+            _ = ended.into_inner().unwrap_or_else(PoisonError::into_inner).recv();
+        }
+        let records = core::mem::take(&mut *arrived.lock().unwrap_or_else(PoisonError::into_inner));
         if variable.load(Ordering::Acquire) == CLOSED {
             drop(ManuallyDrop::into_inner(variable));
             _ = thread.join();

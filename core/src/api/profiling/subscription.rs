@@ -2,8 +2,8 @@
 
 use std::vec::Vec;
 
-use super::pipe::Pipe;
-use super::records::{OperatorRecord, decode};
+use super::pipe::{Pipe, USUAL_BYTES};
+use super::records::{Decoder, OperatorRecord};
 use crate::api::prelude::*;
 use crate::api::{Model, report};
 
@@ -16,6 +16,10 @@ pub struct Subscription<'s, H: Hal> {
     id: RawModel,
     /// `None` once it has ended.
     pipe: Option<Pipe>,
+    record_size: usize,
+    /// The bytes of those that were taken last.
+    records: Vec<u8>,
+    decoder: Decoder,
     created: Site,
 }
 
@@ -37,7 +41,9 @@ impl<'s, H: Hal> Model<'s, H> {
             }
             return Err(error);
         }
-        Ok(Subscription { model: self.owner.clone(), id, pipe: Some(pipe), created })
+        let (model, records, decoder) =
+            (self.owner.clone(), Vec::with_capacity(USUAL_BYTES), Decoder::new());
+        Ok(Subscription { model, id, pipe: Some(pipe), record_size, records, decoder, created })
     }
 }
 
@@ -79,8 +85,18 @@ impl<H: Hal> Subscription<'_, H> {
     /// late with those of a run that has ended.
     #[track_caller]
     pub fn take(&mut self) -> Result<Vec<OperatorRecord>> {
-        let records = self.pipe.as_mut().map(Pipe::take).unwrap_or_default();
-        self.decode(&records, Site::caller())
+        let mut records = Vec::new();
+        self.for_each(|record| records.push(record.clone())).map(|()| records)
+    }
+
+    /// As [`take`](Self::take), but shows `visit` each record in turn, and allocates nothing.
+    #[track_caller]
+    pub fn for_each(&mut self, visit: impl FnMut(&OperatorRecord)) -> Result<()> {
+        if let Some(pipe) = &mut self.pipe {
+            self.records.clear();
+            pipe.take(&mut self.records);
+        }
+        self.decode(visit, Site::caller())
     }
 
     /// Unsubscribes, and gives the remaining records of the runs that have ended.
@@ -95,14 +111,18 @@ impl<H: Hal> Subscription<'_, H> {
         // SAFETY: `self` keeps the model loaded.
         let unsubscribe = |hal: &H| unsafe { hal.profiling().unsubscribe_model(self.id) };
         let ended = self.model.caller().call(&call, site, unsubscribe);
-        let records = self.decode(&pipe.close(), site);
-        ended.and(records)
+        let mut records = Vec::new();
+        self.records = pipe.close();
+        let decoded = self.decode(|record| records.push(record.clone()), site);
+        ended.and(decoded).map(|()| records)
     }
 
-    fn decode(&self, records: &[Vec<u8>], site: Site) -> Result<Vec<OperatorRecord>> {
+    fn decode(&mut self, mut visit: impl FnMut(&OperatorRecord), site: Site) -> Result<()> {
         let caller = self.model.caller();
-        let decoded = records.iter().map(|bytes| decode(caller.hal.profiling(), bytes));
-        decoded.collect::<Result<_, _>>().map_err(|cause| caller.failure(cause, site))
+        self.records.chunks(self.record_size.max(1)).try_for_each(|bytes| {
+            let record = self.decoder.decode(caller.hal.profiling(), bytes);
+            record.map(&mut visit).map_err(|cause| caller.failure(cause, site))
+        })
     }
 }
 

@@ -25,6 +25,13 @@ pub(crate) struct Descriptor {
     leak_reported: bool,
 }
 
+impl Descriptor {
+    /// Whether it is the program's to destroy.
+    fn is_programs(&self) -> bool {
+        !matches!(self.contents, Contents::Media(state) if state.is_in_batch)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Contents {
     /// All that there is to know is in its properties.
@@ -140,7 +147,7 @@ impl Area for Descriptors<'_> {
     }
 
     fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
-        self.values().for_each(|descriptor| visit(descriptor.object));
+        self.values().filter(|it| it.is_programs()).for_each(|descriptor| visit(descriptor.object));
     }
 
     fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
@@ -168,7 +175,9 @@ impl Area for Descriptors<'_> {
         if ended != Ended::Runtime {
             return;
         }
-        for Descriptor { object, leak_reported, .. } in self.values_mut() {
+        for Descriptor { object, leak_reported, .. } in
+            self.values_mut().filter(|it| it.is_programs())
+        {
             let object = *object;
             let problem: AnyProblem = match object.kind {
                 // The profiler's pool owns its memory.

@@ -14,6 +14,8 @@ pub(in crate::validator) enum Property {
     Member(u64),
     /// One dimension of a tensor description, or of the shape of a dataset's member.
     Dim { member: u64, size: i64 },
+    /// A batch's description at this index.
+    Picture { index: u64, id: Id<super::Descriptor> },
     /// A video frame that was sent, and whose callback has not run.
     Frame(Frame),
     /// An option of a load configuration, or a field of a media object.

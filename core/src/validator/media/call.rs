@@ -19,6 +19,8 @@ pub enum MediaCall<'a> {
     CreateRegion([Arg; 4]),
     /// Makes a batch of this many picture descriptions.
     CreateBatch(Arg),
+    /// Gives one of a batch's own descriptions.
+    GetPicture { batch: Handle, index: Option<u64> },
     /// Destroys a description or a config.
     Destroy(MediaObject),
     /// The setter of one field.
@@ -57,8 +59,14 @@ pub enum MediaWork<'a> {
     },
     /// Work on a picture for which we know no limits.
     Filter { input: Handle, output: Option<Handle> },
-    /// `regions` says how many each of the `count` inputs has.
-    Batch { inputs: Handle, outputs: Handle, count: Option<u64>, regions: Option<&'a [i64]> },
+    /// `regions` says how many each of the `count` inputs has. Unless it `pastes`, it fills each output.
+    Batch {
+        inputs: Handle,
+        outputs: Handle,
+        count: Option<u64>,
+        regions: Option<&'a [i64]>,
+        pastes: bool,
+    },
     /// `jpeg` is what the file's header says, if we could read its bytes.
     DecodeJpeg { data: Bytes, output: Handle, jpeg: Option<Jpeg> },
     /// `acldvppPngDecodeAsync`

@@ -49,6 +49,9 @@ impl Decoder<'_> {
                 MediaCall::CreateRegion([0, 1, 2, 3].map(|at| self.value(at)))
             }
             acldvppCreateBatchPicDesc => MediaCall::CreateBatch(self.value(0)),
+            acldvppGetPicDesc => {
+                MediaCall::GetPicture { batch: self.any(0), index: self.int(1).map(|it| it as u64) }
+            }
             aclvdecSendFrame | aclvdecSendSkippedFrame => {
                 MediaCall::SendPacket { channel, packet: self.any(1), output: self.named("output") }
             }
@@ -91,6 +94,10 @@ impl Decoder<'_> {
                     outputs,
                     count: self.int(3).map(|count| count as u64),
                     regions: self.counted(seen, 3),
+                    pastes: !matches!(
+                        self.function,
+                        acldvppVpcBatchCropAsync | acldvppVpcBatchCropResizeAsync
+                    ),
                 },
                 None => MediaWork::Filter { input, output },
             },

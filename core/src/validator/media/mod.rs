@@ -3,12 +3,13 @@
 //! A description is a descriptor whose properties are the fields that were set. Setters check nothing, so
 //! a description is judged when a task uses it.
 
+mod batches;
 pub(crate) mod call;
 mod channels;
 mod decode;
 pub(crate) mod figures;
 mod jpeg;
-mod objects;
+pub(super) mod objects;
 mod pictures;
 pub(crate) mod problems;
 mod scaling;
@@ -46,6 +47,8 @@ pub(super) struct State {
     region: Option<Id<Region>>,
     /// The fields that it lacks are unknown.
     has_unseen_fields: bool,
+    /// It is a picture of a batch, which destroys it.
+    pub(super) is_in_batch: bool,
     phase: Phase,
 }
 
@@ -108,6 +111,7 @@ impl Area for Media {
             MediaCall::CreateBatch(size) => {
                 objects::create_media(cx, ObjectKind::PictureBatch, [(Size, size)])
             }
+            MediaCall::GetPicture { batch, index } => self.picture_of_batch(cx, batch, index),
             MediaCall::Destroy(object) => self.destroy_media(cx, object),
             MediaCall::Set(object, field, value) => self.set_field(cx, object, field, value),
             MediaCall::Get(object, field) => self.get_field(cx, object, field),

@@ -54,6 +54,7 @@ impl Media {
         self.check_not_sent(cx.base, cx.check, object, |frame| frame.description == Some(id));
         let effect = cx.base.retire_descriptor(cx.check, handle, kind)?;
         self.forget_frames(cx.base, |_, _, frame| frame.channel == id);
+        super::batches::destroy_pictures(cx.base, id, cx.check.site);
         let state = media_state_mut(cx.base, id).map(|state| (state.region.take(), state.phase));
         let (region, phase) = state.unwrap_or_default();
         region.into_iter().for_each(|region| cx.base.order.close_region(region));
@@ -164,4 +165,11 @@ fn check_idle(cx: &mut AreaCx, id: Id<Descriptor>, done: &'static str) {
     {
         cx.check.flag(Problem::InFlight { object, done, stream: task.stream, task: task.site });
     }
+}
+
+/// Whether the host has seen every task on this description complete.
+pub(in crate::validator) fn is_idle(base: &mut Validator, raw: u64) -> bool {
+    let region = base.descriptors.find(raw).and_then(|id| media_state(base, id)?.region);
+    region
+        .is_none_or(|region| base.order.in_flight(View::Host, region, Extent::EVERYTHING).is_none())
 }

@@ -10,7 +10,11 @@ use crate::validator::descriptors::Descriptor;
 use crate::validator::prelude::*;
 use crate::validator::runtime::tasks;
 
-const MOST_REGIONS: i64 = 65535;
+/// The bytes of a batch's pictures. Only fronts with an allocator name those.
+#[cfg(feature = "alloc")]
+type BatchUses = alloc::vec::Vec<Use>;
+#[cfg(not(feature = "alloc"))]
+type BatchUses = heapless::Vec<Use, 1>;
 
 /// What a task reads, and what it writes.
 struct Footprint {
@@ -33,7 +37,9 @@ impl Media {
         work: &MediaWork,
     ) -> Verdict {
         let channel = self.name_channel(cx.base, cx.check, channel, ObjectKind::ImageChannel)?;
-        let Footprint { memory, descriptions: [input, output] } = self.check_work(cx, work)?;
+        let mut pictures = BatchUses::new();
+        let Footprint { memory, descriptions: [input, output] } =
+            self.check_work(cx, work, &mut pictures)?;
         let named = cx.base.name_stream(cx.check, stream)?;
         let stream = cx.base.target(cx.check, named)?.stream;
         let captured = Work::Task(TaskKind::Unknown, Uses::Resolved(&memory));
@@ -47,7 +53,8 @@ impl Media {
             use_of_object(cx.base, input, false)?,
             use_of_object(cx.base, output, true)?,
         ];
-        uses.iter().flatten().for_each(|&access| cx.base.check_task_use(cx.check, stream, access));
+        let uses = uses.into_iter().flatten().chain(pictures.iter().copied());
+        uses.clone().for_each(|access| cx.base.check_task_use(cx.check, stream, access));
         let turn = use_of_object(cx.base, channel, true)?;
         if let Some((turn, lane)) = turn.zip(stream.map(|stream| cx.base.streams[stream].lane))
             && cx.base.order.judges_now(lane)
@@ -57,7 +64,7 @@ impl Media {
             let (first, task) = (other.stream, other.site);
             cx.check.flag(Problem::Shared { channel, stream, first, task });
         }
-        let all = uses.into_iter().chain([turn]).flatten();
+        let all = uses.chain(turn);
         let mut task = cx.base.start_task(cx.check, stream, all.clone().count())?;
         all.for_each(|access| cx.base.order.add_use(&mut task, cx.check.site, access));
         if let MediaWork::DecodeJpeg { .. } | MediaWork::DecodePng { .. } = work {
@@ -69,7 +76,12 @@ impl Media {
         Ok(tasks::Effect { stream, task }.into())
     }
 
-    fn check_work(&self, cx: &mut AreaCx, work: &MediaWork) -> Step<Footprint> {
+    fn check_work(
+        &self,
+        cx: &mut AreaCx,
+        work: &MediaWork,
+        pictures: &mut BatchUses,
+    ) -> Step<Footprint> {
         Ok(match *work {
             MediaWork::Scale { input, output, crop, paste, config } => {
                 let from = self.name_end(cx.base, cx.check, input, crop);
@@ -86,10 +98,12 @@ impl Media {
                     .map(|(picture, usage)| self.check_pixels(cx, picture, None, usage));
                 Footprint::of(memory, [from, to])
             }
-            MediaWork::Batch { inputs, outputs, count, regions } => {
+            MediaWork::Batch { inputs, outputs, count, regions, pastes } => {
                 let batches = [inputs, outputs]
                     .map(|it| cx.base.name_descriptor(cx.check, it, ObjectKind::PictureBatch));
-                self.check_batch(cx.base, cx.check, batches, count, regions)?;
+                let counts = self.check_batch(cx.base, cx.check, batches, count, regions)?;
+                let ends = [0, 1].map(|end| (batches[end], counts[end]));
+                self.check_pictures(cx, ends, pastes, &mut |access| _ = pictures.push(access))?;
                 Footprint { memory: [None; 2], descriptions: batches }
             }
             MediaWork::DecodeJpeg { data, output, jpeg } => {
@@ -126,31 +140,6 @@ impl Media {
         let read = check_media_memory(cx, data, size, size.unwrap_or(1), Usage::Input);
         let written = self.check_pixels(cx, output, needed, Usage::Output);
         Ok(Footprint::of([read, written], [None, output]))
-    }
-
-    fn check_batch(
-        &self,
-        base: &Validator,
-        check: &mut Check,
-        batches: [Option<Id<Descriptor>>; 2],
-        count: Option<u64>,
-        regions: Option<&[i64]>,
-    ) -> Step {
-        check.require(count != Some(0), Problem::EmptyBatch {})?;
-        for (index, &value) in (0..).zip(regions.unwrap_or_default()) {
-            let problem = Problem::RegionCount { index, value };
-            check.require((1..=MOST_REGIONS).contains(&value), problem)?;
-        }
-        let total = regions.map(|all| all.iter().map(|&it| it as u64).sum());
-        for (id, count) in batches.into_iter().zip([count, total]) {
-            if let (Some(id), Some(count), Some(size)) =
-                (id, count, self.field_number(base, id, Field::Size))
-            {
-                let batch = base.descriptors[id].object;
-                check.require(count <= size.into(), Problem::BatchSmall { batch, count, size })?;
-            }
-        }
-        Ok(())
     }
 }
 

@@ -2,6 +2,8 @@
 
 use core::num::NonZeroU64;
 
+use aclguard_hal::table::aipp::OutOfRange;
+
 use crate::validator::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +28,59 @@ pub enum ModelCall<'a> {
     SetGear(SetGear<'a>),
     /// A blocking or queued run.
     Execute(Run),
+    /// A call on dynamic AIPP.
+    Aipp(AippCall),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum AippCall {
+    /// Makes settings for this many pictures.
+    Create(Option<u64>),
+    /// `picture` is the index that a setter for one picture is given.
+    Set {
+        settings: Handle,
+        refused: Option<OutOfRange>,
+        picture: Option<Option<u64>>,
+        change: Option<(AippPart, Arg)>,
+    },
+    /// Writes the settings to an input. `index` is that one's, or with `names_pictures` that of the input with the pictures.
+    Apply {
+        model: Option<u32>,
+        inputs: Handle,
+        index: Option<u64>,
+        names_pictures: bool,
+        settings: Handle,
+    },
+    /// Asks about an input's AIPP. `null` names an output parameter that is NULL.
+    Ask { model: Option<u32>, index: Option<u64>, null: Option<&'static str> },
+}
+
+/// The settings that the rules follow. Each is up to four numbers in one value, which is 0 if it is off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AippPart {
+    Format,
+    Sides,
+    Converts,
+    Crop,
+    Padding,
+    Resizes,
+}
+
+impl AippPart {
+    const BITS: u32 = 15;
+    const MOST: i64 = (1 << Self::BITS) - 1;
+
+    pub fn with(self, numbers: impl IntoIterator<Item = Option<i64>>) -> (Self, Arg) {
+        let mut numbers = numbers.into_iter().zip(0..4);
+        let add = |all, (it, at): (Option<i64>, u32)| {
+            Some(all | it?.clamp(0, Self::MOST) << (at * Self::BITS))
+        };
+        (self, numbers.try_fold(0, add).map_or(Arg::Unknown, Arg::Int))
+    }
+
+    pub(super) fn numbers(value: i64) -> [u32; 4] {
+        [0, 1, 2, 3].map(|at| (value >> (at * Self::BITS) & Self::MOST) as u32)
+    }
 }
 
 /// An address with the size that the program states for it.
@@ -108,6 +163,17 @@ pub enum Fact {
     Dynamic,
     /// How many operators the model has.
     Operators(u64),
+    /// An input with dynamic AIPP.
+    Aipp(DynamicAipp),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DynamicAipp {
+    /// The input with the pictures, and the one with the settings.
+    pub input: u16,
+    pub settings: u16,
+    /// The batch size, width and height that the network takes under its largest gear. 0 is unknown.
+    pub network: [u16; 3],
 }
 
 impl Fact {

@@ -1,15 +1,15 @@
 //! What each C function for models means.
 
 use aclguard_hal::Side;
-use aclguard_hal::table::{Action, Function, Returns};
+use aclguard_hal::table::{Action, Function, Returns, aipp};
 
 use super::call::{
-    Bytes, DescriptorCall, Digest, Gear, Image, Load, ModelCall, ModelFile, Question, Run, RunKind,
-    SetGear, Topic,
+    AippCall, AippPart, Bytes, DescriptorCall, Digest, Gear, Image, Load, ModelCall, ModelFile,
+    Question, Run, RunKind, SetGear, Topic,
 };
 use crate::finding::ObjectKind;
 use crate::validator::call::{Call, Handle};
-use crate::validator::decode::{Decoder, Pointees};
+use crate::validator::decode::{Arg, Decoder, Pointees};
 
 impl Decoder<'_> {
     pub(in crate::validator) fn inference_call<'p>(&self, seen: Pointees<'p>) -> Option<Call<'p>> {
@@ -97,8 +97,49 @@ impl Decoder<'_> {
             }
             aclmdlSetInputDynamicDims if self.is_null(3) => gear(Gear::NullDims),
             aclmdlSetInputDynamicDims => gear(Gear::Dims(seen.integers)),
-            _ => return None,
+            _ => ModelCall::Aipp(self.aipp_call()?),
         })
+    }
+
+    fn aipp_call(&self) -> Option<AippCall> {
+        use Function::*;
+        let (model, setter) = (self.id(0), self.function);
+        // The numbers from this argument on, unless a switch before them is off.
+        let numbers = |part: AippPart, first: usize, count: usize| match self.int(1) {
+            Some(0) if aipp::has_switch(setter) => (part, Arg::Int(0)),
+            None => (part, Arg::Unknown),
+            Some(_) => part.with((first..first + count).map(|index| self.int(index))),
+        };
+        let change = match setter {
+            aclmdlCreateAIPP => return Some(AippCall::Create(self.size(0))),
+            aclmdlSetInputAIPP | aclmdlSetAIPPByInputIndex => {
+                let (inputs, index, settings) = (self.any(1), self.size(2), self.any(3));
+                let names_pictures = setter == aclmdlSetAIPPByInputIndex;
+                return Some(AippCall::Apply { model, inputs, index, names_pictures, settings });
+            }
+            aclmdlGetAippType | aclmdlGetFirstAippInfo => {
+                return Some(AippCall::Ask {
+                    model,
+                    index: self.size(1),
+                    null: self.refused_null(),
+                });
+            }
+            aclmdlSetAIPPInputFormat => Some(numbers(AippPart::Format, 1, 1)),
+            aclmdlSetAIPPSrcImageSize => Some(numbers(AippPart::Sides, 1, 2)),
+            aclmdlSetAIPPCscParams => Some(numbers(AippPart::Converts, 1, 1)),
+            aclmdlSetAIPPCropParams => Some(numbers(AippPart::Crop, 2, 4)),
+            aclmdlSetAIPPPaddingParams => Some(numbers(AippPart::Padding, 2, 4)),
+            aclmdlSetAIPPScfParams => Some(numbers(AippPart::Resizes, 1, 1)),
+            aclmdlSetAIPPRbuvSwapSwitch
+            | aclmdlSetAIPPAxSwapSwitch
+            | aclmdlSetAIPPDtcPixelMean
+            | aclmdlSetAIPPDtcPixelMin
+            | aclmdlSetAIPPPixelVarReci => None,
+            _ => return None,
+        };
+        let refused = aipp::out_of_range(setter, |index| self.int(index));
+        let picture = aipp::picture_argument(setter).map(|index| self.size(index));
+        Some(AippCall::Set { settings: self.any(0), refused, picture, change })
     }
 
     fn descriptor_call<'p>(&self, seen: Pointees<'p>) -> Option<DescriptorCall<'p>> {
@@ -114,6 +155,7 @@ impl Decoder<'_> {
             aclmdlDestroyDataset => DescriptorCall::Destroy(Kind::Dataset, first),
             aclmdlDestroyConfigHandle => DescriptorCall::Destroy(Kind::LoadConfig, first),
             aclmdlDestroyExecConfigHandle => DescriptorCall::Destroy(Kind::RunConfig, first),
+            aclmdlDestroyAIPP => DescriptorCall::Destroy(Kind::Aipp, first),
             aclDestroyDataBuffer => DescriptorCall::Destroy(Kind::DataBuffer, first),
             aclDestroyTensorDesc => DescriptorCall::Destroy(Kind::TensorDesc, first),
             aclmdlSetExecConfigOpt => DescriptorCall::Use(Kind::RunConfig, first),

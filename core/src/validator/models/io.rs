@@ -1,7 +1,8 @@
 //! The buffers of a run: their number, their sizes and their memory.
 
 use super::Models;
-use super::call::{Bytes, Digest, Fact};
+use super::aipp::pictures_size;
+use super::call::{Bytes, Digest, DynamicAipp, Fact};
 use super::datasets::{as_member, members};
 use super::problems::models::Unfit;
 use super::problems::runs::Problem;
@@ -58,6 +59,7 @@ impl Models<'_> {
         let model = io.model.map(|model| &self.table[model]);
         let (facts, is_described) =
             model.map_or((List::default(), false), |model| (model.facts, model.is_described));
+        let has_aipp = Facts(&base.properties, facts).dynamic_aipp().next().is_some();
         for (side, dataset) in [(Side::Input, io.inputs), (Side::Output, io.outputs)] {
             let Some(dataset) = dataset else { continue };
             let Descriptor { object: dataset, properties, .. } = base.descriptors[dataset];
@@ -70,6 +72,17 @@ impl Models<'_> {
                     break;
                 }
                 let (bytes, needed) = (member_bytes(base, raw), needed.filter(|&size| size > 0));
+                // The size of an input with dynamic AIPP is only the most that its settings may ask for.
+                let is_preprocessed =
+                    |it: DynamicAipp| side == Side::Input && index == u64::from(it.input);
+                let needed = match io.inputs.filter(|_| has_aipp) {
+                    Some(inputs)
+                        if Facts(&base.properties, facts).dynamic_aipp().any(is_preprocessed) =>
+                    {
+                        pictures_size(base, inputs, index)
+                    }
+                    _ => needed,
+                };
                 visit(base, Slot { dataset, side, index, raw, bytes, needed })?;
             }
         }

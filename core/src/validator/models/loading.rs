@@ -143,6 +143,7 @@ impl Models<'_> {
             last_run: None,
             run_sites: [None; _],
             open_runs: 0,
+            has_aipp_settings: false,
             gear: None,
             subscription: None,
             orphaned: None,

@@ -1,5 +1,6 @@
 //! Model inference: loading, descriptions, datasets, gears and runs.
 
+mod aipp;
 pub(crate) mod call;
 mod datasets;
 mod decode;
@@ -15,6 +16,7 @@ pub(super) mod runs;
 mod watch;
 
 pub(crate) mod problems {
+    pub mod aipp;
     pub mod models;
     pub mod runs;
 }
@@ -41,6 +43,8 @@ pub(super) struct Models<'s> {
     last_dynamic: u32,
     /// Ids were given out of sight, so one that we have not seen may be real.
     ids_unknown: bool,
+    /// A setter of dynamic AIPP was given a handle that we could not see.
+    aipp_unknown: bool,
 }
 
 impl<'s> Models<'s> {
@@ -159,6 +163,7 @@ impl Models<'_> {
             ModelCall::Unload(model) => self.unload(cx, model),
             ModelCall::SetGear(ref gear) => self.set_gear(cx, gear),
             ModelCall::Execute(ref run) => self.execute(cx, run),
+            ModelCall::Aipp(ref call) => self.aipp_call(cx, call),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the validator remembers of a model and of the objects that go with it.
 
-use super::call::{Bytes, Digest, Fact, GearKind};
+use super::call::{Bytes, Digest, DynamicAipp, Fact, GearKind};
 use crate::validator::descriptors::properties::{List, Properties, Property};
 use crate::validator::prelude::*;
 use crate::validator::profiling::records::Subscription;
@@ -29,6 +29,8 @@ pub(crate) struct Model {
     pub(super) run_sites: [Option<Site>; MOST_RUN_SITES],
     /// Calls that run it and have not returned.
     pub(super) open_runs: u32,
+    /// Dynamic AIPP has been set for it.
+    pub(super) has_aipp_settings: bool,
     pub(super) gear: Option<(GearKind, Site)>,
     pub(in crate::validator) subscription: Option<Subscription>,
     /// The call that ended its context.
@@ -131,6 +133,10 @@ impl Facts<'_, '_> {
             Fact::Gear { kind, values } => Some((kind, values)),
             _ => None,
         })
+    }
+
+    pub fn dynamic_aipp(self) -> impl Iterator<Item = DynamicAipp> {
+        self.all().filter_map(|fact| if let Fact::Aipp(aipp) = fact { Some(aipp) } else { None })
     }
 
     /// How many records a run makes for a subscription, at the least.

@@ -2,8 +2,9 @@
 
 use super::call::{Run, RunKind};
 use super::io::{Io, has_empty_output};
+use super::problems::aipp;
 use super::problems::runs::Problem;
-use super::records::{Model, OwnMemory};
+use super::records::{Facts, Model, OwnMemory};
 use super::{Models, require_executor};
 use crate::validator::descriptors::{Contents, Descriptor};
 use crate::validator::prelude::*;
@@ -40,7 +41,19 @@ impl Models<'_> {
                 Some(cx.base.name_stream(cx.check, stream)?)
             }
         };
-        let Placement { stream, device } = self.target_of_run(cx, io.model, named)?;
+        let Placement { stream, device } = self.target_of_run(cx, io, named)?;
+        #[cfg(feature = "alloc")]
+        if let Some((model, (_, since))) =
+            io.model.zip(named.and_then(|it| cx.base.captured_since(it)))
+        {
+            self.check_memory(cx, io, device)?;
+            self.check_model_usable(cx, model);
+            cx.check.flag(Problem::Captured { model: self.table[model].object, since });
+            let mut uses = alloc::vec::Vec::new();
+            self.for_each_io_use(cx.base, io, &mut |_, access| uses.push(Some(access)));
+            let work = Work::Task(TaskKind::Unknown, Uses::Resolved(&uses));
+            return cx.base.divert(cx.check, stream, work)?.ok_or(Stop::NoEffect);
+        }
         // The stream is not captured, but it may be inside an update, or be the default stream.
         let work = Work::Task(TaskKind::Other, Uses::Resolved(&[]));
         cx.base.divert(cx.check, stream.filter(|_| io.is_queued), work)?;
@@ -102,6 +115,10 @@ impl Models<'_> {
     /// The checks of the executor, which differ between the two.
     fn check_against_model(&mut self, cx: &mut AreaCx, io: Io, id: Id<Model>) -> Step {
         let model = &mut self.table[id];
+        let has_aipp = Facts(&cx.base.properties, model.facts).dynamic_aipp().next().is_some();
+        if has_aipp && !model.has_aipp_settings {
+            cx.check.flag(aipp::Problem::NotSet { model: model.object });
+        }
         if model.is_dynamic {
             self.check_count(cx.base, cx.check, io, Side::Input, u64::lt, AclCode::INVALID_PARAM)?;
             return self.check_shapes(cx.base, cx.check, io, id);
@@ -125,10 +142,13 @@ impl Models<'_> {
     fn target_of_run(
         &self,
         cx: &mut AreaCx,
-        model: Option<Id<Model>>,
+        Io { model, is_queued, .. }: Io,
         named: Option<Named>,
     ) -> Step<Placement> {
-        if let Some(named) = named {
+        // The dynamic executor launches its kernels one by one, which a capture takes.
+        let is_kernels =
+            cfg!(feature = "alloc") && is_queued && self.get(model).is_some_and(|it| it.is_dynamic);
+        if let Some(named) = named.filter(|_| !is_kernels) {
             let problem = |stream, since| Problem::InCapture { stream, since };
             cx.base.refuse_in_capture(cx.check, named, problem)?;
         }

@@ -52,9 +52,10 @@ impl<'s> DestroyedHandles<'s> {
         table.set_key(id, raw);
     }
 
+    /// This frees its slot, so a loop that is given one handle again and again takes no more memory.
     pub fn forget(&mut self, raw: u64) {
         if let Some(entry) = self.table.find(raw) {
-            self.table.clear_key(entry);
+            self.table.remove(entry);
         }
     }
 

@@ -409,7 +409,7 @@ impl Validator<'_> {
 
     /// If the stream is being captured, its name and the call that made it so.
     #[inline]
-    pub(super) fn captured_since(&self, named: Named) -> Option<(Object, Site)> {
+    pub(in crate::validator) fn captured_since(&self, named: Named) -> Option<(Object, Site)> {
         let Named::Known(stream) = named else { return None };
         let since = self.streams[stream].track?.since;
         Some((self.stream_object(stream), since))

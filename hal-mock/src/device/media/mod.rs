@@ -4,7 +4,7 @@ mod pictures;
 mod video;
 
 use std::collections::BTreeMap;
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 
 pub(crate) use self::pictures::{Scaling, SizeSlot, Work};
 use self::video::{Decoder, Encoder};
@@ -35,6 +35,7 @@ unsafe impl Send for Described<PacketDesc> {}
 pub(crate) struct Media {
     channels: BTreeMap<RawChannel, ()>,
     pictures: BTreeMap<RawPicture, Described<PictureDesc>>,
+    batches: BTreeMap<RawPictureBatch, Vec<RawPicture>>,
     packets: BTreeMap<RawPacket, Described<PacketDesc>>,
     decoders: BTreeMap<RawDecoder, Decoder>,
     encoders: BTreeMap<RawEncoder, Encoder>,
@@ -44,12 +45,13 @@ pub(crate) struct Media {
 impl Media {
     pub fn host_objects(&self) -> usize {
         let channels = self.channels.len() + self.decoders.len() + self.encoders.len();
-        channels + self.pictures.len() + self.packets.len()
+        channels + self.pictures.len() + self.batches.len() + self.packets.len()
     }
 }
 
 stored!(RawChannel, (), "channel", media.channels);
 stored!(RawPicture, Described<PictureDesc>, "picture description", media.pictures);
+stored!(RawPictureBatch, Vec<RawPicture>, "batch description", media.batches);
 stored!(RawPacket, Described<PacketDesc>, "stream description", media.packets);
 stored!(RawDecoder, Decoder, "decoder", media.decoders);
 stored!(RawEncoder, Encoder, "encoder", media.encoders);
@@ -58,6 +60,25 @@ impl State {
     pub fn malloc_media(&mut self, size: usize) -> Outcome<NonNull<u8>> {
         require(size != 0, AclCode::INVALID_PARAM, "the size is 0")?;
         self.heap.allocate_aligned(Pool::Device(self.current_device()?), size, ALIGNMENT)
+    }
+
+    pub fn create_blank_picture(&mut self) -> Outcome<RawPicture> {
+        self.create(Described::new(PictureDesc {
+            data: null_mut(),
+            size: 0,
+            format: PixelFormat::YUV_400,
+            width: 0,
+            height: 0,
+            width_stride: 0,
+            height_stride: 0,
+        }))
+    }
+
+    pub fn create_batch(&mut self, len: u32) -> Outcome<RawPictureBatch> {
+        let reason = format_args!("no batch has {len} pictures");
+        require((1..=u32::from(u16::MAX)).contains(&len), AclCode::FAILURE, reason)?;
+        let pictures = (0..len).map(|_| self.create_blank_picture()).collect::<Outcome<_>>()?;
+        self.create(pictures)
     }
 
     pub fn create_channel(&mut self) -> Outcome<RawChannel> {

@@ -115,6 +115,7 @@ pub(crate) struct DueFrame {
 impl DueFrame {
     /// Call this with the lock released.
     pub fn call(&self) {
+        let _programs = Simulating::set(false);
         let [input, output, data] =
             [self.notice.input, self.output, self.notice.data].map(with_exposed_provenance_mut);
         // SAFETY: whoever sent the frame vouched for calling this on the channel's thread.

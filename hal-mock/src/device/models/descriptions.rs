@@ -24,7 +24,7 @@ impl ModelDesc {
     }
 
     pub fn size(&self, side: Side, index: usize) -> usize {
-        self.tensors(side).get(index).map_or(0, |tensor| bytes(tensor.size))
+        self.tensors(side).get(index).map_or(0, |tensor| bytes(tensor.largest_size()))
     }
 
     /// It stays where it is for as long as the description holds the program.

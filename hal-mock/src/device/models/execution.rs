@@ -58,12 +58,21 @@ impl State {
         let shapes = self.shapes_of(run, device)?;
         let mut inputs = Vec::new();
         for ((tensor, buffer), shape) in model.inputs.iter().zip(&run.inputs).zip(shapes.inputs) {
-            let size = size_in_run(tensor, &shape, *buffer);
+            let about = |reason| format!("input `{}`: {reason}", tensor.name);
+            let aipp = tensor.aipp.as_ref().map(|it| self.aipp_in_run(run, device, it, &shape));
+            let aipp = aipp.transpose().map_err(about)?;
+            let size = match &aipp {
+                Some(aipp) if aipp.pictures.iter().all(|it| it.flaw().is_none()) => aipp.size(),
+                Some(_) if tensor.aipp_settings().is_some() => {
+                    return Err(about("its AIPP settings are not set, or are damaged".to_owned()));
+                }
+                _ => size_in_run(tensor, &shape, *buffer),
+            };
             let read = touched(tensor, size, *buffer)
                 .and_then(|touched| self.read_on_device(device, *buffer, touched));
-            let mut bytes = read.map_err(|reason| format!("input `{}`: {reason}", tensor.name))?;
+            let mut bytes = read.map_err(about)?;
             bytes.resize(size, 0);
-            inputs.push(Input { shape, bytes });
+            inputs.push(Input { shape, bytes, aipp });
         }
         let outputs = model.outputs.iter().zip(&run.outputs).zip(shapes.outputs);
         let outputs = outputs.map(|((tensor, destination), shape)| {
@@ -115,7 +124,7 @@ impl State {
         output: Output,
     ) -> Result<(), String> {
         let mut buffer = destination.buffer;
-        let size = output.size.max(bytes(tensor.size));
+        let size = output.size.max(bytes(tensor.largest_size()));
         if let Some(handle) = destination.unallocated.filter(|_| size > 0) {
             let memory = self.heap.allocate(Pool::Device(device), size).map_err(|it| it.reason)?;
             buffer = Buffer { data: memory.as_ptr(), size };

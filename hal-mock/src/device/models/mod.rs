@@ -1,5 +1,6 @@
 //! Loaded models, and the host objects around them.
 
+mod aipp;
 mod datasets;
 mod descriptions;
 mod execution;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use aclguard_hal::chips::Product;
 
+pub use self::aipp::AippSettings;
 use self::datasets::Dataset;
 pub(crate) use self::datasets::{Buffer, TensorDesc};
 use self::descriptions::ModelDesc;
@@ -34,6 +36,7 @@ pub(crate) struct Models {
     buffers: BTreeMap<RawDataBuffer, Buffer>,
     datasets: BTreeMap<RawDataset, Dataset>,
     tensors: BTreeMap<RawTensorDesc, TensorDesc>,
+    aipp: BTreeMap<RawAipp, AippSettings>,
     /// Those that datasets own.
     dataset_tensors: BTreeMap<RawTensorDesc, TensorDesc>,
     /// By the model's name.
@@ -50,7 +53,11 @@ impl Models {
     }
 
     pub fn host_objects(&self) -> usize {
-        self.descs.len() + self.buffers.len() + self.datasets.len() + self.tensors.len()
+        self.descs.len()
+            + self.buffers.len()
+            + self.datasets.len()
+            + self.tensors.len()
+            + self.aipp.len()
     }
 
     pub fn uses_stand_ins(&self, id: RawModel) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aclguard_model_file::{Description, Tensor, tensor_size};
+use aclguard_model_file::{AIPP_SETTINGS, Description, Tensor, tensor_size};
 
 use super::datasets::Member;
 use super::{Buffer, TensorDesc, bytes};
@@ -62,7 +62,10 @@ impl State {
     ) -> Outcome {
         self.check_runnable(id, false)?;
         let stream = self.launch_stream(stream)?;
-        self.check_not_captured(stream)?;
+        // A model with dynamic shapes launches its kernels one by one, which a capture takes.
+        if !self.model(id)?.program.description.is_dynamic {
+            self.check_not_captured(stream)?;
+        }
         let run = self.plan_run(id, datasets, Some(stream))?;
         self.enqueue(stream, Task::Model(Box::new(run))).map(drop)
     }
@@ -115,7 +118,9 @@ impl State {
                 let tensor = TensorDesc { data_type, dims: dims.clone(), format };
                 outputs[index].tensor = self.set_member_tensor(output_set, index, Some(tensor))?;
             }
-        } else if !self.get_mut(input_set)?.has_gear {
+        } else if !self.get_mut(input_set)?.has_gear
+            && model.inputs.iter().all(|input| input.name != AIPP_SETTINGS)
+        {
             let given = outputs.iter().zip(&model.outputs).filter(|it| it.0.unallocated.is_none());
             let given = given.map(|(output, tensor)| (&output.buffer, tensor));
             inputs.iter().zip(&model.inputs).chain(given).try_for_each(check_size)?;
@@ -142,7 +147,7 @@ impl State {
         for (input, member) in model.inputs.iter().zip(members) {
             let given = member.tensor.map(|tensor| self.tensor_desc(tensor)).transpose()?;
             let shape = given.map_or(&input.shape, |tensor| &tensor.dims);
-            if !admits(input, shape) {
+            if input.aipp_settings().is_none() && !admits(input, shape) {
                 let Tensor { name, shape: declared, ranges, .. } = input;
                 let reason = format!(
                     "input `{name}` has the shape {shape:?}, and takes {declared:?} in {ranges:?}"

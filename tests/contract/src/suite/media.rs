@@ -17,6 +17,7 @@ tests! { media:
     OnDevice a_description_keeps_its_values,
     OnDevice a_resize_follows_earlier_work_and_keeps_to_its_size,
     OnDevice a_paste_takes_one_region_to_another,
+    OnDevice a_batch_pastes_each_input_to_its_output,
     OnDevice a_picture_survives_jpeg,
     OnDevice a_video_survives_h264 + threads,
 }
@@ -87,7 +88,13 @@ fn a_description_keeps_its_values(rig: &Rig) -> Outcome {
     let (picture, packet) =
         (rig.keep(Object::Picture, media.create_picture(&desc)?), packet(rig, coded)?);
     // SAFETY: the rig keeps both.
-    unsafe { equal((media.picture_desc(picture)?, media.packet_desc(packet)?), (desc, coded)) }
+    unsafe {
+        equal((media.picture_desc(picture)?, media.packet_desc(packet)?), (desc, coded))?;
+        let (desc, coded) = (nv12(data, 64, 32), PacketDesc { size: 5, is_end: false, ..coded });
+        media.update_picture(picture, &desc)?;
+        media.update_packet(packet, &coded)?;
+        equal((media.picture_desc(picture)?, media.packet_desc(packet)?), (desc, coded))
+    }
 }
 
 fn a_resize_follows_earlier_work_and_keeps_to_its_size(rig: &Rig) -> Outcome {
@@ -112,6 +119,33 @@ fn a_paste_takes_one_region_to_another(rig: &Rig) -> Outcome {
     let pixels = rig.read(output.1, PIXELS)?;
     let at = |column: usize, row: usize| pixels[row * WIDTH as usize + column];
     equal([at(32, 64), at(95, 127), at(31, 64), at(96, 64), at(32, 63)], [200, 200, 0, 0, 0])
+}
+
+fn a_batch_pastes_each_input_to_its_output(rig: &Rig) -> Outcome {
+    let (media, stream, channel) = (rig.hal.media(), rig.stream()?, channel(rig)?);
+    let batch = |width, height| {
+        let batch = rig.keep(Object::PictureBatch, media.create_picture_batch(2)?);
+        let data = [memory(rig, BYTES + MARGIN)?, memory(rig, BYTES + MARGIN)?];
+        for (index, data) in (0..).zip(data) {
+            // SAFETY: the batch is new, and the rig keeps it.
+            unsafe {
+                media.update_picture(
+                    media.picture_of_batch(batch, index)?,
+                    &nv12(data, width, height),
+                )
+            }?;
+        }
+        Made::Ok((batch, data, Region { left: 0, right: width - 1, top: 0, bottom: height - 1 }))
+    };
+    let ((inputs, from, crop), (outputs, to, paste)) =
+        (batch(WIDTH, HEIGHT)?, batch(WIDTH / 2, HEIGHT / 2)?);
+    fill(rig, from[0], 60, BYTES, stream)?;
+    fill(rig, from[1], 180, BYTES, stream)?;
+    // SAFETY: the rig keeps it all.
+    unsafe { media.crop_and_paste_batch(channel, inputs, outputs, &[[crop, paste]; 2], stream) }?;
+    rig.synchronize(stream)?;
+    expect_flat(rig, to[0], BYTES / 4, 60)?;
+    expect_flat(rig, to[1], BYTES / 4, 180)
 }
 
 fn a_picture_survives_jpeg(rig: &Rig) -> Outcome {

@@ -4,6 +4,7 @@ mod callbacks;
 mod devices;
 mod events;
 mod graphs;
+mod inputs;
 mod lifecycle;
 mod media;
 mod memory;
@@ -25,6 +26,7 @@ pub const AREAS: &[&[Test]] = &[
     callbacks::TESTS,
     graphs::TESTS,
     models::TESTS,
+    inputs::TESTS,
     profiling::TESTS,
     media::TESTS,
     operators::TESTS,

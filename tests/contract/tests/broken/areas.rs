@@ -54,6 +54,14 @@ unsafe impl Models for Broken {
         [unsafe] resolution_gears(desc: RawModelDesc, gears: &mut [[u64; 2]; MAX_GEARS]) -> usize = 0;
         [unsafe] dims_gear_count(desc: RawModelDesc) -> usize = 0;
         [unsafe] dims_gears(desc: RawModelDesc, gears: &mut [IoDims]) -> () = ();
+        [unsafe] input_ranges(desc: RawModelDesc, index: usize, ranges: &mut [[i64; 2]; IoDims::MAX]) -> usize = 0;
+        [] aipp_role(model: RawModel, index: usize) -> AippRole = AippRole::None;
+        [] static_aipp(model: RawModel, index: usize) -> Aipp = Aipp::new(AippFormat(0), 0, 0);
+        [] create_aipp(pictures: usize) -> RawAipp = None;
+        [unsafe] destroy_aipp(settings: RawAipp) -> () = ();
+        [unsafe] set_aipp(settings: RawAipp, aipp: &Aipp) -> () = ();
+        [unsafe] set_aipp_picture(settings: RawAipp, index: usize, picture: &AippPicture) -> () = ();
+        [unsafe] set_input_aipp(model: RawModel, inputs: RawDataset, index: usize, settings: RawAipp) -> () = ();
         [] create_data_buffer(data: *mut u8, size: usize) -> RawDataBuffer = None;
         [unsafe] destroy_data_buffer(buffer: RawDataBuffer) -> () = ();
         [unsafe] update_data_buffer(buffer: RawDataBuffer, data: *mut u8, size: usize) -> () = ();
@@ -146,6 +154,12 @@ unsafe impl Media for Broken {
         [unsafe] picture_status(picture: RawPicture) -> u32 = 0;
         [unsafe] resize(channel: RawChannel, input: RawPicture, output: RawPicture, stream: On) -> () = ();
         [unsafe] crop_and_paste(channel: RawChannel, input: RawPicture, crop: Region, output: RawPicture, paste: Region, stream: On) -> () = ();
+        [unsafe] update_picture(picture: RawPicture, desc: &PictureDesc) -> () = ();
+        [unsafe] update_packet(packet: RawPacket, desc: &PacketDesc) -> () = ();
+        [] create_picture_batch(len: u32) -> RawPictureBatch = None;
+        [unsafe] destroy_picture_batch(batch: RawPictureBatch) -> () = ();
+        [unsafe] picture_of_batch(batch: RawPictureBatch, index: u32) -> RawPicture = None;
+        [unsafe] crop_and_paste_batch(channel: RawChannel, inputs: RawPictureBatch, outputs: RawPictureBatch, regions: &[[Region; 2]], stream: On) -> () = ();
         [] jpeg_sides(file: &[u8]) -> [u32; 2] = [0; 2];
         [unsafe] decode_jpeg(channel: RawChannel, file: *const u8, size: u32, output: RawPicture, stream: On) -> () = ();
         [unsafe] encode_jpeg(channel: RawChannel, input: RawPicture, quality: u32, file: *mut u8, size: NonNull<u32>, stream: On) -> () = ();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use aclguard_hal_contract::Supplies;
 use aclguard_hal_mock::MockNpu;
-use aclguard_model_file::{Builder, DataType, Tensor};
+use aclguard_model_file::{Aipp, AippFormat, Builder, DataType, Tensor};
 
 fn model(input: &[i64], output: &[i64]) -> Builder {
     Builder::new("contract")
@@ -39,6 +39,12 @@ pub fn supplies(npu: &MockNpu, root: &Path) -> Supplies {
         images.push((root.join(name), model.build()));
         Some(root.join(name))
     };
+    let classifier = || model(&[1, 3, 224, 224], &[1, 5]);
+    let nv12 = Aipp::new(AippFormat::YUV420SP_U8, 224, 224);
+    let ranged = Builder::new("contract")
+        .input(Tensor::new("x", DataType::FLOAT, [-1, 3]).with_ranges([(1, 8), (3, 3)]))
+        .output(Tensor::new("y", DataType::FLOAT, [1, 5]))
+        .dynamic();
     Supplies {
         kernel: Some(Arc::new(kernel)),
         model: file("plain.om", model(&[2, 3], &[2, 5])),
@@ -48,6 +54,9 @@ pub fn supplies(npu: &MockNpu, root: &Path) -> Supplies {
             model(&[1, 3, -1, -1], &[1, 5]).resolution_gears([[4, 6], [8, 12]]),
         ),
         dims_model: file("dims.om", model(&[-1, 3, -1], &[-1, 5]).dims_gears([[1, 7], [2, 9]])),
+        ranged_model: file("ranged.om", ranged),
+        static_aipp_model: file("static.om", classifier().static_aipp(0, nv12)),
+        dynamic_aipp_model: file("dynamic.om", classifier().dynamic_aipp(0, nv12.picture_bytes())),
         folder: Some(folder),
         images,
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use aclguard_core::internal::{Damage, GearKind, ModelFile};
+use aclguard_core::internal::{Damage, DynamicAipp, GearKind, ModelFile};
 
 use super::directives::named;
 use super::tokens::{Cursor, Mistake, Parsed};
@@ -78,6 +78,11 @@ fn parse_detail(cursor: &mut Cursor<'_>, model: &mut Outline) -> Parsed<bool> {
         model.chip = Some(named(cursor, "a chip's name", parse_chip)?);
     } else if cursor.eat("operators") {
         model.operators = Some(size(cursor)?);
+    } else if cursor.eat("dynamic-aipp") {
+        let mut next = |what| cursor.integer(what, 0..=u16::MAX.into()).map(|it| it as u16);
+        let (input, settings) = (next("an input's index")?, next("an input's index")?);
+        let network = [next("a batch size")?, next("a width")?, next("a height")?];
+        model.aipp.push(DynamicAipp { input, settings, network });
     } else if cursor.eat("dynamic") {
         model.is_dynamic = true;
     } else if cursor.eat("input-names") {
@@ -138,6 +143,9 @@ pub fn write(model: &Outline) -> String {
         let bounds =
             |input: &Io| braced(input.ranges.iter().flat_map(|&(least, most)| [least, most]));
         _ = write!(text, " ranges {}", braced(model.inputs.iter().map(bounds)));
+    }
+    for DynamicAipp { input, settings, network: [batch, width, height] } in &model.aipp {
+        _ = write!(text, " dynamic-aipp {input} {settings} {batch} {width} {height}");
     }
     if let Some((kind, gears)) = &model.gears {
         let name = GEARS.iter().find(|(_, it)| it == kind).map_or("", |(name, _)| name);

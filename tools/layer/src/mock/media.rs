@@ -3,18 +3,16 @@
 use std::ptr::NonNull;
 
 use aclguard_hal::table::Function::*;
-use aclguard_hal::{Media, PixelFormat, RawPicture, Region};
+use aclguard_hal::{Media, PixelFormat, RawPicture, RawPictureBatch, Region};
 use aclguard_hal_mock::MockNpu;
 use aclguard_hal_mock::c_interface::FileKind::{Jpeg, Png};
-use aclguard_hal_mock::c_interface::{
-    Batch, ChannelDesc, Handle, JpegConfig, PictureBatch, ResizeConfig,
-};
+use aclguard_hal_mock::c_interface::{Batch, ChannelDesc, Handle, JpegConfig, ResizeConfig};
 
 use super::words::{Out, Stream, Words, array, constant, give};
 use super::{Result, handlers};
 
 type Channel = Handle<ChannelDesc>;
-type Pictures = Handle<PictureBatch>;
+type Pictures = RawPictureBatch;
 type Roi = Handle<Region>;
 type Resize = Handle<ResizeConfig>;
 
@@ -101,9 +99,9 @@ handlers! {
     acldvppGetPicDescHeightStride(desc: RawPicture) => npu.picture_desc(desc)?.height_stride;
     acldvppGetPicDescRetCode(desc: RawPicture) => npu.picture_status(desc)?;
 
-    acldvppCreateBatchPicDesc(size: u32) => npu.create_batch(size)?;
-    acldvppDestroyBatchPicDesc(batch: Option<Pictures>) => npu.destroy_batch(batch)?;
-    acldvppGetPicDesc(batch: Pictures, index: usize) => npu.batch_picture(batch, index)?;
+    acldvppCreateBatchPicDesc(size: u32) => npu.create_picture_batch(size)?;
+    acldvppDestroyBatchPicDesc(batch: Option<Pictures>) => batch.map_or(Ok(()), |it| npu.destroy_picture_batch(it))?;
+    acldvppGetPicDesc(batch: Pictures, index: u32) => npu.picture_of_batch(batch, index)?;
 
     acldvppCreateRoiConfig(left: u32, right: u32, top: u32, bottom: u32) =>
         npu.create_descriptor(Region { left, right, top, bottom })?;

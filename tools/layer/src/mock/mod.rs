@@ -1,6 +1,7 @@
 //! The C interface on the simulated NPU. A row of a `handlers!` turns a call's words into the arguments
 //! of `hal-mock`, which holds the state and the behaviour, and turns its result back.
 
+mod aipp;
 pub mod arena;
 mod graphs;
 mod helpers;
@@ -81,6 +82,7 @@ fn handler(function: Function) -> Option<Handler> {
         runtime::handler,
         graphs::handler,
         models::handler,
+        aipp::handler,
         profiling::handler,
         info::handler,
         media::handler,

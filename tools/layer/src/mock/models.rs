@@ -13,7 +13,7 @@ use aclguard_hal_mock::c_interface::{Handle, ModelConfig};
 use super::words::{Out, Stream, array, constant};
 use super::{Refusal, Result, handlers};
 
-/// `aclmdlBatch` or `aclmdlHW`
+/// `aclmdlBatch`, `aclmdlHW` or `aclmdlIODimsRange`
 #[repr(C)]
 struct Gears<T> {
     count: usize,
@@ -120,6 +120,10 @@ handlers! {
     aclmdlGetTensorRealName(desc: RawModelDesc, name: &CStr) => npu.real_name(desc, name)?;
     aclmdlGetInputDims | aclmdlGetInputDimsV2(desc: RawModelDesc, index: usize, dims: Out<IoDims>) =>
         dims.set(npu.io_dims(desc, Input, index)?);
+    aclmdlGetInputDimsRange(desc: RawModelDesc, index: usize, ranges: Out<Gears<[i64; 2]>>) => {
+        let mut values = [[0; 2]; IoDims::MAX];
+        ranges.set(Gears { count: npu.input_ranges(desc, index, &mut values)?, values });
+    };
     aclmdlGetOutputDims(desc: RawModelDesc, index: usize, dims: Out<IoDims>) =>
         dims.set(npu.io_dims(desc, Output, index)?);
     aclmdlGetCurOutputDims(desc: RawModelDesc, index: usize, dims: Out<IoDims>) =>

@@ -5,10 +5,10 @@ use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
 use aclguard_hal::{
-    CallbackFn, CopyKind, DataType, FrameCallback, RawContext, RawDataBuffer, RawDataset, RawEvent,
-    RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture, RawProfilingConfig,
-    RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup, RawTensorDesc,
-    RecordKind, TensorFormat, Timeout,
+    CallbackFn, CopyKind, DataType, FrameCallback, RawAipp, RawContext, RawDataBuffer, RawDataset,
+    RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture, RawPictureBatch,
+    RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup,
+    RawTensorDesc, RecordKind, TensorFormat, Timeout,
 };
 use aclguard_hal_mock::c_interface::{Direction, Handle};
 
@@ -231,6 +231,7 @@ macro_rules! handles {
 handles! {
     RawContext RawDataBuffer RawDataset RawEvent RawGraph RawModelDesc RawNotify RawProfilingConfig
     RawStamp RawStepInfo RawStream RawSubscriptionConfig RawTaskGroup RawTensorDesc RawPacket RawPicture
+    RawPictureBatch RawAipp
 }
 
 /// A stream argument, which is NULL for the default stream.

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 
-use aclguard_model_file::{Builder, DataType, Tensor};
+use aclguard_model_file::{Aipp, AippFormat, Builder, DataType, Tensor};
 use serde_json::json;
 
 use crate::rig::{MODES, Mode, Run, command, source};
@@ -30,7 +30,7 @@ fn a_ctypes_script_with_threads_and_callbacks() {
     }
 }
 
-/// Runs Python on the simulated NPU, in a folder with two models.
+/// Runs Python on the simulated NPU, in a folder with some models.
 fn python(options: &str, arguments: &[&dyn AsRef<OsStr>]) -> Run {
     let folder = tempfile::tempdir().unwrap();
     let tensor = |name, shape: [i64; 2]| Tensor::new(name, DataType::FLOAT, shape);
@@ -40,6 +40,23 @@ fn python(options: &str, arguments: &[&dyn AsRef<OsStr>]) -> Run {
     };
     fs::write(folder.path().join("model.om"), model(1).build()).unwrap();
     fs::write(folder.path().join("batched.om"), model(-1).batch_gears([1, 4]).build()).unwrap();
+    let classifier = Builder::new("m")
+        .input(Tensor::new("x", DataType::FLOAT, [1, 3, 8, 8]))
+        .output(tensor("y", [1, 2]));
+    let aipp = Aipp::new(AippFormat::RGB888_U8, 8, 8).normalized([1.0, 2.0, 3.0], [2.0; 3]);
+    fs::write(
+        folder.path().join("static-aipp.om"),
+        classifier.clone().static_aipp(0, aipp).build(),
+    )
+    .unwrap();
+    fs::write(folder.path().join("dynamic-aipp.om"), classifier.dynamic_aipp(0, 192).build())
+        .unwrap();
+    let ranged = Builder::new("m").input(tensor("x", [-1, 4]).with_ranges([(1, 8), (4, 4)]));
+    fs::write(
+        folder.path().join("ranged.om"),
+        ranged.output(tensor("y", [-1, 2])).dynamic().build(),
+    )
+    .unwrap();
     let mut command = command(folder.path(), Mode::Mock, options);
     Run::of(folder, command.args(["python3", "-B"]).args(arguments))
 }

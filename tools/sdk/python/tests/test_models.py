@@ -34,3 +34,37 @@ def test_a_collection_takes_markers(tmp_path: pathlib.Path, stream: int) -> None
     assert (prof.destroy_stamp(stamp), prof.destroy_step_info(step)) == (None, None)
     assert [prof.stop(config), prof.destroy_config(config), prof.finalize()] == [0] * 3
     assert any("a stage" in file.read_text() for file in tmp_path.rglob("*.json"))
+
+
+def test_ranges_are_listed():
+    model, _ = acl.mdl.load_from_file("ranged.om")
+    desc = acl.mdl.create_desc()
+    assert acl.mdl.get_desc(desc, model) == 0
+    ranges = {"rangeCount": 2, "range": [[1, 8], [4, 4]]}
+    assert acl.mdl.get_input_dims_range(desc, 0) == (ranges, 0)
+    assert (acl.mdl.destroy_desc(desc), acl.mdl.unload(model)) == (0, 0)
+
+
+def test_static_aipp_is_described():
+    model, _ = acl.mdl.load_from_file("static-aipp.om")
+    info, result = acl.mdl.get_first_aipp_info(model, 0)
+    names = ["srcImageSizeW", "cscSwitch", "minChn2", "varReciChn0", "shapeCount"]
+    assert (result, [info[name] for name in names]) == (0, [8, 0, 3.0, 0.5, 1])
+    assert info["outDims"][0]["srcDims"]["dims"] == [1, 3, 8, 8]
+    assert acl.mdl.unload(model) == 0
+
+
+def test_dynamic_aipp_is_set():
+    mdl, rgb = acl.mdl, 3
+    (model, _), settings = mdl.load_from_file("dynamic-aipp.om"), mdl.create_aipp(1)
+    assert mdl.get_aipp_type(model, 0) == (2, 1, 0)
+    assert mdl.set_aipp_input_format(settings, rgb) == 0
+    assert mdl.set_aipp_src_image_size(settings, 8, 8) == 0
+    assert mdl.set_aipp_dtc_pixel_min(settings, 0.5, 1, 2.5, 0, 0) == 0
+    assert mdl.set_aipp_pixel_var_reci(settings, 0.25, 0.25, 0.25, 1, 0) == 0
+    inputs, memory = mdl.create_dataset(), [acl.rt.malloc(192, 0)[0] for _ in range(2)]
+    buffers = [acl.create_data_buffer(address, 192) for address in memory]
+    assert [mdl.add_dataset_buffer(inputs, buffer)[1] for buffer in buffers] == [0, 0]
+    assert mdl.set_input_aipp(model, inputs, 1, settings) == 0
+    assert [mdl.destroy_aipp(settings), mdl.destroy_dataset(inputs), mdl.unload(model)] == [0] * 3
+    assert [*map(acl.destroy_data_buffer, buffers), *map(acl.rt.free, memory)] == [0] * 4

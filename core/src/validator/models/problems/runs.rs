@@ -45,6 +45,11 @@ problems! {
     at other => "another thread runs it here",
     help "hold one lock from filling the inputs to reading the outputs, or load it once for each thread";
 
+    Captured { model: Object, since: Site } => ExecuteCaptured, Undetected,
+    "{model} is captured, and its replays will use memory that the library takes back after this call",
+    at since => "the capture began here",
+    help "keep the model and this stream until the graph is destroyed, and launch the graph only on this stream";
+
     WorkRace { other: TaskUse } => WorkMemoryRace, Unreliable,
     with buffer = other.buffer, stream = other.stream;
     "this run works in {buffer} while a run on {stream} may still be using it",
