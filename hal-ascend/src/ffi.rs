@@ -153,3 +153,10 @@ unsafe fn with_signature<F>(function: unsafe extern "C" fn()) -> F {
     // SAFETY: function pointers have one size, and the caller vouches for the type.
     unsafe { core::mem::transmute_copy(&function) }
 }
+
+/// An ELF note with this owner and no contents. It tells `aclguard run` to look further up the stack
+/// for the line that made a call.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".note.aclguard")]
+static NOTE: [u32; 6] = [9, 0, 1, u32::from_ne_bytes(*b"aclg"), u32::from_ne_bytes(*b"uard"), 0];

@@ -13,7 +13,7 @@ use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
 use crate::process::Process;
 use crate::threads::{self, Inside};
 use crate::watch::{Verdict, machine};
-use crate::{callbacks, loader, scripts, system};
+use crate::{callbacks, loader, scripts, system, unwind};
 
 /// One call of the program's.
 pub struct Invocation {
@@ -51,6 +51,14 @@ impl Invocation {
         }
         let return_address = scripts::take_origin().unwrap_or(frame.return_address);
         Self { callee, plan, words, operands, return_address }
+    }
+
+    /// Has the call count as made by the Rust program's own line.
+    #[cold]
+    fn look_past_backend(&mut self, process: &Process) {
+        let frames = unwind::frames_from(self.return_address as usize);
+        let own = process.watch(|watcher| watcher.reporter.programs_frame(&frames));
+        self.return_address = own.map_or(self.return_address, |address| address as u64);
     }
 
     pub fn function(&self) -> Option<Function> {
@@ -122,7 +130,7 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
         return 0;
     };
     let mut verdict = None;
-    let next = guarded(|| judge(process, &call, target, inside.0, &mut verdict));
+    let next = guarded(|| judge(process, &mut call, target, inside.0, &mut verdict));
     let next = next.unwrap_or_else(|| {
         process.stop_checking("of a bug in aclguard");
         match process.simulator {
@@ -194,7 +202,7 @@ pub fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
 #[inline]
 fn judge(
     process: &'static Process,
-    call: &Invocation,
+    call: &mut Invocation,
     target: Option<usize>,
     is_nested: bool,
     verdict: &mut Option<Verdict>,
@@ -209,6 +217,10 @@ fn judge(
     if !is_nested && !call.takes_stream() {
         process.modules.refresh();
     }
+    if !is_nested && process.modules.is_in_backends_module(call.return_address as usize) {
+        call.look_past_backend(process);
+    }
+    let call = &*call;
     if let Some(simulator) = &process.simulator {
         *verdict =
             (!is_nested).then(|| process.watch(|watcher| watcher.begin(process, call))?).flatten();

@@ -24,4 +24,5 @@ mod scripts;
 mod system;
 mod threads;
 mod trap;
+mod unwind;
 mod watch;

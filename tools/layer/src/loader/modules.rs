@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use libc::{Elf64_Phdr, dl_phdr_info};
@@ -25,6 +25,21 @@ pub struct Module {
     /// What was added to the addresses in its file.
     pub bias: usize,
     pub(super) addresses: Range<usize>,
+    /// Our Rust backend is linked into it, and makes its calls.
+    has_backend: bool,
+}
+
+/// The owner of the ELF note that the backend has.
+const BACKEND_NOTE: &[u8] = b"aclguard\0";
+
+fn has_backend(info: &dl_phdr_info) -> bool {
+    let mut notes = segments(info).iter().filter(|segment| segment.p_type == libc::PT_NOTE);
+    notes.any(|segment| {
+        let notes = addresses_of(info, segment);
+        // SAFETY: notes lie in a readable segment, which is mapped for as long as `info` is lent.
+        let notes = unsafe { slice::from_raw_parts(notes.start as *const u8, notes.len()) };
+        notes.windows(BACKEND_NOTE.len()).any(|it| it == BACKEND_NOTE)
+    })
 }
 
 pub(super) fn segments(info: &dl_phdr_info) -> &[Elf64_Phdr] {
@@ -44,7 +59,8 @@ impl Module {
             .reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
         // SAFETY: the loader gives each module a name.
         let path = as_path(unsafe { CStr::from_ptr(info.dlpi_name) }).to_owned();
-        Self { path, bias: info.dlpi_addr as usize, addresses: addresses.unwrap_or_default() }
+        let (bias, addresses) = (info.dlpi_addr as usize, addresses.unwrap_or_default());
+        Self { path, bias, addresses, has_backend: has_backend(info) }
     }
 }
 
@@ -107,6 +123,7 @@ pub struct Modules {
     known: RwLock<Vec<(Module, bool)>>,
     /// The loader's count of loads and unloads when they were listed.
     changes: AtomicU64,
+    any_has_backend: AtomicBool,
     /// For each export, the vendor's function, or 0.
     functions: Box<[AtomicUsize]>,
     /// Two threads must not make a page read-only again under each other.
@@ -116,8 +133,8 @@ pub struct Modules {
 impl Default for Modules {
     fn default() -> Self {
         let functions = (0..EXPORTS).map(|_| AtomicUsize::new(0)).collect();
-        let (known, changes, unsealing) = Default::default();
-        Self { known, changes, functions, unsealing }
+        let (known, changes, any_has_backend, unsealing) = Default::default();
+        Self { known, changes, any_has_backend, functions, unsealing }
     }
 }
 
@@ -130,6 +147,17 @@ impl Modules {
             cached.store(find_elsewhere(&CString::new(callee.name).ok()?)?, Relaxed);
         }
         Some(cached.load(Relaxed))
+    }
+
+    /// Whether a call from this address may come through our Rust backend.
+    #[inline]
+    pub fn is_in_backends_module(&self, address: usize) -> bool {
+        self.any_has_backend.load(Relaxed) && {
+            let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
+            known
+                .iter()
+                .any(|(module, _)| module.has_backend && module.addresses.contains(&address))
+        }
     }
 
     /// Whether a call from this address is one of the vendor's own.
@@ -188,6 +216,7 @@ impl Modules {
                 });
             }
         }
+        self.any_has_backend.store(modules.iter().any(|module| module.has_backend), Relaxed);
         *self.known.write().unwrap_or_else(PoisonError::into_inner) = known;
         self.changes.store(changes, Release);
     }

@@ -61,13 +61,18 @@ impl Reporter {
 
     /// The innermost of these return addresses that is in the program's own source, as far as we can tell.
     pub fn programs_frame(&self, frames: &[usize]) -> usize {
-        let own =
-            || frames.iter().copied().filter(|&address| !symbols::is_in_system_library(address));
-        let has_line = |&address: &usize| {
-            let spot = self.symbols.borrow_mut().look_up(address);
-            spot.line > 0 && !symbols::is_system_source(&spot.file)
-        };
-        own().find(has_line).or_else(|| own().next()).or(frames.first().copied()).unwrap_or(0)
+        let mut symbols = self.symbols.borrow_mut();
+        let mut best = (0, frames.first().copied().unwrap_or(0));
+        for &address in frames {
+            let rank = symbols.rank(address);
+            if rank > best.0 {
+                best = (rank, address);
+            }
+            if rank == symbols::OWN_LINE {
+                break;
+            }
+        }
+        best.1
     }
 
     pub fn words(&self, finding: &Finding) -> Words {

@@ -12,9 +12,15 @@ use crate::loader::{module_at, own_path};
 pub struct Symbols {
     files: HashMap<PathBuf, Option<Loader>>,
     spots: HashMap<usize, Spot>,
+    ranks: HashMap<usize, u8>,
+    /// The folder that holds our crates' source, once a frame of the Rust backend has shown it.
+    workspace: Option<String>,
 }
 
-pub fn is_in_system_library(address: usize) -> bool {
+/// The highest [rank](Symbols::rank).
+pub const OWN_LINE: u8 = 3;
+
+fn is_in_system_library(address: usize) -> bool {
     let folders = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
     module_at(address).is_none_or(|module| {
         folders.iter().any(|folder| module.path.starts_with(folder))
@@ -22,31 +28,56 @@ pub fn is_in_system_library(address: usize) -> bool {
     })
 }
 
-/// Whether it is a file of a language's standard library, or of the system's headers.
-pub fn is_system_source(file: &str) -> bool {
-    ["/usr/include/", "/usr/lib/gcc/", "/rustc/"].iter().any(|folder| file.starts_with(folder))
-        || file.contains("/include/c++/")
-}
-
-/// The innermost of the program's functions that were inlined there.
-fn from_debug_information(loader: &Loader, offset: u64) -> Option<Spot> {
+/// The functions that were inlined there, from the innermost on.
+fn from_debug_information(loader: &Loader, offset: u64) -> Option<Vec<Spot>> {
     let mut frames = loader.find_frames(offset).ok()?;
-    let spots: Vec<_> = std::iter::from_fn(|| frames.next().ok()?)
-        .filter_map(|frame| {
-            let location = frame.location?;
-            let file = Path::new(location.file?).components().collect::<PathBuf>();
-            Some(Spot {
-                file: file.display().to_string(),
-                line: location.line? as usize,
-                function: frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
-                ..Spot::default()
-            })
+    let spots = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| {
+        let location = frame.location?;
+        let file = Path::new(location.file?).components().collect::<PathBuf>();
+        Some(Spot {
+            file: file.display().to_string(),
+            line: location.line? as usize,
+            function: frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
+            ..Spot::default()
         })
-        .collect();
-    spots.iter().find(|spot| !is_system_source(&spot.file)).or(spots.first()).cloned()
+    });
+    Some(spots.collect())
 }
 
 impl Symbols {
+    /// Whether it is in a language's standard library, the system's headers, or a Rust program's dependencies.
+    fn is_library(&self, spot: &Spot) -> bool {
+        let starts = |text: &str, starts: &[&str]| starts.iter().any(|it| text.starts_with(it));
+        let in_workspace = self.workspace.as_ref().and_then(|it| spot.file.strip_prefix(it));
+        let function = spot.function.as_deref().unwrap_or_default();
+        starts(&spot.file, &["/usr/include/", "/usr/lib/gcc/", "/rustc/"])
+            || ["/include/c++/", "/rustlib/src/", "/registry/src/"]
+                .iter()
+                .any(|it| spot.file.contains(it))
+            || in_workspace
+                .is_some_and(|file| starts(file, &["hal/src/", "hal-ascend/src/", "core/src/"]))
+            || starts(
+                function.trim_start_matches(['<', '&']),
+                &["aclguard_core::", "aclguard_hal_ascend::", "core::ptr::"],
+            )
+            || function.contains(" as aclguard_hal::")
+    }
+
+    /// How well a return address tells the user where in their program they are.
+    pub fn rank(&mut self, return_address: usize) -> u8 {
+        if let Some(&rank) = self.ranks.get(&return_address) {
+            return rank;
+        }
+        let rank =
+            match (!is_in_system_library(return_address)).then(|| self.look_up(return_address)) {
+                None => 0,
+                Some(spot) if self.is_library(&spot) => 1,
+                Some(spot) if spot.line == 0 => 2,
+                Some(_) => OWN_LINE,
+            };
+        *self.ranks.entry(return_address).or_insert(rank)
+    }
+
     pub fn look_up(&mut self, return_address: usize) -> Spot {
         if let Some(spot) = self.spots.get(&return_address) {
             return spot.clone();
@@ -68,14 +99,23 @@ impl Symbols {
         let binary = Spot { file: format!("{}+{offset:#x}", path.display()), ..Spot::default() };
         let loader = self.files.entry(path).or_insert_with_key(|path| Loader::new(path).ok());
         let Some(loader) = loader else { return binary };
-        let mut spot = from_debug_information(loader, offset).unwrap_or(binary);
+        let mut spots = from_debug_information(loader, offset).unwrap_or_default();
+        if spots.is_empty() {
+            spots.push(binary);
+        }
         // Without its symbol table a binary has only its exports, and the nearest is no caller.
         let has_symbols = loader.get_section_range(b".symtab").is_some();
-        if spot.function.is_none() && has_symbols {
+        for spot in spots.iter_mut().filter(|spot| spot.function.is_none() && has_symbols) {
             let name = loader.find_symbol(offset);
             spot.function =
                 name.map(|name| addr2line::demangle_auto(name.into(), None).into_owned());
         }
-        spot
+        if let Some((workspace, _)) =
+            spots.iter().find_map(|it| it.file.rsplit_once("hal-ascend/src/"))
+        {
+            self.workspace = Some(workspace.to_owned());
+        }
+        let own = spots.iter().position(|spot| !self.is_library(spot));
+        spots.swap_remove(own.unwrap_or(0))
     }
 }

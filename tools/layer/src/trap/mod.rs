@@ -7,7 +7,7 @@ mod context;
 pub mod direct;
 
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,13 +18,13 @@ use crate::mock::arena;
 use crate::process::{Process, Run};
 use crate::system::signals;
 use crate::threads::{self, Inside};
+use crate::unwind::frames_from;
 use crate::watch::cpu::{Access, Meaning};
 use crate::{loader, scripts};
 
 const SEGV_ACCERR: c_int = 2;
 /// A signal's own stack may be far too small to read debug information on.
 const STACK_BYTES: usize = 2 << 20;
-const MOST_FRAMES: usize = 64;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 static HAS_UNSEEN_CALLS: AtomicBool = AtomicBool::new(false);
@@ -37,11 +37,6 @@ thread_local! {
 }
 
 unsafe extern "C" {
-    fn _Unwind_Backtrace(
-        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
-        data: *mut c_void,
-    ) -> c_int;
-    fn _Unwind_GetIP(frame: *mut c_void) -> usize;
     safe fn _Unwind_FindEnclosingFunction(return_address: usize) -> usize;
 }
 
@@ -140,22 +135,6 @@ fn is_exact(instruction: usize) -> bool {
     let copies = [libc::memcpy as *const (), libc::memmove as *const (), libc::memset as *const ()];
     !loader::is_in_c_library(instruction)
         || copies.contains(&(_Unwind_FindEnclosingFunction(instruction + 1) as *const ()))
-}
-
-/// The return addresses of the calling thread, from `first` outwards.
-fn frames_from(first: usize) -> Vec<usize> {
-    unsafe extern "C" fn visit(frame: *mut c_void, frames: *mut c_void) -> c_int {
-        // SAFETY: these are the unwinder's frame and the vector from below.
-        let (address, frames) =
-            unsafe { (_Unwind_GetIP(frame), &mut *frames.cast::<Vec<usize>>()) };
-        frames.push(address);
-        c_int::from(frames.len() == MOST_FRAMES)
-    }
-    let mut frames = Vec::<usize>::new();
-    // SAFETY: `visit` takes the pointer for what it is.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut frames).cast()) };
-    let callers = frames.into_iter().skip_while(|&address| address != first).skip(1);
-    [first].into_iter().chain(callers).collect()
 }
 
 fn report(process: &Process, access: Access, is_fault: bool) {
