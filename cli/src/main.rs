@@ -17,6 +17,7 @@ mod output;
 mod progress;
 mod run;
 mod sdk;
+mod stand_in;
 mod timeline;
 
 use std::io::{self, Write};
@@ -50,7 +51,7 @@ enum Command {
         after_help = "Exit status: 0 it was explained, 2 it was not recognized or could not be read."
     )]
     Explain(explain::Arguments),
-    /// Prints a compiled model's inputs, outputs, gears, operators and sizes
+    /// Prints a compiled model's inputs, outputs, gears, AIPP, operators and sizes
     #[command(after_help = "Exit status: 0 every file was described, 2 a file could not be read.")]
     Inspect(inspect::Arguments),
     /// Lists the rules
@@ -62,6 +63,9 @@ enum Command {
     Run(run::Arguments),
     /// Writes a stand-in for the CANN toolkit, to build and test against where there is none
     Sdk(sdk::Arguments),
+    /// Writes a stand-in for a compiled model, from an ONNX file or from shapes, with ATC's options
+    #[command(after_help = "Exit status: 0 it was written, 2 it was not.")]
+    StandIn(stand_in::Arguments),
 }
 
 /// The source readers recurse, and an unoptimized build of them needs more than a main thread has.
@@ -83,6 +87,7 @@ fn run(command: Command) -> io::Result<u8> {
         Command::Inspect(arguments) => return inspect::run(arguments),
         Command::Run(arguments) => return run::run(arguments),
         Command::Sdk(arguments) => sdk::run(arguments),
+        Command::StandIn(arguments) => stand_in::run(arguments),
         Command::Rules => Ok(aclguard_report::explain::rules()),
     };
     match text {

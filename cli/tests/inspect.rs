@@ -57,7 +57,7 @@ fn json_has_a_line_for_each_file() {
     let expected = ["model.om", "<stdin>"].map(|file| {
         json!({
             "file": file, "name": "classifier", "chip": "Ascend310P3", "compiler_version": null,
-            "dynamic": false, "work_size": 262144, "zero_copy_size": 99328, "weight_size": 9216,
+            "stand_in": true, "dynamic": false, "work_size": 262144, "zero_copy_size": 99328, "weight_size": 9216,
             "inputs": [
                 tensor("image", "float16", "NCHW", &[-1, 3, 32, 32], 98304),
                 tensor("ascend_mbatch_shape_data", "int32", "ND", &[1], 4),

@@ -2,10 +2,11 @@
 
 use std::io;
 
-use aclguard_model_file::{Description, Tensor};
+use aclguard_model_file::{AippField, AippMode, Description, Preprocessing, Tensor, aipp_fields};
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::gear_kind;
+use super::{aipp_format, gear_kind};
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -13,6 +14,7 @@ struct Line<'a> {
     name: &'a str,
     chip: Option<&'a str>,
     compiler_version: Option<&'a str>,
+    stand_in: bool,
     dynamic: bool,
     work_size: u64,
     zero_copy_size: u64,
@@ -32,6 +34,8 @@ struct Buffer<'a> {
     shape: &'a [i64],
     ranges: &'a [(i64, i64)],
     size: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aipp: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -55,6 +59,7 @@ pub fn render(file: &str, model: &Description) -> io::Result<String> {
         name: &model.name,
         chip: model.chip.as_deref(),
         compiler_version: model.compiler_version.as_deref(),
+        stand_in: model.is_stand_in,
         dynamic: model.is_dynamic,
         work_size: model.work_size,
         zero_copy_size: model.zero_copy_size,
@@ -71,7 +76,35 @@ pub fn render(file: &str, model: &Description) -> io::Result<String> {
 fn buffer(tensor: &Tensor) -> Buffer<'_> {
     let Tensor { name, shape, ranges, size, .. } = tensor;
     let (r#type, format) = (tensor.type_name(), tensor.format_name());
-    Buffer { name, r#type, format, shape, ranges, size: *size }
+    Buffer {
+        name,
+        r#type,
+        format,
+        shape,
+        ranges,
+        size: *size,
+        aipp: tensor.aipp.as_deref().map(aipp),
+    }
+}
+
+fn aipp(aipp: &Preprocessing) -> Value {
+    let settings = match aipp.mode {
+        AippMode::Static(settings) => settings,
+        AippMode::Dynamic(index) => {
+            return json!({ "aipp_mode": "dynamic", "settings_input": index, "shape": aipp.shape });
+        }
+    };
+    let mut fields = json!({ "aipp_mode": "static", "shape": aipp.shape });
+    for (name, field) in aipp_fields(&settings) {
+        fields[name] = match field {
+            AippField::Flag(is_on) => is_on.into(),
+            AippField::Int(number) => number.into(),
+            AippField::Float(number) => number.into(),
+        };
+    }
+    fields["input_format"] = aipp_format(settings.format).into();
+    fields["padding_value"] = aipp.padding_value.into();
+    fields
 }
 
 /// JSON may hold some characters raw that a terminal acts on. They occur only within strings.

@@ -9,7 +9,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use aclguard_checker::InputError;
-use aclguard_model_file::{Description, ErrorKind, GearKind, read, read_from};
+use aclguard_model_file::{
+    AIPP_FORMATS, AippFormat, Description, ErrorKind, GearKind, read, read_from,
+};
 use aclguard_report::render;
 use anstream::AutoStream;
 use clap::{Args, ValueEnum};
@@ -85,6 +87,11 @@ fn gear_kind(kind: GearKind) -> &'static str {
         GearKind::Resolution => "resolution",
         GearKind::Dims => "dims",
     }
+}
+
+fn aipp_format(format: AippFormat) -> String {
+    let named = AIPP_FORMATS.iter().find(|(_, it)| *it == format);
+    named.map_or_else(|| format!("format {}", format.0), |(name, _)| (*name).to_owned())
 }
 
 /// Whatever a terminal would act on or hide becomes an escape such as `\u{1b}`.
