@@ -107,6 +107,7 @@ pub fn build(machines: &[Machine]) -> Result<()> {
 }
 
 /// Installs the command with Cargo and then its wheel with pip, and tries each outside the checkout.
+/// Then a new project there takes the crates by git.
 pub fn test() -> Result<()> {
     let place = tempfile::tempdir()?;
     let [by_cargo, by_pip] = ["cargo", "pip"].map(|name| place.path().join(name));
@@ -124,5 +125,8 @@ pub fn test() -> Result<()> {
         let mut script = command("sh", "-eu");
         script.arg(root().join("tests/install/try.sh")).arg(prefix.join("bin/aclguard"));
         run(script.current_dir(prefix).env_remove("ACLGUARD_LAYER").env_remove("LD_LIBRARY_PATH"))
-    })
+    })?;
+    let mut script = command("sh", "-eu");
+    script.arg(root().join("tests/install/service.sh")).current_dir(&place);
+    run(script.env("CARGO_TARGET_DIR", target_folder()))
 }

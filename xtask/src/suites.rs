@@ -102,7 +102,8 @@ fn h264() -> Result<()> {
     ])?;
     // With the packages of the first suite, so that few dependencies are built again.
     let features = "--features aclguard-layer/h264,aclguard-hal-contract/h264";
-    let tests = "--test run --test video --test broken -- --include-ignored h264 flaw";
+    let tests =
+        "--test run --test video --test broken --test cameras -- --include-ignored h264 flaw";
     let rebuilt = unoptimized(&[
         "aclguard",
         "aclguard-checker",
