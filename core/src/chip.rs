@@ -27,6 +27,12 @@ pub(crate) enum Feature {
     Capture,
     /// Queues for graphs that take no stream of the device. An older driver lacks them.
     SoftwareQueues,
+    ValueTasks,
+    BatchCopies,
+    DeviceAbort,
+    TaskClean,
+    /// The scheduler that came with the 310B and Atlas A2, which the vendor calls STARS.
+    Scheduler,
 }
 
 /// Something that the profiler collects on only some chips.
@@ -147,7 +153,12 @@ impl Chip {
             | Feature::EventCallFlags
             | Feature::WaitAcrossDevices
             | Feature::DefaultStreamFailureMode
-            | Feature::SoftwareQueues => is_recent,
+            | Feature::SoftwareQueues
+            | Feature::ValueTasks
+            | Feature::BatchCopies
+            | Feature::DeviceAbort
+            | Feature::TaskClean => is_recent,
+            Feature::Scheduler => is_recent || self.product == Product::Atlas200I,
         }
     }
 
@@ -211,6 +222,11 @@ impl fmt::Display for Feature {
             Self::DefaultStreamFailureMode => "a failure mode for the default stream",
             Self::Capture => "graph capture",
             Self::SoftwareQueues => "software queues",
+            Self::ValueTasks => "`aclrtValueWrite` and `aclrtValueWait`",
+            Self::BatchCopies => "batches of copies",
+            Self::DeviceAbort => "`aclrtDeviceTaskAbort`",
+            Self::TaskClean => "`aclrtPersistentTaskClean`",
+            Self::Scheduler => "this call",
         })
     }
 }

@@ -82,8 +82,9 @@ rules! {
         NullArgument = "null-argument", Error, [100000, 107000];
         HandleStale = "handle-stale", Error, [-1, 107017, 500002];
         HandleWrongType = "handle-wrong-type", Error, [107000, 107002, 107017];
+        ArgumentValue = "argument-value", Error, [100000, 107000, 107016, 207000];
         TimeoutValue = "timeout-value", Error, [107000];
-        ProductUnsupported = "product-unsupported", Error, [207000];
+        ProductUnsupported = "product-unsupported", Error, [207000, 200006];
     }
     "Devices and contexts" in "runtime" {
         DeviceIdRange = "device-id-range", Error, [107001];
@@ -102,6 +103,7 @@ rules! {
         StreamWrongContext = "stream-wrong-context", Error, [107003];
         StreamLimit = "stream-limit", Error, [207008];
         StreamFlagsExclusive = "stream-flags-exclusive", Error, [107000, 207000];
+        StreamDeviceOnly = "stream-device-only", Error, [507000];
         StreamDestroyDefault = "stream-destroy-default", Error, [];
         StreamDestroyForcePending = "stream-destroy-force-pending", Warning, [];
         StreamSyncNoEffect = "stream-sync-no-effect", Warning, [];
@@ -109,7 +111,7 @@ rules! {
         FailureModeRevert = "failure-mode-revert", Error, [207000];
         FailureModeNullStream = "failure-mode-null-stream", Error, [107000];
         AsyncErrorOnce = "async-error-once", Warning, [507011, 507015, 507018, 507035];
-        AsyncErrorSticky = "async-error-sticky", Error, [507011, 507015, 507018, 507035];
+        AsyncErrorSticky = "async-error-sticky", Error, [107022, 507011, 507015, 507018, 507035];
     }
     "Events and notifies" in "runtime" {
         EventFlags = "event-flags", Error, [100000, 107000];
@@ -140,10 +142,10 @@ rules! {
         MemoryStale = "memory-stale", Error, [];
         MemoryOtherDevice = "memory-other-device", Error, [];
         CpuDeviceMemory = "cpu-device-memory", Error, [];
-        CopyExceedsDestMax = "copy-exceeds-dest-max", Error, [107000];
+        CopyExceedsDestMax = "copy-exceeds-dest-max", Error, [100000, 107000];
         CopyOutOfBounds = "copy-out-of-bounds", Error, [];
         DestMaxOverstated = "dest-max-overstated", Warning, [];
-        CopyKindInvalid = "copy-kind-invalid", Error, [100000];
+        CopyKindInvalid = "copy-kind-invalid", Error, [100000, 107000];
         CopyKindMismatch = "copy-kind-mismatch", Warning, [];
         CopyKindPageable = "copy-kind-pageable", Error, [107000];
         CopyAsyncHostToHost = "copy-async-host-to-host", Error, [207000];
@@ -235,6 +237,14 @@ rules! {
         GraphLeak = "graph-leak", Warning, [];
         GraphStreamBudget = "graph-stream-budget", Warning, [];
         GraphTooManyStreams = "graph-too-many-streams", Error, [207005];
+    }
+    "Graphs built by hand" in "graphs" {
+        BuildStreamKind = "build-stream-kind", Error, [107000, 207000, 507000];
+        BuildStreamState = "build-stream-state", Error, [107005, 507000];
+        BuildStreamIdle = "build-stream-idle", Warning, [];
+        BuildEventKind = "build-event-kind", Error, [207000];
+        BuildIncomplete = "build-incomplete", Error, [107005, 507000, 507011];
+        BuildCapturedGraph = "build-captured-graph", Error, [107000];
     }
     "Task groups and updates" in "graphs" {
         GroupOutsideCapture = "group-outside-capture", Error, [107029];
@@ -426,6 +436,7 @@ rules! {
         VdecSkipEos = "vdec-skip-eos", Error, [200006];
         VdecReleaseEarly = "vdec-release-early", Error, [];
         VideoNoReportThread = "video-no-report-thread", Error, [];
+        VencSetting = "venc-setting", Error, [];
         VencFrameSize = "venc-frame-size", Error, [100000];
     }
     "Comments" in "comments" {

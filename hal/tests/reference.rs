@@ -39,9 +39,14 @@ fn is_for_operators(constant: &str) -> bool {
         || enums.any(|it| it.1.split_whitespace().any(|it| it == constant))
 }
 
+/// The lists leave out `acl_rt_memory_soma.h`.
+fn is_for_pools(row: &str) -> bool {
+    row.starts_with("aclrtMemPool") || row.starts_with("ACL_RT_MEM_POOL_")
+}
+
 #[track_caller]
 fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
-    let only_ours: Vec<_> = ours.difference(&theirs).collect();
+    let only_ours: Vec<_> = ours.difference(&theirs).filter(|row| !is_for_pools(row)).collect();
     let only_theirs: Vec<_> = theirs.difference(&ours).collect();
     assert_eq!(only_ours, only_theirs, "only in the table (left), only in the list (right)");
 }
@@ -104,6 +109,6 @@ fn the_types_are_listed() {
         Shape::Struct(..) => format!("{name}\tstruct {name}"),
         Shape::Union(..) => format!("{name}\tunion {name}"),
     });
-    let unlisted: Vec<_> = rows.filter(|row| !theirs.contains(row)).collect();
+    let unlisted: Vec<_> = rows.filter(|row| !theirs.contains(row) && !is_for_pools(row)).collect();
     assert!(unlisted.is_empty(), "only in the table: {unlisted:#?}");
 }

@@ -119,8 +119,13 @@ pub fn check_with(slots: Lent<'_>, program: &[u8], options: &Options) -> Checked
 
 /// Checks one file of source code, in the language that its name or text shows.
 pub fn check_source(name: &str, text: &str) -> Checked {
+    check_source_with(&Options::default(), name, text)
+}
+
+/// As [`check_source`], for a chosen chip or run mode.
+pub fn check_source_with(options: &Options, name: &str, text: &str) -> Checked {
     let (input, mut findings) = (Input::pasted(Language::detect(name, text), text), Vec::new());
-    let report = source::check(input, &Options::default(), &NoFiles, &mut |it| findings.push(it));
+    let report = source::check(input, options, &NoFiles, &mut |it| findings.push(it));
     Checked { findings, report }
 }
 

@@ -7,7 +7,7 @@ use super::call::{Call, Handle};
 use super::dispatch::Effect;
 #[cfg(feature = "_timeline")]
 use super::inspect::Report;
-use super::runtime::{Buffer, Context, Device, Event, Stream, Work};
+use super::runtime::{Buffer, Context, Device, Event, Stream, TaskKind, Work};
 use super::{AreaEffect, AreaId, Check, Origin, Outcome, Step, Stop, Validator, Verdict};
 use crate::finding::{Object, Sink, Site};
 use crate::order::Use;
@@ -32,6 +32,9 @@ pub(super) enum Action<'a> {
     /// It queues work that a capture or an update may concern.
     Queue(Option<Id<Stream>>, Work<'a>),
     WaitForDevice(Option<Id<Context>>),
+    /// The host waits for work that a wait on a stream holds back.
+    #[cfg(feature = "alloc")]
+    WaitForHeldWork,
     /// The host takes a reference to these bytes.
     Borrow(Use),
     /// The host uses these bytes until the call is finished.
@@ -46,7 +49,7 @@ pub(super) enum Action<'a> {
         device: Id<Device>,
         count: u32,
     },
-    /// A call that is not modelled binds or configures the stream.
+    /// A call that is not modelled configures the stream.
     Configure(Id<Stream>),
     ProcessReport,
     EnterCallback(Handle),
@@ -135,8 +138,8 @@ macro_rules! areas {
     (
         base { problems: $($base:ident($base_type:ty)),+ $(,)? }
         $($(#[$cfg:meta])? $area:ident in $field:ident {
-            effects: $($effect:ident($effect_type:ty)),+;
-            problems: $($problem:ident($problem_type:ty)),+ $(,)?
+            effects: $($effect:ident($effect_type:ty)),*;
+            problems: $($problem:ident($problem_type:ty)),* $(,)?
         })*
     ) => {
         #[derive(Clone, Copy)]
@@ -163,11 +166,11 @@ macro_rules! areas {
             }
         }
 
-        area::areas!(@effects $($area [$(#[$cfg])?] $($effect($effect_type))+;)*);
-        area::areas!(@problems [] $($base($base_type))+; $([$(#[$cfg])?] $($problem($problem_type))+;)*);
+        area::areas!(@effects $($area [$(#[$cfg])?] $($effect($effect_type))*;)*);
+        area::areas!(@problems [] $($base($base_type))+; $([$(#[$cfg])?] $($problem($problem_type))*;)*);
     };
-    (@effects $($area:ident $cfg:tt $($name:ident($type:ty))+;)*) => {
-        area::areas!(@each_effect $($($area $cfg $name($type))+)*);
+    (@effects $($area:ident $cfg:tt $($name:ident($type:ty))*;)*) => {
+        area::areas!(@each_effect $($($area $cfg $name($type))*)*);
     };
     (@each_effect $($area:ident [$(#[$cfg:meta])?] $name:ident($type:ty))*) => {
         enum AreaEffect {
@@ -180,8 +183,8 @@ macro_rules! areas {
             }
         })*
     };
-    (@problems $($cfg:tt $($name:ident($type:ty))+;)*) => {
-        area::areas!(@each_problem $($($cfg $name($type))+)*);
+    (@problems $($cfg:tt $($name:ident($type:ty))*;)*) => {
+        area::areas!(@each_problem $($($cfg $name($type))*)*);
     };
     (@each_problem $([$(#[$cfg:meta])?] $name:ident($type:ty))*) => {
         /// The data of a problem of any area.
@@ -283,16 +286,23 @@ impl Validator<'_> {
         stream: Option<Id<Stream>>,
         work: Work,
     ) -> Step<Option<Effect>> {
-        if self.may_divert(stream) {
-            self.offer(check, Action::Queue(stream, work))
-        } else {
-            Ok(None)
+        if !self.may_divert(stream) {
+            return Ok(None);
         }
+        let effect = self.offer(check, Action::Queue(stream, work))?;
+        if effect.is_none() && !matches!(work, Work::Wait { .. } | Work::Task(TaskKind::Unknown, _))
+        {
+            self.check_takes_tasks(check, stream)?;
+        }
+        Ok(effect)
     }
 
     #[cfg_attr(feature = "std", inline(always))]
     pub(super) fn may_divert(&self, stream: Option<Id<Stream>>) -> bool {
-        self.open_captures > 0 || stream.is_some_and(|stream| !self.streams[stream].runs_kernels())
+        self.open_captures > 0
+            || stream
+                .map(|stream| &self.streams[stream])
+                .is_some_and(|it| it.device_only || !it.runs_kernels())
     }
 
     pub(super) fn announce_end(&mut self, ended: Ended, site: Site, sink: &mut Sink) {

@@ -99,6 +99,28 @@ pub struct FillCall {
     pub stream: Option<Handle>,
 }
 
+/// A number that a parameter does not take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BadValue {
+    pub parameter: &'static str,
+    pub value: i64,
+    pub allowed: &'static str,
+    pub code: AclCode,
+}
+
+/// Several copies in one call. An array is `None` if it is unknown.
+#[cfg(feature = "alloc")]
+#[derive(Clone, Copy, Debug)]
+pub struct CopyBatch<'a> {
+    pub targets: Option<&'a [super::decode::Arg]>,
+    pub rooms: Option<&'a [i64]>,
+    pub sources: Option<&'a [super::decode::Arg]>,
+    pub sizes: Option<&'a [i64]>,
+    /// The numbers of copies and of attributes.
+    pub counts: [Option<u64>; 2],
+    pub stream: Option<Handle>,
+}
+
 /// A host wait's time limit in milliseconds; -1 for none.
 pub type Millis = Option<i64>;
 pub const FOREVER: Millis = Some(-1);
@@ -145,6 +167,16 @@ pub enum Call<'a> {
     },
     /// A real function whose meaning we do not know.
     Unmodelled(Unmodelled),
+    /// Its row says all that there is to judge.
+    Plain(Unmodelled),
+    /// The vendor's wrapper refuses this number before any other check.
+    BadValue(BadValue),
+    /// A fill of 32-bit words. Its count is in bytes.
+    FillWords(FillCall),
+    #[cfg(feature = "alloc")]
+    CopyBatch(CopyBatch<'a>),
+    #[cfg(feature = "alloc")]
+    Value(super::values::ValueCall),
     Direct(Direct),
 
     Init(ConfigFile),
@@ -303,7 +335,7 @@ impl Call<'_> {
             | Call::ExitCallback => false,
             Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
             Call::NullArgument { uses_device, .. } => uses_device,
-            Call::Unmodelled(call) => call.uses_device,
+            Call::Unmodelled(call) | Call::Plain(call) => call.uses_device,
             // The other calls for models check this themselves.
             Call::Model(call) => matches!(call, ModelCall::Unload(_)),
             Call::Media(call) => matches!(
@@ -345,9 +377,12 @@ impl Call<'_> {
             Call::AbortStream(_) => "aborts a stream",
             _ if self.is_launch() => "queues a task",
             Call::Copy(copy) if copy.stream.is_none() => return None,
-            Call::Fill(fill) if fill.stream.is_none() => return None,
+            Call::Fill(fill) | Call::FillWords(fill) if fill.stream.is_none() => return None,
+            #[cfg(feature = "alloc")]
+            Call::Value(_) | Call::CopyBatch(CopyBatch { stream: Some(_), .. }) => "queues a task",
             Call::Copy(_)
             | Call::Fill(_)
+            | Call::FillWords(_)
             | Call::Graph(
                 GraphCall::Launch { .. } | GraphCall::Begin { .. } | GraphCall::BeginUpdate { .. },
             )

@@ -4,8 +4,8 @@ use aclguard_hal::AclCode;
 use aclguard_hal::table::{self, Action, Function, ObjectKind, Role};
 
 use super::call::{
-    Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall, Handle,
-    Jpeg, KernelKind, ModelFile, Operand, Pointer, Shape,
+    BadValue, Call, CopyCall, EventCallForm, EventCreation, EventQuery, FOREVER, Family, FillCall,
+    Handle, Jpeg, KernelKind, ModelFile, Operand, Pointer, Shape,
 };
 use super::runtime::unmodelled::Unmodelled;
 use super::{Check, Validator, Verdict, dispatch};
@@ -126,6 +126,10 @@ impl Decoder<'_> {
             return self.operator_call(seen).map_or_else(|| self.runtime_call(), Call::Operator);
         }
 
+        #[cfg(feature = "alloc")]
+        if let Some(call) = self.batch_call(seen) {
+            return call;
+        }
         let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));
         let call = call.or_else(|| self.graph_call(seen)).or_else(|| self.media_call(seen));
         call.unwrap_or_else(|| self.runtime_call())
@@ -199,9 +203,19 @@ impl Decoder<'_> {
                 Call::ResetDevice { device: self.int(0), force: function == aclrtResetDeviceForce }
             }
             aclrtGetDevice => Call::GetDevice,
-            aclrtGetMemInfo => self.direct(|base, check, _| {
-                base.current(check)?;
-                check.proceed().map(|()| dispatch::Effect::None)
+            aclrtGetMemInfo => {
+                let kinds = 0..=const { table::known("ACL_MEM_P2P_HUGE1G") };
+                let code = AclCode::RT_INVALID_MEMORY_TYPE;
+                self.bad_value(0, |it| kinds.contains(&it), "an `aclrtMemAttr`", code)
+                    .unwrap_or_else(|| {
+                        self.direct(|base, check, _| {
+                            base.current(check)?;
+                            check.proceed().map(|()| dispatch::Effect::None)
+                        })
+                    })
+            }
+            aclrtDeviceTaskAbort => self.direct(|base, check, [device, timeout, ..]| {
+                base.abort_device(check, device.int(), timeout.int())
             }),
             aclrtSynchronizeDevice => Call::SynchronizeDevice(FOREVER),
             aclrtSynchronizeDeviceWithTimeout => Call::SynchronizeDevice(self.int(0)),
@@ -230,6 +244,9 @@ impl Decoder<'_> {
             aclrtSynchronizeStreamWithTimeout => Call::SynchronizeStream(self.any(0), self.int(1)),
             aclrtStreamQuery => Call::QueryStream(self.any(0)),
             aclrtStreamAbort => Call::AbortStream(self.any(0)),
+            aclrtStreamStop => {
+                self.direct(|base, check, [stream, ..]| base.stop_stream(check, stream.handle()))
+            }
             aclrtSetStreamFailureMode => self.direct(|base, check, [stream, mode, ..]| {
                 base.set_failure_mode(check, stream.handle(), mode.int())
             }),
@@ -273,6 +290,17 @@ impl Decoder<'_> {
             aclrtEventGetTimestamp => Call::EventTime { start: self.any(0), end: None },
             aclrtCreateNotify => Call::CreateNotify { flags: self.int(1) },
             aclrtDestroyNotify => Call::DestroyNotify(self.any(0)),
+            aclrtGetNotifyId => {
+                self.direct(|base, check, [notify, ..]| base.share_notify(check, notify.handle()))
+            }
+            #[cfg(feature = "alloc")]
+            aclrtValueWrite | aclrtValueWait => Call::Value(super::values::ValueCall {
+                address: self.pointer(0),
+                value: self.size(1),
+                flag: self.int(2),
+                stream: self.any(3),
+                is_wait: function == aclrtValueWait,
+            }),
             aclrtRecordNotify => Call::RecordNotify { notify: self.any(0), stream: self.any(1) },
             aclrtWaitAndResetNotify => Call::WaitNotify {
                 notify: self.any(0),
@@ -289,7 +317,10 @@ impl Decoder<'_> {
                 Call::Allocate { family: Family::Pinned, size: self.size(1), padded: false }
             }
             aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory => {
-                Call::Reserve(self.size(1))
+                let bad =
+                    self.bad_value(4, |it| matches!(it, 0 | 1), "0 or 1", AclCode::INVALID_PARAM);
+                bad.filter(|_| function == aclrtReserveMemAddress)
+                    .unwrap_or(Call::Reserve(self.size(1)))
             }
             aclrtReleaseMemAddress => {
                 Call::Free { family: Family::Device, pointer: self.pointer(0), synchronize: false }
@@ -304,9 +335,24 @@ impl Decoder<'_> {
                 pointer: self.pointer(0),
                 synchronize: function != aclrtFreeHost,
             },
-            aclrtHostRegister => self.direct(|base, check, [start, size, ..]| {
-                base.register(check, start.required(), size.size(), None)
+            aclrtMemPoolMallocAsync => self.direct(|base, check, [_, size, _, stream]| {
+                base.allocate_in_order(check, size.size(), stream.handle())
             }),
+            aclrtMemPoolFreeAsync => self.direct(|base, check, [start, stream, ..]| {
+                base.free_in_order(check, start.required(), stream.handle())
+            }),
+            aclrtHostRegister => {
+                const TYPES: i64 = table::known("ACL_HOST_REGISTER_IOMEMORY")
+                    | table::known("ACL_HOST_REGISTER_READONLY");
+                let code = AclCode::RT_FEATURE_NOT_SUPPORT;
+                let bad =
+                    self.bad_value(2, |it| it & !TYPES == 0, "an `aclrtHostRegisterType`", code);
+                bad.filter(|_| self.size(1) != Some(0)).unwrap_or_else(|| {
+                    self.direct(|base, check, [start, size, ..]| {
+                        base.register(check, start.required(), size.size(), None)
+                    })
+                })
+            }
             aclrtHostRegisterV2 => self.direct(|base, check, [start, size, flags, _]| {
                 base.register(check, start.required(), size.size(), flags.int())
             }),
@@ -314,7 +360,8 @@ impl Decoder<'_> {
                 base.sync_cache(check, start.required(), size.size())
             }),
             aclrtHostUnregister => Call::Unregister(self.pointer(0)),
-            aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync
+            aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync | aclrtMemsetD32
+            | aclrtMemsetD32Async
                 if self.size(3) == Some(0) =>
             {
                 Call::Harmless
@@ -339,6 +386,12 @@ impl Decoder<'_> {
                 count: self.size(3),
                 stream: self.first(ObjectKind::Stream),
             }),
+            aclrtMemsetD32 | aclrtMemsetD32Async => Call::FillWords(FillCall {
+                dst: self.pointer(0),
+                dest_max: self.size(1),
+                count: self.size(3).map(|words| words.wrapping_mul(4)),
+                stream: self.first(ObjectKind::Stream),
+            }),
 
             aclrtSubscribeReport => Call::Subscribe { thread: self.size(0), stream: self.any(1) },
             aclrtUnSubscribeReport => {
@@ -355,8 +408,24 @@ impl Decoder<'_> {
             aclrtProcessReport => Call::ProcessReport(self.int(0)),
 
             _ if function.signature().action == Action::Harmless => Call::Harmless,
+            _ if matches!(function.signature().action, Action::Asks | Action::AsksDevice) => {
+                Call::Plain(Unmodelled::new(function, |kind| self.first(kind)))
+            }
             _ => Call::Unmodelled(Unmodelled::new(function, |kind| self.first(kind))),
         }
+    }
+
+    /// The refusal of a known number that `fits` does not take.
+    pub(super) fn bad_value(
+        &self,
+        index: usize,
+        fits: impl FnOnce(i64) -> bool,
+        allowed: &'static str,
+        code: AclCode,
+    ) -> Option<Call<'static>> {
+        let (value, parameter) =
+            (self.int(index)?, self.function.signature().parameters[index].name);
+        (!fits(value)).then_some(Call::BadValue(BadValue { parameter, value, allowed, code }))
     }
 
     fn copy(&self, shape: Shape) -> Call<'static> {

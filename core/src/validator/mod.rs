@@ -24,6 +24,8 @@ mod prelude;
 pub(crate) mod profiling;
 pub(crate) mod runtime;
 mod slots;
+#[cfg(feature = "alloc")]
+pub(crate) mod values;
 mod watching;
 
 use aclguard_hal::{AclCode, RunMode};
@@ -59,6 +61,7 @@ area::areas! {
             Capture(graphs::problems::capture::Problem),
             Graphs(graphs::problems::graphs::Problem),
             Groups(graphs::problems::groups::Problem),
+            Built(graphs::problems::built::Problem),
     }
     Models in models {
         effects: Load(models::loading::Effect), Run(models::runs::Effect), Gear(models::gears::Effect);
@@ -81,6 +84,11 @@ area::areas! {
     Media in media {
         effects: Media(media::Effect);
         problems: Media(media::problems::Problem),
+    }
+    #[cfg(feature = "alloc")]
+    Values in values {
+        effects: ;
+        problems:
     }
     #[cfg(feature = "alloc")]
     Operators in operators {
@@ -205,6 +213,8 @@ pub struct Validator<'s> {
     media: media::Media,
     #[cfg(feature = "alloc")]
     operators: operators::Operators,
+    #[cfg(feature = "alloc")]
+    values: values::Values,
 }
 
 impl<'s> Validator<'s> {
@@ -249,6 +259,8 @@ impl<'s> Validator<'s> {
             media: media::Media::default(),
             #[cfg(feature = "alloc")]
             operators: operators::Operators::default(),
+            #[cfg(feature = "alloc")]
+            values: values::Values::default(),
         }
     }
 

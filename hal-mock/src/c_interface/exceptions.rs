@@ -13,6 +13,10 @@ use crate::prelude::*;
 pub struct FailedTask {
     /// The device that the task ran on.
     pub device: i32,
+    /// The stream that it was given to.
+    pub stream: RawStream,
+    /// Its place among all tasks.
+    pub task: u64,
     /// The code that a wait returns for the task.
     pub code: AclCode,
 }

@@ -119,13 +119,17 @@ impl MockNpu {
     pub unsafe fn copy_batch(
         &self,
         copies: impl Iterator<Item = (Rows, usize)>,
+        stream: Option<Option<RawStream>>,
     ) -> Result<(), (usize, Failure)> {
-        for (index, (rows, room)) in copies.enumerate() {
+        // A blocking batch names its devices itself.
+        let former = stream.is_none().then(|| self.shared.with(State::borrow_context)).flatten();
+        let result = copies.enumerate().try_for_each(|(index, (rows, room))| {
             // SAFETY: the caller's promise.
-            let copy = |()| unsafe { self.copy_rows(rows, Direction::Inferred, None) };
-            check_room(rows.width, room).and_then(copy).map_err(|failure| (index, failure))?;
-        }
-        Ok(())
+            let copy = |()| unsafe { self.copy_rows(rows, Direction::Inferred, stream) };
+            check_room(rows.width, room).and_then(copy).map_err(|failure| (index, failure))
+        });
+        former.into_iter().for_each(|former| self.shared.with(|state| state.leave_context(former)));
+        result
     }
 
     /// # Safety
@@ -148,6 +152,9 @@ impl MockNpu {
         count: usize,
         stream: Option<Option<RawStream>>,
     ) -> Outcome {
+        if count == 0 {
+            return Ok(());
+        }
         check_room(count.saturating_mul(4), room)?;
         let Allocation { start, size, device, .. } = self.live_allocation(dst.addr())?;
         check_room(count.saturating_mul(4), (start + size).saturating_sub(dst.addr()))?;

@@ -6,13 +6,17 @@
 pub(crate) mod binaries;
 pub(crate) mod descriptors;
 pub(crate) mod exceptions;
+mod graphs;
+pub(crate) mod hooks;
 pub(crate) mod mappings;
 mod media;
 mod memory;
 mod models;
 #[cfg(feature = "operators")]
 pub mod operators;
+pub(crate) mod pools;
 mod runtime;
+pub(crate) mod settings;
 pub(crate) mod sharing;
 mod video;
 #[cfg(feature = "operators")]
@@ -22,12 +26,15 @@ use aclguard_hal::Devices;
 
 pub use self::descriptors::Handle;
 pub use self::exceptions::FailedTask;
+pub use self::hooks::{Hook, Moment};
 pub use self::mappings::GRANULARITY;
 pub use self::media::{Batch, ChannelDesc, JpegConfig, ResizeConfig};
 pub use self::memory::{Direction, Rows};
 pub use self::models::ModelConfig;
 pub use self::runtime::{RELEASE, RELEASE_NUMBER};
+pub use self::settings::{Setting, id_of};
 pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, VideoDesc};
+pub use crate::device::StreamSettings;
 pub use crate::device::{AippSettings, Allocation};
 pub use crate::failure::{Failure, Outcome};
 pub use crate::media::{FileHeader, FileKind};

@@ -38,6 +38,23 @@ impl MockNpu {
         self.locked_call(aclrtResetDeviceForce, |state| state.reset_device_force(device))
     }
 
+    pub fn abort_device(&self, device: i32) -> Outcome {
+        self.shared.with(|state| state.abort_device(device))
+    }
+
+    pub fn wait_for_value(
+        &self,
+        address: usize,
+        flag: i64,
+        value: u64,
+        stream: Option<RawStream>,
+    ) -> Outcome {
+        self.shared.with(|state| {
+            let stream = state.launch_stream(stream)?;
+            state.enqueue(stream, Task::WaitForValue { address, flag, value }).map(drop)
+        })
+    }
+
     /// The calling thread's context. Asking is not counted as a call, and leaves no message.
     pub fn bound_context(&self) -> Option<RawContext> {
         self.shared.with(|state| state.current_context().ok().map(|(context, _)| context))

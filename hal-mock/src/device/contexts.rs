@@ -88,6 +88,12 @@ impl State {
         former
     }
 
+    /// Binds a thread that has no context to any, for a call that needs none.
+    pub fn borrow_context(&mut self) -> Option<Option<Binding>> {
+        let any = *self.contexts.keys().next().filter(|_| self.current_context().is_err())?;
+        Some(self.enter_context(any))
+    }
+
     pub fn leave_context(&mut self, former: Option<Binding>) {
         self.devices.bindings.replace(former);
     }
@@ -158,9 +164,13 @@ impl State {
     }
 
     /// Whether `device` can use the memory of `owner`.
-    pub(super) fn reaches(&self, device: i32, owner: i32) -> bool {
+    pub fn reaches(&self, device: i32, owner: i32) -> bool {
         device == owner
             || self.devices.by_id.get(&device).is_some_and(|it| it.peers.contains(&owner))
+    }
+
+    pub fn is_set(&self, id: i32) -> bool {
+        self.devices.by_id.get(&id).is_some_and(|device| device.users > 0)
     }
 
     pub fn check_device(&self, id: i32) -> Outcome {

@@ -52,6 +52,8 @@ impl Behaviour {
         let waitable = EventFlags::SYNC | EventFlags::EXTERNAL | EventFlags::IPC;
         let waitable = waitable | EventFlags::DEVICE_USE_ONLY;
         let marking = EventFlags::TIME_LINE | EventFlags::CAPTURE_STREAM_PROGRESS;
+        // The vendor takes this bit too, though its headers give it no name.
+        let marking = marking | EventFlags(4);
         match kind {
             Plain => Ok(Self::Plain),
             Ex(flags) if flags.intersects(waitable) => Ok(Self::Ex),

@@ -13,7 +13,7 @@ use crate::pages::{Allocator, Lease, Pages};
 use crate::prelude::*;
 
 const ALIGNMENT: usize = 64;
-const FRESH_BYTE: u8 = 0xA5;
+pub(super) const FRESH_BYTE: u8 = 0xA5;
 /// Fresh memory is filled in pieces of this size, so that what is never used takes no RAM.
 const PIECE: usize = 64 << 10;
 static ZEROS: [u8; PIECE] = [0; PIECE];

@@ -48,13 +48,17 @@ pub(crate) use self::scheduler::{Job, Order, Started};
 pub(crate) use self::shared_memory::Lender;
 use self::shared_memory::Loan;
 use self::streams::Stream;
+pub use self::streams::StreamSettings;
 pub(crate) use self::task::{Callback, End, Mark, Task};
 pub(crate) use self::transfers::{CopyRequest, Queueing};
 use crate::Objects;
 use crate::c_interface::binaries::Binaries;
 use crate::c_interface::descriptors::Descriptors;
 use crate::c_interface::exceptions::Exceptions;
+use crate::c_interface::hooks::Hooks;
 use crate::c_interface::mappings::Mappings;
+use crate::c_interface::pools::MemoryPools;
+use crate::c_interface::settings::Options;
 use crate::c_interface::sharing::Sharing;
 use crate::inject::Injector;
 use crate::prelude::*;
@@ -95,6 +99,9 @@ pub(crate) struct State {
     pub binaries: Binaries,
     pub descriptors: Descriptors,
     pub exceptions: Exceptions,
+    pub memory_pools: MemoryPools,
+    pub options: Options,
+    pub hooks: Hooks,
 
     pub scheduler: Scheduler,
     /// The host's virtual time.
@@ -148,6 +155,11 @@ impl State {
         self.invalid_releases += 1;
         Err(failure)
     }
+}
+
+/// Counts from 1, in the order in which handles are made.
+pub(crate) fn number_of(handle: NonZeroUsize) -> u32 {
+    (handle.get().saturating_sub(FIRST_HANDLE) / HANDLE_STRIDE + 1) as u32
 }
 
 fn unknown_handle(kind: &str, handle: NonZeroUsize) -> Failure {

@@ -56,10 +56,24 @@ impl State {
         stream: Option<RawStream>,
     ) -> Outcome {
         let handle = self.launch_stream(stream)?;
+        if self.stream(handle)?.has_host_function {
+            return self.enqueue(handle, Task::HostFunction(callback)).map(drop);
+        }
         let reason = unserved(handle);
         require(self.stream(handle)?.subscriber.is_some(), AclCode::RT_STREAM_NO_CB_REG, reason)?;
         self.enqueue(handle, Task::Report { callback, blocking })?;
         self.subscribe_lane(handle)
+    }
+
+    /// A callback that is due waits in its thread's queue, and so outlasts its stream.
+    pub(super) fn hand_over_reports(&mut self, from: RawStream) -> Option<()> {
+        let thread = self.streams.get(&from)?.subscriber?;
+        let heir = *self.served_by(thread).find(|(handle, _)| **handle != from)?.0;
+        let own = &mut self.streams.get_mut(&from)?.reports;
+        let due = Vec::from_iter(std::iter::from_fn(|| own.pop_front_if(|it| !it.blocking)));
+        let reports = &mut self.streams.get_mut(&heir)?.reports;
+        due.into_iter().rev().for_each(|report| reports.push_front(report));
+        Some(())
     }
 
     pub fn is_subscribed(&self, thread: u64) -> bool {

@@ -84,15 +84,34 @@ pub(crate) enum Job {
     HostFunction(Callback),
 }
 
-impl Stream {
-    /// The virtual time at which its next task would start; `None` if none can.
-    fn next_start(&self) -> Option<Duration> {
-        let next = self.queue.front().filter(|_| self.running.is_none())?;
-        Some(next.task.released_at()?.max(next.queued_at).max(self.clock))
-    }
-}
-
 impl State {
+    /// The virtual time at which the stream's next task would start; `None` if none can.
+    fn next_start(&self, handle: RawStream) -> Option<Duration> {
+        let stream = self.streams.get(&handle)?;
+        let next = stream.queue.front().filter(|_| stream.running.is_none())?;
+        if let Task::WaitForValue { address, flag, value } = next.task
+            && let Ok(word) = self.word_at(handle, address)
+            && !aclguard_hal::table::ends_value_wait(word, flag, value)
+        {
+            return None;
+        }
+        Some(next.task.released_at()?.max(next.queued_at).max(stream.clock))
+    }
+
+    fn word_at(&self, stream: RawStream, address: usize) -> Outcome<u64> {
+        let word = self.kernel_memory(stream, address, size_of::<u64>());
+        // SAFETY: the lock keeps those bytes valid.
+        let word = word.map(|word| unsafe { word.cast::<u64>().read_unaligned() });
+        // Our filling of fresh memory is a negative number, which would hold even a wait for 0.
+        word.map(|word| if word.to_ne_bytes() == [super::heap::FRESH_BYTE; 8] { 0 } else { word })
+            .map_err(|reason| {
+                Failure::new(
+                    AclCode::RT_AICORE_EXCEPTION,
+                    format!("a wait used a bad address: {reason}"),
+                )
+            })
+    }
+
     /// Starts a task if any can start.
     pub fn start_task(&mut self, order: &mut Order) -> Option<Started> {
         let (handle, start) = self.pick_stream(order)?;
@@ -109,13 +128,16 @@ impl State {
     }
 
     fn pick_stream(&mut self, order: &mut Order) -> Option<(RawStream, Duration)> {
+        let mut random = self.scheduler.random.clone();
         let mut runnable = (self.scheduler.busy.iter())
-            .filter_map(|handle| Some((*handle, self.streams.get(handle)?.next_start()?)))
+            .filter_map(|handle| Some((*handle, self.next_start(*handle)?)))
             .peekable();
         // Drawing only for a real choice keeps idle polls from changing the order of later work.
         runnable.peek()?;
-        let ranking = order.next_ranking(&mut self.scheduler.random);
-        runnable.max_by_key(|(handle, _)| rank(ranking, *handle))
+        let ranking = order.next_ranking(&mut random);
+        let picked = runnable.max_by_key(|(handle, _)| rank(ranking, *handle));
+        self.scheduler.random = random;
+        picked
     }
 
     /// Runs the task and ends it, unless it needs the caller's code or a thread of the caller's.
@@ -157,6 +179,8 @@ impl State {
                 (duration, outcome) = (transfer.cost(), self.run_transfer(&transfer));
             }
             Task::Fault(failure) => (duration, outcome) = (cost::TASK, Err(failure)),
+            Task::WaitForValue { address, .. } => outcome = self.word_at(stream, address).map(drop),
+            Task::Free(address) => outcome = self.free(address, false),
             Task::Raise(signal) => signal.raise(start),
             Task::Clear(signal) | Task::WaitForNotify(signal) => signal.clear(),
             Task::Record | Task::WaitFor(_) | Task::WaitForLatch(_) => {}

@@ -44,6 +44,9 @@ impl State {
                     "waits for a latch event that no record has set".to_owned()
                 }
                 Task::WaitForNotify(_) => "waits for a notify that no record has set".to_owned(),
+                Task::WaitForValue { address, .. } => {
+                    format!("waits for a value at {address:#x} that nothing has written")
+                }
                 Task::WaitFor(record) => match record.end() {
                     Some(End::Dropped(why)) => {
                         format!("waits for a dropped record: {}", why.reason)

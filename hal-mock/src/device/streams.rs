@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
 
+use aclguard_hal::table::known;
+
 use super::contexts::Health;
 use super::graphs::{Grouping, Role};
 use super::reports::Report;
@@ -18,6 +20,8 @@ pub(crate) struct Stream {
     pub(super) queue: VecDeque<Queued>,
     pub(super) running: Option<Running>,
     pub(super) subscriber: Option<u64>,
+    /// Since its first host function, the runtime serves its callbacks too.
+    pub has_host_function: bool,
     /// Callbacks that the stream has reached, and that its subscriber has yet to serve.
     pub(super) reports: VecDeque<Report>,
     pub(super) role: Role,
@@ -25,9 +29,26 @@ pub(crate) struct Stream {
     /// The graph whose replay is its running task.
     pub(super) replaying: Option<RawGraph>,
     pub(super) failures: aclguard_hal::TaskFailures,
-    stops_on_failure: bool,
+    pub stops_on_failure: bool,
+    pub settings: StreamSettings,
     /// The first fault that no wait has returned yet, with the serial of its task.
     fault: Option<(u64, Failure)>,
+}
+
+/// The host's waits pass over a stream with any of these flags.
+const NEVER_AWAITED: u32 = (known("ACL_STREAM_PERSISTENT")
+    | known("ACL_STREAM_CPU_SCHEDULE")
+    | known("ACL_STREAM_DEVICE_USE_ONLY")) as u32;
+
+/// What a program sets and reads back. None of it changes how tasks run.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs, reason = "the names are the vendor's")]
+pub struct StreamSettings {
+    pub priority: u32,
+    pub flags: u32,
+    pub overflow_switch: u32,
+    pub tag: u32,
+    pub caches_operator_info: u32,
 }
 
 #[derive(Clone)]
@@ -70,12 +91,14 @@ impl Stream {
             queue: VecDeque::new(),
             running: None,
             subscriber: None,
+            has_host_function: false,
             reports: VecDeque::new(),
             role: Role::Plain,
             grouping: Grouping::None,
             replaying: None,
             failures: super::failures::NONE,
             stops_on_failure: false,
+            settings: StreamSettings::default(),
             fault: None,
         }
     }
@@ -114,7 +137,7 @@ impl State {
     }
 
     /// A live stream of any context. Only the default stream needs a current one.
-    pub(super) fn live_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
+    pub fn live_stream(&self, stream: Option<RawStream>) -> Outcome<RawStream> {
         match stream {
             Some(handle) if self.stream(handle)?.is_lane() => {
                 Err(unknown_handle("stream", handle.0))
@@ -166,7 +189,13 @@ impl State {
         let handle = self.live_stream(stream)?;
         self.check_not_captured(handle)?;
         self.current_context()?;
-        Ok(self.stream(handle)?.tail(handle))
+        let stream = self.stream(handle)?;
+        if stream.settings.flags & NEVER_AWAITED != 0 {
+            let mark = self.next_mark(handle)?;
+            mark.set_end(End::Ran(Duration::ZERO));
+            return Ok(mark);
+        }
+        Ok(stream.tail(handle))
     }
 
     pub fn tails_of_current_context(&self) -> Outcome<Vec<Mark>> {
@@ -234,7 +263,7 @@ impl State {
     }
 
     pub fn set_failure_mode(&mut self, stream: Option<RawStream>, mode: FailureMode) -> Outcome {
-        let handle = self.own_stream(stream)?;
+        let handle = self.live_stream(stream)?;
         let stream = self.get_mut(handle)?;
         match mode {
             FailureMode::Continue if !stream.stops_on_failure => Ok(()),
@@ -257,11 +286,33 @@ impl State {
         Ok(())
     }
 
+    /// Drops the work of every stream on the device, and lets its contexts take work again.
+    pub fn abort_device(&mut self, device: i32) -> Outcome {
+        self.check_device(device)?;
+        let own = self.streams.iter().filter(|(_, it)| it.device == device && !it.is_lane());
+        for (handle, context) in Vec::from_iter(own.map(|(handle, it)| (*handle, it.context))) {
+            self.drop_tasks(handle, &aborted(handle, "aborted"));
+            self.get_mut(handle)?.fault = None;
+            if let Some(health @ Health::Stopped(_)) =
+                self.contexts.get_mut(&context).map(|it| &mut it.health)
+            {
+                *health = Health::StopOnFailure;
+            }
+        }
+        Ok(())
+    }
+
     /// Another thread may have got there first, while this one waited for the stream.
     pub fn destroy_stream(&mut self, handle: RawStream) -> Outcome {
         if let Err(failure) = self.stream(handle) {
             return self.invalid_release(failure);
         }
+        self.hand_over_reports(handle);
+        // The vendor's runtime completes the records that it drops.
+        let records =
+            self.stream(handle)?.queue.iter().filter(|it| matches!(it.task, Task::Record));
+        records.for_each(|it| it.mark.set_end(End::Ran(self.now)));
+        self.get_mut(handle)?.queue.retain(|it| !matches!(it.task, Task::Record));
         self.remove_stream(handle);
         Ok(())
     }
@@ -277,7 +328,7 @@ impl State {
 
     /// Keeps a task's fault for the next wait, or stops the whole context with it.
     pub(super) fn record_fault(&mut self, task: &Mark, fault: Failure) {
-        self.count_failure(task.stream, fault.code);
+        self.count_failure(task.stream, task.serial, fault.code);
         let reason = format!("a task on stream {:#x} failed: {}", task.stream.0, fault.reason);
         let failure = Failure::new(fault.code, reason);
         let Some(context) = self.contexts.get_mut(&task.context) else { return };

@@ -26,6 +26,14 @@ pub(crate) enum Task {
     WaitForLatch(Signal),
     /// Holds the stream until the signal is raised, and clears it.
     WaitForNotify(Signal),
+    /// Holds the stream until a word of device memory meets a condition.
+    WaitForValue {
+        address: usize,
+        flag: i64,
+        value: u64,
+    },
+    /// Frees device memory.
+    Free(usize),
     /// For the stream's subscribed thread.
     Report {
         callback: Callback,
@@ -61,6 +69,8 @@ impl Task {
             Self::Fault(_) => "fault",
             Self::Record | Self::Raise(_) => "record",
             Self::WaitFor(_) | Self::WaitForLatch(_) | Self::WaitForNotify(_) => "wait",
+            Self::WaitForValue { .. } => "wait",
+            Self::Free(_) => "free",
             Self::Clear(_) => "reset",
             Self::Report { .. } | Self::HostFunction(_) => "callback",
             Self::Model(_) => "model",

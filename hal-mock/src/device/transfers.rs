@@ -76,6 +76,7 @@ impl State {
         let failure = match self.heap.pool_at(address) {
             Some(pool) if (pool == Pool::Pinned) == pinned => {
                 self.sharing.withdraw_allocation(address, &self.heap);
+                self.memory_pools.forget(address);
                 self.heap.free(address);
                 return Ok(());
             }
@@ -250,6 +251,8 @@ impl State {
             transfer.and_then(|transfer| self.move_bytes(&transfer).map(|()| transfer.cost()));
         let cost = cost.map_err(|reason| Failure::new(BAD_ADDRESS, reason))?;
         self.advance_to(self.now.saturating_add(cost));
+        // A stream may be waiting for a word that was just written.
+        self.note_progress();
         Ok(())
     }
 

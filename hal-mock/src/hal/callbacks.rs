@@ -61,7 +61,10 @@ unsafe impl Callbacks for MockNpu {
         // SAFETY: the caller's promise for any thread.
         let task = Task::HostFunction(unsafe { Callback::new(callback, data) });
         self.locked_call(aclrtLaunchHostFunc, |state| {
-            state.enqueue(state.launch_stream(stream)?, task).map(drop)
+            let stream = state.launch_stream(stream)?;
+            let is_captured = state.capture_of(stream).is_some();
+            state.get_mut(stream)?.has_host_function |= !is_captured;
+            state.enqueue(stream, task).map(drop)
         })
     }
 }

@@ -10,7 +10,13 @@ unsafe impl Streams for MockNpu {
         // Neither argument promises an order, so the seed alone decides it.
         let plain = priority == 0 && flags == StreamFlags::default();
         let function = if plain { aclrtCreateStream } else { aclrtCreateStreamWithConfig };
-        self.call(function, |shared| shared.with_stream_lock(|state| state.create_stream()))
+        let create = |state: &mut State| {
+            let stream = state.create_stream()?;
+            let settings = &mut state.get_mut(stream)?.settings;
+            (settings.priority, settings.flags) = (priority, flags.0);
+            Ok(stream)
+        };
+        self.call(function, |shared| shared.with_stream_lock(create))
     }
 
     unsafe fn destroy_stream(&self, stream: RawStream) -> HalResult<()> {

@@ -9,6 +9,7 @@ mod enums;
 mod functions;
 mod kinds;
 mod operators;
+mod parameters;
 mod signature;
 mod types;
 
@@ -83,5 +84,17 @@ mod tests {
         assert_eq!(device.convert(0xFFFF_FFFF), -1);
         let [_, flag] = Function::aclrtCreateEventWithFlag.signature().parameters else { panic!() };
         assert_eq!(flag.convert(-1), 0xFFFF_FFFF);
+    }
+}
+
+/// Whether a word of memory ends an `aclrtValueWait` with this flag and value.
+pub const fn ends_value_wait(word: u64, flag: i64, value: u64) -> bool {
+    match flag {
+        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_GEQ") } => {
+            word.wrapping_sub(value) as i64 >= 0
+        }
+        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_EQ") } => word == value,
+        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_AND") } => word & value != 0,
+        _ => !(word | value) != 0,
     }
 }

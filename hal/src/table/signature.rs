@@ -86,11 +86,11 @@ pub enum Role {
     ConfigPath,
     /// An array of integers that is read.
     Integers,
-    /// The strides of the view whose dimensions stand before it.
+    /// A second array of integers: the strides of a view, or the room for each copy of a batch.
     Strides,
     /// An array of handles, which the new list takes over.
     Members(ObjectKind),
-    /// An array of data buffers whose bytes a task reads.
+    /// An array of data buffers, or of addresses, whose bytes a task reads.
     InputBuffers,
     OutputBuffers,
     /// An `aclmdlIODims` that is read.
@@ -194,6 +194,10 @@ pub enum Action {
     Other,
     /// It needs no state, and changes none.
     Harmless,
+    /// It reads or sets something that no rule depends on. A NULL stream needs a current context.
+    Asks,
+    /// As `Asks`, and it always needs a current context.
+    AsksDevice,
 
     /// It stores its second argument in the description that is its first.
     Sets(Field),
@@ -229,9 +233,6 @@ pub enum Action {
 
     /// The stream's later tasks wait for something that we cannot see.
     HoldsStream,
-    /// The stream's later tasks are recorded, not run.
-    BindsStream,
-    UnbindsStream,
     /// It changes or reads something of the stream that a capture cannot hold.
     ConfiguresStream,
     /// It may queue any tasks on the stream, and may see its work over.
@@ -263,6 +264,8 @@ pub enum Field {
     ChannelId,
     Thread,
     Callback,
+    BitRate,
+    KeyFrameInterval,
     /// One that no rule reads.
     Other,
 }

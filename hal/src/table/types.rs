@@ -278,6 +278,21 @@ pub const TYPES: &[(&str, Shape)] = &[
         "aclrtMemLocation",
         Shape::Struct(8, &[("id", "uint32_t", 0), ("type", "aclrtMemLocationType", 4)]),
     ),
+    ("aclrtMemPool", Shape::Alias("void *")),
+    ("aclrtMemPoolAttr", Shape::Enum),
+    (
+        "aclrtMemPoolProps",
+        Shape::Struct(
+            56,
+            &[
+                ("allocType", "aclrtMemAllocationType", 0),
+                ("handleType", "aclrtMemHandleType", 4),
+                ("location", "aclrtMemLocation", 8),
+                ("maxSize", "size_t", 16),
+                ("reserved", "uint8_t[32]", 24),
+            ],
+        ),
+    ),
     (
         "aclrtMemUceInfo",
         Shape::Struct(

@@ -1,6 +1,10 @@
 //! Whole programs against their marks.
 
-use aclguard_tests::{assert_none, check_source, nameless_marks, programs, without};
+use aclguard_checker::Options;
+use aclguard_core::Chip;
+use aclguard_tests::{
+    assert_none, check_source, check_source_with, nameless_marks, programs, without,
+};
 
 use crate::sources::all_programs;
 
@@ -19,6 +23,17 @@ fn every_program_draws_its_marks_and_nothing_else() {
             (name, problems)
         }));
     }
+}
+
+#[test]
+fn a_program_for_a_board_draws_its_marks_on_that_chip() {
+    assert_none(programs("sources/boards").into_iter().map(|(name, text)| {
+        let chip = if text.contains("--soc Ascend310,") { "Ascend310" } else { "Ascend310B4" };
+        let options = Options { chip: Chip::named(chip), ..Options::default() };
+        let checked = check_source_with(&options, &name, &without("#~", &text));
+        let problems = checked.disagreements(&text, false);
+        (name, problems)
+    }));
 }
 
 #[test]

@@ -12,9 +12,15 @@ mod reach;
 use aclguard_tests::{Checked, check_source, programs};
 
 fn all_programs() -> impl Iterator<Item = (String, String)> {
-    ["sources/everyday", "sources/libraries", "sources/operators", "sources/styles"]
-        .into_iter()
-        .flat_map(programs)
+    [
+        "sources/boards",
+        "sources/everyday",
+        "sources/libraries",
+        "sources/operators",
+        "sources/styles",
+    ]
+    .into_iter()
+    .flat_map(programs)
 }
 
 /// A `main` that has a device, a `stream` and a `buffer` of 64 bytes when `body` begins, on line 3.

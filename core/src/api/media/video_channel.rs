@@ -248,6 +248,10 @@ impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
         let place = &mut 0;
         let known = StandIn::new(caller, (R::KIND, MediaCall::Create(R::KIND)), place, site)?;
         caller.set(known.object, Field::Callback, 1, site)?;
+        caller.tell(
+            MediaCall::Set(known.object, Field::Thread, crate::internal::Arg::Unknown),
+            site,
+        )?;
         let id = (R::KIND == ObjectKind::DecoderChannel).then(DecoderId::lowest);
         if let Some(DecoderId(id)) = id {
             config.id = id;

@@ -55,6 +55,12 @@ impl Decoder<'_> {
             aclmdlRIDestroy => GraphCall::Destroy(first),
             aclmdlRIDebugPrint => GraphCall::Print(first),
             aclmdlRIDebugJsonPrint => GraphCall::Print(first),
+            #[cfg(feature = "alloc")]
+            _ => match self.build_call()? {
+                Ok(call) => GraphCall::Build(call),
+                Err(refusal) => return Some(refusal),
+            },
+            #[cfg(not(feature = "alloc"))]
             _ => return None,
         };
         let Some(parameter) = self.refused_null() else { return Some(Call::Graph(call)) };

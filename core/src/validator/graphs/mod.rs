@@ -1,6 +1,8 @@
-//! Graph capture, task groups and replay.
+//! Graphs, captured or built by hand, with their task groups and replays.
 
 mod budget;
+#[cfg(feature = "alloc")]
+mod built;
 mod capture;
 mod decode;
 mod events;
@@ -16,6 +18,7 @@ mod tasks;
 mod updates;
 
 pub(crate) mod problems {
+    pub mod built;
     pub mod capture;
     pub mod graphs;
     pub mod groups;
@@ -60,6 +63,8 @@ pub enum GraphCall {
     Destroy(Handle),
     /// `aclmdlRIDebugPrint` or `aclmdlRIDebugJsonPrint`
     Print(Handle),
+    #[cfg(feature = "alloc")]
+    Build(built::BuildCall),
 }
 
 pub(super) enum Effect {
@@ -86,6 +91,8 @@ pub(super) enum Effect {
         raw: Option<u64>,
     },
     HostUse(Task),
+    #[cfg(feature = "alloc")]
+    Built(built::Effect),
 }
 
 #[derive(Default)]
@@ -99,6 +106,8 @@ pub(super) struct Graphs<'s> {
     unseen_captures: u32,
     /// The kernels that open updates have replaced, on all devices.
     updating_kernels: u32,
+    #[cfg(feature = "alloc")]
+    built: built::Built,
 }
 
 pub(super) struct GraphSlots<'s> {
@@ -128,6 +137,14 @@ impl Area for Graphs<'_> {
         use GraphCall::*;
         let Call::Graph(call) = *call else { return Err(Stop::NoEffect) };
         match call {
+            #[cfg(feature = "alloc")]
+            Build(call) => self.build(cx, call),
+            #[cfg(feature = "alloc")]
+            Launch { graph, .. } | Run { graph, .. } | Destroy(graph) | Print(graph)
+                if let Some(id) = self.built.find(graph) =>
+            {
+                self.built.use_graph(cx, id, call)
+            }
             NullArgument(parameter) => Err(cx.check.reject(Problem::NullArgument { parameter })),
             NoInfoAsked => Err(cx.check.reject(Problem::NoInfoAsked {})),
             Begin { stream, mode, is_branch } => self.begin_capture(cx, stream, mode, is_branch),
@@ -198,6 +215,8 @@ impl Area for Graphs<'_> {
                 }
                 self.remove_graph(base, graph, site, sink);
             }
+            #[cfg(feature = "alloc")]
+            Effect::Built(effect) => self.built.settle(base, effect, site, output, sink),
             Effect::HostUse(task) => base.order.end_task(task, site, false),
             Effect::Begin(_)
             | Effect::BeginGroup(_)
@@ -216,6 +235,10 @@ impl Area for Graphs<'_> {
     ) -> Step<Option<dispatch::Effect>> {
         let cx = &mut AreaCx { base, check };
         match action {
+            #[cfg(feature = "alloc")]
+            Action::Queue(Some(stream), work) if cx.base.streams[stream].is_bound => {
+                return self.built.keep(cx, stream, work).map(Some);
+            }
             Action::Queue(stream, work) => {
                 return self.capture_or_update(cx, stream, work);
             }
@@ -223,6 +246,8 @@ impl Area for Graphs<'_> {
             Action::WaitForDevice(context) => self.refuse_device_wait(cx, context)?,
             Action::Borrow(access) => self.check_borrow(cx, access),
             Action::Free { buffer, .. } => {
+                #[cfg(feature = "alloc")]
+                self.built.note_free(cx, cx.base.buffers[buffer].region);
                 self.check_captured_free(cx, cx.base.buffers[buffer].region)
             }
             Action::DestroyEvent(event) => self.check_captured_event(cx, event),
@@ -237,6 +262,8 @@ impl Area for Graphs<'_> {
     }
 
     fn on_end(&mut self, base: &mut Validator, ended: Ended, site: Site, sink: &mut Sink) {
+        #[cfg(feature = "alloc")]
+        self.built.on_end(base, ended, site, sink);
         match ended {
             Ended::Context(context) => self.remove_graphs_of(base, context, site, sink),
             Ended::LeakReport => self.report_leaks(base, None, site, sink),
@@ -255,14 +282,20 @@ impl Area for Graphs<'_> {
 
     fn live_object(&self, raw: u64) -> Option<Object> {
         let graph = self.table.find(raw).map(|graph| self.table[graph].object);
+        #[cfg(feature = "alloc")]
+        let graph = graph.or_else(|| self.built.object(raw));
         graph.or_else(|| self.groups.find(raw).map(|group| self.groups[group].object))
     }
 
     fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
         self.table.values().for_each(|graph| visit(graph.object));
+        #[cfg(feature = "alloc")]
+        self.built.objects().for_each(visit);
     }
 
     fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
+        #[cfg(feature = "alloc")]
+        self.built.visit_sites(visit);
         self.visit_held_sites(visit);
     }
 

@@ -206,11 +206,11 @@ impl Graphs<'_> {
     }
 }
 
-fn check_launch_stream(base: &Validator, check: &mut Check, named: Named) -> Step {
+pub(super) fn check_launch_stream(base: &Validator, check: &mut Check, named: Named) -> Step {
     if let Named::Known(id) = named {
         let Stream { is_bound, host_can_wait, .. } = base.streams[id];
         let problem = |why| Problem::LaunchStream { stream: base.stream_object(id), why };
-        check.require(!is_bound, problem("bound to a model"))?;
+        check.require(!is_bound, problem("bound to a graph"))?;
         let is_fussy = base.settings.chip.is_some_and(|chip| chip.is_950());
         let why = "persistent, CPU-scheduled or for device use only";
         check.require(host_can_wait || !is_fussy, problem(why))?;

@@ -1,7 +1,7 @@
 //! Opening and closing channels.
 
 use super::call::{Field, MediaObject};
-use super::objects::media_state;
+use super::objects::{media_state, set_value};
 use super::problems::Problem;
 use super::{Effect, Media, Phase};
 use crate::validator::descriptors::Descriptor;
@@ -22,6 +22,9 @@ impl Media {
         {
             cx.check.flag(Problem::NoEncoder { chip });
         }
+        if let Some(id) = id.filter(|_| kind != ObjectKind::ImageChannel) {
+            self.check_video_settings(cx, id);
+        }
         cx.check.proceed()?;
         if kind != ObjectKind::ImageChannel {
             // It subscribes its thread to a stream of its own.
@@ -29,6 +32,22 @@ impl Media {
             self.has_video = true;
         }
         Ok(Effect::Open(id.ok_or(Stop::NoEffect)?).into())
+    }
+
+    fn check_video_settings(&self, cx: &mut AreaCx, id: Id<Descriptor>) {
+        let (channel, most) =
+            (cx.base.descriptors[id].object, self.figures(cx.base).highest_bit_rate);
+        if self.field(cx.base, Some(id), Field::Thread) == Arg::Int(0) {
+            cx.check.flag(Problem::NoThread { channel });
+        }
+        let rate = self.field_number(cx.base, Some(id), Field::BitRate);
+        if let Some(rate) = rate.filter(|&rate| rate > most) {
+            cx.check.flag(Problem::BitRate { channel, rate, most });
+        }
+        // What the library takes for an interval that was never set is not known.
+        if set_value(cx.base, id, Field::KeyFrameInterval) == Some(Arg::Int(0)) {
+            cx.check.flag(Problem::KeyFrameInterval { channel });
+        }
     }
 
     pub(super) fn close_channel(&mut self, cx: &mut AreaCx, channel: MediaObject) -> Verdict {

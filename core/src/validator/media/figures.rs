@@ -57,6 +57,10 @@ pub(crate) struct Figures {
     pub jpeg_width_step: Option<u32>,
     pub last_decoder: Option<u32>,
     pub encodes_video: Option<bool>,
+    /// In kilobits a second.
+    pub highest_bit_rate: u32,
+    /// It converts colours, halves pictures and works with histograms in calls of their own.
+    pub has_filters: Option<bool>,
 }
 
 /// What holds on every chip whose figures we have.
@@ -77,6 +81,8 @@ const COMMON: Figures = Figures {
     jpeg_width_step: None,
     last_decoder: None,
     encodes_video: None,
+    highest_bit_rate: 614_400,
+    has_filters: None,
 };
 
 const FIRST_GENERATION: Figures = Figures {
@@ -94,6 +100,8 @@ const FIRST_GENERATION: Figures = Figures {
     jpeg_width_step: Some(128),
     last_decoder: Some(31),
     encodes_video: Some(false),
+    highest_bit_rate: 30_000,
+    has_filters: Some(false),
     ..COMMON
 };
 

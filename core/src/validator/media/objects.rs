@@ -11,19 +11,21 @@ fn setting((field, value): (Field, Arg)) -> Property {
     Property::Setting { attribute: field as i64, value }
 }
 
+pub(super) fn set_value(base: &Validator, id: Id<Descriptor>, field: Field) -> Option<Arg> {
+    base.properties.iter(base.descriptors[id].properties).find_map(|property| match property {
+        Property::Setting { attribute, value } if attribute == field as i64 => Some(value),
+        _ => None,
+    })
+}
+
 impl Media {
     /// A field that was never set is 0.
     pub(super) fn field(&self, base: &Validator, id: Option<Id<Descriptor>>, field: Field) -> Arg {
         let Some((id, state)) = id.and_then(|id| Some((id, media_state(base, id)?))) else {
             return Arg::Unknown;
         };
-        let mut properties = base.properties.iter(base.descriptors[id].properties);
-        let set = properties.find_map(|property| match property {
-            Property::Setting { attribute, value } if attribute == field as i64 => Some(value),
-            _ => None,
-        });
         let is_sure = !state.has_unseen_fields && !self.has_unseen_changes;
-        set.unwrap_or(if is_sure { Arg::Int(0) } else { Arg::Unknown })
+        set_value(base, id, field).unwrap_or(if is_sure { Arg::Int(0) } else { Arg::Unknown })
     }
 
     pub(super) fn field_number(

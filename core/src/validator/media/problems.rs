@@ -169,6 +169,25 @@ problems! {
     "{chip} has no video encoder",
     help "encode on the host, or check for the chip that you deploy on";
 
+    NoFilters { chip: Chip } => ProductUnsupported, Returns(AclCode::FEATURE_UNSUPPORTED),
+    "{chip} does not have this call",
+    help "a resize can change a picture's format; otherwise check for the chip that you deploy on";
+
+    NoThread { channel: Object } => VideoNoReportThread, Hangs,
+    "{channel} names no thread, so its callbacks never run",
+    at channel.created => "created here",
+    help "first set the id of a thread that calls `aclrtProcessReport`";
+
+    BitRate { channel: Object, rate: u32, most: u32 } => VencSetting, Driver,
+    "the bit rate of {channel} is {rate} kbit/s, above the limit of {most}",
+    at channel.created => "created here",
+    help "the unit is kilobits a second, not bits";
+
+    KeyFrameInterval { channel: Object } => VencSetting, Driver,
+    "the key frame interval of {channel} is 0",
+    at channel.created => "created here",
+    help "set it to at least 1, which makes every frame a key frame";
+
     NoCallback { channel: Object } => VdecNoCallback, Returns(REFUSED),
     "{channel} has no callback",
     at channel.created => "created here",

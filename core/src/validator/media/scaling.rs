@@ -145,10 +145,7 @@ fn check_strides(check: &mut Check, figures: &Figures, picture: &Picture) {
     let [width, height] = picture.sides.map(|side| side.unwrap_or(0));
     let least = [figures.least_width_stride(layout, width), round_up(height, steps[1])];
     for axis in 0..2 {
-        // Where we know no rule, the library may work out a stride that was not set.
-        let Some(stride) = picture.strides[axis].filter(|&it| is_known || it != 0) else {
-            continue;
-        };
+        let Some(stride) = picture.strides[axis] else { continue };
         let (object, side, most) = (picture.object, SIDES[axis], *WIDTH_STRIDES.end());
         if stride < least[axis] || stride % steps[axis] != 0 {
             let right = round_up(stride, steps[axis]).max(least[axis]);

@@ -92,6 +92,10 @@ impl Media {
                 Footprint::of(memory, [from.picture, to.picture])
             }
             MediaWork::Filter { input, output } => {
+                let lacks_filters = self.figures(cx.base).has_filters == Some(false);
+                if let Some(chip) = cx.base.settings.chip.filter(|_| lacks_filters) {
+                    return Err(cx.check.reject(Problem::NoFilters { chip }));
+                }
                 let [from, to] =
                     [Some(input), output].map(|it| self.name_picture(cx.base, cx.check, it?));
                 let memory = [(from, Usage::Input), (to, Usage::Output)]

@@ -57,8 +57,13 @@ impl<'s> Validator<'s> {
     ) -> Verdict {
         let named = self.name_stream(check, handle)?;
         self.refuse_after_host_func(check, named)?;
-        let current = self.current(check)?;
-        let stream = self.stream_in(check, named, current)?;
+        let stream = match named {
+            // Later chips create an event for the subscription, which needs a context.
+            Named::Known(stream) if self.settings.chip_without(Feature::Scheduler).is_some() => {
+                Some(stream)
+            }
+            _ => self.current(check).and_then(|current| self.stream_in(check, named, current))?,
+        };
         if let Some(id) = stream {
             let object = self.stream_object(id);
             match self.streams[id].server {
@@ -112,8 +117,9 @@ impl<'s> Validator<'s> {
         };
         let stream = self.stream_object(id);
         match (self.streams[id].server, thread) {
-            (Server::Nobody | Server::Runtime { .. }, _) => {
-                Err(check.reject(Problem::NotSubscribedAtAll { stream }))
+            (Server::Nobody, _) => Err(check.reject(Problem::NotSubscribedAtAll { stream })),
+            (Server::Runtime { since: launched }, _) => {
+                Err(check.reject(Problem::ServedByRuntime { stream, launched }))
             }
             (Server::Subscriber { thread: Some(server), since }, Some(thread))
                 if server != thread =>
@@ -190,6 +196,10 @@ impl<'s> Validator<'s> {
         }
         let stream = self.target(check, named)?.stream.ok_or(Stop::NoEffect)?;
         if let Some(effect) = self.divert(check, Some(stream), Work::Callback)? {
+            // Later chips serve the capture's own stream instead.
+            if self.settings.chip_without(Feature::Scheduler).is_some() && check.proceed().is_ok() {
+                self.streams[stream].server = Server::Runtime { since: check.site };
+            }
             return Ok(effect);
         }
         let mark = self.queue_callback(check, stream, true)?;

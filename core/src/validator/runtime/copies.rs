@@ -1,10 +1,10 @@
-//! Copies and fills.
+//! Copies.
 
 use aclguard_hal::{CopyKind, table};
 
 use super::problems::memory::Problem;
 use super::problems::{capture_conflicts, devices};
-use crate::validator::call::{CopyCall, FillCall, Shape};
+use crate::validator::call::{CopyCall, Shape};
 use crate::validator::prelude::*;
 
 /// What the vendor asks of both addresses of a queued copy.
@@ -131,7 +131,7 @@ fn check_pitches(check: &mut Check, shape: Shape, kind: Option<i64>) -> Step {
 
 /// The runtime's checks of a copy's size.
 #[cfg_attr(feature = "std", inline(always))]
-fn check_size(check: &mut Check, shape: Shape) -> Step {
+pub(super) fn check_size(check: &mut Check, shape: Shape) -> Step {
     match shape {
         Shape::Linear { dest_max, count } => {
             exceeded(dest_max, count, Some(AclCode::RT_PARAM_INVALID))
@@ -148,7 +148,11 @@ fn check_size(check: &mut Check, shape: Shape) -> Step {
 }
 
 #[inline]
-fn exceeded(dest_max: Option<u64>, count: Option<u64>, code: Option<AclCode>) -> Option<Problem> {
+pub(super) fn exceeded(
+    dest_max: Option<u64>,
+    count: Option<u64>,
+    code: Option<AclCode>,
+) -> Option<Problem> {
     let (max, count) = (dest_max?, count?);
     (count > max).then_some(Problem::ExceedsDestMax { count, max, code })
 }
@@ -177,6 +181,9 @@ impl Validator<'_> {
         if let Shape::Rows { .. } = copy.shape {
             let problem = Problem::Direction2d { code: AclCode::RT_FEATURE_NOT_SUPPORT };
             check.require(kind != Kind::Stated(WITHIN_DEVICE), problem)?;
+            if kind == Kind::Automatic {
+                self.current(check)?;
+            }
             let crosses = ends.direction(check, kind)?.is_none_or(|Direction(from, to)| from != to);
             check.require(crosses, Problem::Direction2d { code: AclCode::RT_PARAM_INVALID })?;
         } else if is_onto_itself(copy) {
@@ -188,7 +195,7 @@ impl Validator<'_> {
     }
 
     /// A blocking copy or fill needs a context, and no capture there that forbids it.
-    fn check_blocking_call(&mut self, check: &mut Check) -> Step {
+    pub(super) fn check_blocking_call(&mut self, check: &mut Check) -> Step {
         let context = self.current(check)?.context;
         self.forbidding_capture(check.thread, context).map_or(Ok(()), |began| {
             Err(check.reject(capture_conflicts::Problem::UnsafeCall { began }))
@@ -196,7 +203,12 @@ impl Validator<'_> {
     }
 
     /// With pageable memory the runtime waits for the stream, and then makes a blocking copy.
-    fn check_pageable_copy(&mut self, check: &mut Check, named: Named, current: Current) -> Step {
+    pub(super) fn check_pageable_copy(
+        &mut self,
+        check: &mut Check,
+        named: Named,
+        current: Current,
+    ) -> Step {
         self.refuse_in_capture(check, named, |stream, since| {
             capture_conflicts::Problem::PageableCopy { stream, since }
         })?;
@@ -261,7 +273,17 @@ impl Validator<'_> {
     ) -> Step<Option<Direction>> {
         let is_2d = matches!(copy.shape, Shape::Rows { .. });
         let direction = match (kind, self.settings.run_mode) {
-            (Kind::Staged, _) => Some(Direction(false, true)),
+            (Kind::Staged, RunMode::Host) => {
+                if let (Some(source), Some(target)) = (ends.source.family(), ends.target.family()) {
+                    let problem = Problem::StagedEnds {
+                        source: source.object_kind(),
+                        target: target.object_kind(),
+                    };
+                    check.require(source != Family::Device && target == Family::Device, problem)?;
+                }
+                Some(Direction(false, true))
+            }
+            (Kind::Staged, RunMode::Device) => Some(Direction(false, true)),
             (_, RunMode::Host) => ends.direction(check, kind)?,
             (Kind::Stated(direction), RunMode::Device) => Some(direction),
             (Kind::Automatic | Kind::Unknown, RunMode::Device) => None,
@@ -360,7 +382,7 @@ impl Validator<'_> {
     }
 
     #[cfg_attr(feature = "std", inline(always))]
-    fn check_dest_max(
+    pub(super) fn check_dest_max(
         &self,
         check: &mut Check,
         target: Place,
@@ -375,51 +397,6 @@ impl Validator<'_> {
             let buffer = self.buffer_object(buffer);
             check.flag(Problem::DestMaxOverstated { buffer, max, room });
         }
-    }
-
-    pub(super) fn fill(&mut self, check: &mut Check, fill: &FillCall) -> Verdict {
-        let mut stream = None;
-        if let Some(handle) = fill.stream {
-            let named = self.name_stream(check, handle)?;
-            check_size(check, Shape::Linear { dest_max: fill.dest_max, count: fill.count })?;
-            stream = Some(self.target(check, named)?.stream);
-        } else {
-            self.check_blocking_call(check)?;
-            if let Some(problem) = exceeded(fill.dest_max, fill.count, None) {
-                check.flag(problem);
-                return Err(Stop::NoEffect);
-            }
-        }
-        let (place, written) = self.fill_use(check, fill);
-        match (stream, place.family()) {
-            (Some(stream), Some(Family::Device | Family::Media) | None) => {
-                self.queue_task(check, stream, TaskKind::Other, &[written])
-            }
-            // The calling thread fills host memory itself, even for the asynchronous call.
-            (Some(_), Some(Family::Pinned | Family::Pageable)) | (None, _) => {
-                self.use_on_host(check, [written, None])
-            }
-        }
-    }
-
-    /// Reports what the runtime lets pass, and returns the bytes written.
-    #[cfg_attr(feature = "std", inline(always))]
-    fn fill_use(&self, check: &mut Check, fill: &FillCall) -> (Place, Option<Use>) {
-        let (place, extent) = (self.place(fill.dst), Extent::bytes(0, fill.count.unwrap_or(1)));
-        if let Place::Live { buffer, family: Family::Pageable, .. } = place {
-            let buffer = self.buffer_object(buffer);
-            check.flag(Problem::MemsetPageable { buffer, queued: fill.stream.is_some() });
-        }
-        self.check_dest_max(check, place, fill.dest_max, extent);
-        (place, self.checked_use(check, place, extent, true))
-    }
-
-    /// The checks above, for a fill that is a task: of device memory.
-    #[cfg_attr(feature = "std", inline(always))]
-    pub(super) fn routine_fill(&self, check: &mut Check, fill: &FillCall) -> Option<Use> {
-        check_size(check, Shape::Linear { dest_max: fill.dest_max, count: fill.count }).ok()?;
-        let (place, written) = self.fill_use(check, fill);
-        written.filter(|_| place.family() == Some(Family::Device))
     }
 
     /// The capture, if any, whose mode forbids this thread a blocking copy or fill.

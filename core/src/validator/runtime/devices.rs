@@ -2,11 +2,13 @@
 
 use super::lifecycle::DefaultDevice;
 use super::problems::devices::Problem;
+use super::problems::lifecycle;
 use crate::validator::prelude::*;
 
 pub(in crate::validator) enum Effect {
     Set(Option<Id<Device>>),
     Get(Option<i64>),
+    Abort(Id<Device>),
     Reset { device: Option<Id<Device>>, force: bool },
     PeerAccess { device: Option<Id<Device>>, peer: Option<i32>, enable: bool },
 }
@@ -76,6 +78,54 @@ impl Validator<'_> {
         check.proceed()?;
         self.reserve_binding(check)?;
         Ok(Effect::Set(device).into())
+    }
+
+    pub(in crate::validator) fn abort_device(
+        &mut self,
+        check: &mut Check,
+        device: Option<i64>,
+        timeout: Millis,
+    ) -> Verdict {
+        const LONGEST: i64 = 36 * 60 * 1000;
+        self.settings.require(check, Feature::DeviceAbort)?;
+        let (timeout, allowed) =
+            (timeout.unwrap_or(0), "at most 36 minutes in milliseconds, or 0 to wait for ever");
+        check.require(timeout <= LONGEST, lifecycle::Problem::Timeout { timeout, allowed })?;
+        let number = device.map(|device| self.check_device_id(check, device)).transpose()?;
+        let Some(number) = number.filter(|_| !self.device_counts_unknown) else {
+            return self.assume_all_work_over(check);
+        };
+        let is_open =
+            |it: &Device| it.explicit_contexts > 0 || matches!(it.state, DeviceState::Set { .. });
+        let device = self.devices.find(number as u64).filter(|&id| is_open(&self.devices[id]));
+        let device = device.ok_or_else(|| check.reject(Problem::AbortUnused { device: number }))?;
+        check.proceed_even_if_failed().map(|()| Effect::Abort(device).into())
+    }
+
+    /// An abort that fails midway leaves the device refusing all work, until another succeeds.
+    fn settle_abort(&mut self, device: Id<Device>, has_ended: bool, site: Site, sink: &mut Sink) {
+        for slot in self.streams.slots() {
+            if let Some(id) =
+                self.streams.id_at(slot).filter(|&id| self.streams[id].device == Some(device))
+            {
+                self.drop_work(id);
+            }
+        }
+        self.order.release_lanes(site, sink);
+        for context in self.contexts.values_mut().filter(|it| it.device == Some(device)) {
+            context.health = match (has_ended, context.health) {
+                (false, _) => Health::Stopped {
+                    since: site,
+                    code: AclCode::RT_DEVICE_TASK_ABORT,
+                    fault: site,
+                },
+                (true, Health::Stopped { code: AclCode::RT_DEVICE_TASK_ABORT, .. }) => {
+                    Health::Continues
+                }
+                (true, Health::Stopped { since, .. }) => Health::Stops { since },
+                (true, health) => health,
+            };
+        }
     }
 
     /// Makes all that a set needs, so that confirming it cannot fail.
@@ -193,7 +243,7 @@ impl Validator<'_> {
             check.require(i64::from(self.devices[device].number) != peer, problem)?;
         }
         let peer = peer.map(|peer| self.check_device_id(check, peer)).transpose()?;
-        self.settings.require(check, Feature::PeerAccess)?;
+        self.settings.require_unless_passed_on(check, Feature::PeerAccess)?;
         check.proceed()?;
         Ok(Effect::PeerAccess { device, peer, enable }.into())
     }
@@ -205,8 +255,10 @@ impl Validator<'_> {
         outcome: Outcome,
         sink: &mut Sink,
     ) -> Option<u64> {
-        outcome.output()?;
+        let has_ended = outcome.output().is_some();
         match effect {
+            Effect::Abort(device) => self.settle_abort(device, has_ended, origin.site, sink),
+            _ if !has_ended => {}
             Effect::Set(device) => self.confirm_set(device, origin.thread, origin.site),
             Effect::Get(number) => return number.map(|number| number as u64),
             Effect::Reset { device: None, .. } => {

@@ -1,7 +1,7 @@
 //! Records, waits and resets: the tasks that order one stream after another.
 
 use super::problems::events::Problem;
-use super::problems::{capture_conflicts, lifecycle};
+use super::problems::{capture_conflicts, lifecycle, streams};
 use crate::order::Op;
 use crate::validator::call::EventCallForm;
 use crate::validator::prelude::*;
@@ -106,6 +106,26 @@ impl Validator<'_> {
         check.require(was_external == is_external, problem)
     }
 
+    /// Where a task on an event goes. A graph that is built by hand takes only some kinds of event.
+    fn event_target(
+        &mut self,
+        check: &mut Check,
+        event: Option<Id<Event>>,
+        named: Named,
+    ) -> Step<Placement> {
+        let current = self.current(check)?;
+        if let Some(stream) =
+            self.stream_in(check, named, current)?.filter(|&it| self.streams[it].is_bound)
+            && let Some(&Event { object: event, kind, is_ex, .. }) =
+                event.map(|id| &self.events[id])
+        {
+            let problem =
+                streams::Problem::BoundEvent { stream: self.stream_object(stream), event };
+            check.require(!is_ex && !matches!(kind, EventKind::Plain), problem)?;
+        }
+        self.target_in(check, named, current)
+    }
+
     /// Gives an effect if the record or wait is not an ordinary task of its stream.
     fn divert_event_call(
         &mut self,
@@ -150,7 +170,7 @@ impl Validator<'_> {
         if let Some(id) = event {
             self.check_recordable(check, id, named, form)?;
         }
-        let target = self.target(check, named)?;
+        let target = self.event_target(check, event, named)?;
         if let Some(effect) = self.divert_event_call(check, target.stream, (event, form), true)? {
             return Ok(effect);
         }
@@ -247,7 +267,7 @@ impl Validator<'_> {
             self.check_waitable(check, event)?;
             self.check_event_call(check, event, named, form, false)?;
         }
-        let target = self.target(check, named)?;
+        let target = self.event_target(check, event, named)?;
         let stream = target.stream;
         if let Some(effect) = self.divert_event_call(check, stream, (event, form), false)? {
             return Ok(effect);
@@ -258,6 +278,7 @@ impl Validator<'_> {
         let Some((kind, latest)) = self.check_wait(check, id, &target)? else {
             return check.proceed().map(|()| dispatch::Effect::None);
         };
+        self.check_takes_tasks(check, stream)?;
         check.proceed()?;
         let op = match (kind, latest) {
             (EventKind::Latch(signal), _) => {
@@ -334,9 +355,9 @@ impl Validator<'_> {
         let Event { object: event, kind, flags, is_ex, .. } = self.events[id];
         check.require(flags != EventFlags::IPC, Problem::ExReset { event })?;
         self.check_waitable(check, id)?;
-        let current = self.current(check)?;
+        self.current(check)?;
         check.require(!is_ex, Problem::ExReset { event })?;
-        let stream = self.target_in(check, named, current)?.stream;
+        let stream = self.event_target(check, Some(id), named)?.stream;
         if let Some(effect) = self.divert(check, stream, Work::Reset(Some(id)))? {
             return Ok(effect);
         }

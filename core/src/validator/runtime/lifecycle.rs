@@ -49,7 +49,18 @@ impl Settings {
         self.chip.filter(|chip| !chip.has(feature))
     }
 
-    pub(super) fn require(&self, check: &mut Check, feature: Feature) -> Step {
+    /// As [`require`](Self::require), where the 310B's host code passes the call on to its driver.
+    pub(super) fn require_unless_passed_on(&self, check: &mut Check, feature: Feature) -> Step {
+        match self.chip_without(feature) {
+            Some(chip) if chip.has(Feature::Scheduler) => {
+                check.flag(Problem::Unlisted { feature, chip });
+                Ok(())
+            }
+            _ => self.require(check, feature),
+        }
+    }
+
+    pub(in crate::validator) fn require(&self, check: &mut Check, feature: Feature) -> Step {
         self.chip_without(feature)
             .map_or(Ok(()), |chip| Err(check.reject(Problem::Unsupported { feature, chip })))
     }

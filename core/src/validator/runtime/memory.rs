@@ -226,7 +226,7 @@ impl Validator<'_> {
     }
 
     /// The allocation that a free releases, if it is known and the call is right for it.
-    fn buffer_to_free(
+    pub(super) fn buffer_to_free(
         &mut self,
         check: &mut Check,
         family: Family,
@@ -313,12 +313,12 @@ impl Validator<'_> {
         flags: Option<i64>,
     ) -> Verdict {
         check.require(size != Some(0), Problem::SizeZero {})?;
-        self.settings.require(check, Feature::HostRegister)?;
         if let Some(flags) = flags {
             let problem = Problem::RegisterFlags { flags };
             check.require(flags != 0 && flags & !REGISTER_FLAGS == 0, problem)?;
         }
         let device = self.current(check)?.device;
+        self.settings.require(check, Feature::HostRegister)?;
         let Pointer::At { base, offset } = pointer else { return Err(Stop::NoEffect) };
         let address = base.wrapping_add(offset);
         if let Place::Freed(DestroyedHandle { object, destroyed }) = self.place(pointer) {

@@ -1,5 +1,7 @@
 //! The base area: initialization, devices, contexts, streams, events, memory and callbacks.
 
+#[cfg(feature = "alloc")]
+mod batches;
 pub(super) mod callbacks;
 pub(super) mod contexts;
 pub(super) mod copies;
@@ -7,12 +9,14 @@ pub(super) mod destroyed;
 pub(super) mod devices;
 pub(super) mod event_tasks;
 pub(super) mod events;
+mod fills;
 #[cfg(feature = "_timeline")]
 pub(super) mod inspect;
 pub(super) mod lifecycle;
 pub(super) mod memory;
 pub(super) mod notifies;
 pub(super) mod pageable;
+mod pools;
 mod records;
 pub(super) mod routes;
 pub(crate) mod routine;

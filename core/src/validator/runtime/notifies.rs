@@ -59,6 +59,20 @@ impl Validator<'_> {
         Ok(Effect::Destroy { notify, raw }.into())
     }
 
+    /// With its id, kernels may drive it from now on.
+    pub(in crate::validator) fn share_notify(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Verdict {
+        let notify = self.name_notify(check, handle)?;
+        self.current(check)?;
+        check.proceed()?;
+        let signal = self.notifies[notify.ok_or(Stop::NoEffect)?].signal;
+        self.order.lose_sight_of(signal, check.site, check.sink);
+        Ok(dispatch::Effect::None)
+    }
+
     pub(super) fn record_notify(
         &mut self,
         check: &mut Check,

@@ -119,10 +119,12 @@ pub(crate) struct Stream {
     pub context: Option<Id<Context>>,
     pub device: Option<Id<Device>>,
     pub is_default: bool,
+    /// `None` if they are unknown.
+    pub flags: Option<aclguard_hal::StreamFlags>,
     pub host_can_wait: bool,
     pub device_only: bool,
     pub can_be_captured: bool,
-    /// It is bound to a model that is built by hand.
+    /// It is bound to a graph that is built by hand.
     pub is_bound: bool,
     /// Its part of the graph, while it is being captured.
     pub track: Option<InCapture>,
@@ -134,10 +136,12 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    /// Whether its kernels run, as opposed to being captured or used for an update.
+    /// Whether its kernels run, as opposed to being kept for a graph or used for an update.
     #[inline]
     pub fn runs_kernels(&self) -> bool {
-        self.track.is_none() && !matches!(self.grouping, Grouping::Updating { .. })
+        self.track.is_none()
+            && !self.is_bound
+            && !matches!(self.grouping, Grouping::Updating { .. })
     }
 }
 

@@ -41,6 +41,8 @@ routes! {
     Call::Harmless => Ok(Effect::None),
     Call::NullArgument { parameter, code, .. } => Err(check.reject(Problem::NullArgument { parameter, code })),
     Call::Unmodelled(ref call) => call.judge(validator, check),
+    Call::Plain(ref call) => call.judge(validator, check),
+    Call::BadValue(bad) => Err(check.reject(bad.problem())),
     Call::Direct(ref call) => call.judge(validator, check),
 
     Call::Init(config) => validator.lifecycle.init(check, config),
@@ -84,6 +86,9 @@ routes! {
     Call::Unregister(pointer) => validator.unregister(check, pointer),
     Call::Copy(ref copy) => validator.copy(check, copy),
     Call::Fill(ref fill) => validator.fill(check, fill),
+    Call::FillWords(ref fill) => validator.fill_words(check, fill),
+    #[cfg(feature = "alloc")]
+    Call::CopyBatch(ref batch) => validator.copy_batch(check, batch),
     Call::Borrow(operand) => validator.borrow(check, operand),
     Call::Visit(operand) => validator.visit(check, operand),
     Call::SourceChanged(pointer) => validator.source_changed(check, pointer),
@@ -101,6 +106,8 @@ routes! {
     Call::Model(_) | Call::Descriptor(_) => validator.enter(AreaId::Models, check, call),
     Call::Profiler(_) | Call::Marker(_) => validator.enter(AreaId::Profiling, check, call),
     Call::Media(_) => validator.enter(AreaId::Media, check, call),
+    #[cfg(feature = "alloc")]
+    Call::Value(_) => validator.enter(AreaId::Values, check, call),
     #[cfg(feature = "alloc")]
     Call::Operator(_) => validator.enter(AreaId::Operators, check, call),
 }

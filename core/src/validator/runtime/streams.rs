@@ -75,7 +75,12 @@ impl Validator<'_> {
     }
 
     #[cfg_attr(feature = "std", inline(always))]
-    fn check_owner(&self, check: &mut Check, stream: Id<Stream>, current: Current) -> Step {
+    pub(in crate::validator) fn check_owner(
+        &self,
+        check: &mut Check,
+        stream: Id<Stream>,
+        current: Current,
+    ) -> Step {
         if current.excludes(self.streams[stream].context) {
             let stream = self.stream_object(stream);
             return Err(check.reject(Problem::WrongContext { stream, bound: current.since }));
@@ -158,8 +163,9 @@ impl Validator<'_> {
         &mut self,
         object: Object,
         context: Option<Id<Context>>,
-        flags: StreamFlags,
+        known_flags: Option<StreamFlags>,
     ) -> Step<Id<Stream>> {
+        let flags = known_flags.unwrap_or_default();
         let device_only = flags.intersects(StreamFlags::DEVICE_USE_ONLY);
         let host_can_wait =
             !device_only && !flags.intersects(StreamFlags::PERSISTENT | StreamFlags::CPU_SCHEDULE);
@@ -180,6 +186,7 @@ impl Validator<'_> {
             context,
             device,
             is_default,
+            flags: known_flags,
             host_can_wait,
             device_only,
             can_be_captured: !device_only && !flags.intersects(StreamFlags::CPU_SCHEDULE),
@@ -197,7 +204,7 @@ impl Validator<'_> {
     pub(super) fn add_default_stream(&mut self, context: Id<Context>, site: Site) -> Step {
         if let DefaultStream::Absent = self.contexts[context].default_stream {
             let object = Object { kind: ObjectKind::DefaultStream, created: site };
-            let stream = self.add_stream(object, Some(context), StreamFlags::default())?;
+            let stream = self.add_stream(object, Some(context), Some(StreamFlags::default()))?;
             self.contexts[context].default_stream = DefaultStream::Live(stream);
         }
         Ok(())
@@ -209,7 +216,6 @@ impl Validator<'_> {
         self.end_service(id);
         self.drop_callbacks(id, |_, _| true);
         let stream = self.streams.remove(id)?;
-        self.order.open_recordings -= u32::from(stream.is_bound);
         if let Some(device) = stream.device {
             self.devices[device].streams -= self.stream_weight(stream.is_default);
         }
@@ -217,7 +223,8 @@ impl Validator<'_> {
     }
 
     pub(super) fn create_stream(&mut self, check: &mut Check, flags: Option<i64>) -> Verdict {
-        let flags = StreamFlags(flags.unwrap_or(0) as u32);
+        let known_flags = flags.map(|flags| StreamFlags(flags as u32));
+        let flags = known_flags.unwrap_or_default();
         if flags.intersects(StreamFlags::HUGE) {
             self.settings.require(check, Feature::HugeStreams)?;
         }
@@ -235,7 +242,7 @@ impl Validator<'_> {
         self.check_stream_limit(check, current.device, false)?;
         check.proceed()?;
         let object = Object { kind: ObjectKind::Stream, created: check.site };
-        Ok(Effect::Create(self.add_stream(object, current.context, flags)?).into())
+        Ok(Effect::Create(self.add_stream(object, current.context, known_flags)?).into())
     }
 
     pub(super) fn destroy_stream(
@@ -254,8 +261,12 @@ impl Validator<'_> {
             return self.begin_host_wait(check, scope, Some(FOREVER), None, Then::Nothing);
         };
         self.check_owner(check, stream, current)?;
-        let Stream { lane, is_default, context, .. } = self.streams[stream];
+        let Stream { lane, is_default, context, is_bound, .. } = self.streams[stream];
         let object = self.stream_object(stream);
+        check.require(
+            !is_bound,
+            Problem::Bound { stream: object, verb: "destroyed", code: AclCode::RT_STREAM_MODEL },
+        )?;
         if is_default {
             check.flag(Problem::DestroyDefault {});
         }
@@ -306,7 +317,11 @@ impl Validator<'_> {
 
     /// The calls that turn NULL into the default stream before anything else answer a missing
     /// context as a bad argument.
-    pub(super) fn require_context_for_null(&mut self, check: &mut Check, named: Named) -> Step {
+    pub(in crate::validator) fn require_context_for_null(
+        &mut self,
+        check: &mut Check,
+        named: Named,
+    ) -> Step {
         if matches!(named, Named::Default) && self.find_current(check, true)?.is_err() {
             return Err(check.reject(devices::Problem::NoContextForDefaultStream {}));
         }
@@ -319,13 +334,58 @@ impl Validator<'_> {
         let current = self.current(check)?;
         let stream = self.stream_in(check, named, current)?;
         stream.map_or(Ok(()), |stream| self.check_owner(check, stream, current))?;
-        self.settings.require(check, Feature::StreamAbort)?;
+        self.settings.require_unless_passed_on(check, Feature::StreamAbort)?;
         let Some(stream) = stream else { return self.assume_all_work_over(check) };
         if let Some((waiter, wait)) = self.order.waiter_on(self.streams[stream].lane) {
             check.flag(Problem::StrandsWaiter { stream: self.stream_object(stream), waiter, wait });
         }
         check.proceed()?;
         Ok(Effect::Abort(stream).into())
+    }
+
+    /// It ends the stream's work as an abort does.
+    pub(in crate::validator) fn stop_stream(
+        &mut self,
+        check: &mut Check,
+        handle: Handle,
+    ) -> Verdict {
+        let (parameter, code) = ("stream", AclCode::RT_PARAM_INVALID);
+        check.require(
+            handle != Handle::Null,
+            lifecycle::Problem::NullArgument { parameter, code },
+        )?;
+        let named = self.name_stream(check, handle)?;
+        let current = self.current(check)?;
+        self.settings.require(check, Feature::Scheduler)?;
+        let Named::Known(id) = named else { return self.assume_all_work_over(check) };
+        self.check_owner(check, id, current)?;
+        let (stream, code) = (self.stream_object(id), AclCode::RT_INTERNAL_ERROR);
+        check.require(
+            !self.streams[id].is_bound,
+            Problem::Bound { stream, verb: "stopped", code },
+        )?;
+        check.proceed().map(|()| Effect::Abort(id).into())
+    }
+
+    /// Only the device itself may queue tasks on a stream that is for its use.
+    #[cold]
+    pub(in crate::validator) fn check_takes_tasks(
+        &self,
+        check: &mut Check,
+        stream: Option<Id<Stream>>,
+    ) -> Step {
+        let Some(stream) = stream.filter(|&id| self.streams[id].device_only) else { return Ok(()) };
+        let is_refused = self.settings.chip_without(Feature::Scheduler).is_some();
+        let problem = Problem::DeviceOnlyTask { stream: self.stream_object(stream), is_refused };
+        check.require(!is_refused, problem).map(|()| check.flag(problem))
+    }
+
+    /// Drops all that the stream has been given.
+    pub(super) fn drop_work(&mut self, stream: Id<Stream>) {
+        self.order.end_work(self.streams[stream].lane);
+        self.drop_callbacks(stream, |_, _| true);
+        let queue = &mut self.streams[stream].callbacks;
+        queue.entered = queue.launched;
     }
 
     pub(in crate::validator) fn set_failure_mode(
@@ -388,10 +448,8 @@ impl Validator<'_> {
                 return known;
             }
             (Effect::Abort(stream), Some(_)) => {
-                self.order.end_work(self.streams.get(stream)?.lane);
-                self.drop_callbacks(stream, |_, _| true);
-                let queue = &mut self.streams[stream].callbacks;
-                queue.entered = queue.launched;
+                self.streams.get(stream)?;
+                self.drop_work(stream);
                 self.order.release_lanes(site, sink);
             }
             (Effect::StopOnFailure(stream), Some(_)) => {

@@ -1,4 +1,4 @@
-//! Real functions whose meaning we do not know. Their handles are checked, and whatever they might
+//! Functions of which we know only their rows. Their handles are checked, and whatever they might
 //! do to the order of streams is assumed, so that they never lead to a false alarm.
 
 use aclguard_hal::table::{Action as Does, Function, Header, ObjectKind, Role};
@@ -59,12 +59,15 @@ impl Unmodelled {
         let notify =
             self.notify.map(|notify| base.name_notify(check, notify)).transpose()?.flatten();
         let named = self.stream.map(|stream| base.name_stream(check, stream)).transpose()?;
-        if let (
-            Does::BindsStream | Does::UnbindsStream | Does::ConfiguresStream,
-            Some(Named::Known(stream)),
-        ) = (self.does, named)
-        {
-            base.offer(check, Action::Configure(stream))?;
+        match (self.does, named) {
+            (Does::ConfiguresStream, Some(Named::Known(stream))) => {
+                base.offer(check, Action::Configure(stream))?;
+            }
+            (Does::AsksDevice, _) | (Does::Asks, Some(Named::Default)) => {
+                let current = base.current(check)?;
+                named.map(|named| base.stream_in(check, named, current)).transpose()?;
+            }
+            _ => {}
         }
         check.proceed()?;
         match (self.does, named) {
@@ -77,12 +80,6 @@ impl Unmodelled {
                     .into_iter()
                     .for_each(|signal| base.order.lose_sight_of(signal, check.site, check.sink));
             }
-            (Does::BindsStream | Does::UnbindsStream, Some(Named::Known(stream))) => {
-                let binds = self.does == Does::BindsStream;
-                let was_bound = core::mem::replace(&mut base.streams[stream].is_bound, binds);
-                base.order.open_recordings =
-                    base.order.open_recordings + u32::from(binds) - u32::from(was_bound);
-            }
             (Does::ResetsNotifies, _) => {
                 for notify in base.notifies.values() {
                     base.order.lose_sight_of(notify.signal, check.site, check.sink);
@@ -91,7 +88,7 @@ impl Unmodelled {
             _ => {}
         }
         match (self.does, named) {
-            (Does::HoldsStream | Does::BindsStream | Does::Branches, Some(named)) => {
+            (Does::HoldsStream | Does::Branches, Some(named)) => {
                 let current = base.current(check)?;
                 let stream = base.stream_in(check, named, current)?;
                 let diverted = match self.does {

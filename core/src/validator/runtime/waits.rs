@@ -58,6 +58,9 @@ impl Validator<'_> {
         context: Option<Id<Context>>,
     ) -> Step {
         match context.and_then(|context| self.contexts.get(context)).map(|context| context.health) {
+            Some(Health::Stopped { code: AclCode::RT_DEVICE_TASK_ABORT, fault, .. }) => {
+                Err(check.reject(Problem::Aborted { abort: fault }))
+            }
             Some(Health::Stopped { since, code, fault }) => {
                 Err(check.reject(Problem::Faulted { code, fault, stopped: since }))
             }
@@ -129,12 +132,12 @@ impl Validator<'_> {
     }
 
     /// Judges a call that may end work that we cannot name.
-    pub(super) fn assume_all_work_over(&mut self, check: &mut Check) -> Verdict {
+    pub(in crate::validator) fn assume_all_work_over(&mut self, check: &mut Check) -> Verdict {
         self.begin_host_wait(check, Scope::Everything, None, None, Then::Nothing)
     }
 
     /// Judges and starts a wait, or with no `timeout` a query.
-    pub(super) fn begin_host_wait(
+    pub(in crate::validator) fn begin_host_wait(
         &mut self,
         check: &mut Check,
         scope: Scope,
@@ -158,6 +161,10 @@ impl Validator<'_> {
             let problem = |timeout| callbacks::Problem::Deadlock { stream, launched, timeout };
             check.require(kind != Kind::Timed(expiry), problem(Some(expiry)))?;
             check.flag(problem(None));
+        }
+        #[cfg(feature = "alloc")]
+        if self.order.would_block(scope) {
+            self.offer(check, Action::WaitForHeldWork)?;
         }
         let deferred = !check.refuses() && self.order.would_block(scope);
         if !deferred && let Some(problem) = self.judge_after(&then, scope) {

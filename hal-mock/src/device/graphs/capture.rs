@@ -1,11 +1,9 @@
 //! Beginning, joining and ending a capture, and adding tasks to it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::{Action, Capture, Graph, Lane, Role, Step};
 use crate::device::streams::Stream;
-use crate::device::task::Signal;
 use crate::prelude::*;
 
 impl State {
@@ -20,18 +18,7 @@ impl State {
             group_failure: None,
             invalidated: None,
         };
-        let graph = Graph {
-            context: self.stream(stream)?.context,
-            lanes: Vec::new(),
-            steps: Vec::new(),
-            groups: Vec::new(),
-            capture: Some(capture),
-            idle: Signal::default(),
-            replaying: None,
-            launches: BTreeMap::new(),
-        };
-        graph.idle.raise(Duration::ZERO);
-        let handle = self.create(graph)?;
+        let handle = self.create(Graph::new(self.stream(stream)?.context, Some(capture)))?;
         self.graphs.open_captures.insert(handle);
         self.join(stream, handle).inspect_err(|_| self.remove_graph(handle))
     }
@@ -75,7 +62,7 @@ impl State {
     pub(super) fn membership(&self, stream: RawStream) -> Outcome<(RawGraph, RawStream)> {
         match self.stream(stream)?.role {
             Role::Captured { graph, lane } => Ok((graph, lane)),
-            Role::Plain | Role::Lane(_) => Err(not_captured(stream)),
+            Role::Plain | Role::Bound { .. } | Role::Lane(_) => Err(not_captured(stream)),
         }
     }
 
@@ -91,12 +78,22 @@ impl State {
             let reason = format!("no stream can join an invalidated capture: {cause}");
             return fail(AclCode::RT_INTERNAL_ERROR, reason);
         }
+        let lane = self.add_lane(graph, stream, true)?;
+        self.get_mut(stream)?.role = Role::Captured { graph, lane };
+        Ok(())
+    }
+
+    pub(super) fn add_lane(
+        &mut self,
+        graph: RawGraph,
+        stream: RawStream,
+        is_head: bool,
+    ) -> Outcome<RawStream> {
         let mut internal = Stream::new(self.graph(graph)?.context, self.stream(stream)?.device);
         internal.role = Role::Lane(graph);
         let lane = self.create(internal)?;
-        self.get_mut(graph)?.lanes.push(Lane { handle: lane, captured: stream });
-        self.get_mut(stream)?.role = Role::Captured { graph, lane };
-        Ok(())
+        self.get_mut(graph)?.lanes.push(Lane { handle: lane, captured: stream, is_head });
+        Ok(lane)
     }
 
     /// Adds a step that is no part of a group, and returns its index.
@@ -116,7 +113,7 @@ impl State {
 
     /// The thread that serves the stream's callbacks also serves those of its lane, from now on.
     pub(in crate::device) fn subscribe_lane(&mut self, stream: RawStream) -> Outcome {
-        if let Ok((_, lane)) = self.membership(stream) {
+        if let Role::Captured { lane, .. } | Role::Bound { lane, .. } = self.stream(stream)?.role {
             let subscriber = self.stream(stream)?.subscriber;
             let lane = self.get_mut(lane)?;
             lane.subscriber = lane.subscriber.or(subscriber);

@@ -91,6 +91,9 @@ impl State {
         stream: RawStream,
         task: Task,
     ) -> Outcome<Option<Task>> {
+        if let super::Role::Bound { .. } = self.stream(stream)?.role {
+            return self.keep_step(stream, Action::Run(task)).map(|()| None);
+        }
         match (self.stream(stream)?.grouping, self.capture_of(stream), task) {
             (Grouping::Updating { group, replaced }, _, Task::Kernel(kernel)) => {
                 self.queue_update(stream, group, replaced, kernel)?;

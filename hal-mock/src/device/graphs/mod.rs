@@ -3,6 +3,7 @@
 //! As in the vendor's runtime, a graph has a stream of its own, here a *lane*, for each stream that
 //! took part in its capture. The scheduler runs lanes like any other stream.
 
+mod built;
 mod capture;
 mod events;
 mod groups;
@@ -50,6 +51,17 @@ pub(crate) struct Graph {
     replaying: Option<Replaying>,
     /// The latest launch on each stream.
     launches: BTreeMap<RawStream, Mark>,
+    pub name: String,
+}
+
+impl Graph {
+    fn new(context: RawContext, capture: Option<Capture>) -> Self {
+        let (lanes, steps, groups, idle, launches, name) = Default::default();
+        let graph =
+            Self { context, lanes, steps, groups, capture, idle, replaying: None, launches, name };
+        graph.idle.raise(std::time::Duration::ZERO);
+        graph
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +69,8 @@ struct Lane {
     handle: RawStream,
     /// The caller's stream whose tasks it holds.
     captured: RawStream,
+    /// A replay starts it. Any other lane waits to be activated.
+    is_head: bool,
 }
 
 struct Step {
@@ -73,6 +87,8 @@ enum Action {
     Wait(usize),
     RecordExternal(RawEvent),
     WaitExternal(RawEvent),
+    /// Starts this lane.
+    Activate(RawStream),
 }
 
 struct Capture {
@@ -93,6 +109,11 @@ pub(super) enum Role {
     Plain,
     /// Its tasks go to a lane.
     Captured {
+        graph: RawGraph,
+        lane: RawStream,
+    },
+    /// Its tasks go to a lane of a graph that is built by hand.
+    Bound {
         graph: RawGraph,
         lane: RawStream,
     },
@@ -152,7 +173,7 @@ impl State {
     fn remove_graph(&mut self, handle: RawGraph) {
         self.close_capture(handle);
         let Some(graph) = self.graphs.by_handle.remove(&handle) else { return };
-        graph.lanes.iter().for_each(|lane| self.remove_stream(lane.handle));
+        graph.lanes.iter().for_each(|lane| self.remove_lane(lane));
         for step in graph.steps {
             if let Action::Run(task) = step.action {
                 self.discarded.push(task);

@@ -39,12 +39,20 @@ impl State {
 
         let mut tasks: Vec<(RawStream, Queued)> = Vec::with_capacity(graph.steps.len());
         let mut records: Vec<(RawEvent, Mark)> = Vec::new();
-        for step in &graph.steps {
+        let started = graph.started_lanes();
+        for (&lane, signal) in &started {
+            let (mark, task) = (self.next_mark(stream)?, signal.clone().map(Task::WaitForLatch));
+            tasks.extend(task.map(|task| (lane, Queued { task, mark, queued_at: self.now })));
+        }
+        for step in graph.steps.iter().filter(|step| started.contains_key(&step.lane)) {
             let mark = self.next_mark(stream)?;
             let task = match step.action {
                 Action::Run(ref task) => task.clone(),
                 Action::Record { .. } => Task::Record,
                 Action::Wait(record) => Task::WaitFor(tasks[record].1.mark.clone()),
+                Action::Activate(lane) => {
+                    started.get(&lane).cloned().flatten().map_or(Task::Record, Task::Raise)
+                }
                 Action::RecordExternal(event) => {
                     self.event(event)?;
                     records.push((event, mark.clone()));
@@ -135,7 +143,7 @@ impl State {
     pub(in crate::device) fn client_of(&self, stream: RawStream) -> RawStream {
         match self.streams.get(&stream).map(|stream| stream.role) {
             Some(Role::Lane(graph)) => self.replayed_on(graph).unwrap_or(stream),
-            Some(Role::Plain | Role::Captured { .. }) | None => stream,
+            Some(Role::Plain | Role::Captured { .. } | Role::Bound { .. }) | None => stream,
         }
     }
 }

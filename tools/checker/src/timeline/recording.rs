@@ -207,8 +207,9 @@ impl Recording {
             _ => verb.to_owned(),
         };
         Some(match *call {
-            Copy(_) => (TaskKind::Copy, "copy".to_owned()),
-            Fill(_) => (TaskKind::Copy, "fill".to_owned()),
+            Copy(_) | CopyBatch(_) => (TaskKind::Copy, "copy".to_owned()),
+            Fill(_) | FillWords(_) => (TaskKind::Copy, "fill".to_owned()),
+            Value(_) => (TaskKind::Signal, name.to_owned()),
             Launch { .. } | Operator(_) | Unmodelled(_) | Profiler(_) | Marker(_) | Media(_) => {
                 (TaskKind::Compute, name.to_owned())
             }

@@ -1,13 +1,15 @@
-//! Capture, task groups and replay.
+//! Capture, building by hand, task groups and replay.
 
 use std::ffi::CStr;
+use std::ptr::NonNull;
 
 use aclguard_hal::{
     AclCode, CaptureMode, CaptureStatus, Events, Graphs, RawEvent, RawGraph, RawStream,
-    RawTaskGroup,
+    RawTaskGroup, Timeout,
 };
+use aclguard_hal_mock::c_interface::id_of;
 
-use super::words::{IntoWord, Out, Stream, constant, give};
+use super::words::{IntoWord, Out, Stream, constant, give, store_text};
 use super::{Refusal, Result, handlers};
 
 fn capture_mode(mode: u32) -> Result<CaptureMode> {
@@ -49,6 +51,18 @@ handlers! {
     };
     aclmdlRIExecuteAsync(graph: RawGraph, stream: Stream) =>
         npu.launch_graph(graph, npu.stream_or_default(stream)?)?;
+    aclmdlRIExecute(graph: RawGraph, timeout: Timeout) => npu.run_graph(graph, timeout)?;
+    aclmdlRIBuildBegin(graph: Out<u64>) => graph.give(npu.begin_building()?);
+    aclmdlRIBindStream(graph: RawGraph, stream: Stream, flag: i64) =>
+        npu.bind_stream(graph, stream, flag == constant!(ACL_MODEL_STREAM_FLAG_HEAD))?;
+    aclmdlRIUnbindStream(_: RawGraph, stream: Stream) => npu.unbind_stream(stream)?;
+    aclmdlRIEndTask | aclmdlRIBuildEnd(graph: RawGraph) => npu.check_own_graph(graph)?;
+    aclmdlRIAbort(graph: RawGraph) => npu.abort_graph(graph)?;
+    aclrtActiveStream(started: RawStream, stream: RawStream) => npu.activate_stream(started, stream)?;
+    aclrtPersistentTaskClean(stream: RawStream) => npu.clean_stream(stream)?;
+    aclmdlRISetName(graph: RawGraph, name: String) => _ = npu.name_graph(graph, Some(name))?;
+    aclmdlRIGetName(graph: RawGraph, room: usize, name: NonNull<u8>) => store_text(&npu.name_graph(graph, None)?, name, room)?;
+    aclmdlRIGetId(graph: RawGraph, id: Out<u32>) => id.set(npu.name_graph(graph, None).map(|_| id_of(graph.0))?);
     aclmdlRIDestroy(graph: RawGraph) => npu.destroy_graph(graph)?;
     aclmdlRIDebugPrint(graph: RawGraph) => npu.print_graph(graph)?;
     aclmdlRIDebugJsonPrint(graph: RawGraph, path: &CStr) => npu.print_graph_json(graph, path)?;

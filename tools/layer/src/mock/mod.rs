@@ -5,6 +5,7 @@ mod aipp;
 pub mod arena;
 mod graphs;
 mod helpers;
+mod hooks;
 mod info;
 mod launches;
 mod media;
@@ -14,6 +15,7 @@ mod operators;
 mod plain;
 mod profiling;
 mod runtime;
+mod settings;
 mod video;
 mod words;
 
@@ -80,6 +82,8 @@ fn handler(function: Function) -> Option<Handler> {
     let modules = [
         memory::handler,
         runtime::handler,
+        hooks::handler,
+        settings::handler,
         graphs::handler,
         models::handler,
         aipp::handler,
@@ -95,6 +99,17 @@ fn handler(function: Function) -> Option<Handler> {
 
 fn simulates(function: Function) -> bool {
     handler(function).is_some() || plain::covers(function)
+}
+
+/// # Safety
+///
+/// `words` must be those of a call of `function`.
+unsafe fn simulate(npu: &MockNpu, function: Function, words: &[u64]) -> Result<u64> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let result = handler(function).map(|it| it(npu, Words(words))).transpose()?;
+        plain::call(npu, function, words, result)
+    }
 }
 
 /// Serves the test that writes the manual's list of functions.
@@ -168,13 +183,12 @@ impl Simulator {
     }
 
     fn dispatch(&self, call: &Invocation) -> Result<u64> {
-        let (name, words) = (call.callee.name, Words(&call.words));
+        let name = call.callee.name;
         // SAFETY: these are the words of a call of that function.
         unsafe {
             match call.callee.kind {
                 Kind::Function(function) if simulates(function) => {
-                    let result = handler(function).map(|it| it(&self.npu, words)).transpose()?;
-                    plain::call(&self.npu, function, &call.words, result)
+                    simulate(&self.npu, function, &call.words)
                 }
                 Kind::Preparation(_) | Kind::OtherPreparation => self.prepare(call).map(|()| 0),
                 _ if let Some(stream) = call.launch_stream() => {

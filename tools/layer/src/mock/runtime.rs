@@ -1,17 +1,17 @@
-//! Initialization, devices, contexts, streams, events, notifies, callbacks and binaries of kernels.
+//! Devices, contexts, streams, events, notifies, callbacks and binaries of kernels.
 
 use std::ffi::{CStr, c_void};
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
 use aclguard_hal::{
-    CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, Lifecycle,
-    RawContext, RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
+    CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, RawContext,
+    RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
 };
-use aclguard_hal_mock::c_interface::FailedTask;
+use aclguard_hal_mock::c_interface::{FailedTask, id_of};
 
 use super::handlers;
-use super::words::{Out, Stream, constant, give};
+use super::words::{Out, Stream, constant};
 
 fn status(is_complete: bool, complete: i64, not_ready: i64) -> i32 {
     (if is_complete { complete } else { not_ready }) as i32
@@ -19,14 +19,11 @@ fn status(is_complete: bool, complete: i64, not_ready: i64) -> i32 {
 
 handlers! {
     |npu|
-    aclInit(config: Option<&CStr>) => npu.init(config)?;
-    aclFinalize() => npu.finalize()?;
-    aclFinalizeReference(left: Option<Out<u64>>) => give(left, npu.finalize_reference()?);
-
     aclrtGetDeviceCount(count: Out<u32>) => count.set(npu.device_count()?);
     aclrtSetDevice(device: i32) => npu.set_device(device)?;
     aclrtResetDevice(device: i32) => npu.reset_device(device)?;
     aclrtResetDeviceForce(device: i32) => npu.reset_device_force(device)?;
+    aclrtDeviceTaskAbort(device: i32) => npu.abort_device(device)?;
     aclrtGetDevice(device: Out<i32>) => device.set(npu.current_device()?);
     aclrtSynchronizeDevice() => npu.patiently(|| npu.synchronize_device(Timeout::Never))?;
     aclrtSynchronizeDeviceWithTimeout(timeout: Timeout) => npu.synchronize_device(timeout)?;
@@ -54,7 +51,7 @@ handlers! {
         constant!(ACL_STREAM_STATUS_COMPLETE),
         constant!(ACL_STREAM_STATUS_NOT_READY),
     ));
-    aclrtStreamAbort(stream: Stream) => npu.abort_stream(stream)?;
+    aclrtStreamAbort | aclrtStreamStop(stream: Stream) => npu.abort_stream(stream)?;
     aclrtSetStreamFailureMode(stream: Stream, mode: u64) => {
         let stops = mode == FailureMode::Stop as u64;
         npu.set_failure_mode(stream, if stops { FailureMode::Stop } else { FailureMode::Continue })?
@@ -97,6 +94,10 @@ handlers! {
     aclrtDestroyNotify(notify: RawNotify) => npu.destroy_notify(notify)?;
     aclrtRecordNotify(notify: RawNotify, stream: Stream) => npu.record_notify(notify, stream)?;
     aclrtWaitAndResetNotify(notify: RawNotify, stream: Stream) => npu.wait_notify(notify, stream)?;
+    aclrtValueWrite(address: usize, value: u64, _: u32, stream: Stream) =>
+        npu.launch(stream, move |kernel| kernel.write(address, value))?;
+    aclrtValueWait(address: usize, value: u64, flag: u32, stream: Stream) =>
+        npu.wait_for_value(address, flag.into(), value, stream)?;
 
     aclrtSubscribeReport(thread: u64, stream: Stream) => npu.subscribe_report(thread, stream)?;
     aclrtUnSubscribeReport(thread: u64, stream: Stream) => npu.unsubscribe_report(thread, stream)?;
@@ -110,6 +111,8 @@ handlers! {
     aclrtExceptionInfoCallbackRegister(callback: NonZeroUsize) => npu.register_exception_callback(callback);
     aclrtExceptionInfoCallbackUnregister(callback: usize) => npu.unregister_exception_callback(callback);
     aclrtGetDeviceIdFromExceptionInfo(task: Out<FailedTask>) => task.get().device as u32;
+    aclrtGetStreamIdFromExceptionInfo(task: Out<FailedTask>) => id_of(task.get().stream.0);
+    aclrtGetTaskIdFromExceptionInfo(task: Out<FailedTask>) => task.get().task as u32;
     aclrtGetErrorCodeFromExceptionInfo(task: Out<FailedTask>) => task.get().code.0 as u32;
 
     aclrtBinaryLoadFromFile(path: &CStr, _: u64, binary: Out<usize>) => binary.set(npu.load_binary(path)?);

@@ -126,6 +126,7 @@ impl Watcher {
                 written(copy.dst, layout(copy.shape, false).map(|(.., extent)| extent))
             }
             Call::Fill(fill) => written(fill.dst, fill.count),
+            Call::FillWords(fill) => written(fill.dst, fill.count.map(|it| it.saturating_mul(4))),
             // Where kernels and the CPU share memory, an operator may write the source.
             _ if call.is_launch() && self.runs_on_device => self.end_all_uploads(process),
             Call::Free {
@@ -140,6 +141,8 @@ impl Watcher {
             | Call::DestroyContext(_)
             | Call::Finalize
             | Call::FinalizeReference
+            | Call::CopyBatch(_)
+            | Call::Value(_)
             | Call::Graph(GraphCall::Launch { .. } | GraphCall::Run { .. }) => {
                 self.end_all_uploads(process)
             }

@@ -11,6 +11,7 @@ mod outputs;
 mod processes;
 mod python;
 mod rig;
+mod runtime;
 mod rust;
 mod sdk;
 mod simulating;

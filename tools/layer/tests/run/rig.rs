@@ -61,6 +61,7 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         ("programs/pictures.c", "pictures", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/plugin.c", "libplugin.so", format!("-g -shared {CANN}")),
         ("programs/direct.c", "libdirect.so", "-shared".to_owned()),
+        ("programs/runtime.c", "runtime", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/cpu.c", "cpu", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/launcher.c", "launcher", format!("-g {CANN}")),
         ("programs/host.c", "host", String::new()),

@@ -49,10 +49,10 @@ fn variable(name: &str) -> *mut u64 {
 }
 
 fn call(name: &str, words: &[u64]) -> u64 {
-    type Any = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
+    type Any = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
     static FOUND: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
     let word = |index| words.get(index).copied().unwrap_or(0);
-    // SAFETY: every function that the files call takes at most nine integers or pointers.
+    // SAFETY: every function that the files call takes at most ten integers or pointers.
     unsafe {
         let address = *FOUND.lock().unwrap().entry(name.to_owned()).or_insert_with(|| {
             let library = libc::dlopen(c"libascendcl.so".as_ptr(), libc::RTLD_NOW);
@@ -69,6 +69,7 @@ fn call(name: &str, words: &[u64]) -> u64 {
             word(6),
             word(7),
             word(8),
+            word(9),
         )
     }
 }

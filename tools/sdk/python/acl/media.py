@@ -23,6 +23,24 @@ def venc_set_channel_desc_callback(channel_desc: int, callback: FrameCallback) -
     return _native.code("aclvencSetChannelDescCallback", channel_desc, _frame_entry(callback))
 
 
+def _set_by_number(function: str, desc: int, which: int, value: Any, wide: Sequence[int]) -> int:
+    number = _frame_entry(value) if callable(value) else value
+    cell = _native.array(ctypes.c_uint64 if which in wide else ctypes.c_uint32, [number])
+    return _native.code(function, desc, which, ctypes.sizeof(cell), cell)
+
+
+def vdec_set_channel_desc_param(channel_desc: int, param_type: int, param: Any) -> int:
+    thread_and_callback = (2, 3)
+    function = "aclvdecSetChannelDescParam"
+    return _set_by_number(function, channel_desc, param_type, param, thread_and_callback)
+
+
+def venc_set_channel_desc_param(channel_desc: int, param_type: int, param: Any) -> int:
+    thread_callback_and_buffer = (0, 1, 7)
+    function = "aclvencSetChannelDescParam"
+    return _set_by_number(function, channel_desc, param_type, param, thread_callback_and_buffer)
+
+
 def vdec_send_frame(channel_desc: int, input: int, output: int, config: int, user_data: Any) -> int:
     before = (channel_desc, input, output, config)
     return _callbacks.call_lending("aclvdecSendFrame", before, user_data)
@@ -327,6 +345,14 @@ def dvpp_vpc_crop_async(channel_desc: int, input_desc: int, output_desc: int, cr
     return _native.code("acldvppVpcCropAsync", channel_desc, input_desc, output_desc, crop_area, stream)
 
 
+def dvpp_vpc_crop_resize_async(channel_desc: int, input_desc: int, output_desc: int, crop_area: int, resize_config: int, stream: int) -> int:
+    return _native.code("acldvppVpcCropResizeAsync", channel_desc, input_desc, output_desc, crop_area, resize_config, stream)
+
+
+def dvpp_vpc_crop_resize_paste_async(channel_desc: int, input_desc: int, output_desc: int, crop_area: int, paste_area: int, resize_config: int, stream: int) -> int:
+    return _native.code("acldvppVpcCropResizePasteAsync", channel_desc, input_desc, output_desc, crop_area, paste_area, resize_config, stream)
+
+
 def dvpp_vpc_resize_async(channel_desc: int, input_desc: int, output_desc: int, resize_config: int, stream: int) -> int:
     return _native.code("acldvppVpcResizeAsync", channel_desc, input_desc, output_desc, resize_config, stream)
 
@@ -359,6 +385,10 @@ def vdec_get_channel_desc_out_mode(channel_desc: int) -> int:
     return _native.word("aclvdecGetChannelDescOutMode", channel_desc) & 0xFFFFFFFF
 
 
+def vdec_set_channel_desc_bit_depth(channel_desc: int, bit_depth: int) -> int:
+    return _native.code("aclvdecSetChannelDescBitDepth", channel_desc, bit_depth)
+
+
 def vdec_set_channel_desc_channel_id(channel_desc: int, channel_id: int) -> int:
     return _native.code("aclvdecSetChannelDescChannelId", channel_desc, channel_id)
 
@@ -373,6 +403,18 @@ def vdec_set_channel_desc_out_mode(channel_desc: int, out_mode: int) -> int:
 
 def vdec_set_channel_desc_out_pic_format(channel_desc: int, out_pic_format: int) -> int:
     return _native.code("aclvdecSetChannelDescOutPicFormat", channel_desc, out_pic_format)
+
+
+def vdec_set_channel_desc_out_pic_height(channel_desc: int, out_pic_height: int) -> int:
+    return _native.code("aclvdecSetChannelDescOutPicHeight", channel_desc, out_pic_height)
+
+
+def vdec_set_channel_desc_out_pic_width(channel_desc: int, out_pic_width: int) -> int:
+    return _native.code("aclvdecSetChannelDescOutPicWidth", channel_desc, out_pic_width)
+
+
+def vdec_set_channel_desc_ref_frame_num(channel_desc: int, ref_frame_num: int) -> int:
+    return _native.code("aclvdecSetChannelDescRefFrameNum", channel_desc, ref_frame_num)
 
 
 def vdec_set_channel_desc_thread_id(channel_desc: int, thread_id: int) -> int:
@@ -419,6 +461,10 @@ def venc_set_channel_desc_key_frame_interval(channel_desc: int, key_frame_interv
     return _native.code("aclvencSetChannelDescKeyFrameInterval", channel_desc, key_frame_interval)
 
 
+def venc_set_channel_desc_max_bit_rate(channel_desc: int, max_bit_rate: int) -> int:
+    return _native.code("aclvencSetChannelDescMaxBitRate", channel_desc, max_bit_rate)
+
+
 def venc_set_channel_desc_pic_format(channel_desc: int, pic_format: int) -> int:
     return _native.code("aclvencSetChannelDescPicFormat", channel_desc, pic_format)
 
@@ -429,6 +475,14 @@ def venc_set_channel_desc_pic_height(channel_desc: int, pic_height: int) -> int:
 
 def venc_set_channel_desc_pic_width(channel_desc: int, pic_width: int) -> int:
     return _native.code("aclvencSetChannelDescPicWidth", channel_desc, pic_width)
+
+
+def venc_set_channel_desc_rc_mode(channel_desc: int, rc_mode: int) -> int:
+    return _native.code("aclvencSetChannelDescRcMode", channel_desc, rc_mode)
+
+
+def venc_set_channel_desc_src_rate(channel_desc: int, src_rate: int) -> int:
+    return _native.code("aclvencSetChannelDescSrcRate", channel_desc, src_rate)
 
 
 def venc_set_channel_desc_thread_id(channel_desc: int, thread_id: int) -> int:

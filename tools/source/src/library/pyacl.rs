@@ -34,6 +34,17 @@ impl<'a> Machine<'a> {
         let Some(function) = pyacl_function(path) else {
             return self.call_vendor(path, arguments, site).await;
         };
+        // pyACL takes such a parameter's value, where C takes its address.
+        let by_number;
+        let (function, arguments) = match arguments {
+            [channel, Passed { value: Value::Int(which), .. }, value]
+                if let Some(setter) = function.setter_of(*which) =>
+            {
+                by_number = [channel.clone(), value.clone()];
+                (setter, &by_number[..])
+            }
+            _ => (function, arguments),
+        };
         let parameters = function.signature().parameters;
         let has_ellipsis = arguments.iter().any(|argument| argument.is_ellipsis);
         let takes_all = arguments.len() >= parameters.len() && !has_ellipsis;

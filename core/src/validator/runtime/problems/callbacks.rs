@@ -29,6 +29,11 @@ problems! {
     "{stream} is not subscribed",
     help "unsubscribe once for each `aclrtSubscribeReport`";
 
+    ServedByRuntime { stream: Object, launched: Site } => UnsubscribeMismatch, Returns(AclCode::RT_THREAD_SUBSCRIBE),
+    "{stream} is served by the runtime's own thread",
+    at launched => "since this host function",
+    help "remove this call; only what `aclrtSubscribeReport` began needs ending";
+
     WrongThread { stream: Object, thread: u64, server: u64, subscribed: Site } => UnsubscribeMismatch, Returns(AclCode::RT_THREAD_SUBSCRIBE),
     "{stream} is served by thread {server}, not by thread {thread}",
     at subscribed => "subscribed here",

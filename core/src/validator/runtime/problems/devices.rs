@@ -3,6 +3,10 @@
 use crate::validator::prelude::*;
 
 problems! {
+    AbortUnused { device: i32 } => ContextMissing, Returns(AclCode::RT_CONTEXT_NULL),
+    "device {device} has no context, and so no tasks to abort",
+    help "call this only while the device is set";
+
     IdOutOfRange { device: i64, count: u32 } => DeviceIdRange, Returns(AclCode::RT_INVALID_DEVICEID),
     "there is no device {device}",
     help "ids start at 0 and stay below `aclrtGetDeviceCount`, which is {count} here";

@@ -104,7 +104,22 @@ problems! {
     "{chip} does not support {feature}",
     help "do without it on this chip; `aclrtGetSocName` tells which one is present";
 
+    Value { parameter: &'static str, value: i64, allowed: &'static str, code: AclCode } => ArgumentValue, Returns(code),
+    "`{parameter}` is {value}",
+    help "pass {allowed}";
+
+    Unlisted { feature: Feature, chip: Chip } => ProductUnsupported, Driver,
+    "the vendor's documents say that {chip} does not support {feature}",
+    help "do without it on this chip; `aclrtGetSocName` tells which one is present";
+
     Undocumented { feature: Feature, chip: Chip } => ProductUnsupported, Undetected,
     "{chip} does not support {feature}",
     help "use the call that takes no flag";
+}
+
+impl crate::validator::call::BadValue {
+    pub(in crate::validator) fn problem(self) -> Problem {
+        let Self { parameter, value, allowed, code } = self;
+        Problem::Value { parameter, value, allowed, code }
+    }
 }

@@ -126,6 +126,22 @@ problems! {
     at buffer.created => "allocated here",
     help "use `memset`, or allocate with `aclrtMallocHost`";
 
+    StagedEnds { source: ObjectKind, target: ObjectKind } => CopyKindInvalid, Returns(AclCode::RT_PARAM_INVALID),
+    "the kind is `ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE`, but the copy goes from {source} to {target}",
+    help "use that kind only from the host to the device";
+
+    BatchEnds { index: u64, source: ObjectKind, target: ObjectKind } => CopyKindInvalid, Returns(AclCode::RT_PARAM_INVALID),
+    "copy {index} of the batch goes from {source} to {target}",
+    help "put only copies between the host and the device in a batch";
+
+    WordFill { flaw: &'static str } => ArgumentValue, Returns(AclCode::INVALID_PARAM),
+    "the address of this 32-bit fill {flaw}",
+    help "pass a multiple of 4 bytes in memory that the runtime has allocated";
+
+    NotOnDevice {} => ArgumentValue, Returns(AclCode::RT_PARAM_INVALID),
+    "`devAddr` is not in device memory",
+    help "allocate the word with `aclrtMalloc`";
+
     RegisterFlags { flags: i64 } => HostRegisterState, Returns(AclCode::RT_PARAM_INVALID),
     "the flag value {flags} is not valid here",
     help "pass `ACL_HOST_REG_PINNED`, `ACL_HOST_REG_MAPPED` or both";

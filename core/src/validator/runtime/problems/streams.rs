@@ -49,6 +49,26 @@ problems! {
     "a stream for device use only has no failure mode",
     help "remove this call";
 
+    DeviceOnlyTask { stream: Object, is_refused: bool } => StreamDeviceOnly, if is_refused { Returns(AclCode::RT_INTERNAL_ERROR) } else { Crashes },
+    "{stream} is for the device's use only, and takes no task from the host",
+    at stream.created => "created here",
+    help "use a stream that was created without `ACL_STREAM_DEVICE_USE_ONLY`";
+
+    Bound { stream: Object, verb: &'static str, code: AclCode } => BuildStreamState, Returns(code),
+    "{stream} is bound to a graph, and cannot be {verb}",
+    at stream.created => "created here",
+    help "call `aclmdlRIUnbindStream` first";
+
+    BoundEvent { stream: Object, event: Object } => BuildEventKind, Returns(AclCode::RT_FEATURE_NOT_SUPPORT),
+    "{stream} is bound to a graph, which cannot hold an event of the kind of {event}",
+    at event.created => "created here",
+    help "create it with `aclrtCreateEventWithFlag` and `ACL_EVENT_SYNC`, and reset it after the wait";
+
+    Aborted { abort: Site } => AsyncErrorSticky, Returns(AclCode::RT_DEVICE_TASK_ABORT),
+    "the device accepts no more work, since an abort of its tasks has not ended",
+    at abort => "this failed",
+    help "repeat the abort with a longer timeout, or reset the device";
+
     TaskFailed { code: AclCode } => AsyncErrorOnce, Returns(code),
     "a task queued before this wait failed, and no later wait will say so",
     help "treat all output since the previous wait as invalid; the cause is an earlier task, not this call";

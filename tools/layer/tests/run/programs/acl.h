@@ -62,7 +62,7 @@ uint16_t aclFloatToFloat16(float value);
 void aclAppLog(int level, const char *function, const char *file, uint32_t line, const char *format, ...);
 int aclrtMemAllocManaged(void **memory, uint64_t size, uint32_t flags);
 int aclmdlSetAIPPDtcPixelMin(Handle aipp, float a, float b, float c, float d, uint64_t index);
-int aclrtMemcpyBatchAsync(long a, long b, long c, long d, long e, long f, long g, long h, long i, Handle stream);
+int aclmdlSetAIPPCscParams(Handle aipp, int a, int b, int c, int d, int e, int f, int g, int h, int i);
 
 Handle aclCreateTensor(const int64_t *shape, uint64_t rank, int type, const int64_t *strides, int64_t offset,
                        int format, const int64_t *storage, uint64_t storage_rank, void *data);

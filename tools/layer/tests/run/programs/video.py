@@ -9,6 +9,7 @@ SIDE = 128
 BYTES = SIDE * SIDE * 3 // 2
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 NV12, H264 = 1, 1
+ENCODER_CALLBACK, ENCODER_WIDTH = 1, 4
 
 packets: list[tuple[str, bytes]] = []
 
@@ -65,9 +66,9 @@ def encode(thread: int) -> None:
     channel, config = media.venc_create_channel_desc(), media.venc_create_frame_config()
     check(
         media.venc_set_channel_desc_thread_id(channel, thread),
-        media.venc_set_channel_desc_callback(channel, on_encoded),
+        media.venc_set_channel_desc_param(channel, ENCODER_CALLBACK, on_encoded),
         media.venc_set_channel_desc_entype(channel, H264),
-        media.venc_set_channel_desc_pic_width(channel, SIDE),
+        media.venc_set_channel_desc_param(channel, ENCODER_WIDTH, SIDE),
         media.venc_set_channel_desc_pic_height(channel, SIDE),
         media.venc_create_channel(channel),
     )
