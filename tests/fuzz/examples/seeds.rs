@@ -16,8 +16,9 @@ fn main() -> io::Result<()> {
     copy_files(&here.join("../cases"), &["acl"], &acl)?;
     copy_files(&here.join("../sources"), &["c", "cpp", "py"], &source)?;
     copy_files(&here.join("../../tools/layer/tests/run/programs"), &["c", "cpp", "py"], &source)?;
-    // The logs are the strings of these tests.
-    let tests = fs::read_to_string(here.join("../../tools/report/tests/logs.rs"))?;
+    copy_files(&here.join("../../tools/report/tests/logs/samples"), &["log"], &log)?;
+    // Further logs are the strings of these tests.
+    let tests = fs::read_to_string(here.join("../../tools/report/tests/logs/main.rs"))?;
     for (index, text) in tests.split("\n\n").enumerate() {
         fs::write(log.join(index.to_string()), text.replace("\\n", "\n").replace("\\\"", "\""))?;
     }

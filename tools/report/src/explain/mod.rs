@@ -1,15 +1,15 @@
 //! The text of `aclguard explain`, `aclguard rules` and the rule reference.
 
+mod code;
 pub mod log;
 
 use aclguard_checker::words::{did_you_mean, quoted};
 use aclguard_core::Rule;
 use aclguard_core::internal::is_modelled;
-use aclguard_hal::AclCode;
 use aclguard_hal::table::{CODES, Function};
 
-/// A row is a code, its meaning and what to do about it.
-const CODE_TABLE: &str = include_str!("codes.tsv");
+use self::code::Code;
+
 const WIDTH: usize = 100;
 
 /// Explains a rule, a return code by number or name, or a function.
@@ -21,17 +21,18 @@ pub fn explain(topic: &str) -> Result<String, String> {
     if let Some(found) = Function::named(topic) {
         return Ok(function(found));
     }
-    let hex = topic.strip_prefix("0x").and_then(|digits| i64::from_str_radix(digits, 16).ok());
+    let upper = topic.to_uppercase();
+    let hex = upper.strip_prefix("0X").and_then(|digits| i64::from_str_radix(digits, 16).ok());
     if let Some(number) = hex.or(topic.parse().ok()) {
-        let explained = i32::try_from(number).ok().and_then(|number| code(AclCode(number)));
-        return explained.ok_or_else(|| {
-            format!("{number} is not a return code of CANN 9.1's AscendCL headers")
+        return Code::numbered(number).and_then(code).ok_or_else(|| {
+            let of_hccl = Code::of_hccl(number).map(|code| format!("; from HCCL it is {code}"));
+            let of_hccl = of_hccl.unwrap_or_default();
+            format!("{topic} is not a return code of CANN 9.1's AscendCL headers{of_hccl}")
         });
     }
-    let upper = topic.to_uppercase();
-    let is_meant = |name: &str| name == upper || name.strip_prefix("ACL_ERROR_") == Some(&upper);
-    let named = CODES.iter().find(|(_, name)| is_meant(name));
-    named.and_then(|&(value, _)| code(AclCode(value))).ok_or_else(|| {
+    let whole = |name: &str| Code::named_at_start_of(name).filter(|(_, end)| *end == name.len());
+    let named = whole(&upper).or_else(|| whole(&format!("ACL_ERROR_{upper}")));
+    named.and_then(|(named, _)| code(named)).ok_or_else(|| {
         let rules = Rule::ALL.iter().map(|rule| rule.name());
         let codes = CODES.iter().map(|(_, name)| *name);
         let topics = rules.chain(codes).chain(Function::ALL.iter().map(|function| function.name()));
@@ -64,18 +65,12 @@ pub fn rule(rule: Rule) -> String {
     text
 }
 
-/// What a code means, then what to do about it.
-fn code_paragraphs(code: AclCode) -> Option<impl Iterator<Item = &'static str>> {
-    let number = code.0.to_string();
-    let row = CODE_TABLE.lines().find_map(|row| row.strip_prefix(&number)?.strip_prefix('\t'))?;
-    Some(row.split('\t'))
-}
-
-fn code(code: AclCode) -> Option<String> {
+fn code(code: Code) -> Option<String> {
+    code.paragraphs().next()?;
     let mut text = format!("{code}\n");
-    text.extend(code_paragraphs(code)?.map(|paragraph| format!("\n{}\n", wrapped(paragraph))));
-    let rules: Vec<_> =
-        Rule::ALL.iter().copied().filter(|rule| rule.codes().contains(&code)).collect();
+    text.extend(code.paragraphs().map(|paragraph| format!("\n{}\n", wrapped(paragraph))));
+    let leads_to_it = |rule: &Rule| rule.codes().iter().any(|its| Code::Acl(*its) == code);
+    let rules: Vec<_> = Rule::ALL.iter().copied().filter(leads_to_it).collect();
     if !rules.is_empty() {
         text += "\nRules that lead to it:\n";
         let width = name_width(&rules);

@@ -2,12 +2,13 @@
 //! and split where a paste ran them together.
 
 use super::clock::Time;
+use super::plog::Head;
 
 /// No terminal is narrower than this, so a shorter line was not wrapped.
 const NARROWEST_WRAP: usize = 36;
 const MOST_WRAPS: usize = 24;
 /// These start a message wherever they stand.
-const OPENERS: [&str; 11] = [
+const OPENERS: [&str; 13] = [
     "[ERROR]",
     "[Error]:",
     "[WARNING]",
@@ -19,9 +20,11 @@ const OPENERS: [&str; 11] = [
     "TraceBack (",
     "Traceback (",
     "current device:",
+    "detail:E",
+    "detail:[PID",
 ];
 /// These start one at the start of a line.
-const LINE_OPENERS: [&str; 9] = [
+const LINE_OPENERS: [&str; 10] = [
     "File \"",
     "RuntimeError",
     "Exception",
@@ -30,7 +33,8 @@ const LINE_OPENERS: [&str; 9] = [
     "ACL stream",
     "NPU error",
     "[PID:",
-    "EZ9999",
+    "[WARN]",
+    "[ACL",
 ];
 
 /// What a logger's prefix tells.
@@ -53,6 +57,12 @@ impl Message<'_> {
     pub fn line_of(&self, byte: usize) -> (usize, usize) {
         let seam = self.line_starts.iter().rfind(|(start, _)| *start <= self.start + byte);
         seam.map_or((0, 0), |&(start, line)| (line, start.saturating_sub(self.start)))
+    }
+
+    /// Where in `text` the line that holds a byte ends.
+    pub fn line_end(&self, byte: usize) -> usize {
+        let next = self.line_starts.iter().find(|(start, _)| *start > self.start + byte);
+        next.map_or(self.text.len(), |(start, _)| self.text.len().min(start - self.start))
     }
 }
 
@@ -104,6 +114,24 @@ impl<F: FnMut(&Message<'_>)> Messages<F> {
             && self.line_starts.len() < MOST_WRAPS
             && !line.starts_with("    ")
             && !LINE_OPENERS.iter().any(|opener| text.starts_with(opener))
+            && !starts_with_headline(text)
+            && !self.ends_sentence_before(line)
+            && !self.would_hide(line)
+    }
+
+    /// CANN's lines below the level of an error are not read, and a program may print between them.
+    fn would_hide(&self, line: &str) -> bool {
+        (line.starts_with("acl")
+            || line.starts_with(|c: char| c == '[' || c.is_alphabetic() && !c.is_lowercase()))
+            && Head::parse(&self.joined).is_some_and(|head| !head.is_error)
+    }
+
+    /// A full stop within a name or a time is followed by no capital.
+    fn ends_sentence_before(&self, line: &str) -> bool {
+        self.joined.ends_with(['.', '!'])
+            && line.starts_with(char::is_uppercase)
+            && !line.starts_with("Reason")
+            && !line.starts_with("ErrorCode=")
     }
 
     fn flush(&mut self) {
@@ -122,6 +150,17 @@ impl<F: FnMut(&Message<'_>)> Messages<F> {
     }
 }
 
+/// Whether this is a message id, such as `EE1001`.
+pub fn is_message_id(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'E', b'A'..=b'Z' | b'1'..=b'9', digits @ ..]
+        if digits.len() == 4 && digits.iter().all(u8::is_ascii_digit))
+}
+
+fn starts_with_headline(text: &str) -> bool {
+    text.split_at_checked(6)
+        .is_some_and(|(id, rest)| is_message_id(id) && rest.starts_with([':', '[', ' ']))
+}
+
 fn is_boundary(text: &[u8], at: usize) -> bool {
     let (before, after) = text.split_at(at);
     let ends_trace_line = || {
@@ -129,7 +168,7 @@ fn is_boundary(text: &[u8], at: usize) -> bool {
         before[..at - 1 - digits].ends_with(b"[LINE:")
     };
     (before[at - 1] == b']' && ends_trace_line())
-        || (matches!(after[0], b'[' | b'S' | b'P' | b'T' | b'c')
+        || (matches!(after[0], b'[' | b'S' | b'P' | b'T' | b'c' | b'd')
             && OPENERS.iter().any(|opener| after.starts_with(opener.as_bytes())))
 }
 

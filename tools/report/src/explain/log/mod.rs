@@ -1,17 +1,26 @@
 //! Pasted logs and tracebacks: which calls failed, and which failure came first.
 //!
-//! `input` yields lines, `messages` undoes prefixes and wrapping, `scan` finds the fields of one
-//! message, `failures` joins and ranks them, and `fits` picks the rules.
+//! `input` yields lines, `messages` undoes prefixes and wrapping, and `scan` finds the fields of one
+//! message. `collector` keeps a record of each different mention, `joins` makes one of those that
+//! tell of one failure, `verdict` ranks them, and `fits` picks the rules.
 
 mod calls;
 mod clock;
-mod failures;
+mod collector;
 mod fits;
 mod input;
+mod joins;
+mod kinds;
 mod messages;
+mod numbers;
 mod phrases;
+mod plog;
+mod record;
 mod scan;
 mod text;
+mod unspaced;
+mod verdict;
+mod wording;
 
 use std::io::Read;
 
@@ -22,7 +31,7 @@ use serde::Serialize;
 pub const NOTHING_RECOGNIZED: &str =
     "found no AscendCL return code or error message, so nothing was explained";
 /// What to paste instead.
-pub const WHAT_TO_PASTE: &str = "include the lines that say `error code is`, `runtime result =` or `ErrCode=`, or that start with an id such as `EE9999`; CANN writes its own log to ~/ascend/log";
+pub const WHAT_TO_PASTE: &str = "include the lines that say `error code is` or `runtime result =`, or that start with `[ERROR]` or an id such as `EE9999`; CANN writes its own log to ~/ascend/log";
 
 /// What a log says. `Display` gives the text of `aclguard explain`. Strings quote the log, so a
 /// page must show them as text.
@@ -41,6 +50,7 @@ pub struct Failure {
     pub role: Role,
     /// One line, such as "`aclrtMemcpy` returned 107030 (ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT)".
     pub title: String,
+    /// The most telling code, as a C `int`. The title says whether it is of HCCL or `hi_mpi`.
     pub code: Option<i32>,
     /// The AscendCL function, or the log's own name for a call that is not one.
     pub call: Option<String>,
@@ -87,7 +97,7 @@ pub fn read(text: &str) -> Analysis {
 
 /// Explains a log of any size, however it was saved.
 pub fn read_from(input: impl Read) -> Result<Analysis, InputError> {
-    let mut collector = failures::Collector::default();
+    let mut collector = collector::Collector::default();
     let mut messages = messages::Messages::new(|message| collector.add(scan::scan(message)));
     let lines = input::each_line(input, |number, line| messages.push(number, line))?;
     messages.finish();

@@ -1,7 +1,10 @@
 //! Wordings that stand for a code or a call. They are matched whatever the case and the spaces.
 
-use aclguard_hal::AclCode;
+use std::sync::LazyLock;
+
 use aclguard_hal::table::Function::{self, *};
+
+use crate::explain::code::Code;
 
 /// The runtime's reasons, old and new, and torch_npu's.
 const REASONS: &[(&str, i32)] = &[
@@ -82,7 +85,7 @@ const MESSAGE_IDS: &[(&str, i32)] = &[
 ];
 
 /// How AscendCL and its hosts describe a call without naming it.
-const DESCRIPTIONS: &[(&str, Function)] = &[
+pub const DESCRIPTIONS: &[(&str, Function)] = &[
     ("stream synchronize failed", aclrtSynchronizeStream),
     ("synchronize stream failed", aclrtSynchronizeStream),
     ("wait for compute device to finish failed", aclrtSynchronizeDevice),
@@ -95,24 +98,37 @@ const DESCRIPTIONS: &[(&str, Function)] = &[
     ("create stream failed", aclrtCreateStream),
     ("alloc device memory failed", aclrtMalloc),
     ("get memory information failed", aclrtGetMemInfo),
+    ("open device*failed, runtime result", aclrtSetDevice),
+    ("acl init failed", aclInit),
+    ("load model from file*failed", aclmdlLoadFromFile),
+    ("get model description failed", aclmdlGetDesc),
+    ("execute model failed, model", aclmdlExecute),
+    ("[exec][model]", aclmdlExecute),
+    ("nnexecute", aclmdlExecute),
+    ("vdec fail to synchronize sendframe", aclvdecSendFrame),
 ];
 
-/// Finds the first phrase of the table in `text`, which is in lower case and has no spaces.
-fn first<T: Copy>(table: &[(&str, T)], text: &str) -> Option<T> {
-    let holds = |phrase: &str| text.contains(&phrase.replace(' ', ""));
-    table.iter().find(|(phrase, _)| holds(phrase)).map(|(_, value)| *value)
+/// Words for a failed load that do not say which function made it.
+pub const FAILED_LOADS: [&str; 7] = [
+    "load model from data failed",
+    "load model failed",
+    "model load failed",
+    "failed to load model",
+    "模型加载失败",
+    "模型载入失败",
+    "加载模型失败",
+];
+
+/// The code of the table's first reason in `text`, which is in lower case and has no spaces.
+pub fn code_of_reason(text: &str) -> Option<Code> {
+    static UNSPACED: LazyLock<Vec<String>> =
+        LazyLock::new(|| REASONS.iter().map(|(phrase, _)| phrase.replace(' ', "")).collect());
+    let index = UNSPACED.iter().position(|phrase| text.contains(phrase))?;
+    Some(Code::acl(REASONS[index].1))
 }
 
-pub fn code_of_reason(text: &str) -> Option<AclCode> {
-    first(REASONS, text).map(AclCode)
-}
-
-pub fn code_of_message(id: &str) -> Option<AclCode> {
-    MESSAGE_IDS.iter().find(|(known, _)| *known == id).map(|(_, code)| AclCode(*code))
-}
-
-pub fn described_call(text: &str) -> Option<Function> {
-    first(DESCRIPTIONS, text)
+pub fn code_of_message(id: &str) -> Option<Code> {
+    MESSAGE_IDS.iter().find(|(known, _)| *known == id).map(|(_, code)| Code::acl(*code))
 }
 
 #[cfg(test)]
@@ -121,9 +137,9 @@ mod tests {
 
     #[test]
     fn every_reason_gives_its_own_code_which_the_vendor_defines() {
-        for &(phrase, code) in REASONS {
-            assert_eq!(code_of_reason(&phrase.replace(' ', "")), Some(AclCode(code)), "{phrase}");
-            assert!(AclCode(code).name().is_some(), "{code}");
+        for &(phrase, number) in REASONS {
+            let code = Code::numbered(number.into()).unwrap();
+            assert_eq!(code_of_reason(&phrase.replace(' ', "")), Some(code), "{phrase}");
         }
     }
 }

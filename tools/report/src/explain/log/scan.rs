@@ -1,25 +1,24 @@
-//! Extracts the codes, calls and times from one message.
+//! Extracts the failures, ids and times from one message.
 
-use aclguard_checker::words::printable;
-use aclguard_hal::AclCode;
-use aclguard_hal::table::CODES;
+use aclguard_core::Rule;
 
-use super::calls::Call;
+use super::calls::{ANY_LOAD, Call, Library, Naming, is_of_runtime};
 use super::clock::Time;
-use super::messages::{Message, leading_number};
-use super::phrases;
+use super::messages::{Message, is_message_id, leading_number};
+use super::numbers::{self, Certainty, is_about_ascend};
+use super::plog::Head;
+use super::unspaced::{Quote, Unspaced};
+use super::{phrases, wording};
+use crate::explain::code::{Code, message_paragraphs};
 
-const LONGEST_QUOTE: usize = 200;
 /// The most bytes between a code and the name of its call, whose arguments may be quoted.
-const CALL_REACH: usize = 600;
-/// After these, any number of six digits is a return code.
-const SURE_PREFIXES: [&str; 6] =
-    ["errorcode", "errcode", "retcode", "runtimeresult", "cannfailure", "错误码"];
-/// After these, a number is one if the vendor defines it.
-const LIKELY_PREFIXES: [&str; 13] = [
-    "code", "ret", "result", "error", "err", "failed", "failure", "status", "return", "returned",
-    "returns", "报错", "返回",
-];
+pub const CALL_REACH: usize = 600;
+/// No code, id or name is shorter.
+const SHORTEST_SIGN: usize = 6;
+/// A call after these words is advice.
+const BEFORE_ADVICE: [&str; 4] = ["allocatedwith", "allocatedby", "mallocor", ".use"];
+const MEDIA_WORDS: [&str; 8] =
+    ["dvpp", "vdec", "venc", "vpc", "jpeg", "编码通道", "解码通道", "缩放"];
 
 /// Who wrote a message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,19 +32,24 @@ pub enum Source {
     Plog,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Quote {
-    pub line: usize,
-    pub text: String,
+/// Words that say why something failed, and not which call did.
+#[derive(Clone, Debug)]
+pub struct Detail {
+    pub library: Option<Library>,
+    pub rules: &'static [Rule],
+    pub message_id: Option<String>,
+    pub quote: Quote,
 }
 
 /// One message's mention of a failure.
 #[derive(Clone, Debug, Default)]
 pub struct Mention {
-    pub code: Option<AclCode>,
+    pub code: Option<Code>,
     /// The code is not printed, but follows from the wording.
     pub is_inferred: bool,
     pub call: Option<Call>,
+    pub naming: Naming,
+    pub detail: Option<Detail>,
     pub quote: Quote,
 }
 
@@ -53,6 +57,11 @@ pub struct Mention {
 pub struct Fields {
     pub source: Source,
     pub process: Option<u64>,
+    pub thread: Option<u64>,
+    /// A library of CANN wrote it, so a call of the runtime in it is not the program's.
+    pub is_of_library: bool,
+    /// A word in it is of media processing.
+    pub is_about_media: bool,
     /// When CANN wrote the message.
     pub written: Option<Time>,
     /// When the program printed it.
@@ -76,265 +85,313 @@ pub struct Fields {
     pub internal_code: Option<String>,
 }
 
-/// A message without its spaces, which wrapping and the vendor's releases move about.
-struct Unspaced<'a> {
-    message: &'a Message<'a>,
-    text: String,
-    lower: String,
-    /// For each byte, where it stands in the message.
-    origins: Vec<usize>,
+/// A call and the place of its name or its description.
+pub struct CallAt {
+    pub at: usize,
+    end: usize,
+    pub call: Call,
+    naming: Naming,
 }
 
-impl<'a> Unspaced<'a> {
-    fn new(message: &'a Message<'a>) -> Self {
-        let capacity = message.text.len();
-        let (mut text, mut origins) =
-            (String::with_capacity(capacity), Vec::with_capacity(capacity));
-        for (at, c) in message.text.char_indices() {
-            let ends_number = || text.ends_with(|c: char| c.is_ascii_digit());
-            if !c.is_whitespace() || ends_number() {
-                text.push(if c.is_whitespace() { ' ' } else { c });
-                origins.resize(text.len(), at);
-            }
-        }
-        Self { message, lower: text.to_ascii_lowercase(), text, origins }
-    }
-
-    /// Where the first `mark` ends.
-    fn after(&self, mark: &str) -> Option<usize> {
-        self.lower.find(mark).map(|at| at + mark.len())
-    }
-
-    /// The message from `at` on, as it was written.
-    fn original(&self, at: usize) -> &str {
-        self.origins.get(at).map_or("", |&origin| &self.message.text[origin..])
-    }
-
-    fn starts_word(&self, at: usize) -> bool {
-        let origin = self.origins[at];
-        !self.message.text[..origin].ends_with(|c: char| c.is_ascii_alphanumeric())
-            || self.message.line_of(origin).1 == origin
-    }
-
-    fn quote(&self, at: usize) -> Quote {
-        let (text, origin) =
-            (self.message.text, self.origins.get(at).or(self.origins.last()).copied().unwrap_or(0));
-        let (line, line_start) = self.message.line_of(origin);
-        let start =
-            line_start.max(text.floor_char_boundary(origin.saturating_sub(LONGEST_QUOTE / 2)));
-        let end = text.floor_char_boundary(start + LONGEST_QUOTE);
-        let shown = text[start..end].split("[FUNC:").next().unwrap_or_default();
-        let dots = |is_cut| if is_cut { "..." } else { "" };
-        let is_cut = end < text.len() && shown.len() == end - start;
-        let (before, after) = (dots(start > line_start), dots(is_cut));
-        Quote { line, text: format!("{before}{}{after}", printable(shown.trim())) }
-    }
-
-    fn calls(&self) -> Vec<(usize, Call)> {
-        let starts = self.text.match_indices(['a', 'A', 'r']).map(|(at, _)| at);
-        let succeeded = |at: usize, call: &Call| {
-            self.lower.get(at + call.name().len()..).is_some_and(|rest| rest.starts_with("succe"))
-        };
-        starts
-            .filter(|&at| self.starts_word(at))
-            .filter_map(|at| Some((at, Call::at_start_of(self.original(at))?)))
-            .filter(|(at, call)| !succeeded(*at, call))
-            .collect()
-    }
-
-    /// Each code by number or name, and whether the words before it say that it is one.
-    fn codes(&self) -> Vec<(usize, AclCode, bool)> {
-        let (bytes, mut codes, mut at) = (self.text.as_bytes(), Vec::new(), 0);
-        while at < bytes.len() {
-            let digits = bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-            if digits == 6 {
-                let found = self.number_at(at);
-                codes.extend(found.map(|(code, is_announced)| (at, code, is_announced)));
-            } else if bytes[at..].starts_with(b"ACL_ERROR_") {
-                let named =
-                    CODES.iter().filter(|(_, name)| bytes[at..].starts_with(name.as_bytes()));
-                let code = named.max_by_key(|(_, name)| name.len()).filter(|(code, _)| *code != 0);
-                codes.extend(code.map(|(code, _)| (at, AclCode(*code), true)));
-            }
-            at += digits.max(1);
-        }
-        codes.dedup_by(|next, one| (next.1, next.2) == (one.1, one.2) && next.0 - one.0 < 12);
-        codes
-    }
-
-    fn number_at(&self, at: usize) -> Option<(AclCode, bool)> {
-        let code = AclCode(self.text[at..at + 6].parse().ok()?);
-        let is_filler = |c| ":=[(\"'：为是".contains(c);
-        let before = self.lower[..at].trim_end_matches(is_filler);
-        let before = before.trim_end_matches("is").trim_end_matches("with");
-        let follows = |prefixes: &[&str]| prefixes.iter().any(|prefix| before.ends_with(prefix));
-        if follows(&SURE_PREFIXES) || (follows(&LIKELY_PREFIXES) && code.name().is_some()) {
-            return Some((code, true));
-        }
-        let is_alone =
-            !self.message.text[..self.origins[at]].ends_with(|c: char| c.is_ascii_graphic());
-        let is_count = code.0 % 100_000 == 0 || follows(&["id", "process", "line", "size", "step"]);
-        (is_alone && !is_count && code.name().is_some()).then_some((code, false))
-    }
-
-    /// Whether a number in it may be a code, although no word announces one.
-    fn is_about_failure(&self) -> bool {
-        let has_any = |words: &[&str]| words.iter().any(|word| self.lower.contains(word));
-        self.text.trim_end().len() == 6
-            || (has_any(&["acl", "npu", "cann", "ascend"])
-                && has_any(&["err", "fail", "got", "错", "失败"]))
-    }
-
-    /// An id such as `EE1001`, followed by what follows a headline's.
-    fn message_id(&self) -> Option<(usize, &str)> {
-        self.text.match_indices('E').find_map(|(at, _)| {
-            let id = self.text.get(at..at + 6)?;
-            let is_id = matches!(id.as_bytes(), [_, b'A'..=b'Z' | b'1'..=b'9', digits @ ..] if digits.iter().all(u8::is_ascii_digit));
-            let rest = &self.text[at + 6..];
-            let is_headline = [":", "[PID", "):", " 20"].iter().any(|next| rest.starts_with(next))
-                || self.text[..at].ends_with("ErrorCode=")
-                || self.text.trim_end().len() == 6;
-            (is_id && is_headline && self.starts_word(at)).then_some((at, id))
-        })
-    }
-
-    /// For `[ERROR] RUNTIME(7,name):`, whether the level is that, and the process.
-    fn plog_header(&self) -> Option<(bool, u64)> {
-        let (level, rest) = self.text.strip_prefix('[')?.split_once(']')?;
-        let rest = rest.trim_start_matches(|c: char| c.is_ascii_uppercase() || c == '_');
-        Some((level == "ERROR", leading_number(rest.strip_prefix('(')?)?))
+impl CallAt {
+    fn mention(&self, text: &Unspaced<'_>) -> Mention {
+        let (call, quote) = (Some(self.call.clone()), text.quote(self.at));
+        Mention { call, naming: self.naming, quote, ..Mention::default() }
     }
 }
 
 pub fn scan(message: &Message<'_>) -> Fields {
+    let head = Head::parse(message.text);
+    if message.text.len() < SHORTEST_SIGN || head.is_some_and(|head| !head.is_error) {
+        return Fields::default();
+    }
     let text = Unspaced::new(message);
-    let plog = text.plog_header();
+    let id = message_id(&text);
+    let is_recent_error =
+        id.is_some() || text.has_any(&["[func:", "reason=", "runtime result=", "[error]:"]);
     // Advice quotes codes and calls that did not occur.
     let is_advice =
         ["solution:", "possiblecause:"].iter().any(|start| text.lower.starts_with(start));
-    if plog.is_some_and(|(is_error, _)| !is_error) {
-        return Fields::default();
-    }
-    let id = text.message_id();
-    let marks = ["[func:", "reason=", "runtimeresult=", "[error]:"];
-    let is_recent_error = id.is_some() || marks.iter().any(|mark| text.lower.contains(mark));
     if is_advice && !is_recent_error {
         return Fields::default();
     }
-    let footer = text.after("err00100");
-    let time = Time::find(message.text);
+    let calls = calls(&text);
+    let mut fields = context(&text, head, is_recent_error);
+    fields.message_id = id.map(|(_, id)| id.to_owned());
+    fields.first_call =
+        calls.iter().find(|it| it.naming != Naming::Vague).map(|it| it.call.clone());
+    let paired = add_codes(&text, &calls, head, &mut fields);
+    if fields.mentions.is_empty() {
+        add_reasons(&text, &calls, id, &mut fields);
+    }
+    let has_code = !fields.mentions.is_empty();
+    // These tell of fetching the error text, or only that an error is about to be told.
+    if !text.has_any(&["getdeverrmsg", "getdevmsg", "getdevicemsg", "report error module"]) {
+        if !has_code {
+            fields.hint = hint(&text, &calls, head, id, &fields);
+        }
+        if !fields.mentions.iter().any(|mention| mention.is_inferred) {
+            add_failed_calls(&text, &calls, &paired, &mut fields);
+        }
+        let mut details = wording::mentions(&text, fields.source);
+        if let Some((at, id)) = id {
+            details.extend(headline(&text, at, id, has_code || !details.is_empty()));
+        }
+        fields.mentions.splice(..0, details);
+    }
+    fields.mentions.sort_by_key(|mention| mention.quote.line);
+    fields
+}
+
+/// Who wrote the message and when, and the names in it that are no calls.
+fn context(text: &Unspaced<'_>, head: Option<Head<'_>>, is_recent_error: bool) -> Fields {
+    let is_footer = text.has_any(&["err00100", "rankid:*)err0"]);
+    let time = Time::find(text.message.text);
     let named_process = text.after("pid:").and_then(|at| leading_number(&text.text[at..]));
-    let calls = text.calls();
-    let mut fields = Fields {
-        source: match (plog, is_recent_error && !text.lower.contains("npufunctionerror")) {
+    let word_at = |at: usize| {
+        let is_word = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
+        text.original(at).chars().take_while(is_word).take(80).collect::<String>()
+    };
+    let word_after = |phrase| text.after(phrase).map(word_at).filter(|word| !word.is_empty());
+    let internal = text.after("retcode=0x7").or_else(|| text.after("innercode=0x7"));
+    Fields {
+        source: match (head, is_recent_error && !text.has("function error:")) {
             (Some(_), _) => Source::Plog,
             (None, true) => Source::RecentErrors,
             (None, false) => Source::Program,
         },
-        process: plog.map(|(_, process)| process).or(named_process).or(message.prefix.process),
-        written: time.filter(|_| footer.is_none()),
-        printed: time.filter(|_| footer.is_some()).or(message.prefix.time),
-        message_id: id.map(|(_, id)| id.to_owned()),
-        is_footer: footer.is_some(),
+        process: head.map(|head| head.process).or(named_process).or(text.message.prefix.process),
+        thread: head.and_then(|head| head.thread),
+        is_of_library: head.is_some_and(Head::is_of_library),
+        is_about_media: text.has_any(&MEDIA_WORDS),
+        written: time.filter(|_| !is_footer),
+        printed: time.filter(|_| is_footer).or(text.message.prefix.time),
+        is_footer,
         is_description: text.lower.starts_with("[error]:"),
-        announces_call: text.lower.starts_with("currentdevice:")
-            && text.lower.contains("infunction"),
-        first_call: calls.first().map(|(_, call)| call.clone()),
+        announces_call: text.lower.starts_with("currentdevice:") && text.has("in function"),
+        operator: word_after("working operator name is"),
+        faulty_kernel: word_after("fault kernel_name="),
+        internal_code: internal.map(|at| word_at(at - 3).chars().take(9).collect()),
         ..Fields::default()
-    };
-    add_codes(&text, &calls, &mut fields);
-    if fields.mentions.is_empty() {
-        add_wording(&text, &calls, id, &mut fields);
     }
-    let word_after = |at: usize| {
-        let is_word = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
-        text.original(at).chars().take_while(is_word).take(80).collect::<String>()
-    };
-    let operator = text.after("workingoperatornameis");
-    fields.operator = operator.map(word_after).filter(|name| !name.is_empty());
-    fields.faulty_kernel =
-        text.after("faultkernel_name=").map(word_after).filter(|name| !name.is_empty());
-    let internal = ["retcode=0x7", "innercode=0x7"].iter().find_map(|mark| text.after(mark));
-    fields.internal_code = internal.map(|at| word_after(at - 3).chars().take(9).collect());
-    let failing_call =
-        calls.first().filter(|(at, _)| is_recent_error && text.lower[*at..].contains("fail"));
-    let sign = failing_call.map(|(at, _)| *at).or(id.map(|(at, _)| at));
-    let sign = sign.or(operator).or(internal).or(footer).or(text.after("npufunctionerror"));
-    if let Some(at) = sign.filter(|_| fields.mentions.is_empty()) {
-        let call = failing_call.map(|(_, call)| call.clone());
-        fields.hint = Some(Mention { call, quote: text.quote(at), ..Mention::default() });
-    }
-    fields
 }
 
-/// Pairs each code with the call named before it, or failing that with the one after it.
-fn add_codes(text: &Unspaced<'_>, calls: &[(usize, Call)], fields: &mut Fields) {
-    let mut codes = text.codes();
-    if !codes.is_empty() && (fields.source == Source::Plog || !text.is_about_failure()) {
-        codes.retain(|(.., is_announced)| *is_announced);
+/// An id such as `EE1001`, followed by what follows a headline's.
+fn message_id<'a>(text: &'a Unspaced<'_>) -> Option<(usize, &'a str)> {
+    text.text.match_indices('E').find_map(|(at, _)| {
+        let id = text.text.get(at..at + 6).filter(|id| is_message_id(id))?;
+        let rest = &text.text[at + 6..];
+        let is_headline = [":", "[PID", "):", " 20"].iter().any(|next| rest.starts_with(next))
+            || text.text[..at].ends_with("ErrorCode=")
+            || text.text.trim_end().len() == 6;
+        (is_headline && text.starts_word(at)).then_some((at, id))
+    })
+}
+
+/// The calls that the message names or describes, in its order.
+fn calls(text: &Unspaced<'_>) -> Vec<CallAt> {
+    let named = |at: usize| {
+        let (call, length) = Call::at_start_of(text.original(at))?;
+        let is_advice = BEFORE_ADVICE.iter().any(|words| text.lower[..at].ends_with(words));
+        let succeeded = text.lower.get(at + length..)?.starts_with("succe");
+        let naming = if is_of_runtime(text.original(at)) { Naming::Inner } else { Naming::Named };
+        (!is_advice && !succeeded).then_some(CallAt { at, end: at + length, call, naming })
+    };
+    let starts = text.text.match_indices(['a', 'A', 'r', 'h', 'H']).map(|(at, _)| at);
+    let mut calls = Vec::from_iter(starts.filter(|&at| text.starts_word(at)).filter_map(named));
+    // The rest of a name that was wrapped is no second name.
+    calls.dedup_by(|next, first| next.at < first.end);
+    for &(phrase, function) in phrases::DESCRIPTIONS {
+        let (call, naming) = (Call::Known(function), Naming::Described);
+        let place = |(at, end)| CallAt { at, end, call: call.clone(), naming };
+        calls.extend(text.matches(phrase).into_iter().map(place));
     }
-    let line = |at: usize| text.message.line_of(text.origins[at]).0;
+    for (at, end) in phrases::FAILED_LOADS.iter().flat_map(|phrase| text.matches(phrase)) {
+        let call = Call::Other(Library::Model, ANY_LOAD.to_owned());
+        calls.push(CallAt { at, end, call, naming: Naming::Vague });
+    }
+    calls.sort_by_key(|call| call.at);
+    calls
+}
+
+/// Pairs each code with the call named before it, or failing that with the one after it. Returns
+/// which calls a code has accounted for.
+fn add_codes(
+    text: &Unspaced<'_>,
+    calls: &[CallAt],
+    head: Option<Head<'_>>,
+    fields: &mut Fields,
+) -> Vec<bool> {
+    let codes = numbers::codes(text, calls, head);
+    let mut paired = vec![false; calls.len()];
     let mut from = 0_usize;
-    for &(at, code, is_announced) in &codes {
+    for found in &codes {
+        let (at, code) = (found.at, found.code);
+        let fits = |it: &&CallAt| {
+            code.may_come_from(&it.call)
+                && (it.naming != Naming::Vague || code.library() == Some(Library::Model))
+        };
+        let is_name = |it: &&CallAt| matches!(it.naming, Naming::Named | Naming::Inner);
         // An earlier code may have taken a call that stands behind this one.
         let near = from.clamp(at.saturating_sub(CALL_REACH), at);
-        let split = calls.partition_point(|(start, _)| *start < at);
-        let before = &calls[calls.partition_point(|(start, _)| *start < near)..split];
-        // The first on its line, since the others are in its arguments.
-        let before = before
-            .last()
-            .and_then(|(last, _)| before.iter().find(|(start, _)| line(*start) == line(*last)));
-        let is_quoted = |start: usize| text.lower[..start].ends_with("expr=");
-        let after = calls.get(split).filter(|(start, _)| {
-            start - at < CALL_REACH
-                && (is_quoted(*start) || (codes.len() == 1 && line(*start) == line(at)))
+        let split = calls.partition_point(|it| it.at < at);
+        let first = calls.partition_point(|it| it.at < near);
+        let before = || calls[first..split].iter().filter(fits);
+        // The first on its line, since the others are in its arguments. CANN's own log has one
+        // message a line, however it was wrapped.
+        let last_line = before().next_back().map(|it| text.line(it.at));
+        let on_line =
+            || before().filter(|it| head.is_some() || Some(text.line(it.at)) == last_line);
+        let is_quoted = |it: &&CallAt| text.lower[..it.at].ends_with("expr=");
+        let after = calls.get(split).filter(fits).filter(is_name).filter(|it| {
+            let is_beside = codes.len() == 1 && text.line(it.at) == text.line(at);
+            it.at - at < CALL_REACH && (is_quoted(it) || is_beside)
         });
-        let named = after.filter(|(start, _)| is_quoted(*start)).or(before).or(after);
-        let described =
-            || phrases::described_call(&text.lower[text.lower.floor_char_boundary(near)..at]);
+        let named = after.filter(is_quoted).or_else(|| on_line().find(is_name)).or(after);
+        let named = named.or_else(|| on_line().next());
         let mention = Mention {
             code: Some(code),
-            is_inferred: false,
-            call: named.map(|(_, call)| call.clone()).or_else(|| described().map(Call::Known)),
-            quote: text.quote(named.map_or(at, |(start, _)| at.min(*start))),
+            is_inferred: found.certainty == Certainty::Inferred,
+            call: named.map(|it| it.call.clone()),
+            naming: named.map_or(Naming::Inner, |it| it.naming),
+            detail: None,
+            quote: text.quote(named.map_or(at, |it| at.min(it.at))),
         };
-        if is_announced {
-            fields.mentions.push(mention);
-            from = named.map_or(at, |(start, _)| at.max(start + 1));
-        } else {
+        if found.certainty == Certainty::Guessed {
             fields.guess.get_or_insert(mention);
+            continue;
         }
+        fields.mentions.push(mention);
+        if let Some(named) = named {
+            let taken = calls.partition_point(|it| it.at < named.at);
+            paired[taken..split.max(taken + 1)].fill(true);
+        }
+        from = named.map_or(at, |it| at.max(it.at + 1));
     }
+    paired
 }
 
 /// Infers a code from each reason that the message gives, or from its id.
-fn add_wording(
+fn add_reasons(
     text: &Unspaced<'_>,
-    calls: &[(usize, Call)],
+    calls: &[CallAt],
     id: Option<(usize, &str)>,
     fields: &mut Fields,
 ) {
-    let mut reasons: Vec<_> = text.lower.match_indices("reason=").map(|(at, _)| at).collect();
+    let mut reasons = Vec::from_iter(text.matches("reason=").into_iter().map(|(at, _)| at));
     if reasons.is_empty() {
         // CANN's own log puts the id after the text.
         let is_last = |at: usize| text.text[..at].ends_with("ErrorCode=");
         let start = id.map(|(at, _)| if is_last(at) { 0 } else { at });
-        let is_all_reason = fields.is_description || text.lower.contains("taskhappenerror");
+        let is_all_reason =
+            fields.is_description || text.has_any(&["task happen error", "npu out of memory"]);
         reasons.extend(start.or(is_all_reason.then_some(0)));
     }
     for (index, &at) in reasons.iter().enumerate() {
+        let before = calls[..calls.partition_point(|it| it.at < at)].last();
+        let named = before.filter(|it| at - it.at < 100 && it.naming != Naming::Vague);
+        // Other programs give reasons too.
+        if named.is_none() && id.is_none() && at > 0 {
+            continue;
+        }
         let end =
             reasons.get(index + 1).map_or(at + CALL_REACH, |next| *next.min(&(at + CALL_REACH)));
         let code = phrases::code_of_reason(&text.lower[at..text.lower.floor_char_boundary(end)]);
         let code = code.or(id.and_then(|(_, id)| phrases::code_of_message(id)));
-        let before = calls[..calls.partition_point(|(start, _)| *start < at)].last();
-        let named = before.filter(|(start, _)| at - start < 100);
-        // Other programs give reasons too.
-        let is_ours = named.is_some() || id.is_some() || at == 0;
-        if is_ours && (code.is_some() || named.is_some_and(|(_, call)| call.fetches_messages())) {
-            let quote = text.quote(named.map_or(at, |(start, _)| *start));
-            let call = named.map(|(_, call)| call.clone());
-            fields.mentions.push(Mention { code, is_inferred: true, call, quote });
+        if code.is_none() && !named.is_some_and(|it| it.call.fetches_messages()) {
+            continue;
+        }
+        let unnamed = || Mention { quote: text.quote(at), ..Mention::default() };
+        let mut mention = named.map_or_else(unnamed, |it| it.mention(text));
+        if named.is_none() && code.is_some_and(Code::is_device_fault) {
+            let quote = mention.quote.clone();
+            mention.detail = Some(Detail { library: None, rules: &[], message_id: None, quote });
+        }
+        fields.mentions.push(Mention { code, is_inferred: true, ..mention });
+    }
+}
+
+/// Adds the calls that are said to have failed, and have no code.
+fn add_failed_calls(text: &Unspaced<'_>, calls: &[CallAt], paired: &[bool], fields: &mut Fields) {
+    if calls.is_empty() || text.after("warn").is_some_and(|end| end < 100) {
+        return;
+    }
+    let source = fields.source;
+    let failed = |it: &CallAt| match it.naming {
+        // The runtime's own failures always lead to a line with a code.
+        Naming::Inner => false,
+        Naming::Described => it.call.library() != Library::Runtime || source == Source::Program,
+        Naming::Vague => true,
+        // An operator's messages name the operators that it is made of.
+        Naming::Named if source == Source::RecentErrors && !matches!(it.call, Call::Known(_)) => {
+            false
+        }
+        Naming::Named => {
+            let rest = text.lower[it.end..].trim_start_matches("impl");
+            (source == Source::Plog && rest.starts_with(':')) || tells_failure(rest)
+        }
+    };
+    let mut last_line = None;
+    for (it, _) in calls.iter().zip(paired).filter(|(it, is_paired)| !**is_paired && failed(it)) {
+        let line = text.line(it.at);
+        if last_line.replace(line) != Some(line) {
+            fields.mentions.push(it.mention(text));
         }
     }
+}
+
+/// Whether the text after a call's name says that it failed.
+fn tells_failure(rest: &str) -> bool {
+    let rest = &rest[..rest.floor_char_boundary(CALL_REACH)];
+    let rest =
+        rest.strip_prefix('(').and_then(|rest| Some(rest.split_once(')')?.1)).unwrap_or(rest);
+    let rest = rest.trim_start_matches([' ', ':', ']', '`', '\'', '"']);
+    let words = ["fail", "error", "executefail", "executionfail", "失败", "调用失败", "执行失败"];
+    words.iter().any(|word| rest.starts_with(word))
+}
+
+/// A headline as a detail, if we know its id or if it says something that nothing else has.
+fn headline(text: &Unspaced<'_>, at: usize, id: &str, is_understood: bool) -> Option<Mention> {
+    let (library, rules): (_, &[Rule]) = match (message_paragraphs(id), id) {
+        (Some(_), "EZ1001") => (Some(Library::Operator), &[Rule::OperatorArgument]),
+        (Some(_), _) => (Some(Library::Collective), &[]),
+        (None, _) if is_understood || text.has_any(&["inner error!", "internal error!"]) => {
+            return None;
+        }
+        (None, _) => (None, &[]),
+    };
+    let is_last = text.text[..at].ends_with("ErrorCode=");
+    let quote = if is_last { text.quote(at) } else { text.quote_from(at) };
+    let detail = Detail { library, rules, message_id: Some(id.to_owned()), quote: quote.clone() };
+    Some(Mention { detail: Some(detail), quote, ..Mention::default() })
+}
+
+/// Any sign that something of the vendor's failed.
+fn hint(
+    text: &Unspaced<'_>,
+    calls: &[CallAt],
+    head: Option<Head<'_>>,
+    id: Option<(usize, &str)>,
+    fields: &Fields,
+) -> Option<Mention> {
+    let is_failing = |it: &&CallAt| {
+        fields.source != Source::Program
+            && it.naming != Naming::Vague
+            && text.lower[it.at..].contains("fail")
+    };
+    if let Some(call) = calls.first().filter(is_failing) {
+        return Some(call.mention(text));
+    }
+    let quote = match head {
+        Some(head) => text.quote_from(text.position_of(head.body)),
+        None => {
+            let signs = ["working operator name is", "retcode=0x7", "npu function error"];
+            let sign = id.map(|(at, _)| at).or_else(|| signs.iter().find_map(|it| text.after(it)));
+            let is_error = fields.is_footer
+                || (["[error]", "[aclerror]"].iter().any(|level| text.lower.starts_with(level))
+                    && is_about_ascend(text));
+            text.quote(sign.or(is_error.then_some(0))?)
+        }
+    };
+    Some(Mention { quote, ..Mention::default() })
 }

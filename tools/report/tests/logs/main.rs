@@ -1,5 +1,11 @@
 //! Logs in the shapes that users paste. All are made up.
 
+mod blame;
+mod codes;
+mod rules;
+mod samples;
+mod size;
+
 use aclguard_report::explain::log::{Analysis, Role, read, read_from, text_of};
 
 const TORCH: &str = "\
@@ -51,6 +57,11 @@ fn plog(process: u32, time: &str, call: &str, code: i32) -> String {
     format!(
         "[ERROR] RUNTIME({process},python):2026-03-02-{time}.000.001 [api.cc:10]{process} {call}:ErrCode={code}, desc=[text], InnerCode=0x7030001\n"
     )
+}
+
+/// An error of CANN's own log, in process and thread 7.
+fn cann(module: &str, function: &str, text: &str) -> String {
+    format!("[ERROR] {module}(7,app):2026-03-02-09:00:00.000.002 [a.cc:10]7 {function}: {text}\n")
 }
 
 #[test]
@@ -159,7 +170,7 @@ fn fetching_the_message_is_noise_even_as_the_headline() {
     let failed = format!(
         "{NOISY}  open device 8 failed, runtime result = 107001[FUNC:f][FILE:x.cc][LINE:1]"
     );
-    expect(&failed, &[(Role::Cause, 107001, ""), noise]);
+    expect(&failed, &[(Role::Cause, 107001, "aclrtSetDevice"), noise]);
     let same_code = format!("NPU function error: aclrtMalloc(&p), error code is 107002\n{NOISY}");
     expect(&same_code, &[(Role::Cause, 107002, "aclrtMalloc"), noise]);
 }
@@ -314,7 +325,7 @@ fn two_codes_may_stand_before_one_quoted_call() {
 
 #[test]
 fn the_manual_shows_the_real_output() {
-    let manual = include_str!("../../../docs/logs.md");
+    let manual = include_str!("../../../../docs/logs.md");
     let blocks: Vec<_> =
         manual.split("```text\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert_eq!(read(blocks[0]).to_string(), blocks[1]);
