@@ -161,6 +161,8 @@ fn explain_takes_a_rule_a_code_or_a_name() {
             && explain("107002").contains("context-missing")
     );
     assert_eq!(explain("ACL_ERROR_RT_CONTEXT_NULL"), explain("107002"));
+    assert!(explain("-1610121213").starts_with("0xA0078003 (HI_ERR_VPC_ILLEGAL_PARAM)"));
+    assert!(explain("EI0006").contains("HCCL_CONNECT_TIMEOUT"));
     assert!(explain("aclrtFree").starts_with("aclError aclrtFree(void *devPtr);"));
 }
 

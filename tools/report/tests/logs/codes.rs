@@ -82,6 +82,8 @@ fn the_errors_and_numbers_of_other_programs_are_not_ours() {
         "error: tensor of shape [507011] is too large",
         "error at address 0xa0078010, size 0x7BC83",
         "request failed, error code is 6",
+        "cuda: create stream failed, then set device 0 failed",
+        "duplicate key (E11000) in the table",
         "HcclAllReduce took 9 ms, and HcclBroadcast ret = 0",
         "error: model id gpt2 does not exist",
         "[WARN] aclrtGetMemInfo failed, so the default is used",

@@ -53,7 +53,7 @@ fn no_repeated_text_takes_more_than_linear_time() {
         "ACL_ERROR_",
     ] {
         // A busy machine may slow any one try.
-        let is_linear = |_| time_of(unit, 64_000) < time_of(unit, 4_000) * 64;
+        let is_linear = |_| time_of(unit, 48_000) < time_of(unit, 3_000) * 48;
         assert!((0..5).any(is_linear), "{unit}");
     }
 }

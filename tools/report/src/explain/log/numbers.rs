@@ -16,7 +16,7 @@ const FAILURE_WORDS: &str = "error err fail failed failure 报错 失败 错误 
 /// After these, a number is something else.
 const OTHER_WORDS: &str = "id process thread line size len length step count num shape addr";
 const NAME_STARTS: [&str; 4] = ["ACL_ERROR_", "ACLNN_ERR_", "HCCL_E_", "HI_ERR_"];
-/// AscendCL returns this for any code that is internal to the graph engine.
+/// A model call returns this for any code that is internal to the graph engine.
 const GRAPH_ENGINE_FAILURE: Code = Code::acl(500002);
 
 /// How sure it is that a number is the code.
@@ -148,7 +148,7 @@ impl Reader<'_> {
             6 if follows(SURE_WORDS) => {
                 return Some((Code::acl(number.try_into().ok()?), Certainty::Announced));
             }
-            10 if follows("geresult geerrorcode") => {
+            10 if follows("geresult geerrorcode") && self.follows_model_call(at) => {
                 return Some((GRAPH_ENGINE_FAILURE, Certainty::Inferred));
             }
             10 if self.text.text[..at].ends_with('-') => Code::numbered(-number)?,
@@ -158,10 +158,17 @@ impl Reader<'_> {
         Some((code, self.certainty(at, digits.len(), code)?))
     }
 
+    fn call_before(&self, at: usize) -> Option<&CallAt> {
+        self.calls[..self.calls.partition_point(|call| call.at < at)].last()
+    }
+
+    fn follows_model_call(&self, at: usize) -> bool {
+        self.call_before(at).is_some_and(|it| it.call.library() == Library::Model)
+    }
+
     /// A small number is a code only where HCCL is said to have returned it.
     fn of_hccl(&self, at: usize, number: i64) -> Option<Code> {
-        let call = self.calls[..self.calls.partition_point(|call| call.at < at)].last();
-        let subject = match call {
+        let subject = match self.call_before(at) {
             Some(call) => (call.call.library() == Library::Collective).then_some(call.at),
             None => self.hccl_error.filter(|end| *end <= at),
         };

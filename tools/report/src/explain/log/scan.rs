@@ -1,6 +1,7 @@
 //! Extracts the failures, ids and times from one message.
 
 use aclguard_core::Rule;
+use aclguard_hal::table::Function;
 
 use super::calls::{ANY_LOAD, Call, Library, Naming, is_of_runtime};
 use super::clock::Time;
@@ -183,9 +184,15 @@ fn message_id<'a>(text: &'a Unspaced<'_>) -> Option<(usize, &'a str)> {
         let rest = &text.text[at + 6..];
         let is_headline = [":", "[PID", "):", " 20"].iter().any(|next| rest.starts_with(next))
             || text.text[..at].ends_with("ErrorCode=")
+            || (rest.starts_with(')') && is_after_title(text.original_before(at)))
             || text.text.trim_end().len() == 6;
         (is_headline && text.starts_word(at)).then_some((at, id))
     })
+}
+
+/// Whether the text ends as `Invalid_Argument(` does.
+fn is_after_title(text: &str) -> bool {
+    text.strip_suffix('(').is_some_and(|title| title.ends_with(|c: char| c.is_ascii_alphabetic()))
 }
 
 /// The calls that the message names or describes, in its order.
@@ -201,17 +208,47 @@ fn calls(text: &Unspaced<'_>) -> Vec<CallAt> {
     let mut calls = Vec::from_iter(starts.filter(|&at| text.starts_word(at)).filter_map(named));
     // The rest of a name that was wrapped is no second name.
     calls.dedup_by(|next, first| next.at < first.end);
+    calls.extend(wrapper(text).filter(|found| calls.iter().all(|it| it.at != found.at)));
+    let places = |phrase| {
+        let is_word = |at: usize| {
+            !text.lower[at..].starts_with(|c: char| c.is_ascii_alphabetic()) || text.starts_word(at)
+        };
+        text.matches(phrase).into_iter().filter(move |(at, _)| is_word(*at))
+    };
     for &(phrase, function) in phrases::DESCRIPTIONS {
         let (call, naming) = (Call::Known(function), Naming::Described);
-        let place = |(at, end)| CallAt { at, end, call: call.clone(), naming };
-        calls.extend(text.matches(phrase).into_iter().map(place));
+        calls.extend(places(phrase).map(|(at, end)| CallAt {
+            at,
+            end,
+            call: call.clone(),
+            naming,
+        }));
     }
-    for (at, end) in phrases::FAILED_LOADS.iter().flat_map(|phrase| text.matches(phrase)) {
+    for (at, end) in phrases::FAILED_LOADS.into_iter().flat_map(places) {
         let call = Call::Other(Library::Model, ANY_LOAD.to_owned());
         calls.push(CallAt { at, end, call, naming: Naming::Vague });
     }
     calls.sort_by_key(|call| call.at);
     calls
+}
+
+/// The function of its own that torch_npu quotes, as in `c10_npu::SetDevice(id)`.
+fn wrapper(text: &Unspaced<'_>) -> Option<CallAt> {
+    let start = text.after("npu function error:")?;
+    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_:".contains(byte);
+    let end = start + text.text[start..].bytes().take(CALL_REACH).take_while(is_part).count();
+    let name = text.text[start..end].rsplit_once("::")?.1;
+    let (call, naming) = match Function::named(&format!("aclrt{name}")) {
+        Some(function) => (Call::Known(function), Naming::Named),
+        // CANN's own lines may yet tell which function is behind it.
+        None => (Call::Other(Library::Runtime, name.to_owned()), Naming::Inner),
+    };
+    (!name.is_empty() && text.text[end..].starts_with('(')).then_some(CallAt {
+        at: end - name.len(),
+        end,
+        call,
+        naming,
+    })
 }
 
 /// Pairs each code with the call named before it, or failing that with the one after it. Returns
@@ -317,10 +354,12 @@ fn add_failed_calls(text: &Unspaced<'_>, calls: &[CallAt], paired: &[bool], fiel
         return;
     }
     let source = fields.source;
+    // Users of other devices print such words too.
+    let is_own_report = source == Source::Program && is_about_ascend(text);
     let failed = |it: &CallAt| match it.naming {
         // The runtime's own failures always lead to a line with a code.
         Naming::Inner => false,
-        Naming::Described => it.call.library() != Library::Runtime || source == Source::Program,
+        Naming::Described => it.call.library() != Library::Runtime || is_own_report,
         Naming::Vague => true,
         // An operator's messages name the operators that it is made of.
         Naming::Named if source == Source::RecentErrors && !matches!(it.call, Call::Known(_)) => {
@@ -388,6 +427,7 @@ fn hint(
             let signs = ["working operator name is", "retcode=0x7", "npu function error"];
             let sign = id.map(|(at, _)| at).or_else(|| signs.iter().find_map(|it| text.after(it)));
             let is_error = fields.is_footer
+                || text.has("[func:*][file:")
                 || (["[error]", "[aclerror]"].iter().any(|level| text.lower.starts_with(level))
                     && is_about_ascend(text));
             text.quote(sign.or(is_error.then_some(0))?)

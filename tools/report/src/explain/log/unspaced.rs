@@ -5,8 +5,9 @@ use aclguard_checker::words::printable;
 use super::messages::Message;
 
 const LONGEST_QUOTE: usize = 200;
-/// The most bytes from one part of a phrase to the end of the next.
-const LONGEST_GAP: usize = 160;
+/// The most bytes between two parts of a phrase.
+const WORDS_GAP: usize = 140;
+const NUMBER_GAP: usize = 4;
 const TRIPLE_BITS: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
@@ -41,25 +42,48 @@ impl<'a> Unspaced<'a> {
         }
         let lower = text.to_ascii_lowercase();
         let mut triples = [0; TRIPLE_BITS / 64];
-        for bit in triple_bits(&lower) {
-            triples[bit / 64] |= 1 << (bit % 64);
+        let mut run = 0;
+        for byte in lower.bytes().filter(|byte| *byte != b' ') {
+            run = run << 8 | u32::from(byte);
+            let (word, bit) = triple_bit(run);
+            triples[word] |= bit;
         }
         Self { message, text, lower, origins, triples }
     }
 
-    /// The start and the end of each match of a phrase in lower case. `*` stands for a short gap.
+    /// The start and the end of each match of a phrase in lower case. `*` stands for a gap of a few
+    /// words, and `#` for one that holds at most a small number.
     pub fn matches(&self, phrase: &str) -> Vec<(usize, usize)> {
-        let first = &phrase[..phrase.bytes().position(|byte| byte == b'*').unwrap_or(phrase.len())];
-        if !triple_bits(first).all(|bit| self.triples[bit / 64] >> (bit % 64) & 1 == 1) {
-            return Vec::new();
+        if self.may_hold(phrase) { self.search(phrase) } else { Vec::new() }
+    }
+
+    /// This runs for every phrase and every message, and nearly always ends at the third byte.
+    fn may_hold(&self, phrase: &str) -> bool {
+        let mut run = 0_u32;
+        for &byte in phrase.as_bytes() {
+            match byte {
+                b' ' => continue,
+                b'*' | b'#' => run = 0,
+                _ => run = run << 8 | u32::from(byte),
+            }
+            let (word, bit) = triple_bit(run);
+            if run > 0xFFFF && self.triples[word] & bit == 0 {
+                return false;
+            }
         }
+        true
+    }
+
+    fn search(&self, phrase: &str) -> Vec<(usize, usize)> {
         let phrase = phrase.replace(' ', "");
-        let mut parts = phrase.split('*');
+        let mut parts = phrase.split(['*', '#']);
         let starts = self.lower.match_indices(parts.next().unwrap_or_default());
         let whole = |(start, first): (usize, &str)| {
-            let end = parts.clone().try_fold(start + first.len(), |from, part| {
-                let reach = &self.lower[from..self.lower.floor_char_boundary(from + LONGEST_GAP)];
-                Some(from + reach.find(part)? + part.len())
+            let mut rest = phrase.matches(['*', '#']).zip(parts.clone());
+            let end = rest.try_fold(start + first.len(), |from, (gap, part)| {
+                let reach = from + part.len() + if gap == "#" { NUMBER_GAP } else { WORDS_GAP };
+                let text = &self.lower[from..self.lower.floor_char_boundary(reach)];
+                Some(from + text.find(part)? + part.len())
             })?;
             Some((start, end))
         };
@@ -67,7 +91,7 @@ impl<'a> Unspaced<'a> {
     }
 
     pub fn has(&self, phrase: &str) -> bool {
-        !self.matches(phrase).is_empty()
+        self.may_hold(phrase) && !self.search(phrase).is_empty()
     }
 
     pub fn has_any(&self, phrases: &[&str]) -> bool {
@@ -138,10 +162,8 @@ impl<'a> Unspaced<'a> {
     }
 }
 
-fn triple_bits(text: &str) -> impl Iterator<Item = usize> {
-    let triples = text.bytes().filter(|byte| *byte != b' ').scan(0_u32, |triple, byte| {
-        *triple = (*triple << 8 | u32::from(byte)) & 0xFF_FFFF;
-        Some(*triple)
-    });
-    triples.skip(2).map(|triple| (triple.wrapping_mul(0x9E37_79B1) >> 20) as usize % TRIPLE_BITS)
+/// The word and the bit that stand for the last three bytes of `run`.
+fn triple_bit(run: u32) -> (usize, u64) {
+    let bit = ((run << 8).wrapping_mul(0x9E37_79B1) >> 20) as usize % TRIPLE_BITS;
+    (bit / 64, 1 << (bit % 64))
 }

@@ -9,6 +9,8 @@ use super::{Failure, Role, fits};
 use crate::explain::code::{Code, message_paragraphs};
 
 const MOST_DETAILS: usize = 3;
+/// Two quotes that share so many last bytes are one.
+const QUOTE_END: usize = 30;
 const NOISE: &str = "`aclGetRecentErrMsg` makes this call itself while it fetches the error text, and it fails on a thread with no context; the program's failure is another one";
 const UNDATED: &str = "it is the first message, but messages pile up until a program reads them, and the log has no times to show that it is recent";
 const INFERRED: &str = "the log does not print the code, which follows from the message's wording";
@@ -78,7 +80,9 @@ fn staleness(record: &Record, later: &Record) -> Option<String> {
     let (seen, later_seen) = (&record.seen, &later.seen);
     // A spoilt capture fails when it is ended, however long after.
     let spoilt = Code::Acl(AclCode::RT_STREAM_CAPTURE_INVALIDATED);
-    let lasts = record.is_fault() || later.code.is_none_or(|code| code == spoilt);
+    // A link that could not be made shows only when the wait for it runs out.
+    let is_of_link = [record, later].iter().all(|it| it.library() == Some(Library::Collective));
+    let lasts = record.is_fault() || is_of_link || later.code.is_none_or(|code| code == spoilt);
     let is_unrelated = !seen.may_share_process(later_seen) || later.is_noise();
     if seen.is_raised || lasts || is_unrelated || record.code == later.code {
         return None;
@@ -162,14 +166,18 @@ fn add_evidence(failure: &mut Failure, record: &Record) {
     if record.code.is_some() && record.is_inferred {
         failure.notes.push(INFERRED.to_owned());
     }
-    let mut shown = vec![failure.line];
+    let mut shown = vec![&record.quote];
     for quote in record.details.iter().map(|detail| &detail.quote) {
-        if shown.len() <= MOST_DETAILS && !shown.contains(&quote.line) {
-            shown.push(quote.line);
+        // One line may hold a whole report, so its number does not tell that it was quoted.
+        let text = quote.text.trim_end_matches('.');
+        let end = &text[text.floor_char_boundary(text.len().saturating_sub(QUOTE_END))..];
+        let is_shown = shown.iter().any(|it| it.line == quote.line && it.text.contains(end));
+        if shown.len() <= MOST_DETAILS && !is_shown {
+            shown.push(quote);
             failure.notes.push(format!("line {} says: {}", quote.line, quote.text));
         }
     }
-    if let Some(line) = record.inner_line.filter(|line| !shown.contains(line)) {
+    if let Some(line) = record.inner_line.filter(|line| shown.iter().all(|it| it.line != *line)) {
         failure.notes.push(format!("CANN met the code inside the call, at line {line}"));
     }
 }

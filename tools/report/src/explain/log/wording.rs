@@ -1,6 +1,6 @@
 //! The vendor's words for a misuse or a fault, which often come with no code.
 //!
-//! A phrase is in lower case. Its spaces count for nothing, and `*` stands for a short gap.
+//! A phrase is in lower case. Its spaces count for nothing, and `*` stands for a few words.
 
 use aclguard_core::Rule::{self, *};
 
