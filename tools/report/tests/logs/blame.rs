@@ -50,6 +50,7 @@ fn the_failed_load_is_blamed_and_not_the_id_that_it_did_not_give() {
     for (load, code, call) in [
         (cann("ASCENDCL", "aclmdlLoadFromMem", "it is no model"), 0, "aclmdlLoadFromMem"),
         ("aclmdlLoadFromFile failed for /srv/models/net.om\n".to_owned(), 0, "aclmdlLoadFromFile"),
+        ("load_from_file failed 500002\n".to_owned(), 500002, "aclmdlLoad*"),
         ("模型加载失败\n".to_owned(), 0, "aclmdlLoad*"),
         ("load model failed, errorCode is 145002\n".to_owned(), 145002, "aclmdlLoad*"),
     ] {

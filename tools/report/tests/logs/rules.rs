@@ -30,6 +30,7 @@ fn no_rule_is_named_that_the_call_cannot_break() {
     assert!(of("aclmdlLoadFromMem", 500002).iter().all(|rule| rule.starts_with("load-")));
     assert!(of("aclmdlExecute", 507011).iter().all(|rule| !rule.starts_with("graph-")));
     assert_eq!(rules("vpc stream wait failed: 507018")[0], "dvpp-memory-kind");
+    assert!(!of("acldvppVpcResizeAsync", 100000).contains(&"vpc-batch"));
     assert!(of("aclnnAdd", 507009).contains(&"group-task-kind"));
 }
 

@@ -233,7 +233,7 @@ fn closeness(rule: Rule, code: Option<Code>, call: &Call) -> Option<usize> {
         let both = |start: &str| word.starts_with(start) && name.starts_with(start);
         family(word) == family(name)
             || (word == "aclmdlExecute" && runs_model(name))
-            || both("acldvppVpc")
+            || (both("acldvppVpc") && (name.contains("Batch") || !word.contains("Batch")))
             || both("aclnn")
     };
     let prose = rule.page().split_once("```")?.0;

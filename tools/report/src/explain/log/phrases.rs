@@ -114,7 +114,8 @@ pub const DESCRIPTIONS: &[(&str, Function)] = &[
 ];
 
 /// Words for a failed load that do not say which function made it.
-pub const FAILED_LOADS: [&str; 7] = [
+pub const FAILED_LOADS: [&str; 8] = [
+    "load_from_file failed",
     "load model from data failed",
     "load model failed",
     "model load failed",
