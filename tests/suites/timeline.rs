@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use aclguard_checker::Options;
 use aclguard_checker::timeline::chrome::Trace;
-use aclguard_checker::timeline::{EdgeKind, Recorder, SpanKind, Timeline};
+use aclguard_checker::timeline::{Change, EdgeKind, Recorder, SpanKind, Timeline};
 use aclguard_core::Rule;
 use aclguard_core::internal::Lent;
 use aclguard_tests::{Checked, check, check_with, examples, programs};
@@ -41,7 +41,7 @@ fn tasks(timeline: &Timeline) -> Vec<(&str, &str, Option<usize>)> {
 /// Its status and details after a call.
 fn state(timeline: &Timeline, call: usize, name: &str) -> String {
     let mut rows = timeline.states[call].iter().flat_map(|section| &section.rows);
-    let row = rows.find(|row| row.name == name);
+    let row = rows.find(|row| row.name == name && row.change != Some(Change::Removed));
     row.map_or("absent".to_owned(), |row| format!("{}: {}", row.status, row.details.join("; ")))
 }
 
@@ -197,6 +197,35 @@ fn calls_past_the_limit_are_counted_and_still_checked() {
     let (timeline, checked) = record_with(Recorder::new(7), &program);
     assert_eq!((timeline.calls.len(), timeline.omitted, timeline.marks.len()), (7, 4, 0));
     assert_eq!(checked.findings[0].rule, Rule::FreeInFlight);
+}
+
+#[test]
+fn a_state_keeps_what_its_call_changed_among_many_objects() {
+    let many: String = (0..70).map(|it| format!("aclrtMalloc(&b{it}, 64, 0);\n")).collect();
+    let timeline = record(&format!("{many}aclrtFree(b69);\naclrtFree(b0);\n"));
+    for (call, name, change, alive) in [
+        (74, "`b69`", Change::Changed, 71),
+        (75, "`b69`", Change::Removed, 70),
+        (76, "`b0`", Change::Removed, 69),
+    ] {
+        let buffers = timeline.states[call].iter().find(|it| it.title == "Buffers").unwrap();
+        let changes = buffers.rows.iter().filter_map(|row| Some((&*row.name, row.change?)));
+        assert_eq!(Vec::from_iter(changes), [(name, change)]);
+        assert_eq!((buffers.rows.len(), buffers.count), (60, alive));
+    }
+}
+
+#[test]
+fn a_wait_that_nothing_ends_hangs_and_names_its_cause() {
+    let timeline = record(
+        "aclrtCreateNotify(&go, 0);
+        aclrtWaitAndResetNotify(go, one, 0);
+        aclrtSynchronizeStream(one);
+        aclrtSynchronizeStream(two);",
+    );
+    let hanging = (0..timeline.calls.len()).filter(|&call| timeline.calls[call].hangs);
+    assert_eq!(Vec::from_iter(hanging), [7]);
+    assert_eq!(timeline.marks[0].related, [6]);
 }
 
 #[test]

@@ -39,6 +39,18 @@ fn a_sequence_is_not_taken_for_source_code() {
 }
 
 #[test]
+fn a_directive_or_plain_calls_do_not_hide_that_a_text_is_c() {
+    use aclguard_checker::Language;
+    for (text, language) in [
+        ("//@ soc Ascend310P3\nint main() {\naclInit(NULL);\n}", Language::Cpp),
+        ("aclInit(NULL);\nprintf(\"ready\");", Language::Cpp),
+        ("//@ soc Ascend310P3\naclInit(NULL);\np = malloc(8);\nfree(p);", Language::Acl),
+    ] {
+        assert_eq!(Language::detect("", text), language, "{text}");
+    }
+}
+
+#[test]
 fn the_reports_match_their_snapshots() {
     for (name, text) in programs("sources/styles") {
         let report = check_source(&name, &without("#~", &without("//~", &text))).human(&name);

@@ -159,6 +159,9 @@ pub struct Summary {
     pub unmodelled: Tally,
     /// What a reader assumed or skipped, in words.
     pub notes: Vec<String>,
+    /// The first few places that were reached but not checked in full: the file, the line and why.
+    /// The line is 0 if there is none.
+    pub skipped: BTreeSet<(Option<Arc<str>>, usize, String)>,
 }
 
 /// How many of the AscendCL calls in a program's text lie on a path that was followed.
@@ -182,6 +185,7 @@ impl Coverage {
 impl Summary {
     /// This keeps the summary small, whatever the input holds.
     pub const MOST_UNKNOWN_HANDLES: usize = 100;
+    pub const MOST_SKIPPED: usize = 100;
 
     pub fn count_of(&mut self, severity: Severity) -> &mut u64 {
         if severity == Severity::Error { &mut self.errors } else { &mut self.warnings }
@@ -193,8 +197,21 @@ impl Summary {
         }
     }
 
+    pub fn note_skipped(&mut self, place: &Place, reason: &str) {
+        if self.skipped.len() < Self::MOST_SKIPPED {
+            self.skipped.insert((place.file.clone(), place.line, reason.to_owned()));
+        }
+    }
+
+    /// Adds what another run of the same input skipped.
+    pub fn add_skipped(&mut self, run: &Self) {
+        let room = Self::MOST_SKIPPED.saturating_sub(self.skipped.len());
+        self.skipped.extend(run.skipped.iter().take(room).cloned());
+    }
+
     /// Adds what another run of the same input called.
     pub fn add_calls(&mut self, run: Self) {
+        self.add_skipped(&run);
         self.calls += run.calls;
         self.with_unknowns += run.with_unknowns;
         self.unmodelled.add(&run.unmodelled);

@@ -44,7 +44,8 @@ impl Language {
                 .next()
                 .unwrap_or_default()
                 .trim();
-            if line.starts_with("//@") {
+            // Any other directive may also stand in source code, as a comment.
+            if line.starts_with("//@ aclguard") || line == "//@ trace" {
                 return Self::Acl;
             }
             if !was_in_comment && !code.is_empty() {
@@ -78,11 +79,16 @@ fn is_cpp(code: &str) -> bool {
     let called =
         code.split('(').next().and_then(|it| it.rsplit([' ', '=']).next()).unwrap_or_default();
     let is_wrapped = code.ends_with(';') && !is_vendor_name(called) && code.contains("(acl");
+    let is_own_call = code.ends_with(");")
+        && called.starts_with(|c: char| c.is_alphabetic())
+        && !["acl", "Hccl", "hi_mpi_"].iter().any(|start| called.starts_with(start))
+        && !["malloc", "free"].contains(&called);
     let is_dots = code.len() >= 3 && code.chars().all(|c| matches!(c, '.' | '…'));
     ["#include", "#define", "#if"].iter().any(|word| code.starts_with(word))
         || code.len() > 1 && code.ends_with('{')
         || is_declaration
         || is_wrapped
+        || is_own_call
         || is_dots
         || ["sizeof", "::", "->", "<<<", "(void"]
             .iter()

@@ -22,7 +22,7 @@ pub mod timeline;
 pub mod vendor;
 pub mod words;
 
-pub use acl::{check, check_on};
+pub use acl::{check, check_on, check_text};
 pub use diagnostic::{
     Caller, Coverage, Diagnostic, Fix, InputError, Place, Report, Summary, Tally,
 };

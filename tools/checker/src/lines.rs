@@ -62,8 +62,12 @@ impl<'a> LineReader<'a> {
             .utf8_passthru(true)
             .strip_bom(true)
             .build(Cursor::new(head).chain(input));
-        let input = BufReader::with_capacity(1 << 16, Box::new(transcoded) as Box<dyn Read>);
-        Ok(Self { input, after_carriage_return: false })
+        Ok(Self::untranscoded(transcoded))
+    }
+
+    fn untranscoded(input: impl Read + 'a) -> Self {
+        let input = BufReader::with_capacity(1 << 16, Box::new(input) as Box<dyn Read>);
+        Self { input, after_carriage_return: false }
     }
 
     /// Appends the rest of the current line, without its ending. It stops early once `line` is
@@ -100,6 +104,7 @@ impl<'a> LineReader<'a> {
 /// The lines of a `.acl` file. Binary data and a line over [`LONGEST_LINE`] are errors.
 pub struct Lines<'a> {
     reader: LineReader<'a>,
+    decode: fn(&[u8]) -> Cow<'_, str>,
     bytes: Vec<u8>,
     text: String,
     number: usize,
@@ -109,8 +114,18 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(input: impl Read + 'a) -> Result<Self, InputError> {
-        let (reader, bytes, text) = (LineReader::new(input)?, Vec::new(), String::new());
-        Ok(Self { reader, bytes, text, number: 0, drops_unended_line: false })
+        Ok(Self::decoding(LineReader::new(input)?, decode))
+    }
+
+    /// A program that uses only this links none of the encodings' large tables.
+    pub fn of_text(text: &'a str) -> Self {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        Self::decoding(LineReader::untranscoded(text.as_bytes()), String::from_utf8_lossy)
+    }
+
+    fn decoding(reader: LineReader<'a>, decode: fn(&[u8]) -> Cow<'_, str>) -> Self {
+        let (bytes, text) = (Vec::new(), String::new());
+        Self { reader, decode, bytes, text, number: 0, drops_unended_line: false }
     }
 
     /// The next line with its number, without its ending.
@@ -127,7 +142,7 @@ impl<'a> Lines<'a> {
             return Ok(None);
         }
         self.text.clear();
-        self.text.push_str(&decode(&self.bytes));
+        self.text.push_str(&(self.decode)(&self.bytes));
         Ok(Some((self.number, &self.text)))
     }
 }

@@ -136,6 +136,13 @@ impl<'a> Player<'a> {
         self.sources.distrust(token, Trust::Escaped);
     }
 
+    /// Notes that the current call is not checked in full.
+    pub fn note_skipped(&mut self, reason: &str) {
+        if let Some(source) = self.sources.get(Site::Token(self.token)) {
+            self.summary.note_skipped(&source.place, reason);
+        }
+    }
+
     /// Gives what the call with this token created another name.
     pub fn rename(&mut self, token: usize, name: String) {
         self.sources.rename(token, name);

@@ -140,6 +140,21 @@ impl Sources {
         SeenFrom { sources: self, place: &INPUT, objects: RefCell::default() }
     }
 
+    /// Names each object by itself, so that its name does not depend on what else is alive.
+    pub fn each_alone(&self) -> impl Names {
+        struct Alone<'a>(&'a Sources);
+        impl Names for Alone<'_> {
+            fn object(&self, object: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.seen_from_input().object(object, f)
+            }
+
+            fn site(&self, site: Site, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.seen_from_input().site(site, f)
+            }
+        }
+        Alone(self)
+    }
+
     pub fn describe(&self, finding: &Finding) -> Diagnostic {
         let place = self.place(finding.site());
         let names = SeenFrom { sources: self, place: &place, objects: RefCell::default() };

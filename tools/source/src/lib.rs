@@ -33,6 +33,7 @@ use aclguard_checker::{Coverage, Diagnostic, Files, InputError, Language, Option
 
 use self::input::Loader;
 pub use self::input::{Build, Disk, Input, Root, most_bytes};
+pub use self::notebook::code as notebook_code;
 use self::notes::Notes;
 use self::program::Program;
 use self::search::sites::Sites;
@@ -159,6 +160,7 @@ impl Check<'_, '_> {
             verdict.add(unused);
         }
         sites.add_to(coverage, &program.texts);
+        notes.add_skipped(program, &mut verdict.summary);
         verdict.summary.notes.extend(notes.in_words(program));
     }
 }

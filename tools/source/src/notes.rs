@@ -1,7 +1,9 @@
 //! What was assumed or skipped, for the summary.
 
-use aclguard_checker::Tally;
-use aclguard_checker::words::counted;
+use std::collections::BTreeSet;
+
+use aclguard_checker::words::{counted, quoted};
+use aclguard_checker::{Place, Summary, Tally};
 
 use super::program::Program;
 use super::texts::Position;
@@ -22,6 +24,7 @@ pub struct Notes {
     pub too_deep: Vec<Position>,
     /// The functions out of sight that were given a handle, or are taken to wait.
     pub unseen: Tally,
+    pub unseen_calls: BTreeSet<Position>,
     pub entry_points: Tally,
     pub further_paths: u64,
     /// The macros that further readings assumed.
@@ -44,6 +47,34 @@ impl Notes {
         self.cut_loops.extend(run.cut_loops);
         self.too_deep.extend(run.too_deep);
         self.unseen.add(&run.unseen);
+        self.unseen_calls.extend(run.unseen_calls);
+    }
+
+    /// Lists what was left unchecked, as opposed to what was only assumed.
+    pub fn add_skipped(&self, program: &Program, summary: &mut Summary) {
+        let mut add = |at: Option<Position>, reason: &str| {
+            summary.note_skipped(
+                &at.map_or_else(Place::default, |at| program.texts.place(at)),
+                reason,
+            );
+        };
+        if self.hit_bound {
+            add(None, "the rest of the program, after the bound on steps");
+        }
+        if self.threads_skipped > 0 {
+            add(None, &counted(self.threads_skipped, "further thread"));
+        }
+        for (name, at) in &program.missing {
+            add(*at, &format!("{} was not found", quoted(name)));
+        }
+        for (places, reason) in [
+            (&Vec::from_iter(self.unseen_calls.clone()), "the function's body is out of sight"),
+            (&self.left_out, "`#if` leaves it out of this build"),
+            (&self.cut_loops, "the loop was cut short"),
+            (&self.too_deep, "the call is nested too deeply to follow"),
+        ] {
+            places.iter().for_each(|&at| add(Some(at), reason));
+        }
     }
 
     pub fn in_words(&self, program: &Program) -> Vec<String> {
@@ -59,7 +90,7 @@ impl Notes {
             places.join(", ")
         };
         let mut missing = Tally::default();
-        program.missing.iter().for_each(|name| missing.count(name, 1));
+        program.missing.iter().for_each(|(name, _)| missing.count(name, 1));
         let mut notes = Vec::new();
         let mut flag = |is_set: bool, note: &str| notes.extend(is_set.then(|| note.to_owned()));
         flag(

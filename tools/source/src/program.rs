@@ -34,7 +34,7 @@ pub struct Program {
     pub imports: Vec<Import>,
 
     /// Includes and imports of the program's own that were not found.
-    pub missing: Vec<String>,
+    pub missing: Vec<(String, Option<Position>)>,
     /// AscendCL calls in text that did not parse.
     pub unparsed: Vec<Position>,
     /// The other calls of AscendCL in the text, each with its function.

@@ -40,10 +40,30 @@ pub fn check(
     check_on(Lent::growing(), input, options, files, emit)
 }
 
+/// As [`check`], for text that is decoded already.
+pub fn check_text(
+    text: &str,
+    options: &Options,
+    files: &dyn Files,
+    emit: &mut dyn FnMut(Diagnostic),
+) -> Report {
+    check_lines(Lent::growing(), Ok(Lines::of_text(text)), options, files, emit)
+}
+
 /// As [`check`], on the given storage.
 pub fn check_on<'a>(
     slots: Lent<'a>,
     input: impl Read,
+    options: &'a Options,
+    files: &'a dyn Files,
+    emit: &'a mut dyn FnMut(Diagnostic),
+) -> Report {
+    check_lines(slots, Lines::new(input), options, files, emit)
+}
+
+fn check_lines<'a>(
+    slots: Lent<'a>,
+    lines: Result<Lines<'_>, InputError>,
     options: &'a Options,
     files: &'a dyn Files,
     emit: &'a mut dyn FnMut(Diagnostic),
@@ -63,7 +83,7 @@ pub fn check_on<'a>(
         repeat: None,
         errors: Vec::new(),
     };
-    if let Err(error) = reader.read(input) {
+    if let Err(error) = lines.and_then(|lines| reader.read(lines)) {
         reader.errors.push(error);
     }
     if reader.errors.is_empty() {
@@ -98,8 +118,7 @@ fn input_error(line: usize, text: &str, Mistake { span, message, help }: Mistake
 
 impl Reader<'_> {
     /// Fails where reading on makes no sense.
-    fn read(&mut self, input: impl Read) -> Result<(), InputError> {
-        let mut lines = Lines::new(input)?;
+    fn read(&mut self, mut lines: Lines<'_>) -> Result<(), InputError> {
         let mut comment_since = None;
         while let Some((number, text)) = lines.next_line()? {
             self.vendor.player.allowances.read_line(&None, number, text);

@@ -10,8 +10,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use recording::{Played, Recording};
-use serde::Serialize;
-pub use state::{Row, Section};
+use serde::{Serialize, Serializer};
+pub use state::{Change, Row, Section};
 
 /// Collects the timeline of every program that is checked with it in its `Options`.
 #[derive(Clone, Debug)]
@@ -88,9 +88,11 @@ pub enum LaneKind {
 pub struct Call {
     /// The function's name, as the program spells it.
     pub name: String,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "file_name")]
     pub file: Option<Arc<str>>,
     pub line: usize,
+    /// Where its name starts, in UTF-16 units from 0, as a page counts.
+    pub from: usize,
     /// The lane of its thread.
     pub lane: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +103,13 @@ pub struct Call {
     /// The call of another thread that let it return.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<usize>,
+    /// It never returns. The calls after it are checked as if it had.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hangs: bool,
+}
+
+fn file_name<S: Serializer>(file: &Option<Arc<str>>, serializer: S) -> Result<S::Ok, S::Error> {
+    file.as_deref().serialize(serializer)
 }
 
 #[derive(Debug, Serialize)]
@@ -174,4 +183,6 @@ pub struct Mark {
     pub rule: &'static str,
     pub severity: String,
     pub message: String,
+    /// The earlier calls that it involves.
+    pub related: Vec<usize>,
 }

@@ -8,10 +8,10 @@ use aclguard_core::internal::{
 };
 use aclguard_core::{Finding, Site};
 
-use super::state::MOST_ROWS;
+use super::state::{self, Section};
 use super::{
-    Call, Edge, EdgeKind, Lane, LaneKind, Mark, Recorder, Run, Section, Span, SpanKind, Task,
-    TaskKind, Timeline,
+    Call, Edge, EdgeKind, Lane, LaneKind, Mark, Recorder, Run, Span, SpanKind, Task, TaskKind,
+    Timeline,
 };
 use crate::Diagnostic;
 use crate::player::Returned;
@@ -42,14 +42,27 @@ pub struct Recording {
     /// For each of the validator's lanes, the tick and the call of each task that is not over.
     pending: HashMap<u32, VecDeque<(u64, usize)>>,
     open_spans: HashMap<(usize, SpanKind), usize>,
+    /// All that was alive after the last call whose state was described.
+    state: Vec<Section>,
 }
 
 impl Recording {
     pub fn start(recorder: &Recorder, validator: &mut Validator<'_>) -> Self {
         validator.take_journal();
-        let (calls, threads, streams, names, pending, open_spans) = Default::default();
+        let (calls, threads, streams, names, pending, open_spans, state) = Default::default();
         let (run_name, recorder) = (recorder.lock().next_run.take(), recorder.clone());
-        Self { recorder, run: None, run_name, calls, threads, streams, names, pending, open_spans }
+        Self {
+            recorder,
+            run: None,
+            run_name,
+            calls,
+            threads,
+            streams,
+            names,
+            pending,
+            open_spans,
+            state,
+        }
     }
 
     pub fn add_call(&mut self, played: &Played, validator: &mut Validator<'_>, sources: &Sources) {
@@ -80,6 +93,7 @@ impl Recording {
             name: place.text.get(place.span.clone()).unwrap_or_default().to_owned(),
             file: place.file.clone(),
             line: place.line,
+            from: place.text.get(..place.span.start).map_or(0, |it| it.encode_utf16().count()),
             lane,
             task: None,
             code: if let Returned::Failed(code) = played.returned {
@@ -88,6 +102,7 @@ impl Recording {
                 None
             },
             returned: None,
+            hangs: false,
         });
         self.calls.insert(played.token, number);
 
@@ -97,11 +112,14 @@ impl Recording {
         if matches!(played.call, internal::Call::Graph(_)) || !self.open_spans.is_empty() {
             self.follow_scopes(timeline, validator, &names);
         }
-        if recorder.states.contains(&number) {
-            let state = validator.describe_state(&names, MOST_ROWS).into_iter();
-            timeline
-                .states
-                .push(state.map(|it| Section::new(it, |site| self.call_at(site))).collect());
+        let is_wanted = recorder.states.contains(&number);
+        if is_wanted || number + 1 == recorder.states.start {
+            let all = validator.describe_state(&sources.each_alone(), usize::MAX).into_iter();
+            let all = all.map(|it| Section::new(it, |site| self.call_at(site))).collect();
+            let before = std::mem::replace(&mut self.state, all);
+            if is_wanted {
+                timeline.states.push(state::shown(&before, &self.state));
+            }
         }
     }
 
@@ -138,11 +156,13 @@ impl Recording {
         let timeline = &mut *self.recorder.lock();
         let Some(call) = self.call_at(finding.site()) else { return };
         let diagnostic = describe();
+        timeline.calls[call].hangs |= diagnostic.note.is_some_and(|it| it.contains("hangs here"));
         timeline.marks.push(Mark {
             call,
             rule: diagnostic.rule.name(),
             severity: diagnostic.severity.to_string(),
             message: diagnostic.message,
+            related: finding.related().filter_map(|site| self.call_at(site)).collect(),
         });
         if let Some([Some(from), Some(to)]) = finding.race().map(|it| it.map(|it| self.call_at(it)))
             && timeline.calls[from].task.is_some()

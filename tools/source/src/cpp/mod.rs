@@ -161,6 +161,7 @@ impl Reader<'_, '_> {
     }
 
     fn include(&mut self, words: &[Token], from: FileId, depth: usize) {
+        let at = words.first().map(|word| word.at);
         let words = words.iter().filter(|word| !word.is(ELIDED_COMMENT));
         let written: String = words.map(|word| &*word.text).collect();
         let (name, is_own) = (written.trim_matches(['"', '<', '>']), written.starts_with('"'));
@@ -180,7 +181,7 @@ impl Reader<'_, '_> {
                     self.headers.push(path);
                 }
             }
-            None if is_own && !is_vendors => self.program.missing.push(name.to_owned()),
+            None if is_own && !is_vendors => self.program.missing.push((name.to_owned(), at)),
             None => {}
         }
     }

@@ -111,6 +111,7 @@ impl<'a> Machine<'a> {
         }
         if waits || self.world.acl.escaped_handles != escaped {
             self.world.notes.unseen.count(name, 1);
+            self.world.notes.unseen_calls.insert(at);
         }
         // `UseDevice()` must answer alike where memory is allocated and where it is freed.
         let first = words(name).into_iter().find(|word| !word.is_empty());

@@ -42,7 +42,7 @@ pub fn read(loader: &mut Loader<'_>) -> Program {
             // Other names may well be those of installed packages.
             let is_own = name.starts_with('.') || name.contains("acllite");
             if is_own && !is_optional && files.iter().all(Option::is_none) {
-                program.missing.push(name.clone());
+                program.missing.push((name.clone(), None));
             }
             pending.extend(files.iter().flatten());
             let name = name.trim_start_matches('.').into();

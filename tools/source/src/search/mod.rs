@@ -288,6 +288,7 @@ impl<'a> Search<'a, '_, '_> {
         } else {
             self.notes.further_paths += u64::from(!new.is_empty());
             self.verdict.summary.calls += new.len() as u64;
+            self.verdict.summary.add_skipped(&run.summary);
         }
         steps
     }
