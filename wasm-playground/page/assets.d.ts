@@ -13,3 +13,4 @@ declare module "*.data" {
 
 declare const WORKERS: { checker: string; contract: string };
 declare const GALLERY: import("../tools/gallery").Example[];
+declare const PYACL: import("../tools/pyacl").PythonSignature[];

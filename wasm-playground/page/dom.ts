@@ -70,3 +70,10 @@ export function number(count: number): string {
 export function counted(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** The first few, and how many more there are. */
+export function listed(items: string[], separator = ", "): string {
+  const MOST = 5;
+  const more = items.length > MOST ? ` and ${number(items.length - MOST)} more` : "";
+  return items.slice(0, MOST).join(separator) + more;
+}

@@ -1,158 +1,30 @@
-// The shapes that the Rust side (`src/`, and the checker's timeline and log reader) gives as JSON.
+// What the page gives the checker, and what it gets back.
 
-export const LANGUAGES = ["cpp", "python", "acl"] as const;
-export type Language = (typeof LANGUAGES)[number];
-export type Severity = "error" | "warning";
+import type { Language } from "../src/shapes";
 
-/** All that decides a check. An empty chip leaves the choice to the text. */
-export interface Program {
+export type * from "../src/shapes";
+
+export const LANGUAGES: readonly Language[] = ["cpp", "python", "acl"];
+
+export interface SourceFile {
+  /** Its path within the program. A text that was typed or pasted has none. */
+  name: string;
   text: string;
+}
+
+/** A model or a configuration. One with neither field was too large for its link or draft. */
+export interface Attachment {
+  name: string;
+  /** The bytes of a small one, in base64. */
+  data?: string;
+  /** A large one stays on the disk. */
+  file?: File;
+}
+
+/** All that decides a check. It has at least one file. An empty chip leaves the choice to the text. */
+export interface Program {
+  files: SourceFile[];
+  attachments: Attachment[];
   language: Language | "auto";
   chip: string;
-}
-
-/** A stretch of a line. Lines count from 1, and columns in UTF-16 units from 0. */
-export interface Spot {
-  line: number;
-  from: number;
-  to: number;
-}
-
-export interface Finding {
-  rule: string;
-  severity: Severity;
-  code: number | null;
-  spot: Spot;
-  message: string;
-  label: string;
-  note: string | null;
-  help: string;
-  related: { spot: Spot; message: string }[];
-  callers: { spot: Spot; message: string }[];
-  /** Places in other files, such as the source of a traced program. */
-  elsewhere: { place: string; message: string }[];
-}
-
-export interface Problem {
-  spot: Spot | null;
-  message: string;
-  help: string | null;
-}
-
-export interface Outcome {
-  findings: Finding[];
-  problems: Problem[];
-  calls: number;
-  errors: number;
-  warnings: number;
-  notes: string[];
-  timeline: Timeline;
-}
-
-export interface Timeline {
-  runs: { name: string | null; first: number }[];
-  lanes: Lane[];
-  calls: Call[];
-  edges: Edge[];
-  spans: Span[];
-  marks: Mark[];
-  omitted: number;
-}
-
-export interface Lane {
-  name: string;
-  kind: "thread" | "stream";
-  run: number;
-}
-
-export interface Call {
-  name: string;
-  line: number;
-  lane: number;
-  task?: Task;
-  code?: number;
-  returned?: number;
-}
-
-export interface Task {
-  lane: number;
-  kind: "copy" | "compute" | "signal" | "callback";
-  label: string;
-  uses: string[];
-  captured: boolean;
-  over: number | null;
-}
-
-export interface Edge {
-  kind: "event" | "sync" | "callback" | "race";
-  from: number;
-  to: number;
-}
-
-export interface Span {
-  kind: "capture" | "group" | "update";
-  lane: number;
-  from: number;
-  to: number;
-}
-
-export interface Mark {
-  call: number;
-  rule: string;
-  severity: Severity;
-  message: string;
-}
-
-export interface Section {
-  title: string;
-  rows: Row[];
-  more: number;
-}
-
-export interface Row {
-  name: string;
-  call: number | null;
-  status: string;
-  mood: "quiet" | "busy" | "recording" | "troubled";
-  details: string[];
-}
-
-export interface Signature {
-  name: string;
-  python: string | null;
-  returns: string;
-  parameters: { name: string; type: string }[];
-  isChecked: boolean;
-}
-
-export interface Rule {
-  name: string;
-  area: string;
-  severity: Severity;
-  summary: string;
-  codes: number[];
-}
-
-export interface Reference {
-  chips: string[];
-  defaultChip: string;
-  functions: Signature[];
-  constants: [name: string, value: string][];
-  rules: Rule[];
-}
-
-export interface Analysis {
-  failures: Failure[];
-  notes: string[];
-}
-
-export interface Failure {
-  role: "cause" | "later" | "stale" | "noise";
-  title: string;
-  line: number;
-  quote: string;
-  meaning: string | null;
-  advice: string | null;
-  notes: string[];
-  rules: { name: string; summary: string }[];
 }

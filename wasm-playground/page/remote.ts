@@ -7,12 +7,12 @@ import type { Reply, Request } from "./workers/serve";
 
 /** Downloads do not count. */
 const PATIENCE_SECONDS = 30;
+/** The module holds a copy of a model or a log while it reads it, and has 4 GiB in all. */
+export const MOST_BYTES = 1024 * 1024 * 1024;
 
 type Method = (...args: never[]) => unknown;
 
 export class Remote<Methods extends Record<keyof Methods, Method>> {
-  /** What a new worker must be told before anything else. */
-  prepare: () => Promise<Request[]> = async () => [];
   #worker: Worker | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -22,7 +22,7 @@ export class Remote<Methods extends Record<keyof Methods, Method>> {
     method: Name,
     ...args: Parameters<Methods[Name]>
   ): Promise<ReturnType<Methods[Name]>> {
-    const result = this.#queue.then(async () => this.#ask(await this.#start(), { method, args }));
+    const result = this.#queue.then(() => this.#ask(this.#start(), { method, args }));
     this.#queue = result.catch(() => undefined);
     return result as Promise<ReturnType<Methods[Name]>>;
   }
@@ -32,13 +32,9 @@ export class Remote<Methods extends Record<keyof Methods, Method>> {
     this.#worker = undefined;
   }
 
-  async #start(): Promise<Worker> {
-    if (this.#worker) return this.#worker;
-    const requests = await this.prepare();
-    const worker = new Worker(new URL(this.script, import.meta.url), { type: "module" });
-    this.#worker = worker;
-    for (const request of requests) await this.#ask(worker, request);
-    return worker;
+  #start(): Worker {
+    this.#worker ??= new Worker(new URL(this.script, import.meta.url), { type: "module" });
+    return this.#worker;
   }
 
   #ask(worker: Worker, request: Request): Promise<unknown> {
@@ -92,4 +88,21 @@ export function coalesced(job: () => Promise<void>): () => Promise<void> {
       isRunning = false;
     }
   };
+}
+
+/** `address` is that of a file which the build put beside the page. */
+export async function fetchJson<Value>(address: string): Promise<Value> {
+  const response = await fetch(new URL(address, import.meta.url));
+  if (!response.ok) throw new Error(`a file could not be fetched (${response.status})`);
+  return response.json();
+}
+
+export function requireAtMost({ size }: { size: number }, most: number): void {
+  if (size <= most) return;
+  throw new Error(`it is larger than ${most / 1024 / 1024} MiB; the aclguard command can read it`);
+}
+
+export async function bytesOf(content: Blob, most = MOST_BYTES): Promise<Uint8Array> {
+  requireAtMost(content, most);
+  return new Uint8Array(await content.arrayBuffer());
 }

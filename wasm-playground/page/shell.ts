@@ -5,20 +5,30 @@ import { button, byId, type Child, fill, html, onClick } from "./dom";
 const THEME_KEY = "aclguard.theme";
 const NOTICE_MILLISECONDS = 5000;
 
-let noticeTimer: ReturnType<typeof setTimeout> | undefined;
+type NoticeKind = "done" | "problem" | "offer";
 
-export function clearNotice(): void {
-  clearTimeout(noticeTimer);
+export function clearNotices(): void {
   fill(byId("notices", HTMLElement));
 }
 
 /** Good news goes by itself. */
-export function notify(kind: "done" | "problem" | "offer", ...message: Child[]): void {
-  clearNotice();
-  const close = button({ class: "icon", "aria-label": "Dismiss" }, clearNotice, "×");
-  const notice = html("div", { class: `notice ${kind}` }, html("p", {}, message), close);
-  fill(byId("notices", HTMLElement), notice);
-  if (kind === "done") noticeTimer = setTimeout(clearNotice, NOTICE_MILLISECONDS);
+export function addNotice(kind: NoticeKind, ...message: Child[]): void {
+  const remove = () => notice.remove();
+  const close = button({ class: "icon", "aria-label": "Dismiss" }, remove, "×");
+  const notice: HTMLElement = html(
+    "div",
+    { class: `notice ${kind}` },
+    html("p", {}, message),
+    close,
+  );
+  byId("notices", HTMLElement).append(notice);
+  if (kind === "done") setTimeout(remove, NOTICE_MILLISECONDS);
+}
+
+/** Takes the place of all earlier notices. */
+export function notify(kind: NoticeKind, ...message: Child[]): void {
+  clearNotices();
+  addNotice(kind, message);
 }
 
 const TABS = ["findings", "state", "log"] as const;

@@ -1,112 +1,143 @@
-//! The checker as the playground's WASM module. It passes text in and JSON out, and knows no rule.
+//! The checker as a WASM module, for the playground and as an npm package. It knows no rule.
 //!
 //! It is built twice. The starter checks `.acl` text, and is small enough for the first load. The
-//! whole module adds `whole.rs`. `page/protocol.ts` declares the shapes of the JSON.
+//! whole module adds `whole.rs` and `log.rs`. `shapes.ts` declares the shapes of the results.
 
 #[cfg(whole)]
-mod files;
+mod attached;
+mod language;
+#[cfg(whole)]
+mod log;
 mod outcome;
+mod program;
 mod reference;
+#[cfg(all(test, whole))]
+mod tests;
 #[cfg(whole)]
 mod whole;
 
 #[cfg(not(whole))]
 use aclguard_checker::NoFiles as Attached;
 use aclguard_checker::timeline::Recorder;
-use aclguard_checker::{Diagnostic, Language, Options, Report, parse_chip};
 use serde::Serialize;
-use wasm_bindgen::prelude::wasm_bindgen;
+use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
 
 #[cfg(whole)]
-use self::files::Attached;
+use self::attached::Attached;
 use self::outcome::Outcome;
+use self::program::{Program, Sources};
 
 /// Later calls are checked, but not drawn.
 const MOST_DRAWN_CALLS: usize = 50_000;
 
-const LANGUAGES: [(&str, Language); 3] =
-    [("acl", Language::Acl), ("cpp", Language::Cpp), ("python", Language::Python)];
+#[wasm_bindgen(typescript_custom_section)]
+const SHAPES: &str = include_str!("shapes.ts");
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_namespace = JSON)]
+    fn parse(text: &str) -> JsValue;
+}
 
 fn json(value: &impl Serialize) -> String {
     // Only a map with odd keys could fail, and there is none.
     serde_json::to_string(value).unwrap_or_default()
 }
 
-/// Checks programs, beside the files that have been attached.
+fn object(value: &impl Serialize) -> JsValue {
+    parse(&json(value))
+}
+
+/// Checks one program: its sources, beside the files that have been attached.
 #[wasm_bindgen]
 pub struct Checker {
-    files: Attached,
+    sources: Sources,
+    attached: Attached,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 #[wasm_bindgen]
 impl Checker {
-    /// With no file attached.
-    pub fn start() -> Self {
+    /// With no source and no attachment.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
         #[cfg(whole)]
-        let files = Attached::default();
+        let attached = Attached::default();
         #[cfg(not(whole))]
-        let files = Attached;
-        Self { files }
+        let attached = Attached;
+        Self { sources: Sources::default(), attached }
     }
 
-    /// The findings and the timeline. An empty `chip` leaves the choice to the text.
-    pub fn check(&self, text: &str, language: &str, chip: &str) -> Result<String, String> {
-        let (recorder, mut outcome) = (Recorder::new(MOST_DRAWN_CALLS), Outcome::default());
-        let report =
-            self.play(text, language, chip, Some(&recorder), &mut |found| outcome.add(found))?;
-        Ok(json(&outcome.end(&report, recorder.take())))
+    /// Adds a file to the program, or replaces the one with this path.
+    #[wasm_bindgen(js_name = setSource)]
+    pub fn set_source(&mut self, path: &str, text: String) {
+        self.sources.set(path, text);
+    }
+
+    /// Removes every source. Attachments stay.
+    #[wasm_bindgen(js_name = clearSources)]
+    pub fn clear_sources(&mut self) {
+        self.sources = Sources::default();
+    }
+
+    /// The findings and the timeline. The sources decide a language or a chip that is left out.
+    #[wasm_bindgen(unchecked_return_type = "Outcome")]
+    pub fn check(&self, language: Option<String>, chip: Option<String>) -> Result<JsValue, String> {
+        Ok(parse(&self.check_to_json(language, chip)?))
+    }
+
+    /// The same as JSON text, which leaves a worker faster than objects do.
+    #[wasm_bindgen(js_name = checkToJson)]
+    pub fn check_to_json(
+        &self,
+        language: Option<String>,
+        chip: Option<String>,
+    ) -> Result<String, String> {
+        let program = self.program(language, chip)?;
+        let recorder = Recorder::new(MOST_DRAWN_CALLS);
+        let (mut findings, report) = program.check(Some(&recorder));
+        program.propose_fixes(&mut findings, &report);
+        Ok(json(&Outcome::new(&program, findings, &report, recorder.take())))
     }
 
     /// The state after each call from `first` up to `end`.
+    #[wasm_bindgen(unchecked_return_type = "Section[][]")]
     pub fn states(
         &self,
-        text: &str,
-        language: &str,
-        chip: &str,
         first: usize,
         end: usize,
-    ) -> Result<String, String> {
+        language: Option<String>,
+        chip: Option<String>,
+    ) -> Result<JsValue, String> {
         let recorder = Recorder::new(end).with_states(first..end);
-        self.play(text, language, chip, Some(&recorder), &mut drop)?;
-        Ok(json(&recorder.take().states))
+        self.program(language, chip)?.check(Some(&recorder));
+        Ok(object(&recorder.take().states))
     }
 }
 
 impl Checker {
-    fn play(
+    fn program(
         &self,
-        text: &str,
-        language: &str,
-        chip: &str,
-        recorder: Option<&Recorder>,
-        emit: &mut dyn FnMut(Diagnostic),
-    ) -> Result<Report, String> {
-        let chip = (!chip.is_empty()).then(|| parse_chip(chip)).transpose();
-        let chip = chip.map_err(|error| error.to_string())?;
-        let options = Options { chip, recorder: recorder.cloned(), ..Options::default() };
-        match LANGUAGES.iter().find(|(name, _)| *name == language) {
-            Some((_, Language::Acl)) => {
-                Ok(aclguard_checker::check(text.as_bytes(), &options, &self.files, emit))
-            }
-            #[cfg(whole)]
-            Some(&(_, language)) => {
-                use aclguard_source::{Input, check};
-                Ok(check(Input::pasted(language, text), &options, &self.files, emit))
-            }
-            _ => Err(format!("this module does not read {language:?}")),
-        }
+        language: Option<String>,
+        chip: Option<String>,
+    ) -> Result<Program<'_>, String> {
+        Program::new(&self.sources, &self.attached, language.as_deref(), chip.as_deref())
     }
 }
 
 /// The language of a text. `name` is that of its file, and may be empty.
-#[wasm_bindgen]
+#[wasm_bindgen(unchecked_return_type = "Language")]
 pub fn detect(name: &str, text: &str) -> String {
-    let language = Language::detect(name, text);
-    LANGUAGES.iter().find(|(_, it)| *it == language).map_or("cpp", |(name, _)| name).to_owned()
+    language::name_of(language::detect(name, text)).to_owned()
 }
 
-/// The chips, functions, constants and rules.
-#[wasm_bindgen]
-pub fn reference() -> String {
-    json(&reference::all())
+/// The chips, functions, types, constants and rules.
+#[wasm_bindgen(unchecked_return_type = "Reference")]
+pub fn reference() -> JsValue {
+    object(&reference::all())
 }

@@ -1,20 +1,25 @@
 //! What a check gives the page.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use aclguard_checker::timeline::Timeline;
-use aclguard_checker::{Diagnostic, InputError, Place, Report};
+use aclguard_checker::{Diagnostic, InputError, Place, Report, Summary};
 use aclguard_report::render;
 use serde::Serialize;
 
-/// Further ones are only counted.
-const MOST_FINDINGS: usize = 1000;
+use crate::language;
+use crate::program::{Program, Sources};
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Outcome {
+    language: &'static str,
     findings: Vec<Finding>,
     problems: Vec<Problem>,
     calls: u64,
     errors: u64,
     warnings: u64,
+    skipped: Vec<Skipped>,
     /// What the absence of findings does not cover.
     notes: Vec<String>,
     timeline: Timeline,
@@ -23,6 +28,8 @@ pub struct Outcome {
 /// A stretch of a line, in UTF-16 units as the editor counts them.
 #[derive(Serialize)]
 struct Spot {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     line: usize,
     from: usize,
     to: usize,
@@ -42,6 +49,7 @@ struct Finding {
     callers: Vec<Related>,
     /// Places in other files, such as the source of a traced program.
     elsewhere: Vec<Elsewhere>,
+    fix: Option<Fix>,
 }
 
 #[derive(Serialize)]
@@ -56,6 +64,13 @@ struct Elsewhere {
     message: String,
 }
 
+#[derive(Serialize)]
+struct Fix {
+    title: String,
+    before: Spot,
+    lines: Vec<String>,
+}
+
 /// A mistake in the text itself.
 #[derive(Serialize)]
 struct Problem {
@@ -64,29 +79,39 @@ struct Problem {
     help: Option<String>,
 }
 
+/// Something that was not checked, or not in full.
+#[derive(Serialize)]
+struct Skipped {
+    spot: Option<Spot>,
+    reason: String,
+}
+
 impl From<&Place> for Spot {
-    fn from(Place { line, text, span, .. }: &Place) -> Self {
+    fn from(Place { file, line, text, span }: &Place) -> Self {
         let units = |byte| text[..text.floor_char_boundary(byte)].encode_utf16().count();
-        Self { line: *line, from: units(span.start), to: units(span.end) }
+        let file = file.as_deref().map(str::to_owned);
+        Self { file, line: *line, from: units(span.start), to: units(span.end) }
     }
 }
 
-impl Outcome {
-    pub fn add(&mut self, diagnostic: Diagnostic) {
-        if self.findings.len() == MOST_FINDINGS {
-            return;
-        }
+impl Finding {
+    fn new(diagnostic: Diagnostic, sources: &Sources) -> Self {
         let (mut related, mut callers, mut elsewhere) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (place, message)) in diagnostic.other_places().enumerate() {
-            if place.file.is_some() {
-                elsewhere.push(Elsewhere { place: place.file_and_line(""), message });
-            } else {
+            if sources.has(&place.file) {
                 let is_related = index < diagnostic.related.len();
                 let list = if is_related { &mut related } else { &mut callers };
                 list.push(Related { spot: place.into(), message });
+            } else {
+                elsewhere.push(Elsewhere { place: place.file_and_line(""), message });
             }
         }
-        self.findings.push(Finding {
+        let fix = (diagnostic.fix).map(|it| Fix {
+            title: it.title,
+            before: (&it.before).into(),
+            lines: it.lines,
+        });
+        Self {
             rule: diagnostic.rule.name(),
             severity: diagnostic.severity.to_string(),
             code: diagnostic.code.map(|code| code.0),
@@ -98,22 +123,60 @@ impl Outcome {
             related,
             callers,
             elsewhere,
-        });
+            fix,
+        }
     }
+}
 
-    pub fn end(self, Report { summary, input_errors }: &Report, timeline: Timeline) -> Self {
+/// In the order of the text, with the most telling reason for each line.
+fn skipped(summary: &Summary) -> Vec<Skipped> {
+    let mut lines = BTreeMap::<(Option<Arc<str>>, usize), String>::new();
+    let mut unplaced = Vec::new();
+    for (file, line, reason) in &summary.skipped {
+        if *line == 0 {
+            unplaced.push(reason.clone());
+        } else {
+            lines.insert((file.clone(), *line), reason.clone());
+        }
+    }
+    for (file, line, name) in &summary.unknown_handles {
+        lines.insert((file.clone(), *line), format!("unknown handle {name}"));
+    }
+    for place in summary.coverage.iter().flat_map(|it| &it.missed) {
+        lines.insert((place.file.clone(), place.line), "not reached".to_owned());
+    }
+    if summary.skipped.len() == Summary::MOST_SKIPPED {
+        unplaced.push("further places, which are not listed".to_owned());
+    }
+    let placed = lines.into_iter().map(|((file, line), reason)| Skipped {
+        spot: Some((&Place { file, line, ..Place::default() }).into()),
+        reason,
+    });
+    placed.chain(unplaced.into_iter().map(|reason| Skipped { spot: None, reason })).collect()
+}
+
+impl Outcome {
+    pub fn new(
+        program: &Program<'_>,
+        findings: Vec<Diagnostic>,
+        Report { summary, input_errors }: &Report,
+        timeline: Timeline,
+    ) -> Self {
         let problem = |InputError { place, message, help }: &InputError| Problem {
             spot: place.as_ref().map(Spot::from),
             message: message.clone(),
             help: help.clone(),
         };
+        let notes = program.chip_conflict().into_iter().chain(render::unchecked("", summary));
         Self {
-            findings: self.findings,
+            language: language::name_of(program.language),
+            findings: findings.into_iter().map(|it| Finding::new(it, program.sources)).collect(),
             problems: input_errors.iter().map(problem).collect(),
             calls: summary.calls,
             errors: summary.errors,
             warnings: summary.warnings,
-            notes: render::unchecked("", summary),
+            skipped: skipped(summary),
+            notes: notes.collect(),
             timeline,
         }
     }

@@ -5,10 +5,11 @@ import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
 import { type BuildOptions, build } from "esbuild";
 import { readGallery } from "./gallery";
+import { readPyacl } from "./pyacl";
 
 const MOST_FIRST_LOAD_BYTES = 1_000_000;
 /** Fetched only once the user does something. */
-const LAZY = /^(whole|contract|cases)[-_]/;
+const LAZY = /^(whole|contract|cases|rule-files)[-_]/;
 
 /** Gives each output's name by its plain one. A name holds a hash, so no cache mixes two releases. */
 async function bundle(
@@ -39,6 +40,7 @@ const define = {
     contract: workers.get("contract.js"),
   }),
   GALLERY: JSON.stringify(readGallery()),
+  PYACL: JSON.stringify(readPyacl()),
 };
 const outputs = await bundle(["page/main.ts", "page/style/style.css", "page/icon.svg"], { define });
 const page = readFileSync("page/index.html", "utf8").replace(

@@ -1,4 +1,4 @@
-//! What users install: an archive with the manual, and a wheel. Each holds the command alone.
+//! What users install: the command as an archive with the manual and as a wheel, and the checker for npm.
 
 use std::env::consts::ARCH;
 use std::fs;
@@ -12,7 +12,7 @@ use crate::layer::python_tools;
 use crate::shell::{cargo, command, root, run, target_folder};
 
 const NAME: &str = concat!("aclguard-", env!("CARGO_PKG_VERSION"));
-const LICENCES: [&str; 2] = ["LICENSE-MIT", "LICENSE-APACHE"];
+pub const LICENCES: [&str; 2] = ["LICENSE-MIT", "LICENSE-APACHE"];
 /// The checkout's configuration leaves the layer out of debug builds.
 const WITH_LAYER: (&str, &str) = ("ACLGUARD_EMBED_LAYER", "always");
 
@@ -48,7 +48,9 @@ fn write_archive(binary: &Path, arch: &str, dist: &Path) -> Result<()> {
     let folder = stage.path().join(&name);
     fs::create_dir_all(folder.join("bin"))?;
     fs::copy(binary, folder.join("bin/aclguard"))?;
-    run(command("cp", "-R README.md CHANGELOG.md docs").args(LICENCES).arg(&folder))?;
+    run(command("cp", "-R README.md README.zh-CN.md CHANGELOG.md docs")
+        .args(LICENCES)
+        .arg(&folder))?;
     let archive = dist.join(format!("{name}.tar.gz"));
     run(command("tar", "--owner=0 --group=0 -czf").arg(archive).arg(name).current_dir(&stage))
 }
@@ -102,6 +104,7 @@ pub fn build(machines: &[Machine]) -> Result<()> {
         write_archive(&binary, arch, &dist)?;
         write_wheel(&binary, arch, &dist)?;
     }
+    crate::playground::pack(&dist)?;
     println!("{}", dist.display());
     Ok(())
 }

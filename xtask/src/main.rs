@@ -49,7 +49,7 @@ enum Task {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Writes an archive and a wheel to target/dist, and installs what that needs
+    /// Writes an archive, a wheel and an npm package to target/dist, and installs what that needs
     Dist {
         /// Only for these machines
         #[arg(default_values = ["x86_64", "aarch64"])]
@@ -60,7 +60,7 @@ enum Task {
         /// Only leaves the site in wasm-playground/dist
         #[arg(long)]
         build: bool,
-        /// Lints the page and drives it in Chromium instead
+        /// Lints the page and drives it in Chromium and Firefox instead
         #[arg(long, conflicts_with = "build")]
         test: bool,
         /// The port to serve on; 0 takes a free one

@@ -13,7 +13,10 @@ type Suite = (&'static str, fn() -> Result<()>);
 
 const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
-    ("the playground, the cases and the contract in Chromium", playground::test),
+    (
+        "the playground, the cases and the contract in Node.js, Chromium and Firefox",
+        playground::test,
+    ),
     ("Python, CMake and sanitized programs under `aclguard run`", crate::layer::applications),
     ("the command from `cargo install`, and its wheel", crate::dist::test),
     ("aarch64 under QEMU", aarch64),
@@ -92,7 +95,7 @@ fn cross_builds() -> Result<()> {
     for features in ["", "--features onnx"] {
         build(format!("{ONNX_PACKAGES} {features} --target {WASM}"))?;
     }
-    playground::build_modules()
+    Ok(())
 }
 
 fn h264() -> Result<()> {

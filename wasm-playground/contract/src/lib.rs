@@ -51,3 +51,25 @@ fn run_once(test: &Test, mode: RunMode, seed: u64) -> Outcome {
     }
     Ok(())
 }
+
+/// For `wasm-pack test --node`.
+#[cfg(test)]
+mod hosted {
+    use wasm_bindgen_test::{console_log, wasm_bindgen_test};
+
+    #[wasm_bindgen_test]
+    fn the_simulated_npu_keeps_the_contract() {
+        let mut passed = 0;
+        for name in super::names() {
+            match &super::run(&name)[..] {
+                [verdict, _] if verdict == "passed" => passed += 1,
+                [verdict, reason] if verdict == "skipped" => {
+                    console_log!("skipped {name}: {reason}")
+                }
+                failure => panic!("{name}: {failure:?}"),
+            }
+        }
+        assert!(passed > 0);
+        console_log!("{passed} tests of the contract passed");
+    }
+}

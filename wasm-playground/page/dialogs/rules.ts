@@ -91,8 +91,8 @@ export class RulesDialog {
 
   #showList(): void {
     const words = this.#search.value.toLowerCase().split(/\s+/);
-    const matching = this.rules.filter(({ name, summary, codes, area }) => {
-      const text = `${name} ${summary} ${area} ${codes.join(" ")}`.toLowerCase();
+    const matching = this.rules.filter(({ name, summary, codes, area, names }) => {
+      const text = `${name} ${summary} ${area} ${[...codes, ...names].join(" ")}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
     const areas = [...new Set(matching.map(({ area }) => area))];

@@ -2,7 +2,8 @@
 
 import casesAddress from "../../generated/cases.data";
 import { byId, type Child, fill, html, number, onClick } from "../dom";
-import { reasonOf, startChecker, startContract } from "../remote";
+import { attachmentsOf, programOf } from "../program";
+import { fetchJson, reasonOf, startChecker, startContract } from "../remote";
 
 /** What `cargo xtask playground` writes: each report is that of the native build. */
 interface Corpus {
@@ -25,22 +26,15 @@ const SUITES = new Map([
   ["sources", "C++ and Python programs"],
 ]);
 
-async function fetchCorpus(): Promise<Corpus> {
-  const response = await fetch(new URL(casesAddress, import.meta.url));
-  if (!response.ok) throw new Error(`the cases could not be fetched (${response.status})`);
-  return response.json();
-}
-
 async function runAll(progress: (results: Result[], total: number) => void): Promise<Result[]> {
   // Workers of their own: the user's files must not reach the cases, nor the cases hold up typing.
   const [checker, contract] = [startChecker(), startContract()];
   try {
-    const [{ files, cases }, names] = await Promise.all([fetchCorpus(), contract.call("names")]);
-    checker.prepare = async () =>
-      Object.entries(files).map(([name, bytes]) => ({
-        method: "attach",
-        args: [name, Uint8Array.from(bytes)],
-      }));
+    const [{ files, cases }, names] = await Promise.all([
+      fetchJson<Corpus>(casesAddress),
+      contract.call("names"),
+    ]);
+    const attachments = attachmentsOf(files);
     const results: Result[] = [];
     const add = (suite: string, name: string, [verdict = "failed", reason = ""]: string[]) => {
       results.push({ suite, name, verdict, reason });
@@ -51,10 +45,11 @@ async function runAll(progress: (results: Result[], total: number) => void): Pro
       const compare = (report: string) =>
         report === native ? ["passed"] : ["failed", `Here:\n${report}\nNative:\n${native}`];
       const folder = name.split("/")[0] ?? "";
+      const program = programOf("", { files: [{ name, text }], attachments });
       add(
         SUITES.get(folder) ?? folder,
         name,
-        await checker.call("report", name, text).then(compare, crashed),
+        await checker.call("report", program, name).then(compare, crashed),
       );
     }
     for (const name of names) {

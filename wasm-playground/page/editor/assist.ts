@@ -11,49 +11,67 @@ import { syntaxTree } from "@codemirror/language";
 import type { EditorState, Extension } from "@codemirror/state";
 import { type EditorView, type Panel, showPanel } from "@codemirror/view";
 import { type Child, fill, html } from "../dom";
-import type { Language, Reference, Signature } from "../protocol";
+import type { Language, Reference } from "../protocol";
 
 /** How far before the cursor a call may begin. */
 const LONGEST_CALL = 600;
 
-/** The second call of every operator has this shape. */
-const OPERATOR: Omit<Signature, "name"> = {
-  python: null,
-  returns: "aclnnStatus",
-  parameters: [
-    { type: "void *", name: "workspace" },
-    { type: "uint64_t", name: "workspaceSize" },
-    { type: "aclOpExecutor *", name: "executor" },
-    { type: "aclrtStream", name: "stream" },
-  ],
-  isChecked: true,
-};
+/** A function as the editor shows it, in either language. */
+interface Declaration {
+  name: string;
+  before: string;
+  parameters: string[];
+  after: string;
+  isChecked: boolean;
+}
 
 function declare(type: string, name: string): string {
   return type === "..." ? type : `${type}${type.endsWith("*") ? "" : " "}${name}`;
 }
 
-function prototype({ name, returns, parameters }: Signature, active = -1): Child[] {
-  const list = parameters.map(({ type, name }, index) => [
+function declarations({ functions }: Reference, language: Language): Declaration[] {
+  if (language !== "python") {
+    return functions.map(({ name, returns, parameters, isChecked }) => ({
+      name,
+      before: declare(returns, ""),
+      parameters: parameters.map(({ type, name }) => declare(type, name)),
+      after: "",
+      isChecked,
+    }));
+  }
+  const unchecked = new Set(functions.filter((it) => !it.isChecked).map((it) => it.python));
+  return PYACL.map(({ name, parameters, returns }) => ({
+    name,
+    before: "",
+    parameters,
+    after: ` -> ${returns}`,
+    isChecked: !unchecked.has(name),
+  }));
+}
+
+function prototype({ name, before, parameters, after }: Declaration, active = -1): Child[] {
+  const list = parameters.map((parameter, index) => [
     index > 0 && ", ",
-    html(index === active ? "strong" : "span", {}, declare(type, name)),
+    html(index === active ? "strong" : "span", {}, parameter),
   ]);
-  return [declare(returns, ""), html("b", {}, name), "(", list, ")"];
+  return [before, html("b", {}, name), "(", list, ")", after];
 }
 
-function spelling(signature: Signature, language: Language): string | null {
-  return language === "python" ? signature.python : signature.name;
-}
-
-function completions({ functions, constants }: Reference, language: Language): Completion[] {
-  const calls = functions.flatMap((signature) => {
-    const label = spelling(signature, language);
-    const info = () => html("div", { class: "prototype" }, prototype(signature));
-    return label ? { label, type: "function", info, boost: signature.isChecked ? 1 : 0 } : [];
-  });
-  // pyACL has no names for the constants: programs define their own.
-  const named = language === "python" ? [] : constants;
-  return [...calls, ...named.map(([label, value]) => ({ label, type: "constant", detail: value }))];
+function completions(reference: Reference, all: Declaration[], language: Language): Completion[] {
+  const calls = all.map((it) => ({
+    label: it.name,
+    type: "function",
+    info: () => html("div", { class: "prototype" }, prototype(it)),
+    // The operators outnumber all else, and would fill the list.
+    boost: it.isChecked && !it.name.startsWith("aclnn") ? 1 : 0,
+  }));
+  // pyACL has no names for types and constants: programs define their own.
+  if (language === "python") return calls;
+  return [
+    ...calls,
+    ...reference.types.map((label) => ({ label, type: "type", detail: "type", boost: 1 })),
+    ...reference.constants.map(([label, value]) => ({ label, type: "constant", detail: value })),
+  ];
 }
 
 function complete(options: Completion[], language: Language) {
@@ -63,7 +81,8 @@ function complete(options: Completion[], language: Language) {
   ): CompletionResult | Promise<CompletionResult | null> | null => {
     const typed = context.matchBefore(word);
     const node = syntaxTree(context.state).resolveInner(context.pos, -1);
-    if (/Comment|String/.test(node.name)) return null;
+    if (/Comment|String/.test(node.name) || context.matchBefore(/^\s*(import|from) .*/))
+      return null;
     if (typed && /^acl/i.test(typed.text)) {
       return { from: typed.from, options, validFor: new RegExp(`^${word.source}$`) };
     }
@@ -95,24 +114,19 @@ function nameAtCursor(state: EditorState): string {
   return `${before?.[0]}${/^[\w.]*/.exec(state.sliceDoc(head, head + 80))?.[0]}`;
 }
 
-function signatureBar(signatures: Map<string | null, Signature>, language: Language) {
+function signatureBar(all: Declaration[]) {
+  const byName = new Map(all.map((it) => [it.name, it]));
+  // The second call of a user's own operator has the shape of any other's.
+  const launch = byName.get("aclnnAdd");
+  const isLaunch = (name: string) => /^aclnn(?!.*GetWorkspaceSize$)[A-Z]\w+$/.test(name);
   const find = (name: string) =>
-    /^aclnn(?!Init$|Finalize$|.*GetWorkspaceSize$)[A-Z]\w+$/.test(name)
-      ? { ...OPERATOR, name }
-      : signatures.get(name);
+    byName.get(name) ?? (launch && isLaunch(name) ? { ...launch, name } : undefined);
   const describe = (state: EditorState): Child => {
     const candidates = [...openCalls(state), { name: nameAtCursor(state), argument: -1 }];
     const call = candidates.findLast(({ name }) => find(name));
-    const signature = call && find(call.name);
-    if (!signature) {
-      return html("i", {}, "Type “acl” for completions and signatures.");
-    }
-    // pyACL returns its outputs and drops some sizes, so its arguments are not those of C.
-    const declaration =
-      language === "python"
-        ? [html("b", {}, call.name), html("i", {}, " wraps "), prototype(signature)]
-        : prototype(signature, call.argument);
-    return [declaration, !signature.isChecked && html("i", {}, " is not modelled")];
+    const found = call && find(call.name);
+    if (!found) return html("i", {}, "Type “acl” for completions and signatures.");
+    return [prototype(found, call.argument), !found.isChecked && html("i", {}, " is not modelled")];
   };
   return (view: EditorView): Panel => {
     const dom = html("div", { class: "signature prototype" }, describe(view.state));
@@ -129,10 +143,11 @@ function signatureBar(signatures: Map<string | null, Signature>, language: Langu
 }
 
 export function assistance(reference: Reference | undefined, language: Language): Extension {
-  const signatures = new Map(reference?.functions.map((it) => [spelling(it, language), it]));
-  const options = reference ? completions(reference, language) : [];
+  const all = reference ? declarations(reference, language) : [];
+  const options = reference ? completions(reference, all, language) : [];
   return [
-    autocompletion({ override: [complete(options, language)], icons: false }),
-    showPanel.of(signatureBar(signatures, language)),
+    // With nothing selected, Enter is a new line until the user picks a completion.
+    autocompletion({ override: [complete(options, language)], icons: false, selectOnOpen: false }),
+    showPanel.of(signatureBar(all)),
   ];
 }

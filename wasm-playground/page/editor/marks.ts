@@ -44,11 +44,16 @@ export function relatedMarks(text: Text, spots: Spot[]): Range<Decoration>[] {
   return ranges.map(({ from, to }) => Decoration.mark({ class: "cm-related" }).range(from, to));
 }
 
-export function diagnostics(text: Text, { findings, problems }: Outcome): Diagnostic[] {
+export function diagnostics(
+  text: Text,
+  { findings, problems }: Outcome,
+  isInText: (spot: Spot) => boolean,
+): Diagnostic[] {
   const located = problems.flatMap(({ spot, ...rest }) =>
     spot ? { ...rest, spot, severity: "error" as const } : [],
   );
-  return [...findings, ...located].map(({ spot, severity, message, help }) => ({
+  const own = [...findings, ...located].filter(({ spot }) => isInText(spot));
+  return own.map(({ spot, severity, message, help }) => ({
     ...rangeOf(text, spot),
     severity,
     message,

@@ -1,12 +1,26 @@
-import { button, byId, type Child, counted, fill, html, number, prose, sentence } from "../dom";
-import type { Finding, Outcome, Problem, Spot } from "../protocol";
+import type { Site } from "../choice";
+import {
+  button,
+  byId,
+  type Child,
+  counted,
+  fill,
+  html,
+  listed,
+  number,
+  prose,
+  sentence,
+} from "../dom";
+import type { Finding, Fix, Outcome, Problem, Skipped, Spot } from "../protocol";
 
 const CARDS_AT_ONCE = 40;
 const MOST_CALLERS = 4;
+const MOST_SKIPPED = 40;
 
 export interface FindingActions {
-  lineText(line: number): string;
-  goTo(spot: Spot, rule?: string): void;
+  lineText(spot: Spot): string;
+  goTo(spot: Spot, finding?: Finding): void;
+  applyFix(fix: Fix): void;
   showRule(name: string): void;
   explainCode(code: number): void;
 }
@@ -15,7 +29,12 @@ export function ruleLink(name: string, show: (name: string) => void): HTMLElemen
   return button({ class: "link rule", title: "Read this rule's page" }, () => show(name), name);
 }
 
+function placeName({ file, line }: Site): string {
+  return file === undefined ? `line ${line}` : `${file}:${line}`;
+}
+
 function verdict({
+  skipped,
   problems,
   errors,
   warnings,
@@ -30,16 +49,19 @@ function verdict({
     const title = calls > 0 ? "Checking stopped early" : "Not checked";
     return ["error", title, counts ? `${counts} before that` : "the text cannot be read"];
   }
-  if (counts) return [errors > 0 ? "error" : "warning", counts, `in ${counted(calls, "call")}`];
+  const places = listed(skipped.map(({ spot, reason }) => (spot ? placeName(spot) : reason)));
+  const detail = `in ${counted(calls, "call")}${places && `; not checked in full: ${places}`}`;
+  if (counts) return [errors > 0 ? "error" : "warning", counts, detail];
   if (calls === 0) return ["empty", "No AscendCL call found", "so nothing was checked"];
-  return ["clean", "No misuse found", `in ${counted(calls, "call")}`];
+  if (places) return ["warning", "Partly checked", `No misuse found ${detail}`];
+  return ["clean", "No misuse found", detail];
 }
 
 export class FindingsPanel {
   readonly #list = byId("finding-list", HTMLElement);
   #outcome: Outcome | undefined;
   #shown = CARDS_AT_ONCE;
-  #chosenLine: number | undefined;
+  #chosen: Site | undefined;
 
   constructor(private readonly actions: FindingActions) {}
 
@@ -64,11 +86,12 @@ export class FindingsPanel {
   }
 
   /** Lifts the findings on a line, and scrolls this panel, but not the page, to the first. */
-  choose(line: number | undefined): void {
-    this.#chosenLine = line;
+  choose(site: Site | undefined): void {
+    this.#chosen = site;
+    const place = site ? placeName(site) : "";
     const cards = [...this.#list.querySelectorAll<HTMLElement>(".card")];
-    for (const card of cards) card.classList.toggle("chosen", card.dataset.line === String(line));
-    const first = cards.find((card) => card.dataset.line === String(line));
+    for (const card of cards) card.classList.toggle("chosen", card.dataset.place === place);
+    const first = cards.find((card) => card.dataset.place === place);
     const panel = byId("findings", HTMLElement);
     if (!first || panel.contains(document.activeElement)) return;
     const below = first.offsetTop - panel.scrollTop;
@@ -85,7 +108,7 @@ export class FindingsPanel {
 
   #render(): void {
     if (!this.#outcome) return;
-    const { findings, problems, notes, errors, warnings } = this.#outcome;
+    const { findings, problems, skipped, notes, errors, warnings } = this.#outcome;
     // An error is worth more than a warning that happened to come first.
     const sorted = findings.toSorted(
       (a, b) => Number(b.severity === "error") - Number(a.severity === "error"),
@@ -103,6 +126,7 @@ export class FindingsPanel {
       hidden <= 0 &&
         unlisted > 0 &&
         html("p", { class: "dim" }, `${number(unlisted)} more are not listed.`),
+      skipped.length > 0 && this.#skipped(skipped),
       notes.length > 0 &&
         html(
           "section",
@@ -115,26 +139,28 @@ export class FindingsPanel {
           ),
         ),
     );
-    this.choose(this.#chosenLine);
+    this.choose(this.#chosen);
   }
 
-  #place(spot: Spot, words: string, style: string, rule?: string): Child {
+  #place(spot: Spot, words: string, style: string, finding?: Finding): Child {
     return button(
-      { class: `place ${style}`, title: `Go to line ${spot.line}` },
-      () => this.actions.goTo(spot, rule),
+      { class: `place ${style}`, title: `Go to ${placeName(spot)}` },
+      () => this.actions.goTo(spot, finding),
+      spot.file !== undefined && html("span", { class: "file" }, spot.file),
       html("span", { class: "number" }, String(spot.line)),
-      html("code", { class: "source" }, this.actions.lineText(spot.line)),
+      html("code", { class: "source" }, this.actions.lineText(spot)),
       words && html("span", { class: "words" }, prose(words)),
     );
   }
 
   #finding(finding: Finding): Child {
-    const { rule, severity, code, spot, message, label, note, help, related, callers } = finding;
+    const { rule, severity, code, spot, message, label, note, help, related, callers, fix } =
+      finding;
     const explain = (code: number) =>
       button({ class: "link code" }, () => this.actions.explainCode(code), `What is ${code}?`);
     return html(
       "article",
-      { class: `card finding ${severity}`, "data-line": spot.line },
+      { class: `card finding ${severity}`, "data-place": placeName(spot) },
       html(
         "header",
         {},
@@ -145,11 +171,11 @@ export class FindingsPanel {
       html(
         "div",
         { class: "places" },
-        related.map((other) => this.#place(other.spot, other.message, "related")),
-        this.#place(spot, label, "own", rule),
+        related.map((other) => this.#place(other.spot, other.message, "related", finding)),
+        this.#place(spot, label, "own", finding),
         callers
           .slice(0, MOST_CALLERS)
-          .map((other) => this.#place(other.spot, other.message, "caller")),
+          .map((other) => this.#place(other.spot, other.message, "caller", finding)),
       ),
       html(
         "dl",
@@ -165,13 +191,33 @@ export class FindingsPanel {
         html("dt", {}, "Fix"),
         html("dd", { class: "help" }, sentence(`${help}.`)),
       ),
+      fix &&
+        button(
+          { class: "apply", title: fix.lines.map((line) => line.trim()).join("\n") },
+          () => this.actions.applyFix(fix),
+          "Apply fix: ",
+          prose(fix.title),
+        ),
+    );
+  }
+
+  #skipped(all: Skipped[]): Child {
+    const item = ({ spot, reason }: Skipped) =>
+      spot ? this.#place(spot, reason, "own") : html("p", {}, sentence(reason));
+    const more = all.length - MOST_SKIPPED;
+    return html(
+      "section",
+      { class: "skipped warning" },
+      html("h3", {}, "Not checked in full"),
+      html("div", { class: "places" }, all.slice(0, MOST_SKIPPED).map(item)),
+      more > 0 && html("p", { class: "dim" }, `${number(more)} more are not listed.`),
     );
   }
 
   #problem({ spot, message, help }: Problem): Child {
     return html(
       "article",
-      { class: "card problem error", "data-line": spot?.line },
+      { class: "card problem error", "data-place": spot ? placeName(spot) : undefined },
       html("header", {}, html("span", { class: "pill error" }, "cannot read")),
       html("h3", {}, sentence(message)),
       spot && html("div", { class: "places" }, this.#place(spot, "", "own")),

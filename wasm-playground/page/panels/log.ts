@@ -1,10 +1,12 @@
-import { byId, type Child, fill, html, onClick, prose, sentence } from "../dom";
-import type { Analysis, Failure } from "../protocol";
-import { type Checker, coalesced, reasonOf } from "../remote";
+import { byId, type Child, fill, html, number, onClick, prose, sentence } from "../dom";
+import type { Failure } from "../protocol";
+import { bytesOf, type Checker, coalesced, reasonOf } from "../remote";
 import { ruleLink } from "./findings";
 
 const MOST_FAILURES = 50;
 const MOST_RULES = 4;
+/** A text box lays out all of its text, which for a large log takes seconds. */
+const MOST_SHOWN_BYTES = 64 * 1024;
 
 const ROLES = {
   cause: ["error", "likely cause"],
@@ -24,30 +26,56 @@ export class LogPanel {
   readonly #input = byId("log-text", HTMLTextAreaElement);
   readonly #output = byId("log-result", HTMLElement);
   readonly #explain = coalesced(() => this.#render());
+  /** A log of which the box shows only the start. */
+  #large: Blob | undefined;
 
   constructor(
     private readonly checker: Checker,
     private readonly showRule: (name: string) => void,
   ) {
     this.#input.addEventListener("input", this.#explain);
-    onClick("log-sample", () => this.load(SAMPLE));
+    this.#input.addEventListener("paste", (event) => {
+      const content = new Blob([event.clipboardData?.getData("text/plain") ?? ""]);
+      if (content.size <= MOST_SHOWN_BYTES && !this.#large) return;
+      event.preventDefault();
+      const { value, selectionStart, selectionEnd } = this.#input;
+      const around = [value.slice(0, selectionStart), content, value.slice(selectionEnd)];
+      void this.load(this.#large ? content : new Blob(around));
+    });
+    onClick("log-sample", () => this.load(new Blob([SAMPLE])));
+    onClick("log-clear", () => this.load(new Blob()));
   }
 
-  load(text: string): void {
-    this.#input.value = text;
-    void this.#explain();
+  async load(content: Blob): Promise<void> {
+    try {
+      const start = await bytesOf(content.slice(0, MOST_SHOWN_BYTES));
+      this.#input.value = await this.checker.call("decodeLog", start);
+    } catch (error) {
+      return this.#fail(error);
+    }
+    this.#large = content.size > MOST_SHOWN_BYTES ? content : undefined;
+    this.#input.readOnly = this.#large !== undefined;
+    byId("log-large", HTMLElement).hidden = !this.#large;
+    fill(byId("log-size", HTMLElement), number(content.size));
+    await this.#explain();
+  }
+
+  #fail(error: unknown): void {
+    fill(this.#output, html("p", {}, `The log cannot be read: ${reasonOf(error)}.`));
   }
 
   async #render(): Promise<void> {
     const text = this.#input.value.trim();
-    byId("log-hint", HTMLElement).hidden = text !== "";
-    if (text === "") return fill(this.#output);
+    const isEmpty = text === "" && !this.#large;
+    byId("log-hint", HTMLElement).hidden = !isEmpty;
+    if (isEmpty) return fill(this.#output);
+    if (this.#large) fill(this.#output, html("p", { class: "dim" }, "Reading…"));
     try {
-      const topic = /^[\w-]{1,80}$/.test(text) && (await this.checker.call("explain", text));
+      const bytes = await bytesOf(this.#large ?? new Blob([this.#input.value]));
+      const { failures, notes } = await this.checker.call("readLog", bytes);
+      const isName = failures.length === 0 && /^[\w-]{1,80}$/.test(text);
+      const topic = isName && (await this.checker.call("explain", text));
       if (topic) return fill(this.#output, html("pre", { class: "card plain" }, topic));
-      const { failures, notes }: Analysis = JSON.parse(
-        await this.checker.call("readLog", this.#input.value),
-      );
       const hidden = failures.length - MOST_FAILURES;
       fill(
         this.#output,
@@ -56,7 +84,7 @@ export class LogPanel {
         notes.map((note) => html("p", { class: "dim" }, sentence(note))),
       );
     } catch (error) {
-      fill(this.#output, html("p", {}, `The log cannot be read: ${reasonOf(error)}.`));
+      this.#fail(error);
     }
   }
 

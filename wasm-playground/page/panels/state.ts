@@ -5,12 +5,12 @@ import { button, byId, type Child, fill, html, number, prose, sentence } from ".
 import type { Program, Row, Section, Timeline } from "../protocol";
 import { type Checker, coalesced, reasonOf } from "../remote";
 
-const BLOCK = 48;
+const BLOCK = 24;
 const MOST_BLOCKS = 8;
+const MARGIN = 12;
 
 /** The states of one check. */
 class States {
-  /** Each block starts one call early, to show what its first call changed. */
   readonly #blocks = new Map<number, Promise<Section[][]>>();
 
   constructor(
@@ -19,11 +19,8 @@ class States {
     readonly timeline: Timeline,
   ) {}
 
-  async around(call: number): Promise<{ before: Section[]; after: Section[] }> {
-    const block = Math.floor(call / BLOCK);
-    const states = await this.#block(block);
-    const index = call - Math.max(0, block * BLOCK - 1);
-    return { before: states[index - 1] ?? [], after: states[index] ?? [] };
+  async after(call: number): Promise<Section[]> {
+    return (await this.#block(Math.floor(call / BLOCK)))[call % BLOCK] ?? [];
   }
 
   /** Gets the nearer neighbour ready, so that stepping does not stall at a block's end. */
@@ -34,10 +31,8 @@ class States {
   }
 
   #block(block: number): Promise<Section[][]> {
-    const [first, end] = [Math.max(0, block * BLOCK - 1), (block + 1) * BLOCK];
-    const states =
-      this.#blocks.get(block) ??
-      this.checker.call("states", this.program, first, end).then(JSON.parse);
+    const [first, end] = [block * BLOCK, (block + 1) * BLOCK];
+    const states = this.#blocks.get(block) ?? this.checker.call("states", this.program, first, end);
     this.#blocks.delete(block);
     this.#blocks.set(block, states);
     for (const old of [...this.#blocks.keys()].slice(0, -MOST_BLOCKS)) this.#blocks.delete(old);
@@ -74,24 +69,23 @@ export class StatePanel {
       return fill(this.#panel, html("p", { class: "dim" }, hint));
     }
     try {
-      const { before, after } = await states.around(chosen);
-      const known = new Set(before.flatMap(({ rows }) => rows.map((row) => JSON.stringify(row))));
+      const sections = await states.after(chosen);
       const marks = states.timeline.marks.filter((mark) => mark.call === chosen);
       const returns = call.code !== undefined && `, which returns ${call.code}`;
-      fill(
-        this.#panel,
+      this.#replace(
         html(
           "p",
           { class: "moment" },
           "After ",
           html("code", {}, call.name),
           ` on line ${call.line}`,
-          returns,
+          call.file !== undefined && ` of ${call.file}`,
+          call.hangs ? ", which never returns" : returns,
         ),
         marks.map(({ severity, message }) =>
           html("p", { class: `flag ${severity}` }, sentence(message)),
         ),
-        after.map((section) => this.#section(section, known)),
+        sections.map((section) => this.#section(section)),
       );
       if (chosen === this.#chosen) states.readAhead(chosen);
     } catch (error) {
@@ -99,29 +93,65 @@ export class StatePanel {
     }
   }
 
-  #section({ title, rows, more }: Section, known: Set<string>): Child {
-    const shown = more > 0 ? `${rows.length} of ${number(rows.length + more)}` : `${rows.length}`;
+  /** Keeps the focus on its row, and scrolls this panel, but not the page, to what changed. */
+  #replace(...content: Child[]): void {
+    const panel = this.#panel;
+    const focused = panel.querySelector<HTMLElement>("button:focus");
+    fill(panel, content);
+    if (focused) {
+      const isSame = (it: HTMLElement) => it.dataset.row === focused.dataset.row;
+      ([...panel.querySelectorAll("button")].find(isSame) ?? panel).focus({ preventScroll: true });
+    }
+    const rows = [...panel.querySelectorAll<HTMLElement>(".removed, .changed")];
+    const [first, last] = [rows[0], rows.at(-1)];
+    if (!first || !last) return;
+    const heading = panel.querySelector<HTMLElement>(".moment")?.offsetHeight ?? 0;
+    const lowest = last.offsetTop + last.offsetHeight + MARGIN - panel.clientHeight;
+    panel.scrollTop = Math.min(
+      first.offsetTop - heading - MARGIN,
+      Math.max(lowest, panel.scrollTop),
+    );
+  }
+
+  #section({ title, rows, count }: Section): Child {
+    const alive = rows.filter(({ change }) => change !== "removed").length;
+    const shown = alive < count ? `${alive} of ${number(count)}` : `${count}`;
     return html(
       "section",
       { class: "objects" },
-      html("h3", {}, title, rows.length > 2 && html("span", {}, ` · ${shown}`)),
+      html("h3", {}, title, count > 2 && html("span", {}, ` · ${shown}`)),
       html(
         "ul",
         {},
-        rows.map((row) => this.#row(row, !known.has(JSON.stringify(row)))),
+        rows.map((row) =>
+          this.#row(
+            row,
+            rows.some((it) => it !== row && it.name === row.name),
+          ),
+        ),
       ),
     );
   }
 
-  #row({ name, call, status, mood, details }: Row, hasChanged: boolean): Child {
-    const label = prose(name.replace(/^the /, ""));
+  #row({ name, call, status, mood, details, change }: Row, hasNamesake: boolean): Child {
+    const label = [
+      prose(name.replace(/^the /, "")),
+      hasNamesake && call !== null && html("small", {}, ` call ${number(call + 1)}`),
+    ];
+    const attributes = {
+      class: "link name",
+      title: "Go to its call",
+      "data-row": `${name} ${call}`,
+    };
     return html(
       "li",
-      { class: hasChanged && "changed" },
+      { class: change ?? undefined },
       call === null
         ? html("span", { class: "name" }, label)
-        : button({ class: "link name", title: "Go to its call" }, () => this.goTo(call), label),
-      html("span", { class: `pill ${mood}` }, status),
+        : button(attributes, () => this.goTo(call), label),
+      change === "removed"
+        ? html("span", { class: "pill quiet" }, "gone")
+        : html("span", { class: `pill ${mood}` }, status),
       html("span", { class: "details" }, prose(details.join(" · "))),
     );
   }

@@ -11,6 +11,7 @@ import {
   LANE_HEIGHT,
   type Layout,
   leftOf,
+  type Stretch,
   shortName,
   topOf,
 } from "./layout";
@@ -48,7 +49,10 @@ function drawCall(layout: Layout, number: number, call: Call, isChosen: boolean)
   const { task, line, name, code } = call;
   const marks = layout.marks.get(number) ?? [];
   const worst = marks.find(({ severity }) => severity === "error") ?? marks[0];
-  const style = `${worst?.severity ?? ""} ${isChosen ? "chosen" : ""}`;
+  const isUnreached = layout.unreached.has(number);
+  const style = [worst?.severity, isChosen && "chosen", isUnreached && "unreached"]
+    .filter(Boolean)
+    .join(" ");
   const label = [
     svg("tspan", { class: "line" }, String(line)),
     layout.named.has(number) && ` ${shortName(call)}`,
@@ -60,6 +64,7 @@ function drawCall(layout: Layout, number: number, call: Call, isChosen: boolean)
   }
   const about = [
     `${name}, line ${line}${code === undefined ? "" : `, returns ${code}`}`,
+    ...(isUnreached ? ["never made, since its thread hangs before it"] : []),
     ...(task?.uses ?? []),
     ...marks.map(({ severity, message }) => `${severity}: ${message}`),
   ];
@@ -91,7 +96,11 @@ function arrowhead(x: number, y: number, side: number): Child {
   return svg("polygon", { points: `${x},${y} ${x - 4},${y + side * 7} ${x + 4},${y + side * 7}` });
 }
 
-function drawEdge(layout: Layout, { kind, from, to }: Edge, chosen: number | undefined): Child {
+function drawEdge(
+  layout: Layout,
+  { kind, from, to }: Edge,
+  chosen: number | undefined,
+): SVGElement {
   const style = `edge ${kind} ${chosen === from || chosen === to ? "chosen" : ""}`;
   const attributes = { class: style, "data-call": to, "data-from": from };
   const end = (number: number, onThread: boolean) => {
@@ -133,6 +142,23 @@ function drawEdge(layout: Layout, { kind, from, to }: Edge, chosen: number | und
         ]
       : arrowhead(b.x, y2, arrives);
   return svg("g", attributes, svg("path", { d: path.join("") }), ending);
+}
+
+/** A race's dashes are too thin for a finger. This lies below the boxes, which keep their own taps. */
+function reachOf(edge: SVGElement): Child {
+  const d = edge.querySelector("path")?.getAttribute("d") ?? "";
+  return svg("path", { class: "reach", d, "data-call": edge.dataset.call });
+}
+
+function drawHang(layout: Layout, { lane, from, to }: Stretch): Child {
+  const { x, width } = columnsOf(layout, from, to);
+  const y = topOf(layout, lane) + LANE_HEIGHT - INSET / 2;
+  return svg(
+    "g",
+    { class: "hang", "data-call": from },
+    svg("path", { d: `M${x + GAP} ${y}h${width - GAP}` }),
+    svg("text", { x: x + GAP, y: topOf(layout, lane) + INSET / 2 }, "never returns"),
+  );
 }
 
 function drawLanes(layout: Layout, { x, y, width, height, gutter }: View): [Child, Child] {
@@ -193,6 +219,10 @@ export function draw(layout: Layout, view: View, chosen: number | undefined): Ch
   const calls = layout.timeline.calls
     .slice(first, last + 1)
     .map((call, index) => drawCall(layout, first + index, call, first + index === chosen));
+  const races = edges
+    .filter(({ kind }) => kind === "race")
+    .slice(0, MOST_EDGES)
+    .map((it) => drawEdge(layout, it, chosen));
   const [rails, names] = drawLanes(layout, view);
   return [
     cursor,
@@ -203,11 +233,10 @@ export function draw(layout: Layout, view: View, chosen: number | undefined): Ch
       .slice(0, MOST_EDGES)
       .filter(({ kind }) => kind !== "race")
       .map((it) => drawEdge(layout, it, chosen)),
+    layout.hung.filter(isOnLaneInView).map((it) => drawHang(layout, it)),
+    races.map(reachOf),
     calls,
-    edges
-      .filter(({ kind }) => kind === "race")
-      .slice(0, MOST_EDGES)
-      .map((it) => drawEdge(layout, it, chosen)),
+    races,
     names,
   ];
 }

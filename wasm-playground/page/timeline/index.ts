@@ -17,8 +17,11 @@ import {
 const MARGIN = 8;
 const PAGE = 20;
 
-/** `isStep` tells the stepping controls from a click on the picture. */
-export type Choose = (call: number, isStep: boolean) => void;
+/** So many places on the slider can be told apart. */
+const SLIDER_PLACES = 200;
+
+/** `how` tells the stepping controls from a click on the picture, and from one on a finding there. */
+export type Choose = (call: number, how: "step" | "click" | "finding") => void;
 
 export class TimelineView {
   readonly #scroller = byId("lanes", HTMLElement);
@@ -30,15 +33,20 @@ export class TimelineView {
   #gutter = 0;
   #chosen: number | undefined;
   #isDrawPending = false;
+  #pressed = { x: 0, y: 0 };
 
   constructor(private readonly choose: Choose) {
     onClick("step-back", () => this.step(-1));
     onClick("step-on", () => this.step(1));
     onClick("step-first", () => this.step(-Infinity));
     onClick("step-last", () => this.step(Infinity));
-    this.#slider.addEventListener("input", () => choose(this.#slider.valueAsNumber, true));
-    this.#runs.addEventListener("change", () => choose(Number(this.#runs.value), false));
-    this.#picture.addEventListener("click", (event) => this.#click(event));
+    this.#slider.addEventListener("input", () => choose(this.#slider.valueAsNumber, "step"));
+    this.#runs.addEventListener("change", () => choose(Number(this.#runs.value), "click"));
+    // A phone moves a tap's click to what it takes for the nearest target, but not its press.
+    this.#picture.addEventListener("pointerdown", ({ clientX, clientY }) => {
+      this.#pressed = { x: clientX, y: clientY };
+    });
+    this.#picture.addEventListener("click", () => this.#click());
     this.#scroller.addEventListener("keydown", (event) => this.#press(event));
     this.#scroller.addEventListener("scroll", () => this.#drawSoon());
     new ResizeObserver(() => this.#layOut(this.#layout?.timeline)).observe(this.#scroller);
@@ -51,6 +59,7 @@ export class TimelineView {
     fill(this.#runs, runs.map(option));
     this.#runs.hidden = runs.length < 2;
     this.#slider.max = String(Math.max(0, (timeline?.calls.length ?? 0) - 1));
+    this.#markSlider(timeline);
     this.#chosen = chosen;
     this.#layOut(timeline?.calls.length ? timeline : undefined);
     this.select(chosen);
@@ -69,16 +78,28 @@ export class TimelineView {
 
   step(by: number): void {
     const count = this.#layout?.timeline.calls.length;
-    if (count) this.choose(Math.min(Math.max((this.#chosen ?? -1) + by, 0), count - 1), true);
+    if (count) this.choose(Math.min(Math.max((this.#chosen ?? -1) + by, 0), count - 1), "step");
   }
 
-  #click({ target, clientX }: MouseEvent): void {
-    const x = clientX - this.#picture.getBoundingClientRect().left - this.#gutter;
+  #click(): void {
+    const x = this.#pressed.x - this.#picture.getBoundingClientRect().left - this.#gutter;
     if (!this.#layout || x < 0) return;
-    const hit =
-      target instanceof Element && target.closest(".box, .edge")?.getAttribute("data-call");
-    const column = callAt(this.#layout, x + this.#scroller.scrollLeft - MARGIN);
-    this.choose(hit ? Number(hit) : column, false);
+    const target = document.elementFromPoint(this.#pressed.x, this.#pressed.y);
+    const hit = target?.closest(".box, .edge, .reach")?.getAttribute("data-call");
+    const call = hit ? Number(hit) : callAt(this.#layout, x + this.#scroller.scrollLeft - MARGIN);
+    this.choose(call, this.#layout.marks.has(call) ? "finding" : "click");
+  }
+
+  #markSlider(timeline: Timeline | undefined): void {
+    const last = Math.max(1, (timeline?.calls.length ?? 0) - 1);
+    const places = new Map<number, string>();
+    for (const { call, severity } of timeline?.marks ?? []) {
+      const place = Math.round((call / last) * SLIDER_PLACES);
+      if (places.get(place) !== "error") places.set(place, severity);
+    }
+    const mark = ([place, severity]: [number, string]) =>
+      html("i", { class: severity, style: `left: ${(100 * place) / SLIDER_PLACES}%` });
+    fill(byId("slider-marks", HTMLElement), [...places].map(mark));
   }
 
   #press(event: KeyboardEvent): void {

@@ -31,6 +31,10 @@ export interface Layout {
   named: Set<number>;
   /** Where a stream may still be running, or a thread is blocked. */
   busy: Stretch[];
+  /** Where a thread is blocked for ever. */
+  hung: Stretch[];
+  /** The calls that such a thread would have made afterwards. */
+  unreached: Set<number>;
   edges: Edge[];
   spans: Span[];
   marks: Map<number, Mark[]>;
@@ -60,7 +64,22 @@ function widthOf(call: Call, isNamed: boolean): number {
   return Math.ceil(characters * CHARACTER) + (isNamed ? PADDING : PADDING / 2) + GAP;
 }
 
-function busyStretches({ calls }: Timeline, first: number, end: number): Stretch[] {
+function hangs(calls: Call[], first: number): Pick<Layout, "hung" | "unreached"> {
+  const [hung, unreached] = [new Map<number, Stretch>(), new Set<number>()];
+  calls.forEach(({ lane, hangs }, index) => {
+    if (hung.has(lane)) unreached.add(first + index);
+    else if (hangs) hung.set(lane, { lane, from: first + index, to: first + calls.length });
+  });
+  return { hung: [...hung.values()], unreached };
+}
+
+/** `never` tells the calls that do not end, and so end no task. */
+function busyStretches(
+  { calls }: Timeline,
+  first: number,
+  end: number,
+  never: (call: number) => boolean,
+): Stretch[] {
   const [stretches, latest] = [[] as Stretch[], new Map<number, Stretch>()];
   const add = (lane: number, from: number, to: number) => {
     const open = latest.get(lane);
@@ -73,10 +92,22 @@ function busyStretches({ calls }: Timeline, first: number, end: number): Stretch
     latest.set(lane, stretch);
   };
   calls.slice(first, end).forEach(({ task, lane, returned }, index) => {
-    if (task && !task.captured) add(task.lane, first + index, task.over ?? end);
+    if (never(first + index)) return;
+    const over = task?.over ?? end;
+    if (task && !task.captured) add(task.lane, first + index, never(over) ? end : over);
     if (returned !== undefined) add(lane, first + index, returned + 1);
   });
   return stretches;
+}
+
+/** A helper or a loop may make many streams through one variable. */
+function numbered(lanes: Lane[]): Lane[] {
+  const counts = new Map<string, number>();
+  return lanes.map((lane) => {
+    const count = (counts.get(lane.name) ?? 0) + 1;
+    counts.set(lane.name, count);
+    return count > 1 ? { ...lane, name: `${lane.name} (${count})` } : lane;
+  });
 }
 
 /** `room` is the width that can be filled without scrolling. */
@@ -85,7 +116,11 @@ export function layOut(timeline: Timeline, run: number, room: number): Layout {
   const end = timeline.runs[run + 1]?.first ?? timeline.calls.length;
   const calls = timeline.calls.slice(first, end);
   const isInside = ({ from }: { from: number }) => from >= first && from < end;
-  const [edges, spans] = [timeline.edges.filter(isInside), timeline.spans.filter(isInside)];
+  const { hung, unreached } = hangs(calls, first);
+  const never = (call: number) => unreached.has(call) || hung.some(({ from }) => from === call);
+  const happens = ({ kind, from, to }: Edge) => kind === "race" || !(never(from) || never(to));
+  const edges = timeline.edges.filter((edge) => isInside(edge) && happens(edge));
+  const spans = timeline.spans.filter(isInside);
 
   const own = [...timeline.lanes.entries()].filter(([, lane]) => lane.run === run);
   own.sort(([, a], [, b]) => Number(a.kind === "stream") - Number(b.kind === "stream"));
@@ -111,10 +146,24 @@ export function layOut(timeline: Timeline, run: number, room: number): Layout {
     columns[index + 1] = (columns[index] ?? 0) + Math.floor(width * stretch);
   });
 
-  const lanes = own.map(([, lane]) => lane);
+  const lanes = numbered(own.map(([, lane]) => lane));
   const rows = new Map(own.map(([lane], row) => [lane, row]));
-  const busy = busyStretches(timeline, first, end);
-  return { timeline, first, end, lanes, rows, columns, named, busy, edges, spans, marks };
+  const busy = busyStretches(timeline, first, end, never);
+  return {
+    timeline,
+    first,
+    end,
+    lanes,
+    rows,
+    columns,
+    named,
+    busy,
+    hung,
+    unreached,
+    edges,
+    spans,
+    marks,
+  };
 }
 
 export function leftOf({ columns, first }: Layout, call: number): number {

@@ -1,5 +1,5 @@
-import init, { names, run } from "../../generated/contract.js";
-import address from "../../generated/contract_bg.wasm";
+import init, { names, run } from "../../generated/contract/contract.js";
+import address from "../../generated/contract/contract_bg.wasm";
 import { loader, serve } from "./serve";
 
 const methods = { names, run };
