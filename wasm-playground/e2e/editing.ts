@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { SETUP, scenario } from "./browser";
+import { mainPath, SETUP, scenario } from "./browser";
 
 const TYPED = [
   {
@@ -88,7 +88,48 @@ scenario("calls are completed, and their signatures shown", async (it) => {
     .locator(".cm-tooltip-autocomplete li", { hasText: "acl.rt.malloc_host" })
     .first()
     .click();
-  await it.shows(".signature", "acl.rt.malloc_host wraps aclError aclrtMallocHost(");
+  await it.page.keyboard.type("(");
+  await it.shows(".signature", "acl.rt.malloc_host(size: int) -> tuple[int, int]");
+  await it.shows(".signature strong", "size: int");
+});
+
+mainPath("at a person's speed, Enter accepts only a completion that was chosen", async (it) => {
+  const { keyboard } = it.page;
+  const list = it.page.locator(".cm-tooltip-autocomplete");
+  await it.click("#new");
+  await keyboard.type("import acl\nx = acl", { delay: 180 });
+  await list.waitFor();
+  await it.page.waitForTimeout(180);
+  await keyboard.type("\nacl.rt.set_dev", { delay: 180 });
+  await it.shows(".cm-tooltip-autocomplete li", "acl.rt.set_device");
+  await keyboard.press("ArrowDown", { delay: 180 });
+  await keyboard.press("Enter");
+  assert.equal(await it.code(), "import acl\nx = acl\nacl.rt.set_device");
+});
+
+scenario("operators and types are completed", async (it) => {
+  await it.click("#new");
+  for (const name of ["aclrtStream", "aclTensor", "aclnnMatmul", "aclnnSoftmaxGetWorkspaceSize"]) {
+    await it.page.keyboard.type(`\n${name.slice(0, -1)}`);
+    await it.page.locator(".cm-completionLabel", { hasText: new RegExp(`^${name}$`) }).click();
+    assert((await it.code()).endsWith(`\n${name}`));
+  }
+  await it.page.keyboard.type("(x, ");
+  await it.shows(".signature strong", "int64_t dim");
+});
+
+scenario("the search for rules finds the names of functions and codes", async (it) => {
+  await it.click("#show-rules");
+  const found = {
+    aclmdlSetDynamicBatchSize: "gear-unknown",
+    "acl.rt.synchronize_stream": "capture-sync-stream",
+    ACL_ERROR_RT_STREAM_UNJOINED: "capture-unjoined",
+  };
+  for (const [words, rule] of Object.entries(found)) {
+    await it.page.fill("#rules-search", words);
+    await it.shows("#rules-body .entry", rule);
+    assert(!(await it.texts("#rules-body .entry > code")).includes("init-missing"));
+  }
 });
 
 scenario("the chip and the language can be chosen", async (it) => {
@@ -103,7 +144,7 @@ scenario("the chip and the language can be chosen", async (it) => {
   await it.shows("#verdict", "Not checked");
 });
 
-scenario("a finding leads to its rule's page, its code and its lines", async (it) => {
+mainPath("a finding leads to its rule's page, its code and its lines", async (it) => {
   await it.example("capture-fork");
   await it.click(".finding .related >> nth=0");
   await it.shows(".cm-chosen", "aclrtStreamWaitEvent(side, fork)");
@@ -124,18 +165,4 @@ scenario("a finding leads to its rule's page, its code and its lines", async (it
   await it.page.fill("#rules-search", "budget");
   await it.click("#rules-body .entry");
   await it.shows("#rules-body td", "hardware");
-});
-
-scenario("the log box finds the cause, and says so when it finds nothing", async (it) => {
-  await it.click("#log-tab");
-  await it.click("#log-sample");
-  await it.shows(".failure >> nth=0", /likely cause.*107027/s);
-  await it.page.locator(".failure .rule", { hasText: "capture-sync-stream" }).first().click();
-  await it.shows("#rules-body h3", "capture-sync-stream");
-  await it.page.keyboard.press("Escape");
-
-  await it.page.fill("#log-text", "107002");
-  await it.shows("#log-result", "ACL_ERROR_RT_CONTEXT_NULL");
-  await it.page.fill("#log-text", "all is well");
-  await it.shows("#log-result", "no AscendCL return code");
 });

@@ -1,10 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { type Playground, SETUP, scenario } from "./browser";
-
-function pick({ page }: Playground, name: string, buffer: Buffer): Promise<void> {
-  return page.setInputFiles("#file-picker", { name, mimeType: "application/octet-stream", buffer });
-}
+import { SETUP, scenario } from "./browser";
 
 scenario("a file opens however it was saved, and a binary one is refused", async (it) => {
   const text = `${SETUP}// 设备\naclrtDestroyEvent(NULL);\n`;
@@ -19,12 +15,12 @@ scenario("a file opens however it was saved, and a binary one is refused", async
     ]),
   };
   for (const [name, bytes] of Object.entries(saved)) {
-    await pick(it, name, bytes);
+    await it.pick({ [name]: bytes });
     await it.shows("#title", name);
     await it.settled();
     assert.deepEqual([await it.code(), await it.rules()], [text, ["null-argument"]]);
   }
-  await pick(it, "a.so", Buffer.from("7f454c4602010100", "hex"));
+  await it.pick({ "a.so": Buffer.from("7f454c4602010100", "hex") });
   await it.shows(".notice.problem", /a\.so cannot be opened.*binary file/);
   assert.equal(await it.code(), text);
 });
@@ -52,11 +48,11 @@ scenario("a dropped program replaces the text, and a dropped log is explained", 
 scenario("an attached model is the one that the program loads", async (it) => {
   const { files } = JSON.parse(readFileSync("generated/cases.data", "utf8"));
   await it.paste(`${SETUP}aclmdlLoadFromFile("models/net.om", &model);`);
-  await it.shows("#verdict", "No misuse found");
-  await pick(it, "net.om", Buffer.from(files["for-310p.om"]));
+  await it.shows("#verdict", /Partly checked.*line 3/);
+  await it.pick({ "net.om": Buffer.from(files["for-310p.om"]) });
   await it.shows(".finding .rule", "load-wrong-soc");
   await it.click("#attached button");
-  await it.shows("#verdict", "No misuse found");
+  await it.shows("#verdict", /Partly checked.*line 3/);
 });
 
 /** As `aclguard run --trace` writes it, with two threads and a program that was killed. */
@@ -82,7 +78,7 @@ aclrtMemsetAsync(memory1, 64, 0, 64, stream2);  //= 0
 aclrtSynchronizeStre`;
 
 scenario("a trace opens, and its findings name the program's own source", async (it) => {
-  await pick(it, "run.acl", Buffer.from(TRACE));
+  await it.pick({ "run.acl": TRACE });
   await it.shows("#verdict", "1 error in 9 calls");
   await it.settled();
   assert.deepEqual(await it.texts(".finding .elsewhere"), ["src/<b>fill.c:83"]);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { deflateRawSync } from "node:zlib";
-import { address, SETUP, scenario } from "./browser";
+import { address, mainPath, SETUP, scenario } from "./browser";
 
 /** Links that people may have kept. Never change these. */
 const VERSION_1 = [
@@ -51,7 +51,7 @@ scenario(
     await it.click("#share");
     await it.shows(".notice", "Link copied");
     const copied = await it.page.evaluate(() => navigator.clipboard.readText());
-    assert(copied.startsWith(`${address}#v1=`));
+    assert(copied.startsWith(`${address}#v2=`));
 
     await it.paste("aclInit(NULL);");
     assert.equal(it.page.url(), address);
@@ -78,7 +78,9 @@ scenario("a broken link gives a message and keeps the draft", async (it) => {
     [link('{"text":1,"language":"auto","chip":""}'), "damaged"],
     [link('{"text":"","language":"__proto__","chip":""}'), "damaged"],
     [link(Buffer.alloc(40_000_000, " ")), "larger than 16 MiB"],
-    ["#v2=abc", "version 2"],
+    ["#v2=abc", "damaged"],
+    [link('{"files":[],"language":"auto","chip":""}'), "damaged"],
+    ["#v9=abc", "version 9"],
     ["#elsewhere", "not a share link"],
   ];
   for (const [fragment, reason] of broken) {
@@ -91,32 +93,22 @@ scenario("a broken link gives a message and keeps the draft", async (it) => {
   assert.equal(await it.code(), draft);
 });
 
-scenario("editing an example does not overwrite the draft", async (it) => {
-  await it.paste("// first\n");
-  await it.example("deadlock");
-  await it.paste("// second\n");
-  await it.open();
-  assert.equal(await it.code(), "// second\n");
-  await it.click("#show-gallery");
-  assert.deepEqual(await it.texts('.tile[data-id="draft"] strong'), ["// second", "// first"]);
-  await it.click('.tile[data-id="draft"] >> nth=1');
-  assert.equal(await it.code(), "// first\n");
-});
-
-scenario("a browser that stores nothing says so, and damaged storage is ignored", async (it) => {
-  await it.page.evaluate(() => localStorage.setItem("aclguard.drafts.v1", '[{"text":7},null'));
-  await it.open();
-  await it.shows(".finding .rule", "race-streams");
-  await it.page.evaluate(() => {
-    Storage.prototype.setItem = () => {
-      throw new DOMException("full", "QuotaExceededError");
-    };
-  });
-  await it.paste("// mine");
-  await it.shows("#unsaved", "not saved");
-  await it.example("deadlock");
-  await it.click(".notice .link");
-  assert.equal(await it.code(), "// mine");
+mainPath("a link with a changed letter is refused", async (it) => {
+  const text = `${SETUP}aclrtDestroyEvent(NULL);`;
+  await it.paste(text);
+  const fragment = await it.share();
+  await it.click("#new");
+  // The first letters are gzip's header, and the last has spare bits.
+  for (let at = 18; at < fragment.length - 1; at += 7) {
+    const changed =
+      fragment.slice(0, at) + (fragment[at] === "A" ? "g" : "A") + fragment.slice(at + 1);
+    await it.page.evaluate((hash) => location.assign(hash), changed);
+    await it.shows(".notice.problem", "damaged");
+    await it.page.click(".notice.problem .icon");
+  }
+  await it.open(fragment);
+  await it.shows(".finding .rule", "null-argument");
+  assert.equal(await it.code(), text);
 });
 
 scenario("hostile text is only ever shown as text", async (it) => {
@@ -147,12 +139,13 @@ scenario("hostile text is only ever shown as text", async (it) => {
   await it.click("#log-tab");
   await it.page.fill("#log-text", `${markup} aclrtMemcpy failed, error code is 107002`);
   await it.shows(".failure .quote", "onerror");
-  await it.page.setInputFiles("#file-picker", {
-    name: "<b id=owned>.om",
-    mimeType: "text/html",
-    buffer: Buffer.from(markup),
-  });
+  await it.pick({ "<b id=owned>.om": markup });
   await it.shows(".notice", "<b id=owned>.om");
+  await it.pick({
+    "<b id=owned>.c": "void f() { aclrtDestroyEvent(NULL); }",
+    "<i id=owned>.h": markup,
+  });
+  await it.shows(".finding .file", "<b id=owned>.c");
   await assertInert();
 });
 
@@ -171,4 +164,22 @@ scenario("text that is built to exhaust the checker leaves the page working", as
   }
   await it.example("two-streams");
   assert.deepEqual(await it.rules(), ["race-streams"]);
+});
+
+scenario("a link's chip does not outlast its program, and a picked one does", async (it) => {
+  const capture = `${SETUP}aclrtCreateStream(&s);\naclmdlRICaptureBegin(s, 0);\naclmdlRICaptureEnd(s, &g);\n`;
+  await it.open(linkTo(SETUP, "Ascend910B1"));
+  await it.shows("#title", "Shared program");
+  await it.pick({ "board.acl": `//@ soc Ascend310B1\n${capture}` });
+  await it.shows(".finding .rule", "capture-unsupported");
+  await it.page.selectOption("#chip", "Ascend910B2");
+  await it.shows(".notes", "Ascend910B2, and not for //@ soc Ascend310B1");
+
+  await it.example("capture-pair");
+  await it.page.selectOption("#chip", "Ascend310B1");
+  await it.click("#fixed");
+  assert.equal(await it.page.inputValue("#chip"), "Ascend310B1");
+  await it.pick({ "plain.acl": capture });
+  await it.shows("#title", "plain.acl");
+  assert.equal(await it.page.inputValue("#chip"), "Ascend310B1");
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { address, scenario } from "./browser";
+import { address, PHONE, scenario } from "./browser";
 
 /** What WebAssembly lacks, and the tests for the other run mode. */
 const REASONS_TO_SKIP =
@@ -61,7 +61,7 @@ scenario("a download that fails is reported, and tried again", async (it) => {
 
 scenario("the keyboard reaches everything, and is not trapped in the editor", async (it) => {
   const reached = new Set<string>();
-  for (let press = 0; press < 40; press++) {
+  for (let press = 0; press < 45; press++) {
     await it.page.keyboard.press("Tab");
     reached.add(
       await it.page.evaluate(
@@ -120,7 +120,12 @@ scenario(
           .filter((box) => box.scrollWidth > box.clientWidth)
           .map((box) => box.id || box.className || box.tagName);
       });
+    await it.page.setInputFiles("#folder-picker", "e2e/inputs/project");
+    await it.shows("#files", "main.cpp");
+    await it.settled();
+    assert.deepEqual(await overflow(), []);
     await it.example("weights-freed");
+    await it.page.locator(".notice").waitFor({ state: "detached" });
     for (const control of [
       ".finding .rule",
       "#step-on",
@@ -135,5 +140,5 @@ scenario(
       await it.page.keyboard.press("Escape");
     }
   },
-  { viewport: { width: 360, height: 740 }, hasTouch: true },
+  PHONE,
 );

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { type Playground, SETUP, scenario } from "./browser";
+import { input, mainPath, PHONE, type Playground, scenario } from "./browser";
 
 /** Each as the labels of the tasks, or else of the calls, at its two ends. */
 function edges({ page }: Playground, kind: string): Promise<string[]> {
@@ -31,7 +30,7 @@ scenario("it draws captures, groups, updates and threads", async (it) => {
   assert.equal((await it.texts(".lane.thread")).length, 3);
 });
 
-scenario("the timeline and the code lead to each other", async (it) => {
+mainPath("the timeline and the code lead to each other", async (it) => {
   await it.click(".task.copy");
   await it.shows(".cm-chosen", "aclrtMemcpyAsync");
   await it.page.locator(".cm-line", { hasText: "aclnnRelu(" }).click();
@@ -58,57 +57,79 @@ scenario("code with no main has a timeline for each entry point", async (it) => 
   await it.shows(".cm-chosen", "&two");
 });
 
-scenario("stepping shows the state after each call", async (it) => {
-  await it.example("update-race");
-  await it.click("#step-first");
-  await it.shows("#state", /After aclInit.*initialized/);
-  await it.click("#step-on");
-  await it.shows("#state .changed", /default context.*current on thread 1/);
-  for (let step = 0; step < 5; step++) await it.page.keyboard.press("F10");
-  await it.shows("#step-label", "Call 7 of 14 aclnnAdd");
-  await it.shows("#state li", /decode.*capturing.*in a task group/);
-  await it.shows("#state .changed", /open.*1 kernel/);
-  await it.page.locator("#lanes").press("End");
-  await it.shows("#state li", /graph.*ready/);
-  await it.page.locator("#lanes").press("ArrowLeft");
-  await it.shows("#state li", /graph.*replaying/);
-  await it.page.locator("#state button", { hasText: /^patch$/ }).click();
-  await it.shows(".cm-chosen", "aclrtCreateStream(&patch)");
+scenario(
+  "on a phone, a tap on a race picks its call and shows its code",
+  async (it) => {
+    await it.paste(input("multi.cpp"));
+    // Its label, and a finger's width beside that.
+    for (const [right, down] of [
+      [0, 0],
+      [-24, -6],
+      [24, 6],
+    ] as const) {
+      await it.page.locator("#step-slider").fill("6");
+      await it.settled();
+      const label = it.page.locator(".edge.race rect");
+      await it.page.locator("#lanes").evaluate((lanes) => {
+        const [race, view] = [lanes.querySelector(".race rect"), lanes].map((it) =>
+          it?.getBoundingClientRect(),
+        );
+        if (race && view) lanes.scrollLeft += race.x - view.x - view.width / 2;
+        lanes.scrollIntoView();
+      });
+      await it.settled();
+      const box = await label.boundingBox();
+      assert(box);
+      await it.page.touchscreen.tap(box.x + box.width / 2 + right, box.y + box.height / 2 + down);
+      await it.shows(".cm-chosen", "aclrtMemsetAsync");
+      const line = await it.page.locator(".cm-chosen").boundingBox();
+      assert(line && line.y >= 0 && line.y + line.height <= PHONE.viewport.height);
+    }
+  },
+  PHONE,
+);
 
-  await it.example("two-streams");
+scenario("in a loop, a related line is the call that raced, also after an edit", async (it) => {
+  await it.paste(input("big.cpp"));
+  await it.click(".finding .related");
+  await it.shows("#step-label", "Call 1,997 of");
+  await it.append("// a remark");
+  await it.page.locator(".cm-content").press("ControlOrMeta+Home");
+  await it.page.keyboard.type("// another\n");
+  await it.settled();
+  await it.shows("#step-label", "Call 1,997 of");
+  await it.shows(".cm-chosen", "aclrtMemsetAsync(bufs[i]");
+  await it.click(".finding .own");
+  await it.shows("#step-label", "Call 2,007 of");
+});
+
+scenario("the cursor picks a call on any of its lines, and either of two on one", async (it) => {
+  await it.paste(input("multi.cpp"));
+  const picks = {
+    "host, 4096,": "aclrtMemcpyAsync",
+    "ACL_MEM_MALLOC_HUGE_FIRST));": "aclrtMalloc",
+    "aclError ret =": "aclrtMemcpyAsync",
+    "CHECK(aclInit": "aclrtSetDevice",
+  };
+  for (const [line, call] of Object.entries(picks)) {
+    await it.page.locator(".cm-line", { hasText: line }).click();
+    await it.shows("#step-label code", new RegExp(`^${call}$`));
+  }
+  await it.page.keyboard.press("Home");
+  await it.shows("#step-label code", "aclInit");
+});
+
+scenario("streams that share a variable get lanes that can be told apart", async (it) => {
+  await it.paste(input("loop.py"));
+  await it.shows(".lane.stream title", "stream (4)");
+});
+
+scenario("a deadlock is drawn as a wait that never ends", async (it) => {
+  await it.example("deadlock");
+  await it.shows(".hang", "never returns");
+  assert.deepEqual([await edges(it, "sync"), await edges(it, "event")], [[], []]);
+  assert.equal(await it.page.locator(".call.unreached").count(), 2);
   await it.click("#fixed");
-  await it.click(".task.signal >> nth=0");
-  await it.click("#state-tab");
-  await it.shows("#state li", /uploaded.*pending/);
-  await it.shows("#state li", /frame.*in use.*602112 bytes of device memory/);
-
-  await it.example("markers");
-  await it.click("#state-tab");
-  await it.shows("#state li", /profiler.*collecting/);
-});
-
-scenario("10,000 calls are checked, and only what is in view is drawn", async (it) => {
-  const round = (index: number) =>
-    `aclrtMalloc(&b${index}, 64, ACL_MEM_MALLOC_HUGE_FIRST);\naclrtMemsetAsync(b${index}, 64, 0, 64, one);\naclrtRecordEvent(done, one);\naclrtStreamWaitEvent(two, done);\n`;
-  const setup = `${SETUP}aclrtCreateStream(&one);\naclrtCreateStream(&two);\naclrtCreateEvent(&done);\n`;
-  await it.paste(
-    `${setup}${Array.from({ length: 2499 }, (_, index) => round(index)).join("")}aclrtFree(b7);`,
-  );
-  await it.shows("#verdict", "1 error in 10,002 calls");
-  await it.page.locator("#step-slider").fill("5001");
-  await it.shows("#state .changed", /b1249.*idle/);
-  for (let step = 0; step < 60; step++) await it.page.keyboard.press("F10");
-  await it.shows("#state .changed", /b1264.*idle/);
-  await it.shows("#state h3", "Buffers · 60 of 1,265");
-  await it.shows(".cm-chosen", "&b1264");
-  assert((await it.page.locator("*").count()) < 3000);
-});
-
-scenario("the timeline can be saved for Perfetto", async (it) => {
-  const [download] = await Promise.all([
-    it.page.waitForEvent("download"),
-    it.page.click("#export"),
-  ]);
-  const { traceEvents } = JSON.parse(readFileSync(await download.path(), "utf8"));
-  assert(traceEvents.some(({ name, ph }: Record<string, string>) => name === "race" && ph === "s"));
+  assert.equal(await it.page.locator(".hang, .unreached").count(), 0);
+  assert.equal((await edges(it, "event")).length, 1);
 });

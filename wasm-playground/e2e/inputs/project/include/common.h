@@ -1,0 +1,7 @@
+#pragma once
+#include "acl/acl.h"
+
+inline void Release(void *buffer)
+{
+    aclrtFree(buffer);
+}
