@@ -121,7 +121,7 @@ scenario("the cursor picks a call on any of its lines, and either of two on one"
 
 scenario("streams that share a variable get lanes that can be told apart", async (it) => {
   await it.paste(input("loop.py"));
-  await it.shows(".lane.stream title", "stream (4)");
+  await it.shows(".lane.stream", "stream (4)");
 });
 
 scenario("a deadlock is drawn as a wait that never ends", async (it) => {
