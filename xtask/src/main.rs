@@ -28,7 +28,7 @@ enum Task {
         /// Also runs the suites that need more, and installs what they need
         #[arg(long)]
         all: bool,
-        /// Runs only the suites that `--all` adds, and under Miri only the tests of unsafe code
+        /// Runs only the suites that `--all` adds, without `wasm-pack test`, and under Miri only the tests of unsafe code
         #[arg(long, conflicts_with = "all")]
         further: bool,
         /// Runs the contract suite on the installed CANN and its device 0 instead
@@ -60,7 +60,7 @@ enum Task {
         /// Only leaves the site in wasm-playground/dist
         #[arg(long)]
         build: bool,
-        /// Lints the page and drives it in Chromium and Firefox instead
+        /// Lints the page and tests it in Chromium, Firefox and Node.js instead
         #[arg(long, conflicts_with = "build")]
         test: bool,
         /// The port to serve on; 0 takes a free one
@@ -93,7 +93,9 @@ fn main() -> Result<()> {
         Task::Fuzz { targets, seconds } => fuzz::start(&targets, seconds),
         Task::Dist { machines } => dist::build(&machines),
         Task::Playground { build: true, .. } => playground::build(),
-        Task::Playground { test: true, .. } => playground::test(),
+        Task::Playground { test: true, .. } => {
+            playground::test().and_then(|()| playground::test_with_wasm_pack())
+        }
         Task::Playground { port, .. } => playground::serve(port),
         Task::Bench { sections } => {
             let has = |name| sections.is_empty() || sections.iter().any(|section| section == name);

@@ -101,10 +101,6 @@ pub fn serve(port: u16) -> Result<()> {
 pub fn test() -> Result<()> {
     build()?;
     npm("run --silent lint")?;
-    for package in ["", "contract"] {
-        let options = ["--lib", "--locked", "--profile", "tool", "--", "--nocapture"];
-        run(wasm_pack("test")?.arg("--node").arg(folder().join(package)).args(options))?;
-    }
     let has_browser = |variable, names: &[&str]| {
         std::env::var_os(variable).is_some() || names.iter().any(|it| install::has_program(it))
     };
@@ -115,4 +111,12 @@ pub fn test() -> Result<()> {
     pack_built(&generated())?;
     let mut test = command("npm", "test --silent");
     run(test.current_dir(folder()).env("PERFETTO_UI", tools::install_perfetto()?))
+}
+
+/// Runs the self-test's suites in Node.js. It reads the cases that [`build`] writes.
+pub fn test_with_wasm_pack() -> Result<()> {
+    ["", "contract"].into_iter().try_for_each(|package| {
+        let options = ["--lib", "--locked", "--profile", "tool", "--", "--nocapture"];
+        run(wasm_pack("test")?.arg("--node").arg(folder().join(package)).args(options))
+    })
 }

@@ -13,10 +13,7 @@ type Suite = (&'static str, fn() -> Result<()>);
 
 const FURTHER_SUITES: &[Suite] = &[
     ("bare-metal and WASM builds", cross_builds),
-    (
-        "the playground, the cases and the contract in Node.js, Chromium and Firefox",
-        playground::test,
-    ),
+    ("the playground, the cases and the contract in Chromium and Firefox", playground::test),
     ("Python, CMake and sanitized programs under `aclguard run`", crate::layer::applications),
     ("the command from `cargo install`, and its wheel", crate::dist::test),
     ("aarch64 under QEMU", aarch64),
@@ -24,6 +21,9 @@ const FURTHER_SUITES: &[Suite] = &[
     ("H.264 video on the simulated NPU", h264),
     ("the firmware under QEMU", firmware),
 ];
+
+/// It builds every crate once more, for suites that Chromium has run already.
+const WASM_PACK_TEST: &str = "the cases and the contract under `wasm-pack test`";
 
 const BARE_METAL: &str = "thumbv7em-none-eabihf";
 const AARCH64: &str = "aarch64-unknown-linux-gnu";
@@ -50,7 +50,7 @@ pub fn test(all: bool) -> Result<()> {
     if all {
         return test_further(true);
     }
-    for name in FURTHER_SUITES.iter().map(|(name, _)| *name).chain([miri::NAME]) {
+    for name in FURTHER_SUITES.iter().map(|(name, _)| *name).chain([WASM_PACK_TEST, miri::NAME]) {
         eprintln!("not run without --all: {name}");
     }
     Ok(())
@@ -61,7 +61,13 @@ pub fn test_further(all: bool) -> Result<()> {
         FURTHER_SUITES.iter().try_for_each(|(name, suite)| {
             eprintln!("== {name}");
             suite()
-        })
+        })?;
+        if !all {
+            eprintln!("not run without --all: {WASM_PACK_TEST}");
+            return Ok(());
+        }
+        eprintln!("== {WASM_PACK_TEST}");
+        playground::test_with_wasm_pack()
     })
 }
 
