@@ -14,6 +14,7 @@ pub struct Chip {
 
 /// Something that only some chips can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "alloc"), expect(dead_code, reason = "some calls need an allocator"))]
 pub(crate) enum Feature {
     HugeStreams,
     DeviceUseOnly,

@@ -62,6 +62,7 @@ impl ModelPath<kind::Source> for ModelSource<'_> {
 
 impl<'a, Kind, T: FilePath<'a, Kind>> ModelPath<[Kind; 1]> for T {
     fn with_source<R>(self, work: impl FnOnce(ModelSource<'_>) -> Result<R>) -> Result<R> {
+        #[allow(clippy::useless_asref, reason = "it is a `Cow` with `std`")]
         work(ModelSource::File(self.into_c()?.as_ref()))
     }
 }

@@ -102,6 +102,28 @@ mod formats {
                 Self::Invalid(Invalid::OtherCapture) => {
                     write!(f, "the streams are in different captures")
                 }
+                Self::Invalid(Invalid::InputShape { index }) => {
+                    write!(f, "the gear does not fit input {=usize}", index)
+                }
+                Self::Invalid(Invalid::UnboundedOutput { index }) => {
+                    write!(f, "output {=usize} has no bound", index)
+                }
+                Self::Invalid(Invalid::PictureFormat { index, .. }) => {
+                    write!(f, "input {=usize} has another format", index)
+                }
+                Self::Invalid(Invalid::AippMissing { index }) => {
+                    write!(f, "input {=usize} needs its AIPP set", index)
+                }
+                Self::Invalid(Invalid::NoDynamicAipp { index }) => {
+                    write!(f, "input {=usize} has no dynamic AIPP", index)
+                }
+                Self::Invalid(Invalid::PictureRoom { .. }) => {
+                    write!(f, "the file does not fit the picture")
+                }
+                Self::Invalid(Invalid::BatchSize { most }) => {
+                    write!(f, "a batch has 1 to {=usize} pictures", most)
+                }
+                Self::Invalid(Invalid::NulInPath) => write!(f, "the path holds a NUL byte"),
                 Self::Invalid(Invalid::NoGraph) => write!(f, "the task group has no graph"),
                 Self::Invalid(Invalid::NoThread) => write!(f, "cannot start a thread"),
                 Self::Invalid(Invalid::NoPipe) => write!(f, "cannot open a pipe"),

@@ -274,6 +274,7 @@ impl<'s> Validator<'s> {
         self.media.doubt_chip();
     }
 
+    #[cfg(feature = "alloc")]
     pub(crate) fn is_description_idle(&mut self, raw: u64) -> bool {
         media::objects::is_idle(self, raw)
     }

@@ -59,6 +59,18 @@ const fn same(left: &str, right: &str) -> bool {
     index == 0
 }
 
+/// Whether a word of memory ends an `aclrtValueWait` with this flag and value.
+pub const fn ends_value_wait(word: u64, flag: i64, value: u64) -> bool {
+    match flag {
+        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_GEQ") } => {
+            word.wrapping_sub(value) as i64 >= 0
+        }
+        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_EQ") } => word == value,
+        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_AND") } => word & value != 0,
+        _ => !(word | value) != 0,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -84,17 +96,5 @@ mod tests {
         assert_eq!(device.convert(0xFFFF_FFFF), -1);
         let [_, flag] = Function::aclrtCreateEventWithFlag.signature().parameters else { panic!() };
         assert_eq!(flag.convert(-1), 0xFFFF_FFFF);
-    }
-}
-
-/// Whether a word of memory ends an `aclrtValueWait` with this flag and value.
-pub const fn ends_value_wait(word: u64, flag: i64, value: u64) -> bool {
-    match flag {
-        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_GEQ") } => {
-            word.wrapping_sub(value) as i64 >= 0
-        }
-        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_EQ") } => word == value,
-        _ if flag == const { known("ACL_STREAM_WAIT_VALUE_AND") } => word & value != 0,
-        _ => !(word | value) != 0,
     }
 }

@@ -48,7 +48,7 @@ impl Letterbox {
             size[0] = size[0] / STEP * STEP;
             size[1] = other(0, size[0]);
         }
-        let offset = [(to[0] - size[0]) / 2 / STEP * STEP, (to[1] - size[1]) / 2 & !1];
+        let offset = [(to[0] - size[0]) / 2 / STEP * STEP, (to[1] - size[1]) / 4 * 2];
         Self { scale: [0, 1].map(|axis| size[axis] as f32 / from[axis] as f32), offset, size }
     }
 

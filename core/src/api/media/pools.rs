@@ -109,9 +109,8 @@ impl<'s, H: Hal> Upload<'s, H> {
     fn write(memory: DeviceBuffer<'s, u8, H>, bytes: &[u8], site: Site) -> Result<Self> {
         let span = memory.span();
         // SAFETY: this is the only handle of the buffer.
-        span.owner
-            .caller()
-            .despite_capture(site, || unsafe { span.copy_from_slice(bytes, site) })?;
+        let copy = || unsafe { span.copy_from_slice(bytes, site) };
+        span.owner.caller().despite_capture(site, copy)?;
         Ok(Self { size: bytes.len() as u32, memory })
     }
 

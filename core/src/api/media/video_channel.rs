@@ -231,6 +231,9 @@ pub(super) struct Channel<H: Hal + 'static, R: Coder> {
     pub context: Owner<'static, H>,
 }
 
+/// A frame's picture, and an encoder's packet.
+type Finished<H> = (Picture<'static, H>, Vec<u8>);
+
 impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
     pub fn open(
         context: &Owner<'static, H>,
@@ -303,12 +306,8 @@ impl<H: Hal + Send + Sync + 'static, R: Coder> Channel<H, R> {
         self.frames.len()
     }
 
-    /// The next frame that gave an output or failed: its picture, and an encoder's packet. It is ready
-    /// with `None` if no frame is pending.
-    pub fn poll(
-        &mut self,
-        waker: Option<&Waker>,
-    ) -> Poll<Option<Result<(Picture<'static, H>, Vec<u8>)>>> {
+    /// The next frame that gave an output or failed. It is ready with `None` if no frame is pending.
+    pub fn poll(&mut self, waker: Option<&Waker>) -> Poll<Option<Result<Finished<H>>>> {
         while !self.frames.is_empty() {
             let mut arrivals = lock(&self.server.inbox.arrivals);
             let Some((input, output)) = arrivals.queue.pop_front() else {

@@ -24,6 +24,7 @@ impl<'s, H: Hal> Runtime<'s, H> {
     #[track_caller]
     pub fn profiler<'a, Kind>(&self, folder: impl FilePath<'a, Kind>) -> Result<Profiler<'s, H>> {
         let folder = folder.into_c()?;
+        #[allow(clippy::useless_asref, reason = "it is a `Cow` with `std`")]
         let folder: &CStr = folder.as_ref();
         let (call, created) = (ProfilerCall::Init(Counted::of(folder.to_bytes())), Site::caller());
         let init = |hal: &H| hal.profiling().init_profiling(folder);

@@ -170,6 +170,7 @@ fn check_idle(cx: &mut AreaCx, id: Id<Descriptor>, done: &'static str) {
 }
 
 /// Whether the host has seen every task on this description complete.
+#[cfg(feature = "alloc")]
 pub(in crate::validator) fn is_idle(base: &mut Validator, raw: u64) -> bool {
     let region = base.descriptors.find(raw).and_then(|id| media_state(base, id)?.region);
     region

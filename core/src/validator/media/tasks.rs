@@ -107,6 +107,7 @@ impl Media {
                     .map(|it| cx.base.name_descriptor(cx.check, it, ObjectKind::PictureBatch));
                 let counts = self.check_batch(cx.base, cx.check, batches, count, regions)?;
                 let ends = [0, 1].map(|end| (batches[end], counts[end]));
+                #[allow(clippy::let_unit_value, reason = "it can fail with no allocator")]
                 self.check_pictures(cx, ends, pastes, &mut |access| _ = pictures.push(access))?;
                 Footprint { memory: [None; 2], descriptions: batches }
             }

@@ -44,6 +44,9 @@ impl Decoder<'_> {
     }
 }
 
+/// The bytes that the copies use, and the family of each end, where that is known.
+type Ends = (Vec<Option<Use>>, Vec<Option<Family>>);
+
 impl Validator<'_> {
     pub(super) fn copy_batch(&mut self, check: &mut Check, batch: &CopyBatch) -> Verdict {
         for (&max, &count) in
@@ -83,12 +86,7 @@ impl Validator<'_> {
         }
     }
 
-    /// The bytes that the copies use, and the family of each end, where that is known.
-    fn batch_uses(
-        &self,
-        check: &mut Check,
-        batch: &CopyBatch,
-    ) -> Step<(Vec<Option<Use>>, Vec<Option<Family>>)> {
+    fn batch_uses(&self, check: &mut Check, batch: &CopyBatch) -> Step<Ends> {
         let Some((sources, targets)) = batch.sources.zip(batch.targets) else {
             return Ok((Vec::new(), [None].into()));
         };

@@ -120,6 +120,10 @@ pub(crate) struct Stream {
     pub device: Option<Id<Device>>,
     pub is_default: bool,
     /// `None` if they are unknown.
+    #[cfg_attr(
+        not(feature = "alloc"),
+        expect(dead_code, reason = "only hand-built graphs read them")
+    )]
     pub flags: Option<aclguard_hal::StreamFlags>,
     pub host_can_wait: bool,
     pub device_only: bool,

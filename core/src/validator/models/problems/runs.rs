@@ -1,4 +1,5 @@
 //! What can go wrong in running a model, and in choosing its gear.
+#![cfg_attr(not(feature = "alloc"), expect(dead_code, reason = "some calls need an allocator"))]
 
 use super::models::Unfit;
 use crate::validator::prelude::*;

@@ -1,4 +1,5 @@
 //! What can go wrong with memory: allocation, copies, and races on it.
+#![cfg_attr(not(feature = "alloc"), expect(dead_code, reason = "some calls need an allocator"))]
 
 use crate::finding::text::Second;
 use crate::validator::prelude::*;
