@@ -50,10 +50,9 @@ impl Behaviour {
     fn of(kind: EventKind) -> Outcome<Self> {
         use EventKind::*;
         let waitable = EventFlags::SYNC | EventFlags::EXTERNAL | EventFlags::IPC;
-        let waitable = waitable | EventFlags::DEVICE_USE_ONLY;
+        // The vendor takes the bit 4 too, though its headers give it no name.
+        let waitable = waitable | EventFlags::DEVICE_USE_ONLY | EventFlags(4);
         let marking = EventFlags::TIME_LINE | EventFlags::CAPTURE_STREAM_PROGRESS;
-        // The vendor takes this bit too, though its headers give it no name.
-        let marking = marking | EventFlags(4);
         match kind {
             Plain => Ok(Self::Plain),
             Ex(flags) if flags.intersects(waitable) => Ok(Self::Ex),

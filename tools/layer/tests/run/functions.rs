@@ -16,8 +16,9 @@ fn page(functions: &[(Function, bool)]) -> String {
 
 # Functions under `aclguard run`
 
-The layer exports all {} functions of CANN 9.1's AscendCL headers, with those for memory pools. The rules know {checked} of them, and the simulated NPU
-carries out {}. [Operators and kernel launches](run.md#operators-and-kernels) are not in these headers.
+The layer exports all {} functions of CANN 9.1's AscendCL headers, with those for memory pools. The rules know {checked} of them,
+and the simulated NPU carries out {}.
+[Operators and kernel launches](run.md#operators-and-kernels) are not in these headers.
 
 | Word | Meaning |
 |---|---|
