@@ -30,9 +30,10 @@ pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<(
     run(cargo(&format!("{build} --target {target} --target-dir"))
         .arg(target_folder())
         .envs([linker]))?;
-    // QEMU cannot fork a program that has threads. The others try nothing that differs by machine.
+    // QEMU cannot fork a program that has threads, and the Rust program is built for this machine.
+    // The others try nothing that differs by machine.
     let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces:: --skip outputs:: \
-        --skip verdict:: --skip whole::";
+        --skip verdict:: --skip whole:: --skip rust::";
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
         .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("tool/libaclguard_layer.so"))
         .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])

@@ -161,6 +161,7 @@ impl Built {
         cx.check.proceed()?;
         let (site, base) = (cx.check.site, &mut *cx.base);
         let Some(track) = self.tracks.get_mut(&stream.index()) else { return Err(Stop::NoEffect) };
+        #[cfg(feature = "_timeline")]
         base.order.note_task(base.streams[stream].lane, site);
         let latch = |event: Option<Id<Event>>| match base.events[event?].kind {
             EventKind::Latch(signal) => Some(signal),
