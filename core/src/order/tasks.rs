@@ -255,7 +255,8 @@ impl Order<'_> {
     #[cfg_attr(feature = "std", inline(always))]
     pub fn ensure_access_room(&mut self, count: usize) -> Result<(), Full> {
         let pool = &self.accesses.pool;
-        if pool.len() >= self.sweep_at || !pool.has_room(count) {
+        // A task that overshot the mark would raise it, a little at each sweep and for ever.
+        if pool.len() + count > self.sweep_at || !pool.has_room(count) {
             self.sweep();
         }
         if self.accesses.pool.has_room(count) { Ok(()) } else { Err(Full(TableKind::Accesses)) }
