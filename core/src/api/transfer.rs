@@ -37,7 +37,7 @@ impl End {
 
     pub(super) fn pointer(self) -> Pointer {
         if self.runtime.is_some() {
-            Pointer::at(self.address.addr() as u64)
+            Pointer::at(self.address.expose_provenance() as u64)
         } else {
             Pointer::Local
         }
