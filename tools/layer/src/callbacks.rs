@@ -63,6 +63,10 @@ impl Callbacks {
                 crate::frames::wrap(process, call, frame);
                 return None;
             }
+            aclvdecSetChannelDescParam | aclvencSetChannelDescParam => {
+                crate::frames::wrap_parameter(process, call, frame);
+                return None;
+            }
             _ => return None,
         };
         let callback = Callback {

@@ -7,6 +7,8 @@ use std::mem::transmute;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
+use aclguard_hal::table::{Action, Field};
+
 use crate::abi::Frame;
 use crate::entry::Invocation;
 use crate::process::Process;
@@ -25,21 +27,44 @@ static FUNCTIONS: [AtomicU64; 256] = [const { AtomicU64::new(0) }; _];
 
 /// Puts ours in the place of the callback that the call sets.
 pub fn wrap(process: &Process, call: &mut Invocation, frame: &mut Frame) {
-    let (function, stand_ins) = (call.words[1], STAND_INS.as_flattened());
+    if let Some(ours) = stand_in_for(process, call.words[1]) {
+        call.words[1] = *ours as usize as u64;
+        frame.registers[1] = call.words[1];
+    }
+}
+
+/// The same for a call that sets a parameter by number, and so takes the callback's address.
+pub fn wrap_parameter(process: &Process, call: &mut Invocation, frame: &mut Frame) {
+    let [_, which, length, address, ..] = call.words;
+    let setter = call.function().and_then(|it| it.setter_of(which as i64));
+    if !setter.is_some_and(|it| matches!(it.signature().action, Action::Sets(Field::Callback)))
+        || length != size_of::<Callback>() as u64
+        || address == 0
+    {
+        return;
+    }
+    // SAFETY: the vendor's function would read these bytes too.
+    let function = unsafe { (address as *const u64).read_unaligned() };
+    if let Some(ours) = stand_in_for(process, function) {
+        call.words[3] = std::ptr::from_ref(ours) as u64;
+        frame.registers[3] = call.words[3];
+    }
+}
+
+fn stand_in_for(process: &Process, function: u64) -> Option<&'static Callback> {
+    let stand_ins = STAND_INS.as_flattened();
     // A getter gives out ours, which may be set again.
     if function == 0 || stand_ins.iter().any(|ours| *ours as usize as u64 == function) {
-        return;
+        return None;
     }
     let claims = |slot: &AtomicU64| {
         slot.compare_exchange(0, function, SeqCst, SeqCst).err().is_none_or(|held| held == function)
     };
-    match FUNCTIONS.iter().position(claims) {
-        Some(slot) => {
-            call.words[1] = stand_ins[slot] as usize as u64;
-            frame.registers[1] = call.words[1];
-        }
-        None => process.stop_checking("the program has over 256 different video callbacks"),
+    let slot = FUNCTIONS.iter().position(claims);
+    if slot.is_none() {
+        process.stop_checking("the program has over 256 different video callbacks");
     }
+    stand_ins.get(slot?)
 }
 
 unsafe extern "C-unwind" fn stand_in<const SLOT: usize>(
