@@ -125,8 +125,7 @@ impl Watcher {
             Call::Copy(copy) => {
                 written(copy.dst, layout(copy.shape, false).map(|(.., extent)| extent))
             }
-            Call::Fill(fill) => written(fill.dst, fill.count),
-            Call::FillWords(fill) => written(fill.dst, fill.count.map(|it| it.saturating_mul(4))),
+            Call::Fill(fill) | Call::FillWords(fill) => written(fill.dst, fill.count),
             // Where kernels and the CPU share memory, an operator may write the source.
             _ if call.is_launch() && self.runs_on_device => self.end_all_uploads(process),
             Call::Free {
