@@ -25,7 +25,8 @@ static IS_RUNNING: LazyLock<bool> = LazyLock::new(|| {
 
 /// Starts the thread if it is not running, and returns whether it is.
 pub(super) fn start() -> bool {
-    *IS_RUNNING
+    // The thread lasts as long as the process, which Miri reports as an error in the program.
+    !cfg!(miri) && *IS_RUNNING
 }
 
 /// The thread must have been started.
