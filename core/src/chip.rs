@@ -34,6 +34,27 @@ pub(crate) enum Feature {
     TaskClean,
     /// The scheduler that came with the 310B and Atlas A2, which the vendor calls STARS.
     Scheduler,
+    /// A call that only these products have.
+    CallOf(Products),
+}
+
+/// A set of products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Products(u8);
+
+#[cfg(feature = "alloc")]
+impl Products {
+    pub const A2_AND_A3: Self = Self(0).and(Product::AtlasA2).and(Product::AtlasA3);
+    pub const ASCEND_950: Self = Self(0).and(Product::Ascend950Pr).and(Product::Ascend950Dt);
+    pub const RECENT: Self = Self(Self::A2_AND_A3.0 | Self::ASCEND_950.0);
+
+    pub const fn only(product: Product) -> Self {
+        Self(0).and(product)
+    }
+
+    pub const fn and(self, product: Product) -> Self {
+        Self(self.0 | 1 << product as u8)
+    }
 }
 
 /// Something that the profiler collects on only some chips.
@@ -132,6 +153,11 @@ impl Chip {
         }
     }
 
+    #[doc(hidden)]
+    pub fn most_streams_and_events(self) -> (u32, u32) {
+        (self.limits().streams, self.limits().events)
+    }
+
     pub(crate) fn queues(self) -> Queues {
         match self.product {
             Product::Inference => Queues { entries: 2016, group_padding: 10 },
@@ -160,6 +186,7 @@ impl Chip {
             | Feature::DeviceAbort
             | Feature::TaskClean => is_recent,
             Feature::Scheduler => is_recent || self.product == Product::Atlas200I,
+            Feature::CallOf(Products(bits)) => bits >> self.product as u8 & 1 == 1,
         }
     }
 
@@ -227,7 +254,7 @@ impl fmt::Display for Feature {
             Self::BatchCopies => "batches of copies",
             Self::DeviceAbort => "`aclrtDeviceTaskAbort`",
             Self::TaskClean => "`aclrtPersistentTaskClean`",
-            Self::Scheduler => "this call",
+            Self::Scheduler | Self::CallOf(_) => "this call",
         })
     }
 }

@@ -140,6 +140,7 @@ rules! {
         FreeInvalid = "free-invalid", Error, [];
         FreeWrongFamily = "free-wrong-family", Error, [107000];
         MemoryStale = "memory-stale", Error, [];
+        MemoryMapping = "memory-mapping", Error, [];
         MemoryOtherDevice = "memory-other-device", Error, [];
         CpuDeviceMemory = "cpu-device-memory", Error, [];
         CopyExceedsDestMax = "copy-exceeds-dest-max", Error, [100000, 107000];

@@ -6,6 +6,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+const DESCRIPTOR_MASK: u64 = (1 << 20) - 1;
+const INODE_MASK: u64 = (1 << 22) - 1;
 const HAS_FILES: bool = cfg!(not(all(target_family = "wasm", target_os = "unknown")));
 
 #[cfg(unix)]
@@ -40,9 +42,31 @@ pub(crate) fn in_memory(name: &CStr) -> io::Result<File> {
     }
 }
 
+/// A number by which another process finds a file from [`in_memory`] while this one has it open.
+pub(crate) fn key(file: &File) -> io::Result<u64> {
+    let (descriptor, inode) = identity(file)?;
+    if descriptor as u64 > DESCRIPTOR_MASK {
+        return Err(ErrorKind::QuotaExceeded.into());
+    }
+    Ok(u64::from(std::process::id()) << 42 | (descriptor as u64) << 22 | inode & INODE_MASK)
+}
+
+/// Opens the file with this key, if it was made under this name.
+pub(crate) fn open_by_key(key: u64, name: &CStr) -> Option<File> {
+    let path = format!("/proc/{}/fd/{}", key >> 42, key >> 22 & DESCRIPTOR_MASK);
+    // The descriptor may be another file's by now, and that must not even be opened.
+    if *fs::read_link(&path).ok()?.as_os_str()
+        != *format!("/memfd:{} (deleted)", name.to_str().ok()?)
+    {
+        return None;
+    }
+    let file = File::options().read(true).write(true).open(path).ok()?;
+    (identity(&file).ok()?.1 & INODE_MASK == key & INODE_MASK).then_some(file)
+}
+
 /// The file's descriptor and inode.
 #[cfg(target_os = "linux")]
-pub(crate) fn identity(file: &File) -> io::Result<(i32, u64)> {
+fn identity(file: &File) -> io::Result<(i32, u64)> {
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::MetadataExt;
     Ok((file.as_raw_fd(), file.metadata()?.ino()))
@@ -54,7 +78,7 @@ pub(crate) fn in_memory(_: &CStr) -> io::Result<File> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn identity(_: &File) -> io::Result<(i32, u64)> {
+fn identity(_: &File) -> io::Result<(i32, u64)> {
     Err(ErrorKind::Unsupported.into())
 }
 

@@ -56,7 +56,7 @@ fn wrapper(name: &str, signature: &Signature) -> Result<String> {
     for parameter in signature.parameters {
         let variable = snake_case(parameter.name);
         match parameter.role {
-            Role::Callback | Role::Struct | Role::Variadic | Role::Fills => {
+            Role::Callback | Role::Struct | Role::LargeStruct | Role::Variadic | Role::Fills => {
                 bail!("{name} must be written by hand")
             }
             Role::Float => {

@@ -42,6 +42,11 @@ impl Extent {
         self.start >= self.end
     }
 
+    #[cfg(feature = "alloc")]
+    pub fn is_dense(&self) -> bool {
+        self.rows.pitch == 0
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
         if self.rows.pitch == 0 {
             self.start <= other.start && other.end <= self.end

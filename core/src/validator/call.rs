@@ -178,6 +178,8 @@ pub enum Call<'a> {
     #[cfg(feature = "alloc")]
     Value(super::values::ValueCall),
     Direct(Direct),
+    #[cfg(feature = "alloc")]
+    Auxiliary(super::auxiliary::AuxiliaryCall),
 
     Init(ConfigFile),
     Finalize,
@@ -323,6 +325,15 @@ impl Call<'_> {
         }
     }
 
+    /// Whether what it does is decided by bytes that no front reads.
+    pub fn rests_on_unread_memory(&self) -> bool {
+        match self {
+            #[cfg(feature = "alloc")]
+            Call::Auxiliary(call) => call.rests_on_unread_memory(),
+            _ => false,
+        }
+    }
+
     /// Whether the call needs an initialized runtime.
     pub(super) fn uses_device(&self) -> bool {
         match *self {
@@ -336,6 +347,8 @@ impl Call<'_> {
             Call::Allocate { family, .. } | Call::Free { family, .. } => family != Family::Pageable,
             Call::NullArgument { uses_device, .. } => uses_device,
             Call::Unmodelled(call) | Call::Plain(call) => call.uses_device,
+            #[cfg(feature = "alloc")]
+            Call::Auxiliary(call) => call.row().uses_device,
             // The other calls for models check this themselves.
             Call::Model(call) => matches!(call, ModelCall::Unload(_)),
             Call::Media(call) => matches!(
@@ -380,6 +393,8 @@ impl Call<'_> {
             Call::Fill(fill) | Call::FillWords(fill) if fill.stream.is_none() => return None,
             #[cfg(feature = "alloc")]
             Call::Value(_) | Call::CopyBatch(CopyBatch { stream: Some(_), .. }) => "queues a task",
+            #[cfg(feature = "alloc")]
+            Call::Auxiliary(call) if call.queues() => "queues a task",
             Call::Copy(_)
             | Call::Fill(_)
             | Call::FillWords(_)

@@ -308,7 +308,11 @@ impl Decoder<'_> {
                 expires: self.int(2) > Some(0),
             },
 
-            aclrtMalloc | aclrtMallocCached | aclrtMallocAlign32 | aclrtMallocWithCfg => {
+            aclrtMalloc
+            | aclrtMallocCached
+            | aclrtMallocAlign32
+            | aclrtMallocWithCfg
+            | aclrtMallocForTaskScheduler => {
                 let padded = matches!(function, aclrtMalloc | aclrtMallocCached)
                     && !self.has_gigabyte_pages();
                 Call::Allocate { family: Family::Device, size: self.size(1), padded }
@@ -335,9 +339,6 @@ impl Decoder<'_> {
                 pointer: self.pointer(0),
                 synchronize: function != aclrtFreeHost,
             },
-            aclrtMemPoolMallocAsync => self.direct(|base, check, [_, size, _, stream]| {
-                base.allocate_in_order(check, size.size(), stream.handle())
-            }),
             aclrtMemPoolFreeAsync => self.direct(|base, check, [start, stream, ..]| {
                 base.free_in_order(check, start.required(), stream.handle())
             }),
@@ -360,8 +361,13 @@ impl Decoder<'_> {
                 base.sync_cache(check, start.required(), size.size())
             }),
             aclrtHostUnregister => Call::Unregister(self.pointer(0)),
-            aclrtMemcpy | aclrtMemcpyAsync | aclrtMemset | aclrtMemsetAsync | aclrtMemsetD32
+            aclrtMemcpy
+            | aclrtMemcpyAsync
+            | aclrtMemset
+            | aclrtMemsetAsync
+            | aclrtMemsetD32
             | aclrtMemsetD32Async
+            | aclrtMemcpyAsyncWithCondition
                 if self.size(3) == Some(0) =>
             {
                 Call::Harmless
@@ -371,7 +377,7 @@ impl Decoder<'_> {
             {
                 Call::Harmless
             }
-            aclrtMemcpy | aclrtMemcpyAsync => {
+            aclrtMemcpy | aclrtMemcpyAsync | aclrtMemcpyAsyncWithCondition => {
                 self.copy(Shape::Linear { dest_max: self.size(1), count: self.size(3) })
             }
             aclrtMemcpy2d | aclrtMemcpy2dAsync => self.copy(Shape::Rows {
@@ -407,6 +413,8 @@ impl Decoder<'_> {
             }
             aclrtProcessReport => Call::ProcessReport(self.int(0)),
 
+            #[cfg(feature = "alloc")]
+            _ if let Some(call) = self.auxiliary_call() => Call::Auxiliary(call),
             _ if function.signature().action == Action::Harmless => Call::Harmless,
             _ if matches!(function.signature().action, Action::Asks | Action::AsksDevice) => {
                 Call::Plain(Unmodelled::new(function, |kind| self.first(kind)))

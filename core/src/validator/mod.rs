@@ -8,6 +8,8 @@
 #![forbid(unsafe_code)]
 
 mod area;
+#[cfg(feature = "alloc")]
+pub(crate) mod auxiliary;
 pub(crate) mod call;
 mod check;
 pub(crate) mod decode;
@@ -84,6 +86,11 @@ area::areas! {
     Media in media {
         effects: Media(media::Effect);
         problems: Media(media::problems::Problem),
+    }
+    #[cfg(feature = "alloc")]
+    Auxiliary in auxiliary {
+        effects: Auxiliary(auxiliary::Effect);
+        problems:
     }
     #[cfg(feature = "alloc")]
     Values in values {
@@ -194,6 +201,8 @@ pub struct Validator<'s> {
     /// No two allocations overlap.
     allocations: Tree<Id<Buffer>>,
     registrations: Tree<Id<Buffer>>,
+    #[cfg(feature = "alloc")]
+    mappings: runtime::mappings::Mappings,
     destroyed: DestroyedHandles<'s>,
     order: Order<'s>,
     unsettled: pageable::Unsettled,
@@ -211,6 +220,8 @@ pub struct Validator<'s> {
     properties: Properties<'s>,
     profiler: profiling::records::Profiler,
     media: media::Media,
+    #[cfg(feature = "alloc")]
+    auxiliary: auxiliary::Auxiliary,
     #[cfg(feature = "alloc")]
     operators: operators::Operators,
     #[cfg(feature = "alloc")]
@@ -243,6 +254,8 @@ impl<'s> Validator<'s> {
             extents: Spans::new(slots.extents),
             allocations: None,
             registrations: None,
+            #[cfg(feature = "alloc")]
+            mappings: runtime::mappings::Mappings::default(),
             destroyed: DestroyedHandles::new(slots.destroyed),
             order: Order::new(order, settings.policy == Policy::Refuse),
             unsettled: pageable::Unsettled::default(),
@@ -257,6 +270,8 @@ impl<'s> Validator<'s> {
             properties: Properties::new(slots.properties),
             profiler: profiling::records::Profiler::default(),
             media: media::Media::default(),
+            #[cfg(feature = "alloc")]
+            auxiliary: auxiliary::Auxiliary::default(),
             #[cfg(feature = "alloc")]
             operators: operators::Operators::default(),
             #[cfg(feature = "alloc")]

@@ -1,8 +1,22 @@
 //! Graphs that are built by hand.
 
+use std::cmp::Ordering;
+
 use aclguard_hal::{Graphs, StreamFlags, Streams};
 
+use super::Handle;
+use crate::device::Branch;
 use crate::prelude::*;
+
+/// A place among a graph's tasks.
+#[derive(Debug, Default)]
+pub struct Label {
+    is_set: bool,
+}
+
+/// The handles of the labels that a switch chooses from.
+#[derive(Debug)]
+pub struct LabelList(pub Vec<usize>);
 
 #[doc(hidden)]
 impl MockNpu {
@@ -29,7 +43,41 @@ impl MockNpu {
     }
 
     pub fn activate_stream(&self, started: RawStream, stream: RawStream) -> Outcome {
-        self.shared.with(|state| state.activate_stream(started, stream))
+        self.shared
+            .with(|state| state.add_branch(stream, Branch::Activate(state.binding(started)?.1)))
+    }
+
+    /// `stream` hands over to `started` if comparing the numbers at two addresses has one of the outcomes.
+    pub fn switch_stream(
+        &self,
+        addresses: [usize; 2],
+        is_wide: bool,
+        outcomes: &[Ordering],
+        started: RawStream,
+        stream: RawStream,
+    ) -> Outcome {
+        self.shared.with(|state| {
+            let (outcomes, lane) = (outcomes.to_vec(), state.binding(started)?.1);
+            state.add_branch(stream, Branch::Switch { addresses, is_wide, outcomes, lane })
+        })
+    }
+
+    pub fn set_label(&self, label: Handle<Label>, stream: RawStream) -> Outcome {
+        let was_set = self.descriptor(label, |it| std::mem::replace(&mut it.is_set, true))?;
+        require(!was_set, AclCode::RT_INTERNAL_ERROR, "the label is set already")?;
+        self.shared.with(|state| state.add_branch(stream, Branch::Label(label.0.get())))
+    }
+
+    /// Only the first `count` labels can be chosen.
+    pub fn switch_label(
+        &self,
+        address: usize,
+        count: usize,
+        list: Handle<LabelList>,
+        stream: RawStream,
+    ) -> Outcome {
+        let labels = self.descriptor(list, |it| it.0.iter().copied().take(count).collect())?;
+        self.shared.with(|state| state.add_branch(stream, Branch::Jump { address, labels }))
     }
 
     pub fn clean_stream(&self, stream: RawStream) -> Outcome {

@@ -4,6 +4,8 @@
 //! A method here fails with a [`Failure`], which [`MockNpu::note_failure`] makes the thread's message.
 
 pub(crate) mod binaries;
+mod buffers;
+mod built_in;
 pub(crate) mod descriptors;
 pub(crate) mod exceptions;
 mod graphs;
@@ -12,30 +14,41 @@ pub(crate) mod mappings;
 mod media;
 mod memory;
 mod models;
+pub(crate) mod observers;
 #[cfg(feature = "operators")]
 pub mod operators;
+mod platform;
 pub(crate) mod pools;
+mod random;
 mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
+mod signals;
 mod video;
 #[cfg(feature = "operators")]
 mod weights;
 
 use aclguard_hal::Devices;
 
+pub use self::buffers::SharedBuffer;
 pub use self::descriptors::Handle;
 pub use self::exceptions::FailedTask;
+pub use self::graphs::{Label, LabelList};
 pub use self::hooks::{Hook, Moment};
 pub use self::mappings::GRANULARITY;
 pub use self::media::{Batch, ChannelDesc, JpegConfig, ResizeConfig};
 pub use self::memory::{Direction, Rows};
 pub use self::models::ModelConfig;
+pub use self::observers::{Observer, Subject};
+pub use self::platform::Cores;
+pub use self::random::RandomTask;
 pub use self::runtime::{RELEASE, RELEASE_NUMBER};
 pub use self::settings::{Setting, id_of};
+pub use self::signals::CountingNotify;
 pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, VideoDesc};
 pub use crate::device::StreamSettings;
 pub use crate::device::{AippSettings, Allocation};
+pub use crate::device::{Change, Condition};
 pub use crate::failure::{Failure, Outcome};
 pub use crate::media::{FileHeader, FileKind};
 pub use crate::pages::{Contents, Pages};

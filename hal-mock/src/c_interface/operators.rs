@@ -177,10 +177,6 @@ impl MockNpu {
         Ok(Executor { name, kernel: Some(Arc::new(kernel)), tensors, is_repeatable: false })
     }
 
-    pub(super) fn product(&self) -> Option<Product> {
-        Product::of(&self.shared.settings.soc_name)
-    }
-
     pub(super) fn generation(&self) -> Generation {
         match self.product() {
             Some(Product::Ascend950Pr | Product::Ascend950Dt) => Generation::Ascend950,

@@ -49,10 +49,16 @@ impl MockNpu {
         value: u64,
         stream: Option<RawStream>,
     ) -> Outcome {
-        self.shared.with(|state| {
-            let stream = state.launch_stream(stream)?;
-            state.enqueue(stream, Task::WaitForValue { address, flag, value }).map(drop)
-        })
+        self.queue(stream, Task::WaitForValue { address, flag, value })
+    }
+
+    pub(super) fn queue(&self, stream: Option<RawStream>, task: Task) -> Outcome {
+        self.shared.with(|state| state.enqueue(state.launch_stream(stream)?, task).map(drop))
+    }
+
+    /// The number by which an exception names the task that this thread queued last.
+    pub fn last_task(&self) -> u64 {
+        crate::device::LAST_TASK.get()
     }
 
     /// The calling thread's context. Asking is not counted as a call, and leaves no message.
@@ -98,6 +104,7 @@ impl MockNpu {
             return now.is_some();
         }
         std::iter::from_fn(|| self.shared.run_one_task()).count() > 0
+            || self.shared.with(|state| state.shares_signals)
     }
 
     /// As `Callbacks::process_report`, but with no timeout it outlasts the patience: it is no fault

@@ -21,10 +21,20 @@ pub enum Setting {
     OperatorTimeout,
     /// How many seconds a stream may wait for an event.
     WaitTimeout,
+    /// The most cores of a type that kernels may take on this device.
+    CoreLimit(i32, usize),
+    /// An `aclrtDeviceLimit`.
+    Limit(i64),
+    /// The address of the few bytes that this function gives out in this context.
+    Scratch(RawContext, &'static str),
 }
 
 #[derive(Default)]
-pub(crate) struct Options(BTreeMap<Setting, i64>);
+pub(crate) struct Options {
+    numbers: BTreeMap<Setting, i64>,
+    /// The stream whose limits each thread has asked to work within.
+    pub(super) limiting_streams: PerThread<RawStream>,
+}
 
 /// The small number that stands for an object in logs and exceptions.
 pub fn id_of(handle: NonZeroUsize) -> u32 {
@@ -34,12 +44,12 @@ pub fn id_of(handle: NonZeroUsize) -> u32 {
 #[doc(hidden)]
 impl MockNpu {
     pub fn keep(&self, setting: Setting, value: i64) {
-        self.shared.with(|state| state.options.0.insert(setting, value));
+        self.shared.with(|state| state.options.numbers.insert(setting, value));
     }
 
     /// `None` if it was never set.
     pub fn kept(&self, setting: Setting) -> Option<i64> {
-        self.shared.with(|state| state.options.0.get(&setting).copied())
+        self.shared.with(|state| state.options.numbers.get(&setting).copied())
     }
 
     /// Shows `body` the stream's settings, and whether it stops on failure.
@@ -56,11 +66,6 @@ impl MockNpu {
 
     pub fn stream_id(&self, stream: Option<RawStream>) -> Outcome<u32> {
         self.shared.with(|state| state.live_stream(stream)).map(|stream| id_of(stream.0))
-    }
-
-    /// Whether the device has its default context.
-    pub fn is_device_set(&self, device: i32) -> Outcome<bool> {
-        self.shared.with(|state| state.check_device(device).map(|()| state.is_set(device)))
     }
 
     pub fn has_peer_access(&self, device: i32, peer: i32) -> Outcome<bool> {

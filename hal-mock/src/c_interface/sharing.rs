@@ -1,7 +1,8 @@
 //! Device memory that is shared between processes. The exporter's pages are swapped for those of a
 //! file in memory, and the key says where that file is under `/proc`.
 
-use std::fs::{self, File};
+use std::ffi::CStr;
+use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::ops::Range;
 use std::ptr::{self, NonNull};
@@ -12,6 +13,8 @@ use super::bad_argument;
 use crate::files;
 use crate::pages::{Contents, Lease, Pages};
 use crate::prelude::*;
+
+const FILE_NAME: &CStr = c"aclguard";
 
 struct Export {
     key: String,
@@ -36,7 +39,7 @@ pub(crate) struct Sharing {
 }
 
 /// The bytes of these pages, where the NPU reaches them.
-fn bytes(source: &dyn Pages, pages: &Range<usize>) -> *mut [u8] {
+pub(super) fn bytes(source: &dyn Pages, pages: &Range<usize>) -> *mut [u8] {
     let first = NonNull::new(pages.start as *mut u8).unwrap_or(NonNull::dangling());
     ptr::slice_from_raw_parts_mut(source.for_npu(first).as_ptr(), pages.len())
 }
@@ -77,19 +80,10 @@ impl Sharing {
 /// The file that a key names, and the offsets of the shared bytes in it.
 fn open(key: &str) -> Option<(File, Range<usize>)> {
     let numbers = key.strip_prefix("aclguard-")?.split('-');
-    let numbers = numbers.map(|number| usize::from_str_radix(number, 16).ok());
-    let &[process, descriptor, inode, offset, size] = &*numbers.collect::<Option<Vec<_>>>()? else {
-        return None;
-    };
-    let path = format!("/proc/{process}/fd/{descriptor}");
-    // The descriptor may be another file's by now, and that must not even be opened.
-    if !fs::read_link(&path).ok()?.to_string_lossy().starts_with("/memfd:aclguard") {
-        return None;
-    }
-    let file = File::options().read(true).write(true).open(path).ok()?;
-    let end = offset.checked_add(size)?;
-    let is_same = files::identity(&file).ok()?.1 == inode as u64;
-    (is_same && end as u64 <= file.metadata().ok()?.len()).then_some((file, offset..end))
+    let numbers = numbers.map(|number| u64::from_str_radix(number, 16).ok());
+    let &[key, offset, size] = &*numbers.collect::<Option<Vec<_>>>()? else { return None };
+    let (file, end) = (files::open_by_key(key, FILE_NAME)?, offset.checked_add(size)?);
+    (end <= file.metadata().ok()?.len()).then_some((file, offset as usize..end as usize))
 }
 
 #[doc(hidden)]
@@ -107,15 +101,14 @@ impl MockNpu {
             if sharing.overlaps(&pages) {
                 return Err(bad_argument("some of the range is shared already"));
             }
-            let mut file = files::in_memory(c"aclguard")?;
-            let (descriptor, inode) = files::identity(&file)?;
+            let mut file = files::in_memory(FILE_NAME)?;
+            let key =
+                format!("aclguard-{:x}-{:x}-{size:x}", files::key(&file)?, start - pages.start);
             // SAFETY: the pages lie in one live allocation's block, and they keep their bytes.
             unsafe {
                 file.write_all(&*bytes(&*heap.pages, &pages))?;
                 heap.pages.replace(pages.clone(), Contents::File(&file))?;
             }
-            let (process, offset) = (std::process::id(), start - pages.start);
-            let key = format!("aclguard-{process:x}-{descriptor:x}-{inode:x}-{offset:x}-{size:x}");
             let allocation = allocation.start;
             sharing.exports.push(Export { key: key.clone(), pages, allocation, device, file });
             Ok(key)

@@ -169,8 +169,8 @@ impl State {
             || self.devices.by_id.get(&device).is_some_and(|it| it.peers.contains(&owner))
     }
 
-    pub fn is_set(&self, id: i32) -> bool {
-        self.devices.by_id.get(&id).is_some_and(|device| device.users > 0)
+    pub fn users_of(&self, id: i32) -> u64 {
+        self.devices.by_id.get(&id).map_or(0, |device| device.users)
     }
 
     pub fn check_device(&self, id: i32) -> Outcome {

@@ -1,12 +1,17 @@
 //! Events and notifies.
 
 use std::collections::VecDeque;
+use std::ffi::CStr;
 use std::time::Duration;
 
+use super::counters::{Change, Condition, Counters};
 use super::graphs::EventUse;
 use super::task::Signal;
 use super::unknown_handle;
 use crate::prelude::*;
+
+const EVENT_FILE: &CStr = c"aclguard-event";
+const NOTIFY_FILE: &CStr = c"aclguard-notify";
 
 pub(crate) struct Event {
     pub(super) device: i32,
@@ -42,6 +47,8 @@ enum Behaviour {
     /// It refers to the latest record, if there is one.
     Ex,
     Latch(Signal),
+    /// It refers to the latest record of any process. The words count those run and those queued.
+    Shared(Counters),
     /// The event is for the host only.
     Marker,
 }
@@ -102,6 +109,7 @@ impl State {
         }
         let task = match &self.event(event)?.behaviour {
             Behaviour::Latch(signal) => Task::Raise(signal.clone()),
+            Behaviour::Shared(counters) => shared_record(counters),
             Behaviour::Plain | Behaviour::Ex | Behaviour::Marker => Task::Record,
         };
         if let Some(mark) = self.enqueue(stream, task)? {
@@ -115,7 +123,7 @@ impl State {
             Behaviour::Latch(signal) => Some(Task::Clear(signal)),
             // Its waits hold on to their record, so there is nothing to clear.
             Behaviour::Plain => None,
-            Behaviour::Ex | Behaviour::Marker => {
+            Behaviour::Ex | Behaviour::Shared(_) | Behaviour::Marker => {
                 let reason = "an Ex or marker event cannot be reset";
                 return fail(AclCode::RT_FEATURE_NOT_SUPPORT, reason);
             }
@@ -139,6 +147,11 @@ impl State {
         let event = self.event(handle)?;
         let task = match (&event.behaviour, &event.latest_record) {
             (Behaviour::Latch(signal), _) => Task::WaitForLatch(signal.clone()),
+            (Behaviour::Shared(counters), _) => Task::WaitForCount {
+                condition: all_queued(counters),
+                counters: counters.clone(),
+                clears: false,
+            },
             (_, Some(record)) => Task::WaitFor(record.clone()),
             (Behaviour::Ex | Behaviour::Marker, None) => return Ok(()),
             (Behaviour::Plain, None) => {
@@ -179,5 +192,70 @@ impl State {
     pub fn wait_notify(&mut self, notify: RawNotify, stream: Option<RawStream>) -> Outcome {
         let task = Task::WaitForNotify(self.get_mut(notify)?.signal.clone());
         self.enqueue(self.launch_stream(stream)?, task).map(drop)
+    }
+}
+
+fn shared_record(counters: &Counters) -> Task {
+    let number = counters.update(|[_, queued]| {
+        *queued += 1;
+        *queued
+    });
+    Task::Count(counters.clone(), Change::RaiseTo(number))
+}
+
+fn all_queued(counters: &Counters) -> Condition {
+    Condition::AtLeast(counters.update(|[_, queued]| *queued))
+}
+
+fn unknown_key() -> Failure {
+    Failure::new(AclCode::RT_PARAM_INVALID, "no process exports this key")
+}
+
+/// Sharing with other processes.
+impl State {
+    pub fn export_event(&mut self, handle: RawEvent) -> Outcome<u64> {
+        let event = self.get_mut(handle)?;
+        let reason = "only an event with ACL_EVENT_IPC can be exported";
+        require(event.kind == EventKind::Ex(EventFlags::IPC), AclCode::RT_PARAM_INVALID, reason)?;
+        if let Behaviour::Shared(counters) = &event.behaviour {
+            return Ok(counters.export(EVENT_FILE)?);
+        }
+        let counters = Counters::default();
+        let key = counters.export(EVENT_FILE)?;
+        event.behaviour = Behaviour::Shared(counters.clone());
+        if let Some(pending) = event.latest_record.clone().filter(|it| it.end().is_none()) {
+            self.push_task(pending.stream, shared_record(&counters))?;
+        }
+        self.shares_signals = true;
+        Ok(key)
+    }
+
+    pub fn import_event(&mut self, key: u64) -> Outcome<RawEvent> {
+        let counters = Counters::import(key, EVENT_FILE).ok_or_else(unknown_key)?;
+        let event = self.create_event(EventKind::Ex(EventFlags::IPC))?;
+        self.get_mut(event)?.behaviour = Behaviour::Shared(counters);
+        self.shares_signals = true;
+        Ok(event)
+    }
+
+    /// What holds once the latest record of any process has run, if the event is shared.
+    pub fn shared_progress(&self, event: RawEvent) -> Option<(Counters, Condition)> {
+        let Behaviour::Shared(counters) = &self.events.get(&event)?.behaviour else { return None };
+        Some((counters.clone(), all_queued(counters)))
+    }
+
+    pub fn export_notify(&mut self, notify: RawNotify) -> Outcome<u64> {
+        self.shares_signals = true;
+        Ok(self.get_mut(notify)?.signal.0.export(NOTIFY_FILE)?)
+    }
+
+    pub fn import_notify(&mut self, key: u64) -> Outcome<RawNotify> {
+        let signal = Signal(Counters::import(key, NOTIFY_FILE).ok_or_else(unknown_key)?);
+        self.shares_signals = true;
+        self.create(Notify { device: self.current_device()?, signal })
+    }
+
+    pub fn reset_notify(&mut self, notify: RawNotify) -> Outcome {
+        self.get_mut(notify).map(|notify| notify.signal.clear())
     }
 }

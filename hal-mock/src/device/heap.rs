@@ -127,6 +127,7 @@ pub(crate) struct Heap {
     pub pages: Arc<dyn Pages>,
     pub cpu_reaches_devices: bool,
     used: BTreeMap<Pool, usize>,
+    pub peaks: BTreeMap<Pool, usize>,
     /// Live and quarantined blocks, by address.
     blocks: BTreeMap<usize, Block>,
     quarantine: VecDeque<usize>,
@@ -149,6 +150,7 @@ impl Heap {
             pages: Arc::new(Allocator),
             cpu_reaches_devices: false,
             used: BTreeMap::new(),
+            peaks: BTreeMap::new(),
             blocks: BTreeMap::new(),
             quarantine: VecDeque::new(),
             quarantined_bytes: 0,
@@ -170,7 +172,10 @@ impl Heap {
         let free = self.info(pool).free;
         let reason = format_args!("{size} bytes do not fit in {pool}, where {free} are free");
         require(size <= free, AclCode::RT_MEMORY_ALLOCATION, reason)?;
-        *self.used.entry(pool).or_default() += size;
+        let (used, peak) =
+            (self.used.entry(pool).or_default(), self.peaks.entry(pool).or_default());
+        *used += size;
+        *peak = (*peak).max(*used);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod contexts;
 pub(crate) mod cost;
+mod counters;
 mod events;
 mod failures;
 mod graphs;
@@ -27,9 +28,11 @@ use std::time::Duration;
 use aclguard_hal::chips::Product;
 
 use self::contexts::{Binding, Context, Devices};
+pub(crate) use self::counters::Counters;
+pub use self::counters::{Change, Condition};
 use self::events::{Event, Notify};
 use self::graphs::Graphs;
-pub(crate) use self::graphs::Listed;
+pub(crate) use self::graphs::{Branch, Listed};
 pub use self::heap::Allocation;
 pub(crate) use self::heap::{Heap, Pool};
 pub(crate) use self::lifecycle::Config;
@@ -47,6 +50,7 @@ use self::scheduler::Scheduler;
 pub(crate) use self::scheduler::{Job, Order, Started};
 pub(crate) use self::shared_memory::Lender;
 use self::shared_memory::Loan;
+pub(crate) use self::streams::LAST_TASK;
 use self::streams::Stream;
 pub use self::streams::StreamSettings;
 pub(crate) use self::task::{Callback, End, Mark, Task};
@@ -57,6 +61,7 @@ use crate::c_interface::descriptors::Descriptors;
 use crate::c_interface::exceptions::Exceptions;
 use crate::c_interface::hooks::Hooks;
 use crate::c_interface::mappings::Mappings;
+use crate::c_interface::observers::Observers;
 use crate::c_interface::pools::MemoryPools;
 use crate::c_interface::settings::Options;
 use crate::c_interface::sharing::Sharing;
@@ -87,6 +92,8 @@ pub(crate) struct State {
     pub streams: BTreeMap<RawStream, Stream>,
     pub events: BTreeMap<RawEvent, Event>,
     pub notifies: BTreeMap<RawNotify, Notify>,
+    /// An event or a notify has been exported or imported, so another process may end a wait.
+    pub shares_signals: bool,
     pub graphs: Graphs,
     pub models: Models,
     pub media: Media,
@@ -102,6 +109,7 @@ pub(crate) struct State {
     pub memory_pools: MemoryPools,
     pub options: Options,
     pub hooks: Hooks,
+    pub observers: Observers,
 
     pub scheduler: Scheduler,
     /// The host's virtual time.

@@ -181,6 +181,14 @@ impl State {
             Task::Fault(failure) => (duration, outcome) = (cost::TASK, Err(failure)),
             Task::WaitForValue { address, .. } => outcome = self.word_at(stream, address).map(drop),
             Task::Free(address) => outcome = self.free(address, false),
+            Task::Branch(branch) => {
+                (duration, outcome) = (cost::TASK, self.branch(stream, *branch))
+            }
+            Task::Count(counters, change) => counters.apply(change),
+            Task::WaitForCount { counters, clears: true, .. } => {
+                counters.apply(super::Change::Set(0))
+            }
+            Task::WaitForCount { .. } => {}
             Task::Raise(signal) => signal.raise(start),
             Task::Clear(signal) | Task::WaitForNotify(signal) => signal.clear(),
             Task::Record | Task::WaitFor(_) | Task::WaitForLatch(_) => {}

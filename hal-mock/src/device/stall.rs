@@ -43,6 +43,9 @@ impl State {
                 Task::WaitForLatch(_) => {
                     "waits for a latch event that no record has set".to_owned()
                 }
+                Task::WaitForCount { .. } => {
+                    "waits for a count that no record has reached".to_owned()
+                }
                 Task::WaitForNotify(_) => "waits for a notify that no record has set".to_owned(),
                 Task::WaitForValue { address, .. } => {
                     format!("waits for a value at {address:#x} that nothing has written")

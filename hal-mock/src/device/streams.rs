@@ -1,5 +1,6 @@
 //! Streams: their queues, and what becomes of tasks that fail or are dropped.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
@@ -40,7 +41,12 @@ const NEVER_AWAITED: u32 = (known("ACL_STREAM_PERSISTENT")
     | known("ACL_STREAM_CPU_SCHEDULE")
     | known("ACL_STREAM_DEVICE_USE_ONLY")) as u32;
 
-/// What a program sets and reads back. None of it changes how tasks run.
+thread_local! {
+    /// The serial of the task that this thread queued last.
+    pub(crate) static LAST_TASK: Cell<u64> = const { Cell::new(0) };
+}
+
+/// What a program sets and reads back. Only the flags have an effect: on the host's waits.
 #[derive(Clone, Copy, Debug, Default)]
 #[allow(missing_docs, reason = "the names are the vendor's")]
 pub struct StreamSettings {
@@ -49,6 +55,8 @@ pub struct StreamSettings {
     pub overflow_switch: u32,
     pub tag: u32,
     pub caches_operator_info: u32,
+    /// The most cube and vector cores that its kernels may take.
+    pub core_limits: [Option<u32>; 2],
 }
 
 #[derive(Clone)]
@@ -145,6 +153,10 @@ impl State {
             Some(handle) => Ok(handle),
             None => self.current_context().map(|(_, context)| context.default_stream),
         }
+    }
+
+    pub fn device_of(&self, stream: Option<RawStream>) -> Outcome<i32> {
+        Ok(self.stream(self.live_stream(stream)?)?.device)
     }
 
     /// A stream of the current context.
@@ -256,6 +268,7 @@ impl State {
         let mark = self.next_mark(handle)?;
         let queued = Queued { task, mark: mark.clone(), queued_at: self.now };
         self.get_mut(handle)?.queue.push_back(queued);
+        LAST_TASK.set(self.tasks_queued);
         self.tasks_queued += 1;
         self.scheduler.mark_busy(handle);
         self.note_progress();

@@ -1,10 +1,11 @@
 //! Tasks as data, and the marks by which others wait for them.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::graphs::Replay;
+use super::counters::{Change, Condition, Counters};
+use super::graphs::{Branch, Replay};
 use super::media::{Frame, Work};
 use super::transfers::Transfer;
 use crate::kernel::Kernel;
@@ -32,6 +33,13 @@ pub(crate) enum Task {
         flag: i64,
         value: u64,
     },
+    Count(Counters, Change),
+    WaitForCount {
+        counters: Counters,
+        condition: Condition,
+        clears: bool,
+    },
+    Branch(Box<Branch>),
     /// Frees device memory.
     Free(usize),
     /// For the stream's subscribed thread.
@@ -67,9 +75,10 @@ impl Task {
             Self::Transfer(Transfer::Copy { .. }) => "copy",
             Self::Transfer(Transfer::Fill { .. }) => "fill",
             Self::Fault(_) => "fault",
-            Self::Record | Self::Raise(_) => "record",
+            Self::Record | Self::Raise(_) | Self::Count(..) => "record",
             Self::WaitFor(_) | Self::WaitForLatch(_) | Self::WaitForNotify(_) => "wait",
-            Self::WaitForValue { .. } => "wait",
+            Self::WaitForValue { .. } | Self::WaitForCount { .. } => "wait",
+            Self::Branch(_) => "branch",
             Self::Free(_) => "free",
             Self::Clear(_) => "reset",
             Self::Report { .. } | Self::HostFunction(_) => "callback",
@@ -95,6 +104,9 @@ impl Task {
                 End::Dropped(_) => None,
             },
             Self::WaitForLatch(signal) | Self::WaitForNotify(signal) => signal.raised_at(),
+            Self::WaitForCount { counters, condition, .. } => {
+                counters.meets(*condition).then_some(Duration::ZERO)
+            }
             Self::Replay(replay) => replay.graph_idle.raised_at(),
             _ => Some(Duration::ZERO),
         }
@@ -142,19 +154,21 @@ impl End {
 
 /// The device bit of a latch or notify. Tasks share it, so it outlives the handle.
 #[derive(Clone, Default)]
-pub(crate) struct Signal(Arc<Mutex<Option<Duration>>>);
+pub(crate) struct Signal(pub Counters);
 
+/// The first word is 0, or 1 more than the nanoseconds at which it was raised.
 impl Signal {
     fn raised_at(&self) -> Option<Duration> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.update(|[word, _]| word.checked_sub(1)).map(Duration::from_nanos)
     }
 
     pub(super) fn raise(&self, time: Duration) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(time);
+        let stamp = u64::try_from(time.as_nanos() + 1).unwrap_or(u64::MAX);
+        self.0.update(|[word, _]| *word = if *word == 0 { stamp } else { *word });
     }
 
     pub(super) fn clear(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        self.0.apply(Change::Set(0));
     }
 }
 

@@ -41,6 +41,9 @@ unsafe impl Events for MockNpu {
         self.call(function, |shared| {
             let record = shared.with(|state| state.record_for_host(event))?;
             let limit = Limit::new(timeout, AclCode::RT_EVENT_SYNC_TIMEOUT)?;
+            if let Some(mut goal) = shared.with(|state| state.shared_progress(event)) {
+                shared.wait(&mut goal, limit)?;
+            }
             shared.synchronize(record.as_slice(), limit)
         })
     }
@@ -51,6 +54,13 @@ unsafe impl Events for MockNpu {
                 Outcome::Ok((state.record_for_host(event)?, state.event(event)?.starts_complete()))
             })?;
             match record {
+                _ if let Some((counters, condition)) =
+                    shared.with(|state| state.shared_progress(event))
+                    && !counters.meets(condition) =>
+                {
+                    shared.run_one_task();
+                    Ok(false)
+                }
                 Some(record) => shared.poll(&record),
                 None if starts_complete => Ok(true),
                 None => {

@@ -5,7 +5,12 @@ mod stream_lock;
 use std::time::Duration;
 
 pub(crate) use self::stream_lock::StreamLocks;
+use crate::device::{Condition, Counters};
 use crate::prelude::*;
+
+/// Another process cannot wake a wait, so that looks again this often, for two minutes.
+const POLL: Duration = Duration::from_millis(2);
+const MOST_POLLS: u32 = 60_000;
 
 /// What a wait is waiting for.
 pub(crate) trait Goal {
@@ -59,7 +64,7 @@ impl Shared {
     pub fn wait(&self, goal: &mut impl Goal, limit: Limit) -> Outcome {
         let deadline = self.with(|state| state.now.saturating_add(limit.time));
         let mut order = Order::default();
-        let mut time_left = limit.time;
+        let (mut time_left, mut polls_left) = (limit.time, MOST_POLLS);
         loop {
             match self.with(|state| take_turn(state, goal, deadline, &mut order)) {
                 Turn::Reached => return Ok(()),
@@ -68,6 +73,14 @@ impl Shared {
                     return fail(limit.code, reason);
                 }
                 Turn::Run(started) => self.complete(started),
+                Turn::Stuck { progress }
+                    if polls_left > 0
+                        && !time_left.is_zero()
+                        && self.with(|state| state.shares_signals) =>
+                {
+                    self.sleep(progress, POLL);
+                    (time_left, polls_left) = (time_left.saturating_sub(POLL), polls_left - 1);
+                }
                 Turn::Stuck { progress } => match self.sleep(progress, time_left) {
                     Some(slept) if !time_left.is_zero() => {
                         time_left = time_left.saturating_sub(slept);
@@ -161,5 +174,20 @@ impl Goal for Ended {
 
     fn obstacle(&self, state: &State) -> String {
         state.explain_stall(self.outstanding.first().map(|mark| mark.stream))
+    }
+}
+
+/// The goal that the records of a shared event have run.
+impl Goal for (Counters, Condition) {
+    fn status(&mut self, state: &State) -> Status {
+        if self.0.meets(self.1) {
+            Status::ReachedAt(state.now)
+        } else {
+            Status::NotBefore(state.now)
+        }
+    }
+
+    fn obstacle(&self, _: &State) -> String {
+        "a process has queued a record of the event, and has not run it".to_owned()
     }
 }

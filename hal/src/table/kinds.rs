@@ -71,6 +71,14 @@ kinds! {
     FloatArray "float array" aclDestroyFloatArray;
     BoolArray "boolean array" aclDestroyBoolArray;
     Executor "executor" aclDestroyAclOpExecutor;
+    PhysicalMemory "physical memory" aclrtFreePhysical;
+    MemoryPool "memory pool" aclrtMemPoolDestroy;
+    SharedBuffer "shared buffer" aclrtFreeBuf;
+    CountingNotify "counting notify" aclrtCntNotifyDestroy;
+    Label "label" aclrtDestroyLabel;
+    LabelList "label list" aclrtDestroyLabelList;
+    StreamConfig "stream configuration" aclrtDestroyStreamConfigHandle;
+    Binary "binary" aclrtBinaryUnLoad;
     /// In a row of the table, memory of any kind.
     Memory "memory" aclrtFree;
     /// In a row of the table, an object that the rules do not follow.

@@ -118,6 +118,8 @@ pub enum Role {
 
     /// A structure passed by value.
     Struct,
+    /// A first argument of that kind with more than 16 bytes, which no register takes.
+    LargeStruct,
     /// Any number of further arguments.
     Variadic,
 }

@@ -153,6 +153,14 @@ pub const TYPES: &[(&str, Shape)] = &[
     ("aclrtAllocatorFreeFunc", Shape::Alias("void (*)(aclrtAllocator, aclrtAllocatorBlock)")),
     ("aclrtAllocatorGetAddrFromBlockFunc", Shape::Alias("void *(*)(aclrtAllocatorBlock)")),
     ("aclrtArgsHandle", Shape::Alias("void *")),
+    (
+        "aclrtBarrierCmoInfo",
+        Shape::Struct(8, &[("cmoType", "aclrtCmoType", 0), ("barrierId", "uint32_t", 4)]),
+    ),
+    (
+        "aclrtBarrierTaskInfo",
+        Shape::Struct(56, &[("barrierNum", "size_t", 0), ("cmoInfo", "aclrtBarrierCmoInfo[6]", 8)]),
+    ),
     ("aclrtBinHandle", Shape::Alias("void *")),
     ("aclrtBinary", Shape::Alias("void *")),
     (
@@ -180,12 +188,30 @@ pub const TYPES: &[(&str, Shape)] = &[
     ),
     ("aclrtCallback", Shape::Alias("void (*)(void *)")),
     ("aclrtCntNotify", Shape::Alias("void *")),
+    (
+        "aclrtCntNotifyRecordInfo",
+        Shape::Struct(8, &[("mode", "aclrtCntNotifyRecordMode", 0), ("value", "uint32_t", 4)]),
+    ),
+    (
+        "aclrtCntNotifyWaitInfo",
+        Shape::Struct(
+            16,
+            &[
+                ("mode", "aclrtCntNotifyWaitMode", 0),
+                ("value", "uint32_t", 4),
+                ("timeout", "uint32_t", 8),
+                ("isClear", "uint8_t", 12),
+                ("rsv", "uint8_t[3]", 13),
+            ],
+        ),
+    ),
     ("aclrtContext", Shape::Alias("void *")),
     ("aclrtDeviceStateCallback", Shape::Alias("void (*)(int32_t, aclrtDeviceState, void *)")),
     (
         "aclrtDeviceTaskAbortCallback",
         Shape::Alias("int32_t (*)(int32_t, aclrtDeviceTaskAbortStage, uint32_t, void *)"),
     ),
+    ("aclrtDropoutBitmaskInfo", Shape::Struct(16, &[("dropoutRation", "aclrtRandomParaInfo", 0)])),
     ("aclrtDrvMemHandle", Shape::Alias("void *")),
     (
         "aclrtErrorInfo",
@@ -308,6 +334,18 @@ pub const TYPES: &[(&str, Shape)] = &[
         ),
     ),
     (
+        "aclrtMemUsageInfo",
+        Shape::Struct(
+            112,
+            &[
+                ("name", "char[32]", 0),
+                ("curMemSize", "uint64_t", 32),
+                ("memPeakSize", "uint64_t", 40),
+                ("reserved", "size_t[8]", 48),
+            ],
+        ),
+    ),
+    (
         "aclrtMemcpyBatchAttr",
         Shape::Struct(
             32,
@@ -316,6 +354,13 @@ pub const TYPES: &[(&str, Shape)] = &[
                 ("srcLoc", "aclrtMemLocation", 8),
                 ("rsv", "uint8_t[16]", 16),
             ],
+        ),
+    ),
+    (
+        "aclrtNormalDisInfo",
+        Shape::Struct(
+            32,
+            &[("mean", "aclrtRandomParaInfo", 0), ("stddev", "aclrtRandomParaInfo", 16)],
         ),
     ),
     ("aclrtNotify", Shape::Alias("void *")),
@@ -349,6 +394,48 @@ pub const TYPES: &[(&str, Shape)] = &[
             ],
         ),
     ),
+    (
+        "aclrtRandomNumFuncParaInfo",
+        Shape::Struct(
+            36,
+            &[
+                ("funcType", "aclrtRandomNumFuncType", 0),
+                (
+                    "paramInfo",
+                    "union { aclrtDropoutBitmaskInfo dropoutBitmaskInfo; aclrtUniformDisInfo uniformDisInfo; aclrtNormalDisInfo normalDisInfo; }",
+                    4,
+                ),
+            ],
+        ),
+    ),
+    (
+        "aclrtRandomNumTaskInfo",
+        Shape::Struct(
+            104,
+            &[
+                ("dataType", "aclDataType", 0),
+                ("randomNumFuncParaInfo", "aclrtRandomNumFuncParaInfo", 4),
+                ("randomParaAddr", "void *", 40),
+                ("randomResultAddr", "void *", 48),
+                ("randomCounterAddr", "void *", 56),
+                ("randomSeed", "aclrtRandomParaInfo", 64),
+                ("randomNum", "aclrtRandomParaInfo", 80),
+                ("rsv", "uint8_t[8]", 96),
+            ],
+        ),
+    ),
+    (
+        "aclrtRandomParaInfo",
+        Shape::Struct(
+            16,
+            &[
+                ("isAddr", "uint8_t", 0),
+                ("valueOrAddr", "uint8_t[8]", 1),
+                ("size", "uint8_t", 9),
+                ("rsv", "uint8_t[6]", 10),
+            ],
+        ),
+    ),
     ("aclrtRunMode", Shape::Enum),
     ("aclrtSnapShotCallBack", Shape::Alias("uint32_t (*)(int32_t, void *)")),
     ("aclrtStream", Shape::Alias("void *")),
@@ -367,6 +454,10 @@ pub const TYPES: &[(&str, Shape)] = &[
     ("aclrtStreamStateCallback", Shape::Alias("void (*)(aclrtStream, aclrtStreamState, void *)")),
     ("aclrtStreamStatus", Shape::Enum),
     ("aclrtTaskGrp", Shape::Alias("void *")),
+    (
+        "aclrtUniformDisInfo",
+        Shape::Struct(32, &[("min", "aclrtRandomParaInfo", 0), ("max", "aclrtRandomParaInfo", 16)]),
+    ),
     (
         "aclrtUtilizationInfo",
         Shape::Struct(

@@ -72,6 +72,11 @@ impl Frame {
         }
     }
 
+    /// Where a first argument of over 16 bytes lies, unless the call passes the address of a copy.
+    pub fn large_structure(&self) -> Option<u64> {
+        cfg!(target_arch = "x86_64").then_some(self.stack as u64)
+    }
+
     pub fn set_result(&mut self, result: u64) {
         (self.registers[0], self.floats[0]) = (result, result);
     }

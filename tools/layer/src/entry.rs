@@ -38,6 +38,7 @@ impl Invocation {
         let mut next = unsafe { frame.arguments() };
         let values = passing.iter().map(|&passing| match passing {
             Passing::Integer(number) => number.convert(next(false) as i64) as u64,
+            Passing::Copied if let Some(address) = frame.large_structure() => address,
             _ => next(passing == Passing::Float),
         });
         match callee.kind {
@@ -179,8 +180,11 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
 /// `target` is the function that the program called.
 #[inline]
 fn forward(call: &Invocation, frame: &Frame, target: usize) -> u64 {
-    // The callbacks of media channels run in there, and are the program's own code.
-    threads::set_inside(call.function() != Some(Function::aclrtProcessReport));
+    // The callbacks of media channels and of graphs run in there, and are the program's own code.
+    threads::set_inside(!matches!(
+        call.function(),
+        Some(Function::aclrtProcessReport | Function::aclmdlRIDestroy)
+    ));
     let (words, has_floats) = call.plan.map_or((0, false), |plan| (plan.words, plan.has_floats));
     // SAFETY: this is the function that the program called, with its arguments.
     let result = unsafe { frame.forward(target, words, has_floats) };

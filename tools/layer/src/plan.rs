@@ -26,6 +26,8 @@ pub enum Passing {
     Memory,
     /// An address in the program that the validator only compares with NULL.
     Local,
+    /// A structure that no register takes. Its word is its address.
+    Copied,
 }
 
 pub struct Plan {
@@ -47,6 +49,7 @@ fn passing(parameter: &Parameter) -> Option<Passing> {
     Some(match parameter.role {
         Role::Variadic => return None,
         Role::Float => Passing::Float,
+        Role::LargeStruct => Passing::Copied,
         role if role.is_integer() => Passing::Integer(parameter.number()),
         role if role.is_handle() => Passing::Handle,
         role if role.is_memory() => Passing::Memory,
@@ -66,7 +69,10 @@ impl Plan {
         Self {
             signature,
             // An operator's signature may differ in another release, so it gets all the words there can be.
-            words: match has(Role::Struct) || signature.header.is_for_operators() {
+            words: match has(Role::Struct)
+                || has(Role::LargeStruct)
+                || signature.header.is_for_operators()
+            {
                 true if kind.function().is_none() => MOST_WORDS,
                 true => USUAL_WORDS,
                 false => passing.iter().filter(|&&passing| passing != Passing::Float).count(),

@@ -2,7 +2,7 @@
 
 mod budget;
 #[cfg(feature = "alloc")]
-mod built;
+pub(super) mod built;
 mod capture;
 mod decode;
 mod events;

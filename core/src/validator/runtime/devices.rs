@@ -18,7 +18,11 @@ fn peer_bit(number: i32) -> u64 {
 }
 
 impl Validator<'_> {
-    fn check_device_id(&self, check: &mut Check, device: i64) -> Step<i32> {
+    pub(in crate::validator) fn check_device_id(
+        &self,
+        check: &mut Check,
+        device: i64,
+    ) -> Step<i32> {
         let count = self.settings.devices;
         let problem = Problem::IdOutOfRange { device, count };
         check.require((0..i64::from(count)).contains(&device), problem)?;

@@ -19,6 +19,9 @@ const REGISTER_FLAGS: i64 = table::known("ACL_HOST_REG_MAPPED")
 pub(in crate::validator) enum Effect {
     /// `base` is the address of a registration; an allocation's comes from the driver.
     Add { buffer: Id<Buffer>, base: Option<u64> },
+    /// `end` is that of the mapping at `start` once the call has succeeded, if there is one.
+    #[cfg(feature = "alloc")]
+    Map { buffer: Id<Buffer>, start: u64, end: Option<u64> },
     /// `raw` is the address that the buffer gets back if the call fails.
     Remove { buffer: Id<Buffer>, raw: Option<u64> },
 }
@@ -186,6 +189,10 @@ impl Validator<'_> {
         let kind = BufferKind::Allocated(Family::Device);
         let ownership = Ownership { device: None, leak_reported: true };
         let buffer = self.add_buffer(kind, size, ownership, check.site)?;
+        #[cfg(feature = "alloc")]
+        if size.is_some() {
+            self.mappings.reserve(buffer);
+        }
         Ok(Effect::Add { buffer, base: None }.into())
     }
 
@@ -211,13 +218,15 @@ impl Validator<'_> {
         }
         let buffer = self.buffer_to_free(check, family, pointer)?.ok_or(Stop::NoEffect)?;
         self.check_release(check, buffer, Extent::EVERYTHING);
+        #[cfg(feature = "alloc")]
+        self.check_nothing_mapped(check, buffer);
         self.offer(check, Action::Free { buffer, waits: false })?;
         check.proceed()?;
         Ok(Effect::Remove { buffer, raw: self.retire_buffer(buffer, check.site) }.into())
     }
 
     /// No task may still use bytes that the host gives up.
-    fn check_release(&mut self, check: &mut Check, buffer: Id<Buffer>, extent: Extent) {
+    pub(super) fn check_release(&mut self, check: &mut Check, buffer: Id<Buffer>, extent: Extent) {
         let region = self.buffers[buffer].region;
         self.unsettled.check(&self.order, check, View::Host, Use { region, extent, write: true });
         if let Some(conflict) = self.order.in_flight(View::Host, region, extent) {
@@ -295,6 +304,8 @@ impl Validator<'_> {
     pub(super) fn remove_buffer(&mut self, id: Id<Buffer>) {
         let Some(buffer) = self.buffers.remove(id) else { return };
         self.order.close_region(buffer.region);
+        #[cfg(feature = "alloc")]
+        self.mappings.forget(id);
         let tree = if buffer.kind == BufferKind::Registered {
             &mut self.registrations
         } else {
@@ -383,6 +394,10 @@ impl Validator<'_> {
                 self.locate(buffer, base.unwrap_or(output))
             }
             (Effect::Add { buffer, .. }, None) => self.remove_buffer(buffer),
+            #[cfg(feature = "alloc")]
+            (Effect::Map { buffer, start, end }, Some(_)) => self.mappings.set(buffer, start, end),
+            #[cfg(feature = "alloc")]
+            (Effect::Map { .. }, None) => {}
             (Effect::Remove { buffer, raw }, output) => {
                 self.settle_free(buffer, raw, output.is_some())
             }

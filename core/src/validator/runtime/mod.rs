@@ -13,6 +13,8 @@ mod fills;
 #[cfg(feature = "_timeline")]
 pub(super) mod inspect;
 pub(super) mod lifecycle;
+#[cfg(feature = "alloc")]
+pub(super) mod mappings;
 pub(super) mod memory;
 pub(super) mod notifies;
 pub(super) mod pageable;

@@ -60,6 +60,8 @@ impl Unsettled {
             Call::RecordEvent { .. } | Call::RecordNotify { .. } | Call::Unmodelled(_) => {
                 self.0.iter_mut().for_each(|it| it.may_be_recorded = true);
             }
+            #[cfg(feature = "alloc")]
+            Call::Auxiliary(_) => self.0.iter_mut().for_each(|it| it.may_be_recorded = true),
             Call::EnterCallback(_)
             | Call::AbortStream(_)
             | Call::DestroyContext(_)

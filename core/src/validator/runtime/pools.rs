@@ -7,6 +7,7 @@ use crate::validator::area::Action;
 use crate::validator::prelude::*;
 
 impl Validator<'_> {
+    #[cfg(feature = "alloc")]
     pub(in crate::validator) fn allocate_in_order(
         &mut self,
         check: &mut Check,

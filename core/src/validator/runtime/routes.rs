@@ -107,6 +107,8 @@ routes! {
     Call::Profiler(_) | Call::Marker(_) => validator.enter(AreaId::Profiling, check, call),
     Call::Media(_) => validator.enter(AreaId::Media, check, call),
     #[cfg(feature = "alloc")]
+    Call::Auxiliary(_) => validator.enter(AreaId::Auxiliary, check, call),
+    #[cfg(feature = "alloc")]
     Call::Value(_) => validator.enter(AreaId::Values, check, call),
     #[cfg(feature = "alloc")]
     Call::Operator(_) => validator.enter(AreaId::Operators, check, call),

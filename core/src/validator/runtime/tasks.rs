@@ -46,9 +46,22 @@ impl Validator<'_> {
         self.use_of(place, operand.extent(), operand.write)
     }
 
-    /// Checks that the memory is live and large enough, and returns the bytes to track.
+    /// Checks that the memory is live, mapped and large enough, and returns the bytes to track.
     #[cfg_attr(feature = "std", inline(always))]
     pub(in crate::validator) fn checked_use(
+        &self,
+        check: &mut Check,
+        place: Place,
+        extent: Extent,
+        write: bool,
+    ) -> Option<Use> {
+        #[cfg(feature = "alloc")]
+        self.check_mapped(check, place, extent, extent.is_dense());
+        self.bounded_use(check, place, extent, write)
+    }
+
+    #[cfg_attr(feature = "std", inline(always))]
+    fn bounded_use(
         &self,
         check: &mut Check,
         place: Place,
@@ -237,7 +250,10 @@ impl Validator<'_> {
         {
             check.flag(Problem::OtherDevice { buffer: self.buffer_object(buffer), owner, device });
         }
-        self.checked_use(check, place, extent, write)
+        // A tensor may span a whole reservation, of which its kernels use only what is mapped.
+        #[cfg(feature = "alloc")]
+        self.check_mapped(check, place, extent, false);
+        self.bounded_use(check, place, extent, write)
     }
 
     #[inline]

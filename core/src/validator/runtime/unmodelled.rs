@@ -42,7 +42,8 @@ impl Unmodelled {
         first: impl Fn(ObjectKind) -> Option<Handle>,
     ) -> Self {
         let signature = function.signature();
-        let is_handle = |role: Role| role.is_handle() || role == Role::Gives(ObjectKind::Other);
+        let is_handle =
+            |role: Role| role.is_handle() || matches!(role, Role::Gives(kind) if !kind.is_memory());
         let [event, notify] = [ObjectKind::Event, ObjectKind::Notify]
             .map(|kind| first(kind).filter(|&handle| handle != Handle::Null));
         Self {
@@ -54,7 +55,7 @@ impl Unmodelled {
         }
     }
 
-    pub(super) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
+    pub(in crate::validator) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
         let event = self.event.map(|event| base.name_event(check, event)).transpose()?.flatten();
         let notify =
             self.notify.map(|notify| base.name_notify(check, notify)).transpose()?.flatten();
@@ -116,7 +117,12 @@ impl Unmodelled {
                 let scope = Scope::Lane(base.streams[stream].lane);
                 base.begin_host_wait(check, scope, None, None, Then::Nothing)
             }
-            (Does::EndsAllWork, _) => base.assume_all_work_over(check),
+            (Does::EndsAllWork, _) => {
+                // It may also have mapped memory.
+                #[cfg(feature = "alloc")]
+                base.mappings.forget_all();
+                base.assume_all_work_over(check)
+            }
             _ => Ok(dispatch::Effect::None),
         }
     }

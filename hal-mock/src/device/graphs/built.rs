@@ -1,30 +1,7 @@
 //! Graphs that are built by hand, from the tasks of the streams that are bound to them.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Action, Graph, Lane, Role, Step};
-use crate::device::task::Signal;
 use crate::prelude::*;
-
-impl Graph {
-    /// The lanes that a replay runs, each with the signal that activates it, unless it is a head.
-    pub(super) fn started_lanes(&self) -> BTreeMap<RawStream, Option<Signal>> {
-        let heads = self.lanes.iter().filter(|lane| lane.is_head);
-        let mut started = BTreeMap::from_iter(heads.map(|lane| (lane.handle, None)));
-        let live = BTreeSet::from_iter(self.lanes.iter().map(|lane| lane.handle));
-        let activations = Vec::from_iter(self.steps.iter().filter_map(|step| match step.action {
-            Action::Activate(lane) if live.contains(&lane) => Some((step.lane, lane)),
-            _ => None,
-        }));
-        while let Some(&(_, lane)) = activations
-            .iter()
-            .find(|(by, lane)| started.contains_key(by) && !started.contains_key(lane))
-        {
-            started.insert(lane, Some(Signal::default()));
-        }
-        started
-    }
-}
 
 impl State {
     pub fn begin_building(&mut self) -> Outcome<RawGraph> {
@@ -36,7 +13,7 @@ impl State {
     }
 
     /// The graph and the lane of a bound stream.
-    fn binding(&self, stream: RawStream) -> Outcome<(RawGraph, RawStream)> {
+    pub fn binding(&self, stream: RawStream) -> Outcome<(RawGraph, RawStream)> {
         match self.stream(stream)?.role {
             Role::Bound { graph, lane } => Ok((graph, lane)),
             _ => fail(
@@ -97,10 +74,6 @@ impl State {
     pub(super) fn keep_step(&mut self, stream: RawStream, action: Action) -> Outcome {
         let (graph, lane) = self.binding(stream)?;
         self.get_mut(graph).map(|graph| graph.steps.push(Step { lane, action }))
-    }
-
-    pub fn activate_stream(&mut self, started: RawStream, stream: RawStream) -> Outcome {
-        self.keep_step(stream, Action::Activate(self.binding(started)?.1))
     }
 
     /// Drops what the running replay has not begun.

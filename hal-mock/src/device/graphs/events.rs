@@ -139,7 +139,7 @@ impl State {
         let (graph, _) = self.membership(self.launch_stream(Some(stream))?)?;
         let repeated = self.graph(graph)?.steps.iter().any(|step| match step.action {
             Action::RecordExternal(other) | Action::WaitExternal(other) => other == handle,
-            Action::Run(_) | Action::Record { .. } | Action::Wait(_) | Action::Activate(_) => false,
+            Action::Run(_) | Action::Record { .. } | Action::Wait(_) => false,
         });
         let reason = "the graph has an external record or wait of this event already";
         require(!repeated, AclCode::RT_PARAM_INVALID, reason)?;

@@ -29,7 +29,6 @@ impl State {
                 Action::Wait(record) => ("wait", None, Some(record)),
                 Action::RecordExternal(_) => ("external record", None, None),
                 Action::WaitExternal(_) => ("external wait", None, None),
-                Action::Activate(_) => ("activation", None, None),
             };
             Listed { stream: streams[&step.lane], kind, group, waits_for }
         });

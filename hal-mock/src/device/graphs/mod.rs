@@ -3,6 +3,7 @@
 //! As in the vendor's runtime, a graph has a stream of its own, here a *lane*, for each stream that
 //! took part in its capture. The scheduler runs lanes like any other stream.
 
+mod branches;
 mod built;
 mod capture;
 mod events;
@@ -13,6 +14,7 @@ mod replay;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use self::branches::Branch;
 pub(super) use self::events::EventUse;
 use self::groups::Group;
 pub(super) use self::groups::Grouping;
@@ -87,8 +89,6 @@ enum Action {
     Wait(usize),
     RecordExternal(RawEvent),
     WaitExternal(RawEvent),
-    /// Starts this lane.
-    Activate(RawStream),
 }
 
 struct Capture {

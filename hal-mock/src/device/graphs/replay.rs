@@ -1,5 +1,6 @@
 //! Launching a graph, and running it as one task of the launch stream.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Action, Role};
@@ -39,20 +40,14 @@ impl State {
 
         let mut tasks: Vec<(RawStream, Queued)> = Vec::with_capacity(graph.steps.len());
         let mut records: Vec<(RawEvent, Mark)> = Vec::new();
-        let started = graph.started_lanes();
-        for (&lane, signal) in &started {
-            let (mark, task) = (self.next_mark(stream)?, signal.clone().map(Task::WaitForLatch));
-            tasks.extend(task.map(|task| (lane, Queued { task, mark, queued_at: self.now })));
-        }
-        for step in graph.steps.iter().filter(|step| started.contains_key(&step.lane)) {
+        let heads =
+            BTreeSet::from_iter(graph.lanes.iter().filter(|it| it.is_head).map(|it| it.handle));
+        for step in graph.steps.iter().filter(|step| heads.contains(&step.lane)) {
             let mark = self.next_mark(stream)?;
             let task = match step.action {
                 Action::Run(ref task) => task.clone(),
                 Action::Record { .. } => Task::Record,
                 Action::Wait(record) => Task::WaitFor(tasks[record].1.mark.clone()),
-                Action::Activate(lane) => {
-                    started.get(&lane).cloned().flatten().map_or(Task::Record, Task::Raise)
-                }
                 Action::RecordExternal(event) => {
                     self.event(event)?;
                     records.push((event, mark.clone()));

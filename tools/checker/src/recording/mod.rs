@@ -47,6 +47,9 @@ pub fn needs_machine(function: Function) -> bool {
         return matches!(signature.action, Action::LaunchesOperator | Action::Executes);
     }
     is_modelled(function)
+        && !matches!(function, aclAppLog | aclDataTypeSize | aclFloat16ToFloat | aclFloatToFloat16)
+        && !matches!(function, aclsysGetCANNVersion | aclsysGetVersionNum | aclsysGetVersionStr)
+        && !matches!(function, aclrtGetLastError | aclrtPeekAtLastError)
         && !matches!(function, aclInit | aclFinalize | aclGetRecentErrMsg | aclrtGetVersion)
 }
 

@@ -1,5 +1,6 @@
 //! Capture, building by hand, task groups and replay.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::ffi::CStr;
 use std::ptr::NonNull;
 
@@ -7,10 +8,14 @@ use aclguard_hal::{
     AclCode, CaptureMode, CaptureStatus, Events, Graphs, RawEvent, RawGraph, RawStream,
     RawTaskGroup, Timeout,
 };
-use aclguard_hal_mock::c_interface::id_of;
+use aclguard_hal_mock::c_interface::{Handle, Label, LabelList, id_of};
 
-use super::words::{IntoWord, Out, Stream, constant, give, store_text};
+use super::words::{IntoWord, Out, Stream, array, constant, give, store_text};
 use super::{Refusal, Result, handlers};
+
+/// The outcomes that meet each `aclrtCondition`.
+const CONDITIONS: [&[Ordering]; 6] =
+    [&[Equal], &[Less, Greater], &[Greater], &[Greater, Equal], &[Less], &[Less, Equal]];
 
 fn capture_mode(mode: u32) -> Result<CaptureMode> {
     let unknown = || Refusal::new(AclCode::RT_PARAM_INVALID, format!("{mode} is no capture mode"));
@@ -59,11 +64,22 @@ handlers! {
     aclmdlRIEndTask | aclmdlRIBuildEnd(graph: RawGraph) => npu.check_own_graph(graph)?;
     aclmdlRIAbort(graph: RawGraph) => npu.abort_graph(graph)?;
     aclrtActiveStream(started: RawStream, stream: RawStream) => npu.activate_stream(started, stream)?;
+    aclrtSwitchStream(left: usize, condition: usize, right: usize, is_wide: u32, started: RawStream, _: u64, stream: RawStream) => {
+        let outcomes = CONDITIONS.get(condition).ok_or_else(|| Refusal::invalid("there is no such condition"))?;
+        npu.switch_stream([left, right], is_wide != 0, outcomes, started, stream)?
+    };
+    aclrtCreateLabel(label: Out<u64>) => label.give(npu.create_descriptor(Label::default())?);
+    aclrtDestroyLabel(label: Handle<Label>) => npu.destroy_descriptor(Some(label))?;
+    aclrtCreateLabelList(labels: *mut usize, count: usize, list: Out<u64>) =>
+        list.give(npu.create_descriptor(LabelList(array(labels, count)?.to_vec()))?);
+    aclrtDestroyLabelList(list: Handle<LabelList>) => npu.destroy_descriptor(Some(list))?;
+    aclrtSetLabel(label: Handle<Label>, stream: RawStream) => npu.set_label(label, stream)?;
+    aclrtSwitchLabelByIndex(index: usize, count: usize, list: Handle<LabelList>, stream: RawStream) =>
+        npu.switch_label(index, count, list, stream)?;
     aclrtPersistentTaskClean(stream: RawStream) => npu.clean_stream(stream)?;
     aclmdlRISetName(graph: RawGraph, name: String) => _ = npu.name_graph(graph, Some(name))?;
     aclmdlRIGetName(graph: RawGraph, room: usize, name: NonNull<u8>) => store_text(&npu.name_graph(graph, None)?, name, room)?;
     aclmdlRIGetId(graph: RawGraph, id: Out<u32>) => id.set(npu.name_graph(graph, None).map(|_| id_of(graph.0))?);
-    aclmdlRIDestroy(graph: RawGraph) => npu.destroy_graph(graph)?;
     aclmdlRIDebugPrint(graph: RawGraph) => npu.print_graph(graph)?;
     aclmdlRIDebugJsonPrint(graph: RawGraph, path: &CStr) => npu.print_graph_json(graph, path)?;
     aclmdlRICaptureTaskGrpBegin(stream: RawStream) => npu.begin_group(stream)?;

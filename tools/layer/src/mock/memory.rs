@@ -1,22 +1,22 @@
-//! Allocation, copies and fills; registered, virtual and shared memory.
+//! Allocation, copies and fills; pools and registered memory.
 
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
 use aclguard_hal::{AllocPolicy, Devices, Memory, RawStream, Timeout};
 use aclguard_hal_mock::MockNpu;
-use aclguard_hal_mock::c_interface::{Direction, GRANULARITY, Rows};
+use aclguard_hal_mock::c_interface::{Direction, Rows};
 
-use super::words::{Out, Stream, Words, array, constant, give, store_text};
+use super::words::{Out, Stream, Words, array, constant, give};
 use super::{Result, handlers};
 
 const PAGE_BYTES: u32 = 4096;
 
 /// `aclrtMemLocation`
 #[repr(C)]
-struct Location {
-    id: u32,
-    kind: i32,
+pub(super) struct Location {
+    pub id: u32,
+    pub kind: i32,
 }
 
 /// `aclrtPtrAttributes`
@@ -25,13 +25,6 @@ struct Attributes {
     location: Location,
     page_size: u32,
     reserved: [u32; 4],
-}
-
-/// The start of an `aclrtPhysicalMemProp`.
-#[repr(C)]
-struct Properties {
-    kinds: [i32; 3],
-    location: Location,
 }
 
 /// The start of an `aclrtMemPoolProps`.
@@ -83,7 +76,7 @@ fn is_switch(attribute: i64) -> bool {
 
 handlers! {
     |npu, words|
-    aclrtMalloc | aclrtMallocAlign32 | aclrtMallocCached | aclrtMallocWithCfg(out: Out<u64>, size: usize) =>
+    aclrtMalloc | aclrtMallocAlign32 | aclrtMallocCached | aclrtMallocWithCfg | aclrtMallocForTaskScheduler(out: Out<u64>, size: usize) =>
         out.give(npu.malloc(size, AllocPolicy::default())?);
     aclrtMallocHost | aclrtMallocHostWithCfg(out: Out<u64>, size: usize) => out.give(npu.malloc_host(size)?);
     aclrtFree(memory: NonNull<u8>) => npu.free(memory)?;
@@ -117,10 +110,19 @@ handlers! {
         let location = Location { id, kind: kind as i32 };
         out.set(Attributes { location, page_size: PAGE_BYTES, reserved: [0; 4] });
     };
+    // The simulated NPU does not tell media memory from the rest.
+    aclrtCheckMemType(addresses: *mut usize, count: usize, kinds: i64, out: Out<u32>) => {
+        let fits = |&address: &usize| {
+            let allocated = constant!(ACL_RT_MEM_TYPE_DEV) | constant!(ACL_RT_MEM_TYPE_DVPP);
+            let kind = if npu.access_at(address).is_ok() { constant!(ACL_RT_MEM_TYPE_RSVD) } else { allocated };
+            kinds & kind != 0 && npu.live_allocation(address).is_ok_and(|it| it.device.is_some())
+        };
+        out.set(array(addresses, count)?.iter().all(fits).into())
+    };
 
     aclrtMemcpy(dst: *mut u8, _: usize, src: *mut u8, count: usize, kind: Direction) =>
         npu.copy_rows(Rows::one(dst, src, count), kind, None)?;
-    aclrtMemcpyAsync(dst: *mut u8, _: usize, src: *mut u8, count: usize, kind: Direction, stream: Stream) =>
+    aclrtMemcpyAsync | aclrtMemcpyAsyncWithCondition(dst: *mut u8, _: usize, src: *mut u8, count: usize, kind: Direction, stream: Stream) =>
         npu.copy_rows(Rows::one(dst, src, count), kind, Some(stream))?;
     aclrtMemcpy2d(
         dst: *mut u8, dst_pitch: usize, src: *mut u8, src_pitch: usize, width: usize, height: usize,
@@ -169,26 +171,4 @@ handlers! {
     aclrtHostRegisterV2(start: NonNull<u8>, size: usize) => npu.register_host(start, size);
     aclrtHostUnregister(start: usize) => npu.unregister_host(start)?;
     aclrtHostGetDevicePointer(address: usize, out: Out<usize>) => out.set(npu.device_address(address)?);
-
-    aclrtMemGetAllocationGranularity(_: NonNull<u8>, _: i32, bytes: Out<usize>) => bytes.set(GRANULARITY);
-    aclrtReserveMemAddress | aclrtReserveMemAddressNoUCMemory(out: Out<usize>, size: usize) =>
-        out.set(npu.reserve_addresses(size)?);
-    aclrtReleaseMemAddress(start: NonNull<u8>) => npu.release_addresses(start.addr().get())?;
-    aclrtMallocPhysical(handle: Out<usize>, size: usize, properties: Out<Properties>) => {
-        let Location { id, kind } = properties.get().location;
-        let is_device = i64::from(kind) == constant!(ACL_MEM_LOCATION_TYPE_DEVICE);
-        handle.set(npu.malloc_physical(size, is_device.then_some(id))?)
-    };
-    aclrtFreePhysical(handle: usize) => npu.free_physical(handle)?;
-    aclrtMapMem(at: NonNull<u8>, size: usize, offset: usize, handle: usize) =>
-        npu.map_physical(at.addr().get(), size, offset, handle)?;
-    aclrtUnmapMem(at: usize) => npu.unmap_physical(at)?;
-    aclrtMemSetAccess(at: usize) => npu.check_mapped(at)?;
-
-    aclrtDeviceGetBareTgid(process: Out<u32>) => process.set(std::process::id());
-    aclrtIpcMemGetExportKey(start: usize, size: usize, key: NonNull<u8>, room: usize) =>
-        store_text(&npu.export_memory(start, size)?, key, room)?;
-    aclrtIpcMemSetImportPid(key: String) => npu.allow_import(key)?;
-    aclrtIpcMemImportByKey(address: Out<usize>, key: String) => address.set(npu.import_memory(key)?);
-    aclrtIpcMemClose(key: String) => npu.close_shared(key)?;
 }

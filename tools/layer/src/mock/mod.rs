@@ -3,6 +3,8 @@
 
 mod aipp;
 pub mod arena;
+mod binaries;
+mod buffers;
 mod graphs;
 mod helpers;
 mod hooks;
@@ -11,11 +13,15 @@ mod launches;
 mod media;
 mod memory;
 mod models;
+mod observers;
 mod operators;
 mod plain;
+mod platform;
 mod profiling;
 mod runtime;
 mod settings;
+mod sharing;
+mod tasks;
 mod video;
 mod words;
 
@@ -83,6 +89,12 @@ fn handler(function: Function) -> Option<Handler> {
         memory::handler,
         runtime::handler,
         hooks::handler,
+        observers::handler,
+        platform::handler,
+        tasks::handler,
+        sharing::handler,
+        buffers::handler,
+        binaries::handler,
         settings::handler,
         graphs::handler,
         models::handler,

@@ -1,12 +1,11 @@
-//! Devices, contexts, streams, events, notifies, callbacks and binaries of kernels.
+//! Devices, contexts, streams, events, notifies and callbacks.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::num::NonZeroUsize;
-use std::ptr::NonNull;
 
 use aclguard_hal::{
     CallbackFn, Callbacks, Devices, EventFlags, EventKind, Events, FailureMode, RawContext,
-    RawEvent, RawNotify, RawStream, StreamFlags, Streams, Timeout,
+    RawEvent, RawNotify, Streams, Timeout,
 };
 use aclguard_hal_mock::c_interface::{FailedTask, id_of};
 
@@ -20,10 +19,6 @@ fn status(is_complete: bool, complete: i64, not_ready: i64) -> i32 {
 handlers! {
     |npu|
     aclrtGetDeviceCount(count: Out<u32>) => count.set(npu.device_count()?);
-    aclrtSetDevice(device: i32) => npu.set_device(device)?;
-    aclrtResetDevice(device: i32) => npu.reset_device(device)?;
-    aclrtResetDeviceForce(device: i32) => npu.reset_device_force(device)?;
-    aclrtDeviceTaskAbort(device: i32) => npu.abort_device(device)?;
     aclrtGetDevice(device: Out<i32>) => device.set(npu.current_device()?);
     aclrtSynchronizeDevice() => npu.patiently(|| npu.synchronize_device(Timeout::Never))?;
     aclrtSynchronizeDeviceWithTimeout(timeout: Timeout) => npu.synchronize_device(timeout)?;
@@ -36,11 +31,6 @@ handlers! {
     aclrtSetCurrentContext(context: RawContext) => npu.set_current_context(context)?;
     aclrtGetCurrentContext(context: Out<u64>) => context.give(npu.current_context()?);
 
-    aclrtCreateStream(stream: Out<u64>) => stream.give(npu.create_stream(0, StreamFlags(0))?);
-    aclrtCreateStreamWithConfig(stream: Out<u64>, priority: u32, flags: u32) =>
-        stream.give(npu.create_stream(priority, StreamFlags(flags))?);
-    aclrtDestroyStream(stream: RawStream) => npu.patiently(|| npu.destroy_stream(stream))?;
-    aclrtDestroyStreamForce(stream: RawStream) => npu.destroy_stream_force(stream)?;
     aclrtCtxGetCurrentDefaultStream(stream: Out<u64>) => stream.give(npu.default_stream()?);
     aclrtSynchronizeStream(stream: Stream) =>
         npu.patiently(|| npu.synchronize_stream(stream, Timeout::Never))?;
@@ -62,6 +52,7 @@ handlers! {
         event.give(npu.create_event(EventKind::WithFlag(EventFlags(flags)))?);
     aclrtCreateEventExWithFlag(event: Out<u64>, flags: u32) =>
         event.give(npu.create_event(EventKind::Ex(EventFlags(flags)))?);
+    aclrtGetEventId(event: RawEvent, id: Out<u32>) => id.set(id_of(event.0));
     aclrtDestroyEvent(event: RawEvent) => npu.destroy_event(event)?;
     aclrtRecordEvent(event: RawEvent, stream: Stream) => npu.record_event(event, stream)?;
     aclrtResetEvent(event: RawEvent, stream: Stream) => npu.reset_event(event, stream)?;
@@ -114,12 +105,5 @@ handlers! {
     aclrtGetStreamIdFromExceptionInfo(task: Out<FailedTask>) => id_of(task.get().stream.0);
     aclrtGetTaskIdFromExceptionInfo(task: Out<FailedTask>) => task.get().task as u32;
     aclrtGetErrorCodeFromExceptionInfo(task: Out<FailedTask>) => task.get().code.0 as u32;
-
-    aclrtBinaryLoadFromFile(path: &CStr, _: u64, binary: Out<usize>) => binary.set(npu.load_binary(path)?);
-    aclrtBinaryUnLoad(binary: usize) => npu.unload_binary(binary)?;
-    aclrtBinaryGetFunction(binary: usize, name: &CStr, out: Out<usize>) => out.set(npu.find_kernel(binary, name)?);
-    aclrtKernelArgsInit(function: usize, out: Out<usize>) => out.set(npu.create_kernel_arguments(function)?);
-    aclrtKernelArgsAppend(arguments: usize, _: NonNull<u8>, _: usize, out: Out<usize>) =>
-        out.set(npu.append_kernel_argument(arguments)?);
-    aclrtKernelArgsFinalize(arguments: usize) => npu.check_kernel_arguments(arguments)?;
+    aclrtGetThreadLastTaskId(task: Out<u32>) => task.set(npu.last_task() as u32);
 }

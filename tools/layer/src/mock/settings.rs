@@ -10,6 +10,11 @@ const FAILURE_MODE: i64 = constant!(ACL_STREAM_ATTR_FAILURE_MODE);
 /// The least and the greatest, of which the greatest is the smaller number.
 const PRIORITIES: [i32; 2] = [7, 0];
 
+/// Time limits are kept in steps of this length.
+const TIMER_MICROS: u64 = 1000;
+/// The bytes of a kernel's stack and of its print buffer, until the program sets them.
+const USUAL_LIMIT: i64 = 32 << 10;
+
 fn attribute(settings: &mut StreamSettings, attribute: i64) -> Result<&mut u32> {
     Ok(match attribute {
         _ if attribute == constant!(ACL_STREAM_ATTR_FLOAT_OVERFLOW_CHECK) => {
@@ -35,7 +40,7 @@ handlers! {
     aclrtGetLogicDevIdByPhyDevId | aclrtGetLogicDevIdByUserDevId | aclrtGetPhyDevIdByLogicDevId
         | aclrtGetPhyDevIdByUserDevId | aclrtGetUserDevIdByLogicDevId
         | aclrtGetUserDevIdByPhyDevId(device: i32, out: Out<i32>) => out.set(npu.check_device(device).map(|()| device)?);
-    aclrtGetPrimaryCtxState(device: i32, _: u64, is_active: Out<i32>) => is_active.set(npu.is_device_set(device)?.into());
+    aclrtGetPrimaryCtxState(device: i32, _: u64, is_active: Out<i32>) => is_active.set(npu.check_device(device).map(|()| npu.device_users(device) > 0)?.into());
     aclrtQueryDeviceStatus(device: i32, out: Out<i32>) =>
         out.set(npu.check_device(device).map(|()| constant!(ACL_RT_DEVICE_STATUS_NORMAL) as i32)?);
     aclrtDevicePeerAccessStatus(device: i32, peer: i32, out: Out<i32>) => out.set(npu.has_peer_access(device, peer)?.into());
@@ -78,6 +83,14 @@ handlers! {
     aclrtSetOpWaitTimeout(seconds: u32) => npu.keep(Setting::WaitTimeout, seconds.into());
     aclrtSetOpExecuteTimeOut(seconds: u32) => npu.keep(Setting::OperatorTimeout, i64::from(seconds) * 1000);
     aclrtSetOpExecuteTimeOutWithMs(millis: u32) => npu.keep(Setting::OperatorTimeout, millis.into());
+    aclrtSetOpExecuteTimeOutV2(micros: u64, actual: Out<u64>) => {
+        let millis = micros.div_ceil(TIMER_MICROS);
+        npu.keep(Setting::OperatorTimeout, millis as i64);
+        actual.set(if millis == 0 { u64::MAX } else { millis.saturating_mul(TIMER_MICROS) })
+    };
+    aclrtGetOpTimeOutInterval(micros: Out<u64>) => micros.set(TIMER_MICROS);
+    aclrtDeviceSetLimit(limit: i64, value: i64) => npu.keep(Setting::Limit(limit), value);
+    aclrtDeviceGetLimit(limit: i64, out: Out<i64>) => out.set(npu.kept(Setting::Limit(limit)).unwrap_or(USUAL_LIMIT));
     aclrtGetOpExecuteTimeout(out: Out<u32>) =>
         out.set(npu.kept(Setting::OperatorTimeout).and_then(|it| it.try_into().ok()).unwrap_or(u32::MAX));
     // The simulated NPU has no operators' data to dump.

@@ -69,7 +69,7 @@ impl Watcher {
                     }
                 },
                 Some(Passing::Local) if word == 0 => Arg::Int(0),
-                Some(Passing::Local) => Arg::Local,
+                Some(Passing::Local | Passing::Copied) => Arg::Local,
                 Some(Passing::Float) | None => Arg::Unknown,
             };
             arguments.push(arg);

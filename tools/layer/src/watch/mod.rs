@@ -326,7 +326,10 @@ impl Watcher {
                 return self.unmodelled.count(channel, invocation, record);
             }
         }
-        if arguments.has_unknown_memory || loads_unknown_model(call) {
+        if arguments.has_unknown_memory
+            || loads_unknown_model(call)
+            || call.rests_on_unread_memory()
+        {
             channel.count_call_with_unknowns();
         }
     }

@@ -148,7 +148,7 @@ impl Watcher {
             Call::Model(ModelCall::Execute(_)) if self.runs_on_device => {
                 self.end_all_uploads(process)
             }
-            Call::Unmodelled(_)
+            Call::Unmodelled(_) | Call::Auxiliary(_)
                 if invocation.plan.is_some_and(|it| may_touch_memory(it.signature)) =>
             {
                 self.end_all_uploads(process)

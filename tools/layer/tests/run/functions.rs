@@ -9,15 +9,58 @@ use aclguard_hal::table::{Function, Returns};
 use crate::rig::Mode::Mock;
 use crate::rig::{BUILT, Run, command, source};
 
+/// Why a function is not both checked and simulated, with the starts of the names that it holds for.
+const REASONS: &[(&str, &str)] = &[
+    (
+        "It launches or changes NPU code, which the simulated NPU cannot run. See [kernels](run.md#operators-and-kernels)",
+        "aclrtLaunchKernel aclrtLaunchSIMTKernel aclrtTaskUpdateAsync",
+    ),
+    (
+        "It needs the symbols that the Ascend C compiler registers",
+        "aclrtGetFuncBySymbol aclrtGetSymbol aclrtMemcpyFromSymbol aclrtMemcpyToSymbol aclrtFunctionGetParam aclrtFunctionGetAvail",
+    ),
+    (
+        "It needs a kernel's code or metadata on the device, and binaries are only searched for names",
+        "aclrtBinaryGetDevAddress aclrtBinaryGetFunctionByEntry aclrtBinaryGetGlobal aclrtGetFunctionA aclrtGetFunctionSize
+         aclrtRegisterCpuFunc aclrtKernelArgsGetHandleMemSize aclrtKernelArgsGetMemSize aclrtKernelArgsInitByUserMem",
+    ),
+    (
+        "A simulated failure has no binary, arguments or launching thread",
+        "aclrtBinarySetExceptionCallback aclrtGetArgsFromExceptionInfo aclrtGetFuncHandleFromExceptionInfo
+         aclrtGetThreadIdFromExceptionInfo",
+    ),
+    (
+        "Conditional tasks in a capture are not simulated, and hide the graph's order",
+        "aclmdlRIAddCondTask aclmdlRICaptureToModelRIBegin aclmdlRICondHandle",
+    ),
+    (
+        "It shows or edits the vendor's own tasks of a graph, which differ from ours",
+        "aclmdlRIGetStreams aclmdlRIGetTasksByStream aclmdlRIKernelTask aclmdlRITask aclmdlRIUpdate",
+    ),
+    ("The driver migrates managed memory, by rules that are not public", "aclrtMemAllocManaged aclrtMemManaged"),
+    ("It concerns the links between servers, and the simulated machine is one", "aclrtIpcMemImportPidInterServer
+         aclrtNotifySetImportPidInterServer aclrtMemMapSe aclRecoverAllHcclTasks"),
+    ("It saves or restores a process through the driver", "aclrtSnapShot"),
+    (
+        "Only the vendor's library for microcontrollers has it",
+        "aclrtProcessHostFunc aclrtSubscribeHostFunc aclrtUnSubscribeHostFunc",
+    ),
+];
+
+fn reason(function: Function) -> &'static str {
+    let holds = |names: &str| names.split_whitespace().any(|it| function.name().starts_with(it));
+    REASONS.iter().find(|(_, names)| holds(names)).map_or("", |(reason, _)| reason)
+}
+
 fn page(functions: &[(Function, bool)]) -> String {
-    let checked = functions.iter().filter(|it| is_modelled(it.0)).count();
+    let checked = functions.iter().filter(|it| is_modelled(it.0) && it.1).count();
     let mut text = format!(
         "<!-- Written by `INSTA_UPDATE=always cargo xtask test`, from the table and the layer. -->
 
 # Functions under `aclguard run`
 
-The layer exports all {} functions of CANN 9.1's AscendCL headers, with those for memory pools. The rules know {checked} of them,
-and the simulated NPU carries out {}.
+The layer exports all {} functions of CANN 9.1's AscendCL headers, with those for memory pools. Of these, {checked} are checked
+and also run on the simulated NPU. The table says why each other is not.
 [Operators and kernel launches](run.md#operators-and-kernels) are not in these headers.
 
 | Word | Meaning |
@@ -26,16 +69,17 @@ and the simulated NPU carries out {}.
 | passed through | Made and counted as not modelled. Only its stream, event and notify handles are judged |
 | missing | Fails with 200006, or NULL or 0 if it returns no code, and `aclGetRecentErrMsg` says that it is not supported |
 
-| Function | On the installed CANN | With `--mock` |
-|---|---|---|
+| Function | On the installed CANN | With `--mock` | Why |
+|---|---|---|---|
 ",
         functions.len(),
-        functions.iter().filter(|it| it.1).count(),
     );
     for &(function, is_simulated) in functions {
         let observed = if is_modelled(function) { "checked" } else { "passed through" };
         let mocked = if is_simulated { observed } else { "missing" };
-        writeln!(text, "| `{}` | {observed} | {mocked} |", function.name()).unwrap();
+        let why = reason(function);
+        assert_eq!(why.is_empty(), mocked == "checked", "{function:?} is {mocked}: {why}");
+        writeln!(text, "| `{}` | {observed} | {mocked} | {why} |", function.name()).unwrap();
     }
     text
 }

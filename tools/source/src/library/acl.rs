@@ -239,7 +239,7 @@ impl<'a> Machine<'a> {
             }
         }
         for (argument, parameter) in arguments.iter().zip(parameters) {
-            if matches!(parameter.role, Role::Struct | Role::Data) {
+            if matches!(parameter.role, Role::Struct | Role::LargeStruct | Role::Data) {
                 self.overwrite_pointees(&argument.value);
             }
         }

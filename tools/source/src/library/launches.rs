@@ -83,7 +83,7 @@ impl Machine<'_> {
             }
             // A callback that we do not run may release anything.
             _ => {
-                if !is_modelled(function)
+                if signature.action != Action::Queues
                     && signature.position(Role::UserData).is_some()
                     && signature.position(Role::Callback).is_some()
                 {

@@ -125,6 +125,15 @@ impl Graphs<'_> {
                 let named = self.name_graph_stream(cx.base, cx.check, stream)?;
                 self.built.activate(cx, started, named)
             }
+            BuildCall::Branch { started, stream } => {
+                let started = started.map(|it| self.name_graph_stream(cx.base, cx.check, it));
+                let named = self.name_graph_stream(cx.base, cx.check, stream)?;
+                if let Some(Named::Known(id)) = started.transpose()? {
+                    self.built.require_member(cx, None, Some(id), AclCode::RT_STREAM_MODEL)?;
+                }
+                // Which way it goes depends on device memory, so it is as if it started any stream.
+                self.built.activate(cx, Named::Unknown, named)
+            }
             BuildCall::Clean(stream) => {
                 let named = self.name_graph_stream(cx.base, cx.check, stream)?;
                 self.built.clean(cx, named)

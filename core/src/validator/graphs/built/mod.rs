@@ -29,6 +29,8 @@ pub enum BuildCall {
     Abort(Handle),
     /// `aclrtActiveStream`
     Activate { started: Handle, stream: Handle },
+    /// A label or a switch on `stream`, which may start another.
+    Branch { started: Option<Handle>, stream: Handle },
     /// `aclrtPersistentTaskClean`
     Clean(Handle),
 }

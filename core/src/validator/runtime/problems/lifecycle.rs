@@ -108,6 +108,10 @@ problems! {
     "`{parameter}` is {value}",
     help "pass {allowed}";
 
+    Reserved { parameter: &'static str, code: AclCode } => ArgumentValue, Returns(code),
+    "`{parameter}` is reserved",
+    help "pass NULL";
+
     Unlisted { feature: Feature, chip: Chip } => ProductUnsupported, Driver,
     "the vendor's documents say that {chip} does not support {feature}",
     help "do without it on this chip; `aclrtGetSocName` tells which one is present";

@@ -77,6 +77,16 @@ problems! {
     "the count, {count}, is above the stated size of the destination, {max}",
     help "the second argument is the room at the destination, and the fourth is how many bytes to write";
 
+    Unmapped { buffer: Object, offset: u64 } => MemoryMapping, Driver,
+    "nothing is mapped at byte {offset} of {buffer}",
+    at buffer.created => "only the addresses are reserved here",
+    help "call `aclrtMapMem` first, and `aclrtUnmapMem` only after the last use";
+
+    Mapping { buffer: Object, offset: u64, flaw: &'static str } => MemoryMapping, Driver,
+    "{flaw} at byte {offset} of {buffer}",
+    at buffer.created => "reserved here",
+    help "map each part of a reservation once, and unmap it by its first address before the release";
+
     OutOfBounds { buffer: Object, size: u64, verb: Verb, start: u64, end: u64 } => CopyOutOfBounds, Driver,
     "this {verb} bytes {start}..{end} of {buffer}, which has only {size}",
     at buffer.created => "{size} bytes are allocated here",
