@@ -70,6 +70,13 @@ impl MockNpu {
                 cores.cube.into()
             }
             () if is("ACL_DEV_ATTR_VECTOR_CORE_NUM") => cores.vector.into(),
+            () if is("ACL_DEV_ATTR_NPU_ARCH") => match self.product() {
+                Some(Product::Atlas200 | Product::Training) => 1001,
+                Some(Product::Inference) => 2002,
+                Some(Product::Atlas200I) => 3002,
+                Some(Product::Ascend950Pr | Product::Ascend950Dt) => 3510,
+                Some(Product::AtlasA2 | Product::AtlasA3) | None => 2201,
+            },
             () if is("ACL_DEV_ATTR_L2_CACHE_SIZE") => cores.l2_bytes,
             () if is("ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE") => {
                 self.shared.with(|state| state.heap.info(Pool::Device(device)).total as i64)

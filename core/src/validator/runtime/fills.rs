@@ -69,12 +69,11 @@ impl Validator<'_> {
         let (_, written) = self.fill_use(check, fill);
         match (named, place.family()) {
             // The calling thread fills host memory itself, and never looks at the stream.
-            (_, Some(Family::Pinned)) => self.use_on_host(check, [written, None]),
+            (None, _) | (_, Some(Family::Pinned)) => self.use_on_host(check, [written, None]),
             (Some(named), _) => {
                 let stream = self.target_in(check, named, current)?.stream;
                 self.queue_task(check, stream, TaskKind::Other, &[written])
             }
-            (None, _) => self.use_on_host(check, [written, None]),
         }
     }
 }

@@ -18,7 +18,7 @@ fn a_program_sees_what_it_would_without_the_layer() {
     assert!(observed.stdout.contains("3 4.5 six 7 8 9.5\n(nil) 1.5 2.5 3.5 4.5 5\n"));
     assert!(observed.stdout.contains("aclrtMemsetD32: 0 1 0 1\n"));
     assert_eq!(observed.rules(), ["wrapper-null", "wrapper-null", "null-argument"]);
-    observed.assert_says("3 calls not modelled: aclAppLog, aclFloat16ToFloat, ");
+    observed.assert_says("1 call not modelled: aclrtMemAllocManaged");
     assert!(observed.read("run.acl").contains("//@ soc Ascend910B3\n//@ devices 8\n"));
 }
 

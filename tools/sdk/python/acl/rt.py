@@ -27,6 +27,35 @@ def process_report(timeout: int) -> int:
     return _native.code("aclrtProcessReport", timeout)
 
 
+def set_exception_info_callback(fn: Callable[[int], object] | None) -> int:
+    if fn is not None:
+        _callbacks.check_callable(fn)
+    return _native.code("aclrtSetExceptionInfoCallback", _callbacks.entry(fn, 1) if fn else 0)
+
+
+def _physical_properties(prop: dict[str, Any]) -> ctypes.Array[Any]:
+    kinds = [prop[key] for key in ("handleType", "allocationType", "memAttr")]
+    location = [prop["location"][key] for key in ("id", "type")]
+    return _native.array(ctypes.c_int32, [*kinds, *location, 0, prop["reserve"], 0])
+
+
+def malloc_physical(size: int, prop: dict[str, Any], flags: int) -> tuple[int, int]:
+    handle = ctypes.c_uint64()
+    result = _native.code("aclrtMallocPhysical", handle, size, _physical_properties(prop), flags)
+    return handle.value, result
+
+
+def mem_get_allocation_granularity(prop: dict[str, Any], option: int) -> tuple[int, int]:
+    size, properties = ctypes.c_uint64(), _physical_properties(prop)
+    result = _native.code("aclrtMemGetAllocationGranularity", properties, option, size)
+    return size.value, result
+
+
+def mem_set_pid_to_shareable_handle(shareable_handle: int, pid: list[int]) -> int:
+    pids = _native.array(ctypes.c_int32, pid)
+    return _native.code("aclrtMemSetPidToShareableHandle", shareable_handle, pids, len(pids))
+
+
 # The rest is written by `cargo xtask codegen`, from hal/src/table.
 # fmt: off
 

@@ -116,3 +116,20 @@ def test_a_single_operator_runs_as_a_stub(stream: int, memory: int) -> None:
     assert acl.op.set_attr_bool(attr, "flag", True) == 100000
     acl.destroy_tensor_desc(desc)
     assert [acl.destroy_data_buffer(buffer) for buffer in buffers] == [0, 0]
+
+
+def test_physical_memory_shows_the_same_bytes_wherever_it_is_mapped(memory: int) -> None:
+    location = {"id": 0, "type": 1}
+    prop = {"handleType": 0, "allocationType": 0, "memAttr": 4, "location": location, "reserve": 0}
+    size, _ = acl.rt.mem_get_allocation_granularity(prop, 0)
+    handle, _ = acl.rt.malloc_physical(size, prop, 0)
+    start, _ = acl.rt.reserve_mem_address(2 * size, 0, 0, 0)
+    assert [acl.rt.map_mem(at, size, 0, handle, 0) for at in (start, start + size)] == [0, 0]
+
+    assert acl.rt.memset(start, 4, 7, 4) == 0
+    back = bytes(4)
+    assert acl.rt.memcpy(acl.util.bytes_to_ptr(back), 4, start + size, 4, DEVICE_TO_HOST) == 0
+    assert back == bytes([7]) * 4
+
+    assert [acl.rt.unmap_mem(at) for at in (start, start + size)] == [0, 0]
+    assert (acl.rt.release_mem_address(start), acl.rt.free_physical(handle)) == (0, 0)

@@ -12,6 +12,8 @@ static void every_kind_of_call(void) {
     aclAppLog(1, "f", "file", 2, "%d %g %s %d %d %g\n", 3, 4.5, "six", 7, 8, 9.5);
     printf("%d\n", aclmdlSetAIPPDtcPixelMin(NULL, 1.5f, 2.5f, 3.5f, 4.5f, 5));
     printf("%d\n", aclmdlSetAIPPCscParams(NULL, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+    void *managed;
+    OK(aclrtMemAllocManaged(&managed, 64, 1));
     errno = 0;
     int code = aclrtMalloc(NULL, 0, 0);
     printf("%d %d\n", code, errno);
