@@ -307,6 +307,7 @@ rules! {
         DatasetIndex = "dataset-index", Error, [100000];
         DatasetDanglingBuffer = "dataset-dangling-buffer", Error, [];
         DescIndex = "desc-index", Error, [100000];
+        TensorDescIndex = "tensor-desc-index", Error, [100000];
         DescUnfilled = "desc-unfilled", Error, [100000];
         DescNameUnknown = "desc-name-unknown", Error, [100000];
         DescGearQuery = "desc-gear-query", Error, [100000];

@@ -18,6 +18,7 @@ pub(crate) mod pools;
 mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
+mod tensors;
 mod video;
 #[cfg(feature = "operators")]
 mod weights;
@@ -35,7 +36,7 @@ pub use self::runtime::{RELEASE, RELEASE_NUMBER};
 pub use self::settings::{Setting, id_of};
 pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, VideoDesc};
 pub use crate::device::StreamSettings;
-pub use crate::device::{AippSettings, Allocation};
+pub use crate::device::{AippSettings, Allocation, TensorDesc};
 pub use crate::failure::{Failure, Outcome};
 pub use crate::media::{FileHeader, FileKind};
 pub use crate::pages::{Contents, Pages};

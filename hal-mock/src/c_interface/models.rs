@@ -8,7 +8,6 @@ use std::slice;
 use aclguard_hal::Models;
 use aclguard_hal::Side::{Input, Output};
 use aclguard_hal::aipp_info::{AippDims, AippHead};
-use aclguard_hal::table::Function::aclSetTensorShape;
 use aclguard_hal::table::aipp::{OutOfRange, out_of_range};
 use aclguard_hal::table::known;
 use aclguard_model_file::tensor_size;
@@ -111,23 +110,5 @@ impl MockNpu {
                 AippDims { network: dims, network_size: size, output: dims, output_size: size };
             Ok((AippHead::new(&settings, aipp.format, 1), shape))
         })
-    }
-
-    pub fn reshape_tensor(&self, tensor: RawTensorDesc, dims: &[i64]) -> HalResult<()> {
-        self.locked_call(aclSetTensorShape, |state| state.reshape_tensor(tensor, dims))
-    }
-
-    /// The count is 0 if a dimension is open, or if it overflows.
-    ///
-    /// # Safety
-    ///
-    /// As for `Models::tensor_dim`.
-    pub unsafe fn element_count(&self, tensor: RawTensorDesc) -> HalResult<u64> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            (0..self.tensor_rank(tensor)?).try_fold(1_u64, |count, index| {
-                Ok(count.checked_mul(self.tensor_dim(tensor, index)?.max(0) as u64).unwrap_or(0))
-            })
-        }
     }
 }

@@ -360,7 +360,7 @@ unsafe impl Models for MockNpu {
         dims: &[i64],
         format: TensorFormat,
     ) -> HalResult<RawTensorDesc> {
-        let tensor = || TensorDesc { data_type, dims: dims.to_vec(), format };
+        let tensor = || TensorDesc::new(data_type, dims.to_vec(), format);
         self.locked_call(aclCreateTensorDesc, |state| state.create(tensor()))
     }
 

@@ -42,6 +42,8 @@ pub(super) enum Contents {
     Description { filling: Filling, model: Option<u32> },
     /// `shaping` is how, and where, its inputs were last given their shapes.
     Dataset { shaping: Option<(Shaping, Site)> },
+    /// How many dimensions, and how many ranges for them, a tensor description has.
+    Tensor { rank: Option<u32>, ranges: Option<u32> },
     /// The bytes that a data buffer names.
     DataBuffer(DataBuffer),
     /// A profiler config, with what it collects.

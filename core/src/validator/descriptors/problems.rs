@@ -41,6 +41,16 @@ problems! {
     at desc.created => "created here",
     help "keep the index below `aclmdlGetNumInputs` or `aclmdlGetNumOutputs`";
 
+    TensorIndex { tensor: Object, what: &'static str, index: u64, count: u32, code: Option<AclCode> } => TensorDescIndex, code.map_or(Empty, Returns),
+    "{tensor} has no {what} {index}: it has {count}",
+    at tensor.created => "created here",
+    help "dimensions come from `aclCreateTensorDesc` or `aclSetTensorOriginShape`, and ranges from `aclSetTensorShapeRange`";
+
+    NotAnArray { tensor: Object, index: u64 } => TensorDescIndex, Undetected,
+    "{tensor} is a single description, so element {index} lies past its end",
+    at tensor.created => "created here",
+    help "only `aclmdlCreateAndGetOpDesc` gives an array of descriptions";
+
     Unfilled { desc: Object, code: Option<AclCode> } => DescUnfilled, code.map_or(Empty, Returns),
     "{desc} describes no model",
     at desc.created => "created empty here",

@@ -3,8 +3,8 @@
 use aclguard_hal::{Aipp, AippFormat, ColourMatrix, aipp_settings_size};
 
 use super::call::{AippCall, AippPart, Bytes, Digest, DynamicAipp};
-use super::datasets::{CODE, member};
-use super::io::{check_member_alive, member_bytes};
+use super::datasets::CODE;
+use super::io::carrier;
 use super::problems::aipp::Problem;
 use super::records::{Facts, Model};
 use super::{Models, check_hidden_copy, require_executor, require_present};
@@ -81,22 +81,6 @@ fn check_fit(
         check
             .require(wanted == 0 || given == wanted, Problem::Misfit { model, what, given, wanted })
     })
-}
-
-/// The memory of the input that is to carry the settings.
-fn settings_buffer(
-    base: &Validator,
-    check: &mut Check,
-    dataset: Option<Id<Descriptor>>,
-    index: Option<u64>,
-) -> Step<Bytes> {
-    let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
-    let dataset = base.descriptors[id].object;
-    let raw =
-        member(base, id, index).map_err(|_| check.reject(Problem::NoBuffer { dataset, index }))?;
-    check_member_alive(base, check, dataset, index, raw);
-    let bytes = member_bytes(base, raw);
-    check.require(bytes.pointer.is_some(), Problem::NoBuffer { dataset, index }).map(|()| bytes)
 }
 
 impl Models<'_> {
@@ -216,7 +200,8 @@ impl Models<'_> {
             }
         }
         let index = if names_pictures { input.map(|it| it.settings.into()) } else { index };
-        let Bytes { pointer, size } = settings_buffer(cx.base, cx.check, dataset, index)?;
+        let Bytes { pointer, size } =
+            carrier(cx, dataset, index, |dataset, index, _| Problem::NoBuffer { dataset, index })?;
         let needed = aipp_settings_size(count.unwrap_or(1));
         size.map_or(Ok(()), |size| {
             cx.check.require(size >= needed, Problem::BufferSmall { size, needed })

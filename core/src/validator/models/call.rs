@@ -4,6 +4,7 @@ use core::num::NonZeroU64;
 
 use aclguard_hal::table::aipp::OutOfRange;
 
+use super::tensors::TensorCall;
 use crate::validator::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -289,8 +290,8 @@ pub enum DescriptorCall<'a> {
     SetTensor { dataset: Handle, tensor: Handle, index: Option<u64> },
     /// `aclCreateTensorDesc`
     CreateTensor(Option<&'a [i64]>),
-    /// `aclSetTensorShape`
-    Reshape(Handle, Option<&'a [i64]>),
+    /// A getter or a setter of a tensor description.
+    Tensor(TensorCall<'a>),
 
     /// `value` is what the argument points to, or `None` if it is NULL.
     SetLoadOption { config: Handle, attribute: Option<i64>, value: Option<Arg> },

@@ -1,4 +1,4 @@
-//! Data buffers, datasets and tensor descriptions.
+//! Data buffers and datasets.
 
 use super::call::Bytes;
 use super::problems::runs::Problem as RunProblem;
@@ -17,10 +17,6 @@ pub(super) fn as_member(property: Property) -> Option<u64> {
 
 pub(super) fn holding(bytes: Bytes) -> Contents {
     Contents::DataBuffer(DataBuffer { bytes, allocated: None })
-}
-
-pub(super) fn dims_of(dims: Option<&[i64]>) -> impl Iterator<Item = Property> {
-    dims.into_iter().flatten().map(|&size| Property::Dim { member: 0, size })
 }
 
 /// Names the buffer for the getters, which give nothing that we know for an unknown buffer.

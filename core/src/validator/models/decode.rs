@@ -1,7 +1,7 @@
 //! What each C function for models means.
 
 use aclguard_hal::Side;
-use aclguard_hal::table::{Action, Function, Returns, aipp};
+use aclguard_hal::table::{Function, Returns, aipp};
 
 use super::call::{
     AippCall, AippPart, Bytes, DescriptorCall, Digest, Gear, Image, Load, ModelCall, ModelFile,
@@ -182,7 +182,9 @@ impl Decoder<'_> {
                 index: self.size(2),
             },
             aclCreateTensorDesc => DescriptorCall::CreateTensor(self.counted(seen, 1)),
-            aclSetTensorShape => DescriptorCall::Reshape(first, self.counted(seen, 1)),
+            aclSetTensorFormat | aclSetTensorStorageFormat | aclSetTensorOriginFormat => {
+                DescriptorCall::Use(Kind::TensorDesc, first)
+            }
 
             aclmdlSetConfigOpt => DescriptorCall::SetLoadOption {
                 config: first,
@@ -196,10 +198,7 @@ impl Decoder<'_> {
             aclmdlGetDescFromMem => {
                 DescriptorCall::GetDescOfImage { desc: first, image: Image::Memory(self.bytes(1)) }
             }
-            _ if self.function.signature().action == Action::Inspects => {
-                DescriptorCall::Use(Kind::TensorDesc, self.first(Kind::TensorDesc)?)
-            }
-            _ => return None,
+            _ => DescriptorCall::Tensor(self.tensor_call(seen)?),
         })
     }
 

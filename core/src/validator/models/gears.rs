@@ -1,8 +1,8 @@
 //! Choosing one of the batch sizes, resolutions or shapes that a model was compiled for.
 
 use super::call::{Bytes, Digest, Fact, Gear, GearKind, SetGear};
-use super::datasets::{member, shape_dataset};
-use super::io::{check_member_alive, member_bytes};
+use super::datasets::shape_dataset;
+use super::io::carrier;
 use super::problems::runs::Problem;
 use super::records::{Facts, Model, Shaping};
 use super::{Models, check_hidden_copy, require_executor, require_present};
@@ -102,7 +102,10 @@ impl Models<'_> {
         let dataset = cx.base.require_descriptor(cx.check, inputs, ObjectKind::Dataset, code)?;
         require_present(cx.check, !matches!(gear, Gear::NullDims), "dims")?;
         gear.zero().map_or(Ok(()), |what| Err(cx.check.reject(Problem::GearZero { what })))?;
-        let selector = selector(cx.base, cx.check, dataset, index)?;
+        let selector = carrier(cx, dataset, index, |dataset, index, count| match count {
+            Some(count) => Problem::SelectorMissing { dataset, index, count },
+            None => Problem::SelectorNull { dataset, index },
+        })?;
         let kind = gear.kind();
         let mut values = if kind == GearKind::Resolution { 2 } else { 1 };
         if kind == GearKind::Dims {
@@ -139,23 +142,6 @@ impl Models<'_> {
         base.descriptors.get_mut(dataset?)?.contents = Contents::Dataset { shaping };
         None
     }
-}
-
-/// The memory of the input that is to carry the gear.
-fn selector(
-    base: &Validator,
-    check: &mut Check,
-    dataset: Option<Id<Descriptor>>,
-    index: Option<u64>,
-) -> Step<Bytes> {
-    let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
-    let dataset = base.descriptors[id].object;
-    let raw = member(base, id, index)
-        .map_err(|count| check.reject(Problem::SelectorMissing { dataset, index, count }))?;
-    check_member_alive(base, check, dataset, index, raw);
-    let bytes = member_bytes(base, raw);
-    check.require(bytes.pointer.is_some(), Problem::SelectorNull { dataset, index })?;
-    Ok(bytes)
 }
 
 /// Returns how many values the gear has, at the least.

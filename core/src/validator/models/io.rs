@@ -3,7 +3,7 @@
 use super::Models;
 use super::aipp::pictures_size;
 use super::call::{Bytes, Digest, DynamicAipp, Fact};
-use super::datasets::{as_member, members};
+use super::datasets::{as_member, member, members};
 use super::problems::models::Unfit;
 use super::problems::runs::Problem;
 use super::records::{DataBuffer, Facts, Model, Shaping, noun};
@@ -257,20 +257,14 @@ fn next_tensor(base: &Validator, facts: &mut Cursor, wanted: Side) -> Option<u64
     })
 }
 
-pub(super) fn member_bytes(base: &Validator, raw: u64) -> Bytes {
+fn member_bytes(base: &Validator, raw: u64) -> Bytes {
     match base.contents_of(base.descriptors.find(raw)) {
         Contents::DataBuffer(buffer) => buffer.bytes,
         _ => Bytes::UNKNOWN,
     }
 }
 
-pub(super) fn check_member_alive(
-    base: &Validator,
-    check: &mut Check,
-    dataset: Object,
-    index: u64,
-    raw: u64,
-) {
+fn check_member_alive(base: &Validator, check: &mut Check, dataset: Object, index: u64, raw: u64) {
     if let Some(DestroyedHandle { object: buffer, destroyed }) = base.destroyed.find(raw)
         && buffer.kind == ObjectKind::DataBuffer
     {
@@ -298,4 +292,21 @@ pub(super) fn unfit_for_device(base: &Validator, place: Place) -> Option<Unfit> 
         Place::Local if is_card => Some(Unfit::Variable),
         Place::Live { .. } | Place::Local | Place::Unknown => None,
     }
+}
+
+/// The memory of the input that is to carry a gear or the settings of AIPP. `lack` makes the problem if
+/// there is none, and is given the number of buffers if the index is past them.
+pub(super) fn carrier<P: Into<AnyProblem>>(
+    cx: &mut AreaCx,
+    dataset: Option<Id<Descriptor>>,
+    index: Option<u64>,
+    lack: fn(Object, u64, Option<u64>) -> P,
+) -> Step<Bytes> {
+    let Some((id, index)) = dataset.zip(index) else { return Ok(Bytes::UNKNOWN) };
+    let dataset = cx.base.descriptors[id].object;
+    let raw = member(cx.base, id, index)
+        .map_err(|count| cx.check.reject(lack(dataset, index, Some(count))))?;
+    check_member_alive(cx.base, cx.check, dataset, index, raw);
+    let bytes = member_bytes(cx.base, raw);
+    cx.check.require(bytes.pointer.is_some(), lack(dataset, index, None)).map(|()| bytes)
 }

@@ -13,6 +13,7 @@ mod load_configs;
 pub(super) mod loading;
 pub(crate) mod records;
 pub(super) mod runs;
+mod tensors;
 mod watch;
 
 pub(crate) mod problems {
@@ -212,18 +213,8 @@ impl Models<'_> {
             SetTensor { dataset, tensor, index } => {
                 datasets::set_member_shape(cx, dataset, tensor, index)
             }
-            CreateTensor(dims) => {
-                let dims = datasets::dims_of(dims);
-                let tensor =
-                    cx.base.add_descriptor(cx.check, Kind::TensorDesc, Contents::Plain, dims)?;
-                Ok(super::descriptors::Effect::Create(tensor).into())
-            }
-            Reshape(tensor, dims) => {
-                let tensor =
-                    cx.base.require_descriptor(cx.check, tensor, Kind::TensorDesc, CODE)?;
-                let dims = datasets::dims_of(dims);
-                cx.base.change_descriptor(cx.check, tensor, None, Replaces::All, dims)
-            }
+            CreateTensor(dims) => tensors::create(cx, dims),
+            Tensor(ref call) => tensors::judge(cx, call),
             SetLoadOption { config, attribute, value } => {
                 load_configs::set_load_option(cx, config, attribute, value)
             }

@@ -1,5 +1,7 @@
 //! Data buffers, datasets and tensor descriptions.
 
+use std::ffi::CString;
+
 use aclguard_model_file::tensor_size;
 
 use super::bytes;
@@ -22,15 +24,45 @@ impl Buffer {
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct TensorDesc {
+/// What an `aclTensorDesc` holds.
+#[derive(Clone, Debug)]
+pub struct TensorDesc {
+    /// Of each element.
     pub data_type: DataType,
+    /// The original shape, which the getters give and a model's run takes.
     pub dims: Vec<i64>,
+    /// The original format.
     pub format: TensorFormat,
+    /// The shape of the storage, if one was set.
+    pub storage_dims: Option<Vec<i64>>,
+    /// The format of the storage, if one was set.
+    pub storage_format: Option<TensorFormat>,
+    /// The least and the most of each dimension.
+    pub ranges: Vec<[i64; 2]>,
+    /// It is empty at first.
+    pub name: CString,
+    /// The bytes of a constant.
+    pub value: Option<Vec<u8>>,
+    /// Whether the data buffer that goes with it names host memory.
+    pub is_on_host: bool,
 }
 
 impl TensorDesc {
-    pub fn size(&self) -> usize {
+    pub(crate) fn new(data_type: DataType, dims: Vec<i64>, format: TensorFormat) -> Self {
+        Self {
+            data_type,
+            dims,
+            format,
+            storage_dims: None,
+            storage_format: None,
+            ranges: Vec::new(),
+            name: CString::default(),
+            value: None,
+            is_on_host: false,
+        }
+    }
+
+    pub(crate) fn size(&self) -> usize {
         tensor_size(self.data_type, &self.dims).map_or(0, bytes)
     }
 }
@@ -104,10 +136,10 @@ impl State {
         Ok(handle)
     }
 
-    pub fn reshape_tensor(&mut self, handle: RawTensorDesc, dims: &[i64]) -> Outcome {
-        let tensor = self.models.tensors.get_mut(&handle);
-        tensor.ok_or_else(|| unknown_handle("tensor description", handle.0))?.dims = dims.into();
-        Ok(())
+    pub fn tensor_desc_mut(&mut self, handle: RawTensorDesc) -> Outcome<&mut TensorDesc> {
+        let tensor =
+            self.models.tensors.get_mut(&handle).or(self.models.dataset_tensors.get_mut(&handle));
+        tensor.ok_or_else(|| unknown_handle("tensor description", handle.0))
     }
 
     pub fn tensor_desc(&self, handle: RawTensorDesc) -> Outcome<&TensorDesc> {

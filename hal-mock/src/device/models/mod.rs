@@ -13,8 +13,9 @@ use std::sync::Arc;
 use aclguard_hal::chips::Product;
 
 pub use self::aipp::AippSettings;
+pub(crate) use self::datasets::Buffer;
 use self::datasets::Dataset;
-pub(crate) use self::datasets::{Buffer, TensorDesc};
+pub use self::datasets::TensorDesc;
 use self::descriptions::ModelDesc;
 pub(crate) use self::gears::GearChoice;
 pub(crate) use self::runs::Run;

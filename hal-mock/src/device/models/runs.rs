@@ -115,7 +115,7 @@ impl State {
                     shrink_to_fit(output, dims, outputs[index].buffer.size);
                 }
                 let (data_type, format) = (output.data_type, output.format);
-                let tensor = TensorDesc { data_type, dims: dims.clone(), format };
+                let tensor = TensorDesc::new(data_type, dims.clone(), format);
                 outputs[index].tensor = self.set_member_tensor(output_set, index, Some(tensor))?;
             }
         } else if !self.get_mut(input_set)?.has_gear

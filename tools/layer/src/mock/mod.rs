@@ -16,6 +16,7 @@ mod plain;
 mod profiling;
 mod runtime;
 mod settings;
+mod tensors;
 mod video;
 mod words;
 
@@ -86,6 +87,7 @@ fn handler(function: Function) -> Option<Handler> {
         settings::handler,
         graphs::handler,
         models::handler,
+        tensors::handler,
         aipp::handler,
         profiling::handler,
         info::handler,
@@ -123,6 +125,19 @@ pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
     match call.plan.map_or(Returns::Code, |plan| plan.signature.returns) {
         Returns::Code => code.0 as u64,
         _ if call.function() == Some(Function::aclprofGetModelId) => code.0 as u64,
+        // The getters of names give an empty one, which a program may print.
+        Returns::Text
+            if matches!(
+                call.function(),
+                Some(
+                    Function::aclGetTensorDescName
+                        | Function::aclmdlGetInputNameByIndex
+                        | Function::aclmdlGetOutputNameByIndex
+                )
+            ) =>
+        {
+            c"".as_ptr() as u64
+        }
         Returns::IntOr(value) => value as u64,
         _ => 0,
     }

@@ -1,12 +1,12 @@
-//! Models, their descriptions, datasets and tensor descriptions.
+//! Models, their descriptions, and datasets.
 
 use std::ffi::{CStr, CString};
 use std::ptr::NonNull;
 
 use aclguard_hal::Side::{Input, Output};
 use aclguard_hal::{
-    DataType, IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, RawDataBuffer,
-    RawDataset, RawModel, RawModelDesc, RawTensorDesc, Streams, TensorFormat, Timeout,
+    IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, RawDataBuffer, RawDataset,
+    RawModel, RawModelDesc, RawTensorDesc, Streams, Timeout,
 };
 use aclguard_hal_mock::c_interface::{Handle, ModelConfig};
 
@@ -159,19 +159,4 @@ handlers! {
     aclmdlSetDatasetTensorDesc(dataset: RawDataset, tensor: Option<RawTensorDesc>, index: usize) =>
         npu.set_dataset_tensor(dataset, index, tensor)?;
     aclmdlGetDatasetTensorDesc(dataset: RawDataset, index: usize) => npu.dataset_tensor(dataset, index)?;
-
-    aclCreateTensorDesc(data_type: i32, rank: usize, dims: *mut i64, format: i32) =>
-        npu.create_tensor_desc(DataType(data_type), array(dims, rank)?, TensorFormat(format))?;
-    aclDestroyTensorDesc(tensor: RawTensorDesc) => npu.destroy_tensor_desc(tensor)?;
-    aclSetTensorShape(tensor: RawTensorDesc, rank: usize, dims: *mut i64) =>
-        npu.reshape_tensor(tensor, array(dims, rank)?)?;
-    // The value serves only the compiler of single operators, which is not simulated.
-    aclSetTensorConst(tensor: RawTensorDesc, _: NonNull<u8>) => _ = npu.tensor_rank(tensor)?;
-    aclGetTensorDescType(tensor: RawTensorDesc) => npu.tensor_data_type(tensor)?;
-    aclGetTensorDescFormat(tensor: RawTensorDesc) => npu.tensor_format(tensor)?;
-    aclGetTensorDescSize(tensor: RawTensorDesc) => npu.tensor_size(tensor)?;
-    aclGetTensorDescNumDims(tensor: RawTensorDesc) => npu.tensor_rank(tensor)?;
-    aclGetTensorDescDim(tensor: RawTensorDesc, index: usize) => npu.tensor_dim(tensor, index)?;
-    aclGetTensorDescDimV2(tensor: RawTensorDesc, index: usize, dim: Out<i64>) => dim.set(npu.tensor_dim(tensor, index)?);
-    aclGetTensorDescElementCount(tensor: RawTensorDesc) => npu.element_count(tensor)?;
 }
