@@ -7,7 +7,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use aclguard_hal::table::{
-    CODES, CONSTANTS, ENUMS, Function, Role, Shape, Signature, TYPES, known,
+    CODES, CONSTANTS, ENUMS, Function, Header, Role, Shape, Signature, TYPES, known,
 };
 
 /// The first columns of each row, or `None` if there are no lists.
@@ -44,9 +44,17 @@ fn is_for_pools(row: &str) -> bool {
     row.starts_with("aclrtMemPool") || row.starts_with("ACL_RT_MEM_POOL_")
 }
 
+/// The lists leave out the supplements. A row starts with a type, a macro or an enumerator.
+fn is_for_supplements(row: &str) -> bool {
+    let name = row.split('\t').next().unwrap();
+    let home = ENUMS.iter().find(|it| it.1.split_whitespace().any(|it| it == name));
+    Header::supplement_of(home.map_or(name, |it| it.0)).is_some()
+}
+
 #[track_caller]
 fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
-    let only_ours: Vec<_> = ours.difference(&theirs).filter(|row| !is_for_pools(row)).collect();
+    let is_listed = |row: &&String| !is_for_pools(row) && !is_for_supplements(row);
+    let only_ours: Vec<_> = ours.difference(&theirs).filter(is_listed).collect();
     let only_theirs: Vec<_> = theirs.difference(&ours).collect();
     assert_eq!(only_ours, only_theirs, "only in the table (left), only in the list (right)");
 }
@@ -66,6 +74,7 @@ fn row(signature: &Signature) -> String {
 fn the_functions_are_the_same() {
     let Some(theirs) = reference("functions.tsv", 4) else { return };
     let ours = Function::ALL.iter().map(|function| function.signature());
+    let ours = ours.filter(|it| !it.header.is_supplement());
     assert_same(ours.filter(|it| !it.header.is_for_operators()).map(row).collect(), theirs);
 }
 
@@ -102,7 +111,7 @@ fn the_types_are_listed() {
     theirs.extend(enumerations.map(|name| format!("{name}\tenum {name}")));
 
     // The lists do not cover the operator interface.
-    let ours = TYPES.iter().filter(|(name, _)| *name != "aclnnStatus");
+    let ours = TYPES.iter().filter(|(name, _)| *name != "aclnnStatus" && !is_for_supplements(name));
     let rows = ours.map(|(name, shape)| match shape {
         Shape::Alias(target) => format!("{name}\t{target}"),
         Shape::Enum => format!("{name}\tenum {name}"),

@@ -11,8 +11,11 @@ use claims::Claim;
 use compiler::Verdict;
 
 /// The first includes most of the others. An install may lack the rest.
-const HEADERS: [&str; 6] = [
+const HEADERS: [&str; 9] = [
     "acl/acl.h",
+    "acl/acl_dump.h",
+    "acl/acl_tdt.h",
+    "acl/acl_tdt_queue.h",
     "acl/acl_prof.h",
     "acl/ops/acl_dvpp.h",
     "acl/acl_op_compiler.h",

@@ -13,6 +13,9 @@ use aclguard_sdk::{MARKER, PYTHON_FOLDER};
 use super::Arguments;
 use crate::layer::Layer;
 
+/// A linker script that adds nothing, since the functions of our `securec.h` are inline.
+const C_SEC: &str = "/* Written by `aclguard sdk`. The functions of securec.h are inline. */\n";
+
 fn is_foreign(root: &Path) -> io::Result<bool> {
     match fs::read_dir(root) {
         Ok(mut entries) => Ok(entries.next().is_some() && !root.join(MARKER).is_file()),
@@ -35,6 +38,8 @@ fn write_libraries(layer: &Layer, folder: &Path) -> io::Result<()> {
     let copy = tempfile::NamedTempFile::new_in(folder)?;
     layer.copy_to(copy.path())?;
     copy.persist(folder.join(LAYER_FILE))?;
+    fs::write(folder.join("libc_sec.so"), C_SEC)?;
+    link("../libc_sec.so", &folder.join("stub/libc_sec.so"))?;
     VENDOR_LIBRARIES.iter().try_for_each(|name| {
         link(LAYER_FILE, &folder.join(name))?;
         link(&format!("../{LAYER_FILE}"), &folder.join("stub").join(name))

@@ -130,6 +130,10 @@ impl Decoder<'_> {
         if let Some(call) = self.batch_call(seen) {
             return call;
         }
+        #[cfg(feature = "alloc")]
+        if let Some(call) = self.supplement_call() {
+            return call;
+        }
         let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));
         let call = call.or_else(|| self.graph_call(seen)).or_else(|| self.media_call(seen));
         call.unwrap_or_else(|| self.runtime_call())

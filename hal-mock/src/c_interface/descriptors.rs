@@ -45,7 +45,13 @@ impl Descriptors {
         Handle::new(handle)
     }
 
-    fn get<T: Any>(&mut self, handle: Handle<T>) -> Outcome<&mut T> {
+    pub(super) fn remove<T: Any>(&mut self, handle: Handle<T>) -> Outcome {
+        self.get(handle)?;
+        self.0.remove(&handle.0);
+        Ok(())
+    }
+
+    pub(super) fn get<T: Any>(&mut self, handle: Handle<T>) -> Outcome<&mut T> {
         let value = self.0.get_mut(&handle.0).and_then(|it| it.value.downcast_mut());
         value.ok_or_else(|| handle.not_live())
     }
@@ -63,11 +69,7 @@ impl MockNpu {
     /// Destroying NULL does nothing.
     pub fn destroy_descriptor<T: Any>(&self, handle: Option<Handle<T>>) -> Outcome {
         let Some(handle) = handle else { return Ok(()) };
-        self.shared.with(|state| {
-            state.descriptors.get(handle)?;
-            state.descriptors.0.remove(&handle.0);
-            Ok(())
-        })
+        self.shared.with(|state| state.descriptors.remove(handle))
     }
 
     /// Stores a setter's argument if one is given, and returns the stored one, which is 0 at first.

@@ -18,6 +18,7 @@ pub(crate) mod pools;
 mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
+pub mod supplements;
 mod tensors;
 mod video;
 #[cfg(feature = "operators")]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::c_interface::supplements::DumpConfig;
 use crate::files;
 use crate::prelude::*;
 
@@ -14,6 +15,7 @@ pub(crate) struct Config {
     /// The folder of the profiler's collection, and whether that takes markers.
     collection: Option<(PathBuf, bool)>,
     default_device: Option<i32>,
+    dump: Option<DumpConfig>,
 }
 
 impl Config {
@@ -28,6 +30,7 @@ impl Config {
             collection: (profiler["switch"] == "on")
                 .then(|| (folder, profiler["msproftx"] == "on")),
             default_device: device.as_str().and_then(|device| device.parse().ok()),
+            dump: DumpConfig::of(&config),
         })
     }
 }
@@ -59,7 +62,7 @@ impl Lifecycle {
 }
 
 impl State {
-    pub fn init(&mut self, Config { collection, default_device }: Config) -> Outcome {
+    pub fn init(&mut self, Config { collection, default_device, dump }: Config) -> Outcome {
         if let Lifecycle::Initialized { references, .. } = &mut self.lifecycle {
             *references += 1;
             return fail(AclCode::REPEAT_INITIALIZE, "already initialized");
@@ -67,6 +70,7 @@ impl State {
         if let Some((folder, with_markers)) = collection {
             self.collect_until_finalize(folder, with_markers)?;
         }
+        self.supplements.dumps.configure(dump);
         self.lifecycle = Lifecycle::Initialized { references: 1, default_device };
         Ok(())
     }

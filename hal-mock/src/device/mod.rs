@@ -61,6 +61,7 @@ use crate::c_interface::mappings::Mappings;
 use crate::c_interface::pools::MemoryPools;
 use crate::c_interface::settings::Options;
 use crate::c_interface::sharing::Sharing;
+use crate::c_interface::supplements::Supplements;
 use crate::inject::Injector;
 use crate::prelude::*;
 use crate::shared::Activity;
@@ -97,6 +98,7 @@ pub(crate) struct State {
     pub messages: Messages,
     pub mappings: Mappings,
     pub sharing: Sharing,
+    pub supplements: Supplements,
     pub binaries: Binaries,
     pub descriptors: Descriptors,
     pub exceptions: Exceptions,

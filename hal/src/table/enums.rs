@@ -63,6 +63,16 @@ pub const ENUMS: &[(&str, &str)] = &[
         ACL_OPT_ENABLE_KERNEL_EARLY_START",
     ),
     ("aclTransType", "ACL_TRANS_N ACL_TRANS_T ACL_TRANS_NZ ACL_TRANS_NZ_T"),
+    ("acldumpTensorAddressType", "ACL_DUMP_ADDR_PTR ACL_DUMP_ADDR_PTR_PTR ACL_DUMP_ADDR_RAW"),
+    (
+        "acldumpTensorPlacement",
+        "ACL_DUMP_PLACEMENT_DEVICE ACL_DUMP_PLACEMENT_HOST ACL_DUMP_PLACEMENT_END",
+    ),
+    ("acldumpTensorType", "ACL_DUMP_TENSOR_INPUT ACL_DUMP_TENSOR_OUTPUT ACL_DUMP_TENSOR_WORKSPACE"),
+    (
+        "acldumpType",
+        "AIC_ERR_BRIEF_DUMP AIC_ERR_NORM_DUMP AIC_ERR_DETAIL_DUMP DATA_DUMP OVERFLOW_DUMP",
+    ),
     ("acldvppBorderType", "BORDER_CONSTANT BORDER_REPLICATE BORDER_REFLECT BORDER_REFLECT_101"),
     (
         "acldvppChannelDescParamType",
@@ -453,6 +463,28 @@ pub const ENUMS: &[(&str, &str)] = &[
     ),
     ("aclrtTsId", "ACL_TS_ID_AICORE ACL_TS_ID_AIVECTOR ACL_TS_ID_RESERVED"),
     ("aclrtUpdateTaskAttrId", "ACL_RT_UPDATE_RANDOM_TASK ACL_RT_UPDATE_AIC_AIV_TASK"),
+    ("acltdtAllocBufType", "ACL_TDT_NORMAL_MEM ACL_TDT_DVPP_MEM"),
+    ("acltdtQueueAttrType", "ACL_TDT_QUEUE_NAME_PTR ACL_TDT_QUEUE_DEPTH_UINT32"),
+    (
+        "acltdtQueueRouteParamType",
+        "ACL_TDT_QUEUE_ROUTE_SRC_UINT32 ACL_TDT_QUEUE_ROUTE_DST_UINT32
+        ACL_TDT_QUEUE_ROUTE_STATUS_INT32",
+    ),
+    (
+        "acltdtQueueRouteQueryInfoParamType",
+        "ACL_TDT_QUEUE_ROUTE_QUERY_MODE_ENUM ACL_TDT_QUEUE_ROUTE_QUERY_SRC_ID_UINT32
+        ACL_TDT_QUEUE_ROUTE_QUERY_DST_ID_UINT32",
+    ),
+    (
+        "acltdtQueueRouteQueryMode",
+        "ACL_TDT_QUEUE_ROUTE_QUERY_SRC ACL_TDT_QUEUE_ROUTE_QUERY_DST
+        ACL_TDT_QUEUE_ROUTE_QUERY_SRC_AND_DST ACL_TDT_QUEUE_ROUTE_QUERY_ABNORMAL",
+    ),
+    (
+        "acltdtTensorType",
+        "ACL_TENSOR_DATA_UNDEFINED ACL_TENSOR_DATA_TENSOR ACL_TENSOR_DATA_END_OF_SEQUENCE
+        ACL_TENSOR_DATA_ABNORMAL ACL_TENSOR_DATA_SLICE_TENSOR ACL_TENSOR_DATA_END_TENSOR",
+    ),
     (
         "aclvdecChannelDescParamType",
         "ACL_VDEC_CSC_MATRIX_UINT32 ACL_VDEC_OUT_MODE_UINT32 ACL_VDEC_THREAD_ID_UINT64

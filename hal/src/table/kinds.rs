@@ -63,6 +63,13 @@ kinds! {
     JpegConfig "JPEG configuration" acldvppDestroyJpegeConfig;
     DecoderFrameConfig "decoder frame configuration" aclvdecDestroyFrameConfig;
     EncoderFrameConfig "video encoder frame configuration" aclvencDestroyFrameConfig;
+    AllocatorDesc "allocator description" aclrtAllocatorDestroyDesc;
+    DataItem "data item" acltdtDestroyDataItem;
+    ItemSet "channel dataset" acltdtDestroyDataset;
+    QueueAttr "queue configuration" acltdtDestroyQueueAttr;
+    Route "queue route" acltdtDestroyQueueRoute;
+    RouteList "route list" acltdtDestroyQueueRouteList;
+    RouteQuery "route query" acltdtDestroyQueueRouteQueryInfo;
     Tensor "tensor" aclDestroyTensor;
     TensorList "tensor list" aclDestroyTensorList;
     Scalar "scalar" aclDestroyScalar;

@@ -11,6 +11,10 @@ pub enum Header {
     Mdl,
     Prof,
     Dvpp,
+    Allocator,
+    Dump,
+    Tdt,
+    TdtQueue,
     Op,
     OpCompiler,
     Blas,
@@ -32,6 +36,10 @@ impl Header {
             Self::Mdl => "acl/acl_mdl.h",
             Self::Prof => "acl/acl_prof.h",
             Self::Dvpp => "acl/ops/acl_dvpp.h",
+            Self::Allocator => "acl/acl_rt_allocator.h",
+            Self::Dump => "acl/acl_dump.h",
+            Self::Tdt => "acl/acl_tdt.h",
+            Self::TdtQueue => "acl/acl_tdt_queue.h",
             Self::Op => "acl/acl_op.h",
             Self::OpCompiler => "acl/acl_op_compiler.h",
             Self::Blas => "acl/ops/acl_cblas.h",
@@ -41,12 +49,28 @@ impl Header {
         })
     }
 
+    /// Whether it is one of the runtime's further headers, which the list of functions leaves out.
+    pub const fn is_supplement(self) -> bool {
+        matches!(self, Self::Allocator | Self::Dump | Self::Tdt | Self::TdtQueue)
+    }
+
+    /// The supplement that declares the type or the macro of this name, if one does.
+    pub fn supplement_of(name: &str) -> Option<Self> {
+        let homes: [(_, &[_]); 3] = [
+            (Self::Dump, &["acldump", "ACL_DUMP_", "ACL_OP_DUMP_"]),
+            (Self::TdtQueue, &["acltdtQueue", "acltdtBuf", "acltdtAllocBuf", "ACL_TDT_"]),
+            (Self::Tdt, &["acltdt"]),
+        ];
+        let home = homes.iter().find(|(_, starts)| starts.iter().any(|it| name.starts_with(it)));
+        home.map(|&(header, _)| header)
+    }
+
     /// Whether it belongs to one of the operator interfaces, or to the library below AscendCL.
     pub const fn is_for_operators(self) -> bool {
         !matches!(
             self,
             Self::BaseRt | Self::Rt | Self::BaseMdl | Self::Mdl | Self::Prof | Self::Dvpp
-        )
+        ) && !self.is_supplement()
     }
 }
 
@@ -209,6 +233,8 @@ pub enum Action {
     Changes,
     /// It adds its other arguments to the list that is its first.
     Appends,
+    /// It keeps the descriptor that is its second argument, and a later call may give that back.
+    Keeps,
     /// It opens the channel that its first argument describes.
     Opens,
     Closes,

@@ -109,6 +109,40 @@ pub const TYPES: &[(&str, Shape)] = &[
     ("aclFloat16", Shape::Alias("uint16_t")),
     ("aclFormat", Shape::Enum),
     ("aclInitCallbackFunc", Shape::Alias("aclError (*)(const char *, size_t, void *)")),
+    (
+        "acldumpChunk",
+        Shape::Struct(
+            4120,
+            &[
+                ("fileName", "char[4096]", 0),
+                ("bufLen", "uint32_t", 4096),
+                ("isLastChunk", "uint32_t", 4100),
+                ("offset", "int64_t", 4104),
+                ("flag", "int32_t", 4112),
+                ("dataBuf", "uint8_t[0]", 4116),
+            ],
+        ),
+    ),
+    (
+        "acldumpTensorInfo",
+        Shape::Struct(
+            456,
+            &[
+                ("type", "acldumpTensorType", 0),
+                ("tensorSize", "size_t", 8),
+                ("format", "int32_t", 16),
+                ("dataType", "int32_t", 20),
+                ("tensorAddr", "int64_t *", 24),
+                ("addrType", "acldumpTensorAddressType", 32),
+                ("placement", "acldumpTensorPlacement", 36),
+                ("argsOffset", "uint32_t", 40),
+                ("shapeNum", "uint32_t", 44),
+                ("originShapeNum", "uint32_t", 48),
+                ("shape", "uint64_t[25]", 56),
+                ("originShape", "uint64_t[25]", 256),
+            ],
+        ),
+    ),
     ("acldvppPixelFormat", Shape::Enum),
     (
         "aclmdlBatch",
@@ -381,6 +415,7 @@ pub const TYPES: &[(&str, Shape)] = &[
         ),
     ),
     ("aclrtUuid", Shape::Struct(16, &[("bytes", "char[16]", 0)])),
+    ("acltdtBuf", Shape::Alias("void *")),
     ("aclvdecCallback", Shape::Alias("void (*)(acldvppStreamDesc *, acldvppPicDesc *, void *)")),
     ("aclvencCallback", Shape::Alias("void (*)(acldvppPicDesc *, acldvppStreamDesc *, void *)")),
 ];

@@ -1,10 +1,10 @@
-//! The headers, under the vendor's names. All constants and types stand in one of our own.
+//! The headers, under the vendor's names. Most constants and types stand in one of our own.
 
 use std::collections::BTreeMap;
 
 use aclguard_hal::table::{Function, Header, Operator, Parameter, Role, Signature};
 
-use crate::types::{constants, declarator, types};
+use crate::types::{declarations, declarator};
 
 const COMMON: &str = "acl/aclguard_types.h";
 
@@ -15,11 +15,15 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("acl/acl_base.h", &["acl/acl_base_rt.h", "acl/acl_base_mdl.h"]),
     ("acl/acl_base_mdl.h", &[COMMON]),
     ("acl/acl_base_rt.h", &[COMMON]),
+    ("acl/acl_dump.h", &["acl/acl_base.h"]),
     ("acl/acl_mdl.h", &["acl/acl_rt.h"]),
     ("acl/acl_op.h", &["acl/acl_rt.h"]),
     ("acl/acl_op_compiler.h", &["acl/acl_op.h"]),
     ("acl/acl_prof.h", &["acl/acl_base.h"]),
-    ("acl/acl_rt.h", &["acl/acl_base.h"]),
+    ("acl/acl_rt.h", &["acl/acl_base.h", "acl/acl_rt_allocator.h"]),
+    ("acl/acl_rt_allocator.h", &["acl/acl_base.h"]),
+    ("acl/acl_tdt.h", &["acl/acl_base.h"]),
+    ("acl/acl_tdt_queue.h", &["acl/acl_base.h"]),
     ("acl/error_codes/ge_error_codes.h", &[COMMON]),
     ("acl/error_codes/rt_error_codes.h", &[COMMON]),
     ("acl/ops/acl_cblas.h", &["acl/acl.h"]),
@@ -95,16 +99,16 @@ fn for_cpp(path: &str) -> String {
     included.map(|(header, _)| format!("#include <{header}>\n")).collect()
 }
 
-fn header(path: &str, included: &[&str], prototypes: String) -> String {
+fn header(path: &str, included: &[&str], declarations: String) -> String {
     let guard = format!("ACLGUARD_{}", path.to_uppercase().replace(['/', '.'], "_"));
     // Relative, since some projects search only `include/acl`.
     let up = "../".repeat(path.matches('/').count());
     let (includes, body) = match path {
         COMMON => (
             "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n".to_owned(),
-            [MACROS, &constants(), &types()].join("\n"),
+            [MACROS, &declarations].join("\n"),
         ),
-        _ => (included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(), prototypes),
+        _ => (included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(), declarations),
     };
     let cpp = for_cpp(path);
     format!(
@@ -152,8 +156,10 @@ pub fn all() -> impl Iterator<Item = (String, String)> {
         let former = format!("aclnnop/level2/aclnn_{name}.h");
         [(path, text), (former, format!("#include \"../aclnn_{name}.h\"\n"))]
     });
-    let others = HEADERS
-        .iter()
-        .map(|&(path, included)| (path.into(), header(path, included, prototypes(path))));
+    let mut declarations = declarations();
+    let others = HEADERS.iter().map(move |&(path, included)| {
+        let own = declarations.remove(&(path != COMMON).then_some(path)).unwrap_or_default();
+        (path.into(), header(path, included, own + &prototypes(path)))
+    });
     others.chain(operators)
 }

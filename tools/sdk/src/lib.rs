@@ -25,6 +25,7 @@ fn write(path: &Path, text: &str) -> io::Result<()> {
 
 pub fn write_headers(include: &Path) -> io::Result<()> {
     write(&include.join("aclnn/opdev/fp16_t.h"), include_str!("../files/fp16_t.h"))?;
+    write(&include.join("securec.h"), include_str!("../files/securec.h"))?;
     headers::all().try_for_each(|(path, text)| write(&include.join(path), &text))
 }
 

@@ -1,9 +1,9 @@
 //! The constants and types of the table, in C.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Shape, TYPES, known};
+use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Header, Shape, TYPES, known};
 
 /// The suffix of the macros whose names start so; the first match holds. A program that prints or
 /// compares one builds without warnings only if its type is the vendor's.
@@ -14,6 +14,7 @@ const SUFFIXES: &[(&str, &[&str])] = &[
     ("UL", &["ACL_UNKNOWN_RANK"]),
     ("U", &["ACL_EVENT_", "ACL_IPC_", "ACL_MODEL_STREAM_", "ACL_NOTIFY_", "ACL_STREAM_"]),
     ("U", &["ACL_CONTINUE_", "ACL_STOP_", "ACL_INVALID_NODE_", "ACL_RT_BINARY_", "ACL_RT_CMO_"]),
+    ("U", &["ACL_OP_DUMP_"]),
     ("U", &["ACL_RT_MAX_", "ACL_RT_MEM_ATTACH_", "ACL_RT_MEM_LINK_", "ACL_RT_MEM_TYPE_"]),
 ];
 
@@ -27,8 +28,17 @@ pub fn declarator(c_type: &str, name: &str) -> String {
     format!("{element}{space}{name}{bounds}")
 }
 
-pub fn constants() -> String {
-    let mut text = String::new();
+/// Declarations by the path of their header, which is `None` for the common one. A supplement's stand
+/// in its own, since a program that does not include that may use their names.
+pub type Texts = BTreeMap<Option<&'static str>, String>;
+
+fn text_for<'a>(texts: &'a mut Texts, name: &str) -> &'a mut String {
+    texts.entry(Header::supplement_of(name).and_then(Header::path)).or_default()
+}
+
+fn constants() -> Texts {
+    let mut texts = Texts::new();
+    let text = texts.entry(None).or_default();
     for &(value, name) in CODES {
         _ = match name {
             _ if name.starts_with("ACL_ERROR_RT_") => writeln!(text, "#define {name} {value}"),
@@ -40,19 +50,19 @@ pub fn constants() -> String {
     }
     let enumerators: BTreeSet<_> = ENUMS.iter().flat_map(|it| it.1.split_whitespace()).collect();
     for (name, value) in CONSTANTS.iter().filter(|(name, _)| !enumerators.contains(name)) {
+        let text = text_for(&mut texts, name);
         let row = SUFFIXES.iter().find(|(_, starts)| starts.iter().any(|it| name.starts_with(it)));
         _ = match row.map_or("", |row| row.0) {
             "" if *value < 0 => writeln!(text, "#define {name} ({value})"),
             suffix => writeln!(text, "#define {name} {}{suffix}", *value as u64),
         };
     }
-    text
+    texts
 }
 
-#[derive(Default)]
 struct Declared {
     names: BTreeSet<&'static str>,
-    text: String,
+    texts: Texts,
 }
 
 impl Declared {
@@ -62,7 +72,7 @@ impl Declared {
         for name in words.filter(|word| word.starts_with("acl") || *word == "dim3") {
             if self.names.insert(name) {
                 let declaration = self.declaration(name);
-                _ = writeln!(self.text, "typedef {declaration};");
+                _ = writeln!(text_for(&mut self.texts, name), "typedef {declaration};");
             }
         }
     }
@@ -92,8 +102,8 @@ impl Declared {
 }
 
 /// A structure whose fields the table does not have is left incomplete.
-pub fn types() -> String {
-    let mut declared = Declared::default();
+pub fn declarations() -> Texts {
+    let mut declared = Declared { names: BTreeSet::new(), texts: constants() };
     ENUMS.iter().for_each(|(name, _)| declared.need(name));
     TYPES.iter().for_each(|(name, _)| declared.need(name));
     let signatures = Function::ALL.iter().map(|function| function.signature());
@@ -101,5 +111,5 @@ pub fn types() -> String {
         declared.need(signature.return_type);
         signature.parameters.iter().for_each(|parameter| declared.need(parameter.c_type));
     }
-    declared.text
+    declared.texts
 }

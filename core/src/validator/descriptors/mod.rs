@@ -3,6 +3,8 @@
 
 pub(crate) mod problems;
 pub(crate) mod properties;
+#[cfg(feature = "alloc")]
+pub(super) mod supplements;
 
 use self::problems::Problem;
 use self::properties::{List, Properties, Property};
@@ -28,7 +30,12 @@ pub(crate) struct Descriptor {
 impl Descriptor {
     /// Whether it is the program's to destroy.
     fn is_programs(&self) -> bool {
-        !matches!(self.contents, Contents::Media(state) if state.is_in_batch)
+        match self.contents {
+            Contents::Media(state) => !state.is_in_batch,
+            #[cfg(feature = "alloc")]
+            Contents::Kept => false,
+            _ => true,
+        }
     }
 }
 
@@ -46,6 +53,9 @@ pub(super) enum Contents {
     Tensor { rank: Option<u32>, ranges: Option<u32> },
     /// The bytes that a data buffer names.
     DataBuffer(DataBuffer),
+    /// The program may get it back, and destroy it, under a name that a reader cannot follow.
+    #[cfg(feature = "alloc")]
+    Kept,
     /// A profiler config, with what it collects.
     Collection(Selection),
     /// A subscription config. `fd` points to the pipe's descriptor.

@@ -7,6 +7,8 @@
 //! `[count]` names the parameter that holds an array's length, and `!` says that the vendor refuses NULL.
 //! With no arrow the function returns an `aclError`. The action and the spelling are optional.
 
+mod allocator;
+mod dump;
 mod dvpp;
 mod kernels;
 mod mdl;
@@ -14,7 +16,10 @@ mod nn;
 mod op;
 mod prof;
 mod rt;
+mod tdt;
+mod tdt_queue;
 
+use self::{allocator::allocator, dump::dump, tdt::tdt, tdt_queue::tdt_queue};
 use self::{dvpp::dvpp, kernels::kernels, mdl::mdl, nn::nn, op::op, prof::prof, rt::rt};
 use super::{Action, Field, Header, ObjectKind, Parameter, Returns, Role, Signature, known, same};
 
@@ -91,7 +96,7 @@ macro_rules! functions {
 }
 
 // Each file's macro adds its rows, and hands them to the next.
-rt! { mdl prof dvpp nn op kernels functions }
+rt! { mdl prof dvpp allocator dump tdt tdt_queue nn op kernels functions }
 
 impl Function {
     pub const fn signature(self) -> &'static Signature {

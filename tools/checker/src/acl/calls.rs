@@ -9,7 +9,7 @@ use super::values::Names;
 use crate::vendor::{Callee, Creates, Invocation};
 use crate::words::{nearest, quoted};
 
-/// The table has every function that starts like this, apart from a few that [`Callee`] knows.
+/// The table has every function that starts like this.
 const COMPLETE_FAMILIES: [&str; 6] =
     ["aclrt", "aclmdl", "aclprof", "acldvpp", "aclvdec", "aclvenc"];
 const OTHER_FAMILIES: [&str; 3] = ["acl", "Hccl", "hi_mpi_"];

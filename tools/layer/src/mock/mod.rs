@@ -16,6 +16,7 @@ mod plain;
 mod profiling;
 mod runtime;
 mod settings;
+mod supplements;
 mod tensors;
 mod video;
 mod words;
@@ -84,6 +85,7 @@ fn handler(function: Function) -> Option<Handler> {
         memory::handler,
         runtime::handler,
         hooks::handler,
+        supplements::handler,
         settings::handler,
         graphs::handler,
         models::handler,
@@ -184,6 +186,9 @@ impl Simulator {
 
     pub fn call(&self, process: &Process, call: &Invocation) -> u64 {
         let result = self.npu.call_export(call.callee.name, || self.dispatch(call));
+        if result.is_ok() && call.function().is_some_and(supplements::expects_dump) {
+            process.channel.note_once("the simulated NPU writes no dumps".to_owned());
+        }
         result.unwrap_or_else(|refusal| {
             // The program would not expect this code, and may not print its reason.
             if refusal.code == AclCode::FEATURE_UNSUPPORTED {

@@ -80,6 +80,4 @@ handlers! {
     aclrtSetOpExecuteTimeOutWithMs(millis: u32) => npu.keep(Setting::OperatorTimeout, millis.into());
     aclrtGetOpExecuteTimeout(out: Out<u32>) =>
         out.set(npu.kept(Setting::OperatorTimeout).and_then(|it| it.try_into().ok()).unwrap_or(u32::MAX));
-    // The simulated NPU has no operators' data to dump.
-    aclmdlInitDump | aclmdlSetDump | aclmdlFinalizeDump() => ();
 }

@@ -18,7 +18,8 @@ fn page(functions: &[(Function, bool)]) -> String {
 
 The layer exports all {} functions of CANN 9.1's AscendCL headers, with those for memory pools. The rules know {checked} of them,
 and the simulated NPU carries out {}.
-[Operators and kernel launches](run.md#operators-and-kernels) are not in these headers.
+[Operators and kernel launches](run.md#operators-and-kernels) are not in these headers, and nor are
+[dumps, allocators, channels and queues](supplements.md).
 
 | Word | Meaning |
 |---|---|
@@ -44,6 +45,7 @@ and the simulated NPU carries out {}.
 fn every_function_is_exported_and_the_manual_says_which_are_missing() {
     let mut functions = Function::ALL.to_vec();
     functions.retain(|function| !function.signature().header.is_for_operators());
+    functions.retain(|function| !function.signature().header.is_supplement());
     functions.sort_by_key(|function| function.name());
     let folder = tempfile::tempdir().unwrap();
     let names = functions.iter().map(|&it| format!("{} {}\n", it as usize, it.name()));

@@ -15,6 +15,7 @@ mod runtime;
 mod rust;
 mod sdk;
 mod simulating;
+mod supplements;
 mod tensors;
 mod traces;
 mod verdict;

@@ -140,6 +140,7 @@ impl Call {
             Self::Other(library, _) => *library,
             Self::Known(function) => match function.signature().header {
                 Header::BaseRt | Header::Rt => Library::Runtime,
+                header if header.is_supplement() => Library::Runtime,
                 Header::BaseMdl | Header::Mdl => Library::Model,
                 Header::Dvpp => Library::Media,
                 Header::Prof => Library::Profiler,
