@@ -48,7 +48,8 @@ impl Unmodelled {
         first: impl Fn(ObjectKind) -> Option<Handle>,
     ) -> Self {
         let signature = function.signature();
-        let is_handle = |role: Role| role.is_handle() || role == Role::Gives(ObjectKind::Other);
+        let is_handle =
+            |role: Role| role.is_handle() || matches!(role, Role::Gives(kind) if !kind.is_memory());
         let [event, notify] = [ObjectKind::Event, ObjectKind::Notify]
             .map(|kind| first(kind).filter(|&handle| handle != Handle::Null));
         Self {
@@ -62,7 +63,7 @@ impl Unmodelled {
         }
     }
 
-    pub(super) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
+    pub(in crate::validator) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
         #[cfg(feature = "alloc")]
         if let Some(verdict) = self.descriptors.judge(base, check, self.does) {
             return verdict;
@@ -128,7 +129,12 @@ impl Unmodelled {
                 let scope = Scope::Lane(base.streams[stream].lane);
                 base.begin_host_wait(check, scope, None, None, Then::Nothing)
             }
-            (Does::EndsAllWork, _) => base.assume_all_work_over(check),
+            (Does::EndsAllWork, _) => {
+                // It may also have mapped memory.
+                #[cfg(feature = "alloc")]
+                base.mappings.forget_all();
+                base.assume_all_work_over(check)
+            }
             _ => Ok(dispatch::Effect::None),
         }
     }

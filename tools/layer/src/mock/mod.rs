@@ -3,6 +3,8 @@
 
 mod aipp;
 pub mod arena;
+mod binaries;
+mod buffers;
 mod graphs;
 mod helpers;
 mod hooks;
@@ -11,12 +13,16 @@ mod launches;
 mod media;
 mod memory;
 mod models;
+mod observers;
 mod operators;
 mod plain;
+mod platform;
 mod profiling;
 mod runtime;
 mod settings;
+mod sharing;
 mod supplements;
+mod tasks;
 mod tensors;
 mod video;
 mod words;
@@ -86,6 +92,12 @@ fn handler(function: Function) -> Option<Handler> {
         runtime::handler,
         hooks::handler,
         supplements::handler,
+        observers::handler,
+        platform::handler,
+        tasks::handler,
+        sharing::handler,
+        buffers::handler,
+        binaries::handler,
         settings::handler,
         graphs::handler,
         models::handler,
