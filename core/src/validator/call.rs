@@ -334,6 +334,16 @@ impl Call<'_> {
         }
     }
 
+    /// Whether the rules know what it does, and do not only judge its handles.
+    pub fn is_modelled(&self) -> bool {
+        match self {
+            Call::Unmodelled(_) => false,
+            #[cfg(feature = "alloc")]
+            Call::Descriptor(DescriptorCall::Pass(_)) => false,
+            _ => true,
+        }
+    }
+
     /// Whether the call needs an initialized runtime.
     pub(super) fn uses_device(&self) -> bool {
         match *self {

@@ -109,10 +109,7 @@ impl Direct {
 
 /// Whether the validator knows what the function does, with ordinary arguments.
 pub fn is_modelled(function: Function) -> bool {
-    !matches!(
-        Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
-        Call::Unmodelled { .. }
-    )
+    Decoder { function, args: &[], config: ConfigFile::Unknown }.call().is_modelled()
 }
 
 impl Decoder<'_> {

@@ -268,6 +268,9 @@ pub enum DescriptorCall<'a> {
     Destroy(ObjectKind, Handle),
     /// Any call that only needs the object to be alive.
     Use(ObjectKind, Handle),
+    /// One that may do more, which we do not follow.
+    #[cfg(feature = "alloc")]
+    Pass(crate::validator::descriptors::supplements::Passed),
 
     /// `aclCreateDataBuffer`
     CreateDataBuffer(Bytes),

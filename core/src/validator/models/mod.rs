@@ -193,6 +193,8 @@ impl Models<'_> {
                 cx.base.name_descriptor(cx.check, handle, kind);
                 cx.check.proceed().map(|()| dispatch::Effect::None)
             }
+            #[cfg(feature = "alloc")]
+            Pass(call) => call.judge(cx.base, cx.check),
             CreateDataBuffer(bytes) => {
                 cx.base.create_descriptor(cx.check, Kind::DataBuffer, datasets::holding(bytes))
             }

@@ -5,8 +5,6 @@ use aclguard_hal::table::{Action as Does, Function, Header, ObjectKind, Role};
 
 use super::event_tasks;
 use crate::validator::area::Action;
-#[cfg(feature = "alloc")]
-use crate::validator::descriptors::supplements::Used;
 use crate::validator::prelude::*;
 
 /// All that we know of such a call. It does not name the function, so that a program which decodes
@@ -16,8 +14,6 @@ pub struct Unmodelled {
     stream: Option<Handle>,
     event: Option<Handle>,
     notify: Option<Handle>,
-    #[cfg(feature = "alloc")]
-    descriptors: Used,
     /// It is a function of the runtime that takes or gives a handle.
     pub(in crate::validator) uses_device: bool,
     does: Does,
@@ -30,8 +26,6 @@ impl Unmodelled {
             stream: None,
             event: None,
             notify: None,
-            #[cfg(feature = "alloc")]
-            descriptors: Used::NONE,
             uses_device: false,
             does: Does::EndsAllWork,
         }
@@ -56,18 +50,12 @@ impl Unmodelled {
             stream: first(ObjectKind::Stream),
             event,
             notify,
-            #[cfg(feature = "alloc")]
-            descriptors: Used::new(signature, &first),
             uses_device: signature.header == Header::Rt && signature.find(is_handle).is_some(),
             does: signature.action,
         }
     }
 
     pub(in crate::validator) fn judge(&self, base: &mut Validator, check: &mut Check) -> Verdict {
-        #[cfg(feature = "alloc")]
-        if let Some(verdict) = self.descriptors.judge(base, check, self.does) {
-            return verdict;
-        }
         let event = self.event.map(|event| base.name_event(check, event)).transpose()?.flatten();
         let notify =
             self.notify.map(|notify| base.name_notify(check, notify)).transpose()?.flatten();
