@@ -264,14 +264,14 @@ fn an_endless_line_and_deep_nesting_are_refused_at_once() {
 #[test]
 fn real_functions_that_are_not_modelled_are_counted() {
     let calls = [
-        "aclmdlBundleLoadFromFile(\"m.om\", &id)",
-        "aclrtDestroyLabel(label)",
-        "aclrtDestroyLabel(label)",
+        "aclmdlRITaskGetSeqId(task, &id)",
+        "aclrtSnapShotProcessLock(pid, NULL)",
+        "aclrtSnapShotProcessLock(pid, NULL)",
         "t = aclCreateTensor(a, b)",
-        "aclrtAllocatorDestroyDesc(desc)",
+        "aclrtAllocatorUnregister(key)",
     ];
     let checked = check(format!("aclInit(NULL);\naclrtFree(theirs);\n{};\n", calls.join(";\n")));
-    let expected = "f: 0 errors, 0 warnings in 7 calls\n  5 calls not modelled: aclCreateTensor, aclmdlBundleLoadFromFile, aclrtAllocatorDestroyDesc, aclrtDestroyLabel\n  \
+    let expected = "f: 0 errors, 0 warnings in 7 calls\n  5 calls not modelled: aclCreateTensor, aclmdlRITaskGetSeqId, aclrtAllocatorUnregister, aclrtSnapShotProcessLock\n  \
         1 call with an unknown value or file, on which nothing is reported\n  unknown handle at f:2: `theirs`\n";
     assert_eq!(checked.human("f"), expected);
 }
@@ -280,12 +280,12 @@ fn real_functions_that_are_not_modelled_are_counted() {
 fn a_refused_call_is_not_summarised_as_unchecked() {
     let start = "aclInit(NULL);\naclrtSetDevice(0);\naclrtCreateStream(&s);\n";
     let is_listed = |between: &str| {
-        check(format!("{start}{between}aclrtSetStreamOverflowSwitch(s, 1);\n"))
+        check(format!("{start}{between}aclmdlRIGetTasksByStream(s, NULL, &count);\n"))
             .human("f")
             .contains("not modelled")
     };
     assert!(is_listed(""));
-    assert!(!is_listed("aclmdlRICaptureBegin(s, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);\n"));
+    assert!(!is_listed("aclrtDestroyStream(s);\n"));
 }
 
 #[test]

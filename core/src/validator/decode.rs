@@ -109,10 +109,7 @@ impl Direct {
 
 /// Whether the validator knows what the function does, with ordinary arguments.
 pub fn is_modelled(function: Function) -> bool {
-    !matches!(
-        Decoder { function, args: &[], config: ConfigFile::Unknown }.call(),
-        Call::Unmodelled { .. }
-    )
+    Decoder { function, args: &[], config: ConfigFile::Unknown }.call().is_modelled()
 }
 
 impl Decoder<'_> {
@@ -128,6 +125,10 @@ impl Decoder<'_> {
 
         #[cfg(feature = "alloc")]
         if let Some(call) = self.batch_call(seen) {
+            return call;
+        }
+        #[cfg(feature = "alloc")]
+        if let Some(call) = self.supplement_call() {
             return call;
         }
         let call = self.inference_call(seen).or_else(|| self.profiling_call(seen));

@@ -24,6 +24,8 @@ mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
 mod signals;
+pub mod supplements;
+mod tensors;
 mod video;
 #[cfg(feature = "operators")]
 mod weights;
@@ -47,7 +49,7 @@ pub use self::settings::{Setting, id_of};
 pub use self::signals::CountingNotify;
 pub use self::video::{DecoderDesc, EncoderDesc, FrameConfig, VideoDesc};
 pub use crate::device::StreamSettings;
-pub use crate::device::{AippSettings, Allocation};
+pub use crate::device::{AippSettings, Allocation, TensorDesc};
 pub use crate::device::{Change, Condition};
 pub use crate::failure::{Failure, Outcome};
 pub use crate::media::{FileHeader, FileKind};

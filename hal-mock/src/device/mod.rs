@@ -42,7 +42,8 @@ pub(crate) use self::media::{Described, Scaling, SizeSlot, Work};
 use self::messages::Messages;
 pub use self::models::AippSettings;
 use self::models::Models;
-pub(crate) use self::models::{Buffer, GearChoice, Run, TensorDesc};
+pub use self::models::TensorDesc;
+pub(crate) use self::models::{Buffer, GearChoice, Run};
 use self::profiler::Profiler;
 pub(crate) use self::profiler::{Collection, Entry, Record, Records, Shape, Track};
 pub(crate) use self::reports::Due;
@@ -65,6 +66,7 @@ use crate::c_interface::observers::Observers;
 use crate::c_interface::pools::MemoryPools;
 use crate::c_interface::settings::Options;
 use crate::c_interface::sharing::Sharing;
+use crate::c_interface::supplements::Supplements;
 use crate::inject::Injector;
 use crate::prelude::*;
 use crate::shared::Activity;
@@ -103,6 +105,7 @@ pub(crate) struct State {
     pub messages: Messages,
     pub mappings: Mappings,
     pub sharing: Sharing,
+    pub supplements: Supplements,
     pub binaries: Binaries,
     pub descriptors: Descriptors,
     pub exceptions: Exceptions,

@@ -4,6 +4,7 @@ use core::num::NonZeroU64;
 
 use aclguard_hal::table::aipp::OutOfRange;
 
+use super::tensors::TensorCall;
 use crate::validator::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -267,6 +268,9 @@ pub enum DescriptorCall<'a> {
     Destroy(ObjectKind, Handle),
     /// Any call that only needs the object to be alive.
     Use(ObjectKind, Handle),
+    /// One that may do more, which we do not follow.
+    #[cfg(feature = "alloc")]
+    Pass(crate::validator::descriptors::supplements::Passed),
 
     /// `aclCreateDataBuffer`
     CreateDataBuffer(Bytes),
@@ -289,8 +293,8 @@ pub enum DescriptorCall<'a> {
     SetTensor { dataset: Handle, tensor: Handle, index: Option<u64> },
     /// `aclCreateTensorDesc`
     CreateTensor(Option<&'a [i64]>),
-    /// `aclSetTensorShape`
-    Reshape(Handle, Option<&'a [i64]>),
+    /// A getter or a setter of a tensor description.
+    Tensor(TensorCall<'a>),
 
     /// `value` is what the argument points to, or `None` if it is NULL.
     SetLoadOption { config: Handle, attribute: Option<i64>, value: Option<Arg> },

@@ -21,7 +21,9 @@ mod profiling;
 mod runtime;
 mod settings;
 mod sharing;
+mod supplements;
 mod tasks;
+mod tensors;
 mod video;
 mod words;
 
@@ -89,6 +91,7 @@ fn handler(function: Function) -> Option<Handler> {
         memory::handler,
         runtime::handler,
         hooks::handler,
+        supplements::handler,
         observers::handler,
         platform::handler,
         tasks::handler,
@@ -98,6 +101,7 @@ fn handler(function: Function) -> Option<Handler> {
         settings::handler,
         graphs::handler,
         models::handler,
+        tensors::handler,
         aipp::handler,
         profiling::handler,
         info::handler,
@@ -135,6 +139,19 @@ pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
     match call.plan.map_or(Returns::Code, |plan| plan.signature.returns) {
         Returns::Code => code.0 as u64,
         _ if call.function() == Some(Function::aclprofGetModelId) => code.0 as u64,
+        // The getters of names give an empty one, which a program may print.
+        Returns::Text
+            if matches!(
+                call.function(),
+                Some(
+                    Function::aclGetTensorDescName
+                        | Function::aclmdlGetInputNameByIndex
+                        | Function::aclmdlGetOutputNameByIndex
+                )
+            ) =>
+        {
+            c"".as_ptr() as u64
+        }
         Returns::IntOr(value) => value as u64,
         _ => 0,
     }
@@ -181,6 +198,9 @@ impl Simulator {
 
     pub fn call(&self, process: &Process, call: &Invocation) -> u64 {
         let result = self.npu.call_export(call.callee.name, || self.dispatch(call));
+        if result.is_ok() && call.function().is_some_and(supplements::expects_dump) {
+            process.channel.note_once("the simulated NPU writes no dumps".to_owned());
+        }
         result.unwrap_or_else(|refusal| {
             // The program would not expect this code, and may not print its reason.
             if refusal.code == AclCode::FEATURE_UNSUPPORTED {

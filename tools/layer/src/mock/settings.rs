@@ -93,6 +93,4 @@ handlers! {
     aclrtDeviceGetLimit(limit: i64, out: Out<i64>) => out.set(npu.kept(Setting::Limit(limit)).unwrap_or(USUAL_LIMIT));
     aclrtGetOpExecuteTimeout(out: Out<u32>) =>
         out.set(npu.kept(Setting::OperatorTimeout).and_then(|it| it.try_into().ok()).unwrap_or(u32::MAX));
-    // The simulated NPU has no operators' data to dump.
-    aclmdlInitDump | aclmdlSetDump | aclmdlFinalizeDump() => ();
 }

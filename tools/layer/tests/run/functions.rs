@@ -61,7 +61,8 @@ fn page(functions: &[(Function, bool)]) -> String {
 
 The layer exports all {} functions of CANN 9.1's AscendCL headers, with those for memory pools. Of these, {checked} are checked
 and also run on the simulated NPU. The table says why each other is not.
-[Operators and kernel launches](run.md#operators-and-kernels) are not in these headers.
+[Operators and kernel launches](run.md#operators-and-kernels) are not in these headers, and nor are
+[dumps, allocators, channels and queues](supplements.md).
 
 | Word | Meaning |
 |---|---|
@@ -88,6 +89,7 @@ and also run on the simulated NPU. The table says why each other is not.
 fn every_function_is_exported_and_the_manual_says_which_are_missing() {
     let mut functions = Function::ALL.to_vec();
     functions.retain(|function| !function.signature().header.is_for_operators());
+    functions.retain(|function| !function.signature().header.is_supplement());
     functions.sort_by_key(|function| function.name());
     let folder = tempfile::tempdir().unwrap();
     let names = functions.iter().map(|&it| format!("{} {}\n", it as usize, it.name()));

@@ -16,6 +16,8 @@ mod runtime;
 mod rust;
 mod sdk;
 mod simulating;
+mod supplements;
+mod tensors;
 mod traces;
 mod verdict;
 mod whole;

@@ -1,4 +1,5 @@
 //! What can go wrong with initialisation, and with arguments of any call.
+#![cfg_attr(not(feature = "alloc"), expect(dead_code, reason = "some calls need an allocator"))]
 
 use crate::validator::prelude::*;
 
