@@ -285,7 +285,8 @@ rules! {
         LoadCorrupt = "load-corrupt", Error, [145000, 500002];
         LoadBadPartitions = "load-bad-partitions", Error, [145000, 145006];
         LoadWrongSoc = "load-wrong-soc", Error, [500002];
-        LoadBundle = "load-bundle", Error, [100000, 500002];
+        LoadBundle = "load-bundle", Error, [100000, 200001, 500002];
+        BundleIdInvalid = "bundle-id-invalid", Error, [148053];
         LoadImageSide = "load-image-side", Error, [];
         LoadConfigIncomplete = "load-config-incomplete", Error, [100000];
         LoadOutOfMemory = "load-out-of-memory", Error, [245000];
@@ -396,7 +397,7 @@ rules! {
         TxPoolExhausted = "tx-pool-exhausted", Error, [];
         TxNull = "tx-null", Error, [-1, 100000];
         TxMessageLength = "tx-message-length", Error, [-1];
-        TxPopEmpty = "tx-pop-empty", Error, [-1];
+        TxPopEmpty = "tx-pop-empty", Error, [-1, 100000];
         TxPopOtherThread = "tx-pop-other-thread", Error, [];
         TxRangeUnknown = "tx-range-unknown", Error, [-1];
         TxStampStale = "tx-stamp-stale", Error, [];
@@ -414,7 +415,7 @@ rules! {
     }
     "Pictures" in "media" {
         PicSize = "pic-size", Error, [];
-        PicDimension = "pic-dimension", Error, [];
+        PicDimension = "pic-dimension", Error, [100000];
         VpcStride = "vpc-stride", Error, [];
         VpcFormat = "vpc-format", Error, [100027];
         VpcInterpolation = "vpc-interpolation", Error, [100000];

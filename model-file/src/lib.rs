@@ -39,7 +39,7 @@ pub use aipp::{AIPP_SETTINGS, AippMode, Preprocessing};
 pub use builder::Builder;
 pub use description::{Description, GEAR_SELECTOR, Gear, GearKind, Gears, Operator};
 pub use error::{Error, ErrorKind};
-pub use om::{read, read_from};
+pub use om::{Bundle, read, read_from};
 #[doc(hidden)]
 pub use tensor::type_named;
 pub use tensor::{Tensor, tensor_size};

@@ -264,14 +264,14 @@ fn an_endless_line_and_deep_nesting_are_refused_at_once() {
 #[test]
 fn real_functions_that_are_not_modelled_are_counted() {
     let calls = [
-        "aclmdlBundleLoadFromFile(\"m.om\", &id)",
+        "aclRecoverAllHcclTasks(0)",
         "aclrtDestroyLabel(label)",
         "aclrtDestroyLabel(label)",
         "t = aclCreateTensor(a, b)",
         "aclrtAllocatorDestroyDesc(desc)",
     ];
     let checked = check(format!("aclInit(NULL);\naclrtFree(theirs);\n{};\n", calls.join(";\n")));
-    let expected = "f: 0 errors, 0 warnings in 7 calls\n  5 calls not modelled: aclCreateTensor, aclmdlBundleLoadFromFile, aclrtAllocatorDestroyDesc, aclrtDestroyLabel\n  \
+    let expected = "f: 0 errors, 0 warnings in 7 calls\n  5 calls not modelled: aclCreateTensor, aclRecoverAllHcclTasks, aclrtAllocatorDestroyDesc, aclrtDestroyLabel\n  \
         1 call with an unknown value or file, on which nothing is reported\n  unknown handle at f:2: `theirs`\n";
     assert_eq!(checked.human("f"), expected);
 }

@@ -1,9 +1,7 @@
 //! The `.om` files that cases and rule pages name.
 
-use aclguard_model_file::{Builder, DataType, Tensor};
+use aclguard_model_file::{Builder, Bundle, DataType, Tensor};
 
-const MODEL_TYPE_OFFSET: usize = 82;
-const BUNDLE: u8 = 5;
 const PARTITION_COUNT_OFFSET: usize = 256;
 
 fn model(input: &[i64], output: &[i64]) -> Builder {
@@ -35,12 +33,17 @@ pub fn image(name: &str) -> Option<Vec<u8>> {
             .output(Tensor::new("scores", DataType::FLOAT, [-1]))
             .dynamic()
             .build(),
+        "bounded.om" => Builder::new("model")
+            .input(Tensor::new("tokens", DataType::INT32, [-1]).with_ranges([(1, 256)]))
+            .output(Tensor::new("scores", DataType::FLOAT, [-1]).with_ranges([(1, 256)]))
+            .dynamic()
+            .build(),
         "dynamic-aipp.om" => model(&[1, 3, 16, 16], &[1, 64]).dynamic_aipp(0, 1536).build(),
         "stub.om" => changed(|image| image.truncate(130)),
         "truncated.om" => changed(|image| image.truncate(image.len() - 1)),
         "renamed.om" => changed(|image| image[0] ^= 1),
         "no-partitions.om" => changed(|image| image[PARTITION_COUNT_OFFSET] = 0),
-        "bundle.om" => changed(|image| image[MODEL_TYPE_OFFSET] = BUNDLE),
+        "bundle.om" => Bundle::new([&plain.build()[..]; 2], 64).build(),
         _ => return None,
     })
 }

@@ -36,7 +36,14 @@ pub(crate) struct Descriptors(BTreeMap<NonZeroUsize, Descriptor>);
 struct Descriptor {
     value: Box<dyn Any + Send>,
     /// The last argument that each setter was given.
-    settings: HashMap<Function, u64>,
+    settings: HashMap<Key, u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Setter(Function),
+    /// For a setter that takes the number of what it sets.
+    Number(i64),
 }
 
 impl Descriptors {
@@ -72,10 +79,24 @@ impl MockNpu {
 
     /// Stores a setter's argument if one is given, and returns the stored one, which is 0 at first.
     pub fn setting(&self, handle: Handle<()>, setter: Function, new: Option<u64>) -> Outcome<u64> {
+        self.keyed_setting(handle, Key::Setter(setter), new)
+    }
+
+    /// The same for a value that is set and read by its number.
+    pub fn numbered_setting(
+        &self,
+        handle: Handle<()>,
+        number: i64,
+        new: Option<u64>,
+    ) -> Outcome<u64> {
+        self.keyed_setting(handle, Key::Number(number), new)
+    }
+
+    fn keyed_setting(&self, handle: Handle<()>, key: Key, new: Option<u64>) -> Outcome<u64> {
         self.shared.with(|state| {
             let found = state.descriptors.0.get_mut(&handle.0).ok_or_else(|| handle.not_live())?;
-            found.settings.extend(new.map(|new| (setter, new)));
-            Ok(found.settings.get(&setter).copied().unwrap_or(0))
+            found.settings.extend(new.map(|new| (key, new)));
+            Ok(found.settings.get(&key).copied().unwrap_or(0))
         })
     }
 

@@ -32,13 +32,13 @@ pub struct JpegConfig {
 
 /// The arguments of a call that crops a batch.
 #[derive(Debug)]
-pub struct Batch<'a> {
+pub struct Batch<'a, T = Region> {
     pub inputs: RawPictureBatch,
     /// How many regions each input has.
     pub counts: &'a [u32],
     pub outputs: RawPictureBatch,
-    /// The region to crop for each output, and the region to paste it to, if any.
-    pub regions: Vec<(Handle<Region>, Option<Handle<Region>>)>,
+    /// The region to crop for each output, and the region to paste it to or its border, if any.
+    pub regions: Vec<(Handle<Region>, Option<Handle<T>>)>,
 }
 
 /// The layout that gives a picture of this format its size.
@@ -74,6 +74,11 @@ impl MockNpu {
             .ok_or_else(|| Failure::invalid("the channel is not open"))
     }
 
+    /// It is 0 while the channel is not open.
+    pub fn channel_id(&self, desc: Handle<ChannelDesc>) -> Outcome<u64> {
+        self.descriptor(desc, |desc| desc.0.map_or(0, |channel| channel.0.get() as u64))
+    }
+
     pub fn create_blank_picture(&self) -> HalResult<RawPicture> {
         self.locked_call(acldvppCreatePicDesc, State::create_blank_picture)
     }
@@ -90,7 +95,7 @@ impl MockNpu {
         })
     }
 
-    fn scaling(
+    pub(super) fn scaling(
         &self,
         [input, output]: [RawPicture; 2],
         regions: [Option<Handle<Region>>; 2],
@@ -122,7 +127,7 @@ impl MockNpu {
         stream: Option<RawStream>,
     ) -> Outcome {
         let scalings = vec![self.scaling(pictures, regions, config)?];
-        self.queue_scalings(function, channel, scalings, stream)
+        self.queue_work(function, channel, Work::Scale(scalings), stream)
     }
 
     /// How many outputs a crop of a batch makes, and so how many regions the program has passed.
@@ -140,32 +145,36 @@ impl MockNpu {
         &self,
         function: Function,
         channel: Handle<ChannelDesc>,
-        Batch { inputs, counts, outputs, regions }: Batch<'_>,
+        batch: Batch<'_>,
         config: Option<Handle<ResizeConfig>>,
         stream: Option<RawStream>,
     ) -> Outcome {
-        let [inputs, outputs] =
-            [inputs, outputs].map(|it| self.shared.with(|state| state.get_mut(it).cloned()));
-        let (inputs, outputs) = (inputs?, outputs?);
-        if inputs.len() < counts.len() {
-            return Err(Failure::invalid("the batch has too few inputs"));
-        }
-        let sources = iter::zip(inputs, counts).flat_map(|(it, n)| iter::repeat_n(it, *n as usize));
-        let scalings = sources.zip(outputs).zip(regions).map(|((input, output), (crop, paste))| {
-            self.scaling([input, output], [Some(crop), paste], config)
-        });
-        let scalings = scalings.collect::<Outcome<_>>()?;
-        self.queue_scalings(function, channel, scalings, stream)
+        let scalings = (self.pairs_of(&batch)?.into_iter().zip(batch.regions))
+            .map(|(pictures, (crop, paste))| self.scaling(pictures, [Some(crop), paste], config));
+        self.queue_work(function, channel, Work::Scale(scalings.collect::<Outcome<_>>()?), stream)
     }
 
-    fn queue_scalings(
+    /// The input and the output of each of a batch's regions.
+    pub(super) fn pairs_of<T>(&self, batch: &Batch<'_, T>) -> Outcome<Vec<[RawPicture; 2]>> {
+        let [inputs, outputs] = [batch.inputs, batch.outputs]
+            .map(|it| self.shared.with(|state| state.get_mut(it).cloned()));
+        let (inputs, outputs) = (inputs?, outputs?);
+        if inputs.len() < batch.counts.len() {
+            return Err(Failure::invalid("the batch has too few inputs"));
+        }
+        let sources =
+            iter::zip(inputs, batch.counts).flat_map(|(it, n)| iter::repeat_n(it, *n as usize));
+        Ok(sources.zip(outputs).map(Into::into).collect())
+    }
+
+    pub(super) fn queue_work(
         &self,
         function: Function,
         channel: Handle<ChannelDesc>,
-        scalings: Vec<Scaling>,
+        work: Work,
         stream: Option<RawStream>,
     ) -> Outcome {
-        let (channel, work) = (self.channel_of(channel)?, Work::Scale(scalings));
+        let channel = self.channel_of(channel)?;
         Ok(self.locked_call(function, |state| state.queue_media(channel, work, stream))?)
     }
 

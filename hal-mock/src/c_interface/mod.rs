@@ -4,8 +4,10 @@
 //! A method here fails with a [`Failure`], which [`MockNpu::note_failure`] makes the thread's message.
 
 pub(crate) mod binaries;
+mod bundles;
 pub(crate) mod descriptors;
 pub(crate) mod exceptions;
+mod filters;
 mod graphs;
 pub(crate) mod hooks;
 pub(crate) mod mappings;
@@ -15,6 +17,7 @@ mod models;
 #[cfg(feature = "operators")]
 pub mod operators;
 pub(crate) mod pools;
+mod profiling;
 mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
@@ -25,8 +28,10 @@ mod weights;
 
 use aclguard_hal::Devices;
 
+pub use self::bundles::BundleQuery;
 pub use self::descriptors::Handle;
 pub use self::exceptions::FailedTask;
+pub use self::filters::{Histogram, LookupTable};
 pub use self::hooks::{Hook, Moment};
 pub use self::mappings::GRANULARITY;
 pub use self::media::{Batch, ChannelDesc, JpegConfig, ResizeConfig};

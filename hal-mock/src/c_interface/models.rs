@@ -23,6 +23,23 @@ pub struct ModelConfig {
     pub path: CString,
 }
 
+impl ModelConfig {
+    fn option(&self, option: i64) -> usize {
+        self.options.get(&option).copied().unwrap_or(0) as usize
+    }
+
+    fn memory(&self) -> ModelMemory {
+        ModelMemory {
+            work: self.option(const { known("ACL_MDL_WORKSPACE_ADDR_PTR") }) as *mut u8,
+            weights: self.option(const { known("ACL_MDL_WEIGHT_ADDR_PTR") }) as *mut u8,
+            sizes: ModelSizes {
+                work: self.option(const { known("ACL_MDL_WORKSPACE_SIZET") }),
+                weights: self.option(const { known("ACL_MDL_WEIGHT_SIZET") }),
+            },
+        }
+    }
+}
+
 #[doc(hidden)]
 impl MockNpu {
     /// # Safety
@@ -35,18 +52,9 @@ impl MockNpu {
         const MEM_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_MEM");
 
         let config = self.descriptor(config, |config| config.clone())?;
-        let option = |option| config.options.get(&option).copied().unwrap_or(0) as usize;
-        let memory = ModelMemory {
-            work: option(const { known("ACL_MDL_WORKSPACE_ADDR_PTR") }) as *mut u8,
-            weights: option(const { known("ACL_MDL_WEIGHT_ADDR_PTR") }) as *mut u8,
-            sizes: ModelSizes {
-                work: option(const { known("ACL_MDL_WORKSPACE_SIZET") }),
-                weights: option(const { known("ACL_MDL_WEIGHT_SIZET") }),
-            },
-        };
-        let start = option(const { known("ACL_MDL_MEM_ADDR_PTR") }) as *const u8;
-        let size = option(const { known("ACL_MDL_MEM_SIZET") });
-        let kind = option(const { known("ACL_MDL_LOAD_TYPE_SIZET") }) as i64;
+        let start = config.option(const { known("ACL_MDL_MEM_ADDR_PTR") }) as *const u8;
+        let size = config.option(const { known("ACL_MDL_MEM_SIZET") });
+        let kind = config.option(const { known("ACL_MDL_LOAD_TYPE_SIZET") }) as i64;
         // SAFETY: the caller's promise.
         unsafe {
             let source = match kind {
@@ -58,11 +66,47 @@ impl MockNpu {
                 MEM | MEM_WITH_MEM => ModelSource::Memory(slice::from_raw_parts(start, size)),
                 _ => return Err(Failure::unsupported("aclmdlLoadWithConfig with queues")),
             };
-            Ok(match kind {
+            let model = match kind {
                 FILE | MEM => self.load_model(source),
-                _ => self.load_model_into(source, memory),
-            }?)
+                _ => self.load_model_into(source, config.memory()),
+            }?;
+            self.take_priority(model, &config);
+            Ok(model)
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`load_with_config`](Self::load_with_config).
+    pub unsafe fn load_from_bundle_with(
+        &self,
+        bundle: u32,
+        index: usize,
+        config: Handle<ModelConfig>,
+    ) -> Outcome<RawModel> {
+        let config = self.descriptor(config, |config| config.clone())?;
+        // SAFETY: the caller's promise.
+        let model = unsafe { self.load_from_bundle(bundle, index, config.memory()) }?;
+        self.take_priority(model, &config);
+        Ok(model)
+    }
+
+    fn take_priority(&self, model: RawModel, config: &ModelConfig) {
+        let priority = config.option(const { known("ACL_MDL_PRIORITY_INT32") }) as u32;
+        // A model with dynamic shapes has none.
+        _ = self.model_priority(model, Some(priority));
+    }
+
+    /// Sets a model's priority if one is given, and returns the one that it has.
+    pub fn model_priority(&self, model: RawModel, new: Option<u32>) -> Outcome<u32> {
+        const LOWEST: u32 = 7;
+        let reason = format_args!("a priority is from 0 to {LOWEST}");
+        require(new <= Some(LOWEST), AclCode::INVALID_PARAM, reason)?;
+        self.shared.with(|state| {
+            let priority = state.priority_of(model)?;
+            *priority = new.unwrap_or(*priority);
+            Ok(*priority)
+        })
     }
 
     /// The mock never replaces a name by a generated one, so this finds the same name.

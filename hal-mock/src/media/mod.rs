@@ -1,5 +1,6 @@
 //! What stands in for the media engine. Nothing here touches the device, and a failure is its cause.
 
+pub(crate) mod filters;
 #[cfg(feature = "h264")]
 pub(crate) mod h264;
 #[cfg(not(feature = "h264"))]

@@ -39,6 +39,8 @@ kinds! {
     PinnedMemory "pinned host memory" aclrtFreeHost;
     PageableMemory "pageable memory" free;
     Model "model" aclmdlUnload;
+    Bundle "bundle" aclmdlBundleUnload;
+    BundleQuery "bundle query" aclmdlBundleDestroyQueryInfo;
     ModelDesc "model description" aclmdlDestroyDesc;
     Dataset "dataset" aclmdlDestroyDataset;
     DataBuffer "data buffer" aclDestroyDataBuffer;
@@ -60,6 +62,8 @@ kinds! {
     Region "region" acldvppDestroyRoiConfig;
     ResizeConfig "resize configuration" acldvppDestroyResizeConfig;
     BorderConfig "border configuration" acldvppDestroyBorderConfig;
+    Histogram "histogram" acldvppDestroyHist;
+    LookupTable "lookup table" acldvppDestroyLutMap;
     JpegConfig "JPEG configuration" acldvppDestroyJpegeConfig;
     DecoderFrameConfig "decoder frame configuration" aclvdecDestroyFrameConfig;
     EncoderFrameConfig "video encoder frame configuration" aclvencDestroyFrameConfig;

@@ -111,6 +111,10 @@ pub const TYPES: &[(&str, Shape)] = &[
     ("aclInitCallbackFunc", Shape::Alias("aclError (*)(const char *, size_t, void *)")),
     ("acldvppPixelFormat", Shape::Enum),
     (
+        "aclmdlAttrValue_t",
+        Shape::Union(32, &[("mdlPriority", "uint32_t", 0), ("reserved", "uint32_t[8]", 0)]),
+    ),
+    (
         "aclmdlBatch",
         Shape::Struct(1032, &[("batchCount", "size_t", 0), ("batch", "uint64_t[128]", 8)]),
     ),
@@ -140,7 +144,48 @@ pub const TYPES: &[(&str, Shape)] = &[
             "aclError (*)(int, const aclTensorDesc *const *, int, const aclTensorDesc *const *, const aclopAttr *, aclopKernelDesc *)",
         ),
     ),
+    (
+        "aclprofEventAttributes",
+        Shape::Struct(
+            16,
+            &[
+                ("version", "uint16_t", 0),
+                ("size", "uint16_t", 2),
+                ("messageType", "uint32_t", 4),
+                ("message", "union { aclprofTensorInfo *tensorInfo; }", 8),
+            ],
+        ),
+    ),
     ("aclprofSubscribeOpFlag", Shape::Enum),
+    (
+        "aclprofTensor",
+        Shape::Struct(
+            48,
+            &[
+                ("type", "uint32_t", 0),
+                ("format", "uint32_t", 4),
+                ("dataType", "uint32_t", 8),
+                ("shapeDim", "uint32_t", 12),
+                ("shape", "uint32_t[8]", 16),
+            ],
+        ),
+    ),
+    (
+        "aclprofTensorInfo",
+        Shape::Struct(
+            48,
+            &[
+                ("opNameId", "uint64_t", 0),
+                ("opTypeId", "uint64_t", 8),
+                ("resv", "uint32_t", 16),
+                ("tensorNum", "uint32_t", 20),
+                ("kernelType", "uint32_t", 24),
+                ("blockNums", "uint32_t", 28),
+                ("stream", "void *", 32),
+                ("tensors", "aclprofTensor *", 40),
+            ],
+        ),
+    ),
     ("aclrtAllocator", Shape::Alias("void *")),
     ("aclrtAllocatorAddr", Shape::Alias("void *")),
     (

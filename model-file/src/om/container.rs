@@ -35,6 +35,11 @@ pub const GRAPH: u64 = 0;
 pub const WEIGHTS: u64 = 1;
 pub const TASKS: u64 = 2;
 pub const INTERFACE: u64 = 8;
+pub const BUNDLED_MODEL: u64 = 24;
+pub const BUNDLE_VARIABLES: u64 = 25;
+
+/// The type of model that a header gives a bundle.
+pub const BUNDLE: u8 = 5;
 
 const MOST_PARTITIONS: u64 = 8;
 /// No protobuf message is larger.
@@ -63,11 +68,11 @@ impl Container {
         let is_dynamic = number(&header[field::VERSION]) >= VERSION
             && (sub_models > 1 || number(&header[field::DYNAMIC]) == 1);
         let word = if number(&header[field::LENGTH]) == 0 { 4 } else { 8 };
-        let root = file.table(HEADER_SIZE as u64, word)?;
+        let root = file.table(HEADER_SIZE as u64, word, MOST_PARTITIONS)?;
         let (mut weight_size, mut end) = (root.weight_size(), root.end);
         if is_dynamic {
             for _ in 1..sub_models {
-                let table = file.table(end, word)?;
+                let table = file.table(end, word, MOST_PARTITIONS)?;
                 (weight_size, end) = (weight_size + table.weight_size(), table.end);
             }
             if end != length {
@@ -92,8 +97,20 @@ impl Container {
     }
 }
 
+/// The type and the place of each partition of a bundle.
+pub fn bundle_partitions(image: &[u8]) -> Result<Vec<(u64, Range<u64>)>, Error> {
+    let length = image.len() as u64;
+    match check_header(&image[..image.len().min(HEADER_SIZE)], length) {
+        Err(error) if error.kind() == Bundle => {}
+        Err(error) => return Err(error),
+        Ok(()) => return Err(Error::new(NotAModel, "it is a single model, and not a bundle")),
+    }
+    let mut file = File { source: std::io::Cursor::new(image), length };
+    Ok(file.table(HEADER_SIZE as u64, 8, u32::MAX.into())?.partitions)
+}
+
 /// Little-endian, of up to eight bytes.
-fn number(bytes: &[u8]) -> u64 {
+pub fn number(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
@@ -134,7 +151,7 @@ fn check_header(header: &[u8], length: u64) -> Result<(), Error> {
         return fail(Encrypted, "it is encrypted");
     }
     let model_type = get(field::MODEL_TYPE);
-    if model_type == 5 {
+    if model_type == BUNDLE.into() {
         return fail(Bundle, "it is a bundle of models, which only the aclmdlBundle calls load");
     }
     let body = Some(get(field::LENGTH)).filter(|&it| it != 0).unwrap_or(get(field::OLD_LENGTH));
@@ -197,11 +214,12 @@ impl<R: Read + Seek> File<R> {
     }
 
     /// A count, then a type, an offset and a size for each partition, all `word` bytes apart.
-    fn table(&mut self, start: u64, word: usize) -> Result<Table, Error> {
+    fn table(&mut self, start: u64, word: usize, most: u64) -> Result<Table, Error> {
         let head = self.range(start, word as u64, "the partition table")?;
         let count = number(&self.bytes(head.clone())?[..4]);
-        if !(1..=MOST_PARTITIONS).contains(&count) {
-            let message = format!("it is corrupt: a table lists {count} partitions, not 1 to 8");
+        if !(1..=most).contains(&count) {
+            let message =
+                format!("it is corrupt: a table lists {count} partitions, not 1 to {most}");
             return Err(Error::new(PartitionCount, message));
         }
         let entries = self.range(head.end, count * 3 * word as u64, "the partition table")?;

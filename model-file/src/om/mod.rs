@@ -2,6 +2,7 @@
 
 mod aipp;
 mod attributes;
+mod bundle;
 mod container;
 mod fields;
 mod gears;
@@ -12,6 +13,7 @@ mod write;
 
 use std::io::{Cursor, Read, Seek};
 
+pub use bundle::Bundle;
 use prost::Message;
 pub(crate) use write::write;
 

@@ -17,10 +17,20 @@ pub fn write(model: &Description, twin: Option<&[u8]>) -> Vec<u8> {
         (container::WEIGHTS, twin.map_or_else(|| vec![0; model.weight_size as usize], Vec::from)),
         (container::TASKS, proto::Tasks { memory_size: model.work_size }.encode_to_vec()),
     ];
+    let fields = [
+        (field::NAME, model.name.as_bytes()),
+        (field::SUB_MODELS, &[1]),
+        (field::DYNAMIC, &[model.is_dynamic.into()]),
+    ];
+    pack(&fields, &partitions)
+}
+
+/// A header with these fields besides the common ones, a partition table, and the partitions.
+pub fn pack(fields: &[(Range<usize>, &[u8])], partitions: &[(u64, Vec<u8>)]) -> Vec<u8> {
     let mut image = vec![0; HEADER_SIZE];
     image.extend((partitions.len() as u64).to_le_bytes());
     let mut offset = 0;
-    for (kind, bytes) in &partitions {
+    for (kind, bytes) in partitions {
         image.extend([*kind, offset, bytes.len() as u64].map(u64::to_le_bytes).as_flattened());
         offset += bytes.len() as u64;
     }
@@ -33,10 +43,8 @@ pub fn write(model: &Description, twin: Option<&[u8]>) -> Vec<u8> {
     set(0..MAGIC.len(), MAGIC);
     set(field::HEADER_SIZE, &HEADER_SIZE.to_le_bytes());
     set(field::VERSION, &VERSION.to_le_bytes());
-    set(field::NAME, model.name.as_bytes());
-    set(field::SUB_MODELS, &[1]);
     set(field::LENGTH, &body.to_le_bytes());
-    set(field::DYNAMIC, &[model.is_dynamic.into()]);
+    fields.iter().for_each(|(range, bytes)| set(range.clone(), bytes));
     image
 }
 

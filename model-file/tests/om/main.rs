@@ -1,5 +1,6 @@
 //! The reader, on files that are written byte by byte, and on random and damaged ones.
 
+mod bundles;
 mod by_hand;
 mod errors;
 mod layouts;

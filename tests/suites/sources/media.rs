@@ -89,3 +89,32 @@ def decode(channel, stream, jpeg, size):
         [""; 0]
     );
 }
+
+#[test]
+fn a_jpegs_length_is_written_by_its_task() {
+    let before = format!(
+        "{DESCRIBE} struct Job {{ uint32_t size; }};
+         void finish(aclrtStream on, uint32_t &size) {{ aclrtSynchronizeStream(on); Save(size); }}"
+    );
+    let wait = "aclrtSynchronizeStream(stream);";
+    for (length, end, wanted) in [
+        ("&size", format!("{wait} auto used = size;"), &[][..]),
+        ("&size", format!("auto used = size; {wait}"), &["race-host"]),
+        ("&size", format!("size = 0; {wait}"), &["race-host"]),
+        ("&size", format!("auto *later = &size; {wait} auto used = *later;"), &[]),
+        ("&size", format!("auto *early = &size; auto used = *early; {wait}"), &["race-host"]),
+        ("&size", "finish(stream, size);".to_owned(), &[]),
+        ("&job.size", format!("auto used = job.size; {wait}"), &["race-host"]),
+        ("&job.size", format!("auto other = size; {wait} auto used = job.size;"), &[]),
+        ("pinned", format!("auto used = *pinned; {wait}"), &["race-host"]),
+    ] {
+        let body = format!(
+            "auto *channel = acldvppCreateChannelDesc(); acldvppCreateChannel(channel);
+             uint32_t size = 8192, *pinned; Job job = {{8192}}; aclrtMallocHost((void **)&pinned, 4);
+             void *file; acldvppMalloc(&file, 8192);
+             acldvppJpegEncodeAsync(channel, describe(64, 64, 6144), file, {length}, acldvppCreateJpegeConfig(), stream);
+             {end}"
+        );
+        assert_eq!(rules(&check_main(&before, &body)), wanted, "{end}");
+    }
+}

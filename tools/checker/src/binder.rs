@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Image, Jpeg, KernelKind, ModelCall, ModelFile, Operand,
-    Pointees,
+    Arg, BundleCall, Call, ConfigFile, Decoder, Image, Jpeg, KernelKind, ModelCall, ModelFile,
+    Operand, Pointees,
 };
 use aclguard_hal::table::{Action, Function, Number, ObjectKind, Role, Signature, known};
 
@@ -112,6 +112,9 @@ pub fn loads_unknown_model(call: &Call<'_>) -> bool {
             matches!(load.image, Image::File(ModelFile::Unknown) | Image::Memory(_))
         }
         Call::Model(ModelCall::LoadWithConfig { file, .. }) => matches!(file, ModelFile::Unknown),
+        Call::Model(ModelCall::Bundle(
+            BundleCall::GetMember { .. } | BundleCall::LoadMember { .. },
+        )) => true,
         _ => false,
     }
 }

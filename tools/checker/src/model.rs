@@ -79,7 +79,7 @@ impl Model {
 
 impl From<Description> for Outline {
     fn from(model: Description) -> Self {
-        let tensors = |tensors: &[om::Tensor]| {
+        let tensors = |tensors: &[om::Tensor]| -> Vec<Io> {
             let io = |tensor: &om::Tensor| Io {
                 name: Some(tensor.name.clone()),
                 size: tensor.size,
@@ -99,7 +99,10 @@ impl From<Description> for Outline {
         let named = order.filter_map(|&input| model.inputs.get(input));
         Self {
             inputs: tensors(&model.inputs),
-            outputs: tensors(&model.outputs),
+            // These are the sizes that the getters give, which count the bounds of open shapes in.
+            outputs: (tensors(&model.outputs).into_iter().zip(&model.outputs))
+                .map(|(io, tensor)| Io { size: tensor.largest_size(), ..io })
+                .collect(),
             sizes: Sizes {
                 work: model.work_size,
                 weights: model.weight_size,

@@ -77,8 +77,11 @@ fn named_type(name: &'static str, shape: Shape) -> Claim {
             for (field, c_type, offset) in fields {
                 says += &format!(", {c_type} {field} at {offset}");
                 condition += &format!(" && __builtin_offsetof({name}, {field}) == {offset}");
-                condition +=
-                    &format!(" && {}", same_type(&format!("(({name} *)0)->{field}"), c_type));
+                // A union that is declared in place equals no other type.
+                if !c_type.starts_with("union {") {
+                    condition +=
+                        &format!(" && {}", same_type(&format!("(({name} *)0)->{field}"), c_type));
+                }
             }
             (says, condition)
         }

@@ -301,8 +301,14 @@ impl<H: Hal> MediaStream<'_, H> {
             jobs.iter().map(|(_, regions)| *regions).collect();
         let (count, [from, to]) =
             (Some(jobs.len() as u64), [inputs, batch.all].map(|it| handle_of(it.0)));
-        let work =
-            MediaWork::Batch { inputs: from, outputs: to, count, regions: None, pastes: true };
+        let work = MediaWork::Batch {
+            inputs: from,
+            outputs: to,
+            count,
+            regions: None,
+            pastes: true,
+            has_borders: false,
+        };
         let operands = jobs.iter().map(|(input, _)| input.reads()).chain(outputs);
         // SAFETY: the task reads each input, and writes its slot.
         unsafe {

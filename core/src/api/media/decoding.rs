@@ -142,7 +142,8 @@ impl<'s, H: Hal> MediaStream<'s, H> {
         let mut length = self.context.pinned::<u32>(1)?;
         length.as_mut_slice()?[0] = room;
         let (start, slot) = (file.as_ptr(), length.span().start.0.cast());
-        let work = MediaWork::EncodeJpeg { input, data: Pointer::at(start.addr() as u64), config };
+        let data = Pointer::at(start.addr() as u64);
+        let work = MediaWork::EncodeJpeg { input, data, length: Pointer::Unknown, config };
         let operands = [picture.reads(), file.writes(), length.writes()];
         // SAFETY: the task reads the picture, and writes the file and its length.
         unsafe {

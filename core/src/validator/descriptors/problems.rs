@@ -7,6 +7,10 @@ problems! {
     "NULL is passed where {expected} is expected",
     help "if an earlier call should have given it, check that call's result";
 
+    NullName { parameter: &'static str } => WrapperNull, Null,
+    "`{parameter}` is NULL",
+    help "if an earlier call should have given it, check that call's result";
+
     Stale { object: Object, destroyed: Site } => WrapperStale, Crashes,
     "{object} is used after it was destroyed",
     at object.created => "created here",

@@ -27,6 +27,10 @@ pub enum MediaCall<'a> {
     Set(MediaObject, Field, Arg),
     /// The getter of one field.
     Get(MediaObject, Field),
+    /// Reads or changes what a task writes, in the way that the word says.
+    Touch(MediaObject, &'static str),
+    /// A parameter that must be NULL is not.
+    Reserved,
     /// Something out of sight may have set any field of it. If it is unknown, of any object.
     LoseSight(Handle),
     /// Creates the channel that a description describes.
@@ -57,8 +61,8 @@ pub enum MediaWork<'a> {
         paste: Option<Handle>,
         config: Option<Handle>,
     },
-    /// Work on a picture for which we know no limits.
-    Filter { input: Handle, output: Option<Handle> },
+    /// `object` is the histogram, the lookup table or the border, and NULL if there is none.
+    Filter { filter: Filter, input: Handle, output: Option<Handle>, object: Handle },
     /// `regions` says how many each of the `count` inputs has. Unless it `pastes`, it fills each output.
     Batch {
         inputs: Handle,
@@ -66,11 +70,27 @@ pub enum MediaWork<'a> {
         count: Option<u64>,
         regions: Option<&'a [i64]>,
         pastes: bool,
+        has_borders: bool,
     },
     /// `jpeg` is what the file's header says, if we could read its bytes.
     DecodeJpeg { data: Bytes, output: Handle, jpeg: Option<Jpeg> },
     /// `acldvppPngDecodeAsync`
     DecodePng { data: Bytes, output: Handle },
-    /// `acldvppJpegEncodeAsync`
-    EncodeJpeg { input: Handle, data: Pointer, config: Handle },
+    /// The task writes the file to `data`, and its length to the four bytes at `length`.
+    EncodeJpeg { input: Handle, data: Pointer, length: Pointer, config: Handle },
+}
+
+/// Work on a whole picture that only some chips can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    /// Changes the format.
+    Convert,
+    /// Halves both sides.
+    Halve,
+    /// Replaces each sample through a lookup table.
+    Map,
+    /// Adds a border.
+    Border,
+    /// Fills a histogram.
+    Count,
 }

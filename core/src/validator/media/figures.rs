@@ -21,6 +21,10 @@ pub(crate) struct Formats(&'static [RangeInclusive<i32>], pub &'static str);
 impl Formats {
     pub const SEMIPLANAR_420: Self = Self(&[1..=2], "NV12 or NV21");
     pub const JPEG_INPUTS: Self = Self(&[1..=2, 7..=10], "NV12, NV21 or packed 4:2:2");
+    pub const GREY: Self = Self(&[0..=0], "`PIXEL_FORMAT_YUV_400`");
+    pub const MAPPED: Self =
+        Self(&[0..=4, 11..=13], "grey, semi-planar 4:2:0 or 4:2:2, packed 4:4:4, RGB or BGR");
+    pub const COUNTED: Self = Self(&[0..=13], "a format without opacity, other than 4:4:0");
 
     pub fn has(self, format: PixelFormat) -> bool {
         self.0.iter().any(|range| range.contains(&format.0))
@@ -59,7 +63,7 @@ pub(crate) struct Figures {
     pub encodes_video: Option<bool>,
     /// In kilobits a second.
     pub highest_bit_rate: u32,
-    /// It converts colours, halves pictures and works with histograms in calls of their own.
+    /// It converts colours, halves pictures, adds borders and works with histograms in calls of their own.
     pub has_filters: Option<bool>,
 }
 
@@ -136,6 +140,7 @@ impl Figures {
                 )),
                 jpeg_width_step: Some(64),
                 last_decoder: Some(255),
+                has_filters: Some(true),
                 encodes_video: Some(true),
                 ..COMMON
             },

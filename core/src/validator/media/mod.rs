@@ -8,6 +8,7 @@ pub(crate) mod call;
 mod channels;
 mod decode;
 pub(crate) mod figures;
+mod filters;
 mod jpeg;
 pub(super) mod objects;
 mod pictures;
@@ -103,7 +104,14 @@ impl Area for Media {
             MediaCall::NullArgument { parameter, code } => {
                 Err(cx.check.reject(Problem::Null { parameter, code }))
             }
-            MediaCall::Create(kind) => objects::create_media(cx, kind, []),
+            MediaCall::Reserved => Err(cx.check.reject(Problem::Reserved {})),
+            MediaCall::Create(kind) => {
+                if matches!(kind, ObjectKind::Histogram | ObjectKind::LookupTable) {
+                    self.require_filters(cx, None)?;
+                }
+                objects::create_media(cx, kind, [])
+            }
+            MediaCall::Touch(object, done) => objects::touch(cx, object, done),
             MediaCall::CreateRegion(edges) => {
                 let fields = [Left, Right, Top, Bottom].into_iter().zip(edges);
                 objects::create_media(cx, ObjectKind::Region, fields)

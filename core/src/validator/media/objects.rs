@@ -158,6 +158,17 @@ pub(super) fn create_media(
     Ok(Effect::Create(cx.base.add_descriptor(cx.check, kind, contents, properties)?).into())
 }
 
+pub(super) fn touch(
+    cx: &mut AreaCx,
+    MediaObject(kind, handle): MediaObject,
+    done: &'static str,
+) -> Verdict {
+    if let Some(id) = cx.base.name_descriptor(cx.check, handle, kind) {
+        check_idle(cx, id, done);
+    }
+    cx.check.proceed().map(|()| dispatch::Effect::None)
+}
+
 /// The library copies a description to the device and back on the stream.
 fn check_idle(cx: &mut AreaCx, id: Id<Descriptor>, done: &'static str) {
     let object = cx.base.descriptors[id].object;

@@ -23,6 +23,11 @@ pub(super) struct Picture {
 }
 
 impl Picture {
+    /// Whether a side or a stride is 0, as it is until it is set.
+    pub fn is_left_open(&self) -> bool {
+        self.sides.contains(&Some(0)) || self.strides.contains(&Some(0))
+    }
+
     /// The bytes that its strides call for. A stride that is too small counts as its side.
     pub fn needed(&self) -> Option<u64> {
         let (layout, [width, height]) = (self.layout?, self.sides);

@@ -9,6 +9,10 @@ problems! {
     "`{parameter}` is NULL",
     help "if an earlier call should have given it, check that call's result";
 
+    Reserved {} => ArgumentValue, Returns(REFUSED),
+    "`reserve` is not NULL",
+    help "pass NULL";
+
     NoBytes {} => DvppNullArgument, Returns(REFUSED),
     "the size of the JPEG is 0",
     help "pass the length of the file";
@@ -76,6 +80,11 @@ problems! {
     "the {side} of {picture} is {value}, but its format needs an even one",
     at picture.created => "created here",
     help "set it to {below}, and leave the stride as it is";
+
+    Unlike { picture: Object, what: &'static str, given: u32, wanted: u32 } => PicDimension, Returns(REFUSED),
+    "the {what} of {picture} is {given}, but this call keeps the input's, which is {wanted}",
+    at picture.created => "created here",
+    help "set it to {wanted}, or use a resize";
 
     LargeFormat { picture: Object, format: PixelFormat, takes: &'static str } => PicDimension, Late,
     "{picture} has a side above 4096, which this chip does not take in {format}",
@@ -169,7 +178,7 @@ problems! {
     "{chip} has no video encoder",
     help "encode on the host, or check for the chip that you deploy on";
 
-    NoFilters { chip: Chip } => ProductUnsupported, Returns(AclCode::FEATURE_UNSUPPORTED),
+    NoFilters { chip: Chip, code: Option<AclCode> } => ProductUnsupported, code.map_or(Null, Returns),
     "{chip} does not have this call",
     help "a resize can change a picture's format; otherwise check for the chip that you deploy on";
 

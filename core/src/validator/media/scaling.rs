@@ -2,7 +2,9 @@
 
 use super::Media;
 use super::call::Field;
-use super::figures::{Figures, LARGE_SIDE, SMALLEST_PICTURE, STEP, WIDTH_STRIDES, round_up};
+use super::figures::{
+    Figures, Formats, LARGE_SIDE, SMALLEST_PICTURE, STEP, WIDTH_STRIDES, round_up,
+};
 use super::pictures::{Picture, Usage};
 use super::problems::Problem;
 use crate::validator::prelude::*;
@@ -62,16 +64,8 @@ impl Media {
         to: End,
     ) -> Step<[Option<Use>; 2]> {
         let figures = self.figures(cx.base);
-        let roles = [(from, figures.inputs, "input"), (to, figures.outputs, "output")];
-        for (end, formats, role) in roles {
-            if let Some(Picture { object, format: Some(format), .. }) = end.picture
-                && let Some(formats) = formats
-            {
-                let problem =
-                    Problem::ScaleFormat { picture: object, role, format, takes: formats.1 };
-                cx.check.require(formats.has(format), problem)?;
-            }
-        }
+        require_format(cx.check, from.picture, figures.inputs, "input")?;
+        require_format(cx.check, to.picture, figures.outputs, "output")?;
         let output = (to, figures.largest_output, figures.needs_even_outputs);
         for (end, largest, must_be_even) in [(from, figures.largest_input, true), output] {
             if let Some(picture) = end.picture {
@@ -97,6 +91,22 @@ impl Media {
         });
         Ok([read, if to.area.is_some() { pasted(written, to) } else { written }])
     }
+}
+
+pub(super) fn require_format(
+    check: &mut Check,
+    picture: Option<Picture>,
+    formats: Option<Formats>,
+    role: &'static str,
+) -> Step {
+    let (Some(Picture { object, format: Some(format), .. }), Some(formats)) = (picture, formats)
+    else {
+        return Ok(());
+    };
+    check.require(
+        formats.has(format),
+        Problem::ScaleFormat { picture: object, role, format, takes: formats.1 },
+    )
 }
 
 /// Pastes side by side do not race, so only the first pixel of one is tracked.
@@ -138,7 +148,7 @@ fn check_large(check: &mut Check, figures: &Figures, picture: &Picture) {
     }
 }
 
-fn check_strides(check: &mut Check, figures: &Figures, picture: &Picture) {
+pub(super) fn check_strides(check: &mut Check, figures: &Figures, picture: &Picture) {
     let Some(layout) = picture.layout else { return };
     let is_known = figures.strides.is_some();
     let steps = [if is_known { STEP } else { 1 }, figures.height_step(layout)];

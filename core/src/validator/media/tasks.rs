@@ -17,14 +17,16 @@ type BatchUses = alloc::vec::Vec<Use>;
 type BatchUses = heapless::Vec<Use, 1>;
 
 /// What a task reads, and what it writes.
-struct Footprint {
-    memory: [Option<Use>; 2],
-    descriptions: [Option<Id<Descriptor>>; 2],
+pub(super) struct Footprint {
+    pub memory: [Option<Use>; 2],
+    pub descriptions: [Option<Id<Descriptor>>; 2],
+    /// The device fills in the output's sides and strides.
+    pub fills_in: bool,
 }
 
 impl Footprint {
     fn of(memory: [Option<Use>; 2], pictures: [Option<Picture>; 2]) -> Self {
-        Self { memory, descriptions: pictures.map(|picture| Some(picture?.id)) }
+        Self { memory, descriptions: pictures.map(|picture| Some(picture?.id)), fills_in: false }
     }
 }
 
@@ -38,7 +40,7 @@ impl Media {
     ) -> Verdict {
         let channel = self.name_channel(cx.base, cx.check, channel, ObjectKind::ImageChannel)?;
         let mut pictures = BatchUses::new();
-        let Footprint { memory, descriptions: [input, output] } =
+        let Footprint { memory, descriptions: [input, output], fills_in } =
             self.check_work(cx, work, &mut pictures)?;
         let named = cx.base.name_stream(cx.check, stream)?;
         let stream = cx.base.target(cx.check, named)?.stream;
@@ -47,9 +49,16 @@ impl Media {
             return Ok(effect);
         }
         let [read, written] = memory;
+        let length = match *work {
+            MediaWork::EncodeJpeg { length, .. } => {
+                cx.base.checked_use(cx.check, cx.base.place(length), Extent::bytes(0, 4), true)
+            }
+            _ => None,
+        };
         let uses = [
             read,
             written,
+            length,
             use_of_object(cx.base, input, false)?,
             use_of_object(cx.base, output, true)?,
         ];
@@ -67,7 +76,7 @@ impl Media {
         let all = uses.chain(turn);
         let mut task = cx.base.start_task(cx.check, stream, all.clone().count())?;
         all.for_each(|access| cx.base.order.add_use(&mut task, cx.check.site, access));
-        if let MediaWork::DecodeJpeg { .. } | MediaWork::DecodePng { .. } = work {
+        if fills_in {
             let keeps_format = self.field_number(cx.base, output, Field::Format)
                 != Some(PixelFormat::UNKNOWN.0 as u32);
             let kept = &[Field::Data, Field::Format][..1 + usize::from(keeps_format)];
@@ -91,25 +100,20 @@ impl Media {
                 let memory = self.check_scaling(cx, from, to)?;
                 Footprint::of(memory, [from.picture, to.picture])
             }
-            MediaWork::Filter { input, output } => {
-                let lacks_filters = self.figures(cx.base).has_filters == Some(false);
-                if let Some(chip) = cx.base.settings.chip.filter(|_| lacks_filters) {
-                    return Err(cx.check.reject(Problem::NoFilters { chip }));
-                }
-                let [from, to] =
-                    [Some(input), output].map(|it| self.name_picture(cx.base, cx.check, it?));
-                let memory = [(from, Usage::Input), (to, Usage::Output)]
-                    .map(|(picture, usage)| self.check_pixels(cx, picture, None, usage));
-                Footprint::of(memory, [from, to])
+            MediaWork::Filter { filter, input, output, object } => {
+                self.check_filter(cx, filter, [Some(input), output], object)?
             }
-            MediaWork::Batch { inputs, outputs, count, regions, pastes } => {
+            MediaWork::Batch { inputs, outputs, count, regions, pastes, has_borders } => {
+                if has_borders {
+                    self.require_filters(cx, Some(AclCode::FEATURE_UNSUPPORTED))?;
+                }
                 let batches = [inputs, outputs]
                     .map(|it| cx.base.name_descriptor(cx.check, it, ObjectKind::PictureBatch));
                 let counts = self.check_batch(cx.base, cx.check, batches, count, regions)?;
                 let ends = [0, 1].map(|end| (batches[end], counts[end]));
                 #[allow(clippy::let_unit_value, reason = "it can fail with no allocator")]
                 self.check_pictures(cx, ends, pastes, &mut |access| _ = pictures.push(access))?;
-                Footprint { memory: [None; 2], descriptions: batches }
+                Footprint { memory: [None; 2], descriptions: batches, fills_in: false }
             }
             MediaWork::DecodeJpeg { data, output, jpeg } => {
                 let output = self.name_picture(cx.base, cx.check, output);
@@ -122,7 +126,7 @@ impl Media {
                 let output = self.name_picture(cx.base, cx.check, output);
                 self.check_file(cx, data, output, None)?
             }
-            MediaWork::EncodeJpeg { input, data, config } => {
+            MediaWork::EncodeJpeg { input, data, config, .. } => {
                 let input = self.name_picture(cx.base, cx.check, input);
                 cx.base.name_descriptor(cx.check, config, ObjectKind::JpegConfig);
                 require_encodable(cx.check, input)?;
@@ -144,7 +148,7 @@ impl Media {
         let data = pointer.ok_or_else(|| cx.check.reject(null("data")))?;
         let read = check_media_memory(cx, data, size, size.unwrap_or(1), Usage::Input);
         let written = self.check_pixels(cx, output, needed, Usage::Output);
-        Ok(Footprint::of([read, written], [None, output]))
+        Ok(Footprint { fills_in: true, ..Footprint::of([read, written], [None, output]) })
     }
 }
 

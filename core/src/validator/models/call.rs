@@ -4,6 +4,8 @@ use core::num::NonZeroU64;
 
 use aclguard_hal::table::aipp::OutOfRange;
 
+#[cfg(feature = "alloc")]
+pub use super::bundles::BundleCall;
 use super::tensors::TensorCall;
 use crate::validator::prelude::*;
 
@@ -19,10 +21,11 @@ pub enum ModelCall<'a> {
     /// No call of the vendor's: it adds to what is known of a loaded model. Once there has been
     /// one, the model is taken to have the tensors and gears that were told, and no others.
     Describe { model: u32, facts: &'a [Fact] },
-    /// Gives the id of a model in a bundle.
-    GetBundleMember,
-    /// `aclmdlBundleUnload`
-    UnloadBundle,
+    /// A call on a bundle of models.
+    #[cfg(feature = "alloc")]
+    Bundle(BundleCall<'a>),
+    /// `aclmdlSetAttribute` or `aclmdlGetAttribute`
+    Attribute { model: Option<u32>, attribute: Option<i64>, has_value: bool },
     /// `aclmdlUnload`
     Unload(Option<u32>),
     /// Chooses the batch size, resolution or dimensions of the next run.
@@ -262,7 +265,7 @@ pub enum RunKind {
 /// A call on the host objects that go with models.
 #[derive(Clone, Copy, Debug)]
 pub enum DescriptorCall<'a> {
-    /// A model description, a dataset, or a load or run configuration.
+    /// A model description, a dataset, a load or run configuration, or the query of a bundle.
     Create(ObjectKind),
     /// Destroys an object of this kind.
     Destroy(ObjectKind, Handle),
@@ -295,6 +298,8 @@ pub enum DescriptorCall<'a> {
 
     /// `value` is what the argument points to, or `None` if it is NULL.
     SetLoadOption { config: Handle, attribute: Option<i64>, value: Option<Arg> },
+    /// `aclmdlSetExternalWeightAddress`. `null` names another parameter that is NULL.
+    SetExternalWeights { config: Handle, null: Option<&'static str>, memory: Bytes },
 
     /// `aclmdlGetDesc`
     GetDesc { desc: Handle, model: Option<u32> },
@@ -324,6 +329,8 @@ pub enum Topic {
     Index(Side, Option<Digest>),
     CurrentOutputDims(Option<u64>),
     Gears,
+    /// A string that is looked up by a name, and is NULL if there is none.
+    Text,
     /// `room` is how many gears the caller has room for, if it asks for them.
     DimsGears {
         index: Option<u64>,

@@ -40,7 +40,7 @@ impl Decoder<'_> {
         seen.integers?.get(..usize::try_from(self.int(count)?).ok()?)
     }
 
-    fn file<'p>(&self, index: usize, seen: Pointees<'p>) -> Image<'p> {
+    pub(super) fn file<'p>(&self, index: usize, seen: Pointees<'p>) -> Image<'p> {
         if self.is_null(index) { Image::NullPath } else { Image::File(seen.model) }
     }
 
@@ -78,11 +78,11 @@ impl Decoder<'_> {
             },
             aclmdlQuerySize => query(file, 1),
             aclmdlQuerySizeFromMem => query(memory, 2),
-            aclmdlBundleGetModelId
-            | aclmdlBundleLoadModel
-            | aclmdlBundleLoadModelWithMem
-            | aclmdlBundleLoadModelWithConfig => ModelCall::GetBundleMember,
-            aclmdlBundleUnload | aclmdlBundleUnloadModel => ModelCall::UnloadBundle,
+            aclmdlSetAttribute | aclmdlGetAttribute => ModelCall::Attribute {
+                model: self.id(0),
+                attribute: self.int(1),
+                has_value: !self.is_null(2),
+            },
             aclmdlUnload => ModelCall::Unload(self.id(0)),
 
             aclmdlExecute => run(RunKind::Blocking, None),
@@ -97,6 +97,8 @@ impl Decoder<'_> {
             }
             aclmdlSetInputDynamicDims if self.is_null(3) => gear(Gear::NullDims),
             aclmdlSetInputDynamicDims => gear(Gear::Dims(seen.integers)),
+            #[cfg(feature = "alloc")]
+            _ if let Some(call) = self.bundle_call(seen) => ModelCall::Bundle(call),
             _ => ModelCall::Aipp(self.aipp_call()?),
         })
     }
@@ -151,6 +153,8 @@ impl Decoder<'_> {
             aclmdlCreateDataset => DescriptorCall::Create(Kind::Dataset),
             aclmdlCreateConfigHandle => DescriptorCall::Create(Kind::LoadConfig),
             aclmdlCreateExecConfigHandle => DescriptorCall::Create(Kind::RunConfig),
+            aclmdlBundleCreateQueryInfo => DescriptorCall::Create(Kind::BundleQuery),
+            aclmdlBundleDestroyQueryInfo => DescriptorCall::Destroy(Kind::BundleQuery, first),
             aclmdlDestroyDesc => DescriptorCall::Destroy(Kind::ModelDesc, first),
             aclmdlDestroyDataset => DescriptorCall::Destroy(Kind::Dataset, first),
             aclmdlDestroyConfigHandle => DescriptorCall::Destroy(Kind::LoadConfig, first),
@@ -191,6 +195,11 @@ impl Decoder<'_> {
                 attribute: self.int(1),
                 value: (!self.is_null(2)).then_some(seen.value),
             },
+            aclmdlSetExternalWeightAddress => DescriptorCall::SetExternalWeights {
+                config: first,
+                null: self.refused_null(),
+                memory: self.bytes(2),
+            },
             aclmdlGetDesc => DescriptorCall::GetDesc { desc: first, model: self.id(1) },
             aclmdlGetDescFromFile => {
                 DescriptorCall::GetDescOfImage { desc: first, image: self.file(1, seen) }
@@ -224,6 +233,7 @@ impl Decoder<'_> {
             aclmdlGetInputIndexByName => Topic::Index(Input, name),
             aclmdlGetOutputIndexByName => Topic::Index(Output, name),
             aclmdlGetCurOutputDims => Topic::CurrentOutputDims(index),
+            aclmdlGetTensorRealName | aclmdlGetOpAttr => Topic::Text,
             aclmdlGetDynamicBatch | aclmdlGetDynamicHW => Topic::Gears,
             aclmdlGetInputDynamicGearCount => Topic::DimsGears { index, room: None },
             aclmdlGetInputDynamicDims => Topic::DimsGears { index, room: self.size(3) },

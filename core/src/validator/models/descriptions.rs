@@ -40,6 +40,9 @@ impl Models<'_> {
     ) -> Verdict {
         let code = CODE.filter(|_| returns_code);
         let id = cx.base.require_descriptor(cx.check, desc, ObjectKind::ModelDesc, code)?;
+        if let (Some(parameter), false) = (null, returns_code) {
+            return Err(cx.check.reject(Problem::NullName { parameter }));
+        }
         null.map_or(Ok(()), |parameter| require_present(cx.check, false, parameter))?;
         if let Topic::DimsGears { index: Some(index), .. } = topic {
             cx.check.require(index == ALL_INPUTS, Problem::GearQueryIndex { index })?;
@@ -106,6 +109,8 @@ fn answer(
     };
     match topic {
         Topic::Count(side) => Ok(Some(facts.count(side))),
+        // An output whose shape has no bound has the size 0, which no allocation takes.
+        Topic::Size(Side::Output, index) => size_of(Side::Output, index),
         // For an open shape the library works a size out from the ranges, if there are any.
         Topic::Size(side, index) => Ok(size_of(side, index)?.filter(|&size| size > 0)),
         Topic::Tensor(side, index) => size_of(side, index).and(Ok(None)),
@@ -124,6 +129,6 @@ fn answer(
             check.require(room >= count, Problem::GearQueryRoom { desc, room, count })?;
             Ok(Some(count))
         }
-        Topic::Index(_, None) | Topic::Gears => Ok(None),
+        Topic::Index(_, None) | Topic::Gears | Topic::Text => Ok(None),
     }
 }

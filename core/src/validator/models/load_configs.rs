@@ -3,8 +3,10 @@
 use aclguard_hal::table::known;
 
 use super::call::{Bytes, Image, Load, ModelFile};
+use super::loading::own_memory;
 use super::problems::models::Problem;
 use super::{Models, require_present};
+use crate::validator::call::BadValue;
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::Property;
 use crate::validator::descriptors::{Contents, Replaces};
@@ -34,6 +36,26 @@ const FILE_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_FILE_WITH_Q");
 const MEM_WITH_MEM: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_MEM");
 const MEM_WITH_Q: i64 = known("ACL_MDL_LOAD_FROM_MEM_WITH_Q");
 
+fn option(base: &Validator, config: Id<Descriptor>, (wanted, _): Attribute) -> Option<Arg> {
+    base.properties.iter(base.descriptors[config].properties).find_map(|property| match property {
+        Property::Setting { attribute, value } if attribute == wanted => Some(value),
+        _ => None,
+    })
+}
+
+fn bytes(base: &Validator, config: Id<Descriptor>, address: Attribute, size: Attribute) -> Bytes {
+    Bytes {
+        pointer: option(base, config, address).and_then(Arg::pointer),
+        size: option(base, config, size).map_or(Some(0), Arg::size),
+    }
+}
+
+/// The work memory and the weights that a configuration names.
+pub(super) fn lent_memory(base: &Validator, config: Option<Id<Descriptor>>) -> [Bytes; 2] {
+    [(WORKSPACE_ADDR_PTR, WORKSPACE_SIZET), (WEIGHT_ADDR_PTR, WEIGHT_SIZET)]
+        .map(|(address, size)| config.map_or(Bytes::NULL, |it| bytes(base, it, address, size)))
+}
+
 impl Models<'_> {
     pub(super) fn load_with_config(
         &mut self,
@@ -50,17 +72,8 @@ impl Models<'_> {
         let (Some(config), Contents::Plain) = (config, cx.base.contents_of(config)) else {
             return self.load(cx, &load);
         };
-        let Descriptor { object, properties: settings, .. } = cx.base.descriptors[config];
-        let get = |(wanted, _): Attribute| {
-            cx.base.properties.iter(settings).find_map(|property| match property {
-                Property::Setting { attribute, value } if attribute == wanted => Some(value),
-                _ => None,
-            })
-        };
-        let bytes = |address, size| Bytes {
-            pointer: get(address).and_then(Arg::pointer),
-            size: get(size).map_or(Some(0), Arg::size),
-        };
+        let (base, object) = (&*cx.base, cx.base.descriptors[config].object);
+        let get = |attribute| option(base, config, attribute);
         if get(PATH_PTR).is_some() {
             Image::File(file).check_opens(cx.check)?;
         }
@@ -82,14 +95,13 @@ impl Models<'_> {
             load.image = Image::File(file);
         } else {
             require(&[MEM_ADDR_PTR, MEM_SIZET])?;
-            load.image = Image::Memory(bytes(MEM_ADDR_PTR, MEM_SIZET));
+            load.image = Image::Memory(bytes(base, config, MEM_ADDR_PTR, MEM_SIZET));
         }
         if matches!(kind, FILE_WITH_Q | MEM_WITH_Q) {
             require(&[INPUTQ_ADDR_PTR, INPUTQ_NUM_SIZET, OUTPUTQ_ADDR_PTR, OUTPUTQ_NUM_SIZET])?;
         }
         if matches!(kind, FILE_WITH_MEM | MEM_WITH_MEM) {
-            load.weights = bytes(WEIGHT_ADDR_PTR, WEIGHT_SIZET);
-            load.work = bytes(WORKSPACE_ADDR_PTR, WORKSPACE_SIZET);
+            [load.work, load.weights] = lent_memory(base, Some(config));
         }
         self.load(cx, &load)
     }
@@ -113,4 +125,26 @@ pub(super) fn set_load_option(
     }
     let setting = Property::Setting { attribute, value };
     cx.base.change_descriptor(cx.check, config, None, Replaces::Setting(attribute), [setting])
+}
+
+pub(super) fn set_external_weights(
+    cx: &mut AreaCx,
+    config: Handle,
+    null: Option<&'static str>,
+    memory: Bytes,
+) -> Verdict {
+    let code = AclCode::INVALID_PARAM;
+    cx.base.require_descriptor(cx.check, config, ObjectKind::LoadConfig, Some(code))?;
+    null.map_or(Ok(()), |parameter| require_present(cx.check, false, parameter))?;
+    if let Some(size) = memory.size {
+        let bad = BadValue {
+            parameter: "size",
+            value: size as i64,
+            allowed: "a multiple of 32 above 0",
+            code,
+        };
+        cx.check.require(size > 0 && size % 32 == 0, bad.problem())?;
+    }
+    own_memory(cx, memory, "weight memory");
+    cx.check.proceed().map(|()| dispatch::Effect::None)
 }

@@ -16,7 +16,12 @@ const SIZE_INVALID: AclCode = AclCode::GE_EXEC_MODEL_DATA_SIZE_INVALID;
 
 pub(in crate::validator) enum Effect {
     Load(Id<Model>),
-    Unload { model: Id<Model>, key: Option<u64> },
+    Unload {
+        model: Id<Model>,
+        key: Option<u64>,
+    },
+    #[cfg(feature = "alloc")]
+    Bundle(super::bundles::Effect),
 }
 
 impl Image<'_> {
@@ -75,8 +80,27 @@ impl Image<'_> {
     }
 }
 
+impl Model {
+    /// Reports what still needs the model.
+    pub(super) fn check_unloadable(&self, cx: &mut AreaCx) {
+        let queued = cx.base.order.in_flight(View::Host, self.region, Extent::EVERYTHING);
+        let open = self.last_run.filter(|_| self.open_runs > 0).map(|(_, site)| site);
+        if let Some(run) = queued.map(|conflict| conflict.site).or(open) {
+            cx.check.flag(Problem::UnloadInFlight { model: self.object, run });
+        }
+        if let Some(subscription) = self.subscription {
+            let subscribed = subscription.since;
+            cx.check.flag(profiling::Problem::UnloadFirst { model: self.object, subscribed });
+        }
+    }
+}
+
 impl Models<'_> {
     pub(super) fn load(&mut self, cx: &mut AreaCx, load: &Load) -> Verdict {
+        Ok(Effect::Load(self.begin_load(cx, load)?).into())
+    }
+
+    pub(super) fn begin_load(&mut self, cx: &mut AreaCx, load: &Load) -> Step<Id<Model>> {
         let image = load.image;
         image.check_opens(cx.check)?;
         cx.check.require(load.has_output, Problem::NullArgument { parameter: "`modelId`" })?;
@@ -117,10 +141,15 @@ impl Models<'_> {
         let model = &mut self.table[id];
         (model.is_described, model.is_dynamic) = (contents.is_some(), is_dynamic);
         (model.work, model.weights) = (work, weights);
-        Ok(Effect::Load(id).into())
+        Ok(id)
     }
 
-    fn add_model(&mut self, cx: &mut AreaCx, current: Current, facts: &[Fact]) -> Step<Id<Model>> {
+    pub(super) fn add_model(
+        &mut self,
+        cx: &mut AreaCx,
+        current: Current,
+        facts: &[Fact],
+    ) -> Step<Id<Model>> {
         cx.check.proceed()?;
         let object = Object { kind: ObjectKind::Model, created: cx.check.site };
         let has_room = self.table.has_room();
@@ -136,7 +165,7 @@ impl Models<'_> {
             facts,
             is_described: false,
             is_dynamic: false,
-            is_in_bundle: false,
+            membership: None,
             work: None,
             weights: None,
             first_run: None,
@@ -163,57 +192,28 @@ impl Models<'_> {
         Ok(dispatch::Effect::None)
     }
 
-    /// A bundle takes ids for itself, and its calls are not modelled: all that we know of a member
-    /// is that it is one.
-    pub(super) fn add_bundle_member(&mut self, cx: &mut AreaCx) -> Verdict {
-        let unknown = Current { context: None, device: None, since: cx.check.site };
-        let model = self.add_model(cx, unknown, &[])?;
-        self.table[model].is_in_bundle = true;
-        self.ids_unknown = true;
-        Ok(Effect::Load(model).into())
-    }
-
-    pub(super) fn forget_bundle_members(&mut self, cx: &mut AreaCx) -> Verdict {
-        cx.check.proceed()?;
-        for slot in self.table.slots() {
-            if let Some(model) = self.table.id_at(slot)
-                && self.table[model].is_in_bundle
-            {
-                if self.table[model].subscription.is_some() {
-                    cx.base.profiler.lose_sight();
-                }
-                self.remove_model(cx.base, model);
-            }
-        }
-        Ok(dispatch::Effect::None)
-    }
-
     pub(super) fn unload(&mut self, cx: &mut AreaCx, id: Option<u32>) -> Verdict {
         let id = self.name_model(cx.base, cx.check, id)?.ok_or(Stop::NoEffect)?;
+        let Model { object, membership, .. } = self.table[id];
+        cx.check.require(membership.is_none(), Problem::UnloadMember { model: object })?;
+        self.begin_unload(cx, id)
+    }
+
+    pub(super) fn begin_unload(&mut self, cx: &mut AreaCx, id: Id<Model>) -> Verdict {
         let current = cx.base.find_current(cx.check, false)?.ok();
-        let Model { object, context, region, .. } = self.table[id];
-        let queued = cx.base.order.in_flight(View::Host, region, Extent::EVERYTHING);
-        let model = &self.table[id];
-        cx.check.require(!model.is_in_bundle, Problem::UnloadMember { model: object })?;
-        let open = model.last_run.filter(|_| model.open_runs > 0).map(|(_, site)| site);
-        if let Some(run) = queued.map(|conflict| conflict.site).or(open) {
-            cx.check.flag(Problem::UnloadInFlight { model: object, run });
-        }
+        let Model { object, context, .. } = self.table[id];
+        self.table[id].check_unloadable(cx);
         let is_elsewhere = |current: Current| current.context.is_some_and(|it| Some(it) != context);
         if context.is_some() && current.is_none_or(is_elsewhere) {
             let current = if current.is_some() { "another context" } else { "no context" };
             cx.check.flag(Problem::UnloadElsewhere { model: object, current });
-        }
-        if let Some(subscription) = model.subscription {
-            let subscribed = subscription.since;
-            cx.check.flag(profiling::Problem::UnloadFirst { model: object, subscribed });
         }
         cx.check.proceed()?;
         let key = cx.base.destroyed.retire(&mut self.table, id, object, cx.check.site);
         Ok(Effect::Unload { model: id, key }.into())
     }
 
-    fn remove_model(&mut self, base: &mut Validator, model: Id<Model>) {
+    pub(super) fn remove_model(&mut self, base: &mut Validator, model: Id<Model>) {
         let Some(model) = self.table.remove(model) else { return };
         base.order.close_region(model.region);
         base.properties.clear(model.facts);
@@ -229,6 +229,8 @@ impl Models<'_> {
             (Effect::Load(model), Some(output)) => {
                 return self.number(base, model, output).map(u64::from);
             }
+            #[cfg(feature = "alloc")]
+            (Effect::Bundle(effect), output) => return self.settle_bundle(base, effect, output?),
             (Effect::Load(model), None) | (Effect::Unload { model, .. }, Some(_)) => {
                 self.remove_model(base, model)
             }
@@ -288,7 +290,7 @@ pub(super) fn query_size(
     cx.check.proceed().map(|()| dispatch::Effect::None)
 }
 
-fn own_memory(
+pub(super) fn own_memory(
     cx: &mut AreaCx,
     Bytes { pointer, size }: Bytes,
     what: &'static str,

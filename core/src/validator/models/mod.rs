@@ -1,6 +1,8 @@
 //! Model inference: loading, descriptions, datasets, gears and runs.
 
 mod aipp;
+#[cfg(feature = "alloc")]
+mod bundles;
 pub(crate) mod call;
 mod datasets;
 mod decode;
@@ -27,6 +29,7 @@ use self::datasets::CODE;
 use self::problems::models::Problem;
 use self::records::Model;
 use super::area::Area;
+use super::call::BadValue;
 use super::descriptors::Contents;
 use super::descriptors::Replaces;
 use super::graphs::problems::capture;
@@ -37,9 +40,14 @@ use crate::validator::prelude::*;
 /// The vendor numbers static models from 1, and dynamic ones from here.
 const FIRST_DYNAMIC_ID: u32 = 0x8000_0000;
 
+/// The only attribute that a model has.
+const PRIORITY: i64 = aclguard_hal::table::known("ACL_MDL_ATTR_PRIORITY_INT32");
+
 #[derive(Default)]
 pub(super) struct Models<'s> {
     table: Table<'s, Model>,
+    #[cfg(feature = "alloc")]
+    bundles: alloc::vec::Vec<bundles::Bundle>,
     last_static: u32,
     last_dynamic: u32,
     /// Ids were given out of sight, so one that we have not seen may be real.
@@ -136,10 +144,14 @@ impl Area for Models<'_> {
 
     fn visit_unreleased(&self, visit: &mut dyn FnMut(Object)) {
         self.loaded().for_each(|model| visit(model.object));
+        #[cfg(feature = "alloc")]
+        self.bundles.iter().for_each(|bundle| visit(bundle.object));
     }
 
     fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         self.loaded().for_each(|model| model.visit_sites(visit));
+        #[cfg(feature = "alloc")]
+        self.bundles.iter().for_each(|bundle| visit(bundle.object.created));
     }
 
     #[cfg(feature = "_timeline")]
@@ -159,8 +171,18 @@ impl Models<'_> {
                 loading::query_size(cx, image, null_output)
             }
             ModelCall::Describe { model, facts } => self.add_facts(cx, model, facts),
-            ModelCall::GetBundleMember => self.add_bundle_member(cx),
-            ModelCall::UnloadBundle => self.forget_bundle_members(cx),
+            #[cfg(feature = "alloc")]
+            ModelCall::Bundle(ref call) => self.bundle_call(cx, call),
+            ModelCall::Attribute { model, attribute, has_value } => {
+                require_present(cx.check, has_value, "attrValue")?;
+                let (value, allowed) =
+                    (attribute.unwrap_or(PRIORITY), "`ACL_MDL_ATTR_PRIORITY_INT32`");
+                let bad =
+                    BadValue { parameter: "attr", value, allowed, code: AclCode::INVALID_PARAM };
+                cx.check.require(value == PRIORITY, bad.problem())?;
+                self.name_model(cx.base, cx.check, model)?;
+                cx.check.proceed().map(|()| dispatch::Effect::None)
+            }
             ModelCall::Unload(model) => self.unload(cx, model),
             ModelCall::SetGear(ref gear) => self.set_gear(cx, gear),
             ModelCall::Execute(ref run) => self.execute(cx, run),
@@ -218,6 +240,9 @@ impl Models<'_> {
             SetLoadOption { config, attribute, value } => {
                 load_configs::set_load_option(cx, config, attribute, value)
             }
+            SetExternalWeights { config, null, memory } => {
+                load_configs::set_external_weights(cx, config, null, memory)
+            }
             GetDesc { desc, model } => self.get_desc(cx, desc, model),
             GetDescOfImage { desc, image } => descriptions::get_desc_of(cx, desc, image),
             Ask(ref question) => self.ask_desc(cx, question),
@@ -237,6 +262,10 @@ impl Models<'_> {
         if let Some(entry) = base.destroyed.find(key_of(id)) {
             let (loaded, unloaded) = (Some(entry.object.created), Some(entry.destroyed));
             return Err(NoModel { id, loaded, unloaded });
+        }
+        #[cfg(feature = "alloc")]
+        if self.bundles.iter().any(|bundle| bundle.id == id) {
+            return Err(NoModel { id, loaded: None, unloaded: None });
         }
         // A file that we could not read may have been given the first dynamic id.
         let may_be_dynamic = (FIRST_DYNAMIC_ID..FIRST_DYNAMIC_ID + (1 << 16)).contains(&id)

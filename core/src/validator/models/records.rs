@@ -18,7 +18,7 @@ pub(crate) struct Model {
     pub(in crate::validator) facts: List,
     pub(super) is_described: bool,
     pub(super) is_dynamic: bool,
-    pub(super) is_in_bundle: bool,
+    pub(super) membership: Option<Membership>,
     pub(super) work: Option<OwnMemory>,
     pub(super) weights: Option<OwnMemory>,
     /// Whether its first run was queued, and where that was.
@@ -67,6 +67,13 @@ impl Model {
             self.weights.map(|weights| (weights, "weight memory", false)),
         ]
     }
+}
+
+/// Which bundle a model came from, and its index if it was loaded with the whole bundle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Membership {
+    pub bundle: Option<u32>,
+    pub index: Option<u64>,
 }
 
 /// Memory of the program's that a model works in, or keeps its weights in.

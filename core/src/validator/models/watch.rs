@@ -10,18 +10,26 @@ use crate::validator::prelude::*;
 use crate::validator::profiling::problems::profiling;
 use crate::validator::runtime::problems::memory;
 
+/// How to say that what has ended was needed by something loaded there.
+pub(super) fn ending(
+    ended: Ended,
+    context: Option<Id<Context>>,
+    device: Option<Id<Device>>,
+) -> Option<&'static str> {
+    match ended {
+        Ended::Context(it) => (context == Some(it)).then_some("its context ends"),
+        Ended::Device(it) => (device == Some(it)).then_some("its device is released"),
+        Ended::Runtime => Some("the runtime is finalized"),
+        Ended::LeakReport | Ended::Program => None,
+    }
+}
+
 impl Models<'_> {
     pub(super) fn report_leaks(&mut self, ended: Ended, site: Site, sink: &mut Sink) {
+        #[cfg(feature = "alloc")]
+        self.report_bundle_leaks(ended, site, sink);
         for model in self.table.values_mut() {
-            let (is_affected, what) = match ended {
-                Ended::Context(context) => (model.context == Some(context), "its context ends"),
-                Ended::Device(device) => (model.device == Some(device), "its device is released"),
-                Ended::Runtime => (!model.is_in_bundle, "the runtime is finalized"),
-                Ended::LeakReport | Ended::Program => return,
-            };
-            if !is_affected {
-                continue;
-            }
+            let Some(what) = ending(ended, model.context, model.device) else { continue };
             if let Ended::Context(_) = ended {
                 model.orphaned.get_or_insert(site);
             }

@@ -118,6 +118,12 @@ pub enum MarkerCall<'a> {
         has_output: bool,
     },
     StopRange(Option<u32>),
+    /// `aclprofRangePushEx`, and whether its attributes are not NULL.
+    PushOperator(bool),
+    /// `aclprofRangePop`
+    PopOperator,
+    /// `aclprofStr2Id`, and whether its text is not NULL.
+    NameToId(bool),
     CreateStep,
     DestroyStep(Handle),
     MarkStep {

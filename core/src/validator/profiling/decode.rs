@@ -101,6 +101,9 @@ impl Decoder<'_> {
                 MarkerCall::StartRange { stamp: first, has_output: !self.is_null(1) }
             }
             aclprofRangeStop => MarkerCall::StopRange(self.id(0)),
+            aclprofRangePushEx => MarkerCall::PushOperator(!self.is_null(0)),
+            aclprofRangePop => MarkerCall::PopOperator,
+            aclprofStr2Id => MarkerCall::NameToId(!self.is_null(0)),
             aclprofCreateStepInfo => MarkerCall::CreateStep,
             aclprofDestroyStepInfo => MarkerCall::DestroyStep(first),
             aclprofGetStepTimestamp => {

@@ -66,6 +66,22 @@ impl Profiler {
             MarkerCall::MarkStream(message, stream) => {
                 return self.mark_stream(cx, message, stream);
             }
+            MarkerCall::PushOperator(has_attributes) => {
+                require_present(cx.check, has_attributes, "attr")?;
+                cx.check.proceed()?;
+                self.has_operator_range = true;
+                return Ok(dispatch::Effect::None);
+            }
+            MarkerCall::PopOperator => {
+                cx.check.require(self.has_operator_range, Problem::NoOperatorRange {})?;
+                return cx.check.proceed().map(|()| dispatch::Effect::None);
+            }
+            MarkerCall::NameToId(has_text) => {
+                if !has_text {
+                    cx.check.flag(Problem::NullName {});
+                }
+                return cx.check.proceed().map(|()| dispatch::Effect::None);
+            }
             MarkerCall::CreateStep => {
                 let contents = Contents::Step { start: None, end: None };
                 return cx.base.create_descriptor(cx.check, ObjectKind::StepInfo, contents);

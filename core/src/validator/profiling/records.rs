@@ -11,6 +11,8 @@ pub(in crate::validator) struct Profiler {
     pub(super) markers: Markers,
     /// Some collection has asked for markers. The profiler never forgets that.
     pub(super) wants_markers: bool,
+    /// An operator's range has been pushed. The profiler keeps the latest, and a pop does not take it away.
+    pub(super) has_operator_range: bool,
     pub(super) pool: StampPool,
     /// The stamps that are pushed, the latest first.
     pub(super) stack: List,

@@ -1,11 +1,15 @@
 //! The tasks on pictures. They read their descriptions when they run, as the vendor's do.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use aclguard_hal::chips::Product;
 
 use crate::device::cost;
+use crate::media::filters::{COMPONENTS, Filter};
 use crate::media::{FileKind, Image, Interpolation, Raster, still};
 use crate::prelude::*;
 
@@ -41,6 +45,8 @@ impl SizeSlot {
 #[derive(Clone)]
 pub(crate) enum Work {
     Scale(Vec<Scaling>),
+    Filter(Vec<(Scaling, Filter)>),
+    Count { input: RawPicture, counts: Arc<[AtomicU32]> },
     Decode { kind: FileKind, file: Buffer, output: RawPicture },
     Encode { input: RawPicture, quality: u32, file: Buffer, size: SizeSlot },
 }
@@ -65,7 +71,10 @@ impl State {
         self.get_mut(channel)?;
         let pictures = match &work {
             Work::Scale(scalings) => scalings.iter().flat_map(|it| [it.input, it.output]).collect(),
-            Work::Decode { output: picture, .. } | Work::Encode { input: picture, .. } => {
+            Work::Filter(jobs) => jobs.iter().flat_map(|(it, _)| [it.input, it.output]).collect(),
+            Work::Count { input: picture, .. }
+            | Work::Decode { output: picture, .. }
+            | Work::Encode { input: picture, .. } => {
                 vec![*picture]
             }
         };
@@ -76,6 +85,10 @@ impl State {
     pub(in crate::device) fn run_media(&mut self, device: i32, work: Work) -> (Duration, Outcome) {
         let moved = match work {
             Work::Scale(scalings) => scalings.into_iter().map(|it| self.scale(device, it)).sum(),
+            Work::Filter(jobs) => {
+                jobs.into_iter().map(|(it, filter)| self.filter(device, it, &filter)).sum()
+            }
+            Work::Count { input, counts } => self.count(device, input, &counts),
             Work::Decode { kind, file, output } => self.decode(device, kind, file, output),
             Work::Encode { input, quality, file, size } => {
                 self.encode(device, input, quality, file).inspect(|length| {
@@ -136,6 +149,36 @@ impl State {
         self.write_picture(device, &self.desc_in_task(scaling.output)?, scaling.paste, |size| {
             still::scale(image, size, scaling.interpolation)
         })
+    }
+
+    /// Fills in the sides and strides that the output's description leaves at 0.
+    fn filter(&mut self, device: i32, job: Scaling, filter: &Filter) -> Result<usize, String> {
+        let image = self.read_picture(device, &self.desc_in_task(job.input)?, job.crop)?;
+        let mut desc = self.desc_in_task(job.output)?;
+        let or = |given: u32, natural: u32| if given == 0 { natural } else { given };
+        let [width, height] =
+            filter.natural_size(&image).map(|it| it.try_into().unwrap_or(u32::MAX));
+        (desc.width, desc.height) = (or(desc.width, width), or(desc.height, height));
+        let pixel = desc.format.layout().map_or(1, |it| it.pixel_bytes);
+        desc.width_stride = or(desc.width_stride, stride(0, desc.width, 16).saturating_mul(pixel));
+        desc.height_stride = or(desc.height_stride, stride(0, desc.height, 2));
+        let moved = self.write_picture(device, &desc, None, |size| {
+            filter.apply(image, size, job.interpolation)
+        })?;
+        self.media.pictures.entry(job.output).and_modify(|picture| picture.desc = desc);
+        Ok(moved)
+    }
+
+    fn count(&self, device: i32, input: RawPicture, counts: &[AtomicU32]) -> Result<usize, String> {
+        let desc = self.desc_in_task(input)?;
+        let image = self.read_picture(device, &desc, None)?;
+        let layout = desc.format.layout().ok_or("the format is not simulated")?;
+        let components = if desc.format == PixelFormat::YUV_400 { 1 } else { COMPONENTS };
+        counts
+            .iter()
+            .zip(image.histogram(layout, components))
+            .for_each(|(to, count)| to.store(count, Relaxed));
+        Ok(desc.size as usize)
     }
 
     fn decode(

@@ -1,6 +1,7 @@
 //! Loaded models, and the host objects around them.
 
 mod aipp;
+mod bundles;
 mod datasets;
 mod descriptions;
 mod execution;
@@ -31,6 +32,7 @@ const WEIGHT_BYTE: u8 = 0x57;
 #[derive(Default)]
 pub(crate) struct Models {
     loaded: BTreeMap<RawModel, Model>,
+    bundles: BTreeMap<u32, bundles::Bundle>,
     static_loads: u32,
     dynamic_loads: u32,
     descs: BTreeMap<RawModelDesc, ModelDesc>,
@@ -84,6 +86,8 @@ struct Model {
     blocks: Option<bool>,
     /// The index of the gear that was set last.
     gear: Option<usize>,
+    /// It is only stored, since the simulated NPU favours no stream.
+    priority: u32,
 }
 
 impl State {
@@ -109,12 +113,7 @@ impl State {
         let own = |lent: Option<Buffer>, size: usize| if lent.is_some() { 0 } else { size };
         let reserved = own(work, needed.work).saturating_add(own(weights, needed.weights));
 
-        let (first, loads) = match description.is_dynamic {
-            true => (FIRST_DYNAMIC_ID, self.models.dynamic_loads),
-            false => (1, self.models.static_loads),
-        };
-        let reason = "every model id has been used";
-        require(loads != FIRST_DYNAMIC_ID - 1, AclCode::GE_FAILURE, reason)?;
+        let id = self.next_id(description.is_dynamic)?;
         if let Some(weights) = weights {
             self.fill_on_device(device, weights, WEIGHT_BYTE)
                 .map_err(|reason| Failure::new(AclCode::RT_DRV_INTERNAL_ERROR, reason))?;
@@ -126,11 +125,41 @@ impl State {
             true => self.models.dynamic_loads += 1,
             false => self.models.static_loads += 1,
         }
-        let (id, program) = (RawModel(first + loads), Arc::new(program));
-        let model =
-            Model { program, context, device, work, weights, reserved, blocks: None, gear: None };
+        let (id, program) = (RawModel(id), Arc::new(program));
+        let model = Model {
+            program,
+            context,
+            device,
+            work,
+            weights,
+            reserved,
+            blocks: None,
+            gear: None,
+            priority: 0,
+        };
         self.models.loaded.insert(id, model);
         Ok(id)
+    }
+
+    fn next_id(&self, is_dynamic: bool) -> Outcome<u32> {
+        let (first, loads) = match is_dynamic {
+            true => (FIRST_DYNAMIC_ID, self.models.dynamic_loads),
+            false => (1, self.models.static_loads),
+        };
+        require(
+            loads != FIRST_DYNAMIC_ID - 1,
+            AclCode::GE_FAILURE,
+            "every model id has been used",
+        )?;
+        Ok(first + loads)
+    }
+
+    /// The vendor looks for it only among the models with fixed shapes.
+    pub fn priority_of(&mut self, id: RawModel) -> Outcome<&mut u32> {
+        let model = self.model_mut(id)?;
+        let reason = "a model with dynamic shapes has no priority";
+        require(!model.program.description.is_dynamic, AclCode::GE_EXEC_MODEL_ID_INVALID, reason)?;
+        Ok(&mut model.priority)
     }
 
     pub fn unload_model(&mut self, id: RawModel) -> Outcome {

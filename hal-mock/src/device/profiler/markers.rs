@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use super::Shape;
@@ -21,6 +23,10 @@ pub(super) struct Markers {
     stamps: BTreeMap<RawStamp, Stamp>,
     /// One for all threads.
     stack: Vec<(RawStamp, Duration)>,
+    /// The address of the attributes of the latest operator's range, and when that began.
+    operator: Option<(NonZeroUsize, Duration)>,
+    /// The text of each id that was given out.
+    names: BTreeMap<u64, String>,
     /// Which ends of each step have been stamped.
     steps: BTreeMap<RawStepInfo, [bool; 2]>,
 }
@@ -102,6 +108,33 @@ impl State {
             return fail(REFUSED, format!("no range has the id {range}"));
         };
         self.report_stamp(handle, Shape::Span(start..self.now))
+    }
+
+    pub fn id_of_name(&mut self, name: &CStr) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        name.hash(&mut hasher);
+        self.profiler.markers.names.insert(hasher.finish(), name.to_string_lossy().into_owned());
+        hasher.finish()
+    }
+
+    pub fn push_operator_range(&mut self, attributes: NonZeroUsize) {
+        self.profiler.markers.operator = Some((attributes, self.now));
+    }
+
+    pub fn operator_range(&self) -> Outcome<(NonZeroUsize, Duration)> {
+        self.profiler.markers.operator.ok_or_else(|| Failure::invalid("no range has been pushed"))
+    }
+
+    /// As in the vendor's profiler, the range stays pushed.
+    pub fn pop_operator_range(&mut self, name: u64, stream: Option<RawStream>) -> Outcome {
+        let (_, start) = self.operator_range()?;
+        self.launch_stream(stream).map_err(|failure| Failure { code: REFUSED, ..failure })?;
+        let known = self.profiler.markers.names.get(&name).cloned();
+        self.trace_marker(
+            known.unwrap_or_else(|| format!("{name:#x}")),
+            Shape::Span(start..self.now),
+        );
+        Ok(())
     }
 
     pub fn stamp_step(

@@ -6,10 +6,12 @@ use aclguard_hal::table::Function::*;
 use aclguard_hal::{Media, PixelFormat, RawPicture, RawPictureBatch, Region};
 use aclguard_hal_mock::MockNpu;
 use aclguard_hal_mock::c_interface::FileKind::{Jpeg, Png};
-use aclguard_hal_mock::c_interface::{Batch, ChannelDesc, Handle, JpegConfig, ResizeConfig};
+use aclguard_hal_mock::c_interface::{
+    Batch, ChannelDesc, Handle, Histogram, JpegConfig, LookupTable, ResizeConfig,
+};
 
 use super::words::{Out, Stream, Words, array, constant, give};
-use super::{Result, handlers};
+use super::{Result, arena, handlers};
 
 type Channel = Handle<ChannelDesc>;
 type Pictures = RawPictureBatch;
@@ -41,13 +43,13 @@ unsafe fn bytes<'a>(file: NonNull<u8>, size: u32) -> Result<&'a [u8]> {
 /// # Safety
 ///
 /// `counts` must hold `size` numbers, and each array of regions as many as their sum.
-unsafe fn batch<'a>(
+unsafe fn batch<'a, T>(
     npu: &MockNpu,
     [inputs, outputs]: [Pictures; 2],
     (counts, size): (*mut u32, u32),
     crops: *mut u64,
     pastes: Option<*mut u64>,
-) -> Result<Batch<'a>> {
+) -> Result<Batch<'a, T>> {
     // SAFETY: the caller's promise.
     unsafe {
         let counts = array(counts, size as usize)?;
@@ -69,6 +71,7 @@ handlers! {
     acldvppDestroyChannelDesc(desc: Option<Channel>) => npu.destroy_descriptor(desc)?;
     // Every simulated channel can do every kind of task.
     acldvppSetChannelDescMode(desc: Channel) => npu.descriptor(desc, |_| ())?;
+    acldvppGetChannelDescChannelId(desc: Channel) => npu.channel_id(desc)?;
     acldvppCreateChannel(desc: Channel) => npu.open_channel(desc)?;
     acldvppDestroyChannel(desc: Channel) => npu.close_channel(desc)?;
 
@@ -123,7 +126,7 @@ handlers! {
     acldvppVpcResizeAsync(channel: Channel, input: RawPicture, output: RawPicture, config: Resize, stream: Stream) =>
         npu.scale(acldvppVpcResizeAsync, channel, [input, output], [None; 2], Some(config), stream)?;
     acldvppVpcConvertColorAsync(channel: Channel, input: RawPicture, output: RawPicture, stream: Stream) =>
-        npu.scale(acldvppVpcConvertColorAsync, channel, [input, output], [None; 2], None, stream)?;
+        npu.filter(acldvppVpcConvertColorAsync, channel, [input, output], (None, None), stream)?;
     acldvppVpcCropAsync(channel: Channel, input: RawPicture, output: RawPicture, crop: Roi, stream: Stream) =>
         npu.scale(acldvppVpcCropAsync, channel, [input, output], [Some(crop), None], None, stream)?;
     acldvppVpcCropResizeAsync(
@@ -167,6 +170,44 @@ handlers! {
         npu.scale_batch(acldvppVpcBatchCropResizePasteAsync, channel, batch, Some(config), stream)?
     };
 
+    acldvppCreateHist() => npu.create_descriptor(Histogram::default())?;
+    acldvppDestroyHist(histogram: Option<Handle<Histogram>>) => npu.destroy_descriptor(histogram)?;
+    acldvppClearHist(histogram: Handle<Histogram>) => npu.descriptor(histogram, |it| it.clear())?;
+    acldvppGetHistDims(histogram: Handle<Histogram>) => npu.descriptor(histogram, |it| it.components())?;
+    // A simulated task that fails says so through its stream.
+    acldvppGetHistRetCode(histogram: Handle<Histogram>) => npu.descriptor(histogram, |_| ())?;
+    acldvppGetHistData(histogram: Handle<Histogram>, index: usize, start: Out<u64>, length: Out<u16>) => {
+        let (address, count) = npu.descriptor(histogram, |it| it.component(index))??;
+        start.set(address);
+        length.set(count as u16)
+    };
+    acldvppCreateLutMap() => npu.create_descriptor(LookupTable::default())?;
+    acldvppDestroyLutMap(table: Option<Handle<LookupTable>>) => npu.destroy_descriptor(table)?;
+    acldvppGetLutMapDims(table: Handle<LookupTable>) => npu.descriptor(table, |it| it.components())?;
+    acldvppGetLutMapData(table: Handle<LookupTable>, index: usize, start: Out<u64>, length: Out<u32>) => {
+        let (address, count) = npu.descriptor(table, |it| it.component(index))??;
+        start.set(address);
+        length.set(count as u32)
+    };
+    // A `double` is passed and returned as its bits.
+    acldvppSetBorderConfigValue(border: Handle<()>, index: i64, bits: u64) =>
+        _ = npu.numbered_setting(border, index, Some(bits))?;
+    acldvppGetBorderConfigValue(border: Handle<()>, index: i64) =>
+        if index < 4 { npu.numbered_setting(border, index, None)? } else { (-1_f64).to_bits() };
+    acldvppVpcCalcHistAsync(channel: Channel, input: RawPicture, histogram: Handle<Histogram>, _: u64, stream: Stream) =>
+        npu.count_samples(channel, input, histogram, stream)?;
+    acldvppVpcEqualizeHistAsync(
+        channel: Channel, input: RawPicture, output: RawPicture, table: Handle<LookupTable>, stream: Stream
+    ) => npu.filter(acldvppVpcEqualizeHistAsync, channel, [input, output], (Some(table), None), stream)?;
+    acldvppVpcPyrDownAsync(channel: Channel, input: RawPicture, output: RawPicture, _: u64, stream: Stream) =>
+        npu.filter(acldvppVpcPyrDownAsync, channel, [input, output], (None, None), stream)?;
+    acldvppVpcMakeBorderAsync(channel: Channel, input: RawPicture, output: RawPicture, border: Handle<()>, stream: Stream) =>
+        npu.filter(acldvppVpcMakeBorderAsync, channel, [input, output], (None, Some(border)), stream)?;
+    acldvppVpcBatchCropResizeMakeBorderAsync(
+        channel: Channel, inputs: Pictures, counts: *mut u32, size: u32, outputs: Pictures, crops: *mut u64,
+        borders: *mut u64, config: Resize, stream: Stream
+    ) => npu.border_batch(channel, batch(npu, [inputs, outputs], (counts, size), crops, Some(borders))?, config, stream)?;
+
     acldvppJpegGetImageInfo | acldvppJpegGetImageInfoV2(
         file: NonNull<u8>, size: u32, width: Option<Out<u32>>, height: Option<Out<u32>>,
         components: Option<Out<i32>>, format: Option<Out<i32>>
@@ -195,5 +236,9 @@ handlers! {
     acldvppJpegEncodeAsync(
         channel: Channel, input: RawPicture, file: *mut u8, size: NonNull<u32>, config: Handle<JpegConfig>,
         stream: Stream
-    ) => npu.encode_jpeg(npu.channel_of(channel)?, input, npu.jpeg_quality(config)?, file, size, stream)?;
+    ) => {
+        // In pinned memory the length is protected from the program until the task has written it.
+        let size = NonNull::new(arena::for_npu(size.as_ptr() as usize) as *mut u32).unwrap_or(size);
+        npu.encode_jpeg(npu.channel_of(channel)?, input, npu.jpeg_quality(config)?, file, size, stream)?
+    };
 }

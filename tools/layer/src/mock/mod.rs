@@ -12,6 +12,7 @@ mod media;
 mod memory;
 mod models;
 mod operators;
+mod parameters;
 mod plain;
 mod profiling;
 mod runtime;
@@ -93,6 +94,7 @@ fn handler(function: Function) -> Option<Handler> {
         info::handler,
         media::handler,
         video::handler,
+        parameters::handler,
         operators::handler,
         helpers::handler,
     ];

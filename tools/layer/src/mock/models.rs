@@ -1,17 +1,19 @@
-//! Models, their descriptions, and datasets.
+//! Models, bundles, their descriptions, and datasets.
 
 use std::ffi::{CStr, CString};
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 
 use aclguard_hal::Side::{Input, Output};
 use aclguard_hal::{
     IoDims, MAX_GEARS, ModelMemory, ModelSizes, ModelSource, Models, RawDataBuffer, RawDataset,
     RawModel, RawModelDesc, RawTensorDesc, Streams, Timeout,
 };
-use aclguard_hal_mock::c_interface::{Handle, ModelConfig};
+use aclguard_hal_mock::c_interface::{BundleQuery, Handle, ModelConfig};
 
 use super::words::{Out, Stream, array, constant};
 use super::{Refusal, Result, handlers};
+
+type Query = Handle<BundleQuery>;
 
 /// `aclmdlBatch`, `aclmdlHW` or `aclmdlIODimsRange`
 #[repr(C)]
@@ -69,6 +71,40 @@ handlers! {
     aclmdlLoadWithConfig(config: Handle<ModelConfig>, id: Out<u32>) => id.set(npu.load_with_config(config)?.0);
     aclmdlUnload(model: RawModel) => npu.unload_model(model)?;
 
+    // The rules have refused every attribute but the priority, which is the first member of the value.
+    aclmdlSetAttribute(model: RawModel, _: i32, value: Out<u32>) => _ = npu.model_priority(model, Some(value.get()))?;
+    aclmdlGetAttribute(model: RawModel, _: i32, value: Out<u32>) => value.set(npu.model_priority(model, None)?);
+
+    aclmdlBundleLoadFromFile(path: &CStr, id: Out<u32>) => id.set(npu.load_bundle(ModelSource::File(path))?);
+    aclmdlBundleLoadFromMem(start: *mut u8, size: usize, id: Out<u32>) => id.set(npu.load_bundle(image(start, size)?)?);
+    aclmdlBundleInitFromFile(path: &CStr, variables: usize, room: u64, id: Out<u32>) =>
+        id.set(npu.open_bundle(ModelSource::File(path), (variables != 0).then_some(room))?);
+    aclmdlBundleInitFromMem(start: *mut u8, size: usize, variables: usize, room: u64, id: Out<u32>) =>
+        id.set(npu.open_bundle(image(start, size)?, (variables != 0).then_some(room))?);
+    aclmdlBundleGetModelNum(bundle: u32, count: Out<usize>) => count.set(npu.bundle_len(bundle)?);
+    aclmdlBundleGetModelId(bundle: u32, index: usize, id: Out<u32>) => id.set(npu.model_of_bundle(bundle, index)?.0);
+    aclmdlBundleLoadModel(bundle: u32, index: usize, id: Out<u32>) =>
+        id.set(npu.load_from_bundle(bundle, index, lent(null_mut(), 0, null_mut(), 0))?.0);
+    aclmdlBundleLoadModelWithMem(
+        bundle: u32, index: usize, work: *mut u8, work_size: usize, weights: *mut u8, weights_size: usize, id: Out<u32>
+    ) => id.set(npu.load_from_bundle(bundle, index, lent(work, work_size, weights, weights_size))?.0);
+    aclmdlBundleLoadModelWithConfig(bundle: u32, index: usize, config: Handle<ModelConfig>, id: Out<u32>) =>
+        id.set(npu.load_from_bundle_with(bundle, index, config)?.0);
+    aclmdlBundleUnloadModel(bundle: u32, model: RawModel) => npu.unload_from_bundle(bundle, model)?;
+    aclmdlBundleUnload(bundle: u32) => npu.unload_bundle(bundle)?;
+    aclmdlBundleCreateQueryInfo() => npu.create_descriptor(BundleQuery::default())?;
+    aclmdlBundleDestroyQueryInfo(query: Query) => npu.destroy_descriptor(Some(query))?;
+    aclmdlBundleQueryInfoFromFile(path: &CStr, query: Query) => npu.query_bundle(ModelSource::File(path), query)?;
+    aclmdlBundleQueryInfoFromMem(start: *mut u8, size: usize, query: Query) => npu.query_bundle(image(start, size)?, query)?;
+    aclmdlBundleGetQueryModelNum(query: Query, count: Out<usize>) => count.set(npu.descriptor(query, |it| it.models.len())?);
+    aclmdlBundleGetVarWeightSize(query: Query, size: Out<u64>) => size.set(npu.descriptor(query, |it| it.variable_size)?);
+    aclmdlBundleGetSize(query: Query, index: usize, work: Out<usize>, weights: Out<usize>) => {
+        let sizes = npu.descriptor(query, |it| it.models.get(index).copied())?;
+        give_sizes(sizes.ok_or_else(|| Refusal::invalid(format!("the query has no model {index}")))?, work, weights)
+    };
+
+    // A simulated run takes no weights from an `.om` file, nor from the files beside it.
+    aclmdlSetExternalWeightAddress(config: Handle<ModelConfig>) => npu.descriptor(config, |_| ())?;
     aclmdlCreateConfigHandle | aclmdlCreateExecConfigHandle() => npu.create_descriptor(ModelConfig::default())?;
     aclmdlDestroyConfigHandle | aclmdlDestroyExecConfigHandle(config: Handle<ModelConfig>) =>
         npu.destroy_descriptor(Some(config))?;

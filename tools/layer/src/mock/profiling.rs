@@ -1,6 +1,6 @@
 //! Collections, markers and subscriptions.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::{self, NonNull};
 
 use aclguard_hal::{
@@ -10,7 +10,24 @@ use aclguard_hal::{
 
 use super::info::lend;
 use super::words::{Out, Stream, array, constant};
-use super::{Result, handlers};
+use super::{Refusal, Result, handlers};
+
+/// `aclprofEventAttributes`
+#[repr(C)]
+struct EventAttributes {
+    version_and_size: [u16; 2],
+    message_type: u32,
+    info: Option<NonNull<TensorInfo>>,
+}
+
+/// `aclprofTensorInfo`, as far as its stream.
+#[repr(C)]
+struct TensorInfo {
+    name: u64,
+    operator_type: u64,
+    counts: [u32; 4],
+    stream: *mut c_void,
+}
 
 /// The string that ends at `length`, or sooner.
 ///
@@ -45,6 +62,14 @@ handlers! {
     aclprofPop() => npu.pop_range()?;
     aclprofRangeStart(stamp: RawStamp, range: Out<u32>) => range.set(npu.start_range(stamp)?);
     aclprofRangeStop(range: u32) => npu.stop_range(range)?;
+    aclprofStr2Id(name: &CStr) => npu.id_of_name(name);
+    aclprofRangePushEx(attributes: NonNull<EventAttributes>) =>
+        npu.push_operator_range(attributes.expose_provenance(), attributes.read_unaligned().message_type)?;
+    aclprofRangePop() => npu.pop_operator_range(|attributes| {
+        let info = NonNull::<EventAttributes>::with_exposed_provenance(attributes).read_unaligned().info;
+        let info = info.ok_or_else(|| Refusal::invalid("the attributes have no message"))?.read_unaligned();
+        Ok((info.name, RawStream::from_ptr(info.stream)))
+    })?;
     aclprofCreateStepInfo() => npu.create_step_info()?;
     aclprofDestroyStepInfo(step: RawStepInfo) => npu.destroy_step_info(step)?;
     aclprofGetStepTimestamp(step: RawStepInfo, tag: i32, stream: Stream) =>

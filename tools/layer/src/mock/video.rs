@@ -1,44 +1,16 @@
 //! Video channels, and the descriptions of their packets.
 
 use std::ffi::c_void;
-use std::ptr::NonNull;
 
-use aclguard_hal::table::Function::{self, *};
+use aclguard_hal::table::Function::*;
 use aclguard_hal::{FrameCallback, Media, RawPacket, RawPicture};
-use aclguard_hal_mock::MockNpu;
 use aclguard_hal_mock::c_interface::{DecoderDesc, EncoderDesc, FrameConfig, Handle};
 
-use super::words::constant;
-use super::{Refusal, Result, handlers, simulate};
+use super::handlers;
 
 type Decoder = Handle<DecoderDesc>;
 type Encoder = Handle<EncoderDesc>;
 type Frame = Handle<FrameConfig>;
-
-/// Sets a channel's parameter by number.
-///
-/// # Safety
-///
-/// `value` must point to `length` bytes, which hold what the parameter's own setter takes.
-unsafe fn set_by_number(
-    npu: &MockNpu,
-    setter: Option<Function>,
-    desc: u64,
-    (value, length): (NonNull<u8>, usize),
-) -> Result<u64> {
-    let setter = setter.ok_or_else(|| Refusal::invalid("the channel has no such parameter"))?;
-    let parameter = setter.signature().parameters[1];
-    let is_wide = !parameter.role.is_integer() || parameter.c_type == "uint64_t";
-    // SAFETY: the caller's promise.
-    unsafe {
-        let value = match (length, is_wide) {
-            (4, false) => value.cast::<u32>().read_unaligned().into(),
-            (8, true) => value.cast::<u64>().read_unaligned(),
-            _ => return Err(Refusal::invalid("the length is not that of the parameter")),
-        };
-        simulate(npu, setter, &[desc, value])
-    }
-}
 
 handlers! {
     |npu|
@@ -56,16 +28,6 @@ handlers! {
     acldvppGetStreamDescSize(desc: RawPacket) => npu.packet_desc(desc)?.size;
     acldvppGetStreamDescEos(desc: RawPacket) => u32::from(npu.packet_desc(desc)?.is_end);
     acldvppGetStreamDescRetCode(desc: RawPacket) => npu.packet_status(desc)?;
-
-    // The simulated codecs have one colour matrix, and one ratio between kinds of frame.
-    aclvdecSetChannelDescParam(desc: u64, which: i64, length: usize, value: NonNull<u8>) => match which {
-        _ if which == constant!(ACL_VDEC_CSC_MATRIX_UINT32) => 0,
-        _ => set_by_number(npu, aclvdecSetChannelDescParam.setter_of(which), desc, (value, length))?,
-    };
-    aclvencSetChannelDescParam(desc: u64, which: i64, length: usize, value: NonNull<u8>) => match which {
-        _ if which == constant!(ACL_VENC_MAX_IP_PROP_UINT32) => 0,
-        _ => set_by_number(npu, aclvencSetChannelDescParam.setter_of(which), desc, (value, length))?,
-    };
 
     aclvdecCreateChannelDesc() => npu.create_descriptor(DecoderDesc::default())?;
     aclvdecDestroyChannelDesc(desc: Option<Decoder>) => npu.destroy_descriptor(desc)?;

@@ -50,6 +50,50 @@ fn a_missing_codec_is_named() {
     run.assert_says("the simulated NPU codes only H.264, and not H265_MAIN_LEVEL");
 }
 
+fn filters(scene: &str) -> Run {
+    let run = run(Mock, "--soc Ascend310P3", &format!("filters {scene}"));
+    assert_same_findings(&run);
+    run
+}
+
+#[track_caller]
+fn assert_filter_prints(scene: &str, expected: &str) {
+    let run = filters(scene);
+    assert_eq!(run.stdout, expected);
+    run.assert_clean();
+}
+
+#[test]
+fn a_histogram_counts_each_stored_sample() {
+    assert_filter_prints("histogram", "3x256: 1024 0 1024 512\n");
+}
+
+#[test]
+fn a_lookup_table_is_copied_at_the_call() {
+    assert_filter_prints("lookup", "215 55 129 130\n");
+}
+
+#[test]
+fn a_pyramid_blurs_an_edge() {
+    // 1 and 11 of the filter's 16 parts lie on the bright side.
+    assert_filter_prints("pyramid", "40 50 150 200\n");
+}
+
+#[test]
+fn a_border_surrounds_a_picture_or_a_scaled_crop() {
+    assert_filter_prints("borders", "114.0: 114 40 200, 40 40 200, 114 200\n");
+}
+
+#[test]
+fn a_channel_gives_its_parameters_by_number() {
+    assert_filter_prints("parameters", "3 in 4, 640, 1, 1 in 8\n");
+}
+
+#[test]
+fn a_jpegs_length_in_pinned_memory_is_not_read_before_its_task_ends() {
+    filters("length_read_early").assert_found("filters.c", &[("race-host", "the read")]);
+}
+
 /// `always` is what the run finds even if the program is right.
 fn check_video(mode: Mode, options: &str, always: &[(&str, &str)]) {
     let (clean, early) =

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 
-use aclguard_model_file::{Aipp, AippFormat, Builder, DataType, Tensor};
+use aclguard_model_file::{Aipp, AippFormat, Builder, Bundle, DataType, Tensor};
 use serde_json::json;
 
 use crate::rig::{MODES, Mode, Run, command, source};
@@ -40,6 +40,9 @@ fn python(options: &str, arguments: &[&dyn AsRef<OsStr>]) -> Run {
     };
     fs::write(folder.path().join("model.om"), model(1).build()).unwrap();
     fs::write(folder.path().join("batched.om"), model(-1).batch_gears([1, 4]).build()).unwrap();
+    let images = [1, 2].map(|batch| model(batch).build());
+    let bundle = Bundle::new(images.iter().map(Vec::as_slice), 0);
+    fs::write(folder.path().join("bundle.om"), bundle.build()).unwrap();
     let classifier = Builder::new("m")
         .input(Tensor::new("x", DataType::FLOAT, [1, 3, 8, 8]))
         .output(tensor("y", [1, 2]));

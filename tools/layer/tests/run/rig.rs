@@ -60,6 +60,7 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         ("programs/video.c", "video", format!("-g {CANN} -lacl_dvpp")),
         ("programs/pictures.c", "pictures", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/tensors.c", "tensors", "-g -Lstand-in -lascendcl".to_owned()),
+        ("programs/filters.c", "filters", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/plugin.c", "libplugin.so", format!("-g -shared {CANN}")),
         ("programs/direct.c", "libdirect.so", "-shared".to_owned()),
         ("programs/runtime.c", "runtime", "-g -Lstand-in -lascendcl".to_owned()),

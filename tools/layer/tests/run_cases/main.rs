@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use aclguard_model_file::{Builder, DataType, Tensor};
+use aclguard_model_file::{Builder, Bundle, DataType, Tensor};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -43,6 +43,10 @@ fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
 /// The file that a `//@ model` line describes.
 fn write_model(folder: &Path, description: &str) {
     let parts: Vec<_> = description.split(['"', '{', '}']).collect();
+    if description.ends_with(" bundle") {
+        let model = Builder::new("model").build();
+        return fs::write(folder.join(parts[1]), Bundle::new([&model[..]; 2], 0).build()).unwrap();
+    }
     let sizes =
         |list: &str| list.split(',').flat_map(|size| size.trim().parse()).collect::<Vec<i64>>();
     let totals: Vec<u64> = parts[6].split_whitespace().flat_map(str::parse).collect();

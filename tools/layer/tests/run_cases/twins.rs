@@ -15,7 +15,7 @@ use crate::{PROGRAM, Stage, files_in, folders, is_legal, layer, write_model};
 const RUN_MODES: [&str; 2] = ["host", "device"];
 
 /// A program that has one of these cannot be played from its text. Other tests run real ones.
-const UNPLAYABLE: [&str; 12] = [
+const UNPLAYABLE: [&str; 11] = [
     // They read a model, a JPEG, a video or the profiler's records, whose bytes the text lacks.
     "aclmdlLoadFromMem(image",
     "acldvppJpegDecodeAsync(ch",
@@ -28,7 +28,6 @@ const UNPLAYABLE: [&str; 12] = [
     // It takes 5 GiB.
     "5368709120",
     // The mock says that it does not simulate these.
-    "aclmdlBundleLoadFromFile",
     "aclmdlRIAddCondTask",
     "aclmdlRIBuildBegin",
     "aclrtSetStreamOverflowSwitch",

@@ -82,11 +82,26 @@ atexit.register(_layer.aclguard_set_locator, None)
 
 
 def _argument(value: Any) -> Any:
-    if isinstance(value, (ctypes.Array, ctypes.c_char_p, ctypes.c_float)):
+    if isinstance(value, (ctypes.Array, ctypes.c_char_p, ctypes.c_float, ctypes.c_double)):
         return value
     if isinstance(value, (ctypes._SimpleCData, ctypes.Structure)):
         return ctypes.byref(value)
     return ctypes.c_uint64(operator.index(value) & _WORD_MASK)
+
+
+def _call(name: str, result_type: Any, arguments: Iterable[Any]) -> Any:
+    if name not in _functions:
+        function = _layer[name]
+        function.restype = result_type
+        _functions[name] = function
+    passed = [_argument(argument) for argument in arguments]
+    # A finalizer or a signal handler may make this call just before another one's.
+    waiting = _swap_caller(_origin())
+    try:
+        return _functions[name](*passed)
+    finally:
+        if waiting:
+            _swap_caller(waiting)
 
 
 def word(name: str, *arguments: Any) -> int:
@@ -95,18 +110,12 @@ def word(name: str, *arguments: Any) -> int:
     A `ctypes` integer or structure is passed by its address. A value of any other type than
     `ctypes` has must be an integer.
     """
-    if name not in _functions:
-        function = _layer[name]
-        function.restype = ctypes.c_uint64
-        _functions[name] = function
-    passed = [_argument(argument) for argument in arguments]
-    # A finalizer or a signal handler may make this call just before another one's.
-    waiting = _swap_caller(_origin())
-    try:
-        return int(_functions[name](*passed))
-    finally:
-        if waiting:
-            _swap_caller(waiting)
+    return int(_call(name, ctypes.c_uint64, arguments))
+
+
+def double(name: str, *arguments: Any) -> float:
+    """Calls a C function that returns a `double`."""
+    return float(_call(name, ctypes.c_double, arguments))
 
 
 def code(name: str, *arguments: Any) -> int:

@@ -22,6 +22,27 @@ def create_tensor_desc(data_type: int, dims: Sequence[int], format: int) -> int:
     return _native.word("aclCreateTensorDesc", data_type, len(shape), shape, format)
 
 
+def _set_dims(function: str, desc: int, dims: Sequence[int]) -> int:
+    shape = _native.array(ctypes.c_int64, dims)
+    return _native.code(function, desc, len(shape), shape)
+
+
+def set_tensor_shape(desc: int, dims: Sequence[int]) -> int:
+    return _set_dims("aclSetTensorShape", desc, dims)
+
+
+def set_tensor_origin_shape(desc: int, dims: Sequence[int]) -> int:
+    return _set_dims("aclSetTensorOriginShape", desc, dims)
+
+
+def set_tensor_storage_shape(desc: int, dims: Sequence[int]) -> int:
+    return _set_dims("aclSetTensorStorageShape", desc, dims)
+
+
+def get_tensor_desc_dim(desc: int, index: int) -> int:
+    return ctypes.c_int64(_native.word("aclGetTensorDescDim", desc, index)).value
+
+
 # The rest is written by `cargo xtask codegen`, from hal/src/table.
 # fmt: off
 

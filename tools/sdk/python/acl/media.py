@@ -101,6 +101,14 @@ def dvpp_vpc_batch_crop_and_paste_async(
     return _batch(function, channel_desc, inputs, roi_nums, outputs, areas, stream)
 
 
+def dvpp_set_border_config_value(border_config: int, index: int, value: float) -> int:
+    return _native.code("acldvppSetBorderConfigValue", border_config, index, ctypes.c_double(value))
+
+
+def dvpp_get_border_config_value(border_config: int, index: int) -> float:
+    return _native.double("acldvppGetBorderConfigValue", border_config, index)
+
+
 # The rest is written by `cargo xtask codegen`, from hal/src/table.
 # fmt: off
 

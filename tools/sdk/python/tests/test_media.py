@@ -100,3 +100,21 @@ def test_a_batch_takes_its_areas_as_lists(channel: int, stream: int) -> None:
     free(source, *crops)
     assert [media.dvpp_destroy_roi_config(area) for area in areas] == [0, 0]
     assert [media.dvpp_destroy_batch_pic_desc(it) for it in (inputs, outputs)] == [0, 0]
+
+
+def test_a_histogram_is_read_through_its_address(channel: int, stream: int) -> None:
+    picture, histogram = halves(media.dvpp_create_pic_desc()), media.dvpp_create_hist()
+    assert media.dvpp_vpc_calc_hist_async(channel, picture, histogram, 0, stream) == 0
+    assert acl.rt.synchronize_stream(stream) == 0
+    address, length, result = media.dvpp_get_hist_data(histogram, 0)
+    counts = np.frombuffer(acl.util.ptr_to_bytes(address, 4 * length), np.uint32)
+    assert (result, length, counts[40], counts[200]) == (0, 256, 4096, 4096)
+    assert media.dvpp_free(media.dvpp_get_pic_desc_data(picture)) == 0
+    assert (media.dvpp_destroy_hist(histogram), media.dvpp_destroy_pic_desc(picture)) == (0, 0)
+
+
+def test_a_border_keeps_its_colour() -> None:
+    border = media.dvpp_create_border_config()
+    assert media.dvpp_set_border_config_value(border, 1, 114.5) == 0
+    assert media.dvpp_get_border_config_value(border, 1) == 114.5
+    assert media.dvpp_destroy_border_config(border) == 0

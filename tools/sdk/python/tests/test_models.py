@@ -68,3 +68,21 @@ def test_dynamic_aipp_is_set():
     assert mdl.set_input_aipp(model, inputs, 1, settings) == 0
     assert [mdl.destroy_aipp(settings), mdl.destroy_dataset(inputs), mdl.unload(model)] == [0] * 3
     assert [*map(acl.destroy_data_buffer, buffers), *map(acl.rt.free, memory)] == [0] * 4
+
+
+def test_a_bundle_gives_the_ids_of_its_models() -> None:
+    bundle, result = acl.mdl.bundle_load_from_file("bundle.om")
+    assert (result, acl.mdl.bundle_get_model_num(bundle)) == (0, (2, 0))
+    model, result = acl.mdl.bundle_get_model_id(bundle, 1)
+    desc = acl.mdl.create_desc()
+    assert (result, acl.mdl.get_desc(desc, model)) == (0, 0)
+    assert acl.mdl.get_output_size_by_index(desc, 0) == 16
+    assert (acl.mdl.destroy_desc(desc), acl.mdl.bundle_unload(bundle)) == (0, 0)
+
+
+def test_a_tensor_description_keeps_its_name_and_shape() -> None:
+    desc = acl.create_tensor_desc(0, [2, 3], 2)
+    acl.set_tensor_desc_name(desc, "x")
+    assert acl.set_tensor_origin_shape(desc, [-1]) == 0
+    assert (acl.get_tensor_desc_name(desc), acl.get_tensor_desc_dim(desc, 0)) == ("x", -1)
+    acl.destroy_tensor_desc(desc)

@@ -184,6 +184,12 @@ impl<'a> Machine<'a> {
         let mut values: Vec<_> = (arguments.iter().enumerate())
             .map(|(index, it)| self.for_vendor(&it.value, parameters.get(index).map(|it| it.role)))
             .collect();
+        if callee == Callee::Vendor(Function::acldvppJpegEncodeAsync)
+            && let Some(length) = arguments.get(3)
+            && let Some(memory) = self.follow_late_output(&length.value, site.at)
+        {
+            values[3] = plain(&memory);
+        }
         let unit = self.scale_sizes(callee, arguments, &mut values);
         let cell_of = |index: usize| {
             if let vendor::Value::Variable(slot) = values.get(index)? {

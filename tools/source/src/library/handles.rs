@@ -15,7 +15,7 @@ use super::callbacks::Callback;
 use super::sizes::Unit;
 use super::video::Channel;
 use crate::machine::chooser::Guard;
-use crate::machine::heap::{Address, Location, ObjectId, Value};
+use crate::machine::heap::{Address, Cell, Location, ObjectId, Value};
 use crate::machine::threads::MAIN;
 use crate::machine::{Machine, Passed, Stage, World};
 use crate::texts::Position;
@@ -57,6 +57,10 @@ pub struct Acl {
     pub(super) channels: BTreeMap<Value, Channel>,
     /// The host's last use of tracked memory, and the token after it.
     pub(super) last_touch: Option<(Address, bool, usize)>,
+    /// The array or bytes behind each address that pyACL gave for one.
+    pub(super) arrays: HashMap<ObjectId, Value>,
+    /// The memory that stands for each variable which a task writes.
+    pub(super) late_outputs: HashMap<Cell, Address>,
     /// The call of unseen code that is being followed.
     pub unseen_at: Position,
     /// Counts the handles that went to such code.

@@ -6,6 +6,7 @@ mod cpp_functions;
 mod cpp_methods;
 mod cpp_objects;
 mod handles;
+mod late_outputs;
 mod launches;
 mod memory;
 mod names;

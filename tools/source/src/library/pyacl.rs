@@ -106,8 +106,11 @@ impl<'a> Machine<'a> {
                 let viewed =
                     self.heap.known_pointee(&first).and_then(|id| self.heap.field_value(id, "*"));
                 let size = self.heap.guesses.derived(Operator::Other, &first, &Value::None);
-                let pointer =
-                    viewed.unwrap_or_else(|| Value::Element(self.heap.new_list(size, None), 0));
+                let pointer = viewed.unwrap_or_else(|| {
+                    let bytes = self.heap.new_list(size, None);
+                    self.world.acl.arrays.insert(bytes, first.clone());
+                    Value::Element(bytes, 0)
+                });
                 if name.contains("contiguous") {
                     self.heap.list_of([pointer, first])
                 } else {

@@ -25,7 +25,15 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn locate(&mut self, it: &'a Expression, access: Access) -> Pending<'_, Operand> {
-        self.nested(async move |this| this.locate_now(it, access).await)
+        self.nested(async move |this| {
+            let found = this.locate_now(it, access).await?;
+            if let Some(cell) =
+                found.cell.filter(|_| access != Access::Address && this.has_late_outputs())
+            {
+                this.use_variable(cell, access == Access::Write, it.at);
+            }
+            Ok(found)
+        })
     }
 
     async fn locate_now(&mut self, it: &'a Expression, access: Access) -> Flow<Operand> {
@@ -193,7 +201,8 @@ impl<'a> Machine<'a> {
                 let kind = callee.parameters.get(index).map(|parameter| &parameter.kind);
                 kind.is_some_and(|kind| kind.reference == Some(Reference::Lvalue) && !kind.is_const)
             };
-            let is_bound = is_indirect(inner) && callees.iter().any(is_reference);
+            let may_be_shared = is_indirect(inner) || self.has_late_outputs();
+            let is_bound = may_be_shared && callees.iter().any(is_reference);
             let operand =
                 self.locate(inner, if is_bound { Access::Address } else { Access::Read }).await?;
             let is_ellipsis = *is_spread || matches!(value.form, Form::Ellipsis);

@@ -458,6 +458,11 @@ impl<'a> Heap<'a> {
         self[id].location.is_none_or(|cell| self.is_local(cell))
     }
 
+    /// The variable in which an unknown value was first stored.
+    pub fn home_of(&mut self, value: &Value) -> Option<Cell> {
+        if let Value::Unknown(symbol) = *value { *self.guesses.home(symbol) } else { None }
+    }
+
     /// The name of a cell for messages, such as `front.streams[1]`.
     pub fn label(&self, cell: Cell) -> Option<String> {
         let mut label = String::new();

@@ -88,6 +88,31 @@ problems! {
     at model.created => "taken from the bundle here",
     help "use `aclmdlBundleUnload`";
 
+    NotBundle {} => LoadBundle, Returns(AclCode::INVALID_PARAM),
+    "the file is a single model, and not a bundle",
+    help "use `aclmdlLoadFromFile` and its siblings";
+
+    NotMember { model: Object, bundle: Object } => LoadBundle, Returns(AclCode::INVALID_PARAM),
+    "{model} does not belong to {bundle}",
+    at model.created => "loaded here",
+    help "unload it through what loaded it";
+
+    NoMembersYet { bundle: Object } => LoadBundle, Returns(AclCode::API_NOT_SUPPORT),
+    "{bundle} was opened without its models, so this call has no ids to give",
+    at bundle.created => "this loads none of them",
+    help "load each with `aclmdlBundleLoadModel`, which gives its id";
+
+    BundleUnloaded { bundle: Object, unloaded: Site } => BundleIdInvalid, Returns(AclCode::INVALID_BUNDLE_MODEL_ID),
+    "{bundle} is used after it was unloaded",
+    at bundle.created => "loaded here",
+    at unloaded => "unloaded here",
+    help "move this call before {unloaded}";
+
+    ModelForBundle { model: Object } => BundleIdInvalid, Returns(AclCode::INVALID_BUNDLE_MODEL_ID),
+    "{model} is a model, but the id of a bundle is expected",
+    at model.created => "its id was given here",
+    help "pass the id that the bundle's own load gave";
+
     ImageSide { buffer: Object, side: &'static str } => LoadImageSide, Driver,
     with kind = buffer.kind;
     "the model is in {buffer}, which is {kind}, but in this run mode it must be in {side} memory",
@@ -153,8 +178,9 @@ problems! {
     help "unload it while the context that loaded it is current; with none, its device memory is not released";
 
     Leak { model: Object, what: &'static str, ended: Site } => ModelLeak, Leak,
+    with release = model.kind.release_call();
     "{model} is still loaded when {what}",
     label "loaded here",
     at ended => "this does not unload it",
-    help "call `aclmdlUnload` before {ended}";
+    help "call `{release}` before {ended}";
 }

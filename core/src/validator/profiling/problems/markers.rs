@@ -40,6 +40,14 @@ problems! {
     "no stamp is pushed",
     help "call `aclprofPop` once for each `aclprofPush` that succeeded";
 
+    NoOperatorRange {} => TxPopEmpty, Returns(AclCode::INVALID_PARAM),
+    "no operator's range has been pushed",
+    help "call `aclprofRangePushEx` first; a stamp that `aclprofPush` pushed is ended by `aclprofPop`";
+
+    NullName {} => TxNull, Crashes,
+    "the text is NULL",
+    help "pass the name or the type of the operator";
+
     PopOtherThread { pushed: Site } => TxPopOtherThread, Undetected,
     "this ends a span that another thread began",
     at pushed => "pushed here, on the one stack that all threads share",
