@@ -1,6 +1,5 @@
 //! `aclguard run` on C programs of our own. Where it observes, `vendor/` plays CANN.
 
-mod bundles;
 mod command;
 mod cpu;
 mod findings;

@@ -1,5 +1,7 @@
 //! `aclguard sdk`, and C programs that are built against what it writes.
 
+mod bundles;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;

@@ -93,6 +93,14 @@ def get_tensor_desc_element_count(desc: int) -> int:
     return _native.word("aclGetTensorDescElementCount", desc)
 
 
+def get_tensor_desc_format(desc: int) -> int:
+    return _native.code("aclGetTensorDescFormat", desc)
+
+
+def get_tensor_desc_name(desc: int) -> str | None:
+    return _native.string("aclGetTensorDescName", desc)
+
+
 def get_tensor_desc_num_dims(desc: int) -> int:
     return _native.word("aclGetTensorDescNumDims", desc)
 
@@ -107,6 +115,30 @@ def get_tensor_desc_type(desc: int) -> int:
 
 def set_tensor_const(desc: int, data_buffer: int, length: int) -> int:
     return _native.code("aclSetTensorConst", desc, data_buffer, length)
+
+
+def set_tensor_desc_name(desc: int, name: str) -> None:
+    _native.word("aclSetTensorDescName", desc, _native.text(name))
+
+
+def set_tensor_dynamic_input(desc: int, dynamic_input_name: str) -> int:
+    return _native.code("aclSetTensorDynamicInput", desc, _native.text(dynamic_input_name))
+
+
+def set_tensor_format(desc: int, format: int) -> int:
+    return _native.code("aclSetTensorFormat", desc, format)
+
+
+def set_tensor_origin_format(desc: int, format: int) -> int:
+    return _native.code("aclSetTensorOriginFormat", desc, format)
+
+
+def set_tensor_place_ment(desc: int, mem_type: int) -> int:
+    return _native.code("aclSetTensorPlaceMent", desc, mem_type)
+
+
+def set_tensor_storage_format(desc: int, format: int) -> int:
+    return _native.code("aclSetTensorStorageFormat", desc, format)
 
 
 def update_data_buffer(data_buffer: int, data: int, size: int) -> int:

@@ -140,6 +140,34 @@ def set_dataset_tensor_desc(dataset: int, tensor_desc: int, index: int) -> tuple
 # fmt: off
 
 
+def bundle_get_model_id(bundle_id: int, index: int) -> tuple[int, int]:
+    model_id = (ctypes.c_uint32 * 1)()
+    result = _native.code("aclmdlBundleGetModelId", bundle_id, index, model_id)
+    return model_id[0], result
+
+
+def bundle_get_model_num(bundle_id: int) -> tuple[int, int]:
+    model_num = (ctypes.c_uint64 * 1)()
+    result = _native.code("aclmdlBundleGetModelNum", bundle_id, model_num)
+    return model_num[0], result
+
+
+def bundle_load_from_file(model_path: str) -> tuple[int, int]:
+    bundle_id = (ctypes.c_uint32 * 1)()
+    result = _native.code("aclmdlBundleLoadFromFile", _native.text(model_path), bundle_id)
+    return bundle_id[0], result
+
+
+def bundle_load_from_mem(model: int, model_size: int) -> tuple[int, int]:
+    bundle_id = (ctypes.c_uint32 * 1)()
+    result = _native.code("aclmdlBundleLoadFromMem", model, model_size, bundle_id)
+    return bundle_id[0], result
+
+
+def bundle_unload(bundle_id: int) -> int:
+    return _native.code("aclmdlBundleUnload", bundle_id)
+
+
 def create_aipp(batch_size: int) -> int:
     return _native.word("aclmdlCreateAIPP", batch_size)
 

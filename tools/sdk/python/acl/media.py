@@ -113,8 +113,16 @@ def dvpp_get_border_config_value(border_config: int, index: int) -> float:
 # fmt: off
 
 
+def dvpp_clear_hist(hist: int) -> int:
+    return _native.code("acldvppClearHist", hist)
+
+
 def dvpp_create_batch_pic_desc(batch_size: int) -> int:
     return _native.word("acldvppCreateBatchPicDesc", batch_size)
+
+
+def dvpp_create_border_config() -> int:
+    return _native.word("acldvppCreateBorderConfig")
 
 
 def dvpp_create_channel(channel_desc: int) -> int:
@@ -125,8 +133,16 @@ def dvpp_create_channel_desc() -> int:
     return _native.word("acldvppCreateChannelDesc")
 
 
+def dvpp_create_hist() -> int:
+    return _native.word("acldvppCreateHist")
+
+
 def dvpp_create_jpege_config() -> int:
     return _native.word("acldvppCreateJpegeConfig")
+
+
+def dvpp_create_lut_map() -> int:
+    return _native.word("acldvppCreateLutMap")
 
 
 def dvpp_create_pic_desc() -> int:
@@ -149,6 +165,10 @@ def dvpp_destroy_batch_pic_desc(batch_pic_desc: int) -> int:
     return _native.code("acldvppDestroyBatchPicDesc", batch_pic_desc)
 
 
+def dvpp_destroy_border_config(border_config: int) -> int:
+    return _native.code("acldvppDestroyBorderConfig", border_config)
+
+
 def dvpp_destroy_channel(channel_desc: int) -> int:
     return _native.code("acldvppDestroyChannel", channel_desc)
 
@@ -157,8 +177,16 @@ def dvpp_destroy_channel_desc(channel_desc: int) -> int:
     return _native.code("acldvppDestroyChannelDesc", channel_desc)
 
 
+def dvpp_destroy_hist(hist: int) -> int:
+    return _native.code("acldvppDestroyHist", hist)
+
+
 def dvpp_destroy_jpege_config(jpege_config: int) -> int:
     return _native.code("acldvppDestroyJpegeConfig", jpege_config)
+
+
+def dvpp_destroy_lut_map(lut_map: int) -> int:
+    return _native.code("acldvppDestroyLutMap", lut_map)
 
 
 def dvpp_destroy_pic_desc(pic_desc: int) -> int:
@@ -179,6 +207,52 @@ def dvpp_destroy_stream_desc(stream_desc: int) -> int:
 
 def dvpp_free(dev_ptr: int) -> int:
     return _native.code("acldvppFree", dev_ptr)
+
+
+def dvpp_get_border_config_border_type(border_config: int) -> int:
+    return _native.code("acldvppGetBorderConfigBorderType", border_config)
+
+
+def dvpp_get_border_config_bottom(border_config: int) -> int:
+    return _native.word("acldvppGetBorderConfigBottom", border_config) & 0xFFFFFFFF
+
+
+def dvpp_get_border_config_left(border_config: int) -> int:
+    return _native.word("acldvppGetBorderConfigLeft", border_config) & 0xFFFFFFFF
+
+
+def dvpp_get_border_config_right(border_config: int) -> int:
+    return _native.word("acldvppGetBorderConfigRight", border_config) & 0xFFFFFFFF
+
+
+def dvpp_get_border_config_top(border_config: int) -> int:
+    return _native.word("acldvppGetBorderConfigTop", border_config) & 0xFFFFFFFF
+
+
+def dvpp_get_hist_data(hist: int, dim: int) -> tuple[int, int, int]:
+    data = (ctypes.c_uint64 * 1)()
+    len = (ctypes.c_uint16 * 1)()
+    result = _native.code("acldvppGetHistData", hist, dim, data, len)
+    return data[0], len[0], result
+
+
+def dvpp_get_hist_dims(hist: int) -> int:
+    return _native.word("acldvppGetHistDims", hist) & 0xFFFFFFFF
+
+
+def dvpp_get_hist_ret_code(hist: int) -> int:
+    return _native.word("acldvppGetHistRetCode", hist) & 0xFFFFFFFF
+
+
+def dvpp_get_lut_map_data(lut_map: int, dim: int) -> tuple[int, int, int]:
+    data = (ctypes.c_uint64 * 1)()
+    len = (ctypes.c_uint32 * 1)()
+    result = _native.code("acldvppGetLutMapData", lut_map, dim, data, len)
+    return data[0], len[0], result
+
+
+def dvpp_get_lut_map_dims(lut_map: int) -> int:
+    return _native.word("acldvppGetLutMapDims", lut_map) & 0xFFFFFFFF
 
 
 def dvpp_get_pic_desc(batch_pic_desc: int, index: int) -> int:
@@ -277,6 +351,26 @@ def dvpp_png_predict_dec_size(data: int, data_size: int, output_pixel_format: in
     return dec_size[0], result
 
 
+def dvpp_set_border_config_border_type(border_config: int, border_type: int) -> int:
+    return _native.code("acldvppSetBorderConfigBorderType", border_config, border_type)
+
+
+def dvpp_set_border_config_bottom(border_config: int, bottom: int) -> int:
+    return _native.code("acldvppSetBorderConfigBottom", border_config, bottom)
+
+
+def dvpp_set_border_config_left(border_config: int, left: int) -> int:
+    return _native.code("acldvppSetBorderConfigLeft", border_config, left)
+
+
+def dvpp_set_border_config_right(border_config: int, right: int) -> int:
+    return _native.code("acldvppSetBorderConfigRight", border_config, right)
+
+
+def dvpp_set_border_config_top(border_config: int, top: int) -> int:
+    return _native.code("acldvppSetBorderConfigTop", border_config, top)
+
+
 def dvpp_set_jpege_config_level(jpege_config: int, level: int) -> int:
     return _native.code("acldvppSetJpegeConfigLevel", jpege_config, level)
 
@@ -341,6 +435,10 @@ def dvpp_set_stream_desc_timestamp(stream_desc: int, timestamp: int) -> int:
     return _native.code("acldvppSetStreamDescTimestamp", stream_desc, timestamp)
 
 
+def dvpp_vpc_calc_hist_async(channel_desc: int, src_pic_desc: int, hist: int, reserve: int, stream: int) -> int:
+    return _native.code("acldvppVpcCalcHistAsync", channel_desc, src_pic_desc, hist, reserve, stream)
+
+
 def dvpp_vpc_convert_color_async(channel_desc: int, input_desc: int, output_desc: int, stream: int) -> int:
     return _native.code("acldvppVpcConvertColorAsync", channel_desc, input_desc, output_desc, stream)
 
@@ -359,6 +457,18 @@ def dvpp_vpc_crop_resize_async(channel_desc: int, input_desc: int, output_desc: 
 
 def dvpp_vpc_crop_resize_paste_async(channel_desc: int, input_desc: int, output_desc: int, crop_area: int, paste_area: int, resize_config: int, stream: int) -> int:
     return _native.code("acldvppVpcCropResizePasteAsync", channel_desc, input_desc, output_desc, crop_area, paste_area, resize_config, stream)
+
+
+def dvpp_vpc_equalize_hist_async(channel_desc: int, input_desc: int, output_desc: int, lut_map: int, stream: int) -> int:
+    return _native.code("acldvppVpcEqualizeHistAsync", channel_desc, input_desc, output_desc, lut_map, stream)
+
+
+def dvpp_vpc_make_border_async(channel_desc: int, input_desc: int, output_desc: int, border_config: int, stream: int) -> int:
+    return _native.code("acldvppVpcMakeBorderAsync", channel_desc, input_desc, output_desc, border_config, stream)
+
+
+def dvpp_vpc_pyr_down_async(channel_desc: int, input_desc: int, output_desc: int, reserve: int, stream: int) -> int:
+    return _native.code("acldvppVpcPyrDownAsync", channel_desc, input_desc, output_desc, reserve, stream)
 
 
 def dvpp_vpc_resize_async(channel_desc: int, input_desc: int, output_desc: int, resize_config: int, stream: int) -> int:

@@ -1,4 +1,5 @@
 //! What can go wrong in loading and unloading a model.
+#![cfg_attr(not(feature = "alloc"), expect(dead_code, reason = "bundles need an allocator"))]
 
 use core::fmt::{self, Formatter};
 

@@ -1,7 +1,7 @@
 //! Bundles, priorities and the ranges of operators on the simulated NPU.
 
-use std::fs;
 use std::process::Command;
+use std::{env, fs};
 
 use aclguard_model_file::{Builder, Bundle, DataType, Tensor};
 
@@ -21,7 +21,7 @@ fn a_bundles_models_run_and_an_operators_range_is_profiled() {
     let bundle = Bundle::new(images.iter().map(Vec::as_slice), 96);
     fs::write(folder.path().join("both.om"), bundle.build()).unwrap();
     assert!(aclguard(folder.path()).args(["sdk", "sdk"]).output().unwrap().status.success());
-    let mut compiler = Command::new("cc");
+    let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
     compiler.current_dir(folder.path()).arg(source("programs/bundles.c"));
     let flags = "-g -Wall -Werror -Isdk/include -Lsdk/lib64 -lascendcl -o bundles";
     assert!(compiler.args(flags.split(' ')).status().unwrap().success());
