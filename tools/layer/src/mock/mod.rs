@@ -15,6 +15,7 @@ mod memory;
 mod models;
 mod observers;
 mod operators;
+mod parameters;
 mod plain;
 mod platform;
 mod profiling;
@@ -107,6 +108,7 @@ fn handler(function: Function) -> Option<Handler> {
         info::handler,
         media::handler,
         video::handler,
+        parameters::handler,
         operators::handler,
         helpers::handler,
     ];

@@ -22,6 +22,27 @@ def create_tensor_desc(data_type: int, dims: Sequence[int], format: int) -> int:
     return _native.word("aclCreateTensorDesc", data_type, len(shape), shape, format)
 
 
+def _set_dims(function: str, desc: int, dims: Sequence[int]) -> int:
+    shape = _native.array(ctypes.c_int64, dims)
+    return _native.code(function, desc, len(shape), shape)
+
+
+def set_tensor_shape(desc: int, dims: Sequence[int]) -> int:
+    return _set_dims("aclSetTensorShape", desc, dims)
+
+
+def set_tensor_origin_shape(desc: int, dims: Sequence[int]) -> int:
+    return _set_dims("aclSetTensorOriginShape", desc, dims)
+
+
+def set_tensor_storage_shape(desc: int, dims: Sequence[int]) -> int:
+    return _set_dims("aclSetTensorStorageShape", desc, dims)
+
+
+def get_tensor_desc_dim(desc: int, index: int) -> int:
+    return ctypes.c_int64(_native.word("aclGetTensorDescDim", desc, index)).value
+
+
 # The rest is written by `cargo xtask codegen`, from hal/src/table.
 # fmt: off
 
@@ -72,6 +93,14 @@ def get_tensor_desc_element_count(desc: int) -> int:
     return _native.word("aclGetTensorDescElementCount", desc)
 
 
+def get_tensor_desc_format(desc: int) -> int:
+    return _native.code("aclGetTensorDescFormat", desc)
+
+
+def get_tensor_desc_name(desc: int) -> str | None:
+    return _native.string("aclGetTensorDescName", desc)
+
+
 def get_tensor_desc_num_dims(desc: int) -> int:
     return _native.word("aclGetTensorDescNumDims", desc)
 
@@ -86,6 +115,30 @@ def get_tensor_desc_type(desc: int) -> int:
 
 def set_tensor_const(desc: int, data_buffer: int, length: int) -> int:
     return _native.code("aclSetTensorConst", desc, data_buffer, length)
+
+
+def set_tensor_desc_name(desc: int, name: str) -> None:
+    _native.word("aclSetTensorDescName", desc, _native.text(name))
+
+
+def set_tensor_dynamic_input(desc: int, dynamic_input_name: str) -> int:
+    return _native.code("aclSetTensorDynamicInput", desc, _native.text(dynamic_input_name))
+
+
+def set_tensor_format(desc: int, format: int) -> int:
+    return _native.code("aclSetTensorFormat", desc, format)
+
+
+def set_tensor_origin_format(desc: int, format: int) -> int:
+    return _native.code("aclSetTensorOriginFormat", desc, format)
+
+
+def set_tensor_place_ment(desc: int, mem_type: int) -> int:
+    return _native.code("aclSetTensorPlaceMent", desc, mem_type)
+
+
+def set_tensor_storage_format(desc: int, format: int) -> int:
+    return _native.code("aclSetTensorStorageFormat", desc, format)
 
 
 def update_data_buffer(data_buffer: int, data: int, size: int) -> int:
