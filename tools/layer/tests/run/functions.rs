@@ -39,11 +39,14 @@ const REASONS: &[(&str, &str)] = &[
     ),
     ("The driver migrates managed memory, by rules that are not public", "aclrtMemAllocManaged aclrtMemManaged"),
     ("It concerns the links between servers, and the simulated machine is one", "aclrtIpcMemImportPidInterServer
-         aclrtNotifySetImportPidInterServer aclrtMemMapSe aclRecoverAllHcclTasks"),
+         aclrtNotifySetImportPidInterServer aclrtMemMapSe"),
+    ("It serves only a framework's sessions of the graph engine", "aclRecoverAllHcclTasks aclmdlLoadFromModel"),
+    ("The simulated NPU runs a model whole, and knows none of its operators", "aclmdlCreateAndGetOpDesc aclmdlGetOpAttr"),
+    ("Models that are fed from queues on the device are not simulated", "aclmdlLoadFromFileWithQ aclmdlLoadFromMemWithQ"),
     ("It saves or restores a process through the driver", "aclrtSnapShot"),
     (
         "Only the vendor's library for microcontrollers has it",
-        "aclrtProcessHostFunc aclrtSubscribeHostFunc aclrtUnSubscribeHostFunc",
+        "aclmdlQueryExeOMDesc aclrtProcessHostFunc aclrtSubscribeHostFunc aclrtUnSubscribeHostFunc",
     ),
 ];
 
