@@ -7,7 +7,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use aclguard_hal::table::{
-    CODES, CONSTANTS, ENUMS, Function, Role, Shape, Signature, TYPES, known,
+    CODES, CONSTANTS, ENUMS, Function, Role, Shape, Signature, TYPES, hccl, known,
 };
 
 /// The first columns of each row, or `None` if there are no lists.
@@ -46,7 +46,8 @@ fn is_for_pools(row: &str) -> bool {
 
 #[track_caller]
 fn assert_same(ours: BTreeSet<String>, theirs: BTreeSet<String>) {
-    let only_ours: Vec<_> = ours.difference(&theirs).filter(|row| !is_for_pools(row)).collect();
+    let only_ours: Vec<_> =
+        ours.difference(&theirs).filter(|row| !is_for_pools(row) && !hccl::owns(row)).collect();
     let only_theirs: Vec<_> = theirs.difference(&ours).collect();
     assert_eq!(only_ours, only_theirs, "only in the table (left), only in the list (right)");
 }
@@ -101,8 +102,8 @@ fn the_types_are_listed() {
     let enumerations = members.iter().filter_map(|row| row.split('\t').nth(2));
     theirs.extend(enumerations.map(|name| format!("{name}\tenum {name}")));
 
-    // The lists do not cover the operator interface.
-    let ours = TYPES.iter().filter(|(name, _)| *name != "aclnnStatus");
+    // The lists do not cover the operator interface, or HCCL.
+    let ours = TYPES.iter().filter(|(name, _)| *name != "aclnnStatus" && !hccl::owns(name));
     let rows = ours.map(|(name, shape)| match shape {
         Shape::Alias(target) => format!("{name}\t{target}"),
         Shape::Enum => format!("{name}\tenum {name}"),

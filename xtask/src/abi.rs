@@ -11,13 +11,14 @@ use claims::Claim;
 use compiler::Verdict;
 
 /// The first includes most of the others. An install may lack the rest.
-const HEADERS: [&str; 6] = [
+const HEADERS: [&str; 7] = [
     "acl/acl.h",
     "acl/acl_prof.h",
     "acl/ops/acl_dvpp.h",
     "acl/acl_op_compiler.h",
     "acl/ops/acl_cblas.h",
     "aclnn/aclnn_base.h",
+    "hccl/hccl.h",
 ];
 
 pub fn run(folder: &Path) -> Result<()> {

@@ -71,6 +71,7 @@ kinds! {
     FloatArray "float array" aclDestroyFloatArray;
     BoolArray "boolean array" aclDestroyBoolArray;
     Executor "executor" aclDestroyAclOpExecutor;
+    Communicator "communicator" HcclCommDestroy;
     /// In a row of the table, memory of any kind.
     Memory "memory" aclrtFree;
     /// In a row of the table, an object that the rules do not follow.

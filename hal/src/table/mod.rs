@@ -7,6 +7,7 @@ mod codes;
 mod constants;
 mod enums;
 mod functions;
+pub mod hccl;
 mod kinds;
 mod operators;
 mod parameters;

@@ -16,6 +16,7 @@ pub enum Header {
     Blas,
     Meta,
     NnBase,
+    Hccl,
     /// `aclnnop/aclnn_NAME.h`, for a function that works on the host and stands beside an operator.
     Beside(&'static str),
     /// An operator's own, or one that the stand-in toolkit does not have.
@@ -37,11 +38,12 @@ impl Header {
             Self::Blas => "acl/ops/acl_cblas.h",
             Self::Meta => "aclnn/acl_meta.h",
             Self::NnBase => "aclnn/aclnn_base.h",
+            Self::Hccl => "hccl/hccl.h",
             Self::Beside(_) | Self::Unlisted => return None,
         })
     }
 
-    /// Whether it belongs to one of the operator interfaces, or to the library below AscendCL.
+    /// Whether it belongs to one of the operator interfaces, to HCCL, or to the library below AscendCL.
     pub const fn is_for_operators(self) -> bool {
         !matches!(
             self,
@@ -99,6 +101,16 @@ pub enum Role {
     LoadOption,
     /// The address of a file descriptor, which a later call reads and may close.
     Descriptor,
+    /// The address of an `HcclRootInfo`, which is the same on all ranks of one communicator.
+    RootInfo,
+    /// The path of the file that lists a communicator's ranks.
+    RankTable,
+    /// An array with a 64-bit number for each rank of the call's communicator.
+    PerRank,
+    /// The same for each pair of ranks.
+    PerPair,
+    /// An array of `HcclSendRecvItem`.
+    Transfers,
     /// The address of a structure or array that no rule reads.
     Data,
     /// A pointer that is only handed to a callback.
@@ -107,6 +119,10 @@ pub enum Role {
 
     /// The address of a variable that receives a handle or an address.
     Gives(ObjectKind),
+    /// An array, each of whose elements receives a handle.
+    GivesEach(ObjectKind),
+    /// The address of an `HcclRootInfo` that is written.
+    NewRootInfo,
     /// The address of a variable that receives a number.
     Out,
     /// The address of a variable that receives a model's id.
@@ -128,7 +144,7 @@ impl Role {
     }
 
     pub const fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::ModelPath | Self::ConfigPath)
+        matches!(self, Self::Text | Self::ModelPath | Self::ConfigPath | Self::RankTable)
     }
 
     /// Whether the function stores something there.
@@ -136,7 +152,7 @@ impl Role {
         matches!(
             self,
             Self::Gives(_) | Self::Out | Self::NewModelId | Self::Exchanges | Self::Fills
-        )
+        ) || matches!(self, Self::GivesEach(_) | Self::NewRootInfo)
     }
 
     /// What the argument is a handle or an address of.
@@ -297,6 +313,7 @@ impl Parameter {
             "int16_t" => (2, true),
             "uint8_t" | "bool" => (1, false),
             "int8_t" => (1, true),
+            _ if matches!(self.role, Role::PerRank | Role::PerPair) => (8, false),
             _ if matches!(self.role, Role::Gives(_)) || bare.ends_with("**") => (8, false),
             _ => (4, true),
         };
@@ -357,7 +374,9 @@ impl Signature {
 
     /// The parameter that receives the handle that the function gives, or else its first number.
     pub fn output(&self) -> Option<usize> {
-        let number = |role| matches!(role, Role::Out | Role::NewModelId | Role::Exchanges);
+        let number = |role| {
+            matches!(role, Role::Out | Role::NewModelId | Role::NewRootInfo | Role::Exchanges)
+        };
         self.find(|role| matches!(role, Role::Gives(_))).or_else(|| self.find(number))
     }
 

@@ -15,6 +15,22 @@ pub enum Shape {
 
 /// Each type's C name and shape.
 pub const TYPES: &[(&str, Shape)] = &[
+    ("HcclComm", Shape::Alias("void *")),
+    ("HcclConfigValue", Shape::Union(4, &[("value", "int32_t", 0)])),
+    ("HcclRootInfo", Shape::Struct(4108, &[("internal", "char[4108]", 0)])),
+    (
+        "HcclSendRecvItem",
+        Shape::Struct(
+            32,
+            &[
+                ("sendRecvType", "HcclSendRecvType", 0),
+                ("buf", "void *", 8),
+                ("count", "uint64_t", 16),
+                ("dataType", "HcclDataType", 24),
+                ("remoteRank", "uint32_t", 28),
+            ],
+        ),
+    ),
     (
         "aclAippDims",
         Shape::Struct(

@@ -61,7 +61,11 @@ impl Plan {
         let passing: Vec<_> = parameters.iter().filter_map(passing).collect();
         let is_modelled = kind.function().is_none_or(is_modelled);
         let is_followed = |&index: &usize| {
-            parameters.get(index).is_some_and(|it| is_modelled || matches!(it.role, Role::Gives(_)))
+            parameters.get(index).is_some_and(|it| match it.role {
+                Role::Gives(_) => true,
+                Role::NewRootInfo => false,
+                _ => is_modelled,
+            })
         };
         Self {
             signature,

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use aclguard_hal::table::{Function, Header, Operator, Parameter, Role, Signature};
 
-use crate::types::{constants, declarator, types};
+use crate::types::{constants, declarator, hccl_types, types};
 
 const COMMON: &str = "acl/aclguard_types.h";
+/// HCCL's stand apart, since programs that bring their own copy of them include `acl.h` too.
+const HCCL_TYPES: &str = "hccl/hccl_types.h";
 
 /// Each header with those that it includes.
 const HEADERS: &[(&str, &[&str])] = &[
@@ -28,6 +30,9 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("aclnn/aclnn_base.h", &["aclnn/acl_meta.h"]),
     ("aclnn/opdev/op_errno.h", &[COMMON]),
     ("aclnnop/aclnn_util.h", &[COMMON]),
+    ("hccl/hccl.h", &[HCCL_TYPES, "acl/acl.h"]),
+    ("hccl/hccl_comm.h", &["hccl/hccl.h"]),
+    (HCCL_TYPES, &[]),
 ];
 
 /// Headers of the C++ library, with the operators' headers that include them. Programs rely on that.
@@ -103,6 +108,10 @@ fn header(path: &str, included: &[&str], prototypes: String) -> String {
         COMMON => (
             "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n".to_owned(),
             [MACROS, &constants(), &types()].join("\n"),
+        ),
+        HCCL_TYPES => (
+            "#include <stdint.h>\n".to_owned(),
+            [&hccl_types(), include_str!("../files/hccl_config.h")].join("\n"),
         ),
         _ => (included.iter().map(|it| format!("#include \"{up}{it}\"\n")).collect(), prototypes),
     };

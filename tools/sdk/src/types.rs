@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Shape, TYPES, known};
+use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Shape, TYPES, hccl, known};
 
 /// The suffix of the macros whose names start so; the first match holds. A program that prints or
 /// compares one builds without warnings only if its type is the vendor's.
@@ -39,7 +39,8 @@ pub fn constants() -> String {
         };
     }
     let enumerators: BTreeSet<_> = ENUMS.iter().flat_map(|it| it.1.split_whitespace()).collect();
-    for (name, value) in CONSTANTS.iter().filter(|(name, _)| !enumerators.contains(name)) {
+    let macros = CONSTANTS.iter().filter(|it| !enumerators.contains(it.0) && !hccl::owns(it.0));
+    for (name, value) in macros {
         let row = SUFFIXES.iter().find(|(_, starts)| starts.iter().any(|it| name.starts_with(it)));
         _ = match row.map_or("", |row| row.0) {
             "" if *value < 0 => writeln!(text, "#define {name} ({value})"),
@@ -102,4 +103,14 @@ pub fn types() -> String {
         signature.parameters.iter().for_each(|parameter| declared.need(parameter.c_type));
     }
     declared.text
+}
+
+pub fn hccl_types() -> String {
+    let mut declared = Declared::default();
+    let names = ENUMS.iter().map(|it| it.0).chain(TYPES.iter().map(|it| it.0));
+    for name in names.filter(|name| hccl::owns(name)) {
+        let declaration = declared.declaration(name);
+        _ = writeln!(declared.text, "typedef {declaration};");
+    }
+    format!("#define HCCL_ROOT_INFO_BYTES {}U\n\n{}", hccl::ROOT_INFO_BYTES, declared.text)
 }

@@ -8,6 +8,7 @@
 //! With no arrow the function returns an `aclError`. The action and the spelling are optional.
 
 mod dvpp;
+mod hccl;
 mod kernels;
 mod mdl;
 mod nn;
@@ -15,6 +16,7 @@ mod op;
 mod prof;
 mod rt;
 
+use self::hccl::hccl;
 use self::{dvpp::dvpp, kernels::kernels, mdl::mdl, nn::nn, op::op, prof::prof, rt::rt};
 use super::{Action, Field, Header, ObjectKind, Parameter, Returns, Role, Signature, known, same};
 
@@ -91,7 +93,7 @@ macro_rules! functions {
 }
 
 // Each file's macro adds its rows, and hands them to the next.
-rt! { mdl prof dvpp nn op kernels functions }
+rt! { hccl mdl prof dvpp nn op kernels functions }
 
 impl Function {
     pub const fn signature(self) -> &'static Signature {

@@ -43,6 +43,8 @@ pub const VENDOR_LIBRARIES: &[&str] = &[
     "libacl_tdt_queue.so",
     "libascend_dump.so",
     "libascendcl.so",
+    "libhccl.so",
+    "libhcomm.so",
     "libmsprofiler.so",
     "libnnopbase.so",
     "libopapi.so",
