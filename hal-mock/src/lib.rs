@@ -54,6 +54,7 @@ mod pipe;
 mod prelude;
 #[cfg(not(target_family = "wasm"))]
 mod pump;
+mod ranks;
 mod shared;
 mod stats;
 mod thread;

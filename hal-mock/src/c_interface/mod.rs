@@ -4,6 +4,7 @@
 //! A method here fails with a [`Failure`], which [`MockNpu::note_failure`] makes the thread's message.
 
 pub(crate) mod binaries;
+pub mod collectives;
 pub(crate) mod descriptors;
 pub(crate) mod exceptions;
 mod graphs;

@@ -93,11 +93,23 @@ impl MockNpu {
     /// call may find some to run. The caller keeps `started`, which begins as `None`.
     #[cfg(not(target_family = "wasm"))]
     pub fn run_if_quiet(&self, started: &mut Option<u64>) -> bool {
+        /// Other ranks that answer within this are followed without another quiet time.
+        const PROMPT: Duration = Duration::from_millis(50);
+        let waiting_since = || self.shared.with(|state| state.exchanges.waiting_since());
         let now = self.shared.with(|state| state.scheduler.backlog());
+        let now = now.or(waiting_since().map(|_| u64::MAX));
         if now.is_none() || std::mem::replace(started, now) != now {
             return now.is_some();
         }
-        std::iter::from_fn(|| self.shared.run_one_task()).count() > 0
+        loop {
+            let has_run = std::iter::from_fn(|| self.shared.run_one_task()).count() > 0;
+            match waiting_since() {
+                Some(since) if since.elapsed() < PROMPT => {
+                    std::thread::sleep(crate::ranks::Seat::nap(since))
+                }
+                since => return has_run || since.is_some(),
+            }
+        }
     }
 
     /// As `Callbacks::process_report`, but with no timeout it outlasts the patience: it is no fault

@@ -3,6 +3,7 @@
 mod contexts;
 pub(crate) mod cost;
 mod events;
+mod exchanges;
 mod failures;
 mod graphs;
 pub(crate) mod handles;
@@ -28,6 +29,8 @@ use aclguard_hal::chips::Product;
 
 use self::contexts::{Binding, Context, Devices};
 use self::events::{Event, Notify};
+pub(crate) use self::exchanges::Batch;
+use self::exchanges::Exchanges;
 use self::graphs::Graphs;
 pub(crate) use self::graphs::Listed;
 pub use self::heap::Allocation;
@@ -88,6 +91,7 @@ pub(crate) struct State {
     pub events: BTreeMap<RawEvent, Event>,
     pub notifies: BTreeMap<RawNotify, Notify>,
     pub graphs: Graphs,
+    pub exchanges: Exchanges,
     pub models: Models,
     pub media: Media,
     pub profiler: Profiler,

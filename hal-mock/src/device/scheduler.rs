@@ -112,9 +112,12 @@ impl State {
             })
     }
 
-    /// Starts a task if any can start.
+    /// Starts a task if any can start, or else ends one that has waited for other ranks.
     pub fn start_task(&mut self, order: &mut Order) -> Option<Started> {
-        let (handle, start) = self.pick_stream(order)?;
+        let Some((handle, start)) = self.pick_stream(order) else {
+            return self.advance_exchanges().map(|stream| Started { stream, job: None });
+        };
+        self.exchanges.note_work();
         let stream = self.streams.get_mut(&handle)?;
         let Queued { task, mark, .. } = stream.queue.pop_front()?;
         if stream.queue.is_empty() {
@@ -147,6 +150,10 @@ impl State {
             Task::Kernel(kernel) => return Some(Job::Kernel(kernel)),
             Task::HostFunction(callback) => return Some(Job::HostFunction(callback)),
             Task::Model(run) => return Some(Job::Model(run)),
+            Task::Exchange(parts) => {
+                self.start_exchange(stream, parts);
+                return None;
+            }
             Task::Stamp(text) => self.trace_stamp(stream, text),
             Task::Grouped { group, slot } => {
                 return self.execute(stream, self.grouped_kernel(group, slot), start);

@@ -36,6 +36,8 @@ impl State {
                 Some(thread) => format!("needs thread {thread} to serve a callback"),
                 None => "has a callback due, but no subscribed thread".to_owned(),
             }
+        } else if stream.running.as_ref().is_some_and(|it| it.traced_as == Some("collective")) {
+            "waits for another rank".to_owned()
         } else if stream.running.is_some() {
             "is in a kernel or callback that has not returned".to_owned()
         } else {

@@ -238,6 +238,7 @@ impl State {
     pub fn enqueue(&mut self, handle: RawStream, task: Task) -> Outcome<Option<Mark>> {
         let Some(mut task) = self.divert(handle, task)? else { return Ok(None) };
         self.inject_task_fault(&mut task);
+        task.take_turn_among_ranks();
         self.push_task(handle, task).map(Some)
     }
 
@@ -352,7 +353,8 @@ impl State {
     /// Drops the tasks that have not begun. Waits for them return `failure`.
     pub(super) fn drop_tasks(&mut self, handle: RawStream, failure: &Failure) {
         let Some(stream) = self.streams.get_mut(&handle) else { return };
-        if stream.reports.pop_back_if(|report| report.blocking).is_some()
+        if (self.exchanges.abandon(handle)
+            || stream.reports.pop_back_if(|report| report.blocking).is_some())
             && let Some(unserved) = stream.running.take()
         {
             unserved.end(End::Dropped(failure.clone()));

@@ -41,6 +41,8 @@ pub(crate) enum Task {
     },
     HostFunction(Callback),
     Model(Box<Run>),
+    /// Holds the stream until other ranks have done their parts of these operations.
+    Exchange(Vec<crate::ranks::Part>),
     Media(Box<Work>),
     /// Writes a video frame's result, and holds the stream until its callback has returned.
     Frame(Box<Frame>),
@@ -74,6 +76,7 @@ impl Task {
             Self::Clear(_) => "reset",
             Self::Report { .. } | Self::HostFunction(_) => "callback",
             Self::Model(_) => "model",
+            Self::Exchange(_) => "collective",
             Self::Media(_) | Self::Frame(_) => "media",
             Self::Stamp(_) => "marker",
             Self::Replay(_) => "replay",

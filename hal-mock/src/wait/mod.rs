@@ -2,10 +2,11 @@
 
 mod stream_lock;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub(crate) use self::stream_lock::StreamLocks;
 use crate::prelude::*;
+use crate::ranks::Seat;
 
 /// What a wait is waiting for.
 pub(crate) trait Goal {
@@ -48,7 +49,14 @@ enum Turn {
     Reached,
     Late,
     Run(Started),
-    Stuck { progress: u64 },
+    Stuck {
+        progress: u64,
+    },
+    /// Another process may help, and cannot wake us.
+    Polling {
+        progress: u64,
+        since: Instant,
+    },
 }
 
 impl Shared {
@@ -68,15 +76,21 @@ impl Shared {
                     return fail(limit.code, reason);
                 }
                 Turn::Run(started) => self.complete(started),
-                Turn::Stuck { progress } => match self.sleep(progress, time_left) {
-                    Some(slept) if !time_left.is_zero() => {
-                        time_left = time_left.saturating_sub(slept);
+                Turn::Polling { progress, since } if !time_left.is_zero() => {
+                    let nap = Seat::nap(since).min(time_left);
+                    time_left = time_left.saturating_sub(self.sleep(progress, nap).unwrap_or(nap));
+                }
+                Turn::Stuck { progress } | Turn::Polling { progress, .. } => {
+                    match self.sleep(progress, time_left) {
+                        Some(slept) if !time_left.is_zero() => {
+                            time_left = time_left.saturating_sub(slept);
+                        }
+                        _ => {
+                            let obstacle = self.with(|state| goal.obstacle(state));
+                            return fail(limit.code, format!("gave up waiting: {obstacle}"));
+                        }
                     }
-                    _ => {
-                        let obstacle = self.with(|state| goal.obstacle(state));
-                        return fail(limit.code, format!("gave up waiting: {obstacle}"));
-                    }
-                },
+                }
             }
         }
     }
@@ -124,7 +138,11 @@ fn take_turn(
         }
         Status::NotBefore(_) => match state.start_task(order) {
             Some(started) => Turn::Run(started),
-            None => Turn::Stuck { progress: state.activity.progress() },
+            None => {
+                let (progress, since) =
+                    (state.activity.progress(), state.exchanges.waiting_since());
+                since.map_or(Turn::Stuck { progress }, |since| Turn::Polling { progress, since })
+            }
         },
     }
 }

@@ -1,6 +1,6 @@
-//! HCCL's return codes and types of element.
+//! HCCL's return codes and types of element, and the parameters of its operations.
 
-use super::{CONSTANTS, known};
+use super::{CONSTANTS, Function, Parameter, Role, known};
 use crate::AclCode;
 
 pub const BAD_ARGUMENT: AclCode = AclCode(known("HCCL_E_PARA") as i32);
@@ -47,4 +47,42 @@ pub struct Item {
     pub count: u64,
     pub data_type: i32,
     pub peer: u32,
+}
+
+/// Where an operation has its parameters. A pair is for what it sends, and for what it receives.
+#[derive(Clone, Copy, Debug)]
+pub struct Positions {
+    pub buffers: [Option<usize>; 2],
+    /// Most operations have one, which then stands for both.
+    pub counts: [Option<usize>; 2],
+    pub data_types: [Option<usize>; 2],
+    pub reduction: Option<usize>,
+    /// The root, or the other end of a transfer.
+    pub peer: Option<usize>,
+    /// It has a count for each rank.
+    pub has_lists: bool,
+}
+
+impl Positions {
+    pub fn of(function: Function) -> Self {
+        let signature = function.signature();
+        let numbers = |c_type: &str| {
+            let is_it = |it: &Parameter| it.role == Role::Int && it.c_type == c_type;
+            [
+                signature.parameters.iter().position(is_it),
+                signature.parameters.iter().rposition(is_it),
+            ]
+        };
+        Self {
+            buffers: [
+                signature.find(|it| matches!(it, Role::Reads(_) | Role::Updates(_))),
+                signature.find(|it| matches!(it, Role::Writes(_) | Role::Updates(_))),
+            ],
+            counts: numbers("uint64_t"),
+            data_types: numbers("HcclDataType"),
+            reduction: numbers("HcclReduceOp")[0],
+            peer: numbers("uint32_t")[0],
+            has_lists: signature.find(|it| matches!(it, Role::PerRank | Role::PerPair)).is_some(),
+        }
+    }
 }

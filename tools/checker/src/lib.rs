@@ -15,6 +15,7 @@ pub mod lines;
 pub mod model;
 mod options;
 pub mod player;
+pub mod rank_table;
 pub mod recording;
 pub mod shown;
 pub mod sources;

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use aclguard_core::internal::Routine;
 use aclguard_hal::AclCode;
-use aclguard_hal::table::{Action, Function};
+use aclguard_hal::table::{Action, Function, Header};
 
 use crate::abi::Frame;
 use crate::callee::{Callee, DLOPEN, DLSYM, FIRST_HOOK, FIRST_THUNK, Kind};
@@ -72,6 +72,10 @@ impl Invocation {
     /// The index of the stream, if the call queues kernels.
     pub fn launch_stream(&self) -> Option<usize> {
         self.plan?.launch_stream()
+    }
+
+    pub fn is_of_hccl(&self) -> bool {
+        self.plan.is_some_and(|plan| plan.signature.header == Header::Hccl)
     }
 
     pub fn takes_stream(&self) -> bool {

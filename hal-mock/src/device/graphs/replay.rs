@@ -67,6 +67,7 @@ impl State {
         let graph_idle = graph.idle.clone();
 
         tasks.iter_mut().for_each(|(_, queued)| self.inject_task_fault(&mut queued.task));
+        tasks.iter_mut().for_each(|(_, queued)| queued.task.take_turn_among_ranks());
         let replay = Replay { graph: handle, graph_idle, tasks };
         let launch = self.push_task(stream, Task::Replay(Box::new(replay)))?;
         for (event, record) in records {

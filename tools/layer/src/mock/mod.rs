@@ -3,6 +3,7 @@
 
 mod aipp;
 pub mod arena;
+mod collectives;
 mod graphs;
 mod helpers;
 mod hooks;
@@ -85,6 +86,7 @@ fn handler(function: Function) -> Option<Handler> {
         hooks::handler,
         settings::handler,
         graphs::handler,
+        collectives::handler,
         models::handler,
         aipp::handler,
         profiling::handler,
@@ -121,6 +123,7 @@ extern "C" fn aclguard_simulates(index: usize) -> bool {
 /// What a function returns when it fails. Most that return no code have no way to say so.
 pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
     match call.plan.map_or(Returns::Code, |plan| plan.signature.returns) {
+        Returns::Code if call.is_of_hccl() => collectives::own_code(code).0 as u64,
         Returns::Code => code.0 as u64,
         _ if call.function() == Some(Function::aclprofGetModelId) => code.0 as u64,
         Returns::IntOr(value) => value as u64,
@@ -178,6 +181,7 @@ impl Simulator {
                 }
             }
             self.note_media_fault(process);
+            self.note_rank_fault(process, call, &refusal);
             self.refuse(call, &refusal)
         })
     }
@@ -224,6 +228,14 @@ impl Simulator {
     pub fn note_media_fault(&self, process: &Process) {
         if let Some(cause) = self.npu.take_media_fault() {
             process.channel.note_once(format!("the simulated media engine failed: {cause}"));
+        }
+    }
+
+    /// HCCL's codes say little, and a wait's code nothing of the ranks.
+    fn note_rank_fault(&self, process: &Process, call: &Invocation, refusal: &Refusal) {
+        let own = || Some(refusal.reason.clone()).filter(|it| call.is_of_hccl() && !it.is_empty());
+        if let Some(cause) = self.npu.take_rank_fault().or_else(own) {
+            process.channel.note_once(format!("the simulated HCCL failed: {cause}"));
         }
     }
 
