@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use aclguard_checker::ranks::Gathering;
 use aclguard_checker::words::printable;
 use aclguard_checker::{
     InputError, Language, Options, Report, parse_chip, parse_rule, parse_run_mode,
@@ -20,6 +21,8 @@ use crate::timeline::TimelineFile;
 use crate::{BAD_INPUT, compile_commands, config, fixes, refuse};
 
 const FOUND: u8 = 1;
+/// What the summary calls the ranks of several files.
+const ALL_RANKS: &str = "across ranks";
 /// Each fix is tried by checking the program again, which may take as long as checking this many bytes.
 const FIX_BUDGET: u64 = 2 << 20;
 
@@ -100,7 +103,9 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
     };
     let mut timeline = timeline.map(|path| TimelineFile::create(path, &files)).transpose()?;
     let recorder = timeline.as_ref().map(|file| file.recorder.clone());
-    let options = Options { chip, run_mode, allowed, entries, recorder, ..Options::default() };
+    let gathering = (files.len() > 1).then(Gathering::default);
+    let options =
+        Options { chip, run_mode, allowed, entries, recorder, gathering, ..Options::default() };
     let out = BufWriter::new(io::stdout().lock());
     let mut renderer: Box<dyn Renderer> = match format {
         Format::Human => {
@@ -123,6 +128,7 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         };
         let unfixed = if arguments.fix { fix(&program, &name).err() } else { None };
         let mut covered = Vec::new();
+        options.gathering.iter().for_each(|it| it.begin_file(&name));
         let mut report = program.check(&mut |diagnostic| {
             if baseline.covers(&name, &diagnostic) {
                 covered.push(diagnostic.severity);
@@ -157,6 +163,23 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
         let own = if report.input_errors.is_empty() { u8::from(found) * FOUND } else { BAD_INPUT };
         status = status.max(own);
     }
+    let gathered = options.gathering.as_ref().map(Gathering::end);
+    if let Some((findings, mut summary)) = gathered.filter(|(_, summary)| summary.calls > 0) {
+        for finding in findings {
+            if options.allowed.contains(&finding.rule) {
+                summary.allowed += 1;
+            } else if baseline.covers(ALL_RANKS, &finding) {
+                summary.in_baseline += 1;
+            } else {
+                *summary.count_of(finding.severity) += 1;
+                written = written.and_then(|()| renderer.finding(ALL_RANKS, &finding));
+            }
+        }
+        status = status.max(u8::from(summary.errors > 0) * FOUND);
+        let report = Report { summary, ..Report::default() };
+        ignore_closed_pipe(tell_on_stderr(ALL_RANKS, &report, format))?;
+        written = written.and_then(|()| renderer.end_file(ALL_RANKS, &report));
+    }
     timeline.map_or(Ok(()), TimelineFile::end)?;
     ignore_closed_pipe(written.and_then(|()| renderer.end()))?;
     if let Err(message) = baseline.end(status != BAD_INPUT && has_calls) {
@@ -174,7 +197,7 @@ pub fn run(arguments: Arguments) -> io::Result<u8> {
 /// One fix may uncover another finding, so this goes on until there is none to fix.
 fn fix(program: &Program<'_>, name: &str) -> Result<(), String> {
     const MOST_PASSES: usize = 16;
-    let options = &Options { recorder: None, ..program.options.clone() };
+    let options = &Options { recorder: None, gathering: None, ..program.options.clone() };
     let program = Program {
         path: program.path,
         build: program.build.clone(),

@@ -66,7 +66,7 @@ impl Project for Trial<'_> {
         if let (Root::File { bytes, .. }, Some(text)) = (&mut root, disk.0.get(&None)) {
             *bytes = text.as_bytes();
         }
-        let options = Options { recorder: None, ..self.program.options.clone() };
+        let options = Options { recorder: None, gathering: None, ..self.program.options.clone() };
         let report = self.program.check_root(root, &disk, &options, &mut |it| findings.push(it));
         report.input_errors.is_empty().then_some((findings, report.summary))
     }

@@ -97,6 +97,8 @@ pub mod internal {
     pub use crate::order::{Entry, PendingUse};
     pub use crate::rules::holds_for_foreign_objects;
     pub use crate::validator::call::*;
+    #[cfg(feature = "alloc")]
+    pub use crate::validator::collectives::ranks::{Matcher, RankEvent, RankFinding};
     pub use crate::validator::decode::{Arg, Decoder, Pointees, is_modelled};
     pub use crate::validator::graphs::clears_graph_output;
     #[cfg(feature = "_timeline")]

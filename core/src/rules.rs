@@ -439,6 +439,19 @@ rules! {
         VencSetting = "venc-setting", Error, [];
         VencFrameSize = "venc-frame-size", Error, [100000];
     }
+    "Collectives" in "collectives" {
+        HcclNull = "hccl-null", Error, [2];
+        HcclArgument = "hccl-argument", Error, [1, 5];
+        HcclBuffer = "hccl-buffer", Error, [];
+        HcclDevice = "hccl-device", Error, [1, 15];
+        HcclGroup = "hccl-group", Error, [5];
+        CommStale = "comm-stale", Error, [];
+        CommDestroyInFlight = "comm-destroy-in-flight", Error, [];
+        CommLeak = "comm-leak", Warning, [];
+        RankMismatch = "rank-mismatch", Error, [];
+        RankAbsent = "rank-absent", Error, [];
+        RankDeadlock = "rank-deadlock", Error, [];
+    }
     "Comments" in "comments" {
         AllowUnused = "allow-unused", Warning, [];
     }
@@ -514,6 +527,10 @@ pub fn holds_for_foreign_objects(rule: Rule) -> bool {
         | DvppChannelShared
         | DvppMemoryKind
         | DvppDescInFlight
+        | HcclNull
+        | HcclArgument
+        | CommStale
+        | CommDestroyInFlight
         | OperatorNull
         | TensorStale
         | TensorDestroyedEarly

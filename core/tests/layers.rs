@@ -4,7 +4,8 @@
 use std::fs;
 use std::path::Path;
 
-const AREAS: [&str; 6] = ["operators", "graphs", "models", "media", "profiling", "descriptors"];
+const AREAS: [&str; 7] =
+    ["collectives", "operators", "graphs", "models", "media", "profiling", "descriptors"];
 
 /// The lines of code under `folder` that name one of `modules`, in a path or as the validator's field.
 fn mentions(folder: &Path, modules: &[&str]) -> Vec<String> {

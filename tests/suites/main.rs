@@ -9,6 +9,7 @@ mod init_config;
 mod input;
 mod operators;
 mod ordering;
+mod ranks;
 mod registry;
 mod routine;
 mod runtime_config;

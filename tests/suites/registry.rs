@@ -91,6 +91,7 @@ fn the_registry_lists_every_code_that_a_rule_gives() {
         "cases/models",
         "cases/profiling",
         "cases/media",
+        "cases/collectives",
         "cases/edges",
     ]
     .into_iter()

@@ -15,6 +15,7 @@ use super::Arguments;
 use super::folder::Folder;
 use super::outputs::Outputs;
 use super::processes::Supervisor;
+use super::ranks::RankReader;
 use super::report::Collector;
 use crate::BAD_INPUT;
 use crate::baseline::Baseline;
@@ -61,8 +62,10 @@ pub fn run(arguments: Arguments) -> Result<u8, String> {
     let trace = trace.map_err(|error| format!("cannot find the current folder: {error}"))?;
     let settings = Settings { log: Some(log.key), ..arguments.settings(trace) };
     let folder = Folder::create(&layer, &settings)?;
+    let ranks = RankReader::create(folder.path());
+    let ranks = ranks.map_err(|error| format!("cannot write to a temporary folder: {error}"))?;
     let (mut collector, mut supervisor) =
-        (Collector::new(log, &arguments, baseline), Supervisor::new());
+        (Collector::new(log, ranks, &arguments, baseline), Supervisor::new());
 
     let child = spawn(&arguments.command, folder.path(), arguments.mock)?;
     outputs.clear().into_iter().for_each(|failure| collector.add_gap(failure));

@@ -10,6 +10,8 @@ mod outputs;
 #[cfg(target_os = "linux")]
 mod processes;
 #[cfg(target_os = "linux")]
+mod ranks;
+#[cfg(target_os = "linux")]
 mod report;
 
 use std::io;

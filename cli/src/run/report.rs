@@ -19,6 +19,7 @@ use anstream::{AutoStream, ColorChoice};
 
 use super::Arguments;
 use super::outputs::Outputs;
+use super::ranks::RankReader;
 use crate::baseline::Baseline;
 use crate::inputs::read_text;
 
@@ -52,6 +53,7 @@ enum Fate {
 pub struct Collector {
     log: Log,
     cursor: usize,
+    ranks: RankReader,
     program: String,
     allowed: Vec<Rule>,
     allowances: Allowances,
@@ -92,11 +94,12 @@ fn with_counts(counts: &BTreeMap<&String, u64>) -> String {
 }
 
 impl Collector {
-    pub fn new(log: Log, arguments: &Arguments, baseline: Baseline) -> Self {
+    pub fn new(log: Log, ranks: RankReader, arguments: &Arguments, baseline: Baseline) -> Self {
         let is_styled = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
         Self {
             log,
             cursor: 0,
+            ranks,
             program: arguments.command.first().map_or(String::new(), |it| it.display().to_string()),
             allowed: arguments.allow.clone(),
             allowances: Allowances::default(),
@@ -122,6 +125,17 @@ impl Collector {
     fn read(&mut self, has_ended: bool) {
         while let Some((process, record)) = self.log.read(&mut self.cursor, has_ended) {
             self.take(process, record);
+        }
+        if let Err(error) = self.ranks.poll() {
+            self.add_gap(format!("some of the ranks' calls are lost: {error}"));
+        }
+        if has_ended {
+            self.ranks.ranks.end().into_iter().for_each(|it| add_once(&mut self.limits, it));
+        }
+        // They belong to no one process, so the first counts them.
+        let first = self.processes.keys().next().copied().unwrap_or(1);
+        for words in self.ranks.ranks.take_findings() {
+            self.add_finding(first, words, None);
         }
     }
 

@@ -51,6 +51,12 @@ pub(super) enum Action<'a> {
     },
     /// A call that is not modelled configures the stream.
     Configure(Id<Stream>),
+    /// A graph is launched. It is known by the region that its replays read, if at all.
+    #[cfg(feature = "alloc")]
+    Replay {
+        graph: Option<Id<crate::order::Region>>,
+        stream: Option<Id<Stream>>,
+    },
     ProcessReport,
     EnterCallback(Handle),
     ExitCallback,
@@ -100,6 +106,16 @@ pub(super) trait Area {
         thread: u64,
         context: Option<Id<Context>>,
     ) -> Option<Site> {
+        None
+    }
+
+    /// The graph that takes the stream's tasks, as [`Action::Replay`] names it.
+    #[cfg(feature = "alloc")]
+    fn capturing_graph(
+        &self,
+        base: &Validator,
+        stream: Id<Stream>,
+    ) -> Option<Id<crate::order::Region>> {
         None
     }
 

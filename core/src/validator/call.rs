@@ -2,6 +2,8 @@
 
 use aclguard_hal::AclCode;
 
+#[cfg(feature = "alloc")]
+pub use super::collectives::call::*;
 pub use super::decode::Direct;
 pub use super::graphs::GraphCall;
 pub use super::media::call::*;
@@ -308,6 +310,8 @@ pub enum Call<'a> {
     Media(MediaCall<'a>),
     #[cfg(feature = "alloc")]
     Operator(OperatorCall<'a>),
+    #[cfg(feature = "alloc")]
+    Collective(CollectiveCall<'a>),
 }
 
 impl Call<'_> {
@@ -348,6 +352,8 @@ impl Call<'_> {
             ),
             #[cfg(feature = "alloc")]
             Call::Operator(_) => self.is_launch(),
+            #[cfg(feature = "alloc")]
+            Call::Collective(call) => call.uses_device(),
             Call::Descriptor(_) | Call::Profiler(_) | Call::Marker(_) => false,
             _ => true,
         }
@@ -375,6 +381,8 @@ impl Call<'_> {
             | Call::SynchronizeStream(..)
             | Call::SynchronizeEvent(..) => "waits for the device",
             Call::AbortStream(_) => "aborts a stream",
+            #[cfg(feature = "alloc")]
+            Call::Collective(call) if call.queues() => "queues a task",
             _ if self.is_launch() => "queues a task",
             Call::Copy(copy) if copy.stream.is_none() => return None,
             Call::Fill(fill) | Call::FillWords(fill) if fill.stream.is_none() => return None,

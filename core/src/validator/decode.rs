@@ -74,7 +74,7 @@ pub struct Decoder<'a> {
 pub struct Pointees<'a> {
     /// A string, without its terminator.
     pub text: Option<&'a [u8]>,
-    /// An array of device ids or of dimensions.
+    /// An array of device ids or of dimensions, or all of an operation's arrays of counts and offsets.
     pub integers: Option<&'a [i64]>,
     pub strides: Option<&'a [i64]>,
     /// The members of a new list, or a single operator's input buffers.
@@ -121,6 +121,11 @@ impl Decoder<'_> {
     }
 
     pub fn call_seeing<'p>(&self, seen: Pointees<'p>) -> Call<'p> {
+        #[cfg(feature = "alloc")]
+        if self.function.signature().header == table::Header::Hccl {
+            return self.collective_call(seen).unwrap_or_else(|| self.runtime_call());
+        }
+
         #[cfg(feature = "alloc")]
         if self.function.signature().header.is_for_operators() {
             return self.operator_call(seen).map_or_else(|| self.runtime_call(), Call::Operator);

@@ -10,6 +10,8 @@
 mod area;
 pub(crate) mod call;
 mod check;
+#[cfg(feature = "alloc")]
+pub(crate) mod collectives;
 pub(crate) mod decode;
 pub(crate) mod descriptors;
 mod dispatch;
@@ -94,6 +96,11 @@ area::areas! {
     Operators in operators {
         effects: Operator(operators::Effect);
         problems: Operators(operators::problems::Problem),
+    }
+    #[cfg(feature = "alloc")]
+    Collectives in collectives {
+        effects: Collective(collectives::Effect);
+        problems: Collectives(collectives::problems::Problem),
     }
 }
 
@@ -212,6 +219,8 @@ pub struct Validator<'s> {
     profiler: profiling::records::Profiler,
     media: media::Media,
     #[cfg(feature = "alloc")]
+    collectives: collectives::Collectives,
+    #[cfg(feature = "alloc")]
     operators: operators::Operators,
     #[cfg(feature = "alloc")]
     values: values::Values,
@@ -257,6 +266,8 @@ impl<'s> Validator<'s> {
             properties: Properties::new(slots.properties),
             profiler: profiling::records::Profiler::default(),
             media: media::Media::default(),
+            #[cfg(feature = "alloc")]
+            collectives: collectives::Collectives::default(),
             #[cfg(feature = "alloc")]
             operators: operators::Operators::default(),
             #[cfg(feature = "alloc")]
@@ -356,6 +367,10 @@ impl<'s> Validator<'s> {
     /// Confirms or undoes a call. Returns the value by which its output is known: the one given, or
     /// for an object that already had one, that.
     pub fn finish(&mut self, ticket: Ticket, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64> {
+        #[cfg(feature = "alloc")]
+        if let (Outcome::Failed(_), Effect::Wait(_)) = (outcome, &ticket.effect) {
+            self.note_stall(ticket.origin.site);
+        }
         ticket.effect.settle(self, ticket.origin, outcome, sink).or(outcome.output())
     }
 }

@@ -11,6 +11,7 @@ use crate::sources::all_programs;
 #[test]
 fn every_program_draws_its_marks_and_nothing_else() {
     for (folder, is_exact) in [
+        ("sources/collectives", true),
         ("sources/everyday", false),
         ("sources/libraries", false),
         ("sources/operators", true),

@@ -14,6 +14,7 @@ use aclguard_tests::{Checked, check_source, programs};
 fn all_programs() -> impl Iterator<Item = (String, String)> {
     [
         "sources/boards",
+        "sources/collectives",
         "sources/everyday",
         "sources/libraries",
         "sources/operators",

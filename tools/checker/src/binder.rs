@@ -6,18 +6,21 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Image, Jpeg, KernelKind, ModelCall, ModelFile, Operand,
-    Pointees,
+    Arg, Call, ConfigFile, Decoder, ITEM_FIELDS, Image, Jpeg, KernelKind, ModelCall, ModelFile,
+    Operand, Pointees,
 };
 use aclguard_hal::table::{Action, Function, Number, ObjectKind, Role, Signature, known};
 
 use crate::model::Model;
+use crate::rank_table::RankTable;
 
 const MOST_INTEGERS: u64 = 1024;
 /// A trace's line has room for this many names.
 const MOST_HANDLES: u64 = 2048;
 /// The profiler refuses more devices than this without reading them.
 const MOST_PROFILED_DEVICES: u64 = 64;
+/// A trace's line has room for four lists of this many counts.
+const MOST_RANKS: u64 = 512;
 const PATH_OPTION: i64 = known("ACL_MDL_PATH_PTR");
 const MEMORY_OPTIONS: [i64; 3] = [
     known("ACL_MDL_MEM_ADDR_PTR"),
@@ -61,6 +64,21 @@ pub trait Reader {
     fn config(&mut self, path: &[u8]) -> ConfigFile;
 
     fn model(&mut self, path: &[u8]) -> Option<Arc<Model>>;
+
+    /// A number that stands for the bytes of an `HcclRootInfo`.
+    fn root_info(&mut self, index: usize) -> Option<Arg>;
+
+    fn rank_table(&mut self, path: &[u8]) -> Option<RankTable>;
+
+    /// The number of ranks of a communicator. A front whose arrays have a length need not know it.
+    fn rank_count(&mut self, _comm: Arg) -> Option<u64> {
+        None
+    }
+
+    /// The fields of each `HcclSendRecvItem`, one after the other.
+    fn items(&mut self, index: usize, count: Option<u64>) -> Option<Vec<Arg>> {
+        self.handles(index, count.map(|count| count * ITEM_FIELDS.len() as u64))
+    }
 }
 
 /// What lies behind one call's pointers.
@@ -132,6 +150,7 @@ pub fn has_pointees(signature: &Signature) -> bool {
         role.is_text()
             || matches!(role, Integers | Dims | Exchanges | LoadOption | Descriptor | Jpeg)
             || matches!(role, Members(_) | InputBuffers | OutputBuffers)
+            || matches!(role, RootInfo | PerRank | PerPair | Transfers)
             || matches!(role.kind(), Some(ObjectKind::LoadConfig | ObjectKind::SubscribeConfig))
     };
     signature.action == Action::Executes || signature.find(points).is_some()
@@ -148,6 +167,27 @@ pub struct Binder {
 
 fn handle(args: &[Arg], index: usize) -> Option<u64> {
     if let Arg::Address { base, .. } = *args.get(index)? { Some(base) } else { None }
+}
+
+/// An operation's arrays, cut to one length and joined.
+fn counts_and_offsets(
+    signature: &Signature,
+    args: &[Arg],
+    reader: &mut dyn Reader,
+) -> Option<Vec<i64>> {
+    let comm = signature.position(Role::Uses(ObjectKind::Communicator))?;
+    let ranks = reader.rank_count(*args.get(comm)?).filter(|&it| it <= MOST_RANKS);
+    let mut lists = Vec::new();
+    for (index, parameter) in signature.parameters.iter().enumerate() {
+        let count = match parameter.role {
+            Role::PerRank => ranks,
+            Role::PerPair => ranks.map(|it| it * it).filter(|&it| it <= MOST_INTEGERS),
+            _ => continue,
+        };
+        lists.push(reader.integers(index, parameter.number(), count)?);
+    }
+    let length = lists.iter().map(Vec::len).min()?;
+    Some(lists.iter().flat_map(|list| &list[..length]).copied().collect())
 }
 
 impl Binder {
@@ -178,6 +218,24 @@ impl Binder {
                 }
                 Role::Strides => {
                     bound.strides = reader.integers(index, parameter.number(), count(MOST_INTEGERS))
+                }
+                Role::Members(_) if parameter.count.is_none() => {
+                    bound.handles = reader.handles(index, Some(1))
+                }
+                Role::RootInfo => bound.value = reader.root_info(index),
+                Role::RankTable => {
+                    let table = bound.text.as_ref().and_then(|it| reader.rank_table(it));
+                    bound.value = table.map(|it| Arg::Int(it.id as i64));
+                    bound.integers = table.map(|it| vec![it.size.into()]);
+                }
+                Role::Transfers => {
+                    bound.handles =
+                        reader.items(index, count(MOST_HANDLES / ITEM_FIELDS.len() as u64))
+                }
+                Role::PerRank | Role::PerPair
+                    if function.signature().position(parameter.role) == Some(index) =>
+                {
+                    bound.integers = counts_and_offsets(function.signature(), args, reader)
                 }
                 Role::Members(_) | Role::InputBuffers => {
                     bound.handles = reader.handles(index, count(MOST_HANDLES))

@@ -16,6 +16,7 @@ pub mod model;
 mod options;
 pub mod player;
 pub mod rank_table;
+pub mod ranks;
 pub mod recording;
 pub mod shown;
 pub mod sources;

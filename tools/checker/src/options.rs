@@ -4,6 +4,7 @@ use aclguard_core::{Chip, Rule};
 use aclguard_hal::RunMode;
 use aclguard_model_file::{self as om, Description};
 
+use crate::ranks::Gathering;
 use crate::timeline::Recorder;
 use crate::words::{did_you_mean, quoted};
 
@@ -21,6 +22,8 @@ pub struct Options {
     pub forget_eagerly: bool,
     /// Gets the timeline of what is checked.
     pub recorder: Option<Recorder>,
+    /// Gets the ranks of `.acl` files that may have their partners in other files.
+    pub gathering: Option<Gathering>,
 }
 
 /// The files that a program names, such as the configuration of `aclInit`.

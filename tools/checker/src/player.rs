@@ -1,11 +1,12 @@
 //! Plays calls through the validator as the vendor's runtime would answer them, with made-up handles.
 
 mod overlap;
+mod ranks;
 
 use std::collections::{BTreeMap, HashSet};
 
 use aclguard_core::internal::{
-    Call, DescriptorCall, Halt, Origin, Outcome, Settings, Ticket, Validator,
+    Call, DescriptorCall, Halt, Matcher, Origin, Outcome, Settings, Ticket, Validator,
 };
 use aclguard_core::{Finding, Full, Rule, Site};
 use aclguard_hal::AclCode;
@@ -13,6 +14,7 @@ use aclguard_hal::AclCode;
 use self::overlap::Begun;
 pub use self::overlap::Half;
 use crate::allow::Allowances;
+use crate::ranks::RankCall;
 use crate::shown::Shown;
 use crate::sources::{Source, Sources, Trust};
 use crate::timeline::{Played, Recording};
@@ -84,6 +86,8 @@ pub struct Player<'a> {
     drawn: Vec<Rule>,
     token: usize,
     recording: Option<Recording>,
+    /// It is made when the first rank joins.
+    matcher: Option<Box<Matcher<RankCall>>>,
     pub summary: Summary,
     pub allowances: Allowances,
     /// The program may be for a board, where the CPU can use device memory.
@@ -108,6 +112,7 @@ impl<'a> Player<'a> {
             drawn: Vec::new(),
             token: 0,
             recording,
+            matcher: None,
             summary,
             allowances: Allowances::default(),
             doubts_run_mode: false,
@@ -214,6 +219,7 @@ impl<'a> Player<'a> {
             .for_each(|call| self.abandon(call));
         self.validator.end_program(&mut |finding| self.findings.push(finding));
         self.flush();
+        self.judge_waiting_ranks();
         for unused in self.allowances.unused() {
             if self.options.allowed.contains(&unused.rule) {
                 self.summary.allowed += 1;
@@ -343,5 +349,6 @@ impl<'a> Player<'a> {
             }
         }
         self.findings = findings;
+        self.compare_ranks();
     }
 }

@@ -167,7 +167,6 @@ impl Sources {
         let is_doubtful = involved().any(|it| it.is_doubtful);
         let streams =
             names.objects.borrow().clone().into_iter().filter(|it| it.kind == ObjectKind::Stream);
-        let innermost = self.get(finding.site()).and_then(|source| source.callers.as_deref());
         let mut diagnostic = Diagnostic {
             rule: finding.rule(),
             severity: if is_doubtful { Severity::Warning } else { finding.severity() },
@@ -181,9 +180,7 @@ impl Sources {
                 .filter(|&(site, _)| self.trust(site) != Trust::Assumed)
                 .map(|(site, note)| (self.place(site), note.to_string()))
                 .collect(),
-            callers: std::iter::successors(innermost, |chain| chain.outer.as_deref())
-                .map(|chain| chain.caller.clone())
-                .collect(),
+            callers: self.get(finding.site()).map(Source::all_callers).unwrap_or_default(),
             place: place.clone(),
             function: None,
             count: None,
@@ -213,6 +210,11 @@ fn in_units(number: u64, (scale, unit): &(u64, String)) -> Option<String> {
 }
 
 impl Source {
+    pub(crate) fn all_callers(&self) -> Vec<Caller> {
+        let chain = std::iter::successors(self.callers.as_deref(), |chain| chain.outer.as_deref());
+        chain.map(|chain| chain.caller.clone()).collect()
+    }
+
     /// Its own place, and then those of its callers.
     fn places(&self) -> impl Iterator<Item = &Place> {
         let callers =

@@ -280,6 +280,11 @@ impl Area for Graphs<'_> {
         self.find_forbidding_capture(base, thread, context)
     }
 
+    #[cfg(feature = "alloc")]
+    fn capturing_graph(&self, base: &Validator, stream: Id<Stream>) -> Option<Id<Region>> {
+        Some(self.table[self.graph_of(base.streams[stream].track()?)].replays)
+    }
+
     fn live_object(&self, raw: u64) -> Option<Object> {
         let graph = self.table.find(raw).map(|graph| self.table[graph].object);
         #[cfg(feature = "alloc")]

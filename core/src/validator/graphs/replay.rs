@@ -50,6 +50,11 @@ impl Graphs<'_> {
         }
         cx.base.check_health(cx.check, current.context)?;
         self.capture_or_update(cx, stream, Work::UnseenWait)?;
+        #[cfg(feature = "alloc")]
+        if cx.check.proceed().is_ok() {
+            let graph = graph.map(|graph| self.table[graph].replays);
+            cx.base.offer(cx.check, crate::validator::area::Action::Replay { graph, stream })?;
+        }
         let Some(graph) = graph else {
             return cx.check.proceed().map(|()| event_tasks::Effect::LoseSight(stream).into());
         };

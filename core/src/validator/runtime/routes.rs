@@ -110,4 +110,6 @@ routes! {
     Call::Value(_) => validator.enter(AreaId::Values, check, call),
     #[cfg(feature = "alloc")]
     Call::Operator(_) => validator.enter(AreaId::Operators, check, call),
+    #[cfg(feature = "alloc")]
+    Call::Collective(_) => validator.enter(AreaId::Collectives, check, call),
 }

@@ -87,6 +87,9 @@ fn check_lines<'a>(
         reader.errors.push(error);
     }
     if reader.errors.is_empty() {
+        if !reader.trace.is_declared {
+            reader.vendor.player.end_ranks();
+        }
         reader.vendor.player.end();
     }
     Report { summary: reader.vendor.player.summary, input_errors: reader.errors }

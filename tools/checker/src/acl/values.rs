@@ -10,7 +10,8 @@ use crate::vendor::{Slot, Value, Variables, constant, constants};
 use crate::words::{did_you_mean, nearest, quoted};
 
 /// A name with one of these starts is meant as a vendor constant, and not as an unknown value.
-const CONSTANT_PREFIXES: [&str; 3] = ["ACL_", "PIXEL_FORMAT_", "DVPP_CHNMODE_"];
+const CONSTANT_PREFIXES: [&str; 5] =
+    ["ACL_", "HCCL_DATA_TYPE_", "HCCL_REDUCE_", "PIXEL_FORMAT_", "DVPP_CHNMODE_"];
 
 #[derive(Default)]
 pub struct Names {
@@ -32,7 +33,7 @@ impl Names {
     pub fn assign(&mut self, name: &str, value: Value) {
         let slot = self.slot(name);
         // Only `&x` written in the call itself receives an output.
-        let is_address = matches!(value, Value::Variable(_));
+        let is_address = matches!(value, Value::Variable(_) | Value::Variables(_));
         self.set(slot, if is_address { Value::Plain(Arg::Local) } else { value });
     }
 
@@ -70,8 +71,17 @@ impl Names {
             Form::Text(text) => Ok(Value::Text(text.as_str().into())),
             Form::AddressOf(name) => Ok(Value::Variable(self.slot(name))),
             Form::Array(items) => {
-                let items = items.iter().map(|item| Ok(self.evaluate(item)?.arg()));
-                let items = items.collect::<Parsed<Vec<_>>>()?;
+                let values =
+                    items.iter().map(|item| self.evaluate(item)).collect::<Parsed<Vec<_>>>()?;
+                let slot =
+                    |it: &Value| if let Value::Variable(slot) = it { Some(*slot) } else { None };
+                if let Some(slots) =
+                    values.iter().map(slot).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+                {
+                    return Ok(Value::Variables(slots.into()));
+                }
+                // The fields of an array's structures stand one after the other.
+                let items: Vec<_> = values.iter().flat_map(fields).collect();
                 let integers: Option<_> = items.iter().map(|item| item.int()).collect();
                 Ok(integers.map_or_else(|| Value::Handles(items.into()), Value::Integers))
             }
@@ -94,6 +104,14 @@ impl Names {
                 is_miscased || CONSTANT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
             (!is_constant).then_some(Value::UNKNOWN)
         })
+    }
+}
+
+fn fields(value: &Value) -> Vec<Arg> {
+    match value {
+        Value::Integers(list) => list.iter().copied().map(Arg::Int).collect(),
+        Value::Handles(list) => list.to_vec(),
+        value => vec![value.arg()],
     }
 }
 

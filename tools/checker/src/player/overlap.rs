@@ -51,6 +51,7 @@ impl Player<'_> {
     /// The watchdog expired on the thread's latest call.
     pub fn stall(&mut self, thread: u64) {
         if let Some(call) = self.begun.iter_mut().rfind(|call| call.thread == thread) {
+            self.validator.note_stall(Site::Token(call.token));
             call.stall =
                 call.ticket.as_ref().ok().and_then(|ticket| self.validator.deadlock(ticket));
         }

@@ -9,6 +9,7 @@
 
 #[cfg(target_os = "linux")]
 mod log;
+mod ranks;
 mod words;
 
 use std::ffi::OsString;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 pub use log::{Log, LogKey};
+pub use ranks::{RANKS_FILE, RankRecord, Ranks};
 use serde::{Deserialize, Serialize};
 pub use words::{Spot, Words};
 

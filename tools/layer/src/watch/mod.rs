@@ -6,6 +6,7 @@ pub mod machine;
 pub mod media;
 mod pointees;
 mod preparations;
+mod ranks;
 mod routine;
 mod trace;
 mod uploads;
@@ -15,8 +16,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use aclguard_checker::binder::{Binder, loads_unknown_model};
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, Decoder, Halt, KernelKind, Lent, ModelCall, Origin, Outcome, Pointees,
-    Policy, Ticket, Validator,
+    Arg, Call, CollectiveCall, ConfigFile, Decoder, Halt, KernelKind, Lent, ModelCall, Origin,
+    Outcome, Pointees, Policy, Ticket, Validator,
 };
 use aclguard_core::{Finding, Rule, Site};
 use aclguard_hal::table::{Action, Parameter, Returns};
@@ -48,6 +49,7 @@ pub struct Watcher {
     stubbed: Tally,
     stand_ins: Tally,
     trace: Option<Trace>,
+    ranks: ranks::Outbox,
     uploads: Option<Uploads>,
     /// `--check-uploads`. Without it, sums only back up the page protection.
     sums_every_upload: bool,
@@ -98,6 +100,8 @@ enum Sequel {
     Allocation,
     Callback,
     Finalization,
+    /// It gives a communicator for each device.
+    Communicators,
 }
 
 impl Sequel {
@@ -111,6 +115,7 @@ impl Sequel {
             Call::Allocate { .. } | Call::Reserve(_) => Self::Allocation,
             Call::LaunchCallback { .. } | Call::LaunchHostFunc { .. } => Self::Callback,
             Call::Finalize | Call::FinalizeReference => Self::Finalization,
+            Call::Collective(CollectiveCall::JoinAll { .. }) => Self::Communicators,
             _ => Self::None,
         }
     }
@@ -210,6 +215,7 @@ impl Watcher {
             stubbed: Tally::default(),
             stand_ins: Tally::default(),
             trace,
+            ranks: ranks::Outbox::default(),
             uploads: (settings.checks_uploads || trap::is_enabled()).then(Uploads::default),
             sums_every_upload: settings.checks_uploads,
             guards: trap::is_enabled().then(Default::default),
@@ -389,6 +395,9 @@ impl Watcher {
                 self.stand_ins.count(&process.channel, call, record);
             }
             Sequel::Allocation => self.follow_allocation(output.unwrap_or(0) as usize),
+            Sequel::Communicators => {
+                self.validator.name_communicators(ranks::handles_given(call).unwrap_or_default())
+            }
             Sequel::Callback => self.callbacks_due += 1,
             Sequel::Finalization => process.set_has_state(!self.validator.is_finalized()),
         }
@@ -434,6 +443,7 @@ impl Watcher {
         for finding in self.findings.drain(..) {
             self.reporter.report(&process.channel, &finding);
         }
+        self.flush_ranks(process);
         if let Some(error) = self.trace.as_mut().and_then(Trace::take_error) {
             process.channel.send(Record::Gap(format!("the trace ends early: {error}")));
             self.trace = None;
@@ -445,6 +455,7 @@ impl Watcher {
         if !std::mem::replace(&mut self.is_exiting, true) {
             self.validator.end_program(&mut |finding| self.findings.push(finding));
             self.flush(process);
+            self.end_ranks(process);
         }
         let mut counts = BTreeMap::<_, u64>::new();
         self.validator

@@ -10,9 +10,11 @@ use std::sync::Arc;
 
 use aclguard_checker::binder::{Bound, Reader, Stored};
 use aclguard_checker::model::Model;
+use aclguard_checker::rank_table::{MOST_TABLE_BYTES, RankTable, fingerprint};
 use aclguard_checker::recording::SeenModel;
 use aclguard_core::internal::{Arg, ConfigFile, Jpeg, MOST_CONFIG_BYTES, ModelFile};
 use aclguard_hal::IoDims;
+use aclguard_hal::table::hccl::{Item, ROOT_INFO_BYTES};
 use aclguard_hal::table::{Function, Number};
 
 use super::Watcher;
@@ -155,6 +157,37 @@ impl Reader for Pointees<'_> {
         let (config, named) = read_config(path);
         self.file = Some((path.to_vec(), named));
         config
+    }
+
+    fn root_info(&mut self, index: usize) -> Option<Arg> {
+        let bytes = read::<[u8; ROOT_INFO_BYTES]>(self.call.words[index])?;
+        Some(Arg::Int(fingerprint(&bytes) as i64))
+    }
+
+    fn rank_table(&mut self, path: &[u8]) -> Option<RankTable> {
+        let mut bytes = Vec::new();
+        open(path).ok()?.take(MOST_TABLE_BYTES).read_to_end(&mut bytes).ok()?;
+        let table = RankTable::parse(&bytes);
+        self.file = Some((path.to_vec(), Named::Text(bytes)));
+        table
+    }
+
+    fn rank_count(&mut self, comm: Arg) -> Option<u64> {
+        let Arg::Address { base, .. } = comm else { return None };
+        self.watcher.validator.rank_count(base).map(u64::from)
+    }
+
+    fn items(&mut self, index: usize, count: Option<u64>) -> Option<Vec<Arg>> {
+        let (start, mut fields) = (Some(self.call.words[index]).filter(|&it| it != 0)?, Vec::new());
+        for at in 0..count? {
+            let item = read::<Item>(start + at * size_of::<Item>() as u64)?;
+            let buffer = self.watcher.memory_arg(self.process, item.buffer);
+            let [direction, count, data_type, peer] =
+                [item.direction.into(), item.count as i64, item.data_type.into(), item.peer.into()]
+                    .map(Arg::Int);
+            fields.extend([direction, buffer, count, data_type, peer]);
+        }
+        Some(fields)
     }
 
     fn model(&mut self, path: &[u8]) -> Option<Arc<Model>> {

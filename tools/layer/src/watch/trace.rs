@@ -14,9 +14,10 @@ use aclguard_checker::binder::Bound;
 use aclguard_checker::recording::{LONGEST_LINE, Quoted, TRACE_HEADER, Variables, braced};
 use aclguard_core::Site;
 use aclguard_core::internal::{
-    Arg, Call, Coding, Jpeg, Operand, OperatorCall, OperatorLaunch, Preparation, Validator,
+    Arg, Call, Coding, ITEM_FIELDS, Jpeg, Operand, OperatorCall, OperatorLaunch, Preparation,
+    Validator,
 };
-use aclguard_hal::table::{self, Function, ObjectKind, Parameter, Returns, Role};
+use aclguard_hal::table::{self, Function, ObjectKind, Parameter, Returns, Role, hccl};
 use aclguard_hal::{AclCode, RunMode};
 use aclguard_layer_protocol::{Record, trace_file};
 
@@ -39,6 +40,8 @@ pub struct Trace {
     thread: u64,
     site: Option<Site>,
     variables: Variables,
+    /// Those of the line that is being written.
+    outputs: Vec<String>,
 }
 
 /// A call's line.
@@ -47,6 +50,8 @@ pub struct Line {
     end: u64,
     /// The variable that receives what it gives out.
     output: Option<String>,
+    /// The same for a call that gives several handles.
+    outputs: Vec<String>,
     /// Only another thread's call can end it, so the reader must be told when it does.
     pub was_blocked: bool,
 }
@@ -85,8 +90,16 @@ impl Trace {
         let file = (channel.number > 0).then(|| open().inspect_err(complain).ok())??;
         let variables = Variables::default();
         let (file, text) = (moved_up(file), TRACE_HEADER.to_owned());
-        let mut trace =
-            Self { file, length: 0, text, error: None, thread: 1, site: None, variables };
+        let mut trace = Self {
+            file,
+            length: 0,
+            text,
+            error: None,
+            thread: 1,
+            site: None,
+            variables,
+            outputs: Vec::new(),
+        };
         trace.write();
         Some(trace)
     }
@@ -214,7 +227,12 @@ impl Trace {
         };
         _ = write!(self.text, "{statement};  //= {UNANSWERED}");
         self.write();
-        Line { end: self.length, output, was_blocked: false }
+        Line {
+            end: self.length,
+            output,
+            outputs: std::mem::take(&mut self.outputs),
+            was_blocked: false,
+        }
     }
 
     fn preparation(
@@ -265,8 +283,9 @@ impl Trace {
             Some(Jpeg::Unreadable) => writeln!(self.text, "//@ jpeg unreadable"),
             None => Ok(()),
         };
-        let holder =
-            function.signature().find(|it| matches!(it, Role::LoadOption | Role::Exchanges));
+        let holder = function
+            .signature()
+            .find(|it| matches!(it, Role::LoadOption | Role::Exchanges | Role::RootInfo));
         if let Some((index, value)) = holder.zip(seen.value) {
             let value = seen
                 .value_text
@@ -301,6 +320,7 @@ impl Trace {
             .filter(|(parameter, _)| parameter.role != Role::Variadic)
             .map(|(parameter, &arg)| self.argument(parameter, arg, seen))
             .collect();
+        self.spell_for_hccl(function, args, seen, &mut texts);
         let plan = invocation.plan.filter(|plan| plan.is_modelled);
         let mut target = String::new();
         if let Some(index) = plan.and_then(|plan| plan.output)
@@ -311,6 +331,43 @@ impl Trace {
             target = format!("{} = ", output.insert(self.variables.take(&noun(kind))));
         }
         format!("{target}{}({})", signature.name, texts.join(", "))
+    }
+
+    /// Writes the arguments that only HCCL has, and the names of its constants.
+    fn spell_for_hccl(
+        &mut self,
+        function: Function,
+        args: &[Arg],
+        seen: Option<&Bound>,
+        texts: &mut [String],
+    ) {
+        let parameters = function.signature().parameters;
+        let is_list = |role| matches!(role, Role::PerRank | Role::PerPair);
+        let all = seen.and_then(|it| it.integers.as_deref()).unwrap_or_default();
+        let length = all.len().checked_div(parameters.iter().filter(|it| is_list(it.role)).count());
+        let mut lists = all.chunks(length.unwrap_or(1).max(1));
+        for ((parameter, &arg), text) in parameters.iter().zip(args).zip(texts) {
+            let named = |prefix| hccl::name_of(prefix, arg.int()?).map(str::to_owned);
+            let spelled = match (parameter.role, parameter.c_type) {
+                (Role::Int, "HcclDataType") => named("HCCL_DATA_TYPE_"),
+                (Role::Int, "HcclReduceOp") => named("HCCL_REDUCE_"),
+                _ if arg != Arg::Local => None,
+                (role, _) if is_list(role) => lists.next().map(braced),
+                (Role::Transfers, _) => seen.and_then(|it| it.handles.as_deref()).map(|fields| {
+                    let item =
+                        |it: &[Arg]| Vec::from_iter(it.iter().map(|&it| self.value(it))).join(", ");
+                    let items =
+                        fields.chunks(ITEM_FIELDS.len()).map(|it| format!("{{{}}}", item(it)));
+                    format!("{{{}}}", Vec::from_iter(items).join(", "))
+                }),
+                (Role::GivesEach(kind), _) if !all.is_empty() => {
+                    self.outputs = all.iter().map(|_| self.variables.take(&noun(kind))).collect();
+                    Some(format!("{{&{}}}", self.outputs.join(", &")))
+                }
+                _ => None,
+            };
+            spelled.into_iter().for_each(|spelled| *text = spelled);
+        }
     }
 
     fn argument(&self, parameter: &Parameter, arg: Arg, seen: Option<&Bound>) -> String {
@@ -394,6 +451,15 @@ impl Trace {
             }
             (Some(raw), ..) => self.variables.forget(raw),
             (None, ..) => {}
+        }
+        let has_given = code == AclCode::SUCCESS && !line.outputs.is_empty();
+        let mut handles =
+            has_given.then(|| super::ranks::handles_given(call)).flatten().into_iter().flatten();
+        for name in line.outputs {
+            match handles.next() {
+                Some(raw) => self.variables.assign_followed(name, raw, |raw| validator.knows(raw)),
+                None => self.variables.rest(name),
+            }
         }
         if call.function() == Some(Function::aclrtHostUnregister)
             && code == AclCode::SUCCESS

@@ -40,6 +40,7 @@ pub fn covers(call: &Call<'_>, is_blocked: bool) -> bool {
         | Call::Free { synchronize: true, .. }
         | Call::Graph(GraphCall::Run { .. }) => true,
         Call::Model(ModelCall::Execute(run)) => !matches!(run.mode, RunKind::Queued(_)),
+        Call::Collective(call) => call.waits_for_ranks(),
         Call::QueryStream(_) | Call::QueryEvent(..) => false,
         _ => is_blocked,
     }
@@ -77,19 +78,26 @@ impl Watcher {
             (wait.has_stalled, wait.deadlock) = (true, self.validator.deadlock(&wait.ticket));
             let spot = self.reporter.spot(wait.site);
             let words = wait.deadlock.map(|finding| self.reporter.words(&finding));
-            let cause = words
-                .as_ref()
-                .map_or("no record is missing, so a task or a callback has not ended", |words| {
-                    &words.message
-                });
+            let has_ranks = self.validator.has_communicators();
+            let cause = match &words {
+                Some(words) => &words.message,
+                None if has_ranks => {
+                    "another rank may be late, or a task or a callback has not ended"
+                }
+                None => "no record is missing, so a task or a callback has not ended",
+            };
             let note =
                 format!("{} at {} has waited for {limit:?}: {cause}", spot.callee, spot.brief());
             process.channel.note_once(note);
-            if let Some(words) = words {
+            self.validator.note_stall(wait.site);
+            if words.is_some() || has_ranks {
                 self.trace.iter_mut().for_each(|trace| trace.stalled(wait.thread));
+            }
+            if let Some(words) = words {
                 process.channel.send(Record::Stalled { thread: wait.thread, words });
             }
         }
+        self.flush_ranks(process);
     }
 
     /// Returns the ticket of the thread's latest wait, which has ended with `code`.

@@ -1,5 +1,6 @@
 //! `aclguard run` on C programs of our own. Where it observes, `vendor/` plays CANN.
 
+mod collectives;
 mod command;
 mod cpu;
 mod findings;

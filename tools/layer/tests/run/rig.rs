@@ -57,6 +57,7 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
             "-shared -O2 -Lcann/lib64 -lascendcl".to_owned(),
         ),
         ("vendor/media.c", "cann/lib64/libacl_dvpp.so", "-shared -O2".to_owned()),
+        ("vendor/hccl.c", "cann/lib64/libhccl.so", "-shared -O2".to_owned()),
         ("programs/video.c", "video", format!("-g {CANN} -lacl_dvpp")),
         ("programs/pictures.c", "pictures", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/plugin.c", "libplugin.so", format!("-g -shared {CANN}")),

@@ -37,7 +37,7 @@ fn leak<T>(values: Vec<T>) -> u64 {
 
 fn variable(name: &str) -> *mut u64 {
     let new = || {
-        let mut words = vec![0_u64; 512];
+        let mut words = vec![0_u64; 1024];
         if name == "fd" {
             let (reader, writer) = io::pipe().unwrap();
             mem::forget(reader);
@@ -102,9 +102,17 @@ fn evaluate(text: &str, c_type: &str) -> u64 {
         return CString::new(string.trim_end_matches('"')).unwrap().into_raw() as u64;
     }
     if let Some(list) = text.strip_prefix('{') {
-        let items = list.trim_end_matches('}').split(',').map(|item| evaluate(item, ""));
+        let items = list.split(',').map(|item| evaluate(item.trim_matches([' ', '{', '}']), ""));
         return match c_type {
-            "uint32_t *" => leak(items.map(|item| item as u32).chain([0; 128]).collect()),
+            "uint32_t *" | "int32_t *" => {
+                leak(items.map(|item| item as u32).chain([0; 128]).collect())
+            }
+            "HcclSendRecvItem *" => {
+                let fields: Vec<_> = items.collect();
+                leak(
+                    fields.chunks(5).map(|it| [it[0], it[1], it[2], it[3] | it[4] << 32]).collect(),
+                )
+            }
             "const aclmdlIODims *" => {
                 // The name takes 16 words, and the count one.
                 let dims: Vec<_> = items.collect();
@@ -130,6 +138,17 @@ fn evaluate(text: &str, c_type: &str) -> u64 {
         // SAFETY: variables are never freed.
         _ => unsafe { ptr::read(variable(text)) },
     })
+}
+
+/// The last argument lists the variables that receive the communicators.
+fn init_all(words: &[u64]) -> u64 {
+    let mut handles = vec![0_u64; words[0] as usize];
+    let result = call("HcclCommInitAll", &[words[0], words[1], handles.as_mut_ptr() as u64]);
+    for (index, handle) in handles.into_iter().enumerate() {
+        // SAFETY: the list has a variable for each device, and variables are never freed.
+        unsafe { (words[2] as *const *mut u64).add(index).read().write(handle) };
+    }
+    result
 }
 
 fn split_arguments(list: &str) -> impl Iterator<Item = &str> {
@@ -162,6 +181,7 @@ fn execute((number, line): Line) {
                 words[0] = THREAD_IDS.lock().unwrap().get(&words[0]).copied().unwrap_or(words[0]);
             }
             let result = match name {
+                "HcclCommInitAll" => init_all(&words),
                 "malloc" => leak(vec![0_u8; words[0] as usize]),
                 "free" => 0,
                 _ => call(name, &words),
@@ -221,8 +241,9 @@ pub fn play(text: &'static str) -> ! {
         let worker = workers.get_mut(&thread).unwrap();
         worker.finish();
         worker.lines.send(line).unwrap();
-        let may_wait =
-            ["Synchronize", "ProcessReport", "DestroyStream("].iter().any(|it| line.1.contains(it));
+        let may_wait = ["Synchronize", "ProcessReport", "DestroyStream(", "InitRootInfo(2"]
+            .iter()
+            .any(|it| line.1.contains(it));
         worker.is_busy =
             worker.done.recv_timeout(if may_wait { OVERLAP } else { Duration::MAX }).is_err();
     }

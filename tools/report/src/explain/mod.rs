@@ -60,16 +60,21 @@ pub fn rule(rule: Rule) -> String {
     }
     if !rule.codes().is_empty() {
         text += "\nThe runtime may return:\n";
-        text.extend(rule.codes().iter().map(|code| format!("    {code}\n")));
+        text.extend(codes_of(rule).map(|code| format!("    {code}\n")));
     }
     text
+}
+
+/// No code of AscendCL is as small as those of HCCL.
+fn codes_of(rule: Rule) -> impl Iterator<Item = Code> {
+    rule.codes().iter().map(|&code| Code::of_hccl(code.0.into()).unwrap_or(Code::Acl(code)))
 }
 
 fn code(code: Code) -> Option<String> {
     code.paragraphs().next()?;
     let mut text = format!("{code}\n");
     text.extend(code.paragraphs().map(|paragraph| format!("\n{}\n", wrapped(paragraph))));
-    let leads_to_it = |rule: &Rule| rule.codes().iter().any(|its| Code::Acl(*its) == code);
+    let leads_to_it = |rule: &Rule| codes_of(*rule).any(|its| its == code);
     let rules: Vec<_> = Rule::ALL.iter().copied().filter(leads_to_it).collect();
     if !rules.is_empty() {
         text += "\nRules that lead to it:\n";
@@ -142,8 +147,8 @@ mod tests {
     #[test]
     fn every_code_of_a_rule_leads_back_to_it() {
         for rule in Rule::ALL {
-            for code in rule.codes() {
-                assert!(explain(&code.0.to_string()).unwrap().contains(rule.name()));
+            for own in codes_of(*rule) {
+                assert!(code(own).unwrap().contains(rule.name()));
             }
         }
     }

@@ -194,6 +194,7 @@ impl<'a> Machine<'a> {
         };
         let is_output = |index: &usize| parameters.get(*index).is_none_or(is_written);
         let outputs: Vec<_> = (0..values.len()).filter(is_output).filter_map(cell_of).collect();
+        let receivers = super::collectives::receivers(&values);
         let target = match callee.creates() {
             Creates::Through(index) => cell_of(index).zip(parameters.get(index)),
             _ => None,
@@ -232,9 +233,14 @@ impl<'a> Machine<'a> {
         for (index, argument) in arguments.iter().enumerate().filter(|(index, _)| is_output(index))
         {
             let is_set = matches!(argument.value, Value::Pointer(cell) if self.heap.get(cell).object().is_none());
-            let is_data =
-                parameters.get(index).is_some_and(|it| it.role != Role::Data && !is_input(it.role));
-            if is_data && !is_set && !outputs.iter().any(|&it| self.cell_is(&argument.value, it)) {
+            let is_data = parameters.get(index).is_some_and(|it| {
+                !matches!(it.role, Role::Data | Role::NewRootInfo) && !is_input(it.role)
+            });
+            if is_data
+                && !is_set
+                && receivers.is_empty()
+                && !outputs.iter().any(|&it| self.cell_is(&argument.value, it))
+            {
                 self.overwrite(&argument.value);
             }
         }
@@ -269,6 +275,7 @@ impl<'a> Machine<'a> {
         {
             self.world.acl.note_made(address.base, ObjectKind::Executor);
         }
+        self.note_communicators(&receivers);
         self.note_effects(callee, arguments, &outputs);
         self.note_descriptor(callee, arguments, result)
     }
@@ -407,6 +414,9 @@ impl<'a> Machine<'a> {
 
     fn for_vendor(&mut self, value: &Value, role: Option<Role>) -> vendor::Value {
         const LOCAL: vendor::Value = vendor::Value::Plain(Arg::Local);
+        if let Some(value) = role.and_then(|role| self.for_hccl(value, role)) {
+            return value;
+        }
         let is_read = role.is_some_and(|role| is_input(role) || role == Role::Exchanges);
         let list = match *value {
             Value::Object(id) | Value::Element(id, 0) if self.heap.list(id).is_some() => Some(id),

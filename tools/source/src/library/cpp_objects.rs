@@ -124,7 +124,7 @@ impl<'a> Machine<'a> {
         Ok(owned)
     }
 
-    pub(super) async fn tuple(&mut self, arguments: &[Passed]) -> Flow<Value> {
+    pub async fn tuple(&mut self, arguments: &[Passed]) -> Flow<Value> {
         let values = self.owned(arguments).await?;
         Ok(self.heap.list_of(values.into_iter().map(|it| it.value)))
     }

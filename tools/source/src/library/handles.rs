@@ -6,8 +6,8 @@ use aclguard_checker::player::{Recorded, Returned};
 use aclguard_checker::sources::{Source, Trust};
 use aclguard_checker::vendor::{self, Callee, Invocation};
 use aclguard_core::internal::{
-    Arg, Call, ConfigFile, EventCreation, EventQuery, Family, Handle, MediaCall, OperatorCall,
-    Unmodelled,
+    Arg, Call, CollectiveCall, ConfigFile, EventCreation, EventQuery, Family, Handle, MediaCall,
+    OperatorCall, Unmodelled,
 };
 use aclguard_hal::table::{self, Function, ObjectKind};
 
@@ -338,6 +338,9 @@ impl Machine<'_> {
                 Call::QueryEvent(Handle::Raw(base), EventQuery::Status)
             }
             ObjectKind::Executor => Call::Operator(OperatorCall::LoseSight(Handle::Raw(base))),
+            ObjectKind::Communicator => {
+                Call::Collective(CollectiveCall::LoseSight(Handle::Raw(base)))
+            }
             ObjectKind::Context => Call::SetCurrentContext(Arg::Unknown.handle()),
             kind if kind.is_memory() || kind == ObjectKind::Event => return,
             _ => Call::Media(MediaCall::LoseSight(Handle::Raw(base))),

@@ -2,6 +2,7 @@
 
 mod acl;
 mod callbacks;
+mod collectives;
 mod cpp_functions;
 mod cpp_methods;
 mod cpp_objects;

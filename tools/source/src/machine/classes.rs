@@ -206,6 +206,7 @@ impl<'a> Machine<'a> {
                     this.own(only.operand()).await
                 }
                 (_, Some(class)) => this.make(class, arguments, true, at).await,
+                _ if typed.name() == "HcclSendRecvItem" && arguments.len() > 1 => this.tuple(&arguments).await,
                 _ if let Some(value) = this.library_object(typed, &arguments, at).await? => Ok(value),
                 (Some(only), _) if matches!(typed.name(), "auto" | "" | "function") => this.own(only.operand()).await,
                 _ => Ok(this.unseen_object(typed, &arguments, at)),

@@ -83,6 +83,7 @@ fn is_about_order(rule: Rule) -> bool {
             | OutputReadEarly
             | WorkMemoryRace
             | UnloadInFlight
+            | CommDestroyInFlight
             | ExecuteConcurrent
             | DvppDescInFlight
             | DvppChannelShared
@@ -101,6 +102,7 @@ fn is_about_lifetime(rule: Rule) -> bool {
             | WrapperStale
             | TensorStale
             | ExecutorStale
+            | CommStale
             | DatasetDanglingBuffer
             | IoNotDeviceMemory
     )
@@ -116,6 +118,8 @@ fn is_about_value(rule: Rule) -> bool {
             | NullArgument
             | DvppNullArgument
             | OperatorNull
+            | HcclNull
+            | HcclArgument
             | ExecuteNullDataset
             | WorkspaceMissing
             | AllocSize
@@ -160,6 +164,10 @@ impl Run<'_> {
         // What keeps a pool small may be one of the counts that we guessed.
         let is_limit = matches!(rule, Rule::StreamLimit | Rule::EventLimit | Rule::NotifyLimit);
         if is_limit && footing != Footing::Program && self.world.notes.guessed_rounds {
+            return false;
+        }
+        // A branch that we chose for one rank may be taken by all.
+        if rule == Rule::RankMismatch && footing == Footing::Detour {
             return false;
         }
         // We chose the order of the set-up, so only its objects are certain, and not their state.

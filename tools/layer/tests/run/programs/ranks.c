@@ -49,7 +49,7 @@ static void fill(void) {
     int32_t own[WORDS];
     EACH(i, WORDS) own[i] = value(rank, i);
     upload(own, BYTES);
-    MUST(!aclrtMemset(out, BYTES, 0, BYTES));
+    MUST(!aclrtMemcpy(out, BYTES, (char[BYTES]){0}, BYTES, ACL_MEMCPY_HOST_TO_DEVICE));
 }
 
 static void fetch(int32_t *from) {
