@@ -11,7 +11,7 @@ use claims::Claim;
 use compiler::Verdict;
 
 /// The first includes most of the others. An install may lack the rest.
-const HEADERS: [&str; 9] = [
+const HEADERS: [&str; 10] = [
     "acl/acl.h",
     "acl/acl_dump.h",
     "acl/acl_tdt.h",
@@ -21,6 +21,7 @@ const HEADERS: [&str; 9] = [
     "acl/acl_op_compiler.h",
     "acl/ops/acl_cblas.h",
     "aclnn/aclnn_base.h",
+    "hccl/hccl.h",
 ];
 
 pub fn run(folder: &Path) -> Result<()> {

@@ -7,6 +7,7 @@ pub(crate) mod binaries;
 mod buffers;
 mod built_in;
 mod bundles;
+pub mod collectives;
 pub(crate) mod descriptors;
 pub(crate) mod exceptions;
 mod filters;

@@ -90,6 +90,7 @@ kinds! {
     LabelList "label list" aclrtDestroyLabelList;
     StreamConfig "stream configuration" aclrtDestroyStreamConfigHandle;
     Binary "binary" aclrtBinaryUnLoad;
+    Communicator "communicator" HcclCommDestroy;
     /// In a row of the table, memory of any kind.
     Memory "memory" aclrtFree;
     /// In a row of the table, an object that the rules do not follow.

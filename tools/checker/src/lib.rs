@@ -15,6 +15,8 @@ pub mod lines;
 pub mod model;
 mod options;
 pub mod player;
+pub mod rank_table;
+pub mod ranks;
 pub mod recording;
 pub mod shown;
 pub mod sources;

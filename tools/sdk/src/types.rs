@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Header, Shape, TYPES, known};
+use aclguard_hal::table::{CODES, CONSTANTS, ENUMS, Function, Header, Shape, TYPES, hccl, known};
 
 /// The suffix of the macros whose names start so; the first match holds. A program that prints or
 /// compares one builds without warnings only if its type is the vendor's.
@@ -49,7 +49,8 @@ fn constants() -> Texts {
         };
     }
     let enumerators: BTreeSet<_> = ENUMS.iter().flat_map(|it| it.1.split_whitespace()).collect();
-    for (name, value) in CONSTANTS.iter().filter(|(name, _)| !enumerators.contains(name)) {
+    let macros = CONSTANTS.iter().filter(|it| !enumerators.contains(it.0) && !hccl::owns(it.0));
+    for (name, value) in macros {
         let text = text_for(&mut texts, name);
         let row = SUFFIXES.iter().find(|(_, starts)| starts.iter().any(|it| name.starts_with(it)));
         _ = match row.map_or("", |row| row.0) {
@@ -112,4 +113,14 @@ pub fn declarations() -> Texts {
         signature.parameters.iter().for_each(|parameter| declared.need(parameter.c_type));
     }
     declared.texts
+}
+
+pub fn hccl_types() -> String {
+    let mut declared = Declared { names: BTreeSet::new(), texts: Texts::new() };
+    let mut text = format!("#define HCCL_ROOT_INFO_BYTES {}U\n\n", hccl::ROOT_INFO_BYTES);
+    let names = ENUMS.iter().map(|it| it.0).chain(TYPES.iter().map(|it| it.0));
+    for name in names.filter(|name| hccl::owns(name)) {
+        _ = writeln!(text, "typedef {};", declared.declaration(name));
+    }
+    text
 }

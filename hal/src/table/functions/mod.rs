@@ -10,6 +10,7 @@
 mod allocator;
 mod dump;
 mod dvpp;
+mod hccl;
 mod kernels;
 mod mdl;
 mod nn;
@@ -19,7 +20,7 @@ mod rt;
 mod tdt;
 mod tdt_queue;
 
-use self::{allocator::allocator, dump::dump, tdt::tdt, tdt_queue::tdt_queue};
+use self::{allocator::allocator, dump::dump, hccl::hccl, tdt::tdt, tdt_queue::tdt_queue};
 use self::{dvpp::dvpp, kernels::kernels, mdl::mdl, nn::nn, op::op, prof::prof, rt::rt};
 use super::{Action, Field, Header, ObjectKind, Parameter, Returns, Role, Signature, known, same};
 
@@ -96,7 +97,7 @@ macro_rules! functions {
 }
 
 // Each file's macro adds its rows, and hands them to the next.
-rt! { mdl prof dvpp allocator dump tdt tdt_queue nn op kernels functions }
+rt! { hccl mdl prof dvpp allocator dump tdt tdt_queue nn op kernels functions }
 
 impl Function {
     pub const fn signature(self) -> &'static Signature {

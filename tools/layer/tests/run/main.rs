@@ -1,6 +1,7 @@
 //! `aclguard run` on C programs of our own. Where it observes, `vendor/` plays CANN.
 
 mod auxiliary;
+mod collectives;
 mod command;
 mod cpu;
 mod findings;
