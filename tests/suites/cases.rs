@@ -42,6 +42,10 @@ fn gets_the_vendors_codes(path: &str, text: &str) {
         let on_line = checked.findings.iter().filter(|finding| finding.place.line == line);
         let mut codes: Vec<_> = on_line.filter_map(|finding| Some(finding.code?.0)).collect();
         codes.dedup();
+        // A probe's answer is no finding. The layer's tests hold it to its code.
+        let is_probe =
+            ["aclrtGetDevice(", "aclrtGetCurrentContext("].iter().any(|it| call.contains(it));
+        let recorded = recorded.filter(|&code| !(is_probe && code == 107_002 && codes.is_empty()));
         (codes != Vec::from_iter(recorded)).then(|| format!("line {line} gets {codes:?}: {call}"))
     });
     assert_none([(path.to_owned(), problems.collect())]);

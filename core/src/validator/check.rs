@@ -11,6 +11,8 @@ const MOST_PROBLEMS: usize = 8;
 pub(super) enum Stop {
     /// The runtime refuses the call, for the last problem.
     Rejected,
+    /// As `Rejected`, for a call that programs make to learn just that. The problem is no finding.
+    Probed,
     /// The call has no effect: the policy refuses it, it is known to have failed, or we cannot
     /// tell what the driver makes of it.
     NoEffect,
@@ -68,6 +70,12 @@ impl<'a, 'b> Check<'a, 'b> {
         self.problems.truncate(MOST_PROBLEMS - 1);
         self.add(problem);
         Stop::Rejected
+    }
+
+    /// Notes the problem with which the runtime answers a probe.
+    pub fn answer(&mut self, problem: impl Into<AnyProblem>) -> Stop {
+        self.reject(problem);
+        Stop::Probed
     }
 
     /// Rejects a call whose failure changes the runtime's state. A refused call never gets there.
@@ -140,8 +148,11 @@ impl<'a, 'b> Check<'a, 'b> {
 
     #[cold]
     fn report_problems(&mut self, stop: Option<&Stop>) -> Option<Finding> {
-        let rejection =
-            self.problems.last().filter(|_| matches!(stop, Some(Stop::Rejected))).copied();
+        let rejection = match stop {
+            Some(Stop::Probed) if !self.refuses() => self.problems.pop(),
+            Some(Stop::Rejected | Stop::Probed) => self.problems.last().copied(),
+            _ => None,
+        };
         let finding = |problem: AnyProblem| {
             let mut finding = Finding::new(problem, self.site);
             match rejection {

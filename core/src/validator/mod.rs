@@ -135,7 +135,7 @@ pub struct Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
     /// Under [`Policy::Refuse`] the first error, which the sink does not get. Otherwise the finding
-    /// that made the runtime refuse the call, which the sink got too.
+    /// that made the runtime refuse the call, which the sink got too, unless the call was a probe.
     Misuse(Finding),
     Full(Full),
 }

@@ -55,6 +55,16 @@ impl Validator<'_> {
         matches!(context.state, ContextState::Active).then_some(current)
     }
 
+    /// The number of the device that the thread is on, if that is known.
+    pub fn device_of(&self, thread: u64) -> Option<u32> {
+        let (Binding::ByDevice { context, .. } | Binding::Explicit { context, .. }) =
+            self.threads.of(thread)?.binding
+        else {
+            return None;
+        };
+        self.devices[self.contexts.get(context)?.device?].number.try_into().ok()
+    }
+
     /// Finds the context for the few calls that do not set the default device.
     pub(super) fn current_as_it_is(&mut self, check: &mut Check) -> Step<Current> {
         let may_set = self.lifecycle.default_device == DefaultDevice::Unknown;
@@ -237,7 +247,8 @@ impl Validator<'_> {
     }
 
     pub(super) fn get_current_context(&mut self, check: &mut Check) -> Verdict {
-        let current = self.current_as_it_is(check)?;
+        let may_set = self.lifecycle.default_device == DefaultDevice::Unknown;
+        let current = self.find_current(check, may_set)?.map_err(|it| check.answer(it))?;
         check.proceed()?;
         Ok(current.context.map_or(dispatch::Effect::None, |context| Effect::Get(context).into()))
     }

@@ -207,7 +207,7 @@ impl Validator<'_> {
             (Ok(current), _) => current.device.map(|device| i64::from(self.devices[device].number)),
             (Err(_), DefaultDevice::Is(number)) => Some(number),
             (Err(_), DefaultDevice::Unknown) => None,
-            (Err(problem), DefaultDevice::None) => return Err(check.reject(problem)),
+            (Err(problem), DefaultDevice::None) => return Err(check.answer(problem)),
         };
         check.proceed().map(|()| Effect::Get(number).into())
     }
