@@ -154,16 +154,17 @@ impl KernelContext<'_> {
 #[cfg(feature = "operators")]
 impl KernelContext<'_> {
     /// Runs an operator's kernel on the tensors at these addresses. Returns whether it used any of
-    /// the `watched` bytes.
+    /// the `watched` bytes, and the shapes that it found.
     pub(crate) fn compute(
         &mut self,
         name: &str,
         kernel: &aclguard_operators::Kernel,
         addresses: &[u64],
         watched: std::ops::Range<u64>,
-    ) -> HalResult<bool> {
+    ) -> HalResult<(bool, aclguard_operators::Shapes)> {
         let mut memory = Watching { memory: self, watched, was_used: false };
-        kernel.run(&mut memory, addresses).map(|()| memory.was_used).map_err(|fault| {
+        let shapes = kernel.run_shaping(&mut memory, addresses);
+        shapes.map(|shapes| (memory.was_used, shapes)).map_err(|fault| {
             self.fault
                 .get_or_insert_with(|| Failure::new(KERNEL_FAULT, format!("{name}: {fault}")));
             KERNEL_FAULT.into()

@@ -2,11 +2,11 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 
-use crate::call::{Call, FLOAT, Operator, PLAIN, Plan, op, work};
+use crate::call::{Call, FLOAT, Operator, PLAIN, Plan, SAME, op, work};
 use crate::element::Type;
 use crate::memory::{Done, Run, filled, fitted, room};
-use crate::norms::softmax;
 use crate::products::{matrix, multiply};
+use crate::reductions::largest;
 use crate::refusal::{Checked, computed_if, require};
 use crate::view::{View, rows, rows_mut};
 
@@ -14,6 +14,8 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("RotaryPositionEmbedding", 4, FLOAT, rotate),
     op("FusedInferAttentionScore", 28, PLAIN, |c| attention(c, 17)),
     op("FusedInferAttentionScoreV2", 37, PLAIN, |c| attention(c, 24)),
+    op("FlashAttentionScore", 19, FLOAT | SAME, flash_attention),
+    op("TransformBiasRescaleQkv", 3, FLOAT | SAME, split_heads),
 ];
 
 fn rotate(call: &Call<'_>) -> Plan {
@@ -54,6 +56,8 @@ struct Attention {
     key_lengths: Vec<usize>,
     scale: f64,
     out: View,
+    /// They take each query's largest score, and the sum of the exponentials of its scores less that.
+    statistics: Option<[View; 2]>,
 }
 
 /// The keys that a query sees, apart from the mask.
@@ -173,8 +177,74 @@ fn attention(call: &Call<'_>, settings: usize) -> Plan {
     let key_lengths = lengths(call, 6, scores[0], scores[3])?;
     let bias = call.optional(3)?.map(|bias| over_scores(bias, &scores)).transpose()?;
     let ((mask, band), scale) = (hidden(call, settings, &scores)?, call.float(settings + 1)?);
-    let attention = Attention { query, key, value, bias, mask, band, key_lengths, scale, out };
+    let statistics = None;
+    let attention =
+        Attention { query, key, value, bias, mask, band, key_lengths, scale, out, statistics };
     work(move |run| attention.run(run))
+}
+
+/// How often the statistics of a query are repeated.
+const COPIES: usize = 8;
+
+fn flash_attention(call: &Call<'_>) -> Plan {
+    let (query, key, value, out) = (call.tensor(0)?, call.tensor(1)?, call.tensor(2)?, call.out()?);
+    let (largest, sums, heads, layout) =
+        (call.tensor(16)?, call.tensor(17)?, call.size(12)?, call.text(13)?);
+    computed_if!(call.is_null(3), "a positional bias");
+    computed_if!(call.is_null(4) || call.float(9)? == 1.0, "dropout");
+    computed_if!(matches!(layout, "BSH" | "BSND" | "BNSD"), "the layout {layout}");
+    require!(heads > 0, 12, "is 0");
+    let query = by_head(query, layout, heads)?;
+    let shared = match layout {
+        "BSH" => key.width() / query.width(),
+        _ => key.clone().with_rank(4..=4)?.dims[if layout == "BNSD" { 1 } else { 2 }],
+    };
+    require!(shared > 0 && heads.is_multiple_of(shared), 1, "has {shared} heads for {heads}");
+    let (key, value) = (by_head(key, layout, shared)?, by_head(value, layout, shared)?);
+    let scores = [query.dims[0], heads, query.dims[2], key.dims[2]];
+    let key = key.shaped(&[scores[0], shared, scores[3], query.width()])?;
+    let value = value.shaped(&key.dims_with(3, value.width()))?;
+    computed_if!(value.width() > 0, "no features");
+    let out = by_head(out, layout, heads)?.shaped(&query.dims_with(3, value.width()))?;
+    let all = Band::Around(i64::MAX, i64::MAX);
+    let (mask, band) = match (call.optional(6)?, call.integer(15)?) {
+        (None, _) => (None, all),
+        (mask, 0) => (mask, Band::Around(call.integer(10)?, call.integer(11)?)),
+        (mask, 1) => (mask, all),
+        (_, 2) => (None, Band::Around(i64::MAX, 0)),
+        (_, 3) => (None, Band::CausalFromEnd),
+        (_, mode) => {
+            return Err(crate::Refusal::NotComputed { what: format!("sparse mode {mode}") });
+        }
+    };
+    let mask = mask.map(|mask| mask.expand(&scores)).transpose()?;
+    let dims = query.dims_with(3, COPIES);
+    let statistics = Some([largest.shaped(&dims)?, sums.shaped(&dims)?]);
+    let (bias, key_lengths, scale) = (None, vec![scores[3]], call.float(8)?);
+    let attention =
+        Attention { query, key, value, bias, mask, band, key_lengths, scale, out, statistics };
+    work(move |run| attention.run(run))
+}
+
+/// Adds the bias to packed queries, keys and values, parts them by head, and scales the queries.
+fn split_heads(call: &Call<'_>) -> Plan {
+    let (x, heads) = (call.tensor(0)?.with_rank(3..=3)?, call.size(2)?);
+    let (bias, width) = (call.tensor(1)?.shaped(&[x.width()])?.expand(&x.dims)?, x.width() / 3);
+    require!(heads > 0 && x.width().is_multiple_of(3), 0, "does not hold three parts with heads");
+    let mut parts = Vec::new();
+    for at in 0..3 {
+        let [x, bias] =
+            [&x, &bias].map(|it| by_head(it.narrow(2, at * width, width), "BSH", heads));
+        let (x, bias) = (x?, bias?);
+        let scale = if at == 0 { (x.width() as f64).sqrt().recip() } else { 1.0 };
+        parts.push((call.tensor(3 + at)?.shaped(&x.dims)?, x, bias, scale));
+    }
+    work(move |run| {
+        parts.iter().try_for_each(|(out, x, bias, scale)| {
+            let sums = run.load::<f64>(x)?.into_iter().zip(run.load::<f64>(bias)?);
+            run.store(out, &Vec::from_iter(sums.map(|(x, bias)| (x + bias) * scale)))
+        })
+    })
 }
 
 impl Attention {
@@ -187,6 +257,9 @@ impl Attention {
         let (bias, mask) = (optional(&self.bias)?, optional(&self.mask)?);
         let (dims, heads) = (self.query.dims_with(3, keys), self.query.dims[1]);
         let mut values = filled(self.out.count(), 0.0)?;
+        // A query has no row of scores if there are no keys.
+        let count = if self.statistics.is_some() { values.len() / width.max(1) } else { 0 };
+        let mut statistics = filled(count, [f64::NEG_INFINITY, 0.0])?;
         for (head, out) in rows_mut(&mut values, queries * width).enumerate() {
             let shared = head / (heads / self.key.dims[1]);
             // What lies beyond a sequence's length is never used, as it may be NaN.
@@ -203,23 +276,30 @@ impl Attention {
                 let products = fitted(ArrayViewMut2::from_shape((count, length), &mut scores))?;
                 multiply(some_rows(query, first, count), key.t(), products);
                 for (query, scores) in (first..).zip(rows_mut(&mut scores, length)) {
-                    self.weigh(query, scores, bias, mask);
+                    let found = self.weigh(query, scores, bias, mask);
+                    statistics
+                        .get_mut(head * queries + query)
+                        .into_iter()
+                        .for_each(|it| *it = found);
                 }
                 let weights = fitted(ArrayView2::from_shape((count, length), &scores))?;
                 multiply(weights, value, fitted(ArrayViewMut2::from_shape((count, width), out))?);
             }
         }
+        for (at, view) in self.statistics.iter().flatten().enumerate() {
+            run.store(view, &Vec::from_iter(statistics.iter().flat_map(|it| [it[at]; COPIES])))?;
+        }
         run.store(&self.out, &values)
     }
 
-    /// Turns one query's scores into weights. A query that sees no key gets none.
+    /// Turns one query's scores into weights, and returns its statistics. One that sees no key gets none.
     fn weigh(
         &self,
         query: usize,
         scores: &mut [f32],
         bias: Option<ArrayView2<'_, f32>>,
         mask: Option<ArrayView2<'_, f32>>,
-    ) {
+    ) -> [f64; 2] {
         let (before, after) = match self.band {
             Band::Around(before, after) => (before, after),
             Band::CausalFromEnd => (i64::MAX, scores.len() as i64 - self.query.dims[2] as i64),
@@ -233,14 +313,15 @@ impl Attention {
             f64::from(score) * self.scale + bias.map_or(0.0, |bias| bias[(query, key)].into())
         };
         let mut row: Vec<_> = scores.iter().enumerate().map(scaled).collect();
-        if row.iter().all(|score| *score == f64::NEG_INFINITY) {
-            row.fill(0.0);
-        } else {
-            softmax(&mut row);
+        let top = largest(&row);
+        for score in &mut row {
+            *score = if top == f64::NEG_INFINITY { 0.0 } else { (*score - top).exp() };
         }
+        let sum: f64 = row.iter().sum();
         for (score, weight) in scores.iter_mut().zip(row) {
-            *score = weight as f32;
+            *score = if sum == 0.0 { 0.0 } else { (weight / sum) as f32 };
         }
+        [top, sum]
     }
 }
 

@@ -31,6 +31,8 @@ pub(crate) const SAME: u8 = 2;
 pub(crate) const FLOAT: u8 = 4;
 /// The first argument must be a float of any size.
 pub(crate) const REAL: u8 = 8;
+/// The shape of the output depends on the values of the inputs.
+pub(crate) const SHAPING: u8 = 16;
 
 pub(crate) struct Operator {
     /// The name without `aclnn`.
@@ -124,10 +126,13 @@ impl<'a> Call<'a> {
         Refusal::Invalid { argument, why: format!("is not {what}") }
     }
 
+    /// The index of the address of an argument's first tensor.
+    pub fn slot(&self, at: usize) -> usize {
+        self.arguments[..self.index(at)].iter().map(|a| a.tensors().len()).sum()
+    }
+
     fn view(&self, at: usize, tensor: &Tensor, position: usize) -> Checked<View> {
-        let argument = self.index(at);
-        let before: usize = self.arguments[..argument].iter().map(|a| a.tensors().len()).sum();
-        View::new(tensor, argument, before + position)
+        View::new(tensor, self.index(at), self.slot(at) + position)
     }
 
     fn plain(view: View) -> Checked<View> {
@@ -211,6 +216,13 @@ impl<'a> Call<'a> {
         match self.argument(at) {
             Some(Argument::Integers(values)) => Ok(values),
             _ => Err(self.expected(at, "an integer array")),
+        }
+    }
+
+    pub fn flags(&self, at: usize) -> Checked<&'a [bool]> {
+        match self.argument(at) {
+            Some(Argument::Bools(values)) => Ok(values),
+            _ => Err(self.expected(at, "an array of flags")),
         }
     }
 

@@ -67,6 +67,8 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("LeakyRelu", 2, IN_PLACE | REAL, |c| real(c, |[x, slope, ..]| if x > 0.0 { x } else { x * slope })),
     op("LogSigmoid", 1, FLOAT | SAME, |c| real(c, |[x, ..]| -log_add_exp(0.0, -x))),
     op("Mish", 1, IN_PLACE | FLOAT | SAME, |c| real(c, |[x, ..]| x * log_add_exp(0.0, x).tanh())),
+    op("NanToNum", 4, IN_PLACE | REAL, |c| real(c, nan_to_number)),
+    op("Prelu", 2, FLOAT | SAME, prelu),
     op("Relu", 1, IN_PLACE | SAME, |c| exact(c, 1, |[x, ..]| maximum(x, 0.0), |[x, ..]| Some(x.max(0)))),
     op("Selu", 1, IN_PLACE | SAME, |c| real(c, |[x, ..]| elu([x, SELU_ALPHA, SELU_SCALE, 1.0]))),
     op("Sigmoid", 1, IN_PLACE, |c| real(c, |[x, ..]| sigmoid(x))),
@@ -77,6 +79,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
 
     op("Add", 3, IN_PLACE, add),
     op("Adds", 3, IN_PLACE, add),
+    op("AddV3", 3, PLAIN, add),
     op("Sub", 3, IN_PLACE, subtract),
     op("Subs", 3, IN_PLACE, subtract),
     op("Rsub", 3, PLAIN, subtract_from),
@@ -91,6 +94,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("FloorDivides", 2, IN_PLACE, |c| divide(c, 2)),
     op("FmodScalar", 2, IN_PLACE, fmod),
     op("FmodTensor", 2, IN_PLACE, fmod),
+    op("RemainderScalarTensor", 2, PLAIN, remainder),
     op("RemainderTensorScalar", 2, IN_PLACE, remainder),
     op("RemainderTensorTensor", 2, IN_PLACE, remainder),
     op("PowScalarTensor", 2, PLAIN, power),
@@ -127,6 +131,8 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("LogicalXor", 2, PLAIN, |c| compare!(c, |x, y| is_set(x) != is_set(y))),
     op("LogicalNot", 1, IN_PLACE, |c| compare!(c, |x, _| !is_set(x))),
     op("IsFinite", 1, PLAIN, |c| test(c, |[x, ..]| x.is_finite().into(), |_| Some(1))),
+    op("IsClose", 5, PLAIN, is_close),
+    op("IsInTensorScalar", 4, PLAIN, is_in),
     op("IsInf", 1, PLAIN, |c| test(c, |[x, ..]| x.is_infinite().into(), |_| Some(0))),
     op("IsNegInf", 1, PLAIN, |c| test(c, |[x, ..]| (x == f64::NEG_INFINITY).into(), |_| Some(0))),
     op("IsPosInf", 1, PLAIN, |c| test(c, |[x, ..]| (x == f64::INFINITY).into(), |_| Some(0))),
@@ -154,6 +160,8 @@ struct Formula {
     integers: Option<OnIntegers>,
     /// Whether the result is true or false.
     is_test: bool,
+    /// Whether a test first rounds its scalars to the type of its tensors.
+    rounds_scalars: bool,
 }
 
 enum Operand {
@@ -169,6 +177,7 @@ impl Formula {
             floats,
             integers,
             is_test: false,
+            rounds_scalars: true,
         }
     }
 
@@ -177,6 +186,9 @@ impl Formula {
         for &at in &self.operands {
             operands.push(match call.argument(at) {
                 Some(Argument::Scalar(_)) => Operand::Scalar(call.scalar(at)?),
+                Some(Argument::Float(value)) => {
+                    Operand::Scalar(Number { kind: Type::F64, bytes: value.to_le_bytes() })
+                }
                 _ => Operand::Tensor(call.tensor(at)?),
             });
         }
@@ -216,11 +228,16 @@ impl Formula {
                 work(move |run| on_integers(run, &operands, formula, common, &out))
             }
             (Some(formula), _) => {
-                computed_if!(common.is_float() || out.kind.is_float(), "an integer result");
+                let has_floats = common.is_float() || out.kind.is_float();
+                computed_if!(has_floats || self.is_test, "an integer result");
                 let common = common.promote_by_scalar(Type::F32);
                 let out = if self.is_test { out } else { out.holding(common)? };
                 // Arithmetic keeps a scalar more precise than a half, but a test does not.
-                let scalars = if self.is_test { common } else { common.max(Type::F32) };
+                let scalars = if self.is_test && self.rounds_scalars {
+                    common
+                } else {
+                    common.max(Type::F32)
+                };
                 work(move |run| on_floats(run, &operands, formula, [common, scalars], &out))
             }
             (None, _) => Err(crate::Refusal::Invalid {
@@ -291,8 +308,14 @@ fn on_integers(
 }
 
 /// An operator whose result is a float, also for integers.
-fn real(call: &Call<'_>, floats: OnFloats) -> Plan {
+pub(crate) fn real(call: &Call<'_>, floats: OnFloats) -> Plan {
     Formula { promoted: 0, ..Formula::new(call, Some(floats), None) }.plan(call)
+}
+
+/// The same, where only the first `count` inputs are operands.
+pub(crate) fn real_of(call: &Call<'_>, count: usize, floats: OnFloats) -> Plan {
+    let formula = Formula::new(call, Some(floats), None);
+    Formula { operands: (0..count).collect(), promoted: 0, ..formula }.plan(call)
 }
 
 /// An operator that keeps integers.
@@ -441,6 +464,49 @@ fn gelu_v2(call: &Call<'_>) -> Plan {
     Formula { operands: vec![0], ..Formula::new(call, Some(floats), None) }.plan(call)
 }
 
+fn is_close(call: &Call<'_>) -> Plan {
+    fn near([x, y, relative, absolute]: [f64; 4]) -> bool {
+        x == y || (x - y).is_finite() && (x - y).abs() <= absolute + relative * y.abs()
+    }
+    let floats: OnFloats = match call.flag(4)? {
+        true => |it| f64::from(near(it) || it[0].is_nan() && it[1].is_nan()),
+        false => |it| f64::from(near(it)),
+    };
+    // Tolerances are too small for the type of halves.
+    let formula =
+        Formula { is_test: true, rounds_scalars: false, ..Formula::new(call, Some(floats), None) };
+    Formula { operands: (0..4).collect(), ..formula }.plan(call)
+}
+
+fn is_in(call: &Call<'_>) -> Plan {
+    let (floats, integers): (OnFloats, OnIntegers) = match call.flag(3)? {
+        true => (|[x, y, ..]| f64::from(x != y), |[x, y, ..]| Some((x != y).into())),
+        false => (|[x, y, ..]| f64::from(x == y), |[x, y, ..]| Some((x == y).into())),
+    };
+    let formula = Formula::new(call, Some(floats), Some(integers));
+    Formula { operands: vec![0, 1], is_test: true, ..formula }.plan(call)
+}
+
+fn nan_to_number([x, nan, highest, lowest]: [f64; 4]) -> f64 {
+    match x {
+        f64::INFINITY => highest,
+        f64::NEG_INFINITY => lowest,
+        _ if x.is_nan() => nan,
+        _ => x,
+    }
+}
+
+/// There is one slope, or one for each channel.
+fn prelu(call: &Call<'_>) -> Plan {
+    let (x, slopes) = (call.tensor(0)?, call.tensor(1)?);
+    let mut dims = vec![1; x.rank()];
+    dims.get_mut(1).into_iter().for_each(|channels| *channels = slopes.count());
+    let (slopes, out) = (slopes.shaped(&dims)?.expand(&x.dims)?, call.out()?.shaped(&x.dims)?);
+    let (kinds, operands) = ([x.kind; 2], [x, slopes].map(Operand::Tensor));
+    let formula: OnFloats = |[x, slope, ..]| if x > 0.0 { x } else { x * slope };
+    work(move |run| on_floats(run, &operands, formula, kinds, &out))
+}
+
 fn is_set<T: PartialEq + Default>(x: T) -> bool {
     x != T::default()
 }
@@ -454,7 +520,7 @@ fn minimum(x: f64, y: f64) -> f64 {
     if x < y || x.is_nan() { x } else { y }
 }
 
-fn sign(x: f64) -> f64 {
+pub(crate) fn sign(x: f64) -> f64 {
     f64::from(x > 0.0) - f64::from(x < 0.0)
 }
 
@@ -462,7 +528,7 @@ fn threshold<T: PartialOrd>([x, limit, value, _]: [T; 4]) -> T {
     if x <= limit { value } else { x }
 }
 
-fn log_add_exp(x: f64, y: f64) -> f64 {
+pub(crate) fn log_add_exp(x: f64, y: f64) -> f64 {
     if x == y && x.is_infinite() { x } else { maximum(x, y) + (-(x - y).abs()).exp().ln_1p() }
 }
 

@@ -215,7 +215,7 @@ fn index_fill(call: &Call<'_>) -> Plan {
     })
 }
 
-fn mask(call: &Call<'_>, at: usize) -> Checked<View> {
+pub(crate) fn mask(call: &Call<'_>, at: usize) -> Checked<View> {
     let mask = call.tensor(at)?;
     let allowed = matches!(mask.kind, Type::Bool | Type::U8 | Type::I8);
     require!(allowed, at, "has type {}, and needs ACL_BOOL", mask.kind);

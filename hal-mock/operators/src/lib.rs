@@ -17,37 +17,49 @@ mod convolution;
 mod element;
 mod elementwise;
 mod formats;
+mod gradients;
 mod host;
 mod indexing;
+mod lists;
+mod losses;
 mod memory;
 mod norms;
 mod pooling;
 mod products;
+mod random;
 mod reductions;
 mod refusal;
+mod selection;
 mod shapes;
+mod single;
 mod sorting;
 mod view;
 
 use std::fmt;
 
 pub use argument::{Argument, Scalar, Tensor};
-use call::{Call, IN_PLACE, Operator, Work};
+use call::{Call, IN_PLACE, Operator, SHAPING, Work};
 pub use formats::{SparseWeight, cast_layout, convolution_weight_size, sparse_weight};
 pub use host::{matmul_weight_size, quantization_words};
 pub use memory::Memory;
 use memory::Run;
 pub use refusal::{Fault, Refusal};
+pub use single::prepare_single;
 
-const FAMILIES: [&[Operator]; 10] = [
+const FAMILIES: [&[Operator]; 15] = [
     attention::OPERATORS,
     convolution::OPERATORS,
     elementwise::OPERATORS,
+    gradients::OPERATORS,
     indexing::OPERATORS,
+    lists::OPERATORS,
+    losses::OPERATORS,
     norms::OPERATORS,
     pooling::OPERATORS,
     products::OPERATORS,
+    random::OPERATORS,
     reductions::OPERATORS,
+    selection::OPERATORS,
     shapes::OPERATORS,
     sorting::OPERATORS,
 ];
@@ -110,13 +122,18 @@ pub fn prepare_on(
             },
         )?;
     let tensors = arguments.iter().flat_map(Argument::tensors);
-    Ok(Kernel { work, addresses: tensors.map(|tensor| tensor.address).collect() })
+    let addresses = tensors.map(|tensor| tensor.address).collect();
+    Ok(Kernel { work, addresses, is_shaping: operator.has(SHAPING) })
 }
+
+/// The outputs whose shapes depend on values: the index of each one's address, and its shape.
+pub type Shapes = Vec<(usize, Vec<i64>)>;
 
 /// A checked call of an operator, which can run any number of times.
 pub struct Kernel {
     work: Work,
     addresses: Vec<u64>,
+    is_shaping: bool,
 }
 
 impl Kernel {
@@ -132,10 +149,21 @@ impl Kernel {
     ///
     /// Only the elements of the outputs are written, and an output may overlap an input.
     pub fn run(&self, memory: &mut dyn Memory, addresses: &[u64]) -> Result<(), Fault> {
+        self.run_shaping(memory, addresses).map(drop)
+    }
+
+    /// Whether the shape of an output is known only after a run, as for `aclnnNonzero`.
+    pub fn is_shaping(&self) -> bool {
+        self.is_shaping
+    }
+
+    /// As [`Self::run`], and returns those shapes.
+    pub fn run_shaping(&self, memory: &mut dyn Memory, addresses: &[u64]) -> Result<Shapes, Fault> {
         if addresses.len() != self.addresses.len() {
             return Err(Fault::Addresses { expected: self.addresses.len() });
         }
-        (self.work)(&mut Run::new(memory, addresses))
+        let mut run = Run::new(memory, addresses);
+        (self.work)(&mut run).map(|()| run.shapes)
     }
 }
 

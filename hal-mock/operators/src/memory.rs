@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use ndarray::{ArrayD, ArrayViewD, ArrayViewMutD};
 
-use crate::Fault;
 use crate::element::{Type, Wide};
-use crate::view::{View, offsets};
+use crate::view::{View, contiguous_strides, offsets};
+use crate::{Fault, Kernel, Shapes};
 
 /// The memory of a device. Kernels access only the bytes of their tensors' elements.
 pub trait Memory {
@@ -99,11 +99,17 @@ pub(crate) struct Run<'a> {
     memory: &'a mut dyn Memory,
     addresses: &'a [u64],
     bytes: Vec<u8>,
+    pub shapes: Shapes,
 }
 
 impl<'a> Run<'a> {
     pub fn new(memory: &'a mut dyn Memory, addresses: &'a [u64]) -> Self {
-        Self { memory, addresses, bytes: Vec::new() }
+        Self { memory, addresses, bytes: Vec::new(), shapes: Vec::new() }
+    }
+
+    /// Runs another kernel, whose tensors have the addresses with these indices.
+    pub fn delegate(&mut self, kernel: &Kernel, slots: &[usize]) -> Done {
+        kernel.run(self.memory, &Vec::from_iter(slots.iter().map(|&slot| self.addresses[slot])))
     }
 
     fn address(&self, view: &View, distance: i64) -> Done<u64> {
@@ -214,6 +220,15 @@ impl<'a> Run<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Stores values from the start of a contiguous view, which takes their shape.
+    pub fn store_as<T: Wide>(&mut self, view: &View, dims: Vec<usize>, values: &[T]) -> Done {
+        self.shapes.push((view.slot, dims.iter().map(|&dim| dim as i64).collect()));
+        if values.is_empty() {
+            return Ok(());
+        }
+        self.store(&View { strides: contiguous_strides(&dims), dims, ..view.clone() }, values)
     }
 
     pub fn store_optional<T: Wide>(&mut self, view: &Option<View>, values: &[T]) -> Done {

@@ -13,6 +13,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("LogSoftmax", 2, REAL, |c| along_axis(c, log_softmax)),
     op("SoftmaxCrossEntropyWithLogits", 2, FLOAT, cross_entropy),
     op("LayerNorm", 5, FLOAT, layer_norm),
+    op("FastLayerNorm", 5, FLOAT, layer_norm),
     op("GroupNorm", 8, FLOAT | SAME, group_norm),
     op("BatchNorm", 8, FLOAT, batch_norm),
     op("RmsNorm", 3, FLOAT | SAME, |c| rms_norm(c, 0.0)),
@@ -42,7 +43,7 @@ fn apply(row: &mut [f64], change: impl Fn(f64) -> f64) {
     }
 }
 
-pub(crate) fn softmax(row: &mut [f64]) {
+fn softmax(row: &mut [f64]) {
     let top = largest(row);
     apply(row, |x| (x - top).exp());
     let sum: f64 = row.iter().sum();
@@ -84,7 +85,7 @@ fn combine(values: &mut [f64], with: Option<Vec<f64>>, run: usize, how: impl Fn(
 }
 
 /// The shape of one statistic for each group of the last dimensions of `x`, which are `last`.
-fn statistics_dims(x: &View, last: &[usize], argument: usize) -> Checked<Vec<usize>> {
+pub(crate) fn statistics_dims(x: &View, last: &[usize], argument: usize) -> Checked<Vec<usize>> {
     let own = &x.dims;
     require!(own.ends_with(last), argument, "gives the shape {last:?}, which does not end {own:?}");
     let mut dims = own.clone();

@@ -1,8 +1,8 @@
-//! Pooling over the last two dimensions.
+//! Pooling and interpolation over the last two dimensions.
 
 use std::ops::Range;
 
-use crate::call::{Call, FLOAT, Operator, PLAIN, Plan, op, work};
+use crate::call::{Call, FLOAT, Operator, PLAIN, Plan, op, work, work_for};
 use crate::convolution::is_channels_last;
 use crate::element::Type;
 use crate::elementwise::maximum;
@@ -13,7 +13,9 @@ use crate::view::{View, rows, size};
 pub(crate) const OPERATORS: &[Operator] = &[
     op("AvgPool2d", 8, FLOAT, average),
     op("MaxPool", 7, PLAIN, largest),
+    op("MaxPool2dWithMask", 6, FLOAT, largest_with_mask),
     op("AdaptiveAvgPool2d", 2, FLOAT, |c| adaptive(c, Pool::Mean)),
+    op("UpsampleBilinear2d", 5, FLOAT, bilinear),
 ];
 
 #[derive(Clone, Copy)]
@@ -122,6 +124,49 @@ fn largest(call: &Call<'_>) -> Plan {
     };
     require!(call.integers(5)?.iter().all(|dilation| *dilation == 1), 5, "may hold only 1");
     slide(call, strides, pads, call.flag(6)?, Pool::Largest)
+}
+
+/// Only the operator's gradient can read the mask, and that is not computed.
+fn largest_with_mask(call: &Call<'_>) -> Plan {
+    call.tensor(7)?;
+    let strides = call.each(if call.integers(2)?.is_empty() { 1 } else { 2 }, 2, 1)?;
+    computed_if!(call.each(4, 2, 1)? == [1, 1], "a dilation");
+    slide(call, strides, call.each(3, 2, 0)?.repeat(2), call.flag(5)?, Pool::Largest)
+}
+
+fn bilinear(call: &Call<'_>) -> Plan {
+    let (x, sizes, aligns) = (image(call)?.with_rank(4..=4)?, call.each(1, 2, 1)?, call.flag(2)?);
+    let out = call.out()?.shaped(&[&x.dims[..2], &sizes].concat())?.holding(x.kind)?;
+    let scales = [call.float(3)?, call.float(4)?];
+    work_for(out.count(), move |run| {
+        // The pixels on both sides of each new one, and the share of the second.
+        let [lines, columns] = [0, 1].map(|axis| {
+            let (last, from, to) =
+                (x.dims[axis + 2] - 1, x.dims[axis + 2] as f64, sizes[axis] as f64);
+            let step = if scales[axis] > 0.0 { scales[axis].recip() } else { from / to };
+            Vec::from_iter((0..sizes[axis]).map(|at| {
+                let place = match aligns {
+                    true => at as f64 * (from - 1.0) / (to - 1.0).max(1.0),
+                    false => ((at as f64 + 0.5) * step - 0.5).max(0.0),
+                };
+                let first = (place as usize).min(last);
+                (first, (first + 1).min(last), (place - first as f64).min(1.0))
+            }))
+        });
+        let (mut values, width) = (room(out.count())?, x.width());
+        for plane in rows(&run.load::<f64>(&x)?, x.dims[2] * width) {
+            for &(top, bottom, down) in &lines {
+                values.extend(columns.iter().map(|&(left, right, across)| {
+                    let [top, bottom] = [top, bottom].map(|line| {
+                        plane[line * width + left] * (1.0 - across)
+                            + plane[line * width + right] * across
+                    });
+                    top * (1.0 - down) + bottom * down
+                }));
+            }
+        }
+        run.store(&out, &values)
+    })
 }
 
 fn adaptive(call: &Call<'_>, how: Pool) -> Plan {

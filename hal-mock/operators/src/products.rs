@@ -5,7 +5,7 @@
 
 use half::f16;
 use ndarray::linalg::{general_mat_mul, general_mat_vec_mul};
-use ndarray::{ArrayD, ArrayView2, ArrayViewD, ArrayViewMut2, Axis, Ix2, Slice};
+use ndarray::{ArrayD, ArrayView2, ArrayViewD, ArrayViewMut1, ArrayViewMut2, Axis, Ix2, Slice};
 
 use crate::Refusal;
 use crate::call::{Call, FLOAT, IN_PLACE, Operator, PLAIN, Plan, REAL, op, work};
@@ -132,6 +132,20 @@ impl Product {
         Ok(array)
     }
 
+    /// Multiplies a single row by a matrix that is stored by rows, which it loads a few at a time.
+    fn sum_rows(&self, run: &mut Run<'_>, a: &ArrayD<f32>, mut sums: Vec<f32>) -> Done<Vec<f32>> {
+        let (a, k) = (matrix(a, &self.a.dims, 0)?, self.b.dims[0]);
+        let step = (PANEL / sums.len()).max(1);
+        for start in (0..k).step_by(step) {
+            let panel = self.b.narrow(0, start, step.min(k - start));
+            let b = self.load(run, &panel)?;
+            for (at, row) in (start..).zip(matrix(&b, &panel.dims, 0)?.rows()) {
+                ArrayViewMut1::from(&mut sums).scaled_add(a[(0, at)], &row);
+            }
+        }
+        Ok(sums)
+    }
+
     fn compute(&self, run: &mut Run<'_>) -> Done<Vec<f32>> {
         let last = self.b.rank() - 1;
         let (m, k, n) = (self.a.dims[last - 1], self.a.dims[last], self.b.dims[last]);
@@ -140,6 +154,9 @@ impl Product {
             return Ok(values);
         }
         let a = self.load(run, &self.a)?;
+        if m == 1 && last == 1 && self.b.strides[1] == 1 && self.weights.is_none() {
+            return self.sum_rows(run, &a, values);
+        }
         let streams = m <= 16 && self.b.strides[last - 1] == 1;
         let step = if streams { (PANEL / k).max(16) } else { n };
         for start in (0..n).step_by(step) {

@@ -18,6 +18,10 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("Norm", 4, FLOAT, |c| norm(c, c.tensor(0)?.kind)),
     op("LinalgVectorNorm", 5, FLOAT, norm_in_named_type),
     op("Var", 4, FLOAT, unbiased_variance),
+    op("VarCorrection", 4, FLOAT, |c| spread(c, |variance| variance, None)),
+    op("VarMean", 4, FLOAT, |c| spread(c, |variance| variance, Some(c.tensor(5)?))),
+    op("Std", 4, FLOAT, |c| spread(c, f64::sqrt, None)),
+    op("StdMeanCorrection", 4, FLOAT, |c| spread(c, f64::sqrt, Some(c.tensor(5)?))),
     op("Cumsum", 3, PLAIN, cumulative_sum),
     op("Equal", 2, PLAIN, equal),
 ];
@@ -149,6 +153,21 @@ fn unbiased_variance(call: &Call<'_>) -> Plan {
     let lanes = if call.is_null(1) { Lanes::all(call)? } else { Lanes::over(call, 1, 3)? };
     let length = lanes.length as f64;
     lanes.real(move |lane| variance(lane, mean(lane)) * length / (length - correction))
+}
+
+/// `of_variance` makes the result, and `means` takes the mean of each lane.
+fn spread(call: &Call<'_>, of_variance: fn(f64) -> f64, means: Option<View>) -> Plan {
+    let lanes = if call.is_null(1) { Lanes::all(call)? } else { Lanes::over(call, 1, 3)? };
+    let means = means.map(|view| view.shaped(&lanes.out.dims)).transpose()?;
+    let means = means.map(|out| Lanes { out, x: lanes.x.clone(), length: lanes.length });
+    let length = lanes.length as f64;
+    let factor = length / (length - call.integer(2)? as f64).max(0.0);
+    call.out()?.holding(Type::F32)?;
+    work(move |run| {
+        let values = run.load(&lanes.x)?;
+        means.iter().try_for_each(|means| means.apply(run, &values, &mean))?;
+        lanes.apply(run, &values, &|lane| of_variance(variance(lane, mean(lane)) * factor))
+    })
 }
 
 fn cumulative_sum(call: &Call<'_>) -> Plan {

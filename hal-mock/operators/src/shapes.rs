@@ -40,7 +40,8 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("ReplicationPad1d", 2, SAME, |c| pad(c, Edge::Repeat, Some(1))),
     op("ReplicationPad2d", 2, SAME, |c| pad(c, Edge::Repeat, Some(2))),
     op("ReplicationPad3d", 2, SAME, |c| pad(c, Edge::Repeat, Some(3))),
-    op("UpsampleNearest2d", 2, PLAIN, upsample),
+    op("UpsampleNearest2d", 2, PLAIN, |c| upsample(c, [0.0; 2])),
+    op("UpsampleNearest2dV2", 4, PLAIN, |c| upsample(c, [c.float(2)?, c.float(3)?])),
 ];
 
 /// Copies each view to one with as many elements, in row-major order, and converts them.
@@ -388,7 +389,8 @@ fn pad(call: &Call<'_>, edge: Edge, padded_axes: Option<usize>) -> Plan {
     })
 }
 
-fn upsample(call: &Call<'_>) -> Plan {
+/// A scale that is not positive follows from the sizes.
+fn upsample(call: &Call<'_>, scales: [f64; 2]) -> Plan {
     let (x, sizes) = (call.tensor(0)?.with_rank(4..=4)?, call.each(1, 2, 1)?);
     let first = if crate::convolution::is_channels_last(&x) { 1 } else { 2 };
     let (from, mut to) = (x.dims.clone(), x.dims.clone());
@@ -399,7 +401,9 @@ fn upsample(call: &Call<'_>) -> Plan {
             return Some(at);
         }
         // The scale is a `float`, whose rounding decides some pixels.
-        let scale = from[axis] as f32 / to[axis] as f32;
+        let given = scales[axis - first];
+        let scale =
+            if given > 0.0 { given.recip() as f32 } else { from[axis] as f32 / to[axis] as f32 };
         Some(((at as f32 * scale) as usize).min(from[axis] - 1))
     })
 }

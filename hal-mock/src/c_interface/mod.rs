@@ -18,6 +18,8 @@ pub(crate) mod pools;
 mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
+#[cfg(feature = "operators")]
+pub mod single_operators;
 mod tensors;
 mod video;
 #[cfg(feature = "operators")]
@@ -59,6 +61,12 @@ impl MockNpu {
 
     /// Leaves the calling thread the message and the last error of a failed call of `name`.
     pub fn note_failure(&self, name: &str, failure: &Failure) {
+        let probes = [Function::aclrtGetDevice, Function::aclrtGetCurrentContext];
+        let is_answer =
+            failure.code == AclCode::RT_CONTEXT_NULL && probes.iter().any(|it| it.name() == name);
+        if is_answer {
+            return;
+        }
         self.shared.with(|state| {
             if !failure.reason.is_empty() {
                 state.messages.leave(failure.message(name));

@@ -1,12 +1,12 @@
 //! The objects that `aclnn` operators take, their executors, and their launches.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use aclguard_hal::chips::Product;
 use aclguard_hal::table::{Operator, known};
-use aclguard_hal::{AclCode, RawStream};
-pub use aclguard_operators::{Argument, Scalar, Tensor, quantization_words};
-use aclguard_operators::{Generation, Kernel, Refusal};
+use aclguard_hal::{AclCode, RawStream, Streams, Timeout};
+pub use aclguard_operators::{Argument, Kernel, Scalar, Tensor, quantization_words};
+use aclguard_operators::{Generation, Refusal};
 
 use super::Handle;
 use crate::MockNpu;
@@ -220,21 +220,32 @@ impl MockNpu {
         if !is_repeatable {
             self.destroy_descriptor(Some(handle))?;
         }
-        let addresses = tensors.into_iter().map(|tensor| self.tensor(tensor, |it| it.address));
+        let addresses = tensors.iter().map(|&tensor| self.tensor(tensor, |it| it.address));
         let addresses = addresses.collect::<Outcome<Vec<_>>>()?;
         let size = size.min(WORKSPACE);
         let bytes = workspace as u64..(workspace as u64).saturating_add(size);
+        let is_shaping = kernel.as_ref().is_some_and(|kernel| kernel.is_shaping());
+        let shapes = Arc::new(OnceLock::new());
+        let found = Arc::clone(&shapes);
         // SAFETY: the caller's promise.
-        Ok(unsafe {
+        unsafe {
             self.launch(stream, move |context| {
-                let overlaps = match &kernel {
+                let (overlaps, shapes) = match &kernel {
                     Some(kernel) => context.compute(name, kernel, &addresses, bytes.clone())?,
-                    None => false,
+                    None => (false, Vec::new()),
                 };
+                _ = found.set(shapes);
                 // The need for a workspace is made up, so it must not spoil the operator's own tensors.
                 let written = if overlaps { 0 } else { size as usize };
                 context.write_slice(workspace, &[0xA5_u8; WORKSPACE as usize][..written])
-            })
-        }?)
+            })?;
+            // The launch of such an operator waits for it, to give its outputs their shapes.
+            if is_shaping {
+                self.synchronize_stream(stream, Timeout::Never)?;
+            }
+        }
+        shapes.get().into_iter().flatten().try_for_each(|(slot, dims)| {
+            self.tensor(tensors[*slot], |it| (it.dims, it.strides) = (dims.clone(), Vec::new()))
+        })
     }
 }

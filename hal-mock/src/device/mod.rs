@@ -102,6 +102,8 @@ pub(crate) struct State {
     pub exceptions: Exceptions,
     pub memory_pools: MemoryPools,
     pub options: Options,
+    #[cfg(feature = "operators")]
+    pub compiler_options: crate::c_interface::single_operators::CompilerOptions,
     pub hooks: Hooks,
 
     pub scheduler: Scheduler,

@@ -17,7 +17,7 @@ use super::operators::{for_program, give_array};
 use super::words::{Out, array, constant};
 use super::{Refusal, Result, handlers};
 
-/// It belongs to the process, and outlives `aclFinalize`. No random operator is computed, so none reads it.
+/// It belongs to the process, and outlives `aclFinalize`. Our random operators do not read it.
 static RANDOM_MODE: AtomicI32 = AtomicI32::new(0);
 
 fn require(holds: bool, reason: &str) -> Result {

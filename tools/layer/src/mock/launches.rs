@@ -12,7 +12,7 @@ use aclguard_hal_mock::c_interface::Handle;
 use aclguard_hal_mock::c_interface::operators::{Executor, Unprepared, WORKSPACE};
 
 use super::words::{FromWord, Out, Stream, Words};
-use super::{Refusal, Result, Simulator, operators};
+use super::{Refusal, Result, Simulator, operators, single_operators};
 use crate::abi::{Frame, MOST_WORDS};
 use crate::callee::Kind;
 use crate::entry::Invocation;
@@ -54,7 +54,10 @@ impl Simulator {
         self.stubs.is_some()
             && match call.action() {
                 Action::LaunchesOperator => executor.is_some_and(|it| is_stub(it).unwrap_or(false)),
-                _ => call.launch_stream().is_some(),
+                _ => {
+                    let prepared = single_operators::prepare(&self.npu, call);
+                    call.launch_stream().is_some() && !matches!(prepared, Some(Ok(_)))
+                }
             }
     }
 
@@ -107,8 +110,19 @@ impl Simulator {
                 None if call.action() == Action::LaunchesOperator => {
                     Err(Refusal::new(AclCode::INVALID_PARAM, "the executor is NULL"))
                 }
-                _ if self.stubs.is_some() => Ok(self.npu.launch(stream, |_| Ok(()))?),
-                _ => Err(Refusal::unsupported(call.callee.name)),
+                _ => match (
+                    single_operators::prepare(&self.npu, call),
+                    single_operators::name_in(call),
+                ) {
+                    (Some(Ok(kernel)), Some(name)) => self.npu.launch_single(name, kernel, stream),
+                    (Some(Err(Unprepared::Refused(refusal))), _) => Err(refusal),
+                    _ if self.stubs.is_some() => Ok(self.npu.launch(stream, |_| Ok(()))?),
+                    (Some(Err(Unprepared::NotComputed(it) | Unprepared::Stale(it))), _) => Err(it),
+                    (_, Some(name)) => {
+                        Err(Refusal::unsupported(&format!("{} of {name}", call.callee.name)))
+                    }
+                    (_, None) => Err(Refusal::unsupported(call.callee.name)),
+                },
             }
         }
     }

@@ -16,6 +16,7 @@ mod plain;
 mod profiling;
 mod runtime;
 mod settings;
+mod single_operators;
 mod tensors;
 mod video;
 mod words;
@@ -94,6 +95,7 @@ fn handler(function: Function) -> Option<Handler> {
         media::handler,
         video::handler,
         operators::handler,
+        single_operators::handler,
         helpers::handler,
     ];
     modules.into_iter().find_map(|handler| handler(function))

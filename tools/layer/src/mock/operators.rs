@@ -1,8 +1,5 @@
-//! The operator interfaces: tensors, scalars, arrays, attributes and executors.
+//! The objects of `aclnn` operators: tensors, scalars, arrays and executors.
 
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::ptr::NonNull;
 
 use aclguard_hal::table::{Operator, Parameter, Role};
@@ -19,13 +16,10 @@ use super::{Refusal, Result, handlers};
 
 type Object = Handle<Operand>;
 
-/// An `aclopAttr`. Only stubs take one, so its values are not kept.
-struct Attributes;
-
 /// # Safety
 ///
 /// `start` must be NULL or point to `count` elements.
-unsafe fn copied<T: Copy>(start: *mut T, count: usize) -> Result<Vec<T>> {
+pub(super) unsafe fn copied<T: Copy>(start: *mut T, count: usize) -> Result<Vec<T>> {
     // SAFETY: the caller's promise.
     Ok(if start.is_null() { Vec::new() } else { unsafe { array(start, count) }?.to_vec() })
 }
@@ -167,17 +161,5 @@ handlers! {
         let invalid = AclCode(constant!(ACLNN_ERR_PARAM_INVALID) as i32);
         let tensor = npu.members(list)?.get(position).copied();
         npu.repoint(executor, tensor.ok_or_else(|| Refusal::new(invalid, "the list is too short"))?, address)?
-    };
-
-    aclopCreateAttr() => npu.create_descriptor(Attributes)?;
-    aclopDestroyAttr(attributes: Option<Handle<Attributes>>) => npu.destroy_descriptor(attributes)?;
-    aclopSetAttrBool | aclopSetAttrDataType | aclopSetAttrFloat | aclopSetAttrInt | aclopSetAttrString
-        | aclopSetAttrListBool | aclopSetAttrListDataType | aclopSetAttrListFloat | aclopSetAttrListInt
-        | aclopSetAttrListListInt | aclopSetAttrListString(attributes: Handle<Attributes>, _: &CStr) =>
-        npu.descriptor(attributes, |_| ())?;
-    aclopSetModelDir(path: &CStr) => {
-        let folder = Path::new(OsStr::from_bytes(path.to_bytes()));
-        let absent = || Refusal::invalid(format!("{} is no folder", folder.display()));
-        folder.is_dir().then_some(()).ok_or_else(absent)?
     };
 }
