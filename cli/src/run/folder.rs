@@ -72,6 +72,8 @@ impl Folder {
         if settings.mock.is_some() {
             VENDOR_LIBRARIES.iter().try_for_each(|name| symlink(LAYER_FILE, path.join(name)))?;
             aclguard_sdk::write_python(&path.join(PYTHON_FOLDER))?;
+            aclguard_sdk::write_folders(path)?;
+            symlink(".", path.join("lib64"))?;
         }
         Ok(folder)
     }

@@ -9,7 +9,7 @@ use std::process::{Child, Command};
 use aclguard_layer_protocol::{
     FOLDER_VARIABLE, LAYER_FILE, Log, Settings, UNREPORTED_FILE, list_entries,
 };
-use aclguard_sdk::{MARKER, PYTHON_FOLDER};
+use aclguard_sdk::{MARKER, OPERATORS_FOLDER, PYTHON_FOLDER};
 
 use super::Arguments;
 use super::folder::Folder;
@@ -43,6 +43,12 @@ fn spawn(command: &[OsString], folder: &Path, is_mock: bool) -> Result<Child, St
     for (name, entry) in list_entries(folder, is_mock).into_iter().chain(package) {
         command.env(name, list_with(name, entry));
     }
+    // Without these, torch_npu prints a warning and searches the current folder for CANN.
+    let roots = [
+        ("ASCEND_HOME_PATH", folder.to_owned()),
+        ("ASCEND_OPP_PATH", folder.join(OPERATORS_FOLDER)),
+    ];
+    command.envs(roots.into_iter().filter(|(name, _)| is_mock && env::var_os(name).is_none()));
     command.args(arguments).env(FOLDER_VARIABLE, folder);
     command.spawn().map_err(|error| format!("cannot start {}: {error}", program.display()))
 }

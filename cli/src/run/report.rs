@@ -38,6 +38,8 @@ struct Process {
     unmodelled: Vec<(String, usize)>,
     stubbed: Vec<(String, usize)>,
     stand_ins: Vec<usize>,
+    /// The rules that torch_npu itself broke.
+    torchs: Vec<(String, usize)>,
     stalled: BTreeMap<u64, Words>,
     unreleased: Vec<(String, u64)>,
 }
@@ -146,6 +148,7 @@ impl Collector {
             }
             Record::Stubbed { function, counter } => process.stubbed.push((function, counter)),
             Record::StandIn { counter } => process.stand_ins.push(counter),
+            Record::Torchs { rule, counter } => process.torchs.push((rule, counter)),
             Record::Unreleased(objects) => process.unreleased = objects,
             Record::Note(note) => tell(&format!("aclguard: {note}")),
             Record::Limit(limit) => add_once(&mut self.limits, limit),
@@ -190,7 +193,7 @@ impl Collector {
 
     fn add_up(&mut self) -> Summary {
         let mut summary = Summary { notes: std::mem::take(&mut self.limits), ..Summary::default() };
-        let mut stubbed = BTreeMap::<_, u64>::new();
+        let [mut stubbed, mut torchs] = [const { BTreeMap::<_, u64>::new() }; 2];
         let mut stand_ins = 0;
         let count = |counter: usize| self.log.counter(counter).map_or(0, |it| it.load(Relaxed));
         for process in self.processes.values() {
@@ -204,6 +207,9 @@ impl Collector {
             for (function, counter) in &process.stubbed {
                 *stubbed.entry(function).or_default() += count(*counter);
             }
+            for (rule, counter) in &process.torchs {
+                *torchs.entry(rule).or_default() += count(*counter);
+            }
             for &(index, counter) in &process.findings {
                 *self.findings[index].count.get_or_insert(0) += counter.map_or(1, count).max(1);
             }
@@ -212,6 +218,11 @@ impl Collector {
             let kernels = counted(stubbed.values().sum(), "kernel");
             let names = with_counts(&stubbed);
             summary.notes.push(format!("{kernels} stubbed, computing nothing: {names}"));
+        }
+        if !torchs.is_empty() {
+            let (findings, rules) =
+                (counted(torchs.values().sum(), "finding"), with_counts(&torchs));
+            summary.notes.push(format!("{findings} at exit left to torch_npu itself: {rules}"));
         }
         if stand_ins > 0 {
             let runs = counted(stand_ins, "model run");

@@ -48,6 +48,7 @@ fn write(layer: &Layer, root_text: &str, chip: Chip) -> io::Result<()> {
     fs::write(root.join(MARKER), "Written by `aclguard sdk`. This is not CANN.\n")?;
     aclguard_sdk::write_headers(&root.join("include"))?;
     aclguard_sdk::write_python(&root.join(PYTHON_FOLDER))?;
+    aclguard_sdk::write_folders(root)?;
     aclguard_sdk::write_scripts(root_text)?;
     let npu_smi = root.join("bin/npu-smi");
     fs::write(&npu_smi, aclguard_sdk::npu_smi(chip.name()))?;

@@ -13,7 +13,7 @@ use crate::plan::{MOST_ARGUMENTS, Passing, Plan};
 use crate::process::Process;
 use crate::threads::{self, Inside};
 use crate::watch::{Verdict, machine};
-use crate::{callbacks, loader, scripts, system, unwind};
+use crate::{callbacks, loader, scripts, system, torch, unwind};
 
 /// One call of the program's.
 pub struct Invocation {
@@ -219,6 +219,10 @@ fn judge(
     }
     if !is_nested && process.modules.is_in_backends_module(call.return_address as usize) {
         call.look_past_backend(process);
+    }
+    if !is_nested && torch::is_loaded() {
+        let origin = process.torch.origin_of_call(process, call.return_address);
+        call.return_address = origin.unwrap_or(call.return_address);
     }
     let call = &*call;
     if let Some(simulator) = &process.simulator {

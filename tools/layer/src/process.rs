@@ -19,6 +19,7 @@ use crate::loader::{self, Modules};
 use crate::mock::{Simulator, arena};
 use crate::plan::Plan;
 use crate::report::{Channel, refuse_to_run};
+use crate::torch::Torch;
 use crate::watch::Watcher;
 use crate::watch::machine::Asked;
 use crate::{sanitizers, system, threads, trap};
@@ -70,6 +71,7 @@ pub struct Process {
     pub asked: Asked,
     pub channel: Channel,
     pub watchdog: Worker,
+    pub torch: Torch,
     plans: Vec<OnceLock<Plan>>,
     watcher: Mutex<Watcher>,
     is_checked: AtomicBool,
@@ -116,6 +118,7 @@ impl Process {
             asked: Asked::default(),
             channel,
             watchdog: Worker::default(),
+            torch: Torch::default(),
             plans: (0..EXPORTS).map(|_| OnceLock::new()).collect(),
             is_checked: AtomicBool::new(is_checked),
         }

@@ -25,15 +25,17 @@ pub fn take_origin() -> Option<u64> {
     Some(NEXT_ORIGIN.take()).filter(|&origin| origin != 0)
 }
 
-/// # Safety
-///
-/// `address` must be an origin from `aclguard_describe_caller`, without its mark.
-pub unsafe fn spot_at(address: usize) -> Spot {
-    // SAFETY: it is a leaked box, which a forked child has too.
-    unsafe { (*(address as *const Spot)).clone() }
+/// Makes an origin, which lasts for ever.
+pub fn describe(spot: Spot) -> u64 {
+    Box::into_raw(Box::new(spot)) as u64 | DESCRIBED
 }
 
-/// Makes an origin, which lasts for ever.
+/// `None` for an origin that is a return address.
+pub fn spot_of(origin: u64) -> Option<&'static Spot> {
+    // SAFETY: only `describe` sets that mark, on a leaked box, which a forked child has too.
+    (origin & DESCRIBED != 0).then(|| unsafe { &*((origin & !DESCRIBED) as *const Spot) })
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn aclguard_describe_caller(
     file: *const c_char,
@@ -44,8 +46,7 @@ unsafe extern "C" fn aclguard_describe_caller(
     // SAFETY: the package passes three C strings.
     let [file, function, callee] = [file, function, callee]
         .map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned());
-    Box::into_raw(Box::new(Spot { file, line, function: Some(function), callee })) as u64
-        | DESCRIBED
+    describe(Spot { file, line, function: Some(function), callee, ..Spot::default() })
 }
 
 /// Sets the origin of this thread's next call, and returns the one that was waiting.

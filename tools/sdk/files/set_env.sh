@@ -2,6 +2,7 @@
 export ASCEND_HOME_PATH=@ROOT@
 export ASCEND_TOOLKIT_HOME="$ASCEND_HOME_PATH"
 export ASCEND_INSTALL_PATH="$ASCEND_HOME_PATH"
+export ASCEND_OPP_PATH="$ASCEND_HOME_PATH/opp"
 export DDK_PATH="$ASCEND_HOME_PATH"
 export NPU_HOST_LIB="$ASCEND_HOME_PATH/runtime/lib64/stub"
 # The vendor's older samples read this, but the name may be another tool's.

@@ -11,6 +11,9 @@ use std::{fs, io};
 /// Below the toolkit's root.
 pub const PYTHON_FOLDER: &str = "python/site-packages";
 
+/// Where CANN keeps its operators, below the root.
+pub const OPERATORS_FOLDER: &str = "opp";
+
 /// The file that tells a stand-in toolkit's root from a real one.
 pub const MARKER: &str = "aclguard-stand-in.txt";
 
@@ -35,6 +38,12 @@ pub fn write_python(folder: &Path) -> io::Result<()> {
         "py.typed" "rt.py" "util.py"
     };
     files.into_iter().try_for_each(|(name, text)| write(&folder.join("acl").join(name), text))
+}
+
+/// Makes the folders without which torch_npu takes a toolkit for broken.
+pub fn write_folders(root: &Path) -> io::Result<()> {
+    let folders = ["compiler", "runtime", OPERATORS_FOLDER];
+    folders.into_iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))
 }
 
 /// One word of the shell.

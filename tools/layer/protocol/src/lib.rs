@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use words::{Spot, Words};
 
 /// The last number goes up with each change to what the two exchange.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 pub const LAYER_FILE: &str = "libaclguard_layer.so";
 pub const SETTINGS_FILE: &str = "aclguard-run.json";
 /// A process that cannot reach the log creates this in the folder.
@@ -43,6 +43,8 @@ pub const VENDOR_LIBRARIES: &[&str] = &[
     "libacl_tdt_queue.so",
     "libascend_dump.so",
     "libascendcl.so",
+    "libge_runner.so",
+    "libgraph.so",
     "libhccl.so",
     "libhcomm.so",
     "libmsprofiler.so",
@@ -171,6 +173,11 @@ pub enum Record {
     },
     /// The counter says how often a model's run gave stand-in outputs.
     StandIn {
+        counter: usize,
+    },
+    /// The counter says how often torch_npu itself broke this rule, as Python exited.
+    Torchs {
+        rule: String,
         counter: usize,
     },
     /// To be shown at once.

@@ -21,6 +21,10 @@ pub struct Spot {
     pub function: Option<String>,
     /// The vendor's function. It is empty for a load or a store.
     pub callee: String,
+    /// torch_npu made the call, for this Python line.
+    pub is_torchs: bool,
+    /// The name of what the call creates, if its line would not tell that apart.
+    pub creates: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,7 +88,7 @@ impl Words {
             function: self.spot.function,
             ..Diagnostic::new(Rule::named(&self.rule)?, place, message, self.help)
         };
-        if self.spot.file.ends_with(".py") {
+        if self.spot.file.ends_with(".py") && !self.spot.is_torchs {
             diagnostic.help = for_python(&diagnostic.help);
         }
         Some(diagnostic)

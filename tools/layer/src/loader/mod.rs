@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use aclguard_layer_protocol::VENDOR_LIBRARIES;
 
-pub use self::modules::{Modules, each_module, module_at};
+pub use self::modules::{Modules, each_module, find_elsewhere, module_at};
 use crate::abi::Frame;
 use crate::callee::{self, DLSYM, Kind};
 use crate::process;

@@ -14,7 +14,8 @@ use libc::{Elf64_Phdr, dl_phdr_info};
 use super::imports::{self, Import};
 use super::{Loaded, as_path, is_ours, is_vendor_library, look_up, name_at};
 use crate::callee::{Callee, EXPORTS};
-use crate::process;
+use crate::scripts::DESCRIBED;
+use crate::{process, torch};
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/lib64", "/usr/lib64", "/usr/local/lib64"];
 
@@ -90,7 +91,7 @@ pub fn module_at(address: usize) -> Option<Module> {
 
 /// The function of this name in any library but ours, even one that was opened with `RTLD_LOCAL`.
 /// That library stays loaded from then on.
-pub(super) fn find_elsewhere(name: &CStr) -> Option<usize> {
+pub fn find_elsewhere(name: &CStr) -> Option<usize> {
     let in_any = || {
         let libraries = all_modules().into_iter().skip(1);
         libraries
@@ -164,7 +165,7 @@ impl Modules {
     #[inline]
     pub fn is_vendors(&self, address: usize) -> bool {
         let (start, end) = LAST_CALLER.get();
-        if (start..end).contains(&address) {
+        if (start..end).contains(&address) || address as u64 & DESCRIBED != 0 {
             return false;
         }
         self.refresh();
@@ -216,6 +217,8 @@ impl Modules {
                 });
             }
         }
+        let torch = modules.iter().find(|module| module.path.ends_with(torch::LIBRARY));
+        torch.into_iter().for_each(|module| torch::note_library(&module.addresses));
         self.any_has_backend.store(modules.iter().any(|module| module.has_backend), Relaxed);
         *self.known.write().unwrap_or_else(PoisonError::into_inner) = known;
         self.changes.store(changes, Release);

@@ -10,12 +10,14 @@ use std::fmt;
 use aclguard_core::internal::{Names, Object};
 use aclguard_core::{Finding, Site};
 use aclguard_hal::AclCode;
+use aclguard_hal::table::ObjectKind;
 use aclguard_layer_protocol::{Record, Spot, Words};
 
 pub use self::channel::{Channel, refuse_to_run};
 use self::symbols::Symbols;
 use crate::callee::{Callee, DLSYM};
 use crate::scripts::{self, DESCRIBED};
+use crate::torch;
 
 const ADDRESS_BITS: u32 = 48;
 const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
@@ -27,13 +29,20 @@ pub fn site_of(callee: Callee, return_address: u64) -> Site {
     Site::Token((callee.id as usize) << ADDRESS_BITS | origin as usize)
 }
 
-/// The site of a load or a store, from the address after it. No function of the vendor's has this id.
-pub fn cpu_site(address: usize) -> Site {
-    Site::Token((DLSYM as usize) << ADDRESS_BITS | address & ADDRESS_MASK)
+/// The site of a load or a store, from the address after it or its Python line. No function of the
+/// vendor's has this id.
+pub fn cpu_site(origin: u64) -> Site {
+    let origin = origin & (DESCRIBED | ADDRESS_MASK as u64);
+    Site::Token((DLSYM as usize) << ADDRESS_BITS | origin as usize)
 }
 
 fn token_of(site: Site) -> usize {
     if let Site::Token(token) = site { token } else { 0 }
+}
+
+/// The return address or the described line that a site was made of.
+pub fn origin_of(site: Site) -> u64 {
+    token_of(site) as u64 & (DESCRIBED | ADDRESS_MASK as u64)
 }
 
 /// A rule, its code and its sites.
@@ -44,18 +53,20 @@ pub struct Reporter {
     symbols: RefCell<Symbols>,
     /// The counter of each kind of finding.
     seen: HashMap<Kind, Option<usize>>,
+    /// The counter of each rule that torch_npu itself broke.
+    torchs: HashMap<&'static str, Option<usize>>,
 }
 
 impl Reporter {
     pub fn spot(&self, site: Site) -> Spot {
         let token = token_of(site);
-        if token as u64 & DESCRIBED != 0 {
-            // SAFETY: only a script's origin has that mark.
-            return unsafe { scripts::spot_at(token & ADDRESS_MASK) };
-        }
-        let callee =
-            Callee::of((token >> ADDRESS_BITS) as u32).map_or("", |(callee, _)| callee.name);
-        let spot = self.symbols.borrow_mut().look_up(token & ADDRESS_MASK);
+        let spot = match scripts::spot_of(origin_of(site)) {
+            Some(spot) if !spot.is_torchs => return spot.clone(),
+            Some(spot) => spot.clone(),
+            None => self.symbols.borrow_mut().look_up(token & ADDRESS_MASK),
+        };
+        let id = (token as u64 & !DESCRIBED) >> ADDRESS_BITS;
+        let callee = Callee::of(id as u32).map_or("", |(callee, _)| callee.name);
         Spot { callee: callee.to_owned(), ..spot }
     }
 
@@ -79,6 +90,7 @@ impl Reporter {
         let spot = self.spot(finding.site());
         let names = SeenFrom { reporter: self, file: spot.file.clone() };
         let text = finding.text(&names);
+        let advice = torch::advice(finding.rule()).filter(|_| spot.is_torchs);
         Words {
             rule: finding.rule().name().to_owned(),
             code: finding.code().map(|code| code.0),
@@ -87,7 +99,7 @@ impl Reporter {
             message: text.message().to_string(),
             label: text.label().to_string(),
             note: text.note().map(|note| note.to_string()),
-            help: text.help().to_string(),
+            help: advice.map_or_else(|| text.help().to_string(), str::to_owned),
             related: text
                 .related()
                 .map(|(site, note)| (self.spot(site), note.to_string()))
@@ -97,6 +109,17 @@ impl Reporter {
 
     pub fn kinds_reported(&self) -> usize {
         self.seen.len()
+    }
+
+    /// Counts a finding that is not the user's.
+    #[cold]
+    pub fn count_torchs(&mut self, channel: &Channel, finding: &Finding) {
+        let counter = *self.torchs.entry(finding.rule().name()).or_insert_with_key(|&rule| {
+            let counter = channel.new_counter()?;
+            channel.send(Record::Torchs { rule: rule.to_owned(), counter });
+            Some(counter)
+        });
+        counter.into_iter().for_each(|counter| channel.count(counter));
     }
 
     #[cold]
@@ -121,7 +144,16 @@ struct SeenFrom<'a> {
 
 impl Names for SeenFrom<'_> {
     fn object(&self, Object { kind, created }: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {}", kind.noun())?;
+        match scripts::spot_of(origin_of(created)) {
+            Some(Spot { creates: Some(name), .. }) if kind == ObjectKind::Stream => {
+                return f.write_str(name);
+            }
+            // Its allocator cuts many tensors from one block, so the block's line would mislead.
+            Some(spot) if spot.is_torchs && kind.is_memory() => {
+                return write!(f, "a tensor's {}", kind.noun());
+            }
+            _ => write!(f, "the {}", kind.noun())?,
+        }
         if kind.is_implicit() {
             Ok(())
         } else {
@@ -130,7 +162,10 @@ impl Names for SeenFrom<'_> {
     }
 
     fn second(&self, object: Object, first: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [own, other] = [object, first].map(|it| self.reporter.spot(it.created).brief());
+        let [own, other] = [object, first].map(|it| {
+            let spot = self.reporter.spot(it.created);
+            (spot.brief(), spot.creates)
+        });
         if object.kind != first.kind || own != other {
             return self.object(object, f);
         }

@@ -1,4 +1,4 @@
-//! The functions of the C library that the layer stands in front of.
+//! The functions that the layer stands in front of and does not check, most of them the C library's.
 //!
 //! Nearly every call only passes through, with its own return address. These run in any thread, in
 //! signal handlers and before our constructor, so the usual way takes no lock and allocates nothing.
@@ -6,6 +6,7 @@
 mod io;
 mod launch;
 pub mod signals;
+mod vendor;
 
 use std::ffi::CStr;
 use std::sync::atomic::AtomicUsize;
@@ -16,8 +17,10 @@ use self::io::Bytes::{
 };
 use self::io::Use::{Reads, Writes};
 use self::launch::Environment::{AfterList, Argument, Inherited};
+use self::vendor::Absent;
 use crate::abi::Frame;
 use crate::loader;
+use crate::torch::queue;
 
 /// What we do with a call before it goes on. A number is the index of an argument.
 #[derive(Clone, Copy)]
@@ -32,6 +35,11 @@ enum Hook {
     /// `signal`, which sets these flags.
     Signal(i32),
     SetMask,
+    /// It may wake torch_npu's task queue.
+    Wakes,
+    /// That queue may go idle with it.
+    Idles,
+    Vendor(Absent),
 }
 
 macro_rules! hooks {
@@ -78,7 +86,7 @@ hooks! {
     getcwd __getcwd_chk lchown memfd_create mkdir mkfifo mknod mlock mlock2 open open64 __open_2
     __open64_2 opendir pipe pipe2 poll __poll_chk remove rmdir sigpending sigsuspend sysinfo times
     truncate truncate64 umount umount2 uname unlink wait => Hook::Io(Writes, Pointers(1));
-    bind capget clock_getres clock_gettime connect eventfd_read faccessat fchmodat fchownat
+    bind capget clock_getres clock_gettime connect faccessat fchmodat fchownat
     flistxattr fremovexattr fstat fstat64 fstatfs fstatfs64 futimens futimes getcpu getdents64
     getgroups getitimer getrlimit getrlimit64 getrusage inotify_add_watch klogctl link listxattr
     llistxattr lremovexattr lstat lstat64 lutimes mkdirat mkfifoat mknodat mq_getattr mq_send msgrcv
@@ -111,23 +119,44 @@ hooks! {
     signal => Hook::Signal(libc::SA_RESTART);
     __sysv_signal => Hook::Signal(libc::SA_RESETHAND | libc::SA_NODEFER);
     sigprocmask pthread_sigmask => Hook::SetMask;
+
+    eventfd_write => Hook::Wakes;
+    eventfd_read => Hook::Idles;
+    _ZN2ge23OperatorCreatorRegisterC1EPKcRKSt8functionIFNS_8OperatorERKNS_12AscendStringEEE
+    => Hook::Vendor(Absent::Ignored);
+    _ZN2ge12AscendStringC1EPKc _ZN2ge8Operator12AttrRegisterEPKcb _ZN2ge8Operator12AttrRegisterEPKcl
+    _ZN2ge8Operator13InputRegisterEPKc _ZN2ge8Operator14OutputRegisterEPKc
+    _ZN2ge8Operator20DynamicInputRegisterEPKcjb _ZN2ge8Operator20RequiredAttrRegisterEPKc
+    _ZN2ge8Operator27DynamicInputRegisterByIndexEPKcjm _ZN2ge8OperatorC2EPKcS2_
+    _ZN2ge8OperatorC2ERKNS_12AscendStringES3_ => Hook::Vendor(Absent::Stops);
+    MsprofGetHashId MsprofReportApi MsprofReportCompactInfo MsprofSysCycleTime rtDevBinaryRegister
+    rtFunctionRegister => Hook::Vendor(Absent::Fails);
 }
 
 pub const COUNT: usize = HOOKS.len();
+
+fn name(index: usize) -> &'static CStr {
+    CStr::from_bytes_with_nul(HOOKS[index].0.as_bytes()).unwrap_or_default()
+}
+
+fn is_vendors(index: usize) -> bool {
+    matches!(HOOKS[index].1, Hook::Vendor(_))
+}
 
 /// The function that the program would have called without us.
 fn next(index: usize) -> usize {
     static NEXT: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; _];
     if NEXT[index].load(Relaxed) == 0 {
-        let name = CStr::from_bytes_with_nul(HOOKS[index].0.as_bytes()).ok();
-        NEXT[index].store(name.and_then(loader::other).unwrap_or(0), Relaxed);
+        // Python loads the vendor's libraries with `RTLD_LOCAL`.
+        let find = if is_vendors(index) { loader::find_elsewhere } else { loader::other };
+        NEXT[index].store(find(name(index)).unwrap_or(0), Relaxed);
     }
     NEXT[index].load(Relaxed)
 }
 
-/// Looks them all up now, since a signal handler must not call the loader.
+/// Looks those of the C library up now, since a signal handler must not call the loader.
 pub fn prepare() {
-    (0..COUNT).for_each(|index| _ = next(index));
+    (0..COUNT).filter(|&index| !is_vendors(index)).for_each(|index| _ = next(index));
 }
 
 /// Returns the address where the call goes on, or 0 if `frame` holds its result.
@@ -136,6 +165,7 @@ pub fn enter(frame: &mut Frame, index: usize) -> usize {
     // SAFETY: the frame is that of a call of the function whose row names the hook.
     let result = unsafe {
         match HOOKS[index].1 {
+            Hook::Vendor(absent) => (next == 0).then(|| vendor::answer(name(index), absent)),
             _ if next == 0 => {
                 *libc::__errno_location() = libc::ENOSYS;
                 Some(u64::MAX)
@@ -155,6 +185,11 @@ pub fn enter(frame: &mut Frame, index: usize) -> usize {
             Hook::Sigaction => signals::sigaction(frame, next),
             Hook::Signal(flags) => signals::signal(frame, flags),
             Hook::SetMask => signals::set_mask(frame, next),
+            Hook::Wakes => queue::wake(frame, next),
+            Hook::Idles => {
+                io::before(frame, Writes, Pointers(2));
+                queue::idle(frame, next)
+            }
         }
     };
     let Some(result) = result else { return next };

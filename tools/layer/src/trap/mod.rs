@@ -10,6 +10,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use libc::{siginfo_t, ucontext_t};
 
@@ -20,11 +21,13 @@ use crate::system::signals;
 use crate::threads::{self, Inside};
 use crate::unwind::frames_from;
 use crate::watch::cpu::{Access, Meaning};
-use crate::{loader, scripts};
+use crate::{loader, scripts, torch};
 
 const SEGV_ACCERR: c_int = 2;
 /// A signal's own stack may be far too small to read debug information on.
 const STACK_BYTES: usize = 2 << 20;
+
+const MOST_TRIES: u32 = 100;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 static HAS_UNSEEN_CALLS: AtomicBool = AtomicBool::new(false);
@@ -34,6 +37,8 @@ thread_local! {
     static IS_STEPPING: Cell<bool> = const { Cell::new(false) };
     /// The last fault that we had no reason for, and the count of protection changes then.
     static UNEXPLAINED: Cell<(usize, u64)> = const { Cell::new((0, 0)) };
+    /// The last address at which this thread gave way, and how often it did.
+    static TRIES: Cell<(usize, u32)> = const { Cell::new((0, 0)) };
 }
 
 unsafe extern "C" {
@@ -73,7 +78,7 @@ pub fn handle(info: &siginfo_t, state: &mut ucontext_t) -> bool {
         let access =
             Access { address, size: 1, write, instruction, is_exact: is_exact(instruction) };
         let meaning = process.watch(|watcher| watcher.judge_fault(process, access))?;
-        if meaning == Meaning::Misuse {
+        if meaning == Meaning::Misuse && !gives_way(address) {
             report(process, access, true);
         }
         Some(meaning)
@@ -89,6 +94,19 @@ pub fn handle(info: &siginfo_t, state: &mut ucontext_t) -> bool {
         Some(Meaning::Misuse | Meaning::Harmless) => {}
     }
     true
+}
+
+/// PyTorch shares a large copy or fill among workers and the Python thread, which alone knows the
+/// line. So a worker first tries its access again for a while, in which that thread may fault too.
+fn gives_way(address: usize) -> bool {
+    let (last, tries) = TRIES.get();
+    let tries = if last == address { tries + 1 } else { 0 };
+    TRIES.set((address, tries));
+    let gives_way = tries < MOST_TRIES && torch::is_worker();
+    if gives_way {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    gives_way
 }
 
 /// The kernel is about to use at most these bytes. A size of 0 is unknown.
@@ -139,7 +157,8 @@ fn is_exact(instruction: usize) -> bool {
 
 fn report(process: &Process, access: Access, is_fault: bool) {
     // This takes the interpreter's lock, so it comes before ours.
-    let script = scripts::current_origin();
+    let script = torch::is_loaded().then(|| process.torch.current_line()).flatten();
+    let script = script.or_else(scripts::current_origin);
     let mut frames = frames_from(access.instruction);
     // A site is the address after its instruction, as a call's return address already is.
     frames[0] += usize::from(is_fault);

@@ -310,10 +310,7 @@ impl Watcher {
         script: Option<u64>,
         frames: &[usize],
     ) {
-        let site = match script {
-            Some(origin) => Site::Token(origin as usize),
-            None => cpu_site(self.reporter.programs_frame(frames)),
-        };
+        let site = cpu_site(script.unwrap_or_else(|| self.reporter.programs_frame(frames) as u64));
         self.judge_cpu_use(process, access, site);
     }
 

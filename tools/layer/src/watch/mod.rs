@@ -34,7 +34,7 @@ use crate::mock::Refusal;
 use crate::process::Process;
 use crate::report::{Channel, Reporter, site_of};
 use crate::threads::Numbers;
-use crate::trap;
+use crate::{torch, trap};
 
 pub struct Watcher {
     validator: Validator<'static>,
@@ -42,6 +42,7 @@ pub struct Watcher {
     binder: Binder,
     encodings: media::Encodings,
     pub reporter: Reporter,
+    torch: torch::Sites,
     /// Those of the current call. It is kept for its capacity.
     findings: Vec<Finding>,
     unmodelled: Tally,
@@ -205,6 +206,7 @@ impl Watcher {
             binder: Binder::default(),
             encodings: media::Encodings::default(),
             reporter: Reporter::default(),
+            torch: torch::Sites::default(),
             findings: Vec::new(),
             unmodelled: Tally::default(),
             stubbed: Tally::default(),
@@ -232,7 +234,12 @@ impl Watcher {
     /// Judges a call. `None` if checking has to stop.
     #[inline]
     pub fn begin(&mut self, process: &'static Process, invocation: &Invocation) -> Option<Verdict> {
-        let (thread, site) = (self.thread(), site_of(invocation.callee, invocation.return_address));
+        let (thread, mut origin) = (self.thread(), invocation.return_address);
+        if torch::is_loaded() {
+            let device = self.validator.device_of(thread).unwrap_or(0);
+            origin = self.torch.origin(invocation, device, &self.reporter);
+        }
+        let site = site_of(invocation.callee, origin);
         let is_observed = process.simulator.is_none();
         let is_stubbed = process.simulator.as_ref().is_some_and(|it| it.is_stubbed(invocation));
         let is_opaque = is_observed || is_stubbed;
@@ -346,6 +353,11 @@ impl Watcher {
         if let Some((executor, size)) = answer.output.zip(answer.workspace) {
             self.validator.note_workspace(executor, size);
         }
+        if let (Kind::Preparation(_), Some(executor), true) =
+            (call.callee.kind, answer.output, torch::is_loaded())
+        {
+            self.torch.note_executor(executor, call.return_address);
+        }
         if answer.code == AclCode::SUCCESS {
             self.follow_up(process, call, sequel, answer.output);
             if let Some(seen) = seen {
@@ -432,7 +444,11 @@ impl Watcher {
     #[inline]
     fn flush(&mut self, process: &Process) {
         for finding in self.findings.drain(..) {
-            self.reporter.report(&process.channel, &finding);
+            if process.torch.is_to_blame(&finding) {
+                self.reporter.count_torchs(&process.channel, &finding);
+            } else {
+                self.reporter.report(&process.channel, &finding);
+            }
         }
         if let Some(error) = self.trace.as_mut().and_then(Trace::take_error) {
             process.channel.send(Record::Gap(format!("the trace ends early: {error}")));
