@@ -69,6 +69,11 @@ fn data_type(value: &Value) -> i32 {
     value["type"].as_i64().unwrap() as i32
 }
 
+fn scalar(value: &Value) -> Scalar {
+    let data_type = data_type(value);
+    Scalar { data_type, bytes: encode(data_type, &value["value"]) }
+}
+
 impl Call {
     pub fn parse(line: &str) -> Self {
         Case::parse(line).place(|| Layout::Contiguous)
@@ -96,9 +101,12 @@ impl Call {
                 (Some(Value::Array(list)), _) => {
                     Argument::Tensors(list.iter().map(|item| self.tensor(item, layout())).collect())
                 }
-                (_, Some(number)) => {
-                    let data_type = data_type(value);
-                    Argument::Scalar(Scalar { data_type, bytes: encode(data_type, number) })
+                (_, Some(_)) => Argument::Scalar(scalar(value)),
+                _ if let Some(Value::Array(all)) = fields.get("scalars") => {
+                    Argument::Scalars(all.iter().map(scalar).collect())
+                }
+                _ if let Some(Value::Array(all)) = fields.get("flags") => {
+                    Argument::Bools(all.iter().map(|flag| *flag == true).collect())
                 }
                 _ => Argument::Tensor(self.tensor(value, layout())),
             },
@@ -106,6 +114,7 @@ impl Call {
     }
 
     fn tensor(&mut self, value: &Value, layout: Layout) -> Tensor {
+        let layout = if value["dense"] == true { Layout::Contiguous } else { layout };
         let mut tensor = describe(data_type(value), &integers(&value["dims"]), layout);
         tensor.format = value["format"].as_i64().map_or(tensor.format, |format| format as i32);
         let tensor = self.device.place(tensor, value["in"].as_array().map_or(&[], Vec::as_slice));

@@ -9,12 +9,14 @@ use crate::calls::stored;
 use crate::device::Layout;
 
 /// The table allows these writes, and the kernels have no need of them.
-const LEFT_AS_THEY_ARE: [(&str, &str); 5] = [
+const LEFT_AS_THEY_ARE: [(&str, &str); 6] = [
     // Only training writes statistics.
     ("aclnnBatchNorm", "runningMean"),
     ("aclnnBatchNorm", "runningVar"),
     ("aclnnBatchNorm", "saveInvstd"),
     ("aclnnBatchNorm", "saveMean"),
+    // Only its gradient could read the mask.
+    ("aclnnMaxPool2dWithMask", "indices"),
     // The plain layout is the one that the products want.
     ("aclnnTransMatmulWeight", "mmWeightRef"),
 ];
@@ -42,7 +44,9 @@ fn fits(role: Role, argument: &Argument) -> bool {
         Argument::Integer(_) => role == Role::Int,
         Argument::Float(_) => role == Role::Float,
         Argument::Text(_) => role == Role::Text,
-        Argument::Scalars(_) | Argument::Floats(_) | Argument::Bools(_) => false,
+        Argument::Scalars(_) => kind == Some(ObjectKind::ScalarList),
+        Argument::Bools(_) => kind == Some(ObjectKind::BoolArray),
+        Argument::Floats(_) => false,
     }
 }
 

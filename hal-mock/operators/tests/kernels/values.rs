@@ -150,3 +150,53 @@ fn a_wide_weight_gives_the_sums_of_plain_loops() {
         assert_eq!(check(case.place(|| layout)), Ok(()), "{layout:?}");
     }
 }
+
+#[test]
+fn a_selection_gives_the_shape_of_its_result() {
+    let x = r#"{"type":12, "dims":[2,2], "in":[1,0,1,1]}"#;
+    for (line, slot, dims) in [
+        (format!(r#"["MaskedSelect", {x}, {x}, {{"type":12, "dims":[4]}}]"#), 2, vec![3]),
+        (format!(r#"["Nonzero", {x}, {{"type":9, "dims":[4,2]}}]"#), 1, vec![3, 2]),
+        (format!(r#"["NonzeroV2", {x}, {{"type":9, "dims":[2,4]}}]"#), 1, vec![2, 3]),
+    ] {
+        let mut call = Call::parse(&line);
+        let kernel = call.prepare().unwrap();
+        assert!(kernel.is_shaping());
+        assert_eq!(
+            kernel.run_shaping(&mut call.device, kernel.addresses()),
+            Ok(vec![(slot, dims)])
+        );
+    }
+}
+
+/// The stored cases of these operators leave nothing to chance.
+#[test]
+fn random_numbers_have_their_distributions_and_follow_the_seed_and_the_offset() {
+    let (floats, bytes) = (r#"{"type":0, "dims":[4000]}"#, r#"{"type":4, "dims":[4000]}"#);
+    let (classes, weights) =
+        (r#"{"type":9, "dims":[4000]}"#, r#"{"type":0, "dims":[3], "in":[1,0,3]}"#);
+    let pairs = serde_json::json!({"type": 0, "dims": [4000, 2], "in": ([1, 3].repeat(4000))});
+    for (line, mean, deviation) in [
+        (format!(r#""InplaceNormal", {floats}, 1.0, 2.0, SEED"#), 1.0, 2.0),
+        (format!(r#""InplaceUniform", {floats}, -1.0, 5.0, SEED"#), 2.0, 1.732),
+        (format!(r#""InplaceRandom", {floats}, 1, 7, SEED"#), 3.5, 1.708),
+        (format!(r#""InplaceBernoulli", {floats}, {{"type":0, "value":0.2}}, SEED"#), 0.2, 0.4),
+        (format!(r#""Randperm", 4000, SEED, {classes}"#), 1999.5, 1154.7),
+        (format!(r#""Multinomial", {weights}, 4000, true, SEED, {classes}"#), 1.5, 0.866),
+        (format!(r#""Multinomial", {pairs}, 1, false, SEED, {classes}"#), 0.75, 0.433),
+        (format!(r#""DropoutGenMaskV2", [32000], 0.2, SEED, 0, {bytes}"#), 204.0, 59.1),
+    ] {
+        let draw = |seed| {
+            let mut call = Call::parse(&format!("[{}]", line.replace("SEED", seed)));
+            call.run().unwrap();
+            let out = call.arguments.iter().flat_map(Argument::tensors).last().unwrap();
+            Vec::from_iter(call.device.elements(out).iter().map(float))
+        };
+        let values = draw("7, 0");
+        let found = values.iter().sum::<f64>() / 4000.0;
+        let spread = (values.iter().map(|x| (x - found).powi(2)).sum::<f64>() / 4000.0).sqrt();
+        let is_near = |got: f64, wanted: f64| (got - wanted).abs() < 0.06 * deviation;
+        assert!(is_near(found, mean) && is_near(spread, deviation), "{found} {spread} of {mean}");
+        assert!(values == draw("7, 0") && values != draw("8, 0") && values != draw("7, 12"));
+    }
+}

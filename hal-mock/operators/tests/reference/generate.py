@@ -2,14 +2,15 @@
 
 A line is the operator's name without `aclnn`, then its arguments. A tensor has `type` and `dims`,
 and its elements in row-major order before the call (`in`) or after it (`out`). A scalar has `type`
-and `value`, and a tensor list has `list`. The tests choose the strides, and derive the in-place
-forms.
+and `value`. Lists have `list`, `scalars` or `flags`. The tests choose the strides of a tensor that
+is not `dense`, and derive the in-place forms.
 """
 
 import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -534,6 +535,190 @@ def attention() -> Cases:
         yield settings.case()
 
 
+def selections() -> Cases:
+    x, n, whole = floats(3, 2, 4), torch.tensor([2, -3, 2]), floats(0)
+    columns, mask = torch.tensor([[0], [1]]), x > 0
+    for indices, picked in [
+        ([n], x[n]),
+        ([whole, columns, n], x[:, columns, n]),
+        ([n, whole, columns], x[n, :, columns]),
+    ]:
+        yield "Index", x, {"list": indices}, out(picked)
+    for a, new in (x, floats(3, 1, 4)), (large(3), integers(3, dtype=I64)):
+        changed = updated(a, a.index_put((n,), new, accumulate=True))
+        yield "IndexPutImpl", changed, {"list": [n]}, new, True, False
+    changed = updated(x, x.index_fill(2, torch.tensor([1, 2]), 7))
+    yield "IndexPutImpl", changed, {"list": [whole, whole, n[:2]]}, torch.tensor(7.0), False, False
+    yield "InplaceMaskedScatter", updated(x, x.masked_scatter(mask, -x)), mask, -x
+
+    def begins_with(result: Tensor, *dims: int) -> Json:
+        before = torch.full(dims, 9, dtype=result.dtype)
+        after = torch.cat([result.flatten(), before.flatten()[result.numel() :]])
+        return updated(before, after.view(dims)) | {"dense": True}
+
+    yield "MaskedSelect", x, mask[0], begins_with(x.masked_select(mask[0]), 24)
+    yield "Nonzero", mask[0], begins_with(mask[0].nonzero(), 8, 2)
+    yield "NonzeroV2", mask[0], begins_with(mask[0].nonzero().T, 2, 8)
+    yield "OneHot", n % 3, 4, torch.tensor(5), torch.tensor(0), 0, out(fn.one_hot(n % 3, 4).T * 5)
+
+
+def chance() -> Cases:
+    """Each has a single possible result."""
+    x, certain, seed = floats(2, 5), torch.eye(2, 5), (7, 12)
+    threes = updated(x, torch.full_like(x, 3))
+    yield "InplaceNormal", threes, 3.0, 0.0, *seed
+    yield "InplaceUniform", threes, 3.0, 3.0, *seed
+    yield "InplaceRandom", threes, 3, 4, *seed
+    yield "InplaceBernoulli", updated(x, torch.ones_like(x)), scalar(1.0), *seed
+    yield "InplaceBernoulliTensor", updated(x, certain), certain, *seed
+    yield "Randperm", 1, *seed, out(torch.randperm(1))
+    for count, replaces in (3, True), (1, False):
+        drawn = certain.multinomial(count, replaces)
+        yield "Multinomial", certain, count, replaces, *seed, out(drawn)
+    yield "DropoutGenMaskV2", [2, 5], 0.0, *seed, F32, out(torch.tensor([255, 255]), U8)
+    kept = torch.tensor([[1, 0, 1, 0, 0], [0, 0, 0, 0, 1]])
+    yield "DropoutDoMask", x, torch.tensor([5, 2], dtype=U8), 0.75, out(x * kept * 4)
+
+
+def with_gradients(f: Function, *inputs: Tensor) -> tuple[Tensor, ...]:
+    """The result, a gradient for it, and those of the inputs."""
+    leaves = [x.clone().requires_grad_() for x in inputs]
+    result = f(*leaves)
+    outer = floats(*result.shape)
+    return result.detach(), outer, *torch.autograd.grad(result, leaves, outer)
+
+
+def losses() -> Cases:
+    x, y, weights, classes = floats(4, 3), floats(4, 3), floats(3, low=0), torch.tensor([2, 0, 1, 2])
+    for mode, how in enumerate(["none", "mean", "sum"]):
+        for name, f in functions("MseLoss:mse_loss L1Loss:l1_loss", fn):
+            loss, outer, slope = with_gradients(partial(f, target=y, reduction=how), x)
+            yield name, x, y, mode, out(loss)
+            yield name + "Backward", outer, x, y, mode, out(slope)
+        given = (y.abs() / 4, *([None, None], [weights, None], [weights, weights.flip(0)])[mode])
+        options = dict(zip(["target", "weight", "pos_weight"], given), reduction=how)
+        f = partial(fn.binary_cross_entropy_with_logits, **options)
+        loss, outer, slope = with_gradients(f, x)
+        yield "BinaryCrossEntropyWithLogits", x, *given, mode, out(loss)
+        yield "BinaryCrossEntropyWithLogitsBackward", outer, x, *given, mode, out(slope)
+        f = partial(fn.nll_loss, target=classes, weight=weights, ignore_index=1, reduction=how)
+        (loss, outer, slope), total = with_gradients(f, x), weights[[2, 0, 2]].sum()
+        yield "NLLLoss", x, classes, weights, mode, 1, out(loss), out(total)
+        yield "NLLLossBackward", outer, x, classes, weights, mode, 1, total, out(slope)
+
+
+def gradients() -> Cases:
+    x = floats(3, 5)
+    tanh_gelu = partial(fn.gelu, approximate="tanh")
+    by_input: list[tuple[str, Function, list[Any]]] = [
+        ("GeluBackward", tanh_gelu, []),
+        ("GeluBackwardV2", tanh_gelu, ["tanh"]),
+        ("GeluBackwardV2", fn.gelu, ["none"]),
+        ("HardtanhBackward", fn.hardtanh, [scalar(-1.0), scalar(1.0)]),
+        ("LeakyReluBackward", fn.leaky_relu, [scalar(0.01), False]),
+        ("SiluBackward", fn.silu, []),
+        ("ThresholdBackward", fn.relu, [scalar(0)]),
+    ]
+    for name, f, settings in by_input:
+        _, outer, slope = with_gradients(f, x)
+        yield name, outer, x, *settings, out(slope)
+    for name, f in functions("Sigmoid Tanh Softmax LogSoftmax:log_softmax"):
+        axis = [0] if "Softmax" in name else []
+        result, outer, slope = with_gradients(partial(f, dim=0) if axis else f, x)
+        yield name + "Backward", outer, result, *axis, out(slope)
+    weight, bias = floats(5), floats(5)
+    _, mean, scale = torch.native_layer_norm(x, [5], weight, bias, 1e-5)
+    _, outer, *slopes = with_gradients(lambda a, w, b: fn.layer_norm(a, [5], w, b), x, weight, bias)
+    for flags in [True, True, True], [False, True, False]:
+        outputs = [out(slope) if flag else None for slope, flag in zip(slopes, flags)]
+        given = outer, x, [5], mean, scale, weight, bias
+        yield "LayerNormBackward", *given, {"flags": flags}, *outputs
+    rows = torch.tensor([[2, 0], [2, 1]])
+    for padding, scales in (None, False), (1, True):
+        f = partial(fn.embedding, rows, padding_idx=padding, scale_grad_by_freq=scales)
+        _, outer, slope = with_gradients(f, x)
+        yield "EmbeddingDenseBackward", outer, rows, 3, padding or -1, scales, out(slope)
+
+
+def lists() -> Cases:
+    x, y, z = ([floats(2, 3, low=0), floats(4, low=0)] for _ in range(3))
+    a, b, c = ({"list": tensors} for tensors in (x, y, z))
+    half, each = scalar(0.5), [0.5, -2.0]
+
+    def outs(results: list[Tensor]) -> Json:
+        return {"list": [out(result) for result in results]}
+
+    def theirs(name: str) -> Any:
+        return getattr(torch, "_foreach_" + name.lower())
+
+    for name in "Abs", "Neg", "Reciprocal", "Sqrt":
+        yield "Foreach" + name, a, outs(theirs(name)(x))
+    for name in "Add", "Sub":
+        yield f"Foreach{name}ListV2", a, b, half, outs(theirs(name)(x, y, alpha=0.5))
+    for name in "Add", "Sub", "Mul", "Div":
+        yield f"Foreach{name}ScalarV2", a, half, outs(theirs(name)(x, 0.5))
+    for name in "Mul", "Div", "Maximum":
+        yield f"Foreach{name}List", a, b, outs(theirs(name)(x, y))
+    for name in "Mul", "Div":
+        scalars = {"scalars": [scalar(value) for value in each]}
+        yield f"Foreach{name}ScalarList", a, scalars, outs(theirs(name)(x, each))
+    for name in "Addcdiv", "Addcmul":
+        yield f"Foreach{name}ScalarV2", a, b, c, half, outs(theirs(name)(x, y, z, 0.5))
+        results = outs(theirs(name)(x, y, z, each))
+        yield f"Foreach{name}ScalarList", a, b, c, torch.tensor(each), results
+    yield "ForeachLerpScalar", a, b, half, outs(theirs("Lerp")(x, y, 0.5))
+    yield "ForeachNorm", a, scalar(2), outs(theirs("Norm")(x))
+    yield "ForeachCopy", a, outs(x)
+    yield "ForeachZeroInplace", {"list": [updated(member, member * 0) for member in x]}
+
+
+def layers() -> Cases:
+    x, slopes, odd = floats(1, 2, 3, 5), floats(2), special()
+    yield "AddV3", scalar(1.5), x, scalar(2), out(1.5 + 2 * x)
+    yield "RemainderScalarTensor", scalar(1.5), x, out(torch.remainder(1.5, x))
+    yield "NanToNum", odd, 7.0, 8.0, 9.0, out(odd.nan_to_num(7, 8, 9))
+    yield "Prelu", x, slopes, out(x.prelu(slopes))
+    near = odd + torch.tensor([0.1, 0.5, 0.5, 0.5, 0, 0, 0])
+    for flag in False, True:
+        yield "IsClose", odd, near, 0.25, 0.125, flag, out(odd.isclose(near, 0.25, 0.125, flag))
+        yield "IsInTensorScalar", odd, scalar(1), False, flag, out(torch.isin(odd, 1, invert=flag))
+    for dims, correction in ([-1, 1], 1), ([2], 2):
+        given = x, dims, correction, False
+        for name, with_mean, f in [
+            ("VarCorrection", "VarMean", torch.var_mean),
+            ("Std", "StdMeanCorrection", torch.std_mean),
+        ]:
+            spread, mean = f(x, dims, correction=correction)
+            yield name, *given, out(spread)
+            yield with_mean, *given, out(spread), out(mean)
+    results = torch.native_layer_norm(x, [5], None, None, 0.01)
+    yield "FastLayerNorm", x, [5], None, None, 0.01, *map(out, results)
+    result, mask = fn.max_pool2d(x, 2, None, (1, 0)), {"type": CODES[I8], "dims": [1, 2, 4, 64]}
+    yield "MaxPool2dWithMask", x, [2], [], [1, 0], [1], False, out(result), mask
+    result = fn.interpolate(x, scale_factor=1.5)
+    yield "UpsampleNearest2dV2", x, [4, 7], 1.5, 1.5, out(result)
+    for aligns in False, True:
+        result = fn.interpolate(x, scale_factor=1.5, mode="bilinear", align_corners=aligns)
+        yield "UpsampleBilinear2d", x, [4, 7], aligns, 1.5, 1.5, out(result)
+    packed, bias = floats(1, 3, 12), floats(12)
+    parts = torch._transform_bias_rescale_qkv(packed, bias, 2)
+    yield "TransformBiasRescaleQkv", packed, bias, 2, *map(out, parts)
+
+    q, k, v = floats(1, 2, 3, 2), floats(1, 1, 4, 2), floats(1, 1, 4, 2)
+    triangle, scattered = torch.ones(3, 4, dtype=BOOL).triu(1), torch.eye(3, 4, dtype=BOOL)
+    for layout, hidden, mode in ("BNSD", None, 0), ("BSND", scattered, 0), ("BSH", triangle, 2):
+        scores = (q @ k.mT * 0.25).masked_fill(triangle & False if hidden is None else hidden, -math.inf)
+        top = scores.amax(-1, True).expand(1, 2, 3, 8)
+        sums = (scores - top[..., :1]).exp().sum(-1, True).expand_as(top)
+        *inputs, result = (
+            {"BNSD": a, "BSND": a.transpose(1, 2), "BSH": a.transpose(1, 2).flatten(2)}[layout]
+            for a in (q, k, v, scores.softmax(-1) @ v)
+        )
+        settings = 0.25, 1.0, 65535, 65535, 2, layout, 0, mode
+        outputs = out(top), out(sums), None, out(result)
+        yield "FlashAttentionScore", *inputs, None, None, None, hidden, None, *settings, *outputs
+
+
 def as_json(value: Tensor | torch.dtype) -> Json | int:
     return tensor(value) if isinstance(value, Tensor) else CODES[value]
 
@@ -543,6 +728,7 @@ def main() -> None:
     for family in [
         *(unary, binary, logic, reductions, sorting, norms, products, quantized_products),
         *(windows, indexing, shapes, rotations, attention),
+        *(selections, chance, losses, gradients, lists, layers),
     ]:
         # A new case then changes the values of its own family only.
         torch.manual_seed(0)
