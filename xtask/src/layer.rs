@@ -33,7 +33,7 @@ pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<(
     // QEMU cannot fork a program that has threads, and the Rust program is built for this machine.
     // The others try nothing that differs by machine.
     let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces:: --skip outputs:: \
-        --skip verdict:: --skip whole:: --skip rust::";
+        --skip verdict:: --skip whole:: --skip rust:: --skip torch::the_symbols";
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
         .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("tool/libaclguard_layer.so"))
         .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])
@@ -47,7 +47,7 @@ pub fn applications() -> Result<()> {
         ("make", install::has_program("make")),
     ])?;
     let path = python_tools()?;
-    let linted = "--config pyproject.toml . ../../layer/tests ../../../tests/install \
+    let linted = "--config pyproject.toml . ../../layer/tests ../../../tests/install ../../../tests/torch \
         ../../../model-file/tests ../../../hal-mock/operators/tests";
     for arguments in
         [&format!("ruff format --check {linted}"), &format!("ruff check {linted}"), "mypy"]
@@ -56,5 +56,6 @@ pub fn applications() -> Result<()> {
         run(python.env("PATH", &path).current_dir(root().join("tools/sdk/python")))?;
     }
     // With the packages of the first suite, so that nothing is built again.
-    run(cargo("test --workspace --locked --test run -- --ignored --skip h264").env("PATH", &path))
+    let tests = "--test run -- --ignored --skip h264 --skip torch::wheels::";
+    run(cargo(&format!("test --workspace --locked {tests}")).env("PATH", &path))
 }

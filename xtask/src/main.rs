@@ -12,6 +12,7 @@ mod playground;
 mod pyacl;
 mod shell;
 mod suites;
+mod torch;
 
 use std::path::PathBuf;
 
@@ -34,6 +35,9 @@ enum Task {
         /// Runs the contract suite on the installed CANN and its device 0 instead
         #[arg(long, conflicts_with_all = ["all", "further"])]
         hardware: bool,
+        /// Runs PyTorch scripts on these releases instead, or on 2.5.1, 2.7.1 and 2.10.0, and downloads about 3 GB for each
+        #[arg(long, value_name = "RELEASE", num_args = 0.., conflicts_with_all = ["all", "further", "hardware"])]
+        torch: Option<Vec<String>>,
     },
     /// Runs rustfmt, clippy and the doc build, with warnings denied
     Lint,
@@ -84,6 +88,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Test { torch: Some(releases), .. } => torch::test(&releases),
         Task::Test { hardware: true, .. } => hardware::test(),
         Task::Test { further: true, .. } => suites::test_further(false),
         Task::Test { all, .. } => suites::test(all),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::playground::{self, WASM};
 use crate::shell::{cargo, root, run};
-use crate::{codegen, fuzz, install, miri};
+use crate::{codegen, fuzz, install, miri, torch};
 
 /// A suite that needs more than Rust and a C compiler, and installs it.
 type Suite = (&'static str, fn() -> Result<()>);
@@ -53,6 +53,7 @@ pub fn test(all: bool) -> Result<()> {
     for name in FURTHER_SUITES.iter().map(|(name, _)| *name).chain([WASM_PACK_TEST, miri::NAME]) {
         eprintln!("not run without --all: {name}");
     }
+    eprintln!("not run: {}", torch::NAME);
     Ok(())
 }
 
@@ -62,6 +63,7 @@ pub fn test_further(all: bool) -> Result<()> {
             eprintln!("== {name}");
             suite()
         })?;
+        eprintln!("not run: {}", torch::NAME);
         if !all {
             eprintln!("not run without --all: {WASM_PACK_TEST}");
             return Ok(());

@@ -16,6 +16,7 @@ mod rust;
 mod sdk;
 mod simulating;
 mod tensors;
+mod torch;
 mod traces;
 mod verdict;
 mod whole;

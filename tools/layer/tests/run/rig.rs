@@ -57,6 +57,12 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
             "-shared -O2 -Lcann/lib64 -lascendcl".to_owned(),
         ),
         ("vendor/media.c", "cann/lib64/libacl_dvpp.so", "-shared -O2".to_owned()),
+        ("vendor/torch_npu.c", "libtorch_npu.so", format!("-shared {CANN}")),
+        (
+            "programs/queued.c",
+            "queued",
+            "-g -L. -ltorch_npu -Wl,--allow-shlib-undefined,-rpath-link,cann/lib64".to_owned(),
+        ),
         ("programs/video.c", "video", format!("-g {CANN} -lacl_dvpp")),
         ("programs/pictures.c", "pictures", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/tensors.c", "tensors", "-g -Lstand-in -lascendcl".to_owned()),
