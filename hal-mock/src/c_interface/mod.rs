@@ -6,6 +6,7 @@
 pub(crate) mod binaries;
 mod buffers;
 mod built_in;
+pub mod collectives;
 pub(crate) mod descriptors;
 pub(crate) mod exceptions;
 mod graphs;

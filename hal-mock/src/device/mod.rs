@@ -4,6 +4,7 @@ mod contexts;
 pub(crate) mod cost;
 mod counters;
 mod events;
+mod exchanges;
 mod failures;
 mod graphs;
 pub(crate) mod handles;
@@ -31,6 +32,8 @@ use self::contexts::{Binding, Context, Devices};
 pub(crate) use self::counters::Counters;
 pub use self::counters::{Change, Condition};
 use self::events::{Event, Notify};
+pub(crate) use self::exchanges::Batch;
+use self::exchanges::Exchanges;
 use self::graphs::Graphs;
 pub(crate) use self::graphs::{Branch, Listed};
 pub use self::heap::Allocation;
@@ -96,6 +99,7 @@ pub(crate) struct State {
     /// An event or a notify has been exported or imported, so another process may end a wait.
     pub shares_signals: bool,
     pub graphs: Graphs,
+    pub exchanges: Exchanges,
     pub models: Models,
     pub media: Media,
     pub profiler: Profiler,
