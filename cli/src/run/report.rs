@@ -222,7 +222,7 @@ impl Collector {
         if !torchs.is_empty() {
             let (findings, rules) =
                 (counted(torchs.values().sum(), "finding"), with_counts(&torchs));
-            summary.notes.push(format!("{findings} at exit left to torch_npu itself: {rules}"));
+            summary.notes.push(format!("{findings} left to torch_npu itself: {rules}"));
         }
         if stand_ins > 0 {
             let runs = counted(stand_ins, "model run");

@@ -1,5 +1,6 @@
 //! Arithmetic, activations, comparisons and logic, with broadcasting and type promotion.
 
+use std::array;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, PI};
 
 use crate::call::{Call, FLOAT, IN_PLACE, Operator, PLAIN, Plan, REAL, SAME, op, work};
@@ -257,13 +258,11 @@ fn column<T: Wide>(run: &mut Run<'_>, operand: &Operand) -> Done<Vec<T>> {
 }
 
 fn elements<T: Wide>(columns: &[Vec<T>], count: usize) -> impl Iterator<Item = [T; 4]> {
-    (0..count).map(move |at| {
-        let mut element = [T::default(); 4];
-        for (value, column) in element.iter_mut().zip(columns) {
-            *value = column[at.min(column.len() - 1)];
-        }
-        element
-    })
+    let columns: [&[T]; 4] =
+        array::from_fn(|place| columns.get(place).map_or(&[][..], Vec::as_slice));
+    let firsts = columns.map(|column| column.first().copied().unwrap_or_default());
+    (0..count)
+        .map(move |at| array::from_fn(|place| *columns[place].get(at).unwrap_or(&firsts[place])))
 }
 
 fn on_floats(

@@ -185,12 +185,16 @@ fn batch_norm(call: &Call<'_>) -> Plan {
     computed_if!(means.is_some() && variances.is_some(), "no running statistics");
     work(move |run| {
         let (mut values, pixels) = (run.load(&x)?, x.dims[2..].iter().product());
-        combine(&mut values, run.load_optional(&means)?, pixels, |x, mean| x - mean);
-        combine(&mut values, run.load_optional(&variances)?, pixels, |x, v| {
-            x / (v + epsilon).sqrt()
-        });
-        combine(&mut values, run.load_optional(&weight)?, pixels, |x, w| x * w);
-        combine(&mut values, run.load_optional(&bias)?, pixels, |x, b| x + b);
+        let [means, variances, weight, bias] =
+            [&means, &variances, &weight, &bias].map(|view| run.load_optional::<f64>(view));
+        let (means, variances, weight, bias) = (means?, variances?, weight?, bias?);
+        for (plane, channel) in rows_mut(&mut values, pixels).zip((0..x.dims[1]).cycle()) {
+            let own =
+                |all: &Option<Vec<f64>>, default| all.as_ref().map_or(default, |it| it[channel]);
+            let scale = own(&weight, 1.0) / (own(&variances, 1.0) + epsilon).sqrt();
+            let (mean, bias) = (own(&means, 0.0), own(&bias, 0.0));
+            apply(plane, |x| (x - mean) * scale + bias);
+        }
         run.store(&out, &values)
     })
 }

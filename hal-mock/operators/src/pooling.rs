@@ -143,7 +143,9 @@ fn bilinear(call: &Call<'_>) -> Plan {
         let [lines, columns] = [0, 1].map(|axis| {
             let (last, from, to) =
                 (x.dims[axis + 2] - 1, x.dims[axis + 2] as f64, sizes[axis] as f64);
-            let step = if scales[axis] > 0.0 { scales[axis].recip() } else { from / to };
+            // torch_npu passes 1 where there is no scale.
+            let fits = (from * scales[axis]).floor() == to;
+            let step = if fits { scales[axis].recip() } else { from / to };
             Vec::from_iter((0..sizes[axis]).map(|at| {
                 let place = match aligns {
                     true => at as f64 * (from - 1.0) / (to - 1.0).max(1.0),

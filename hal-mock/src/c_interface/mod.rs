@@ -68,9 +68,18 @@ impl MockNpu {
             let lacks_context =
                 failure.code == AclCode::RT_CONTEXT_NULL && self.bound_context().is_none();
             let device = self.shared.with(|state| state.lifecycle.default_device());
-            self.set_device(device.filter(|_| lacks_context).ok_or(failure)?)?;
+            let Some(device) = device.filter(|_| lacks_context) else { return Err(failure) };
+            self.retract(&failure);
+            self.set_device(device)?;
             call()
         })
+    }
+
+    /// Takes back the message that a `Hal` method has left, for what turns out to be no failure.
+    fn retract(&self, failure: &Failure) {
+        if failure.reason.is_empty() {
+            self.shared.with(|state| state.messages.retract());
+        }
     }
 
     /// Leaves the calling thread the message and the last error of a failed call of `name`.
@@ -79,7 +88,7 @@ impl MockNpu {
         let is_answer =
             failure.code == AclCode::RT_CONTEXT_NULL && probes.iter().any(|it| it.name() == name);
         if is_answer {
-            return;
+            return self.retract(failure);
         }
         self.shared.with(|state| {
             if !failure.reason.is_empty() {

@@ -113,7 +113,11 @@ impl MockNpu {
                 Some(since) if since.elapsed() < PROMPT => {
                     std::thread::sleep(crate::ranks::Seat::nap(since))
                 }
-                since => return has_run || since.is_some() || self.shared.with(|state| state.shares_signals),
+                since => {
+                    return has_run
+                        || since.is_some()
+                        || self.shared.with(|state| state.shares_signals);
+                }
             }
         }
     }

@@ -28,6 +28,13 @@ impl Messages {
         self.texts.replace(Some(messages));
     }
 
+    /// Takes back the calling thread's latest message.
+    pub fn retract(&mut self) {
+        let mut messages = self.texts.replace(None).unwrap_or_default();
+        messages.pop_back();
+        self.texts.replace(Some(messages).filter(|rest| !rest.is_empty()));
+    }
+
     /// The calling thread's latest failures, one to a line, oldest first.
     pub fn take(&mut self) -> Option<CString> {
         let messages = Vec::from(self.texts.replace(None)?);

@@ -5,9 +5,9 @@ macro_rules! op { ($next:ident $($rest:tt)*) => { $next! { $($rest)* {
     OpCompiler aclCreateGraphDumpOpt() -> Creates(Other) "aclGraphDumpOption *";
     OpCompiler aclDestroyGraphDumpOpt(Releases(Other) graphDumpOpt "const aclGraphDumpOption *");
     OpCompiler aclGenGraphAndDumpForOp(Text opType "const char *", Length numInputs "int", Data inputDesc "const aclTensorDesc *const *", InputBuffers inputs[numInputs] "const aclDataBuffer *const *", Length numOutputs "int", Data outputDesc "const aclTensorDesc *const *", OutputBuffers outputs[numOutputs] "aclDataBuffer *const *", Uses(Other) attr "const aclopAttr *", Int engineType "aclopEngineType", Text graphDumpPath "const char *", Uses(Other) graphDumpOpt "const aclGraphDumpOption *");
-    OpCompiler aclGetCompileopt(Int opt "aclCompileOpt", Fills value "char *", Int length "size_t");
-    OpCompiler aclGetCompileoptSize(Int opt "aclCompileOpt") -> Int "size_t";
-    OpCompiler aclSetCompileopt(Int opt "aclCompileOpt", Text value "const char *");
+    OpCompiler aclGetCompileopt(Int opt "aclCompileOpt", Fills value "char *", Int length "size_t"): Harmless;
+    OpCompiler aclGetCompileoptSize(Int opt "aclCompileOpt") -> Int "size_t": Harmless;
+    OpCompiler aclSetCompileopt(Int opt "aclCompileOpt", Text value "const char *"): Harmless;
     Blas aclblasCreateHandleForGemmEx(Int transA "aclTransType", Int transB "aclTransType", Int transC "aclTransType", Int m "int", Int n "int", Int k "int", Int dataTypeA "aclDataType", Int dataTypeB "aclDataType", Int dataTypeC "aclDataType", Int type "aclComputeType", Gives(Other) handle "aclopHandle **");
     Blas aclblasCreateHandleForGemvEx(Int transA "aclTransType", Int m "int", Int n "int", Int dataTypeA "aclDataType", Int dataTypeX "aclDataType", Int dataTypeY "aclDataType", Int type "aclComputeType", Gives(Other) handle "aclopHandle **");
     Blas aclblasCreateHandleForHgemm(Int transA "aclTransType", Int transB "aclTransType", Int transC "aclTransType", Int m "int", Int n "int", Int k "int", Int type "aclComputeType", Gives(Other) handle "aclopHandle **");

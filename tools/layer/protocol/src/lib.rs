@@ -175,7 +175,7 @@ pub enum Record {
     StandIn {
         counter: usize,
     },
-    /// The counter says how often torch_npu itself broke this rule, as Python exited.
+    /// The counter says how often torch_npu itself broke this rule.
     Torchs {
         rule: String,
         counter: usize,

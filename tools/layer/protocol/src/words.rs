@@ -23,6 +23,8 @@ pub struct Spot {
     pub callee: String,
     /// torch_npu made the call, for this Python line.
     pub is_torchs: bool,
+    /// The line begins a capture or replays one, for which torch_npu launches operators of its own.
+    pub seeds_graph: bool,
     /// The name of what the call creates, if its line would not tell that apart.
     pub creates: Option<String>,
 }

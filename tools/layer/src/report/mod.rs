@@ -45,6 +45,12 @@ pub fn origin_of(site: Site) -> u64 {
     token_of(site) as u64 & (DESCRIBED | ADDRESS_MASK as u64)
 }
 
+/// `None` for a load or a store.
+pub fn callee_of(site: Site) -> Option<Callee> {
+    let id = (token_of(site) as u64 & !DESCRIBED) >> ADDRESS_BITS;
+    Callee::of(id as u32).map(|(callee, _)| callee)
+}
+
 /// A rule, its code and its sites.
 type Kind = (&'static str, Option<AclCode>, Vec<usize>);
 
@@ -65,8 +71,7 @@ impl Reporter {
             Some(spot) => spot.clone(),
             None => self.symbols.borrow_mut().look_up(token & ADDRESS_MASK),
         };
-        let id = (token as u64 & !DESCRIBED) >> ADDRESS_BITS;
-        let callee = Callee::of(id as u32).map_or("", |(callee, _)| callee.name);
+        let callee = callee_of(site).map_or("", |callee| callee.name);
         Spot { callee: callee.to_owned(), ..spot }
     }
 

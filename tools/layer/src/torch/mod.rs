@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use aclguard_core::{Finding, Rule, Site};
+use aclguard_hal::table::Function;
 use aclguard_layer_protocol::Spot;
 
 pub use self::advice::advice;
@@ -19,12 +20,14 @@ use self::queue::Queues;
 pub use self::sites::Sites;
 use crate::process::{Process, lock};
 use crate::python::{Frame, Interpreter};
-use crate::report::origin_of;
+use crate::report::{callee_of, origin_of};
 use crate::scripts;
 
 pub const LIBRARY: &str = "libtorch_npu.so";
 /// The function that torch_npu gives to `atexit`.
 const SHUTDOWN: &str = "_npu_shutdown";
+/// The methods of `NPUGraph` that write the seed of its random numbers.
+const SEEDING: [&str; 2] = ["capture_begin", "replay"];
 const UNKNOWN_PYTHON: &str =
     "torch_npu's calls are not named by their Python lines, which needs CPython 3.8 to 3.13";
 
@@ -81,11 +84,13 @@ fn rank(file: &str) -> Rank {
     }
 }
 
+/// A file, a line, a function, and whether it seeds a graph.
+type Line = (String, usize, String, bool);
+
 #[derive(Default)]
 pub struct Torch {
     queues: Queues,
-    /// By file, line and function.
-    origins: Mutex<HashMap<(String, usize, String), u64>>,
+    origins: Mutex<HashMap<Line, u64>>,
     /// The last Python line of any thread.
     latest: AtomicU64,
     is_exiting: AtomicBool,
@@ -113,13 +118,15 @@ impl Torch {
 
     /// The innermost line of the calling thread, outside installed libraries if it can be.
     pub fn current_line(&self) -> Option<u64> {
-        let mut best = None::<(Rank, Frame)>;
+        let (mut best, mut seeds_graph) = (None::<(Rank, Frame)>, false);
         for frame in Interpreter::get()?.frames() {
             let rank = rank(&frame.file());
             if rank != Rank::Installed && frame.function() == SHUTDOWN {
                 self.is_exiting.store(true, Relaxed);
                 return None;
             }
+            seeds_graph |=
+                best.is_none() && rank == Rank::Torch && SEEDING.contains(&&*frame.function());
             if best.is_none_or(|(best, _)| rank > best) {
                 best = Some((rank, frame));
             }
@@ -128,8 +135,9 @@ impl Torch {
             }
         }
         let (_, frame) = best.filter(|(rank, _)| *rank > Rank::Scaffold || !self.is_exiting())?;
-        let key = (frame.file().into_owned(), frame.line(), frame.function().into_owned());
-        Some(*lock(&self.origins).entry(key).or_insert_with_key(|(file, line, function)| {
+        let key =
+            (frame.file().into_owned(), frame.line(), frame.function().into_owned(), seeds_graph);
+        Some(*lock(&self.origins).entry(key).or_insert_with_key(|(file, line, function, _)| {
             // The program may change its folder later.
             let whole = path::absolute(file).ok().filter(|path| path.is_file());
             scripts::describe(Spot {
@@ -137,6 +145,7 @@ impl Torch {
                 line: *line,
                 function: Some(function.clone()),
                 is_torchs: true,
+                seeds_graph,
                 ..Spot::default()
             })
         }))
@@ -146,7 +155,8 @@ impl Torch {
         self.is_exiting.load(Relaxed)
     }
 
-    /// Whether the finding is about what torch_npu leaves behind, or does as Python exits.
+    /// Whether the finding is about what torch_npu leaves behind, does as Python exits, or does
+    /// with the seed of a graph, which it writes on several streams with no wait.
     pub fn is_to_blame(&self, finding: &Finding) -> bool {
         let is_own = |site: Site| match scripts::spot_of(origin_of(site)) {
             Some(spot) => spot.is_torchs && finding.is_leak(),
@@ -154,7 +164,14 @@ impl Torch {
         };
         // The shutdown only brings these to light.
         let is_users = matches!(finding.rule(), Rule::CaptureNeverEnded | Rule::WaitDeadlock);
+        let writes_seed = |site: Site| {
+            scripts::spot_of(origin_of(site)).is_some_and(|spot| spot.seeds_graph)
+                && callee_of(site)
+                    .is_some_and(|it| it.kind.function() == Some(Function::aclnnLaunch))
+        };
+        let mut sites = finding.related().chain([finding.site()]);
         self.is_exiting() && !is_users && is_own(finding.site())
+            || finding.rule() == Rule::RaceStreams && sites.any(writes_seed)
     }
 }
 

@@ -90,7 +90,7 @@ fn findings_name_their_python_lines_and_the_shutdown_is_only_counted() {
                 |fix| python(interpreter.as_ref(), mode, "", "queued.py", &format!("{flag} {fix}"));
             let (right, wrong) = (run("--fixed"), run(""));
             right.assert_clean();
-            right.assert_says(" at exit left to torch_npu itself: ");
+            right.assert_says(" left to torch_npu itself: ");
             assert_pairs(&wrong, "queued.py", expected);
             wrong.assert_says("side stream 2 reads a tensor's device memory while side stream 1 ");
             assert_eq!(wrong.stderr.contains("in: `捕获`"), mode == Mock);
@@ -100,6 +100,8 @@ fn findings_name_their_python_lines_and_the_shutdown_is_only_counted() {
 
 /// The scripts of `tests/torch`, under the interpreter that `ACLGUARD_TEST_TORCH` names.
 mod wheels {
+    use std::net::TcpListener;
+
     use super::*;
 
     const FOLDER: &str = "../../../../../tests/torch";
@@ -118,7 +120,7 @@ mod wheels {
         let run = script("-m pytest -q -pno:cacheprovider --assert=plain", "test_everyday.py", "");
         run.assert_clean();
         assert!(run.stdout.contains(" passed"));
-        run.assert_says(" at exit left to torch_npu itself: ");
+        run.assert_says(" left to torch_npu itself: ");
     }
 
     #[test]
@@ -159,5 +161,22 @@ mod wheels {
             assert_eq!((run.status, run.rules()), (1, vec![]));
             run.assert_says(&format!("aclguard: {name} is not supported by the simulated NPU"));
         }
+    }
+
+    #[test]
+    #[ignore = "needs torch_npu"]
+    fn two_ranks_add_their_tensors_and_a_mismatch_is_named() {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let torchrun = format!(
+            "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+        );
+        let right = script(&torchrun, "ranks.py", "--fixed");
+        right.assert_clean();
+        assert!(["rank 0 has 24.0", "rank 1 has 24.0"].iter().all(|it| right.stdout.contains(it)));
+
+        let wrong = script(&torchrun, "ranks.py", "");
+        assert_ne!(wrong.status, 0);
+        wrong.assert_says("# reduces all");
+        wrong.assert_says("# reduces half");
     }
 }

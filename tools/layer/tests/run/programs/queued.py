@@ -14,6 +14,9 @@ PACKAGE = """
 def call(name, *arguments):
     return getattr(npu, name)(*arguments)
 
+def replay(stream, seed):
+    npu.softmax(stream, seed, seed)
+
 def _npu_shutdown():
     npu.shut_down()
 """
@@ -65,6 +68,9 @@ call("start")
 atexit.register(package["_npu_shutdown"])
 missing_wait()
 reused_memory()
+seed = call("empty")
+for stream in MAIN, SIDE:
+    package["replay"](stream, seed)
 if "--simulated" in sys.argv:
     捕获()
     pinned()
