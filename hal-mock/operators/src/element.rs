@@ -220,6 +220,17 @@ impl Wide for Bits {
     }
 }
 
+/// The bits of an element of one byte. Masks are too large to widen.
+impl Wide for u8 {
+    fn decode(_: Type, bytes: &[u8], values: &mut Vec<Self>) {
+        values.extend_from_slice(bytes);
+    }
+
+    fn encode(_: Type, values: &[Self], bytes: &mut [u8]) {
+        bytes.copy_from_slice(values);
+    }
+}
+
 /// A scalar whose type is known.
 #[derive(Clone, Copy)]
 pub(crate) struct Number {

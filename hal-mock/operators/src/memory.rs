@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use ndarray::{ArrayD, ArrayViewD, ArrayViewMutD};
 
-use crate::element::{Type, Wide};
+use crate::element::{Bits, Type, Wide};
 use crate::view::{View, contiguous_strides, offsets};
 use crate::{Fault, Kernel, Shapes};
 
@@ -220,6 +220,17 @@ impl<'a> Run<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Gives every element the same bits.
+    pub fn fill(&mut self, view: &View, bits: Bits) -> Done {
+        let size = view.kind.size();
+        let bytes = bits.to_le_bytes()[..size].repeat(BLOCK.min(view.count()));
+        Stretches::new(view).blocks().try_for_each(|(first, count)| {
+            let address = self.address(view, first * size as i64)?;
+            let is_written = self.memory.write(address, &bytes[..count * size]);
+            is_written.then_some(()).ok_or(Fault::Memory { address })
+        })
     }
 
     /// Stores values from the start of a contiguous view, which takes their shape.

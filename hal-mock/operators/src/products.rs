@@ -37,6 +37,9 @@ pub(crate) const LAST_MATH_TYPE: i64 = 4;
 /// How many elements of a weight are loaded at a time, when it is used too little to be kept.
 const PANEL: usize = 1 << 16;
 
+/// For so few rows, packing the other matrix would cost more than the product.
+const FEW_ROWS: usize = 8;
+
 /// Sets `out` to `a` times `b`.
 pub(crate) fn multiply(
     a: ArrayView2<'_, f32>,
@@ -132,15 +135,17 @@ impl Product {
         Ok(array)
     }
 
-    /// Multiplies a single row by a matrix that is stored by rows, which it loads a few at a time.
+    /// Multiplies a few rows by a matrix that is stored by rows, which it loads a panel at a time.
     fn sum_rows(&self, run: &mut Run<'_>, a: &ArrayD<f32>, mut sums: Vec<f32>) -> Done<Vec<f32>> {
         let (a, k) = (matrix(a, &self.a.dims, 0)?, self.b.dims[0]);
-        let step = (PANEL / sums.len()).max(1);
+        let step = (PANEL / self.b.width()).max(1);
         for start in (0..k).step_by(step) {
             let panel = self.b.narrow(0, start, step.min(k - start));
             let b = self.load(run, &panel)?;
             for (at, row) in (start..).zip(matrix(&b, &panel.dims, 0)?.rows()) {
-                ArrayViewMut1::from(&mut sums).scaled_add(a[(0, at)], &row);
+                for (sums, factor) in rows_mut(&mut sums, row.len()).zip(a.column(at)) {
+                    ArrayViewMut1::from(sums).scaled_add(*factor, &row);
+                }
             }
         }
         Ok(sums)
@@ -154,7 +159,7 @@ impl Product {
             return Ok(values);
         }
         let a = self.load(run, &self.a)?;
-        if m == 1 && last == 1 && self.b.strides[1] == 1 && self.weights.is_none() {
+        if m <= FEW_ROWS && last == 1 && self.b.strides[1] == 1 && self.weights.is_none() {
             return self.sum_rows(run, &a, values);
         }
         let streams = m <= 16 && self.b.strides[last - 1] == 1;

@@ -2,7 +2,7 @@
 
 use crate::call::{Call, IN_PLACE, Operator, PLAIN, Plan, SAME, op, work, work_for};
 use crate::element::{Bits, Number, Type, Wide};
-use crate::memory::{Done, Run, filled, room};
+use crate::memory::{Done, Run, room};
 use crate::refusal::{Checked, computed_if, require};
 use crate::view::{MAX_RANK, View, bounded, contiguous_strides, rows_mut, size};
 
@@ -29,8 +29,8 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("Slice", 5, SAME, slice),
     op("Flip", 2, SAME, flip),
     op("Roll", 3, PLAIN, roll),
-    op("Tril", 2, IN_PLACE | SAME, |c| triangle(c, |above, diagonal| above <= diagonal)),
-    op("Triu", 2, IN_PLACE | SAME, |c| triangle(c, |above, diagonal| above >= diagonal)),
+    op("Tril", 2, IN_PLACE | SAME, |c| triangle(c, false)),
+    op("Triu", 2, IN_PLACE | SAME, |c| triangle(c, true)),
     op("ConstantPadNd", 3, SAME, |c| pad(c, Edge::Constant(c.scalar(2)?), None)),
     op("CircularPad2d", 2, SAME, |c| pad(c, Edge::Wrap, Some(2))),
     op("CircularPad3d", 2, SAME, |c| pad(c, Edge::Wrap, Some(3))),
@@ -77,7 +77,7 @@ fn cast(call: &Call<'_>) -> Plan {
 }
 
 fn fill(out: View, value: Number) -> Plan {
-    work(move |run| run.store(&out, &filled(out.count(), value.bits(out.kind))?))
+    work(move |run| run.fill(&out, value.bits(out.kind)))
 }
 
 fn fill_from_tensor(call: &Call<'_>) -> Plan {
@@ -326,21 +326,23 @@ fn roll(call: &Call<'_>) -> Plan {
     remap(x, out, 0, move |axis, at| Some((at + dims[axis] - moves[axis]) % dims[axis]))
 }
 
-/// `keeps` is told how far above the main diagonal an element is.
-fn triangle(call: &Call<'_>, keeps: fn(i64, i64) -> bool) -> Plan {
-    let (x, diagonal) = (call.tensor(0)?.with_rank(2..=MAX_RANK)?, call.integer(1)?);
-    let (out, height) = (call.out()?.shaped(&x.dims)?, x.dims[x.rank() - 2]);
-    work(move |run| {
-        let mut values = run.load::<Bits>(&x)?;
-        for (row, values) in rows_mut(&mut values, x.width()).enumerate() {
-            for (column, value) in values.iter_mut().enumerate() {
-                if !keeps(column as i64 - (row % height) as i64, diagonal) {
-                    *value = 0;
-                }
+/// Keeps a diagonal, and what lies above or below it.
+fn triangle(call: &Call<'_>, is_upper: bool) -> Plan {
+    fn cut<T: Wide>(x: View, out: View, diagonal: i64, is_upper: bool) -> Plan {
+        work(move |run| {
+            let (mut values, height) = (run.load::<T>(&x)?, x.dims[x.rank() - 2]);
+            for (row, values) in rows_mut(&mut values, x.width()).enumerate() {
+                let edge = diagonal.saturating_add((row % height) as i64 + i64::from(!is_upper));
+                let (left, right) = values.split_at_mut(edge.clamp(0, x.width() as i64) as usize);
+                if is_upper { left } else { right }.fill(T::default());
             }
-        }
-        run.store(&out, &values)
-    })
+            run.store(&out, &values)
+        })
+    }
+    let (x, diagonal) = (call.tensor(0)?.with_rank(2..=MAX_RANK)?, call.integer(1)?);
+    let out = call.out()?.shaped(&x.dims)?;
+    let cut = if x.kind.size() == 1 { cut::<u8> } else { cut::<Bits> };
+    cut(x, out, diagonal, is_upper)
 }
 
 /// What lies beyond the edge of a padded tensor.

@@ -228,7 +228,11 @@ fn judge(
     if !is_nested && process.modules.is_in_backends_module(call.return_address as usize) {
         call.look_past_backend(process);
     }
-    if !is_nested && torch::is_loaded() {
+    // Most of its calls make or destroy an operator's arguments, and are not worth a look at Python.
+    if !is_nested
+        && torch::is_loaded()
+        && call.plan.is_none_or(|it| it.signature.header != Header::Meta)
+    {
         let origin = process.torch.origin_of_call(process, call.return_address);
         call.return_address = origin.unwrap_or(call.return_address);
     }

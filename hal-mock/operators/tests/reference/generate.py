@@ -700,6 +700,8 @@ def layers() -> Cases:
     for aligns in False, True:
         result = fn.interpolate(x, scale_factor=1.5, mode="bilinear", align_corners=aligns)
         yield "UpsampleBilinear2d", x, [4, 7], aligns, 1.5, 1.5, out(result)
+    for name, f in functions("Tril Triu"):
+        yield name, x > -2, 1, out(f(x > -2, 1))
     packed, bias = floats(1, 3, 12), floats(12)
     parts = torch._transform_bias_rescale_qkv(packed, bias, 2)
     yield "TransformBiasRescaleQkv", packed, bias, 2, *map(out, parts)

@@ -35,7 +35,9 @@ enum Hook {
     /// `signal`, which sets these flags.
     Signal(i32),
     SetMask,
-    /// It may wake torch_npu's task queue.
+    /// It may be part of making torch_npu's task queue.
+    MakesQueue,
+    /// It may wake that queue.
     Wakes,
     /// That queue may go idle with it.
     Idles,
@@ -120,6 +122,7 @@ hooks! {
     __sysv_signal => Hook::Signal(libc::SA_RESETHAND | libc::SA_NODEFER);
     sigprocmask pthread_sigmask => Hook::SetMask;
 
+    eventfd => Hook::MakesQueue;
     eventfd_write => Hook::Wakes;
     eventfd_read => Hook::Idles;
     _ZN2ge23OperatorCreatorRegisterC1EPKcRKSt8functionIFNS_8OperatorERKNS_12AscendStringEEE
@@ -185,6 +188,10 @@ pub fn enter(frame: &mut Frame, index: usize) -> usize {
             Hook::Sigaction => signals::sigaction(frame, next),
             Hook::Signal(flags) => signals::signal(frame, flags),
             Hook::SetMask => signals::set_mask(frame, next),
+            Hook::MakesQueue => {
+                queue::note_new(frame);
+                None
+            }
             Hook::Wakes => queue::wake(frame, next),
             Hook::Idles => {
                 io::before(frame, Writes, Pointers(2));

@@ -102,6 +102,7 @@ impl Torch {
         if queue::is_its_thread() {
             return self.queues.current();
         }
+        self.queues.await_new_thread();
         is_in_library(return_address).then(|| self.cause(process))?
     }
 

@@ -9,6 +9,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -32,7 +34,6 @@ struct Queue {
     written: u64,
     read: u64,
     is_idle: bool,
-    has_thread: bool,
     has_ended: bool,
 }
 
@@ -52,7 +53,12 @@ impl Drop for Served {
     }
 }
 
+/// How many queues' threads have started.
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+
 thread_local! {
+    /// That count, when this thread began to make a queue.
+    static THREADS_BEFORE: Cell<Option<usize>> = const { Cell::new(None) };
     static IS_ITS_THREAD: Cell<Option<bool>> = const { Cell::new(None) };
     static DESCRIPTOR: Cell<Option<c_int>> = const { Cell::new(None) };
     static SERVED: RefCell<Option<Served>> = const { RefCell::new(None) };
@@ -79,12 +85,15 @@ impl Queues {
 
     /// The origin of the task that the calling thread has in hand.
     pub fn current(&self) -> Option<u64> {
-        let all = lock(&self.all);
-        match DESCRIPTOR.get() {
-            Some(descriptor) => all.get(&descriptor)?.origin,
-            // A new thread takes its first task without having waited for one.
-            None => all.values().find(|queue| !queue.has_thread)?.origin,
-        }
+        lock(&self.all).get(&DESCRIPTOR.get()?)?.origin
+    }
+
+    /// Waits for the thread of a queue that the caller has just made, which would otherwise take
+    /// its first task without being woken.
+    pub fn await_new_thread(&self) {
+        let Some(former) = THREADS_BEFORE.take() else { return };
+        let is_absent = |_: &mut _| THREADS.load(Relaxed) == former;
+        drop(self.changed.wait_timeout_while(lock(&self.all), PATIENCE, is_absent));
     }
 
     fn await_idle(&self, descriptor: c_int, ticket: u64, patience: Duration) {
@@ -98,6 +107,13 @@ impl Queues {
         if let Some(queue) = all.get_mut(&descriptor).filter(|queue| queue.written == ticket) {
             queue.origin = None;
         }
+    }
+}
+
+/// Takes note of a call of `eventfd`, with which the library makes a queue.
+pub fn note_new(frame: &Frame) {
+    if is_in_library(frame.return_address) {
+        THREADS_BEFORE.set(Some(THREADS.load(Relaxed)));
     }
 }
 
@@ -152,9 +168,10 @@ pub unsafe fn idle(frame: &Frame, next: usize) -> Option<u64> {
         let queues = &Process::get().torch.queues;
         if DESCRIPTOR.replace(Some(descriptor)).is_none() {
             SERVED.set(Some(Served(queues, descriptor)));
+            THREADS.fetch_add(1, Relaxed);
         }
         queues.change(descriptor, |queue| {
-            (queue.is_idle, queue.has_thread, queue.has_ended) = (true, true, false);
+            (queue.is_idle, queue.has_ended) = (true, false);
         });
         queues
     })?;
