@@ -12,6 +12,8 @@ mod area;
 pub(crate) mod auxiliary;
 pub(crate) mod call;
 mod check;
+#[cfg(feature = "alloc")]
+pub(crate) mod collectives;
 pub(crate) mod decode;
 pub(crate) mod descriptors;
 mod dispatch;
@@ -101,6 +103,11 @@ area::areas! {
     Operators in operators {
         effects: Operator(operators::Effect);
         problems: Operators(operators::problems::Problem),
+    }
+    #[cfg(feature = "alloc")]
+    Collectives in collectives {
+        effects: Collective(collectives::Effect);
+        problems: Collectives(collectives::problems::Problem),
     }
 }
 
@@ -222,6 +229,7 @@ pub struct Validator<'s> {
     media: media::Media,
     #[cfg(feature = "alloc")]
     auxiliary: auxiliary::Auxiliary,
+    collectives: collectives::Collectives,
     #[cfg(feature = "alloc")]
     operators: operators::Operators,
     #[cfg(feature = "alloc")]
@@ -272,6 +280,7 @@ impl<'s> Validator<'s> {
             media: media::Media::default(),
             #[cfg(feature = "alloc")]
             auxiliary: auxiliary::Auxiliary::default(),
+            collectives: collectives::Collectives::default(),
             #[cfg(feature = "alloc")]
             operators: operators::Operators::default(),
             #[cfg(feature = "alloc")]
@@ -371,6 +380,10 @@ impl<'s> Validator<'s> {
     /// Confirms or undoes a call. Returns the value by which its output is known: the one given, or
     /// for an object that already had one, that.
     pub fn finish(&mut self, ticket: Ticket, outcome: Outcome, sink: &mut Sink<'_>) -> Option<u64> {
+        #[cfg(feature = "alloc")]
+        if let (Outcome::Failed(_), Effect::Wait(_)) = (outcome, &ticket.effect) {
+            self.note_stall(ticket.origin.site);
+        }
         ticket.effect.settle(self, ticket.origin, outcome, sink).or(outcome.output())
     }
 }
