@@ -9,7 +9,8 @@ import torch
 import torch_npu  # noqa: F401
 
 FIXED = "--fixed" in sys.argv
-SIZE = 1024
+# A tensor of this size shares its page with the rest of its block.
+SIZE = 1000
 
 
 def wait_stream():

@@ -589,7 +589,12 @@ def with_gradients(f: Function, *inputs: Tensor) -> tuple[Tensor, ...]:
 
 
 def losses() -> Cases:
-    x, y, weights, classes = floats(4, 3), floats(4, 3), floats(3, low=0), torch.tensor([2, 0, 1, 2])
+    x, y, weights, classes = (
+        floats(4, 3),
+        floats(4, 3),
+        floats(3, low=0),
+        torch.tensor([2, 0, 1, 2]),
+    )
     for mode, how in enumerate(["none", "mean", "sum"]):
         for name, f in functions("MseLoss:mse_loss L1Loss:l1_loss", fn):
             loss, outer, slope = with_gradients(partial(f, target=y, reduction=how), x)
@@ -709,7 +714,9 @@ def layers() -> Cases:
     q, k, v = floats(1, 2, 3, 2), floats(1, 1, 4, 2), floats(1, 1, 4, 2)
     triangle, scattered = torch.ones(3, 4, dtype=BOOL).triu(1), torch.eye(3, 4, dtype=BOOL)
     for layout, hidden, mode in ("BNSD", None, 0), ("BSND", scattered, 0), ("BSH", triangle, 2):
-        scores = (q @ k.mT * 0.25).masked_fill(triangle & False if hidden is None else hidden, -math.inf)
+        scores = (q @ k.mT * 0.25).masked_fill(
+            triangle & False if hidden is None else hidden, -math.inf
+        )
         top = scores.amax(-1, True).expand(1, 2, 3, 8)
         sums = (scores - top[..., :1]).exp().sum(-1, True).expand_as(top)
         *inputs, result = (

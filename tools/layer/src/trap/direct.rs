@@ -9,6 +9,7 @@ use std::slice;
 use libc::{PF_R, PF_X, PT_LOAD, dl_phdr_info};
 
 use crate::loader::each_module;
+use crate::torch;
 
 /// We stand in front of the C library, and the others pass the kernel only their own memory.
 const KNOWN: [&str; 9] = [
@@ -22,6 +23,10 @@ const KNOWN: [&str; 9] = [
     "liblsan",
     "libtsan",
 ];
+
+/// PyTorch loads gigabytes of code, among it OpenSSL's, which has system calls of its own. Beside it
+/// only the libraries for asynchronous I/O are searched, as only those are given a tensor's bytes.
+const FOR_TENSORS: [&str; 2] = ["aio", "uring"];
 
 /// The start addresses of the modules that have been searched.
 #[derive(Default)]
@@ -37,7 +42,8 @@ impl Search {
                 let path = unsafe { CStr::from_ptr(module.dlpi_name) }.to_string_lossy();
                 let name =
                     path.rsplit('/').next().filter(|it| !it.is_empty()).unwrap_or("the program");
-                let is_known = KNOWN.iter().any(|known| name.starts_with(known));
+                let is_known = KNOWN.iter().any(|known| name.starts_with(known))
+                    || torch::is_loaded() && !FOR_TENSORS.iter().any(|it| name.contains(it));
                 let is_ours = |code: &[u8]| code.as_ptr_range().contains(&(code_of as *const u8));
                 if !is_known && code_of(module).any(|code| !is_ours(code) && has_system_call(code))
                 {
