@@ -11,7 +11,7 @@ const MOST_PROBLEMS: usize = 8;
 pub(super) enum Stop {
     /// The runtime refuses the call, for the last problem.
     Rejected,
-    /// As `Rejected`, for a call that programs make to learn just that. The problem is no finding.
+    /// As `Rejected`, for a call that programs make to learn just that. It draws no finding.
     Probed,
     /// The call has no effect: the policy refuses it, it is known to have failed, or we cannot
     /// tell what the driver makes of it.
@@ -149,7 +149,9 @@ impl<'a, 'b> Check<'a, 'b> {
     #[cold]
     fn report_problems(&mut self, stop: Option<&Stop>) -> Option<Finding> {
         let rejection = match stop {
-            Some(Stop::Probed) if !self.refuses() => self.problems.pop(),
+            Some(Stop::Probed) if !self.refuses() => {
+                return self.problems.last().map(|&answer| Finding::new(answer, self.site));
+            }
             Some(Stop::Rejected | Stop::Probed) => self.problems.last().copied(),
             _ => None,
         };

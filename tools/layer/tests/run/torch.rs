@@ -54,11 +54,11 @@ fn python(interpreter: &OsStr, mode: Mode, options: &str, file: &str, arguments:
 #[track_caller]
 fn assert_pairs(run: &Run, file: &str, expected: &[(&str, &str, &str)]) {
     let lines = |it: &serde_json::Value| {
-        let related = it["related"].as_array().and_then(|all| all.last()).unwrap_or(it);
-        [it, related].map(|place| {
-            assert!(file.ends_with(place["file"].as_str().unwrap().rsplit('/').next().unwrap()));
-            place["line"].as_u64().unwrap() as usize
-        })
+        let related = it["related"].as_array().unwrap().last().unwrap();
+        // A related call has a file only if that is another.
+        assert!(it["file"].as_str().unwrap().ends_with(file.rsplit('/').next().unwrap()));
+        assert!(related["file"].is_null());
+        [it, related].map(|place| place["line"].as_u64().unwrap() as usize)
     };
     let found: Vec<_> = run.rules().into_iter().zip(run.findings.iter().map(lines)).collect();
     let wanted =
