@@ -13,6 +13,7 @@ pub(crate) const OPERATORS: &[Operator] = &[
     op("LogSoftmax", 2, REAL, |c| along_axis(c, log_softmax)),
     op("SoftmaxCrossEntropyWithLogits", 2, FLOAT, cross_entropy),
     op("LayerNorm", 5, FLOAT, layer_norm),
+    op("FastLayerNorm", 5, FLOAT, layer_norm),
     op("GroupNorm", 8, FLOAT | SAME, group_norm),
     op("BatchNorm", 8, FLOAT, batch_norm),
     op("RmsNorm", 3, FLOAT | SAME, |c| rms_norm(c, 0.0)),
@@ -42,7 +43,7 @@ fn apply(row: &mut [f64], change: impl Fn(f64) -> f64) {
     }
 }
 
-pub(crate) fn softmax(row: &mut [f64]) {
+fn softmax(row: &mut [f64]) {
     let top = largest(row);
     apply(row, |x| (x - top).exp());
     let sum: f64 = row.iter().sum();
@@ -84,7 +85,7 @@ fn combine(values: &mut [f64], with: Option<Vec<f64>>, run: usize, how: impl Fn(
 }
 
 /// The shape of one statistic for each group of the last dimensions of `x`, which are `last`.
-fn statistics_dims(x: &View, last: &[usize], argument: usize) -> Checked<Vec<usize>> {
+pub(crate) fn statistics_dims(x: &View, last: &[usize], argument: usize) -> Checked<Vec<usize>> {
     let own = &x.dims;
     require!(own.ends_with(last), argument, "gives the shape {last:?}, which does not end {own:?}");
     let mut dims = own.clone();
@@ -184,12 +185,16 @@ fn batch_norm(call: &Call<'_>) -> Plan {
     computed_if!(means.is_some() && variances.is_some(), "no running statistics");
     work(move |run| {
         let (mut values, pixels) = (run.load(&x)?, x.dims[2..].iter().product());
-        combine(&mut values, run.load_optional(&means)?, pixels, |x, mean| x - mean);
-        combine(&mut values, run.load_optional(&variances)?, pixels, |x, v| {
-            x / (v + epsilon).sqrt()
-        });
-        combine(&mut values, run.load_optional(&weight)?, pixels, |x, w| x * w);
-        combine(&mut values, run.load_optional(&bias)?, pixels, |x, b| x + b);
+        let [means, variances, weight, bias] =
+            [&means, &variances, &weight, &bias].map(|view| run.load_optional::<f64>(view));
+        let (means, variances, weight, bias) = (means?, variances?, weight?, bias?);
+        for (plane, channel) in rows_mut(&mut values, pixels).zip((0..x.dims[1]).cycle()) {
+            let own =
+                |all: &Option<Vec<f64>>, default| all.as_ref().map_or(default, |it| it[channel]);
+            let scale = own(&weight, 1.0) / (own(&variances, 1.0) + epsilon).sqrt();
+            let (mean, bias) = (own(&means, 0.0), own(&bias, 0.0));
+            apply(plane, |x| (x - mean) * scale + bias);
+        }
         run.store(&out, &values)
     })
 }

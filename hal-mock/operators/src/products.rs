@@ -5,7 +5,7 @@
 
 use half::f16;
 use ndarray::linalg::{general_mat_mul, general_mat_vec_mul};
-use ndarray::{ArrayD, ArrayView2, ArrayViewD, ArrayViewMut2, Axis, Ix2, Slice};
+use ndarray::{ArrayD, ArrayView2, ArrayViewD, ArrayViewMut1, ArrayViewMut2, Axis, Ix2, Slice};
 
 use crate::Refusal;
 use crate::call::{Call, FLOAT, IN_PLACE, Operator, PLAIN, Plan, REAL, op, work};
@@ -36,6 +36,9 @@ pub(crate) const LAST_MATH_TYPE: i64 = 4;
 
 /// How many elements of a weight are loaded at a time, when it is used too little to be kept.
 const PANEL: usize = 1 << 16;
+
+/// For so few rows, packing the other matrix would cost more than the product.
+const FEW_ROWS: usize = 8;
 
 /// Sets `out` to `a` times `b`.
 pub(crate) fn multiply(
@@ -132,6 +135,22 @@ impl Product {
         Ok(array)
     }
 
+    /// Multiplies a few rows by a matrix that is stored by rows, which it loads a panel at a time.
+    fn sum_rows(&self, run: &mut Run<'_>, a: &ArrayD<f32>, mut sums: Vec<f32>) -> Done<Vec<f32>> {
+        let (a, k) = (matrix(a, &self.a.dims, 0)?, self.b.dims[0]);
+        let step = (PANEL / self.b.width()).max(1);
+        for start in (0..k).step_by(step) {
+            let panel = self.b.narrow(0, start, step.min(k - start));
+            let b = self.load(run, &panel)?;
+            for (at, row) in (start..).zip(matrix(&b, &panel.dims, 0)?.rows()) {
+                for (sums, factor) in rows_mut(&mut sums, row.len()).zip(a.column(at)) {
+                    ArrayViewMut1::from(sums).scaled_add(*factor, &row);
+                }
+            }
+        }
+        Ok(sums)
+    }
+
     fn compute(&self, run: &mut Run<'_>) -> Done<Vec<f32>> {
         let last = self.b.rank() - 1;
         let (m, k, n) = (self.a.dims[last - 1], self.a.dims[last], self.b.dims[last]);
@@ -140,6 +159,9 @@ impl Product {
             return Ok(values);
         }
         let a = self.load(run, &self.a)?;
+        if m <= FEW_ROWS && last == 1 && self.b.strides[1] == 1 && self.weights.is_none() {
+            return self.sum_rows(run, &a, values);
+        }
         let streams = m <= 16 && self.b.strides[last - 1] == 1;
         let step = if streams { (PANEL / k).max(16) } else { n };
         for start in (0..n).step_by(step) {

@@ -28,6 +28,8 @@ mod runtime;
 pub(crate) mod settings;
 pub(crate) mod sharing;
 mod signals;
+#[cfg(feature = "operators")]
+pub mod single_operators;
 pub mod supplements;
 mod tensors;
 mod video;
@@ -72,13 +74,28 @@ impl MockNpu {
             let lacks_context =
                 failure.code == AclCode::RT_CONTEXT_NULL && self.bound_context().is_none();
             let device = self.shared.with(|state| state.lifecycle.default_device());
-            self.set_device(device.filter(|_| lacks_context).ok_or(failure)?)?;
+            let Some(device) = device.filter(|_| lacks_context) else { return Err(failure) };
+            self.retract(&failure);
+            self.set_device(device)?;
             call()
         })
     }
 
+    /// Takes back the message that a `Hal` method has left, for what turns out to be no failure.
+    fn retract(&self, failure: &Failure) {
+        if failure.reason.is_empty() {
+            self.shared.with(|state| state.messages.retract());
+        }
+    }
+
     /// Leaves the calling thread the message and the last error of a failed call of `name`.
     pub fn note_failure(&self, name: &str, failure: &Failure) {
+        let probes = [Function::aclrtGetDevice, Function::aclrtGetCurrentContext];
+        let is_answer =
+            failure.code == AclCode::RT_CONTEXT_NULL && probes.iter().any(|it| it.name() == name);
+        if is_answer {
+            return self.retract(failure);
+        }
         self.shared.with(|state| {
             if !failure.reason.is_empty() {
                 state.messages.leave(failure.message(name));

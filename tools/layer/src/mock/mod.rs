@@ -23,6 +23,7 @@ mod profiling;
 mod runtime;
 mod settings;
 mod sharing;
+mod single_operators;
 mod supplements;
 mod tasks;
 mod tensors;
@@ -112,6 +113,7 @@ fn handler(function: Function) -> Option<Handler> {
         video::handler,
         parameters::handler,
         operators::handler,
+        single_operators::handler,
         helpers::handler,
     ];
     modules.into_iter().find_map(|handler| handler(function))

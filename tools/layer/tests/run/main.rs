@@ -19,6 +19,7 @@ mod sdk;
 mod simulating;
 mod supplements;
 mod tensors;
+mod torch;
 mod traces;
 mod verdict;
 mod whole;
