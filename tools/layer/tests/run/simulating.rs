@@ -107,7 +107,8 @@ fn processes_share_device_memory() {
 
 #[test]
 fn a_binary_is_searched_for_its_kernels() {
-    assert_prints("", "binaries", "");
+    run(Mock, "", "simulated binaries")
+        .assert_found("simulated.c", &[("handle-stale", "unloaded twice")]);
 }
 
 #[test]

@@ -228,7 +228,7 @@ static void binaries(void) {
     OK(aclrtBinaryLoadFromFile("/proc/self/exe", NULL, &binary) || aclrtBinaryGetFunction(binary, "main", &function));
     EXPECT(aclrtBinaryGetFunction(binary, "mai", &function), 107000);
     OK(aclrtBinaryUnLoad(binary));
-    EXPECT(aclrtBinaryUnLoad(binary), 107017);
+    EXPECT(aclrtBinaryUnLoad(binary), 107017); // unloaded twice
 }
 
 static void files(void) {
