@@ -146,8 +146,14 @@ mod wheels {
         for (scene, comment) in
             [("item_in_capture", "asks for a number"), ("cpu_in_capture", "asks for a tensor")]
         {
-            let expected = [("capture-sync-stream", comment, "begins")];
-            assert_pairs(&script("", "bugs.py", scene), &format!("{FOLDER}/bugs.py"), &expected);
+            let run = script("", "bugs.py", scene);
+            // torch_npu may wait, copy or do both, and each is refused.
+            let is_known =
+                |rule: &&str| ["capture-sync-stream", "capture-unsafe-call"].contains(rule);
+            assert!(!run.findings.is_empty() && run.rules().iter().all(is_known));
+            let expected =
+                Vec::from_iter(run.rules().into_iter().map(|it| (it, comment, "begins")));
+            assert_pairs(&run, &format!("{FOLDER}/bugs.py"), &expected);
         }
     }
 

@@ -71,6 +71,8 @@ reused_memory()
 seed = call("empty")
 for stream in MAIN, SIDE:
     package["replay"](stream, seed)
+for stream in MAIN, SIDE:
+    call("synchronize", stream)
 if "--simulated" in sys.argv:
     捕获()
     pinned()
