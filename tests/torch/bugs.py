@@ -65,7 +65,8 @@ def item_in_capture():
         total = x.sum()
         return total if FIXED else total.item()  # asks for a number
 
-    graph, total = capture(torch.ones(SIZE, device="npu"), step)
+    x = torch.ones(SIZE, device="npu")
+    graph, total = capture(x, step)
     graph.replay()
     return total.item() == SIZE
 
@@ -75,7 +76,8 @@ def cpu_in_capture():
         y = x + 1
         return y if FIXED else y.cpu()  # asks for a tensor
 
-    graph, y = capture(torch.ones(SIZE, device="npu"), step)
+    x = torch.ones(SIZE, device="npu")
+    graph, y = capture(x, step)
     graph.replay()
     return y.cpu().sum() == 2 * SIZE
 
