@@ -141,7 +141,7 @@ impl Validator<'_> {
             let (verb, buffer) = (Verb::of(operand.write), self.buffer_object(buffer));
             check.flag(Problem::CpuOnDevice { verb, buffer });
         }
-        let access = self.checked_use(check, place, operand.extent(), operand.write);
+        let access = self.bounded_use(check, place, operand.extent(), operand.write);
         self.use_on_host(check, [access, None])
     }
 
