@@ -183,14 +183,15 @@ impl Seat {
         let began = Instant::now();
         for rank in 0..self.size {
             let size = loop {
+                // Read first: once all have joined, a failure is that of a faster rank's later operation.
+                let health = self.check();
                 match fs::read_to_string(self.folder.join(format!("rank-{rank}"))) {
                     Ok(size) => break size,
                     Err(_) if began.elapsed() > patience => {
                         let reason = format!("rank {rank} has not joined after {patience:?}");
                         return Err(self.fail(Failure::new(TIMEOUT, reason)));
                     }
-                    // Once all have joined, a failure is that of a faster rank's later operation.
-                    Err(_) => self.check().map(|()| std::thread::sleep(Self::nap(began)))?,
+                    Err(_) => health.map(|()| std::thread::sleep(Self::nap(began)))?,
                 }
             };
             if size != self.size.to_string() {
