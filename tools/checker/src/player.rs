@@ -333,7 +333,7 @@ impl<'a> Player<'a> {
                 _ => false,
             };
             if let Some(recording) = self.recording.as_ref().filter(|_| !is_hidden) {
-                recording.add_finding(&finding, describe);
+                recording.add_finding(&finding, [], describe);
             }
             if let (Outlet::Held(held), Some(Source { place, callers, .. })) =
                 (&mut self.outlet, source)

@@ -57,11 +57,14 @@ impl Player<'_> {
                 continue;
             }
             *self.summary.count_of(diagnostic.severity) += 1;
+            let plain = finding.at(finding.site.site());
+            if let Some(recording) = &self.recording {
+                let others = finding.others.iter().map(|(call, _)| call.site());
+                recording.add_finding(&plain, others, || diagnostic.clone());
+            }
             match &mut self.outlet {
                 Outlet::Streamed(emit) => emit(diagnostic),
-                Outlet::Held(held) => {
-                    held.findings.push((finding.at(finding.site.site()), diagnostic))
-                }
+                Outlet::Held(held) => held.findings.push((plain, diagnostic)),
             }
         }
     }

@@ -152,7 +152,13 @@ impl Recording {
         }
     }
 
-    pub fn add_finding(&self, finding: &Finding, describe: impl Fn() -> Diagnostic) {
+    /// `others` are the calls of other ranks, for which a `Finding` has no room.
+    pub fn add_finding(
+        &self,
+        finding: &Finding,
+        others: impl IntoIterator<Item = Site>,
+        describe: impl Fn() -> Diagnostic,
+    ) {
         let timeline = &mut *self.recorder.lock();
         let Some(call) = self.call_at(finding.site()) else { return };
         let diagnostic = describe();
@@ -162,7 +168,11 @@ impl Recording {
             rule: diagnostic.rule.name(),
             severity: diagnostic.severity.to_string(),
             message: diagnostic.message,
-            related: finding.related().filter_map(|site| self.call_at(site)).collect(),
+            related: finding
+                .related()
+                .chain(others)
+                .filter_map(|site| self.call_at(site))
+                .collect(),
         });
         if let Some([Some(from), Some(to)]) = finding.race().map(|it| it.map(|it| self.call_at(it)))
             && timeline.calls[from].task.is_some()
