@@ -44,6 +44,7 @@ raw_handle!(RawPictureBatch, "acldvppBatchPicDesc *");
 raw_handle!(RawPacket, "acldvppStreamDesc *");
 raw_handle!(RawDecoder, "aclvdecChannelDesc *");
 raw_handle!(RawEncoder, "aclvencChannelDesc *");
+raw_handle!(RawCommunicator, "HcclComm");
 
 /// The id of a loaded model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -31,6 +31,7 @@ mod callbacks;
 #[doc(hidden)]
 pub mod chips;
 mod code;
+mod collectives;
 mod devices;
 mod events;
 mod graphs;
@@ -47,14 +48,15 @@ pub mod table;
 
 pub use callbacks::{CallbackFn, Callbacks};
 pub use code::{AclCode, HalError, HalResult};
+pub use collectives::{Collective, Collectives, Communication, HcclType, Reduction, RootInfo};
 pub use devices::{Devices, Lifecycle, RunMode};
 pub use events::{EventFlags, EventKind, Events};
 pub use graphs::{CaptureMode, CaptureStatus, Graphs};
 pub use handles::{
-    RawAipp, RawChannel, RawContext, RawDataBuffer, RawDataset, RawDecoder, RawEncoder, RawEvent,
-    RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture, RawPictureBatch,
-    RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig, RawTaskGroup,
-    RawTensorDesc,
+    RawAipp, RawChannel, RawCommunicator, RawContext, RawDataBuffer, RawDataset, RawDecoder,
+    RawEncoder, RawEvent, RawGraph, RawModel, RawModelDesc, RawNotify, RawPacket, RawPicture,
+    RawPictureBatch, RawProfilingConfig, RawStamp, RawStepInfo, RawStream, RawSubscriptionConfig,
+    RawTaskGroup, RawTensorDesc,
 };
 pub use media::{
     FrameCallback, MAX_BATCH, Media, PacketDesc, PictureDesc, PixelFormat, PixelLayout, Region,
@@ -106,6 +108,11 @@ pub unsafe trait Hal: Lifecycle + Devices + Streams + Events + Memory + Callback
 
     /// Computing on tensors.
     fn operators(&self) -> &dyn Operators {
+        &Absent
+    }
+
+    /// Operations between devices, which may be on several machines.
+    fn collectives(&self) -> &dyn Collectives {
         &Absent
     }
 }

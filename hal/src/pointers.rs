@@ -47,6 +47,7 @@ forward! {
         safe profiling() -> &dyn Profiling;
         safe media() -> &dyn Media;
         safe operators() -> &dyn Operators;
+        safe collectives() -> &dyn Collectives;
     }
     Lifecycle {
         safe init(config: Option<&CStr>) -> HalResult<()>;

@@ -1,6 +1,7 @@
 //! The `Hal` traits, a file for each. `build.rs` declares each vendor function that they call.
 
 mod callbacks;
+mod collectives;
 pub mod configs;
 mod devices;
 mod events;
@@ -43,6 +44,10 @@ unsafe impl Hal for Ascend {
     fn operators(&self) -> &dyn Operators {
         self
     }
+
+    fn collectives(&self) -> &dyn Collectives {
+        self
+    }
 }
 
 impl Ascend {
@@ -69,6 +74,15 @@ impl Ascend {
         #[cfg(feature = "std")]
         if let Some(install) = &self.install {
             return install.media_functions();
+        }
+        &self.functions
+    }
+
+    /// HCCL's functions.
+    fn hccl(&self) -> &Functions {
+        #[cfg(feature = "std")]
+        if let Some(install) = &self.install {
+            return install.collective_functions();
         }
         &self.functions
     }

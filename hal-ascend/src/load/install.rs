@@ -18,15 +18,17 @@ const RUNTIME: &[Option<Header>] = &[Some(Header::BaseRt), Some(Header::Rt)];
 const MODELS: &[Option<Header>] = &[Some(Header::BaseMdl), Some(Header::Mdl)];
 const PROFILER: &[Option<Header>] = &[Some(Header::Prof)];
 const MEDIA: &[Option<Header>] = &[Some(Header::Dvpp)];
+const COLLECTIVES: &[Option<Header>] = &[Some(Header::Hccl)];
 const OPERATORS: &[Option<Header>] = &[None];
 
 /// The libraries beside the runtime, each with the headers that it implements. `None` stands for
 /// the operators' functions.
-const COMPANIONS: [(&str, &[Option<Header>]); 6] = [
+const COMPANIONS: [(&str, &[Option<Header>]); 7] = [
     (SPLIT_RUNTIME, RUNTIME),
     ("libacl_mdl.so", MODELS),
     ("libmsprofiler.so", PROFILER),
     ("libacl_dvpp.so", MEDIA),
+    ("libhccl.so", COLLECTIVES),
     ("libnnopbase.so", OPERATORS),
     ("libopapi.so", OPERATORS),
 ];
@@ -39,6 +41,7 @@ pub(crate) struct Install {
     profiler: OnceLock<Functions>,
     media: OnceLock<Functions>,
     operators: OnceLock<Functions>,
+    collectives: OnceLock<Functions>,
     pub spares: Spares,
 }
 
@@ -72,6 +75,7 @@ impl Install {
             profiler: OnceLock::new(),
             media: OnceLock::new(),
             operators: OnceLock::new(),
+            collectives: OnceLock::new(),
             spares: Spares::new(),
         })
     }
@@ -94,6 +98,10 @@ impl Install {
 
     pub fn operator_functions(&self) -> &Functions {
         self.operators.get_or_init(|| self.functions_of(OPERATORS))
+    }
+
+    pub fn collective_functions(&self) -> &Functions {
+        self.collectives.get_or_init(|| self.functions_of(COLLECTIVES))
     }
 
     /// Leaves out the functions of other headers, so that their libraries stay unloaded.
@@ -130,5 +138,6 @@ impl Install {
 }
 
 fn header_of(name: &str) -> Option<Header> {
-    Function::named(name).map(|it| it.signature().header).filter(|it| !it.is_for_operators())
+    let header = Function::named(name).map(|it| it.signature().header);
+    header.filter(|&it| it == Header::Hccl || !it.is_for_operators())
 }

@@ -54,8 +54,8 @@ impl Ascend {
 
     /// The address of any function of this CANN, such as `aclnnAdd`, valid until the process ends.
     ///
-    /// The libraries for models, profiling, media and operators are loaded from the runtime's folder
-    /// when first needed. A linked `Ascend` has no folder, and finds nothing.
+    /// The libraries for models, profiling, media, operators and HCCL are loaded from the runtime's
+    /// folder when first needed. A linked `Ascend` has no folder, and finds nothing.
     pub fn symbol(&self, name: &str) -> Result<NonNull<c_void>, LoadError> {
         self.install.as_ref().ok_or_else(|| LoadError::symbol(name, vec![]))?.symbol(name)
     }

@@ -74,7 +74,7 @@ impl MockNpu {
     }
 
     /// Blocks until all ranks have joined, unless they are a subset or the call is in a group.
-    pub fn join(
+    pub fn join_ranks(
         &self,
         venue: &Venue,
         meeting: &Meeting<'_>,
@@ -117,7 +117,7 @@ impl MockNpu {
     }
 
     /// Queues one task for these operations, none of which waits for another.
-    pub fn communicate(
+    pub fn queue_exchange(
         &self,
         handle: Handle<Communicator>,
         requests: &[Request<'_>],

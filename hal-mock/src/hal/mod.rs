@@ -2,6 +2,8 @@
 //! the rest to the device.
 
 mod callbacks;
+#[cfg(unix)]
+mod collectives;
 mod devices;
 mod events;
 mod graphs;
@@ -38,6 +40,11 @@ unsafe impl Hal for MockNpu {
 
     #[cfg(feature = "operators")]
     fn operators(&self) -> &dyn Operators {
+        self
+    }
+
+    #[cfg(unix)]
+    fn collectives(&self) -> &dyn Collectives {
         self
     }
 }

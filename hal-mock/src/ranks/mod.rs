@@ -6,14 +6,15 @@
 mod plan;
 mod reduce;
 mod seat;
+mod venue;
 
 use aclguard_hal::AclCode;
 use aclguard_hal::table::known;
 
 pub use self::plan::Request;
 pub(crate) use self::plan::{Leg, Part};
-pub use self::seat::Venue;
 pub(crate) use self::seat::{Presence, Seat};
+pub use self::venue::Venue;
 
 /// Another rank has failed or ended.
 pub(crate) const REMOTE: AclCode = AclCode(known("HCCL_E_REMOTE") as i32);

@@ -14,50 +14,24 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use aclguard_hal::table::hccl::{BAD_ARGUMENT, NOT_SUPPORTED, ROOT_INFO_BYTES, TIMEOUT};
+use aclguard_hal::table::hccl::{BAD_ARGUMENT, NOT_SUPPORTED, TIMEOUT};
 
-use super::{REMOTE, SYSTEM_CALL};
+use super::{REMOTE, SYSTEM_CALL, Venue};
 use crate::prelude::*;
 
 const MOST_RANKS: u32 = 4096;
-const ROOT_INFO_MARK: &str = "aclguard root info\n";
-const FOLDER_PREFIX: &str = "communicator-";
+pub(super) const ROOT_INFO_MARK: &str = "aclguard root info\n";
+pub(super) const FOLDER_PREFIX: &str = "communicator-";
 const FAILED: &str = "failed";
 
-/// Where ranks meet, and how long they wait for each other.
-#[derive(Clone, Debug)]
-pub struct Venue {
-    /// It must exist, and be closed to other users.
-    pub folder: PathBuf,
-    /// How long a rank waits for the others to join.
-    pub joining: Duration,
-    /// How long an operation waits while no other rank runs a task.
-    pub running: Duration,
-}
-
-fn unique_name(prefix: &str) -> String {
+pub(super) fn unique_name(prefix: &str) -> String {
     let seed = (std::process::id(), SystemTime::now());
     format!("{prefix}{:016x}", RandomState::new().hash_one(seed))
 }
 
-fn system_failure(folder: &Path, error: &io::Error) -> Failure {
+pub(super) fn system_failure(folder: &Path, error: &io::Error) -> Failure {
     let reason = format!("the simulated ranks cannot use {}: {error}", folder.display());
     Failure::new(SYSTEM_CALL, reason)
-}
-
-impl Venue {
-    pub(crate) fn new_folder(&self) -> PathBuf {
-        self.folder.join(unique_name(FOLDER_PREFIX))
-    }
-
-    /// The bytes of an `HcclRootInfo` for a new communicator.
-    pub fn new_root_info(&self) -> Outcome<Vec<u8>> {
-        let folder = self.new_folder();
-        let text = folder.to_str().map(|folder| format!("{ROOT_INFO_MARK}{folder}"));
-        let mut bytes = text.filter(|text| text.len() < ROOT_INFO_BYTES).map(String::into_bytes);
-        bytes.iter_mut().for_each(|bytes| bytes.resize(ROOT_INFO_BYTES, 0));
-        bytes.ok_or_else(|| system_failure(&folder, &ErrorKind::InvalidFilename.into()))
-    }
 }
 
 #[derive(PartialEq, Eq)]

@@ -22,6 +22,16 @@ pub fn name_of(prefix: &str, value: i64) -> Option<&'static str> {
     CONSTANTS.iter().find(|it| it.1 == value && it.0.starts_with(prefix)).map(|it| it.0)
 }
 
+/// What a function of HCCL returns for a failure, which may be one of the runtime below it.
+pub fn own_code(code: AclCode) -> AclCode {
+    match code {
+        AclCode::FEATURE_UNSUPPORTED => NOT_SUPPORTED,
+        AclCode::INVALID_PARAM => BAD_ARGUMENT,
+        _ if name_of("HCCL_E_", code.0.into()).is_some() => code,
+        _ => RUNTIME,
+    }
+}
+
 /// The size of one element of an `HcclDataType`, if operations take that type.
 pub fn element_bytes(data_type: i64) -> Option<u64> {
     macro_rules! sizes {

@@ -1,6 +1,7 @@
 //! The tests, a file for each trait.
 
 mod callbacks;
+mod collectives;
 mod devices;
 mod events;
 mod graphs;
@@ -30,6 +31,7 @@ pub const AREAS: &[&[Test]] = &[
     profiling::TESTS,
     media::TESTS,
     operators::TESTS,
+    collectives::TESTS,
 ];
 
 /// For a wait that cannot end.

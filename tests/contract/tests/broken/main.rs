@@ -176,6 +176,7 @@ const CAUGHT: &[(&str, Flaw)] = &[
     ("operators::a_wrong_shape_is_refused", WrongCode("aclnnMul")),
     ("operators::only_a_launch_computes_and_only_once", Twice("aclnnInplaceAdd")),
     ("operators::a_captured_operator_runs_in_each_replay", Twice("launch_graph")),
+    ("collectives::two_ranks_get_their_blocks_and_no_more", Idle("communicate")),
 ];
 
 /// `cargo xtask test --all` runs these tests again with the codec.

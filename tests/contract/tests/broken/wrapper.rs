@@ -91,6 +91,10 @@ unsafe impl Hal for Broken {
         self
     }
 
+    fn collectives(&self) -> &dyn Collectives {
+        self
+    }
+
     fn profiling(&self) -> &dyn Profiling {
         self
     }
@@ -159,6 +163,16 @@ unsafe impl Events for Broken {
         [unsafe] destroy_notify(notify: RawNotify) -> () = ();
         [unsafe] record_notify(notify: RawNotify, stream: On) -> () = ();
         [unsafe] wait_notify(notify: RawNotify, stream: On) -> () = ();
+    }
+}
+
+// SAFETY: as for `Hal`.
+unsafe impl Collectives for Broken {
+    forward! {
+        [] root_info() -> RootInfo = None;
+        [unsafe] join(root: &RootInfo, rank: u32, size: u32) -> RawCommunicator = None;
+        [unsafe] destroy_communicator(communicator: RawCommunicator) -> () = ();
+        [unsafe] communicate(communicator: RawCommunicator, part: &Communication, stream: RawStream) -> () = ();
     }
 }
 

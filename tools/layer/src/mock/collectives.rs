@@ -1,16 +1,13 @@
 //! HCCL.
 
 use std::ffi::{CStr, CString, OsStr};
-use std::fs::{self, DirBuilder};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::ptr::NonNull;
 use std::sync::LazyLock;
-use std::time::Duration;
-use std::{env, slice};
+use std::{env, fs, slice};
 
 use aclguard_checker::rank_table::RankTable;
-use aclguard_hal::table::hccl::{self, Item, Positions, ROOT_INFO_BYTES};
+use aclguard_hal::table::hccl::{Item, Positions, ROOT_INFO_BYTES};
 use aclguard_hal::table::{CONSTANTS, Function, Role};
 use aclguard_hal::{AclCode, Devices, RawStream};
 use aclguard_hal_mock::MockNpu;
@@ -29,43 +26,10 @@ const NAME_BYTES: usize = 128;
 /// Where `hcclCommName` lies in an `HcclCommConfig`, whose first word is its size.
 const NAME_OFFSET: usize = 32;
 
-/// What a function of HCCL returns for a failure, which may be one of the runtime below it.
-pub fn own_code(code: AclCode) -> AclCode {
-    match code {
-        AclCode::FEATURE_UNSUPPORTED => hccl::NOT_SUPPORTED,
-        AclCode::INVALID_PARAM => hccl::BAD_ARGUMENT,
-        _ if hccl::name_of("HCCL_E_", code.0.into()).is_some() => code,
-        _ => hccl::RUNTIME,
-    }
-}
-
 fn venue() -> Result<Venue> {
     let run = process::run();
-    // SAFETY: it has no precondition.
-    let user = unsafe { libc::geteuid() };
     let parent = run.folder.clone().unwrap_or_else(env::temp_dir);
-    let folder = parent.join(format!("aclguard-ranks-{user}"));
-    _ = DirBuilder::new().mode(0o700).create(&folder);
-    let is_private = |it: fs::Metadata| it.is_dir() && it.uid() == user && it.mode() & 0o077 == 0;
-    if !fs::symlink_metadata(&folder).is_ok_and(is_private) {
-        let reason = format!(
-            "the simulated ranks need {} as a folder of this user's alone",
-            folder.display()
-        );
-        return Err(Refusal::new(AclCode(constant!(HCCL_E_SYSCALL) as i32), reason));
-    }
-    let limit = |name| match env::var(name)
-        .ok()
-        .and_then(|it| Duration::try_from_secs_f64(it.parse().ok()?).ok())
-    {
-        Some(Duration::ZERO) => Duration::MAX,
-        given => given.unwrap_or(run.settings.watchdog.saturating_mul(WATCHDOG_PERIODS)),
-    };
-    Ok(Venue {
-        folder,
-        joining: limit("HCCL_CONNECT_TIMEOUT"),
-        running: limit("HCCL_EXEC_TIMEOUT"),
-    })
+    Venue::open(&parent, run.settings.watchdog.saturating_mul(WATCHDOG_PERIODS))
 }
 
 /// # Safety
@@ -87,7 +51,7 @@ fn join_by_root_info(
     place: (u32, u32),
     name: Option<String>,
 ) -> Result<Comm> {
-    npu.join(&venue()?, &Meeting::RootInfo(info), place, name)
+    npu.join_ranks(&venue()?, &Meeting::RootInfo(info), place, name)
 }
 
 fn join_by_table(npu: &MockNpu, path: &CStr, rank: u32, name: Option<String>) -> Result<Comm> {
@@ -100,7 +64,7 @@ fn join_by_table(npu: &MockNpu, path: &CStr, rank: u32, name: Option<String>) ->
         Refusal::invalid(format!("{} is no JSON with a `rank_id` for each rank", path.display()))
     };
     let table = RankTable::parse(&text).ok_or_else(unusable)?;
-    npu.join(&venue()?, &Meeting::Table(table.id), (rank, table.size), name)
+    npu.join_ranks(&venue()?, &Meeting::Table(table.id), (rank, table.size), name)
 }
 
 /// # Safety
@@ -136,7 +100,7 @@ unsafe fn operate(npu: &MockNpu, function: Function, words: &[u64]) -> Result<u6
         peer: word(at.peer) as u32,
         lists: &lists,
     };
-    npu.communicate(comm, &[request], stream).map(|()| 0)
+    npu.queue_exchange(comm, &[request], stream).map(|()| 0)
 }
 
 fn transfer(item: &Item) -> Result<Request<'static>> {
@@ -176,7 +140,7 @@ fn setting(npu: &MockNpu, config: i64, new: Option<i32>) -> Result<i32> {
 handlers! { |npu, words|
     HcclGetRootInfo(info: *mut u8) => {
         npu.current_device()?;
-        array(info, ROOT_INFO_BYTES)?.copy_from_slice(&venue()?.new_root_info()?)
+        array(info, ROOT_INFO_BYTES)?.copy_from_slice(&venue()?.new_root_info()?.0)
     };
     HcclCommInitRootInfo(size: u32, info: *mut u8, rank: u32, comm: Out<u64>) =>
         comm.give(join_by_root_info(npu, array(info, ROOT_INFO_BYTES)?, (rank, size), None)?);
@@ -190,7 +154,7 @@ handlers! { |npu, words|
         whole: Out<u64>, size: u32, ranks: *mut u32, number: u64, rank: u32, config: NonNull<u8>, comm: Out<u64>
     ) => {
         let meeting = Meeting::Subset(Words(&[whole.get()]).take()?, array(ranks, size as usize)?, number);
-        comm.give(npu.join(&venue()?, &meeting, (rank, size), name_in(config))?)
+        comm.give(npu.join_ranks(&venue()?, &meeting, (rank, size), name_in(config))?)
     };
     HcclCommInitAll(count: usize, devices: *mut i32, comms: *mut u64) => {
         let (devices, comms) = (array(devices, count)?, array(comms, count)?);
@@ -211,7 +175,7 @@ handlers! { |npu, words|
     HcclGroupEnd() => npu.end_hccl_group()?;
     HcclBatchSendRecv(items: *mut Item, count: usize) => if count > 0 {
         let items = array(items, count)?.iter().filter(|item| item.count > 0);
-        npu.communicate(words.take()?, &items.map(transfer).collect::<Result<Vec<_>>>()?, words.take()?)?
+        npu.queue_exchange(words.take()?, &items.map(transfer).collect::<Result<Vec<_>>>()?, words.take()?)?
     };
     HcclAllGather() => operate(npu, Function::HcclAllGather, words.0)?;
     HcclAllGatherV() => operate(npu, Function::HcclAllGatherV, words.0)?;

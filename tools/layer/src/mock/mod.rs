@@ -143,7 +143,7 @@ extern "C" fn aclguard_simulates(index: usize) -> bool {
 /// What a function returns when it fails. Most that return no code have no way to say so.
 pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
     match call.plan.map_or(Returns::Code, |plan| plan.signature.returns) {
-        Returns::Code if call.is_of_hccl() => collectives::own_code(code).0 as u64,
+        Returns::Code if call.is_of_hccl() => aclguard_hal::table::hccl::own_code(code).0 as u64,
         Returns::Code => code.0 as u64,
         _ if call.function() == Some(Function::aclprofGetModelId) => code.0 as u64,
         // The getters of names give an empty one, which a program may print.
