@@ -28,7 +28,7 @@ macro_rules! aliases {
 
 aliases! {
     Runtime Device Context Stream Event Completion DeviceBuffer<T> PinnedBuffer<T> Graph TaskGroup
-    Model WorkMemory MediaStream Picture PictureBatch PicturePool Profiler
+    Model WorkMemory MediaStream Picture PictureBatch PicturePool Profiler Communicator
 }
 
 #[cfg(all(feature = "std", unix))]

@@ -26,7 +26,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `alloc` | `Runtime::new`, whose tables grow and whose handles are `'static` |
+//! | `alloc` | `Runtime::new`, whose tables grow and whose handles are `'static`, and collectives |
 //! | `std` (default) | `alloc`, `log`, closures as callbacks, video, subscriptions (on Unix), and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
 //! | `half` | The `f16` and `bf16` of the crate `half` as a tensor's [`Element`] |
 //! | `log`, `defmt` | Warnings go to that logger |
@@ -67,11 +67,11 @@ pub use api::{
 pub use api::{BufferPool, Completion, EventCompletion, FilePath, ModelPath};
 pub use api::{Canvas, Letterbox, MediaStream, Picture, PicturePool};
 pub use api::{Collection, Gear, Model, Profiler, Tensor, WorkMemory};
+#[cfg(feature = "alloc")]
+pub use api::{Collectives, Communicator, PictureBatch, Slot};
 pub use api::{Element, Float, Operators, ShapeError, TensorSource, TensorView, TensorViewMut};
 #[cfg(all(feature = "std", unix))]
 pub use api::{OperatorRecord, Subscription};
-#[cfg(feature = "alloc")]
-pub use api::{PictureBatch, Slot};
 #[cfg(feature = "std")]
 pub use api::{VideoDecoder, VideoEncoder};
 pub use bytemuck::Pod;

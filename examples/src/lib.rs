@@ -34,6 +34,10 @@ macro_rules! main {
 #[doc = include_str!("../../docs/rust-api.md")]
 struct Manual;
 
+#[cfg(all(doctest, unix))]
+#[doc = include_str!("../../docs/collectives.md")]
+struct CollectivesManual;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/failed-tasks.md")]
 struct FailedTasksManual;

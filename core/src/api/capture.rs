@@ -284,6 +284,15 @@ impl<'s, H: Hal> Captured<'_, 's, H> {
         Operators::new(self.stream, Some(self.scope.tasks))
     }
 
+    /// Records operations between ranks. The graph keeps the communicator, and every rank must replay its own.
+    #[cfg(feature = "alloc")]
+    pub fn collectives<'a>(
+        &'a self,
+        communicator: &'a mut super::Communicator<'s, H>,
+    ) -> super::Collectives<'a, 's, H> {
+        super::Collectives::new(self.stream, communicator, Some(self.scope.tasks))
+    }
+
     /// Records [foreign work](Stream::launch).
     ///
     /// # Safety

@@ -261,6 +261,17 @@ pub enum Invalid {
     },
     /// A path holds a NUL byte, so C cannot be given it.
     NulInPath,
+    /// A buffer of a collective is not as many blocks as the operation needs.
+    Blocks {
+        /// The buffer's elements.
+        len: usize,
+        /// One, or one for each rank.
+        blocks: u32,
+        /// The elements in a block.
+        block: usize,
+    },
+    /// A stream was given a communicator that was joined in another context.
+    OtherCommunicator,
     /// A tensor view does not fit its buffer, or its operator.
     Shape(ShapeError),
 }
@@ -408,6 +419,19 @@ impl fmt::Display for Invalid {
                 "the encoder takes what `picture(NV12, {width}, {height})` makes; resize to one of those"
             ),
             Self::NulInPath => f.write_str("the path holds a NUL byte"),
+            Self::Blocks { len, blocks: 1, block } => {
+                write!(
+                    f,
+                    "the source has {block} elements, so the target needs as many, and has {len}"
+                )
+            }
+            Self::Blocks { len, blocks, block } => write!(
+                f,
+                "a buffer needs {block} elements for each of the {blocks} ranks, and has {len} in all"
+            ),
+            Self::OtherCommunicator => {
+                f.write_str("use a stream of the context that joined the communicator")
+            }
             Self::Shape(error) => error.fmt(f),
         }
     }

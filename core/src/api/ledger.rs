@@ -39,8 +39,9 @@ pub(super) enum Object {
     },
     /// With the function that unloads it, which takes the address of a `Caller`.
     Model(RawModel, unsafe fn(*const (), RawModel, Site) -> super::Result<()>),
-    /// Media memory, a description or a channel, with the function that releases it, as for a model.
-    Media(Address, unsafe fn(*const (), Address, Site) -> super::Result<()>),
+    /// Media memory, a description, a channel or a communicator, with the function that releases it,
+    /// as for a model.
+    Custom(Address, unsafe fn(*const (), Address, Site) -> super::Result<()>),
 }
 
 pub(crate) struct Entry {

@@ -24,6 +24,8 @@ mod buffer;
 #[cfg(feature = "std")]
 mod callbacks;
 mod capture;
+#[cfg(feature = "alloc")]
+mod collectives;
 mod completion;
 mod context;
 mod error;
@@ -58,6 +60,8 @@ mod waiting;
 
 pub use buffer::{Buffer, DeviceBuffer, Memory, OnDevice, Pinned, PinnedBuffer, QueuedCopyTo};
 pub use capture::Captured;
+#[cfg(feature = "alloc")]
+pub use collectives::{Collectives, Communicator};
 pub use completion::{Completion, EventCompletion};
 pub use context::{Context, Device};
 pub use error::{DeviceError, Error, Invalid, Misuse, Result};

@@ -2,7 +2,7 @@
 
 use core::ptr::NonNull;
 
-use aclguard_hal::{RawAipp, RawNotify, RawSubscriptionConfig, RawTensorDesc};
+use aclguard_hal::{RawAipp, RawCommunicator, RawNotify, RawSubscriptionConfig, RawTensorDesc};
 
 use crate::api::prelude::*;
 
@@ -45,6 +45,7 @@ outputs! {
     RawAipp: |RawAipp(raw)| Outcome::Succeeded(raw.get() as u64);
     RawProfilingConfig: |RawProfilingConfig(raw)| Outcome::Succeeded(raw.get() as u64);
     RawSubscriptionConfig: |RawSubscriptionConfig(raw)| Outcome::Succeeded(raw.get() as u64);
+    RawCommunicator: |RawCommunicator(raw)| Outcome::Succeeded(raw.get() as u64);
     RawStamp: |RawStamp(raw)| Outcome::Succeeded(raw.get() as u64);
 }
 

@@ -45,7 +45,7 @@ impl<'s, H: Hal> Pool<'s, H> {
         stream: Option<&Stream<'_, H>>,
     ) -> Result<Option<(Owner<'s, H>, Address)>> {
         let address = |object| match object {
-            Object::Memory(address, _) | Object::Media(address, _) => Some(address),
+            Object::Memory(address, _) | Object::Custom(address, _) => Some(address),
             _ => None,
         };
         if let Some(stream) = stream {

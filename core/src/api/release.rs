@@ -135,7 +135,7 @@ impl<H: Hal> Release<'_, '_, H> {
                 Object::Model(model, unload) => {
                     unload(core::ptr::from_ref(&self.caller).cast(), model, self.site)
                 }
-                Object::Media(raw, release) => {
+                Object::Custom(raw, release) => {
                     release(core::ptr::from_ref(&self.caller).cast(), raw, self.site)
                 }
                 Object::Memory(address, family) => {
@@ -151,7 +151,7 @@ impl<H: Hal> Release<'_, '_, H> {
                 }
             }
         };
-        if matches!(&result, Err(Error::Misuse(misuse)) if matches!(misuse.rule(), Rule::FreeInFlight | Rule::UnloadInFlight))
+        if matches!(&result, Err(Error::Misuse(misuse)) if matches!(misuse.rule(), Rule::FreeInFlight | Rule::UnloadInFlight | Rule::CommDestroyInFlight))
         {
             return false;
         }

@@ -123,6 +123,9 @@ mod formats {
                 Self::Invalid(Invalid::BatchSize { most }) => {
                     write!(f, "a batch has 1 to {=usize} pictures", most)
                 }
+                Self::Invalid(Invalid::Blocks { .. } | Invalid::OtherCommunicator) => {
+                    write!(f, "the collective's arguments do not fit")
+                }
                 Self::Invalid(Invalid::NulInPath) => write!(f, "the path holds a NUL byte"),
                 Self::Invalid(Invalid::NoGraph) => write!(f, "the task group has no graph"),
                 Self::Invalid(Invalid::NoThread) => write!(f, "cannot start a thread"),

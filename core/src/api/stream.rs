@@ -190,6 +190,15 @@ impl<'s, H: Hal> Stream<'s, H> {
         Operators::new(self, None)
     }
 
+    /// Queues operations between the ranks of a communicator, which must be of this stream's context.
+    #[cfg(feature = "alloc")]
+    pub fn collectives<'a>(
+        &'a self,
+        communicator: &'a mut super::Communicator<'s, H>,
+    ) -> super::Collectives<'a, 's, H> {
+        super::Collectives::new(self, communicator, None)
+    }
+
     /// Queues foreign work, such as a kernel of your own. `launch` gets the backend and the stream,
     /// with the stream's context current. Take the operands' addresses with `as_ptr` beforehand.
     ///

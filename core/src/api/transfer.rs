@@ -24,7 +24,7 @@ impl End {
         Self { address, len, stride, family: Family::Pageable, runtime: None, part: None }
     }
 
-    fn action(self, how: Use) -> Action {
+    pub(super) fn action(self, how: Use) -> Action {
         self.part.map_or(Action::Nothing, |part| Action::Uses(how, part))
     }
 

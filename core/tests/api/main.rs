@@ -6,6 +6,9 @@ mod backends;
 mod batches;
 mod buffers;
 mod callbacks;
+// The simulated ranks meet in a folder, which Miri keeps a program from.
+#[cfg(all(unix, not(miri)))]
+mod collectives;
 mod dynamic_shapes;
 mod failed_tasks;
 mod failures;

@@ -51,7 +51,7 @@ fn create<H: Hal>(owner: &Owner<'_, H>, len: usize, site: Site) -> Result<RawPic
     let create = |media: &dyn Media| media.create_picture_batch(len as u32).map(|batch| batch.0);
     let raw =
         owner.caller().create_media(MediaCall::CreateBatch(Arg::Int(len as i64)), site, create)?;
-    owner.own(Object::Media(raw, destroy::<H>), false);
+    owner.own(Object::Custom(raw, destroy::<H>), false);
     Ok(RawPictureBatch(raw.0.addr()))
 }
 

@@ -128,6 +128,6 @@ fn allocate_uninitialized<'s, H: Hal>(
     let owner = parent.child(TableKind::Buffers, site)?;
     let call = Call::Allocate { family: Family::Media, size: Some(size.into()), padded: true };
     let start = Address(owner.caller().call(&call, site, |hal| hal.media().malloc_media(len))?);
-    owner.own(Object::Media(start, free::<H>), false);
+    owner.own(Object::Custom(start, free::<H>), false);
     Ok(Buffer::from_parts(owner, start, len))
 }

@@ -32,7 +32,7 @@ pub(super) fn describe<H: Hal>(
         format, sides: [width, height], strides: [width_stride, height_stride], size, ..
     } = *shape;
     let (caller, desc) = (owner.caller(), shape.desc(data));
-    let raw = if let Object::Media(raw, _) = owner.object() {
+    let raw = if let Object::Custom(raw, _) = owner.object() {
         // SAFETY: the description is live. Every task on it also uses the memory, which is idle.
         let updated = unsafe { caller.hal.media().update_picture(RawPicture(raw.0.addr()), &desc) };
         updated.map(|()| raw).map_err(|cause| caller.failure(cause, site))?
@@ -40,7 +40,7 @@ pub(super) fn describe<H: Hal>(
         let raw = caller.create_media(MediaCall::Create(ObjectKind::Picture), site, |media| {
             media.create_picture(&desc).map(|picture| picture.0)
         })?;
-        owner.own(Object::Media(raw, destroy::<H>), false);
+        owner.own(Object::Custom(raw, destroy::<H>), false);
         raw
     };
     let object = MediaObject(ObjectKind::Picture, handle_of(raw.0.addr()));

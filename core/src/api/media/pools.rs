@@ -53,7 +53,7 @@ impl<'s, H: Hal> PicturePool<'s, H> {
         let shape = self.shape;
         if let Some((owner, address)) = self.pool.take_memory(stream)?
             && let description = owner.parent()
-            && let Object::Media(raw, _) = description.object()
+            && let Object::Custom(raw, _) = description.object()
         {
             let shared = description.caller().shared;
             if shared.with(|state| state.ledger.entries[owner.key].is_reshaped) {

@@ -49,7 +49,7 @@ impl<'s, H: Hal> Context<'s, H> {
         let raw = owner.caller().create_media(MediaCall::Create(kind), site, |media| {
             media.create_channel().map(|channel| channel.0)
         })?;
-        owner.own(Object::Media(raw, close::<H>), false);
+        owner.own(Object::Custom(raw, close::<H>), false);
         let channel = RawChannel(raw.0.addr());
         owner.caller().tell(MediaCall::Open(MediaObject(kind, handle_of(channel.0))), site)?;
         let create = |hal: &H| hal.create_stream(0, StreamFlags::default());

@@ -70,7 +70,7 @@ fn describe<H: Hal>(owner: &Owner<'_, H>, desc: PacketDesc, site: Site) -> Resul
                 .query(site, |hal| hal.media().destroy_packet(packet))
         }
     }
-    if let Object::Media(raw, _) = owner.object() {
+    if let Object::Custom(raw, _) = owner.object() {
         let (caller, packet) = (owner.caller(), RawPacket(raw.0.addr()));
         // SAFETY: the description is live and idle.
         let updated = unsafe { caller.hal.media().update_packet(packet, &desc) };
@@ -78,7 +78,7 @@ fn describe<H: Hal>(owner: &Owner<'_, H>, desc: PacketDesc, site: Site) -> Resul
     }
     let packet = owner.caller().query(site, |hal| hal.media().create_packet(&desc))?;
     let raw = Address(ptr::NonNull::without_provenance(packet.0));
-    owner.own(Object::Media(raw, destroy::<H>), false);
+    owner.own(Object::Custom(raw, destroy::<H>), false);
     Ok(packet)
 }
 

@@ -6,10 +6,12 @@ use crate::api::prelude::*;
 
 /// A wrong data type would let an operator pass the end of its buffer, so no other crate names one.
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        const HCCL_TYPE: aclguard_hal::HcclType;
+    }
 }
 
-/// A number that a tensor can hold. The feature `half` adds the `f16` and `bf16` of that crate.
+/// A number that a tensor can hold, and ranks can exchange. The feature `half` adds the `f16` and `bf16` of that crate.
 pub trait Element: Pod + sealed::Sealed {
     /// The vendor's name for the type.
     const DATA_TYPE: DataType;
@@ -19,8 +21,10 @@ pub trait Element: Pod + sealed::Sealed {
 pub trait Float: Element {}
 
 macro_rules! elements {
-    ($($type:ty: $name:ident $(+ $trait:ident)?),*) => {$(
-        impl sealed::Sealed for $type {}
+    ($($type:ty: $name:ident $hccl:ident $(+ $trait:ident)?),*) => {$(
+        impl sealed::Sealed for $type {
+            const HCCL_TYPE: aclguard_hal::HcclType = aclguard_hal::HcclType::$hccl;
+        }
 
         impl Element for $type {
             const DATA_TYPE: DataType = DataType::$name;
@@ -30,6 +34,9 @@ macro_rules! elements {
     )*};
 }
 
-elements!(u8: UINT8, i8: INT8, i16: INT16, i32: INT32, i64: INT64, f32: FLOAT + Float, f64: DOUBLE);
+elements! {
+    u8: UINT8 UINT8, i8: INT8 INT8, i16: INT16 INT16, i32: INT32 INT32, i64: INT64 INT64,
+    f32: FLOAT FP32 + Float, f64: DOUBLE FP64
+}
 #[cfg(feature = "half")]
-elements!(half::f16: FLOAT16 + Float, half::bf16: BF16 + Float);
+elements!(half::f16: FLOAT16 FP16 + Float, half::bf16: BF16 BFP16 + Float);

@@ -60,6 +60,13 @@ pub enum Meeting<'a> {
     },
 }
 
+impl Meeting<'_> {
+    pub(crate) fn of_root_info(bytes: &[u8]) -> Self {
+        let hash = bytes.iter().map(|&byte| byte.into()).fold(0, super::communicators::mix);
+        Self::RootInfo(Some((hash >> 1) as i64))
+    }
+}
+
 /// A pair is for what the operation sends, and for what it receives.
 #[derive(Clone, Copy, Debug)]
 pub struct OperationCall<'a> {

@@ -42,7 +42,7 @@ pub(super) fn own_device(cx: &mut AreaCx) -> Lookup<Device> {
 }
 
 /// Spreads `number` over all bits of `hash`.
-fn mix(hash: u64, number: u64) -> u64 {
+pub(super) fn mix(hash: u64, number: u64) -> u64 {
     (hash ^ number).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29)
 }
 
@@ -230,6 +230,10 @@ impl Collectives {
             cx.base.order.in_flight(View::Host, region, Extent::EVERYTHING)
         {
             cx.check.flag(Problem::DestroyInFlight { object, stream, task });
+        }
+        // A later launch could not be both refused and safe, so the communicator has to stay.
+        if cx.check.refuses() && cx.base.order.is_captured(region) {
+            cx.check.flag(Problem::KeptByGraph { object });
         }
         cx.check.proceed()?;
         let raw = cx.base.destroyed.retire(&mut self.communicators, id, object, cx.check.site);

@@ -7,11 +7,13 @@ pub(crate) mod call;
 mod communicators;
 mod decode;
 mod groups;
+mod neighbours;
 mod operations;
 pub(crate) mod problems;
 pub(crate) mod ranks;
 mod shares;
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use aclguard_hal::table::hccl;
@@ -19,6 +21,7 @@ use aclguard_hal::table::hccl;
 use self::call::CollectiveCall;
 use self::communicators::Communicator;
 use self::groups::OpenGroup;
+use self::neighbours::Neighbours;
 use self::operations::{Captured, Parts};
 use self::problems::Problem;
 use self::ranks::RankEvent;
@@ -36,6 +39,7 @@ pub(super) struct Collectives {
     open: Vec<Parts>,
     captured: Vec<Captured>,
     events: Vec<(RankEvent, Site)>,
+    neighbours: Option<Box<dyn Neighbours>>,
     /// The last of the numbers that tell ranks, root infos and calls apart.
     serial: u64,
     /// Some rank of this process is known to the matcher.
@@ -67,13 +71,10 @@ impl Collectives {
             self.announce(&parts, false);
         }
         self.events.extend(self.has_members.then_some((RankEvent::Stall, site)));
+        self.tell_neighbours();
     }
-}
 
-impl Area for Collectives {
-    fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
-        let Call::Collective(call) = call else { return Err(Stop::NoEffect) };
-        let cx = &mut AreaCx { base, check };
+    fn judge_own(&mut self, cx: &mut AreaCx, call: &CollectiveCall) -> Verdict {
         let batch = self.check_in_group(cx.check, call);
         match *call {
             CollectiveCall::NullArgument { parameter, comm } => {
@@ -107,6 +108,15 @@ impl Area for Collectives {
             }
         }
     }
+}
+
+impl Area for Collectives {
+    fn judge(&mut self, base: &mut Validator, check: &mut Check, call: &Call) -> Verdict {
+        let Call::Collective(call) = call else { return Err(Stop::NoEffect) };
+        let verdict = self.judge_own(&mut AreaCx { base, check }, call);
+        self.tell_neighbours();
+        verdict
+    }
 
     fn settle(
         &mut self,
@@ -134,9 +144,12 @@ impl Area for Collectives {
                 if outcome == Outcome::Failed(hccl::TIMEOUT) {
                     self.note_stall(origin.site);
                 }
-                base.settle_task(task?, origin, outcome, sink);
+                if let Some(task) = task {
+                    base.settle_task(task, origin, outcome, sink);
+                }
             }
         }
+        self.tell_neighbours();
         None
     }
 

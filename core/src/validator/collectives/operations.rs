@@ -68,9 +68,10 @@ impl Collectives {
             shares(cx, place).and_then(|it| Ok((it, cx.base.name_stream(cx.check, stream)?)));
         let is_blind = |it: &Operation| is_transfer(it.function()) && it.peer.is_none();
         // The other ranks would wait in vain for a refused call, and one bug draws one finding.
-        if id.is_none()
-            || !matches!(&checked, Ok((Some(it), _)) if !it.operations.iter().any(is_blind))
-        {
+        let is_seen = matches!(&checked, Ok((Some(it), _)) if !it.operations.iter().any(is_blind));
+        // A call that we refuse ourselves can be made again.
+        let may_come_again = cx.check.refuses();
+        if !may_come_again && (id.is_none() || !is_seen) {
             self.lose_sight(comm, cx.check.site);
         }
         let (shares, named) = checked?;
@@ -86,6 +87,12 @@ impl Collectives {
             extent: Extent::bytes(0, 1),
             write: false,
         }));
+        let graph = stream
+            .and_then(|stream| cx.base.areas().find_map(|it| it.capturing_graph(cx.base, stream)));
+        if graph.is_none() {
+            let member = id.and_then(|id| self.communicators[id].member);
+            self.check_neighbours(cx.check, member, &operations)?;
+        }
         let queued =
             cx.base.queue_kernel(cx.check, stream, Some(KernelKind::Opaque), Uses::Resolved(&uses));
 
@@ -97,12 +104,14 @@ impl Collectives {
         let (site, batch) = (cx.check.site, batch.unwrap_or(serial));
         let parts =
             Parts { serial, site, member, stream: stream_number(stream, batch), batch, operations };
-        let graph = stream
-            .and_then(|stream| cx.base.areas().find_map(|it| it.capturing_graph(cx.base, stream)));
         let task = match (queued, graph) {
+            (Err(stop), _) if may_come_again => return Err(stop),
             (Ok(dispatch::Effect::Task(task)), None) => Some(task),
             (Err(Stop::NoEffect), None) if cx.check.proceed_even_if_failed().is_ok() => None,
-            (Ok(effect), Some(graph)) if cx.check.proceed().is_ok() => {
+            // We would not learn whether a failed launch of the graph had made its operations.
+            (Ok(effect), Some(graph))
+                if cx.check.proceed().is_ok() && self.neighbours.is_none() =>
+            {
                 self.capture(&cx.base.order, graph, id, parts);
                 return Ok(effect);
             }
@@ -111,7 +120,12 @@ impl Collectives {
                 return other;
             }
         };
-        self.open.push(parts);
+        if self.neighbours.is_some() {
+            // The call may block until the other ranks make theirs, which must be compared with it.
+            self.announce(&parts, false);
+        } else {
+            self.open.push(parts);
+        }
         Ok(Effect::Queue { task, serial }.into())
     }
 

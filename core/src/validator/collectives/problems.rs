@@ -145,6 +145,10 @@ problems! {
     at task => "queued here",
     help "wait for {stream} first, such as with `aclrtSynchronizeStream`";
 
+    KeptByGraph { object: Object } => CommDestroyInFlight, Undetected,
+    "{object} is destroyed while a graph still uses it",
+    help "destroy the graph first";
+
     Leak { object: Object, finalized: Site } => CommLeak, Leak,
     "{object} is never destroyed",
     label "created here",
@@ -176,6 +180,11 @@ problems! {
 
     Differs { what: &'static str, rank: u32, own: Detail, other: u32, theirs: Detail } => RankMismatch, Late,
     "the ranks disagree on {what}: rank {rank} has {own}, and rank {other} has {theirs}",
+    help "make the same calls in the same order on every rank; look for a branch or a size that depends on the rank";
+
+    Unlike { what: &'static str, other: u32, theirs: Detail, call: Site } => RankMismatch, Late,
+    "this call disagrees on {what} with that of rank {other}, which has {theirs}",
+    at call => "the other rank's call",
     help "make the same calls in the same order on every rank; look for a branch or a size that depends on the rank";
 
     Uneven { from: u32, to: u32, sent: u64, expected: u64 } => RankMismatch, Late,

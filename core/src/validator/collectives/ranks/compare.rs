@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::super::problems::{Detail, Problem};
 use super::Operation;
-use super::matcher::{Arrival, Matcher, RoundKey};
+use super::matcher::{Arrival, Key, Matcher, RoundKey};
 use super::report::Line;
 
 /// What a finding calls it, and how to read it.
@@ -31,6 +31,15 @@ impl<S: Clone + PartialEq> Matcher<S> {
         let arrivals = &round.arrivals;
         let found = self.unlike(arrivals, key.1.is_none()).or_else(|| self.uneven(arrivals));
         found.map(|(problem, lines)| self.report(key.0, problem, lines)).is_some()
+    }
+
+    /// How an operation would differ from a call that is in its round already, with that call's place.
+    pub(crate) fn would_differ(&self, name: Key, operation: &Operation) -> Option<(Problem, S)> {
+        let (member, key) = self.next_round(name, operation)?;
+        let earlier = self.rounds.get(&key)?.arrivals.first()?;
+        let own = Arrival { member, operation: operation.clone(), ..earlier.clone() };
+        let (problem, _) = self.unlike(&[earlier.clone(), own], key.1.is_none())?;
+        Some((problem, earlier.site.clone()))
     }
 
     fn unlike(

@@ -33,6 +33,17 @@ pub(super) struct Member<S> {
     turns: BTreeMap<Key, usize>,
 }
 
+impl<S> Member<S> {
+    /// The route of an operation, the member's side on it, and the key of its turn there.
+    fn route_of(&self, operation: &Operation) -> (Route, u32, Key) {
+        match (operation.function(), operation.peer) {
+            (Function::HcclSend, Some(to)) => (Some((self.rank, to)), 0, (to, 1)),
+            (Function::HcclRecv, Some(from)) => (Some((from, self.rank)), 1, (from, 2)),
+            _ => (None, self.rank, (0, 0)),
+        }
+    }
+}
+
 pub(super) struct Group {
     id: GroupId,
     process: u32,
@@ -67,6 +78,7 @@ pub(super) enum Standing {
     Failed,
 }
 
+#[derive(Clone)]
 pub(super) struct Arrival<S> {
     /// The rank, or in a transfer 0 for the sender and 1 for the receiver.
     pub side: u32,
@@ -305,14 +317,18 @@ impl<S: Clone + PartialEq> Matcher<S> {
         }
     }
 
+    /// The member of that name, and the round that its next such operation would be in.
+    pub(super) fn next_round(&self, name: Key, operation: &Operation) -> Option<(usize, RoundKey)> {
+        let index = *self.names.get(&name)?;
+        let member = &self.members[index];
+        let (route, _, counter) = member.route_of(operation);
+        let turn = member.turns.get(&counter).copied().unwrap_or(0);
+        Some((index, (member.group, route, turn as u64)))
+    }
+
     fn arrive(&mut self, mut arrival: Arrival<S>, batch: u64) {
         let member = &mut self.members[arrival.member];
-        let (own, group) = (member.rank, member.group);
-        let (route, side, counter) = match (arrival.operation.function(), arrival.operation.peer) {
-            (Function::HcclSend, Some(to)) => (Some((own, to)), 0, (to, 1)),
-            (Function::HcclRecv, Some(from)) => (Some((from, own)), 1, (from, 2)),
-            _ => (None, own, (0, 0)),
-        };
+        let ((route, side, counter), group) = (member.route_of(&arrival.operation), member.group);
         let (turn, stream, is_queued) = (
             member.turns.entry(counter).or_default(),
             arrival.stream,
