@@ -48,10 +48,10 @@ pub enum Collective {
     AllToAll,
     /// It ends once all ranks have begun it. There are no elements.
     Barrier,
-    /// Sends a block to the rank `to`. There is no target.
-    Send { to: u32 },
-    /// Receives a block from the rank `from`. There is no source.
-    Receive { from: u32 },
+    /// Sends a block to this rank. There is no target.
+    SendTo(u32),
+    /// Receives a block from this rank. There is no source.
+    ReceiveFrom(u32),
 }
 
 impl Collective {
@@ -66,8 +66,8 @@ impl Collective {
             Self::ReduceScatter(_) => Function::HcclReduceScatter,
             Self::AllToAll => Function::HcclAlltoAll,
             Self::Barrier => Function::HcclBarrier,
-            Self::Send { .. } => Function::HcclSend,
-            Self::Receive { .. } => Function::HcclRecv,
+            Self::SendTo(_) => Function::HcclSend,
+            Self::ReceiveFrom(_) => Function::HcclRecv,
         }
     }
 
@@ -87,7 +87,7 @@ impl Collective {
             Self::Reduce { root, .. } | Self::Broadcast { root } | Self::Scatter { root } => {
                 Some(root)
             }
-            Self::Send { to: peer } | Self::Receive { from: peer } => Some(peer),
+            Self::SendTo(peer) | Self::ReceiveFrom(peer) => Some(peer),
             _ => None,
         }
     }

@@ -50,8 +50,8 @@ unsafe impl Collectives for Ascend {
                 }
                 AllToAll => hccl.HcclAlltoAll(from, count, kind, to, count, kind, comm, stream),
                 Barrier => hccl.HcclBarrier(comm, stream),
-                Send { to: peer } => hccl.HcclSend(from, count, kind, peer, comm, stream),
-                Receive { from: peer } => hccl.HcclRecv(to, count, kind, peer, comm, stream),
+                SendTo(peer) => hccl.HcclSend(from, count, kind, peer, comm, stream),
+                ReceiveFrom(peer) => hccl.HcclRecv(to, count, kind, peer, comm, stream),
                 _ => Err(HalError::Unsupported(collective.function().name())),
             }
         }

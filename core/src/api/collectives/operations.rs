@@ -178,7 +178,7 @@ impl<'a, 's, H: Hal> Collectives<'a, 's, H> {
         source: &impl Source<T, Memory = OnDevice>,
         to: u32,
     ) -> Result<()> {
-        self.queue::<T>(Collective::Send { to }, source.end().len, [read(source), None])
+        self.queue::<T>(Collective::SendTo(to), source.end().len, [read(source), None])
     }
 
     /// Receives what another rank [sends](Self::send).
@@ -188,7 +188,7 @@ impl<'a, 's, H: Hal> Collectives<'a, 's, H> {
         target: &mut impl Target<T, Memory = OnDevice>,
         from: u32,
     ) -> Result<()> {
-        self.queue::<T>(Collective::Receive { from }, target.end().len, [None, set(target)])
+        self.queue::<T>(Collective::ReceiveFrom(from), target.end().len, [None, set(target)])
     }
 
     /// `buffers` are the source and the target, and hold the blocks of `count` elements that `collective` needs.

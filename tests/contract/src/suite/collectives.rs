@@ -28,7 +28,7 @@ fn cases(rank: u32) -> [(Collective, Elements); 9] {
         (ReduceScatter(Reduction::SUM), pick([7, 10])),
         (AllToAll, [[2, 5, UNSET], [3, 7, UNSET]][rank as usize]),
         (Barrier, [UNSET; 3]),
-        ([Send { to: 1 }, Receive { from: 0 }][rank as usize], pick([UNSET, 2])),
+        ([SendTo(1), ReceiveFrom(0)][rank as usize], pick([UNSET, 2])),
     ]
 }
 
