@@ -185,7 +185,17 @@ static void from_table(void) {
     }
 }
 
+static const char *sign_of(int other) {
+    static __thread char name[32];
+    snprintf(name, sizeof name, "called-%d", other);
+    return name;
+}
+
 static void misbehave(int is_odd_one) {
+    // A rank that came after the mismatch would have its call refused, and be left out of the finding.
+    if (is_odd_one && (is("operation") || is("count") || is("type") || is("root"))) {
+        EACH(other, rank) while (access(sign_of(other), F_OK)) usleep(1000);
+    }
     int count = 4 + (is_odd_one && is("count")), root = is_odd_one && is("root");
     HcclDataType type = is_odd_one && is("type") ? HCCL_DATA_TYPE_FP32 : INT32;
     if (is_odd_one && is("crash")) raise(SIGKILL);
@@ -196,6 +206,7 @@ static void misbehave(int is_odd_one) {
     } else {
         TRY(HcclReduce(in, out, count, type, SUM, root, comm, stream));  // the usual call
     }
+    fclose(fopen(sign_of(rank), "w"));
     TRY(aclrtSynchronizeStream(stream));
     if (is("asleep")) fclose(fopen("awake", "w"));
 }
