@@ -3,6 +3,7 @@
 mod arbitrary_calls;
 mod capture;
 mod compile_fail;
+mod crowds;
 mod front;
 mod full_tables;
 mod init_config;

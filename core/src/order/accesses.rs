@@ -64,10 +64,25 @@ pub(crate) struct Access {
     pub(super) sibling: Option<AccessId>,
     /// An accepted access names itself if no other overlaps it. An open one may name that one.
     pub(super) sole: Option<AccessId>,
+    /// The bundle that it stands for, if it has no touch of its own.
+    #[cfg(feature = "alloc")]
+    pub(super) bundle: Option<Link<super::bundles::Bundle>>,
 }
 
 impl Access {
+    /// An accepted read (side 0) or write (side 1).
+    #[cfg(feature = "alloc")]
+    pub(super) fn of_touch(region: Id<Region>, extent: Extent, side: usize, touch: Touch) -> Self {
+        let mut touches = [Touch { tick: VACANT, ..touch }; 2];
+        touches[side] = touch;
+        Self { touches, region, rows: extent.rows, sibling: None, sole: None, bundle: None }
+    }
+
     pub(super) fn is_done(&self, lanes: &Pool<Lane>) -> bool {
+        #[cfg(feature = "alloc")]
+        if self.bundle.is_some() {
+            return false;
+        }
         self.touches.iter().all(|touch| touch.stamp().is_done(lanes))
     }
 }
@@ -144,6 +159,8 @@ impl Order<'_> {
     }
 
     pub(super) fn forget_accesses(&mut self, region: Id<Region>) {
+        #[cfg(feature = "alloc")]
+        self.untie(region);
         let Some(region) = self.regions.get_mut(region) else { return };
         while self.accesses.detach_root(&mut region.open).is_some() {}
         self.accesses.visit(&mut region.accepted, Extent::EVERYTHING.range(), |_, _| Fate::Remove);
@@ -210,10 +227,32 @@ impl Order<'_> {
             }
             fate
         };
+        let buffer = region.object;
+        #[cfg(feature = "alloc")]
+        let mut met = core::mem::take(&mut self.bundles.met);
         for tree in [&mut region.open, &mut region.accepted] {
-            accesses.visit(tree, new.extent.range(), &mut judge);
+            accesses.visit(tree, new.extent.range(), |link, span| {
+                #[cfg(feature = "alloc")]
+                if span.value.bundle.is_some() {
+                    met.push(link);
+                    return Fate::Keep;
+                }
+                judge(link, span)
+            });
         }
-        let (buffer, ((_, write), link)) = (region.object, latest?);
+        #[cfg(feature = "alloc")]
+        {
+            // What a callback holds back is a lane's later tasks, so its latest says nothing of the rest.
+            let is_behind = |stamp: Stamp| {
+                stamp.is_done(lanes) || (!matches!(view, View::Callback(_)) && is_ordered(stamp))
+            };
+            for &node in &met {
+                self.bundles.search(accesses, (node, new), &is_behind, &mut judge);
+            }
+            met.drain(..).for_each(|node| _ = self.unfinished_bundle(node));
+            self.bundles.met = met;
+        }
+        let ((_, write), link) = latest?;
         let span = &self.accesses[link];
         let Touch { lane, site, .. } = span.value.touches[usize::from(write)];
         Some(self.conflict_with(lane, site, Use { extent: span.extent(), write, ..new }, buffer))

@@ -73,8 +73,10 @@ impl Piece {
     }
 }
 
-fn key_of(access: Use) -> Range<u64> {
-    let base = u64::from(access.region.index()) << BUFFER_KEY_BITS;
+/// Pieces of different epochs never meet in a capture, so they are kept apart too.
+fn key_of(access: Use, epoch: u32) -> Range<u64> {
+    let place = access.region.index() ^ epoch.reverse_bits() >> (BUFFER_KEY_BITS - u32::BITS);
+    let base = u64::from(place) << BUFFER_KEY_BITS;
     let start = base.saturating_add(access.extent.start).min(u64::MAX - 1);
     start..base.saturating_add(access.extent.end).max(start + 1)
 }
@@ -95,7 +97,7 @@ impl Order<'_> {
     ) -> Option<(TaskUse, Piece)> {
         let Self { pieces, lanes, clocks, .. } = self;
         let mut latest: Option<Piece> = None;
-        pieces.visit(footprint, key_of(new), |_, span| {
+        pieces.visit(footprint, key_of(new, epoch), |_, span| {
             let Piece { access, spot: Spot { at, epoch: its_epoch, .. }, .. } = span.value;
             if at.lane != lane
                 && its_epoch == epoch
@@ -117,7 +119,7 @@ impl Order<'_> {
     /// Adds the latest task of its lane. There must be room for one piece.
     pub fn add_piece(&mut self, footprint: &mut Footprint, mut new: Piece) {
         loop {
-            let key = key_of(new.access);
+            let key = key_of(new.access, new.spot.epoch);
             let around = key.start.saturating_sub(1)..key.end.saturating_add(1);
             let Self { pieces, lanes, clocks, .. } = self;
             let comes_first = |at: Stamp| {

@@ -42,10 +42,7 @@ impl Order<'_> {
         });
         // Half of a fixed table stays for what calls cannot do without.
         if !is_kept && accesses.pool.has_room(accesses.pool.len() + 1) {
-            let mut touches = [Touch { tick: VACANT, ..touch }; 2];
-            touches[side] = touch;
-            let value =
-                Access { touches, region: id, rows: extent.rows, sibling: None, sole: None };
+            let value = Access::of_touch(id, extent, side, touch);
             accesses.insert(&mut region.covered, extent.range(), value);
         }
     }

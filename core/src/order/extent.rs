@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Extent {
     pub start: u64,
     pub end: u64,
@@ -10,7 +10,7 @@ pub(crate) struct Extent {
 }
 
 /// `width` bytes out of every `pitch`. A pitch of 0 means every byte.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rows {
     pitch: u32,
     width: u32,

@@ -9,6 +9,8 @@
 //! its tasks are not judged, and whatever waits for it is taken to come after everything.
 
 mod accesses;
+#[cfg(feature = "alloc")]
+mod bundles;
 mod captured;
 mod clock;
 #[cfg(feature = "alloc")]
@@ -66,6 +68,8 @@ pub(crate) struct Order<'s> {
     accesses: Spans<'s, Access>,
     /// The number of accesses at which finished ones are next swept away.
     sweep_at: usize,
+    #[cfg(feature = "alloc")]
+    bundles: bundles::Bundles,
     pieces: Spans<'s, Piece>,
     held: Pool<'s, Held>,
     waits: Pool<'s, OpenWait>,
@@ -107,6 +111,8 @@ impl<'s> Order<'s> {
             regions: Table::new(slots.regions),
             accesses: Spans::new(slots.accesses),
             sweep_at: 0,
+            #[cfg(feature = "alloc")]
+            bundles: bundles::Bundles::default(),
             pieces: Spans::new(slots.pieces),
             held: Pool::new(slots.held),
             waits: Pool::new(slots.waits),

@@ -47,6 +47,8 @@ impl Order<'_> {
 
     /// Takes it that the tasks which read `region` have ended, with all that came before them.
     pub fn prove_readers(&mut self, region: Id<Region>) {
+        #[cfg(feature = "alloc")]
+        self.untie(region);
         while let Some(stamp) = self.take_reader(region) {
             if !stamp.is_done(&self.lanes) {
                 // The clock may hold more than came before the task, which can only hide a race.

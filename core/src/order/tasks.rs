@@ -43,7 +43,15 @@ impl Access {
     fn new(Stamp { lane, tick }: Stamp, site: Site, Use { region, extent, write }: Use) -> Self {
         let touch = |is_used| Touch { tick: if is_used { tick } else { VACANT }, lane, site };
         let touches = [touch(!write), touch(write)];
-        Self { touches, region, rows: extent.rows, sibling: None, sole: None }
+        Self {
+            touches,
+            region,
+            rows: extent.rows,
+            sibling: None,
+            sole: None,
+            #[cfg(feature = "alloc")]
+            bundle: None,
+        }
     }
 }
 
@@ -215,8 +223,13 @@ impl Order<'_> {
         };
         let (mut home, mut is_sole) = (link, true);
         #[cfg(feature = "alloc")]
-        let mut covered = alloc::vec::Vec::new();
+        let (mut covered, mut crowd) = (alloc::vec::Vec::new(), 0);
         accesses.visit(&mut region.accepted, extent.range(), |other, span| {
+            #[cfg(feature = "alloc")]
+            if span.value.bundle.is_some() {
+                (crowd, is_sole) = (crowd + 1, false);
+                return Fate::Keep;
+            }
             let its_extent = span.extent();
             let (is_covered, is_same) = (extent.covers(&its_extent), extent == its_extent);
             let Access { touches, sole, .. } = &mut span.value;
@@ -236,6 +249,8 @@ impl Order<'_> {
                 return Fate::Remove;
             } else {
                 (*sole, is_sole) = (None, false);
+                #[cfg(feature = "alloc")]
+                (crowd += 1);
             }
             Fate::Keep
         });
@@ -249,6 +264,11 @@ impl Order<'_> {
         #[cfg(feature = "alloc")]
         for (extent, touch) in covered {
             self.keep_covered(id, extent, touch, at.lane);
+        }
+        // A bundle takes more slots than its members did, which fixed tables may need.
+        #[cfg(feature = "alloc")]
+        if crowd > super::bundles::CROWD && self.accesses.pool.grows() {
+            self.tie_up(id, extent.range());
         }
     }
 
@@ -266,6 +286,8 @@ impl Order<'_> {
     /// doubled, which spreads its cost evenly.
     #[cold]
     fn sweep(&mut self) {
+        #[cfg(feature = "alloc")]
+        self.sweep_bundles();
         let is_done = |span: &Span<Access>| span.value.is_done(&self.lanes);
         let decide = |_, span: &mut _| if is_done(span) { Fate::Remove } else { Fate::Keep };
         for link in self.accesses.pool.slots() {

@@ -34,6 +34,10 @@ impl<T> Backing<'_, T> {
         self.fixed.as_ref().map_or(MOST_SLOTS, |slots| slots.capacity().min(MOST_SLOTS))
     }
 
+    pub fn grows(&self) -> bool {
+        self.fixed.is_none()
+    }
+
     #[inline(always)]
     fn append(&mut self, item: T) {
         match &mut self.fixed {

@@ -82,6 +82,11 @@ impl<'s, T: Pooled> Pool<'s, T> {
         self.nodes.limit() - self.live - self.reserved >= count
     }
 
+    #[cfg(feature = "alloc")]
+    pub fn grows(&self) -> bool {
+        self.nodes.grows()
+    }
+
     /// Keeps room for a later insertion that must not fail. Ask [`has_room`](Self::has_room) first.
     pub fn reserve(&mut self) {
         self.reserved += 1;
