@@ -15,6 +15,9 @@ use crate::prelude::*;
 /// A ranking lapses after this many tasks, so that a stream that refills itself starves no other.
 const TASKS_PER_DRAW: u32 = 4096;
 
+/// A task is picked among at most this many streams, so that its cost does not grow with their number.
+const MOST_CANDIDATES: usize = 16;
+
 pub(crate) struct Scheduler {
     /// The streams with a queued task, so that idle ones cost nothing.
     busy: BTreeSet<RawStream>,
@@ -52,7 +55,7 @@ impl Scheduler {
 ///
 /// A fresh draw for each task interleaves streams finely, but almost never lets a long stream finish
 /// before a short one starts. So half of all waits rank the streams instead, and always take the best.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Order {
     ranking: Option<u64>,
     tasks_left: u32,
@@ -131,16 +134,20 @@ impl State {
     }
 
     fn pick_stream(&mut self, order: &mut Order) -> Option<(RawStream, Duration)> {
-        let mut random = self.scheduler.random.clone();
-        let mut runnable = (self.scheduler.busy.iter())
+        let (busy, mut random) = (&self.scheduler.busy, self.scheduler.random.clone());
+        let mut next_order = *order;
+        let ranking = next_order.next_ranking(&mut random);
+        // The ranking also says where the candidates begin, so any stream may come first.
+        let (first, last) = (busy.first()?.0, busy.last()?.0);
+        let gap = (last.get() - first.get()) as u64;
+        let pivot = RawStream(first.saturating_add((ranking % (gap + 1)) as usize));
+        let picked = (busy.range(pivot..).chain(busy.range(..pivot)))
             .filter_map(|handle| Some((*handle, self.next_start(*handle)?)))
-            .peekable();
+            .take(MOST_CANDIDATES)
+            .max_by_key(|(handle, _)| rank(ranking, *handle))?;
         // Drawing only for a real choice keeps idle polls from changing the order of later work.
-        runnable.peek()?;
-        let ranking = order.next_ranking(&mut random);
-        let picked = runnable.max_by_key(|(handle, _)| rank(ranking, *handle));
-        self.scheduler.random = random;
-        picked
+        (self.scheduler.random, *order) = (random, next_order);
+        Some(picked)
     }
 
     /// Runs the task and ends it, unless it needs the caller's code or a thread of the caller's.

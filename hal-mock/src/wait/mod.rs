@@ -12,6 +12,8 @@ use crate::ranks::Seat;
 /// Another process cannot wake a wait, so that looks again this often, for two minutes.
 const POLL: Duration = Duration::from_millis(2);
 const MOST_POLLS: u32 = 60_000;
+/// A wait looks at this many of its streams after each task, and at the rest as those end.
+const MOST_WATCHED: usize = 16;
 
 /// What a wait is waiting for.
 pub(crate) trait Goal {
@@ -174,15 +176,20 @@ impl Ended {
 
 impl Goal for Ended {
     fn status(&mut self, state: &State) -> Status {
-        self.outstanding.retain(|mark| {
-            let time = match mark.end() {
+        let (mut index, mut unended) = (self.outstanding.len(), 0);
+        while index > 0 && unended < MOST_WATCHED {
+            index -= 1;
+            let mark = &self.outstanding[index];
+            self.latest = self.latest.max(match mark.end() {
                 Some(End::Ran(time)) => *time,
                 Some(End::Dropped(_)) => Duration::ZERO,
                 None => state.clock_of(mark.stream),
-            };
-            self.latest = self.latest.max(time);
-            mark.end().is_none()
-        });
+            });
+            match mark.end() {
+                Some(_) => drop(self.outstanding.remove(index)),
+                None => unended += 1,
+            }
+        }
         if self.outstanding.is_empty() {
             Status::ReachedAt(self.latest)
         } else {
@@ -191,7 +198,8 @@ impl Goal for Ended {
     }
 
     fn obstacle(&self, state: &State) -> String {
-        state.explain_stall(self.outstanding.first().map(|mark| mark.stream))
+        let first = self.outstanding.iter().find(|mark| mark.end().is_none());
+        state.explain_stall(first.map(|mark| mark.stream))
     }
 }
 
