@@ -34,6 +34,9 @@ impl Allowances {
 
     /// A comment with no code before it applies to the next line.
     pub fn read_line(&mut self, file: &Option<Arc<str>>, line: usize, text: &str) {
+        if !text.contains(':') {
+            return;
+        }
         let Some((before, rest)) = text.split_once(START) else { return };
         let comment = COMMENT_STARTS.iter().filter_map(|start| before.find(start)).min();
         let Some((comment, (list, _))) = comment.zip(rest.split_once(')')) else { return };

@@ -165,7 +165,11 @@ pub fn whole_text(bytes: &[u8]) -> Result<String, InputError> {
 }
 
 fn refuse_binary(number: usize, line: &[u8]) -> Result<(), InputError> {
-    let Some(byte) = line.iter().find(|byte| matches!(byte, 0..=6)) else { return Ok(()) };
+    // The compiler takes the least of many bytes at once, which a search would not let it.
+    let is_binary = |byte: &u8| *byte <= 6;
+    let least = line.iter().fold(u8::MAX, |least, &byte| least.min(byte));
+    let first = is_binary(&least).then(|| line.iter().copied().find(is_binary));
+    let Some(byte) = first.flatten() else { return Ok(()) };
     let message = format!("this is a binary file, not text: it holds the byte {byte:#04x}");
     let help = "pass source code, or an `.acl` file with one AscendCL call per line";
     Err(at_line(number, message, help))

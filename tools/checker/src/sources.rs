@@ -1,13 +1,13 @@
 //! The calls that a finding may still point at, and the words for what they created.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 use aclguard_core::internal::{self, Names, Object, ObjectKind, Validator};
 use aclguard_core::{Finding, Rule, Severity, Site};
+use rustc_hash::FxHashSet;
 
 use crate::words::replace_words;
 use crate::{Caller, Diagnostic, Place};
@@ -61,8 +61,8 @@ pub enum Trust {
 
 #[derive(Default)]
 pub struct Sources {
-    /// This is no hash table, since one doubles once it has seen enough removals.
-    calls: BTreeMap<usize, Source>,
+    /// In the order of their tokens.
+    calls: Vec<(usize, Source)>,
     forget_at: usize,
 }
 
@@ -72,17 +72,31 @@ pub fn token_of(site: Site) -> usize {
 
 impl Sources {
     pub fn remember(&mut self, token: usize, source: Source) {
-        self.calls.insert(token, source);
+        match self.position(token) {
+            Ok(index) => self.calls[index].1 = source,
+            Err(index) => self.calls.insert(index, (token, source)),
+        }
+    }
+
+    fn position(&self, token: usize) -> Result<usize, usize> {
+        match self.calls.last() {
+            Some(last) if last.0 < token => Err(self.calls.len()),
+            _ => self.calls.binary_search_by_key(&token, |it| it.0),
+        }
+    }
+
+    fn get_mut(&mut self, token: usize) -> Option<&mut Source> {
+        self.position(token).ok().map(|index| &mut self.calls[index].1)
     }
 
     pub fn distrust(&mut self, token: usize, trust: Trust) {
-        if let Some(source) = self.calls.get_mut(&token) {
+        if let Some(source) = self.get_mut(token) {
             source.trust = source.trust.max(trust);
         }
     }
 
     pub fn rename(&mut self, token: usize, name: String) {
-        if let Some(source) = self.calls.get_mut(&token) {
+        if let Some(source) = self.get_mut(token) {
             source.name = Some(name);
         }
     }
@@ -98,18 +112,18 @@ impl Sources {
         if !eagerly && self.calls.len() < self.forget_at.max(FEWEST_TO_FORGET) {
             return;
         }
-        let mut used: HashSet<usize> = open.collect();
+        let mut used: FxHashSet<usize> = open.collect();
         let mut visited = 0;
         validator.visit_sites(&mut |site| {
             visited += 1;
             used.insert(token_of(site));
         });
-        self.calls.retain(|token, _| used.contains(token));
+        self.calls.retain(|(token, _)| used.contains(token));
         self.forget_at = self.calls.len() + self.calls.len().max(visited / 4);
     }
 
     pub fn get(&self, site: Site) -> Option<&Source> {
-        self.calls.get(&token_of(site))
+        self.position(token_of(site)).ok().map(|index| &self.calls[index].1)
     }
 
     fn trust(&self, site: Site) -> Trust {

@@ -34,6 +34,7 @@ pub fn prepare<'a>(
         invocation.recorded_code = Some(result.code);
         let parameters = callee.parameters().into_iter().flatten().map(|it| Some(it.name));
         let arguments = call.arguments.iter().zip(parameters.chain(std::iter::repeat(None)));
+        let arguments = arguments.filter(|_| !result.outputs.is_empty());
         // An output goes by its variable's name or by its parameter's.
         invocation.recorded_outputs.extend(arguments.map(|(argument, parameter)| {
             let names = [receiver(argument), parameter];

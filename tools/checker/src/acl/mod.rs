@@ -277,7 +277,8 @@ impl Reader<'_> {
                 let count = self.repeat.take().unwrap_or(1);
                 let Prepared { mut invocation, created } =
                     calls::prepare(syntax, target, &mut self.names)?;
-                self.has_begun |= !self.trace.is_declared || trace::needs_machine(syntax.name);
+                self.has_begun =
+                    self.has_begun || !self.trace.is_declared || trace::needs_machine(syntax.name);
                 if syntax.is_open {
                     self.open_call(text, count, syntax.name_span.clone())?;
                     invocation.half = Some(Half::Call);

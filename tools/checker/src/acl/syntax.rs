@@ -8,6 +8,7 @@ use super::directives::{self, Directive};
 use super::tokens::{Cursor, Mistake, Parsed};
 
 pub const DEEPEST_NESTING: usize = 16;
+const USUAL_ITEMS: usize = 8;
 
 pub enum Line<'a> {
     Empty,
@@ -131,11 +132,12 @@ fn call<'a>(
     Ok(CallSyntax { name, name_span, arguments, result: None, is_open: false })
 }
 
+#[inline(always)]
 fn list<'a>(cursor: &mut Cursor<'a>, close: &str, depth: usize) -> Parsed<Vec<Expression<'a>>> {
-    let mut items = Vec::new();
     if cursor.eat(close) {
-        return Ok(items);
+        return Ok(Vec::new());
     }
+    let mut items = Vec::with_capacity(USUAL_ITEMS);
     loop {
         items.push(expression(cursor, depth)?);
         if cursor.eat(close) {
@@ -161,6 +163,7 @@ pub fn expression<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Parsed<Expressio
     })
 }
 
+#[inline(always)]
 fn chain<'a>(
     cursor: &mut Cursor<'a>,
     operator: &str,
@@ -168,16 +171,14 @@ fn chain<'a>(
     operand: impl Fn(&mut Cursor<'a>) -> Parsed<Expression<'a>>,
 ) -> Parsed<Expression<'a>> {
     let first = operand(cursor)?;
-    if !cursor.rest().starts_with(operator) {
+    if !cursor.eat(operator) {
         return Ok(first);
     }
-    let mut span = first.span.clone();
-    let mut operands = vec![first];
+    let (start, mut operands) = (first.span.start, vec![first, operand(cursor)?]);
     while cursor.eat(operator) {
-        let next = operand(cursor)?;
-        span.end = next.span.end;
-        operands.push(next);
+        operands.push(operand(cursor)?);
     }
+    let span = start..operands.last().map_or(start, |last| last.span.end);
     Ok(Expression { form: form(operands), span })
 }
 

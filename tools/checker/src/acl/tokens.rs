@@ -51,7 +51,21 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips blanks and block comments, and returns where the next token starts.
+    #[inline]
     pub fn start(&mut self) -> usize {
+        // The parser asks many times for each token, and a space is mostly all that lies before one.
+        let bytes = self.text.as_bytes();
+        self.at += usize::from(bytes.get(self.at) == Some(&b' '));
+        match bytes.get(self.at) {
+            _ if self.in_comment => self.skip_blanks(),
+            Some(b'/') if bytes.get(self.at + 1) != Some(&b'*') => self.at,
+            Some(b'!'..=b'.' | b'0'..=b'~') | None => self.at,
+            Some(_) => self.skip_blanks(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_blanks(&mut self) -> usize {
         loop {
             if self.in_comment {
                 let end = self.text[self.at..].find("*/");
@@ -66,6 +80,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline]
     pub fn rest(&mut self) -> &'a str {
         let start = self.start();
         &self.text[start..]
@@ -77,15 +92,17 @@ impl<'a> Cursor<'a> {
         rest.is_empty() || rest.starts_with("//")
     }
 
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
-        let found = self.rest().starts_with(token);
+        let start = self.start();
+        let found = self.text.as_bytes()[start..].starts_with(token.as_bytes());
         self.at += if found { token.len() } else { 0 };
         found
     }
 
     /// Moves to just before the next `//`, if there is one.
     pub fn skip_to_comment(&mut self) -> bool {
-        let found = self.text[self.at..].find("//");
+        let found = self.text.as_bytes()[self.at..].windows(2).position(|it| it == b"//");
         self.at = found.map_or(self.text.len(), |offset| self.at + offset);
         found.is_some()
     }
@@ -98,9 +115,12 @@ impl<'a> Cursor<'a> {
         if self.eat(token) { Ok(()) } else { Err(self.unexpected(expected)) }
     }
 
+    /// `keep` must hold for the letters, the digits and `_`.
+    #[inline]
     fn take_while(&mut self, keep: impl Fn(char) -> bool) -> (&'a str, Range<usize>) {
         let rest = self.rest();
-        let word = &rest[..rest.find(|c| !keep(c)).unwrap_or(rest.len())];
+        let plain = rest.bytes().take_while(|it| it.is_ascii_alphanumeric() || *it == b'_').count();
+        let word = &rest[..rest[plain..].find(|c| !keep(c)).map_or(rest.len(), |it| plain + it)];
         self.at += word.len();
         (word, self.at - word.len()..self.at)
     }
@@ -129,6 +149,11 @@ impl<'a> Cursor<'a> {
             return Err(self.unexpected("a number"));
         }
         let (word, span) = self.take_while(|c| is_word(c) || c == '\'' || c == '.');
+        if (word == "0" || !word.starts_with('0'))
+            && let Ok(value) = word.parse::<i64>()
+        {
+            return Ok(Some(if is_negative { -value } else { value }));
+        }
         let span = start..span.end;
         if word.contains('.') && word.trim_end_matches(['f', 'F']).parse::<f64>().is_ok() {
             return Ok(None);

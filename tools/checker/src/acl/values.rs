@@ -1,8 +1,7 @@
 //! Variables, constants and the values of expressions.
 
-use std::collections::HashMap;
-
 use aclguard_core::internal::Arg;
+use rustc_hash::FxHashMap;
 
 use super::syntax::{Expression, Form};
 use super::tokens::{Mistake, Parsed};
@@ -15,7 +14,7 @@ const CONSTANT_PREFIXES: [&str; 5] =
 
 #[derive(Default)]
 pub struct Names {
-    slots: HashMap<String, Slot>,
+    slots: FxHashMap<String, Slot>,
     values: Vec<Value>,
 }
 

@@ -1,6 +1,8 @@
 //! The variables of a trace. Old ones are used again, so neither its writer nor its reader grows with it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
 
 /// A freed name is reused only once this many of its kind are free, so that no open call still
 /// mentions it.
@@ -24,8 +26,8 @@ struct Series {
 #[derive(Default)]
 pub struct Variables {
     /// The variables, by the handle or the allocation's start that each holds.
-    by_value: HashMap<u64, Variable>,
-    series: HashMap<String, Series>,
+    by_value: FxHashMap<u64, Variable>,
+    series: FxHashMap<String, Series>,
     sweep_at: usize,
 }
 
@@ -37,7 +39,10 @@ impl Variables {
 
     /// A name that holds nothing. It goes on to [`assign`](Self::assign) or [`rest`](Self::rest).
     pub fn take(&mut self, noun: &str) -> String {
-        let series = self.series.entry(noun.to_owned()).or_default();
+        let series = match self.series.get_mut(noun) {
+            Some(series) => series,
+            None => self.series.entry(noun.to_owned()).or_default(),
+        };
         if series.quarantined.len() >= QUARANTINED
             && let Some(name) = series.quarantined.pop_front()
         {
