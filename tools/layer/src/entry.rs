@@ -165,11 +165,12 @@ pub extern "C-unwind" fn enter(frame: &mut Frame) -> usize {
             .flatten()
             .unwrap_or_else(|| failure_value(&call, AclCode::FAILURE)),
     };
+    let is_early = verdict.as_ref().is_some_and(|verdict| verdict.frees_too_soon);
     if let Some(verdict) = verdict {
         finish(process, &call, verdict, result);
     }
     if is_made {
-        process.callbacks.settle(&call, wrapped, result as i32 != 0);
+        process.callbacks.settle(&call, wrapped, AclCode(result as i32), is_early);
     }
     if let Some(simulator) = &process.simulator {
         guarded(|| {

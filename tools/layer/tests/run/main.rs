@@ -6,6 +6,7 @@ mod command;
 mod cpu;
 mod findings;
 mod functions;
+mod launches;
 mod layer;
 mod media;
 mod observing;
