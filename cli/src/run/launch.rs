@@ -89,6 +89,8 @@ pub fn run(arguments: Arguments) -> Result<u8, String> {
         collector.add_gap(gap.into());
     }
 
+    outputs.complete_traces(log).into_iter().for_each(|failure| collector.add_gap(failure));
+
     let report = collector.end(status, &mut outputs)?;
     let summary = report.summary;
     let found = summary.errors > 0 || (arguments.deny_warnings && summary.warnings > 0);

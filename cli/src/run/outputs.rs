@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use aclguard_checker::recording::TRACE_HEADER;
 use aclguard_checker::{Diagnostic, Report};
-use aclguard_layer_protocol::trace_file;
+use aclguard_layer_protocol::{Log, Tail, trace_file};
 use aclguard_report::render::{Json, Renderer, Sarif};
 
 use super::Arguments;
@@ -78,6 +78,19 @@ impl Outputs {
             cleared.err().map(|error| unwritable(&output.path, &error))
         };
         self.0.iter_mut().filter_map(clear).collect()
+    }
+
+    /// Adds the calls that a process had no time to write, and returns what failed.
+    pub fn complete_traces(&self, log: Log) -> Vec<String> {
+        let Some((_, first)) = self.0.iter().find(|(kind, _)| *kind == Kind::Trace) else {
+            return Vec::new();
+        };
+        let complete = |(process, tail): (u32, Tail)| {
+            let path = trace_file(&first.path, process);
+            let rescued = File::options().write(true).open(&path).and_then(|it| tail.rescue(&it));
+            rescued.err().map(|error| unwritable(&path, &error))
+        };
+        (1..).zip(log.tails()).filter(|(_, tail)| !tail.is_empty()).filter_map(complete).collect()
     }
 
     /// Writes every report that it can.

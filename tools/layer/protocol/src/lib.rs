@@ -10,6 +10,8 @@
 #[cfg(target_os = "linux")]
 mod log;
 mod ranks;
+#[cfg(target_os = "linux")]
+mod tail;
 mod words;
 
 use std::ffi::OsString;
@@ -20,10 +22,12 @@ use std::time::Duration;
 pub use log::{Log, LogKey};
 pub use ranks::{RANKS_FILE, RankRecord, Ranks};
 use serde::{Deserialize, Serialize};
+#[cfg(target_os = "linux")]
+pub use tail::Tail;
 pub use words::{Spot, Words};
 
 /// The last number goes up with each change to what the two exchange.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
 pub const LAYER_FILE: &str = "libaclguard_layer.so";
 pub const SETTINGS_FILE: &str = "aclguard-run.json";
 /// A process that cannot reach the log creates this in the folder.

@@ -12,7 +12,7 @@ use std::{io, ptr, slice};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Record;
+use crate::{Record, Tail};
 
 /// Only the words that are used take RAM.
 const WORDS: usize = 16 << 20;
@@ -23,7 +23,9 @@ const PROCESSES: usize = 3;
 const COUNTERS_TAKEN: usize = 4;
 const RECORD_WORDS: usize = 5;
 const FIRST_COUNTER: usize = 8;
-const FIRST_RECORD: usize = 2 << 20;
+const FIRST_TAIL: usize = 2 << 20;
+const TAIL_WORDS: usize = 8 << 10;
+const FIRST_RECORD: usize = 3 << 20;
 /// A record's first word holds its length in bytes, its process above that, and then this mark.
 const COMPLETE: u64 = 1 << 63;
 
@@ -123,12 +125,18 @@ impl Log {
     /// The first of `count` counters in a row.
     pub fn new_counters(self, count: usize) -> Option<usize> {
         let taken = self.words[COUNTERS_TAKEN].fetch_add(count as u64, Relaxed) as usize;
-        self.if_room(taken <= FIRST_RECORD - FIRST_COUNTER - count).then_some(taken)
+        self.if_room(taken <= FIRST_TAIL - FIRST_COUNTER - count).then_some(taken)
     }
 
     #[inline]
     pub fn counter(self, index: usize) -> Option<&'static AtomicU64> {
-        self.words[FIRST_COUNTER..FIRST_RECORD].get(index)
+        self.words[FIRST_COUNTER..FIRST_TAIL].get(index)
+    }
+
+    /// The tails of the traces of the first processes, in their order.
+    pub fn tails(self) -> impl Iterator<Item = Tail> {
+        let count = self.words[PROCESSES].load(Relaxed) as usize;
+        self.words[FIRST_TAIL..FIRST_RECORD].chunks(TAIL_WORDS).take(count).map(Tail::new)
     }
 
     fn if_room(self, has_room: bool) -> bool {

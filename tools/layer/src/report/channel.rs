@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use aclguard_layer_protocol::{Log, Record, UNREPORTED_FILE};
+use aclguard_layer_protocol::{Log, Record, Tail, UNREPORTED_FILE};
 use aclguard_report::render::{Human, Renderer};
 
 use crate::process::{Run, lock};
@@ -66,6 +66,11 @@ impl Channel {
         while self.log.is_some_and(|log| !log.has_started()) && began.elapsed() < LONGEST_START {
             std::thread::sleep(Duration::from_millis(1));
         }
+    }
+
+    /// Later processes have none.
+    pub fn trace_tail(&self) -> Option<Tail> {
+        self.log?.tails().nth(self.number.checked_sub(1)? as usize)
     }
 
     pub fn new_counter(&self) -> Option<usize> {

@@ -14,20 +14,14 @@ const NULL_PAGE_END: u64 = 4096;
 
 #[derive(Default)]
 pub struct Arguments {
-    args: [Arg; MOST_ARGUMENTS],
-    count: usize,
+    args: heapless::Vec<Arg, MOST_ARGUMENTS>,
     /// It uses memory that we did not see allocated.
     pub has_unknown_memory: bool,
 }
 
 impl Arguments {
     pub fn all(&self) -> &[Arg] {
-        &self.args[..self.count]
-    }
-
-    fn push(&mut self, arg: Arg) {
-        self.args[self.count] = arg;
-        self.count += 1;
+        &self.args
     }
 }
 
@@ -72,7 +66,7 @@ impl Watcher {
                 Some(Passing::Local | Passing::Copied) => Arg::Local,
                 Some(Passing::Float) | None => Arg::Unknown,
             };
-            arguments.push(arg);
+            _ = arguments.args.push(arg);
         }
     }
 

@@ -295,6 +295,7 @@ impl Watcher {
                 let is_blocked = self.validator.is_blocked(&ticket);
                 line.iter_mut().for_each(|line| line.was_blocked = is_blocked);
                 if watchdog::covers(&call, is_blocked) {
+                    self.trace.iter_mut().for_each(Trace::flush);
                     self.watchdog.start(process, thread, site, ticket);
                     Standing::Waiting
                 } else {
@@ -476,6 +477,8 @@ impl Watcher {
             self.flush(process);
             self.end_ranks(process);
         }
+        self.trace.iter_mut().for_each(Trace::flush);
+        self.flush(process);
         let mut counts = BTreeMap::<_, u64>::new();
         self.validator
             .visit_unreleased(&mut |object| *counts.entry(object.kind.noun()).or_default() += 1);

@@ -77,6 +77,16 @@ fn a_trace_gives_the_findings_of_its_run() {
 }
 
 #[test]
+fn a_killed_programs_trace_has_every_call_though_it_never_waited() {
+    for mode in MODES {
+        let trace = run(mode, "", "either fills_then_crash").read("run.acl");
+        let fills = trace.lines().skip_while(|line| !line.starts_with("aclrtMemsetAsync"));
+        let line = |size| format!("aclrtMemsetAsync(memory1, 8192, 0, {size}, NULL);  //= 0");
+        assert!(fills.eq((1..=5000).map(line)), "{}", &trace[trace.len() - 300..]);
+    }
+}
+
+#[test]
 fn a_trace_carries_what_it_needs_of_the_programs_files() {
     let folder = tempfile::tempdir().unwrap();
     let tensor = |name| Tensor::new(name, DataType::FLOAT, [-1, 4]);

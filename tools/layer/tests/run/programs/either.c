@@ -97,6 +97,14 @@ static void race_then_crash(void) {
     raise(SIGKILL);
 }
 
+static void fills_then_crash(void) {
+    open_device();
+    void *memory;
+    OK(aclrtMalloc(&memory, 8192, 0));
+    for (int size = 1; size <= 5000; size++) OK(aclrtMemsetAsync(memory, 8192, 0, size, NULL));
+    raise(SIGKILL);
+}
+
 static void allocate(void *memory) {
     aclrtMalloc(memory, 8, 0);  // in a callback
 }
@@ -318,6 +326,7 @@ int main(int argc, char **argv) {
     SCENE(race);
     SCENE(race_then_fail);
     SCENE(race_then_crash);
+    SCENE(fills_then_crash);
     SCENE(allocating_callback);
     SCENE(reused_thread_id);
     SCENE(through_dlsym);
