@@ -73,7 +73,7 @@ enum Task {
     },
     /// Measures what checking costs
     Bench {
-        /// Only these: commands, calls, growth, replays, threads, heap or products
+        /// Only these: traces, instructions, watched, simulated, growth, replays, heap or products
         sections: Vec<String>,
     },
     /// Fuzzes the readers and the validator, and installs what that needs
@@ -104,8 +104,12 @@ fn main() -> Result<()> {
         Task::Playground { port, .. } => playground::serve(port),
         Task::Bench { sections } => {
             let has = |name| sections.is_empty() || sections.iter().any(|section| section == name);
-            // Built apart, so that the core is measured without the features that the checker turns on.
-            if has("commands") {
+            if has("instructions") {
+                install::debian_packages(&[("valgrind", install::has_program("valgrind"))])?;
+            }
+            // The command and its layer are built as they ship. The safe API is built apart, since its
+            // users have none of the features that the checker turns on.
+            if ["traces", "instructions", "watched", "simulated"].into_iter().any(has) {
                 let mut build =
                     cargo("build --release --package aclguard --package aclguard-layer");
                 shell::run(build.env("ACLGUARD_EMBED_LAYER", "never"))?;

@@ -13,7 +13,10 @@ int aclmdlRICaptureBegin(void *stream, int mode), aclmdlRICaptureEnd(void *strea
 int aclmdlRIExecuteAsync(void *graph, void *stream), aclmdlRIDestroy(void *graph);
 int aclrtLaunchHostFunc(void *stream, void (*function)(void *), void *data);
 
-enum { THREADS = 8, CALLS_EACH = 13, RELAXED = 2 };
+enum { THREADS = 8, CALLS_EACH = 14, RELAXED = 2 };
+
+// Each captured callback has an argument of its own.
+static size_t serial;
 
 static void ignore(void *unused) {}
 
@@ -21,6 +24,7 @@ static void *work(void *context) {
     void *memory, *stream, *graph;
     if (aclrtSetCurrentContext(context) || aclrtMalloc(&memory, 64, 0) || aclrtCreateStream(&stream) ||
         aclmdlRICaptureBegin(stream, RELAXED) || aclrtMemsetAsync(memory, 64, 1, 64, stream) ||
+        aclrtLaunchHostFunc(stream, ignore, (void *)__atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED)) ||
         aclmdlRICaptureEnd(stream, &graph) || aclmdlRIExecuteAsync(graph, stream) ||
         aclrtLaunchHostFunc(stream, ignore, NULL) || aclrtSynchronizeStream(stream) ||
         aclmdlRIDestroy(graph) || aclrtDestroyStream(stream) || aclrtFree(memory)) {

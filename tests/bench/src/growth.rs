@@ -21,20 +21,20 @@ pub fn measure(table: &mut Table) -> Result<()> {
         ("1,000 idle graphs / 100", with_graphs, Load { idle_graphs: 1000, ..base }),
         ("10 million past calls / 1 million", base, Load { past_calls: 10_000_000, ..base }),
     ] {
-        let more = Workshop::new(more, true);
+        let more = Workshop::new(more);
         let growth = ALL_WORK.map(|work| {
             // A new one for each kind of call, or the rounds themselves would age it.
-            let less = Workshop::new(less, true);
+            let less = Workshop::new(less);
             median((0..ROUNDS).map(|_| more.time(work) / less.time(work)))
         });
         let worst = growth.into_iter().fold(0.0, f64::max);
         table.row(name, worst, Reach::Limit(1.5), "the worst of 5 kinds of call");
     }
-    let [many, few] = [100_000, 1000].map(|buffers| Workshop::new(Load::of(buffers), true));
+    let [many, few] = [100_000, 1000].map(|buffers| Workshop::new(Load::of(buffers)));
     table.compare("Free and allocate among 100,000 buffers / 1,000", Reach::AtMost(3.0), || {
         [&many, &few].map(|it| it.time(Work::FreeAndAllocate))
     });
-    let chain = Workshop::new(Load::of(16), true);
+    let chain = Workshop::new(Load::of(16));
     table.compare("A chain of 100,000 event waits / 10,000", Reach::Limit(1.5), || {
         [100_000, 10_000].map(|waits| chain.time_steps(Work::RecordAndWait, waits))
     });

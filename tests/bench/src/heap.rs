@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use aclguard_core::internal::{Call, FOREVER};
 use anyhow::Result;
 
-use crate::idle::Idle;
 use crate::process::{Process, SIZE, handle};
 use crate::table::{Reach, Table};
 use crate::work::{ALL_WORK, Load, Workshop};
@@ -51,7 +50,7 @@ fn create_use_and_destroy(process: &Process, main: aclguard_hal::RawStream) {
 }
 
 pub fn measure(table: &mut Table) -> Result<()> {
-    let workshop = Workshop::new(Load { past_calls: 1_000_000, ..Load::of(1000) }, true);
+    let workshop = Workshop::new(Load { past_calls: 1_000_000, ..Load::of(1000) });
     let before = ALLOCATIONS.load(Relaxed);
     ALL_WORK.into_iter().for_each(|work| _ = workshop.time(work));
     let count = (ALLOCATIONS.load(Relaxed) - before) as f64;
@@ -62,7 +61,7 @@ pub fn measure(table: &mut Table) -> Result<()> {
         "a round of each kind of call",
     );
 
-    let (before, process) = (LIVE_BYTES.load(Relaxed), Process::new(Idle::default(), true));
+    let (before, process) = (LIVE_BYTES.load(Relaxed), Process::new());
     let main = process.stream();
     let [young, old] = [1_000_000, 9_000_000].map(|calls| {
         (0..calls / CALLS_PER_LIFE).for_each(|_| create_use_and_destroy(&process, main));

@@ -1,16 +1,22 @@
 //! What checking costs. Every figure is a ratio or a count, from interleaved rounds of one run.
 
-mod calls;
-#[cfg(target_os = "linux")]
-mod commands;
 mod growth;
 mod heap;
 mod idle;
 mod process;
 mod products;
+#[cfg(target_os = "linux")]
+mod programs;
 mod replays;
+#[cfg(target_os = "linux")]
+mod shapes;
+#[cfg(target_os = "linux")]
+mod simulated;
 mod table;
-mod threads;
+#[cfg(target_os = "linux")]
+mod traces;
+#[cfg(target_os = "linux")]
+mod watched;
 mod work;
 
 use std::process::ExitCode;
@@ -24,11 +30,15 @@ type Section = fn(&mut Table) -> Result<()>;
 const SECTIONS: &[(&str, Section)] = &[
     // First, because a child's peak of memory starts at its parent's.
     #[cfg(target_os = "linux")]
-    ("commands", commands::measure),
-    ("calls", calls::measure),
+    ("traces", traces::measure_long_ones),
+    #[cfg(target_os = "linux")]
+    ("instructions", traces::measure_instructions),
+    #[cfg(target_os = "linux")]
+    ("watched", watched::measure),
+    #[cfg(target_os = "linux")]
+    ("simulated", simulated::measure),
     ("growth", growth::measure),
     ("replays", replays::measure),
-    ("threads", threads::measure),
     ("heap", heap::measure),
     ("products", products::measure),
 ];

@@ -1,6 +1,5 @@
-//! A program's calls, made with checking or without.
+//! A program's calls, made straight to the validator.
 
-use std::hint::black_box;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
@@ -16,7 +15,6 @@ pub const SIZE: usize = 4096;
 pub struct Process {
     hal: Idle,
     validator: Mutex<Validator<'static>>,
-    is_checked: bool,
 }
 
 pub fn handle(stream: RawStream) -> Handle {
@@ -30,11 +28,11 @@ fn thread() -> u64 {
 }
 
 impl Process {
-    pub fn new(hal: Idle, is_checked: bool) -> Self {
+    pub fn new() -> Self {
         let (chip, policy) = (Some(Chip::default()), Policy::Refuse);
         let settings = Settings { chip, devices: 1, run_mode: RunMode::Host, policy };
         let validator = Mutex::new(Validator::new(settings, Lent::growing()));
-        let process = Self { hal, validator, is_checked };
+        let process = Self { hal: Idle::default(), validator };
         process.tell(Call::Init(ConfigFile::None));
         process.tell(Call::SetDevice(Some(0)));
         process
@@ -46,9 +44,6 @@ impl Process {
         call: Call<'_>,
         forward: impl FnOnce(&Idle) -> HalResult<T>,
     ) -> T {
-        if !self.is_checked {
-            return black_box(forward(&self.hal)).unwrap();
-        }
         let sink = &mut |finding| panic!("{finding}");
         let origin =
             Origin { thread: thread(), site: Site::caller(), has_failed: false, context: None };

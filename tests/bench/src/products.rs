@@ -69,6 +69,6 @@ pub fn measure(table: &mut Table) -> Result<()> {
         rounds.push([median(times), numpy_time()?]);
     }
     let name = "A 512-cube float product on the simulated NPU / numpy";
-    table.compare_in(ROUNDS, name, Reach::AtMost(3.0), || rounds.pop().unwrap_or_default());
+    table.ratios(name, Reach::AtMost(3.0), &rounds);
     Ok(())
 }

@@ -5,7 +5,6 @@ use std::time::Instant;
 use aclguard_core::internal::{Call, GraphCall};
 use anyhow::Result;
 
-use crate::idle::Idle;
 use crate::process::{Process, SIZE, handle};
 use crate::table::{Reach, Table};
 
@@ -22,7 +21,7 @@ struct Captured {
 impl Captured {
     /// Sliced, each task has a part of its own in two pools, in place of whole buffers.
     fn new(is_forked: bool, is_sliced: bool, tasks: usize) -> Self {
-        let process = Process::new(Idle::default(), true);
+        let process = Process::new();
         let (origin, side, event) = (process.stream(), process.stream(), process.event());
         let buffers = [SIZE; BUFFERS].map(|size| process.allocate(size, None));
         let (pools, slice) =

@@ -9,7 +9,6 @@ pub enum Reach {
     /// A run that misses it fails.
     Limit(f64),
     AtMost(f64),
-    AtLeast(f64),
 }
 
 pub struct Table {
@@ -29,28 +28,20 @@ impl Table {
     }
 
     pub fn row(&mut self, name: &str, value: f64, reach: Reach, from: &str) {
-        let (is_met, words) = match reach {
-            Reach::Limit(most) | Reach::AtMost(most) => (value <= most, format!("at most {most}")),
-            Reach::AtLeast(least) => (value >= least, format!("at least {least}")),
-        };
+        let (Reach::Limit(most) | Reach::AtMost(most)) = reach;
+        let is_met = value <= most;
         self.broken_limits += u32::from(!is_met && matches!(reach, Reach::Limit(_)));
         let verdict = if is_met { "" } else { ", **missed**" };
-        println!("| {name} | {value:.2} | {words}{verdict} | {from} |");
+        println!("| {name} | {value:.2} | at most {most}{verdict} | {from} |");
     }
 
     /// The median ratio of the two times, in nanoseconds, that each round gives.
     pub fn compare(&mut self, name: &str, reach: Reach, round: impl FnMut() -> [f64; 2]) {
-        self.compare_in(ROUNDS, name, reach, round);
+        self.ratios(name, reach, &Vec::from_iter(std::iter::repeat_with(round).take(ROUNDS)));
     }
 
-    pub fn compare_in(
-        &mut self,
-        rounds: usize,
-        name: &str,
-        reach: Reach,
-        round: impl FnMut() -> [f64; 2],
-    ) {
-        let rounds: Vec<_> = std::iter::repeat_with(round).take(rounds).collect();
+    /// The same for rounds that have been run.
+    pub fn ratios(&mut self, name: &str, reach: Reach, rounds: &[[f64; 2]]) {
         let [over, under] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
         let ratio = median(rounds.iter().map(|[over, under]| over / under));
         self.row(name, ratio, reach, &format!("{over:.0} / {under:.0} ns"));

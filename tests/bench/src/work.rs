@@ -5,7 +5,6 @@ use std::time::Instant;
 use aclguard_core::internal::{Call, FOREVER, Handle};
 use aclguard_hal::RawStream;
 
-use crate::idle::Idle;
 use crate::process::{Process, SIZE, handle};
 
 pub const STREAMS: usize = 8;
@@ -26,8 +25,6 @@ pub const ALL_WORK: [Work; 5] =
 #[derive(Clone, Copy)]
 pub struct Load {
     pub buffers: usize,
-    /// The buffers in use are slices of one allocation.
-    pub is_pool: bool,
     pub idle_streams: usize,
     pub idle_buffers: usize,
     pub idle_graphs: usize,
@@ -36,14 +33,7 @@ pub struct Load {
 
 impl Load {
     pub const fn of(buffers: usize) -> Self {
-        Self {
-            buffers,
-            is_pool: false,
-            idle_streams: 0,
-            idle_buffers: 0,
-            idle_graphs: 0,
-            past_calls: 0,
-        }
+        Self { buffers, idle_streams: 0, idle_buffers: 0, idle_graphs: 0, past_calls: 0 }
     }
 }
 
@@ -61,8 +51,7 @@ pub struct Workshop {
     process: Process,
     streams: Vec<RawStream>,
     event: Handle,
-    pub buffers: Vec<u64>,
-    pub steps: Vec<Step>,
+    steps: Vec<Step>,
 }
 
 /// `count` of them, evenly spread.
@@ -71,15 +60,11 @@ fn spread<T: Copy>(all: &[T], count: usize) -> Vec<T> {
 }
 
 impl Workshop {
-    pub fn new(load: Load, is_checked: bool) -> Self {
-        let process = Process::new(Idle::default(), is_checked);
+    pub fn new(load: Load) -> Self {
+        let process = Process::new();
         let streams: Vec<_> = (0..STREAMS + load.idle_streams).map(|_| process.stream()).collect();
         let count = load.buffers + load.idle_buffers;
-        let buffers: Vec<_> = if load.is_pool {
-            (process.allocate(count * SIZE, None)..).step_by(SIZE).take(count).collect()
-        } else {
-            (0..count).map(|_| process.allocate(SIZE, None)).collect()
-        };
+        let buffers: Vec<_> = (0..count).map(|_| process.allocate(SIZE, None)).collect();
         // The idle objects have been used, and those in use lie among them.
         for (&buffer, &stream) in buffers.iter().zip(streams.iter().cycle()) {
             process.launch(stream, [buffer], SIZE);
@@ -99,7 +84,7 @@ impl Workshop {
             Step { stream, from, to, other }
         };
         let (steps, event) = ((0..STEPS_PER_ROUND).map(step).collect(), process.event());
-        let workshop = Self { streams: spread(&streams, STREAMS), process, event, buffers, steps };
+        let workshop = Self { streams: spread(&streams, STREAMS), process, event, steps };
         for work in ALL_WORK {
             workshop.time_steps(work, load.past_calls / ALL_WORK.len() / work.calls());
         }
