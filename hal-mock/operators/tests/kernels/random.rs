@@ -7,7 +7,9 @@ use serde_json::Value;
 use crate::calls::{Call, stored};
 use crate::device::LAYOUTS;
 
-const ROUNDS: u64 = 150;
+fn rounds() -> u64 {
+    std::env::var("ACLGUARD_KERNEL_ROUNDS").map_or(150, |it| it.parse().unwrap())
+}
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
@@ -88,7 +90,7 @@ fn disturb(rng: &mut Rng, call: &mut Call) {
 fn disturbed_calls_are_refused_or_run() {
     let (mut refused, mut finished, mut failures) = (0, 0, Vec::new());
     for (number, case) in (0..).zip(stored()) {
-        for seed in number * ROUNDS..(number + 1) * ROUNDS {
+        for seed in number * rounds()..(number + 1) * rounds() {
             let (mut rng, mut case) = (Rng::with_seed(seed), case.clone());
             for _ in 0..rng.u8(..3) {
                 let (field, old, new) = match rng.u8(..3) {
