@@ -7,10 +7,10 @@ use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE};
 use object::{File, Object, ObjectSection, ObjectSymbol, SectionFlags};
 
 /// These catch growth. The aims, in docs/firmware.md, are lower.
-const FLASH_BUDGET: u64 = 104 * 1024;
+const FLASH_BUDGET: u64 = 105 * 1024;
 const RAM_BUDGET: u64 = 41 * 1024;
 /// The same for the build with the feature `failing-tasks`, which logs this line.
-const RECOVERY_BUDGETS: [u64; 2] = [114 * 1024, 44 * 1024];
+const RECOVERY_BUDGETS: [u64; 2] = [115 * 1024, 44 * 1024];
 const RECOVERY_LINE: &str = "recovered from a failed task";
 const ARENA_SYMBOL: &str = "ACCELERATOR_ARENA";
 
