@@ -114,7 +114,7 @@ pub struct Communication {
 ///
 /// An operation queues work on its stream only. Whatever other ranks pass, of the caller's memory it
 /// reads only its blocks, and changes only those of its target. Without a failure it sets those in
-/// full, unless it gives this rank nothing.
+/// full, except in a `Reduce` for another rank. The root of a `Broadcast` is only read.
 pub unsafe trait Collectives {
     /// `HcclGetRootInfo`, on the current device.
     fn root_info(&self) -> HalResult<RootInfo> {

@@ -46,6 +46,7 @@ fn each_collective_gives_each_rank_its_elements() {
         ranks.all_reduce(&own, &mut sums, Reduction::SUM)?;
         ranks.all_reduce_in_place(&mut product, Reduction::PROD)?;
         ranks.reduce(&own, &mut most, Reduction::MAX, 1)?;
+        assert_eq!(broken_rule(most.to_vec()), Rule::RaceHost);
         ranks.broadcast(&mut news, 2)?;
         ranks.barrier()?;
         match rank {

@@ -157,8 +157,12 @@ impl OperationCall<'_> {
 
     fn add_to(&self, check: &mut Check, place: Position, shares: &mut Shares) -> Step {
         self.check_numbers(check, place)?;
-        let (at, spreads, blocks) =
+        let (at, spreads, mut blocks) =
             (Positions::of(self.function), self.spreads(place), self.blocks(place));
+        // Every rank must pass a target, and nothing promises that only the root's is written.
+        if check.refuses() && self.function == Function::HcclReduce {
+            blocks[1] = Some(1);
+        }
         let widths = self.data_types.map(|it| hccl::element_bytes(it?.into()));
         for side in 0..2 {
             let Some(index) = at.buffers[side] else { continue };
