@@ -42,7 +42,11 @@ impl<T: Copy> Launches<T> {
     /// an open capture, out of our sight.
     pub fn add(&mut self, callback: T, stream: u64, is_captured: Option<bool>) -> u64 {
         self.last += 1;
-        let is_own = |it: &Recording| it.stream == stream && it.kind != Kind::Changing;
+        let is_own = |it: &Recording| match it.kind {
+            Kind::Changing => false,
+            Kind::Capturing => it.stream == stream && is_captured != Some(false),
+            Kind::Bound => it.stream == stream,
+        };
         let is_recorded = self.recordings.iter().any(is_own);
         let may_hold = |it: &&mut Recording| match it.kind {
             _ if is_recorded => is_own(it),

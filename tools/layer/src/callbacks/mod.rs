@@ -91,6 +91,8 @@ impl Callbacks {
         let launches = || lock(&self.0);
         match (function, code) {
             (aclmdlRICaptureBegin | aclmdlRICaptureToModelRIBegin, AclCode::SUCCESS) => {
+                // An earlier capture of this stream has ended in a way that we did not see.
+                launches().end(first, Kind::Capturing, None);
                 launches().change(first, Kind::Changing, Kind::Capturing)
             }
             (aclmdlRICaptureEnd, AclCode::SUCCESS) => {

@@ -40,7 +40,7 @@ fn one_that_may_or_may_not_be_captured_waits_for_both_a_run_and_the_graph() {
 fn a_queued_or_refused_one_is_not_kept() {
     let mut launches = capturing();
     let (queued, refused) =
-        (launches.add('a', OTHER, Some(false)), launches.add('b', ORIGIN, None));
+        (launches.add('a', ORIGIN, Some(false)), launches.add('b', ORIGIN, None));
     launches.remove(refused);
     assert_eq!([queued, queued, refused].map(|it| launches.run(it)), [Some('a'), None, None]);
 }
