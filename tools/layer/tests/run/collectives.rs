@@ -181,8 +181,10 @@ fn ranks_meet_without_the_command_and_leave_no_files() {
         [("processes 2 right", "out of sight: rank 1"), ("threads 2 count", "error[rank-mismatch]")]
     {
         let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new(&*PROGRAM));
+        let own_files = tempfile::tempdir().unwrap();
         command
             .args(arguments.split(' '))
+            .current_dir(&own_files)
             .env("LD_LIBRARY_PATH", SDK.join("lib64"))
             .env("TMPDIR", folder.path());
         let run = Run::of(folder, &mut command);
