@@ -43,11 +43,17 @@ scenario("the first load holds only what the build counts", async (it) => {
   assert.deepEqual([...new Set(names)].sort(), [
     "",
     "checker.js",
+    "chunk.js",
     "icon.svg",
     "main.js",
     "starter_bg.wasm",
     "style.css",
   ]);
+});
+
+scenario("Python is coloured once its grammar has come", async (it) => {
+  await it.paste("import acl\n\nstart = lambda: acl.init()\n");
+  await it.shows(".cm-line span", /^lambda$/);
 });
 
 scenario("a download that fails is reported, and tried again", async (it) => {

@@ -5,6 +5,7 @@ import { setUpGallery } from "./dialogs/gallery";
 import { RulesDialog } from "./dialogs/rules";
 import { setUpSelfTest } from "./dialogs/self-test";
 import { html, listed, number, onClick } from "./dom";
+import { loadPython } from "./editor/extensions";
 import { languageFor, openFiles } from "./files/opening";
 import { download, setUpPicking } from "./files/picking";
 import { dropFragment, OpenWork } from "./open-work";
@@ -117,6 +118,7 @@ addEventListener("hashchange", () => location.hash && openLink());
 // The readers of C++ and Python are not in the first load. Whoever touches the page will want them.
 for (const touch of ["pointerdown", "keydown"]) {
   addEventListener(touch, () => checker.call("preload").catch(() => undefined), { once: true });
+  addEventListener(touch, loadPython, { once: true });
 }
 addEventListener("keydown", (event) => {
   const isTaken = event.defaultPrevented || document.querySelector("dialog[open]");

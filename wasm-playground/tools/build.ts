@@ -9,7 +9,7 @@ import { readPyacl } from "./pyacl";
 
 const MOST_FIRST_LOAD_BYTES = 1_000_000;
 /** Fetched only once the user does something. */
-const LAZY = /^(whole|contract|cases|rule-files)[-_]/;
+const LAZY = /^(whole|contract|cases|rule-files|python)[-_]/;
 
 /** Gives each output's name by its plain one. A name holds a hash, so no cache mixes two releases. */
 async function bundle(
@@ -42,7 +42,10 @@ const define = {
   GALLERY: JSON.stringify(readGallery()),
   PYACL: JSON.stringify(readPyacl()),
 };
-const outputs = await bundle(["page/main.ts", "page/style/style.css", "page/icon.svg"], { define });
+const outputs = await bundle(["page/main.ts", "page/style/style.css", "page/icon.svg"], {
+  define,
+  splitting: true,
+});
 const page = readFileSync("page/index.html", "utf8").replace(
   /\{\{(.+?)\}\}/g,
   (_, name: string) => {

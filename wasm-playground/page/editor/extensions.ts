@@ -3,7 +3,6 @@
 import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { cppLanguage } from "@codemirror/lang-cpp";
-import { pythonLanguage } from "@codemirror/lang-python";
 import {
   bracketMatching,
   indentOnInput,
@@ -51,8 +50,17 @@ export const basics: Extension = [
   EditorView.domEventHandlers({ drop: (event) => Boolean(event.dataTransfer?.files.length) }),
 ];
 
+let pythonLanguage: Extension | undefined;
+
+/** Tells whether Python's grammar has only now come. Without it, Python is plain text. */
+export async function loadPython(): Promise<boolean> {
+  if (pythonLanguage) return false;
+  pythonLanguage = (await import("./python").catch(() => undefined))?.pythonLanguage;
+  return Boolean(pythonLanguage);
+}
+
 export function syntax(language: Language, reference: Reference | undefined): Extension {
-  const grammar = language === "python" ? pythonLanguage : cppLanguage;
+  const grammar = language === "python" ? (pythonLanguage ?? []) : cppLanguage;
   // An empty text counts as `.acl`. If Python is typed into it, C's rules would indent every line.
   const flat = language === "acl" ? indentService.of(() => null) : [];
   return [grammar, flat, assistance(reference, language)];

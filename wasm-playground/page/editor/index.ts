@@ -7,7 +7,7 @@ import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 import type { Cursor, Site } from "../choice";
 import { listFiles, markShownFile } from "../files/lists";
 import type { Fix, Language, Outcome, Reference, SourceFile, Spot } from "../protocol";
-import { basics, statementLines, syntax } from "./extensions";
+import { basics, loadPython, statementLines, syntax } from "./extensions";
 import {
   chosenLayer,
   diagnostics,
@@ -227,6 +227,7 @@ export class Editor {
 
   #configure(): void {
     this.#language = this.#languageNow();
+    if (this.#language === "python") void loadPython().then((isNew) => isNew && this.#configure());
     this.#view.dispatch({
       effects: this.#syntax.reconfigure(syntax(this.#language, this.#reference)),
     });
