@@ -33,7 +33,8 @@ pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<(
     // QEMU cannot fork a program that has threads, and the Rust program is built for this machine.
     // The others try nothing that differs by machine.
     let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces:: --skip outputs:: \
-        --skip verdict:: --skip whole:: --skip rust:: --skip torch::the_symbols";
+        --skip verdict:: --skip whole:: --skip rust:: --skip torch::the_symbols \
+        --skip collectives::a_mismatch --skip collectives::a_rank --skip collectives::ranks_";
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
         .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("tool/libaclguard_layer.so"))
         .envs([("ACLGUARD_TEST_EMULATOR", "qemu-aarch64"), ("QEMU_LD_PREFIX", sysroot)])

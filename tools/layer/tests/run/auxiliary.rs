@@ -5,14 +5,10 @@ use std::sync::LazyLock;
 
 use crate::rig::Mode::Mock;
 use crate::rig::{Run, command};
-use crate::sdk::{SDK, in_toolkit};
+use crate::sdk::build_in_toolkit;
 
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-    let script = r#"${CC:-cc} -g -Wall -Werror "$1/auxiliary.c" -o "$0/auxiliary" \
-        -I"$ASCEND_HOME_PATH/include" -L"$ASCEND_HOME_PATH/lib64" -lascendcl -lm"#;
-    assert_eq!(in_toolkit(&SDK, script).status, 0);
-    SDK.join("auxiliary")
-});
+static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| build_in_toolkit("auxiliary", "-lascendcl -lm"));
 
 #[track_caller]
 fn assert_prints(options: &str, scene: &str, expected: &str) {

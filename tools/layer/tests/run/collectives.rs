@@ -9,22 +9,14 @@ use serde_json::Value;
 
 use crate::layer::aclguard;
 use crate::rig::Mode::{self, Mock, Observe};
-use crate::rig::{BUILT, Run, command, json_lines, line_of};
-use crate::sdk::{SDK, in_toolkit};
+use crate::rig::{Run, command, json_lines, line_of};
+use crate::sdk::{SDK, build_in_toolkit};
 
 const SHAPES: [&str; 2] = ["threads", "processes"];
 const TABLE: &str = r#"{"server_list": [{"device": [{"rank_id": "0"}, {"rank_id": "1"}]}, {"device": [{"rank_id": "2"}]}]}"#;
 
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-    let program = BUILT.join("ranks");
-    let script = format!(
-        r#"${{CC:-cc}} -g -Wall -Werror "$1/ranks.c" -o '{}' -I"$ASCEND_HOME_PATH/include" -pthread \
-            -L"$ASCEND_HOME_PATH/lib64" -Wl,--no-as-needed -lascendcl -lhccl"#,
-        program.display()
-    );
-    assert_eq!(in_toolkit(&SDK, &script).status, 0);
-    program
-});
+static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| build_in_toolkit("ranks", "-Wl,--no-as-needed -lascendcl -lhccl"));
 
 /// With `patience`, ranks wait that many seconds for one that does nothing.
 fn play(mode: Mode, arguments: &str, patience: Option<&str>) -> Run {

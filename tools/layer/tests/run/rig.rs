@@ -1,5 +1,6 @@
 //! Builds the C programs, and runs them as a user would.
 
+use std::ffi::OsString;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,8 +31,14 @@ pub fn line_of(file: &str, comment: &str) -> usize {
     1 + text.lines().position(|line| endings.iter().any(|it| line.ends_with(it))).unwrap()
 }
 
-/// Puts a script in the place of a program for another machine.
-fn emulate(folder: &Path, program: &str, emulator: &str) {
+pub fn compiler() -> OsString {
+    // `CC` would also make Cargo compile this test's own C parts for the other machine.
+    env::var_os("ACLGUARD_TEST_CC").or(env::var_os("CC")).unwrap_or("cc".into())
+}
+
+/// Puts a script in the place of a program, if that is for another machine.
+pub fn emulate(folder: &Path, program: &str) {
+    let Ok(emulator) = env::var("ACLGUARD_TEST_EMULATOR") else { return };
     let (script, binary) = (folder.join(program), folder.join("emulated").join(program));
     fs::create_dir_all(folder.join("emulated")).unwrap();
     fs::rename(&script, &binary).unwrap();
@@ -85,9 +92,7 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
                 .to_owned(),
         ),
     ] {
-        // `CC` would also make Cargo compile this test's own C parts for the other machine.
-        let compiler = env::var_os("ACLGUARD_TEST_CC").or(env::var_os("CC"));
-        let mut compiler = Command::new(compiler.unwrap_or("cc".into()));
+        let mut compiler = Command::new(compiler());
         compiler
             .current_dir(&folder)
             .arg(source(file))
@@ -95,10 +100,8 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
             .args(flags.split_whitespace());
         let status = compiler.args("-Wall -Werror -fPIC -pthread -ldl".split(' ')).status();
         assert!(status.expect("the tests need a C compiler").success(), "cannot build {output}");
-        if let Ok(emulator) = env::var("ACLGUARD_TEST_EMULATOR")
-            && !output.ends_with(".so")
-        {
-            emulate(&folder, output, &emulator);
+        if !output.ends_with(".so") {
+            emulate(&folder, output);
         }
     }
     folder

@@ -36,6 +36,20 @@ pub fn in_toolkit(toolkit: &Path, script: &str) -> Run {
     Run::of(folder, shell.arg(source("programs")).arg(env!("CARGO_BIN_EXE_aclguard")))
 }
 
+/// Builds the test program of that name against the toolkit.
+pub fn build_in_toolkit(name: &str, libraries: &str) -> PathBuf {
+    let program = BUILT.join(name);
+    let script = format!(
+        r#"{} -g -Wall -Werror -pthread "$1/{name}.c" -o '{}' -I"$ASCEND_HOME_PATH/include" \
+            -L"$ASCEND_HOME_PATH/lib64" {libraries}"#,
+        crate::rig::compiler().display(),
+        program.display()
+    );
+    assert_eq!(in_toolkit(&SDK, &script).status, 0);
+    crate::rig::emulate(&BUILT, name);
+    program
+}
+
 #[test]
 fn a_program_builds_in_each_layout_and_runs_without_the_command() {
     let root = tempfile::tempdir().unwrap();

@@ -1,11 +1,11 @@
 //! Allocators, dumps, channels, queues and `securec.h`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::rig::Mode::{self, Mock, Observe};
-use crate::rig::{BUILT, Run, command};
-use crate::sdk::{SDK, in_toolkit};
+use crate::rig::{BUILT, Run, command, compiler, emulate};
+use crate::sdk::{SDK, build_in_toolkit, in_toolkit};
 use crate::traces::assert_same_findings;
 
 fn run(mode: Mode, program: &Path, scene: &str) -> Run {
@@ -17,16 +17,11 @@ fn run(mode: Mode, program: &Path, scene: &str) -> Run {
 }
 
 fn scene(name: &str) -> Run {
-    static BUILD: LazyLock<()> = LazyLock::new(|| {
-        let script = format!(
-            r#"${{CC:-cc}} -g -Wall -Werror -pthread "$1/supplements.c" -o '{}/supplements' -I"$ASCEND_HOME_PATH/include" \
-            -L"$ASCEND_HOME_PATH/lib64" -lc_sec -lascend_dump -lacl_tdt_channel -lacl_tdt_queue -lascendcl -Wl,-z,now"#,
-            BUILT.display()
-        );
-        assert_eq!(in_toolkit(&SDK, &script).status, 0);
-    });
-    *BUILD;
-    run(Mock, &BUILT.join("supplements"), name)
+    const LIBRARIES: &str =
+        "-lc_sec -lascend_dump -lacl_tdt_channel -lacl_tdt_queue -lascendcl -Wl,-z,now";
+    static PROGRAM: LazyLock<PathBuf> =
+        LazyLock::new(|| build_in_toolkit("supplements", LIBRARIES));
+    run(Mock, &PROGRAM, name)
 }
 
 #[track_caller]
@@ -86,12 +81,14 @@ fn a_program_may_use_the_names_of_a_header_that_it_leaves_out() {
 #[test]
 fn calls_reach_cann_unchanged_and_a_reused_address_is_not_stale() {
     let script = format!(
-        r#"${{CC:-cc}} -shared -fPIC "$1/../vendor/supplements.c" -o '{0}/cann/lib64/libacl_tdt_channel.so'
-        ${{CC:-cc}} -g "$1/forwarded.c" -o '{0}/forwarded' -I"$ASCEND_HOME_PATH/include" -L'{0}/cann/lib64' \
+        r#"{1} -shared -fPIC "$1/../vendor/supplements.c" -o '{0}/cann/lib64/libacl_tdt_channel.so'
+        {1} -g "$1/forwarded.c" -o '{0}/forwarded' -I"$ASCEND_HOME_PATH/include" -L'{0}/cann/lib64' \
             -lacl_tdt_channel -lascendcl"#,
-        BUILT.display()
+        BUILT.display(),
+        compiler().display()
     );
     assert_eq!(in_toolkit(&SDK, &script).status, 0);
+    emulate(&BUILT, "forwarded");
     let run = run(Observe, &BUILT.join("forwarded"), "");
     assert_eq!(run.stdout, "0 4 1 4 abc 4\n1099511627776\n1 data 2 user 3 -1 5\n207014\n");
     run.assert_clean();
