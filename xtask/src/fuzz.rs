@@ -41,7 +41,7 @@ pub fn start(targets: &[Target], seconds: u32) -> Result<()> {
             format!("{limits} -max_total_time={seconds} -timeout=20 -print_final_stats=1");
         // With the checks for overflow. Our readers have no `unsafe` for a sanitizer to watch.
         let build = "--release --debug-assertions --sanitizer none --codegen-units 16";
-        run(&mut cargo(&format!("fuzz run {build} {name} -- {options}")))?;
+        run(&mut cargo(&format!("fuzz run --fuzz-dir tests/fuzz {build} {name} -- {options}")))?;
     }
     Ok(())
 }
