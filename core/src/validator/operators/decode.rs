@@ -15,17 +15,17 @@ impl Decoder<'_> {
         seen: Pointees<'a>,
     ) -> Option<OperatorCall<'a>> {
         let signature = self.function.signature();
-        let stream = self.first(ObjectKind::Stream);
+        let stream = || self.first(ObjectKind::Stream);
         Some(match signature.action {
             Action::LaunchesOperator => OperatorCall::Launch(OperatorLaunch {
                 workspace: self.bytes(0),
                 executor: self.any(2),
-                stream: stream?,
+                stream: stream()?,
                 operands: seen.operands,
                 kind: seen.kernel,
             }),
             Action::Executes => OperatorCall::Execute(SingleOperator {
-                stream: stream?,
+                stream: stream()?,
                 operands: seen.operands,
                 inputs: seen.handles.unwrap_or_default(),
                 outputs: seen.outputs.unwrap_or_default(),
@@ -41,11 +41,11 @@ impl Decoder<'_> {
 
     /// The name of an array of dimensions that is NULL, though its length is not 0.
     fn missing_array(&self) -> Option<&'static str> {
-        let parameters = self.function.signature().parameters;
-        let index = self.function.signature().position(Role::Integers)?;
+        let signature =
+            (self.function == Function::aclCreateTensor).then(|| self.function.signature())?;
+        let (parameters, index) = (signature.parameters, signature.position(Role::Integers)?);
         let count = self.size(parameters[index].count?.into())?;
-        let is_missing = self.function == Function::aclCreateTensor && self.is_null(index);
-        (is_missing && count > 0).then_some(parameters[index].name)
+        (self.is_null(index) && count > 0).then_some(parameters[index].name)
     }
 
     fn null_code(&self) -> Option<AclCode> {
@@ -57,10 +57,10 @@ impl Decoder<'_> {
 
     fn object_meaning<'a>(&self, seen: Pointees<'a>) -> Option<OperatorCall<'a>> {
         let (signature, first) = (self.function.signature(), self.any(0));
-        let data = signature.find(Role::is_memory).map_or(Arg::Unknown, |index| self.arg(index));
-        let view = signature.position(Role::Integers).map(|at| self.view(at, seen, data));
+        let data = || signature.find(Role::is_memory).map_or(Arg::Unknown, |index| self.arg(index));
+        let view = || signature.position(Role::Integers).map(|at| self.view(at, seen, data()));
         Some(match (signature.returns, signature.parameters.first()?.role, signature.action) {
-            (Returns::Creates(ObjectKind::Tensor), ..) => OperatorCall::CreateTensor(view?),
+            (Returns::Creates(ObjectKind::Tensor), ..) => OperatorCall::CreateTensor(view()?),
             (Returns::Creates(kind), Role::Members(member), _) => {
                 let count = self.size(1).and_then(|count| usize::try_from(count).ok());
                 let members = count.and_then(|count| seen.handles.unwrap_or_default().get(..count));
@@ -69,12 +69,14 @@ impl Decoder<'_> {
             (Returns::Creates(kind), ..) => OperatorCall::Create(kind),
             (_, Role::Releases(kind), _) => OperatorCall::Destroy(kind, first),
             (_, role, Action::Inspects) => OperatorCall::Use(role.kind()?, first),
-            (.., Action::Changes) => OperatorCall::ChangeTensor { tensor: first, view, data },
+            (.., Action::Changes) => {
+                OperatorCall::ChangeTensor { tensor: first, view: view(), data: data() }
+            }
             (.., Action::Repoints) => {
                 let list = self.first(ObjectKind::TensorList);
                 let target = list.or(self.first(ObjectKind::Tensor))?;
                 let position = list.map(|_| self.arg(2));
-                OperatorCall::Repoint { executor: first, target, position, data }
+                OperatorCall::Repoint { executor: first, target, position, data: data() }
             }
             _ if self.function == Function::aclSetAclOpExecutorRepeatable => {
                 OperatorCall::MakeRepeatable(first)

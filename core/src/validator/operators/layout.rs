@@ -68,18 +68,22 @@ impl Layout {
 
     /// `None` if the view is larger than any memory.
     fn exact(dims: &[i64], strides: &[i64], bits: u64, mut first: i64) -> Option<Self> {
-        let (mut axes, mut dense, mut span) = (Vec::new(), 1_i64, bits as i64);
+        let (mut axes, mut dense, mut span, mut width) = (Vec::new(), 1_i64, bits as i64, bits);
         for (index, &count) in dims.iter().enumerate().rev().filter(|(_, count)| **count > 1) {
             let stride = strides.get(index).copied().unwrap_or(dense).checked_mul(bits as i64)?;
             dense = dense.saturating_mul(count);
             let reach = stride.checked_mul(count - 1)?;
             span = span.checked_add(reach.checked_abs()?)?;
             first = first.checked_add(reach.min(0))?;
-            axes.push(Axis { count: count as u64, stride: stride.unsigned_abs() });
+            // Most views are dense, and need no list of axes.
+            match stride.unsigned_abs() {
+                stride if stride <= width => width += stride * (count as u64 - 1),
+                stride => axes.push(Axis { count: count as u64, stride }),
+            }
         }
         first.checked_add(span)?;
         axes.sort_unstable_by_key(|axis| axis.stride);
-        let (mut axes, mut width) = (axes.into_iter().peekable(), bits);
+        let mut axes = axes.into_iter().peekable();
         while let Some(axis) = axes.next_if(|axis| axis.stride <= width) {
             width += axis.stride * (axis.count - 1);
         }
