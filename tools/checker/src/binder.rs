@@ -9,6 +9,8 @@ use aclguard_core::internal::{
     Arg, BundleCall, Call, ConfigFile, Decoder, ITEM_FIELDS, Image, Jpeg, KernelKind, ModelCall,
     ModelFile, Operand, Pointees,
 };
+use aclguard_hal::IoDims;
+use aclguard_hal::table::hccl::{Item, ROOT_INFO_BYTES};
 use aclguard_hal::table::{Action, Function, Number, ObjectKind, Role, Signature, known};
 
 use crate::model::Model;
@@ -159,6 +161,58 @@ pub fn has_pointees(signature: &Signature) -> bool {
     signature.action == Action::Executes || signature.find(points).is_some()
 }
 
+/// The bytes behind a pointer that the binder reads.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    /// A C string.
+    Text,
+    Fixed(u16),
+    /// As many elements of `bytes` as the argument at `count` says, or none if that is over `most`.
+    Array {
+        count: u8,
+        bytes: u8,
+        most: u16,
+    },
+}
+
+/// The longest array that is read for a parameter.
+fn most_elements(function: Function, role: Role) -> u64 {
+    match role {
+        Role::Integers if function == Function::aclprofCreateConfig => MOST_PROFILED_DEVICES,
+        Role::Integers | Role::Strides => MOST_INTEGERS,
+        Role::Transfers => MOST_HANDLES / ITEM_FIELDS.len() as u64,
+        _ => MOST_HANDLES,
+    }
+}
+
+/// What [`Binder::bind`] reads behind each parameter. `None` if that depends on more than the call's
+/// own arguments, or includes a file.
+pub fn extents(function: Function) -> Option<Vec<(usize, Extent)>> {
+    use Role::*;
+    let mut extents = Vec::new();
+    for (index, parameter) in function.signature().parameters.iter().enumerate() {
+        let most = most_elements(function, parameter.role) as u16;
+        let array = |bytes| parameter.count.map(|count| Extent::Array { count, bytes, most });
+        let extent = match parameter.role {
+            ModelPath | ConfigPath | RankTable | LoadOption | Jpeg | PerRank | PerPair => {
+                return None;
+            }
+            Uses(ObjectKind::SubscribeConfig | ObjectKind::LoadConfig) => return None,
+            Text => Some(Extent::Text),
+            Integers | Strides => array(parameter.number().bytes),
+            Members(_) => array(8).or(Some(Extent::Fixed(8))),
+            InputBuffers | OutputBuffers => array(8),
+            Transfers => array(size_of::<Item>() as u8),
+            Dims => Some(Extent::Fixed(size_of::<IoDims>() as u16)),
+            RootInfo => Some(Extent::Fixed(ROOT_INFO_BYTES as u16)),
+            Exchanges => Some(Extent::Fixed(4)),
+            _ => None,
+        };
+        extents.extend(extent.map(|extent| (index, extent)));
+    }
+    Some(extents)
+}
+
 /// Remembers what configurations point to, because the validator holds no text.
 #[derive(Default)]
 pub struct Binder {
@@ -201,8 +255,8 @@ impl Binder {
             if parameter.role.is_text() {
                 bound.text = reader.text(index);
             }
-            let count =
-                |most| parameter.count.and_then(|at| number(at.into())).filter(|&it| it <= most);
+            let count = parameter.count.and_then(|at| number(at.into()));
+            let count = count.filter(|&it| it <= most_elements(function, parameter.role));
             match parameter.role {
                 Role::ModelPath => {
                     bound.model = bound.text.as_ref().and_then(|it| reader.model(it))
@@ -215,13 +269,9 @@ impl Binder {
                     }
                 }
                 Role::Integers => {
-                    let is_devices = function == Function::aclprofCreateConfig;
-                    let most = if is_devices { MOST_PROFILED_DEVICES } else { MOST_INTEGERS };
-                    bound.integers = reader.integers(index, parameter.number(), count(most));
+                    bound.integers = reader.integers(index, parameter.number(), count)
                 }
-                Role::Strides => {
-                    bound.strides = reader.integers(index, parameter.number(), count(MOST_INTEGERS))
-                }
+                Role::Strides => bound.strides = reader.integers(index, parameter.number(), count),
                 Role::Members(_) if parameter.count.is_none() => {
                     bound.handles = reader.handles(index, Some(1))
                 }
@@ -231,19 +281,16 @@ impl Binder {
                     bound.value = table.map(|it| Arg::Int(it.id as i64));
                     bound.integers = table.map(|it| vec![it.size.into()]);
                 }
-                Role::Transfers => {
-                    bound.handles =
-                        reader.items(index, count(MOST_HANDLES / ITEM_FIELDS.len() as u64))
-                }
+                Role::Transfers => bound.handles = reader.items(index, count),
                 Role::PerRank | Role::PerPair
                     if function.signature().position(parameter.role) == Some(index) =>
                 {
                     bound.integers = counts_and_offsets(function.signature(), args, reader)
                 }
                 Role::Members(_) | Role::InputBuffers => {
-                    bound.handles = reader.handles(index, count(MOST_HANDLES))
+                    bound.handles = reader.handles(index, count)
                 }
-                Role::OutputBuffers => bound.outputs = reader.handles(index, count(MOST_HANDLES)),
+                Role::OutputBuffers => bound.outputs = reader.handles(index, count),
                 Role::Reads(kind) | Role::Writes(kind)
                     if function.signature().action == Action::Executes =>
                 {
@@ -293,6 +340,15 @@ impl Binder {
         bound
     }
 
+    /// Whether [`follow`](Self::follow) has anything to do for this function.
+    pub fn follows(signature: &Signature) -> bool {
+        use ObjectKind::{LoadConfig, SubscribeConfig};
+        use Role::*;
+        let is_followed =
+            |role| matches!(role, LoadOption | Descriptor | Releases(LoadConfig | SubscribeConfig));
+        signature.find(is_followed).is_some()
+    }
+
     /// Takes in a call that succeeded. `output` is the object that it created.
     pub fn follow(&mut self, function: Function, args: &[Arg], bound: &Bound, output: Option<u64>) {
         let first = handle(args, 0).unwrap_or(0);
@@ -307,6 +363,118 @@ impl Binder {
                 Role::Releases(ObjectKind::SubscribeConfig) => _ = self.variables.remove(&first),
                 _ => {}
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Notes the bytes that are read behind each argument. `None` stands for a file, or for what the
+    /// arguments alone do not tell.
+    struct Spy(Option<Vec<(usize, u64)>>);
+
+    impl Spy {
+        fn note<T>(&mut self, index: usize, bytes: Option<u64>) -> Option<T> {
+            self.0.iter_mut().zip(bytes).for_each(|(all, bytes)| all.push((index, bytes)));
+            None
+        }
+
+        fn give_up<T>(&mut self) -> Option<T> {
+            self.0.take().and(None)
+        }
+    }
+
+    impl Reader for Spy {
+        fn text(&mut self, index: usize) -> Option<Vec<u8>> {
+            self.note(index, Some(0)).or(Some(b"path".to_vec()))
+        }
+
+        fn integers(&mut self, index: usize, it: Number, count: Option<u64>) -> Option<Vec<i64>> {
+            self.note(index, count.map(|count| count * u64::from(it.bytes)))
+        }
+
+        fn handles(&mut self, index: usize, count: Option<u64>) -> Option<Vec<Arg>> {
+            self.note(index, count.map(|count| count * 8))
+        }
+
+        fn items(&mut self, index: usize, count: Option<u64>) -> Option<Vec<Arg>> {
+            self.note(index, count.map(|count| count * size_of::<Item>() as u64))
+        }
+
+        fn dims(&mut self, index: usize) -> Option<Vec<i64>> {
+            self.note(index, Some(size_of::<IoDims>() as u64))
+        }
+
+        fn value(&mut self, index: usize, stored: Stored) -> Option<(Arg, Option<Vec<u8>>)> {
+            if let Stored::Int(bytes) = stored {
+                self.note(index, Some(bytes))
+            } else {
+                self.give_up()
+            }
+        }
+
+        fn root_info(&mut self, index: usize) -> Option<Arg> {
+            self.note(index, Some(ROOT_INFO_BYTES as u64))
+        }
+
+        fn variable(&mut self, _: usize) -> Option<u64> {
+            None
+        }
+
+        fn descriptor(&mut self, _: u64) -> Option<i64> {
+            self.give_up()
+        }
+
+        fn jpeg(&mut self, _: usize) -> Option<Jpeg> {
+            self.give_up()
+        }
+
+        fn config(&mut self, _: &[u8]) -> ConfigFile {
+            self.give_up().unwrap_or(ConfigFile::Unknown)
+        }
+
+        fn model(&mut self, _: &[u8]) -> Option<Arc<Model>> {
+            self.give_up()
+        }
+
+        fn rank_table(&mut self, _: &[u8]) -> Option<RankTable> {
+            self.give_up()
+        }
+
+        fn rank_count(&mut self, _: Arg) -> Option<u64> {
+            self.give_up()
+        }
+    }
+
+    #[test]
+    fn the_extents_are_exactly_what_is_read() {
+        for (&function, number) in
+            Function::ALL.iter().flat_map(|it| [3, 100, 1500].map(|n| (it, n)))
+        {
+            let Some(extents) = extents(function) else { continue };
+            let bytes = |(index, extent)| match extent {
+                Extent::Text => Some((index, 0)),
+                Extent::Fixed(bytes) => Some((index, bytes.into())),
+                Extent::Array { bytes, most, .. } => {
+                    (number <= most).then(|| (index, u64::from(number) * u64::from(bytes)))
+                }
+            };
+            let arg = |it: &aclguard_hal::table::Parameter| match it.role.is_integer() {
+                true => Arg::Int(number.into()),
+                false => Arg::Address { base: 1, offset: Some(0) },
+            };
+            let args: Vec<_> = function.signature().parameters.iter().map(arg).collect();
+            let binder =
+                Binder { paths: [(1, b"path".to_vec())].into(), variables: [(1, 2)].into() };
+            let mut spy = Spy(Some(Vec::new()));
+            binder.bind(function, &args, &mut spy);
+            assert_eq!(
+                spy.0,
+                Some(extents.into_iter().filter_map(bytes).collect()),
+                "{function:?}"
+            );
         }
     }
 }
