@@ -34,6 +34,7 @@ pub fn under_qemu(target: &str, linker: (&str, &str), sysroot: &str) -> Result<(
     // The others try nothing that differs by machine.
     let skipped = "--skip processes:: --skip command:: --skip sdk:: --skip traces:: --skip outputs:: \
         --skip verdict:: --skip whole:: --skip rust:: --skip torch::the_symbols \
+        --skip recording::a_process --skip recording::processes \
         --skip collectives::a_mismatch --skip collectives::a_rank --skip collectives::ranks_";
     run(cargo(&format!("test --workspace --locked --test run -- {skipped}"))
         .env("ACLGUARD_TEST_LAYER", target_folder().join(target).join("tool/libaclguard_layer.so"))

@@ -6,17 +6,18 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Child, Command};
 
+use aclguard_layer_protocol::ring::Rings;
 use aclguard_layer_protocol::{
     FOLDER_VARIABLE, LAYER_FILE, Log, Settings, UNREPORTED_FILE, list_entries,
 };
 use aclguard_sdk::{MARKER, OPERATORS_FOLDER, PYTHON_FOLDER};
 
-use super::Arguments;
 use super::folder::Folder;
 use super::outputs::Outputs;
 use super::processes::Supervisor;
 use super::ranks::RankReader;
 use super::report::Collector;
+use super::{Arguments, judges};
 use crate::BAD_INPUT;
 use crate::baseline::Baseline;
 use crate::layer::Layer;
@@ -66,19 +67,29 @@ pub fn run(arguments: Arguments) -> Result<u8, String> {
     let log = Log::create().map_err(|error| format!("cannot get shared memory: {error}"))?;
     let trace = arguments.trace.as_deref().map(path::absolute).transpose();
     let trace = trace.map_err(|error| format!("cannot find the current folder: {error}"))?;
-    let settings = Settings { log: Some(log.key), ..arguments.settings(trace) };
+    let settings = arguments.settings(trace);
+    // The simulated NPU and the sums of uploads need each verdict before the program goes on.
+    let rings = (settings.mock.is_none() && !settings.checks_uploads)
+        .then(Rings::create)
+        .and_then(Result::ok);
+    let (log_key, rings_key) = (Some(log.key), rings.map(|rings| rings.key));
+    let settings = Settings { log: log_key, rings: rings_key, ..settings };
     let folder = Folder::create(&layer, &settings)?;
     let ranks = RankReader::create(folder.path());
     let ranks = ranks.map_err(|error| format!("cannot write to a temporary folder: {error}"))?;
     let (mut collector, mut supervisor) =
         (Collector::new(log, ranks, &arguments, baseline), Supervisor::new());
 
-    let child = spawn(&arguments.command, folder.path(), arguments.mock)?;
-    outputs.clear().into_iter().for_each(|failure| collector.add_gap(failure));
-    log.start();
-    let status = supervisor.wait(&child, &mut collector);
-    let status = status.map_err(|error| format!("cannot wait for the program: {error}"))?;
-    let running = supervisor.wait_for_rest(settings.watchdog, &mut collector);
+    let supervise = || {
+        let child = spawn(&arguments.command, folder.path(), arguments.mock)?;
+        outputs.clear().into_iter().for_each(|failure| collector.add_gap(failure));
+        log.start();
+        let status = supervisor.wait(&child, &mut collector);
+        let status = status.map_err(|error| format!("cannot wait for the program: {error}"))?;
+        Ok::<_, String>((status, supervisor.wait_for_rest(settings.watchdog, &mut collector)))
+    };
+    let ended = judges::beside((log, rings), (&settings, folder.path()), supervise);
+    let (status, running) = ended.map_err(|error| format!("cannot start a thread: {error}"))??;
     if !running.is_empty() {
         let names = running.join(", ");
         collector.add_gap(format!("what the program left running is checked no further: {names}"));

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use aclguard_layer_protocol::is_alive;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::report::{Collector, tell};
@@ -41,11 +42,6 @@ fn children() -> Vec<(Pid, String)> {
 fn is_from_keys(signal: Signal) -> bool {
     let in_front = || rustix::termios::tcgetpgrp(File::open("/dev/tty").ok()?).ok();
     [Signal::INT, Signal::QUIT].contains(&signal) && in_front() == Some(process::getpgrp())
-}
-
-fn is_alive(id: u32) -> bool {
-    Pid::from_raw(id as i32)
-        .is_some_and(|id| process::test_kill_process(id) != Err(rustix::io::Errno::SRCH))
 }
 
 impl Supervisor {

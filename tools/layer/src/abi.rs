@@ -4,24 +4,21 @@
 //! registers of their own. That is all that is needed to read or forward a call of any signature.
 
 use std::arch::naked_asm;
-use std::mem::transmute;
 
 use crate::callee::{DLOPEN, DLSYM, FIRST_THUNK, THUNKS};
 use crate::entry::enter;
 
 pub const REGISTER_WORDS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
-/// Enough for every function but an operator's first phase, with the structures that some take by value.
-pub const USUAL_WORDS: usize = 32;
-pub const MOST_WORDS: usize = 64;
+pub const FLOAT_REGISTERS: usize = 8;
 const THUNK_BYTES: usize = 16;
 
-/// A call as it arrived. `common` knows this layout.
+/// A call as it arrived. `common` and `call_again` know this layout.
 #[repr(C)]
 pub struct Frame {
     /// The first also takes the result.
     pub registers: [u64; 8],
     /// Likewise.
-    pub floats: [u64; 8],
+    pub floats: [u64; FLOAT_REGISTERS],
     /// Says which stub was called.
     pub id: u64,
     stack: *mut u64,
@@ -31,9 +28,23 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// The first `count` words: those in registers, and those on the stack.
+    ///
+    /// # Safety
+    ///
+    /// The call must have that many.
+    #[inline]
+    pub unsafe fn words(&self, count: usize) -> [&[u64]; 2] {
+        let in_registers = count.min(REGISTER_WORDS);
+        // SAFETY: the caller of the stub put its further words there.
+        let further = unsafe { std::slice::from_raw_parts(self.stack, count - in_registers) };
+        [&self.registers[..in_registers], further]
+    }
+
     /// # Safety
     ///
     /// The call must have more than `index` words.
+    #[inline]
     pub unsafe fn word(&self, index: usize) -> u64 {
         match index.checked_sub(REGISTER_WORDS) {
             None => self.registers[index],
@@ -87,36 +98,10 @@ impl Frame {
     /// # Safety
     ///
     /// `target` must be a function for these arguments, of which there are `words` besides floats.
-    pub unsafe fn forward(&self, target: usize, words: usize, has_floats: bool) -> u64 {
-        macro_rules! call {
-            (@word $index:literal) => { u64 };
-            (@float $index:literal) => { f64 };
-            ([$($word:literal)*] [$($float:literal)*]) => {{
-                type Target =
-                    unsafe extern "C-unwind" fn($(call!(@word $word),)* $(call!(@float $float),)*) -> u64;
-                // SAFETY: the caller vouches for the function, which ignores surplus arguments.
-                unsafe {
-                    transmute::<usize, Target>(target)(
-                        $(if $word < words { self.word($word) } else { 0 },)*
-                        $(f64::from_bits(self.floats[$float]),)*
-                    )
-                }
-            }};
-        }
-        if words <= 8 && !has_floats {
-            call!([0 1 2 3 4 5 6 7] [])
-        } else if words > USUAL_WORDS {
-            call!(
-                [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31
-                 32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63]
-                [0 1 2 3 4 5 6 7]
-            )
-        } else {
-            call!(
-                [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31]
-                [0 1 2 3 4 5 6 7]
-            )
-        }
+    #[inline]
+    pub unsafe fn forward(&self, target: usize, words: usize) -> u64 {
+        // SAFETY: the caller vouches for the function, which ignores surplus arguments.
+        unsafe { call_again(self, target, words.saturating_sub(REGISTER_WORDS).div_ceil(2) * 16) }
     }
 }
 
@@ -178,7 +163,38 @@ mod machine {
         };
     }
 
-    pub(crate) use {common, stub};
+    macro_rules! call_again {
+        () => {
+            ".cfi_startproc
+            push rbp
+            .cfi_def_cfa_offset 16
+            .cfi_offset rbp, -16
+            mov rbp, rsp
+            .cfi_def_cfa_register rbp
+            mov r11, rsi
+            mov rax, [rdi+136]
+            sub rsp, rdx
+            jmp 3f
+            2:
+            movups xmm0, [rax+rdx]
+            movups [rsp+rdx], xmm0
+            3:
+            sub rdx, 16
+            jns 2b
+            .irp n, 0,1,2,3,4,5,6,7
+            movq xmm\\n, [rdi+64+8*\\n]
+            .endr
+            mov rax, [rdi+152]; mov r9, [rdi+40]; mov r8, [rdi+32]; mov rcx, [rdi+24]
+            mov rdx, [rdi+16]; mov rsi, [rdi+8]; mov rdi, [rdi]
+            call r11
+            leave
+            .cfi_def_cfa rsp, 8
+            ret
+            .cfi_endproc"
+        };
+    }
+
+    pub(crate) use {call_again, common, stub};
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -220,12 +236,52 @@ mod machine {
         };
     }
 
-    pub(crate) use {common, stub};
+    macro_rules! call_again {
+        () => {
+            ".cfi_startproc
+            stp x29, x30, [sp, #-16]!
+            .cfi_def_cfa_offset 16
+            .cfi_offset x29, -16
+            .cfi_offset x30, -8
+            mov x29, sp
+            .cfi_def_cfa_register x29
+            mov x16, x1
+            ldr x9, [x0, #136]
+            sub sp, sp, x2
+            b 3f
+            2:
+            ldr q0, [x9, x2]
+            str q0, [sp, x2]
+            3:
+            subs x2, x2, #16
+            b.pl 2b
+            ldp d0, d1, [x0, #64]; ldp d2, d3, [x0, #80]; ldp d4, d5, [x0, #96]; ldp d6, d7, [x0, #112]
+            ldr x8, [x0, #152]
+            ldp x6, x7, [x0, #48]; ldp x4, x5, [x0, #32]; ldp x2, x3, [x0, #16]; ldp x0, x1, [x0]
+            blr x16
+            mov sp, x29
+            ldp x29, x30, [sp], #16
+            .cfi_def_cfa sp, 0
+            .cfi_restore x29
+            .cfi_restore x30
+            ret
+            .cfi_endproc"
+        };
+    }
+
+    pub(crate) use {call_again, common, stub};
 }
 
 #[unsafe(naked)]
 pub unsafe extern "C" fn common() {
     naked_asm!(machine::common!(), enter = sym enter)
+}
+
+/// Calls `target` with the frame's registers, and a copy of this many bytes of its stack. They are a
+/// multiple of 16, to which both machines align the arguments on the stack.
+#[unsafe(naked)]
+unsafe extern "C-unwind" fn call_again(frame: &Frame, target: usize, bytes: usize) -> u64 {
+    naked_asm!(machine::call_again!())
 }
 
 #[unsafe(naked)]

@@ -29,7 +29,7 @@ impl Worker {
             return;
         }
         let work = move || {
-            let _inside = Inside(threads::set_inside(true));
+            let _inside = Inside::set(true);
             loop {
                 thread::sleep(nap);
                 self.is_wanted.store(false, SeqCst);

@@ -8,11 +8,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
 use aclguard_hal::table::{Action, Field};
+use aclguard_layer_judge::{Event, Invocation};
 
 use crate::abi::Frame;
-use crate::entry::Invocation;
 use crate::process::Process;
-use crate::threads::{self, Inside};
+use crate::threads::Inside;
 
 type Callback = unsafe extern "C-unwind" fn(*mut c_void, *mut c_void, *mut c_void);
 
@@ -81,10 +81,10 @@ unsafe extern "C-unwind" fn stand_in<const SLOT: usize>(
 /// `function` must be the program's callback for these arguments.
 #[inline(never)]
 unsafe fn run(function: u64, [input, output, data]: [*mut c_void; 3]) {
-    let (process, _inside) = (Process::get(), Inside(threads::set_inside(true)));
-    process.watch(|watcher| watcher.enter_frame(process, input as u64, output as u64));
+    let (process, _inside) = (Process::get(), Inside::set(true));
+    process.tell(Event::EnterFrame(input as u64, output as u64));
     let body = || {
-        let _inside = Inside(threads::set_inside(false));
+        let _inside = Inside::set(false);
         // SAFETY: the caller's promise.
         unsafe { transmute::<u64, Callback>(function)(input, output, data) };
     };
@@ -94,5 +94,5 @@ unsafe fn run(function: u64, [input, output, data]: [*mut c_void; 3]) {
         Some((simulator, context)) => simulator.run_callback(context, body),
         None => body(),
     }
-    process.watch(|watcher| watcher.exit_frame(process));
+    process.tell(Event::ExitFrame);
 }

@@ -1,27 +1,30 @@
 //! The layer's state in one process, through `fork` and `exit`.
 
 use std::ffi::OsString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, fs, io, ptr};
 
+use aclguard_layer_judge::Event;
+use aclguard_layer_judge::plan::Plans;
+use aclguard_layer_judge::report::Channel;
+use aclguard_layer_protocol::ring::Rings;
 use aclguard_layer_protocol::{
-    FOLDER_VARIABLE, Log, Record, SETTINGS_FILE, Settings, VERSION, list_entries,
+    FOLDER_VARIABLE, Log, Record, SETTINGS_FILE, Settings, UNREPORTED_FILE, VERSION, list_entries,
 };
 
+use crate::backend::Backend;
 use crate::background::Worker;
 use crate::callbacks::Callbacks;
-use crate::callee::{Callee, EXPORTS};
+use crate::judging::Judging;
 use crate::loader::{self, Modules};
+use crate::machine::Asked;
 use crate::mock::{Simulator, arena};
-use crate::plan::Plan;
-use crate::report::{Channel, refuse_to_run};
+use crate::print::{self, refuse_to_run};
 use crate::torch::Torch;
-use crate::watch::Watcher;
-use crate::watch::machine::Asked;
 use crate::{sanitizers, system, threads, trap};
 
 /// How the library came to be loaded.
@@ -32,6 +35,8 @@ pub struct Run {
     pub settings: Settings,
     /// It is attached at the load, since the program may give up the right to do so.
     pub log: Option<io::Result<Log>>,
+    /// Likewise. `None` if the process has to judge its own calls.
+    pub rings: Option<Rings>,
     /// What the programs that this one starts must have in their environment.
     pub list_entries: Vec<(&'static str, OsString)>,
 }
@@ -51,6 +56,7 @@ pub fn run() -> &'static Run {
                 Run {
                     folder: Some(folder),
                     log: settings.log.map(Log::attach),
+                    rings: settings.rings.and_then(|key| Rings::attach(key).ok()),
                     settings,
                     list_entries,
                 }
@@ -72,15 +78,29 @@ pub struct Process {
     pub channel: Channel,
     pub watchdog: Worker,
     pub torch: Torch,
-    plans: Vec<OnceLock<Plan>>,
-    watcher: Mutex<Watcher>,
-    is_checked: AtomicBool,
+    pub plans: Plans,
+    pub backend: Backend,
+    pub judging: Judging,
+    pub is_checked: AtomicBool,
+    /// It differs from that of each process that this one was forked from.
+    pub generation: u32,
+}
+
+fn open_channel(run: &Run) -> Channel {
+    if let (Some(folder), Some(Err(error))) = (&run.folder, &run.log)
+        && fs::File::create(folder.join(UNREPORTED_FILE)).is_err()
+    {
+        refuse_to_run(&format!("this process cannot report to `aclguard run`: {error}"));
+    }
+    Channel::open(run.log.as_ref().and_then(|log| log.as_ref().ok().copied()), print::record)
 }
 
 static PROCESS: AtomicPtr<OnceLock<Process>> = AtomicPtr::new(ptr::null_mut());
 /// This process or one that it was forked from has used the runtime, and not finalized it.
-static HAS_STATE: AtomicBool = AtomicBool::new(false);
+pub static HAS_STATE: AtomicBool = AtomicBool::new(false);
+static GENERATIONS: AtomicU32 = AtomicU32::new(0);
 
+#[inline]
 fn cell() -> Option<&'static OnceLock<Process>> {
     // SAFETY: it is NULL or a leaked box.
     unsafe { PROCESS.load(Acquire).as_ref() }
@@ -99,8 +119,14 @@ impl Process {
         }
     }
 
+    /// `None` before the first call.
+    #[inline]
+    pub fn existing() -> Option<&'static Self> {
+        cell()?.get()
+    }
+
     fn new() -> Self {
-        let (settings, channel) = (&run().settings, Channel::open(run()));
+        let (settings, channel) = (&run().settings, open_channel(run()));
         let is_checked = !HAS_STATE.load(Relaxed);
         if !is_checked {
             channel.send(Record::Gap(
@@ -111,7 +137,9 @@ impl Process {
         let simulator =
             settings.mock.as_ref().map(|machine| Simulator::new(machine, settings.watchdog));
         Self {
-            watcher: Mutex::new(Watcher::new(settings, &channel)),
+            judging: Judging::new(run(), &channel),
+            generation: GENERATIONS.fetch_add(1, Relaxed) + 1,
+            backend: Backend::default(),
             simulator,
             modules: Modules::default(),
             callbacks: Callbacks::default(),
@@ -119,45 +147,8 @@ impl Process {
             channel,
             watchdog: Worker::default(),
             torch: Torch::default(),
-            plans: (0..EXPORTS).map(|_| OnceLock::new()).collect(),
+            plans: Plans::default(),
             is_checked: AtomicBool::new(is_checked),
-        }
-    }
-
-    #[inline]
-    pub fn plan(&self, callee: Callee) -> Option<&Plan> {
-        // All launches share the plan of one row.
-        let index = callee.kind.function().map_or(callee.id as usize, |function| function as usize);
-        let signature = callee.kind.signature()?;
-        Some(self.plans.get(index)?.get_or_init(|| Plan::of(callee.kind, signature)))
-    }
-
-    /// Says whether a forked child would inherit handles that it did not see created.
-    pub fn set_has_state(&self, has_state: bool) {
-        HAS_STATE.store(has_state, Relaxed);
-    }
-
-    /// Runs `body` under the lock, unless checking has stopped. A panic stops it, and says so.
-    #[inline]
-    pub fn watch<T>(&self, body: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
-        // It may read or write a file, where a pending cancellation would unwind it.
-        let _uncancellable = threads::Uncancellable::new();
-        self.watch_briefly(body)
-    }
-
-    /// As [`watch`](Self::watch), for a body that touches no file.
-    #[inline]
-    pub fn watch_briefly<T>(&self, body: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
-        if !self.is_checked.load(Relaxed) {
-            return None;
-        }
-        let result = catch_unwind(AssertUnwindSafe(|| body(&mut lock(&self.watcher))));
-        result.inspect_err(|_| self.stop_checking("of a bug in aclguard")).ok()
-    }
-
-    pub fn stop_checking(&self, cause: &str) {
-        if self.is_checked.swap(false, Relaxed) {
-            self.channel.send(Record::Gap(format!("checking stopped early, because {cause}")));
         }
     }
 }
@@ -177,17 +168,19 @@ extern "C" fn on_load() {
 }
 
 extern "C" fn in_forked_child() {
+    // A call that the fork was made within still returns through the parent's.
+    Process::existing().into_iter().for_each(|parent| parent.is_checked.store(false, Relaxed));
     PROCESS.store(ptr::null_mut(), Release);
-    threads::forget_after_fork();
+    loader::forget_after_fork();
     arena::forget_after_fork();
 }
 
 /// Nothing is torn down, because other libraries' destructors may still make calls.
 extern "C" fn on_exit() {
     // A signal handler may call `exit` while this thread holds the lock.
-    let inside = threads::Inside(threads::set_inside(true));
-    if let Some(process) = cell().and_then(OnceLock::get).filter(|_| !inside.0) {
-        process.watch(|watcher| watcher.note_exit(process));
+    let inside = threads::Inside::set(true);
+    if let Some(process) = Process::existing().filter(|_| !inside.was_inside) {
+        process.tell(Event::Exit);
     }
 }
 

@@ -46,8 +46,12 @@ pub fn detect() {
 /// The calling thread enters or leaves the layer.
 #[inline]
 pub fn note_crossing(enters: bool) {
+    SANITIZERS.get().into_iter().for_each(|sanitizers| tell(sanitizers, enters));
+}
+
+#[cold]
+fn tell(sanitizers: &Sanitizers, enters: bool) {
     static RUNTIME_LOCK: u8 = 0;
-    let Some(sanitizers) = SANITIZERS.get() else { return };
     let side = usize::from(!enters);
     // SAFETY: each takes any such arguments, and every entry is followed by one exit.
     unsafe {

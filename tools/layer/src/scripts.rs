@@ -1,39 +1,37 @@
 //! What the Python package tells the layer, since a return address says nothing of a script. These
 //! exports serve that package alone, and both are of one release.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::mem::transmute;
 use std::sync::Mutex;
 
+use aclguard_layer_judge::Event;
+use aclguard_layer_judge::report::DESCRIBED;
 use aclguard_layer_protocol::Spot;
 
+use crate::judging::Told;
 use crate::loader;
 use crate::process::{self, Process, lock};
 use crate::threads::{self, Inside};
 
-/// Marks a call's origin as the address of a `Spot`, and not of code.
-pub const DESCRIBED: u64 = 1 << 63;
+struct Described(Spot, Told);
 
-thread_local! {
-    /// The origin of this thread's next call, or 0.
-    static NEXT_ORIGIN: Cell<u64> = const { Cell::new(0) };
-}
-
-#[inline]
 pub fn take_origin() -> Option<u64> {
-    Some(NEXT_ORIGIN.take()).filter(|&origin| origin != 0)
+    Some(threads::local().next_origin.take()).filter(|&origin| origin != 0)
 }
 
 /// Makes an origin, which lasts for ever.
 pub fn describe(spot: Spot) -> u64 {
-    Box::into_raw(Box::new(spot)) as u64 | DESCRIBED
+    Box::into_raw(Box::new(Described(spot, Told::default()))) as u64 | DESCRIBED
 }
 
-/// `None` for an origin that is a return address.
-pub fn spot_of(origin: u64) -> Option<&'static Spot> {
-    // SAFETY: only `describe` sets that mark, on a leaked box, which a forked child has too.
-    (origin & DESCRIBED != 0).then(|| unsafe { &*((origin & !DESCRIBED) as *const Spot) })
+/// Tells the judge what an origin stands for, unless it is a return address.
+pub fn introduce(process: &Process, origin: u64) {
+    if origin & DESCRIBED != 0 {
+        // SAFETY: only `describe` sets that mark, on a leaked box, which a forked child has too.
+        let Described(spot, told) = unsafe { &*((origin & !DESCRIBED) as *const Described) };
+        told.once(process, || Event::Line(origin, spot.clone()));
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -46,13 +44,20 @@ unsafe extern "C" fn aclguard_describe_caller(
     // SAFETY: the package passes three C strings.
     let [file, function, callee] = [file, function, callee]
         .map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned());
-    describe(Spot { file, line, function: Some(function), callee, ..Spot::default() })
+    describe(Spot {
+        file,
+        line,
+        function: Some(function),
+        callee,
+        is_packages: true,
+        ..Spot::default()
+    })
 }
 
 /// Sets the origin of this thread's next call, and returns the one that was waiting.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn aclguard_swap_caller(origin: u64) -> u64 {
-    NEXT_ORIGIN.replace(origin)
+    threads::local().next_origin.replace(origin)
 }
 
 /// Gives the origin of the calling thread's current line, or 0.
@@ -77,10 +82,11 @@ pub fn current_origin() -> Option<u64> {
 /// The CPU is about to read these bytes. Returns whether they can be read without a fault.
 #[unsafe(no_mangle)]
 extern "C" fn aclguard_cpu_reads(origin: u64, address: u64, size: u64) -> bool {
-    let _inside = Inside(threads::set_inside(true));
+    let _inside = Inside::set(true);
     let read = || {
         let process = Process::get();
-        process.watch(|watcher| watcher.note_cpu_read(process, origin, address, size));
+        introduce(process, origin);
+        process.tell(Event::CpuRead { origin, address, size });
         let allocation = process.simulator.as_ref()?.npu.allocation_at(address as usize)?;
         let end = (allocation.start + allocation.size) as u64;
         let is_mapped =

@@ -1,33 +1,104 @@
 //! What the layer keeps for each of the program's threads.
 
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use aclguard_layer_judge::records::Thread;
+
+use crate::loader::Caller;
+
+/// What every call needs. It is one structure, since finding each takes a call of the loader's.
+pub struct Local {
+    /// The thread is within a call that came through the layer.
+    pub is_inside: Cell<bool>,
+    /// It has called `dlopen` since its last call of ours.
+    pub has_opened: Cell<bool>,
+    /// The origin of its next call, or 0.
+    pub next_origin: Cell<u64>,
+    /// The last module of the program's own that it called from.
+    pub caller: Cell<Caller>,
+    thread: Cell<Thread>,
+}
 
 thread_local! {
-    // Neither has a destructor, so both work while a thread or the process is exiting.
-    static NUMBER: Cell<u64> = const { Cell::new(0) };
-    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+    static LOCAL: Local = const {
+        Local {
+            is_inside: Cell::new(false),
+            has_opened: Cell::new(false),
+            next_origin: Cell::new(0),
+            caller: Cell::new(Caller::NONE),
+            thread: Cell::new(Thread { id: 0, serial: 0 }),
+        }
+    };
 }
 
-/// Says whether this thread is within a call that came through the layer, and returns what held before.
 #[inline]
-pub fn set_inside(is_inside: bool) -> bool {
-    let was_inside = IS_INSIDE.replace(is_inside);
-    if was_inside != is_inside {
-        crate::sanitizers::note_crossing(is_inside);
-    }
-    was_inside
+pub fn local() -> &'static Local {
+    // SAFETY: it has no destructor, so it lasts as long as its thread, and it cannot be sent to another.
+    LOCAL.with(|local| unsafe { &*ptr::from_ref(local) })
 }
 
-/// Restores that, also when unwinding.
-pub struct Inside(pub bool);
+impl Local {
+    #[inline]
+    pub fn thread(&self) -> Thread {
+        if self.thread.get().serial == 0 {
+            self.identify();
+        }
+        self.thread.get()
+    }
+
+    #[cold]
+    fn identify(&self) {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        // SAFETY: it has no precondition.
+        let id = unsafe { libc::pthread_self() };
+        self.thread.set(Thread { id, serial: COUNT.fetch_add(1, Relaxed) + 1 });
+    }
+
+    /// Returns what held before.
+    #[inline]
+    fn set_inside(&self, is_inside: bool) -> bool {
+        let was_inside = self.is_inside.replace(is_inside);
+        if was_inside != is_inside {
+            crate::sanitizers::note_crossing(is_inside);
+        }
+        was_inside
+    }
+}
+
+pub fn current() -> Thread {
+    local().thread()
+}
+
+pub fn set_inside(is_inside: bool) {
+    local().set_inside(is_inside);
+}
+
+/// Says whether this thread is inside the layer for as long as it lives, also when unwinding.
+pub struct Inside {
+    local: &'static Local,
+    pub was_inside: bool,
+}
+
+impl Inside {
+    pub fn set(is_inside: bool) -> Self {
+        Self { local: local(), was_inside: local().set_inside(is_inside) }
+    }
+
+    #[inline]
+    pub fn enter(local: &'static Local) -> Self {
+        Self { local, was_inside: local.set_inside(true) }
+    }
+}
 
 impl Drop for Inside {
+    #[inline]
     fn drop(&mut self) {
-        set_inside(self.0);
+        self.local.set_inside(self.was_inside);
     }
 }
 
@@ -50,58 +121,6 @@ impl Uncancellable {
 impl Drop for Uncancellable {
     fn drop(&mut self) {
         pthread_setcancelstate(self.0, &mut 0);
-    }
-}
-
-pub fn forget_after_fork() {
-    NUMBER.set(0);
-}
-
-struct Known {
-    number: u64,
-    was_subscribed: bool,
-}
-
-/// Counts threads from 1. The system gives an ended thread's id to the next one, which must not
-/// inherit its context. Subscriptions do go by that id, so a subscribed one keeps its number.
-#[derive(Default)]
-pub struct Numbers {
-    by_id: HashMap<u64, Known>,
-    last: u64,
-}
-
-impl Numbers {
-    /// The calling thread's number. `on_end` is told of the thread that had its id before.
-    #[inline]
-    pub fn current(&mut self, on_end: impl FnMut(u64)) -> u64 {
-        if NUMBER.get() == 0 {
-            self.number_caller().into_iter().for_each(on_end);
-        }
-        NUMBER.get()
-    }
-
-    #[cold]
-    fn number_caller(&mut self) -> Option<u64> {
-        // SAFETY: it has no precondition.
-        let id = unsafe { libc::pthread_self() };
-        let is_new = self.by_id.get(&id).is_some_and(|known| !known.was_subscribed);
-        let ended = is_new.then(|| self.by_id.remove(&id)).flatten();
-        NUMBER.set(self.known(id).number);
-        ended.map(|known| known.number)
-    }
-
-    /// The number of the thread that a subscription names.
-    pub fn subscriber(&mut self, id: u64) -> u64 {
-        let known = self.known(id);
-        known.was_subscribed = true;
-        known.number
-    }
-
-    fn known(&mut self, id: u64) -> &mut Known {
-        self.by_id.entry(id).or_insert_with(|| {
-            self.last += 1;
-            Known { number: self.last, was_subscribed: false }
-        })
     }
 }
 

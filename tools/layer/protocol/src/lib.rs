@@ -3,13 +3,19 @@
 //!
 //! A folder holds the command's [`Settings`] and the layer, which finds the folder by the path that
 //! it was loaded under. Each process that makes a call takes the next number, and appends its
-//! [`Record`]s to the run's [`Log`].
+//! [`Record`]s to the run's [`Log`]. One that is only watched writes its calls to a [`ring`].
 #![deny(unsafe_code)]
 #![doc(hidden)]
 
 #[cfg(target_os = "linux")]
 mod log;
 mod ranks;
+#[cfg(target_os = "linux")]
+pub mod ring;
+#[cfg(target_os = "linux")]
+mod shared;
+#[cfg(target_os = "linux")]
+mod system;
 #[cfg(target_os = "linux")]
 mod tail;
 mod words;
@@ -19,15 +25,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[cfg(target_os = "linux")]
-pub use log::{Log, LogKey};
+pub use log::Log;
 pub use ranks::{RANKS_FILE, RankRecord, Ranks};
 use serde::{Deserialize, Serialize};
+#[cfg(target_os = "linux")]
+pub use system::{KeepErrno, is_alive};
 #[cfg(target_os = "linux")]
 pub use tail::Tail;
 pub use words::{Spot, Words};
 
 /// The last number goes up with each change to what the two exchange.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
 pub const LAYER_FILE: &str = "libaclguard_layer.so";
 pub const SETTINGS_FILE: &str = "aclguard-run.json";
 /// A process that cannot reach the log creates this in the folder.
@@ -93,7 +101,10 @@ pub struct Settings {
     pub checks_uploads: bool,
     pub trace: Option<OsString>,
     #[cfg(target_os = "linux")]
-    pub log: Option<LogKey>,
+    pub log: Option<shared::Key>,
+    /// `None` if each process has to judge its own calls.
+    #[cfg(target_os = "linux")]
+    pub rings: Option<ring::RingsKey>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -127,6 +138,8 @@ impl Default for Settings {
             trace: None,
             #[cfg(target_os = "linux")]
             log: None,
+            #[cfg(target_os = "linux")]
+            rings: None,
         }
     }
 }

@@ -1,22 +1,13 @@
 //! The memory in which every process of a run reports to the command.
-//!
-//! It is a System V segment. Writing there takes no descriptor, no disk and no permission, a crash
-//! loses nothing, and the system removes it with its last user.
-#![allow(unsafe_code, reason = "it maps shared memory")]
 
-use std::hash::{BuildHasher, RandomState};
-use std::mem::MaybeUninit;
+use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::{io, ptr, slice};
 
-use serde::{Deserialize, Serialize};
-
+use crate::shared::{self, Key, Words};
 use crate::{Record, Tail};
 
-/// Only the words that are used take RAM.
 const WORDS: usize = 16 << 20;
-const TOKEN: usize = 0;
 const HAS_STARTED: usize = 1;
 const IS_FULL: usize = 2;
 const PROCESSES: usize = 3;
@@ -29,45 +20,10 @@ const FIRST_RECORD: usize = 3 << 20;
 /// A record's first word holds its length in bytes, its process above that, and then this mark.
 const COMPLETE: u64 = 1 << 63;
 
-/// How a process finds the log. Another IPC namespace may have another segment under the same id.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct LogKey {
-    id: i32,
-    token: u64,
-}
-
 #[derive(Clone, Copy)]
 pub struct Log {
-    pub key: LogKey,
-    words: &'static [AtomicU64],
-}
-
-fn checked(result: i32) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
-fn status(id: i32) -> io::Result<libc::shmid_ds> {
-    let mut status = MaybeUninit::zeroed();
-    // SAFETY: the call fills the structure, for which zeros are valid too.
-    unsafe {
-        checked(libc::shmctl(id, libc::IPC_STAT, status.as_mut_ptr())).map(|_| status.assume_init())
-    }
-}
-
-fn map(id: i32) -> io::Result<&'static [AtomicU64]> {
-    if status(id)?.shm_segsz != WORDS * 8 {
-        return Err(io::ErrorKind::NotFound.into());
-    }
-    // SAFETY: the segment has this size and is never detached, and any bytes are a valid `AtomicU64`.
-    unsafe {
-        match libc::shmat(id, ptr::null(), 0) {
-            start if start as isize == -1 => Err(io::Error::last_os_error()),
-            start => {
-                libc::madvise(start, WORDS * 8, libc::MADV_DONTDUMP);
-                Ok(slice::from_raw_parts(start.cast(), WORDS))
-            }
-        }
-    }
+    pub key: Key,
+    words: Words,
 }
 
 /// The words that a record takes, with its first.
@@ -77,30 +33,11 @@ fn words_of(head: u64) -> usize {
 
 impl Log {
     pub fn create() -> io::Result<Self> {
-        let flags = libc::IPC_CREAT | libc::SHM_NORESERVE | 0o600;
-        // SAFETY: it has no precondition.
-        let id = checked(unsafe { libc::shmget(libc::IPC_PRIVATE, WORDS * 8, flags) })?;
-        let words = map(id);
-        // SAFETY: this command takes no structure. Linux lets others attach until the last user ends.
-        unsafe { libc::shmctl(id, libc::IPC_RMID, ptr::null_mut()) };
-        let log =
-            Self { key: LogKey { id, token: RandomState::new().hash_one(id) }, words: words? };
-        log.words[TOKEN].store(log.key.token, Release);
-        Ok(log)
+        shared::create(WORDS).map(|(key, words)| Self { key, words })
     }
 
-    pub fn attach(key: LogKey) -> io::Result<Self> {
-        let words = map(key.id)?;
-        let is_ours = words[TOKEN].load(Acquire) == key.token;
-        is_ours.then_some(Self { key, words }).ok_or_else(|| io::ErrorKind::NotFound.into())
-    }
-
-    /// Lets this user's processes attach, beside the creator's.
-    pub fn admit(self, user: u32) -> io::Result<()> {
-        let mut status = status(self.key.id)?;
-        status.shm_perm.uid = user;
-        // SAFETY: the structure is the segment's own.
-        checked(unsafe { libc::shmctl(self.key.id, libc::IPC_SET, &mut status) }).map(drop)
+    pub fn attach(key: Key) -> io::Result<Self> {
+        Ok(Self { key, words: key.attach(WORDS)? })
     }
 
     /// The command has cleared the outputs of the earlier run.
@@ -161,11 +98,7 @@ impl Log {
             }
         };
         self.words[RECORD_WORDS].fetch_max((at + place.len()) as u64, AcqRel);
-        for (word, chunk) in place[1..].iter().zip(bytes.chunks(8)) {
-            let mut padded = [b' '; 8];
-            padded[..chunk.len()].copy_from_slice(chunk);
-            word.store(u64::from_ne_bytes(padded), Relaxed);
-        }
+        shared::store(&place[1..], &bytes);
         place[0].store(head | COMPLETE, Release);
     }
 
@@ -178,8 +111,7 @@ impl Log {
             return None;
         }
         *cursor += words_of(head);
-        let words = rest.get(1..words_of(head)).unwrap_or_default();
-        let bytes: Vec<_> = words.iter().flat_map(|it| it.load(Relaxed).to_ne_bytes()).collect();
+        let bytes = shared::load(rest.get(1..words_of(head)).unwrap_or_default());
         let process = ((head & !COMPLETE) >> 32) as u32;
         let lost =
             |_| Record::Gap("a process ended while it reported, and that report is lost".into());

@@ -21,6 +21,8 @@ pub struct Spot {
     pub function: Option<String>,
     /// The vendor's function. It is empty for a load or a store.
     pub callee: String,
+    /// Our Python package made the call, and `callee` is its own function.
+    pub is_packages: bool,
     /// torch_npu made the call, for this Python line.
     pub is_torchs: bool,
     /// The line begins a capture or replays one, for which torch_npu launches operators of its own.

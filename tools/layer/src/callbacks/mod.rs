@@ -11,13 +11,12 @@ use std::time::{Duration, Instant};
 
 use aclguard_hal::table::Function;
 use aclguard_hal::{AclCode, RawContext, RawStream};
+use aclguard_layer_judge::{Event, Invocation};
 
 use self::launches::{Kind, Launches};
 use crate::abi::Frame;
-use crate::entry::Invocation;
 use crate::process::{Process, lock};
-use crate::threads::{self, Inside};
-use crate::watch::Watcher;
+use crate::threads::Inside;
 
 /// Holds the launches of a graph whose handle we were not shown.
 const UNKNOWN_GRAPH: u64 = 0;
@@ -34,13 +33,23 @@ struct Callback {
 #[derive(Default)]
 pub struct Callbacks(Mutex<Launches<Callback>>);
 
+/// Whether [`Callbacks`] or [`await_subscription`] has anything to do for this function.
+pub fn concern(function: Function) -> bool {
+    use Function::*;
+    matches!(function, aclrtLaunchCallback | aclrtLaunchHostFunc | aclrtProcessReport)
+        || matches!(function, aclmdlRICaptureBegin | aclmdlRICaptureToModelRIBegin)
+        || matches!(function, aclmdlRICaptureEnd | aclmdlRIBindStream | aclmdlRIDestroy)
+        || matches!(function, aclrtDestroyStream | aclrtDestroyStreamForce)
+        || matches!(function, aclvdecSetChannelDescCallback | aclvencSetChannelDescCallback)
+        || matches!(function, aclvdecSetChannelDescParam | aclvencSetChannelDescParam)
+}
+
 impl Callbacks {
     /// If the call launches a callback, puts ours in its place, and returns the launch's number.
-    #[inline]
     pub fn wrap(&self, process: &Process, call: &mut Invocation, frame: &mut Frame) -> Option<u64> {
         use Function::*;
         let [first, second, ..] = call.words;
-        match call.function()? {
+        match call.function().filter(|&function| concern(function))? {
             aclrtLaunchCallback => return self.launch(process, call, frame, (0, 3)),
             aclrtLaunchHostFunc => return self.launch(process, call, frame, (1, 0)),
             aclmdlRICaptureBegin | aclmdlRICaptureToModelRIBegin => {
@@ -84,10 +93,10 @@ impl Callbacks {
     }
 
     /// Follows up a call that [`wrap`](Self::wrap) has seen. `is_early` is for a release of what may be in use.
-    #[inline]
     pub fn settle(&self, call: &Invocation, launch: Option<u64>, code: AclCode, is_early: bool) {
         use Function::*;
-        let ([first, second, ..], Some(function)) = (call.words, call.function()) else { return };
+        let Some(function) = call.function().filter(|&function| concern(function)) else { return };
+        let [first, second, ..] = call.words;
         let launches = || lock(&self.0);
         match (function, code) {
             (aclmdlRICaptureBegin | aclmdlRICaptureToModelRIBegin, AclCode::SUCCESS) => {
@@ -123,17 +132,17 @@ pub fn await_subscription(process: &Process) {
     thread_local!(static HAS_POLLED: Cell<bool> = const { Cell::new(false) });
 
     let Some(start) = (!HAS_POLLED.replace(true)).then(Instant::now) else { return };
-    while process.watch(Watcher::may_serve) == Some(false) && start.elapsed() < GRACE {
+    while process.ask(Event::MayServe) == Some(false) && start.elapsed() < GRACE {
         std::thread::sleep(Duration::from_millis(1));
     }
 }
 
 unsafe extern "C-unwind" fn run(number: u64) {
-    let (process, _inside) = (Process::get(), Inside(threads::set_inside(true)));
+    let (process, _inside) = (Process::get(), Inside::set(true));
     let Some(callback) = lock(&process.callbacks.0).run(number) else { return };
-    process.watch(|watcher| watcher.enter_callback(process, callback.stream));
+    process.tell(Event::EnterCallback(callback.stream));
     let body = || {
-        let _inside = Inside(threads::set_inside(false));
+        let _inside = Inside::set(false);
         type Own = unsafe extern "C-unwind" fn(*mut c_void);
         // SAFETY: the program launched this function with this argument.
         unsafe { transmute::<u64, Own>(callback.function)(callback.data as *mut c_void) };
@@ -142,5 +151,5 @@ unsafe extern "C-unwind" fn run(number: u64) {
         Some((simulator, context)) => simulator.run_callback(context, body),
         None => body(),
     }
-    process.watch(|watcher| watcher.exit_callback(process));
+    process.tell(Event::ExitCallback);
 }

@@ -15,10 +15,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use aclguard_layer_protocol::VENDOR_LIBRARIES;
 
-pub use self::modules::{Modules, each_module, find_elsewhere, module_at};
+pub use self::modules::{Caller, Modules, describe, each_module, find_elsewhere, module_at};
 use crate::abi::Frame;
 use crate::callee::{self, DLSYM, Kind};
-use crate::process;
+use crate::{process, threads};
 
 /// Where the C library has `name`. Only a versioned look-up gets past our own `dlsym`.
 fn in_c_library(name: &CStr, cache: &AtomicUsize) -> usize {
@@ -154,6 +154,28 @@ fn is_vendor_library(path: &Path) -> bool {
     path.file_name().and_then(OsStr::to_str).is_some_and(|name| VENDOR_LIBRARIES.contains(&name))
 }
 
+/// How many threads may be in `dlopen`. We do not see it return, but we see the thread's next call.
+static OPENING: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether the list of modules may change at any time.
+#[inline]
+pub fn is_opening() -> bool {
+    OPENING.load(Relaxed) != 0
+}
+
+/// Call it once the modules have been listed, at a call that is not nested.
+fn end_opening() {
+    if threads::local().has_opened.take() {
+        OPENING.fetch_sub(1, Relaxed);
+    }
+}
+
+pub fn forget_after_fork() {
+    threads::local().has_opened.set(false);
+    threads::local().caller.set(Caller::NONE);
+    OPENING.store(0, Relaxed);
+}
+
 /// The program's `dlsym` or `dlopen`. Both depend on who calls them, so wherever we have nothing to
 /// change, the call goes on with its own return address.
 pub fn enter(frame: &mut Frame) -> usize {
@@ -162,6 +184,9 @@ pub fn enter(frame: &mut Frame) -> usize {
     // SAFETY: both functions take a C string there, and `dlopen` also NULL.
     let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
     if !is_dlsym {
+        if !threads::local().has_opened.replace(true) {
+            OPENING.fetch_add(1, Relaxed);
+        }
         if name.is_some_and(|name| is_vendor_library(as_path(name)))
             && process::run().settings.mock.is_some()
             && let Some(own) = own_name()

@@ -1,21 +1,23 @@
 //! The program and libraries that are loaded, and which of them are the vendor's.
 
-use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, PoisonError, RwLock};
 
+use aclguard_layer_judge::Event;
+use aclguard_layer_judge::report::{self, DESCRIBED};
 use libc::{Elf64_Phdr, dl_phdr_info};
 
 use super::imports::{self, Import};
-use super::{Loaded, as_path, is_ours, is_vendor_library, look_up, name_at};
+use super::{Loaded, as_path, is_ours, is_vendor_library, look_up, name_at, own_path};
 use crate::callee::{Callee, EXPORTS};
-use crate::scripts::DESCRIBED;
-use crate::{process, torch};
+use crate::process::{self, Process};
+use crate::threads::{self, Local};
+use crate::torch;
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/lib64", "/usr/lib64", "/usr/local/lib64"];
 
@@ -89,6 +91,17 @@ pub fn module_at(address: usize) -> Option<Module> {
     all_modules().into_iter().find(|module| module.addresses.contains(&address))
 }
 
+/// The module at an address, as the judge needs it.
+pub fn describe(address: usize) -> Option<report::Module> {
+    let Module { path, bias, addresses, .. } = module_at(address)?;
+    let folders = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+    let is_system =
+        folders.iter().any(|folder| path.starts_with(folder)) || own_path().as_ref() == Some(&path);
+    let whole =
+        if path.as_os_str().is_empty() { std::env::current_exe() } else { path::absolute(&path) };
+    Some(report::Module { path: whole.unwrap_or(path).into(), bias, addresses, is_system })
+}
+
 /// The function of this name in any library but ours, even one that was opened with `RTLD_LOCAL`.
 /// That library stays loaded from then on.
 pub fn find_elsewhere(name: &CStr) -> Option<usize> {
@@ -114,9 +127,28 @@ fn vendor_folders(modules: &[Module]) -> Vec<PathBuf> {
     named.filter_map(|module| module.path.parent()?.canonicalize().ok()).filter(is_own).collect()
 }
 
-thread_local! {
-    /// The addresses of the last module of the program's own that this thread called from.
-    static LAST_CALLER: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+/// A module of the program's own.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    start: usize,
+    end: usize,
+    has_backend: bool,
+    /// The loader's count of changes when it was found. Another module may lie there later.
+    changes: u64,
+}
+
+impl Caller {
+    pub const NONE: Self = Self { start: 0, end: 0, has_backend: false, changes: 0 };
+}
+
+/// The loader's count of loads and unloads.
+fn count_changes() -> u64 {
+    let mut changes = 0;
+    each_module(&mut |info| {
+        changes = info.dlpi_adds + info.dlpi_subs;
+        false
+    });
+    changes
 }
 
 pub struct Modules {
@@ -125,6 +157,8 @@ pub struct Modules {
     /// The loader's count of loads and unloads when they were listed.
     changes: AtomicU64,
     any_has_backend: AtomicBool,
+    /// Those of them that the judge knows.
+    introduced: Mutex<Vec<Module>>,
     /// For each export, the vendor's function, or 0.
     functions: Box<[AtomicUsize]>,
     /// Two threads must not make a page read-only again under each other.
@@ -134,8 +168,8 @@ pub struct Modules {
 impl Default for Modules {
     fn default() -> Self {
         let functions = (0..EXPORTS).map(|_| AtomicUsize::new(0)).collect();
-        let (known, changes, any_has_backend, unsealing) = Default::default();
-        Self { known, changes, any_has_backend, functions, unsealing }
+        let (known, changes, any_has_backend, introduced, unsealing) = Default::default();
+        Self { known, changes, any_has_backend, introduced, functions, unsealing }
     }
 }
 
@@ -161,35 +195,58 @@ impl Modules {
         }
     }
 
-    /// Whether a call from this address is one of the vendor's own.
     #[inline]
-    pub fn is_vendors(&self, address: usize) -> bool {
-        let (start, end) = LAST_CALLER.get();
-        if (start..end).contains(&address) || address as u64 & DESCRIBED != 0 {
+    fn last_caller(&self, local: &Local, address: usize) -> Option<Caller> {
+        let is_it = |it: &Caller| {
+            (it.start..it.end).contains(&address) && it.changes == self.changes.load(Acquire)
+        };
+        Some(local.caller.get()).filter(is_it)
+    }
+
+    /// Whether the address is in the module that the thread last called from, and names its call's line.
+    #[inline]
+    pub fn is_plain_caller(&self, local: &Local, address: usize) -> bool {
+        !local.has_opened.get()
+            && self.last_caller(local, address).is_some_and(|it| !it.has_backend)
+    }
+
+    /// Whether a call from this address is one of the vendor's own. If not, the judge learns its module.
+    pub fn is_vendors(&self, process: &Process, address: usize) -> bool {
+        let local = threads::local();
+        if self.last_caller(local, address).is_some() || address as u64 & DESCRIBED != 0 {
             return false;
         }
-        self.refresh();
+        self.refresh(process);
+        let changes = self.changes.load(Acquire);
         let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
-        match known.iter().find(|(module, _)| module.addresses.contains(&address)) {
-            Some((_, true)) => return true,
-            Some((Module { addresses, .. }, false)) => {
-                LAST_CALLER.set((addresses.start, addresses.end))
-            }
-            None => {}
+        let found = known.iter().find(|(module, _)| module.addresses.contains(&address)).cloned();
+        drop(known);
+        let Some((module, false)) = found else { return found.is_some() };
+        let (Range { start, end }, has_backend) = (module.addresses.clone(), module.has_backend);
+        if !process::lock(&self.introduced).contains(&module) {
+            // The judge opens the file before the program can delete it.
+            describe(address).and_then(|module| process.ask(Event::Module(module)));
+            process::lock(&self.introduced).push(module);
         }
+        local.caller.set(Caller { start, end, has_backend, changes });
         false
     }
 
+    /// Whether no module has been loaded or unloaded since the last [`refresh`](Self::refresh).
+    pub fn are_listed(&self) -> bool {
+        self.changes.load(Acquire) == count_changes()
+    }
+
     /// Takes in the libraries that were loaded since, and redirects the launches that they import.
-    pub fn refresh(&self) {
-        let mut changes = 0;
-        each_module(&mut |info| {
-            changes = info.dlpi_adds + info.dlpi_subs;
-            false
-        });
-        if self.changes.load(Acquire) == changes {
-            return;
+    pub fn refresh(&self, process: &Process) {
+        if !self.are_listed() {
+            self.list(process);
         }
+        super::end_opening();
+    }
+
+    fn list(&self, process: &Process) {
+        let changes = count_changes();
         let (mut modules, mut imports) = (Vec::new(), Vec::<Vec<Import>>::new());
         each_module(&mut |info| {
             modules.push(Module::new(info));
@@ -218,8 +275,9 @@ impl Modules {
             }
         }
         let torch = modules.iter().find(|module| module.path.ends_with(torch::LIBRARY));
-        torch.into_iter().for_each(|module| torch::note_library(&module.addresses));
+        torch.into_iter().for_each(|module| torch::note_library(process, &module.addresses));
         self.any_has_backend.store(modules.iter().any(|module| module.has_backend), Relaxed);
+        process::lock(&self.introduced).retain(|module| modules.contains(module));
         *self.known.write().unwrap_or_else(PoisonError::into_inner) = known;
         self.changes.store(changes, Release);
     }

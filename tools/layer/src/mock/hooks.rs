@@ -12,7 +12,7 @@ use aclguard_hal_mock::c_interface::{Hook, Moment};
 use super::words::{Out, give};
 use super::{Refusal, Result, handlers};
 use crate::process::lock;
-use crate::threads::{self, Inside};
+use crate::threads::Inside;
 
 /// The text of the file that `aclInit` was given, with a NUL after it.
 static CONFIG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
@@ -23,7 +23,7 @@ static CONFIG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 unsafe fn run(Hook { moment, function, data, .. }: Hook) -> Result<()> {
     type AtInit = unsafe extern "C" fn(*const c_char, usize, usize) -> i32;
     type AtFinalize = unsafe extern "C" fn(usize) -> i32;
-    let (config, _inside) = (lock(&CONFIG).clone(), Inside(threads::set_inside(false)));
+    let (config, _inside) = (lock(&CONFIG).clone(), Inside::set(false));
     // SAFETY: the caller's promise.
     let code = unsafe {
         match moment {

@@ -10,12 +10,13 @@ use aclguard_hal::AclCode;
 use aclguard_hal::table::Action;
 use aclguard_hal_mock::c_interface::Handle;
 use aclguard_hal_mock::c_interface::operators::{Executor, Unprepared, WORKSPACE};
+use aclguard_layer_judge::Invocation;
+use aclguard_layer_judge::plan::MOST_WORDS;
 
 use super::words::{FromWord, Out, Stream, Words};
 use super::{Refusal, Result, Simulator, operators, single_operators};
-use crate::abi::{Frame, MOST_WORDS};
+use crate::abi::Frame;
 use crate::callee::Kind;
-use crate::entry::Invocation;
 use crate::process::lock;
 
 #[derive(Default)]

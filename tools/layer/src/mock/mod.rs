@@ -41,16 +41,15 @@ use aclguard_hal::{AclCode, RawContext};
 use aclguard_hal_mock::MockNpu;
 pub use aclguard_hal_mock::c_interface::Failure as Refusal;
 use aclguard_hal_mock::c_interface::{FailedTask, Outcome as Result, has_effect_when_refused};
+use aclguard_layer_judge::{Facts, Invocation};
 use aclguard_layer_protocol::Machine;
 
 use self::words::{FromWord, Out, Words, give};
 use crate::background::Worker;
 use crate::callee::Kind;
-use crate::entry::Invocation;
 use crate::process::Process;
-use crate::threads::{self, Inside};
+use crate::threads::Inside;
 use crate::trap;
-use crate::watch::machine;
 
 /// Work that nobody waits for runs after this long.
 const QUIET_TIME: Duration = Duration::from_millis(100);
@@ -166,14 +165,14 @@ pub fn failure_value(call: &Invocation, code: AclCode) -> u64 {
 
 impl Simulator {
     pub fn new(machine: &Machine, patience: Duration) -> Self {
-        let facts = machine::simulated(machine);
-        let chips_own = facts.chip.unwrap_or_default().gibibytes() << 10;
+        let facts = Facts::simulated(machine);
+        let chips_own = facts.chip().unwrap_or_default().gibibytes() << 10;
         let bytes = (machine.mebibytes.unwrap_or(chips_own) as usize) << 20;
         let npu = MockNpu::builder()
             .seed(machine.seed)
             .soc_name(&machine.chip)
             .device_count(machine.devices)
-            .run_mode(facts.run_mode)
+            .run_mode(facts.run_mode())
             .device_memory(bytes)
             .pinned_memory(bytes)
             .patience(patience)
@@ -195,7 +194,7 @@ impl Simulator {
         let (mut started, mut reported) = (None, Some(0));
         self.pump.wake(process, ("pump", QUIET_TIME), move || {
             // Reading a finding's debug information takes long, and is no pause of the program's.
-            let now = process.watch_briefly(|watcher| watcher.reporter.kinds_reported());
+            let now = process.watch(|watcher| watcher.judge.reporter.kinds_reported());
             if std::mem::replace(&mut reported, now) != now {
                 started = None;
             }
@@ -278,7 +277,7 @@ impl Simulator {
     /// Calls the program's exception callbacks for the tasks that have failed.
     pub fn announce_failures(&self) {
         self.npu.announce_failures(|callback, task| {
-            let _inside = Inside(threads::set_inside(false));
+            let _inside = Inside::set(false);
             type Callback = unsafe extern "C" fn(*const FailedTask);
             // SAFETY: the program registered this function, to which the structure is opaque.
             unsafe { transmute::<NonZeroUsize, Callback>(callback)(task) };

@@ -11,7 +11,7 @@ use aclguard_hal_mock::c_interface::{Handle, Observer, Subject};
 
 use super::words::{Out, constant};
 use super::{Refusal, Result, handlers};
-use crate::threads::{self, Inside};
+use crate::threads::Inside;
 
 #[derive(Clone, Copy, Default)]
 struct StreamConfig {
@@ -136,7 +136,7 @@ handlers! {
     aclmdlRIDestroy(graph: RawGraph) => {
         npu.destroy_graph(graph)?;
         for Observer { function, data } in npu.observers(Subject::Graph(graph)) {
-            let _inside = Inside(threads::set_inside(false));
+            let _inside = Inside::set(false);
             transmute::<NonZeroUsize, unsafe extern "C" fn(usize)>(function)(data);
         }
     };

@@ -11,11 +11,11 @@ use aclguard_hal_mock::MockNpu;
 use aclguard_hal_mock::c_interface::Handle;
 use aclguard_hal_mock::c_interface::operators::{Argument, Kernel, Unprepared};
 use aclguard_hal_mock::c_interface::single_operators::{Attributes, Described};
+use aclguard_layer_judge::Invocation;
 
 use super::operators::copied;
 use super::words::{FromWord, Words, store_text};
 use super::{Refusal, Result, handlers};
-use crate::entry::Invocation;
 
 fn set(npu: &MockNpu, attributes: Handle<Attributes>, name: String, value: Argument) -> Result {
     npu.descriptor(attributes, |it| _ = it.0.insert(name, value))

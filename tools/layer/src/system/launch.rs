@@ -11,7 +11,7 @@ use aclguard_layer_protocol::LAYER_FILE;
 
 use crate::abi::Frame;
 use crate::process;
-use crate::threads::{self, Inside};
+use crate::threads::Inside;
 
 /// Where a function takes the new program's environment from.
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ unsafe fn completed(variables: Variables) -> Option<Variables> {
 ///
 /// `environment` must describe the call in `frame`.
 pub unsafe fn keep_layer(frame: &mut Frame, environment: Environment) {
-    let _inside = Inside(threads::set_inside(true));
+    let _inside = Inside::set(true);
     // SAFETY: the call has these arguments, and `environ` is an environment.
     unsafe {
         let index = match environment {
@@ -91,11 +91,12 @@ pub fn admit(user: u32) {
     if [0, u32::MAX].contains(&user) || unsafe { libc::geteuid() } != 0 {
         return;
     }
-    let _inside = Inside(threads::set_inside(true));
+    let _inside = Inside::set(true);
     let run = process::run();
     if let (Some(folder), Some(Ok(log))) = (&run.folder, &run.log) {
         // Others may then open the files by name, and still not list, add or change any.
         _ = fs::set_permissions(folder, Permissions::from_mode(0o711));
-        _ = log.admit(user);
+        _ = log.key.admit(user);
+        _ = run.rings.map(|rings| rings.key.segment.admit(user));
     }
 }

@@ -144,7 +144,7 @@ pub unsafe fn sigaction(frame: &mut Frame, next: usize) -> Option<u64> {
             let mut new = new.filter(|_| !SHARED.contains(&signal))?;
             *bits(&mut new.sa_mask) &= !SHARED_MASK;
             frame.registers[1] = &raw const new as u64;
-            return Some(frame.forward(next, 3, false));
+            return Some(frame.forward(next, 3));
         };
         if !old.is_null() {
             old.write(action.get());
@@ -178,6 +178,6 @@ pub unsafe fn set_mask(frame: &mut Frame, next: usize) -> Option<u64> {
             *(set as *const sigset_t).as_ref().filter(|_| how as c_int != libc::SIG_UNBLOCK)?;
         *bits(&mut set) &= !SHARED_MASK;
         frame.registers[1] = &raw const set as u64;
-        Some(frame.forward(next, 3, false))
+        Some(frame.forward(next, 3))
     }
 }

@@ -6,8 +6,8 @@ use std::ffi::CStr;
 use aclguard_hal::AclCode;
 
 use crate::entry::guarded;
+use crate::print::refuse_to_run;
 use crate::process::Process;
-use crate::report::refuse_to_run;
 
 /// What a call does if no library has the function.
 #[derive(Clone, Copy)]

@@ -1,8 +1,6 @@
 //! PyTorch's backend for the NPU, torch_npu. Its calls stand for the Python lines that led to them.
 
-mod advice;
 pub mod queue;
-mod sites;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,16 +9,12 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use aclguard_core::{Finding, Rule, Site};
-use aclguard_hal::table::Function;
+use aclguard_layer_judge::Event;
 use aclguard_layer_protocol::Spot;
 
-pub use self::advice::advice;
 use self::queue::Queues;
-pub use self::sites::Sites;
 use crate::process::{Process, lock};
 use crate::python::{Frame, Interpreter};
-use crate::report::{callee_of, origin_of};
 use crate::scripts;
 
 pub const LIBRARY: &str = "libtorch_npu.so";
@@ -34,7 +28,8 @@ const UNKNOWN_PYTHON: &str =
 /// The start and the end of the library, which Python never unloads.
 static ADDRESSES: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 
-pub fn note_library(addresses: &Range<usize>) {
+pub fn note_library(process: &Process, addresses: &Range<usize>) {
+    process.tell(Event::Torch(addresses.start as u64..addresses.end as u64));
     ADDRESSES[0].store(addresses.start, Relaxed);
     ADDRESSES[1].store(addresses.end, Relaxed);
 }
@@ -49,11 +44,6 @@ fn is_in_library(address: u64) -> bool {
     let address = address as usize;
     let start = ADDRESSES[0].load(Relaxed);
     address < ADDRESSES[1].load(Relaxed) && start != 0 && address >= start
-}
-
-/// Whether torch_npu made the call with this origin.
-pub fn made(origin: u64) -> bool {
-    scripts::spot_of(origin).map_or_else(|| is_in_library(origin), |spot| spot.is_torchs)
 }
 
 /// How well a frame tells the user where in their program they are.
@@ -111,19 +101,22 @@ impl Torch {
         if Interpreter::get().is_none() {
             process.channel.note_once(UNKNOWN_PYTHON.to_owned());
         }
-        let origin = self.current_line();
+        let origin = self.current_line(process);
         origin.into_iter().for_each(|origin| self.latest.store(origin, Relaxed));
         let latest = || Some(self.latest.load(Relaxed)).filter(|&it| it != 0 && !self.is_exiting());
         origin.or_else(latest)
     }
 
     /// The innermost line of the calling thread, outside installed libraries if it can be.
-    pub fn current_line(&self) -> Option<u64> {
+    pub fn current_line(&self, process: &Process) -> Option<u64> {
         let (mut best, mut seeds_graph) = (None::<(Rank, Frame)>, false);
         for frame in Interpreter::get()?.frames() {
             let rank = rank(&frame.file());
             if rank != Rank::Installed && frame.function() == SHUTDOWN {
-                self.is_exiting.store(true, Relaxed);
+                if !self.is_exiting() {
+                    process.tell(Event::TorchExits);
+                    self.is_exiting.store(true, Relaxed);
+                }
                 return None;
             }
             seeds_graph |=
@@ -154,25 +147,6 @@ impl Torch {
 
     fn is_exiting(&self) -> bool {
         self.is_exiting.load(Relaxed)
-    }
-
-    /// Whether the finding is about what torch_npu leaves behind, does as Python exits, or does
-    /// with the seed of a graph, which it writes on several streams with no wait.
-    pub fn is_to_blame(&self, finding: &Finding) -> bool {
-        let is_own = |site: Site| match scripts::spot_of(origin_of(site)) {
-            Some(spot) => spot.is_torchs && finding.is_leak(),
-            None => is_in_library(origin_of(site)),
-        };
-        // The shutdown only brings these to light.
-        let is_users = matches!(finding.rule(), Rule::CaptureNeverEnded | Rule::WaitDeadlock);
-        let writes_seed = |site: Site| {
-            scripts::spot_of(origin_of(site)).is_some_and(|spot| spot.seeds_graph)
-                && callee_of(site)
-                    .is_some_and(|it| it.kind.function() == Some(Function::aclnnLaunch))
-        };
-        let mut sites = finding.related().chain([finding.site()]);
-        self.is_exiting() && !is_users && is_own(finding.site())
-            || finding.rule() == Rule::RaceStreams && sites.any(writes_seed)
     }
 }
 

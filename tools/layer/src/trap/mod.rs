@@ -18,7 +18,7 @@ use crate::entry::guarded;
 use crate::mock::arena;
 use crate::process::{Process, Run};
 use crate::system::signals;
-use crate::threads::{self, Inside};
+use crate::threads::Inside;
 use crate::unwind::frames_from;
 use crate::watch::cpu::{Access, Meaning};
 use crate::{loader, scripts, torch};
@@ -138,8 +138,8 @@ pub fn has_unseen_calls() -> bool {
 /// Runs `body` as our own code, on a stack of its own. `None` if this thread is in our code
 /// already, and may hold its locks.
 fn in_layer<T>(body: impl FnOnce(&'static Process) -> Option<T>) -> Option<T> {
-    let inside = Inside(threads::set_inside(true));
-    if inside.0 || !is_enabled() {
+    let inside = Inside::set(true);
+    if inside.was_inside || !is_enabled() {
         return None;
     }
     let stack = guarded(|| arena::Stack::new(STACK_BYTES))??;
@@ -157,8 +157,9 @@ fn is_exact(instruction: usize) -> bool {
 
 fn report(process: &Process, access: Access, is_fault: bool) {
     // This takes the interpreter's lock, so it comes before ours.
-    let script = torch::is_loaded().then(|| process.torch.current_line()).flatten();
+    let script = torch::is_loaded().then(|| process.torch.current_line(process)).flatten();
     let script = script.or_else(scripts::current_origin);
+    script.into_iter().for_each(|origin| scripts::introduce(process, origin));
     let mut frames = frames_from(access.instruction);
     // A site is the address after its instruction, as a call's return address already is.
     frames[0] += usize::from(is_fault);

@@ -7,15 +7,15 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::c_int;
 use std::ops::Range;
 
-use aclguard_core::Site;
-use aclguard_core::internal::{Arg, Call, Operand, PendingUse, QueuedTask};
+use aclguard_core::internal::{PendingUse, QueuedTask};
+use aclguard_layer_judge::report::cpu_site;
 use aclguard_layer_protocol::Record;
 use libc::{PROT_NONE, PROT_READ};
 
 use super::Watcher;
 use crate::mock::arena::{self, OPEN};
 use crate::process::Process;
-use crate::report::cpu_site;
+use crate::threads;
 use crate::trap::{self, direct};
 
 /// Each takes some of the mappings that the system allows a process, and some time in every call.
@@ -194,15 +194,15 @@ impl Watcher {
         {
             guards.remove(|guard| guard.allocation.start == start);
             guards.exempt.remove(&start);
-            self.validator.follow_buffer(start as u64);
+            self.judge.validator.follow_buffer(start as u64);
         }
     }
 
     /// Makes the protection match the tasks that the program has not seen complete.
     pub fn protect_pending(&mut self, process: &Process) {
         let Some(guards) = &mut self.guards else { return };
-        let uses = self.validator.new_uses();
-        guards.remove(|guard| self.validator.has_seen_complete(guard.task));
+        let uses = self.judge.validator.new_uses();
+        guards.remove(|guard| self.judge.validator.has_seen_complete(guard.task));
         if !guards.exempts_all
             && trap::has_unseen_calls()
             && guards.pending.iter().any(Guard::shares_a_page)
@@ -214,7 +214,7 @@ impl Watcher {
             // A callback before an upload may be how the program says that the source is ready.
             let is_left_out = !write && (self.callbacks_due > 0 || self.sums_every_upload);
             let allocation = allocation_at(process, addresses.start)
-                .filter(|_| !is_left_out && !self.validator.has_seen_complete(task));
+                .filter(|_| !is_left_out && !self.judge.validator.has_seen_complete(task));
             let Some(allocation) = allocation else { continue };
             let addresses = addresses.start..addresses.end.min(allocation.end);
             let guard = Guard { task, addresses, allocation, write, is_dense };
@@ -233,7 +233,7 @@ impl Watcher {
     }
 
     fn is_contested(&mut self, address: usize, write: bool) -> bool {
-        self.validator.is_contested(address as u64, write)
+        self.judge.validator.is_contested(address as u64, write)
     }
 
     pub fn judge_fault(&mut self, process: &Process, access: Access) -> Meaning {
@@ -310,16 +310,16 @@ impl Watcher {
         script: Option<u64>,
         frames: &[usize],
     ) {
-        let site = cpu_site(script.unwrap_or_else(|| self.reporter.programs_frame(frames) as u64));
-        self.judge_cpu_use(process, access, site);
-    }
-
-    pub(super) fn judge_cpu_use(&mut self, process: &Process, access: Access, site: Site) {
-        let target = self.memory_arg(process, access.address as u64);
-        if let (Arg::Address { .. }, Some(pointer), 1..) = (target, target.pointer(), access.size) {
-            let operand = Operand { pointer, size: Some(access.size as u64), write: access.write };
-            self.play(process, &Call::Visit(operand), site, Some(target));
-        }
+        let own_frame = || self.judge.reporter.symbols.get_mut().programs_frame(frames) as u64;
+        let (site, Range { start, end }) =
+            (cpu_site(script.unwrap_or_else(own_frame)), access.addresses());
+        self.judge.visit(
+            (process, threads::current()),
+            site,
+            start as u64..end as u64,
+            access.write,
+        );
+        self.protect_pending(process);
         if let Some(uploads) = self.uploads.as_mut().filter(|_| access.write) {
             uploads.forget_at(access.address as u64);
         }

@@ -11,12 +11,13 @@ use aclguard_core::internal::{
     Arg, Call, Family, GraphCall, ModelCall, Pointer, QueuedTask, Shape,
 };
 use aclguard_hal::table::{Header, Role, Signature};
+use aclguard_layer_judge::Invocation;
 use crc::{CRC_64_XZ, Crc, Table};
 
 use super::Watcher;
-use crate::entry::Invocation;
 use crate::mock::arena;
 use crate::process::Process;
+use crate::threads;
 
 static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_XZ);
 
@@ -127,7 +128,7 @@ impl Watcher {
             }
             Call::Fill(fill) | Call::FillWords(fill) => written(fill.dst, fill.count),
             // Where kernels and the CPU share memory, an operator may write the source.
-            _ if call.is_launch() && self.runs_on_device => self.end_all_uploads(process),
+            _ if call.is_launch() && self.judge.runs_on_device => self.end_all_uploads(process),
             Call::Free {
                 family: Family::Pinned | Family::Device | Family::Media,
                 pointer: Pointer::At { base, .. },
@@ -145,7 +146,7 @@ impl Watcher {
             | Call::Graph(GraphCall::Launch { .. } | GraphCall::Run { .. }) => {
                 self.end_all_uploads(process)
             }
-            Call::Model(ModelCall::Execute(_)) if self.runs_on_device => {
+            Call::Model(ModelCall::Execute(_)) if self.judge.runs_on_device => {
                 self.end_all_uploads(process)
             }
             Call::Unmodelled(_) | Call::Auxiliary(_)
@@ -173,7 +174,7 @@ impl Watcher {
         }
         let stage = Stage::Begun(thread);
         let mut upload = Upload { stage, site, base, addresses, pitch, width, checksum: 0 };
-        self.validator.is_settled_pinned(copy.src, extent).then(|| {
+        self.judge.validator.is_settled_pinned(copy.src, extent).then(|| {
             upload.checksum = upload.sum();
             upload
         })
@@ -181,7 +182,7 @@ impl Watcher {
 
     pub(super) fn check_completed_uploads(&mut self, process: &Process) {
         self.end_uploads(process, |watcher, upload| {
-            matches!(upload.stage, Stage::Queued(task) if watcher.validator.has_seen_complete(task))
+            matches!(upload.stage, Stage::Queued(task) if watcher.judge.validator.has_seen_complete(task))
         });
     }
 
@@ -198,12 +199,9 @@ impl Watcher {
             |it: &Upload| matches!(it.stage, Stage::Queued(_)) && it.sum() != it.checksum;
         for upload in ended.into_iter().filter(has_changed) {
             let source = Arg::Address { base: upload.base, offset: Some(0) };
-            self.play(
-                process,
-                &Call::SourceChanged(Pointer::at(upload.base)),
-                upload.site,
-                Some(source),
-            );
+            let event = Call::SourceChanged(Pointer::at(upload.base));
+            self.judge.play(threads::current(), &event, upload.site, Some(source));
+            self.protect_pending(process);
         }
     }
 }

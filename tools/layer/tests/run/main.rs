@@ -13,6 +13,7 @@ mod observing;
 mod outputs;
 mod processes;
 mod python;
+mod recording;
 mod rig;
 mod runtime;
 mod rust;

@@ -74,6 +74,6 @@ fn the_tensors_executors_and_workspaces_of_real_operators_are_followed() {
 fn an_operator_with_no_row_or_other_parameters_is_left_alone() {
     let run = run(Observe, "", "observed own_operator");
     run.assert_clean();
-    assert_eq!(run.stdout, "9000 1000 3005 5009 0.5\n");
+    assert_eq!(run.stdout, "9000 1000 3005 5009 0.5\n".repeat(2));
     crate::traces::assert_same_findings(&run);
 }

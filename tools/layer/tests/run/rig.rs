@@ -71,6 +71,8 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
             "-g -L. -ltorch_npu -Wl,--allow-shlib-undefined,-rpath-link,cann/lib64".to_owned(),
         ),
         ("vendor/hccl.c", "cann/lib64/libhccl.so", "-shared -O2".to_owned()),
+        ("vendor/files.c", "cann/lib64/libacl_mdl.so", "-shared -O2".to_owned()),
+        ("programs/recorded.c", "recorded", format!("-g {CANN} -lacl_mdl")),
         ("programs/video.c", "video", format!("-g {CANN} -lacl_dvpp")),
         ("programs/pictures.c", "pictures", "-g -Lstand-in -lascendcl".to_owned()),
         ("programs/tensors.c", "tensors", "-g -Lstand-in -lascendcl".to_owned()),

@@ -83,7 +83,8 @@ static void own_operator(void) {
     OK(aclnnSoftmaxGetWorkspaceSize(tensor, 0, tensor, &size, &executor) || aclnnSoftmax(scratch, size, executor, NULL));
     OK(aclnnOwnGetWorkspaceSize(tensor, &size, &executor) || aclSetAclOpExecutorRepeatable(executor));
     OK(aclnnOwn(scratch, size, executor, NULL) || aclnnOwn(scratch, size, executor, NULL));
-    OK(aclnnAbsGetWorkspaceSize(9000, TEN(100), TEN(200), TEN(300), TEN(400), TEN(500), 0.5));
+    // A second call takes the layer's short way.
+    for (int round = 0; round < 2; round++) OK(aclnnAbsGetWorkspaceSize(9000, TEN(100), TEN(200), TEN(300), TEN(400), TEN(500), 0.5));
 }
 
 static void memory_from_elsewhere(void) {

@@ -3,18 +3,17 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use aclguard_core::Site;
 use aclguard_core::internal::RankEvent;
-use aclguard_hal::table::Role;
 use aclguard_layer_protocol::{RANKS_FILE, RankRecord, Ranks, Record};
 
-use super::Watcher;
-use crate::entry::Invocation;
-use crate::process::{self, Process};
+use crate::Judge;
 
 #[derive(Default)]
 pub struct Outbox {
+    folder: Option<PathBuf>,
     /// The sites that the matcher knows.
     described: HashSet<u64>,
     /// Without `aclguard run`, the ranks of this process alone are compared.
@@ -23,7 +22,7 @@ pub struct Outbox {
 }
 
 /// No descriptor is kept, since the program may close any. One write keeps the lines together.
-fn append(folder: &std::path::Path, process: u32, records: &[RankRecord]) -> io::Result<()> {
+fn append(folder: &Path, process: u32, records: &[RankRecord]) -> io::Result<()> {
     let mut lines = Vec::new();
     for record in records {
         serde_json::to_writer(&mut lines, &(process, record))?;
@@ -32,39 +31,33 @@ fn append(folder: &std::path::Path, process: u32, records: &[RankRecord]) -> io:
     File::options().append(true).open(folder.join(RANKS_FILE))?.write_all(&lines)
 }
 
-/// The handles that a call has stored in its array, if it gives several.
-pub fn handles_given(call: &Invocation) -> Option<Vec<u64>> {
-    let signature = call.plan?.signature;
-    let index = signature.find(|role| matches!(role, Role::GivesEach(_)))?;
-    let (start, count) = (
-        call.words[index] as *const u64,
-        call.words[usize::from(signature.parameters[index].count?)],
-    );
-    // SAFETY: the call succeeded, so it has stored this many handles there.
-    Some((0..count as usize).map(|at| unsafe { start.add(at).read_unaligned() }).collect())
+impl Outbox {
+    pub fn new(folder: Option<&Path>) -> Self {
+        Self { folder: folder.map(Path::to_owned), ..Self::default() }
+    }
 }
 
-impl Watcher {
+impl Judge {
     #[inline]
-    pub(super) fn flush_ranks(&mut self, process: &Process) {
+    pub(crate) fn flush_ranks(&mut self) {
         let events = self.validator.take_rank_events();
         if !events.is_empty() {
-            self.send_to_matcher(process, events);
+            self.send_to_matcher(events);
         }
     }
 
-    pub(super) fn end_ranks(&mut self, process: &Process) {
+    pub(crate) fn end_ranks(&mut self) {
         if !self.ranks.described.is_empty() {
-            self.send_to_matcher(process, vec![(RankEvent::Exit, Site::Token(0))]);
+            self.send_to_matcher(vec![(RankEvent::Exit, Site::Token(0))]);
         }
         if let Some(own) = &mut self.ranks.own {
-            own.end().into_iter().for_each(|limit| process.channel.send(Record::Limit(limit)));
-            self.send_to_matcher(process, Vec::new());
+            own.end().into_iter().for_each(|limit| self.channel.send(Record::Limit(limit)));
+            self.send_to_matcher(Vec::new());
         }
     }
 
     #[cold]
-    fn send_to_matcher(&mut self, process: &Process, events: Vec<(RankEvent, Site)>) {
+    fn send_to_matcher(&mut self, events: Vec<(RankEvent, Site)>) {
         let mut records = Vec::new();
         for (event, site) in events {
             let number = if let Site::Token(token) = site { token as u64 } else { 0 };
@@ -73,19 +66,18 @@ impl Watcher {
             }
             records.push(RankRecord::Event(number, event));
         }
-        let Some(folder) = &process::run().folder else {
+        let Some(folder) = &self.ranks.folder else {
             let own = self.ranks.own.get_or_insert_default();
             records.into_iter().for_each(|record| own.take(0, record));
             let findings = own.take_findings().into_iter();
             return findings
-                .for_each(|words| process.channel.send(Record::Finding { words, counter: None }));
+                .for_each(|words| self.channel.send(Record::Finding { words, counter: None }));
         };
         if !self.ranks.is_broken
-            && let Err(error) = append(folder, process.channel.number, &records)
+            && let Err(error) = append(folder, self.channel.number, &records)
         {
             self.ranks.is_broken = true;
-            process
-                .channel
+            self.channel
                 .send(Record::Gap(format!("a process cannot report its ranks' calls: {error}")));
         }
     }

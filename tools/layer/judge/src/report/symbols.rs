@@ -1,16 +1,35 @@
 //! From a return address to a function, a file and a line.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::File;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use aclguard_layer_protocol::Spot;
 use addr2line::Loader;
+use serde::{Deserialize, Serialize};
 
-use crate::loader::{module_at, own_path};
+/// The program, or one of its libraries.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Module {
+    pub path: OsString,
+    /// What was added to the addresses in its file.
+    pub bias: usize,
+    pub addresses: Range<usize>,
+    /// It is the system's, or the layer.
+    pub is_system: bool,
+}
 
-#[derive(Default)]
 pub struct Symbols {
-    files: HashMap<PathBuf, Option<Loader>>,
+    /// Each with its file, which may be deleted or built anew before it is read.
+    modules: Vec<(Module, Option<File>)>,
+    /// Gives the module at an address that none of those holds.
+    find_module: fn(usize) -> Option<Module>,
+    /// By the path and the bias.
+    files: HashMap<(PathBuf, usize), Option<Loader>>,
     spots: HashMap<usize, Spot>,
     ranks: HashMap<usize, u8>,
     /// The folder that holds our crates' source, once a frame of the Rust backend has shown it.
@@ -18,14 +37,17 @@ pub struct Symbols {
 }
 
 /// The highest [rank](Symbols::rank).
-pub const OWN_LINE: u8 = 3;
+const OWN_LINE: u8 = 3;
 
-fn is_in_system_library(address: usize) -> bool {
-    let folders = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
-    module_at(address).is_none_or(|module| {
-        folders.iter().any(|folder| module.path.starts_with(folder))
-            || Some(module.path) == own_path()
-    })
+/// Separate debug information is found only by the file's own name.
+fn load(path: &Path, opened: Option<&File>) -> Option<Loader> {
+    let identity = |it: std::fs::Metadata| (it.dev(), it.ino());
+    match opened {
+        Some(file) if file.metadata().map(identity).ok() != path.metadata().map(identity).ok() => {
+            Loader::new(format!("/proc/self/fd/{}", file.as_raw_fd())).ok()
+        }
+        _ => Loader::new(path).ok(),
+    }
 }
 
 /// The functions that were inlined there, from the innermost on.
@@ -45,6 +67,37 @@ fn from_debug_information(loader: &Loader, offset: u64) -> Option<Vec<Spot>> {
 }
 
 impl Symbols {
+    pub fn new(find_module: fn(usize) -> Option<Module>) -> Self {
+        let (modules, files, spots, ranks, workspace) = Default::default();
+        Self { modules, find_module, files, spots, ranks, workspace }
+    }
+
+    /// It takes the place of any module that was unloaded from its addresses.
+    pub fn add(&mut self, module: Module) {
+        let Range { start, end } = module.addresses;
+        self.modules.retain(|(it, _)| it.addresses.end <= start || end <= it.addresses.start);
+        self.spots.retain(|address, _| !module.addresses.contains(address));
+        let path = Path::new(&module.path);
+        self.files.remove(&(path.to_owned(), module.bias));
+        let file = path.is_file().then(|| File::open(path).ok()).flatten();
+        self.modules.push((module, file));
+    }
+
+    /// The innermost of these return addresses that is in the program's own source, as far as we can tell.
+    pub fn programs_frame(&mut self, frames: &[usize]) -> usize {
+        let mut best = (0, frames.first().copied().unwrap_or(0));
+        for &address in frames {
+            let rank = self.rank(address);
+            if rank > best.0 {
+                best = (rank, address);
+            }
+            if rank == OWN_LINE {
+                break;
+            }
+        }
+        best.1
+    }
+
     /// Whether it is in a language's standard library, the system's headers, or a Rust program's dependencies.
     fn is_library(&self, spot: &Spot) -> bool {
         let starts = |text: &str, starts: &[&str]| starts.iter().any(|it| text.starts_with(it));
@@ -64,17 +117,17 @@ impl Symbols {
     }
 
     /// How well a return address tells the user where in their program they are.
-    pub fn rank(&mut self, return_address: usize) -> u8 {
+    fn rank(&mut self, return_address: usize) -> u8 {
         if let Some(&rank) = self.ranks.get(&return_address) {
             return rank;
         }
-        let rank =
-            match (!is_in_system_library(return_address)).then(|| self.look_up(return_address)) {
-                None => 0,
-                Some(spot) if self.is_library(&spot) => 1,
-                Some(spot) if spot.line == 0 => 2,
-                Some(_) => OWN_LINE,
-            };
+        let is_own = (self.find_module)(return_address).is_some_and(|module| !module.is_system);
+        let rank = match is_own.then(|| self.look_up(return_address)) {
+            None => 0,
+            Some(spot) if self.is_library(&spot) => 1,
+            Some(spot) if spot.line == 0 => 2,
+            Some(_) => OWN_LINE,
+        };
         *self.ranks.entry(return_address).or_insert(rank)
     }
 
@@ -89,15 +142,16 @@ impl Symbols {
     }
 
     fn find(&mut self, address: usize) -> Spot {
-        let Some(module) = module_at(address) else {
+        let added = self.modules.iter().find(|(it, _)| it.addresses.contains(&address));
+        let Some(module) = added.map(|it| it.0.clone()).or_else(|| (self.find_module)(address))
+        else {
             return Spot { file: format!("{address:#x}"), ..Spot::default() };
         };
-        let is_program = module.path.as_os_str().is_empty();
-        let path =
-            if is_program { std::env::current_exe().unwrap_or_default() } else { module.path };
+        let (path, opened) = (PathBuf::from(module.path), added.and_then(|it| it.1.as_ref()));
         let offset = address.wrapping_sub(module.bias) as u64;
         let binary = Spot { file: format!("{}+{offset:#x}", path.display()), ..Spot::default() };
-        let loader = self.files.entry(path).or_insert_with_key(|path| Loader::new(path).ok());
+        let loader =
+            self.files.entry((path, module.bias)).or_insert_with_key(|it| load(&it.0, opened));
         let Some(loader) = loader else { return binary };
         let mut spots = from_debug_information(loader, offset).unwrap_or_default();
         if spots.is_empty() {

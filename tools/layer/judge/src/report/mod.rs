@@ -7,18 +7,22 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
 
+use aclguard_checker::binder::lasting;
 use aclguard_core::internal::{Names, Object};
 use aclguard_core::{Finding, Site};
 use aclguard_hal::AclCode;
 use aclguard_hal::table::ObjectKind;
 use aclguard_layer_protocol::{Record, Spot, Words};
+use rustc_hash::FxHashMap;
 
-pub use self::channel::{Channel, refuse_to_run};
-use self::symbols::Symbols;
-use crate::callee::{Callee, DLSYM};
-use crate::scripts::{self, DESCRIBED};
+pub use self::channel::{Channel, Tally};
+pub use self::symbols::{Module, Symbols};
+use crate::callee::{self, Callee, EXPORTS};
 use crate::torch;
 
+/// Marks an origin as the number of a line that was described, and not an address of code. The layer's
+/// numbers are even.
+pub const DESCRIBED: u64 = 1 << 63;
 const ADDRESS_BITS: u32 = 48;
 const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
 
@@ -33,7 +37,7 @@ pub fn site_of(callee: Callee, return_address: u64) -> Site {
 /// vendor's has this id.
 pub fn cpu_site(origin: u64) -> Site {
     let origin = origin & (DESCRIBED | ADDRESS_MASK as u64);
-    Site::Token((DLSYM as usize) << ADDRESS_BITS | origin as usize)
+    Site::Token(EXPORTS << ADDRESS_BITS | origin as usize)
 }
 
 fn token_of(site: Site) -> usize {
@@ -45,18 +49,15 @@ pub fn origin_of(site: Site) -> u64 {
     token_of(site) as u64 & (DESCRIBED | ADDRESS_MASK as u64)
 }
 
-/// `None` for a load or a store.
-pub fn callee_of(site: Site) -> Option<Callee> {
-    let id = (token_of(site) as u64 & !DESCRIBED) >> ADDRESS_BITS;
-    Callee::of(id as u32).map(|(callee, _)| callee)
-}
-
 /// A rule, its code and its sites.
 type Kind = (&'static str, Option<AclCode>, Vec<usize>);
 
-#[derive(Default)]
 pub struct Reporter {
-    symbols: RefCell<Symbols>,
+    pub symbols: RefCell<Symbols>,
+    /// By their origins.
+    lines: FxHashMap<u64, Spot>,
+    /// The operators that have no row.
+    callees: FxHashMap<u32, Callee>,
     /// The counter of each kind of finding.
     seen: HashMap<Kind, Option<usize>>,
     /// The counter of each rule that torch_npu itself broke.
@@ -64,31 +65,54 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn spot(&self, site: Site) -> Spot {
-        let token = token_of(site);
-        let spot = match scripts::spot_of(origin_of(site)) {
-            Some(spot) if !spot.is_torchs => return spot.clone(),
-            Some(spot) => spot.clone(),
-            None => self.symbols.borrow_mut().look_up(token & ADDRESS_MASK),
-        };
-        let callee = callee_of(site).map_or("", |callee| callee.name);
-        Spot { callee: callee.to_owned(), ..spot }
+    pub fn new(symbols: Symbols) -> Self {
+        let (lines, callees, seen, torchs) = Default::default();
+        Self { symbols: symbols.into(), lines, callees, seen, torchs }
     }
 
-    /// The innermost of these return addresses that is in the program's own source, as far as we can tell.
-    pub fn programs_frame(&self, frames: &[usize]) -> usize {
-        let mut symbols = self.symbols.borrow_mut();
-        let mut best = (0, frames.first().copied().unwrap_or(0));
-        for &address in frames {
-            let rank = symbols.rank(address);
-            if rank > best.0 {
-                best = (rank, address);
-            }
-            if rank == symbols::OWN_LINE {
-                break;
-            }
-        }
-        best.1
+    pub fn add_line(&mut self, origin: u64, spot: Spot) {
+        self.lines.insert(origin, spot);
+    }
+
+    /// Makes an origin of the judge's own.
+    pub fn describe(&mut self, spot: Spot) -> u64 {
+        let origin = DESCRIBED | (2 * self.lines.len() as u64 + 1);
+        self.add_line(origin, spot);
+        origin
+    }
+
+    /// `None` for an origin that is a return address.
+    pub fn line(&self, origin: u64) -> Option<&Spot> {
+        self.lines.get(&origin)
+    }
+
+    pub fn add_callee(&mut self, id: u32, name: &str) {
+        let named = callee::Kind::named(name).map(|kind| Callee { id, name: lasting(name), kind });
+        self.callees.extend(named.map(|callee| (id, callee)));
+    }
+
+    #[inline]
+    pub fn callee(&self, id: u32) -> Option<Callee> {
+        Callee::export(id).or_else(|| self.callees.get(&id).copied())
+    }
+
+    /// `None` for a load or a store.
+    pub fn callee_of(&self, site: Site) -> Option<Callee> {
+        self.callee(((token_of(site) as u64 & !DESCRIBED) >> ADDRESS_BITS) as u32)
+    }
+
+    pub fn add_module(&mut self, module: Module) {
+        self.symbols.get_mut().add(module);
+    }
+
+    pub fn spot(&self, site: Site) -> Spot {
+        let spot = match self.line(origin_of(site)) {
+            Some(spot) if spot.is_packages => return spot.clone(),
+            Some(spot) => spot.clone(),
+            None => self.symbols.borrow_mut().look_up(token_of(site) & ADDRESS_MASK),
+        };
+        let callee = self.callee_of(site).map_or("", |callee| callee.name);
+        Spot { callee: callee.to_owned(), ..spot }
     }
 
     pub fn words(&self, finding: &Finding) -> Words {
@@ -149,7 +173,7 @@ struct SeenFrom<'a> {
 
 impl Names for SeenFrom<'_> {
     fn object(&self, Object { kind, created }: Object, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match scripts::spot_of(origin_of(created)) {
+        match self.reporter.line(origin_of(created)) {
             Some(Spot { creates: Some(name), .. }) if kind == ObjectKind::Stream => {
                 return f.write_str(name);
             }

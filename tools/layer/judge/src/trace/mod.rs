@@ -17,16 +17,14 @@ use aclguard_core::Site;
 use aclguard_core::internal::{
     Arg, Call, Coding, Jpeg, Operand, OperatorCall, OperatorLaunch, Preparation, Validator,
 };
+use aclguard_hal::AclCode;
 use aclguard_hal::table::{Function, Header, ObjectKind, Returns, Role};
-use aclguard_hal::{AclCode, RunMode};
 use rustc_hash::FxHashMap;
 
 use self::file::TraceFile;
-use super::Answer;
-use super::machine::Facts;
-use super::pointees::{Named, Seen};
-use crate::entry::Invocation;
+use crate::pointees::{Named, Seen};
 use crate::report::{Channel, Reporter};
+use crate::{Answer, Facts, Invocation};
 
 const UNANSWERED: &str = "?\n";
 const ROUND: [char; 2] = ['(', ')'];
@@ -110,10 +108,13 @@ impl Trace {
         self.file.error.take()
     }
 
-    pub fn describe(&mut self, Facts { chip, devices, run_mode }: Facts) {
-        chip.into_iter().for_each(|chip| _ = writeln!(self.text, "//@ soc {}", chip.name()));
-        let run_mode = if run_mode == RunMode::Device { "device" } else { "host" };
-        _ = writeln!(self.text, "//@ devices {devices}\n//@ run-mode {run_mode}");
+    pub fn describe(&mut self, facts: &Facts) {
+        facts
+            .chip()
+            .into_iter()
+            .for_each(|chip| _ = writeln!(self.text, "//@ soc {}", chip.name()));
+        let run_mode = if facts.runs_on_device { "device" } else { "host" };
+        _ = writeln!(self.text, "//@ devices {}\n//@ run-mode {run_mode}", facts.devices);
         self.write();
     }
 
@@ -316,11 +317,11 @@ impl Trace {
         thread: u64,
         call: &Invocation,
         line: Line,
-        answer: Answer,
+        answer: Answer<'_>,
         foreseen: Option<AclCode>,
         validator: &Validator<'_>,
     ) {
-        let Answer { code, output, workspace } = answer;
+        let Answer { code, output, workspace, handles } = answer;
         // A failure on the call's own line is known to the reader beforehand, as it was not to us.
         let is_plain = code == AclCode::SUCCESS || Some(code) == foreseen;
         if line.end == self.file.length && is_plain && !line.was_blocked {
@@ -356,9 +357,7 @@ impl Trace {
             (Some(raw), ..) => self.variables.forget(raw),
             (None, ..) => {}
         }
-        let has_given = code == AclCode::SUCCESS && !line.outputs.is_empty();
-        let mut handles =
-            has_given.then(|| super::ranks::handles_given(call)).flatten().into_iter().flatten();
+        let mut handles = handles.iter().copied();
         for name in line.outputs {
             match handles.next() {
                 Some(raw) => self.variables.assign_followed(name, raw, |raw| validator.knows(raw)),

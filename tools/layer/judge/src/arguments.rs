@@ -3,18 +3,17 @@
 use aclguard_core::internal::Arg;
 use aclguard_hal::table::{Action, ObjectKind, Role};
 
-use super::Watcher;
-use crate::callee::{EXPORTS, has_rowless_operators};
-use crate::entry::Invocation;
-use crate::plan::{MOST_ARGUMENTS, Passing};
-use crate::process::Process;
+use crate::callee::EXPORTS;
+use crate::plan::Passing;
+use crate::program::Simulation;
+use crate::{Invocation, Judge};
 
 /// No handle or allocation lies below this.
 const NULL_PAGE_END: u64 = 4096;
 
 #[derive(Default)]
 pub struct Arguments {
-    args: heapless::Vec<Arg, MOST_ARGUMENTS>,
+    args: Vec<Arg>,
     /// It uses memory that we did not see allocated.
     pub has_unknown_memory: bool,
 }
@@ -33,14 +32,33 @@ pub fn handle_arg(word: u64) -> Arg {
     }
 }
 
-impl Watcher {
+/// The arguments of an operator's first phase, which ends with the addresses of its two results.
+fn of_preparation(call: &Invocation) -> impl Iterator<Item = Arg> {
+    let results = call.operands.len().saturating_sub(2);
+    let passing = |index: usize| call.plan.map(|plan| plan.passing[index]);
+    call.operands.iter().enumerate().map(move |(index, &word)| match passing(index) {
+        Some(Passing::Integer(_)) => Arg::Int(word as i64),
+        Some(Passing::Float) => Arg::Unknown,
+        _ if word == 0 => Arg::Int(0),
+        Some(Passing::Local) => Arg::Local,
+        _ if index >= results => Arg::Local,
+        _ => handle_arg(word),
+    })
+}
+
+impl Judge {
     #[inline]
-    pub(super) fn read_arguments(
+    pub(crate) fn read_arguments(
         &mut self,
-        process: &Process,
+        simulation: Option<&dyn Simulation>,
         call: &Invocation,
         arguments: &mut Arguments,
     ) {
+        arguments.args.clear();
+        arguments.has_unknown_memory = false;
+        if call.callee.is_preparation() {
+            return arguments.args.extend(of_preparation(call));
+        }
         let words = &call.words;
         let Some(plan) = call.plan.filter(|_| call.function().is_some()) else { return };
         for (index, (parameter, &word)) in plan.signature.parameters.iter().zip(words).enumerate() {
@@ -50,51 +68,53 @@ impl Watcher {
                 }
                 Some(Passing::Integer(_)) => Arg::Int(word as i64),
                 Some(Passing::Handle) if parameter.role.kind() == Some(ObjectKind::Executor) => {
-                    self.executor_arg(process, call, word)
+                    self.executor_arg(simulation, call, word)
                 }
                 Some(Passing::Handle) => handle_arg(word),
-                Some(Passing::Memory) => match (self.memory_arg(process, word), parameter.role) {
-                    // This is how pageable memory comes to be known.
-                    (Arg::Local | Arg::Unknown, Role::Registers) => handle_arg(word),
-                    (Arg::Unknown, Role::Descriptor) => Arg::Local,
-                    (arg, _) => {
-                        arguments.has_unknown_memory |= arg == Arg::Unknown;
-                        arg
+                Some(Passing::Memory) => {
+                    match (self.memory_arg(simulation, word), parameter.role) {
+                        // This is how pageable memory comes to be known.
+                        (Arg::Local | Arg::Unknown, Role::Registers) => handle_arg(word),
+                        (Arg::Unknown, Role::Descriptor) => Arg::Local,
+                        (arg, _) => {
+                            arguments.has_unknown_memory |= arg == Arg::Unknown;
+                            arg
+                        }
                     }
-                },
+                }
                 Some(Passing::Local) if word == 0 => Arg::Int(0),
                 Some(Passing::Local | Passing::Copied) => Arg::Local,
                 Some(Passing::Float) | None => Arg::Unknown,
             };
-            _ = arguments.args.push(arg);
+            arguments.args.push(arg);
         }
     }
 
     /// A first phase that we did not see may have been given the address of a deleted executor.
-    fn executor_arg(&self, process: &Process, call: &Invocation, word: u64) -> Arg {
+    fn executor_arg(
+        &self,
+        simulation: Option<&dyn Simulation>,
+        call: &Invocation,
+        word: u64,
+    ) -> Arg {
         let may_be_unseen = match call.action() {
             Action::LaunchesOperator => call.callee.id as usize >= EXPORTS,
-            _ => has_rowless_operators(),
+            _ => call.has_rowless_operators,
         };
-        let is_doubtful = may_be_unseen && process.simulator.is_none() && word != 0;
+        let is_doubtful = may_be_unseen && simulation.is_none() && word != 0;
         if is_doubtful && !self.validator.is_live(word) { Arg::Unknown } else { handle_arg(word) }
-    }
-
-    /// Whether the word is NULL, or a stream that we have seen.
-    pub fn may_be_stream(&self, word: u64) -> bool {
-        word == 0 || self.validator.is_stream(word) || self.validator.is_destroyed(word)
     }
 
     /// The simulated NPU knows all of its memory, so anything else is pageable. A real runtime also
     /// gives out memory behind our back, so there it is unknown.
     #[inline]
-    pub(super) fn memory_arg(&mut self, process: &Process, address: u64) -> Arg {
+    pub(crate) fn memory_arg(&mut self, simulation: Option<&dyn Simulation>, address: u64) -> Arg {
         if address < NULL_PAGE_END {
             return Arg::Int(address as i64);
         }
-        let start = match &process.simulator {
-            Some(simulator) => match simulator.npu.start_of(address as usize) {
-                Some(start) => start as u64,
+        let start = match simulation {
+            Some(simulation) => match simulation.start_of(address) {
+                Some(start) => start,
                 None => return Arg::Local,
             },
             None => match self.validator.buffer_start(address) {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -23,13 +22,7 @@ pub struct TraceFile {
 }
 
 fn moved_up(file: File) -> File {
-    // SAFETY: the file is open, and nothing else owns the new descriptor.
-    unsafe {
-        match libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR) {
-            ..0 => file,
-            descriptor => File::from_raw_fd(descriptor),
-        }
-    }
+    rustix::io::fcntl_dupfd_cloexec(&file, LOWEST_DESCRIPTOR).map_or(file, File::from)
 }
 
 impl TraceFile {

@@ -1,11 +1,16 @@
 //! How to read a function's arguments and results, worked out once from its row.
 
-use aclguard_checker::binder::has_pointees;
+use std::sync::OnceLock;
+
+use aclguard_checker::binder::{Binder, has_pointees};
 use aclguard_core::internal::is_modelled;
 use aclguard_hal::table::{Function, Number, Parameter, Returns, Role, Signature};
 
-use crate::abi::{MOST_WORDS, USUAL_WORDS};
-use crate::callee::Kind;
+use crate::callee::{Callee, EXPORTS, Kind};
+
+/// Enough for every function but an operator's first phase, with the structures that some take by value.
+const USUAL_WORDS: usize = 32;
+pub const MOST_WORDS: usize = 64;
 
 /// The most parameters that a function has, other than the first phase of an operator.
 pub const MOST_ARGUMENTS: usize = {
@@ -30,12 +35,38 @@ pub enum Passing {
     Copied,
 }
 
+impl Passing {
+    /// The argument that arrives in this word.
+    #[inline]
+    pub fn value(self, word: u64) -> u64 {
+        if let Self::Integer(number) = self { number.convert(word as i64) as u64 } else { word }
+    }
+}
+
+/// Each is worked out when its function is first called.
+pub struct Plans(Vec<OnceLock<Plan>>);
+
+impl Default for Plans {
+    fn default() -> Self {
+        Self((0..EXPORTS).map(|_| OnceLock::new()).collect())
+    }
+}
+
+impl Plans {
+    #[inline]
+    pub fn of(&self, Callee { id, kind, .. }: Callee) -> Option<&Plan> {
+        // All launches share the plan of one row.
+        let index = kind.function().map_or(id as usize, |function| function as usize);
+        let signature = kind.signature()?;
+        Some(self.0.get(index)?.get_or_init(|| Plan::of(kind, signature)))
+    }
+}
+
 pub struct Plan {
     pub signature: &'static Signature,
     /// It is empty for a function that takes a structure, since we cannot tell where its arguments are.
     pub passing: Vec<Passing>,
     pub words: usize,
-    pub has_floats: bool,
     /// It cannot be called from Rust, being variadic or returning a float.
     pub must_jump: bool,
     /// The parameter that receives a handle, or a number that the validator needs.
@@ -43,6 +74,7 @@ pub struct Plan {
     pub stream: Option<usize>,
     pub is_modelled: bool,
     pub has_pointees: bool,
+    pub is_followed_by_binder: bool,
 }
 
 fn passing(parameter: &Parameter) -> Option<Passing> {
@@ -58,7 +90,7 @@ fn passing(parameter: &Parameter) -> Option<Passing> {
 }
 
 impl Plan {
-    pub fn of(kind: Kind, signature: &'static Signature) -> Self {
+    fn of(kind: Kind, signature: &'static Signature) -> Self {
         let has = |role| signature.position(role).is_some();
         let parameters = if has(Role::Struct) { &[] } else { signature.parameters };
         let passing: Vec<_> = parameters.iter().filter_map(passing).collect();
@@ -82,14 +114,12 @@ impl Plan {
                 false => passing.iter().filter(|&&passing| passing != Passing::Float).count(),
             },
             passing,
-            has_floats: has(Role::Float)
-                || has(Role::Struct)
-                || signature.header.is_for_operators(),
             must_jump: has(Role::Variadic) || signature.returns == Returns::Float,
             output: signature.output().filter(is_followed),
             stream: signature.stream().filter(|_| !has(Role::Struct)),
             is_modelled,
             has_pointees: is_modelled && kind.function().is_some() && has_pointees(signature),
+            is_followed_by_binder: Binder::follows(signature),
         }
     }
 

@@ -8,10 +8,7 @@ use aclguard_core::{Finding, Site};
 use aclguard_hal::AclCode;
 use aclguard_layer_protocol::Record;
 
-use super::Watcher;
-use crate::process::Process;
-
-const LONGEST_NAP: Duration = Duration::from_millis(100);
+use crate::Judge;
 
 pub struct Watchdog {
     limit: Duration,
@@ -51,28 +48,20 @@ impl Watchdog {
         Self { limit, waits: Vec::new() }
     }
 
-    pub fn start(&mut self, process: &'static Process, thread: u64, site: Site, ticket: Ticket) {
+    pub fn start(&mut self, thread: u64, site: Site, ticket: Ticket) {
         let since = Instant::now();
         self.waits.push(Wait { thread, site, ticket, since, has_stalled: false, deadlock: None });
-        let nap = (self.limit / 4).min(LONGEST_NAP);
-        process.watchdog.wake(process, ("watchdog", nap), || {
-            let patrol = |watcher: &mut Watcher| {
-                watcher.explain_stalls(process);
-                // A cancelled thread leaves its wait behind, which must not keep the process alive.
-                watcher.watchdog.waits.iter().any(|wait| !wait.has_stalled)
-            };
-            process.watch(patrol).unwrap_or(false)
-        });
     }
 }
 
-impl Watcher {
-    fn explain_stalls(&mut self, process: &Process) {
+impl Judge {
+    /// Explains the waits that had lasted too long by `now`. Returns whether any other is going on.
+    pub fn patrol(&mut self, now: Instant) -> bool {
         let Watchdog { limit, waits, .. } = &mut self.watchdog;
         for index in 0..waits.len() {
             let (wait, later) = waits[index..].split_first_mut().expect("the index is in range");
             let is_innermost = later.iter().all(|other| other.thread != wait.thread);
-            if wait.has_stalled || wait.since.elapsed() < *limit || !is_innermost {
+            if wait.has_stalled || now.duration_since(wait.since) < *limit || !is_innermost {
                 continue;
             }
             (wait.has_stalled, wait.deadlock) = (true, self.validator.deadlock(&wait.ticket));
@@ -88,32 +77,29 @@ impl Watcher {
             };
             let note =
                 format!("{} at {} has waited for {limit:?}: {cause}", spot.callee, spot.brief());
-            process.channel.note_once(note);
+            self.channel.note_once(note);
             self.validator.note_stall(wait.site);
             if words.is_some() || has_ranks {
                 self.trace.iter_mut().for_each(|trace| trace.stalled(wait.thread));
             }
             if let Some(words) = words {
-                process.channel.send(Record::Stalled { thread: wait.thread, words });
+                self.channel.send(Record::Stalled { thread: wait.thread, words });
             }
         }
-        self.flush_ranks(process);
+        self.flush_ranks();
+        // A cancelled thread leaves its wait behind, which must not keep the process alive.
+        self.watchdog.waits.iter().any(|wait| !wait.has_stalled)
     }
 
     /// Returns the ticket of the thread's latest wait, which has ended with `code`.
-    pub(super) fn end_wait(
-        &mut self,
-        process: &Process,
-        thread: u64,
-        code: AclCode,
-    ) -> Option<Ticket> {
+    pub(crate) fn end_wait(&mut self, thread: u64, code: AclCode) -> Option<Ticket> {
         if code != AclCode::SUCCESS {
-            self.explain_stalls(process);
+            self.patrol(Instant::now());
         }
         let index = self.watchdog.waits.iter().rposition(|wait| wait.thread == thread)?;
         let Wait { ticket, deadlock, .. } = self.watchdog.waits.remove(index);
         if let Some(finding) = deadlock {
-            process.channel.send(Record::Resumed { thread });
+            self.channel.send(Record::Resumed { thread });
             self.findings.extend((code != AclCode::SUCCESS).then_some(finding));
         }
         Some(ticket)
