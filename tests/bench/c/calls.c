@@ -1,6 +1,8 @@
-// Makes calls of the kind argv[1] on argv[2] threads, and prints the nanoseconds that a step takes the slower one.
+// Makes calls of the kind argv[1] on argv[2] threads, and prints the nanoseconds that a step takes the slower one:
+// by the clock, and in processor time of its own.
 //
-// Each thread has 8 streams with 125 buffers each, and waits for them after each round.
+// Each thread has 8 streams with 125 buffers each, and waits for them after each round. The time is that of all
+// rounds together, which fill the layer's ring several times, so a wait for whoever checks the calls counts too.
 
 #include <acl/acl.h>
 #include <aclnnop/aclnn_mul.h>
@@ -10,7 +12,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { STREAMS = 8, EACH = 125, SIZE = 4096, STEPS = 2000, ROUNDS = 15, MOST_THREADS = 2 };
+enum { STREAMS = 8, EACH = 125, SIZE = 4096, STEPS = 2000, WARM_ROUNDS = 20, ROUNDS = 60, MOST_THREADS = 2 };
 
 typedef struct { aclrtStream stream, next; aclrtEvent event; void *buffers[3]; } Step;
 
@@ -37,16 +39,24 @@ static void multiply(const Step *it) {
 static void (*make)(const Step *);
 static pthread_barrier_t ready;
 
-static int compare(const void *one, const void *other) {
-    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
+typedef struct { double passed, own; } Times;
+
+static double per_step(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (now.tv_sec * 1e9 + now.tv_nsec) / STEPS / ROUNDS;
 }
 
-static void *work(void *median) {
+static Times since(Times start) {
+    return (Times){per_step(CLOCK_MONOTONIC) - start.passed, per_step(CLOCK_THREAD_CPUTIME_ID) - start.own};
+}
+
+static void *work(void *times) {
     aclrtStream streams[STREAMS];
     aclrtEvent event;
     void *buffers[EACH][STREAMS];
     Step steps[STEPS];
-    double times[ROUNDS];
+    Times start = {0};
     unsigned seed = 1;
     aclrtSetDevice(0);
     aclrtCreateEventExWithFlag(&event, ACL_EVENT_SYNC);
@@ -57,29 +67,28 @@ static void *work(void *median) {
         steps[i] = (Step){streams[own], streams[(own + 1) % STREAMS], event};
         for (int j = 0; j < 3; j++) steps[i].buffers[j] = buffers[(first + j * gap) % EACH][own];
     }
-    for (int round = 0; round < ROUNDS; round++) {
-        struct timespec start, end;
-        pthread_barrier_wait(&ready);
-        clock_gettime(CLOCK_MONOTONIC, &start);
+    for (int round = -WARM_ROUNDS; round < ROUNDS; round++) {
+        if (round == 0) {
+            pthread_barrier_wait(&ready);
+            start = since(start);
+        }
         for (int i = 0; i < STEPS; i++) make(&steps[i]);
         for (int i = 0; i < STREAMS; i++) aclrtSynchronizeStream(streams[i]);
-        clock_gettime(CLOCK_MONOTONIC, &end);
-        times[round] = ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / STEPS;
     }
-    qsort(times, ROUNDS, sizeof *times, compare);
-    *(double *)median = times[ROUNDS / 2];
+    *(Times *)times = since(start);
     return NULL;
 }
 
 int main(int argc, char **argv) {
     int count = atoi(argv[2]);
     pthread_t threads[MOST_THREADS];
-    double medians[MOST_THREADS] = {0};
+    Times times[MOST_THREADS] = {0};
     make = !strcmp(argv[1], "copy") ? copy : !strcmp(argv[1], "order") ? order : multiply;
     aclInit(NULL);
     pthread_barrier_init(&ready, NULL, count);
-    for (int i = 0; i < count; i++) pthread_create(&threads[i], NULL, work, &medians[i]);
+    for (int i = 0; i < count; i++) pthread_create(&threads[i], NULL, work, &times[i]);
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
-    printf("%f\n", medians[0] > medians[1] ? medians[0] : medians[1]);
+    Times slower = times[times[1].passed > times[0].passed];
+    printf("%f %f\n", slower.passed, slower.own);
     return 0;
 }

@@ -48,8 +48,14 @@ impl Programs {
         output_of(&mut self.command(&line)).map(drop)
     }
 
-    /// The number that a program prints.
+    /// The numbers that a program prints.
+    pub fn figures<const N: usize>(&self, line: &str) -> Result<[f64; N]> {
+        let output = output_of(&mut self.command(line))?;
+        let figures = output.split_whitespace().map(str::parse).collect::<Result<Vec<_>, _>>()?;
+        figures.try_into().ok().with_context(|| format!("`{line}` printed {output}"))
+    }
+
     pub fn figure(&self, line: &str) -> Result<f64> {
-        Ok(output_of(&mut self.command(line))?.trim().parse()?)
+        self.figures(line).map(|[figure]| figure)
     }
 }

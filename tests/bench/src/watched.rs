@@ -26,15 +26,22 @@ pub fn measure(table: &mut Table) -> Result<()> {
         ("Operator with three tensors", "multiply 1"),
         ("Copy on two threads", "copy 2"),
     ] {
-        let time = |run: &str| programs.figure(&format!("{run} ./calls {arguments}"));
-        let (mut watched, mut traced) = (Vec::new(), Vec::new());
+        let time = |run: &str| programs.figures::<2>(&format!("{run} ./calls {arguments}"));
+        let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            let alone = time("")?;
-            watched.push([time("aclguard run --")?, alone]);
-            traced.push([time("aclguard run --trace trace.acl --")?, alone]);
+            rounds.push([
+                time("")?,
+                time("aclguard run --")?,
+                time("aclguard run --trace trace.acl --")?,
+            ]);
         }
-        table.ratios(&format!("{name}: watched / alone"), Reach::AtMost(1.1), &watched);
-        table.ratios(&format!("{name}: with `--trace` / alone"), Reach::AtMost(1.25), &traced);
+        for (run, how, reach) in [(1, "watched", 1.1), (2, "with `--trace`", 1.25)] {
+            for (clock, which) in [(0, ""), (1, ", in the caller's processor time")] {
+                let pairs = rounds.iter().map(|round| [round[run][clock], round[0][clock]]);
+                let name = format!("{name}: {how} / alone{which}");
+                table.ratios(&name, Reach::AtMost(reach), &Vec::from_iter(pairs));
+            }
+        }
     }
     measure_safe_api(table, Ascend::load_from(programs.folder())?)
 }
