@@ -106,11 +106,13 @@ pub enum Callee {
 }
 
 impl Callee {
-    /// An `aclnn` name that has no row follows the vendor's naming convention, here and nowhere else.
     pub fn named(name: &str) -> Option<Self> {
-        if let Some(function) = Function::named(name) {
-            return Some(Self::Function(function));
-        }
+        Function::named(name).map(Self::Function).or_else(|| Self::of_operator(name))
+    }
+
+    /// As [`named`](Self::named), for a name that no [`Function`] has. An `aclnn` name that has no row
+    /// follows the vendor's naming convention, here and nowhere else.
+    pub fn of_operator(name: &str) -> Option<Self> {
         let rest = name.strip_prefix("aclnn")?;
         let is_identifier = rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if !is_identifier || !rest.starts_with(|first: char| first.is_ascii_uppercase()) {
