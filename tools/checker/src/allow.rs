@@ -27,13 +27,18 @@ impl Allowances {
     }
 
     pub fn read(&mut self, file: &Option<Arc<str>>, text: &str) {
+        self.read_from(file, 1, text);
+    }
+
+    /// Reads a part of a file, which starts at the line `first`.
+    pub fn read_from(&mut self, file: &Option<Arc<str>>, first: usize, text: &str) {
         if text.contains(START) {
-            (1..).zip(text.lines()).for_each(|(line, text)| self.read_line(file, line, text));
+            (first..).zip(text.lines()).for_each(|(line, text)| self.read_line(file, line, text));
         }
     }
 
     /// A comment with no code before it applies to the next line.
-    pub fn read_line(&mut self, file: &Option<Arc<str>>, line: usize, text: &str) {
+    fn read_line(&mut self, file: &Option<Arc<str>>, line: usize, text: &str) {
         if !text.contains(':') {
             return;
         }

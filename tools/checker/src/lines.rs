@@ -66,7 +66,8 @@ impl<'a> LineReader<'a> {
     }
 
     fn untranscoded(input: impl Read + 'a) -> Self {
-        let input = BufReader::with_capacity(1 << 16, Box::new(input) as Box<dyn Read>);
+        // No line that fits in the buffer is too long.
+        let input = BufReader::with_capacity(LONGEST_LINE, Box::new(input) as Box<dyn Read>);
         Self { input, after_carriage_return: false }
     }
 
@@ -99,6 +100,23 @@ impl<'a> LineReader<'a> {
         }
         Ok(Stop::Limit)
     }
+
+    /// Appends the whole lines that have been read ahead, for as long as they are plain ASCII and
+    /// end with a line feed. Such lines need no decoding and no check.
+    fn read_plain_lines(&mut self, text: &mut String) {
+        const CHUNK: usize = 64;
+        let is_plain = |byte: u8| byte.is_ascii() & !is_binary(byte) & (byte != b'\r');
+        // The compiler tests many bytes at once, which a search would not let it.
+        let are_plain =
+            |chunk: &&[u8; CHUNK]| chunk.iter().fold(true, |all, &it| all & is_plain(it));
+        let ahead = if self.after_carriage_return { &[] } else { self.input.buffer() };
+        let plain = &ahead[..CHUNK * ahead.as_chunks().0.iter().take_while(are_plain).count()];
+        let length = plain.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        if let Ok(lines) = str::from_utf8(&plain[..length]) {
+            text.push_str(lines);
+            self.input.consume(length);
+        }
+    }
 }
 
 /// The lines of a `.acl` file. Binary data and a line over [`LONGEST_LINE`] are errors.
@@ -107,7 +125,6 @@ pub struct Lines<'a> {
     decode: fn(&[u8]) -> Cow<'_, str>,
     bytes: Vec<u8>,
     text: String,
-    number: usize,
     /// A last line with no ending is taken to be cut off, and is not given out.
     pub drops_unended_line: bool,
 }
@@ -125,26 +142,34 @@ impl<'a> Lines<'a> {
 
     fn decoding(reader: LineReader<'a>, decode: fn(&[u8]) -> Cow<'_, str>) -> Self {
         let (bytes, text) = (Vec::new(), String::new());
-        Self { reader, decode, bytes, text, number: 0, drops_unended_line: false }
+        Self { reader, decode, bytes, text, drops_unended_line: false }
     }
 
-    /// The next line with its number, without its ending.
-    pub fn next_line(&mut self) -> Result<Option<(usize, &str)>, InputError> {
-        self.number += 1;
+    /// One or more lines, each of which ends with a line feed. `number` is that of the first.
+    pub fn next_lines(&mut self, number: usize) -> Result<Option<&str>, InputError> {
         self.bytes.clear();
         let stop = self.reader.read_line(&mut self.bytes, LONGEST_LINE)?;
-        refuse_binary(self.number, &self.bytes)?;
+        refuse_binary(number, &self.bytes)?;
         if self.bytes.len() > LONGEST_LINE {
             let message = format!("the line is longer than the limit of {LONGEST_LINE} bytes");
-            return Err(at_line(self.number, message, "write one call per line"));
+            return Err(at_line(number, message, "write one call per line"));
         }
         if stop == Stop::EndOfInput && (self.bytes.is_empty() || self.drops_unended_line) {
             return Ok(None);
         }
         self.text.clear();
         self.text.push_str(&(self.decode)(&self.bytes));
-        Ok(Some((self.number, &self.text)))
+        self.text.push('\n');
+        self.reader.read_plain_lines(&mut self.text);
+        Ok(Some(&self.text))
     }
+}
+
+/// Splits what [`Lines::next_lines`] gave, several times as fast as [`str::lines`].
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text.as_bytes())
+        .map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
 /// A program's text, with lines of any length. Every line ending becomes a line feed.
@@ -164,11 +189,14 @@ pub fn whole_text(bytes: &[u8]) -> Result<String, InputError> {
     Ok(text)
 }
 
+fn is_binary(byte: u8) -> bool {
+    byte <= 6
+}
+
 fn refuse_binary(number: usize, line: &[u8]) -> Result<(), InputError> {
     // The compiler takes the least of many bytes at once, which a search would not let it.
-    let is_binary = |byte: &u8| *byte <= 6;
     let least = line.iter().fold(u8::MAX, |least, &byte| least.min(byte));
-    let first = is_binary(&least).then(|| line.iter().copied().find(is_binary));
+    let first = is_binary(least).then(|| line.iter().copied().find(|&it| is_binary(it)));
     let Some(byte) = first.flatten() else { return Ok(()) };
     let message = format!("this is a binary file, not text: it holds the byte {byte:#04x}");
     let help = "pass source code, or an `.acl` file with one AscendCL call per line";
@@ -184,5 +212,26 @@ fn at_line(line: usize, message: String, help: &str) -> InputError {
         place: Some(Place { line, ..Place::default() }),
         message,
         help: Some(help.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_that_are_read_ahead_are_those_read_one_by_one() {
+        let oddities: [&[u8]; 5] =
+            [b"\r\n", b"\r", b"\n\n", "\u{4e2d}\n".as_bytes(), b"\xd6\xd0\n"];
+        let mut bytes = Vec::new();
+        for number in 0..20_000 {
+            bytes.extend(format!("line {number}").bytes());
+            bytes.extend(if number % 97 == 0 { oddities[number % oddities.len()] } else { b"\n" });
+        }
+        let (mut lines, mut read) = (Lines::new(&bytes[..]).unwrap(), Vec::new());
+        while let Some(text) = lines.next_lines(read.len() + 1).unwrap() {
+            read.extend(split(text).map(str::to_owned));
+        }
+        assert!(read.iter().eq(whole_text(&bytes).unwrap().lines()));
     }
 }

@@ -126,14 +126,25 @@ impl<'a> Player<'a> {
 
     /// Sets the call site of the next calls. Tokens must grow.
     pub fn enter(&mut self, token: usize, source: Source) {
-        self.sources.forget_unused(
-            &self.validator,
-            self.open.values().map(|call| call.token).chain(self.begun.iter().map(Begun::token)),
-            self.options.forget_eagerly,
-        );
+        *self.enter_blank(token) = source;
+    }
+
+    /// As [`enter`](Self::enter), with a source for the caller to fill in. Its text may have room already.
+    #[inline]
+    pub fn enter_blank(&mut self, token: usize) -> &mut Source {
+        if self.options.forget_eagerly || self.sources.have_piled_up() {
+            self.forget_unused_sources();
+        }
         self.token = token;
         self.drawn.clear();
-        self.sources.remember(token, source);
+        self.sources.remember(token)
+    }
+
+    #[cold]
+    fn forget_unused_sources(&mut self) {
+        let open = self.open.values().map(|call| call.token);
+        self.sources
+            .forget_unused(&self.validator, open.chain(self.begun.iter().map(Begun::token)));
     }
 
     /// Reports nothing more on the call with this token, such as that what it created leaks.
@@ -182,20 +193,14 @@ impl<'a> Player<'a> {
         call: &Call<'_>,
         recorded: Recorded,
     ) -> Result<Returned, Full> {
-        if let Some(open) = self.open.remove(&thread) {
+        if !self.open.is_empty()
+            && let Some(open) = self.open.remove(&thread)
+        {
             self.abandon(open);
         }
         let returned = self.begin_and_finish(thread, call, recorded);
-        while let Some(released) = self
-            .open
-            .iter()
-            .find(|(_, call)| !self.validator.is_blocked(&call.ticket))
-            .map(|(thread, _)| *thread)
-        {
-            let Some(OpenCall { ticket, recorded, .. }) = self.open.remove(&released) else {
-                break;
-            };
-            self.finish(ticket, recorded, 0);
+        if !self.open.is_empty() {
+            self.finish_released_calls();
         }
         if let (Some(recording), Ok(returned)) = (&mut self.recording, &returned) {
             let played = Played { token: self.token, thread, call, returned };
@@ -203,6 +208,15 @@ impl<'a> Player<'a> {
         }
         self.flush();
         returned
+    }
+
+    fn finish_released_calls(&mut self) {
+        while let Some((&thread, _)) =
+            self.open.iter().find(|(_, call)| !self.validator.is_blocked(&call.ticket))
+            && let Some(OpenCall { ticket, recorded, .. }) = self.open.remove(&thread)
+        {
+            self.finish(ticket, recorded, 0);
+        }
     }
 
     /// Ends the input. A thread that still waits now waits for ever.
@@ -301,7 +315,15 @@ impl<'a> Player<'a> {
         address
     }
 
+    #[inline]
     fn flush(&mut self) {
+        if !self.findings.is_empty() {
+            self.report_findings();
+        }
+        self.compare_ranks();
+    }
+
+    fn report_findings(&mut self) {
         let mut findings = std::mem::take(&mut self.findings);
         findings
             .sort_by_key(|finding| if let Site::Token(token) = finding.site() { token } else { 0 });
@@ -349,6 +371,5 @@ impl<'a> Player<'a> {
             }
         }
         self.findings = findings;
-        self.compare_ranks();
     }
 }

@@ -7,12 +7,14 @@ use std::rc::Rc;
 
 use aclguard_core::internal::{self, Names, Object, ObjectKind, Validator};
 use aclguard_core::{Finding, Rule, Severity, Site};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::words::replace_words;
 use crate::{Caller, Diagnostic, Place};
 
 const FEWEST_TO_FORGET: usize = 4096;
+/// A forgotten call keeps this much room for the text of a later one.
+const SPARE_TEXT: usize = 256;
 /// Stands for an unknown size, so that its multiples compare. It is larger than any known one beside it.
 pub const UNIT: u64 = 1 << 33;
 
@@ -32,7 +34,7 @@ pub struct Source {
 
 /// The calls that led somewhere, innermost first.
 pub struct Chain {
-    caller: Caller,
+    pub(crate) caller: Caller,
     outer: Option<Rc<Chain>>,
     /// A hash of the whole chain.
     pub fingerprint: u64,
@@ -61,8 +63,11 @@ pub enum Trust {
 
 #[derive(Default)]
 pub struct Sources {
-    /// In the order of their tokens.
-    calls: Vec<(usize, Source)>,
+    /// The token of each call, in order, and its index in `slots`.
+    calls: Vec<(usize, usize)>,
+    slots: Vec<Source>,
+    /// The slots of forgotten calls. Using them again saves allocating each line's text.
+    spare: Vec<usize>,
     forget_at: usize,
 }
 
@@ -71,13 +76,25 @@ pub fn token_of(site: Site) -> usize {
 }
 
 impl Sources {
-    pub fn remember(&mut self, token: usize, source: Source) {
+    /// Remembers a call, of which nothing is known yet.
+    #[inline]
+    pub fn remember(&mut self, token: usize) -> &mut Source {
+        let slot = self.spare.pop().unwrap_or_else(|| {
+            self.slots.push(Source::default());
+            self.slots.len() - 1
+        });
         match self.position(token) {
-            Ok(index) => self.calls[index].1 = source,
-            Err(index) => self.calls.insert(index, (token, source)),
+            Ok(index) => {
+                let earlier = std::mem::replace(&mut self.calls[index].1, slot);
+                self.slots[earlier].clear();
+                self.spare.push(earlier);
+            }
+            Err(index) => self.calls.insert(index, (token, slot)),
         }
+        &mut self.slots[slot]
     }
 
+    #[inline]
     fn position(&self, token: usize) -> Result<usize, usize> {
         match self.calls.last() {
             Some(last) if last.0 < token => Err(self.calls.len()),
@@ -86,7 +103,7 @@ impl Sources {
     }
 
     fn get_mut(&mut self, token: usize) -> Option<&mut Source> {
-        self.position(token).ok().map(|index| &mut self.calls[index].1)
+        self.position(token).ok().map(|index| &mut self.slots[self.calls[index].1])
     }
 
     pub fn distrust(&mut self, token: usize, trust: Trust) {
@@ -101,29 +118,34 @@ impl Sources {
         }
     }
 
-    /// Drops the calls that nothing refers to, once their number has doubled. This is what lets a
-    /// trace of any length be read from a pipe in bounded memory.
-    pub fn forget_unused(
-        &mut self,
-        validator: &Validator<'_>,
-        open: impl Iterator<Item = usize>,
-        eagerly: bool,
-    ) {
-        if !eagerly && self.calls.len() < self.forget_at.max(FEWEST_TO_FORGET) {
-            return;
-        }
-        let mut used: FxHashSet<usize> = open.collect();
+    /// Whether the number of calls has doubled since unused ones were last forgotten.
+    pub fn have_piled_up(&self) -> bool {
+        self.calls.len() >= self.forget_at.max(FEWEST_TO_FORGET)
+    }
+
+    /// Drops the calls that nothing refers to. This is what lets a trace of any length be read from
+    /// a pipe in bounded memory.
+    pub fn forget_unused(&mut self, validator: &Validator<'_>, open: impl Iterator<Item = usize>) {
+        let mut used = FxHashSet::with_capacity_and_hasher(self.calls.len(), FxBuildHasher);
+        used.extend(open);
         let mut visited = 0;
         validator.visit_sites(&mut |site| {
             visited += 1;
             used.insert(token_of(site));
         });
-        self.calls.retain(|(token, _)| used.contains(token));
+        self.calls.retain(|&(token, slot)| {
+            let is_used = used.contains(&token);
+            if !is_used {
+                self.slots[slot].clear();
+                self.spare.push(slot);
+            }
+            is_used
+        });
         self.forget_at = self.calls.len() + self.calls.len().max(visited / 4);
     }
 
     pub fn get(&self, site: Site) -> Option<&Source> {
-        self.position(token_of(site)).ok().map(|index| &self.calls[index].1)
+        self.position(token_of(site)).ok().map(|index| &self.slots[self.calls[index].1])
     }
 
     fn trust(&self, site: Site) -> Trust {
@@ -224,6 +246,22 @@ fn in_units(number: u64, (scale, unit): &(u64, String)) -> Option<String> {
 }
 
 impl Source {
+    /// Forgets everything, but keeps the room of a short text.
+    #[inline]
+    fn clear(&mut self) {
+        let Self {
+            place: Place { file, line, text, span },
+            name,
+            callers,
+            trust,
+            is_doubtful,
+            unit,
+        } = self;
+        (*file, *line, *span, *name, *callers, *trust, *is_doubtful, *unit) = Default::default();
+        text.clear();
+        text.shrink_to(SPARE_TEXT);
+    }
+
     pub(crate) fn all_callers(&self) -> Vec<Caller> {
         let chain = std::iter::successors(self.callers.as_deref(), |chain| chain.outer.as_deref());
         chain.map(|chain| chain.caller.clone()).collect()

@@ -1,12 +1,12 @@
 //! A call of a file: whether its name and arguments fit, and what the trace recorded for it.
 
 use aclguard_core::internal::Arg;
-use aclguard_hal::table::{Action, Function, Role};
+use aclguard_hal::table::{Action, Function, Parameter, Role};
 
-use super::syntax::{CallSyntax, Expression, Form};
+use super::syntax::{CallSyntax, Form, Term};
 use super::tokens::{Mistake, Parsed};
 use super::values::Names;
-use crate::vendor::{Callee, Creates, Invocation};
+use crate::vendor::{Callee, Creates, Invocation, Value};
 use crate::words::{nearest, quoted};
 
 /// The table has every function that starts like this.
@@ -14,59 +14,77 @@ const COMPLETE_FAMILIES: [&str; 6] =
     ["aclrt", "aclmdl", "aclprof", "acldvpp", "aclvdec", "aclvenc"];
 const OTHER_FAMILIES: [&str; 3] = ["acl", "Hccl", "hi_mpi_"];
 
-pub struct Prepared<'a> {
-    pub invocation: Invocation<'a>,
-    /// The variable that names what the call creates.
-    pub created: Option<&'a str>,
+/// Room for one call's arguments, which is kept from call to call.
+#[derive(Default)]
+pub struct Arguments {
+    pub values: Vec<Value>,
+    args: Vec<Arg>,
 }
 
-/// `target` is the variable that keeps the call's result.
+#[inline]
 pub fn prepare<'a>(
     call: &CallSyntax<'a>,
-    target: Option<&'a str>,
     names: &mut Names,
-) -> Parsed<Prepared<'a>> {
+    Arguments { values, args }: &'a mut Arguments,
+) -> Parsed<Invocation<'a>> {
     let callee = callee_of(call)?;
-    let values = call.arguments.iter().map(|argument| names.evaluate(argument));
-    let mut invocation = Invocation::new(call.name, callee, values.collect::<Parsed<_>>()?);
-    check_arguments(callee, call, invocation.args())?;
-    if let Some(result) = &call.result {
-        invocation.recorded_code = Some(result.code);
-        let parameters = callee.parameters().into_iter().flatten().map(|it| Some(it.name));
-        let arguments = call.arguments.iter().zip(parameters.chain(std::iter::repeat(None)));
-        let arguments = arguments.filter(|_| !result.outputs.is_empty());
+    names.evaluate_all(call.terms, values)?;
+    args.clear();
+    args.extend(values.iter().map(Value::arg));
+    check_arguments(callee, call, args)?;
+    let mut invocation = Invocation::borrowing(call.name, callee, values, args);
+    invocation.recorded_code = call.result.as_ref().map(|result| result.code);
+    if let Some(result) = call.result.as_ref().filter(|result| !result.outputs.is_empty()) {
+        let parameters = callee.parameters().unwrap_or_default();
+        invocation.recorded_outputs.reserve_exact(call.argument_count);
         // An output goes by its variable's name or by its parameter's.
-        invocation.recorded_outputs.extend(arguments.map(|(argument, parameter)| {
-            let names = [receiver(argument), parameter];
-            let output = result.outputs.iter().find(|(name, _)| names.contains(&Some(name)));
-            output.map(|(_, value)| *value)
-        }));
+        invocation.recorded_outputs.extend(call.arguments().enumerate().map(
+            |(index, argument)| {
+                let names = [receiver(argument), parameters.get(index).map(|it| it.name)];
+                let output = result.outputs.iter().find(|(name, _)| names.contains(&Some(name)));
+                output.map(|(_, value)| *value)
+            },
+        ));
     }
-    let created = match (callee.creates(), call.arguments.first().map(|first| &first.form)) {
-        (Creates::Result, _) => target,
-        (Creates::Through(index), _) => call.arguments.get(index).and_then(receiver),
-        (Creates::FirstArgument, Some(&(Form::Name(name) | Form::AddressOf(name)))) => Some(name),
-        (Creates::FirstArgument, _) => None,
-    };
-    Ok(Prepared { invocation, created })
+    Ok(invocation)
 }
 
-fn receiver<'a>(argument: &Expression<'a>) -> Option<&'a str> {
+/// The variable that names what the call creates. `target` is the one that keeps its result.
+pub fn created<'a>(
+    call: &CallSyntax<'a>,
+    creates: Creates,
+    target: Option<&'a str>,
+) -> Option<&'a str> {
+    match creates {
+        Creates::Result => target,
+        Creates::Through(index) => receiver(call.arguments().nth(index)?),
+        Creates::FirstArgument => match call.arguments().next()?.form {
+            Form::Name(name) | Form::AddressOf(name) => Some(name),
+            _ => None,
+        },
+    }
+}
+
+fn receiver<'a>(argument: &Term<'a>) -> Option<&'a str> {
     if let Form::AddressOf(name) = argument.form { Some(name) } else { None }
 }
 
 fn callee_of(call: &CallSyntax<'_>) -> Parsed<Callee> {
-    let name = call.name;
-    match Callee::named(name) {
+    match Callee::named(call.name) {
         // A trace writes every launch in the usual form.
         Some(callee) if callee.action() == Action::LaunchesOperator => {
             let is_usual =
-                call.arguments.len() == Function::aclnnLaunch.signature().parameters.len();
-            return Ok(if is_usual { Callee::Vendor(Function::aclnnLaunch) } else { callee });
+                call.argument_count == Function::aclnnLaunch.signature().parameters.len();
+            Ok(if is_usual { Callee::Vendor(Function::aclnnLaunch) } else { callee })
         }
-        Some(callee) => return Ok(callee.taking(call.arguments.len())),
-        None => {}
+        Some(callee) => Ok(callee.taking(call.argument_count)),
+        None => unlisted_callee(call),
     }
+}
+
+#[cold]
+fn unlisted_callee(call: &CallSyntax<'_>) -> Parsed<Callee> {
+    let name = call.name;
     let starts_like = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let names = || Function::ALL.iter().map(|function| function.name()).chain(["malloc", "free"]);
     let is_typo = || {
@@ -88,8 +106,8 @@ fn callee_of(call: &CallSyntax<'_>) -> Parsed<Callee> {
 
 fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parsed<()> {
     let Some(parameters) = callee.parameters() else { return Ok(()) };
-    let wanted = parameters.iter().filter(|it| it.role != Role::Variadic).count();
-    let is_variadic = parameters.len() > wanted;
+    let is_variadic = parameters.last().is_some_and(|it| it.role == Role::Variadic);
+    let wanted = parameters.len() - usize::from(is_variadic);
     if args.len() < wanted || (args.len() > wanted && !is_variadic) {
         let (least, plural, given) = (
             if is_variadic { "at least " } else { "" },
@@ -105,11 +123,9 @@ fn check_arguments(callee: Callee, call: &CallSyntax<'_>, args: &[Arg]) -> Parse
         let help = format!("the call is `{}({})`", call.name, names.join(", "));
         return Err(Mistake::new(call.name_span.clone(), message).with_help(help));
     }
-    let mut given = parameters.iter().zip(args).zip(&call.arguments);
-    match given.find(|((it, arg), _)| it.role.is_integer() && **arg == Arg::Local) {
-        Some(((it, _), argument)) => {
-            Err(Mistake::new(argument.span.clone(), format!("`{}` must be an integer", it.name)))
-        }
-        None => Ok(()),
-    }
+    let is_wrong =
+        |(it, arg): (&Parameter, &Arg)| matches!(arg, Arg::Local) && it.role.is_integer();
+    let Some(index) = parameters.iter().zip(args).position(is_wrong) else { return Ok(()) };
+    let span = call.arguments().nth(index).map_or(0..0, |argument| argument.span.clone());
+    Err(Mistake::new(span, format!("`{}` must be an integer", parameters[index].name)))
 }

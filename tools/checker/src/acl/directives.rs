@@ -5,7 +5,7 @@ use aclguard_core::internal::{Coding, Jpeg, KernelKind};
 use aclguard_hal::{AclCode, RunMode};
 
 use super::models;
-use super::syntax::{self, Expression, RecordedResult};
+use super::syntax::{self, Expression, RecordedResult, Terms};
 use super::tokens::{Cursor, Mistake, Parsed};
 use crate::binder::lasting;
 use crate::model::Model;
@@ -52,7 +52,7 @@ pub enum Directive<'a> {
     RunMode(RunMode),
     Thread(u64),
     EndThread(u64),
-    Model(String, Model),
+    Model(String, Box<Model>),
     Absent(String),
     Repeat(u32),
     Kernel(KernelKind),
@@ -77,20 +77,24 @@ pub enum Directive<'a> {
     },
     Trace,
     Site {
-        file: String,
+        /// What stands between its quotes.
+        file: &'a str,
         line: usize,
     },
     Return(RecordedResult<'a>),
     Stalled,
 }
 
-pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
+pub fn parse<'a: 't, 't>(
+    cursor: &mut Cursor<'a>,
+    terms: &'t mut Terms<'a>,
+) -> Parsed<Directive<'t>> {
     let (name, span) = cursor.word("a directive")?;
     Ok(match name {
         "aclguard" => match cursor.integer("the format version", 1..=i64::MAX)? {
             FORMAT_VERSION => Directive::Version,
             newer => {
-                while cursor.skip_to_comment() && cursor.eat("//") {}
+                while cursor.enter_comment() {}
                 Directive::NewerVersion(newer)
             }
         },
@@ -101,7 +105,7 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
         "run-mode" => Directive::RunMode(named(cursor, "`host` or `device`", parse_run_mode)?),
         "thread" => Directive::Thread(thread(cursor)?),
         "thread-end" => Directive::EndThread(thread(cursor)?),
-        "model" => Directive::Model(cursor.string()?, models::parse(cursor)?),
+        "model" => Directive::Model(cursor.string()?, models::parse(cursor)?.into()),
         "absent" => Directive::Absent(cursor.string()?),
         "repeat" => {
             Directive::Repeat(cursor.integer("the number of repeats", 1..=MOST_REPEATS)? as u32)
@@ -112,24 +116,24 @@ pub fn parse<'a>(cursor: &mut Cursor<'a>) -> Parsed<Directive<'a>> {
             let code = cursor.integer("a return code", 1..=i32::MAX.into())?;
             Directive::Refused(AclCode(code as i32), lasting(&cursor.string()?))
         }
-        "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, 0)?),
+        "callback-enter" => Directive::EnterCallback(syntax::expression(cursor, terms)?),
         "callback-exit" => Directive::ExitCallback,
         "file" => Directive::File { name: cursor.string()?, text: cursor.string()? },
         "reads" | "writes" => {
-            let pointer = syntax::expression(cursor, 0)?;
+            let pointer = syntax::expression(cursor, terms)?;
             cursor.expect(",", "`,` and a size")?;
             Directive::Operand { pointer, size: models::size(cursor)?, write: name == "writes" }
         }
-        "changed" => Directive::Changed(syntax::expression(cursor, 0)?),
+        "changed" => Directive::Changed(syntax::expression(cursor, terms)?),
         "cpu-reads" | "cpu-writes" => {
-            let pointer = syntax::expression(cursor, 0)?;
+            let pointer = syntax::expression(cursor, terms)?;
             cursor.expect(",", "`,` and a size")?;
             let write = name == "cpu-writes";
             Directive::CpuAccess { pointer, size: models::size(cursor)?, write }
         }
         "trace" => Directive::Trace,
         "site" => Directive::Site {
-            file: cursor.string()?,
+            file: cursor.written_string()?,
             line: cursor.integer("a line number", 0..=u32::MAX.into())? as usize,
         },
         "return" => Directive::Return(syntax::recorded_result(cursor)?),
@@ -148,7 +152,7 @@ fn thread(cursor: &mut Cursor<'_>) -> Parsed<u64> {
     Ok(cursor.integer("a thread's number", 0..=i64::MAX)? as u64)
 }
 
-pub fn newer_version(span: std::ops::Range<usize>, version: i64) -> Mistake {
+pub fn newer_version(span: std::ops::Range<usize>, version: i64) -> Box<Mistake> {
     Mistake::new(span, format!("the file is in format version {version}, and this aclguard reads version {FORMAT_VERSION}"))
         .with_help("upgrade aclguard".to_owned())
 }

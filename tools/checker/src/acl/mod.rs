@@ -1,4 +1,4 @@
-//! The reader of `.acl` files. It holds one line at a time.
+//! The reader of `.acl` files. It holds only the lines that it has read ahead.
 
 mod calls;
 mod directives;
@@ -11,16 +11,16 @@ mod values;
 use std::io::Read;
 use std::ops::Range;
 
-use aclguard_core::internal::{Call, Jpeg, KernelKind, Lent, Operand, Pointer, Validator};
+use aclguard_core::internal::{Arg, Call, Jpeg, KernelKind, Lent, Operand, Pointer, Validator};
 use aclguard_hal::AclCode;
 
-use self::calls::Prepared;
+use self::calls::Arguments;
 use self::directives::Directive;
 use self::syntax::{Action, CallSyntax, Form, Line, Statement};
 use self::tokens::{Cursor, Mistake, Parsed};
 use self::trace::{Made, Trace};
 use self::values::Names;
-use crate::lines::Lines;
+use crate::lines::{self, Lines};
 use crate::player::{Half, Outlet, Player, Recorded};
 use crate::vendor::{self, Invocation, Value, Vendor};
 use crate::words::quoted;
@@ -122,35 +122,46 @@ fn input_error(line: usize, text: &str, Mistake { span, message, help }: Mistake
 impl Reader<'_> {
     /// Fails where reading on makes no sense.
     fn read(&mut self, mut lines: Lines<'_>) -> Result<(), InputError> {
-        let mut comment_since = None;
-        while let Some((number, text)) = lines.next_line()? {
-            self.vendor.player.allowances.read_line(&None, number, text);
-            let mut cursor = Cursor::new(text, comment_since.is_some());
-            let result = match syntax::line(&mut cursor) {
-                Ok(Line::Empty) => Ok(()),
-                Ok(Line::Directive(Directive::NewerVersion(version), span)) => {
-                    let mistake = directives::newer_version(span, version);
-                    return Err(input_error(number, text, mistake));
-                }
-                Ok(Line::Directive(directive, span)) => {
-                    self.directive(directive, number, text, span)
-                }
-                Ok(Line::Statement(statement)) => self.statement(&statement, number, text),
-                Err(mistake) => Err(mistake),
-            };
-            comment_since = cursor
-                .in_comment
-                .then(|| comment_since.filter(|_| !text.contains("*/")).unwrap_or(number));
-            if let Err(mistake) = result {
-                self.errors.push(input_error(number, text, mistake));
-                if self.errors.len() == MOST_INPUT_ERRORS {
-                    return Ok(());
+        let (mut number, mut comment_since) = (0, None);
+        let arguments = &mut Arguments::default();
+        while let Some(ahead) = lines.next_lines(number + 1)? {
+            self.vendor.player.allowances.read_from(&None, number + 1, ahead);
+            let mut terms = Vec::new();
+            for text in lines::split(ahead) {
+                number += 1;
+                let mut cursor = Cursor::new(text, comment_since.is_some());
+                let result = match syntax::line(&mut cursor, &mut terms) {
+                    Ok(Line::Empty) => Ok(()),
+                    Ok(Line::Directive(Directive::NewerVersion(version), span)) => {
+                        return Err(input_error(
+                            number,
+                            text,
+                            *directives::newer_version(span, version),
+                        ));
+                    }
+                    Ok(Line::Directive(directive, span)) => {
+                        self.directive(directive, number, text, span, arguments)
+                    }
+                    Ok(Line::Statement(ref statement)) => {
+                        self.statement(statement, number, text, arguments)
+                    }
+                    Err(mistake) => Err(mistake),
+                };
+                comment_since = cursor
+                    .in_comment
+                    .then(|| comment_since.filter(|_| !text.contains("*/")).unwrap_or(number));
+                if let Err(mistake) = result {
+                    self.errors.push(input_error(number, text, *mistake));
+                    if self.errors.len() == MOST_INPUT_ERRORS {
+                        return Ok(());
+                    }
                 }
             }
             lines.drops_unended_line = self.trace.is_declared;
         }
         let message = "the comment that starts with `/*` on this line is never closed";
-        comment_since.map_or(Ok(()), |line| Err(input_error(line, "", Mistake::new(0..0, message))))
+        comment_since
+            .map_or(Ok(()), |line| Err(input_error(line, "", *Mistake::new(0..0, message))))
     }
 
     fn directive(
@@ -159,6 +170,7 @@ impl Reader<'_> {
         line: usize,
         text: &str,
         span: Range<usize>,
+        arguments: &mut Arguments,
     ) -> Parsed<()> {
         let mut settings = self.vendor.settings;
         match directive {
@@ -176,17 +188,17 @@ impl Reader<'_> {
                     let message = format!("a call has more than {MOST_OPERANDS} operands");
                     return Err(Mistake::new(span, message));
                 }
-                let pointer = self.names.evaluate(&pointer)?.arg().pointer();
+                let pointer = self.names.evaluate(pointer, &mut arguments.values)?.arg().pointer();
                 let size = Some(size);
                 self.operands.extend(pointer.map(|pointer| Operand { pointer, size, write }));
             }
             Directive::Changed(pointer) => {
-                let pointer = self.names.evaluate(&pointer)?.arg().pointer();
+                let pointer = self.names.evaluate(pointer, &mut arguments.values)?.arg().pointer();
                 let call = Call::SourceChanged(pointer.unwrap_or(Pointer::Unknown));
                 return self.play_directive(&call, line, text, span);
             }
             Directive::CpuAccess { pointer, size, write } => {
-                let pointer = self.names.evaluate(&pointer)?.arg().pointer();
+                let pointer = self.names.evaluate(pointer, &mut arguments.values)?.arg().pointer();
                 let pointer = pointer.unwrap_or(Pointer::Unknown);
                 let call = Call::Visit(Operand { pointer, size: Some(size), write });
                 return self.play_directive(&call, line, text, span);
@@ -196,7 +208,7 @@ impl Reader<'_> {
                 settings.chip = self.options.chip;
             }
             Directive::Site { file, line } => self.trace.set_site(file, line),
-            Directive::Return(result) => return self.return_from_call(result, span),
+            Directive::Return(result) => return self.return_from_call(result, span, arguments),
             Directive::Stalled => return self.stall(span),
             Directive::Chip(chip) => settings.chip = self.options.chip.or(Some(chip)),
             Directive::RunMode(mode) => settings.run_mode = self.options.run_mode.unwrap_or(mode),
@@ -209,7 +221,7 @@ impl Reader<'_> {
             Directive::Jpeg(header) => self.jpeg = Some(header),
             Directive::Refused(code, reason) => self.refusal = Some((code, reason)),
             Directive::EnterCallback(stream) => {
-                let stream = self.names.evaluate(&stream)?.arg().handle();
+                let stream = self.names.evaluate(stream, &mut arguments.values)?.arg().handle();
                 return self.play_directive(&Call::EnterCallback(stream), line, text, span);
             }
             Directive::ExitCallback => {
@@ -237,13 +249,12 @@ impl Reader<'_> {
         span: Range<usize>,
     ) -> Parsed<()> {
         if self.errors.is_empty() {
-            let place = Place { file: None, line, text: text.to_owned(), span: span.clone() };
             let made = match call {
                 Call::SourceChanged(_) => Made::Call("aclrtMemcpyAsync"),
                 Call::Visit(_) => Made::CpuAccess,
                 _ => Made::Nothing,
             };
-            self.enter_line(place, None, made);
+            self.enter_line(line, text, span.clone(), None, made);
             let played = self.vendor.player.play(self.vendor.thread, call, Recorded::default());
             played.map_err(|full| Mistake::new(span, full.to_string()))?;
         }
@@ -255,12 +266,13 @@ impl Reader<'_> {
         &mut self,
         call: &CallSyntax<'_>,
         invocation: &Invocation<'_>,
-        place: &Place,
+        line: usize,
     ) {
         let summary = &mut self.vendor.player.summary;
-        for index in invocation.unknown_handles(true).filter(|_| !self.trace.is_declared) {
-            if let Some(Form::Name(name)) = call.arguments.get(index).map(|it| &it.form) {
-                summary.note_unknown_handle(place, || match self.names.suggest_for(name) {
+        for index in invocation.unknown_handles(true) {
+            if let Some(Form::Name(name)) = call.arguments().nth(index).map(|it| it.form) {
+                let place = Place { line, ..Place::default() };
+                summary.note_unknown_handle(&place, || match self.names.suggest_for(name) {
                     Some(meant) => format!("{} (did you mean `{meant}`?)", quoted(name)),
                     None => quoted(name),
                 });
@@ -268,38 +280,52 @@ impl Reader<'_> {
         }
     }
 
-    fn statement(&mut self, statement: &Statement<'_>, line: usize, text: &str) -> Parsed<()> {
-        let target = statement.target.as_ref().map(|(name, _)| *name);
-        let mut value = Value::UNKNOWN;
-        match &statement.action {
-            Action::Assign(expression) => value = self.names.evaluate(expression)?,
+    fn statement(
+        &mut self,
+        statement: &Statement<'_>,
+        line: usize,
+        text: &str,
+        arguments: &mut Arguments,
+    ) -> Parsed<()> {
+        let value = match &statement.action {
+            Action::Assign(expression) => self.names.evaluate(expression, &mut arguments.values)?,
             Action::Call(syntax) => {
                 let count = self.repeat.take().unwrap_or(1);
-                let Prepared { mut invocation, created } =
-                    calls::prepare(syntax, target, &mut self.names)?;
+                let mut invocation = calls::prepare(syntax, &mut self.names, arguments)?;
                 self.has_begun =
                     self.has_begun || !self.trace.is_declared || trace::needs_machine(syntax.name);
+                let span = || syntax.name_span.clone();
                 if syntax.is_open {
-                    self.open_call(text, count, syntax.name_span.clone())?;
+                    self.open_call(text, count, span())?;
                     invocation.half = Some(Half::Call);
                 }
                 invocation.operands = std::mem::take(&mut self.operands);
+                let mut value = Value::UNKNOWN;
                 if self.errors.is_empty() {
-                    let (text, span) = (text[..statement.end].to_owned(), syntax.name_span.clone());
-                    let place = Place { file: None, line, text, span };
-                    self.note_unknown_names(syntax, &invocation, &place);
-                    self.enter_line(place, created, Made::Call(syntax.name));
+                    if !self.trace.is_declared && invocation.args().contains(&Arg::Unknown) {
+                        self.note_unknown_names(syntax, &invocation, line);
+                    }
+                    let created = calls::created(syntax, invocation.creates(), statement.target);
+                    self.enter_line(
+                        line,
+                        &text[..statement.end],
+                        span(),
+                        created,
+                        Made::Call(syntax.name),
+                    );
                     (invocation.kernel, invocation.jpeg) = (self.kernel.take(), self.jpeg.take());
                     invocation.refusal = self.refusal.take();
                     for _ in 0..count {
-                        value = self.vendor.call(&invocation, &mut self.names).map_err(|full| {
-                            Mistake::new(syntax.name_span.clone(), full.to_string())
-                        })?;
+                        let returned = self.vendor.call(&invocation, &mut self.names);
+                        value = returned.map_err(|full| Mistake::new(span(), full.to_string()))?;
                     }
                 }
+                value
             }
+        };
+        if let Some(name) = statement.target {
+            self.names.assign(name, value);
         }
-        target.into_iter().for_each(|name| self.names.assign(name, value.clone()));
         Ok(())
     }
 }

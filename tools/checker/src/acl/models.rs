@@ -67,7 +67,7 @@ pub fn parse(cursor: &mut Cursor<'_>) -> Parsed<Model> {
 
 /// Returns whether there was one.
 fn parse_detail(cursor: &mut Cursor<'_>, model: &mut Outline) -> Parsed<bool> {
-    let name_all = |cursor: &mut Cursor<'_>, tensors: &mut [Io]| {
+    let name_all = |cursor: &mut Cursor<'_>, tensors: &mut [Io]| -> Parsed<()> {
         let names = list(cursor, |cursor| cursor.string())?;
         tensors.iter_mut().zip(names).for_each(|(tensor, name)| tensor.name = Some(name));
         Ok(())

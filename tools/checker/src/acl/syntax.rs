@@ -8,7 +8,6 @@ use super::directives::{self, Directive};
 use super::tokens::{Cursor, Mistake, Parsed};
 
 pub const DEEPEST_NESTING: usize = 16;
-const USUAL_ITEMS: usize = 8;
 
 pub enum Line<'a> {
     Empty,
@@ -17,7 +16,7 @@ pub enum Line<'a> {
 }
 
 pub struct Statement<'a> {
-    pub target: Option<(&'a str, Range<usize>)>,
+    pub target: Option<&'a str>,
     pub action: Action<'a>,
     /// Just past the semicolon.
     pub end: usize,
@@ -31,10 +30,19 @@ pub enum Action<'a> {
 pub struct CallSyntax<'a> {
     pub name: &'a str,
     pub name_span: Range<usize>,
-    pub arguments: Vec<Expression<'a>>,
+    /// Those of all arguments, one after the other.
+    pub terms: Expression<'a>,
+    pub argument_count: usize,
     pub result: Option<RecordedResult<'a>>,
     /// `//= ?`: the result comes with a later `//@ return`.
     pub is_open: bool,
+}
+
+impl<'a> CallSyntax<'a> {
+    /// The outermost term of each argument.
+    pub fn arguments(&self) -> impl Iterator<Item = &'a Term<'a>> {
+        self.terms.iter().filter(|term| term.is_argument)
+    }
 }
 
 /// `//= CODE name=value ...`
@@ -43,28 +51,45 @@ pub struct RecordedResult<'a> {
     pub outputs: Vec<(&'a str, i64)>,
 }
 
-pub struct Expression<'a> {
+/// Terms in postfix order, so that an expression neither allocates nor nests.
+pub type Expression<'a> = &'a [Term<'a>];
+
+/// The terms of one line. The caller lends it, and so can keep it from line to line.
+pub type Terms<'a> = Vec<Term<'a>>;
+
+pub struct Term<'a> {
     pub form: Form<'a>,
+    /// It includes the term's operands.
     pub span: Range<usize>,
+    /// It is the last term of a call's argument.
+    is_argument: bool,
 }
 
+#[derive(Clone, Copy)]
 pub enum Form<'a> {
     Integer(i64),
     Fraction,
-    Text(String),
+    /// What stands between a string's quotes.
+    Text(&'a str),
     Name(&'a str),
     AddressOf(&'a str),
-    Array(Vec<Expression<'a>>),
-    /// Flat, so that a long chain does not nest.
-    Or(Vec<Expression<'a>>),
-    Sum(Vec<Expression<'a>>),
+    /// An array of this many values, which come before it.
+    Array(usize),
+    /// These join the two values before them.
+    Or,
+    Sum,
 }
 
-pub fn line<'a>(cursor: &mut Cursor<'a>) -> Parsed<Line<'a>> {
-    let start = cursor.start();
-    if is_directive(cursor.rest()) {
+#[inline]
+pub fn line<'a: 't, 't>(cursor: &mut Cursor<'a>, terms: &'t mut Terms<'a>) -> Parsed<Line<'t>> {
+    terms.clear();
+    if !cursor.is_done() {
+        return statement(cursor, terms).map(Line::Statement);
+    }
+    let (start, comment) = (cursor.consumed(), cursor.rest());
+    if is_directive(comment) {
         cursor.eat("//@");
-        let directive = directives::parse(cursor)?;
+        let directive = directives::parse(cursor, terms)?;
         let span = start..cursor.consumed();
         return if cursor.is_done() {
             Ok(Line::Directive(directive, span))
@@ -72,11 +97,11 @@ pub fn line<'a>(cursor: &mut Cursor<'a>) -> Parsed<Line<'a>> {
             Err(cursor.unexpected("the end of the directive"))
         };
     }
-    if is_lone_result(cursor.rest()) {
+    if is_lone_result(comment) {
         return Err(Mistake::new(start..start + 3, "this result belongs to no call")
             .with_help("put it on the call's own line".to_owned()));
     }
-    if cursor.is_done() { Ok(Line::Empty) } else { statement(cursor).map(Line::Statement) }
+    Ok(Line::Empty)
 }
 
 /// Tells `//@ soc` from a banner such as `//@@@@`.
@@ -88,24 +113,33 @@ fn is_lone_result(text: &str) -> bool {
     text.strip_prefix("//=").is_some_and(|rest| rest.trim().parse::<i32>().is_ok())
 }
 
-fn statement<'a>(cursor: &mut Cursor<'a>) -> Parsed<Statement<'a>> {
-    let first = cursor.name().ok_or_else(|| cursor.unexpected("a call"))?;
-    let (target, mut action) = if cursor.eat("=") {
-        let action = match expression(cursor, 0)? {
-            Expression { form: Form::Name(name), span } if cursor.rest().starts_with('(') => {
-                Action::Call(call(cursor, name, span)?)
+#[inline]
+fn statement<'a: 't, 't>(
+    cursor: &mut Cursor<'a>,
+    terms: &'t mut Terms<'a>,
+) -> Parsed<Statement<'t>> {
+    let first = cursor.name("a call")?;
+    let (target, function) = if cursor.is_at("(") {
+        (None, Some(first))
+    } else if cursor.eat("=") {
+        let function = match expression(cursor, terms)? {
+            [Term { form: Form::Name(name), span, .. }] if cursor.is_at("(") => {
+                Some((*name, span.clone()))
             }
-            value => Action::Assign(value),
+            _ => None,
         };
-        (Some(first), action)
-    } else if cursor.rest().starts_with('(') {
-        (None, Action::Call(call(cursor, first.0, first.1)?))
+        (Some(first.0), function)
     } else {
         let is_declaration = cursor.rest().starts_with(|c: char| c.is_alphabetic() || c == '*');
         let mistake = cursor.unexpected("`(` or `=`");
         let help = "an `.acl` file lists calls only; names need no declaration";
         return Err(if is_declaration { mistake.with_help(help.to_owned()) } else { mistake });
     };
+    let mut argument_count = 0;
+    if function.is_some() && cursor.eat("(") {
+        terms.clear();
+        argument_count = list(cursor, terms, ")", 0)?;
+    }
     cursor.expect(";", "`;`")?;
     let end = cursor.consumed();
     if !cursor.is_done() {
@@ -116,137 +150,157 @@ fn statement<'a>(cursor: &mut Cursor<'a>) -> Parsed<Statement<'a>> {
     let has_result = skip_to_result(cursor)?;
     let is_open = has_result && cursor.eat("?");
     let result = (has_result && !is_open).then(|| recorded_result(cursor)).transpose()?;
-    if let Action::Call(call) = &mut action {
-        (call.result, call.is_open) = (result, is_open);
-    }
+    let action = match function {
+        Some((name, name_span)) => {
+            Action::Call(CallSyntax { name, name_span, terms, argument_count, result, is_open })
+        }
+        None => Action::Assign(terms),
+    };
     Ok(Statement { target, action, end })
 }
 
-fn call<'a>(
-    cursor: &mut Cursor<'a>,
-    name: &'a str,
-    name_span: Range<usize>,
-) -> Parsed<CallSyntax<'a>> {
-    cursor.expect("(", "`(`")?;
-    let arguments = list(cursor, ")", 0)?;
-    Ok(CallSyntax { name, name_span, arguments, result: None, is_open: false })
-}
-
+/// Returns the number of items. At depth 0 they are a call's arguments.
 #[inline(always)]
-fn list<'a>(cursor: &mut Cursor<'a>, close: &str, depth: usize) -> Parsed<Vec<Expression<'a>>> {
+fn list<'a>(
+    cursor: &mut Cursor<'a>,
+    terms: &mut Terms<'a>,
+    close: &str,
+    depth: usize,
+) -> Parsed<usize> {
     if cursor.eat(close) {
-        return Ok(Vec::new());
+        return Ok(0);
     }
-    let mut items = Vec::with_capacity(USUAL_ITEMS);
+    let mut count = 0;
     loop {
-        items.push(expression(cursor, depth)?);
-        if cursor.eat(close) {
-            return Ok(items);
+        value(cursor, terms, depth)?;
+        if let Some(last) = terms.last_mut() {
+            last.is_argument = depth == 0;
         }
+        count += 1;
         if !cursor.eat(",") {
-            let help = match cursor.is_done() {
-                true => Some("write each call on one line"),
-                false if cursor.rest().starts_with('(') => {
-                    Some("give each call a line of its own, and pass its result by name")
-                }
-                false => None,
-            };
-            let mistake = cursor.unexpected(&format!("`,` or `{close}`"));
-            return Err(Mistake { help: help.map(str::to_owned).or(mistake.help), ..mistake });
+            return if cursor.eat(close) { Ok(count) } else { Err(unclosed_list(cursor, close)) };
         }
     }
 }
 
-pub fn expression<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Parsed<Expression<'a>> {
-    chain(cursor, "|", Form::Or, |cursor| {
-        chain(cursor, "+", Form::Sum, |cursor| atom(cursor, depth))
-    })
+fn unclosed_list(cursor: &mut Cursor<'_>, close: &str) -> Box<Mistake> {
+    let mistake = cursor.unexpected(&format!("`,` or `{close}`"));
+    let help = if cursor.is_done() {
+        "write each call on one line"
+    } else if cursor.is_at("(") {
+        "give each call a line of its own, and pass its result by name"
+    } else {
+        return mistake;
+    };
+    mistake.with_help(help.to_owned())
+}
+
+/// The only expression of its line.
+pub fn expression<'a, 't>(
+    cursor: &mut Cursor<'a>,
+    terms: &'t mut Terms<'a>,
+) -> Parsed<&'t [Term<'a>]> {
+    value(cursor, terms, 0)?;
+    Ok(terms)
 }
 
 #[inline(always)]
-fn chain<'a>(
-    cursor: &mut Cursor<'a>,
-    operator: &str,
-    form: fn(Vec<Expression<'a>>) -> Form<'a>,
-    operand: impl Fn(&mut Cursor<'a>) -> Parsed<Expression<'a>>,
-) -> Parsed<Expression<'a>> {
-    let first = operand(cursor)?;
-    if !cursor.eat(operator) {
-        return Ok(first);
-    }
-    let (start, mut operands) = (first.span.start, vec![first, operand(cursor)?]);
-    while cursor.eat(operator) {
-        operands.push(operand(cursor)?);
-    }
-    let span = start..operands.last().map_or(start, |last| last.span.end);
-    Ok(Expression { form: form(operands), span })
+fn value<'a>(cursor: &mut Cursor<'a>, terms: &mut Terms<'a>, depth: usize) -> Parsed<()> {
+    atom(cursor, terms, depth)?;
+    if matches!(cursor.peek(), b'+' | b'|') { operations(cursor, terms, depth) } else { Ok(()) }
 }
 
-fn atom<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Parsed<Expression<'a>> {
-    let start = cursor.start();
-    if depth >= DEEPEST_NESTING && cursor.rest().starts_with(['{', '(']) {
-        return Err(Mistake::new(
-            start..start + 1,
-            format!("brackets nest deeper than the limit of {DEEPEST_NESTING}"),
-        ));
+/// What follows the first atom of a value. `+` binds more tightly than `|`.
+fn operations<'a>(cursor: &mut Cursor<'a>, terms: &mut Terms<'a>, depth: usize) -> Parsed<()> {
+    let last = |terms: &Terms<'_>| terms.last().map_or(0..0, |term| term.span.clone());
+    let join = |terms: &mut Terms<'a>, form, start| {
+        terms.push(Term { form, span: start..last(terms).end, is_argument: false });
+    };
+    let addends = |cursor: &mut Cursor<'a>, terms: &mut Terms<'a>| -> Parsed<()> {
+        let start = last(terms).start;
+        while cursor.eat("+") {
+            atom(cursor, terms, depth)?;
+            join(terms, Form::Sum, start);
+        }
+        Ok(())
+    };
+    let start = last(terms).start;
+    addends(cursor, terms)?;
+    while cursor.eat("|") {
+        atom(cursor, terms, depth)?;
+        addends(cursor, terms)?;
+        join(terms, Form::Or, start);
     }
-    let form = if cursor.is_at_number() {
-        cursor.number()?.map_or(Form::Fraction, Form::Integer)
-    } else if cursor.rest().starts_with('"') {
-        Form::Text(cursor.string()?)
-    } else if cursor.eat("&") {
-        Form::AddressOf(cursor.name().ok_or_else(|| cursor.unexpected("a name"))?.0)
-    } else if cursor.eat("{") {
-        Form::Array(list(cursor, "}", depth + 1)?)
-    } else if cursor.eat("(") {
-        let inner = expression(cursor, depth + 1)?;
-        let is_closed = cursor.eat(")");
-        let next = cursor.rest();
-        let is_cast = if is_closed {
-            next.starts_with(|c: char| c.is_alphanumeric() || c == '&')
-        } else {
-            next.starts_with('*')
-        };
-        if is_cast && matches!(inner.form, Form::Name(_)) {
-            return Err(Mistake::new(start..cursor.consumed(), "casts are not part of the format")
-                .with_help("remove the cast".to_owned()));
-        }
-        if !is_closed {
-            return Err(cursor.unexpected("`)`"));
-        }
-        inner.form
-    } else {
-        match cursor.name().ok_or_else(|| cursor.unexpected("a value"))?.0 {
+    Ok(())
+}
+
+#[inline]
+fn atom<'a>(cursor: &mut Cursor<'a>, terms: &mut Terms<'a>, depth: usize) -> Parsed<()> {
+    let (first, start) = (cursor.peek(), cursor.consumed());
+    let form = match first {
+        b'0'..=b'9' | b'-' => cursor.number()?.map_or(Form::Fraction, Form::Integer),
+        b'"' => Form::Text(cursor.written_string()?),
+        b'{' | b'(' => bracketed(cursor, terms, depth + 1)?,
+        b'&' if cursor.eat("&") => Form::AddressOf(cursor.name("a name")?.0),
+        _ => match cursor.name("a value")?.0 {
             "NULL" | "nullptr" | "false" => Form::Integer(0),
             "true" => Form::Integer(1),
             name => Form::Name(name),
-        }
+        },
     };
-    Ok(Expression { form, span: start..cursor.consumed() })
+    terms.push(Term { form, span: start..cursor.consumed(), is_argument: false });
+    Ok(())
+}
+
+/// Returns the outermost form, and leaves its operands in `terms`.
+#[inline(never)]
+fn bracketed<'a>(cursor: &mut Cursor<'a>, terms: &mut Terms<'a>, depth: usize) -> Parsed<Form<'a>> {
+    let start = cursor.start();
+    if depth > DEEPEST_NESTING {
+        let message = format!("brackets nest deeper than the limit of {DEEPEST_NESTING}");
+        return Err(Mistake::new(start..start + 1, message));
+    }
+    if cursor.eat("{") {
+        return list(cursor, terms, "}", depth).map(Form::Array);
+    }
+    cursor.eat("(");
+    value(cursor, terms, depth)?;
+    let inner = terms.pop().map_or(Form::Fraction, |term| term.form);
+    let is_closed = cursor.eat(")");
+    let next = cursor.rest();
+    let is_cast = if is_closed {
+        next.starts_with(|c: char| c.is_alphanumeric() || c == '&')
+    } else {
+        next.starts_with('*')
+    };
+    if is_cast && matches!(inner, Form::Name(_)) {
+        return Err(Mistake::new(start..cursor.consumed(), "casts are not part of the format")
+            .with_help("remove the cast".to_owned()));
+    }
+    if is_closed { Ok(inner) } else { Err(cursor.unexpected("`)`")) }
 }
 
 /// Finds `//=` among the comments after a statement. `//~` is for tests, and is a comment here.
 fn skip_to_result(cursor: &mut Cursor<'_>) -> Parsed<bool> {
-    let start = cursor.start();
-    if is_directive(cursor.rest()) {
+    if cursor.is_at("//@") && is_directive(cursor.rest()) {
+        let start = cursor.start();
         return Err(Mistake::new(start..start + 3, "a directive needs a line of its own"));
     }
-    while cursor.skip_to_comment() {
-        cursor.eat("//");
-        if cursor.next_char() == Some('=') && cursor.eat("=") && !cursor.rest().starts_with('=') {
+    while cursor.enter_comment() {
+        if cursor.eat_adjacent(b'=') && !cursor.is_at("=") {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
+#[inline]
 pub fn recorded_result<'a>(cursor: &mut Cursor<'a>) -> Parsed<RecordedResult<'a>> {
     let code =
         AclCode(cursor.integer("a return code", i64::from(i32::MIN)..=i64::from(u32::MAX))? as i32);
     let mut outputs = Vec::new();
     while !cursor.is_done() {
-        let (name, _) =
-            cursor.name().ok_or_else(|| cursor.unexpected("an output such as `status=1`"))?;
+        let (name, _) = cursor.name("an output such as `status=1`")?;
         cursor.expect("=", "`=` and the output's value")?;
         outputs.push((name, cursor.integer("the output's value", i64::MIN..=i64::MAX)?));
     }

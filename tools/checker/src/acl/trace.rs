@@ -1,26 +1,43 @@
 //! What only recorded runs need: call sites, and calls that return on a later line.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::Arc;
+use std::rc::Rc;
 
+use rustc_hash::FxBuildHasher;
+
+use super::calls::Arguments;
 use super::syntax::{self, Action, Line, RecordedResult, Statement};
-use super::tokens::{Cursor, Mistake, Parsed};
+use super::tokens::{Cursor, Mistake, Parsed, unescape};
 use super::{Reader, calls};
 use crate::player::Half;
-use crate::sources::{Chain, Source};
+use crate::sources::Chain;
 use crate::vendor::Callee;
 use crate::{Caller, Place, recording};
 
 /// One for each thread and for each callback that runs within a call.
 const MOST_OPEN_CALLS: usize = 4096;
+const KEPT_CALLERS: usize = 1024;
 
 #[derive(Default)]
 pub struct Trace {
     /// By `//@ trace`.
     pub is_declared: bool,
-    site: Option<(Arc<str>, usize)>,
+    /// The current site's file, as it is written between its quotes.
+    file: String,
+    /// The current site's line, once there is a site.
+    line: Option<usize>,
+    /// Recent callers by their hash, since a program makes most calls from a few places.
+    callers: Vec<Option<KeptCaller>>,
     /// The thread and the line of each call that has not returned, oldest first.
     open: Vec<(u64, String)>,
+}
+
+#[derive(Clone)]
+struct KeptCaller {
+    /// As [`Trace::file`].
+    file: String,
+    chain: Rc<Chain>,
 }
 
 /// What the recorded program did at the current site, to make a line.
@@ -33,8 +50,33 @@ pub enum Made<'a> {
 }
 
 impl Trace {
-    pub fn set_site(&mut self, file: String, line: usize) {
-        self.site = Some((file.into(), line));
+    pub fn set_site(&mut self, file: &str, line: usize) {
+        file.clone_into(&mut self.file);
+        self.line = Some(line);
+    }
+
+    /// The place in the program that made the current line.
+    fn caller(&mut self, made: Made<'_>) -> Option<Rc<Chain>> {
+        let (line, function) = match made {
+            Made::Call(name) => (self.line?, Some(name)),
+            Made::CpuAccess => (self.line?, None),
+            Made::Nothing => return None,
+        };
+        if self.callers.is_empty() {
+            self.callers.resize(KEPT_CALLERS, None);
+        }
+        let hash = FxBuildHasher.hash_one((self.file.len(), line, function));
+        let kept = &mut self.callers[hash as usize % KEPT_CALLERS];
+        kept.take_if(|KeptCaller { file, chain }| {
+            let Caller { function: called, place } = &chain.caller;
+            place.line != line || called.as_deref() != function || *file != self.file
+        });
+        let kept = kept.get_or_insert_with(|| {
+            let place = Place { file: Some(unescape(&self.file).into()), line, ..Place::default() };
+            let caller = Caller { function: function.map(str::to_owned), place };
+            KeptCaller { file: self.file.clone(), chain: Chain::new(caller, None) }
+        });
+        Some(kept.chain.clone())
     }
 }
 
@@ -44,22 +86,27 @@ pub fn needs_machine(name: &str) -> bool {
     matches!(Callee::named(name), Some(Callee::Vendor(it)) if recording::needs_machine(it))
 }
 
-fn no_open_call(span: Range<usize>) -> Mistake {
+fn no_open_call(span: Range<usize>) -> Box<Mistake> {
     Mistake::new(span, "this thread has no call that is still open")
         .with_help("a call stays open if its line ends with `//= ?`".to_owned())
 }
 
 impl Reader<'_> {
     /// `name` is the variable for what the line creates.
-    pub(super) fn enter_line(&mut self, place: Place, name: Option<&str>, made: Made<'_>) {
-        let site = self.trace.site.clone().filter(|_| !matches!(made, Made::Nothing));
-        let callers = site.map(|(file, line)| {
-            let function = if let Made::Call(name) = made { Some(name.to_owned()) } else { None };
-            let place = Place { file: Some(file), line, ..Place::default() };
-            Chain::new(Caller { function, place }, None)
-        });
-        let (token, name) = (place.line, name.map(str::to_owned));
-        self.vendor.player.enter(token, Source { place, name, callers, ..Source::default() });
+    #[inline]
+    pub(super) fn enter_line(
+        &mut self,
+        line: usize,
+        text: &str,
+        span: Range<usize>,
+        name: Option<&str>,
+        made: Made<'_>,
+    ) {
+        let source = self.vendor.player.enter_blank(line);
+        source.place.text.push_str(text);
+        (source.place.line, source.place.span) = (line, span);
+        source.name = name.map(str::to_owned);
+        source.callers = self.trace.caller(made);
     }
 
     /// A recorded program may create a file that it once missed.
@@ -95,28 +142,33 @@ impl Reader<'_> {
         &mut self,
         result: RecordedResult<'_>,
         span: Range<usize>,
+        arguments: &mut Arguments,
     ) -> Parsed<()> {
         let (_, text) = self.trace.open.remove(self.latest_open_call(&span)?);
         // The line may have begun inside a comment.
-        let statement = [false, true].into_iter().find_map(|in_comment| {
-            match syntax::line(&mut Cursor::new(&text, in_comment)) {
-                Ok(Line::Statement(Statement { target, action: Action::Call(call), .. })) => {
-                    Some((target, call))
+        let mut terms = [Vec::new(), Vec::new()];
+        let statement =
+            [false, true].into_iter().zip(&mut terms).find_map(|(in_comment, terms)| {
+                match syntax::line(&mut Cursor::new(&text, in_comment), terms) {
+                    Ok(Line::Statement(Statement {
+                        target, action: Action::Call(call), ..
+                    })) => Some((target, call)),
+                    _ => None,
                 }
-                _ => None,
-            }
-        });
+            });
         let Some((target, mut call)) = statement.filter(|_| self.errors.is_empty()) else {
             return Ok(());
         };
         call.result = Some(result);
-        let at_return = |mistake| Mistake { span: span.clone(), ..mistake };
+        let at_return = |mistake: Box<_>| Box::new(Mistake { span: span.clone(), ..*mistake });
         let mut invocation =
-            calls::prepare(&call, None, &mut self.names).map_err(at_return)?.invocation;
+            calls::prepare(&call, &mut self.names, arguments).map_err(at_return)?;
         invocation.half = Some(Half::Return);
         let value = self.vendor.call(&invocation, &mut self.names);
         let value = value.map_err(|full| Mistake::new(span.clone(), full.to_string()))?;
-        target.into_iter().for_each(|(name, _)| self.names.assign(name, value.clone()));
+        if let Some(name) = target {
+            self.names.assign(name, value);
+        }
         Ok(())
     }
 }

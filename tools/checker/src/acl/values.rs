@@ -3,8 +3,8 @@
 use aclguard_core::internal::Arg;
 use rustc_hash::FxHashMap;
 
-use super::syntax::{Expression, Form};
-use super::tokens::{Mistake, Parsed};
+use super::syntax::{Expression, Form, Term};
+use super::tokens::{Mistake, Parsed, unescape};
 use crate::vendor::{Slot, Value, Variables, constant, constants};
 use crate::words::{did_you_mean, nearest, quoted};
 
@@ -55,55 +55,77 @@ impl Names {
         })
     }
 
-    pub fn evaluate(&mut self, expression: &Expression<'_>) -> Parsed<Value> {
-        let mut fold = |operands: &[Expression<'_>], combine: fn(Arg, Arg) -> Arg| {
-            operands
-                .iter()
-                .try_fold(Arg::Int(0), |total, operand| {
-                    Ok(combine(total, self.evaluate(operand)?.arg()))
-                })
-                .map(Value::Plain)
-        };
-        match &expression.form {
-            Form::Integer(value) => Ok(Value::int(*value)),
-            Form::Fraction => Ok(Value::UNKNOWN),
-            Form::Text(text) => Ok(Value::Text(text.as_str().into())),
-            Form::AddressOf(name) => Ok(Value::Variable(self.slot(name))),
-            Form::Array(items) => {
-                let values =
-                    items.iter().map(|item| self.evaluate(item)).collect::<Parsed<Vec<_>>>()?;
-                let slot =
-                    |it: &Value| if let Value::Variable(slot) = it { Some(*slot) } else { None };
-                if let Some(slots) =
-                    values.iter().map(slot).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
-                {
-                    return Ok(Value::Variables(slots.into()));
+    /// Leaves on `stack` the value of each expression in `terms`.
+    pub fn evaluate_all(&mut self, terms: &[Term<'_>], stack: &mut Vec<Value>) -> Parsed<()> {
+        stack.clear();
+        for term in terms {
+            let value = match term.form {
+                Form::Integer(value) => Value::int(value),
+                Form::Fraction => Value::UNKNOWN,
+                Form::Text(written) => Value::Text(unescape(written).into()),
+                Form::AddressOf(name) => Value::Variable(self.slot(name)),
+                Form::Name(name) => match self.slots.get(name) {
+                    Some(&slot) => self.get(slot),
+                    None => Value::Plain(unset(name, term)?),
+                },
+                Form::Array(count) => {
+                    let first = stack.len().saturating_sub(count);
+                    let value = array(&stack[first..]);
+                    stack.truncate(first);
+                    value
                 }
-                // The fields of an array's structures stand one after the other.
-                let items: Vec<_> = values.iter().flat_map(fields).collect();
-                let integers: Option<_> = items.iter().map(|item| item.int()).collect();
-                Ok(integers.map_or_else(|| Value::Handles(items.into()), Value::Integers))
-            }
-            Form::Or(operands) => fold(operands, or),
-            Form::Sum(operands) => fold(operands, sum),
-            Form::Name(name) => self.look_up(name).ok_or_else(|| {
-                Mistake::new(expression.span.clone(), format!("unknown constant {}", quoted(name)))
-                    .with_help(did_you_mean(name, constants().map(|(name, _)| name)))
-            }),
+                Form::Or => join(stack, or),
+                Form::Sum => join(stack, sum),
+            };
+            stack.push(value);
         }
+        Ok(())
     }
 
-    fn look_up(&self, name: &str) -> Option<Value> {
-        let known = self.slots.get(name).map(|&slot| self.get(slot));
-        let known = known.or_else(|| constant(name).map(Value::int));
-        known.or_else(|| {
-            let is_miscased =
-                name.matches('_').count() > 1 && constant(&name.to_ascii_uppercase()).is_some();
-            let is_constant =
-                is_miscased || CONSTANT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-            (!is_constant).then_some(Value::UNKNOWN)
-        })
+    pub fn evaluate(
+        &mut self,
+        expression: Expression<'_>,
+        stack: &mut Vec<Value>,
+    ) -> Parsed<Value> {
+        self.evaluate_all(expression, stack)?;
+        Ok(stack.pop().unwrap_or(Value::UNKNOWN))
     }
+}
+
+/// The value of a name that no variable has.
+fn unset(name: &str, term: &Term<'_>) -> Parsed<Arg> {
+    if let Some(value) = constant(name) {
+        return Ok(Arg::Int(value));
+    }
+    let is_miscased = name.bytes().filter(|&it| it == b'_').count() > 1
+        && constant(&name.to_ascii_uppercase()).is_some();
+    if is_miscased || CONSTANT_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+        return Err(Mistake::new(term.span.clone(), format!("unknown constant {}", quoted(name)))
+            .with_help(did_you_mean(name, constants().map(|(name, _)| name))));
+    }
+    Ok(Arg::Unknown)
+}
+
+fn array(values: &[Value]) -> Value {
+    let int = |it: &Value| it.arg().int();
+    if values.iter().all(|it| int(it).is_some()) {
+        // An iterator of known length fills the array with one allocation.
+        return Value::Integers(values.iter().map(|it| int(it).unwrap_or(0)).collect());
+    }
+    let slot = |it: &Value| if let Value::Variable(slot) = it { Some(*slot) } else { None };
+    if let Some(slots) = values.iter().map(slot).collect() {
+        return Value::Variables(slots);
+    }
+    // The fields of an array's structures stand one after the other.
+    let items: Vec<_> = values.iter().flat_map(fields).collect();
+    let integers: Option<_> = items.iter().map(|item| item.int()).collect();
+    integers.map_or_else(|| Value::Handles(items.into()), Value::Integers)
+}
+
+fn join(stack: &mut Vec<Value>, combine: fn(Arg, Arg) -> Arg) -> Value {
+    let mut pop = || stack.pop().map_or(Arg::Unknown, |it| it.arg());
+    let (right, left) = (pop(), pop());
+    Value::Plain(combine(left, right))
 }
 
 fn fields(value: &Value) -> Vec<Arg> {

@@ -42,8 +42,16 @@ impl Player<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn compare_ranks(&mut self) {
-        for (event, site) in self.validator.take_rank_events() {
+        let events = self.validator.take_rank_events();
+        if !events.is_empty() || self.matcher.is_some() {
+            self.match_ranks(events);
+        }
+    }
+
+    fn match_ranks(&mut self, events: Vec<(RankEvent, Site)>) {
+        for (event, site) in events {
             self.take_rank_event(event, site);
         }
         for finding in self.matcher.as_mut().map(|it| it.take_findings()).unwrap_or_default() {
