@@ -46,7 +46,9 @@ macro_rules! rules {
 
             /// The severity of every finding of this rule.
             pub const fn severity(self) -> Severity {
-                match self { $($(Self::$rule => Severity::$severity,)*)* }
+                // A `match` takes twice the flash.
+                const SEVERITIES: &[Severity] = &[$($(Severity::$severity,)*)*];
+                SEVERITIES[self as usize]
             }
 
             /// The codes with which the vendor's runtime may answer this misuse.

@@ -92,6 +92,10 @@ fn logged<T>(result: Result<T>) -> Option<T> {
     result.inspect_err(report::release_failed).ok()
 }
 
+fn is_too_early(rule: Rule) -> bool {
+    matches!(rule, Rule::FreeInFlight | Rule::UnloadInFlight | Rule::CommDestroyInFlight)
+}
+
 impl<H: Hal> Release<'_, '_, H> {
     /// Returns false to be tried again.
     fn attempt(&self, object: Object) -> bool {
@@ -151,11 +155,11 @@ impl<H: Hal> Release<'_, '_, H> {
                 }
             }
         };
-        if matches!(&result, Err(Error::Misuse(misuse)) if matches!(misuse.rule(), Rule::FreeInFlight | Rule::UnloadInFlight | Rule::CommDestroyInFlight))
-        {
-            return false;
+        match &result {
+            Err(Error::Misuse(misuse)) if is_too_early(misuse.rule()) => return false,
+            Err(error) => report::release_failed(error),
+            Ok(()) => {}
         }
-        logged(result);
         true
     }
 
@@ -187,6 +191,8 @@ impl<H: Hal> Release<'_, '_, H> {
     /// # Safety
     ///
     /// The stream must be live, and the entry's.
+    // Inlined, its large frame would be on the stack during the release.
+    #[inline(never)]
     unsafe fn drain(&self, stream: RawStream) -> bool {
         let caller = self.caller;
         // A stream that got no queue was never given a task.

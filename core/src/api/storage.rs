@@ -6,7 +6,7 @@ use super::faults::{Queue, Step};
 use super::ledger::Entry;
 use crate::api::prelude::*;
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
-use crate::storage::{Backing, Id, Slot, Span};
+use crate::storage::{Backing, Id, MOST_SLOTS, Slot, Span};
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::PropertyNode;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
@@ -34,6 +34,7 @@ use crate::validator::runtime::{
 /// recognised as stale. `tainted` is how many separate ranges of bytes are known to come from failed
 /// tasks; a buffer that finds no room there counts as failed until all of it is written at once.
 /// Without `std`, `tasks` may be 0 if the backend's [tasks cannot fail](crate::hal::Streams::tasks_can_fail).
+/// With the feature `small-tables`, sizes that need over 65,534 slots in one table do not compile.
 ///
 /// ```
 /// # let hal = aclguard_hal_mock::MockNpu::new();
@@ -209,6 +210,9 @@ macro_rules! tables {
         impl<$(const $size: usize),*> FixedStorage<'_, $($size),*> {
             #[expect(clippy::new_without_default, reason = "only `storage!` names this type")]
             pub const fn new() -> Self {
+                const {
+                    assert!($($size <= MOST_SLOTS)&&*, "a table is too large; `small-tables` allows 65,534 slots");
+                }
                 Self {
                     $($table: heapless::Vec::new(),)*
                     $($own: heapless::Vec::new(),)*

@@ -3,6 +3,8 @@
 use super::{LaneId, Stamp};
 use crate::storage::{Backing, Link, Pool, Pooled};
 
+/// It is packed, so that narrow links leave no padding.
+#[repr(Rust, packed(4))]
 pub(crate) struct ClockEntry {
     tick: u64,
     lane: LaneId,

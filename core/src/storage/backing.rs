@@ -4,8 +4,7 @@ use core::ops::{Deref, DerefMut};
 
 use heapless::VecView;
 
-/// Indexes are `u32`, and the largest means "none".
-const MOST_SLOTS: usize = u32::MAX as usize - 1;
+use super::MOST_SLOTS;
 
 /// Only one of the two is used. It is no enum, so that a look-up in growing slots takes one
 /// comparison, for their bounds and their kind at once.

@@ -1,6 +1,7 @@
 //! Where the validator keeps its state: slots that the caller lends, or tables that grow.
 
 mod backing;
+mod buckets;
 mod pool;
 mod spans;
 mod table;
@@ -11,6 +12,15 @@ pub(crate) use backing::Backing;
 pub(crate) use pool::{Link, Pool, Pooled};
 pub(crate) use spans::{Fate, Span, Spans, Tree};
 pub(crate) use table::{Id, Slot, Table};
+
+/// The number of a slot, as links and buckets hold it.
+#[cfg(all(feature = "small-tables", not(feature = "alloc")))]
+type Number = u16;
+#[cfg(not(all(feature = "small-tables", not(feature = "alloc"))))]
+type Number = u32;
+
+/// No slot has one of the two largest numbers, which mean "none" and "in no list".
+pub(crate) const MOST_SLOTS: usize = Number::MAX as usize - 1;
 
 /// A table of the validator, named as in [`storage!`](crate::storage!).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,24 +2,25 @@
 
 use core::fmt;
 use core::marker::PhantomData;
-use core::num::NonZeroU32;
+use core::num::NonZero;
 use core::ops::{Index, IndexMut};
 
-use super::Backing;
+use super::{Backing, Number};
 
-/// A node of a [`Pool`]. `Option<Link<T>>` takes four bytes.
-pub(crate) struct Link<T>(NonZeroU32, PhantomData<fn() -> T>);
+/// A node of a [`Pool`]. `Option<Link<T>>` takes no more room than a link.
+pub(crate) struct Link<T>(NonZero<Number>, PhantomData<fn() -> T>);
 
 impl<T> Link<T> {
     /// Stands in where a pool is not used at all.
-    pub const UNUSED: Self = Self(NonZeroU32::MAX, PhantomData);
+    pub const UNUSED: Self = Self(NonZero::<Number>::MAX, PhantomData);
 
+    /// `index` is below [`MOST_SLOTS`](super::MOST_SLOTS), as that of any slot is.
     fn new(index: u32) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(index), PhantomData)
+        Self(NonZero::<Number>::MIN.saturating_add(index as Number), PhantomData)
     }
 
     pub fn index(self) -> u32 {
-        self.0.get() - 1
+        self.0.get() as u32 - 1
     }
 
     /// Hides or restores the type, for a holder that does not know it.

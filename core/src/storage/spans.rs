@@ -157,7 +157,11 @@ impl<'s, T> Spans<'s, T> {
         range: Range<u64>,
         mut decide: impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate,
     ) {
-        self.visit_tree(tree, &range, &mut decide);
+        let decide = &mut decide;
+        // In firmware, all callers share one copy of the walk.
+        #[cfg(not(feature = "std"))]
+        let decide: &mut dyn FnMut(Link<Span<T>>, &mut Span<T>) -> Fate = decide;
+        self.visit_tree(tree, &range, decide);
     }
 
     /// The first node that overlaps `range`.
@@ -226,7 +230,7 @@ impl<'s, T> Spans<'s, T> {
         &mut self,
         tree: &mut Tree<T>,
         range: &Range<u64>,
-        decide: &mut impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate,
+        decide: &mut (impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate + ?Sized),
     ) -> bool {
         let Some(root) = tree.filter(|&root| self.pool[root].reach > range.start) else {
             return false;
@@ -239,7 +243,7 @@ impl<'s, T> Spans<'s, T> {
         &mut self,
         node: Link<Span<T>>,
         range: &Range<u64>,
-        decide: &mut impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate,
+        decide: &mut (impl FnMut(Link<Span<T>>, &mut Span<T>) -> Fate + ?Sized),
     ) -> Option<Tree<T>> {
         let Span { start, end, mut left, mut right, .. } = self.pool[node];
         let (mut has_changed, mut fate) = (self.visit_tree(&mut left, range, decide), Fate::Keep);

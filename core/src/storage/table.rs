@@ -6,11 +6,8 @@ use core::marker::PhantomData;
 use core::num::NonZeroU32;
 use core::ops::{Index, IndexMut};
 
-use super::Backing;
-
-const NONE: u32 = u32::MAX;
-/// Buckets to a slot. More of them cost memory, and spare most look-ups a second step.
-const BUCKETS: usize = if cfg!(feature = "std") { 4 } else { 1 };
+use super::buckets::{Buckets, Head, Heads};
+use super::{Backing, Number};
 
 /// Names one object. It matches nothing once the object is removed, even if the slot is used again.
 pub(crate) struct Id<T> {
@@ -47,22 +44,32 @@ impl<T> PartialEq for Id<T> {
 impl<T> Eq for Id<T> {}
 
 pub(crate) struct Slot<T> {
-    key: u64,
-    generation: NonZeroU32,
-    /// The first slot of each bucket that lives here.
-    buckets: [u32; BUCKETS],
-    /// The next slot of the same bucket, or the next free slot.
-    next: u32,
-    keyed: bool,
+    head: Head,
     value: Option<T>,
+}
+
+impl<T> Heads for Backing<'_, Slot<T>> {
+    #[inline]
+    fn head(&mut self, slot: Number) -> &mut Head {
+        &mut self.at_mut(slot as u32).expect("a list names slots of its table").head
+    }
+}
+
+#[cfg(feature = "std")]
+fn heads(slots: &mut impl Heads) -> &mut impl Heads {
+    slots
+}
+
+/// Hides the kind of object, so that all of firmware's tables share one copy of [`Buckets`].
+#[cfg(not(feature = "std"))]
+fn heads(slots: &mut impl Heads) -> &mut dyn Heads {
+    slots
 }
 
 pub(crate) struct Table<'s, T> {
     slots: Backing<'s, Slot<T>>,
-    free: u32,
+    buckets: Buckets,
     live: usize,
-    /// The buckets are in the first slots: the largest power of two that the table reaches.
-    hashed_slots: u32,
 }
 
 impl<T> Default for Table<'_, T> {
@@ -73,7 +80,7 @@ impl<T> Default for Table<'_, T> {
 
 impl<'s, T> Table<'s, T> {
     pub fn new(slots: Backing<'s, Slot<T>>) -> Self {
-        Self { slots, free: NONE, live: 0, hashed_slots: 0 }
+        Self { slots, buckets: Buckets::EMPTY, live: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -86,47 +93,35 @@ impl<'s, T> Table<'s, T> {
 
     /// Adds an object that has no key yet.
     pub fn insert(&mut self, value: T) -> Option<Id<T>> {
-        let mut index = self.free;
-        if index == NONE {
-            let empty = Slot {
-                key: 0,
-                generation: NonZeroU32::MIN,
-                buckets: [NONE; BUCKETS],
-                next: NONE,
-                keyed: false,
-                value: None,
-            };
-            index = self.slots.push(empty)?;
-            if self.slots.len().is_power_of_two() {
-                self.rehash();
+        let index = match self.buckets.take_free(heads(&mut self.slots)) {
+            Some(free) => free as u32,
+            None => {
+                let last = self.slots.push(Slot { head: Head::NEW, value: None })?;
+                self.buckets.grow(heads(&mut self.slots), last as Number);
+                last
             }
-        } else {
-            self.free = self.slots[index as usize].next;
-        }
-        self.slots[index as usize].value = Some(value);
+        };
+        let slot = self.slots.at_mut(index)?;
+        slot.value = Some(value);
         self.live += 1;
-        self.id_at(index)
+        Some(Id { index, generation: slot.head.generation, table: PhantomData })
     }
 
     pub fn remove(&mut self, id: Id<T>) -> Option<T> {
         self.get(id)?;
-        self.clear_key(id);
-        let slot = &mut self.slots[id.index as usize];
-        slot.generation = slot.generation.checked_add(1).unwrap_or(NonZeroU32::MIN);
-        slot.next = self.free;
-        self.free = id.index;
+        self.buckets.release(heads(&mut self.slots), id.index as Number);
         self.live -= 1;
-        slot.value.take()
+        self.slots.at_mut(id.index)?.value.take()
     }
 
     #[cfg_attr(feature = "std", inline(always))]
     pub fn get(&self, id: Id<T>) -> Option<&T> {
-        self.slots.at(id.index).filter(|slot| slot.generation == id.generation)?.value.as_ref()
+        self.slots.at(id.index).filter(|slot| slot.head.generation == id.generation)?.value.as_ref()
     }
 
     #[cfg_attr(feature = "std", inline(always))]
     pub fn get_mut(&mut self, id: Id<T>) -> Option<&mut T> {
-        self.slots.at_mut(id.index).filter(|slot| slot.generation == id.generation)?.value.as_mut()
+        self.slots.at_mut(id.index).filter(|slot| slot.head.generation == id.generation)?.value.as_mut()
     }
 
     #[cfg_attr(feature = "std", inline(always))]
@@ -136,61 +131,40 @@ impl<'s, T> Table<'s, T> {
 
     #[cfg_attr(feature = "std", inline(always))]
     pub fn look_up(&self, key: u64) -> Option<(Id<T>, &T)> {
-        let (home, bucket) = self.bucket_of(key);
-        let mut index = self.slots.at(home)?.buckets[bucket];
+        let (home, bucket) = self.buckets.of(key);
+        let mut index = self.slots.at(home as u32)?.head.buckets[bucket] as u32;
         loop {
-            let slot = self.slots.at(index)?;
-            if slot.key == key {
-                let id = Id { index, generation: slot.generation, table: PhantomData };
-                return Some((id, slot.value.as_ref()?));
+            let Slot { head, value } = self.slots.at(index)?;
+            if head.key == key {
+                let id = Id { index, generation: head.generation, table: PhantomData };
+                return Some((id, value.as_ref()?));
             }
-            index = slot.next;
+            index = head.next as u32;
         }
     }
 
     pub fn key(&self, id: Id<T>) -> Option<u64> {
         self.get(id)?;
-        let slot = &self.slots[id.index as usize];
-        slot.keyed.then_some(slot.key)
+        self.slots.at(id.index)?.head.key()
     }
 
     /// Makes the object the one that `key` finds.
     pub fn set_key(&mut self, id: Id<T>, key: u64) {
-        if self.get(id).is_none() {
-            return;
+        if self.get(id).is_some() {
+            self.buckets.set_key(heads(&mut self.slots), id.index as Number, key);
         }
-        if let Some(holder) = self.find(key) {
-            self.clear_key(holder);
-        }
-        self.clear_key(id);
-        self.slots[id.index as usize].key = key;
-        self.slots[id.index as usize].keyed = true;
-        self.chain(id.index);
     }
 
     /// Hides the object from [`find`](Self::find), and returns the key that it had.
     pub fn clear_key(&mut self, id: Id<T>) -> Option<u64> {
-        let key = self.key(id)?;
-        let ((home, bucket), slots) = (self.bucket_of(key), &mut *self.slots);
-        let after = slots[id.index as usize].next;
-        slots[id.index as usize].keyed = false;
-        let first = &mut slots[home as usize].buckets[bucket];
-        if *first == id.index {
-            *first = after;
-        } else {
-            let mut before = *first as usize;
-            while slots[before].next != id.index {
-                before = slots[before].next as usize;
-            }
-            slots[before].next = after;
-        }
-        Some(key)
+        self.get(id)?;
+        self.buckets.clear_key(heads(&mut self.slots), id.index as Number)
     }
 
     /// The object in slot `index`, if any.
     pub fn id_at(&self, index: u32) -> Option<Id<T>> {
         let slot = self.slots.get(index as usize).filter(|slot| slot.value.is_some())?;
-        Some(Id { index, generation: slot.generation, table: PhantomData })
+        Some(Id { index, generation: slot.head.generation, table: PhantomData })
     }
 
     /// Slot numbers for [`id_at`](Self::id_at), for loops that change the table.
@@ -208,31 +182,6 @@ impl<'s, T> Table<'s, T> {
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.slots.iter_mut().filter_map(|slot| slot.value.as_mut())
-    }
-
-    /// A slot, and a bucket in it. Addresses differ in their middle bits, which the multiplication
-    /// carries to the top.
-    #[inline]
-    fn bucket_of(&self, key: u64) -> (u32, usize) {
-        let mixed = (key ^ (key >> 29)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        let scaled = mixed * u64::from(self.hashed_slots);
-        ((scaled >> 32) as u32, ((u64::from(scaled as u32) * BUCKETS as u64) >> 32) as usize)
-    }
-
-    fn chain(&mut self, index: u32) {
-        let (home, bucket) = self.bucket_of(self.slots[index as usize].key);
-        let first = &mut self.slots[home as usize].buckets[bucket];
-        self.slots[index as usize].next = core::mem::replace(first, index);
-    }
-
-    fn rehash(&mut self) {
-        self.hashed_slots = self.slots.len() as u32;
-        self.slots.iter_mut().for_each(|slot| slot.buckets = [NONE; BUCKETS]);
-        for index in self.slots() {
-            if self.slots[index as usize].keyed {
-                self.chain(index);
-            }
-        }
     }
 }
 

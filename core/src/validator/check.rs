@@ -55,21 +55,27 @@ impl<'a, 'b> Check<'a, 'b> {
     }
 
     /// Notes a problem that the runtime lets pass. A call draws each rule once.
+    // Inlined, this and `reject` would keep room for a whole problem in each handler's frame.
     #[cold]
+    #[inline(never)]
     pub fn flag(&mut self, problem: impl Into<AnyProblem>) {
-        self.add(problem.into());
+        self.add(&problem.into());
     }
 
     /// Notes the problem for which the runtime refuses the call.
     #[cold]
+    #[inline(never)]
     pub fn reject(&mut self, problem: impl Into<AnyProblem>) -> Stop {
-        let problem = problem.into();
+        self.add_last(&problem.into());
+        Stop::Rejected
+    }
+
+    fn add_last(&mut self, problem: &AnyProblem) {
         if let Some(same) = self.problems.iter().position(|other| other.rule == problem.rule) {
             self.problems.swap_remove(same);
         }
         self.problems.truncate(MOST_PROBLEMS - 1);
         self.add(problem);
-        Stop::Rejected
     }
 
     /// Notes the problem with which the runtime answers a probe.
@@ -96,9 +102,9 @@ impl<'a, 'b> Check<'a, 'b> {
         if holds { Ok(()) } else { Err(self.reject(problem)) }
     }
 
-    fn add(&mut self, problem: AnyProblem) {
+    fn add(&mut self, problem: &AnyProblem) {
         if self.problems.iter().all(|other| other.rule != problem.rule) {
-            _ = self.problems.push(problem);
+            _ = self.problems.push(*problem);
         }
     }
 
@@ -147,6 +153,7 @@ impl<'a, 'b> Check<'a, 'b> {
     }
 
     #[cold]
+    #[inline(never)]
     fn report_problems(&mut self, stop: Option<&Stop>) -> Option<Finding> {
         let rejection = match stop {
             Some(Stop::Probed) if !self.refuses() => {

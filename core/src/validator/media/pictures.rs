@@ -118,7 +118,7 @@ pub(super) fn check_media_memory(
             } else if is_media && has_own_memory && offset % step != 0 {
                 cx.check.flag(Problem::Misaligned { buffer, offset, step });
             }
-            if let Some((size, whole)) = stated.zip(cx.base.buffers[id].size)
+            if let Some((size, whole)) = stated.zip(cx.base.buffers[id].size())
                 && offset.saturating_add(size) > if is_media { reserved(whole) } else { whole }
             {
                 let room = whole.saturating_sub(offset);

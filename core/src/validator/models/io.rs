@@ -202,7 +202,7 @@ impl Models<'_> {
                 cx.check.flag(Problem::NotDeviceMemory { side, index, fault });
             } else if let Place::Live { buffer: id, offset, family } = place {
                 let (buffer, entry) = (base.buffer_object(id), &base.buffers[id]);
-                let room = entry.size.map(|limit| limit.saturating_sub(offset));
+                let room = entry.size().map(|limit| limit.saturating_sub(offset));
                 if let Some((size, room)) = size.zip(room).filter(|(size, room)| size > room) {
                     cx.check.flag(Problem::Overstated { side, index, buffer, size, room });
                 }

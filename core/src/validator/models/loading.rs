@@ -303,7 +303,7 @@ pub(super) fn own_memory(
     let Place::Live { buffer, offset: start, .. } = place else { return None };
     let (object, mut end) =
         (cx.base.buffer_object(buffer), start.saturating_add(size.unwrap_or(1)));
-    if let Some(limit) = cx.base.buffers[buffer].size.filter(|&limit| end > limit) {
+    if let Some(limit) = cx.base.buffers[buffer].size().filter(|&limit| end > limit) {
         let (size, room) = (end - start, limit.saturating_sub(start));
         cx.check.flag(Problem::MemoryOverstated { what, buffer: object, size, room });
         end = limit;

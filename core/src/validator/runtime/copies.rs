@@ -390,7 +390,7 @@ impl Validator<'_> {
         written: Extent,
     ) {
         if let (Place::Live { buffer, offset, .. }, Some(max)) = (target, dest_max)
-            && let Some(room) = self.buffers[buffer].size.and_then(|size| size.checked_sub(offset))
+            && let Some(room) = self.buffers[buffer].size().and_then(|size| size.checked_sub(offset))
             && (written.end..max).contains(&room)
             && self.buffers[buffer].kind != BufferKind::Registered
         {

@@ -156,7 +156,7 @@ fn describe_notifies(base: &Validator, words: Words, most: usize) -> Section {
 fn describe_buffers(base: &mut Validator, words: Words, most: usize) -> Section {
     Section::of("Buffers", base.buffers.ids().collect(), most, |id| {
         let (object, buffer) = (base.buffer_object(id), &base.buffers[id]);
-        let size = buffer.size.map_or("an unknown amount".into(), |size| counted(size, "byte"));
+        let size = buffer.size().map_or("an unknown amount".into(), |size| counted(size, "byte"));
         let user = base.order.in_flight(View::Host, buffer.region, Extent::EVERYTHING);
         let status = if user.is_some() { ("in use", Tone::Busy) } else { ("idle", Tone::Quiet) };
         let user = user.map(|user| {

@@ -93,7 +93,7 @@ impl Validator<'_> {
             self.mappings.forget(buffer);
             return Err(Stop::NoEffect);
         };
-        if let Some(room) = self.buffers[buffer].size.filter(|&room| end > room) {
+        if let Some(room) = self.buffers[buffer].size().filter(|&room| end > room) {
             return Err(self.mapping_flaw(
                 check,
                 buffer,
@@ -144,7 +144,7 @@ impl Validator<'_> {
             && let Some(reservation) = self.mappings.0.get(&buffer.index())
         {
             // What lies past the reservation is out of bounds.
-            let room = self.buffers[buffer].size.unwrap_or(u64::MAX);
+            let room = self.buffers[buffer].size().unwrap_or(u64::MAX);
             let bytes = offset..offset.saturating_add(extent.end).min(room);
             let gap = match needs_all {
                 _ if bytes.is_empty() => None,

@@ -69,7 +69,7 @@ impl Family {
 impl Buffer {
     /// An unknown size is at least 1.
     fn addresses(&self) -> Range<u64> {
-        Extent::bytes(self.base.min(u64::MAX - 1), self.size.unwrap_or(1).max(1)).range()
+        Extent::bytes(self.base.min(u64::MAX - 1), self.size().unwrap_or(1).max(1)).range()
     }
 }
 
@@ -150,7 +150,7 @@ impl Validator<'_> {
             if family == Family::Media { BufferKind::Allocated(Family::Device) } else { kind };
         let region = self.buffers.has_room().then(|| self.order.open_region(object));
         let region = region.flatten().ok_or(TableKind::Buffers)?;
-        let buffer = Buffer { base: 0, size, kind, ownership, region, leaving: false };
+        let buffer = Buffer::new(kind, size, ownership, region);
         Ok(self.buffers.insert(buffer).ok_or(TableKind::Buffers)?)
     }
 
@@ -374,7 +374,7 @@ impl Validator<'_> {
             return Err(Stop::NoEffect);
         };
         if let Place::Live { buffer, offset, .. } = place {
-            let extent = Extent::bytes(offset, self.buffers[registration].size.unwrap_or(1));
+            let extent = Extent::bytes(offset, self.buffers[registration].size().unwrap_or(1));
             self.check_release(check, buffer, extent);
         }
         check.proceed()?;

@@ -219,12 +219,27 @@ pub(crate) struct Notify {
 
 pub(crate) struct Buffer {
     pub base: u64,
-    pub size: Option<u64>,
+    /// These two are [`size`](Self::size). As one `Option`, they would take 8 bytes more.
+    bytes: u64,
+    is_size_known: bool,
     pub kind: BufferKind,
     pub ownership: Ownership,
     pub region: Id<Region>,
     /// Its release has begun, so its address may already be someone else's.
     pub leaving: bool,
+}
+
+impl Buffer {
+    /// A buffer that has no address yet.
+    pub fn new(kind: BufferKind, size: Option<u64>, ownership: Ownership, region: Id<Region>) -> Self {
+        let (bytes, is_size_known) = (size.unwrap_or(0), size.is_some());
+        Self { base: 0, bytes, is_size_known, kind, ownership, region, leaving: false }
+    }
+
+    #[inline]
+    pub fn size(&self) -> Option<u64> {
+        self.is_size_known.then_some(self.bytes)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -20,7 +20,7 @@ impl Operand {
 impl Buffer {
     #[cfg_attr(feature = "std", inline(always))]
     fn use_of(&self, offset: u64, extent: Extent, write: bool) -> Option<Use> {
-        let end = offset.saturating_add(extent.end).min(self.size.unwrap_or(u64::MAX));
+        let end = offset.saturating_add(extent.end).min(self.size().unwrap_or(u64::MAX));
         let extent = Extent { start: offset, end, ..extent };
         (!extent.is_empty()).then_some(Use { region: self.region, extent, write })
     }
@@ -75,7 +75,7 @@ impl Validator<'_> {
         let (entry, end) = (&self.buffers[buffer], start.saturating_add(extent.end));
         let access = entry.use_of(start, extent, write);
         // A registration may be only a part of an allocation that we did not see.
-        if let Some(size) = entry.size
+        if let Some(size) = entry.size()
             && end > size
             && entry.kind != BufferKind::Registered
         {
