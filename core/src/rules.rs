@@ -44,6 +44,13 @@ macro_rules! rules {
                 match self { $($(Self::$rule => $name,)*)* }
             }
 
+            /// The name for defmt, which keeps it out of flash. Inlined, it links only the rule at hand.
+            #[cfg(feature = "defmt")]
+            #[inline(always)]
+            pub(crate) fn interned_name(self) -> defmt::Str {
+                match self { $($(Self::$rule => defmt::intern!($name),)*)* }
+            }
+
             /// The severity of every finding of this rule.
             pub const fn severity(self) -> Severity {
                 // A `match` takes twice the flash.

@@ -50,7 +50,7 @@ mod formats {
     impl Format for Finding {
         fn format(&self, f: Formatter<'_>) {
             let severity = if self.severity() == Severity::Error { "error" } else { "warning" };
-            write!(f, "{=str}[{=str}] at {}", severity, self.rule_name(), self.site());
+            write!(f, "{=str}[{=istr}] at {}", severity, self.rule_name(), self.site());
             self.related().for_each(|site| write!(f, ", after {}", site));
             if let Some(code) = self.code() {
                 write!(f, " (the runtime returns {=i32})", code.0);

@@ -3,6 +3,7 @@
 pub(crate) mod text;
 
 use core::fmt;
+use core::ops::Range;
 use core::panic::Location;
 
 use aclguard_hal::AclCode;
@@ -62,14 +63,43 @@ impl Verb {
 }
 
 /// What one task does to one buffer.
+///
+/// Two of these make the largest problem, and so set the size of every finding and error. It is
+/// therefore packed, and holds its objects in parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
 pub(crate) struct TaskUse {
-    pub stream: Object,
-    pub buffer: Object,
+    stream_kind: ObjectKind,
+    stream_created: Site,
+    buffer_kind: ObjectKind,
+    buffer_created: Site,
     pub site: Site,
-    pub start: u64,
-    pub end: u64,
+    start: u64,
+    end: u64,
     pub verb: Verb,
+}
+
+impl TaskUse {
+    pub fn new(stream: Object, site: Site, verb: Verb, buffer: Object, bytes: Range<u64>) -> Self {
+        Self {
+            stream_kind: stream.kind,
+            stream_created: stream.created,
+            buffer_kind: buffer.kind,
+            buffer_created: buffer.created,
+            site,
+            start: bytes.start,
+            end: bytes.end,
+            verb,
+        }
+    }
+
+    pub fn stream(&self) -> Object {
+        Object { kind: self.stream_kind, created: self.stream_created }
+    }
+
+    pub fn buffer(&self) -> Object {
+        Object { kind: self.buffer_kind, created: self.buffer_created }
+    }
 }
 
 /// What the vendor's runtime makes of a call.
@@ -99,11 +129,34 @@ pub(crate) enum Answer {
 pub(crate) struct AnyProblem {
     pub rule: Rule,
     #[cfg(feature = "defmt")]
-    rule_name: &'static str,
+    rule_name: RuleName,
     pub answer: Answer,
     related: [Option<Site>; 2],
     pub data: Problems,
 }
+
+/// The number under which defmt keeps a rule's name on the host.
+#[cfg(feature = "defmt")]
+#[derive(Clone, Copy)]
+struct RuleName(defmt::Str);
+
+/// The rule beside it says all that it does, so it is neither compared nor shown.
+#[cfg(feature = "defmt")]
+const _: () = {
+    impl PartialEq for RuleName {
+        fn eq(&self, _: &Self) -> bool {
+            true
+        }
+    }
+
+    impl Eq for RuleName {}
+
+    impl fmt::Debug for RuleName {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("..")
+        }
+    }
+};
 
 impl<P: Describe + Into<Problems>> From<P> for AnyProblem {
     #[inline(never)]
@@ -111,7 +164,7 @@ impl<P: Describe + Into<Problems>> From<P> for AnyProblem {
         Self {
             rule: problem.rule(),
             #[cfg(feature = "defmt")]
-            rule_name: problem.rule_name(),
+            rule_name: RuleName(problem.rule_name()),
             answer: problem.answer(),
             related: problem.related(),
             data: problem.into(),
@@ -124,7 +177,9 @@ impl<P: Describe + Into<Problems>> From<P> for AnyProblem {
 pub struct Finding {
     problem: AnyProblem,
     site: Site,
-    pub(crate) answer: Answer,
+    /// Timing decides the problem, whatever the call's answer is.
+    #[cfg(feature = "_timeline")]
+    is_race: bool,
 }
 
 /// Receives findings as they are made.
@@ -133,7 +188,17 @@ pub type Sink<'a> = dyn FnMut(Finding) + 'a;
 impl Finding {
     pub(crate) fn new(problem: impl Into<AnyProblem>, site: Site) -> Self {
         let problem = problem.into();
-        Self { problem, site, answer: problem.answer }
+        Self {
+            problem,
+            site,
+            #[cfg(feature = "_timeline")]
+            is_race: matches!(problem.answer, Answer::Unreliable | Answer::Timing),
+        }
+    }
+
+    /// The answer of the call as a whole, which another of its problems may decide.
+    pub(crate) fn answer_mut(&mut self) -> &mut Answer {
+        &mut self.problem.answer
     }
 
     /// The rule that is broken.
@@ -142,8 +207,8 @@ impl Finding {
     }
 
     #[cfg(feature = "defmt")]
-    pub(crate) fn rule_name(&self) -> &'static str {
-        self.problem.rule_name
+    pub(crate) fn rule_name(&self) -> defmt::Str {
+        self.problem.rule_name.0
     }
 
     /// The rule's severity.
@@ -159,13 +224,13 @@ impl Finding {
     /// What the vendor's runtime returns for the call. `None` if it returns 0, hangs or crashes, or
     /// if timing or the driver decides.
     pub fn code(&self) -> Option<AclCode> {
-        if let Answer::Returns(code) = self.answer { Some(code) } else { None }
+        if let Answer::Returns(code) = self.problem.answer { Some(code) } else { None }
     }
 
     /// Whether it is about something that was never released.
     #[doc(hidden)]
     pub fn is_leak(&self) -> bool {
-        self.answer == Answer::Leak
+        self.problem.answer == Answer::Leak
     }
 
     /// The earlier calls involved.
@@ -183,9 +248,7 @@ impl Finding {
             }
             // Its time limit races with a record that never comes.
             Problems::Streams(streams::Problem::WaitExpires { .. }) => None,
-            _ if matches!(self.problem.answer, Answer::Unreliable | Answer::Timing) => {
-                Some([self.related().last()?, self.site])
-            }
+            _ if self.is_race => Some([self.related().last()?, self.site]),
             _ => None,
         }
     }

@@ -90,7 +90,7 @@ impl<'a> Text<'a> {
 
     /// What the vendor's runtime does with the call.
     pub fn note(self) -> Option<impl Display + use<>> {
-        let answer = self.finding.answer;
+        let answer = self.finding.problem.answer;
         let words = match answer {
             Answer::Returns(_) => "the runtime returns",
             Answer::Undetected => "the runtime returns 0 here",
@@ -116,7 +116,7 @@ impl<'a> Text<'a> {
 pub(crate) trait Describe {
     fn rule(&self) -> Rule;
     #[cfg(feature = "defmt")]
-    fn rule_name(&self) -> &'static str;
+    fn rule_name(&self) -> defmt::Str;
     fn answer(&self) -> Answer;
     fn related(&self) -> [Option<Site>; 2];
     fn write(&self, part: Part, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result;
@@ -221,13 +221,12 @@ impl Verb {
 
 impl Show for TaskUse {
     fn show(&self, names: &dyn Names, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { verb, start, end, .. } = *self;
         write!(
             f,
-            "{} bytes {}..{} on {}",
-            shown(&self.verb, names),
-            self.start,
-            self.end,
-            shown(&self.stream, names)
+            "{} bytes {start}..{end} on {}",
+            shown(&verb, names),
+            shown(&self.stream(), names)
         )
     }
 }
@@ -256,8 +255,8 @@ macro_rules! problems {
             }
 
             #[cfg(feature = "defmt")]
-            fn rule_name(&self) -> &'static str {
-                match self { $(Self::$name { .. } => const { crate::Rule::$rule.name() },)* }
+            fn rule_name(&self) -> defmt::Str {
+                match self { $(Self::$name { .. } => crate::Rule::$rule.interned_name(),)* }
             }
 
             fn answer(&self) -> crate::finding::Answer {

@@ -280,8 +280,7 @@ impl Order<'_> {
     }
 
     pub fn describe(&self, lane: LaneId, site: Site, access: Use, buffer: Object) -> TaskUse {
-        let Extent { start, end, .. } = access.extent;
         let stream = self.lanes[lane].object;
-        TaskUse { stream, buffer, site, start, end, verb: Verb::of(access.write) }
+        TaskUse::new(stream, site, Verb::of(access.write), buffer, access.extent.range())
     }
 }

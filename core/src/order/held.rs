@@ -157,9 +157,9 @@ impl Order<'_> {
             return;
         }
         if let Some(other) = self.conflict(View::Lane(at.lane), access) {
-            let held = self.describe(at.lane, site, access, other.task.buffer);
-            if held.buffer.kind == ObjectKind::TaskGroup {
-                let race = capture_conflicts::Problem::race(held.stream, held.verb, other.task);
+            let held = self.describe(at.lane, site, access, other.task.buffer());
+            if held.buffer().kind == ObjectKind::TaskGroup {
+                let race = capture_conflicts::Problem::race(held.stream(), held.verb, other.task);
                 sink(Finding::new(race, cause));
             } else {
                 sink(Finding::new(Problem::RaceOnRelease { held, other: other.task }, cause));

@@ -33,6 +33,10 @@ impl From<TableKind> for Stop {
 
 pub(super) type Step<T = ()> = Result<T, Stop>;
 
+fn is_error(problem: &AnyProblem) -> bool {
+    problem.rule.severity() == Severity::Error
+}
+
 pub(super) struct Check<'a, 'b> {
     pub thread: u64,
     pub site: Site,
@@ -133,7 +137,6 @@ impl<'a, 'b> Check<'a, 'b> {
     /// As [`proceed`](Self::proceed), for calls whose failure tells something too.
     #[inline]
     pub fn proceed_even_if_failed(&self) -> Step<()> {
-        let is_error = |problem: &AnyProblem| problem.rule.severity() == Severity::Error;
         if self.refuses() && self.problems.iter().any(is_error) {
             Err(Stop::NoEffect)
         } else {
@@ -159,28 +162,25 @@ impl<'a, 'b> Check<'a, 'b> {
             Some(Stop::Probed) if !self.refuses() => {
                 return self.problems.last().map(|&answer| Finding::new(answer, self.site));
             }
-            Some(Stop::Rejected | Stop::Probed) => self.problems.last().copied(),
+            Some(Stop::Rejected | Stop::Probed) => self.problems.last(),
             _ => None,
         };
-        let finding = |problem: AnyProblem| {
-            let mut finding = Finding::new(problem, self.site);
-            match rejection {
+        let finding = |problem: &AnyProblem| {
+            let mut finding = Finding::new(*problem, self.site);
+            match (rejection, problem.answer) {
                 // A call has one answer, whatever else is wrong with it.
-                Some(rejection) => finding.answer = rejection.answer,
-                None if self.has_failed
-                    && matches!(finding.answer, Answer::Undetected | Answer::Unreliable) =>
-                {
-                    finding.answer = Answer::Driver;
+                (Some(rejection), _) => *finding.answer_mut() = rejection.answer,
+                (None, Answer::Undetected | Answer::Unreliable) if self.has_failed => {
+                    *finding.answer_mut() = Answer::Driver;
                 }
-                None => {}
+                (None, _) => {}
             }
             finding
         };
-        let mut findings = self.problems.iter().copied().map(finding);
         if stop.is_some() && self.policy == Policy::Refuse {
-            return findings.find(|finding| finding.severity() == Severity::Error);
+            return self.problems.iter().find(|problem| is_error(problem)).map(finding);
         }
-        findings.for_each(&mut *self.sink);
+        self.problems.iter().map(finding).for_each(&mut *self.sink);
         rejection.map(finding)
     }
 }

@@ -69,7 +69,7 @@ impl Media {
             && cx.base.order.judges_now(lane)
             && let Some(other) = cx.base.order.conflict(View::Lane(lane), turn)
         {
-            let (channel, stream) = (other.task.buffer, cx.base.order.lane_object(lane));
+            let (channel, stream) = (other.task.buffer(), cx.base.order.lane_object(lane));
             let (first, task) = (other.stream, other.site);
             cx.check.flag(Problem::Shared { channel, stream, first, task });
         }

@@ -61,7 +61,7 @@ impl Models<'_> {
                 let run = self.model_run_at(task.site)?;
                 let mut own = run.own_memory().into_iter().flatten();
                 let model = run.object;
-                Some(match own.find(|(memory, ..)| memory.object == task.buffer) {
+                Some(match own.find(|(memory, ..)| memory.object == task.buffer()) {
                     Some((_, what, _)) => Problem::MemoryFreedInFlight { model, what, task }.into(),
                     None => Problem::FreedEarly { model, task }.into(),
                 })

@@ -35,7 +35,7 @@ problems! {
     help "call `aclrtActiveStream` for it on a stream that runs, or bind it with `ACL_MODEL_STREAM_FLAG_HEAD`";
 
     Race { graph: Object, stream: Object, verb: Verb, task: Site, other: TaskUse } => RaceStreams, Unreliable,
-    with buffer = other.buffer, first = other.stream, doing = other.verb.ing();
+    with buffer = other.buffer(), first = other.stream(), doing = other.verb.ing();
     "in this run of {graph}, {stream} {verb} {buffer} while {first} may still be {doing} it",
     at task => "{verb} them in each run",
     at other.site => "{other}",

@@ -170,7 +170,7 @@ problems! {
     help "capture the graph before the event's first record, or use a new event";
 
     Race { stream: Object, verb: Verb, other: TaskUse, with_others: &'static str } => RaceStreams, Unreliable,
-    with second = Second(stream, other.stream), buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    with second = Second(stream, other.stream()), buffer = other.buffer(), first = other.stream(), doing = other.verb.ing(), earlier = other.site;
     "in every replay, {second} {verb} {buffer} while {first} may still be {doing} it",
     label "{verb} them on {second}, with nothing ordering the two",
     at other.site => "{other}{with_others}",

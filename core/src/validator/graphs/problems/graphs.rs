@@ -110,7 +110,7 @@ problems! {
     help "call `aclmdlRIDestroy` once its last replay is complete";
 
     Race { graph: Object, verb: Verb, captured: Site, with_others: &'static str, other: TaskUse } => RaceStreams, Unreliable,
-    with buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    with buffer = other.buffer(), first = other.stream(), doing = other.verb.ing(), earlier = other.site;
     "this replay of {graph} {verb} {buffer} while {first} may still be {doing} it",
     at captured => "{verb} them in each replay{with_others}",
     at other.site => "{other}",

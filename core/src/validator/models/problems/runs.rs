@@ -52,7 +52,7 @@ problems! {
     help "keep the model and this stream until the graph is destroyed, and launch the graph only on this stream";
 
     WorkRace { other: TaskUse } => WorkMemoryRace, Unreliable,
-    with buffer = other.buffer, stream = other.stream;
+    with buffer = other.buffer(), stream = other.stream();
     "this run works in {buffer} while a run on {stream} may still be using it",
     label "nothing orders this after that run",
     at other.site => "{other}",
@@ -65,7 +65,7 @@ problems! {
     help "keep the memory until after `aclmdlUnload`";
 
     MemoryFreedInFlight { model: Object, what: &'static str, task: TaskUse } => ModelMemoryFreed, Unreliable,
-    with buffer = task.buffer, stream = task.stream;
+    with buffer = task.buffer(), stream = task.stream();
     "{buffer} is released while {model} may still be running with it as its {what}",
     label "this does not wait for that run",
     at task.site => "{task}",
@@ -114,14 +114,14 @@ problems! {
     help "keep within the range that the model was converted for, or convert it with a wider one";
 
     TouchedEarly { model: Object, verb: Verb, task: TaskUse } => OutputReadEarly, Unreliable,
-    with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
+    with buffer = task.buffer(), stream = task.stream(), doing = task.verb.ing();
     "the host {verb} {buffer} while {model} may still be {doing} it",
     label "{verb} them at once, without waiting for {stream}",
     at task.site => "{task}",
     help "wait for {stream} first, for instance with `aclrtSynchronizeStream`, or do this in a callback queued after the run";
 
     FreedEarly { model: Object, task: TaskUse } => OutputReadEarly, Unreliable,
-    with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
+    with buffer = task.buffer(), stream = task.stream(), doing = task.verb.ing();
     "{buffer} is released while {model} may still be {doing} it",
     label "this does not wait for that run",
     at task.site => "{task}",
@@ -187,7 +187,7 @@ problems! {
     help "call `aclmdlSetDynamicBatchSize`, `aclmdlSetDynamicHWSize` or `aclmdlSetInputDynamicDims` first";
 
     GearInFlight { task: TaskUse } => GearSetInFlight, Unreliable,
-    with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
+    with buffer = task.buffer(), stream = task.stream(), doing = task.verb.ing();
     "the gear is written to {buffer} while {stream} may still be {doing} it",
     label "this is a blocking copy, which does not wait for {stream}",
     at task.site => "{task}",

@@ -6,7 +6,7 @@ use crate::validator::prelude::*;
 impl Problem {
     /// An update writes its group, and a replay reads it.
     pub(crate) fn race(stream: Object, verb: Verb, other: TaskUse) -> Self {
-        let (group, first, earlier) = (other.buffer, other.stream, other.site);
+        let (group, first, earlier) = (other.buffer(), other.stream(), other.site);
         match (verb, other.verb) {
             (Verb::Reads, _) => Self::LaunchRacesUpdate { group, stream, first, earlier },
             (Verb::Writes, Verb::Reads) => {

@@ -49,7 +49,7 @@ problems! {
     help "free it with `{release}`";
 
     FreeInFlight { task: TaskUse } => FreeInFlight, Unreliable,
-    with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
+    with buffer = task.buffer(), stream = task.stream(), doing = task.verb.ing();
     "{buffer} is released while {stream} may still be {doing} it",
     label "this does not wait for that task",
     at task.site => "{task}",
@@ -167,14 +167,14 @@ problems! {
     help "pass the address that was registered, and unregister it once";
 
     RaceStreams { stream: Object, verb: Verb, other: TaskUse } => RaceStreams, Unreliable,
-    with second = Second(stream, other.stream), buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    with second = Second(stream, other.stream()), buffer = other.buffer(), first = other.stream(), doing = other.verb.ing(), earlier = other.site;
     "{second} {verb} {buffer} while {first} may still be {doing} it",
     label "{verb} them on {second}, with nothing ordering the two",
     at other.site => "{other}",
     help "record an event on {first} after {earlier} and make {second} wait for it";
 
     RaceOnRelease { held: TaskUse, other: TaskUse } => RaceStreams, Unreliable,
-    with stream = Second(held.stream, other.stream), verb = held.verb, buffer = other.buffer, first = other.stream, doing = other.verb.ing(), earlier = other.site;
+    with stream = Second(held.stream(), other.stream()), verb = held.verb, buffer = other.buffer(), first = other.stream(), doing = other.verb.ing(), earlier = other.site;
     "once released, {stream} {verb} {buffer} while {first} may still be {doing} it",
     label "this releases {stream}, but does not come after {earlier}",
     at held.site => "{held}",
@@ -188,7 +188,7 @@ problems! {
     help "wait for the upload before filling the buffer again, or take turns with two buffers";
 
     RaceHost { verb: Verb, task: TaskUse } => RaceHost, Unreliable,
-    with buffer = task.buffer, stream = task.stream, doing = task.verb.ing();
+    with buffer = task.buffer(), stream = task.stream(), doing = task.verb.ing();
     "the host {verb} {buffer} while {stream} may still be {doing} it",
     label "{verb} them at once, without waiting for {stream}",
     at task.site => "{task}",
