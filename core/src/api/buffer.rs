@@ -118,6 +118,8 @@ impl<'s, T: Pod, H: Hal, M: Memory> Buffer<'s, T, H, M> {
     }
 
     /// The host must not read it before it is written.
+    // Inlined, its large frame would be on the stack while the buffer is filled.
+    #[inline(never)]
     pub(super) fn uninitialized(context: &Owner<'s, H>, len: usize, site: Site) -> Result<Self> {
         let mut slack = 0;
         loop {

@@ -11,7 +11,7 @@ use bytemuck::Pod;
 use super::faults::Action;
 use super::graph::Kernels;
 use super::ledger::Object;
-use super::output::{Output, outcome_of};
+use super::output::Output;
 use super::{Context, Event, Graph, Operand, Operators, Source, Stream, Target, TaskGroup, report};
 use crate::api::prelude::*;
 use crate::platform;
@@ -126,6 +126,8 @@ impl<H: Hal> Caller<'_, '_, H> {
     }
 
     /// As [`call_unbound`](Self::call_unbound), for a graph call that takes this route.
+    // It is out of line, so that the call takes no room in the frame of every release.
+    #[inline(never)]
     pub(super) fn call_through<T: Output>(
         &self,
         route: Route,
@@ -133,18 +135,10 @@ impl<H: Hal> Caller<'_, '_, H> {
         site: Site,
         forward: impl FnOnce(&H) -> HalResult<T>,
     ) -> Result<T> {
-        let ticket = self.begin_through(route, call, site)?;
-        let result = forward(self.hal);
-        self.shared.finish(ticket, outcome_of(&result));
-        result.map_err(|cause| self.failure(cause, site))
+        self.call_routed(false, route, &Call::Graph(call), site, forward)
     }
 
-    /// It is out of line, so that the call takes no room in the frame of every release.
-    #[inline(never)]
-    fn begin_through(&self, route: Route, call: GraphCall, site: Site) -> Result<Ticket> {
-        self.shared.begin_routed(route, &Call::Graph(call), site, self.context)
-    }
-
+    #[cfg_attr(not(feature = "std"), inline(never))]
     fn with_mode<R>(
         &self,
         route: Route,

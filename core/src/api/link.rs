@@ -175,9 +175,11 @@ impl Shared<'_> {
         context: Option<RawContext>,
     ) -> Result<Ticket> {
         let origin = origin(site, context);
-        Ok(self.step(|validator, sink| validator.begin_routed(route, call, origin, sink))?)
+        self.step(|validator, sink| validator.begin_routed(route, call, origin, sink))
     }
 
+    // In firmware, its frame must not add to that of `begin_routed`.
+    #[cfg_attr(not(feature = "std"), inline(never))]
     pub(super) fn finish(&self, ticket: Ticket, outcome: Outcome) {
         self.step(|validator, sink| validator.finish(ticket, outcome, sink));
     }
@@ -264,9 +266,26 @@ impl<'s, H: Hal> Caller<'_, 's, H> {
                 return result.map_err(|cause| self.failure(cause, site));
             }
         }
-        let must_bind = must_bind && !Routine::may_take(call);
+        self.call_routed(
+            must_bind && !Routine::may_take(call),
+            Route::of(call),
+            call,
+            site,
+            forward,
+        )
+    }
+
+    #[inline(always)]
+    pub fn call_routed<T: Output>(
+        &self,
+        must_bind: bool,
+        route: Route,
+        call: &Call<'_>,
+        site: Site,
+        forward: impl FnOnce(&H) -> HalResult<T>,
+    ) -> Result<T> {
         let (mut forward, mut output) = (Some(forward), None);
-        self.make_call(must_bind, Route::of(call), call, site, &mut |hal| {
+        self.make_call(must_bind, route, call, site, &mut |hal| {
             let result = forward.take().ok_or(AclCode::FAILURE)?(hal)?;
             Ok(output.insert(result).outcome())
         })?;

@@ -6,7 +6,7 @@ use super::faults::{Queue, Step};
 use super::ledger::Entry;
 use crate::api::prelude::*;
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
-use crate::storage::{Backing, Id, MOST_SLOTS, Slot, Span};
+use crate::storage::{Backing, Cell, MOST_SLOTS, Slot, Span};
 use crate::validator::descriptors::Descriptor;
 use crate::validator::descriptors::properties::PropertyNode;
 use crate::validator::graphs::records::{Capture, Graph, Group, Node, Track};
@@ -253,14 +253,14 @@ tables! {
     events: Slot<Event> = EVENTS,
     notifies: Slot<Notify> = NOTIFIES,
     buffers: Slot<Buffer> = BUFFERS,
-    extents: Span<Id<Buffer>> = BUFFERS,
+    extents: Span<u32> = BUFFERS,
     threads: Slot<Thread> = THREADS,
     destroyed: Slot<DestroyedHandle> = REMEMBERED,
     lanes: Lane = LANES,
     clocks: ClockEntry = CLOCKS,
     marks: Mark = MARKS,
     signals: Signal = SIGNALS,
-    regions: Slot<Region> = REGIONS,
+    regions: Cell<Region> = REGIONS,
     accesses: Span<Access> = ACCESSES,
     held: Held = HELD,
     waits: OpenWait = THREADS,

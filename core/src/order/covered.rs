@@ -53,10 +53,7 @@ impl Order<'_> {
         if clocks.stamps(lanes[lane].clock).all(|stamp| stamp.is_done(lanes)) {
             return;
         }
-        for slot in regions.slots() {
-            let Some(region) = regions.id_at(slot).and_then(|id| regions.get_mut(id)) else {
-                continue;
-            };
+        for region in regions.values_mut() {
             while let Some(link) = accesses.detach_root(&mut region.covered) {
                 accesses.visit(&mut region.accepted, accesses[link].range(), |_, span| {
                     span.value.sole = None;

@@ -2,7 +2,9 @@
 
 use core::ops::Range;
 
+/// It is packed, so that a use of it has little padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Extent {
     pub start: u64,
     pub end: u64,

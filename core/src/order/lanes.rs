@@ -53,6 +53,15 @@ pub(crate) struct Unserved {
     pub site: Site,
 }
 
+/// A lane is on the busy list unless it is idle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Activity {
+    Idle,
+    Busy,
+    /// Its stream is gone, and the lane goes once its work is over.
+    Abandoned,
+}
+
 pub(crate) struct Lane {
     pub(super) object: Object,
     pub(super) cover: Cover,
@@ -72,13 +81,17 @@ pub(crate) struct Lane {
     pub(super) awaited: u64,
     pub(super) unserved: Option<Unserved>,
     pub(super) blind: bool,
-    abandoned: bool,
-    is_busy: bool,
+    activity: Activity,
     previous_busy: Option<LaneId>,
     pub(super) next_busy: Option<LaneId>,
 }
 
 impl Lane {
+    #[inline]
+    fn is_busy(&self) -> bool {
+        self.activity != Activity::Idle
+    }
+
     pub(super) fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
         let sites = [self.object.created, self.last_join_site, self.last_site];
         sites.into_iter().chain(self.unserved.map(|callback| callback.site)).for_each(visit);
@@ -119,8 +132,7 @@ impl Order<'_> {
             awaited: 0,
             unserved: None,
             blind: false,
-            abandoned: false,
-            is_busy: false,
+            activity: Activity::Idle,
             previous_busy: None,
             next_busy: None,
         })
@@ -154,21 +166,21 @@ impl Order<'_> {
 
     /// Closes a lane without waiting: its tasks stay in flight until a device-wide wait.
     pub fn abandon_lane(&mut self, lane: LaneId) {
-        if !self.lanes[lane].is_busy {
+        if !self.lanes[lane].is_busy() {
             return self.close_lane(lane);
         }
         if self.abandoned_lanes >= MOST_ABANDONED {
             self.end_abandoned_lanes(None);
         }
         self.drop_held(lane);
-        self.lanes[lane].abandoned = true;
+        self.lanes[lane].activity = Activity::Abandoned;
         self.abandoned_lanes += 1;
     }
 
     /// Ends the abandoned lanes with this cover, or all of them.
     pub fn end_abandoned_lanes(&mut self, cover: Option<Cover>) {
         self.for_each_busy(|order, lane| {
-            if order.lanes[lane].abandoned
+            if order.lanes[lane].activity == Activity::Abandoned
                 && cover.is_none_or(|cover| cover == order.lanes[lane].cover)
             {
                 order.end_work(lane);
@@ -197,7 +209,7 @@ impl Order<'_> {
     /// The last task of a lane that is known to have unfinished work.
     pub fn unfinished(&self, lane: LaneId) -> Option<Site> {
         let lane = &self.lanes[lane];
-        (lane.is_busy && !lane.blind).then_some(lane.last_site)
+        (lane.is_busy() && !lane.blind).then_some(lane.last_site)
     }
 
     /// Gives out the tick of the lane's next task.
@@ -208,8 +220,8 @@ impl Order<'_> {
         self.note_task(id, site);
         let lane = &mut self.lanes[id];
         (lane.issued, lane.last_site) = (self.now, site);
-        if !lane.is_busy {
-            (lane.is_busy, lane.previous_busy, lane.next_busy) = (true, None, self.busy);
+        if !lane.is_busy() {
+            (lane.activity, lane.previous_busy, lane.next_busy) = (Activity::Busy, None, self.busy);
             if let Some(next) = self.busy.replace(id) {
                 self.lanes[next].previous_busy = Some(id);
             }
@@ -225,13 +237,14 @@ impl Order<'_> {
         if lane.unserved.take_if(|callback| callback.tick <= lane.done).is_some() {
             self.unserved_lanes -= 1;
         }
-        if !lane.is_busy || lane.issued > lane.done || lane.first_held.is_some() {
+        if !lane.is_busy() || lane.issued > lane.done || lane.first_held.is_some() {
             return;
         }
-        lane.is_busy = false;
+        let was_abandoned =
+            core::mem::replace(&mut lane.activity, Activity::Idle) == Activity::Abandoned;
         lane.blind &= self.open_recordings > 0;
         self.clocks.clear(&mut lane.clock);
-        let Lane { previous_busy, next_busy, abandoned, .. } = *lane;
+        let Lane { previous_busy, next_busy, .. } = *lane;
         match previous_busy {
             Some(previous) => self.lanes[previous].next_busy = next_busy,
             None => self.busy = next_busy,
@@ -239,7 +252,7 @@ impl Order<'_> {
         if let Some(next) = next_busy {
             self.lanes[next].previous_busy = previous_busy;
         }
-        if abandoned {
+        if was_abandoned {
             self.abandoned_lanes -= 1;
             self.lanes.remove(id);
         }

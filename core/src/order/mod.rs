@@ -47,7 +47,7 @@ pub(crate) use tasks::{OpenTask, Task};
 pub(crate) use waits::{HostWait, OpenWait, Scope};
 
 use crate::finding::Site;
-use crate::storage::{Backing, Link, Pool, Slot, Span, Spans, Table};
+use crate::storage::{Arena, Backing, Cell, Link, Pool, Span, Spans};
 
 pub(crate) struct Order<'s> {
     /// The last tick given out.
@@ -64,7 +64,7 @@ pub(crate) struct Order<'s> {
     clocks: clock::Clocks<'s>,
     marks: Pool<'s, Mark>,
     signals: Pool<'s, Signal>,
-    regions: Table<'s, Region>,
+    regions: Arena<'s, Region>,
     accesses: Spans<'s, Access>,
     /// The number of accesses at which finished ones are next swept away.
     sweep_at: usize,
@@ -88,7 +88,7 @@ pub(crate) struct OrderSlots<'s> {
     pub clocks: Backing<'s, ClockEntry>,
     pub marks: Backing<'s, Mark>,
     pub signals: Backing<'s, Signal>,
-    pub regions: Backing<'s, Slot<Region>>,
+    pub regions: Backing<'s, Cell<Region>>,
     pub accesses: Backing<'s, Span<Access>>,
     pub pieces: Backing<'s, Span<Piece>>,
     pub held: Backing<'s, Held>,
@@ -108,7 +108,7 @@ impl<'s> Order<'s> {
             clocks: clock::Clocks::new(slots.clocks),
             marks: Pool::new(slots.marks),
             signals: Pool::new(slots.signals),
-            regions: Table::new(slots.regions),
+            regions: Arena::new(slots.regions),
             accesses: Spans::new(slots.accesses),
             sweep_at: 0,
             #[cfg(feature = "alloc")]

@@ -1,5 +1,6 @@
 //! Where the validator keeps its state: slots that the caller lends, or tables that grow.
 
+mod arena;
 mod backing;
 mod buckets;
 mod pool;
@@ -8,6 +9,7 @@ mod table;
 
 use core::fmt;
 
+pub(crate) use arena::{Arena, Cell};
 pub(crate) use backing::Backing;
 pub(crate) use pool::{Link, Pool, Pooled};
 pub(crate) use spans::{Fate, Span, Spans, Tree};
@@ -18,6 +20,12 @@ pub(crate) use table::{Id, Slot, Table};
 type Number = u16;
 #[cfg(not(all(feature = "small-tables", not(feature = "alloc"))))]
 type Number = u32;
+
+#[inline(always)]
+#[allow(clippy::useless_conversion, reason = "a number may be narrower")]
+fn index_of(number: Number) -> u32 {
+    number.into()
+}
 
 /// No slot has one of the two largest numbers, which mean "none" and "in no list".
 pub(crate) const MOST_SLOTS: usize = Number::MAX as usize - 1;

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use core::num::NonZero;
 use core::ops::{Index, IndexMut};
 
-use super::{Backing, Number};
+use super::{Backing, Number, index_of};
 
 /// A node of a [`Pool`]. `Option<Link<T>>` takes no more room than a link.
 pub(crate) struct Link<T>(NonZero<Number>, PhantomData<fn() -> T>);
@@ -15,12 +15,12 @@ impl<T> Link<T> {
     pub const UNUSED: Self = Self(NonZero::<Number>::MAX, PhantomData);
 
     /// `index` is below [`MOST_SLOTS`](super::MOST_SLOTS), as that of any slot is.
-    fn new(index: u32) -> Self {
+    pub(super) fn new(index: u32) -> Self {
         Self(NonZero::<Number>::MIN.saturating_add(index as Number), PhantomData)
     }
 
     pub fn index(self) -> u32 {
-        self.0.get() as u32 - 1
+        index_of(self.0.get()) - 1
     }
 
     /// Hides or restores the type, for a holder that does not know it.

@@ -7,7 +7,7 @@ use core::num::NonZeroU32;
 use core::ops::{Index, IndexMut};
 
 use super::buckets::{Buckets, Head, Heads};
-use super::{Backing, Number};
+use super::{Backing, Number, index_of};
 
 /// Names one object. It matches nothing once the object is removed, even if the slot is used again.
 pub(crate) struct Id<T> {
@@ -17,6 +17,16 @@ pub(crate) struct Id<T> {
 }
 
 impl<T> Id<T> {
+    #[inline(always)]
+    pub(super) fn new(index: u32, generation: NonZeroU32) -> Self {
+        Self { index, generation, table: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_of(self, generation: NonZeroU32) -> bool {
+        self.generation == generation
+    }
+
     pub fn index(self) -> u32 {
         self.index
     }
@@ -51,7 +61,7 @@ pub(crate) struct Slot<T> {
 impl<T> Heads for Backing<'_, Slot<T>> {
     #[inline]
     fn head(&mut self, slot: Number) -> &mut Head {
-        &mut self.at_mut(slot as u32).expect("a list names slots of its table").head
+        &mut self.at_mut(index_of(slot)).expect("a list names slots of its table").head
     }
 }
 
@@ -94,7 +104,7 @@ impl<'s, T> Table<'s, T> {
     /// Adds an object that has no key yet.
     pub fn insert(&mut self, value: T) -> Option<Id<T>> {
         let index = match self.buckets.take_free(heads(&mut self.slots)) {
-            Some(free) => free as u32,
+            Some(free) => index_of(free),
             None => {
                 let last = self.slots.push(Slot { head: Head::NEW, value: None })?;
                 self.buckets.grow(heads(&mut self.slots), last as Number);
@@ -104,7 +114,7 @@ impl<'s, T> Table<'s, T> {
         let slot = self.slots.at_mut(index)?;
         slot.value = Some(value);
         self.live += 1;
-        Some(Id { index, generation: slot.head.generation, table: PhantomData })
+        Some(Id::new(index, slot.head.generation))
     }
 
     pub fn remove(&mut self, id: Id<T>) -> Option<T> {
@@ -116,12 +126,12 @@ impl<'s, T> Table<'s, T> {
 
     #[cfg_attr(feature = "std", inline(always))]
     pub fn get(&self, id: Id<T>) -> Option<&T> {
-        self.slots.at(id.index).filter(|slot| slot.head.generation == id.generation)?.value.as_ref()
+        self.slots.at(id.index).filter(|slot| id.is_of(slot.head.generation))?.value.as_ref()
     }
 
     #[cfg_attr(feature = "std", inline(always))]
     pub fn get_mut(&mut self, id: Id<T>) -> Option<&mut T> {
-        self.slots.at_mut(id.index).filter(|slot| slot.head.generation == id.generation)?.value.as_mut()
+        self.slots.at_mut(id.index).filter(|slot| id.is_of(slot.head.generation))?.value.as_mut()
     }
 
     #[cfg_attr(feature = "std", inline(always))]
@@ -132,14 +142,13 @@ impl<'s, T> Table<'s, T> {
     #[cfg_attr(feature = "std", inline(always))]
     pub fn look_up(&self, key: u64) -> Option<(Id<T>, &T)> {
         let (home, bucket) = self.buckets.of(key);
-        let mut index = self.slots.at(home as u32)?.head.buckets[bucket] as u32;
+        let mut index = index_of(self.slots.at(index_of(home))?.head.buckets[bucket]);
         loop {
             let Slot { head, value } = self.slots.at(index)?;
             if head.key == key {
-                let id = Id { index, generation: head.generation, table: PhantomData };
-                return Some((id, value.as_ref()?));
+                return Some((Id::new(index, head.generation), value.as_ref()?));
             }
-            index = head.next as u32;
+            index = index_of(head.next);
         }
     }
 
@@ -164,7 +173,7 @@ impl<'s, T> Table<'s, T> {
     /// The object in slot `index`, if any.
     pub fn id_at(&self, index: u32) -> Option<Id<T>> {
         let slot = self.slots.get(index as usize).filter(|slot| slot.value.is_some())?;
-        Some(Id { index, generation: slot.head.generation, table: PhantomData })
+        Some(Id::new(index, slot.head.generation))
     }
 
     /// Slot numbers for [`id_at`](Self::id_at), for loops that change the table.

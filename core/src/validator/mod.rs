@@ -44,7 +44,7 @@ use self::runtime::{Buffer, Context, Device, Event, Notify, Stream, Thread, life
 pub use self::slots::Lent;
 use crate::finding::Sink;
 use crate::order::{LaneId, Order, OrderSlots};
-use crate::storage::{Id, Spans, Table, Tree};
+use crate::storage::{Spans, Table, Tree};
 use crate::{Chip, Finding, Full, Site};
 
 area::areas! {
@@ -204,10 +204,11 @@ pub struct Validator<'s> {
     events: Table<'s, Event>,
     notifies: Table<'s, Notify>,
     buffers: Table<'s, Buffer>,
-    extents: Spans<'s, Id<Buffer>>,
+    /// Each holds the slot of its buffer, and goes when that does.
+    extents: Spans<'s, u32>,
     /// No two allocations overlap.
-    allocations: Tree<Id<Buffer>>,
-    registrations: Tree<Id<Buffer>>,
+    allocations: Tree<u32>,
+    registrations: Tree<u32>,
     #[cfg(feature = "alloc")]
     mappings: runtime::mappings::Mappings,
     destroyed: DestroyedHandles<'s>,
@@ -350,14 +351,15 @@ impl<'s> Validator<'s> {
         self.begin_routed(Route::of(call), call, origin, sink)
     }
 
-    /// `route` must be that of `call`.
-    pub(crate) fn begin_routed(
+    /// `route` must be that of `call`. The result has the caller's own error, which spares the stack
+    /// a copy.
+    pub(crate) fn begin_routed<E: From<Halt>>(
         &mut self,
         route: Route,
         call: &Call<'_>,
         origin: Origin,
         sink: &mut Sink<'_>,
-    ) -> Result<Ticket, Halt> {
+    ) -> Result<Ticket, E> {
         let mut check = Check::new(origin, self.settings.policy, sink);
         self.lifecycle.check_initialized(call, &mut check);
         self.check_reentry(call, &mut check);
@@ -365,15 +367,29 @@ impl<'s> Validator<'s> {
         runtime::stream_lock::check(self, call, &mut check);
         self.unsettled.note_call(call);
         let step = route.0(self, call, &mut check);
+        self.conclude(&mut check, call, origin, step)
+    }
+
+    /// Reports the findings of a call that its handler has judged.
+    // In firmware, its frame must not add to the handler's.
+    #[cfg_attr(feature = "std", inline(always))]
+    #[cfg_attr(not(feature = "std"), inline(never))]
+    fn conclude<E: From<Halt>>(
+        &mut self,
+        check: &mut Check,
+        call: &Call<'_>,
+        origin: Origin,
+        step: Verdict,
+    ) -> Result<Ticket, E> {
         if check.has_problems() || matches!(call, Call::Free { .. }) {
-            self.lend_each(&mut |area, base| area.review(base, &mut check, call));
+            self.lend_each(&mut |area, base| area.review(base, check, call));
         }
         let halt = check.report(step.as_ref().err());
         match (step, halt) {
             (Ok(effect), _) => Ok(Ticket { origin, effect }),
-            (Err(Stop::Full(full)), _) => Err(Halt::Full(full)),
+            (Err(Stop::Full(full)), _) => Err(Halt::Full(full).into()),
             (Err(_), Some(finding)) if self.settings.policy != Policy::Observe => {
-                Err(Halt::Misuse(finding))
+                Err(Halt::Misuse(finding).into())
             }
             (Err(_), _) => Ok(Ticket { origin, effect: Effect::None }),
         }

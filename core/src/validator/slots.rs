@@ -6,7 +6,7 @@ use super::graphs::records::{Capture, Graph, Group, Node, Track};
 use super::models::records::Model;
 use super::runtime::{Buffer, Context, DestroyedHandle, Device, Event, Notify, Stream, Thread};
 use crate::order::{Access, ClockEntry, Held, Lane, Mark, OpenWait, Piece, Region, Signal};
-use crate::storage::{Backing, Id, Slot, Span};
+use crate::storage::{Backing, Cell, Slot, Span};
 
 /// The slots of each table that [`storage!`](crate::storage!) declares, with the sizes erased.
 #[derive(Default)]
@@ -17,14 +17,14 @@ pub struct Lent<'s> {
     pub(crate) events: Backing<'s, Slot<Event>>,
     pub(crate) notifies: Backing<'s, Slot<Notify>>,
     pub(crate) buffers: Backing<'s, Slot<Buffer>>,
-    pub(crate) extents: Backing<'s, Span<Id<Buffer>>>,
+    pub(crate) extents: Backing<'s, Span<u32>>,
     pub(crate) threads: Backing<'s, Slot<Thread>>,
     pub(crate) destroyed: Backing<'s, Slot<DestroyedHandle>>,
     pub(crate) lanes: Backing<'s, Lane>,
     pub(crate) clocks: Backing<'s, ClockEntry>,
     pub(crate) marks: Backing<'s, Mark>,
     pub(crate) signals: Backing<'s, Signal>,
-    pub(crate) regions: Backing<'s, Slot<Region>>,
+    pub(crate) regions: Backing<'s, Cell<Region>>,
     pub(crate) accesses: Backing<'s, Span<Access>>,
     pub(crate) held: Backing<'s, Held>,
     pub(crate) waits: Backing<'s, OpenWait>,

@@ -173,7 +173,7 @@ impl Media {
         let needed =
             picture.filter(|it| it.format.is_some_and(|it| it.0 != 0)).and_then(|it| it.needed());
         let written = self.check_pixels(cx, picture, needed.filter(|&it| it > 0), Usage::Frame);
-        cx.base.check_host_uses(cx.check, [read, written]);
+        cx.base.check_host_uses(cx.check, &[read, written]);
         let output = picture.map(|picture| picture.id);
         let effect = self.send_frame(cx.base, cx.check, channel, &[Some(packet), output])?;
         forget_fields_except(cx.base, output, &[Field::Data]);
@@ -207,7 +207,7 @@ impl Media {
             cx.check.require(fits, Problem::FrameSize { picture, size, width, height, right })?;
         }
         let read = self.check_pixels(cx, picture, None, Usage::Input);
-        cx.base.check_host_uses(cx.check, [read]);
+        cx.base.check_host_uses(cx.check, &[read]);
         self.send_frame(cx.base, cx.check, channel, &[None])
     }
 

@@ -269,7 +269,7 @@ pub(super) fn check_image_memory(cx: &mut AreaCx, image: Image) {
         cx.check.flag(Problem::ImageSide { buffer: cx.base.buffer_object(buffer), side });
     }
     let read = cx.base.checked_use(cx.check, place, Extent::bytes(0, size.unwrap_or(1)), false);
-    cx.base.check_host_uses(cx.check, [read]);
+    cx.base.check_host_uses(cx.check, &[read]);
 }
 
 pub(super) fn query_size(

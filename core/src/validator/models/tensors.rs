@@ -130,7 +130,7 @@ pub(super) fn judge(cx: &mut AreaCx, call: &TensorCall) -> Verdict {
             require_least(cx.check, bad("length", size as i64, "above 0"), 1)?;
             let place = cx.base.place(pointer.unwrap_or(Pointer::Unknown));
             let read = cx.base.checked_use(cx.check, place, Extent::bytes(0, size), false);
-            cx.base.check_host_uses(cx.check, [read]);
+            cx.base.check_host_uses(cx.check, &[read]);
         }
         Does::GetDim(index) => require_index("dimension", index, rank)?,
         Does::GetRange { index, room } => {

@@ -65,7 +65,7 @@ impl Validator<'_> {
         let current = named.map(|_| self.current(check)).transpose()?;
         let (uses, families) = self.batch_uses(check, batch)?;
         let Some((named, current)) = named.zip(current) else {
-            self.check_host_uses(check, uses);
+            self.check_host_uses(check, &uses);
             return check.proceed().map(|()| dispatch::Effect::None);
         };
         if families.contains(&Some(Family::Pageable)) {

@@ -256,7 +256,7 @@ impl Validator<'_> {
         let stream = self.target_in(check, named, current)?.stream;
         let [source, target] = self.copy_uses(check, copy, kind, ends);
         if kind == Kind::Staged {
-            self.check_host_uses(check, [source]);
+            self.check_host_uses(check, &[source]);
             return self.queue_task(check, stream, TaskKind::Other, &[target]);
         }
         self.queue_task(check, stream, TaskKind::Other, &[source, target])
@@ -390,7 +390,8 @@ impl Validator<'_> {
         written: Extent,
     ) {
         if let (Place::Live { buffer, offset, .. }, Some(max)) = (target, dest_max)
-            && let Some(room) = self.buffers[buffer].size().and_then(|size| size.checked_sub(offset))
+            && let Some(room) =
+                self.buffers[buffer].size().and_then(|size| size.checked_sub(offset))
             && (written.end..max).contains(&room)
             && self.buffers[buffer].kind != BufferKind::Registered
         {

@@ -121,7 +121,12 @@ impl Validator<'_> {
     fn allocation_around(&self, address: u64) -> Option<Id<Buffer>> {
         let node =
             self.extents.last_overlap(self.allocations, Extent::bytes(address, 1).range())?;
-        Some(self.extents[node].value).filter(|&buffer| !self.buffers[buffer].leaving)
+        self.staying_buffer(self.extents[node].value)
+    }
+
+    /// The buffer in this slot, unless it is being released.
+    fn staying_buffer(&self, slot: u32) -> Option<Id<Buffer>> {
+        self.buffers.id_at(slot).filter(|&buffer| !self.buffers[buffer].leaving)
     }
 
     fn destroyed_entry(&self, base: u64) -> Option<DestroyedHandle> {
@@ -130,11 +135,12 @@ impl Validator<'_> {
 
     /// A registration that overlaps `addresses` and is not being released.
     fn registration_in(&self, addresses: Range<u64>) -> Option<Id<Buffer>> {
-        let stays = |&buffer: &Id<Buffer>| !self.buffers[buffer].leaving;
+        let stays = |&slot: &u32| self.staying_buffer(slot).is_some();
         let first = self.extents.first_overlap(self.registrations, addresses.clone())?.value;
-        let other =
-            || Some(self.extents.find_overlap(self.registrations, &addresses, &stays)?.value);
-        Some(first).filter(stays).or_else(other)
+        self.staying_buffer(first).or_else(|| {
+            let other = self.extents.find_overlap(self.registrations, &addresses, &stays)?;
+            self.staying_buffer(other.value)
+        })
     }
 
     pub(in crate::validator) fn add_buffer(
@@ -311,7 +317,8 @@ impl Validator<'_> {
         } else {
             &mut self.allocations
         };
-        if let Some(node) = self.extents.detach_exact(tree, buffer.addresses(), |_, it| *it == id) {
+        let is_its_own = |_, &slot: &u32| slot == id.index();
+        if let Some(node) = self.extents.detach_exact(tree, buffer.addresses(), is_its_own) {
             self.extents.pool.remove(node);
         }
     }
@@ -411,7 +418,7 @@ impl Validator<'_> {
         buffer.base = base;
         let addresses = buffer.addresses();
         if buffer.kind == BufferKind::Registered {
-            self.extents.insert(&mut self.registrations, addresses, id);
+            self.extents.insert(&mut self.registrations, addresses, id.index());
             return;
         }
         while let Some(node) = self.extents.last_overlap(self.allocations, addresses.clone()) {
@@ -419,11 +426,11 @@ impl Validator<'_> {
             self.extents.detach(&mut self.allocations, node);
             self.extents.pool.remove(node);
             // Unless its release is still to be confirmed, it was freed out of sight.
-            if !self.buffers[previous].leaving {
+            if let Some(previous) = self.staying_buffer(previous) {
                 self.remove_buffer(previous);
             }
         }
-        self.extents.insert(&mut self.allocations, addresses, id);
+        self.extents.insert(&mut self.allocations, addresses, id.index());
         self.destroyed.revive(&mut self.buffers, id, Some(base));
     }
 }

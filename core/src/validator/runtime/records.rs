@@ -119,11 +119,8 @@ pub(crate) struct Stream {
     pub context: Option<Id<Context>>,
     pub device: Option<Id<Device>>,
     pub is_default: bool,
-    /// `None` if they are unknown.
-    #[cfg_attr(
-        not(feature = "alloc"),
-        expect(dead_code, reason = "only hand-built graphs read them")
-    )]
+    /// `None` if they are unknown. Only hand-built graphs read them.
+    #[cfg(feature = "alloc")]
     pub flags: Option<aclguard_hal::StreamFlags>,
     pub host_can_wait: bool,
     pub device_only: bool,
@@ -231,7 +228,12 @@ pub(crate) struct Buffer {
 
 impl Buffer {
     /// A buffer that has no address yet.
-    pub fn new(kind: BufferKind, size: Option<u64>, ownership: Ownership, region: Id<Region>) -> Self {
+    pub fn new(
+        kind: BufferKind,
+        size: Option<u64>,
+        ownership: Ownership,
+        region: Id<Region>,
+    ) -> Self {
         let (bytes, is_size_known) = (size.unwrap_or(0), size.is_some());
         Self { base: 0, bytes, is_size_known, kind, ownership, region, leaving: false }
     }

@@ -186,6 +186,7 @@ impl Validator<'_> {
             context,
             device,
             is_default,
+            #[cfg(feature = "alloc")]
             flags: known_flags,
             host_can_wait,
             device_only,

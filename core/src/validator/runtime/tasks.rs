@@ -101,10 +101,10 @@ impl Validator<'_> {
     pub(in crate::validator) fn check_host_uses(
         &mut self,
         check: &mut Check,
-        uses: impl IntoIterator<Item = Option<Use>>,
+        uses: &[Option<Use>],
     ) {
         let view = self.host_view(check.thread);
-        for access in uses.into_iter().flatten() {
+        for &access in uses.iter().flatten() {
             self.unsettled.check(&self.order, check, view, access);
             if let Some(problem) = self.host_race(view, access) {
                 check.flag(problem);
@@ -114,9 +114,9 @@ impl Validator<'_> {
 
     /// Judges and starts a blocking copy or fill.
     pub(super) fn use_on_host(&mut self, check: &mut Check, uses: [Option<Use>; 2]) -> Verdict {
-        self.check_host_uses(check, uses);
+        self.check_host_uses(check, &uses);
         check.proceed()?;
-        Ok(self.offer(check, Action::UseOnHost(uses))?.unwrap_or(dispatch::Effect::None))
+        self.offer(check, Action::UseOnHost(uses)).map(|it| it.unwrap_or(dispatch::Effect::None))
     }
 
     fn checked_operand(&self, check: &mut Check, operand: Operand) -> Option<Use> {
@@ -190,8 +190,10 @@ impl Validator<'_> {
         kind: TaskKind,
         uses: &[Option<Use>],
     ) -> Verdict {
-        if let Some(effect) = self.divert(check, stream, Work::Task(kind, Uses::Resolved(uses)))? {
-            return Ok(effect);
+        match self.divert(check, stream, Work::Task(kind, Uses::Resolved(uses))) {
+            Ok(None) => {}
+            Ok(Some(effect)) => return Ok(effect),
+            Err(stop) => return Err(stop),
         }
         uses.iter().flatten().for_each(|&access| self.check_task_use(check, stream, access));
         let mut task = self.start_task(check, stream, uses.iter().flatten().count())?;

@@ -195,8 +195,8 @@ impl Validator<'_> {
                 let conflict = self.order.in_flight(scope.view(), region, Extent::EVERYTHING)?;
                 Some(memory::Problem::FreeInFlight { task: conflict.task })
             }
-            Then::Copy { uses, .. } => {
-                uses.into_iter().flatten().find_map(|access| self.host_race(scope.view(), access))
+            Then::Copy { ref uses, .. } => {
+                uses.iter().flatten().find_map(|&access| self.host_race(scope.view(), access))
             }
             Then::Nothing | Then::DestroyStream { .. } => None,
         }
