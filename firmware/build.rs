@@ -5,5 +5,6 @@ fn main() {
     println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
     println!("cargo::rustc-link-arg=-Tlink.x");
     println!("cargo::rustc-link-arg=-Tdefmt.x");
+    // Functions with the same code share one copy.
     println!("cargo::rustc-link-arg=--icf=all");
 }

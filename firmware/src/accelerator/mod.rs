@@ -46,7 +46,7 @@ impl Accelerator {
             last_handle: Cell::new(hal::CONTEXT.0),
             events: RefCell::default(),
             arena: RefCell::new(Arena::take()?),
-            queue: RefCell::default(),
+            queue: RefCell::new(Queue::new()),
             fails_next_fill: Cell::new(false),
             failures: Cell::new(0),
             failed_stream: Cell::new(None),

@@ -1,14 +1,15 @@
 //! The tasks of all streams, in the order in which they were queued.
 
 use core::ffi::c_void;
+use core::num::NonZeroU64;
 
 use aclguard_core::hal::{CallbackFn, RawStream};
 use heapless::Vec;
 
 const MOST_TASKS: usize = 16;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct TaskId(u64);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TaskId(NonZeroU64);
 
 #[derive(Clone, Copy)]
 pub enum Task {
@@ -45,18 +46,21 @@ struct Entry {
     task: Task,
 }
 
-#[derive(Default)]
 pub struct Queue {
     entries: Vec<Entry, MOST_TASKS>,
-    last_id: TaskId,
+    next_id: TaskId,
 }
 
 impl Queue {
+    pub const fn new() -> Self {
+        Self { entries: Vec::new(), next_id: TaskId(NonZeroU64::MIN) }
+    }
+
     /// `None` if it is full.
     pub fn push(&mut self, stream: Option<RawStream>, task: Task) -> Option<TaskId> {
-        let id = TaskId(self.last_id.0 + 1);
+        let id = self.next_id;
         self.entries.push(Entry { id, stream, task }).ok()?;
-        self.last_id = id;
+        self.next_id = TaskId(id.0.saturating_add(1));
         Some(id)
     }
 
