@@ -6,11 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE};
 use object::{File, Object, ObjectSection, ObjectSymbol, SectionFlags};
 
-/// These catch growth. The aims, in docs/firmware.md, are lower.
-const FLASH_BUDGET: u64 = 105 * 1024;
-const RAM_BUDGET: u64 = 41 * 1024;
+/// docs/firmware.md has the measured figures.
+const FLASH_BUDGET: u64 = 96 * 1024;
+const RAM_BUDGET: u64 = 32 * 1024;
 /// The same for the build with the feature `failing-tasks`, which logs this line.
-const RECOVERY_BUDGETS: [u64; 2] = [115 * 1024, 44 * 1024];
+const RECOVERY_BUDGETS: [u64; 2] = [106 * 1024, 35 * 1024];
 const RECOVERY_LINE: &str = "recovered from a failed task";
 const ARENA_SYMBOL: &str = "ACCELERATOR_ARENA";
 
