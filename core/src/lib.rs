@@ -30,6 +30,7 @@
 //! | `std` (default) | `alloc`, `log`, closures as callbacks, video, subscriptions (on Unix), and a check of the configuration file. Without it, the program supplies a `critical-section` implementation |
 //! | `half` | The `f16` and `bf16` of the crate `half` as a tensor's [`Element`] |
 //! | `log`, `defmt` | Warnings go to that logger |
+//! | `small-tables` | Without `alloc`, smaller slots, of which a table has at most 65,534 |
 #![no_std]
 #![expect(
     clippy::result_large_err,
