@@ -118,6 +118,17 @@ impl Decoder<'_> {
     }
 
     pub fn call_seeing<'p>(&self, seen: Pointees<'p>) -> Call<'p> {
+        use Function::*;
+        // The commonest calls are spared the question to each area.
+        if matches!(self.function, aclrtMemcpyAsync | aclrtMemsetAsync | aclrtMalloc | aclrtFree)
+            || matches!(
+                self.function,
+                aclrtRecordEvent | aclrtStreamWaitEvent | aclrtSynchronizeStream
+            )
+        {
+            return self.runtime_call();
+        }
+
         #[cfg(feature = "alloc")]
         if self.function.signature().header == table::Header::Hccl {
             return self.collective_call(seen).unwrap_or_else(|| self.runtime_call());
