@@ -16,6 +16,7 @@ use crate::record::Recorder;
 use crate::watch::{Verdict, Watcher};
 use crate::{callee, scripts, threads};
 
+#[expect(clippy::large_enum_variant, reason = "there is one, and each call reads the recorder")]
 pub enum Judging {
     Here(Box<Mutex<Watcher>>),
     InCommand(Recorder),
