@@ -160,7 +160,7 @@ impl<'s, T> Spans<'s, T> {
         let decide = &mut decide;
         // In firmware, all callers share one copy of the walk.
         #[cfg(not(feature = "std"))]
-        let decide: &mut dyn FnMut(Link<Span<T>>, &mut Span<T>) -> Fate = decide;
+        let decide: &mut dyn FnMut(_, &mut Span<T>) -> Fate = decide;
         self.visit_tree(tree, &range, decide);
     }
 
