@@ -11,7 +11,9 @@ use std::time::Duration;
 use aclguard_layer_judge::report::{Channel, Symbols};
 use aclguard_layer_judge::{Judge, Life, follow};
 use aclguard_layer_protocol::ring::{Owner, Reader, Rings};
-use aclguard_layer_protocol::{Log, Settings, is_alive};
+use aclguard_layer_protocol::{Log, Settings};
+
+use super::processes::has_ended;
 
 /// As much as a program's main thread has.
 const STACK_BYTES: usize = 8 << 20;
@@ -70,10 +72,10 @@ impl Judges<'_> {
 
     fn judge(&self, owner: Owner, ring: Reader) {
         let channel = Channel::on_behalf_of(owner, self.log);
-        let life = || match (self.is_over.load(Acquire), is_alive(owner.id)) {
-            (_, false) => Life::Ended,
-            (true, true) => Life::Left,
-            (false, true) => Life::Running,
+        let life = || match (self.is_over.load(Acquire), has_ended(owner.id)) {
+            (_, true) => Life::Ended,
+            (true, false) => Life::Left,
+            (false, false) => Life::Running,
         };
         let followed = catch_unwind(AssertUnwindSafe(|| {
             let symbols = Symbols::new(|_| None);

@@ -25,15 +25,31 @@ pub struct Supervisor {
     nap: Duration,
 }
 
+/// A process's name, and the fields of its status that follow.
+fn status_of(id: u32) -> Option<(String, String)> {
+    let status = fs::read(format!("/proc/{id}/stat")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let (name, fields) = status.split_once('(')?.1.rsplit_once(')')?;
+    Some((name.to_owned(), fields.to_owned()))
+}
+
+/// Whether its last thread has ended, though its parent may not have waited for it.
+pub fn has_ended(id: u32) -> bool {
+    const THREAD_COUNT: usize = 17;
+    let is_zombie = |(_, fields): (_, String)| {
+        let field = |index| fields.split_whitespace().nth(index);
+        (field(0), field(THREAD_COUNT)) == (Some("Z"), Some("1"))
+    };
+    !is_alive(id) || status_of(id).is_some_and(is_zombie)
+}
+
 /// Our children, each with its name.
 fn children() -> Vec<(Pid, String)> {
     let own = process::getpid().as_raw_nonzero().to_string();
     let child = |entry: fs::DirEntry| {
         let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let status = fs::read(entry.path().join("stat")).ok()?;
-        let status = String::from_utf8_lossy(&status);
-        let (name, fields) = status.split_once('(')?.1.rsplit_once(')')?;
-        (fields.split_whitespace().nth(1)? == own).then(|| (id, name.to_owned()))
+        let (name, fields) = status_of(id.as_raw_nonzero().get() as u32)?;
+        (fields.split_whitespace().nth(1)? == own).then_some((id, name))
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
 }

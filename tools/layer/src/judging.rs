@@ -74,7 +74,9 @@ impl Process {
     #[inline]
     pub fn recorder(&self) -> Option<&Recorder> {
         match &self.judging {
-            Judging::InCommand(recorder) if self.is_checked() => Some(recorder),
+            Judging::InCommand(recorder) if self.is_checked() && recorder.is_own() => {
+                Some(recorder)
+            }
             _ => None,
         }
     }
@@ -92,6 +94,9 @@ impl Process {
 
     /// Has a call judged or recorded. `None` if checking has stopped.
     pub fn begin(&'static self, call: &Invocation) -> Option<Begun> {
+        if matches!(&self.judging, Judging::InCommand(recorder) if !recorder.is_own()) {
+            self.stop_checking("a child was forked without the C library's `fork`, and made calls");
+        }
         callee::introduce(self, call.callee);
         scripts::introduce(self, call.return_address);
         if call.function().is_some_and(|it| changes_state(it) && !is_finalization(it)) {

@@ -162,6 +162,8 @@ extern "C" fn on_load() {
         system::prepare();
         sanitizers::detect();
         trap::enable_for(run());
+        // A second copy of the layer may be opened at any time, and is no sign of a new program.
+        run().rings.filter(|_| loader::stands_before_c_library()).map(Rings::end_earlier_programs)
     });
     // SAFETY: the library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };

@@ -98,7 +98,10 @@ impl Judge {
                 let site = Site::Token(origin as usize);
                 self.visit((program, thread), site, address..address.saturating_add(size), false)
             }
-            Event::Exit => self.note_exit(),
+            Event::Exit => {
+                self.patrol(self.watchdog.now());
+                self.note_exit();
+            }
             Event::MayBeStream(word) => {
                 let validator = &self.validator;
                 return word == 0 || validator.is_stream(word) || validator.is_destroyed(word);

@@ -1,11 +1,14 @@
 //! Judges what a process records in its ring, for as long as it lives.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use aclguard_layer_protocol::now;
 use aclguard_layer_protocol::ring::Reader;
 
 use crate::plan::{Passing, Plans};
-use crate::records::{self, HAS_ROWLESS_OPERATORS, ID_MASK, IS_EVENT, IS_RESULT, Recorded, WAITS};
+use crate::records::{
+    self, HAS_ROWLESS_OPERATORS, HAS_TIME, ID_MASK, IS_EVENT, IS_RESULT, Recorded, WAITS,
+};
 use crate::threads::Thread;
 use crate::{Invocation, Judge, Reading, Verdict};
 
@@ -42,7 +45,7 @@ pub fn follow(judge: &mut Judge, mut ring: Reader, life: &dyn Fn() -> Life) -> R
     let mut follower = Follower { judge, life, reading, open, count };
     loop {
         // A wait that ended before this moment is known to have, once the ring has been read.
-        let (now, life) = (Instant::now(), life());
+        let (now, life) = (now(), if ring.is_replaced() { Life::Ended } else { life() });
         let read =
             ring.read(life == Life::Ended, |ring, tag, words| follower.take(ring, tag, words));
         follower.judge.flush_trace();
@@ -68,8 +71,10 @@ fn damaged() -> String {
 impl Follower<'_> {
     #[inline]
     fn take(&mut self, ring: &Reader, tag: u32, words: &[u64]) -> Result<(), String> {
-        let (&[id, serial], words) = words.split_first_chunk().ok_or_else(damaged)?;
+        let (&[id, serial], mut words) = words.split_first_chunk().ok_or_else(damaged)?;
         let (thread, life) = (Thread { id, serial }, self.life);
+        self.judge.watchdog.recorded_at =
+            (tag & HAS_TIME != 0).then(|| words.split_off_first().copied()).flatten();
         if tag & IS_RESULT != 0 {
             return self.finish(thread, tag, words).ok_or_else(damaged);
         }

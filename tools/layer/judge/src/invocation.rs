@@ -11,7 +11,7 @@ pub struct Invocation {
     pub callee: Callee,
     /// `None` for a function that has no row.
     pub plan: Option<&'static Plan>,
-    /// One for each parameter. Integers have their C value, and a float is its bits.
+    /// One for each parameter. Integers have their C value, and in the layer a float is its bits.
     pub words: [u64; MOST_ARGUMENTS],
     /// Those of an operator's first phase, which may have many more, stand here instead.
     pub operands: Vec<u64>,

@@ -1,6 +1,6 @@
 //! Calls, results and events as the words of a ring's records.
 //!
-//! | Record | Its words after the two of the thread |
+//! | Record | Its words after the two of the thread, and the time if the tag says so |
 //! |---|---|
 //! | A call | Its origin; each argument but the floats; then for each pointee its address, its length and its bytes |
 //! | A result | The code, the output and the workspace's size, each only if the tag says so; then the handles |
@@ -9,6 +9,7 @@
 use std::borrow::Cow;
 
 use aclguard_hal::AclCode;
+use aclguard_layer_protocol::now;
 use aclguard_layer_protocol::ring::{Place, Reader, Stopped, Writer};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,8 @@ pub const HAS_ROWLESS_OPERATORS: u32 = 1 << 19;
 const HAS_CODE: u32 = 1 << 20;
 const HAS_OUTPUT: u32 = 1 << 21;
 const HAS_WORKSPACE: u32 = 1 << 22;
+/// The watchdog may need to know when the record was written.
+pub const HAS_TIME: u32 = 1 << 23;
 
 #[inline(always)]
 fn write(
@@ -34,13 +37,15 @@ fn write(
     count: usize,
     fill: impl FnOnce(&mut Place),
 ) -> Result<(), Stopped> {
+    let time = (tag & HAS_TIME != 0).then(now);
     writer.write(
         tag,
-        2 + count,
+        2 + usize::from(time.is_some()) + count,
         #[inline(always)]
         |place| {
             place.push(thread.id);
             place.push(thread.serial);
+            time.into_iter().for_each(|time| place.push(time));
             fill(place);
         },
     )
@@ -75,7 +80,11 @@ pub fn write_call(
 #[inline(always)]
 pub fn write_result(to: (&Writer, Thread), id: u32, answer: Answer<'_>) -> Result<(), Stopped> {
     let code = Some(answer.code.0 as u64).filter(|&code| code != 0);
-    let parts = [(HAS_CODE, code), (HAS_OUTPUT, answer.output), (HAS_WORKSPACE, answer.workspace)];
+    let parts = [
+        (HAS_CODE | HAS_TIME, code),
+        (HAS_OUTPUT, answer.output),
+        (HAS_WORKSPACE, answer.workspace),
+    ];
     let bits = parts.iter().filter(|(_, word)| word.is_some()).fold(0, |all, (bit, _)| all | bit);
     let count = parts.iter().filter(|(_, word)| word.is_some()).count() + answer.handles.len();
     write(
@@ -100,7 +109,7 @@ pub(crate) fn read_result(tag: u32, mut words: &[u64]) -> Answer<'_> {
 /// `tag` is [`WAITS`] or 0.
 pub fn write_event(to: (&Writer, Thread), tag: u32, event: &Event) -> Result<(), Stopped> {
     let text = serde_json::to_vec(event).unwrap_or_default();
-    write(to, tag | IS_EVENT, text.len().div_ceil(8), |place| place.push_bytes(&text))
+    write(to, tag | IS_EVENT | HAS_TIME, text.len().div_ceil(8), |place| place.push_bytes(&text))
 }
 
 /// One of the methods of [`Program`]. The reply is a word, which is negative for a failure, and the bytes.

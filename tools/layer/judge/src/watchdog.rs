@@ -1,17 +1,19 @@
 //! Explains a wait that does not end. Another thread may still release it, so it is a finding only
 //! if the wait then fails, or outlasts its process.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use aclguard_core::internal::{Call, GraphCall, ModelCall, RunKind, Ticket};
 use aclguard_core::{Finding, Site};
 use aclguard_hal::AclCode;
-use aclguard_layer_protocol::Record;
+use aclguard_layer_protocol::{Record, now};
 
 use crate::Judge;
 
 pub struct Watchdog {
     limit: Duration,
+    /// When the record in hand was written, if it says so. The judge may be far behind.
+    pub recorded_at: Option<u64>,
     /// A callback's wait stands after that of the call which it runs in.
     waits: Vec<Wait>,
 }
@@ -20,7 +22,7 @@ struct Wait {
     thread: u64,
     site: Site,
     ticket: Ticket,
-    since: Instant,
+    since: u64,
     has_stalled: bool,
     deadlock: Option<Finding>,
 }
@@ -45,23 +47,28 @@ pub fn covers(call: &Call<'_>, is_blocked: bool) -> bool {
 
 impl Watchdog {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, waits: Vec::new() }
+        Self { limit, recorded_at: None, waits: Vec::new() }
+    }
+
+    pub fn now(&self) -> u64 {
+        self.recorded_at.unwrap_or_else(now)
     }
 
     pub fn start(&mut self, thread: u64, site: Site, ticket: Ticket) {
-        let since = Instant::now();
+        let since = self.now();
         self.waits.push(Wait { thread, site, ticket, since, has_stalled: false, deadlock: None });
     }
 }
 
 impl Judge {
     /// Explains the waits that had lasted too long by `now`. Returns whether any other is going on.
-    pub fn patrol(&mut self, now: Instant) -> bool {
+    pub fn patrol(&mut self, now: u64) -> bool {
         let Watchdog { limit, waits, .. } = &mut self.watchdog;
         for index in 0..waits.len() {
             let (wait, later) = waits[index..].split_first_mut().expect("the index is in range");
             let is_innermost = later.iter().all(|other| other.thread != wait.thread);
-            if wait.has_stalled || now.duration_since(wait.since) < *limit || !is_innermost {
+            let waited = Duration::from_nanos(now.saturating_sub(wait.since));
+            if wait.has_stalled || waited < *limit || !is_innermost {
                 continue;
             }
             (wait.has_stalled, wait.deadlock) = (true, self.validator.deadlock(&wait.ticket));
@@ -94,7 +101,7 @@ impl Judge {
     /// Returns the ticket of the thread's latest wait, which has ended with `code`.
     pub(crate) fn end_wait(&mut self, thread: u64, code: AclCode) -> Option<Ticket> {
         if code != AclCode::SUCCESS {
-            self.patrol(Instant::now());
+            self.patrol(self.watchdog.now());
         }
         let index = self.watchdog.waits.iter().rposition(|wait| wait.thread == thread)?;
         let Wait { ticket, deadlock, .. } = self.watchdog.waits.remove(index);

@@ -29,7 +29,7 @@ pub use log::Log;
 pub use ranks::{RANKS_FILE, RankRecord, Ranks};
 use serde::{Deserialize, Serialize};
 #[cfg(target_os = "linux")]
-pub use system::{KeepErrno, is_alive};
+pub use system::{KeepErrno, is_alive, now};
 #[cfg(target_os = "linux")]
 pub use tail::Tail;
 pub use words::{Spot, Words};

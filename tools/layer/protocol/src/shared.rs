@@ -1,7 +1,7 @@
 //! Memory that the command shares with every process of a run.
 //!
 //! It is a System V segment. Writing there takes no descriptor, no disk and no permission, a crash
-//! loses nothing, and the system removes it with its last user. Only the words that are used take RAM.
+//! loses nothing, and the system removes it with its last user. Only pages that are touched take RAM.
 #![allow(unsafe_code, reason = "it maps shared memory")]
 
 use std::hash::{BuildHasher, RandomState};

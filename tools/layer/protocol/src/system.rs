@@ -33,3 +33,12 @@ pub fn is_alive(id: u32) -> bool {
     let sent = || checked(unsafe { libc::kill(id as i32, 0) });
     id as i32 > 0 && sent().err().and_then(|error| error.raw_os_error()) != Some(libc::ESRCH)
 }
+
+/// Nanoseconds on a clock that all processes share.
+#[inline]
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it fills the structure.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}

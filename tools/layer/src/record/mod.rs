@@ -4,11 +4,13 @@ pub mod repeat;
 
 use std::slice;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use aclguard_checker::binder::{Extent, extents};
 use aclguard_hal::table::Function;
 use aclguard_layer_judge::plan::Passing;
-use aclguard_layer_judge::records::{self, HAS_ROWLESS_OPERATORS, WAITS};
+use aclguard_layer_judge::records::{self, HAS_ROWLESS_OPERATORS, HAS_TIME, WAITS};
 use aclguard_layer_judge::report::Channel;
 use aclguard_layer_judge::{Answer, Event, Invocation};
 use aclguard_layer_protocol::ring::{Stopped, Writer};
@@ -60,6 +62,8 @@ fn pointees_of(function: Function) -> Option<Pointees> {
 
 pub struct Recorder {
     writer: Writer,
+    /// It lies in a page that the system clears in a child, however that was forked.
+    is_own: &'static AtomicBool,
     recipes: Recipes,
     /// For each function.
     pointees: Vec<OnceLock<Option<Pointees>>>,
@@ -71,12 +75,32 @@ fn has_command() -> bool {
     folder.join(SETTINGS_FILE).exists() && is_alive(rings.key.command)
 }
 
+fn cleared_by_fork() -> Option<&'static AtomicBool> {
+    let (access, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the new page is never unmapped, and zeros are a valid flag.
+    unsafe {
+        let page = Some(libc::mmap(std::ptr::null_mut(), 1, access, kind, -1, 0));
+        let page = page.filter(|&page| page != libc::MAP_FAILED)?;
+        libc::madvise(page, 1, libc::MADV_WIPEONFORK);
+        Some(&*page.cast())
+    }
+}
+
 impl Recorder {
     /// `None` if this process has to judge its own calls.
     pub fn new(run: &Run, channel: &Channel) -> Option<Self> {
-        let writer = run.rings?.take(channel.owner()?, has_command)?;
+        let (rings, is_own) = (run.rings?, cleared_by_fork()?);
+        let writer = rings.take(channel.owner()?, has_command)?;
+        is_own.store(true, Relaxed);
         let pointees = Function::ALL.iter().map(|_| OnceLock::new()).collect();
-        Some(Self { writer, recipes: Recipes::default(), pointees })
+        Some(Self { writer, is_own, recipes: Recipes::default(), pointees })
+    }
+
+    /// Whether the ring is this process's, and not its parent's.
+    #[inline]
+    pub fn is_own(&self) -> bool {
+        self.is_own.load(Relaxed)
     }
 
     /// What is recorded with the call. `None` if its thread has to wait for the judge.
@@ -97,8 +121,9 @@ impl Recorder {
         let words = call.arguments().iter().zip(passing).filter(|it| *it.1 != Passing::Float);
         let words: Vec<_> = words.map(|it| *it.0).collect();
         let (to, arguments) = ((&self.writer, threads::current()), [&words[..], &[]]);
-        let tag =
-            call.callee.id | if call.has_rowless_operators { HAS_ROWLESS_OPERATORS } else { 0 };
+        let tag = call.callee.id
+            | HAS_TIME
+            | if call.has_rowless_operators { HAS_ROWLESS_OPERATORS } else { 0 };
         let Some(pointees) = self.pointees(call) else {
             let head = (tag | WAITS, call.return_address);
             return self.converse(process, || records::write_call(to, head, arguments, &[]));

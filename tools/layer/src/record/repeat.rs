@@ -6,10 +6,10 @@
 use std::sync::OnceLock;
 
 use aclguard_checker::binder::Extent;
-use aclguard_hal::table::{Header, Role};
+use aclguard_hal::table::{Action, Header, Role};
 use aclguard_layer_judge::Invocation;
 use aclguard_layer_judge::plan::Passing;
-use aclguard_layer_judge::records::{self, HAS_ROWLESS_OPERATORS};
+use aclguard_layer_judge::records::{self, HAS_ROWLESS_OPERATORS, HAS_TIME};
 
 use super::{MOST_POINTEES, Pointees, Recorder};
 use crate::abi::{FLOAT_REGISTERS, Frame};
@@ -22,7 +22,8 @@ use crate::{loader, torch};
 /// All that is needed to record and make a call of one stub.
 struct Recipe {
     target: usize,
-    id: u16,
+    /// The function's id, and whether its calls are timed.
+    tag: u32,
     /// How many arguments are recorded, and how many words are passed on.
     count: u8,
     passed: u8,
@@ -70,9 +71,13 @@ impl Recorder {
             })
         };
         let is_meta = plan.signature.header == Header::Meta;
+        let never_waits = is_meta
+            || call.callee.is_preparation()
+            || plan.signature.is_launch()
+            || call.action() == Action::Queues;
         Some(Recipe {
             target,
-            id: call.callee.id as u16,
+            tag: call.callee.id | if never_waits { 0 } else { HAS_TIME },
             count: (plan.passing.len() - floats) as u8,
             passed: plan.words as u8,
             is_meta,
@@ -109,8 +114,7 @@ pub fn call(frame: &Frame) -> Option<u64> {
         };
         pointee.bytes(value).into_iter().for_each(|bytes| _ = pointees.push(bytes));
     }
-    let tag =
-        u32::from(recipe.id) | if has_rowless_operators() { HAS_ROWLESS_OPERATORS } else { 0 };
+    let tag = recipe.tag | if has_rowless_operators() { HAS_ROWLESS_OPERATORS } else { 0 };
     // SAFETY: as above.
     let arguments = unsafe { frame.words(count) };
     process.unless_stopped(records::write_call(
@@ -122,9 +126,9 @@ pub fn call(frame: &Frame) -> Option<u64> {
     // SAFETY: this is the function that the program called, with its arguments.
     let result = unsafe { frame.forward(recipe.target, recipe.passed.into()) };
     // The call may have forked, and the child must leave its parent's ring alone.
-    if process.is_checked() {
+    if process.recorder().is_some() {
         let answer = recipe.results.read(result, count, word);
-        process.unless_stopped(records::write_result(to, recipe.id.into(), answer));
+        process.unless_stopped(records::write_result(to, recipe.tag & !HAS_TIME, answer));
     }
     Some(result)
 }

@@ -4,13 +4,13 @@
 pub mod cpu;
 mod uploads;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use aclguard_core::internal::{Call, ModelCall};
 use aclguard_hal::{AclCode, RawModel};
 use aclguard_layer_judge::report::{Channel, Symbols, Tally};
 use aclguard_layer_judge::{Answer, Event, Invocation, Judge, Reading};
-use aclguard_layer_protocol::Record;
+use aclguard_layer_protocol::{Record, now};
 
 use self::uploads::Uploads;
 use crate::process::{self, Process, Run};
@@ -98,7 +98,7 @@ impl Watcher {
         self.reading = reading;
         if judged.is_wait() {
             let nap = (process::run().settings.watchdog / 4).min(LONGEST_NAP);
-            let patrol = || process.watch(|it| it.judge.patrol(Instant::now())).unwrap_or(false);
+            let patrol = || process.watch(|it| it.judge.patrol(now())).unwrap_or(false);
             process.watchdog.wake(process, ("watchdog", nap), patrol);
         }
         Some(Verdict { judged, sequel })

@@ -48,6 +48,26 @@ fn a_program_goes_on_when_the_command_is_killed() {
 }
 
 #[test]
+fn a_wait_is_timed_by_when_it_was_made() {
+    let run = run(Observe, "--watchdog 0.2", "recorded time_out_unjudged");
+    run.assert_found("recorded.c", &[("wait-deadlock", "the timeout")]);
+}
+
+#[test]
+fn processes_end_their_waits_with_their_programs() {
+    for scene in ["hang_then_exec", "hang_then_stay_a_zombie"] {
+        let run = run(Observe, "--watchdog 2", &format!("recorded {scene}"));
+        run.assert_clean();
+        assert!(!run.stderr.contains("has waited"));
+    }
+}
+
+#[test]
+fn a_process_keeps_its_ring_to_itself_however_it_forks() {
+    assert_misused(&run(Observe, "", "recorded fork_by_system_call"), 1);
+}
+
+#[test]
 fn processes_beyond_the_last_ring_are_checked_too() {
     assert_misused(&run(Observe, "", "recorded crowd"), 72);
 }

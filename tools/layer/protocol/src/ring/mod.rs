@@ -30,6 +30,8 @@ pub const MAILBOX_BYTES: usize = 256 << 10;
 const STATE: usize = 0;
 const OWNER: usize = 1;
 const IS_CLOSED: usize = 4;
+/// The id of a process that has started another program in the place of this ring's.
+const REPLACED: usize = 5;
 /// How many words the reader has taken.
 const READ: usize = 8;
 const READERS_BELL: usize = 16;
@@ -56,12 +58,12 @@ const YES: u64 = 4;
 const COMPLETE: u64 = 1 << 63;
 const LENGTH_BITS: u32 = 24;
 
-/// The command looks a process's id and files up, so both must see the same ones.
-type View = [(u64, u64); 3];
+/// The command uses a process's id, files and times, so both must see the same ones.
+type View = [(u64, u64); 4];
 
 fn view() -> io::Result<View> {
     let of = |name| std::fs::metadata(format!("/proc/self/{name}")).map(|it| (it.dev(), it.ino()));
-    Ok([of("ns/pid")?, of("ns/mnt")?, of("root")?])
+    Ok([of("ns/pid")?, of("ns/mnt")?, of("root")?, of("ns/time").unwrap_or_default()])
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -124,9 +126,21 @@ impl Rings {
         let ring = self.all().find(|ring| ring.changes_state(FREE, CLAIMED))?;
         let words = [owner.id.into(), owner.number.into(), owner.calls as u64];
         ring.control[OWNER..].iter().zip(words).for_each(|(it, word)| it.store(word, Relaxed));
+        ring.control[REPLACED].store(0, Relaxed);
         ring.control[STATE].store(OFFERED, Release);
         self.bell().ring();
         Some(Writer::new(ring, has_reader))
+    }
+
+    /// Call it as a program starts. Any ring under its process's id is that of an earlier program.
+    pub fn end_earlier_programs(self) {
+        let id = u64::from(std::process::id());
+        let is_earlier = |ring: &Ring| ring.control[OWNER].load(Relaxed) == id;
+        for ring in
+            self.all().filter(is_earlier).filter(|_| view().is_ok_and(|it| it == self.key.view))
+        {
+            ring.control[REPLACED].store(id, Release);
+        }
     }
 
     /// A ring that a process has taken and nobody reads yet. With none, it sleeps for at most this long.

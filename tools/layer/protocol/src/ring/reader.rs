@@ -83,6 +83,11 @@ impl Reader {
         Ok(())
     }
 
+    /// Whether the process has gone on to another program.
+    pub fn is_replaced(&self) -> bool {
+        self.ring.control[REPLACED].load(Acquire) == self.ring.control[OWNER].load(Relaxed)
+    }
+
     fn give_room(&self) -> u64 {
         self.ring.control[READ].store(self.position, Release);
         self.ring.writers_bell().ring();
@@ -104,7 +109,7 @@ impl Reader {
             if self.ring.turn() != WRITERS_TURN {
                 return Some(self.ring.mail());
             }
-            if has_ended() {
+            if has_ended() || self.is_replaced() {
                 return None;
             }
             self.ring.readers_bell().wait(rung, NAP);

@@ -1,5 +1,6 @@
 // Scenes in which the command, which judges a watched program, lags far behind it.
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "acl.h"
@@ -8,13 +9,14 @@ int aclmdlLoadFromFile(const char *path, uint32_t *model);
 int aclmdlLoadWithConfig(Handle config, uint32_t *model);
 Handle aclmdlCreateConfigHandle(void);
 int aclmdlSetConfigOpt(Handle config, int option, const void *value, size_t size);
+int aclrtSynchronizeStreamWithTimeout(Handle stream, int timeout);
 int aclprofInit(const char *folder, size_t length);
 Handle aclCreateTensorList(const Handle *tensors, uint64_t count);
 int acldvppJpegGetImageInfo(const void *data, uint32_t size, uint32_t *width, uint32_t *height, int *components);
 
 // Their records take more than the ring's 4 MiB.
 enum { MANY = 60000 };
-enum { LOAD_TYPE = 1, FROM_FILE = 1, PATH = 2 };
+enum { LOAD_TYPE = 1, FROM_FILE = 1, PATH = 2, EVENT_EXTERNAL = 0x20 };
 
 static char *own_path;
 
@@ -55,6 +57,52 @@ static void outlive_command(void) {
     OK(kill(getppid(), SIGKILL));
     for (int count = 0; count < MANY; count++) misuse();
     puts("done");
+}
+
+// It waits for a record that nobody queues.
+static Handle held_stream(void) {
+    Handle event;
+    open_device();
+    Handle stream = new_stream();
+    OK(aclrtCreateEventWithFlag(&event, EVENT_EXTERNAL) || aclrtStreamWaitEvent(stream, event));
+    return stream;
+}
+
+static void time_out_unjudged(void) {
+    Handle stream = held_stream();
+    stop_command();
+    aclrtSynchronizeStreamWithTimeout(stream, 300);  // the timeout
+}
+
+static void *hang(void *stream) {
+    OK(aclrtSetDevice(0) || aclrtSynchronizeStream(stream));
+    return NULL;
+}
+
+static void hang_briefly(void) {
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, hang, held_stream()) || usleep(20000));
+}
+
+static void hang_then_exec(void) {
+    hang_briefly();
+    execlp("sleep", "sleep", "2.5", NULL);
+}
+
+static void hang_then_stay_a_zombie(void) {
+    if (fork() == 0) hang_briefly(), _exit(0);
+    usleep(2500000);
+    wait(NULL);
+}
+
+// The child runs no handler of `fork`, but those of `exit`.
+static void fork_by_system_call(void) {
+    open_device();
+    if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) exit(0);
+    wait(NULL);
+    usleep(100000);
+    misuse();
+    close_device();
 }
 
 // Twice, more processes live at once than there are rings.
@@ -112,6 +160,10 @@ int main(int argc, char **argv) {
     SCENE(crash_unjudged);
     SCENE(overflow);
     SCENE(outlive_command);
+    SCENE(time_out_unjudged);
+    SCENE(hang_then_exec);
+    SCENE(hang_then_stay_a_zombie);
+    SCENE(fork_by_system_call);
     SCENE(crowd);
     SCENE(pointees);
 }
