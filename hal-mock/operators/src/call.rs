@@ -13,7 +13,7 @@ pub(crate) fn work(run: impl Fn(&mut Run<'_>) -> Done + Send + Sync + 'static) -
     Ok(Box::new(run))
 }
 
-/// Work that has nothing to do if its only output is empty, however large the other sizes are.
+/// Work that has nothing to do if its outputs have no elements, however large the other sizes are.
 pub(crate) fn work_for(
     count: usize,
     run: impl Fn(&mut Run<'_>) -> Done + Send + Sync + 'static,

@@ -3,13 +3,13 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-use crate::call::{Call, FLOAT, Operator, Plan, REAL, op, work};
+use crate::call::{Call, FLOAT, Operator, Plan, REAL, op, work, work_for};
 use crate::elementwise::{real, real_of, sigmoid};
 use crate::memory::filled;
 use crate::norms::statistics_dims;
 use crate::reductions::mean;
 use crate::refusal::require;
-use crate::view::{rows, rows_mut};
+use crate::view::{View, rows, rows_mut};
 
 #[rustfmt::skip]
 pub(crate) const OPERATORS: &[Operator] = &[
@@ -77,7 +77,7 @@ fn layer_norm(call: &Call<'_>) -> Plan {
     let output =
         |at: usize, dims| wanted[at].then(|| call.tensor(8 + at)?.shaped(dims)).transpose();
     let outputs = [output(0, &x.dims)?, output(1, &last)?, output(2, &last)?];
-    work(move |run| {
+    work_for(outputs.iter().flatten().map(View::count).sum(), move |run| {
         let (mut values, mut x) = (run.load::<f64>(&outer)?, run.load::<f64>(&x)?);
         let statistics = run.load::<f64>(&means)?.into_iter().zip(run.load::<f64>(&scales)?);
         let weight = run.load_optional::<f64>(&weight)?;
@@ -106,6 +106,10 @@ fn embedding(call: &Call<'_>) -> Plan {
     let out = call.out()?.shaped(&[count, width])?;
     work(move |run| {
         let (indices, outer) = (run.load_indices(&indices, count)?, run.load::<f64>(&outer)?);
+        // Empty rows may be very many, and need no count of their uses.
+        if width == 0 {
+            return Ok(());
+        }
         let (mut values, mut uses) = (filled(out.count(), 0.0)?, filled(count, 0.0)?);
         indices.iter().for_each(|&index| uses[index] += 1.0);
         let pairs = indices.into_iter().zip(rows(&outer, width));

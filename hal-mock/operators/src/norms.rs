@@ -1,7 +1,7 @@
 //! The operators that work a row at a time: norms, softmax and gated units.
 
 use crate::Generation;
-use crate::call::{Call, FLOAT, Operator, Plan, REAL, SAME, op, work};
+use crate::call::{Call, FLOAT, Operator, Plan, REAL, SAME, op, work, work_for};
 use crate::elementwise::{gelu, gelu_by_tanh, sigmoid};
 use crate::memory::filled;
 use crate::reductions::{largest, mean, variance};
@@ -109,7 +109,8 @@ struct Standardize {
 
 impl Standardize {
     fn plan(self) -> Plan {
-        work(move |run| {
+        let statistics = self.means.iter().chain(&self.inverse_deviations);
+        work_for(statistics.chain([&self.out]).map(View::count).sum(), move |run| {
             let mut values = run.load(&self.x)?;
             let (mut means, mut scales) =
                 (filled(self.groups, 0.0)?, filled(self.groups, f64::NAN)?);
