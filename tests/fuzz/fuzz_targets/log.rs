@@ -1,6 +1,7 @@
 //! Any bytes, as a log or as a topic, give an explanation or an error that says something.
 #![no_main]
 
+use aclguard_fuzz as _;
 use aclguard_report::explain::{explain, log};
 
 const LONGEST_TOPIC: usize = 64;

@@ -1,6 +1,7 @@
 //! Any bytes give a description that holds together, or an error that says something.
 #![no_main]
 
+use aclguard_fuzz as _;
 use aclguard_model_file::read;
 
 const HEADER_SIZE: usize = 256;

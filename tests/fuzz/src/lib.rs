@@ -1,4 +1,6 @@
-//! What the targets for text share.
+//! What the targets share. Each links this crate, if only for its allocator.
+
+mod allocator;
 
 use std::io::{Result, sink};
 
