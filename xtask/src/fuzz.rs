@@ -9,6 +9,7 @@ use crate::shell::{cargo, root, run, target_folder};
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Target {
     Acl,
+    Kernels,
     Log,
     Om,
     Source,
@@ -20,6 +21,7 @@ impl Target {
     fn name_and_limits(self) -> (&'static str, &'static str) {
         match self {
             Self::Acl => ("acl", "-max_len=4096 -malloc_limit_mb=64"),
+            Self::Kernels => ("kernels", "-max_len=64 -len_control=0 -malloc_limit_mb=64"),
             Self::Log => ("log", "-max_len=2048 -malloc_limit_mb=64"),
             Self::Om => ("om", "-max_len=16384 -malloc_limit_mb=64"),
             Self::Source => ("source", "-max_len=4096 -malloc_limit_mb=512"),

@@ -10,6 +10,8 @@ pub const I8: i32 = 2;
 pub const I32: i32 = 3;
 pub const U8: i32 = 4;
 pub const I16: i32 = 6;
+pub const U16: i32 = 7;
+pub const U32: i32 = 8;
 pub const F64: i32 = 11;
 pub const BOOL: i32 = 12;
 pub const BF16: i32 = 27;
@@ -37,12 +39,12 @@ pub struct Device {
     pub bytes_moved: usize,
 }
 
-fn bits(data_type: i32) -> usize {
+pub fn bits(data_type: i32) -> usize {
     match data_type {
         I4 => 4,
         I8 | U8 | BOOL => 8,
-        F16 | BF16 | I16 => 16,
-        F32 | I32 => 32,
+        F16 | BF16 | I16 | U16 => 16,
+        F32 | I32 | U32 => 32,
         _ => 64,
     }
 }
@@ -65,6 +67,9 @@ pub fn encode(data_type: i32, value: &Value) -> [u8; 8] {
 
 /// The first bit of each element, in row-major order.
 fn places(tensor: &Tensor) -> Vec<usize> {
+    if tensor.dims.contains(&0) {
+        return Vec::new();
+    }
     let mut places = vec![tensor.offset];
     for (&dim, &stride) in tensor.dims.iter().zip(&tensor.strides) {
         places =
@@ -124,7 +129,7 @@ impl Device {
                 BF16 => number(bf16::from_bits(raw as u16).into()),
                 F32 => number(f32::from_bits(raw as u32).into()),
                 F64 => number(f64::from_bits(raw)),
-                U8 | BOOL => raw.into(),
+                U8 | U16 | U32 | BOOL => raw.into(),
                 _ => ((raw << unused) as i64 >> unused).into(),
             }
         };

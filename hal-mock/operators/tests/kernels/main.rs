@@ -3,6 +3,7 @@
 mod calls;
 mod costs;
 mod device;
+mod disturbed;
 mod manual;
 mod random;
 mod refusals;
