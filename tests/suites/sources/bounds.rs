@@ -28,6 +28,28 @@ fn the_bound_on_steps_is_reported() {
 }
 
 #[test]
+fn endless_recursion_that_branches_is_cut_and_what_follows_is_checked() {
+    for before in [
+        "void f(int n) { f(n); f(n); }",
+        "void f(int n) { for (int i = 0; i < 3; i++) f(n + i); }",
+        "void f(int n); void g(int n) { f(n); f(n); } void f(int n) { g(n); g(n); }",
+        "struct R { R() { R one; R other; } }; void f(int n) { R r; }",
+    ] {
+        let checked = check_main(before, "f(1); aclrtFree(0);");
+        assert_eq!(rules(&checked), ["null-argument"], "{before}");
+        assert_notes(&checked, "calls nested too deeply to follow");
+    }
+    let script = "acl.init()\ndef f(n):\n    f(n)\n    f(n)\nf(1)\nacl.finalize()\n";
+    assert_eq!(check_source("a.py", script).report.summary.calls, 2);
+}
+
+#[test]
+fn a_recursion_is_followed_again_after_one_that_was_too_deep() {
+    let before = "void f(int n) { if (n > 0) f(n - 1); else aclrtFree(0); }";
+    assert_eq!(rules(&check_main(before, "f(1000); f(5);")), ["null-argument"]);
+}
+
+#[test]
 fn a_finding_that_recursion_reaches_is_shown_for_a_hundred_paths() {
     let before = "void f(int n) { aclrtFree(0); if (n > 0) { f(n - 1); f(n - 1); } }";
     let checked = check_main(before, "f(9);");

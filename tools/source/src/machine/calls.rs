@@ -9,6 +9,8 @@ use crate::syntax::{Call, Variadic};
 /// A deeper call counts as one of a function that we cannot see.
 const DEEPEST_CALL: usize = super::DEEPEST - 100;
 const MOST_UNKNOWN_RECURSION: usize = 2;
+/// A function with fewer levels above a call that was too deep only led there, and did not recurse.
+const RUNAWAY_LEVELS: usize = 2;
 
 impl<'a> Machine<'a> {
     pub(super) fn call<'s>(&'s mut self, call: &'a Call) -> Pending<'s, Operand> {
@@ -374,13 +376,21 @@ impl<'a> Machine<'a> {
     ) -> Pending<'s, (Operand, Frame<'a>)> {
         self.nested(async move |this| {
             let Some(function) = frame.function else { return Ok((this.unknown(), frame)) };
-            let running = this.frames.iter().chain([&this.frame]).filter_map(|it| it.function);
-            let levels = running.filter(|it| std::ptr::eq(*it, function)).count();
+            let is_level = |it: &&Frame<'a>| it.function.is_some_and(|f| std::ptr::eq(f, function));
+            let levels = this.frames.iter().chain([&this.frame]).filter(is_level);
             // With an unknown argument the recursion may have no end that we can see, as in a walk
             // over folders.
-            let is_open_ended = levels >= MOST_UNKNOWN_RECURSION
+            let is_open_ended = levels.clone().count() >= MOST_UNKNOWN_RECURSION
                 && arguments.iter().any(|it| matches!(it.value, Value::Unknown(_)));
-            if this.depth > DEEPEST_CALL || is_open_ended {
+            // If each level of a recursion that hit the bottom went down again, one that branches
+            // would take all the steps.
+            let is_runaway = levels.filter(|it| it.has_hit_bottom).count() >= RUNAWAY_LEVELS;
+            let is_too_deep = this.depth > DEEPEST_CALL;
+            if is_too_deep {
+                let running = this.frames.iter_mut().chain([&mut this.frame]);
+                running.for_each(|it| it.has_hit_bottom = true);
+            }
+            if is_too_deep || is_open_ended || is_runaway {
                 this.world.chooser.may_have_ended |= this.world.chooser.has_failed;
                 let matters = !is_open_ended || function.mentions.has_vendor_call;
                 this.world.notes.too_deep.extend(matters.then_some(function.at));

@@ -122,6 +122,8 @@ pub struct Frame<'a> {
     round: Round,
     /// The counters of the open `for` loops.
     counters: Vec<Cell>,
+    /// A call below this one was too deep to follow.
+    has_hit_bottom: bool,
 }
 
 /// The current round of the innermost loop.
