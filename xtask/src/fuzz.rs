@@ -39,8 +39,9 @@ pub fn start(targets: &[Target], seconds: u32) -> Result<()> {
     in_workspace("run --locked --no-default-features --example seeds")?;
     for target in if targets.is_empty() { Target::value_variants() } else { targets } {
         let (name, limits) = target.name_and_limits();
+        // Source that uses up its bound on steps takes about 15 seconds in this build.
         let options =
-            format!("{limits} -max_total_time={seconds} -timeout=20 -print_final_stats=1");
+            format!("{limits} -max_total_time={seconds} -timeout=60 -print_final_stats=1");
         // With the checks for overflow. Our readers have no `unsafe` for a sanitizer to watch.
         let build = "--release --debug-assertions --sanitizer none --codegen-units 16";
         run(&mut cargo(&format!("fuzz run --fuzz-dir tests/fuzz {build} {name} -- {options}")))?;

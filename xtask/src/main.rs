@@ -76,7 +76,7 @@ enum Task {
         /// Only these: traces, instructions, watched, simulated, growth, replays, heap or products
         sections: Vec<String>,
     },
-    /// Fuzzes the readers and the validator, and installs what that needs
+    /// Fuzzes the readers, the kernels and the validator, and installs what that needs
     Fuzz {
         /// Only these
         targets: Vec<fuzz::Target>,
