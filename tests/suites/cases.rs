@@ -53,7 +53,7 @@ fn gets_the_vendors_codes(path: &str, text: &str) {
 }
 
 fn is_the_same_on_fixed_storage(text: &str) {
-    let mut storage = storage! { devices: 2, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 6, wrappers: 24, media: 16, graphs: 16, groups: 16, records: 64, accesses: 128 };
+    let mut storage = storage! { devices: 3, contexts: 8, streams: 20, events: 16, latches: 16, notifies: 4, buffers: 16, threads: 4, held: 48, remembered: 32, models: 6, wrappers: 24, media: 16, graphs: 16, groups: 16, records: 64, accesses: 128 };
     assert_eq!(check_with(storage.lend(), text.as_bytes(), &Options::default()), check(text));
 }
 
