@@ -96,3 +96,25 @@ fn a_race_with_one_old_token_of_a_long_cache_names_its_line() {
     assert_eq!(race.rule, Rule::RaceStreams);
     assert!(race.related.iter().any(|(place, _)| place.line == lines[100]), "{race:?}");
 }
+
+#[test]
+fn destroying_a_graph_waits_for_its_launches_on_a_crowd_of_streams() {
+    let mut text = "aclInit(NULL);
+aclrtSetDevice(0);
+aclrtMalloc(&m, 64, 0);
+aclrtCreateStream(&s);
+aclmdlRICaptureBegin(s, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
+//@ reads m, 64
+aclnnAdd(NULL, 0, executor, s);
+aclmdlRICaptureEnd(s, &graph);
+"
+    .to_owned();
+    text += &"aclrtCreateStream(&s);\naclmdlRIExecuteAsync(graph, s);\n".repeat(20);
+    let draws = |ending: &str| {
+        let checked = check(format!("{text}{ending}aclrtFree(m);\n"));
+        assert_eq!(checked.report.input_errors, []);
+        checked.findings.iter().any(|it| it.rule == Rule::FreeInFlight)
+    };
+    assert!(draws(""));
+    assert!(!draws("aclmdlRIDestroy(graph);\n"));
+}

@@ -1,5 +1,6 @@
 //! The tests that cross crates. They are one program, so that what they share is compiled once.
 
+mod aborts;
 mod arbitrary_calls;
 mod capture;
 mod compile_fail;
