@@ -194,3 +194,11 @@ fn a_communicator_of_any_size_costs_only_its_calls() {
     let text = "aclInit(NULL);\naclrtSetDevice(0);\nroot = 1;\nHcclCommInitRootInfo(4294967295, &root, 7, &comm);  //= 9\n";
     assert!(check(text).findings[0].message.contains("rank 0 and 4294967293 more"));
 }
+
+#[test]
+fn a_rank_that_has_left_may_join_again_in_its_own_file() {
+    let join = "HcclCommInitRootInfo(2, &root, 0, &comm);\n";
+    let text =
+        format!("{START}aclrtSetDevice(0);\nroot = 7;\n{join}HcclCommDestroy(comm);\n{join}");
+    assert_eq!(in_files([text]).0, []);
+}

@@ -86,6 +86,17 @@ aclnnAbs(data, 64, executor, NULL);",
 }
 
 #[test]
+fn a_wait_for_an_event_is_joined_to_its_record_and_not_to_later_tasks() {
+    let timeline = record(
+        "aclrtCreateEvent(&ready);
+aclrtRecordEvent(ready, one);
+aclrtMemsetAsync(data, 64, 0, 64, one);
+aclrtSynchronizeEvent(ready);",
+    );
+    assert_eq!(edges(&timeline), [(EdgeKind::Sync, 6, 8)]);
+}
+
+#[test]
 fn a_race_joins_its_two_tasks_or_a_task_and_the_host() {
     let timeline = record(
         "aclrtMemsetAsync(data, 64, 0, 64, one);
