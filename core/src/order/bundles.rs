@@ -2,12 +2,12 @@
 //!
 //! A cache that grows, or a buffer that every stream reads, leaves many accesses to the same bytes
 //! that stand in for none of the others. A new one would have to meet them all. A *bundle* holds the
-//! reads or the writes of such a crowd in a tree of its own, and knows the latest of each lane. Most
+//! reads or the writes of such a crowd apart from the rest, and knows the latest of each lane. Most
 //! new accesses come after all those, and pass it by.
 
 use alloc::vec::Vec;
-use core::mem;
 use core::ops::Range;
+use core::{iter, mem};
 
 use super::accesses::{Touch, VACANT};
 use super::{Access, AccessId, Extent, Lane, Order, Region, Stamp, Use};
@@ -27,6 +27,8 @@ pub(super) struct Bundles {
 pub(crate) struct Bundle {
     /// Each has one touch, on the bundle's side.
     members: Tree<Access>,
+    /// Further members, each a tree of its own. Most bundles are never searched, so only a search sorts them in.
+    unsorted: Vec<Tree<Access>>,
     /// 0 for reads, and 1 for writes.
     side: usize,
     /// In the order of their lanes. A lane whose members are all done may be missing.
@@ -51,8 +53,19 @@ impl Bundle {
             Ok(at) => self.latest[at].tick = self.latest[at].tick.max(stamp.tick),
             Err(at) => self.latest.insert(at, stamp),
         }
-        accesses.attach(&mut self.members, member);
+        let mut alone = None;
+        accesses.attach(&mut alone, member);
+        self.unsorted.push(alone);
         self.count += 1;
+    }
+
+    /// Takes out all members. The caller frees them.
+    fn take_members(&mut self, accesses: &mut Spans<Access>) -> Vec<AccessId> {
+        let mut all = Vec::with_capacity(self.count);
+        for mut tree in self.unsorted.drain(..).chain([self.members.take()]) {
+            all.extend(iter::from_fn(|| accesses.detach_root(&mut tree)));
+        }
+        all
     }
 
     fn is_done(&mut self, lanes: &Pool<Lane>) -> bool {
@@ -62,11 +75,7 @@ impl Bundle {
 
     /// Drops the members that are done, or whose bytes their lane has used again in the same way.
     fn tidy(&mut self, accesses: &mut Spans<Access>, lanes: &Pool<Lane>) {
-        let mut all = Vec::with_capacity(self.count);
-        while let Some(member) = accesses.detach_root(&mut self.members) {
-            all.push(member);
-        }
-        let side = self.side;
+        let (mut all, side) = (self.take_members(accesses), self.side);
         let key_of = |span: &Span<Access>| {
             let stamp = span.value.touches[side].stamp();
             ((span.extent(), stamp.lane.index()), stamp.tick)
@@ -99,6 +108,10 @@ impl Bundles {
             && (bundle.side == 1 || new.write)
             && !bundle.latest.iter().all(|&stamp| is_behind(stamp))
         {
+            for mut alone in bundle.unsorted.drain(..) {
+                let member = accesses.detach_root(&mut alone);
+                member.into_iter().for_each(|it| accesses.attach(&mut bundle.members, it));
+            }
             accesses.visit(&mut bundle.members, new.extent.range(), judge);
         }
     }
@@ -117,12 +130,10 @@ impl Order<'_> {
         if !self.bundles.all[bundle?].is_done(&self.lanes) {
             return bundle;
         }
-        let mut members = self.bundles.take(bundle?).members;
+        let members = self.bundles.take(bundle?).take_members(&mut self.accesses);
         self.accesses.detach(&mut self.regions[region].accepted, node);
         self.accesses.pool.remove(node);
-        while let Some(member) = self.accesses.detach_root(&mut members) {
-            self.accesses.pool.remove(member);
-        }
+        members.into_iter().for_each(|member| self.accesses.pool.remove(member));
         None
     }
 
@@ -131,11 +142,14 @@ impl Order<'_> {
             if self.accesses[node].is_in_tree()
                 && let Some(bundle) = self.unfinished_bundle(node)
             {
-                let (mut members, lanes) = (self.bundles.all[bundle].members, &self.lanes);
-                self.accesses.visit(&mut members, Extent::EVERYTHING.range(), |_, span| {
-                    if span.value.is_done(lanes) { Fate::Remove } else { Fate::Keep }
-                });
-                self.bundles.all[bundle].members = members;
+                let Self { accesses, lanes, bundles, .. } = self;
+                let Bundle { members, unsorted, .. } = &mut bundles.all[bundle];
+                for tree in unsorted.iter_mut().chain([members]) {
+                    accesses.visit(tree, Extent::EVERYTHING.range(), |_, span| {
+                        if span.value.is_done(lanes) { Fate::Remove } else { Fate::Keep }
+                    });
+                }
+                unsorted.retain(Option::is_some);
             }
         }
     }
@@ -144,14 +158,14 @@ impl Order<'_> {
     pub(super) fn untie(&mut self, id: Id<Region>) {
         let Self { regions, accesses, bundles, .. } = self;
         let Some(region) = regions.get_mut(id).filter(|_| bundles.all.len() > 0) else { return };
-        let mut trees = Vec::new();
+        let mut untied = Vec::new();
         accesses.visit(&mut region.accepted, Extent::EVERYTHING.range(), |_, span| {
             let Some(bundle) = span.value.bundle else { return Fate::Keep };
-            trees.push(bundles.take(bundle).members);
+            untied.push(bundles.take(bundle));
             Fate::Remove
         });
-        for mut members in trees {
-            while let Some(member) = accesses.detach_root(&mut members) {
+        for mut bundle in untied {
+            for member in bundle.take_members(accesses) {
                 accesses.attach(&mut region.accepted, member);
             }
         }
@@ -193,7 +207,7 @@ impl Order<'_> {
             None => (range.end..range.end, Bundle { side, ..Bundle::default() }),
         };
         for (_, mut other) in former {
-            while let Some(member) = accesses.detach_root(&mut other.members) {
+            for member in other.take_members(accesses) {
                 bundle.add(accesses, member);
             }
         }
@@ -211,7 +225,8 @@ impl Order<'_> {
                 Fate::Keep
             });
         }
-        let vacant = Touch { tick: VACANT, ..accesses[bundle.members?].value.touches[side] };
+        let member = bundle.members.or(bundle.unsorted.first().copied().flatten())?;
+        let vacant = Touch { tick: VACANT, ..accesses[member].value.touches[side] };
         let node = Access::of_touch(id, Extent::EVERYTHING, side, vacant);
         accesses.insert(accepted, range, Access { bundle: self.bundles.all.insert(bundle), ..node })
     }
