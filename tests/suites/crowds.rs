@@ -2,6 +2,7 @@
 //! and the findings must be the same.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use aclguard_checker::Options;
 use aclguard_core::Rule;
@@ -95,6 +96,40 @@ fn a_race_with_one_old_token_of_a_long_cache_names_its_line() {
     let [race] = &read(100)[..] else { panic!("one finding is expected") };
     assert_eq!(race.rule, Rule::RaceStreams);
     assert!(race.related.iter().any(|(place, _)| place.line == lines[100]), "{race:?}");
+}
+
+/// Whether the host's write to the first byte relies on a pageable copy that ends `tasks` on `s`.
+fn relies_on_pageable_copy(tasks: &str) -> bool {
+    let checked = check(format!(
+        "aclInit(NULL);
+aclrtSetDevice(0);
+aclrtMalloc(&m, 65536, 0);
+aclrtMalloc(&input, 64, 0);
+pageable = malloc(64);
+aclrtCreateStream(&s);
+aclrtCreateStream(&t);
+{tasks}aclrtMemcpyAsync(input, 64, pageable, 64, ACL_MEMCPY_HOST_TO_DEVICE, s);
+aclrtMemset(m, 1, 0, 1);
+"
+    ));
+    assert_eq!(checked.report.input_errors, []);
+    checked.findings.iter().any(|it| it.rule == Rule::PageableCopyAsWait)
+}
+
+fn reads(starts: Range<u64>, size: u64, stream: &str) -> String {
+    let read = |at| format!("//@ reads m + {at}, {size}\naclnnAdd(NULL, 0, executor, {stream});\n");
+    starts.map(read).collect()
+}
+
+#[test]
+fn a_pageable_copy_knows_the_bundled_tasks_before_it() {
+    assert!(relies_on_pageable_copy(&reads(0..40, 64, "s")));
+    assert!(!relies_on_pageable_copy(&reads(1..40, 64, "s")));
+}
+
+#[test]
+fn a_pageable_copy_knows_the_tasks_before_it_beside_a_crowd() {
+    assert!(relies_on_pageable_copy(&(reads(1..6000, 1, "t") + &reads(0..1, 1, "s"))));
 }
 
 #[test]

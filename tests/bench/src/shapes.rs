@@ -136,6 +136,17 @@ pub fn overlapping(trace: &mut Trace, calls: u64) -> Result<()> {
     trace.ranges(calls, |_| [block(), block()])
 }
 
+/// Copies of pageable memory, beside a stream that is never waited for. The size is in calls.
+pub fn pageable_copies(trace: &mut Trace, calls: u64) -> Result<()> {
+    trace.begin(2)?;
+    call!(trace, "pageable = malloc({TOKEN})");
+    for step in 0..calls / 2 {
+        trace.kernel(0, &[], ("pool", step * TOKEN, TOKEN))?;
+        call!(trace, "aclrtMemcpyAsync(weights, {TOKEN}, pageable, {TOKEN}, 1, s1)");
+    }
+    Ok(())
+}
+
 /// The size is in streams.
 pub fn shared_weights(trace: &mut Trace, streams: u64) -> Result<()> {
     trace.begin(streams)?;

@@ -35,6 +35,12 @@ pub fn measure_instructions(table: &mut Table) -> Result<()> {
         ("A range that shrinks, 40,000 calls / 4,000", shapes::shrinking, 4000, 1.2),
         ("A range that slides, 40,000 calls / 4,000", shapes::sliding, 4000, 1.2),
         ("Ranges that overlap at random, 40,000 calls / 4,000", shapes::overlapping, 4000, 1.2),
+        (
+            "Pageable copies beside a busy stream, 40,000 calls / 4,000",
+            shapes::pageable_copies,
+            4000,
+            1.2,
+        ),
         ("One buffer read by 640 streams / 64", shapes::shared_weights, 64, 2.0),
         ("A capture of 600 layers with external events / 60", shapes::layers_with_events, 60, 2.0),
     ];
