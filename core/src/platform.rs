@@ -1,4 +1,4 @@
-//! What checking needs from its surroundings: a lock and a thread id.
+//! What checking needs from its surroundings: a lock, a thread id and a hint to the cache.
 //!
 //! Without `std` the lock is the program's `critical-section`, and there is one thread as far as the
 //! rules can tell.
@@ -56,6 +56,18 @@ mod imp {
 
     pub fn let_others_run() {
         core::hint::spin_loop();
+    }
+}
+
+/// Starts to fetch the cache lines at both ends of a value, on the machines where that was measured.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_value: &T) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse", not(miri)))]
+    for offset in [0, size_of::<T>().saturating_sub(1)] {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let byte = core::ptr::from_ref(_value).cast::<i8>().wrapping_add(offset);
+        // SAFETY: the target has SSE, and this is only a hint.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(byte) };
     }
 }
 

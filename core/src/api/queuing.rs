@@ -39,6 +39,7 @@ impl<'a, 's, H: Hal> Caller<'a, 's, H> {
                     for &action in actions {
                         state.log.push(&mut steps, action, site);
                     }
+                    state.log.prefetch(1);
                     Some((routine, state.log.begin_call(self.hal, queue)))
                 },
             )
@@ -48,6 +49,7 @@ impl<'a, 's, H: Hal> Caller<'a, 's, H> {
                 if result.is_err() {
                     state.log.free(mem::take(&mut steps).first, None);
                 }
+                state.log.prefetch(2);
                 state.log.end_call(opened, steps, AclCode::SUCCESS);
                 state.validator.finish_routine(routine, site, outcome_of(&result));
             });

@@ -184,13 +184,14 @@ impl Order<'_> {
             };
             if gives_way(usize::from(write)) {
                 let keeps_read = !(write && gives_way(0));
+                // Only another lane's touch is set aside.
                 #[cfg(feature = "alloc")]
-                let [former_read, former_write] = *touches;
+                let former = touches.iter().any(|it| it.stamp().lane != at.lane).then(|| *touches);
                 touches[0].tick = if keeps_read { touches[0].tick } else { VACANT };
                 let touch = &mut touches[usize::from(write)];
                 (touch.tick, touch.lane, touch.site) = (at.tick, at.lane, site);
                 #[cfg(feature = "alloc")]
-                {
+                if let Some([former_read, former_write]) = former {
                     if !write || !keeps_read {
                         self.keep_covered(region, extent, (0, former_read), at.lane);
                     }

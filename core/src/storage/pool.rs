@@ -115,6 +115,16 @@ impl<'s, T: Pooled> Pool<'s, T> {
         Some(link)
     }
 
+    /// Shows `visit` the nodes that the next insertions take. Each is read only to find the one after it.
+    pub fn visit_spares(&mut self, count: usize, visit: impl Fn(&T)) {
+        let mut next = self.free;
+        for left in (0..count).rev() {
+            let Some(node) = next.map(|link| &mut self[link]) else { return };
+            visit(node);
+            next = if left > 0 { *node.spare_link() } else { None };
+        }
+    }
+
     /// The node stays readable until its slot is used again.
     #[cfg_attr(feature = "std", inline(always))]
     pub fn remove(&mut self, link: Link<T>) {

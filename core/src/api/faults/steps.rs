@@ -72,6 +72,12 @@ impl TaskLog<'_> {
         self.steps.has_room(steps)
     }
 
+    /// A step's slot was last used a whole log ago, so it has left the nearer caches.
+    #[inline(always)]
+    pub fn prefetch(&mut self, steps: usize) {
+        self.steps.visit_spares(steps, crate::platform::prefetch);
+    }
+
     /// Adds a step to a task that is being put together, unless there is no room.
     #[inline]
     pub fn push(&mut self, task: &mut List, action: Action, site: Site) -> Option<StepId> {
