@@ -28,7 +28,10 @@ impl Validator<'_> {
 
     /// Whether the value names a live object, or one that is remembered as destroyed.
     pub fn knows(&self, raw: u64) -> bool {
-        self.is_live(raw) || self.is_destroyed(raw) || self.areas().any(|area| area.remembers(raw))
+        // Most new values are tensors, which an area holds.
+        self.areas().any(|area| area.live_object(raw).is_some() || area.remembers(raw))
+            || self.is_live(raw)
+            || self.is_destroyed(raw)
     }
 
     pub fn is_live(&self, raw: u64) -> bool {

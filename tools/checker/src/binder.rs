@@ -2,7 +2,7 @@
 //!
 //! The layer feeds it from the program's memory, and the readers from their variables.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use aclguard_core::internal::{
@@ -12,6 +12,7 @@ use aclguard_core::internal::{
 use aclguard_hal::IoDims;
 use aclguard_hal::table::hccl::{Item, ROOT_INFO_BYTES};
 use aclguard_hal::table::{Action, Function, Number, ObjectKind, Role, Signature, known};
+use rustc_hash::FxHashMap;
 
 use crate::model::Model;
 use crate::rank_table::RankTable;
@@ -217,9 +218,9 @@ pub fn extents(function: Function) -> Option<Vec<(usize, Extent)>> {
 #[derive(Default)]
 pub struct Binder {
     /// The path in each load configuration.
-    paths: HashMap<u64, Vec<u8>>,
+    paths: FxHashMap<u64, Vec<u8>>,
     /// The variable that each subscription's configuration points to.
-    variables: HashMap<u64, u64>,
+    variables: FxHashMap<u64, u64>,
 }
 
 fn handle(args: &[Arg], index: usize) -> Option<u64> {
@@ -248,8 +249,14 @@ fn counts_and_offsets(
 }
 
 impl Binder {
-    pub fn bind(&self, function: Function, args: &[Arg], reader: &mut dyn Reader) -> Bound {
-        let mut bound = Bound::default();
+    /// `bound` must be empty. It is large, so it is filled where it lies.
+    pub fn bind(
+        &self,
+        function: Function,
+        args: &[Arg],
+        reader: &mut dyn Reader,
+        bound: &mut Bound,
+    ) {
         let number = |index: usize| args.get(index).and_then(|arg| arg.size());
         for (index, parameter) in function.signature().parameters.iter().enumerate() {
             if parameter.role.is_text() {
@@ -337,7 +344,6 @@ impl Binder {
                 _ => {}
             }
         }
-        bound
     }
 
     /// Whether [`follow`](Self::follow) has anything to do for this function.
@@ -466,10 +472,12 @@ mod tests {
                 false => Arg::Address { base: 1, offset: Some(0) },
             };
             let args: Vec<_> = function.signature().parameters.iter().map(arg).collect();
-            let binder =
-                Binder { paths: [(1, b"path".to_vec())].into(), variables: [(1, 2)].into() };
+            let binder = Binder {
+                paths: FxHashMap::from_iter([(1, b"path".to_vec())]),
+                variables: FxHashMap::from_iter([(1, 2)]),
+            };
             let mut spy = Spy(Some(Vec::new()));
-            binder.bind(function, &args, &mut spy);
+            binder.bind(function, &args, &mut spy, &mut Bound::default());
             assert_eq!(
                 spy.0,
                 Some(extents.into_iter().filter_map(bytes).collect()),

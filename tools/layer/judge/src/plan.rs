@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use aclguard_checker::binder::{Binder, has_pointees};
 use aclguard_core::internal::is_modelled;
-use aclguard_hal::table::{Function, Number, Parameter, Returns, Role, Signature};
+use aclguard_hal::table::{Function, Header, Number, Parameter, Returns, Role, Signature};
 
 use crate::callee::{Callee, EXPORTS, Kind};
 
@@ -107,7 +107,7 @@ impl Plan {
             // An operator's signature may differ in another release, so it gets all the words there can be.
             words: match has(Role::Struct)
                 || has(Role::LargeStruct)
-                || signature.header.is_for_operators()
+                || (signature.header.is_for_operators() && signature.header != Header::Meta)
             {
                 true if kind.function().is_none() => MOST_WORDS,
                 true => USUAL_WORDS,

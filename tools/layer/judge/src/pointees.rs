@@ -25,6 +25,7 @@ pub enum Named {
 }
 
 /// What lay behind a call's pointers when it began.
+#[derive(Default)]
 pub struct Seen {
     pub bound: Bound,
     pub file: Option<(Vec<u8>, Named)>,
@@ -62,7 +63,7 @@ struct Pointees<'a> {
     program: &'a dyn Program,
     call: &'a Invocation,
     args: &'a [Arg],
-    file: Option<(Vec<u8>, Named)>,
+    file: &'a mut Option<(Vec<u8>, Named)>,
 }
 
 impl<'a> Pointees<'a> {
@@ -147,7 +148,7 @@ impl Reader for Pointees<'_> {
 
     fn config(&mut self, path: &[u8]) -> ConfigFile {
         let (config, named) = read_config(self.program, path);
-        self.file = Some((path.to_vec(), named));
+        *self.file = Some((path.to_vec(), named));
         config
     }
 
@@ -159,7 +160,7 @@ impl Reader for Pointees<'_> {
     fn rank_table(&mut self, path: &[u8]) -> Option<RankTable> {
         let bytes = read_file(self.program, path, MOST_TABLE_BYTES).ok()?;
         let table = RankTable::parse(&bytes);
-        self.file = Some((path.to_vec(), Named::Text(bytes)));
+        *self.file = Some((path.to_vec(), Named::Text(bytes)));
         table
     }
 
@@ -197,9 +198,13 @@ impl Judge {
         seen: &mut Option<Seen>,
     ) {
         let binder = std::mem::take(&mut self.binder);
-        let mut pointees = Pointees { judge: self, program, call, args, file: None };
-        *seen =
-            Some(Seen { bound: binder.bind(function, args, &mut pointees), file: pointees.file });
+        let Seen { bound, file } = seen.insert(Seen::default());
+        binder.bind(
+            function,
+            args,
+            &mut Pointees { judge: self, program, call, args, file },
+            bound,
+        );
         self.binder = binder;
     }
 }

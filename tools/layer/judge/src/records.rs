@@ -67,7 +67,8 @@ pub fn write_call(
         #[inline(always)]
         |place| {
             place.push(origin);
-            arguments.into_iter().for_each(|words| place.push_words(words));
+            place.push_words(arguments[0]);
+            place.push_words(arguments[1]);
             for bytes in pointees {
                 place.push(bytes.as_ptr() as u64);
                 place.push(bytes.len() as u64);

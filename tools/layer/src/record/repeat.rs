@@ -108,11 +108,14 @@ pub fn call(frame: &Frame) -> Option<u64> {
     let word = |index| unsafe { frame.word(index) };
     let mut pointees = heapless::Vec::<_, MOST_POINTEES>::new();
     for pointee in &recipe.pointees {
-        let value = |index| match index != usize::from(pointee.index) && recipe.has_narrow_counts {
-            true => word(index) as u32 as u64,
-            false => word(index),
-        };
-        pointee.bytes(value).into_iter().for_each(|bytes| _ = pointees.push(bytes));
+        let bytes = pointee.bytes(
+            #[inline(always)]
+            |index| match index != usize::from(pointee.index) && recipe.has_narrow_counts {
+                true => word(index) as u32 as u64,
+                false => word(index),
+            },
+        );
+        bytes.into_iter().for_each(|bytes| _ = pointees.push(bytes));
     }
     let tag = recipe.tag | if has_rowless_operators() { HAS_ROWLESS_OPERATORS } else { 0 };
     // SAFETY: as above.

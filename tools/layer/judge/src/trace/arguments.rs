@@ -18,8 +18,16 @@ fn copy_kind(value: i64) -> Option<&'static str> {
 }
 
 impl Trace {
-    pub(super) fn number(&mut self, number: impl itoa::Integer) {
-        self.text += itoa::Buffer::new().format(number);
+    #[inline]
+    pub(super) fn number(&mut self, number: impl itoa::Integer + TryInto<u8>) {
+        // Most are this short, and a copy of unknown length costs a call.
+        match number.try_into() {
+            Ok(digit @ ..10) => self.text.push((b'0' + digit).into()),
+            Ok(two @ ..100) => {
+                self.text.extend([two / 10, two % 10].map(|it| char::from(b'0' + it)))
+            }
+            _ => self.text += itoa::Buffer::new().format(number),
+        }
     }
 
     pub(super) fn value(&mut self, arg: Arg) {

@@ -204,7 +204,8 @@ impl Trace {
             }
             (_, None) => self.text.extend([name, "()"]),
         }
-        self.text.extend([";  //= ", UNANSWERED]);
+        self.text += ";  //= ";
+        self.text += UNANSWERED;
         self.write();
         let outputs = std::mem::take(&mut self.outputs);
         Line { end: self.file.length, output, outputs, was_blocked: false }
@@ -331,9 +332,10 @@ impl Trace {
             self.text += "//@ return ";
         }
         self.number(code.0);
-        workspace
-            .into_iter()
-            .for_each(|size| _ = write!(self.text, " workspaceSize={}", size as i64));
+        if let Some(size) = workspace {
+            self.text += " workspaceSize=";
+            self.number(size as i64);
+        }
         let given = call.plan.and_then(|plan| plan.signature.parameters.get(plan.output?));
         let gives_memory = call
             .plan

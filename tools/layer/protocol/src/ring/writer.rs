@@ -51,15 +51,23 @@ impl Place {
         self.position += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_words(&mut self, words: &[u64]) {
-        words.iter().for_each(|&word| self.push(word));
+        for &word in words {
+            self.push(word);
+        }
     }
 
     /// The last word is filled up with blanks.
-    #[inline]
+    #[inline(always)]
     pub fn push_bytes(&mut self, bytes: &[u8]) {
-        shared::words_of(bytes).for_each(|word| self.push(word));
+        let (whole, rest) = bytes.as_chunks();
+        for &word in whole {
+            self.push(u64::from_ne_bytes(word));
+        }
+        if !rest.is_empty() {
+            shared::words_of(rest).for_each(|word| self.push(word));
+        }
     }
 }
 
