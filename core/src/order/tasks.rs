@@ -186,7 +186,9 @@ impl Order<'_> {
                 let keeps_read = !(write && gives_way(0));
                 // Only another lane's touch is set aside.
                 #[cfg(feature = "alloc")]
-                let former = touches.iter().any(|it| it.stamp().lane != at.lane).then(|| *touches);
+                let former = Some(&*touches)
+                    .filter(|it| it.iter().any(|it| it.stamp().lane != at.lane))
+                    .copied();
                 touches[0].tick = if keeps_read { touches[0].tick } else { VACANT };
                 let touch = &mut touches[usize::from(write)];
                 (touch.tick, touch.lane, touch.site) = (at.tick, at.lane, site);
