@@ -249,8 +249,11 @@ impl Order<'_> {
 
     /// A wait for `signal` that another lane queued before `at` and has not reached.
     pub(super) fn held_wait_before(&self, at: Stamp, signal: SignalId) -> Option<(Object, Site)> {
-        self.all_held_steps()
-            .filter(|(lane, held)| *lane != at.lane && held.tick < at.tick)
+        // A replay holds all its layers on its own lane, and resets an event in each.
+        (self.busy_lanes().take_while(|_| self.held.len() > 0))
+            .filter(|&lane| lane != at.lane)
+            .flat_map(|lane| self.held_steps(lane).map(move |held| (lane, held)))
+            .filter(|(_, held)| held.tick < at.tick)
             .find(|(_, held)| matches!(held.op, Op::AwaitSignal(awaited) if awaited == signal))
             .map(|(lane, held)| (self.lanes[lane].object, held.site))
     }

@@ -161,6 +161,23 @@ pub fn layers_with_events(trace: &mut Trace, layers: u64) -> Result<()> {
     trace.capture(0, layers, true)
 }
 
+/// The same graph, replayed 20 times while another stream releases each layer.
+pub fn replays_with_events(trace: &mut Trace, layers: u64) -> Result<()> {
+    trace.begin(3)?;
+    trace.capture(0, layers, true)?;
+    for _ in 0..20 {
+        call!(trace, "aclmdlRIExecuteAsync(g0, s0)");
+        for layer in 0..layers {
+            call!(trace, "aclmdlRICaptureTaskUpdateBegin(s2, t0_{layer})");
+            trace.attention(2, layer, batch_bytes(0))?;
+            call!(trace, "aclmdlRICaptureTaskUpdateEnd(s2)");
+            call!(trace, "aclrtRecordEvent(e{layer}, s2)");
+        }
+        call!(trace, "aclrtSynchronizeStream(s0)");
+    }
+    Ok(())
+}
+
 /// A language model with a graph for each of 200 batch sizes. Each step updates every task group of
 /// one, and replays it. The size is in calls.
 pub fn serving(trace: &mut Trace, calls: u64) -> Result<()> {

@@ -43,6 +43,12 @@ pub fn measure_instructions(table: &mut Table) -> Result<()> {
         ),
         ("One buffer read by 640 streams / 64", shapes::shared_weights, 64, 2.0),
         ("A capture of 600 layers with external events / 60", shapes::layers_with_events, 60, 2.0),
+        (
+            "That capture and 20 replays of it, 600 layers / 60",
+            shapes::replays_with_events,
+            60,
+            2.0,
+        ),
     ];
     for (name, shape, size, most) in cases {
         let (large, small) = (each(shape, 10 * size)?, each(shape, size)?);
