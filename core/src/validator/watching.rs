@@ -30,7 +30,7 @@ impl Validator<'_> {
     pub fn knows(&self, raw: u64) -> bool {
         // Most new values are tensors, which an area holds.
         self.areas().any(|area| area.live_object(raw).is_some() || area.remembers(raw))
-            || self.is_live(raw)
+            || self.runtime_object(raw).is_some()
             || self.is_destroyed(raw)
     }
 

@@ -67,13 +67,17 @@ impl<'s> DestroyedHandles<'s> {
 impl Validator<'_> {
     /// The live object that `raw` names, of whatever type.
     pub(in crate::validator) fn live_object(&self, raw: u64) -> Option<Object> {
+        self.runtime_object(raw).or_else(|| self.areas().find_map(|area| area.live_object(raw)))
+    }
+
+    /// The same, among the objects that no area holds.
+    pub(in crate::validator) fn runtime_object(&self, raw: u64) -> Option<Object> {
         let stream = || self.streams.find(raw).map(|stream| self.stream_object(stream));
         let event = || self.events.find(raw).map(|event| self.events[event].object);
         let notify = || self.notifies.find(raw).map(|notify| self.notifies[notify].object);
         let context = || self.contexts.find(raw).map(|context| self.contexts[context].object);
         let buffer = || self.buffers.find(raw).map(|buffer| self.buffer_object(buffer));
-        let of_runtime = stream().or_else(event).or_else(notify).or_else(context).or_else(buffer);
-        of_runtime.or_else(|| self.areas().find_map(|area| area.live_object(raw)))
+        stream().or_else(event).or_else(notify).or_else(context).or_else(buffer)
     }
 
     /// Judges a handle that is not in the table of its type. It passes if it is unknown.
