@@ -60,8 +60,15 @@ impl Told {
 
 /// Whether calls of this function decide if a forked child would inherit handles.
 pub fn changes_state(function: Function) -> bool {
-    use Function::*;
-    matches!(function, aclInit | aclrtSetDevice | aclrtCreateContext) || is_finalization(function)
+    creates_state(function) || is_finalization(function)
+}
+
+fn creates_state(function: Function) -> bool {
+    matches!(function, Function::aclInit | Function::aclrtSetDevice | Function::aclrtCreateContext)
+}
+
+fn is_finalization(function: Function) -> bool {
+    matches!(function, Function::aclFinalize | Function::aclFinalizeReference)
 }
 
 impl Process {
@@ -99,7 +106,7 @@ impl Process {
         }
         callee::introduce(self, call.callee);
         scripts::introduce(self, call.return_address);
-        if call.function().is_some_and(|it| changes_state(it) && !is_finalization(it)) {
+        if call.function().is_some_and(creates_state) {
             HAS_STATE.store(true, Relaxed);
         }
         let Some(recorder) = self.recorder() else {
@@ -160,8 +167,4 @@ impl Process {
             self.channel.report_stop(cause);
         }
     }
-}
-
-fn is_finalization(function: Function) -> bool {
-    matches!(function, Function::aclFinalize | Function::aclFinalizeReference)
 }

@@ -86,12 +86,13 @@ pub struct Inside {
 
 impl Inside {
     pub fn set(is_inside: bool) -> Self {
-        Self { local: local(), was_inside: local().set_inside(is_inside) }
+        Self::set_in(local(), is_inside)
     }
 
+    /// For a caller that has found its thread's `local` already.
     #[inline]
-    pub fn enter(local: &'static Local) -> Self {
-        Self { local, was_inside: local.set_inside(true) }
+    pub fn set_in(local: &'static Local, is_inside: bool) -> Self {
+        Self { local, was_inside: local.set_inside(is_inside) }
     }
 }
 

@@ -102,7 +102,7 @@ pub fn call(frame: &Frame) -> Option<u64> {
         && (recipe.is_meta || !torch::is_loaded())
         && (!(recipe.checks_modules || loader::is_opening()) || modules.are_listed());
     is_usual.then_some(())?;
-    let _inside = Inside::enter(local);
+    let _inside = Inside::set_in(local, true);
     let (to, count) = ((&recorder.writer, local.thread()), recipe.count.into());
     // SAFETY: the recipe asks only for arguments that the function has.
     let word = |index| unsafe { frame.word(index) };
