@@ -38,20 +38,24 @@ static ALLOCATOR: Reporting = Reporting;
 unsafe impl GlobalAlloc for Reporting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         report(layout.size());
+        // SAFETY: the caller keeps that contract.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         report(layout.size());
+        // SAFETY: the caller keeps that contract.
         unsafe { System.alloc_zeroed(layout) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         report(size);
+        // SAFETY: the caller keeps that contract.
         unsafe { System.realloc(block, layout, size) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller keeps that contract.
         unsafe { System.dealloc(block, layout) }
     }
 }
