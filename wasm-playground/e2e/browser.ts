@@ -69,6 +69,11 @@ export class Playground {
   /** Waits until the text in the editor has been checked and drawn. */
   async settled(): Promise<void> {
     await this.page.locator('#workbench[aria-busy="false"]').waitFor();
+    await this.#nextFrame();
+  }
+
+  /** The editor scrolls, and the timeline is drawn, in the frame after a change. */
+  async #nextFrame(): Promise<void> {
     await this.page.evaluate(() => new Promise(requestAnimationFrame));
   }
 
@@ -137,7 +142,7 @@ export class Playground {
     await this.settled();
   }
 
-  /** Waits until it is so. */
+  /** Waits until it is so, and on the screen. */
   async shows(selector: string, text: string | RegExp): Promise<void> {
     try {
       await this.page.locator(selector).filter({ hasText: text }).first().waitFor();
@@ -146,6 +151,7 @@ export class Playground {
         `${selector} does not show ${text}, but ${JSON.stringify(await this.texts(selector))}`,
       );
     }
+    await this.#nextFrame();
   }
 
   texts(selector: string): Promise<string[]> {

@@ -61,6 +61,8 @@ scenario(
   "on a phone, a tap on a race picks its call and shows its code",
   async (it) => {
     await it.paste(input("multi.cpp"));
+    // The example's heading goes when the draft is saved, which moves all that is below it.
+    await it.shows("#title", "Your draft");
     // Its label, and a finger's width beside that.
     for (const [right, down] of [
       [0, 0],
