@@ -97,7 +97,11 @@ mainPath("at a person's speed, Enter accepts only a completion that was chosen",
   const { keyboard } = it.page;
   const list = it.page.locator(".cm-tooltip-autocomplete");
   await it.click("#new");
-  await keyboard.type("import acl\nx = acl", { delay: 180 });
+  await keyboard.type("import acl\n", { delay: 180 });
+  // Python's names are offered once the check has told the language, and its grammar has come.
+  await it.shows(".cm-line span", /^import$/);
+  await it.settled();
+  await keyboard.type("x = acl", { delay: 180 });
   await list.waitFor();
   await it.page.waitForTimeout(180);
   await keyboard.type("\nacl.rt.set_dev", { delay: 180 });
