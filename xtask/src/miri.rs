@@ -21,6 +21,7 @@ const SAFE_LOGIC: [&str; 6] = [
 ];
 
 /// Runs `others` in the meantime. Miri's output follows theirs, so that the two do not mix.
+/// A run that passed is not shown after a failure, whose cause must stay at the end of the log.
 pub fn test_beside(is_whole: bool, others: impl FnOnce() -> Result<()>) -> Result<()> {
     install::nightly_with(&["miri", "rust-src"])?;
     let skipped = if is_whole { &[][..] } else { &SAFE_LOGIC };
@@ -33,8 +34,10 @@ pub fn test_beside(is_whole: bool, others: impl FnOnce() -> Result<()>) -> Resul
             result
         },
     );
-    let results: Vec<_> = runs.into_iter().map(|run| run?.show()).collect();
-    others.and(results.into_iter().collect())
+    runs.into_iter().fold(others, |so_far, run| match run {
+        Ok(run) if so_far.is_err() && run.has_passed() => so_far,
+        run => so_far.and(run.and_then(Ended::show)),
+    })
 }
 
 fn tests(skipped: &[&str]) -> [Result<Ended>; 3] {

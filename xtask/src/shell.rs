@@ -45,6 +45,10 @@ pub struct Ended {
 }
 
 impl Ended {
+    pub fn has_passed(&self) -> bool {
+        self.output.status.success()
+    }
+
     pub fn show(self) -> Result<()> {
         let Self { line, output: Output { status, stdout, stderr } } = self;
         eprint!("$ {line}\n{}", String::from_utf8_lossy(&stderr));
