@@ -44,6 +44,10 @@ pub(super) fn is_transfer(function: Function) -> bool {
     matches!(function, Function::HcclSend | Function::HcclRecv)
 }
 
+fn is_reduction(value: &i32) -> bool {
+    (0..=LAST_REDUCTION).contains(value)
+}
+
 /// The offsets and the counts, in elements, that a call has for each rank.
 struct Spread {
     offsets: Vec<u64>,
@@ -132,7 +136,7 @@ impl OperationCall<'_> {
                 )?;
             }
         }
-        if let Some(value) = self.reduction.filter(|it| !(0..=LAST_REDUCTION).contains(it)) {
+        if let Some(value) = self.reduction.filter(|it| !is_reduction(it)) {
             check.flag(Problem::Reduction { value });
         }
         if self.function == Function::HcclAlltoAll {
@@ -206,7 +210,8 @@ impl OperationCall<'_> {
             function: self.function as u16,
             count: self.counts[0].filter(|_| !at.has_lists),
             data_type: self.data_types[0].filter(|_| self.data_types[0] == self.data_types[1]),
-            reduction: self.reduction,
+            // A value that is no reduction has drawn its finding, and is not compared too.
+            reduction: self.reduction.filter(is_reduction),
             peer: self.peer,
             bytes: in_bytes(0).zip(in_bytes(1)),
             offsets: common_offsets,
