@@ -179,6 +179,18 @@ fn the_ranks_in_sight_are_compared_though_others_are_not() {
 }
 
 #[test]
+fn a_late_rank_is_compared_after_more_transfers_than_a_backlog_holds() {
+    let call = |kind, count| Call { kind, comm: 0, count };
+    let transfer = line(0, call(Kind::Send(1), 1)) + &line(1, call(Kind::Recv(0), 1));
+    let mut text = START.to_owned() + &set_up(0) + &set_up(1) + &transfer.repeat(70_000);
+    text += &set_up(2);
+    text.extend([(0, 1), (1, 1), (2, 2)].map(|(rank, it)| line(rank, call(Kind::AllReduce, it))));
+    let checked = check(text);
+    assert_eq!((checked.report.input_errors, checked.report.summary.notes), Default::default());
+    assert_eq!(Vec::from_iter(checked.findings.iter().map(|it| it.rule)), [Rule::RankMismatch]);
+}
+
+#[test]
 fn root_infos_that_files_make_for_themselves_do_not_meet() {
     let own = |rank| {
         format!(

@@ -107,7 +107,7 @@ impl Collectives {
         let task = match (queued, graph) {
             (Err(stop), _) if may_come_again => return Err(stop),
             (Ok(dispatch::Effect::Task(task)), None) => Some(task),
-            (Err(Stop::NoEffect), None) if cx.check.proceed_even_if_failed().is_ok() => None,
+            (Err(Stop::NoEffect), None) => None,
             // We would not learn whether a failed launch of the graph had made its operations.
             (Ok(effect), Some(graph))
                 if cx.check.proceed().is_ok() && self.neighbours.is_none() =>
