@@ -133,6 +133,31 @@ fn a_pageable_copy_knows_the_tasks_before_it_beside_a_crowd() {
 }
 
 #[test]
+fn a_pageable_copy_knows_the_tasks_since_an_earlier_one() {
+    let copy = "aclrtMemcpyAsync(input, 64, pageable, 64, ACL_MEMCPY_HOST_TO_DEVICE, s);
+aclrtSynchronizeStream(s);
+aclrtCreateStream(&u);
+aclrtCreateEvent(&e);
+";
+    let (first_byte, join) =
+        (|stream| reads(0..1, 1, stream), "aclrtRecordEvent(e, u);\naclrtStreamWaitEvent(s, e);\n");
+    // The middle counts make the list of pending uses run out at one task or another.
+    for (before, between) in [(1, 0), (6000, 0), (10, 7), (10, 8), (10, 9), (10, 10), (10, 500)] {
+        let start = reads(1..1 + before, 1, "t") + copy + &reads(1..1 + between, 2, "t");
+        for (tasks, relies) in [
+            (first_byte("s"), true),
+            (first_byte("u") + join, true),
+            (first_byte("u") + join + &reads(1..2, 1, "u").repeat(100), true),
+            (join.to_owned() + &first_byte("u"), false),
+            (first_byte("s") + "aclrtSynchronizeStream(s);\n", false),
+        ] {
+            let found = relies_on_pageable_copy(&(start.clone() + &tasks));
+            assert_eq!(found, relies, "{before}, {between}: {tasks}");
+        }
+    }
+}
+
+#[test]
 fn destroying_a_graph_waits_for_its_launches_on_a_crowd_of_streams() {
     let mut text = "aclInit(NULL);
 aclrtSetDevice(0);

@@ -23,6 +23,7 @@ mod held;
 mod journal;
 mod lanes;
 mod marks;
+#[cfg(feature = "std")]
 mod pending;
 mod replays;
 mod signals;
@@ -70,6 +71,9 @@ pub(crate) struct Order<'s> {
     sweep_at: usize,
     #[cfg(feature = "alloc")]
     bundles: bundles::Bundles,
+    /// Only a program that copies pageable memory has this list.
+    #[cfg(feature = "std")]
+    pending: Option<pending::Pending>,
     pieces: Spans<'s, Piece>,
     held: Pool<'s, Held>,
     waits: Pool<'s, OpenWait>,
@@ -113,6 +117,8 @@ impl<'s> Order<'s> {
             sweep_at: 0,
             #[cfg(feature = "alloc")]
             bundles: bundles::Bundles::default(),
+            #[cfg(feature = "std")]
+            pending: None,
             pieces: Spans::new(slots.pieces),
             held: Pool::new(slots.held),
             waits: Pool::new(slots.waits),

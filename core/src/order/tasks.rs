@@ -175,6 +175,8 @@ impl Order<'_> {
             .or_else(|| self.regions.get(region)?.sole_access(&self.accesses, extent));
         #[cfg(feature = "_timeline")]
         self.note_followed(at, Use { region, extent, write });
+        #[cfg(feature = "std")]
+        self.note_pending(at, Use { region, extent, write });
         if let Some(sole) = sole {
             let touches = &mut self.accesses[sole].value.touches;
             let gives_way = |side: usize| {

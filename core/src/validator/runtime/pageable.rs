@@ -9,11 +9,7 @@ const MOST_USES: usize = if cfg!(feature = "std") { 64 } else { 0 };
 
 /// The uses of memory that an older driver may not have finished.
 #[derive(Default)]
-pub(in crate::validator) struct Unsettled {
-    uses: heapless::Vec<UnsettledUse, MOST_USES>,
-    /// The tick of the last search for the tasks before a copy.
-    searched: u64,
-}
+pub(in crate::validator) struct Unsettled(heapless::Vec<UnsettledUse, MOST_USES>);
 
 #[derive(Clone, Copy)]
 struct UnsettledUse {
@@ -28,24 +24,24 @@ struct UnsettledUse {
 impl Unsettled {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        MOST_USES == 0 || self.uses.is_empty()
+        MOST_USES == 0 || self.0.is_empty()
     }
 
     fn add(&mut self, new: UnsettledUse) {
         let key =
             |it: &UnsettledUse| (it.lane, it.access.region, it.access.extent, it.access.write);
-        self.uses.retain(|old| key(old) != key(&new));
-        if self.uses.is_full() && !self.is_empty() {
-            self.uses.remove(0);
+        self.0.retain(|old| key(old) != key(&new));
+        if self.0.is_full() && !self.is_empty() {
+            self.0.remove(0);
         }
-        _ = self.uses.push(new);
+        _ = self.0.push(new);
     }
 
     /// The host begins a wait that any driver makes.
     #[inline]
     pub fn note_wait(&mut self, scope: Scope) {
         if !self.is_empty() {
-            self.uses.retain(|it| match scope {
+            self.0.retain(|it| match scope {
                 Scope::Nothing => true,
                 Scope::Lane(lane) => lane != it.lane && !it.may_be_recorded,
                 Scope::Mark(_) => !it.may_be_recorded,
@@ -62,22 +58,22 @@ impl Unsettled {
         }
         match call {
             Call::RecordEvent { .. } | Call::RecordNotify { .. } | Call::Unmodelled(_) => {
-                self.uses.iter_mut().for_each(|it| it.may_be_recorded = true);
+                self.0.iter_mut().for_each(|it| it.may_be_recorded = true);
             }
             #[cfg(feature = "alloc")]
-            Call::Auxiliary(_) => self.uses.iter_mut().for_each(|it| it.may_be_recorded = true),
+            Call::Auxiliary(_) => self.0.iter_mut().for_each(|it| it.may_be_recorded = true),
             Call::EnterCallback(_)
             | Call::AbortStream(_)
             | Call::DestroyContext(_)
             | Call::ResetDevice { .. }
             | Call::Finalize
-            | Call::FinalizeReference => self.uses.clear(),
+            | Call::FinalizeReference => self.0.clear(),
             _ => {}
         }
     }
 
     pub fn visit_sites(&self, visit: &mut dyn FnMut(Site)) {
-        self.uses.iter().flat_map(|it| [it.copy, it.stream.created]).for_each(visit);
+        self.0.iter().flat_map(|it| [it.copy, it.stream.created]).for_each(visit);
     }
 
     /// A copy of pageable memory, with these two ends, begins its wait for `lane`.
@@ -98,13 +94,13 @@ impl Unsettled {
         for access in ends.into_iter().flatten() {
             self.check(order, check, View::Lane(lane), access);
         }
-        let (stream, copy, mut searched) = (order.lane_object(lane), check.site, self.searched);
+        let (stream, copy) = (order.lane_object(lane), check.site);
         let mut add = |access, may_be_recorded| {
             self.add(UnsettledUse { access, lane, stream, copy, may_be_recorded });
         };
-        order.visit_pending(lane, &mut searched, &mut |access| add(access, true));
+        #[cfg(feature = "std")]
+        order.visit_pending(lane, &mut |access| add(access, true));
         ends.into_iter().flatten().for_each(|access| add(access, false));
-        self.searched = searched;
     }
 
     /// Warns, on the copy, if this use would race on an older driver.
@@ -124,10 +120,10 @@ impl Unsettled {
                 && (it.access.write || new.write)
                 && it.access.extent.overlaps(&new.extent)
         };
-        if let Some(&UnsettledUse { stream, copy, .. }) = self.uses.iter().rfind(races) {
+        if let Some(&UnsettledUse { stream, copy, .. }) = self.0.iter().rfind(races) {
             let (buffer, user) = (order.region_object(new.region), check.site);
             (check.sink)(Finding::new(Problem::PageableCopy { buffer, stream, user }, copy));
-            self.uses.retain(|it| it.copy != copy);
+            self.0.retain(|it| it.copy != copy);
         }
     }
 }
