@@ -233,14 +233,19 @@ impl Order<'_> {
         core::iter::successors(first, |held| held.next.map(|next| &self.held[next]))
     }
 
+    /// Mostly nothing is held, and then no lane is read.
+    fn lanes_that_may_hold(&self) -> impl Iterator<Item = LaneId> {
+        self.busy_lanes().take_while(|_| self.held.len() > 0)
+    }
+
     pub(super) fn all_held_steps(&self) -> impl Iterator<Item = (LaneId, &Held)> {
-        let lanes = self.busy_lanes().take_while(|_| self.held.len() > 0);
+        let lanes = self.lanes_that_may_hold();
         lanes.flat_map(|lane| self.held_steps(lane).map(move |held| (lane, held)))
     }
 
     /// The lane that has waited longest with a wait for `signal` as its next step.
     pub(super) fn first_lane_at(&self, signal: SignalId) -> Option<LaneId> {
-        let lanes = self.busy_lanes().take_while(|_| self.held.len() > 0);
+        let lanes = self.lanes_that_may_hold();
         let heads = lanes.filter_map(|lane| Some((lane, self.held_steps(lane).next()?)));
         let waiting = heads
             .filter(|(_, held)| matches!(held.op, Op::AwaitSignal(awaited) if awaited == signal));
@@ -250,7 +255,7 @@ impl Order<'_> {
     /// A wait for `signal` that another lane queued before `at` and has not reached.
     pub(super) fn held_wait_before(&self, at: Stamp, signal: SignalId) -> Option<(Object, Site)> {
         // A replay holds all its layers on its own lane, and resets an event in each.
-        (self.busy_lanes().take_while(|_| self.held.len() > 0))
+        self.lanes_that_may_hold()
             .filter(|&lane| lane != at.lane)
             .flat_map(|lane| self.held_steps(lane).map(move |held| (lane, held)))
             .filter(|(_, held)| held.tick < at.tick)
